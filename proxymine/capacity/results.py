@@ -91,10 +91,13 @@ class Capacity:
     prediction: Prediction | None = None
     holm_p_value: float | None = None
     permutation_p_value: float | None = None
+    variable_conditions: tuple[Condition, ...] = ()
+    """The same rule with one-hot columns read as their variable: ``school == "Abbey"``. Empty if it has none."""
 
     @property
     def rule(self) -> Rule:
-        return Rule(self.conditions)
+        """The rule as people read it. ``conditions`` and ``text`` state it in the table's own columns."""
+        return Rule(self.variable_conditions or self.conditions)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,34 @@ class Decision:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Level:
+    """One value of a one-hot variable."""
+
+    name: str
+    on: tuple[str, ...]
+    """The columns that are switched on for it. The reference level has none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    """Columns that hold one fact between them, so that none can be changed alone."""
+
+    kind: Literal["one-hot", "linked", "lookup", "band", "formula"]
+    """``one-hot``: the columns are the levels of the category ``name``. ``linked``: each column restates the others,
+    and ``name`` is the first. Otherwise ``name`` is a column that is worked out from ``columns``: by looking up a code,
+    as a band or smooth curve of a number, or by ``formula``."""
+    name: str
+    columns: tuple[str, ...]
+    formula: str | None = None
+    """Such as "pay / hours"."""
+    levels: tuple[Level, ...] = ()
+    irregular: int = 0
+    """Rows of a one-hot variable with two columns on, or only some blank. They count as having no value."""
+    declared: bool = False
+    """The user named it with ``--linked``."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataSummary:
     name: str
     """The file's name without its folder, or "DataFrame"."""
@@ -38,3 +66,5 @@ class DataSummary:
     """The path exactly as the user gave it. None for a table in memory."""
     reading: tuple[Decision, ...] = ()
     """Format, encoding, separator, header line, sheet, rows skipped and the like. Only those that apply."""
+    variables: tuple[Variable, ...] = ()
+    """Every variable that spans several columns."""

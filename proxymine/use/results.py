@@ -120,6 +120,30 @@ class Variation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Counterpart:
+    """A value that similar people across the protected line have instead of the criterion."""
+
+    text: str
+    """Rule text such as 'relationship == "Wife"' or "hours >= 35 and hours <= 39", or else a phrase."""
+    share: float
+    """Of the covered people, the share that it stands for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One of several tests that were made for one rule."""
+
+    level: str | None
+    """The level that was tested, as rule text. None if the criterion was tested whole."""
+    against: str
+    """As ``Counterpart.text``."""
+    people: int
+    effect: float
+    """The mean effect on the people taken out, in the score's units."""
+    verdict: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
 class Comparator:
     method: Literal["donor", "named", "word"]
     """Values come from the nearest real row across the protected line, or from the user; or a word is edited."""
@@ -129,6 +153,8 @@ class Comparator:
     """The columns on which people were compared."""
     donors: int
     """Rows across the protected line that meet the context and not the criterion."""
+    counterparts: tuple[Counterpart, ...] = ()
+    """Largest first. If the shares sum to less than 1, the rest have any value outside the criterion."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -242,7 +268,7 @@ class Use:
     """Use is not shown, but the observed effect is material or too few were tested: this is no all-clear."""
     roles: tuple[Role, ...] = ()
     linked: tuple[str, ...] = ()
-    """Columns outside the criterion that restate it, and changed with it."""
+    """Other columns of the criterion's variables, which changed with it."""
     held: tuple[str, ...] = ()
     """Columns that restate the criterion but are context, and so stayed as they were."""
     comparator: Comparator | None = None
@@ -264,6 +290,14 @@ class Use:
     """It needs no model. None if every condition is context."""
     observed: Observed | None = None
     """None without ``--decision``, or if every condition is context."""
+    responds: bool = False
+    """Use is not shown, yet the effect is known not to be zero. It is, or may be, below materiality."""
+    level: str | None = None
+    """If the criterion was tested level by level: the level, as rule text, that the figures are for."""
+    comparisons: tuple[Comparison, ...] = ()
+    """Every test that was made, if there was more than one."""
+    broken: tuple[str, ...] = ()
+    """Columns that the others determine in nearly every real row, but not in the changed ones. ``reason`` says more."""
 
 
 @dataclass(frozen=True, kw_only=True)
