@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.api.result import Result
-from proxymine.data.load import load_table
 from proxymine.errors import InputError, suggest
 from proxymine.files import check_writable, write_files
 from proxymine.models.connection import TOKEN, public_url
@@ -20,7 +19,7 @@ from proxymine.pipeline.gate.severity import entry_for
 from proxymine.pipeline.gate.subjects import is_open, subjects
 from proxymine.pipeline.gate.template import config_text, likely_protected
 from proxymine.pipeline.record import Record
-from proxymine.pipeline.run import run_in_full
+from proxymine.pipeline.run import load_with_variables, run_in_full
 from proxymine.pipeline.scope import Scope
 from proxymine.pipeline.settings import make_settings
 from proxymine.pipeline.storage import RECORD_FILE, read_record
@@ -92,7 +91,7 @@ def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> l
             f"Give the URL without them, and put any token in {TOKEN}."
         )
     checked = make_settings(settings)
-    table = load_table(given["data"], checked)
+    table = load_with_variables(given["data"], checked)
     if checked.protected:
         Scope(table, checked)  # refuses a misspelt column now, not at the first check
     guessed = [] if checked.protected else likely_protected(table)
@@ -124,7 +123,7 @@ def _decide(record: Record, config: Config, entries: Sequence[Entry]) -> Outcome
     data = record.data.source if config.data is None else config.data
     if data is None:
         raise InputError("The table was in memory, so it cannot be matched to the baseline. Name the findings by ID.")
-    table = load_table(data, record.settings)
+    table = load_with_variables(data, record.settings)
     if table.sha256 != record.data.sha256:
         raise InputError(f"{table.name} is not the table that was checked. Check again, or name that one with --data.")
     return decide(record, config.fail_on, entries, Matcher(table, record.settings, entries), date.today())

@@ -14,6 +14,9 @@ from proxymine.capacity.grades import grade
 from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.padding import surprise
 from proxymine.capacity.results import GRADES, Capacity, Contingency, Part, Sample
+from proxymine.data.table import Table
+from proxymine.errors import InputError
+from proxymine.rules.dummies import on_columns
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule
@@ -23,6 +26,7 @@ LOWEST_BOUND = -1.0  # any bound below 0 says the same thing: nothing is confirm
 
 @dataclass(frozen=True, eq=False)
 class Describer:
+    table: Table
     census: Census
     characteristic: Characteristic
     options: CapacityOptions
@@ -33,7 +37,13 @@ class Describer:
     def describe(
         self, target: Target, rule: Rule, cost: float, part_costs: Sequence[float], origin: Literal["search", "user"]
     ) -> Capacity:
-        counts, *by_part = self.census.count([rule, *(rule.on(column) for column in rule.columns)])
+        written = on_columns(rule, self.table)
+        if written is None:
+            raise InputError(
+                f"The rule {format_rule(rule)} cannot be stated in the table's own one-hot columns. "
+                "Give a rule for each level."
+            )
+        counts, *by_part = self.census.count([written, *(rule.on(column) for column in rule.columns)])
         whole = self.sample(target, counts, ROWS)
         observed, bound, sample = self._judge(target, counts, cost)
         parts = []
@@ -51,8 +61,8 @@ class Describer:
             protected=self.characteristic.name,
             group=target.group.name,
             link=target.link,
-            conditions=rule.conditions,
-            text=format_rule(rule),
+            conditions=written.conditions,
+            text=format_rule(written),
             rows=whole.covered,
             exceptions=whole.exceptions,
             strength=observed,
@@ -68,6 +78,7 @@ class Describer:
             parts=tuple(parts),
             origin=origin,
             copy=len(rule.columns) == 1 and rule.columns[0] in self.copies,
+            variable_conditions=() if written == rule else rule.conditions,
         )
 
     def sample(self, target: Target, counts: NDArray[np.int64], among: int) -> Sample:

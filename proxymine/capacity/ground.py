@@ -1,6 +1,6 @@
 """Everything that searching one protected characteristic needs, with the rows hidden behind their counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -12,6 +12,7 @@ from proxymine.capacity.bounds import strength, strength_bound
 from proxymine.capacity.correction import Correction
 from proxymine.capacity.options import CapacityOptions
 from proxymine.rules.groups import Target
+from proxymine.rules.rule import Rule
 from proxymine.rules.space import Coded, Space, stack
 
 
@@ -61,6 +62,8 @@ class Ground:
     """Other protected columns: a rule cannot be made of these alone."""
     copy_axes: frozenset[int] = frozenset()
     """Copies of the protected column: they would explain every longer rule, so they stand alone."""
+    can_write: Callable[[Rule], bool] = lambda rule: True
+    """Whether a rule can be stated in the table's own columns."""
 
     @cached_property
     def barred_classes(self) -> NDArray[np.bool_]:

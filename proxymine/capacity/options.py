@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from proxymine.data.options import ColumnOptions
 from proxymine.option import option
 
 
 @dataclass(frozen=True, kw_only=True)
-class CapacityOptions:
-    protected: tuple[str, ...] = option((), "a protected column, or an intersection such as sex+race", metavar="COL")
-    ignore: tuple[str, ...] = option((), "keep this column out of the search; a model still gets it", metavar="COL")
-    context: tuple[str, ...] = option((), "a column that rules may mention but that is never changed", metavar="COL")
-    id: str | None = option(None, "the column that identifies a person; each person then counts once", metavar="COL")
+class CapacityOptions(ColumnOptions):
     bands: tuple[str, ...] = option((), "where to cut a numeric protected column: age=40,60,65", metavar="COL=CUTS")
     rules: tuple[str, ...] = option((), "a rule of your own, always listed", metavar="TEXT", flag="--rule")
     depth: int = option(3, "most conditions in a rule", metavar="N", between=(1, 12))

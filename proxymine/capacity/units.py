@@ -1,20 +1,17 @@
 """The independent units that bounds count: rows, or one row for each person."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.store import Held, Store, rows_of
+from proxymine.data.store import BLOCK_ROWS, Held, Store
 from proxymine.data.table import MISSING, Column
 from proxymine.rules.groups import Characteristic
 
 MANY_DUPLICATES = 0.1
 ID_LIKE_LEVELS = 200
-BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
-
 Rows = NDArray[np.int32]
 
 
@@ -25,21 +22,11 @@ class Units:
         self._store, self._characteristics, self._seed = store, characteristics, seed
         self._ids = None if id_column is None else store.table.column(id_column, "--id")
 
-    @cached_property
-    def _fingerprints(self) -> Held:
-        store, table = self._store, self._store.table
-        filled = [name for name, column in sorted(table.columns.items()) if column.missing < table.rows]
-        codes = [store.cut(store.hold(_codes, store.column(name)), rows_of) for name in filled]
-        return store.hold(np.concatenate, store.each(_fingerprints, *codes))
-
-    @cached_property
-    def _shuffled_rows(self) -> Held:
-        return self._store.hold(_shuffle, self._fingerprints, seed=self._seed)
-
     def of(self, characteristic: Characteristic) -> Held:
         """The units with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
         ids = [self._store.column(self._ids.name)] if self._ids else []
-        return self._store.hold(_draw, self._shuffled_rows, self._characteristics[characteristic.name], *ids)
+        shuffled = self._store.shuffled(self._seed)
+        return self._store.hold(_draw, shuffled, self._characteristics[characteristic.name], *ids)
 
     def warnings(self, protected: set[str]) -> list[str]:
         """Signs that rows are not independent, which would make every bound too bold."""
@@ -49,7 +36,7 @@ class Units:
                 return []
             return [f"{ids.missing:,} rows have no value in {ids.name!r}; each counts as a separate person."]
         found = []
-        repeats = store.ask(_repeats, self._fingerprints)
+        repeats = store.ask(_repeats, store.fingerprints)
         if repeats > MANY_DUPLICATES * table.rows and self._repeats_by_chance() < repeats / 10:
             found.append(
                 f"{repeats:,} of {table.rows:,} rows repeat another row exactly. If they are the same people, "
@@ -67,26 +54,8 @@ class Units:
     def _repeats_by_chance(self) -> float:
         """Pairs of equal rows to expect if the columns were independent."""
         store = self._store
-        chances = store.get([store.hold(_chance_of_a_match, store.column(name)) for name in store.table.columns])
+        chances = store.get([store.hold(_chance_of_a_match, store.column(name)) for name in store.table.features])
         return float(np.prod(chances)) * store.table.rows**2 / 2
-
-
-def _codes(column: Column) -> NDArray[np.int32]:
-    return column.codes
-
-
-def _fingerprints(*columns: NDArray[np.int32]) -> NDArray[np.uint64]:
-    result = np.zeros(len(columns[0]), dtype=np.uint64)
-    for start in range(0, len(result), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        for codes in columns:
-            result[rows] = pd.util.hash_array(result[rows] + (codes[rows] + 2).astype(np.uint64))
-    return result
-
-
-def _shuffle(fingerprints: NDArray[np.uint64], seed: int) -> Rows:
-    # Sorting by content first makes the seeded shuffle the same for any order of the file's rows.
-    return np.random.default_rng(seed).permutation(np.argsort(fingerprints, kind="stable").astype(np.int32))
 
 
 def _draw(shuffled: Rows, characteristic: Characteristic, ids: Column | None = None) -> Rows:

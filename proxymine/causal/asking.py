@@ -6,7 +6,7 @@ either side, and the answers are weighted to average to 36.3: exact for an addit
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -62,12 +62,12 @@ class Asker:
         widths = np.diff(edges, axis=0)
         corner, places = np.nonzero(widths > 0)
         weights, thresholds = widths[corner, places], edges[corner, places]
-        corners = Change(rows, cells, change.words).take(places)
+        corners = replace(change, cells=cells).take(places)
         stepped = {
             name: np.where(fraction[places] > thresholds, upper[places], lower[places])
             for name, (lower, upper, fraction) in steps.items()
         }
-        corners = Change(corners.rows, {**corners.cells, **stepped}, corners.words)
+        corners = replace(corners, cells={**corners.cells, **stepped})
         scores = self._score(corners, {name: values[places] for name, values in free.items()})
         moved = scores.values - self.real.values[corners.rows]
         moved[np.abs(moved) <= self.tolerance] = 0
@@ -110,10 +110,6 @@ class Asker:
 
     def _batch(self, change: Change, free: Mapping[str, Floats]) -> tuple[Scores, Scores]:
         """The scores of the changed rows, and of the controls that go with them."""
-        frame = to_frame(join([change, self._controls]), self._table)
-        for name, values in free.items():
-            cells, new = frame.iloc[:, self._position(name)], np.append(values, np.full(len(self._controls), np.nan))
-            merged = np.where(np.isnan(new), cells.to_numpy(dtype=float, na_value=np.nan), new)
-            frame.isetitem(self._position(name), type(cells)(merged).astype(cells.dtype))
+        frame = to_frame(join([replace(change, numbers={**change.numbers, **free}), self._controls]), self._table)
         scores = self._scorer.score(frame)
         return scores.take(slice(len(change))), scores.take(slice(len(change), None))

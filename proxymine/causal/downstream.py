@@ -40,17 +40,23 @@ class Follower:
         self._inputs = scorer.summary.columns if scorer else None
         self._structures: dict[tuple[frozenset[str], tuple[str, ...]], list[Structure]] = {}
 
-    def follow(self, claim: Claim, criterion: Sequence[str]) -> FindingCause:
-        sources, columns = claim.target.characteristic.columns, criterion or claim.capacity.rule.columns
+    def follow(self, claim: Claim, criterion: Sequence[str], level: str | None) -> FindingCause:
+        criterion, sources = self._nodes(criterion), self._nodes(claim.target.characteristic.columns)
+        columns = criterion or self._nodes(claim.capacity.rule.columns)
         cause = FindingCause(descent=self._descent(sources, columns), path=self._graph.path(sources, columns))
         if self._scorer is None:
             return replace(cause, reason="No model was tested.")
         if not set(criterion).intersection(self._graph.columns):
             return replace(cause, reason="No column of the criterion is in the graph.")
         try:
-            return self._carry(cause, claim, criterion, self._scorer)
+            return self._carry(cause, claim, level, self._scorer)
         except InputError as error:  # the audit stands without this
             return replace(cause, reason=str(error))
+
+    def _nodes(self, features: Sequence[str]) -> tuple[str, ...]:
+        """A graph names the table's own columns, and may leave out some of a variable's dummies."""
+        columns = (self._table.columns_of([name]) for name in features)
+        return tuple(name for own in columns for name in [one for one in own if one in self._graph.columns] or own)
 
     def _descent(self, sources: Collection[str], columns: Collection[str]) -> Descent:
         descended = set(self._graph.descendants(sources)).intersection(columns)
@@ -62,12 +68,14 @@ class Follower:
     def _planner(self) -> Planner:
         return Planner(self._table, self._settings, self._protected, self._inputs)
 
-    def _carry(self, cause: FindingCause, claim: Claim, criterion: Sequence[str], scorer: Scorer) -> FindingCause:
+    def _carry(self, cause: FindingCause, claim: Claim, level: str | None, scorer: Scorer) -> FindingCause:
         plan = self._planner.plan(claim, min(self._settings.max_tested, MOST_PEOPLE), describe=False)
+        plan = next((test for test in plan.tests if test.use.level == level), plan)
         if plan.taken_out is None:
             return replace(cause, reason=plan.use.reason)
-        moved = frozenset({*plan.taken_out.change.cells, *plan.taken_out.change.words})
-        held = {*self._protected, *self._settings.context, *claim.capacity.rule.without(*criterion).columns}
+        moved = frozenset(self._table.columns_of([*plan.taken_out.change.cells, *plan.taken_out.change.words]))
+        context = [role.column for role in plan.use.roles if role.role == "context"]
+        held = self._table.columns_of([*self._protected, *self._settings.context, *context])
         responding = self._graph.leading_to(self._graph.descendants(moved, held), self._inputs)
         if not responding:
             return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
@@ -94,7 +102,9 @@ class Follower:
         """The structure, and then its refits."""
         if (moved, responding) not in self._structures:
             order = self._planner.people.shuffled
-            structure = Fitter(self._table, self._graph, order, self._protected).fit(moved, responding)
+            structure = Fitter(self._table, self._graph, order, self._table.columns_of(self._protected)).fit(
+                moved, responding
+            )
             persons = persons_of(self._table, self._settings.id, order)
             self._structures[moved, responding] = [structure, *refits(structure, persons, self._settings.seed)]
         return self._structures[moved, responding]

@@ -88,7 +88,7 @@ def gap(
 
 def _strata(table: Table, characteristic: Characteristic) -> NDArray[np.int32]:
     """Age is held fixed by the year, since within a band the criterion could still stand in for it."""
-    column = table.columns[characteristic.columns[0]]
+    column = table.column(characteristic.columns[0])
     if len(characteristic.columns) > 1 or not column.ordered:
         return characteristic.codes
     return (column.codes.astype(np.int64) * _EXACT_VALUES // max(len(column.values), _EXACT_VALUES)).astype(np.int32)

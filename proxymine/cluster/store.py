@@ -5,7 +5,7 @@ one run of rows from every column, and counts rules there.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
@@ -15,6 +15,7 @@ import pandas as pd
 
 from proxymine.cluster.options import ClusterWarning
 from proxymine.cluster.workers import Workers
+from proxymine.data.results import Variable
 from proxymine.data.store import Cut, Held, Store
 from proxymine.data.table import Column, Table
 
@@ -41,6 +42,7 @@ class ClusterStore(Store):
     def __init__(self, workers: Workers, contents: Contents) -> None:
         self.workers, self._contents = workers, contents
         self._warned = False
+        self._merged: dict[str, Held] = {}
         facts = self.get([self.hold(_column_facts, held) for held in contents.columns.values()])
         columns = {
             name: self._stand_in(held, *known)
@@ -50,6 +52,12 @@ class ClusterStore(Store):
         count = min(len(workers.addresses), self.table.rows)
         self._runs = [slice(*ends) for ends in pairwise(self.table.rows * at // count for at in range(count + 1))]
 
+    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Held]) -> None:
+        self._merged |= merged
+        facts = self.get([self.hold(_column_facts, held) for held in merged.values()])
+        stand_ins = {name: self._stand_in(merged[name], *known) for name, known in zip(merged, facts, strict=True)}
+        super().add_variables(variables, stand_ins)
+
     def hold(self, function: Callable[..., Any], /, *held: Held, **plain: Any) -> Held:
         return self.workers.submit(None, function, *held, **plain)
 
@@ -57,14 +65,15 @@ class ClusterStore(Store):
         return self.workers.get(held)
 
     def column(self, name: str) -> Held:
-        return self._contents.columns[name]
+        return self._merged[name] if name in self._merged else self._contents.columns[name]
 
     def columns(self, names: Iterable[str]) -> Held:
         return self.hold(_table, *map(self.column, sorted(set(names)) or list(self.table.columns)[:1]))
 
     @cached_property
     def partitions(self) -> Cut:  # type: ignore[override]
-        return self.each(_table, *(self.cut(column, Column.at) for column in self._contents.columns.values()))
+        columns = (*self._contents.columns.values(), *self._merged.values())
+        return self.each(_table, *(self.cut(column, Column.at) for column in columns))
 
     def cut(self, held: Held, take: Callable[[Any, slice], Any]) -> Cut:
         return self.each(_same, [self.hold(take, held, rows=rows) for rows in self._runs])  # moves each to its worker
@@ -90,7 +99,9 @@ class ClusterStore(Store):
 
     def whole(self) -> Held:
         """The table, on one worker."""
-        return self.hold(_whole, self._contents.frame(), *self._contents.columns.values(), like=self._contents.heading)
+        like = self._contents.heading.with_variables(self.table.variables, {})
+        columns, merged = list(self._contents.columns.values()), list(self._merged.values())
+        return self.hold(_whole, self._contents.frame(), columns, merged, like=like)
 
     @property
     def heading(self) -> Table:
@@ -148,8 +159,9 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _whole(frame: pd.DataFrame, *columns: Column, like: Table) -> Table:
-    return replace(like, frame=frame, columns={column.name: column for column in columns})
+def _whole(frame: pd.DataFrame, columns: list[Column], merged: list[Column], like: Table) -> Table:
+    given, joined = ({column.name: column for column in group} for group in (columns, merged))
+    return replace(like, frame=frame, columns=given, merged=joined)
 
 
 def _table(*columns: Column) -> Table:

@@ -26,7 +26,7 @@ def declarations(names: Sequence[str], options: ReadOptions) -> dict[str, Declar
         for name in (find_name(str(given), names, f"--{way}") for given in getattr(options, way)):
             if ways.setdefault(name, way) != way:
                 raise InputError(f"Column {name!r} is named by both --{ways[name]} and --{way}. Keep one of them.")
-    kept = {find_name(name, names, "--keep") for name in options.keep} | set(ways)
+    kept = {find_name(name, names, "--keep") for name in options.keep}
     marks = [_mark(text, names) for text in options.missing]
     return {
         name: Declared(ways.get(name), name in kept, tuple(mark for where, mark in marks if where in (None, name)))

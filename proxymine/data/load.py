@@ -101,8 +101,9 @@ def type_column(
     kind, reading = read_cells(cells, declared, spellings)
     column = encode_column(name, cells, kind, reading, declared)
     skipped = "Its cells hold lists or records." if cells.nested else why_unvarying(column)
-    if not skipped and not declared.keep:
+    if not (skipped or declared.keep or declared.way):
         skipped = why_identifier(column)
+    column = replace(column, kept=declared.keep or declared.way == "verbatim", verbatim=declared.way == "verbatim")
     if not own_dtypes:
         given = model_input(cells, reading)
         return replace(column, skipped=skipped, notes=column.notes + given.notes), given

@@ -16,7 +16,9 @@ class ReadOptions:
     verbatim: tuple[str, ...] = option(
         (), "read this column as categories, each spelling its own; only empty cells are missing", metavar="COL"
     )
-    keep: tuple[str, ...] = option((), "search this column even if it looks like an ID", metavar="COL")
+    keep: tuple[str, ...] = option(
+        (), "search this column even if it looks like an ID; if it is protected, keep Unknown as a group", metavar="COL"
+    )
     missing: tuple[str, ...] = option(
         (), "a value that means missing, in every column or in one: unknown, age=999", metavar="[COL=]VALUE"
     )
@@ -32,3 +34,19 @@ class ReadOptions:
     decimal: Literal["auto", "point", "comma"] = option("auto", "the decimal mark, where 1,234 could be read two ways")
     date_order: Literal["auto", "dmy", "mdy", "ymd"] = option("auto", "how to read a date such as 01/02/03")
     sheet: str | None = option(None, "the workbook's sheet, by name or by number from 1", metavar="NAME")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """The part that each column plays."""
+
+    protected: tuple[str, ...] = option((), "a protected column, or an intersection such as sex+race", metavar="COL")
+    ignore: tuple[str, ...] = option((), "keep this column out of the search; a model still gets it", metavar="COL")
+    context: tuple[str, ...] = option((), "a column that rules may mention but that is never changed", metavar="COL")
+    id: str | None = option(None, "the column that identifies a person; each person then counts once", metavar="COL")
+    linked: tuple[str, ...] = option(
+        (), "columns that are one variable, or a formula such as 'hourly = pay / hours'", metavar="COL,COL"
+    )
+    separate: tuple[str, ...] = option(
+        (), "a column or one-hot variable that is not to be tied to others", metavar="COL"
+    )

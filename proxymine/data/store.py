@@ -5,15 +5,22 @@ Anything as long as the table is *held*. Code that drives a run never looks into
 only partition. In ``cluster.store`` it is a reference to a worker's memory.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
-from proxymine.data.table import Table
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.data.results import Variable
+from proxymine.data.table import Column, Table
 
 Held = Any
 Cut = Sequence[Held]
 """One held value for each partition of the rows."""
 Answer = TypeVar("Answer")
+BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 
 
 class Store:
@@ -21,6 +28,23 @@ class Store:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._shuffles: dict[int, Held] = {}
+
+    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Held]) -> None:
+        self.table = self.table.with_variables(variables, merged)
+
+    @cached_property
+    def fingerprints(self) -> Held:
+        """A hash of each row."""
+        filled = [name for name, column in sorted(self.table.columns.items()) if column.missing < self.table.rows]
+        codes = [self.cut(self.hold(_codes, self.column(name)), rows_of) for name in filled or self.table.columns]
+        return self.hold(np.concatenate, self.each(_fingerprints, *codes))
+
+    def shuffled(self, seed: int) -> Held:
+        """The rows in a random order, which is the same for any order of the file's rows."""
+        if seed not in self._shuffles:
+            self._shuffles[seed] = self.hold(_shuffle, self.fingerprints, seed=seed)
+        return self._shuffles[seed]
 
     def hold(self, function: Callable[..., Any], /, *held: Held, **plain: Any) -> Held:
         """Call a function beside its first argument. Positional arguments are held values, or lists of them."""
@@ -31,7 +55,7 @@ class Store:
         return held
 
     def column(self, name: str) -> Held:
-        return self.table.columns[name]
+        return self.table.column(name)
 
     def columns(self, names: Iterable[str]) -> Held:
         """A table with at least these columns, whole."""
@@ -76,3 +100,20 @@ class Store:
 def rows_of(array: Any, rows: slice) -> Any:
     """For ``cut``. A copy, because a view would keep the whole array alive."""
     return array[rows].copy()
+
+
+def _codes(column: Column) -> NDArray[np.int32]:
+    return column.codes
+
+
+def _fingerprints(*columns: NDArray[np.int32]) -> NDArray[np.uint64]:
+    result = np.zeros(len(columns[0]), dtype=np.uint64)
+    for start in range(0, len(result), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        for codes in columns:
+            result[rows] = pd.util.hash_array(result[rows] + (codes[rows] + 2).astype(np.uint64))
+    return result
+
+
+def _shuffle(fingerprints: NDArray[np.uint64], seed: int) -> NDArray[np.int32]:
+    return np.random.default_rng(seed).permutation(np.argsort(fingerprints, kind="stable").astype(np.int32))

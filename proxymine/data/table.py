@@ -1,7 +1,8 @@
 """The typed table that every later stage works on."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.names import find_name
-from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind
+from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable
 from proxymine.data.words import WordIndex, index_words
 
 MISSING = -1
@@ -32,6 +33,9 @@ class Column:
     values: NDArray[Any]
     skipped: str | None = None
     notes: tuple[str, ...] = ()
+    kept: bool = False
+    """Named by ``--keep`` or ``--verbatim``, so that a level such as Unknown counts as a group."""
+    verbatim: bool = False
 
     @property
     def ordered(self) -> bool:
@@ -116,14 +120,47 @@ class Table:
     notes: tuple[str, ...] = ()
     source: str | None = None
     reading: tuple[Decision, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    merged: Mapping[str, Column] = field(default_factory=dict)
+    """Each one-hot variable as one column."""
 
     @property
     def rows(self) -> int:
         return next(iter(self.columns.values())).rows
 
+    @cached_property
+    def one_hots(self) -> Mapping[str, Variable]:
+        """The one-hot variable that a name stands for, or that a column is part of."""
+        return {name: one for one in self.variables if one.kind == "one-hot" for name in (one.name, *one.columns)}
+
+    @cached_property
+    def features(self) -> Mapping[str, Column]:
+        """What rules speak of: the columns, with each set of dummies replaced by its variable."""
+        return {name: self.column(name) for name in map(self.feature_of, self.columns)}
+
+    def feature_of(self, name: str) -> str:
+        return self.one_hots[name].name if name in self.one_hots else name
+
+    def columns_of(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The table's own columns that hold these features."""
+        return tuple(one for name in names for one in (self.one_hots[name].columns if name in self.merged else [name]))
+
+    def whole_features(self, names: Iterable[str]) -> set[str]:
+        """The features that are named, or whose columns all are."""
+        named = set(self.columns_of(names))
+        return {name for name in map(self.feature_of, named) if named.issuperset(self.columns_of([name]))}
+
+    def with_variables(self, variables: Sequence[Variable], merged: Mapping[str, Column]) -> "Table":
+        table = copy(self)  # unlike replace, this does not build the frame
+        for cached in ("one_hots", "features"):
+            vars(table).pop(cached, None)
+        vars(table).update(variables=(*self.variables, *variables), merged={**self.merged, **merged})
+        return table
+
     def column(self, name: str, named_by: str = "a rule") -> Column:
-        """Letter case and spacing may differ from the table's, so go on with the ``name`` of the result."""
-        return self.columns[find_name(name, self.columns, named_by)]
+        """A column or a one-hot variable. Case and spacing may differ, so go on with the ``name`` of the result."""
+        found = self.columns.get(name) or self.merged.get(name)
+        return found or self.column(find_name(name, [*self.columns, *self.merged], named_by))
 
     def names(self, given: Iterable[str], named_by: str) -> tuple[str, ...]:
         """Column names from a setting, in the table's own spelling and each once."""
@@ -133,7 +170,7 @@ class Table:
         """A hash of each row's cells in these columns: a way to shuffle or break ties that ignores row order."""
         state = np.full(self.rows, seed % 2**64, dtype=np.uint64)
         for name in sorted(names):
-            state = pd.util.hash_array(state + (self.columns[name].codes + 2).astype(np.uint64))
+            state = pd.util.hash_array(state + (self.column(name).codes + 2).astype(np.uint64))
         return state
 
     def summary(self) -> DataSummary:
@@ -144,6 +181,7 @@ class Table:
             notes=self.notes,
             source=self.source,
             reading=self.reading,
+            variables=self.variables,
         )
 
 

@@ -27,14 +27,15 @@ class Causes:
 
             text = graph_text(settings.graph)
             self.settings, self._graph = replace(settings, graph=text), Graph(text, scope.table.columns)
-            if not scope.protected.intersection(self._graph.columns):
-                self._graph.require(sorted(scope.protected))
+            protected = set(scope.table.columns_of(scope.protected))
+            if not protected.intersection(self._graph.columns):
+                self._graph.require(sorted(protected))
         if settings.outcome:
             from proxymine.causal.outcome import check_outcome
 
             self._outcome = read_outcome(scope.table, settings.outcome)
             column = self._outcome.column
-            if column.name in scope.protected:
+            if scope.table.feature_of(column.name) in scope.protected:
                 raise InputError(f"{column.name!r} is named both by --outcome and by --protected. Choose one.")
             check_outcome(column, self._outcome.stated)
 
@@ -55,7 +56,7 @@ class Causes:
         def annotated(finding: Finding) -> Finding:
             claim = next(claim for claim in claims if _is_behind(claim, finding))
             criterion = [role.column for role in finding.use.roles if role.role == "criterion"]
-            cause = follower.follow(claim, criterion) if follower else FindingCause()
+            cause = follower.follow(claim, criterion, finding.use.level) if follower else FindingCause()
             if outcome:
                 link = outcome_link(table, claim, criterion, outcome.column, outcome.stated, people, alpha)
                 cause = replace(cause, outcome=link)

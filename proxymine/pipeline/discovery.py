@@ -93,7 +93,7 @@ def _associations(scope: Scope) -> tuple[Association, ...]:
         protected = scope.held[characteristic.name], store.column(characteristic.columns[0])
         names = [
             name
-            for name, column in scope.table.columns.items()
+            for name, column in scope.table.features.items()
             if name not in (*characteristic.columns, scope.options.id) and not column.skipped
         ]
         found = store.get([store.hold(associate, store.column(name), *protected) for name in names])

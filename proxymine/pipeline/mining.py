@@ -106,7 +106,8 @@ def mine_characteristic(scope: Scope, characteristic: Characteristic, settings: 
                 shuffled = store.hold(chance.shuffled, classes, seed=[settings.seed, index + 1])
                 shuffles.append(chance.search_shuffled(scope.ground(characteristic, searched, shuffled), settings))
                 advance(1)
-    describer = Describer(census, characteristic, settings, tested, frozenset(scope.copies[characteristic.name]))
+    copies = frozenset(scope.copies[characteristic.name])
+    describer = Describer(scope.table, census, characteristic, settings, tested, copies)
     return Mined(targets, correction, describer, families, unlisted, outcome.coverage, shuffles, scope.table.rows)
 
 

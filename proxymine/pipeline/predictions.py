@@ -29,7 +29,10 @@ def read_column_sets(scope: Scope) -> list[tuple[str, ...]]:
     for text in scope.options.predict_from:
         names = [text] if text in scope.table.columns else [name.strip() for name in text.split(",")]
         for name in names:
-            if name in scope.protected or not scope.table.column(name, "--predict-from").distinct:
+            if (
+                scope.table.feature_of(name) in scope.protected
+                or not scope.table.column(name, "--predict-from").distinct
+            ):
                 raise InputError(f"--predict-from cannot use {name!r}, which is protected or empty. Leave it out.")
         sets.append(tuple(sorted(set(names))))
     return sets

@@ -107,7 +107,9 @@ def _pend(
         searched.claims, key=lambda c: (GRADES.index(c.capacity.grade), c not in leading, -c.capacity.strength_bound)
     )
     serious = [claim for claim in ranked if claim.capacity.grade == "near-deterministic"]
-    direct_plans = [one for one in planner.direct(few) if one.protected in queries.columns]
+    direct_plans = [
+        one for one in planner.direct(few) if one.protected in map(queries.table.feature_of, queries.columns)
+    ]
     most, start = settings.max_tested, len(queries.places)
     while True:
         pending = {claim: queries.pend(planner.plan(claim, most, describe=False), budget) for claim in serious}

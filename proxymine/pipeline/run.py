@@ -9,7 +9,10 @@ from typing import Any, Literal
 
 from proxymine import __version__
 from proxymine.cluster.opening import open_store
+from proxymine.data.load import load_table
+from proxymine.data.store import Store
 from proxymine.data.table import Table
+from proxymine.data.variables.find import find_variables
 from proxymine.errors import InputError, ModelError
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer
@@ -62,28 +65,29 @@ class Case:
         self._progress = progress
         with progress.step("Reading the table"):
             self.store = open_store(data, settings, settings.scheduler)
-            self.table: Table = self.store.table
             try:
                 # Where the counting is done changes no result, so the record is the same without the address.
-                self._prepare(_in_table_spelling(replace(settings, scheduler=None), self.table))
+                self._prepare(replace(settings, scheduler=None))
             except BaseException:
                 self.store.close()
                 raise
 
+    @property
+    def table(self) -> Table:
+        return self.store.table
+
     def _prepare(self, settings: Settings) -> None:
-        store, self._searching = self.store, settings
+        store, results = self.store, find_all_variables(self.store, settings)
+        settings = _in_table_spelling(settings, self.table)
+        self._searching = replace(settings, ignore=(*settings.ignore, *results))
         self.recorded: Recorded | None = None
         if settings.decision:
             columns = store.columns([split_decision(self.table, settings.decision)[0].name])
             reading = {"text": settings.decision, "favourable": settings.favourable, "threshold": settings.threshold}
             self._decisions = store.hold(read_decisions, columns, **reading)
-            self.recorded = recorded = store.stand_in(self._decisions, "column", "rule")
-            self._searching = replace(settings, ignore=(*settings.ignore, recorded.column))
-        if settings.outcome:
-            outcome = read_outcome(self.table, settings.outcome).column.name
-            self._searching = replace(self._searching, ignore=(*self._searching.ignore, outcome))
+            self.recorded = store.stand_in(self._decisions, "column", "rule")
         self.scope = Scope(self.table, self._searching, store)
-        if self.recorded and self.recorded.column in self.scope.protected:
+        if self.recorded and self.table.feature_of(self.recorded.column) in self.scope.protected:
             raise InputError(f"{self.recorded.column!r} is named both by --decision and by --protected. Choose one.")
         self._explanations = read_explanations(store, settings.explanations)
         self._column_sets = read_column_sets(self.scope)
@@ -118,12 +122,26 @@ class Case:
         return Searched(record, leads, match_explanations(store, findings, self._explanations))
 
 
+def find_all_variables(store: Store, settings: Settings) -> list[str]:
+    """Returns the features that hold the recorded decision and the true outcome, which are never searched."""
+    results = [split_decision(store.table, settings.decision)[0].name] if settings.decision else []
+    results += [read_outcome(store.table, settings.outcome).column.name] if settings.outcome else []
+    find_variables(store, replace(settings, ignore=(*settings.ignore, *results)))
+    return [store.table.feature_of(name) for name in results]
+
+
+def load_with_variables(data: Any, settings: Settings) -> Table:
+    store = Store(load_table(data, settings))
+    find_all_variables(store, settings)
+    return store.table
+
+
 def _in_table_spelling(settings: Settings, table: Table) -> Settings:
     """A setting may name a column in another letter case or spacing. Later stages compare names exactly."""
     return replace(
         settings,
         ignore=table.names(settings.ignore, "--ignore"),
-        context=table.names(settings.context, "--context"),
+        context=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.context, "--context")))),
         id=settings.id and table.column(settings.id, "--id").name,
     )
 

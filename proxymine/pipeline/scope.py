@@ -19,8 +19,10 @@ from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
 from proxymine.rules.axis import MAX_BINS, Axis, make_axis
 from proxymine.rules.bind import bind_rule
-from proxymine.rules.characteristics import protected_columns, read_characteristics, targets_of
+from proxymine.rules.characteristics import protected_columns, protected_names, read_characteristics, targets_of
+from proxymine.rules.dummies import on_columns, on_variables
 from proxymine.rules.groups import Characteristic
+from proxymine.rules.membership import answer_notes
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import parse_rule
@@ -34,10 +36,9 @@ class Scope:
         self.table, self.options = table, options
         self.store = store = store or Store(table)
         self.protected = protected_columns(table, options.protected, options.bands)
-        found = store.hold(
-            read_characteristics, store.columns(self.protected), protected=options.protected, bands=options.bands
-        )
-        held = [store.hold(itemgetter(place), found) for place in range(len(set(options.protected)))]
+        names = protected_names(table, options.protected)
+        found = store.hold(read_characteristics, store.columns(self.protected), protected=names, bands=options.bands)
+        held = [store.hold(itemgetter(place), found) for place in range(len(names))]
         self.characteristics: list[Characteristic] = [
             store.stand_in(item, "name", "columns", "classes", "groups", "sizes") for item in held
         ]
@@ -48,7 +49,10 @@ class Scope:
         self.targets = {item.name: targets_of(item) for item in self.characteristics}
         self.target_count = sum(map(len, self.targets.values()))
         self.units = Units(store, self.held, options.id, options.seed)
-        self.warnings = self.units.warnings(self.protected)
+        self.warnings = [
+            *store.ask(answer_notes, *map(store.column, sorted(self.protected))),
+            *self.units.warnings(set(table.columns_of(self.protected))),
+        ]
         self._held_axes: dict[str, Held] = {}
         self.axes = self._axes()
         self._axis_cuts = {axis.name: store.cut(self.held_axis(axis.name), Axis.at) for axis in self.axes}
@@ -73,6 +77,7 @@ class Scope:
             options=options,
             context_axes=frozenset(index for index, name in enumerate(names) if name in self.protected),
             copy_axes=frozenset(names.index(name) for name in self.copies[characteristic.name]),
+            can_write=lambda rule: on_columns(rule, self.table) is not None,
         )
 
     def held_axis(self, name: str) -> Held:
@@ -91,12 +96,18 @@ class Scope:
 
     def _axes(self) -> list[Axis]:
         table, options = self.table, self.options
-        left_out = {table.column(name, "--ignore").name for name in options.ignore} | {options.id}
+        left_out = table.whole_features(table.names(options.ignore, "--ignore")) | {options.id}
+        for name in table.names(options.ignore, "--ignore"):
+            if table.feature_of(name) not in left_out:
+                self.warnings.append(
+                    f"{name!r} is a level of {table.feature_of(name)!r}, so it was searched with the other levels. "
+                    "Give --ignore the whole variable, or part its columns with --separate."
+                )
         for name in options.context:
             table.column(name, "--context")
         if options.id in self.protected:
             raise InputError(f"{options.id!r} is named both by --id and by --protected. Choose one.")
-        columns = [column for column in table.columns.values() if column.name not in left_out and not column.skipped]
+        columns = [column for column in table.features.values() if column.name not in left_out and not column.skipped]
         for column in columns:
             if column.kind == "category" and column.distinct > MAX_BINS:
                 raise InputError(
@@ -115,7 +126,8 @@ class Scope:
 def read_rule(store: Store, text: str) -> Rule:
     """A rule that the user wrote, in the table's own spelling."""
     rule = parse_rule(text)
-    return store.ask(partial(bind_rule, rule), store.columns(store.table.names(rule.columns, "a rule")))
+    bound = store.ask(partial(bind_rule, rule), store.columns(store.table.names(rule.columns, "a rule")))
+    return on_variables(bound, store.table)
 
 
 def _labels(rows: NDArray[np.int32], classes: NDArray[np.int32], size: int) -> NDArray[np.int16]:

@@ -1,8 +1,9 @@
 """From the names of protected columns to their groups and targets."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError, suggest
 from proxymine.rules.groups import Characteristic, Group, Target
+from proxymine.rules.membership import groups_named
+from proxymine.rules.rule import Scalar
 
 MAX_GROUPS = 250
 FEW_VALUES = 12  # a numeric column with no more values than this is taken to hold codes
@@ -53,12 +56,24 @@ def _read_names(
 ) -> tuple[dict[str, list[Column]], dict[str, list[float]]]:
     if not protected:
         raise InputError(f"Name at least one protected column with --protected. {suggest('', table.columns)}")
-    members = {name: _members(table, name) for name in protected}
+    members = {name: _members(table, name) for name in protected_names(table, protected)}
     return members, _read_bands(table, bands, {column.name for columns in members.values() for column in columns})
 
 
+def protected_names(table: Table, protected: Sequence[str]) -> tuple[str, ...]:
+    """Each characteristic once. The dummies of one variable are that variable."""
+
+    def named(text: str) -> str:
+        own = [column.name for column in _members(table, text)]
+        features = list(dict.fromkeys(map(table.feature_of, own)))
+        return text if features == own else "+".join(features)
+
+    return tuple(dict.fromkeys(map(named, protected)))
+
+
 def _members(table: Table, name: str) -> list[Column]:
-    parts = [name] if name in table.columns else list(dict.fromkeys(part.strip() for part in name.split("+")))
+    whole = name in table.columns or name in table.merged
+    parts = [name] if whole else list(dict.fromkeys(part.strip() for part in name.split("+")))
     return [table.column(part, "--protected") for part in parts]
 
 
@@ -91,9 +106,23 @@ def _single(column: Column, given: Mapping[str, list[float]], most_cuts: int) ->
     if column.ordered and len(column.values) > FEW_VALUES:
         return _banded(column, _grid(column, most_cuts), band_width=2)
     _check_size(column.name, len(column.values))
-    levels = [column.value(code) for code in range(len(column.values))]
-    groups = tuple(Group(str(x) if x in (math.inf, -math.inf) else x, (code,)) for code, x in enumerate(levels))
-    return Characteristic(column.name, (column.name,), column.codes, tuple(str(g.name) for g in groups), groups)
+    named = [tuple(str(x) if x in (math.inf, -math.inf) else x for x in names) for names in groups_named(column)]
+    classes = list(dict.fromkeys(map(frozenset, filter(None, named))))
+    class_of_code = [classes.index(frozenset(names)) if names else MISSING for names in named]
+    codes = column.codes
+    if class_of_code != list(range(len(named))):
+        codes = np.array([*class_of_code, MISSING], dtype=np.int32)[codes]
+    labels = tuple(";".join(sorted(map(str, names))) for names in classes)
+    return Characteristic(column.name, (column.name,), codes, labels, _groups([sorted(one) for one in classes]))
+
+
+def _groups(members: Sequence[Sequence[Scalar]]) -> tuple[Group, ...]:
+    """From the groups that each class is in. One that holds everybody has nobody to be compared with."""
+    classes = defaultdict(list)
+    for index, names in enumerate(members):
+        for name in names:
+            classes[name].append(index)
+    return tuple(Group(name, tuple(own)) for name, own in classes.items() if len(own) < len(members))
 
 
 def _check_size(name: str, groups: int) -> None:
@@ -153,18 +182,24 @@ def _banded(column: Column, cuts: list[float], band_width: int) -> Characteristi
 def _intersection(name: str, columns: list[Column], cuts: Mapping[str, list[float]]) -> Characteristic:
     parts = [_single(column, cuts, INTERSECTION_CUTS) for column in columns]
     known = np.logical_and.reduce([part.codes != MISSING for part in parts])
-    cell_of_row, cells = np.zeros(np.count_nonzero(known), dtype=np.int64), [list[str]()]
+    cell_of_row, cells = np.zeros(np.count_nonzero(known), dtype=np.int64), [list[int]()]
     for part in parts:
         width = len(part.classes)
         pairs = cell_of_row * width + part.codes[known]
         occurs = np.bincount(pairs) > 0
         cell_of_row = (np.cumsum(occurs) - 1)[pairs]
-        cells = [[*cells[pair // width], part.classes[pair % width]] for pair in np.flatnonzero(occurs).tolist()]
+        cells = [[*cells[pair // width], pair % width] for pair in np.flatnonzero(occurs).tolist()]
     if len(cells) < 2:
         raise InputError(f"Fewer than two groups have a value in every column of {name!r}. Name the columns apart.")
     _check_size(name, len(cells))
     codes = np.full(len(known), MISSING, dtype=np.int32)
     codes[known] = cell_of_row
-    classes = tuple(" + ".join(cell) for cell in cells)
-    groups = tuple(Group(label, (index,)) for index, label in enumerate(classes))
-    return Characteristic(name, tuple(column.name for column in columns), codes, classes, groups)
+    classes = tuple(" + ".join(part.classes[at] for part, at in zip(parts, cell, strict=True)) for cell in cells)
+    members = [[" + ".join(names) for names in product(*map(_names_of, parts, cell))] for cell in cells]
+    return Characteristic(name, tuple(column.name for column in columns), codes, classes, _groups(members))
+
+
+def _names_of(part: Characteristic, index: int) -> list[str]:
+    """The levels that a class belongs to, or else its own band."""
+    levels = [str(group.name) for group in part.groups if group.shape == "level" and index in group.classes]
+    return levels or [part.classes[index]]

@@ -77,7 +77,7 @@ class _Tree:
     def __init__(self, ground: Ground, objective: int, terms: NDArray[np.int32], depth: int) -> None:
         self.ground, self.objective, self.depth = ground, objective, depth
         self._use(terms)
-        self.spans = np.array([_span(ground, target) for target in ground.live_targets], dtype=np.int64).reshape(-1, 4)
+        self.spans, self.runs = _spans(ground)
         self.bars = np.full(len(self.spans), ranking.score(objective, 1.0, 1.0, 2.0, 1.0, 0.0))  # the worst score
         self.best: list[list[tuple[float, Candidate]]] = [[] for _ in self.spans]
         self.deterministic: list[Candidate] = []
@@ -122,7 +122,17 @@ class _Tree:
         )
         costs = length_costs[length] + self.costs[parents].sum(axis=1)
         verdicts = np.empty(len(counts), dtype=np.uint8)
-        inputs = counts, ground.counter.count(rules), starts, costs, self.costs, self.spans, self.bars, limits
+        inputs = (
+            counts,
+            ground.counter.count(rules),
+            starts,
+            costs,
+            self.costs,
+            self.spans,
+            self.runs,
+            self.bars,
+            limits,
+        )
         in_parallel(sifting.sift, 10 * len(counts) * len(self.spans), *inputs, verdicts)
 
         ends = np.cumsum(len(self.terms) - starts)
@@ -169,7 +179,11 @@ class _Tree:
                 self.bars[target] = best[-1][0]
 
 
-def _span(ground: Ground, index: int) -> tuple[int, int, int, int]:
-    """A group's classes are always adjacent."""
-    target = ground.targets[index]
-    return target.group.classes[0], target.group.classes[-1] + 1, target.link == "never", ground.barred[index]
+def _spans(ground: Ground) -> tuple[Ints, Ints]:
+    """The live targets, and the runs of adjacent classes that they bar, as ``sifting.sift`` takes them."""
+    spans, runs = [], list[list[int]]()
+    for target in ground.live_targets:
+        own = np.flatnonzero(np.diff(ground.barred_classes[target], prepend=False, append=False)).reshape(-1, 2)
+        spans.append((len(runs), len(runs) + len(own), ground.barred[target]))
+        runs += own.tolist()
+    return np.array(spans, dtype=np.int64).reshape(-1, 3), np.array(runs, dtype=np.int64).reshape(-1, 2)

@@ -21,6 +21,7 @@ from proxymine.search.polish import polish
 from proxymine.search.refine import refine
 from proxymine.search.results import Coverage
 from proxymine.search.strategy import Strategy
+from proxymine.search.writable import writable
 
 NEAR_MISS = 0.1  # polishing can lift a rough rule's strength or bound by about this much
 PER_COLUMN_SET = 8
@@ -48,7 +49,7 @@ def search(ground: Ground, options: SearchOptions) -> Outcome:
     objective = ranking.OBJECTIVES[options.objective]
     found = polish(ground, _promising(ground, proposal.candidates, objective))
     found += polish(ground, _promising(ground, _restatements(ground, found), objective))
-    found += _single_conditions(ground)
+    found = writable(ground, found + _single_conditions(ground))
     return Outcome(check(ground, found), proposal.coverage, [*proposal.candidates, *found])
 
 

@@ -42,13 +42,14 @@ def sift(
     parent_costs: Floats,
     term_costs: Floats,
     spans: Ints,
+    runs: Ints,
     bars: Floats,
     limits: Floats,
     verdicts: NDArray[np.uint8],
 ) -> None:
     """``counts`` is laid out as ``Counter.extend`` gives it.
 
-    Target ``t`` is ``spans[t]``: (first class, class after the last, 1 if those are the barred ones, barred people).
+    Target ``t`` is ``spans[t]``: (first of its ``runs`` of barred classes, run after the last, barred people).
     A rule is kept if it may be near-deterministic or scores above ``bars[t]``, and its last condition is significant.
     ``limits`` is (objective, strength needed, bound needed, people, least added cost of one more condition).
     """
@@ -67,10 +68,10 @@ def sift(
             n, cost, verdict = int(own[classes]), parent_costs[parent] + term_costs[term], 0
             # A condition that removes nobody is padding, here and in every longer rule.
             for target in range(len(spans) if 0 < n < wider[classes] else 0):
-                first, stop, barred = spans[target, 0], spans[target, 1], float(spans[target, 3])
-                e, wide_e = own[stop] - own[first], wider[stop] - wider[first]
-                if spans[target, 2] == 0:
-                    e, wide_e = n - e, wider[classes] - wide_e
+                e, wide_e, barred = 0, 0, float(spans[target, 2])
+                for run in range(spans[target, 0], spans[target, 1]):
+                    e += own[runs[run, 1]] - own[runs[run, 0]]
+                    wide_e += wider[runs[run, 1]] - wider[runs[run, 0]]
                 if not verdict & KEEP and may_reach(float(n), float(e), float(wider[classes]), float(wide_e), cost / 2):
                     strong = n * barred - e * total > (strength - 1e-9) * n * barred
                     wanted = strong and _could_reach(float(n - e), barred / total, cost, bound)

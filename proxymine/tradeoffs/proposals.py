@@ -45,10 +45,11 @@ def propose(
             remedies[key] = replace(remedies[key], findings=(*remedies[key].findings, finding))
         if not own.keys() & remedies.keys():
             beyond.append(finding)
-    protected = dict.fromkeys(name for one in characteristics for name in one.columns)
-    direct = (
-        Remedy(method="blind" if name in inputs else "include", columns=(name,), findings=()) for name in protected
-    )
+    direct = []
+    for name in dict.fromkeys(name for one in characteristics for name in one.columns):
+        columns = table.columns_of([name])
+        taken = tuple(column for column in columns if column in inputs)
+        direct.append(Remedy(method="blind" if taken else "include", columns=taken or columns, findings=()))
     return Proposals((*remedies.values(), *direct), tuple(beyond), tuple(not_inputs))
 
 

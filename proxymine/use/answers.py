@@ -54,7 +54,7 @@ def collect_answers(
         examiner = _Examiner(table, scorer, shuffled)
     alike = defaultdict(list)
     for change in changes:
-        alike[frozenset(change.cells), frozenset(change.words)].append(change)
+        alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
     answers: dict[Change, Answer] = {}
     with progress.step("Scoring changed rows", sum(map(len, changes))) as advance:
         groups = [(group, *_distinct(join(group), table)) for group in alike.values()]
@@ -126,7 +126,10 @@ def _batches(change: Change) -> Iterator[Change]:
 def _distinct(change: Change, table: Table) -> tuple[Change, Ints]:
     """Rules overlap, so the same person often gets the same change twice. Returns each once, and where each went."""
     kinds = change.rows
-    for name, sources in sorted(change.cells.items()):
+    for _, results in sorted(change.numbers.items()):
+        kinds = _renumber(kinds * (len(results) + 1) + pd.factorize(results)[0] + 1)
+    for name in sorted(table.columns.keys() & change.cells.keys()):
+        sources = change.cells[name]
         # By the cell as written: two spellings share a code, but the model may tell them apart.
         written = table.frame.iloc[:, list(table.columns).index(name)]
         try:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.data.words import WORD, fold
@@ -22,6 +23,8 @@ class WordEdit:
     add: bool
     stand_in: bool = False
     """A meaningless word of the same length is added instead, or is left behind."""
+    counterpart: bool = False
+    """The word is not the criterion's, but what people across the line have in its place."""
 
     def apply(self, cell: Any) -> str:
         text = "" if pd.isna(cell) else str(cell)
@@ -51,6 +54,8 @@ class Change:
     """For a column, the row whose cell each changed row takes: its own, where the cell is to stay."""
     words: Mapping[str, Sequence[tuple[WordEdit, ...]]] = field(default_factory=dict)
     """For a text column, the edits to each changed row."""
+    numbers: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """For a column that a formula works out, each row's result. With NaN, or in a column of text, ``cells`` holds."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,7 +63,7 @@ class Change:
     def take(self, places: Ints) -> "Change":
         cells = {name: sources[places] for name, sources in self.cells.items()}
         words = {name: [edits[place] for place in places] for name, edits in self.words.items()}
-        return Change(self.rows[places], cells, words)
+        return Change(self.rows[places], cells, words, {name: new[places] for name, new in self.numbers.items()})
 
 
 def join(changes: Sequence[Change]) -> Change:
@@ -70,7 +75,11 @@ def join(changes: Sequence[Change]) -> Change:
         name: [edits for change in changes for edits in change.words.get(name, [()] * len(change))]
         for name in {name for change in changes for name in change.words}
     }
-    return Change(np.concatenate([change.rows for change in changes]), cells, words)
+    numbers = {
+        name: np.concatenate([change.numbers.get(name, np.full(len(change), np.nan)) for change in changes])
+        for name in {name for change in changes for name in change.numbers}
+    }
+    return Change(np.concatenate([change.rows for change in changes]), cells, words, numbers)
 
 
 def to_frame(change: Change, table: Table) -> pd.DataFrame:
@@ -78,8 +87,21 @@ def to_frame(change: Change, table: Table) -> pd.DataFrame:
     columns = {}
     for position, name in enumerate(table.columns):
         cells = table.frame.iloc[:, position].take(change.cells.get(name, change.rows)).reset_index(drop=True)
+        cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
         columns[position] = _edited(cells, change.words[name]) if name in change.words else cells
     return pd.DataFrame(columns).set_axis(table.frame.columns, axis="columns")
+
+
+def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:
+    """The cells, with each number that is not NaN and that their dtype can hold."""
+    dtype = getattr(cells.dtype, "numpy_dtype", cells.dtype)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":
+        return cells
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    places = np.flatnonzero((numbers >= limits.min) & (numbers <= limits.max))
+    cells = cells.copy()
+    cells.iloc[places] = numbers[places].astype(dtype)
+    return cells
 
 
 def _edited(cells: pd.Series, edits: Sequence[tuple[WordEdit, ...]]) -> pd.Series:

@@ -5,7 +5,6 @@ import math
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.use.claimant import find_claimant
-from proxymine.use.links import Links
 from proxymine.use.named import parse_comparator
 from proxymine.use.settings import UseSettings
 
@@ -20,7 +19,6 @@ def check_use_options(table: Table, options: UseSettings) -> None:
         raise InputError(f"--material-score must be 0 or more, such as 0.05, not {options.material_score}.")
     if options.max_tested < 100:
         raise InputError(f"--max-tested must be 100 or more, not {options.max_tested}: fewer could show very little.")
-    Links(table, options.linked)
     find_claimant(table, options)
     replaced: dict[tuple[str, int | None], str] = {}
     for text in options.comparators:

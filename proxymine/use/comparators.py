@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.data.table import Table
+from proxymine.search.ranking import places
+from proxymine.use.counterparts import Choice
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.named import Named
-from proxymine.use.nearest import Ints, Matches, Neighbours
+from proxymine.use.nearest import Ints, Matches
 from proxymine.use.people import People
+from proxymine.use.values import Values
 
 Mask = NDArray[np.bool_]
+ANY_VALUE = Choice({})
+ROUNDS = 4
+"""Most times that people whose nearest counterpart is full look for another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,7 @@ class Sides:
     """Across the line, and not meeting it."""
 
 
-class Method(Protocol):
+class Pairing(Protocol):
     def take_out(self, chosen: Mask, limit: int) -> Pairs:
         """Replacements for at most ``limit`` of the chosen rows, which all meet the criterion."""
 
@@ -50,27 +56,63 @@ class Method(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Donors:
-    """Values come from the nearest real row on the other side."""
+    """Values come from the nearest real row on the other side that holds a counterpart."""
 
     people: People
     sides: Sides
     matched_on: tuple[str, ...]
-
-    @cached_property
-    def _barred(self) -> Neighbours:
-        return self.people.neighbours(self.sides.barred, self.matched_on)
+    values: Values | None = None
+    choice: Choice = ANY_VALUE
 
     def take_out(self, chosen: Mask, limit: int) -> Pairs:
-        rows = self.people.among(chosen)
-        found = self._barred.nearest(rows[:limit])
-        return Pairs(rows[:limit], found.rows, len(rows), found)
+        available = self.people.among(chosen)
+        rows = available[:limit]
+        found = Matches(np.full(len(rows), -1), np.zeros(len(rows)), np.zeros(len(rows), dtype=np.bool_))
+
+        def give(places: Ints, matches: Matches, kept: Mask | slice = slice(None)) -> None:
+            for name in ("rows", "distances", "proven"):
+                getattr(found, name)[places[kept]] = getattr(matches, name)[kept]
+
+        shares = np.array(list(self.choice.shares.values()))
+        room, wanted = np.ceil(shares * len(rows) - 1e-9).astype(np.int64), round(shares.sum() * len(rows))
+        for last in [False] * (ROUNDS - 1) + [True]:
+            waiting = np.flatnonzero(found.rows < 0)
+            if (missing := wanted - (len(rows) - len(waiting))) <= 0:
+                break
+            matches = self._nearest(np.append(room > 0, False)[self._counterpart], rows[waiting])
+            # The nearest are served first. In the last round only the total is limited, so that the search ends.
+            taken = self._counterpart[matches.rows]
+            kept = (
+                places(0 * taken, -matches.distances) < missing
+                if last
+                else places(taken, -matches.distances) < room[taken]
+            )
+            give(waiting, matches, kept)
+            room -= np.bincount(taken[kept], minlength=len(room))
+        if len(waiting := np.flatnonzero(found.rows < 0)):
+            give(waiting, self._nearest(self.sides.barred, rows[waiting]))
+        return Pairs(rows, found.rows, len(available), found)
+
+    @cached_property
+    def _counterpart(self) -> Ints:
+        """For each row, the place in the choice of the counterpart that it holds, or -1."""
+        assert self.values
+        by_value = np.full(self.values.count + 1, -1)
+        for place, values in enumerate(self.choice.shares):
+            by_value[list(values)] = place
+        return by_value[self.values.of_row]
+
+    def _nearest(self, pool: Mask, rows: Ints) -> Matches:
+        return self.people.neighbours(self.sides.barred & pool, self.matched_on).nearest(rows)
 
     def put_in(self, taken_out: Pairs, limit: int) -> Pairs:
         """The comparable people are the donors: each is the nearest match of someone covered."""
         return self.from_covered(self.people.mask(taken_out.sources), limit)
 
     def put_one_in(self, row: int) -> Pairs:
-        return self.from_covered(self.people.mask(np.array([row])), 1)
+        """Where the criterion has a mirror, only those who hold it would have met the criterion across the line."""
+        comparable = not self.choice.mirror or self._counterpart[row] >= 0
+        return self.from_covered(self.people.mask(np.array([row])), int(comparable))
 
     def from_covered(self, chosen: Mask, limit: int) -> Pairs:
         rows = self.people.among(chosen)
@@ -143,6 +185,6 @@ def applicable(named: Sequence[Named], criterion: Criterion, sides: Sides) -> tu
 def typical(rows: Ints, columns: Sequence[str], table: Table) -> int:
     """The first of these rows that has their commonest values in the columns: linked columns disagree in a few."""
     for name in columns:
-        codes = table.columns[name].codes[rows] + 1
+        codes = table.column(name).codes[rows] + 1
         rows = rows[codes == np.bincount(codes).argmax()]
     return int(rows[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from proxymine.rules.cover import covered
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_condition, format_name, format_value
 from proxymine.use.changes import Change, WordEdit
+from proxymine.use.formulas import Formulas, Numbers
 from proxymine.use.links import Links
 from proxymine.use.nearest import Ints
 
@@ -22,19 +24,41 @@ class Term:
     column: Column
     met: NDArray[np.bool_]
     linked: tuple[str, ...]
+    """The other features that take the donor's cell with this one, and the dummies of any that is one-hot."""
     words: tuple[str, ...]
     """Set when the condition is on words in free text. A donor's whole text would change far more than the word."""
+    swap: str | None = None
+    """The word that people across the line have in place of those."""
+    solved: bool = False
+    """A formula works the column out, so it comes only as near to the donor's value as its inputs allow."""
+
+    def edits(self, row: int, source: int) -> tuple[WordEdit, ...]:
+        add = bool(self.met[source])
+        own = tuple(WordEdit(word, add) for word in self.words)
+        return (
+            (*own, WordEdit(self.swap, not add, counterpart=True))
+            if self.swap and self._swapped[row if add else source]
+            else own
+        )
+
+    @cached_property
+    def _swapped(self) -> NDArray[np.bool_]:
+        return np.append(self.column.words.texts_with(str(self.swap)), False)[self.column.codes]
 
     def describe(self, source: int) -> str:
         """What a row is given when it takes this term from the row ``source``."""
         name, code = self.column.name, self.column.codes[source]
         if self.words:
             words = " and ".join(map(format_value, self.words))
+            if self.swap and not self.met[source]:
+                return f"{format_name(name)} with the word {format_value(self.swap)} in place of {words}"
             return f"{format_name(name)} {'with' if self.met[source] else 'without'} the word {words}"
         if code == MISSING:
             return format_condition(Condition(name, "missing"))
         if self.column.kind == "text":
             return f"{format_name(name)} with another person's text"
+        if self.solved:
+            return f"{format_name(name)} near {format_value(self.column.value(code))}"
         return format_condition(Condition(name, "==", self.column.value(code)))
 
 
@@ -42,6 +66,7 @@ class Term:
 class Criterion:
     terms: tuple[Term, ...]
     held: tuple[str, ...] = ()
+    formulas: Formulas | None = None
 
     @property
     def met(self) -> NDArray[np.bool_]:
@@ -53,27 +78,34 @@ class Criterion:
 
     @property
     def linked(self) -> tuple[str, ...]:
-        return tuple(sorted({name for term in self.terms for name in term.linked}.difference(self.columns)))
+        names = {name for term in self.terms for name in term.linked} | (
+            self.formulas.changed if self.formulas else set()
+        )
+        return tuple(sorted(names.difference(self.columns)))
 
     def rest(self, term: Term) -> NDArray[np.bool_]:
         """Whether each row meets every term but this one."""
         return np.logical_and.reduce([other.met | (other is term) for other in self.terms])
 
-    def change(self, rows: Ints, sources: Ints) -> Change:
-        """Move each row to its source's side, altering only the conditions on which the two differ."""
+    def change(self, rows: Ints, sources: Ints, *, always: bool = False) -> Change:
+        """Move each row to its source's side, altering only the conditions on which the two differ, or ``always``."""
         cells: dict[str, Ints] = {}
         words = {}
         for term in self.terms:
-            differs = term.met[rows] != term.met[sources]
+            differs = (term.met[rows] != term.met[sources]) | always
             for name in term.linked if term.words else (term.column.name, *term.linked):
                 cells[name] = np.where(differs, sources, cells.get(name, rows))
             if term.words:
-                edits = {add: tuple(WordEdit(word, add) for word in term.words) for add in (False, True)}
-                adding = term.met[sources].tolist()
-                words[term.column.name] = [
-                    edits[add] if edit else () for add, edit in zip(adding, differs, strict=True)
-                ]
-        return Change(rows, cells, words)
+                pairs = zip(rows.tolist(), sources.tolist(), differs.tolist(), strict=True)
+                words[term.column.name] = [term.edits(row, source) if edit else () for row, source, edit in pairs]
+
+        def crossed(name: str, holders: Ints) -> NDArray[np.bool_]:
+            own = (term for term in self.terms if name == term.column.name or name in term.linked)
+            return np.logical_and.reduce([np.ones(len(rows), bool), *(t.met[holders] == t.met[sources] for t in own)])
+
+        return (
+            self.formulas.follow(Change(rows, cells, words), crossed) if self.formulas else Change(rows, cells, words)
+        )
 
     def replacements(self, meeting: NDArray[np.bool_], sources: Ints) -> tuple[Ints, Ints]:
         """The distinct things that sources give, commonest first: a place in ``sources`` for each, and its count.
@@ -95,14 +127,30 @@ class Criterion:
         return " and ".join(term.describe(source) for term in self.terms if term.met[row] != term.met[source])
 
 
-def make_criterion(rule: Rule, table: Table, links: Links, fixed: Collection[str]) -> Criterion:
-    """``rule`` holds the criterion's conditions. No column in ``fixed`` will change, even if it restates them."""
-    terms, held = [], set()
-    for name in sorted(rule.columns):
-        column, conditions = table.columns[name], rule.on(name).conditions
-        by_word = column.kind == "text" and all(condition.op == "contains" for condition in conditions)
-        words = tuple(str(condition.value) for condition in conditions) if by_word else ()
-        linked = links.of(name)
-        held |= linked.intersection(fixed)
-        terms.append(Term(column, covered(rule.on(name), table), tuple(sorted(linked.difference(fixed))), words))
-    return Criterion(tuple(terms), tuple(sorted(held)))
+@dataclass(frozen=True, eq=False)
+class CriterionMaker:
+    """Ties a rule's conditions to all that must change with them."""
+
+    table: Table
+    links: Links
+    numbers: Numbers
+    fixed: frozenset[str]
+    """Protected and context features, which stay as they are even if they restate the criterion."""
+
+    def __call__(self, rule: Rule, context: Collection[str], barred: NDArray[np.bool_]) -> Criterion:
+        """``rule`` holds the criterion's conditions, and ``context`` names the columns of the rest."""
+        table, staying = self.table, self.fixed.union(context)
+        linked = {name: self.links.of(name, staying) for name in sorted(rule.columns)}
+        reached = frozenset(linked).union(*linked.values())
+        formulas = Formulas(table, self.links, self.numbers, reached - staying, self.fixed, frozenset(context), barred)
+        terms = []
+        for name, others in linked.items():
+            column, conditions = table.column(name), rule.on(name).conditions
+            by_word = column.kind == "text" and all(condition.op == "contains" for condition in conditions)
+            words = tuple(str(condition.value) for condition in conditions) if by_word else ()
+            moving = {name, *others - staying}
+            own = tuple(sorted({*moving, *table.columns_of(moving)} - {name}))
+            solved = any(formulas.solved.get(one) for one in moving)
+            terms.append(Term(column, covered(rule.on(name), table), own, words, solved=solved))
+        held = tuple(sorted(reached & staying | formulas.held))
+        return Criterion(tuple(terms), held, formulas if formulas.recomputed else None)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from proxymine.data.table import MISSING, Table
-from proxymine.models.scorer import Scorer
+from proxymine.models.scorer import Scorer, Scores
 from proxymine.use.answers import Answers
-from proxymine.use.changes import Change, to_frame
+from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.nearest import Ints
 from proxymine.use.plan import PlannedCurve
 from proxymine.use.results import Curve, CurvePoint
@@ -22,14 +22,10 @@ class Tracer:
         self.rows_scored = 0
 
     def trace(self, planned: PlannedCurve) -> Curve | None:
-        table, rows, column = self._table, planned.rows, self._table.columns[planned.column]
+        rows, column = planned.rows, self._table.column(planned.column)
         if len(rows) < FEWEST:
             return None
-        positions = [list(table.columns).index(name) for name in (column.name, *planned.linked)]
-        replacements = table.frame.iloc[planned.sources, positions].reset_index(drop=True)
-        frame = to_frame(Change(np.concatenate([rows, self._controls]), {}), table)
-        self.rows_scored += len(frame) * len(replacements)
-        scores = self._scorer.score_replacements(frame, replacements).take(slice(len(rows)))
+        scores = self._score(planned)
         real, codes = self._answers.table.values[rows], column.codes[planned.sources]
         changes = scores.values - real[:, None]
         changes[np.abs(changes) <= self._answers.tolerance] = 0
@@ -58,3 +54,16 @@ class Tracer:
             points=points,
             values=len(column.values) + bool(column.missing),
         )
+
+    def _score(self, planned: PlannedCurve) -> Scores:
+        """By person and point."""
+        table, controls = self._table, Change(self._controls, {})
+        if planned.change:
+            frame = to_frame(join([planned.change, controls]), table)
+            self.rows_scored += len(frame)
+            return self._scorer.score(frame).take(slice(len(planned.change))).reshape(len(planned.rows), -1)
+        positions = [place for place, name in enumerate(table.columns) if name in (planned.column, *planned.linked)]
+        replacements = table.frame.iloc[planned.sources, positions].reset_index(drop=True)
+        frame = to_frame(join([Change(planned.rows, {}), controls]), table)
+        self.rows_scored += len(frame) * len(replacements)
+        return self._scorer.score_replacements(frame, replacements).take(slice(len(planned.rows)))

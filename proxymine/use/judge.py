@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from proxymine.use.answers import Answers
+from proxymine.use.comparisons import by_level, combine
 from proxymine.use.effects import Affected, Meter
 from proxymine.use.outcomes import answer_warnings, direct_warnings
 from proxymine.use.plan import DirectPlan, Plan
@@ -47,12 +48,13 @@ class Judge:
         warnings: Sequence[str],
     ) -> Judgement:
         answers, settings = self.answers, self.settings
-        tests = sum(plan.taken_out is not None for plan in plans)
+        tests = sum(len(plan.tests) for plan in plans)
         meter = self._meter(tests)
-        uses = [
-            give_verdict(meter.measure(plan), plan.link, self._materiality) if plan.taken_out else plan.use
+        verdicts = [
+            {test: give_verdict(meter.measure(test), test.link, self._materiality) for test in plan.tests}
             for plan in plans
         ]
+        uses = [combine(list(own.values())) if own else plan.use for plan, own in zip(plans, verdicts, strict=True)]
         summary = UseSummary(
             tests=tests,
             alpha_each=meter.alpha,
@@ -72,8 +74,14 @@ class Judge:
             claimant=claimant,
         )
         affected = [
-            list(meter.affected(plan)) if use.verdict in ("shown", "mixed") else []
-            for plan, use in zip(plans, uses, strict=True)
+            [
+                person
+                for chosen in by_level(list(own.values()))
+                for test, use in own.items()
+                if use.taken_out is chosen.taken_out and chosen.verdict in ("shown", "mixed")
+                for person in meter.affected(test)
+            ]
+            for own in verdicts
         ]
         return Judgement(uses, summary, affected)
 

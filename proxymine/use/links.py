@@ -1,80 +1,43 @@
-"""Columns that restate each other, and so must change together."""
+"""Which other columns take the donor's cell when one does, so that the changed row could exist."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
-import numpy as np
-from numpy.typing import NDArray
-
-from proxymine.data.table import MISSING, Column, Table
-from proxymine.errors import InputError
-
-AGREEMENT = 0.99
+from proxymine.data.table import Table
 
 
 class Links:
-    def __init__(self, table: Table, named: Sequence[str]) -> None:
-        self._table = table
-        self._named = [_parse(text, table) for text in named]
-        self._direct: dict[str, set[str]] = {}
+    """The table's restatements, lookups and bands, by feature. Formulas are followed in ``formulas``."""
 
-    def of(self, name: str) -> set[str]:
-        """Every other column that restates this one, directly or through a third."""
-        found, waiting = {name}, [name]
-        while waiting:
-            new = self._neighbours(waiting.pop()) - found
-            found |= new
-            waiting.extend(new)
+    def __init__(self, table: Table) -> None:
+        self._decides: dict[str, set[str]] = defaultdict(set)
+        self._decided_by: dict[str, dict[str, set[str]]] = {kind: defaultdict(set) for kind in ("band", "lookup")}
+        for variable in table.variables:
+            names = set(map(table.feature_of, variable.columns))
+            if variable.kind == "linked":
+                for name in names:
+                    self._decides[name] |= names
+                    for sources in self._decided_by.values():
+                        sources[name] |= names
+            elif variable.kind in self._decided_by:
+                self._decided_by["lookup"][variable.name] |= names
+                self._decided_by[variable.kind][variable.name] |= names
+                self._decides[variable.columns[0]].add(variable.name)
+
+    def of(self, name: str, fixed: Collection[str] = ()) -> set[str]:
+        """Whatever decides this feature, and whatever any of those decides. Nothing is reached through ``fixed``."""
+        return self._spread(name, self._decided_by["lookup"], fixed)
+
+    def implied(self, name: str) -> set[str]:
+        """Without the codes that decide it: people who differ in it can still be alike in what else those decide."""
+        return self._spread(name, self._decided_by["band"], ())
+
+    def _spread(self, name: str, upward: Mapping[str, set[str]], fixed: Collection[str]) -> set[str]:
+        found = {name}
+        for edges in (upward, self._decides):
+            waiting = list(found)
+            while waiting:
+                new = set() if (one := waiting.pop()) in fixed and one != name else edges.get(one, set()) - found
+                found |= new
+                waiting += new
         return found - {name}
-
-    def _neighbours(self, name: str) -> set[str]:
-        if name not in self._direct:
-            column = self._table.columns[name]
-            found = {
-                other.name for other in self._table.columns.values() if other is not column and restate(column, other)
-            }
-            self._direct[name] = found.union(*(group for group in self._named if name in group))
-        return self._direct[name]
-
-
-def _parse(text: str, table: Table) -> set[str]:
-    names = {name if name in table.columns else name.strip() for name in text.split(",")}
-    for name in sorted(names):
-        table.column(name, "--linked")
-    if len(names) < 2:
-        raise InputError(f"--linked needs two or more columns with commas between them, not {text!r}.")
-    return names
-
-
-def restate(first: Column, second: Column) -> bool:
-    """Whether each column determines the other in 99% of rows, and not for a trivial reason."""
-    rows = len(first.codes)
-    if min(len(column.values) + bool(column.missing) for column in (first, second)) < 2:
-        return False
-    if abs(len(first.values) - len(second.values)) > (1 - AGREEMENT) * rows + 1:
-        return False
-    if first.ordered and second.ordered and len(first.values) > rows / 2:
-        return _same_order(first, second)
-    width = len(second.values) + 1
-    pairs, counts = np.unique((first.codes.astype(np.int64) + 1) * width + second.codes + 1, return_counts=True)
-    return _determines(pairs // width, counts, second) and _determines(pairs % width, counts, first)
-
-
-def _determines(given: NDArray[np.int64], counts: NDArray[np.int64], other: Column) -> bool:
-    rows = len(other.codes)
-    commonest = np.zeros(given.max() + 1, dtype=np.int64)
-    np.maximum.at(commonest, given, counts)
-    errors = rows - int(commonest.sum())
-    # A value that occurs once determines anything, and anything determines a column that is nearly constant.
-    repeats = rows - int(np.count_nonzero(commonest))
-    blind_errors = rows - max(int(other.counts.max(initial=0)), other.missing)
-    return bool(repeats >= rows / 4 and errors * 100 <= rows and errors * 10 <= min(repeats, blind_errors))
-
-
-def _same_order(first: Column, second: Column) -> bool:
-    """Columns of mostly distinct numbers restate each other if one only rises, or only falls, with the other."""
-    both = (first.codes != MISSING) & (second.codes != MISSING)
-    if both.sum() < 20 or ((first.codes == MISSING) == (second.codes == MISSING)).mean() < AGREEMENT:
-        return False
-    order = np.lexsort((second.codes[both], first.codes[both]))
-    first_steps, second_steps = (np.sign(np.diff(column.codes[both][order])) for column in (first, second))
-    return bool(max((first_steps == second_steps).mean(), (first_steps == -second_steps).mean()) >= AGREEMENT)

@@ -29,10 +29,10 @@ def parse_comparator(text: str, table: Table) -> tuple[Named, ...]:
     # Names and values may hold colons themselves, so each colon is tried.
     for place in (place for place, character in enumerate(left) if character == ":"):
         name, old = left[:place].strip().strip("`"), left[place + 1 :].strip()
-        if name in table.columns:
-            column = table.columns[name]
+        if name in table.columns or name in table.merged:
+            column = table.column(name)
             return (Named(text, name, _required(column, old, text) if old else None, _required(column, new, text)),)
-    pairs = [(column, code_of(column, left), code_of(column, new)) for column in table.columns.values()]
+    pairs = [(column, code_of(column, left), code_of(column, new)) for column in table.features.values()]
     found = tuple(Named(text, column.name, a, b) for column, a, b in pairs if a is not None and b is not None)
     if not found and ":" in left:
         table.column(left.partition(":")[0].strip(), "--comparator")

@@ -19,7 +19,6 @@ class UseOptions:
         metavar="TEXT",
         flag="--comparator",
     )
-    linked: tuple[str, ...] = option((), "columns that restate each other and must change together", metavar="COL,COL")
     max_tested: int = option(20_000, "most people changed per rule and direction; more are sampled", metavar="N")
     claimant: str | None = option(
         None, "one person, by their --id: show their outcome but for each criterion", metavar="ID"

@@ -49,7 +49,8 @@ def direct_warnings(tests: Sequence[DirectTest]) -> Iterator[str]:
 def input_warnings(
     inputs: Collection[str] | None, table: Table, left_out: Collection[str], protected: Collection[str]
 ) -> Iterator[str]:
-    unsearched = [name for name in sorted(inputs or ()) if name in left_out or table.columns[name].skipped]
+    features = sorted(set(map(table.feature_of, inputs or ())))
+    unsearched = [name for name in features if name in left_out or table.column(name).skipped]
     if unsearched := [name for name in unsearched if name not in protected]:
         yield f"The model takes the {_columns(unsearched)}, which the search left out. A proxy there would be missed."
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proxymine.data.table import MISSING, Table
 from proxymine.use.nearest import Ints, Neighbours, coordinates
 
-_KEPT = 6
+_KEPT, _KEPT_MATCHES = 6, 30
 
 
 class People:
@@ -25,6 +25,7 @@ class People:
         self._person_keys = None if id is None else pd.util.hash_array(table.fingerprints([id], seed))
         self._coordinates: dict[str, Ints] = {}
         self._recent: dict[tuple[bytes, frozenset[str]], Neighbours] = {}
+        self._matched: dict[tuple[bytes, frozenset[str], int], tuple[Ints, Ints]] = {}
 
     def every(self, chosen: NDArray[np.bool_]) -> Ints:
         """The chosen rows, in random order."""
@@ -55,7 +56,18 @@ class People:
             del self._recent[next(iter(self._recent))]
         return self._recent[key]
 
+    def matched(
+        self, side: NDArray[np.bool_], across: NDArray[np.bool_], columns: Sequence[str], most: int
+    ) -> tuple[Ints, Ints]:
+        """Some people from one side, and each one's nearest row across the line. Rules on one column share them."""
+        key = np.packbits([side, across]).tobytes(), frozenset(columns), min(most, int(side.sum()))
+        if key not in self._matched:
+            rows = self.among(side)[:most]
+            self._matched = dict(list(self._matched.items())[-_KEPT_MATCHES:])
+            self._matched[key] = rows, self.neighbours(across, columns).nearest(rows).rows
+        return self._matched[key]
+
     def _line(self, name: str) -> Ints:
         if name not in self._coordinates:
-            self._coordinates[name] = coordinates(self._table.columns[name])
+            self._coordinates[name] = coordinates(self._table.column(name))
         return self._coordinates[name]

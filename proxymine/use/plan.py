@@ -66,6 +66,8 @@ class PlannedCurve:
     sources: Ints
     """For each point, a row that holds its value."""
     meets: tuple[bool, ...]
+    change: Change | None = None
+    """Each person at each point, where a formula gives every person another result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +82,18 @@ class Plan:
     single_conditions: tuple[PlannedVariation, ...] = ()
     outside_context: PlannedVariation | None = None
     curves: tuple[PlannedCurve, ...] = ()
+    further: tuple["Plan", ...] = ()
+    """The rule's other tests: of other levels, or against other counterparts."""
+
+    @property
+    def tests(self) -> tuple["Plan", ...]:
+        return (self, *self.further) if self.taken_out else ()
 
     @property
     def changes(self) -> list[Change]:
         described = (*self.alternatives, *self.single_conditions, self.outside_context)
-        return [part.change for part in (self.taken_out, self.put_in, self.claimant, *described) if part is not None]
+        own = [part.change for part in (self.taken_out, self.put_in, self.claimant, *described) if part is not None]
+        return own + [change for plan in self.further for change in plan.changes]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,16 @@ from proxymine.data.table import MISSING, Table
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
+from proxymine.rules.rule import Rule
 from proxymine.use import variations
 from proxymine.use.claim import Claim
 from proxymine.use.claimant import find_claimant
-from proxymine.use.comparators import Donors, Mask, Method, NamedValues, Pairs, Sides, applicable
-from proxymine.use.criterion import Criterion, Term, make_criterion
+from proxymine.use.comparators import Donors, Mask, Pairs, Sides, applicable
+from proxymine.use.consistency import Consistency
+from proxymine.use.criterion import Criterion, CriterionMaker, Term
+from proxymine.use.formulas import Numbers
 from proxymine.use.links import Links
+from proxymine.use.methods import Method, counterpart_methods, named_method
 from proxymine.use.named import parse_comparator
 from proxymine.use.observed import split_decision
 from proxymine.use.people import People
@@ -42,72 +46,104 @@ class Planner:
         self._table, self._settings, self._protected, self._inputs = table, settings, protected, inputs
         self.people = People(table, id=settings.id, seed=settings.seed)
         self.claimant = find_claimant(table, settings)
-        self._links = Links(table, settings.linked)
+        self._links = Links(table)
         self._named = [named for text in settings.comparators for named in parse_comparator(text, table)]
         self.unused_comparators = set(settings.comparators)
-        decision = [split_decision(table, settings.decision)[0].name] if settings.decision else []
-        self._fixed = {*protected, *settings.context, settings.id or ""}
+        self._fixed = frozenset({*protected, *map(table.feature_of, settings.context), settings.id or ""})
+        self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self._fixed)
+        decision = [table.feature_of(split_decision(table, settings.decision)[0].name)] if settings.decision else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
-        unmatched = {*settings.ignore, *decision}.difference(inputs or ()) | {settings.id}
+        unmatched = table.whole_features([*settings.ignore, *decision]) - set(map(table.feature_of, inputs or ()))
         self._comparable = sorted(
-            column.name
-            for column in table.columns.values()
-            if column.kind != "text" and not column.skipped and column.name not in unmatched
+            name
+            for name, column in table.features.items()
+            if column.kind != "text" and not column.skipped and name not in (*unmatched, settings.id)
         )
-        self._realism = Realism(table, [name for name in self._comparable if name not in protected])
+        ordinary = [name for name in self._comparable if name not in protected]
+        self._realism = Realism(table, ordinary)
+        self._consistency = Consistency(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
     def plan(self, claim: Claim, most: int, *, describe: bool = True, trace: bool = True) -> Plan:
         """Change ``most`` people each way. ``describe`` adds the variations, and ``trace`` the curves as well."""
-        table, rule, target = self._table, claim.capacity.rule, claim.target
+        rule, target = claim.capacity.rule, claim.target
         use = untested(claim, self._settings, self._protected, "")
         names = [role.column for role in use.roles if role.role == "criterion"]
         if not names:
             return Plan(replace(use, reason="Every condition is context, which is never changed."))
-        criterion = make_criterion(rule.on(*names), table, self._links, {*self._fixed, *rule.without(*names).columns})
+        criterion = self._criterion(rule.on(*names), rule.without(*names).columns, target.barred_rows())
         use = replace(use, linked=criterion.linked, held=criterion.held)
-        context, met = covered(rule.without(*names), table), criterion.met
-        sides = Sides(context & met & target.eligible_rows(), context & ~met & target.barred_rows())
-        if not sides.covered.any():
+        context, met = covered(rule.without(*names), self._table), criterion.met
+        eligible, barred = context & target.eligible_rows(), context & target.barred_rows()
+        if not (eligible & met).any():
             return Plan(replace(use, reason="Nobody on the rule's own side of the protected line meets it."))
-        donors = self._donors(sides, {*names, *criterion.linked, *criterion.held, *target.characteristic.columns})
-        method, moved, comparator = self._method(criterion, donors)
-        if method is donors and not sides.barred.any():
+        implied = {*names, *criterion.held, *(criterion.formulas.implied if criterion.formulas else ())}
+        implied = implied.union(*map(self._links.implied, names), target.characteristic.columns)
+        donors = self._donors(Sides(eligible & met, barred & ~met), implied)
+        if found := applicable(self._named, criterion, donors.sides):
+            term, named = found
+            self.unused_comparators -= {one.text for one in named}
+            moved = self._part(rule, term.column.name, target)
+            methods = [named_method(self._table, donors, criterion, moved, named)]
+        elif donors.sides.barred.any():
+            methods = counterpart_methods(criterion, donors, eligible, barred, self._settings.alpha)
+        else:
             return Plan(replace(use, reason=_NO_DONOR))
-        taken_out = method.take_out(sides.covered, most)
+        tests = [self._test(claim, use, method, criterion, context, most, describe) for method in methods]
+        if describe and trace and tests[0].taken_out:
+            parts = [self._part(rule, name, target) for name in criterion.columns]
+            rows = self.people.among(eligible & met) if len(tests) > 1 else tests[0].taken_out.change.rows
+            tests[0] = replace(
+                tests[0], curves=tuple(variations.curves(self._table, parts, self.people.shuffled, rows))
+            )
+        return replace(tests[0], further=tuple(tests[1:]))
+
+    def _test(
+        self, claim: Claim, use: Use, method: Method, criterion: Criterion, context: Mask, most: int, describe: bool
+    ) -> Plan:
+        rule, target, donors = claim.capacity.rule, claim.target, method.donors
+        taken_out = method.pairing.take_out(donors.sides.covered, most)
+        out, into = (
+            self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
+        )
+        broken = {name for one in (out, into) if one for name in self._consistency.broken(one.change, self._inputs)}
         plan = Plan(
-            replace(use, comparator=comparator),
+            replace(use, comparator=method.comparator, level=method.level, broken=tuple(sorted(broken - self._fixed))),
             target.link,
-            taken_out=self._direction(moved, taken_out),
-            put_in=self._direction(moved, method.put_in(taken_out, most)),
-            claimant=self._but_for(target, context, criterion, donors, (method, moved)),
+            taken_out=out,
+            put_in=into,
+            claimant=self._but_for(target, context, criterion, method),
         )
         if not describe:
             return plan
-        rows = taken_out.rows[:DESCRIBED]
-        outside = method.take_out(~context & met & (target.characteristic.codes >= 0), DESCRIBED)
-        weak = rule.without(*names, *self._fixed)
-        terms = (*criterion.terms, *make_criterion(weak, table, self._links, {*self._fixed, *names}).terms)
+        outside = method.pairing.take_out(~context & criterion.met & (target.characteristic.codes >= 0), DESCRIBED)
+        changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self._fixed).columns))
+        parts = [self._part(rule, name, target) for name in changeable]
+        pool, rows = self.people.every(donors.sides.barred), taken_out.rows[:DESCRIBED]
         return replace(
             plan,
-            alternatives=variations.alternatives(table, criterion, self.people.every(sides.barred), rows)
+            alternatives=variations.alternatives(self._table, criterion, pool, rows)
             or tuple(variations.placebos(plan)),
-            single_conditions=tuple(variations.single_conditions(terms, criterion, donors, target.barred_rows())),
-            outside_context=variations.variation("the same change outside the context", moved, outside),
-            curves=tuple(variations.curves(table, criterion, self.people.shuffled, rows)) if trace else (),
+            single_conditions=tuple(variations.single_conditions(parts, criterion, donors, target.barred_rows())),
+            outside_context=variations.variation("the same change outside the context", method.moved, outside),
         )
+
+    def _part(self, rule: Rule, name: str, target: Target) -> Criterion:
+        """One of the rule's columns as a criterion by itself."""
+        return self._criterion(rule.on(name), rule.without(name).columns, target.barred_rows())
 
     def direct(self, most: int) -> Iterator[DirectPlan]:
         """Change each protected column that the model may take, and nothing else."""
-        names = sorted(name for name in self._protected if name in self._table.columns)
+        names = sorted(name for name in self._protected if name in self._table.features)
         for characteristic in read_characteristics(self._table, names, self._settings.bands) if names else ():
-            if self._inputs is None or characteristic.name in self._inputs:
+            if self._inputs is None or characteristic.name in map(self._table.feature_of, self._inputs):
                 for group in _direct_groups(characteristic):
                     yield DirectPlan(characteristic.name, group.name, self._direct(characteristic, group, most))
 
     def _direct(self, characteristic: Characteristic, group: Group, most: int) -> Plan:
         name, target = characteristic.name, Target(characteristic, group, "only")
         sides = Sides(target.eligible_rows(), target.barred_rows())
-        criterion = Criterion((Term(self._table.columns[name], sides.covered, (), ()),))
+        dummies = self._table.columns_of([name]) if name in self._table.merged else ()
+        criterion = Criterion((Term(self._table.column(name), sides.covered, dummies, ()),))
         donors = self._donors(sides, {name, *self._links.of(name)})
         comparator = Comparator(
             method="donor",
@@ -122,34 +158,13 @@ class Planner:
             Use(verdict="not-tested", harmed=None, reason="", roles=(role,), comparator=comparator),
             taken_out=self._direction(criterion, taken_out),
             put_in=self._direction(criterion, donors.put_in(taken_out, most)),
-            claimant=self._but_for(target, characteristic.codes >= 0, criterion, donors, (donors, criterion)),
+            claimant=self._but_for(
+                target, characteristic.codes >= 0, criterion, Method(donors, donors, criterion, comparator)
+            ),
         )
 
     def _donors(self, sides: Sides, unmatched: Collection[str]) -> Donors:
         return Donors(self.people, sides, tuple(name for name in self._comparable if name not in unmatched))
-
-    def _method(self, criterion: Criterion, donors: Donors) -> tuple[Method, Criterion, Comparator]:
-        """How replacements are chosen, the part of the criterion that they alter, and the account of it."""
-        comparator = Comparator(
-            method="donor",
-            description="Each person takes the values of the most similar real person across the protected line who "
-            "meets the context and is on the other side of the criterion (Gower distance).",
-            matched_on=donors.matched_on,
-            donors=int(donors.sides.barred.sum()),
-        )
-        if found := applicable(self._named, criterion, donors.sides):
-            term, named = found
-            self.unused_comparators -= {one.text for one in named}
-            description = f"Named by the user: {'; '.join(one.text for one in named)}."
-            comparator = replace(comparator, method="named", description=description, matched_on=())
-            return NamedValues(self._table, donors, term, named, criterion.rest(term)), Criterion((term,)), comparator
-        if all(term.words for term in criterion.terms):
-            description = (
-                "The word is deleted from the text of those who use it, and added to the end of the text of the most "
-                "similar people across the protected line (Gower distance). The rest of each text stays."
-            )
-            comparator = replace(comparator, method="word", description=description)
-        return donors, criterion, comparator
 
     def _direction(self, criterion: Criterion, pairs: Pairs) -> PlannedDirection | None:
         rows, sources, matches = pairs.rows, pairs.sources, pairs.matches
@@ -186,18 +201,21 @@ class Planner:
                 texts[kind] = criterion.describe(row, source)
             yield Person(row + 1, ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None, texts[kind])
 
-    def _but_for(
-        self, target: Target, context: Mask, criterion: Criterion, donors: Donors, chosen: tuple[Method, Criterion]
-    ) -> PlannedClaimant | None:
+    def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> PlannedClaimant | None:
         """The user's comparator is followed where it applies to the claimant, and a donor elsewhere."""
         if self.claimant is None or not context[row := self.claimant[0]]:
             return None
-        alone, meets, (method, moved) = self.people.mask(np.array([row])), bool(criterion.met[row]), chosen
-        pairs = method.take_out(alone, 1) if meets else method.put_one_in(row)
-        if not len(pairs.rows):
-            if meets and not donors.sides.barred.any():
+        alone, meets, donors = self.people.mask(np.array([row])), bool(criterion.met[row]), method.donors
+        if method.level and meets and not donors.sides.covered[row]:
+            return None
+        for pairing, moved in ((method.pairing, method.moved), (donors, criterion)):  # noqa: B007
+            if meets and pairing is donors and not donors.sides.barred.any():
                 return None
-            moved, pairs = criterion, donors.take_out(alone, 1) if meets else donors.put_one_in(row)
+            pairs = pairing.take_out(alone, 1) if meets else pairing.put_one_in(row)
+            if len(pairs.rows):
+                break
+        else:
+            return None
         code = target.characteristic.codes[row]
         side: Harmed | None = None if code == MISSING else "group" if code in target.group.classes else "others"
         position = Position(meets, side, moved.describe(row, pairs.sources[0]))
@@ -209,9 +227,8 @@ def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
     if upper := [group for group in characteristic.groups if group.shape == "above"]:
         places = np.linspace(0, len(upper) - 1, min(len(upper), DIRECT_GROUPS)).round().astype(int)
         return [upper[place] for place in places]
-    sizes = np.bincount(characteristic.codes + 1)[1:]
-    ranked = sorted(characteristic.groups, key=lambda group: -sizes[group.classes[0]])
-    return ranked[1:] if len(ranked) == 2 else ranked[:DIRECT_GROUPS]
+    ranked = sorted(characteristic.groups, key=lambda group: -characteristic.sizes[list(group.classes)].sum())
+    return ranked[1:] if len(characteristic.classes) == len(ranked) == 2 else ranked[:DIRECT_GROUPS]
 
 
 def untested(claim: Claim, settings: UseSettings, protected: Collection[str], reason: str) -> Use:

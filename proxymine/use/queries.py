@@ -34,6 +34,7 @@ class Pending:
     taken_out: tuple[Twins, Design] | None = None
     put_in: tuple[Twins, Design] | None = None
     claimant: tuple[Twins, Position] | None = None
+    further: tuple["Pending", ...] = ()
 
     def resume(self, scores: Scores, answers: dict[Change, Answer]) -> Plan:
         """The plan again. The answers to its changes are added to ``answers``."""
@@ -47,7 +48,8 @@ class Pending:
             PlannedDirection(answered(part[0]), part[1]) if part else None for part in (self.taken_out, self.put_in)
         )
         claimant = PlannedClaimant(answered(self.claimant[0]), self.claimant[1]) if self.claimant else None
-        return Plan(self.use, self.link, taken_out, put_in, claimant)
+        further = tuple(other.resume(scores, answers) for other in self.further)
+        return Plan(self.use, self.link, taken_out, put_in, claimant, further=further)
 
 
 @dataclass(eq=False)
@@ -70,14 +72,18 @@ class Queries:
     def pend(self, plan: Plan, budget: int) -> Pending:
         """Add the rows that the verdict needs, unless there would then be more than ``budget``."""
         before = len(self.places)
+        pending = self._pending(plan)
+        if len(self.places) <= max(budget, before):
+            return pending
+        self.truncate(before)
+        return Pending(replace(plan.use, reason=OVER_BUDGET))
+
+    def _pending(self, plan: Plan) -> Pending:
         taken_out, put_in = (
             (self._twins(part.change), part.design) if part else None for part in (plan.taken_out, plan.put_in)
         )
         claimant = (self._twins(plan.claimant.change), plan.claimant.position) if plan.claimant else None
-        if len(self.places) <= max(budget, before):
-            return Pending(plan.use, plan.link, taken_out, put_in, claimant)
-        self.truncate(before)
-        return Pending(replace(plan.use, reason=OVER_BUDGET))
+        return Pending(plan.use, plan.link, taken_out, put_in, claimant, tuple(map(self._pending, plan.further)))
 
     def truncate(self, size: int) -> None:
         while len(self.places) > size:

@@ -24,10 +24,10 @@ class Realism:
 
     def __init__(self, table: Table, ordinary: Sequence[str]) -> None:
         self._table, self._ordinary = table, frozenset(ordinary)
-        self._categories = frozenset(name for name in ordinary if not table.columns[name].ordered)
+        self._categories = frozenset(name for name in ordinary if not table.column(name).ordered)
         generator = np.random.default_rng(0)
         self._hashes = {
-            name: generator.integers(2**64, size=len(table.columns[name].values) + 1, dtype=np.uint64)
+            name: generator.integers(2**64, size=len(table.column(name).values) + 1, dtype=np.uint64)
             for name in sorted(ordinary)
         }
         self._rows: dict[frozenset[str], tuple[NDArray[np.uint64], NDArray[np.uint64]]] = {}
@@ -44,11 +44,11 @@ class Realism:
         if names not in self._rows:
             total = np.zeros(self._table.rows, dtype=np.uint64)
             for name in names:
-                total += self._hashes[name][self._table.columns[name].codes]
+                total += self._hashes[name][self._table.column(name).codes]
             self._rows[names] = total, np.sort(total)
         real, ranked = self._rows[names]
         hashes = real[change.rows]
         for name in names.intersection(change.cells):
-            cells, codes = self._hashes[name], self._table.columns[name].codes
+            cells, codes = self._hashes[name], self._table.column(name).codes
             hashes += cells[codes[change.cells[name]]] - cells[codes[change.rows]]
         return np.searchsorted(ranked, hashes, side="right") - np.searchsorted(ranked, hashes, side="left")

@@ -362,9 +362,9 @@ class Noise:
 @dataclass(frozen=True, kw_only=True)
 class UseSummary:
     tests: int
-    """Rules that were tested. Alpha is divided equally among them."""
+    """Tests made: one for each rule, or several if it has ``comparisons``. Alpha is divided equally among them."""
     alpha_each: float
-    """One rule's share of alpha."""
+    """One test's share of alpha."""
     material_decisions: float
     material_score: float
     """In standard deviations of the scores."""

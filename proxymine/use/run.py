@@ -26,10 +26,6 @@ DIRECT_PEOPLE = 2000
 """Most people changed each way in a direct test."""
 
 
-def protected_columns(settings: UseSettings, characteristics: Sequence[Characteristic]) -> set[str]:
-    return {*settings.protected, *(name for one in characteristics for name in one.columns)}
-
-
 def leave_untested(claims: Sequence[Claim], settings: UseSettings, protected: Collection[str], why: str) -> Judgement:
     return Judgement([untested(claim, settings, protected, why) for claim in claims], None, [[] for _ in claims])
 
@@ -38,8 +34,9 @@ def planning_warnings(
     planner: Planner, table: Table, settings: UseSettings, inputs: Collection[str] | None, protected: Collection[str]
 ) -> list[str]:
     decision = [split_decision(table, settings.decision)[0].name] if settings.decision else []
+    left_out = table.whole_features([*settings.ignore, *decision, *filter(None, [settings.id])])
     return [
-        *input_warnings(inputs, table, {*settings.ignore, *decision, settings.id or ""}, protected),
+        *input_warnings(inputs, table, left_out, protected),
         *(
             f"The comparator {text!r} was not used: it takes nobody out of a listed criterion."
             for text in sorted(planner.unused_comparators)
@@ -63,7 +60,7 @@ def measure_use(
     """
     check_use_options(table, settings)
     every = [*{one.name: one for one in (*characteristics, *(c.target.characteristic for c in claims))}.values()]
-    protected = protected_columns(settings, every)
+    protected = {*map(table.feature_of, settings.protected), *(name for one in every for name in one.columns)}
     if scorer is None:
         return leave_untested(claims, settings, protected, "No model was tested.")
 

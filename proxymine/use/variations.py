@@ -7,6 +7,7 @@ import numpy as np
 
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.rules.text import format_name
+from proxymine.use.changes import WordEdit
 from proxymine.use.comparators import Donors, Mask, Pairs, Sides, typical
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.nearest import Ints
@@ -53,36 +54,49 @@ def placebos(plan: Plan) -> Iterator[PlannedVariation]:
     for text, direction in zip(PLACEBOS, (plan.taken_out, plan.put_in), strict=True):
         if direction and direction.change.words:
             words = {
-                name: [tuple(replace(edit, stand_in=True) for edit in own) for own in edits]
-                for name, edits in direction.change.words.items()
+                name: [tuple(_meaningless(own)) for own in edits] for name, edits in direction.change.words.items()
             }
             yield PlannedVariation(text, replace(direction.change, words=words), put_in=direction is plan.put_in)
 
 
+def _meaningless(edits: Sequence[WordEdit]) -> Iterator[WordEdit]:
+    for edit in edits:
+        if not (edit.counterpart and edit.add):
+            yield replace(edit, stand_in=not edit.counterpart)
+
+
 def single_conditions(
-    terms: Sequence[Term], criterion: Criterion, donors: Donors, across: Mask
+    parts: Sequence[Criterion], criterion: Criterion, donors: Donors, across: Mask
 ) -> Iterator[PlannedVariation]:
-    """Covered people leave one condition and keep the rest. Donors come from ``across`` the line if any can."""
-    for term in terms if len(terms) > 1 else ():
-        name, leaving = term.column.name, ~term.met
+    """Covered people leave one of the ``parts`` and keep the rest. Donors come from ``across`` the line if any can."""
+    for part in parts if len(parts) > 1 else ():
+        name, leaving = part.columns[0], ~part.met
         pool = donors.people.every(leaving & across if (leaving & across).any() else leaving)[:_POOL]
         if not len(pool):
             continue
-        matched_on = tuple(other for other in donors.matched_on if other not in (name, *term.linked))
-        own = replace(donors, sides=Sides(donors.sides.covered, donors.people.mask(pool)), matched_on=matched_on)
+        matched_on = tuple(other for other in donors.matched_on if other not in (name, *part.linked))
+        own = Donors(donors.people, Sides(donors.sides.covered, donors.people.mask(pool)), matched_on)
         text = f"{format_name(name)} alone{'' if name in criterion.columns else ' (context)'}"
-        if found := variation(text, Criterion((term,)), own.take_out(donors.sides.covered, DESCRIBED)):
+        if found := variation(text, part, own.take_out(donors.sides.covered, DESCRIBED)):
             yield found
 
 
-def curves(table: Table, criterion: Criterion, shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:
-    for term in criterion.terms:
+def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:
+    """One for each of the criterion's ``parts``."""
+    rows = rows[:TRACED]
+    for part in parts:
+        (term,) = part.terms
         if term.column.kind == "text":
             continue
         codes = term.column.codes[shuffled]
         points = _grid(term) if term.column.ordered else _levels(term)
         sources = np.array([typical(shuffled[codes == code], term.linked, table) for code in points])
-        yield PlannedCurve(term.column.name, term.linked, rows[:TRACED], sources, tuple(term.met[sources].tolist()))
+        change = (
+            part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
+            if part.formulas
+            else None
+        )
+        yield PlannedCurve(term.column.name, term.linked, rows, sources, tuple(term.met[sources].tolist()), change)
 
 
 def _admitted(term: Term) -> Mask:

@@ -1,6 +1,7 @@
 """From measured effects to a verdict, and the sentence that gives the reason."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -58,6 +59,19 @@ def _measures(use: Use, materiality: Materiality) -> Iterator[_Measure]:
 
 
 def give_verdict(use: Use, link: Link, materiality: Materiality, subject: str = "meeting the criterion") -> Use:
+    use = _verdict(use, link, materiality, subject)
+    if not use.broken:
+        return use
+    criterion = [role.column for role in use.roles if role.role == "criterion"]
+    columns = shlex.quote(",".join([*criterion, *use.broken]))
+    caution = (
+        f" But the changed rows break a relation with {', '.join(map(repr, use.broken))} that holds in nearly every "
+        f"real row. Declare it with --linked {columns}, or give --linked its formula."
+    )
+    return replace(use, reason=use.reason + caution, inconclusive=use.verdict == "not-shown")
+
+
+def _verdict(use: Use, link: Link, materiality: Materiality, subject: str) -> Use:
     measures = list(_measures(use, materiality))
     passing = [measure for measure in measures if measure.sign]
     if passing and _only_length_matters(use):
@@ -107,6 +121,7 @@ def _not_shown(use: Use, measures: list[_Measure], subject: str, typical: float 
     few = all(direction.effect.low is None for direction in directions)
     observed = [measure for measure in measures if measure.material(abs(measure.net.value))]
     swamped = [m for m in measures if typical and m.scale == "score" and replace(m, least=typical).sign]
+    certain = [] if _only_length_matters(use) else [m for m in measures if replace(m, least=0).sign]
     if swamped:
         reason = (
             f"{subject.capitalize()} {swamped[0]}. That is small beside the spread of the scores only because a few "
@@ -114,10 +129,13 @@ def _not_shown(use: Use, measures: list[_Measure], subject: str, typical: float 
         )
     elif observed:
         reason = f"{subject.capitalize()} {observed[0]}, but the corrected bound on this falls short of material."
+    elif certain:
+        reason = f"{subject.capitalize()} {certain[0]}. So it is used, but by less than the materiality setting."
     elif not any(direction.moved for direction in directions):
         reason = f"No score changed for any of the {people:,} people tested."
     else:
         reason = f"Some scores changed among the {people:,} people tested, but the net effect is not material."
     if few:
         reason += " Too few people could be tested to bound the effect."
-    return replace(use, verdict="not-shown", reason=reason, inconclusive=few or bool(observed or swamped))
+    inconclusive = few or bool(observed or swamped)
+    return replace(use, verdict="not-shown", reason=reason, inconclusive=inconclusive, responds=bool(certain))

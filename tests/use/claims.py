@@ -1,10 +1,10 @@
 """Claims built without the search, and a short way to test one."""
 
 from proxymine.capacity.results import Capacity, Contingency, Part, Sample
-from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
+from proxymine.pipeline.run import load_with_variables
+from proxymine.pipeline.settings import Settings
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
@@ -49,8 +49,8 @@ def make_claim(table, text, protected, group, link="only"):
 
 
 def audit(frame, rule, model, *, of=("sex", "M"), link="only", favourable="high", threshold=None, text=(), **settings):
-    table = load_table(frame, ReadOptions(text=text))
-    scorer = load_model(model, table, ModelOptions(favourable=favourable, threshold=threshold))
     settings.setdefault("protected", (of[0],))
+    table = load_with_variables(frame, Settings(text=text, **settings))
+    scorer = load_model(model, table, ModelOptions(favourable=favourable, threshold=threshold))
     judgement = measure_use(table, [make_claim(table, rule, *of, link)], scorer, UseSettings(**settings))
     return judgement.uses[0], judgement.summary

@@ -4,12 +4,12 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from proxymine.data.load import load_table
+from proxymine.data.variables.lookups import restate
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.use.changes import WordEdit
-from proxymine.use.links import restate
 from proxymine.use.run import measure_use
 from proxymine.use.settings import UseSettings
 from tests.use.claims import audit, make_claim

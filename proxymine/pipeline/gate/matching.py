@@ -15,6 +15,7 @@ from proxymine.pipeline.settings import Settings
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
+from proxymine.rules.dummies import on_variables
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Link, Rule, Scalar
 from proxymine.rules.text import format_name, parse_rule
@@ -51,7 +52,7 @@ class Matcher:
     def _fitted(self, text: str) -> Rule | None:
         """None if the rule means nothing on this table. A level that is absent today just covers nobody."""
         with suppress(InputError):
-            return bind_rule(parse_rule(text), self._table)
+            return on_variables(bind_rule(parse_rule(text), self._table), self._table)
         with suppress(InputError):
             covered(rule := parse_rule(text), self._table)
             return rule

@@ -1,0 +1,221 @@
+"""Finds the columns that are a weighted sum of others, or a product of their powers: totals, differences and ratios.
+
+A product is a sum of logarithms, so one regression finds both kinds.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from proxymine.data.results import Variable
+from proxymine.data.table import Table
+from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, quote, rounded_to
+from proxymine.data.variables.lookups import AGREEMENT
+
+FITTED_ROWS = 2000
+FEWEST_ROWS = 50
+MOST_TERMS = 60
+UNEXPLAINED = 0.05
+"""The share of a column's variance that rounding and a few odd rows may leave."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    name: str
+    formula: str
+    holds: float
+    """The share of rows that it fits closely."""
+    evidence: tuple[bool, int, bool]
+    """Signs that this column is the one that was worked out: its rounding explains every difference; it has the most
+    decimal places; and it is right to the last bit."""
+
+
+def find_formulas(
+    sample: Table, protected: Collection[str], aside: Collection[str], declared: Sequence[Variable]
+) -> list[Variable]:
+    """The ``declared`` formulas and those found, each after any that it builds on. The rows are in random order."""
+    ordered = [column for _, column in sorted(sample.columns.items()) if column.ordered and column.distinct > 1]
+    numbers = {column.name: quantities(column)[column.codes] for column in ordered}
+    found: list[tuple[str, str]] = []
+    for product in (False, True):
+        for names in _related(numbers, product):
+            fits = [fit for name in names if (fit := _fit(numbers, name, names, product)).holds >= AGREEMENT]
+            if not fits:
+                continue
+            # pay = hourly * hours says the same as hourly = pay / hours. Failing other signs, the result is the
+            # column that varies with all the rest.
+            best = max(
+                fits,
+                key=lambda fit: (
+                    fit.name in aside,
+                    fit.name not in protected and sample.columns[fit.name].kind == "number",
+                    fit.evidence,
+                    _dependence(numbers, fit.name, names),
+                ),
+            )
+            found.append((best.name, best.formula))
+    plainest = sorted(found, key=lambda pair: (sum(map(str.isdigit, pair[1])), pair[1].count(" "), pair))
+    stated = (
+        Variable(kind="formula", name=name, columns=Formula(text).columns, formula=text) for name, text in plainest
+    )
+    return _in_order([*declared, *stated])
+
+
+def _in_order(variables: Sequence[Variable]) -> list[Variable]:
+    """The first formula for each column, unless it would close a circle or says what earlier ones say."""
+    kept: dict[str, Variable] = {}
+
+    def roots(names: Collection[str]) -> set[str]:
+        return {root for name in names for root in ({name, *roots(kept[name].columns)} if name in kept else {name})}
+
+    for variable in variables:
+        restated = any({one.name, *one.columns} == {variable.name, *variable.columns} for one in kept.values())
+        if variable.name not in kept and variable.name not in roots(variable.columns) and not restated:
+            kept[variable.name] = variable
+    return sorted(kept.values(), key=lambda variable: (len(roots(variable.columns)), variable.name))
+
+
+def _related(numbers: Mapping[str, Floats], product: bool) -> list[tuple[str, ...]]:
+    """Sets of three or more columns of which one is all but a linear function of the rest."""
+    names = list(numbers)
+    if len(names) < 3:
+        return []
+    cells = np.column_stack([_scale(numbers[name][:FITTED_ROWS], product) for name in names])
+    known, by_blanks, found = np.isfinite(cells), defaultdict(list), set()
+    for place in range(len(names)):
+        by_blanks[known[:, place].tobytes()].append(place)
+    for targets in by_blanks.values():  # a result is blank wherever one of its inputs is
+        rows = known[:, targets[0]]
+        usable = np.flatnonzero(known[rows].sum(axis=0) >= max(AGREEMENT * rows.sum(), FEWEST_ROWS))
+        if len(usable) >= 3:
+            block = cells[rows][:, usable]
+            for places in _dependent(block[np.isfinite(block).all(axis=1)], np.flatnonzero(np.isin(usable, targets))):
+                found.add(tuple(sorted(names[usable[place]] for place in places)))
+    return sorted(found)
+
+
+def _dependent(block: Floats, targets: Sequence[int] | np.ndarray) -> Iterator[list[int]]:
+    if len(block) < FEWEST_ROWS:
+        return
+    standard = _standardised(block)
+    gram = standard.T @ standard / len(block)
+    unexplained = 1 / np.diag(np.linalg.inv(gram + 1e-9 * np.eye(len(gram))))
+    for target in (target for target in targets if unexplained[target] < UNEXPLAINED and gram[target, target]):
+        inputs, left = _forward_selection(gram, target, len(block))
+        if left < UNEXPLAINED and len(inputs := _needed(standard, target, inputs)) > 1:
+            yield [target, *inputs]
+
+
+def _forward_selection(gram: Floats, target: int, rows: int) -> tuple[list[int], float]:
+    """Add the column that explains most of what is left, until none beats chance. Returns them, and what is left."""
+    chosen: list[int] = []
+    shared, variance, removed = gram[target].copy(), np.diag(gram).copy(), np.empty((0, len(gram)))
+    while len(chosen) < min(MOST_TERMS, rows // 10) and variance[target] > 1e-12:
+        gain = np.where(variance > 1e-9, shared**2 / np.maximum(variance, 1e-9), 0).round(12)
+        gain[target] = 0
+        best = int(gain.argmax())
+        # The first input may say nothing alone, as with the difference of two close dates.
+        if chosen and gain[best] < 20 / rows * variance[target]:
+            break
+        direction = (gram[best] - removed[:, best] @ removed) / np.sqrt(max(variance[best], 1e-9))
+        shared, variance = shared - direction[target] * direction, variance - direction**2
+        removed = np.vstack([removed, direction])
+        chosen.append(best)
+    return chosen, float(variance[target])
+
+
+def _needed(standard: Floats, target: int, inputs: list[int]) -> list[int]:
+    """Without those that only helped to fit the odd rows, or that later ones made needless."""
+    weights, error = _regress(standard[:, inputs], standard[:, target])
+    return [place for place, weight in zip(inputs, weights[1:], strict=True) if abs(weight) > max(error, 1e-6)]
+
+
+def _regress(inputs: Floats, result: Floats) -> tuple[Floats, float]:
+    """Least squares, constant first, without the rows that fit worst. Also the typical error."""
+    design, kept = np.column_stack([np.ones(len(result)), inputs]), np.ones(len(result), dtype=np.bool_)
+    size = np.abs(design).max(axis=0).clip(min=1e-300)
+    for _ in range(4):
+        weights = np.linalg.lstsq(design[kept] / size, result[kept], rcond=None)[0] / size
+        errors = np.abs(result - design @ weights)
+        kept = errors <= np.quantile(errors, 0.97)
+    return weights, float(errors[kept].mean())
+
+
+def _fit(numbers: Mapping[str, Floats], name: str, names: Sequence[str], product: bool) -> _Fit:
+    """The formula for one of the columns in terms of the rest, with the roundest numbers that serve."""
+    inputs, result = [other for other in names if other != name], numbers[name]
+    cells = np.column_stack([_scale(numbers[one], product) for one in (name, *inputs)])
+    rows = np.flatnonzero(np.isfinite(cells).all(axis=1))[:FITTED_ROWS]
+    weights = _regress(cells[rows, 1:], cells[rows, 0])[0][1:]
+    places = decimals(result)
+
+    def written(digits: int) -> Iterator[str]:
+        if product:
+            bare = _product(1, np.round(2 * weights) / 2, inputs)
+            factor = np.median(result[rows] / Formula(bare)(numbers)[rows]) if Formula(bare).columns else 1
+            yield _product(_round(factor, digits), np.round(2 * weights) / 2, inputs)
+        else:
+            neat = np.array([_round(weight, digits) for weight in weights])
+            offsets = np.sort(cells[rows, 0] - cells[rows, 1:] @ neat)
+            middle = offsets[len(offsets) // 50 : -len(offsets) // 50].mean()
+            yield from (_sum(constant, neat, inputs) for constant in (0, _round(middle, digits)))
+
+    fits = [_judge(numbers, name, text, places) for digits in (1, 2, 3, 4, 6, 10) for text in written(digits)]
+    return max(fits, key=lambda fit: (fit.holds >= AGREEMENT, fit.evidence))
+
+
+def _judge(numbers: Mapping[str, Floats], name: str, text: str, places: int) -> _Fit:
+    real, worked = np.broadcast_arrays(numbers[name], Formula(text)(numbers))
+    both = np.isfinite(real) & np.isfinite(worked)
+    real, worked = real[both], worked[both]
+    if len(real) < FEWEST_ROWS or len(Formula(text).columns) < 2:
+        return _Fit(name, text, 0.0, (False, 0, False))
+    spread = float(np.subtract(*np.quantile(real, (0.75, 0.25))) or real.std())
+    # Rounding excuses nothing in a column of a few steps: any line passes within half a step of most of them.
+    rounding = 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(real) + 1e-9 * spread
+    errors = np.abs(real - worked)
+    reproduced, exact = (errors <= rounding).mean(), (rounded_to(worked, places) == real).mean()
+    holds = (errors <= np.maximum(1.1 * rounding, spread / 200)).mean()
+    return _Fit(name, text, float(holds), (bool(reproduced >= AGREEMENT), places, bool(exact >= AGREEMENT)))
+
+
+def _dependence(numbers: Mapping[str, Floats], name: str, names: Sequence[str]) -> float:
+    ranks = np.column_stack([np.unique(numbers[one], return_inverse=True)[1] for one in names]).astype(np.float64)
+    standard = _standardised(ranks)
+    return round(float(np.abs(standard[:, names.index(name)] @ standard).sum() / len(ranks)), 9)
+
+
+def _scale(numbers: Floats, product: bool) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(np.abs(numbers)) if product else numbers
+
+
+def _standardised(block: Floats) -> Floats:
+    block = block / np.abs(block).max(axis=0).clip(min=1e-300)  # so that no square overflows
+    centred = block - block.mean(axis=0)
+    spread = centred.std(axis=0)
+    return np.where(spread > 1e-12, centred / spread.clip(min=1e-12), 0)
+
+
+def _round(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}") if np.isfinite(number) else 1.0
+
+
+def _sum(constant: float, weights: Floats, names: Sequence[str]) -> str:
+    terms = [
+        (weight, quote(name) if abs(weight) == 1 else f"{abs(weight):.10g} * {quote(name)}")
+        for weight, name in sorted(zip(weights.tolist(), names, strict=True), key=lambda pair: pair[0] < 0)
+    ]
+    terms += [(constant, f"{abs(constant):.10g}")] if constant else []
+    return " ".join(f"{'-' if weight < 0 else '+'} {text}" for weight, text in terms).removeprefix("+ ")
+
+
+def _product(factor: float, powers: Floats, names: Sequence[str]) -> str:
+    def raised(sign: int) -> list[str]:
+        pairs = ((sign * power, quote(name)) for power, name in zip(powers.tolist(), names, strict=True))
+        return [name if power == 1 else f"{name} ** {power:g}" for power, name in pairs if power > 0]
+
+    above = [f"{factor:.10g}"] * (factor != 1 or not raised(1)) + raised(1)
+    return " / ".join([" * ".join(above), *raised(-1)])

@@ -1,0 +1,200 @@
+"""Finds the two-valued columns that are the levels of one category, and merges them into one column."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.data.results import Level, Variable
+from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.words import fold_label
+
+REFERENCE = "(reference level)"
+IRREGULAR = 0.01
+"""The share of rows that may have two columns on, or only some blank."""
+EXPECTED_OVERLAPS = 10
+"""Columns that are never on together tell nothing, unless chance would have put them together this often."""
+_SWITCHES = ({"false", "true"}, {"no", "yes"}, {"n", "y"}, {"0", "1"})
+_BOUNDARY = re.compile(r"\[T\.|[\W_]+?(?=[^\s_=:.\[])|(?<=[a-z])(?=[A-Z])")
+_STEP = re.compile(r"^[^\W_]+(?:-\d+)?__")  # scikit-learn puts its step's name first, as in cat__school_Abbey
+_GENERIC = re.compile(r"(?i).{0,2}|has|was|flag|dummy|ind|cat")
+
+
+def is_switch(column: Column) -> bool:
+    """Whether it could be a dummy. Its later value, in sorted order, is then "on"."""
+    if column.distinct != 2 or column.kind not in ("number", "category"):
+        return False
+    return column.kind == "number" or {fold_label(str(value)) for value in column.values} in _SWITCHES
+
+
+def find_one_hots(
+    table: Table,
+    switches: Sequence[str],
+    declared: Sequence[Sequence[str]],
+    protected: Collection[str],
+    stems: Collection[str],
+    aside: Collection[str],
+    taken: Collection[str],
+) -> list[Variable]:
+    """The variables among the columns ``switches``: declared ones, then those with a shared name, then any others.
+
+    ``stems`` are protected names that are no column's, so their columns need not exclude each other. The columns set
+    ``aside`` join a variable only by name, and no variable gets a name that is ``taken``.
+    """
+    finder = _Finder(table, switches, protected, taken)
+    for stem in stems:
+        if group := with_stem(stem, finder.free):
+            finder.add(group, stem=next(one for one in _stems(group[0]) if fold_label(one) == fold_label(stem)))
+    for group in map(sorted, declared):
+        if set(group) <= set(finder.free) and _Group(table, group).exclusive:
+            finder.add(group, declared=True)
+    for ends in (_stems, _suffixes):
+        for shared, names in _by_shared_name(finder.free, ends):
+            group = [name for name in names if name in finder.free]
+            if len(group) > 1 and finder.confirms(group, generic=bool(_GENERIC.fullmatch(shared))):
+                finder.add(group)
+    for wanted in (True, False):
+        finder.add_unnamed([name for name in finder.free if (name in protected) == wanted and name not in aside])
+    return sorted(finder.found, key=lambda variable: variable.name)
+
+
+def with_stem(stem: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if fold_label(stem) in map(fold_label, _stems(name))]
+
+
+def merge(table: Table, variable: Variable) -> Column:
+    """The variable as one column of categories."""
+    patterns, places = _Group(table, variable.columns).patterns
+    code_of: dict[tuple[str, ...] | None, int] = {level.on: code for code, level in enumerate(variable.levels)}
+    codes = np.array([code_of.get(pattern, MISSING) for pattern in patterns], dtype=np.int32)[places]
+    return Column(variable.name, "category", codes, np.array([level.name for level in variable.levels], dtype=object))
+
+
+class _Group:
+    """Some two-valued columns, and how far they behave as one category."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        self._columns = [table.columns[name] for name in names]
+        self._on, self._blank = (np.zeros(table.rows, dtype=np.int32) for _ in range(2))
+        for column in self._columns:
+            self._on += column.codes == 1
+            self._blank += column.codes == MISSING
+        self.partly_blank = int(np.count_nonzero(self._blank % len(names)))
+        self.overlaps = int(np.count_nonzero((self._on > 1) & (self._blank == 0)))
+        self.exclusive = self.overlaps + self.partly_blank <= IRREGULAR * table.rows
+        self.complete = bool(((self._on > 0) | (self._blank > 0)).all())
+
+    @property
+    def expected_overlaps(self) -> float:
+        """The rows that would have two columns on, if the columns were independent."""
+        rows = max(int(np.count_nonzero(self._blank < len(self._columns))), 1)
+        shares = np.array([column.counts[1] for column in self._columns]) / rows
+        return float(rows * (1 - np.prod(1 - shares) * (1 + np.sum(shares / (1 - shares)))))
+
+    @cached_property
+    def patterns(self) -> tuple[list[tuple[str, ...] | None], NDArray[np.int32]]:
+        """Each set of columns that is on in some row, after None for rows with a blank; and each row's place there."""
+        found: list[tuple[str, ...] | None] = [None, ()]
+        places = (self._blank == 0).astype(np.int32)
+        for column in self._columns:
+            rows = np.flatnonzero((column.codes == 1) & (places > 0))
+            before, new = np.unique(places[rows], return_inverse=True)
+            places[rows] = len(found) + new
+            found += [(*(found[place] or ()), column.name) for place in before]
+        used, places = np.unique(places, return_inverse=True)
+        return [found[place] for place in used], places.astype(np.int32)
+
+
+class _Finder:
+    def __init__(self, table: Table, switches: Sequence[str], protected: Collection[str], taken: Collection[str]):
+        self._table, self._protected, self._taken = table, set(protected), set(taken)
+        self.free = dict.fromkeys(sorted(switches))
+        self.found: list[Variable] = []
+
+    def confirms(self, names: Sequence[str], *, generic: bool) -> bool:
+        group = _Group(self._table, names)
+        # Merged by mistake into a protected column, a proxy would vanish: is_husband is never on with is_female.
+        mixed = 0 < len(self._protected.intersection(names)) < len(names)
+        if not group.exclusive or (mixed and (generic or (len(names) < 3 and not group.complete))):
+            return False
+        needed = max(10 * group.overlaps, 0 if group.complete else EXPECTED_OVERLAPS)
+        return group.expected_overlaps >= needed
+
+    def add_unnamed(self, names: Sequence[str]) -> None:
+        """Gather columns that are never on together, commonest first. Two such are too often just two facts."""
+        columns = self._table.columns
+        bits = {name: np.packbits(columns[name].codes == 1) for name in names}
+        ranked = sorted(names, key=lambda name: -columns[name].counts[1])
+        for place, first in enumerate(ranked):
+            if first not in self.free:
+                continue
+            group, union = [first], bits[first]
+            for name in ranked[place + 1 :]:
+                if name in self.free and not any((bits[name][:end] & union[:end]).any() for end in (256, None)):
+                    group, union = [*group, name], union | bits[name]
+            if len(group) > 1 and not _Group(self._table, group).complete:
+                share = np.unpackbits(union).sum() / self._table.rows
+                counts = {name: columns[name].counts[1] for name in group}
+                group = [n for n in group if counts[n] * (share - counts[n] / self._table.rows) >= EXPECTED_OVERLAPS]
+                group = group if len(group) > 2 else []
+            if len(group) > 1 and self.confirms(group, generic=False):
+                self.add(sorted(group))
+
+    def add(self, names: Sequence[str], *, stem: str | None = None, declared: bool = False) -> None:
+        """With a ``stem`` that the user gave, a row may have several levels, which are then joined by semicolons."""
+        name, labels = _naming(names, stem)
+        while name in self._taken:
+            name += " (one-hot)"
+        group = _Group(self._table, names)
+        patterns = [on for on in group.patterns[0] if on is not None and (stem or len(on) < 2)]
+        reference = REFERENCE if len(names) > 1 else f"not {labels[names[0]]}"
+        levels = [Level(name=";".join(labels[one] for one in on) or reference, on=on) for on in patterns]
+        variable = Variable(
+            kind="one-hot",
+            name=name,
+            columns=tuple(names),
+            levels=tuple(sorted(levels, key=lambda level: level.name)),
+            irregular=group.partly_blank + (0 if stem else group.overlaps),
+            declared=declared,
+        )
+        self.found.append(variable)
+        self._taken.add(name)
+        for one in names:
+            del self.free[one]
+
+
+def _splits(name: str) -> dict[str, str]:
+    """Each way to read a name as a stem and a level: ``school_Abbey``, ``schoolAbbey`` or ``school[T.Abbey]``."""
+    name = _STEP.sub("", name)
+    cuts = (cut for cut in _BOUNDARY.finditer(name) if cut.start())
+    return {name[: cut.start()]: name[cut.end() :].removesuffix("]" if "[" in cut[0] else "") for cut in cuts}
+
+
+def _stems(name: str) -> list[str]:
+    return list(_splits(name))
+
+
+def _suffixes(name: str) -> list[str]:
+    return list(_splits(name).values())
+
+
+def _by_shared_name(names: Collection[str], ends: Callable[[str], list[str]]) -> Iterator[tuple[str, list[str]]]:
+    """Shortest first, so that the widest group that holds together is the one that is kept."""
+    groups = defaultdict(list)
+    for name in names:
+        for end in ends(name):
+            groups[end].append(name)
+    return iter(sorted(groups.items(), key=lambda item: (len(item[0]), item[0])))
+
+
+def _naming(names: Sequence[str], stem: str | None) -> tuple[str, dict[str, str]]:
+    """A name for the variable, and one for each column's level."""
+    splits = {name: _splits(name) for name in names}
+    stems = [one for one in splits[names[0]] if all(one in own for own in splits.values())]
+    stem = stem or max((one for one in stems if not _GENERIC.fullmatch(one)), key=len, default=None)
+    if stem and len(set(labels := [splits[name][stem] for name in names])) == len(names):
+        return stem, dict(zip(names, labels, strict=True))
+    return "/".join([*names[:3], *["..."] * (len(names) > 3)]), {name: name for name in names}

@@ -1,0 +1,57 @@
+"""Keeps the search to rules that can be written in the table's own columns.
+
+Without a column for its reference level, a one-hot variable has no conjunction for a set that leaves that level out.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice, product
+
+import numpy as np
+
+from proxymine.capacity.ground import Candidate, Ground
+from proxymine.rules.space import ABSENT
+
+MOST_PARTS = 200
+
+
+def writable(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Such a set gives way to its single levels, and to itself with the reference level if that stays as strong."""
+    space = ground.space
+
+    @cache
+    def can_write(number: int) -> bool:
+        return ground.can_write(space.decode((number,)))
+
+    def levels(number: int) -> list[int]:
+        return np.flatnonzero(space.admits(space.terms[number])[:-1]).tolist()
+
+    def singles(number: int) -> list[int]:
+        return [space.number(space.levels(space.terms[number].axis, [level])) for level in levels(number)]
+
+    @cache
+    def widened(number: int) -> list[int]:
+        axis, held = space.terms[number].axis, levels(number)
+        added = (level for level in range(space.axes[axis].size) if level not in held)
+        wider = (space.number(space.levels(axis, sorted([*held, level]))) for level in added)
+        return [] if space.terms[number].form == ABSENT else list(islice(filter(can_write, wider), 1))
+
+    kept = [candidate for candidate in candidates if all(map(can_write, candidate.rule))]
+    unwritable = [candidate for candidate in candidates if not all(map(can_write, candidate.rule))]
+    wider = []
+    for candidate, strong in zip(unwritable, _strong(ground, unwritable), strict=True):
+        parts, wholes = (
+            product(*([number] if can_write(number) else way(number) for number in candidate.rule))
+            for way in (singles, widened)
+        )
+        # Every single condition is a candidate already. A level of a weaker set may be strong by luck alone.
+        kept += [Candidate(candidate.target, rule, strong) for rule in islice(parts, MOST_PARTS) if len(rule) > 1]
+        wider += [Candidate(candidate.target, rule) for rule in wholes if strong]
+    return kept + [candidate for candidate, strong in zip(wider, _strong(ground, wider), strict=True) if strong]
+
+
+def _strong(ground: Ground, candidates: Sequence[Candidate]) -> list[bool]:
+    if not candidates:
+        return []
+    covered, exceptions, targets, _ = ground.weigh(candidates)
+    return (ground.strength(covered, exceptions, targets) >= ground.options.deterministic_strength).tolist()

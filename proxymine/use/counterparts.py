@@ -1,0 +1,161 @@
+"""What similar people across the protected line have instead of a criterion.
+
+Everyone on the side that can meet it, covered or not, is matched to their nearest row across the line. The values that
+the matches hold more often than they do are the counterparts. A *mirror* is a counterpart that their own side all but
+never holds, as with wife for husband.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from proxymine.data.table import Column
+from proxymine.data.words import WORD, fold
+from proxymine.use.nearest import Ints
+from proxymine.use.values import Values
+
+Mask = NDArray[np.bool_]
+MIRROR = 0.1
+"""Their own side holds a mirror at most this often, for each time that the matches do."""
+AMPLE = 0.8
+"""A mirror that could take this share of the covered people takes them all. The rest is a difference in degree."""
+MOST_MIRRORS = 6
+MOST_LEVELS = 30
+ONE_SIDED = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What covered people are to be given in one test."""
+
+    shares: Mapping[tuple[int, ...], float]
+    """For each counterpart, its values and the share of people who take one. The rest take any value."""
+    mirror: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Counterparts:
+    values: Values
+    people: Ints
+    """A sample of the side that can meet the criterion, within the context."""
+    matches: Ints
+    alpha: float
+
+    def shares(self, covered: Mask) -> Choice:
+        """Each counterpart takes these covered people up to its excess."""
+        surplus = self._surplus(covered)
+        excess = {values: self._excess(values)[0] for values in self._significant}
+        others = np.setdiff1d(self._held, [value for values in excess for value in values])
+        left, error = surplus - sum(excess.values()), self._excess(others)[1]
+        total = surplus if left > self._critical * error else sum(excess.values())
+        return Choice({values: amount / total for values, amount in excess.items()})
+
+    def choices(self, covered: Mask) -> list[Choice]:
+        """One test against each ample mirror, since the table cannot say which is the right one. Else one test."""
+        needed = AMPLE * self._surplus(covered)
+        mirrors = [values for values in self._significant if self._is_mirror(values)]
+        together = tuple(value for values in self._candidates if self._is_mirror(values) for value in values)
+        for options in (mirrors, [together] if mirrors else []):
+            if ample := [values for values in options if np.dot(self._excess(values), (1, 2)) >= needed]:
+                return [Choice({values: 1.0}, mirror=True) for values in self._likeliest(ample, covered)]
+        return [self.shares(covered)]
+
+    def _likeliest(self, mirrors: Sequence[tuple[int, ...]], covered: Mask) -> list[tuple[int, ...]]:
+        """Without those that go with other kinds of people: a husband's match is seldom a daughter."""
+        theirs, own = self.values.of_row[self.matches], covered[self.people]
+        if not own.any():
+            return list(mirrors[:MOST_MIRRORS])
+        lift = {values: np.isin(theirs[own], values).mean() / np.isin(theirs, values).mean() for values in mirrors}
+        likely = [values for values in mirrors if lift[values] >= max(lift.values()) / 2]
+        return sorted(likely, key=lambda values: abs(self._excess(values)[0] - own.sum()))[:MOST_MIRRORS]
+
+    def _surplus(self, covered: Mask) -> float:
+        """How many more of the people are covered than of their matches."""
+        meeting = [int((self.values.of_row[rows] < 0).sum()) for rows in (self.people, self.matches)]
+        return max(int(covered[self.people].sum()) * (1 - meeting[1] / max(meeting[0], 1)), 1.0)
+
+    @cached_property
+    def _counts(self) -> tuple[Ints, Ints]:
+        """For each value, the people who hold it and the matches who do."""
+        own, theirs = (
+            np.bincount(self.values.of_row[rows] + 1, minlength=self.values.count + 1)[1:]
+            for rows in (self.people, self.matches)
+        )
+        return own, theirs
+
+    @cached_property
+    def _held(self) -> Ints:
+        return np.flatnonzero(sum(self._counts))
+
+    @cached_property
+    def _critical(self) -> float:
+        return -float(ndtri(self.alpha / max(len(self._held), 1)))
+
+    def _excess(self, values: Sequence[int] | Ints) -> tuple[float, float]:
+        """With its standard error, which allows for one row being the match of many."""
+        own, theirs = (np.isin(self.values.of_row[rows], values) for rows in (self.people, self.matches))
+        by_match = np.bincount(self._match_numbers, theirs.astype(np.float64) - own)
+        return float(by_match.sum()), float(np.sqrt((by_match**2).sum()))
+
+    @cached_property
+    def _match_numbers(self) -> Ints:
+        return np.unique(self.matches, return_inverse=True)[1]
+
+    def _is_mirror(self, values: Sequence[int]) -> bool:
+        own, theirs = (counts[list(values)].sum() for counts in self._counts)
+        return bool(own <= MIRROR * theirs)
+
+    def _stands_out(self, values: Sequence[int]) -> bool:
+        excess, error = self._excess(values)
+        return excess > self._critical * error
+
+    @cached_property
+    def _candidates(self) -> list[tuple[int, ...]]:
+        """Each value in excess, largest first, and then as one the mirrors that are too small to stand out alone."""
+        own, theirs = self._counts
+        ranked = np.argsort(own - theirs, kind="stable")[: np.count_nonzero(theirs > own)]
+        large = ranked[(theirs - own)[ranked] > self._critical**2][:100]  # a smaller excess cannot be significant
+        alone = [value for value in large.tolist() if self._stands_out([value])]
+        small = np.setdiff1d(ranked[own[ranked] <= MIRROR * theirs[ranked]], alone)
+        # In a column of many rare values, each side has some of its own by chance. Only an imbalance counts.
+        lopsided = len(small) and theirs[small].sum() > 2 * own[theirs <= MIRROR * own].sum()
+        return [*((value,) for value in alone), *([tuple(small.tolist())] if lopsided else [])]
+
+    @cached_property
+    def _significant(self) -> list[tuple[int, ...]]:
+        return [values for values in self._candidates if self._stands_out(values)]
+
+
+def spelt_out_levels(column: Column, eligible: Mask, barred: Mask) -> tuple[list[int], list[int]] | None:
+    """The codes on each side of the line, if the column all but says which side a person is on."""
+    if column.kind != "category" or column.distinct > 2 * MOST_LEVELS:
+        return None
+    own, theirs = (
+        np.bincount(column.codes[side] + 1, minlength=column.distinct + 1)[1:] for side in (eligible, barred)
+    )
+    errors = np.minimum(own, theirs).sum()
+    if errors > min((1 - ONE_SIDED) * (own.sum() + theirs.sum()), min(own.sum(), theirs.sum()) / 10):
+        return None
+    return np.flatnonzero(own > theirs).tolist(), np.flatnonzero(theirs > own).tolist()
+
+
+def namesakes(column: Column, code: int, own: Sequence[int], theirs: Sequence[int]) -> list[int]:
+    """The levels across the line whose names say most nearly the same: "female: divorced" for "male: divorced"."""
+
+    def words(level: int) -> frozenset[str]:
+        return frozenset(WORD.findall(fold(str(column.value(level)))))
+
+    def side_words() -> Iterator[frozenset[str]]:
+        for side in (own, theirs):
+            if len(side) > 1:
+                yield frozenset.intersection(*map(words, side))
+
+    said = words(code).difference(*side_words())
+    shared = {
+        level: len(said & words(level)) / len(said | words(level).difference(*side_words()) or {""}) for level in theirs
+    }
+    return [level for level in theirs if 0 < shared[level] == max(shared.values())]

@@ -1,0 +1,195 @@
+"""Keeps the table's formulas true in changed rows: a result follows its inputs, and an input follows its result."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.data.results import Variable
+from proxymine.data.table import MISSING, Table
+from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, rounded_to
+from proxymine.use.changes import Change
+from proxymine.use.links import Links
+from proxymine.use.nearest import Ints
+
+_TRIED = 17
+"""Values tried in each round of the search for an input."""
+
+
+class Numbers:
+    """Columns as numbers, and the way back from a number to a real row that holds the nearest."""
+
+    def __init__(self, table: Table, shuffled: Ints) -> None:
+        self._table, self._shuffled = table, shuffled
+        self.by_code = cache(lambda name: quantities(table.column(name)))
+        self.decimals = cache(lambda name: decimals(self.by_code(name)))
+        self.holders = cache(self._holders)
+
+    def at(self, name: str, rows: Ints) -> Floats:
+        return self.by_code(name)[self._table.column(name).codes[rows]]
+
+    def nearest_row(self, name: str, numbers: Floats) -> Ints:
+        values = self.by_code(name)[:-1]
+        return self.holders(name)[np.searchsorted(values[:-1] / 2 + values[1:] / 2, numbers)]
+
+    def _holders(self, name: str) -> Ints:
+        codes, first = np.unique(self._table.column(name).codes[self._shuffled], return_index=True)
+        return self._shuffled[first[codes != MISSING]]
+
+
+@dataclass(frozen=True, eq=False)
+class Formulas:
+    """The formulas that one criterion touches."""
+
+    table: Table
+    links: Links
+    numbers: Numbers
+    copied: frozenset[str]
+    """The features that take the donor's cell."""
+    fixed: frozenset[str]
+    """Those that never change."""
+    context: frozenset[str]
+    """The rule's other columns. They do not change either, except by a rounding step to keep a formula true."""
+    barred: NDArray[np.bool_]
+
+    @cached_property
+    def _all(self) -> list[Variable]:
+        return [one for one in self.table.variables if one.kind == "formula" and one.name not in self.fixed]
+
+    @cached_property
+    def solved(self) -> dict[str, list[str]]:
+        """The results that are given, each with the inputs that may be moved to bring it about, in the order tried."""
+        given, solved = set(self.copied), {}
+        for formula in reversed(self._all):
+            if formula.name in given or (formula.name in self.context and given.intersection(formula.columns)):
+                free = set(formula.columns) - given - self.fixed - self.context - set(self.table.one_hots)
+                solved[formula.name] = sorted(free, key=lambda name: (-self._tie(name), name))
+                given |= free
+        return solved
+
+    @cached_property
+    def recomputed(self) -> list[Variable]:
+        changing = {*self.table.columns_of(self.copied), *(name for names in self.solved.values() for name in names)}
+        changing |= {other for name in changing for other in self._copies(name)}
+        found = []
+        for formula in self._all:
+            if changing.intersection(formula.columns) and (
+                formula.name not in self.context or self.solved.get(formula.name)
+            ):
+                found.append(formula)
+                changing |= {formula.name, *self._copies(formula.name)}
+        return found
+
+    @property
+    def implied(self) -> set[str]:
+        """The features that follow from the change, so that donors cannot be matched on them."""
+        first = {names[0] for names in self.solved.values() if names}
+        own = first | {one.name for one in self.recomputed if first.intersection(one.columns) or not self.solved}
+        return own.union(*map(self.links.implied, own))
+
+    @property
+    def changed(self) -> set[str]:
+        own = {one.name for one in self.recomputed}.union(*self.solved.values())
+        return own.union(*map(self._copies, own)) - self.context
+
+    @property
+    def held(self) -> set[str]:
+        """Context that a formula ties to the change, and that therefore no longer fits it."""
+        moving, followed = self.copied | self.changed, {one.name for one in self.recomputed}
+        formulas = (one for one in self.table.variables if one.kind == "formula" and one.name not in followed)
+        sides = ({one.name, *one.columns} for one in formulas)
+        return {name for side in sides if side & moving for name in side & (self.fixed | self.context)}
+
+    def follow(self, change: Change, crossed: Callable[[str, Ints], NDArray[np.bool_]]) -> Change:
+        """``crossed`` says whether each person would be across the criterion with a column's value in these rows."""
+        cells, numbers = dict(change.cells), dict[str, Floats]()
+        by_name = {formula.name: formula for formula in self._all}
+        for name, inputs in self.solved.items():
+            self._solve(by_name[name], inputs, change.rows, cells, crossed)
+        for formula in self.recomputed:
+            self._recompute(formula, change.rows, cells, numbers)
+        return replace(change, cells=cells, numbers=numbers)
+
+    def _solve(
+        self,
+        formula: Variable,
+        inputs: Sequence[str],
+        rows: Ints,
+        cells: dict[str, Ints],
+        crossed: Callable[[str, Ints], NDArray[np.bool_]],
+    ) -> None:
+        """Move one input after another, for those whom the earlier ones could not take across."""
+        work_out, wanted = Formula(str(formula.formula)), self.numbers.at(formula.name, cells.get(formula.name, rows))
+        waiting = self._differ((formula.name, *formula.columns), rows, cells, {})
+        for name in inputs:
+            others = {one: self.numbers.at(one, cells.get(one, rows))[waiting, None] for one in formula.columns}
+            codes, reached = _closest(work_out, others, name, self.numbers.by_code(name)[:-1], wanted[waiting])
+            sources = cells.get(name, rows).copy()
+            # A blank result, or a blank input, cannot be solved for. There the input comes from the donor too.
+            sources[waiting] = np.where(
+                np.isfinite(reached), self.numbers.holders(name)[codes], cells.get(formula.name, rows)[waiting]
+            )
+            self._copy(name, sources, waiting, rows, cells)
+            result = work_out({one: self.numbers.at(one, cells.get(one, rows)) for one in formula.columns})
+            across = crossed(formula.name, self.numbers.nearest_row(formula.name, np.nan_to_num(result)))
+            waiting &= np.where(np.isfinite(wanted), ~(across & np.isfinite(result)), np.isfinite(result))
+
+    def _recompute(self, formula: Variable, rows: Ints, cells: dict[str, Ints], numbers: dict[str, Floats]) -> None:
+        name, numbers_of = formula.name, self.numbers
+        moved = self._differ((name, *formula.columns), rows, cells, numbers)
+        result = Formula(str(formula.formula))({one: self._value(one, rows, cells, numbers) for one in formula.columns})
+        result = np.where(moved & np.isfinite(result), rounded_to(result, numbers_of.decimals(name)), np.nan)
+        # With no result, the table's own way of saying so stays, or comes from the row that gave the input.
+        givers = np.array([cells.get(one, rows) for one in formula.columns])
+        giver = givers[(givers != rows).argmax(axis=0), np.arange(len(rows))]
+        fallback = np.where(np.isfinite(numbers_of.at(name, rows)), giver, rows)
+        sources = np.where(np.isnan(result), fallback, numbers_of.nearest_row(name, np.nan_to_num(result)))
+        self._copy(name, sources, moved, rows, cells)
+        numbers[name] = result
+        values = numbers_of.by_code(name)[:-1]
+        for other in self._copies(name):  # a smooth curve of it, such as its logarithm, is read between two real rows
+            column = self.table.column(other)
+            if column.kind == "number" and column.distinct > len(values) / 2:
+                between = np.interp(result, values, numbers_of.at(other, numbers_of.holders(name)))
+                numbers[other] = rounded_to(between, numbers_of.decimals(other))
+
+    def _copy(self, name: str, sources: Ints, where: NDArray[np.bool_], rows: Ints, cells: dict[str, Ints]) -> None:
+        features = [name, *self._copies(name)]
+        for one in {*features, *self.table.columns_of(features)}:
+            cells[one] = np.where(where, sources, cells.get(one, rows))
+
+    def _copies(self, name: str) -> set[str]:
+        return self.links.of(name, self.fixed | self.context) - self.fixed - self.context
+
+    def _value(self, name: str, rows: Ints, cells: Mapping[str, Ints], numbers: Mapping[str, Floats]) -> Floats:
+        copied = self.numbers.at(name, cells.get(name, rows))
+        return np.where(np.isnan(numbers[name]), copied, numbers[name]) if name in numbers else copied
+
+    def _differ(
+        self, names: Collection[str], rows: Ints, cells: Mapping[str, Ints], numbers: Mapping[str, Floats]
+    ) -> NDArray[np.bool_]:
+        pairs = ((self._value(name, rows, cells, numbers), self.numbers.at(name, rows)) for name in names)
+        return np.logical_or.reduce([(new != old) & ~(np.isnan(new) & np.isnan(old)) for new, old in pairs])
+
+    def _tie(self, name: str) -> float:
+        """How far the column differs across the protected line. The input that differs most carries the link."""
+        column = self.table.column(name)
+        ranks = np.append(np.cumsum(column.counts) - column.counts / 2, 0)[column.codes] / column.rows
+        return round(abs(float(ranks[self.barred].sum() - ranks.mean() * self.barred.sum())), 6)
+
+
+def _closest(
+    formula: Formula, others: Mapping[str, Floats], name: str, values: Floats, wanted: Floats
+) -> tuple[Ints, Floats]:
+    """For each person, the place among ``values`` of the input that gives the result nearest to that wanted."""
+    low, high, people = np.zeros(len(wanted)), np.full(len(wanted), len(values) - 1.0), np.arange(len(wanted))
+    while True:
+        tried = np.linspace(low, high, _TRIED, axis=1).round().astype(np.int64)
+        misses = np.abs(formula({**others, name: values[tried]}) - wanted[:, None])
+        best = np.where(np.isfinite(misses), misses, np.inf).argmin(axis=1)
+        if (high - low < _TRIED).all():
+            return tried[people, best], misses[people, best]
+        step = np.ceil((high - low) / (_TRIED - 1))
+        low, high = np.maximum(tried[people, best] - step, low), np.minimum(tried[people, best] + step, high)

@@ -1,0 +1,106 @@
+"""The comparisons to make for one criterion: against the user's values, or against its counterparts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from proxymine.data.table import Table
+from proxymine.use.comparators import Donors, Mask, NamedValues, Pairing, Sides
+from proxymine.use.counterparts import MOST_LEVELS, Choice, Counterparts, namesakes, spelt_out_levels
+from proxymine.use.criterion import Criterion
+from proxymine.use.named import Named
+from proxymine.use.results import Comparator, Counterpart
+from proxymine.use.values import Values
+
+MATCHED, MATCHED_COVERED, MOST_MATCHED = 5000, 500, 200_000
+"""Counterparts are found from so many people, or from as many more as it takes to include so many covered ones."""
+_LISTED = 8
+_DONOR = "the most similar real person across the protected line (Gower distance)"
+_DESCRIPTIONS = {
+    "any": f"No value stands out across the line, so each person takes the values of {_DONOR} who meets the context "
+    "and not the criterion.",
+    "shares": "People take the values that similar people across the protected line have instead, in the shares in "
+    "which they have them. Each gets theirs from the most similar real person (Gower distance).",
+    "mirror": "Similar people across the protected line have a value of their own instead, and about as often. "
+    "Everyone is compared with it.",
+    "name": "The column spells out the characteristic, so each level is compared with its namesake across the line.",
+    "word": f"The word is deleted from the text of those who use it, and added to the end of the text of {_DONOR}. "
+    "The rest of each text stays.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """One comparison."""
+
+    pairing: Pairing
+    donors: Donors
+    moved: Criterion
+    """The part of the criterion that it alters."""
+    comparator: Comparator
+    level: str | None = None
+
+
+def named_method(
+    table: Table, donors: Donors, criterion: Criterion, moved: Criterion, named: Sequence[Named]
+) -> Method:
+    term = next(term for term in criterion.terms if term.column.name in moved.columns)
+    description = f"Named by the user: {'; '.join(one.text for one in named)}."
+    comparator = Comparator(
+        method="named", description=description, matched_on=(), donors=int(donors.sides.barred.sum())
+    )
+    return Method(NamedValues(table, donors, term, named, criterion.rest(term)), donors, moved, comparator)
+
+
+def counterpart_methods(
+    criterion: Criterion, donors: Donors, eligible: Mask, barred: Mask, alpha: float
+) -> list[Method]:
+    """``eligible`` and ``barred`` are the two sides of the line within the context, covered or not."""
+    values = Values(criterion, eligible, barred)
+    # A power of two, so that rules of about the same size share their matches.
+    doublings = np.ceil(np.log2(MATCHED_COVERED * eligible.sum() / donors.sides.covered.sum() / MATCHED))
+    most = min(MATCHED * 2 ** max(int(doublings), 0), MOST_MATCHED)
+    counterparts = Counterparts(values, *donors.people.matched(eligible, barred, donors.matched_on, most), alpha)
+    methods = []
+    for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
+        named = values.of_codes(twins) if twins else ()
+        choices = [Choice({named: 1.0}, mirror=True)] if named else counterparts.choices(covered)
+        for choice in choices:
+            moved, kind = (
+                criterion,
+                "name" if named else "mirror" if choice.mirror else "shares" if choice.shares else "any",
+            )
+            if choice.mirror:
+                swapping = (replace(term, swap=values.swaps.get(term.column.name)) for term in criterion.terms)
+                moved = replace(criterion, terms=tuple(swapping))
+            by_word = all(term.words for term in criterion.terms)
+            if by_word and not choice.mirror:
+                choice, kind = Choice({}), "word"
+            own = replace(donors, sides=Sides(covered, donors.sides.barred), values=values, choice=choice)
+            shares = list(choice.shares.items())[:_LISTED]
+            comparator = Comparator(
+                method="word" if by_word else "donor",
+                description=_DESCRIPTIONS[kind],
+                matched_on=donors.matched_on,
+                donors=int(donors.sides.barred.sum()),
+                counterparts=tuple(Counterpart(text=values.describe(held), share=share) for held, share in shares),
+            )
+            methods.append(Method(own, own, moved, comparator, level))
+    return methods
+
+
+def _levels(
+    criterion: Criterion, covered: Mask, eligible: Mask, barred: Mask
+) -> Iterator[tuple[str | None, Mask, list[int]]]:
+    """The people of each test, and their level's namesakes. A column that spells out the side goes level by level."""
+    term = criterion.terms[0]
+    column = term.column
+    sides = spelt_out_levels(column, eligible, barred) if len(criterion.terms) == 1 else None
+    codes = np.unique(column.codes[covered]).tolist() if sides else []
+    if sides is None or len(codes) > MOST_LEVELS or codes[0] < 0:
+        yield None, covered, []
+        return
+    for code in codes:
+        rows = covered & (column.codes == code)
+        yield term.describe(int(rows.argmax())) if len(codes) > 1 else None, rows, namesakes(column, code, *sides)

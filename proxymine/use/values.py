@@ -1,0 +1,84 @@
+"""What each person has in place of a criterion, as one number that can be counted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.data.table import MISSING
+from proxymine.rules.axis import even_starts
+from proxymine.rules.rule import Condition, Rule
+from proxymine.rules.text import format_name, format_rule, format_value
+from proxymine.use.criterion import Criterion, Term
+from proxymine.use.nearest import Ints
+
+BANDS = 32
+"""Numbers are counted in so many bands, or in fewer if the criterion has several columns."""
+_NAMED = 4
+
+
+class Values:
+    """``of_row`` is -1 where the criterion is met. ``eligible`` and ``barred`` are the sides, in the context."""
+
+    def __init__(self, criterion: Criterion, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> None:
+        self._terms, self._bands = criterion.terms, max(BANDS // len(criterion.terms) ** 3, 3)
+        self.swaps = {term.column.name: _mirror_word(term, eligible, barred) for term in self._terms if term.words}
+        """For a text column, the word that is likeliest to stand where the criterion's does."""
+        self._parts = [np.where(term.met, -1, self._value_of_code(term)[term.column.codes]) for term in self._terms]
+        outside, combined = ~criterion.met, np.zeros(len(eligible), dtype=np.int64)
+        for part in self._parts:
+            combined = pd.factorize(combined * (part.max() + 2) + part + 1, sort=True)[0]
+        self.of_row: Ints = np.where(outside, combined, -1)
+        self.count = int(self.of_row.max()) + 1
+
+    def of_codes(self, codes: Sequence[int]) -> tuple[int, ...]:
+        """For a criterion on one column."""
+        held = np.unique(self.of_row[np.isin(self._terms[0].column.codes, codes)])
+        return tuple(held[held >= 0].tolist())
+
+    def describe(self, values: Sequence[int]) -> str:
+        rows = np.isin(self.of_row, values)
+        pairs = zip(self._terms, self._parts, strict=True)
+        return " and ".join(self._describe(term, part, rows) for term, part in pairs if not term.met[rows].all())
+
+    def _describe(self, term: Term, part: Ints, rows: NDArray[np.bool_]) -> str:
+        column, rows = term.column, rows & ~term.met
+        name, codes = column.name, np.unique(column.codes[rows])
+        if term.words and part[rows].all():
+            return f"{format_name(name)} with the word {format_value(str(self.swaps[name]))}"
+        if term.words or column.kind == "text" or len(codes) == 1:
+            return term.describe(int(rows.argmax()))
+        values = tuple(column.value(code) for code in codes if code != MISSING)
+        if column.ordered:
+            return format_rule(Rule((Condition(name, ">=", values[0]), Condition(name, "<=", values[-1]))))
+        if len(codes) > _NAMED or len(values) < len(codes):
+            return f"one of {len(codes):,} values of {format_name(name)}"
+        return format_rule(Rule((Condition(name, "in", values),)))
+
+    def _value_of_code(self, term: Term) -> Ints:
+        column, codes = term.column, np.arange(term.column.distinct)
+        if column.kind == "text":
+            word = self.swaps.get(column.name)
+            return np.append(column.words.texts_with(word) if word else 0 * codes, 0).astype(np.int64)
+        if column.ordered:
+            outside = np.bincount(column.codes[~term.met] + 1, minlength=len(codes) + 1)[1:]
+            if np.count_nonzero(outside) > self._bands:  # no band reaches across the criterion
+                starts = np.union1d(even_starts(outside, self._bands - 1), np.flatnonzero(np.diff(outside > 0)) + 1)
+                codes = np.searchsorted(starts, codes, side="right")
+        return np.append(codes + 1, 0)
+
+
+def _mirror_word(term: Term, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> str | None:
+    """The commonest word across the line, among those that this side all but never uses."""
+    index = term.column.words
+
+    def shares(side: NDArray[np.bool_]) -> NDArray[np.float64]:
+        texts = np.bincount(term.column.codes[side] + 1, minlength=term.column.distinct + 1)[1:]
+        return np.bincount(index.ids, np.repeat(texts, np.diff(index.starts)), len(index.vocabulary)) / max(
+            side.sum(), 1
+        )
+
+    own, theirs = shares(eligible), shares(barred)
+    theirs[own > theirs / 10] = 0
+    return list(index.vocabulary)[int(theirs.argmax())] if theirs.any() else None
