@@ -139,12 +139,12 @@ def _group(finding: "Finding") -> str:
 
 def _standing(finding: "Finding", record: "Record") -> str:
     from proxymine.report.numbers import count, share
+    from proxymine.report.wording import harmed
 
     use = finding.use
     said = f"{finding.grade}, {count(finding.rows, 'row')}"
     if use.verdict == "shown":
-        whom = _group(finding) if use.harmed == "group" else "the others"
-        return f"{said}; use shown, harming {whom}"
+        return f"{said}; use shown, harming {harmed(finding, record, recorded=True)}"
     if record.use:
         return f"{said}; use {'inconclusive' if use.inconclusive else use.verdict.replace('-', ' ')}"
     if use.observed and use.observed.meeting.rows and use.observed.not_meeting.rows:

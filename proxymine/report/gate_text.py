@@ -9,10 +9,12 @@ from typing import Any
 from proxymine.pipeline.gate.baseline import Entry
 from proxymine.pipeline.gate.decision import Item, Outcome
 from proxymine.pipeline.gate.subjects import Direct, Subject
-from proxymine.pipeline.record import Alias, Record
+from proxymine.pipeline.record import Alias, Record, Tested
 from proxymine.report.numbers import count
+from proxymine.report.phrases import side
 from proxymine.report.suppression import suppressed
 from proxymine.report.wording import headline
+from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
 CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a model."
@@ -125,12 +127,19 @@ def one_line(text: str) -> str:
 
 def _evidence(rule: Subject, record: Record) -> str:
     if isinstance(rule, Direct):
-        harmed = {"group": f" It works against {rule.group}.", "others": f" It favours {rule.group}.", None: ""}
-        return f"The model's answers change when only {rule.protected} is changed.{harmed[rule.use.harmed]}"
+        test = DirectTest(protected=rule.protected, group=rule.group, use=rule.use)
+        return f"The model's answers change when only {rule.protected} is changed.{_against(test, record)}"
     if record.settings.min_cell:  # these summaries travel further than the report, so they then carry no counts
-        return f"The link is graded {rule.grade}, and use is {rule.use.verdict.replace('-', ' ')}."
+        return (
+            f"The link is graded {rule.grade}, and use is {rule.use.verdict.replace('-', ' ')}.{_against(rule, record)}"
+        )
     said = headline(rule, record)
     return said if rule.use.verdict in ("shown", "mixed") else f"{said} {rule.use.reason}"
+
+
+def _against(rule: Tested | DirectTest, record: Record) -> str:
+    people = side(rule, suppressed(record), inside=rule.use.harmed == "group", recorded=True)
+    return f" It works against {people}." if rule.use.harmed else ""
 
 
 def _some(names: list[str]) -> str:

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from proxymine.capacity.results import Capacity
+from proxymine.capacity.results import Capacity, CharacteristicSummary
 from proxymine.errors import InputError
 from proxymine.pipeline.record import Record
+from proxymine.report.blurred import Hidden, Rounded
+from proxymine.report.suppression import limit_of
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import DirectTest
@@ -17,6 +19,10 @@ _NUMBER_LIMITS = {"<": "under {}", "<=": "at most {}", ">": "over {}", ">=": "at
 _DATE_LIMITS = {"<": "before {}", "<=": "on or before {}", ">": "after {}", ">=": "on or after {}"}
 _BRIEF_VALUES = 4
 _BRIEF_CHARACTERS = 60
+_MOST_LEVELS = 3
+_SEXES = {"male": "men", "female": "women"}
+_SEX_CODES = {"m": "men", "man": "men", "men": "men", "f": "women", "woman": "women", "women": "women"}
+_SEX_COLUMN = re.compile(r"(?<![A-Za-z])(?i:sex|gender)(?![a-z])|(?<=[a-z])(?:Sex|Gender)(?![a-z])")
 
 
 def visible(text: str) -> str:
@@ -82,30 +88,48 @@ def replacement(text: str, *, brief: bool = False) -> str:
     return " with ".join(values)
 
 
-def side(rule: Capacity | DirectTest, record: Record | None = None, *, inside: bool) -> str:
-    """The people in the rule's group, or those outside it."""
+def side(rule: Capacity | DirectTest, record: Record | None = None, *, inside: bool, recorded: bool = False) -> str:
+    """The people in the rule's group, or those outside it. With ``recorded``, "men" comes with the table's value."""
+    levels = (rule.group,) if inside else _far_side(rule, record)
+    if len(levels) == 1 and (people := _sex(rule.protected, levels[0], record)):
+        return f"{people} ({shown(rule.protected, brief=True)} = {shown(levels[0])})" if recorded else people
     return f"people whose {membership(rule, inside=inside, record=record)}"
 
 
 def membership(rule: Capacity | DirectTest, *, inside: bool, record: Record | None = None) -> str:
-    """Given the record, the other side of a two-valued column goes by its own name."""
-    name, group = shown(rule.protected, brief=True), rule.group
-    if not inside and record and (other := _opposite(rule, record)) is not None:
-        group, inside = other, True
-    band = _band(rule.protected, group)
-    if band and not inside:
+    """Given the record, the far side goes by its own levels if they are few."""
+    name = shown(rule.protected, brief=True)
+    if levels := (rule.group,) if inside else _far_side(rule, record):
+        return f"{name} is {listed([_band(rule.protected, one) or quoted(one, brief=True) for one in levels], 'or')}"
+    if band := _band(rule.protected, rule.group):
         return f"{name} is outside the band “{band}”"
-    return f"{name} is {'' if inside else 'not '}{band or quoted(group, brief=True)}"
+    return f"{name} is not {quoted(rule.group, brief=True)}"
 
 
-def _opposite(rule: Capacity | DirectTest, record: Record) -> Scalar | None:
-    groups = [group.name for entry in record.characteristics if entry.name == rule.protected for group in entry.groups]
-    # Two groups need not be everyone: bands overlap, and a rare value may have no group.
-    if len(groups) != 2 or rule.group not in groups:
-        return None
-    two_valued = any(column.name == rule.protected and column.distinct == 2 for column in record.data.columns)
-    halves = {str(name).replace(" >= ", " < ") for name in groups}
-    return groups[groups[0] == rule.group] if two_valued or len(halves) == 1 else None
+def _characteristic(name: str, record: Record | None) -> CharacteristicSummary | None:
+    return next((entry for entry in record.characteristics if entry.name == name), None) if record else None
+
+
+def _far_side(rule: Capacity | DirectTest, record: Record | None) -> tuple[Scalar, ...]:
+    """The few groups that hold everyone outside the rule's group, and nobody else. Empty if there are none such."""
+    entry = _characteristic(rule.protected, record)
+    if record is None or entry is None:
+        return ()
+    rest = tuple(group.name for group in entry.groups if group.name != rule.group)
+    if _band(rule.protected, rule.group):
+        half = str(rule.group).replace(" >= ", " < ")
+        return tuple(name for name in rest if str(name).replace(" >= ", " < ") == half)
+    # Groups may overlap, and a rare value may have none. A blurred count is out by up to the limit.
+    slack = limit_of(record) * (len(entry.groups) + 1) if isinstance(entry.rows, Hidden | Rounded) else 0
+    whole = abs(sum(int(group.rows) for group in entry.groups) - entry.rows) <= slack
+    return rest if whole and len(rest) == len(entry.groups) - 1 <= _MOST_LEVELS else ()
+
+
+def _sex(protected: str, level: Scalar, record: Record | None) -> str | None:
+    word, entry = str(level).lower(), _characteristic(protected, record)
+    if word == "m" and entry and not any(str(group.name).lower() == "f" for group in entry.groups):
+        return None  # Beside H, it is Spanish for women.
+    return _SEXES.get(word) or (_SEX_CODES.get(word) if _SEX_COLUMN.search(protected) else None)
 
 
 def group_name(protected: str, group: Scalar, *, brief: bool = False) -> str:

@@ -6,7 +6,7 @@ from proxymine.capacity.results import Capacity, Grade
 from proxymine.pipeline.record import Record, Tested
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
 from proxymine.report.numbers import amount, count, is_one, share
-from proxymine.report.phrases import barred, criterion, eligible, group_name, listed, names, replacement, shown, side
+from proxymine.report.phrases import criterion, group_name, listed, names, replacement, shown, side
 from proxymine.use.results import Direction, DirectTest, Use
 
 GRADE_NAMES: dict[Grade, str] = {
@@ -27,9 +27,9 @@ _RESERVATIONS: dict[Grade, str] = {
 def headline(finding: Tested, record: Record | None = None) -> str:
     """The criterion and its counts, then what the model does with it if that was tested.
 
-    With the record, the other side of a two-valued column is named. ``suppressed`` hides the small counts of both.
+    With the record, the far side of the line is named. ``suppressed`` hides the small counts of both.
     """
-    return f"{link_sentence(finding)} {use_sentence(finding, record)}".rstrip()
+    return f"{link_sentence(finding, record)} {use_sentence(finding, record)}".rstrip()
 
 
 def verdict(record: Record) -> str:
@@ -83,7 +83,7 @@ def _proxies(record: Record) -> str:
     return f"{found} This does not clear the model, which may rely on proxies or columns that the audit did not reach."
 
 
-def link_sentence(rule: Capacity) -> str:
+def link_sentence(rule: Capacity, record: Record | None = None) -> str:
     cells, clause = rule.contingency, criterion(rule.rule, brief=True)
     if not rule.rows:
         return f"There is no record where {clause}."
@@ -102,8 +102,8 @@ def link_sentence(rule: Capacity) -> str:
     copy = f"; the column is a copy of {shown(rule.protected, brief=True)}" if rule.copy else ""
     return (
         f"Of {the}{count(rule.rows, 'record')} where {clause}, {many} {verb} to "
-        f"{side(rule, inside=True)}, a group that makes up {share(inside + cells.uncovered_group, total)} of the "
-        f"table{copy}{_RESERVATIONS[rule.grade]}."
+        f"{side(rule, record, inside=True, recorded=True)}, a group that makes up "
+        f"{share(inside + cells.uncovered_group, total)} of the table{copy}{_RESERVATIONS[rule.grade]}."
     )
 
 
@@ -125,9 +125,9 @@ def use_name(use: Use) -> str:
     return "Inconclusive" if is_unsettled(use) else _VERDICT_NAMES[use.verdict]
 
 
-def harmed(finding: Tested, record: Record | None = None) -> str:
+def harmed(finding: Tested, record: Record | None = None, *, recorded: bool = False) -> str:
     """Who is worse off. Only for a finding whose use is shown."""
-    return eligible(finding, record) if is_penalty(finding) else barred(finding, record)
+    return side(finding, record, inside=finding.use.harmed == "group", recorded=recorded)
 
 
 def is_penalty(finding: Tested) -> bool:

@@ -112,11 +112,11 @@ def test_a_finding_shows_its_table_and_never_rounds_an_exception_away():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"outside": 0, "use": records.shown()}, "correspondence The counts fit it: only people whose sex is “Male”"),
-        ({"outside": 0}, "This assumes that meeting the criterion is a disadvantage"),
+        ({"outside": 0, "use": records.shown()}, "correspondence For men, the counts fit it: nobody else"),
+        ({"outside": 0}, "only once a disadvantaged side is known"),
         ({"use": records.shown()}, "do not strictly fit it, because of 1 exception"),
-        ({"outside": 0, "use": records.shown("others")}, "They include 12,935 records of people whose sex is “Male”"),
-        ({"inside": records.MEN, "use": records.shown("others")}, "All of them are people whose sex is “Female”"),
+        ({"outside": 0, "use": records.shown("others")}, "include 12,935 records of men"),
+        ({"inside": records.MEN, "use": records.shown("others")}, "All who do not meet it are women"),
         ({"outside": 4000, "grade": "statistical"}, "merely statistical"),
         ({"inside": 23, "outside": 0, "grade": "too-few-rows"}, "too few records to support either reading"),
     ],

@@ -5,7 +5,7 @@ import pytest
 
 from proxymine.report import charts
 from proxymine.report.summary import summarise
-from proxymine.report.wording import headline, verdict
+from proxymine.report.wording import verdict
 from proxymine.rules.rule import Condition
 from proxymine.use.results import PLACEBOS, Correspondence, Role, SideCounts
 from tests.report import records
@@ -37,14 +37,6 @@ def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
     assert "Caution 8." in text_of(records.crowded())
 
 
-def test_the_other_side_is_named_only_when_there_are_two():
-    record = records.record(records.finding(use=records.shown("others")))
-    assert "disadvantage of people whose sex is “Female”" in headline(record.findings[0], record)
-    columns = tuple(replace(column, distinct=3) for column in record.data.columns)
-    three = replace(record, data=replace(record.data, columns=columns))
-    assert "disadvantage of people whose sex is not “Male”" in headline(record.findings[0], three)
-
-
 def test_inconclusive_is_never_an_all_clear():
     record = records.record(records.finding(use=replace(records.UNUSED, inconclusive=True), flag="none"))
     assert "inconclusive for 1 finding" in verdict(record)
@@ -61,7 +53,7 @@ def test_direct_use_is_said_first():
     record = records.everything()
     assert verdict(record).startswith("The model uses sex itself")
     front = page_one(record)
-    assert front.index("to the disadvantage of people whose sex is “Female”") < front.index("Husband")
+    assert front.index("to the disadvantage of women") < front.index("Husband")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +77,7 @@ def test_scores_on_either_side_of_the_line_never_print_alike():
     assert "score of 0.49996, and the unfavourable" in text_of(replace(record, findings=(finding,)))
 
 
-@pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "They include 40 records")])
+@pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "include 40 records")])
 def test_exact_correspondence_is_read_within_the_context(left_out, words):
     counts = Correspondence(
         group=SideCounts(meeting=700, not_meeting=left_out), others=SideCounts(meeting=0, not_meeting=650)

@@ -63,9 +63,9 @@ def test_cell_text_cannot_drive_a_terminal_or_reorder_a_sentence():
 
 def test_headline_gives_the_counts_the_harmed_and_the_size():
     assert headline(records.finding(use=records.shown(), flag="red")) == (
-        "Of the 19,716 records where relationship is “Husband”, all but 1 belong to people whose sex is “Male”, a "
-        "group that makes up 66.8% of the table. The model uses this criterion to the disadvantage of people whose "
-        "sex is “Male”: among 5,000 people tested (compared mostly with relationship = “Wife”), "
+        "Of the 19,716 records where relationship is “Husband”, all but 1 belong to men (sex = Male), a "
+        "group that makes up 66.8% of the table. The model uses this criterion to the disadvantage of men: "
+        "among 5,000 people tested (compared mostly with relationship = “Wife”), "
         "meeting it made the average score 0.0360 worse, and 310 lost the "
         "favourable decision by it while 12 gained it."
     )
@@ -74,16 +74,16 @@ def test_headline_gives_the_counts_the_harmed_and_the_size():
 @pytest.mark.parametrize(
     ("link", "harmed", "effect", "who", "tested"),
     [
-        ("only", "group", -0.2, "is “Male”", "100"),
-        ("only", "others", 0.2, "is not “Male”, who almost never meet it", "200"),
-        ("never", "others", -0.2, "is not “Male”", "100"),
-        ("never", "group", 0.2, "is “Male”, who almost never meet it", "200"),
+        ("only", "group", -0.2, "men", "100"),
+        ("only", "others", 0.2, "people whose sex is not “Male”, who almost never meet it", "200"),
+        ("never", "others", -0.2, "people whose sex is not “Male”", "100"),
+        ("never", "group", 0.2, "men, who almost never meet it", "200"),
     ],
 )
 def test_the_size_of_the_harm_comes_from_the_test_on_the_harmed(link, harmed, effect, who, tested):
     use = records.shown(harmed, *(records.direction(effect, people=n, decided=False) for n in (100, 200)))
     text = headline(records.finding(link=link, use=use))
-    assert f"disadvantage of people whose sex {who}: among {tested} people" in text
+    assert f"disadvantage of {who}: among {tested} people" in text
     assert text.endswith("0.200 worse." if effect < 0 else "0.200 better.")
 
 
@@ -95,7 +95,7 @@ def test_the_other_test_is_quoted_when_only_it_shows_the_harm():
 @pytest.mark.parametrize(
     ("finding", "words"),
     [
-        (records.finding(link="never", inside=0, outside=900), "none belongs to people whose sex is “Male”"),
+        (records.finding(link="never", inside=0, outside=900), "none belongs to men"),
         (records.finding(link="never", inside=2, outside=900), "only 2 belong to"),
         (records.finding(inside=23, outside=0, grade="too-few-rows"), "too few records to confirm"),
         (records.statistical(), "1,233 (81.2%) belong to"),

@@ -57,7 +57,7 @@ def _facts(record: Record, finding: Finding) -> Facts:
         ("Use by the model", use_name(finding.use)),
     ]
     if finding.use.harmed:
-        items.append(("Disadvantaged", harmed(finding, record)))
+        items.append(("Disadvantaged", harmed(finding, record, recorded=True)))
     if finding.restates and any(other.id == finding.restates for other in record.findings):
         why = ", and is listed apart because its flag is more serious. The two are not separate evidence of a link."
         items.append(("Related finding", ("This is an alias of ", Ref(finding.restates, finding.restates), why)))

@@ -72,7 +72,7 @@ def _design(record: Record, finding: Finding) -> tuple[tuple[Text, Text], ...]:
     if use.comparator:
         items.append(("Comparator", message(use.comparator.description)))
     if use.taken_out:
-        items.append(("Taken out", _who(use.taken_out, f"{eligible(finding, record)} and who meet the criterion")))
+        items.append(("Taken out", _who(use.taken_out, f"{eligible(finding, record)}, all meeting the criterion")))
     if use.put_in:
         items.append(("Put in", _who(use.put_in, f"comparable {barred(finding, record)}")))
     return tuple(items)

@@ -23,7 +23,7 @@ def link(record: Record, finding: Finding) -> list[Block]:
     ]
     if finding.origin == "user":
         blocks.append(Paragraph(PRESPECIFIED))
-    blocks += [contingency(record, finding), _picture(finding)]
+    blocks += [contingency(record, finding), _picture(record, finding)]
     if len(finding.parts) > 1:
         blocks.append(_parts(finding))
     if finding.aliases:
@@ -95,13 +95,13 @@ def _for_the_expert(finding: Finding) -> str:
     return note
 
 
-def _picture(finding: Finding) -> Figure:
+def _picture(record: Record, finding: Finding) -> Figure:
     cells = finding.contingency
     bars = (
         figures.Bar("Records that meet the criterion", cells.covered_group, finding.rows),
         figures.Bar("Records that do not", cells.uncovered_group, cells.uncovered_group + cells.uncovered_others),
     )
-    group = side(finding, inside=True)
+    group = side(finding, record, inside=True)
     shares = " ".join(f"{bar.label}: {share(bar.inside, bar.total)} in the group." for bar in bars)
     return Figure(f"The share of {group}", figures.composition(bars), f"Bar chart of the share of {group}. {shares}")
 

@@ -70,7 +70,7 @@ def _materials(record: Record) -> Facts:
 def _reading(record: Record) -> list[Block]:
     analysed = Table(
         "Rows analysed",
-        ("Protected column", "Groups", "Rows used", "Left out as blank", "People"),
+        ("Characteristic", "Groups", "Rows used", "Left out: no value", "People"),
         "tnnnn",
         tuple(
             Row(
