@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from proxymine.pipeline.key import Key
     from proxymine.pipeline.record import Finding, Record
-    from proxymine.use.results import Outcome, Use
+    from proxymine.use.results import Outcome
 
 SHOWN_FINDINGS = 4
 SHOWN_WARNINGS = 3
@@ -164,22 +164,23 @@ def _remainder(record: "Record") -> Iterator[str]:
 
 
 def _claimant(record: "Record") -> Iterator[str]:
+    from proxymine.report.numbers import amounts_apart
+    from proxymine.report.worst import no_worse, worst_case
+
     if record.use is None or (claimant := record.use.claimant) is None:
         return
-    uses: list[tuple[str, Use]] = [(test.protected, test.use) for test in record.use.direct]
-    uses += [(finding.id, finding.use) for finding in record.findings if finding.flag != "none"]
-    costs = [(name, use.claimant) for name, use in uses if use.claimant and use.claimant.disadvantage > 0]
-    line = f"Claimant ({claimant.text}): {_outcome(claimant.actual)}."
-    if costs:
-        name, but_for = costs[0]
-        yield f"{line} But for {name} ({but_for.text}): {_outcome(but_for.but_for)}."
+    worst = worst_case(record)
+    real, other = amounts_apart(claimant.actual.score, (worst.result.but_for if worst else claimant.actual).score)
+    line = f"Claimant ({claimant.text}): {_outcome(claimant.actual, real)}."
+    if worst:
+        yield f"{line} But for {worst.label} (given {worst.result.text}): {_outcome(worst.result.but_for, other)}."
     else:
-        yield f"{line} No flagged criterion was found to worsen it."
+        yield f"{line} {no_worse(record)}"
 
 
-def _outcome(outcome: "Outcome") -> str:
+def _outcome(outcome: "Outcome", score: str) -> str:
     decision = "" if outcome.favourable is None else ", favourable" if outcome.favourable else ", unfavourable"
-    return f"score {outcome.score:.4g}{decision}"
+    return f"score {score}{decision}"
 
 
 def show_queries(key: "Key", out: Path) -> None:

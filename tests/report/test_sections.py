@@ -56,21 +56,6 @@ def test_direct_use_is_said_first():
     assert front.index("to the disadvantage of women") < front.index("Husband")
 
 
-@pytest.mark.parametrize(
-    ("case", "flag", "words"),
-    [
-        (records.but_for(), "red", "the favourable one once the criterion in F1 is changed"),
-        (records.but_for(0.1, 0.2), "red", "but the decision stays the same"),
-        (records.but_for(0.6, 0.4), "red", "left the claimant worse off. That does not settle"),
-        (records.but_for(), "none", "No flagged criterion could be tested"),
-    ],
-)
-def test_the_claimant_is_told_only_what_a_flagged_criterion_did(case, flag, words):
-    record = records.record(records.finding(use=replace(records.shown(), claimant=case), flag=flag))
-    person = replace(records.everything().use.claimant, actual=case.actual)
-    assert words in page_one(replace(record, use=replace(record.use, claimant=person)))
-
-
 def test_scores_on_either_side_of_the_line_never_print_alike():
     record = records.everything()
     finding = replace(record.findings[0], use=replace(records.shown(), claimant=records.but_for(0.49996, 0.50002)))

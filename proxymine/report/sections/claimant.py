@@ -2,62 +2,56 @@
 
 from proxymine.pipeline.record import Finding, Record
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Ref, Row, Section, Table, Text
+from proxymine.report.drawing import clipped
 from proxymine.report.numbers import amounts_apart, change, count
 from proxymine.report.phrases import criterion, listed, replacement, shown, side
 from proxymine.report.sections.listing import BADGES, SHORT_BADGES
+from proxymine.report.worst import cases, no_worse, worst_case
 from proxymine.use.results import ButFor, Outcome
 
 _MOST_CALLOUTS = 3
 _MOST_ROWS = 12
+_GIVEN_EMS = 50
 
 
 def claimant(record: Record) -> Section | None:
     if record.use is None or record.use.claimant is None:
         return None
-    person, cases = record.use.claimant, _cases(record)
+    person, tested = record.use.claimant, _cases(record)
     facts = (("Record", shown(person.text)), ("The model’s answer", f"A {_outcome(person.actual)}."))
     blocks: list[Block] = [Facts(facts), Paragraph(claimant_sentence(record), "lead")]
+    if (worst := worst_case(record)) and worst.rule:
+        meets = "meets" if worst.result.meets else "does not meet"
+        blocks.append(
+            Paragraph(f"That criterion is that {criterion(worst.rule.rule, brief=True)}. The claimant {meets} it.")
+        )
     for test in record.use.direct:
         if (case := test.use.claimant) and case.disadvantage:
             blocks.append(Callout(f"Changing only {shown(test.protected, brief=True)} itself. {_but_for(case)}", "red"))
-    flagged = [(finding, case) for finding, case in cases if finding.flag != "none" and case.disadvantage > 0]
+    flagged = [(finding, case) for finding, case in tested if finding.flag != "none" and case.disadvantage > 0]
     blocks += (_callout(record, finding, case) for finding, case in flagged[:_MOST_CALLOUTS])
-    if cases:
-        blocks.append(_table(cases, len(record.findings)))
+    if tested:
+        blocks.append(_table(tested, len(record.findings)))
     blocks += [Heading("What this does not show"), Bullets(_LIMITS)]
     return Section("The claimant", "claimant", tuple(blocks), new_page=True)
 
 
 def claimant_sentence(record: Record) -> str:
-    """Only a flagged criterion is credited with the outcome: reverse enough of the others and some will move it."""
-    direct = [
-        shown(test.protected, brief=True)
-        for test in (record.use.direct if record.use else ())
-        if test.use.claimant and _lost(test.use.claimant)
-    ]
-    flagged = [(finding.id, case) for finding, case in _cases(record) if finding.flag != "none"]
-    causes = [f"{name} itself" for name in dict.fromkeys(direct)]
-    if lost := [name for name, case in flagged if _lost(case)]:
-        causes.append(f"the criterion in {listed(lost, 'or', most=4)}")
-    if causes:
-        changed = listed(causes, "or", most=3)
-        return f"The claimant gets the unfavourable decision, and the favourable one once {changed} is changed."
-    if worse := [name for name, case in flagged if case.disadvantage > 0]:
-        decided = flagged[0][1].actual.favourable is not None
-        return (
-            f"The claimant’s score improves once the criterion in {listed(worse, 'or', most=4)} is changed"
-            f"{', but the decision stays the same' if decided else ''}."
-        )
-    if flagged:
-        return "No flagged criterion that was tested left the claimant worse off. That does not settle their case."
-    return "No flagged criterion could be tested on the claimant. That does not settle their case."
+    worst = worst_case(record)
+    if worst is None:
+        return no_worse(record)
+    said = f"Their worst result is from {worst.label}. {_but_for(worst.result)}"
+    flagged = [case.name for case in cases(record) if case.lost and not case.unflagged]
+    if worst.unflagged and flagged:
+        said += f" The decision also turns on {listed(list(dict.fromkeys(flagged)), most=2)}."
+    return said
 
 
 _LIMITS = (
     "These are the answers of the model that was audited. They do not show that it, or this record, produced the "
     "real decision.",
     "Each line changes one criterion and nothing else, against one comparator. Another could give another answer, "
-    "and the lines cannot be added up.",
+    "and the lines cannot be added up. Reverse enough unflagged criteria, and some will move the score.",
     "The claimant’s protected characteristic was not changed in these lines. Whether it is why they are on their side "
     "of a criterion is the but-for question under that finding.",
 )
@@ -65,10 +59,6 @@ _LIMITS = (
 
 def _cases(record: Record) -> list[tuple[Finding, ButFor]]:
     return [(finding, finding.use.claimant) for finding in record.findings if finding.use.claimant]
-
-
-def _lost(case: ButFor) -> bool:
-    return case.actual.favourable is False and case.but_for.favourable is True
 
 
 def _decision(outcome: Outcome) -> str:
@@ -82,8 +72,9 @@ def _outcome(outcome: Outcome, score: str | None = None) -> str:
 
 def _but_for(case: ButFor) -> str:
     real, other = amounts_apart(case.actual.score, case.but_for.score)
+    given = clipped(replacement(case.text, brief=True), _GIVEN_EMS)
     return (
-        f"As recorded, they get a {_outcome(case.actual, real)}. With {replacement(case.text, brief=True)}, they get a "
+        f"As recorded, they get a {_outcome(case.actual, real)}. With {given}, they get a "
         f"{_outcome(case.but_for, other)}."
     )
 
@@ -103,12 +94,12 @@ def _callout(record: Record, finding: Finding, case: ButFor) -> Callout:
     )
 
 
-def _table(cases: list[tuple[Finding, ButFor]], findings: int) -> Table:
+def _table(tested: list[tuple[Finding, ButFor]], findings: int) -> Table:
     # Flagged criteria are all listed, whichever way they cut.
-    telling = [pair for pair in cases if pair[0].flag != "none"]
-    others = sorted((pair for pair in cases if pair[0].flag == "none"), key=lambda pair: -abs(pair[1].disadvantage))
+    telling = [pair for pair in tested if pair[0].flag != "none"]
+    others = sorted((pair for pair in tested if pair[0].flag == "none"), key=lambda pair: -abs(pair[1].disadvantage))
     telling += others[: max(_MOST_ROWS - len(telling), 0)]
-    decided = cases[0][1].actual.favourable is not None
+    decided = tested[0][1].actual.favourable is not None
     titles = ("No.", "Flag", "Meets it", "Given instead", "Score would be", "Better by", "Decision would be")
     header = titles[: 6 + decided]
     rows = []
@@ -120,11 +111,11 @@ def _table(cases: list[tuple[Finding, ButFor]], findings: int) -> Table:
         )
         rows.append(Row(cells[: len(header)]))
     notes = ["A minus under “Better by” means that their real side of the criterion helped them."]
-    if left := len(cases) - len(telling):
+    if left := len(tested) - len(telling):
         notes.append(
             f"findings.json also holds {count(left, 'unflagged criterion', 'unflagged criteria')} with less effect."
         )
-    if untested := findings - len(cases):
+    if untested := findings - len(tested):
         notes.append(f"{count(untested, 'finding')} did not apply to the claimant, or could not be tested on them.")
     caption = "The claimant on the other side of each criterion"
     return Table(caption, header, "wwwtnnw"[: len(header)], tuple(rows), " ".join(notes))

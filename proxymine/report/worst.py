@@ -1,0 +1,52 @@
+"""The one but-for result that every output gives for the claimant."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from proxymine.pipeline.record import Record, Tested
+from proxymine.report.phrases import shown
+from proxymine.use.results import ButFor
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    """Such as "F2", "an alias of F2" or "sex itself"."""
+    result: ButFor
+    rule: Tested | None = None
+    """None for a direct test."""
+
+    @property
+    def unflagged(self) -> bool:
+        return self.rule is not None and self.rule.flag == "none"
+
+    @property
+    def lost(self) -> bool:
+        """Whether it cost them the favourable decision."""
+        return self.result.actual.favourable is False and self.result.but_for.favourable is True
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}, which is not flagged" if self.unflagged else self.name
+
+
+def cases(record: Record) -> Iterator[Case]:
+    for test in record.use.direct if record.use else ():
+        if test.use.claimant:
+            yield Case(f"{shown(test.protected, brief=True)} itself", test.use.claimant)
+    for finding in record.findings:
+        for rule in (finding, *finding.aliases):
+            if rule.use.claimant:
+                yield Case(finding.id if rule is finding else f"an alias of {finding.id}", rule.use.claimant, rule)
+
+
+def worst_case(record: Record) -> Case | None:
+    """A lost decision first, then the largest disadvantage, flagged or not. None if nothing cost them anything."""
+    costly = (case for case in cases(record) if case.lost or case.result.disadvantage > 0)
+    return max(costly, key=lambda case: (case.lost, case.result.disadvantage, not case.unflagged), default=None)
+
+
+def no_worse(record: Record) -> str:
+    """What to say when there is no worst case."""
+    found = "Nothing that was tested left them worse off." if any(cases(record)) else "Nothing could be tested on them."
+    return f"{found} That does not settle their case."
