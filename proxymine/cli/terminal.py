@@ -107,7 +107,8 @@ def show_summary(record: "Record", out: Path) -> None:
         flag = "no flag" if finding.flag == "none" else finding.flag.upper()
         label = Text.assemble(f"{finding.id} ", (flag, FLAG_STYLES[finding.flag]))
         listing.add_row(label, Text(printable(_link(finding).replace("\n", " "))))
-        listing.add_row("", Text(printable(_standing(finding, record).replace("\n", " "))))
+        for line in filter(None, _details(finding, record)):
+            listing.add_row("", Text(printable(line.replace("\n", " "))))
     if record.findings:
         screen.print()
         screen.print(listing)
@@ -124,12 +125,18 @@ def show_summary(record: "Record", out: Path) -> None:
 
 def _link(finding: "Finding") -> str:
     from proxymine.report.numbers import count
+    from proxymine.report.phrases import rule_text
 
     exact = finding.grade in ("near-deterministic", "too-few-rows")
-    link = finding.link if exact else "more often" if finding.link == "only" else "less often"
-    rule = finding.text if len(finding.text) <= 80 else f"{finding.text[:77]}..."
+    link: str = finding.link if exact else "more often" if finding.link == "only" else "less often"
+    if finding.grade == "unsupported" and finding.strength_bound <= 0:
+        link = f"tested as {finding.link}"
     apart = f" ({count(finding.exceptions, 'exception')})" if exact and finding.exceptions else ""
-    return f"{rule}: {link} {_group(finding)}{apart}"
+    return f"{_clipped(rule_text(finding))}: {link} {_group(finding)}{apart}"
+
+
+def _clipped(rule: str) -> str:
+    return rule if len(rule) <= 80 else f"{rule[:77]}..."
 
 
 def _group(finding: "Finding") -> str:
@@ -137,16 +144,27 @@ def _group(finding: "Finding") -> str:
     return name if finding.protected in name.split() else f"{finding.protected} = {name}"
 
 
+def _details(finding: "Finding", record: "Record") -> tuple[str, ...]:
+    from proxymine.report.wording import caution, ungraded_sentence
+
+    rates = ungraded_sentence(finding, record) if finding.grade == "unsupported" else ""
+    return _standing(finding, record), rates, caution(finding.use)
+
+
 def _standing(finding: "Finding", record: "Record") -> str:
     from proxymine.report.numbers import count, share
-    from proxymine.report.wording import harmed
+    from proxymine.report.wording import harmed, slight_use, use_name
 
     use = finding.use
-    said = f"{finding.grade}, {count(finding.rows, 'row')}"
+    said = count(finding.rows, "row")
+    said = said if finding.grade == "unsupported" else f"{finding.grade}, {said}"
+    level = f" for {_clipped(use.level)}" if use.level else ""
     if use.verdict == "shown":
-        return f"{said}; use shown, harming {harmed(finding, record, recorded=True)}"
+        return f"{said}; use shown{level}, harming {harmed(finding, record, recorded=True)}"
+    if use.responds:
+        return f"{said}; used{level}, {slight_use(use)}"
     if record.use:
-        return f"{said}; use {'inconclusive' if use.inconclusive else use.verdict.replace('-', ' ')}"
+        return f"{said}; use {use_name(use).lower()}{level}"
     if use.observed and use.observed.meeting.rows and use.observed.not_meeting.rows:
         inside, outside = (share(one.favourable, one.rows) for one in (use.observed.meeting, use.observed.not_meeting))
         return f"{said}; observed: {inside} favourable inside it, {outside} outside"
@@ -154,13 +172,20 @@ def _standing(finding: "Finding", record: "Record") -> str:
 
 
 def _remainder(record: "Record") -> Iterator[str]:
-    rest = len(record.findings) - SHOWN_FINDINGS
-    more = f"{rest} more in the report. " if rest > 0 else ""
-    if unsettled := [finding.id for finding in record.findings if finding.use.inconclusive]:
-        more += f"Use is inconclusive, which is no all-clear, for {', '.join(unsettled[:8])}"
-        more += f" and {len(unsettled) - 8} more." if len(unsettled) > 8 else "."
-    if more:
-        yield more.strip()
+    from proxymine.report.phrases import listed
+    from proxymine.report.wording import BELOW, SIZE_UNSETTLED, is_unsettled, use_name
+
+    rest = record.findings[SHOWN_FINDINGS:]
+    said = [f"{len(rest)} more in the report."] if rest else []
+    for opening, findings in (
+        ("Use is inconclusive, which is no all-clear, for", [one for one in record.findings if is_unsettled(one.use)]),
+        *((f"{name}:", [one for one in rest if use_name(one.use) == name]) for name in (SIZE_UNSETTLED, BELOW)),
+        ("Changed rows break a relation (declare it with --linked) in", [one for one in rest if one.use.broken]),
+    ):
+        if findings:
+            said.append(f"{opening} {listed([one.id for one in findings], most=8)}.")
+    if said:
+        yield " ".join(said)
 
 
 def _claimant(record: "Record") -> Iterator[str]:

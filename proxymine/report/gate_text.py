@@ -11,9 +11,9 @@ from proxymine.pipeline.gate.decision import Item, Outcome
 from proxymine.pipeline.gate.subjects import Direct, Subject
 from proxymine.pipeline.record import Alias, Record, Tested
 from proxymine.report.numbers import count
-from proxymine.report.phrases import side
+from proxymine.report.phrases import rule_text, side
 from proxymine.report.suppression import suppressed
-from proxymine.report.wording import headline
+from proxymine.report.wording import BELOW, SIZE_UNSETTLED, caution, grade_name, headline, use_name
 from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
@@ -44,7 +44,7 @@ def label(item: Item) -> str:
 
 def subject(rule: Subject | Entry) -> str:
     """Free of IDs and counts, so that it names the same finding from run to run."""
-    text = rule.rule if isinstance(rule, Entry) else rule.text
+    text = rule.rule if isinstance(rule, Entry) else None if isinstance(rule, Direct) else rule_text(rule)
     if text is None:
         return f"direct use of {rule.protected} ({rule.group})"
     return f"{text} ({rule.link} {rule.protected}: {rule.group})"
@@ -86,8 +86,12 @@ def notes(outcome: Outcome) -> Iterator[str]:
     rest = [finding for finding in record.findings if finding.id not in judged and record.use]
     if amber := [finding.id for finding in rest if finding.flag == "amber"]:
         yield f"Amber, and so below fail-on: {_some(amber)}."
-    if unsure := [finding.id for finding in rest if finding.flag == "none" and finding.use.inconclusive]:
+    unflagged = [finding for finding in rest if finding.flag == "none"]
+    if unsure := [finding.id for finding in unflagged if finding.use.inconclusive and not finding.use.responds]:
         yield f"Use is unsettled for findings too weak to be red: {_some(unsure)}."
+    for name in (SIZE_UNSETTLED, BELOW):
+        if used := [finding.id for finding in unflagged if use_name(finding.use) == name]:
+            yield f"{name}: {_some(used)}."
     if small := [f"{group.name} ({name})" for name, group in outcome.small_groups]:
         yield f"No proxy could have been confirmed in this table for these groups: {_some(small)}."
     if unused := [subject(entry) for entry in outcome.unused]:
@@ -130,9 +134,8 @@ def _evidence(rule: Subject, record: Record) -> str:
         test = DirectTest(protected=rule.protected, group=rule.group, use=rule.use)
         return f"The model's answers change when only {rule.protected} is changed.{_against(test, record)}"
     if record.settings.min_cell:  # these summaries travel further than the report, so they then carry no counts
-        return (
-            f"The link is graded {rule.grade}, and use is {rule.use.verdict.replace('-', ' ')}.{_against(rule, record)}"
-        )
+        standing = f"Link: {grade_name(rule).lower()}. Use: {use_name(rule.use).lower()}."
+        return f"{standing}{_against(rule, record)} {caution(rule.use)}".rstrip()
     said = headline(rule, record)
     return said if rule.use.verdict in ("shown", "mixed") else f"{said} {rule.use.reason}"
 

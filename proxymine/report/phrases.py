@@ -10,7 +10,7 @@ from proxymine.pipeline.record import Record
 from proxymine.report.blurred import Hidden, Rounded
 from proxymine.report.suppression import limit_of
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar
-from proxymine.rules.text import parse_rule
+from proxymine.rules.text import format_rule, parse_rule
 from proxymine.use.results import DirectTest
 
 # Control characters, lone surrogates, and the marks that would reorder the report's own words around a cell's text.
@@ -20,6 +20,7 @@ _DATE_LIMITS = {"<": "before {}", "<=": "on or before {}", ">": "after {}", ">="
 _BRIEF_VALUES = 4
 _BRIEF_CHARACTERS = 60
 _MOST_LEVELS = 3
+_REFERENCE_LEVEL = "(reference level)"
 _SEXES = {"male": "men", "female": "women"}
 _SEX_CODES = {"m": "men", "man": "men", "men": "men", "f": "women", "woman": "women", "women": "women"}
 _SEX_COLUMN = re.compile(r"(?<![A-Za-z])(?i:sex|gender)(?![a-z])|(?<=[a-z])(?:Sex|Gender)(?![a-z])")
@@ -46,6 +47,8 @@ def message(text: str) -> str:
 
 
 def quoted(value: Scalar, *, brief: bool = False) -> str:
+    if value == _REFERENCE_LEVEL:
+        return "the reference level (no column on)"
     return f"“{shown(value, brief=brief)}”" if isinstance(value, str) else str(value)
 
 
@@ -71,6 +74,19 @@ def criterion(rule: Rule, *, brief: bool = False) -> str:
     ]
     simple = len(clauses) == len(rule.conditions) == 2 and not any(isinstance(c.value, tuple) for c in rule.conditions)
     return (" and " if simple else ", and ").join(clauses)
+
+
+def rule_text(rule: Capacity) -> str:
+    """The exact rule, with one-hot columns read as their variable."""
+    return format_rule(rule.rule) if rule.variable_conditions else rule.text
+
+
+def in_words(text: str) -> str:
+    """Rule text as a brief clause. Any other text is a phrase already."""
+    try:
+        return criterion(parse_rule(text), brief=True)
+    except InputError:
+        return shown(text, brief=True)
 
 
 def replacement(text: str, *, brief: bool = False) -> str:

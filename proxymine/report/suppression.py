@@ -15,9 +15,9 @@ from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab
 from proxymine.individual.results import GroupComparison, GroupTreatment
 from proxymine.pipeline.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
-from proxymine.use.results import Decisions, Direction, Estimate, Use, Variation
+from proxymine.use.results import Counterpart, Decisions, Direction, Estimate, Use, Variation
 
-_KEPT_WHOLE = {"settings", "search", "conditions", "sensitivity", "claimant"}
+_KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant"}
 _KEPT_NUMBERS = {"group", "name", "value", "format", "folds", "tests", "unlisted", "threshold"}
 _KEPT_NUMBERS |= {"aliases_unlisted", "log_alpha", "alpha_each", "material_decisions", "material_score"}
 _KEPT_NUMBERS |= {"largest_difference"}
@@ -35,6 +35,10 @@ _REASONS = {
     "mixed": "The criterion helps some people and harms others, or the two tests disagree.",
     "not-shown": "No effect large enough to count was established.",
 }
+_SLIGHT = "The model uses the criterion, but by less than the materiality setting."
+_SIZE_UNSETTLED = (
+    "The model uses the criterion, but the test could not settle whether by as much as the materiality setting."
+)
 
 
 def limit_of(record: Record) -> int:
@@ -64,6 +68,8 @@ class _Blur:
     def node(self, node: Any, people: int, *, zeros: bool) -> Any:
         """``people`` is how many its means are taken over. With ``zeros``, a count of 0 is hidden too."""
         people = getattr(node, "people", getattr(node, "rows", people))
+        if isinstance(node, Use) and node.level and node.taken_out:
+            people = node.taken_out.available  # the counterparts' shares are of that level alone
         veiled = zeros or (isinstance(node, Capacity) and self._grade_tells(node))
         changes = {}
         for field in fields(node):
@@ -85,7 +91,7 @@ class _Blur:
         if is_dataclass(value):
             return self.node(value, people, zeros=zeros or isinstance(value, Crosstab))
         if isinstance(value, tuple):
-            kept = (item for item in value if name == "characteristics" or not self._few(item))
+            kept = (item for item in value if name == "characteristics" or not self._few(item, people))
             return tuple(self.field(name, item, people, zeros=zeros) for item in kept)
         if isinstance(value, bool) or value is None or name in _KEPT_NUMBERS:
             return value
@@ -123,8 +129,10 @@ class _Blur:
 
         return _FIGURE.sub(blurred, text)
 
-    def _few(self, node: Any) -> bool:
+    def _few(self, node: Any, among: int = 0) -> bool:
         """What a handful of people were given, or how they scored, is theirs."""
+        if isinstance(node, Counterpart):
+            return round(node.share * among) < self.limit
         return bool(getattr(node, "people", self.limit) < self.limit)
 
     def _adjusted(self, node: Any, real: Any) -> Any:
@@ -150,7 +158,8 @@ class _Blur:
                 return replace(node, effect=Coarse(sign * node.effect.step / 1000, node.effect.step))
             case Use():
                 tests = {name: None for name in ("taken_out", "put_in") if self._few(getattr(real, name))}
-                return replace(node, reason=_REASONS.get(node.verdict) or self.prose(node.reason), **tests)  # type: ignore[arg-type]
+                slight = node.responds and (_SIZE_UNSETTLED if node.inconclusive else _SLIGHT)
+                return replace(node, reason=slight or _REASONS.get(node.verdict) or self.prose(node.reason), **tests)  # type: ignore[arg-type]
         return node
 
     def _against_the_rest(self, group: GroupTreatment, real: GroupTreatment, known: int) -> GroupTreatment:

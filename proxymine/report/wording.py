@@ -6,7 +6,7 @@ from proxymine.capacity.results import Capacity, Grade
 from proxymine.pipeline.record import Record, Tested
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
 from proxymine.report.numbers import amount, count, is_one, share
-from proxymine.report.phrases import criterion, group_name, listed, names, replacement, shown, side
+from proxymine.report.phrases import criterion, group_name, in_words, listed, message, names, replacement, shown, side
 from proxymine.use.results import Direction, DirectTest, Use
 
 GRADE_NAMES: dict[Grade, str] = {
@@ -15,13 +15,13 @@ GRADE_NAMES: dict[Grade, str] = {
     "statistical": "Statistical",
     "unsupported": "Unsupported",
 }
-_VERDICT_NAMES = {"shown": "Shown", "mixed": "Mixed", "not-shown": "Not shown", "not-tested": "Not tested"}
+VERDICT_NAMES = {"shown": "Shown", "mixed": "Mixed", "not-shown": "Not shown", "not-tested": "Not tested"}
 _RESERVATIONS: dict[Grade, str] = {
-    "near-deterministic": "",
     "too-few-rows": "; that is too few records to confirm so close a link",
     "statistical": "; this link is only statistical",
-    "unsupported": "; the evidence does not support this rule as a proxy",
 }
+LOOSE = "Linked, below the grades"
+BELOW, SIZE_UNSETTLED = "Used, below materiality", "Used, size unsettled"
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -51,12 +51,30 @@ def direct_sentence(test: DirectTest, record: Record) -> str:
         size = f": among {count(direction.people, 'person', 'people')} tested, {_consequence(direction, subject)}"
     return (
         f"Changing {shown(test.protected, brief=True)} and nothing else changes the model’s answer, to the "
-        f"disadvantage of {side(test, record, inside=penalty)}{size}."
-    )
+        f"disadvantage of {side(test, record, inside=penalty)}{size}. {caution(test.use)}"
+    ).rstrip()
 
 
 def is_unsettled(use: Use) -> bool:
-    return use.inconclusive and use.verdict == "not-shown"
+    """Whether it is open that the model uses the criterion at all."""
+    return use.inconclusive and use.verdict == "not-shown" and not use.responds
+
+
+def slight_use(use: Use) -> str:
+    """How much a model uses a criterion to which it responds, when use is not shown."""
+    if use.inconclusive:
+        return "but the test could not settle whether by as much as the materiality setting"
+    return "but by less than the materiality setting"
+
+
+def reason(use: Use) -> str:
+    return message(use.reason) + (" Use is not ruled out." if use.inconclusive and not use.responds else "")
+
+
+def caution(use: Use) -> str:
+    if not use.broken:
+        return ""
+    return f"Caution: the changed rows break a relation with {names(use.broken, most=2)}; declare it with --linked."
 
 
 def _proxies(record: Record) -> str:
@@ -78,6 +96,10 @@ def _proxies(record: Record) -> str:
         found = f"{_found(record).removesuffix('.')}, and raised no flag."
     else:
         found = _found(record)
+    slight = Counter(slight_use(finding.use) for finding in record.findings if finding.use.responds)
+    for size, number in slight.items():
+        criteria = count(number, "unflagged criterion", "unflagged criteria")
+        found = f"{found.removesuffix('.')}; the model uses {criteria}, {size}."
     if unsettled := sum(is_unsettled(finding.use) for finding in record.findings):
         found = f"{found.removesuffix('.')}; the test of use was inconclusive for {count(unsettled, 'finding')}."
     return f"{found} This does not clear the model, which may rely on proxies or columns that the audit did not reach."
@@ -103,26 +125,55 @@ def link_sentence(rule: Capacity, record: Record | None = None) -> str:
     return (
         f"Of {the}{count(rule.rows, 'record')} where {clause}, {many} {verb} to "
         f"{side(rule, record, inside=True, recorded=True)}, a group that makes up "
-        f"{share(inside + cells.uncovered_group, total)} of the table{copy}{_RESERVATIONS[rule.grade]}."
+        f"{share(inside + cells.uncovered_group, total)} of the table{copy}{_RESERVATIONS.get(rule.grade, '')}."
+    ) + (f" {ungraded_sentence(rule, record)}" if rule.grade == "unsupported" else "")
+
+
+def is_loose(rule: Capacity) -> bool:
+    """The link is confirmed, though it earns no grade."""
+    return rule.grade == "unsupported" and rule.strength_bound > 0
+
+
+def grade_name(rule: Capacity) -> str:
+    return LOOSE if is_loose(rule) else GRADE_NAMES[rule.grade]
+
+
+def ungraded_sentence(rule: Capacity, record: Record | None = None) -> str:
+    cells = rule.contingency
+    inside = share(cells.covered_group, cells.covered_group + cells.uncovered_group)
+    outside = share(cells.covered_others, cells.covered_others + cells.uncovered_others)
+    opening = "It is linked, but too loosely to be graded" if is_loose(rule) else "No link is confirmed"
+    return (
+        f"{opening}: {inside} of {side(rule, record, inside=True)} meet it, against {outside} of "
+        f"{side(rule, record, inside=False)}."
     )
 
 
 def use_sentence(finding: Tested, record: Record | None = None) -> str:
+    return f"{_use_claim(finding, record)} {caution(finding.use)}".strip()
+
+
+def _use_claim(finding: Tested, record: Record | None) -> str:
     use = finding.use
+    this = f"this criterion (where {in_words(use.level)})" if use.level else "this criterion"
     if use.verdict == "shown":
         direction = _telling_direction(use, is_penalty(finding))
         size = f": {_tested(use, direction)}, {_consequence(direction)}" if direction else ""
         why = "" if is_penalty(finding) else f", who {_how_rarely(finding)}"
-        return f"The model uses this criterion to the disadvantage of {harmed(finding, record)}{why}{size}."
+        return f"The model uses {this} to the disadvantage of {harmed(finding, record)}{why}{size}."
     if use.verdict == "mixed":
-        return "The model responds to this criterion, but some people gain by it and others lose."
+        return f"The model responds to {this}, but some people gain by it and others lose."
+    if use.responds:
+        return f"The model uses {this}, {slight_use(use)}."
     if use.inconclusive:
-        return "The test could not settle whether the model uses this criterion."
-    return "The test did not show that the model uses this criterion." if use.verdict == "not-shown" else ""
+        return f"The test could not settle whether the model uses {this}."
+    return f"The test did not show that the model uses {this}." if use.verdict == "not-shown" else ""
 
 
 def use_name(use: Use) -> str:
-    return "Inconclusive" if is_unsettled(use) else _VERDICT_NAMES[use.verdict]
+    if use.responds:
+        return SIZE_UNSETTLED if use.inconclusive else BELOW
+    return "Inconclusive" if is_unsettled(use) else VERDICT_NAMES[use.verdict]
 
 
 def harmed(finding: Tested, record: Record | None = None, *, recorded: bool = False) -> str:
@@ -154,7 +205,7 @@ def _telling_direction(use: Use, penalty: bool) -> Direction | None:
 
 def _tested(use: Use, test: Direction) -> str:
     """The comparator decides the answer, so it is named wherever one stands for most of the test."""
-    people = f"among {count(test.people, 'person', 'people')} tested"
+    people = f"among {count(test.people, 'person', 'people')} tested{' at that level' if use.level else ''}"
     if test is not use.taken_out or not test.replacements or test.replacements[0].share <= 0.5:
         return people
     usual = test.replacements[0]
@@ -180,7 +231,7 @@ def _consequence(test: Direction, subject: str = "meeting it") -> str:
 
 
 def _supported(record: Record) -> list[Tested]:
-    return [finding for finding in record.findings if finding.grade != "unsupported"]
+    return [finding for finding in record.findings if finding.grade != "unsupported" or is_loose(finding)]
 
 
 def _found(record: Record) -> str:
@@ -195,6 +246,7 @@ def _found(record: Record) -> str:
         "near-deterministic": "almost inseparably",
         "too-few-rows": "on too few records to confirm",
         "statistical": "only statistically",
+        "unsupported": "too loosely to be graded",
     }
     tally = listed([f"{grades[grade]:,} {words}" for grade, words in kinds.items() if grade in grades])
     tied = names(list(dict.fromkeys(finding.protected for finding in findings)), "or", most=4)

@@ -3,7 +3,7 @@
 from dataclasses import fields, is_dataclass, replace
 
 from proxymine.capacity import results as capacity
-from proxymine.data.results import ColumnSummary, DataSummary, Decision
+from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
 from proxymine.models.results import ModelSummary
 from proxymine.pipeline import record as saved
 from proxymine.pipeline.settings import Settings
@@ -276,11 +276,43 @@ def but_for(actual=0.48, changed=0.52):
     return use.ButFor(meets=True, side="group", text=text, actual=real, but_for=other, disadvantage=changed - actual)
 
 
+def by_level():
+    """Use that was tested level by level, against counterparts, on rows that break a relation."""
+    base, level = shown(), 'status == "divorced"'
+    counterparts = (
+        use.Counterpart(text='status == "single"', share=0.7),
+        use.Counterpart(text="hours >= 35 and hours <= 39", share=0.2),
+    )
+    return replace(
+        base,
+        comparator=replace(base.comparator, counterparts=counterparts),
+        level=level,
+        comparisons=(
+            use.Comparison(level=level, against='status == "single"', people=5000, effect=-0.036, verdict="shown"),
+            use.Comparison(level=None, against="any other value", people=640, effect=0.002, verdict="not-shown"),
+        ),
+        linked=tuple(f"status_{n}" for n in range(40)),
+        broken=("hourly",),
+    )
+
+
+VARIABLES = (
+    Variable(
+        kind="one-hot",
+        name="school",
+        columns=("school_Abbey", "school_Brook"),
+        levels=(Level(name="Abbey", on=("school_Abbey",)), Level(name="(reference level)", on=())),
+        irregular=37,
+    ),
+    Variable(kind="formula", name="hourly", columns=("pay", "hours"), formula="pay / hours", declared=True),
+)
+
+
 def everything():
     """An audit with every optional part of the record filled in."""
     base, rate = audit(), use.Rate(rows=4000, favourable=1000)
     first = replace(
-        base.findings[0].use,
+        by_level(),
         curves=(
             curve("relationship", "levels", ("Husband", "Wife", None)),
             curve("age", "ice", (20, 40.5, 60, None)),
@@ -299,7 +331,7 @@ def everything():
             column="hired", decision_rule="hired = yes", rows=48_000, favourable=11_687, missing=842, groups=groups
         ),
         model=replace(base.model, scoring="compiled", largest_difference=2e-16, rows_checked=4000),
-        data=replace(base.data, reading=(Decision(name="separator", value="semicolon"),)),
+        data=replace(base.data, reading=(Decision(name="separator", value="semicolon"),), variables=VARIABLES),
         exchange=saved.Exchange(
             rows=9000, controls=500, repeats=50, queries_sha256="ef" * 32, returned_sha256="01" * 32, notes=("Whole.",)
         ),
@@ -314,6 +346,9 @@ def crowded():
     """As much on page one as a record can ask for."""
     full = everything()
     findings = record(*many(30, flag="red", use=replace(shown(), claimant=but_for()))).findings
+    doubts = (replace(UNUSED, responds=r, inconclusive=i) for r, i in ((True, True), (True, False), (False, True)))
+    lesser = (replace(statistical(use=one), id=f"F{place}") for place, one in enumerate(doubts, 31))
+    findings = (replace(findings[0], use=full.findings[0].use), *findings[1:], *lesser)
     return replace(full, findings=findings, warnings=tuple(f"Caution {n}. " * 60 for n in range(9)))
 
 

@@ -32,6 +32,11 @@ def with_small_counts(few):
     )
     use = replace(records.shown("group", test, slight), observed=Observed(**rates), correspondence=within)
     use = replace(use, reason=f"It loses for a net {(300 - few) / 10}% of them.")
+    level = records.by_level()
+    shares = zip(level.comparator.counterparts, (0.704 - few / 1000, few / 20_000), strict=True)
+    comparator = replace(level.comparator, counterparts=tuple(replace(one, share=share) for one, share in shares))
+    tests = (replace(one, people=n, effect=few / 1000) for one, n in zip(level.comparisons, (200, few), strict=True))
+    use = replace(use, comparator=comparator, level=level.level, comparisons=tuple(tests))
     measures = {"bound": 0.9 - few / 200, "mutual_information": few / 1000, "holm_p_value": few * 1e-9}
     finding = records.finding(group="Female", inside=500, outside=few, use=use, flag="red", **measures)
     finding = replace(finding, aliases=(records.alias(group="Female", inside=300, outside=few, overlap=1 - few / 300),))
@@ -54,7 +59,7 @@ def with_small_counts(few):
     return replace(
         record,
         characteristics=(sex,),
-        data=replace(record.data, columns=(column,)),
+        data=replace(record.data, columns=(column,), variables=(replace(records.VARIABLES[0], irregular=few),)),
         use=replace(record.use, groups=groups, score_spread=0.4, mean_score=0.2),
     )
 

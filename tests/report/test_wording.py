@@ -117,7 +117,7 @@ def test_headlines_accuse_nobody_unless_use_is_shown(finding, words):
         (records.record(records.finding()), "no red flag, but 1 amber flag", "does not clear"),
         (records.record(records.statistical()), "raised no flag", "does not clear"),
         (records.record(), "confirmed no proxy for sex", "does not clear"),
-        (records.record(records.statistical(grade="unsupported")), "confirmed no proxy", "does not clear"),
+        (records.record(records.statistical(grade="unsupported", bound=0)), "confirmed no proxy", "does not clear"),
         (records.record(audited=False), "confirmed no proxy", "may have missed"),
         (records.record(records.finding(), audited=False), "1 criterion", "No model was tested"),
         (records.record(records.finding(), use=None, model_error="It raised."), "1 criterion", "The model failed"),

@@ -6,7 +6,7 @@ from proxymine.report.numbers import amount, change, percent, tally
 from proxymine.report.phrases import criterion, group_label, listed, message, replacement, shown
 from proxymine.report.sections.intervention import comparators, directions
 from proxymine.report.suppression import limit_of
-from proxymine.report.wording import harmed, is_penalty, use_name
+from proxymine.report.wording import harmed, is_penalty, is_unsettled, use_name
 from proxymine.use.results import UseSummary
 
 
@@ -19,18 +19,31 @@ def counterweight(record: Record) -> Section | None:
         if limit_of(record):
             blocks.append(Paragraph("With small counts hidden, a reversal among few people may be missing.", "note"))
     close = [f for f in record.findings if f.grade == "near-deterministic" and f.use.verdict == "not-shown"]
-    if unsettled := [finding for finding in close if finding.use.inconclusive]:
-        blocks += [
-            Heading("Proxies whose use remains an open question"),
-            Paragraph("These links are near-deterministic, and the test could neither show use nor rule it out."),
-            Bullets(tuple(map(_unused, unsettled))),
-        ]
-    if unused := [finding for finding in close if not finding.use.inconclusive]:
-        blocks += [
-            Heading("Proxies that the model was not shown to use"),
-            Paragraph("These links are near-deterministic. A retrained model could come to rely on them."),
-            Bullets(tuple(map(_unused, unused))),
-        ]
+    for title, opening, members in (
+        (
+            "Proxies whose use remains an open question",
+            "The test could neither show use nor rule it out.",
+            [finding for finding in close if is_unsettled(finding.use)],
+        ),
+        (
+            "Proxies that the model uses, but perhaps only slightly",
+            "The test could not settle whether their use reaches the materiality setting.",
+            [finding for finding in close if finding.use.responds and finding.use.inconclusive],
+        ),
+        (
+            "Proxies that the model uses only slightly",
+            "The model uses them by less than the materiality setting.",
+            [finding for finding in close if finding.use.responds and not finding.use.inconclusive],
+        ),
+        (
+            "Proxies that the model was not shown to use",
+            "A retrained model could come to rely on them.",
+            [finding for finding in close if not finding.use.responds and not finding.use.inconclusive],
+        ),
+    ):
+        if members:
+            text = f"These links are near-deterministic. {opening}"
+            blocks += [Heading(title), Paragraph(text), Bullets(tuple(map(_unused, members)))]
     if record.use.groups:
         blocks += [
             Heading("How each group fares overall"),

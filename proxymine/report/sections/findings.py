@@ -3,13 +3,13 @@
 from proxymine.pipeline.record import Finding, Record
 from proxymine.report.document import Block, Callout, Code, Facts, Paragraph, Ref, Section, Text
 from proxymine.report.numbers import count
-from proxymine.report.phrases import criterion, shown, visible
+from proxymine.report.phrases import criterion, rule_text, shown, visible
 from proxymine.report.sections.decisions import observed
 from proxymine.report.sections.intervention import intervention
 from proxymine.report.sections.link import link
 from proxymine.report.sections.listing import BADGES, in_full, is_serious, overview
 from proxymine.report.sections.questions import questions
-from proxymine.report.wording import GRADE_NAMES, harmed, headline, use_name
+from proxymine.report.wording import grade_name, harmed, headline, use_name
 
 _FEWEST_LISTED = 10
 
@@ -52,8 +52,9 @@ def _finding(record: Record, finding: Finding) -> Section:
 
 def _facts(record: Record, finding: Finding) -> Facts:
     items: list[tuple[Text, Text]] = [
-        ("Exact rule", Code(visible(finding.text))),
-        ("Grade of the link", GRADE_NAMES[finding.grade]),
+        ("Exact rule", Code(visible(rule_text(finding)))),
+        *([("In the table’s columns", Code(visible(finding.text)))] if finding.variable_conditions else []),
+        ("Grade of the link", grade_name(finding)),
         ("Use by the model", use_name(finding.use)),
     ]
     if finding.use.harmed:

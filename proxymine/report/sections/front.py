@@ -13,7 +13,16 @@ from proxymine.report.sections.claimant import claimant_sentence
 from proxymine.report.sections.counterweight import reversals
 from proxymine.report.sections.listing import BADGES, overview
 from proxymine.report.suppression import limit_of, notice
-from proxymine.report.wording import direct_sentence, harmed, headline, is_unsettled, verdict
+from proxymine.report.wording import (
+    BELOW,
+    SIZE_UNSETTLED,
+    direct_sentence,
+    harmed,
+    headline,
+    is_unsettled,
+    use_name,
+    verdict,
+)
 
 _LINES, _LINE_EMS = 56, 58
 """The room under the title, on A4 or Letter."""
@@ -187,6 +196,15 @@ def _limits(record: Record, stated: tuple[Finding, ...]) -> Bullets:
     if unsettled := [finding.id for finding in record.findings if is_unsettled(finding.use)]:
         doubt = f"For {listed(unsettled, most=4)}, the test could neither show use nor rule it out."
         items.append((Strong("Some tests were inconclusive. "), doubt))
+    for name, lead, size in (
+        (SIZE_UNSETTLED, "Some use is of unsettled size. ", "perhaps by as much as"),
+        (BELOW, "Some use is slight. ", "but by less than"),
+    ):
+        if used := [finding.id for finding in record.findings if use_name(finding.use) == name]:
+            items.append((Strong(lead), f"The model uses {listed(used, most=4)}, {size} the materiality setting."))
+    if broken := [finding.id for finding in record.findings if finding.use.broken]:
+        relation = f"For {listed(broken, most=4)}, they break a relation between columns. Declare it with --linked."
+        items.append((Strong("Some changed rows could not exist. "), relation))
     if any(entry.diffuse for entry in record.predictions):
         protected = names(list(dict.fromkeys(e.protected for e in record.predictions if e.diffuse)), most=4)
         items.append(

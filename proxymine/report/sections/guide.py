@@ -1,11 +1,10 @@
 """The terms, grades and flags, with the conventions in force for this run."""
 
-from proxymine.capacity.results import Grade
 from proxymine.pipeline.record import Record
 from proxymine.report.document import Block, Facts, Heading, Paragraph, Row, Section, Table, Text
 from proxymine.report.numbers import chosen_percent
 from proxymine.report.sections.listing import BADGES
-from proxymine.report.wording import GRADE_NAMES
+from proxymine.report.wording import BELOW, GRADE_NAMES, LOOSE, SIZE_UNSETTLED
 
 
 def guide(record: Record) -> Section:
@@ -56,7 +55,8 @@ def _terms(record: Record) -> tuple[tuple[Text, Text], ...]:
         terms.append(
             (
                 "Comparator",
-                "What a person is given in place of the criterion, to see whether the model’s answer changes. "
+                "What a person is given in place of the criterion, to see whether the model’s answer changes. By "
+                "default it is a counterpart: what similar people across the protected line have instead. "
                 "Conditions that only set the scene are context, and stay as they are.",
             )
         )
@@ -66,8 +66,9 @@ def _terms(record: Record) -> tuple[tuple[Text, Text], ...]:
                 "Use",
                 f"Shown if, allowing for chance, {decisions if record.use.decision_rule else ''}the average score "
                 f"moves by {chosen_percent(record.use.material_score)} of the usual spread of scores (their standard "
-                "deviation). Mixed if material numbers both gain and lose. Inconclusive if the test could not tell: "
-                "use then remains open.",
+                "deviation). That is the materiality setting. Mixed if material numbers both gain and lose. "
+                f"“{BELOW}” if the model uses the criterion by less than the setting, and “{SIZE_UNSETTLED}” if it "
+                "may be by as much. Inconclusive if the test could not settle whether the model uses it at all.",
             )
         )
     return tuple(terms)
@@ -76,16 +77,19 @@ def _terms(record: Record) -> tuple[tuple[Text, Text], ...]:
 def _grades(record: Record) -> Table:
     settings = record.settings
     close, firm, some = settings.deterministic_strength, settings.deterministic_bound, settings.statistical_bound
-    rows: dict[Grade, tuple[str, str, str]] = {
-        "near-deterministic": ("Almost inseparable from the characteristic", f"{close} or more", f"{firm} or more"),
-        "too-few-rows": ("Looks as close, on too few records to confirm", f"{close} or more", f"over 0, under {firm}"),
-        "statistical": ("A real tendency, with many exceptions", f"under {close}", f"{some} or more"),
-        "unsupported": ("A rule given by the user that earned no grade", "any", "none of the above"),
-    }
+    meanings = (
+        ("Almost inseparable from the characteristic", f"{close} or more", f"{firm} or more"),
+        ("Looks as close, on too few records to confirm", f"{close} or more", f"over 0, under {firm}"),
+        ("A real tendency, with many exceptions", f"under {close}", f"{some} or more"),
+        ("A rule given by the user, with no link confirmed", "any", "0 or less"),
+    )
+    rows = [Row((name, *cells)) for name, cells in zip(GRADE_NAMES.values(), meanings, strict=True)]
+    loose = ("A rule given by the user, linked too loosely to be graded", f"under {close}", f"over 0, under {some}")
+    rows.insert(-1, Row((LOOSE, *loose)))
     return Table(
         "Grades of link",
         ("Grade", "Meaning", "Strength", "Bound"),
         "wtww",
-        tuple(Row((GRADE_NAMES[grade], *cells)) for grade, cells in rows.items()),
+        tuple(rows),
         "These thresholds, like those for use, are the software’s adjustable conventions, not legal tests.",
     )

@@ -6,16 +6,17 @@ from proxymine.pipeline.record import Finding, Record
 from proxymine.report import figures
 from proxymine.report.blurred import Withheld
 from proxymine.report.document import Block, Facts, Figure, Heading, Paragraph, Row, Strong, Table, Text
-from proxymine.report.numbers import amount, change, count, interval, share, tally
-from proxymine.report.phrases import barred, capitalised, eligible, listed, message, names, replacement, shown
+from proxymine.report.numbers import amount, change, count, interval, percent, share, tally
+from proxymine.report.phrases import barred, capitalised, eligible, in_words, listed, message, names, replacement, shown
 from proxymine.report.sections.responses import curves, thresholds
-from proxymine.report.wording import use_name
+from proxymine.report.wording import VERDICT_NAMES, reason, use_name
 from proxymine.use.results import PLACEBOS, Direction, Estimate, Use, UseSummary, Variation
 
 _PLACEBO_LABELS = dict(
     zip(PLACEBOS, ("The word against a meaningless one", "A meaningless word against none"), strict=True)
 )
 _MOST_REPLACEMENTS = 3
+_MOST_COUNTERPARTS = 6
 
 
 def intervention(record: Record, finding: Finding) -> list[Block]:
@@ -24,7 +25,7 @@ def intervention(record: Record, finding: Finding) -> list[Block]:
         return []
     blocks: list[Block] = [
         Heading("Does the model use it?"),
-        Paragraph((Strong(f"{use_name(use)}. "), message(use.reason), " Use is not ruled out." * use.inconclusive)),
+        Paragraph((Strong(f"{use_name(use)}. "), reason(use))),
     ]
     if design := _design(record, finding):
         blocks.append(Facts(design))
@@ -32,6 +33,8 @@ def intervention(record: Record, finding: Finding) -> list[Block]:
         blocks.append(_results(tests))
         if not any(isinstance(test.effect.value, Withheld) for test in tests.values()):
             blocks.append(_plot(use, record.use))
+    if use.comparisons:
+        blocks.append(comparisons(use))
     if others := variations(use):
         blocks.append(_variations(others))
     return [*blocks, *curves(use.curves, record.use), *thresholds(directions(use, brief=True))]
@@ -59,6 +62,34 @@ def variations(use: Use) -> list[tuple[str, Variation]]:
     return labelled
 
 
+def compared_with(use: Use) -> list[tuple[Text, Text]]:
+    """The level that the figures are for, and its counterparts."""
+    items: list[tuple[Text, Text]] = []
+    if use.level:
+        items.append(
+            ("Level", f"The verdict and the counts of people tested are for those whose {in_words(use.level)}.")
+        )
+    if counterparts := use.comparator.counterparts if use.comparator else ():
+        named = [f"{in_words(one.text)} ({percent(one.share)})" for one in counterparts[:_MOST_COUNTERPARTS]]
+        if left := len(counterparts) - len(named):
+            named.append(f"{left:,} more in findings.json")
+        rest = " The rest take other values outside the criterion." * (sum(one.share for one in counterparts) < 0.995)
+        items.append(("Counterparts", f"{'; '.join(named)}.{rest}"))
+    return items
+
+
+def comparisons(use: Use) -> Table:
+    levels = any(one.level for one in use.comparisons)
+    start = 0 if levels else 1
+    rows = []
+    for one in use.comparisons:
+        level = in_words(one.level) if one.level else "the whole criterion"
+        cells = (level, in_words(one.against), tally(one.people), change(one.effect), VERDICT_NAMES[one.verdict])
+        rows.append(Row(cells[start:]))
+    header = ("Level", "Against", "People", "Effect on the score", "Use")
+    return Table("Every test made for this criterion", header[start:], "ttnnw"[start:], tuple(rows))
+
+
 def _design(record: Record, finding: Finding) -> tuple[tuple[Text, Text], ...]:
     use = finding.use
     items: list[tuple[Text, Text]] = []
@@ -66,11 +97,12 @@ def _design(record: Record, finding: Finding) -> tuple[tuple[Text, Text], ...]:
         if roles := [f"{shown(role.column)} ({shown(role.why)})" for role in use.roles if role.role == wanted]:
             items.append((label, listed(roles)))
     if use.linked:
-        items.append(("Changed with it", f"{names(use.linked)} (the same fact in another form)"))
+        items.append(("Changed with it", f"{names(use.linked, most=4)} (the same variable)"))
     if use.held:
         items.append(("Left as it was", f"{names(use.held)} (restates the criterion, but is context)"))
     if use.comparator:
         items.append(("Comparator", message(use.comparator.description)))
+    items += compared_with(use)
     if use.taken_out:
         items.append(("Taken out", _who(use.taken_out, f"{eligible(finding, record)}, all meeting the criterion")))
     if use.put_in:

@@ -9,6 +9,7 @@ from proxymine.report.document import Block, Figure, Heading, Paragraph, Row, Ta
 from proxymine.report.numbers import at_least, chosen_percent, count, is_one, power_of_ten, share, tally
 from proxymine.report.phrases import barred, criterion, eligible, membership, side
 from proxymine.report.sections.listing import aliases, bound, unlisted
+from proxymine.rules.rule import Rule
 
 PRESPECIFIED = (
     "A rule given by the user is corrected only for the number of rules given, and not for a search. Its bound holds "
@@ -107,9 +108,9 @@ def _picture(record: Record, finding: Finding) -> Figure:
 
 
 def _parts(finding: Finding) -> Table:
-    rows = [
-        Row((criterion(finding.rule.on(part.column), brief=True), tally(part.rows), at_least(part.strength)))
-        for part in finding.parts
-    ]
+    rows = []
+    for part in finding.parts:
+        rule = (finding.rule if part.column in finding.rule.columns else Rule(finding.conditions)).on(part.column)
+        rows.append(Row((criterion(rule, brief=True), tally(part.rows), at_least(part.strength))))
     rows.append(Row(("All together", tally(finding.rows), at_least(finding.strength)), role="total"))
     return Table("Each condition taken alone", ("Condition", "Records", "Strength"), "tnn", tuple(rows))

@@ -7,7 +7,7 @@ from proxymine.pipeline.record import Alias, Finding, Flag, Record, Tested
 from proxymine.report.document import Badge, Ref, Row, Span, Table
 from proxymine.report.numbers import at_least, count, percent, tally
 from proxymine.report.phrases import criterion, group_name, shown
-from proxymine.report.wording import GRADE_NAMES, use_name
+from proxymine.report.wording import grade_name, is_loose, use_name
 
 BADGES: dict[Flag, Badge] = {
     "red": Badge("Red flag", "red"),
@@ -87,8 +87,10 @@ def tie(rule: Capacity) -> str:
     """The link in a few words. "Only" and "never" would overstate one that is not close."""
     if rule.grade in ("near-deterministic", "too-few-rows"):
         words = ("nearly all", "almost never") if rule.exceptions else ("only", "never")
+    elif rule.grade == "statistical" or is_loose(rule):
+        words = ("more often", "less often")
     else:
-        words = ("more often", "less often") if rule.grade == "statistical" else ("tested as only", "tested as never")
+        words = ("tested as only", "tested as never")
     group = group_name(rule.protected, rule.group, brief=True)
     return f"{shown(rule.protected, brief=True)}: {words[rule.link == 'never']} {group}"
 
@@ -99,5 +101,5 @@ def _evidence_header(record: Record) -> tuple[tuple[str, ...], str]:
 
 
 def _evidence(record: Record, rule: Tested) -> tuple[str, ...]:
-    cells = (f"{GRADE_NAMES[rule.grade]} ({tie(rule)})", tally(rule.rows), tally(rule.exceptions))
+    cells = (f"{grade_name(rule)} ({tie(rule)})", tally(rule.rows), tally(rule.exceptions))
     return (*cells, use_name(rule.use)) if record.use else cells

@@ -3,6 +3,7 @@
 import json
 from dataclasses import fields
 
+from proxymine.data.results import Variable
 from proxymine.pipeline.record import Record
 from proxymine.pipeline.shared_settings import COUNTERFACTUAL, INDIVIDUAL, TRADEOFFS
 from proxymine.report.document import Block, Bullets, Code, Facts, Heading, Paragraph, Row, Section, Table, Text
@@ -17,6 +18,13 @@ from proxymine.use.results import UseSummary
 
 _SETTINGS_TAKEN = {"counterfactual": COUNTERFACTUAL, "individual": INDIVIDUAL, "tradeoffs": TRADEOFFS}
 _MOST_PLAIN_COLUMNS = 60
+_KINDS = {
+    "one-hot": "One category, with a column for each level",
+    "linked": "Columns that restate each other",
+    "lookup": "Looked up from a code",
+    "band": "A band or curve of a number",
+    "formula": "A formula",
+}
 _FORMULA = "alpha / (targets × depth × C(columns, length) × product of the columns’ numbers of conditions)"
 
 
@@ -99,7 +107,30 @@ def _reading(record: Record) -> list[Block]:
         f"findings.json also describes {count(left_off, 'column')} that needed no note." if left_off else "",
     )
     tables = [analysed, columns] if record.characteristics else [columns]
+    tables += [_variables(record.data.variables)] if record.data.variables else []
     return [*tables, *([Bullets(tuple(map(message, record.data.notes)))] if record.data.notes else [])]
+
+
+def _variables(variables: tuple[Variable, ...]) -> Table:
+    rows = tuple(
+        Row(
+            (
+                shown(one.name),
+                _KINDS[one.kind] + (f": {shown(one.formula)}" if one.formula else ""),
+                names(one.columns, most=12),
+                "declared" if one.declared else "found",
+                tally(one.irregular) if one.kind == "one-hot" else "–",
+            )
+        )
+        for one in variables
+    )
+    notes = ["Declare a variable with --linked, or forbid one with --separate."]
+    if any(one.irregular for one in variables):
+        notes.append("An irregular row has two columns on, or only some blank, and counts as having no value.")
+    if any(not level.on for one in variables for level in one.levels):
+        notes.append("At the reference level, none of a variable’s columns is on.")
+    header = ("Variable", "What it is", "Columns", "Source", "Irregular rows")
+    return Table("Variables that span several columns", header, "tttwn", rows, " ".join(notes))
 
 
 def _search(record: Record, search: SearchSummary) -> list[Block]:
@@ -182,11 +213,13 @@ def _use(use: UseSummary) -> list[Block]:
     return [
         Paragraph(
             "People who meet a criterion were taken out of it, and comparable people across the protected line were "
-            "put into it. Only the criterion’s columns, and any that restate them, changed. Unless a finding says "
-            "otherwise, the new values came from a donor: the real row across the line that is nearest by Gower "
-            "distance on the other columns. In both tests the effect is how favourable the outcome is when the "
-            "criterion is met, less how favourable it is when not. This measures the model’s response to its inputs, "
-            "not what would have happened in a person’s life."
+            "put into it. Unless a finding says otherwise, those taken out were given what similar people across the "
+            "line have instead. To find it, everyone on their side was matched to the nearest row across the line, by "
+            "Gower distance on the other columns; the values that the matches hold in significant excess are the "
+            "counterparts. Each person’s new values came from the nearest real row with such a value. All the columns "
+            "of a variable changed together, and nothing else did. In both tests the effect is how favourable the "
+            "outcome is when the criterion is met, less how favourable it is when not. This measures the model’s "
+            "response to its inputs, not what would have happened in a person’s life."
         ),
         Paragraph(
             f"Alpha was divided equally among {count(use.tests, 'rule')} tested, aliases included, giving each "

@@ -3,13 +3,20 @@
 from proxymine.pipeline.record import Finding, Record
 from proxymine.report.document import Block, Facts, Paragraph, Ref, Section, Strong, Text
 from proxymine.report.numbers import at_least, change, count
-from proxymine.report.phrases import criterion, listed, message, names, quoted, replacement
+from proxymine.report.phrases import criterion, listed, names, quoted, replacement
 from proxymine.report.sections.decisions import rate
-from proxymine.report.sections.intervention import comparators, directions, placebos, range_of
+from proxymine.report.sections.intervention import (
+    comparators,
+    compared_with,
+    comparisons,
+    directions,
+    placebos,
+    range_of,
+)
 from proxymine.report.sections.link import PRESPECIFIED, contingency
 from proxymine.report.sections.listing import BADGES, bound, in_full, tie, used_first
 from proxymine.report.sections.readings import readings
-from proxymine.report.wording import GRADE_NAMES, harmed, use_name
+from proxymine.report.wording import caution, grade_name, harmed, reason, ungraded_sentence, use_name
 from proxymine.use.results import Direction, Use
 
 _MOST_ALIASES = 3
@@ -36,7 +43,9 @@ def schedule(record: Record) -> Section | None:
 def _entry(record: Record, finding: Finding) -> Section:
     strength = f"strength {at_least(finding.strength)}, bound {bound(finding)}"
     copy = " The column is a copy of the protected one." if finding.copy else ""
-    grade = f" {GRADE_NAMES[finding.grade]} ({tie(finding)}); {strength}.{copy}"
+    grade = f" {grade_name(finding)} ({tie(finding)}); {strength}.{copy}"
+    if finding.grade == "unsupported":
+        grade += f" {ungraded_sentence(finding, record)}"
     facts: list[tuple[Text, Text]] = [("Link", (BADGES[finding.flag], grade))]
     title = criterion(finding.rule, brief=True)
     if title != criterion(finding.rule):
@@ -48,18 +57,19 @@ def _entry(record: Record, finding: Finding) -> Section:
         rates = f"{rate(seen.meeting)} who meet it, and {rate(seen.not_meeting)} who do not"
         facts.append(("On record", f"Favourable for {rates}. This is observation only."))
     blocks = (Facts((*facts, *_asides(record, finding))), contingency(record, finding, brief=True))
-    return Section(title, finding.id, blocks, label=finding.id, compact=True)
+    tests = (comparisons(finding.use),) if finding.use.comparisons else ()
+    return Section(title, finding.id, (*blocks, *tests), label=finding.id, compact=True)
 
 
 def _use(record: Record, finding: Finding) -> list[tuple[Text, Text]]:
     use = finding.use
-    if use.harmed:
-        why = f"It disadvantages {harmed(finding, record)}."
-    else:
-        why = message(use.reason) + (" Use is not ruled out." if use.inconclusive else "")
+    why = f"It disadvantages {harmed(finding, record)}." if use.harmed else reason(use)
+    if use.broken:
+        why += f" {caution(use)}"
     if context := [role.column for role in use.roles if role.role == "context"]:
         why += f" Left unchanged as context: {names(context, most=3)}."
     facts: list[tuple[Text, Text]] = [("Use by the model", (Strong(f"{use_name(use)}. "), why))]
+    facts += compared_with(use)
     facts += ((label, _result(test)) for label, test in directions(use, brief=True).items())
     if comparators(use):
         facts.append(("Other comparators", _alternatives(use)))
