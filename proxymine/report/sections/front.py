@@ -203,7 +203,7 @@ def _limits(record: Record, stated: tuple[Finding, ...]) -> Bullets:
         if used := [finding.id for finding in record.findings if use_name(finding.use) == name]:
             items.append((Strong(lead), f"The model uses {listed(used, most=4)}, {size} the materiality setting."))
     if broken := [finding.id for finding in record.findings if finding.use.broken]:
-        relation = f"For {listed(broken, most=4)}, they break a relation between columns. Declare it with --linked."
+        relation = f"For {listed(broken, most=4)}, declare the broken relation with --linked."
         items.append((Strong("Some changed rows could not exist. "), relation))
     if any(entry.diffuse for entry in record.predictions):
         protected = names(list(dict.fromkeys(e.protected for e in record.predictions if e.diffuse)), most=4)
