@@ -24,7 +24,7 @@ from proxymine.report.wording import (
     verdict,
 )
 
-_LINES, _LINE_EMS = 56, 58
+_LINES, _LINE_EMS = 52, 58
 """The room under the title, on A4 or Letter."""
 _LESSER_FINDINGS = 3
 _MOST_WARNINGS = 2
