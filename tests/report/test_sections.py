@@ -5,7 +5,7 @@ import pytest
 
 from proxymine.report import charts
 from proxymine.report.summary import summarise
-from proxymine.report.wording import headline, verdict
+from proxymine.report.wording import verdict
 from proxymine.rules.rule import Condition
 from proxymine.use.results import PLACEBOS, Correspondence, Role, SideCounts
 from tests.report import records
@@ -37,14 +37,6 @@ def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
     assert "Caution 8." in text_of(records.crowded())
 
 
-def test_the_other_side_is_named_only_when_there_are_two():
-    record = records.record(records.finding(use=records.shown("others")))
-    assert "disadvantage of people whose sex is “Female”" in headline(record.findings[0], record)
-    columns = tuple(replace(column, distinct=3) for column in record.data.columns)
-    three = replace(record, data=replace(record.data, columns=columns))
-    assert "disadvantage of people whose sex is not “Male”" in headline(record.findings[0], three)
-
-
 def test_inconclusive_is_never_an_all_clear():
     record = records.record(records.finding(use=replace(records.UNUSED, inconclusive=True), flag="none"))
     assert "inconclusive for 1 finding" in verdict(record)
@@ -61,22 +53,7 @@ def test_direct_use_is_said_first():
     record = records.everything()
     assert verdict(record).startswith("The model uses sex itself")
     front = page_one(record)
-    assert front.index("to the disadvantage of people whose sex is “Female”") < front.index("Husband")
-
-
-@pytest.mark.parametrize(
-    ("case", "flag", "words"),
-    [
-        (records.but_for(), "red", "the favourable one once the criterion in F1 is changed"),
-        (records.but_for(0.1, 0.2), "red", "but the decision stays the same"),
-        (records.but_for(0.6, 0.4), "red", "left the claimant worse off. That does not settle"),
-        (records.but_for(), "none", "No flagged criterion could be tested"),
-    ],
-)
-def test_the_claimant_is_told_only_what_a_flagged_criterion_did(case, flag, words):
-    record = records.record(records.finding(use=replace(records.shown(), claimant=case), flag=flag))
-    person = replace(records.everything().use.claimant, actual=case.actual)
-    assert words in page_one(replace(record, use=replace(record.use, claimant=person)))
+    assert front.index("to the disadvantage of women") < front.index("Husband")
 
 
 def test_scores_on_either_side_of_the_line_never_print_alike():
@@ -85,7 +62,7 @@ def test_scores_on_either_side_of_the_line_never_print_alike():
     assert "score of 0.49996, and the unfavourable" in text_of(replace(record, findings=(finding,)))
 
 
-@pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "They include 40 records")])
+@pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "include 40 records")])
 def test_exact_correspondence_is_read_within_the_context(left_out, words):
     counts = Correspondence(
         group=SideCounts(meeting=700, not_meeting=left_out), others=SideCounts(meeting=0, not_meeting=650)

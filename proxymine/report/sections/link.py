@@ -9,6 +9,7 @@ from proxymine.report.document import Block, Figure, Heading, Paragraph, Row, Ta
 from proxymine.report.numbers import at_least, chosen_percent, count, is_one, power_of_ten, share, tally
 from proxymine.report.phrases import barred, criterion, eligible, membership, side
 from proxymine.report.sections.listing import aliases, bound, unlisted
+from proxymine.rules.rule import Rule
 
 PRESPECIFIED = (
     "A rule given by the user is corrected only for the number of rules given, and not for a search. Its bound holds "
@@ -23,7 +24,7 @@ def link(record: Record, finding: Finding) -> list[Block]:
     ]
     if finding.origin == "user":
         blocks.append(Paragraph(PRESPECIFIED))
-    blocks += [contingency(record, finding), _picture(finding)]
+    blocks += [contingency(record, finding), _picture(record, finding)]
     if len(finding.parts) > 1:
         blocks.append(_parts(finding))
     if finding.aliases:
@@ -95,21 +96,21 @@ def _for_the_expert(finding: Finding) -> str:
     return note
 
 
-def _picture(finding: Finding) -> Figure:
+def _picture(record: Record, finding: Finding) -> Figure:
     cells = finding.contingency
     bars = (
         figures.Bar("Records that meet the criterion", cells.covered_group, finding.rows),
         figures.Bar("Records that do not", cells.uncovered_group, cells.uncovered_group + cells.uncovered_others),
     )
-    group = side(finding, inside=True)
+    group = side(finding, record, inside=True)
     shares = " ".join(f"{bar.label}: {share(bar.inside, bar.total)} in the group." for bar in bars)
     return Figure(f"The share of {group}", figures.composition(bars), f"Bar chart of the share of {group}. {shares}")
 
 
 def _parts(finding: Finding) -> Table:
-    rows = [
-        Row((criterion(finding.rule.on(part.column), brief=True), tally(part.rows), at_least(part.strength)))
-        for part in finding.parts
-    ]
+    rows = []
+    for part in finding.parts:
+        rule = (finding.rule if part.column in finding.rule.columns else Rule(finding.conditions)).on(part.column)
+        rows.append(Row((criterion(rule, brief=True), tally(part.rows), at_least(part.strength))))
     rows.append(Row(("All together", tally(finding.rows), at_least(finding.strength)), role="total"))
     return Table("Each condition taken alone", ("Condition", "Records", "Strength"), "tnn", tuple(rows))
