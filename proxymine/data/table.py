@@ -65,6 +65,9 @@ class Column:
     def _count(self) -> NDArray[np.int64]:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
+    def counts_among(self, rows: NDArray[Any]) -> NDArray[np.int64]:
+        return np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)[1:]
+
     @cached_property
     def words(self) -> WordIndex:
         return index_words([str(value) for value in self.values])

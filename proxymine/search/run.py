@@ -9,6 +9,7 @@ import numpy as np
 
 from proxymine.capacity.checking import Graded, check
 from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.spelt_out import whole_sides, without_their_levels
 from proxymine.errors import InputError
 from proxymine.rules.space import without
 from proxymine.search import ranking
@@ -49,8 +50,10 @@ def search(ground: Ground, options: SearchOptions) -> Outcome:
     objective = ranking.OBJECTIVES[options.objective]
     found = polish(ground, _promising(ground, proposal.candidates, objective))
     found += polish(ground, _promising(ground, _restatements(ground, found), objective))
-    found = writable(ground, found + _single_conditions(ground))
-    return Outcome(check(ground, found), proposal.coverage, [*proposal.candidates, *found])
+    sides = list(whole_sides(ground))
+    found = writable(ground, found + _single_conditions(ground) + sides)
+    graded = without_their_levels(ground, check(ground, found), sides)
+    return Outcome(graded, proposal.coverage, [*proposal.candidates, *found])
 
 
 def import_pysubgroup() -> Any:

@@ -16,16 +16,12 @@ from scipy.special import ndtri
 from proxymine.data.table import Column
 from proxymine.data.words import WORD, fold
 from proxymine.use.nearest import Ints
-from proxymine.use.values import Values
+from proxymine.use.values import MIRROR, Values
 
 Mask = NDArray[np.bool_]
-MIRROR = 0.1
-"""Their own side holds a mirror at most this often, for each time that the matches do."""
 AMPLE = 0.8
 """A mirror that could take this share of the covered people takes them all. The rest is a difference in degree."""
 MOST_MIRRORS = 6
-MOST_LEVELS = 30
-ONE_SIDED = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +47,7 @@ class Counterparts:
         excess = {values: self._excess(values)[0] for values in self._significant}
         others = np.setdiff1d(self._held, [value for values in excess for value in values])
         left, error = surplus - sum(excess.values()), self._excess(others)[1]
-        total = surplus if left > self._critical * error else sum(excess.values())
+        total = surplus if left > min(self._critical * error, surplus / 2) else sum(excess.values())
         return Choice({values: amount / total for values, amount in excess.items()})
 
     def choices(self, covered: Mask) -> list[Choice]:
@@ -128,19 +124,6 @@ class Counterparts:
     @cached_property
     def _significant(self) -> list[tuple[int, ...]]:
         return [values for values in self._candidates if self._stands_out(values)]
-
-
-def spelt_out_levels(column: Column, eligible: Mask, barred: Mask) -> tuple[list[int], list[int]] | None:
-    """The codes on each side of the line, if the column all but says which side a person is on."""
-    if column.kind != "category" or column.distinct > 2 * MOST_LEVELS:
-        return None
-    own, theirs = (
-        np.bincount(column.codes[side] + 1, minlength=column.distinct + 1)[1:] for side in (eligible, barred)
-    )
-    errors = np.minimum(own, theirs).sum()
-    if errors > min((1 - ONE_SIDED) * (own.sum() + theirs.sum()), min(own.sum(), theirs.sum()) / 10):
-        return None
-    return np.flatnonzero(own > theirs).tolist(), np.flatnonzero(theirs > own).tolist()
 
 
 def namesakes(column: Column, code: int, own: Sequence[int], theirs: Sequence[int]) -> list[int]:

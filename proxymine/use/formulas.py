@@ -14,6 +14,8 @@ from proxymine.use.changes import Change
 from proxymine.use.links import Links
 from proxymine.use.nearest import Ints
 
+_TIED = 3
+"""An input that does not differ across the line is no part of the proxy, and is moved only if none differs."""
 _TRIED = 17
 """Values tried in each round of the search for an input."""
 
@@ -65,8 +67,9 @@ class Formulas:
         for formula in reversed(self._all):
             if formula.name in given or (formula.name in self.context and given.intersection(formula.columns)):
                 free = set(formula.columns) - given - self.fixed - self.context - set(self.table.one_hots)
-                solved[formula.name] = sorted(free, key=lambda name: (-self._tie(name), name))
-                given |= free
+                ranked = sorted(free, key=lambda name: (-self._tie(name), name))
+                solved[formula.name] = [name for name in ranked if self._tie(name) > _TIED] or ranked
+                given.update(solved[formula.name])
         return solved
 
     @cached_property
@@ -174,10 +177,11 @@ class Formulas:
         return np.logical_or.reduce([(new != old) & ~(np.isnan(new) & np.isnan(old)) for new, old in pairs])
 
     def _tie(self, name: str) -> float:
-        """How far the column differs across the protected line. The input that differs most carries the link."""
-        column = self.table.column(name)
-        ranks = np.append(np.cumsum(column.counts) - column.counts / 2, 0)[column.codes] / column.rows
-        return round(abs(float(ranks[self.barred].sum() - ranks.mean() * self.barred.sum())), 6)
+        """How far the column's ranks differ across the protected line, in standard errors."""
+        column, barred = self.table.column(name), int(self.barred.sum())
+        ranks = np.cumsum(column.counts) - column.counts / 2
+        excess = ranks @ column.counts_among(self.barred) - ranks @ column.counts * barred / column.rows
+        return abs(float(excess)) / np.sqrt(max(barred * (column.rows - barred), 1) * column.rows / 12)
 
 
 def _closest(

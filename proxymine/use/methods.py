@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxymine.data.table import Table
+from proxymine.capacity.spelt_out import sides_spelt_out
+from proxymine.data.table import MISSING, Table
 from proxymine.use.comparators import Donors, Mask, NamedValues, Pairing, Sides
-from proxymine.use.counterparts import MOST_LEVELS, Choice, Counterparts, namesakes, spelt_out_levels
+from proxymine.use.counterparts import Choice, Counterparts, namesakes
 from proxymine.use.criterion import Criterion
 from proxymine.use.named import Named
 from proxymine.use.results import Comparator, Counterpart
@@ -96,11 +97,13 @@ def _levels(
     """The people of each test, and their level's namesakes. A column that spells out the side goes level by level."""
     term = criterion.terms[0]
     column = term.column
-    sides = spelt_out_levels(column, eligible, barred) if len(criterion.terms) == 1 else None
-    codes = np.unique(column.codes[covered]).tolist() if sides else []
-    if sides is None or len(codes) > MOST_LEVELS or codes[0] < 0:
+    sides = None
+    if len(criterion.terms) == 1 and column.kind == "category" and (column.codes[covered] != MISSING).all():
+        sides = sides_spelt_out(*(column.counts_among(side) for side in (eligible, barred)))
+    if sides is None:
         yield None, covered, []
         return
+    codes = np.unique(column.codes[covered]).tolist()
     for code in codes:
         rows = covered & (column.codes == code)
         yield term.describe(int(rows.argmax())) if len(codes) > 1 else None, rows, namesakes(column, code, *sides)

@@ -1,20 +1,23 @@
 """What each person has in place of a criterion, as one number that can be counted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.table import MISSING
-from proxymine.rules.axis import even_starts
+from proxymine.data.table import MISSING, Column
+from proxymine.rules.axis import even_starts, roundest_between
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_name, format_rule, format_value
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.nearest import Ints
 
-BANDS = 32
-"""Numbers are counted in so many bands, or in fewer if the criterion has several columns."""
+MIRROR = 0.1
+"""One side all but never holds a value if it does so at most this often, for each time that the other does."""
+FEW_VALUES = 12
+"""Numbers with more values are counted in bands."""
+BANDS, FINE_BANDS = 4, 32
 _NAMED = 4
 
 
@@ -22,7 +25,7 @@ class Values:
     """``of_row`` is -1 where the criterion is met. ``eligible`` and ``barred`` are the sides, in the context."""
 
     def __init__(self, criterion: Criterion, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> None:
-        self._terms, self._bands = criterion.terms, max(BANDS // len(criterion.terms) ** 3, 3)
+        self._terms, self._sides = criterion.terms, (eligible, barred)
         self.swaps = {term.column.name: _mirror_word(term, eligible, barred) for term in self._terms if term.words}
         """For a text column, the word that is likeliest to stand where the criterion's does."""
         self._parts = [np.where(term.met, -1, self._value_of_code(term)[term.column.codes]) for term in self._terms]
@@ -51,7 +54,7 @@ class Values:
             return term.describe(int(rows.argmax()))
         values = tuple(column.value(code) for code in codes if code != MISSING)
         if column.ordered:
-            return format_rule(Rule((Condition(name, ">=", values[0]), Condition(name, "<=", values[-1]))))
+            return format_rule(Rule(tuple(_range(column, int(codes[codes != MISSING][0]), int(codes[-1])))))
         if len(codes) > _NAMED or len(values) < len(codes):
             return f"one of {len(codes):,} values of {format_name(name)}"
         return format_rule(Rule((Condition(name, "in", values),)))
@@ -61,12 +64,36 @@ class Values:
         if column.kind == "text":
             word = self.swaps.get(column.name)
             return np.append(column.words.texts_with(word) if word else 0 * codes, 0).astype(np.int64)
-        if column.ordered:
-            outside = np.bincount(column.codes[~term.met] + 1, minlength=len(codes) + 1)[1:]
-            if np.count_nonzero(outside) > self._bands:  # no band reaches across the criterion
-                starts = np.union1d(even_starts(outside, self._bands - 1), np.flatnonzero(np.diff(outside > 0)) + 1)
-                codes = np.searchsorted(starts, codes, side="right")
+        if column.ordered and column.distinct > FEW_VALUES:
+            codes = np.searchsorted(self._band_starts(term), codes, side="right")
         return np.append(codes + 1, 0)
+
+    def _band_starts(self, term: Term) -> Ints:
+        """A few even bands, cut again at the criterion and around any range that only the other side holds."""
+        outside = term.column.counts_among(~term.met)
+        edges = np.flatnonzero(np.diff(outside > 0)) + 1
+        if not outside.any():
+            return edges
+        fine = np.union1d(even_starts(outside, FINE_BANDS - 1), edges)
+        own, across = (np.add.reduceat(term.column.counts_among(side), fine) / side.sum() for side in self._sides)
+        mirrors = fine[1:][np.diff(own < MIRROR * across)]
+        return np.unique(np.concatenate([even_starts(outside, BANDS - 1), edges, mirrors]))
+
+
+def _range(column: Column, first: int, last: int) -> Iterator[Condition]:
+    whole = column.kind == "date" or column.values.dtype.kind == "i"
+
+    def gap_before(code: int) -> int | float:
+        return roundest_between(float(column.values[code - 1]), float(column.values[code]))
+
+    if whole or first > 0:
+        yield Condition(column.name, ">=", column.value(first) if whole else gap_before(first))
+    if whole:
+        yield Condition(column.name, "<=", column.value(last))
+    elif last + 1 < column.distinct:
+        yield Condition(column.name, "<", gap_before(last + 1))
+    elif first == 0:
+        yield Condition(column.name, "not missing")
 
 
 def _mirror_word(term: Term, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> str | None:
@@ -74,11 +101,9 @@ def _mirror_word(term: Term, eligible: NDArray[np.bool_], barred: NDArray[np.boo
     index = term.column.words
 
     def shares(side: NDArray[np.bool_]) -> NDArray[np.float64]:
-        texts = np.bincount(term.column.codes[side] + 1, minlength=term.column.distinct + 1)[1:]
-        return np.bincount(index.ids, np.repeat(texts, np.diff(index.starts)), len(index.vocabulary)) / max(
-            side.sum(), 1
-        )
+        rows = np.repeat(term.column.counts_among(side), np.diff(index.starts))
+        return np.bincount(index.ids, rows, len(index.vocabulary)) / side.sum()
 
     own, theirs = shares(eligible), shares(barred)
-    theirs[own > theirs / 10] = 0
+    theirs[own > MIRROR * theirs] = 0
     return list(index.vocabulary)[int(theirs.argmax())] if theirs.any() else None

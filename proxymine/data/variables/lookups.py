@@ -88,7 +88,9 @@ def _determines(given: Column, other: Column, evidence: int) -> bool:
     errors, repeats = len(own) - int(commonest.sum()), len(own) - int(np.count_nonzero(commonest))
     # And anything determines a column that is nearly constant.
     by_chance = (len(own) - int(np.bincount(theirs).max())) * repeats / len(own)
-    enough = by_chance >= evidence if evidence else by_chance > 0 and repeats >= given.rows / 4
+    # The few repeats in a column of measurements are mostly rows that are alike in its inputs.
+    common = repeats >= given.rows / 4 or (evidence > 0 and not given.ordered)
+    enough = common and by_chance > 0 and by_chance >= evidence
     return bool(enough and errors * 100 <= len(own) and errors * 10 <= by_chance)
 
 

@@ -91,7 +91,7 @@ def _item(name: str, rule: Subject, flagged: bool, matches: Sequence[Entry], rec
 
     # The rule's own entry decides, so that a neighbour's cannot outlast its expiry or loosen its limits.
     own = [entry for entry in matches if entry.rule == rule.text]
-    columns = set(rule.rule.columns) if isinstance(rule, Tested) else set()
+    columns = {condition.column for condition in rule.conditions} if isinstance(rule, Tested) else set()
     alike = [entry for entry in matches if entry.rule and set(parse_rule(entry.rule).columns) == columns]
     candidates = [against(entry) for entry in own or alike or matches]
     new = Item(id=name, rule=rule, flagged=flagged, standing="new")

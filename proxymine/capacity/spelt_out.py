@@ -1,0 +1,53 @@
+"""Columns that spell out the characteristic, with levels such as "female: single" and "male: divorced".
+
+Such a column gives one finding for each side, whose use is then tested level by level. Listed one by one, a small
+level would be graded on its own few rows, although the column as a whole leaves no doubt.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.capacity.checking import Graded
+from proxymine.capacity.grades import DETERMINISTIC
+from proxymine.capacity.ground import Candidate, Ground
+from proxymine.rules.axis import LEVELS
+from proxymine.rules.space import stack
+
+MOST_LEVELS = 24
+ONE_SIDED = 0.99
+
+
+def sides_spelt_out(own: NDArray[np.int64], across: NDArray[np.int64]) -> tuple[list[int], list[int]] | None:
+    """From each level's people on the two sides, the levels of each side; or None if the level does not tell."""
+    errors, sizes = np.minimum(own, across).sum(), (own.sum(), across.sum())
+    if len(own) > MOST_LEVELS or errors > min((1 - ONE_SIDED) * sum(sizes), min(sizes) / 10):
+        return None
+    return np.flatnonzero(own > across).tolist(), np.flatnonzero(across > own).tolist()
+
+
+def whole_sides(ground: Ground) -> Iterator[Candidate]:
+    """For each such column, all the levels of one side as one rule."""
+    space = ground.space
+    for axis, column in enumerate(space.axes):
+        if column.kind != LEVELS or not 2 < column.size <= MOST_LEVELS:
+            continue
+        counts = ground.counter.histograms(stack([()]), np.array([axis]))[0, :, : column.size].astype(np.int64)
+        for target in ground.live_targets.tolist():
+            barred = ground.barred_classes[target]
+            sides = sides_spelt_out(counts[~barred].sum(axis=0), counts[barred].sum(axis=0))
+            # Among many groups, "never this one" only gathers the sides of the rest.
+            if sides and len(sides[0]) > 1 and (ground.targets[target].link == "only" or len(barred) == 2):
+                yield Candidate(target, (space.number(space.levels(axis, sides[0])),))
+
+
+def without_their_levels(ground: Ground, graded: Sequence[Graded], wholes: Sequence[Candidate]) -> list[Graded]:
+    """Drop the rules that only pick some levels from a side that is itself near-deterministic."""
+    axes_of, wanted = ground.space.axes_of, {(one.target, one.rule) for one in wholes}
+    kept = {
+        (item.target, axes_of(item.rule)): item
+        for item in graded
+        if (item.target, item.rule) in wanted and item.grade == DETERMINISTIC
+    }
+    return [item for item in graded if kept.get((item.target, axes_of(item.rule)), item) is item]
