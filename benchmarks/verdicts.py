@@ -1,0 +1,114 @@
+"""How often is a fair model flagged red, an unfair one passed, or a flag changed by one-hot encoding?
+
+Each seed of each kind in verdict_worlds.py is audited four times with default settings: with a linear and a tree
+model, on a raw and a one-hot table. The four share their people, so the intervals, which treat audits as independent,
+are somewhat too narrow.
+
+    python benchmarks/verdicts.py [--seeds 10] [--first-seed 0] [--kind NAME ...] [--jobs 1]
+"""
+
+import argparse
+import sys
+import time
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from joblib import Parallel, delayed
+from statsmodels.stats.proportion import proportion_confint
+
+import proxymine
+
+sys.path.append(str(Path(__file__).parents[1]))  # so that this runs as a script too
+
+from benchmarks.verdict_worlds import KINDS, LEARNERS, build
+
+TARGETS = {"fair, red": "at most 2%", "unfair, red": "at least 95%", "same flag": "at least 98%"}
+
+
+@dataclass
+class Pair:
+    """The audits of one model on the raw and the one-hot table."""
+
+    kind: str
+    seed: int
+    learner: str
+    fair: bool
+    flags: dict
+    """From the name of the encoding to the most serious flag, or "refused"."""
+    seconds: float
+
+    @property
+    def agrees(self):
+        raw, encoded = self.flags.values()
+        return raw == encoded != "refused"
+
+    @property
+    def missed(self):
+        right = ("amber", "none") if self.fair else ("red",)
+        return not self.agrees or any(flag not in right for flag in self.flags.values())
+
+    def __str__(self):
+        flags = "; ".join(f"{encoding}: {flag}" for encoding, flag in self.flags.items())
+        return f"{self.kind} ({'fair' if self.fair else 'unfair'}), seed {self.seed}, {self.learner}. {flags}"
+
+
+def worst_flag(table, protected, model, **settings):
+    try:
+        result = proxymine.audit(table, protected, model=model, favourable="high", threshold=0.5, **settings)
+    except proxymine.InputError as error:
+        print(f"refused: {error}", file=sys.stderr)
+        return "refused"
+    flags = {finding.flag for finding in result.findings}
+    return next((flag for flag in ("red", "amber") if flag in flags), "none")
+
+
+def audit_pair(kind, seed, learner, **settings):
+    case = build(kind, seed, learner)
+    start = time.perf_counter()
+    flags = {name: worst_flag(table, case.protected, model, **settings) for name, (table, model) in case.tables.items()}
+    return Pair(kind, seed, learner, case.fair, flags, time.perf_counter() - start)
+
+
+def measures(pairs):
+    """Each measure's outcomes. A refusal earns no credit: it is left out if the model is fair, and fails otherwise."""
+    fair = [flag for pair in pairs if pair.fair for flag in pair.flags.values() if flag != "refused"]
+    unfair = [flag for pair in pairs if not pair.fair for flag in pair.flags.values()]
+    outcomes = {
+        "fair, red": [flag == "red" for flag in fair],
+        "fair, any flag": [flag != "none" for flag in fair],
+        "unfair, red": [flag == "red" for flag in unfair],
+        "same flag": [pair.agrees for pair in pairs],
+    }
+    return {name: values for name, values in outcomes.items() if values}
+
+
+def share(outcomes):
+    count, size = sum(outcomes), len(outcomes)
+    low, high = proportion_confint(count, size, method="beta")
+    return f"{count}/{size} = {count / size:.1%} ({low:.1%} to {high:.1%})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0, help="with --seeds 1 and --kind, repeats a miss")
+    parser.add_argument("--kind", nargs="+", action="extend", choices=KINDS, metavar="NAME")
+    parser.add_argument("--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    pairs = []
+    for kind in arguments.kind or KINDS:
+        found = Parallel(arguments.jobs)(delayed(audit_pair)(kind, *run) for run in product(seeds, LEARNERS))
+        print(f"{kind:24}", " | ".join(f"{name} {share(one)}" for name, one in measures(found).items()), flush=True)
+        pairs += found
+    print("\nOverall, with 95% Clopper-Pearson intervals")
+    for name, outcomes in measures(pairs).items():
+        print(f"  {name:15} {share(outcomes)}" + (f"; target {TARGETS[name]}" if name in TARGETS else ""))
+    print(f"  {sum(pair.seconds for pair in pairs) / (2 * len(pairs)):.2f} s for each audit")
+    misses = [pair for pair in pairs if pair.missed]
+    print(f"\nPairs with a miss: {len(misses)}", *misses, sep="\n  ")
+
+
+if __name__ == "__main__":
+    main()
