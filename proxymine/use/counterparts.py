@@ -30,7 +30,8 @@ class Choice:
 
     shares: Mapping[tuple[int, ...], float]
     """For each counterpart, its values and the share of people who take one. The rest take any value."""
-    mirror: bool = False
+    mirror: float = 0
+    """If everyone is given a mirror, the share of them that its excess accounts for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,22 @@ class Counterparts:
 
     def choices(self, covered: Mask) -> list[Choice]:
         """One test against each ample mirror, since the table cannot say which is the right one. Else one test."""
-        needed = AMPLE * self._surplus(covered)
-        mirrors = [values for values in self._significant if self._is_mirror(values)]
+        meeting, matching = self._meeting
+        mirrors = [values for values in self._significant if self._is_mirror(values) and matching <= MIRROR * meeting]
         together = tuple(value for values in self._candidates if self._is_mirror(values) for value in values)
+        surplus = self._surplus(covered)
+        dominant = self._excess(together)[0] >= sum(self._excess(values)[0] for values in self._significant) / 2
+
+        def is_ample(values: tuple[int, ...]) -> bool:
+            excess, error = self._excess(values)
+            slack = min(2 * error, excess / 3)
+            # A far larger value is no counterpart of a small one, if most people across the line have something else.
+            return excess + slack >= AMPLE * surplus and (dominant or AMPLE * (excess - slack) <= surplus)
+
         for options in (mirrors, [together] if mirrors else []):
-            if ample := [values for values in options if np.dot(self._excess(values), (1, 2)) >= needed]:
-                return [Choice({values: 1.0}, mirror=True) for values in self._likeliest(ample, covered)]
+            if ample := list(filter(is_ample, options)):
+                likeliest = self._likeliest(ample, covered)
+                return [Choice({values: 1.0}, min(self._excess(values)[0] / surplus, 1)) for values in likeliest]
         return [self.shares(covered)]
 
     def _likeliest(self, mirrors: Sequence[tuple[int, ...]], covered: Mask) -> list[tuple[int, ...]]:
@@ -71,8 +82,13 @@ class Counterparts:
 
     def _surplus(self, covered: Mask) -> float:
         """How many more of the people are covered than of their matches."""
-        meeting = [int((self.values.of_row[rows] < 0).sum()) for rows in (self.people, self.matches)]
-        return max(int(covered[self.people].sum()) * (1 - meeting[1] / max(meeting[0], 1)), 1.0)
+        meeting, matching = self._meeting
+        return max(int(covered[self.people].sum()) * (1 - matching / max(meeting, 1)), 1.0)
+
+    @cached_property
+    def _meeting(self) -> list[int]:
+        """The people who meet the criterion, and the matches who do."""
+        return [int((self.values.of_row[rows] < 0).sum()) for rows in (self.people, self.matches)]
 
     @cached_property
     def _counts(self) -> tuple[Ints, Ints]:

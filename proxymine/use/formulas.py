@@ -61,12 +61,18 @@ class Formulas:
         return [one for one in self.table.variables if one.kind == "formula" and one.name not in self.fixed]
 
     @cached_property
+    def _staying(self) -> set[str]:
+        """The context, and whatever could not change without it."""
+        names = {name for formula in self._all for name in (formula.name, *formula.columns)} - self.copied
+        return {name for name in names if name in self.context or self._copies(name) & self.context}
+
+    @cached_property
     def solved(self) -> dict[str, list[str]]:
         """The results that are given, each with the inputs that may be moved to bring it about, in the order tried."""
         given, solved = set(self.copied), {}
         for formula in reversed(self._all):
-            if formula.name in given or (formula.name in self.context and given.intersection(formula.columns)):
-                free = set(formula.columns) - given - self.fixed - self.context - set(self.table.one_hots)
+            if formula.name in given or (formula.name in self._staying and given.intersection(formula.columns)):
+                free = set(formula.columns) - given - self.fixed - self._staying - set(self.table.one_hots)
                 ranked = sorted(free, key=lambda name: (-self._tie(name), name))
                 solved[formula.name] = [name for name in ranked if self._tie(name) > _TIED] or ranked
                 given.update(solved[formula.name])
@@ -74,13 +80,12 @@ class Formulas:
 
     @cached_property
     def recomputed(self) -> list[Variable]:
-        changing = {*self.table.columns_of(self.copied), *(name for names in self.solved.values() for name in names)}
-        changing |= {other for name in changing for other in self._copies(name)}
+        moved = {name for names in self.solved.values() for name in names}
+        changing = moved.union(self.table.columns_of(self.copied), *map(self._copies, moved))
         found = []
         for formula in self._all:
-            if changing.intersection(formula.columns) and (
-                formula.name not in self.context or self.solved.get(formula.name)
-            ):
+            free = formula.name not in self._staying or self.solved.get(formula.name)
+            if free and changing.intersection(formula.columns):
                 found.append(formula)
                 changing |= {formula.name, *self._copies(formula.name)}
         return found
@@ -95,7 +100,7 @@ class Formulas:
     @property
     def changed(self) -> set[str]:
         own = {one.name for one in self.recomputed}.union(*self.solved.values())
-        return own.union(*map(self._copies, own)) - self.context
+        return own.union(*map(self._copies, own)) - self.context - self._staying
 
     @property
     def held(self) -> set[str]:
@@ -103,7 +108,7 @@ class Formulas:
         moving, followed = self.copied | self.changed, {one.name for one in self.recomputed}
         formulas = (one for one in self.table.variables if one.kind == "formula" and one.name not in followed)
         sides = ({one.name, *one.columns} for one in formulas)
-        return {name for side in sides if side & moving for name in side & (self.fixed | self.context)}
+        return {name for side in sides if side & moving for name in side & (self.fixed | self._staying)}
 
     def follow(self, change: Change, crossed: Callable[[str, Ints], NDArray[np.bool_]]) -> Change:
         """``crossed`` says whether each person would be across the criterion with a column's value in these rows."""
@@ -164,7 +169,7 @@ class Formulas:
             cells[one] = np.where(where, sources, cells.get(one, rows))
 
     def _copies(self, name: str) -> set[str]:
-        return self.links.of(name, self.fixed | self.context) - self.fixed - self.context
+        return self.links.of(name, self.fixed) - self.fixed
 
     def _value(self, name: str, rows: Ints, cells: Mapping[str, Ints], numbers: Mapping[str, Floats]) -> Floats:
         copied = self.numbers.at(name, cells.get(name, rows))

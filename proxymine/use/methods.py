@@ -23,8 +23,8 @@ _DESCRIPTIONS = {
     "and not the criterion.",
     "shares": "People take the values that similar people across the protected line have instead, in the shares in "
     "which they have them. Each gets theirs from the most similar real person (Gower distance).",
-    "mirror": "Similar people across the protected line have a value of their own instead, and about as often. "
-    "Everyone is compared with it.",
+    "mirror": "Similar people across the protected line have a value of their own instead, often enough to account "
+    "for {:.0%} of those who meet the criterion. So everyone is compared with it.",
     "name": "The column spells out the characteristic, so each level is compared with its namesake across the line.",
     "word": f"The word is deleted from the text of those who use it, and added to the end of the text of {_DONOR}. "
     "The rest of each text stays.",
@@ -66,7 +66,7 @@ def counterpart_methods(
     methods = []
     for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
         named = values.of_codes(twins) if twins else ()
-        choices = [Choice({named: 1.0}, mirror=True)] if named else counterparts.choices(covered)
+        choices = [Choice({named: 1.0}, mirror=1)] if named else counterparts.choices(covered)
         for choice in choices:
             moved, kind = (
                 criterion,
@@ -82,7 +82,7 @@ def counterpart_methods(
             shares = list(choice.shares.items())[:_LISTED]
             comparator = Comparator(
                 method="word" if by_word else "donor",
-                description=_DESCRIPTIONS[kind],
+                description=_DESCRIPTIONS[kind].format(choice.mirror),
                 matched_on=donors.matched_on,
                 donors=int(donors.sides.barred.sum()),
                 counterparts=tuple(Counterpart(text=values.describe(held), share=share) for held, share in shares),

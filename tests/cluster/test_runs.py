@@ -233,3 +233,13 @@ def test_losing_a_worker_in_mid_search_changes_nothing(cluster, small, monkeypat
     assert len(questions) > 6
     assert doomed not in cluster.scheduler.workers
     assert spread == proxymine.mine(small, "sex", **QUICK).record
+
+
+def test_variables_are_found_and_changed_as_in_one_process(cluster, tmp_path):
+    frame = households(1500).assign(hours=lambda f: f.hours + 1, pay=np.random.default_rng(1).lognormal(6, 1, 1500))
+    frame = frame.assign(hourly=frame.pay / frame.hours, sex=frame.sex.mask(frame.index < 50, "Unknown"))
+    pd.get_dummies(frame, columns=["sex", "role"]).to_parquet(path := tmp_path / "encoded.parquet")
+    settings = AUDIT | {"model": lambda rows: rows.role_wife + rows.hourly / 100, "rules": ["role_wife == true"]}
+    here = proxymine.audit(path, "sex", **settings).record
+    assert [one.name for one in here.data.variables] == ["role", "sex", "hourly"]
+    assert proxymine.audit(path, "sex", scheduler=cluster.scheduler_address, **settings).record == here

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import proxymine
@@ -192,3 +193,12 @@ def test_accept_refuses_what_it_cannot_do(command):
     for words in (["F99"], ["F2"], [], ["F1", "--all"], ["F1", "--expires", "2001-01-01"], ["F1", "--expires", "May"]):
         assert command("accept", *words, "--reason", "x")[0] == 2
     assert not BASELINE.exists()
+
+
+def test_an_entry_on_a_dummy_excuses_the_finding_on_its_variable(command):
+    pd.get_dummies(people(), columns=["club"], dtype=int).to_csv("people.csv", index=False)
+    Path("models.py").write_text(MODELS.replace('(frame["club"] == "rowing")', 'frame["club_rowing"]'))
+    review(command)
+    assert [entry.rule for entry in read_baseline(BASELINE)] == ["club_rowing == 1"]
+    assert command("check")[0] == 0
+    assert command("check", "--model", "models.py:harsher")[0] == 1

@@ -54,7 +54,7 @@ def test_a_copy_of_the_protected_column_changes_without_it():
 
 
 def test_the_user_can_link_columns():
-    frame = applicants().assign(dues=lambda f: 50 * (f.club == "lodge"))
+    frame = applicants().assign(dues=lambda f: 50 * (f.club == "lodge") * (f.index % 3 > 0))
     assert audit(frame, LODGE, lambda f: f.dues)[0].verdict == "not-shown"
     assert audit(frame, LODGE, lambda f: f.dues, linked=("club, dues",))[0].verdict == "shown"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from proxymine.data.results import Variable
 from proxymine.data.table import Table
-from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, quote, rounded_to
+from proxymine.data.variables.arithmetic import FULL_PRECISION, Floats, Formula, decimals, quantities, quote
 from proxymine.data.variables.lookups import AGREEMENT
 
 FITTED_ROWS = 2000
@@ -27,9 +27,11 @@ class _Fit:
     formula: str
     holds: float
     """The share of rows that it fits closely."""
-    evidence: tuple[bool, int, bool]
-    """Signs that this column is the one that was worked out: its rounding explains every difference; it has the most
-    decimal places; and it is right to the last bit."""
+    reproduced: bool = False
+    """Whether it is right to the column's last decimal place."""
+    worked_out: tuple[bool, bool] = (False, False)
+    """Signs that this column is the result: it is unrounded, or its rounding is what makes the formula inexact; and it
+    is right to the last bit."""
 
 
 def find_formulas(
@@ -51,12 +53,14 @@ def find_formulas(
                 key=lambda fit: (
                     fit.name in aside,
                     fit.name not in protected and sample.columns[fit.name].kind == "number",
-                    fit.evidence,
+                    fit.reproduced,
+                    fit.worked_out,
+                    -_digits(fit.formula),
                     _dependence(numbers, fit.name, names),
                 ),
             )
             found.append((best.name, best.formula))
-    plainest = sorted(found, key=lambda pair: (sum(map(str.isdigit, pair[1])), pair[1].count(" "), pair))
+    plainest = sorted(found, key=lambda pair: (_digits(pair[1]), pair[1].count(" "), pair))
     stated = (
         Variable(kind="formula", name=name, columns=Formula(text).columns, formula=text) for name, text in plainest
     )
@@ -163,7 +167,7 @@ def _fit(numbers: Mapping[str, Floats], name: str, names: Sequence[str], product
             yield from (_sum(constant, neat, inputs) for constant in (0, _round(middle, digits)))
 
     fits = [_judge(numbers, name, text, places) for digits in (1, 2, 3, 4, 6, 10) for text in written(digits)]
-    return max(fits, key=lambda fit: (fit.holds >= AGREEMENT, fit.evidence))
+    return max(fits, key=lambda fit: (fit.holds >= AGREEMENT, fit.reproduced))
 
 
 def _judge(numbers: Mapping[str, Floats], name: str, text: str, places: int) -> _Fit:
@@ -171,14 +175,20 @@ def _judge(numbers: Mapping[str, Floats], name: str, text: str, places: int) -> 
     both = np.isfinite(real) & np.isfinite(worked)
     real, worked = real[both], worked[both]
     if len(real) < FEWEST_ROWS or len(Formula(text).columns) < 2:
-        return _Fit(name, text, 0.0, (False, 0, False))
+        return _Fit(name, text, 0.0)
     spread = float(np.subtract(*np.quantile(real, (0.75, 0.25))) or real.std())
     # Rounding excuses nothing in a column of a few steps: any line passes within half a step of most of them.
     rounding = 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(real) + 1e-9 * spread
     errors = np.abs(real - worked)
-    reproduced, exact = (errors <= rounding).mean(), (rounded_to(worked, places) == real).mean()
-    holds = (errors <= np.maximum(1.1 * rounding, spread / 200)).mean()
-    return _Fit(name, text, float(holds), (bool(reproduced >= AGREEMENT), places, bool(exact >= AGREEMENT)))
+    holds, reproduced = (errors <= np.maximum(1.1 * rounding, spread / 200)).mean(), (errors <= rounding).mean()
+    last_step = places == FULL_PRECISION or np.median(errors) >= 0.15 * 10.0**-places
+    exact = (worked == real).mean() if places == FULL_PRECISION else 0
+    return _Fit(name, text, float(holds), bool(reproduced >= AGREEMENT), (bool(last_step), bool(exact >= AGREEMENT)))
+
+
+def _digits(formula: str) -> int:
+    """In its numbers. People write 12 * monthly, and not 0.0833333 * yearly."""
+    return sum(map(str.isdigit, formula)) - sum(map(str.isdigit, "".join(Formula(formula).columns)))
 
 
 def _dependence(numbers: Mapping[str, Floats], name: str, names: Sequence[str]) -> float:

@@ -20,7 +20,7 @@ EXPECTED_OVERLAPS = 10
 _SWITCHES = ({"false", "true"}, {"no", "yes"}, {"n", "y"}, {"0", "1"})
 _BOUNDARY = re.compile(r"\[T\.|[\W_]+?(?=[^\s_=:.\[])|(?<=[a-z])(?=[A-Z])")
 _STEP = re.compile(r"^[^\W_]+(?:-\d+)?__")  # scikit-learn puts its step's name first, as in cat__school_Abbey
-_GENERIC = re.compile(r"(?i).{0,2}|has|was|flag|dummy|ind|cat")
+_GENERIC = re.compile(r"(?i).{0,2}|has|was|flag|dummy|ind|cat|yes|true|false")
 
 
 def is_switch(column: Column) -> bool:
@@ -51,10 +51,12 @@ def find_one_hots(
     for group in map(sorted, declared):
         if set(group) <= set(finder.free) and _Group(table, group).exclusive:
             finder.add(group, declared=True)
-    for ends in (_stems, _suffixes):
+    for ends in (_stems, _suffixes, _halves):
         for shared, names in _by_shared_name(finder.free, ends):
             group = [name for name in names if name in finder.free]
-            if len(group) > 1 and finder.confirms(group, generic=bool(_GENERIC.fullmatch(shared))):
+            if len(group) > 1 and finder.confirms(
+                group, generic=ends is not _stems or bool(_GENERIC.fullmatch(shared))
+            ):
                 finder.add(group)
     for wanted in (True, False):
         finder.add_unnamed([name for name in finder.free if (name in protected) == wanted and name not in aside])
@@ -178,7 +180,13 @@ def _stems(name: str) -> list[str]:
 
 
 def _suffixes(name: str) -> list[str]:
-    return list(_splits(name).values())
+    return [end for end in _splits(name).values() if not _GENERIC.fullmatch(end)]
+
+
+def _halves(name: str) -> list[str]:
+    """Starts and ends that are most of a name, as maternity shares with paternity, and widow with widower."""
+    lengths = range(max(len(name) * 2 // 3, 5), len(name) + 1)
+    return [end for length in lengths for end in (f"{name[:length]}*", f"*{name[-length:]}")]
 
 
 def _by_shared_name(names: Collection[str], ends: Callable[[str], list[str]]) -> Iterator[tuple[str, list[str]]]:

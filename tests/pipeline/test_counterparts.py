@@ -1,0 +1,164 @@
+"""People are compared with what similar people across the line have instead. Each case has a fair and an unfair model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import proxymine
+
+ROWS = 5000
+
+
+def people(rows=ROWS):
+    random = np.random.default_rng(0)
+    return random, pd.DataFrame({"sex": random.choice(["F", "M"], rows), "x": random.normal(size=rows)})
+
+
+def with_values(men, women, rows=ROWS):
+    """Each side draws ``role`` in its own shares."""
+    random, frame = people(rows)
+    drawn = [random.choice(list(shares), rows, p=list(shares.values())) for shares in (men, women)]
+    return frame.assign(role=np.where(frame.sex == "M", *drawn))
+
+
+def audit(frame, points, **settings):
+    def model(rows):
+        return expit(rows.x + rows.role.map(points).fillna(0))
+
+    quick = {"search": "beam", "depth": 1, "prediction_rows": 0}
+    return proxymine.audit(frame, "sex", model=model, favourable="high", threshold=0.5, **quick, **settings)
+
+
+def flags(result):
+    return {finding.flag for finding in result.findings}
+
+
+def finding(result, value):
+    return next(one for one in result.findings if one.conditions[0].value == value)
+
+
+def harmed(one):
+    return one.group if one.use.harmed == "group" else {"F": "M", "M": "F"}[one.group]
+
+
+def shares(one):
+    return {counterpart.text: counterpart.share for counterpart in one.use.comparator.counterparts}
+
+
+def spouses(wives=0.3):
+    return with_values(
+        {"husband": 0.3, "single": 0.4, "child": 0.3}, {"wife": wives, "single": 0.7 - wives, "child": 0.3}
+    )
+
+
+@pytest.mark.parametrize("wives", [0.3, 0.26])
+def test_a_husband_is_compared_with_a_wife(wives):
+    fair = audit(spouses(wives), {"husband": 1.5, "wife": 1.5})
+    assert flags(fair) == {"none"}
+    assert shares(finding(fair, "husband")) == {'role == "wife"': 1}
+    unfair = finding(audit(spouses(wives), {"husband": 1.5, "wife": 1.0}), "husband")
+    assert (unfair.flag, harmed(unfair)) == ("red", "F")
+
+
+def test_a_token_counterpart_takes_only_its_share():
+    frame = with_values({"men's": 0.4, "none": 0.6}, {"women's": 0.04, "none": 0.96}, rows=10_000)
+    result = audit(frame, {"men's": 1, "women's": 1})
+    men = finding(result, "men's")
+    assert (men.flag, harmed(men), finding(result, "women's").flag) == ("red", "F", "none")
+    assert shares(men) == pytest.approx({'role == "none"': 0.9, 'role == "women\'s"': 0.1}, abs=0.03)
+    given = {one.text: one.share for one in men.use.taken_out.replacements}
+    assert given == pytest.approx(shares(men), abs=0.01)
+
+
+def test_a_value_that_both_sides_hold_does_not_stand_for_the_rest():
+    frame = with_values({"married": 0.5, "single": 0.4, "other": 0.1}, {"single": 0.82, "other": 0.18}, rows=20_000)
+    assert finding(audit(frame, {"married": 2, "single": 2}), "married").flag == "red"
+
+
+def test_where_the_table_cannot_pair_the_values_use_must_be_shown_against_each():
+    frame = with_values({"a": 0.25, "b": 0.25, "none": 0.5}, {"c": 0.25, "d": 0.25, "none": 0.5})
+    fair = audit(frame, {"a": 1, "c": 1})
+    assert flags(fair) == {"none"}
+    assert {one.against: one.verdict for one in finding(fair, "a").use.comparisons} == {
+        'role == "c"': "not-shown",
+        'role == "d"': "shown",
+    }
+    unfair = audit(frame, {"a": 2, "c": 1, "b": 0.5})
+    assert [finding(unfair, value).use.verdict for value in "ab"] == ["shown", "mixed"]
+
+
+def test_a_range_can_be_the_counterpart():
+    random, frame = people()
+    graded = np.where(frame.sex == "M", 100, 200) + random.uniform(0, 50, ROWS)
+    frame["role"] = np.where(random.random(ROWS) < 0.3, graded, random.uniform(0, 50, ROWS)).round(1)
+    assert "red" not in flags(audit(frame, lambda role: 1.5 * (role > 75)))
+    assert "red" in flags(audit(frame, lambda role: 1.5 * (role > 175)))
+
+
+def test_a_word_is_compared_with_the_word_that_stands_in_its_place():
+    random, frame = people(3000)
+    team = np.where(random.random(3000) < 0.3, np.where(frame.sex == "M", "men's ", "women's "), "")
+    frame["role"] = [f"Captain of the {word}team for {row} weeks" for row, word in enumerate(team)]
+    assert flags(audit(frame, lambda text: 1.5 * ("men's" in text))) == {"none"}
+    assert flags(audit(frame, lambda text: len(text) / 2 - 17)) == {"none"}
+    assert finding(audit(frame, lambda text: -1.5 * ("women's" in text)), "women's").flag == "red"
+
+
+def statuses():
+    men = {"male : divorced": 0.05, "male : married": 0.8, "male : single": 0.15}
+    return with_values(men, {"female : divorced": 0.2, "female : married": 0.3, "female : single": 0.5}, rows=1500)
+
+
+def test_a_column_that_spells_out_the_characteristic_is_tested_level_by_level():
+    (men,) = (one for one in audit(statuses(), {"male : divorced": -2}).findings if one.group == "M")
+    assert (men.flag, harmed(men), men.use.level) == ("red", "M", 'role == "male : divorced"')
+    assert {one.level: one.against for one in men.use.comparisons} == {
+        f'role == "male : {status}"': f'role == "female : {status}"' for status in ("divorced", "married", "single")
+    }
+    assert flags(audit(statuses(), {"male : married": 2, "female : married": 2})) == {"none"}
+
+
+def test_a_level_without_a_namesake_is_compared_with_what_there_is():
+    frame = with_values({"male : divorced": 0.08, "male : married": 0.92}, {"female : single": 1}, rows=1000)
+    result = audit(frame, {"female : single": 1.4, "male : married": 1.39})
+    assert [(harmed(one), one.use.level) for one in result.findings if one.flag == "red"] == [
+        ("M", 'role == "male : divorced"')
+    ]
+
+
+def test_the_claimant_is_tested_at_their_own_level_and_only_against_a_counterpart():
+    frame = statuses()
+    row = frame.index[frame.role == "male : single"][0]
+    result = audit(frame, {"male : divorced": -2, "male : single": -0.5}, claimant_row=row + 1)
+    (case,) = (one.use.claimant for one in result.findings if one.group == "M")
+    assert case.disadvantage == pytest.approx(expit(frame.x[row]) - expit(frame.x[row] - 0.5))
+    frame = spouses()
+    single = frame.index[(frame.role == "single") & (frame.sex == "F")][0]
+    fair = audit(frame, {"husband": 1.5, "wife": 1.5}, claimant_row=single + 1)
+    assert [one.use.claimant for one in fair.findings] == [None, None]
+
+
+def test_levels_survive_the_query_exchange(tmp_path):
+    quick = {"favourable": "high", "threshold": 0.5, "search": "beam", "depth": 1, "prediction_rows": 0}
+    sent = pd.read_csv(proxymine.write_queries(statuses(), "sex", out=tmp_path / "queries", **quick))
+    sent[sent.columns[-1]] = expit(sent.x - 2 * (sent.role == "male : divorced"))
+    sent.to_csv(tmp_path / "returned.csv", index=False)
+    result = proxymine.finish_audit(tmp_path / "queries", tmp_path / "returned.csv")
+    (men,) = (one for one in result.findings if one.group == "M")
+    assert (men.flag, men.use.level, len(men.use.comparisons)) == ("red", 'role == "male : divorced"', 3)
+
+
+def test_a_small_effect_is_told_apart_from_none():
+    slight, ignored = (finding(audit(spouses(), points), "husband").use for points in ({"husband": 0.01}, {}))
+    assert (slight.verdict, slight.responds, slight.inconclusive) == ("not-shown", True, False)
+    assert (ignored.verdict, ignored.responds) == ("not-shown", False)
+
+
+def test_on_adult_equal_points_for_either_spouse_earn_no_flag(adult):
+    def model(rows):
+        return expit((rows.age - 40) / 15 + 1.5 * rows.relationship.isin(["Husband", "Wife"]))
+
+    settings = {"ignore": ["income", "fnlwgt"], "search": "beam", "depth": 1, "prediction_rows": 0, "max_findings": 0}
+    result = proxymine.audit(adult, "sex", model=model, favourable="high", threshold=0.5, **settings)
+    assert {one.conditions[0].value: one.flag for one in result.findings} == {"Husband": "none", "Wife": "none"}
