@@ -1,4 +1,4 @@
-"""People are compared with what similar people across the line have instead. Each case has a fair and an unfair model."""
+"""People are compared with their counterparts across the line. Each case has a fair and an unfair model."""
 
 import numpy as np
 import pandas as pd
