@@ -35,7 +35,7 @@ reports: $(VENV)/.installed-dev
 	$(BIN)/python reports/build.py
 
 schema: $(VENV)/.installed
-	$(BIN)/python -m proxymine.pipeline.storage > docs/findings.schema.json
+	$(BIN)/python -m proxymine.record.storage > docs/findings.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

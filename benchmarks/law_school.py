@@ -15,8 +15,8 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from proxymine.analyses.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
 from proxymine.api.counterfactual import counterfactual
-from proxymine.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
 
 GRAPH = "race, sex, knowledge [latent] -> LSAT, UGPA"
 PUBLISHED = {"full": "0.873", "unaware": "0.894", "latent": "0.929", "residuals": "0.918"}

@@ -43,27 +43,27 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     import numpy as np
 
     from proxymine.data.load import load_table
-    from proxymine.pipeline.scope import Scope
-    from proxymine.pipeline.settings import make_settings
+    from proxymine.record.settings import make_settings
     from proxymine.rules.space import ONE_OF, stack
     from proxymine.search.beam import beam_search
     from proxymine.search.exhaustive import exhaust
     from proxymine.search.grid import grid
+    from proxymine.search.table import SearchTable
 
     settings = make_settings({"protected": "sex", "objective": "auc", "depth": DEPTH, "beam_width": WIDTH})
-    scope = Scope(load_table(adult), settings)
+    scope = SearchTable(LocalStore(load_table(adult)), settings)
     sex, rows = scope.characteristics[0], np.arange(len(adult))
 
     def run() -> float:
-        ground = scope.ground(sex, rows, sex.codes)
-        ground = replace(ground, targets=[target for target in ground.targets if target.group.name == "Male"])
+        problem = scope.problem(sex, rows, sex.codes)
+        problem = replace(problem, targets=[target for target in problem.targets if target.group.name == "Male"])
         if strategy == "beam":
-            found = beam_search(ground, settings).candidates
+            found = beam_search(problem, settings).candidates
         else:
-            levels = [number for number in grid(ground, 6) if ground.space.terms[number].form == ONE_OF]
-            found = exhaust(ground, settings, np.array(levels), DEPTH).candidates
-        covered, exceptions = ground.measure(stack([candidate.rule for candidate in found]), 0)
-        return float((covered * ground.barred[0] / ground.total - exceptions).max() / ground.total)
+            levels = [number for number in grid(problem, 6) if problem.space.terms[number].form == ONE_OF]
+            found = exhaust(problem, settings, np.array(levels), DEPTH).candidates
+        covered, exceptions = problem.measure(stack([candidate.rule for candidate in found]), 0)
+        return float((covered * problem.barred[0] / problem.total - exceptions).max() / problem.total)
 
     return run
 
@@ -95,10 +95,10 @@ def kernel_speeds(adult: Any) -> None:
     import numpy as np
 
     from proxymine.data.load import load_table
-    from proxymine.pipeline.scope import Scope
-    from proxymine.pipeline.settings import make_settings
+    from proxymine.record.settings import make_settings
     from proxymine.search.grid import grid
     from proxymine.search.kernels import popcount
+    from proxymine.search.table import SearchTable
 
     @numba.njit(nogil=True)
     def bare(parents: np.ndarray, terms: np.ndarray, counts: np.ndarray) -> None:
@@ -109,9 +109,9 @@ def kernel_speeds(adult: Any) -> None:
                     total += popcount(left[word] & right[word])
                 counts[one, other] = total
 
-    scope = Scope(load_table(adult), make_settings({"protected": "sex"}))
-    ground = scope.ground(scope.characteristics[0], np.arange(len(adult)), scope.characteristics[0].codes)
-    terms, words = grid(ground, 6), ground.counter.words
+    scope = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
+    problem = scope.problem(scope.characteristics[0], np.arange(len(adult)), scope.characteristics[0].codes)
+    terms, words = grid(problem, 6), problem.counter.words
     rng = np.random.default_rng(0)
     parents, starts = rng.choice(terms, (4000, 2)), np.zeros(4000, dtype=np.int64)
     bits, counts = (
@@ -126,16 +126,16 @@ def kernel_speeds(adult: Any) -> None:
     ours = []
     for threads in (1, 2):
         numba.set_num_threads(threads)
-        ours.append(billions / timed(lambda: ground.counter.extend(parents, terms, starts), 25)[0])
+        ours.append(billions / timed(lambda: problem.counter.extend(parents, terms, starts), 25)[0])
     print(f"bare loop {limit:.2f} billion words/s; ours {ours[0]:.2f} ({ours[0] / limit:.0%})", end="; ")
     print(f"two threads {ours[1]:.2f} ({ours[1] / ours[0]:.2f} times one; the bare loop gains {both / limit:.2f})")
 
 
 def main() -> None:
-    for module in ("pandas", "proxymine.pipeline.scope", "pysubgroup"):
+    for module in ("pandas", "proxymine.search.table", "pysubgroup"):
         print(f"import {module}: {timed(lambda module=module: import_module(module))[0]:.2f} s more")
     import_module("numba").set_num_threads(1)
-    original = import_module("pandas").read_csv(import_module("proxymine.api.demo").adult_path()).drop(columns="income")
+    original = import_module("pandas").read_csv(import_module("proxymine.demo").adult_path()).drop(columns="income")
     original = original.astype(dict.fromkeys(original.select_dtypes(exclude="number"), object))
     adult, ours = binned(original), {}
     for strategy in ("beam", "exhaustive"):

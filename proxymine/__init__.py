@@ -3,7 +3,8 @@
 Only the names in ``__all__`` are public. They load on first use, so that ``proxymine --help`` stays quick.
 """
 
-from importlib import import_module
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, ModelError
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
     from proxymine.api.assertion import assert_no_new_flags
     from proxymine.api.counterfactual import counterfactual
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
-    from proxymine.api.result import Result, load
     from proxymine.api.tradeoffs import weigh_tradeoffs
+    from proxymine.result import Result, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,22 +36,24 @@ __all__ = [
     "write_queries",
 ]
 
-_HOMES = {
-    "analyses": ("audit", "finish_audit", "mine", "write_queries"),
-    "assertion": ("assert_no_new_flags",),
-    "counterfactual": ("counterfactual",),
-    "individual": ("audit_individual", "discount_metric", "metric_from_answers", "write_metric_questions"),
-    "result": ("Result", "load"),
-    "tradeoffs": ("weigh_tradeoffs",),
-}
-
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"proxymine.api.{module}"), name)
-    raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
+    from proxymine import api
+
+    return getattr(api, name)
 
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing audit.py would otherwise put that module in the place of the function ``audit``."""
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -18,6 +18,10 @@ class ModelError(InputError):
     result: Any = None
 
 
+class ClusterWarning(UserWarning):
+    """Rows are coming from a cluster to this process. It changes no result, so it is not in the record."""
+
+
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that points from a misspelt name to the nearest real one."""
     by_folded = {name.casefold(): name for name in known}

@@ -1,10 +1,10 @@
-"""Declares a setting once. Its flag, Python keyword and entry in the record all follow from the declaration.
+"""Declares a setting once. Its flag, its key in proxymine.toml and its entry in the record follow from that."""
 
-Each package keeps its settings in an ``options`` module that imports nothing heavy.
-"""
+from dataclasses import Field, field
+from typing import Any, Literal, get_args
 
-from dataclasses import field
-from typing import Any
+Reach = Literal["run", "file", "outside"]
+"""What a setting can touch: only this run; a file, named relative to the configuration; or the network or code."""
 
 
 def option(
@@ -14,10 +14,22 @@ def option(
     metavar: str | None = None,
     flag: str | None = None,
     between: tuple[float, float] | None = None,
+    section: str = "",
+    reach: Reach | None = None,
 ) -> Any:
     """A dataclass field that is also a command-line flag: ``--the-field-name``, unless ``flag`` says otherwise.
 
     The annotation decides the flag's form: ``bool`` is a switch, ``tuple[X, ...]`` may be repeated, and ``Literal``
     lists the choices. A number must lie ``between`` two limits, both included.
     """
-    return field(default=default, metadata={"help": help, "metavar": metavar, "flag": flag, "between": between})
+    declared = {"help": help, "metavar": metavar, "flag": flag, "between": between, "section": section, "reach": reach}
+    return field(default=default, metadata=declared)
+
+
+def flag_of(setting: Field[Any]) -> str:
+    return setting.metadata["flag"] or "--" + setting.name.replace("_", "-")
+
+
+def reach_of(setting: Field[Any]) -> Reach:
+    """Free text could name anything, so it counts as reaching outside unless its declaration says otherwise."""
+    return setting.metadata["reach"] or ("outside" if str in (setting.type, *get_args(setting.type)) else "run")

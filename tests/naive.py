@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.load import load_table
-from proxymine.pipeline.scope import Scope
-from proxymine.pipeline.settings import make_settings
+from proxymine.data.store import LocalStore
+from proxymine.record.settings import make_settings
+from proxymine.search.table import SearchTable
 
 COMPARISONS = {
     "==": operator.eq,
@@ -38,13 +39,13 @@ def jaccard(first, second):
     return (first & second).sum() / (first | second).sum()
 
 
-def ground_of(frame, protected, **given):
+def problem_of(frame, protected, **given):
     """The search's view of a frame, and the settings that made it."""
     settings = make_settings({"protected": protected, **given})
-    scope = Scope(load_table(frame, settings), settings)
+    scope = SearchTable(LocalStore(load_table(frame, settings)), settings)
     characteristic = scope.characteristics[0]
     rows = scope.units.of(characteristic)
-    return scope.ground(characteristic, rows, characteristic.codes[rows]), settings
+    return scope.problem(characteristic, rows, characteristic.codes[rows]), settings
 
 
 def mixed_frame(seed, rows=700):

@@ -6,16 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from proxymine.api.result import Result
-from proxymine.errors import ModelError
+from proxymine.audit import run_audit
+from proxymine.exchange.finish import finish
+from proxymine.exchange.key import Key, read_key
+from proxymine.exchange.options import QueryOptions
+from proxymine.exchange.write import QUERY_FILE, SEND_FOLDER, check_unused, prepare_queries, write_exchange
 from proxymine.files import check_writable
-from proxymine.pipeline.finish import finish
-from proxymine.pipeline.key import Key, read_key
-from proxymine.pipeline.queries import QUERY_FILE, SEND_FOLDER, check_unused, prepare_queries, write_exchange
-from proxymine.pipeline.run import run_in_full
-from proxymine.pipeline.settings import Settings, make_settings
 from proxymine.progress import SILENT, Progress
-from proxymine.use.options import QueryOptions
+from proxymine.record.settings import Settings, make_settings
+from proxymine.result import Result, unless_the_model_failed
 
 
 def mine(frame: Any, protected: str | Sequence[str], **settings: Any) -> Result:
@@ -120,8 +119,7 @@ def finish_audit(
         If rows are missing, duplicated or altered, or the scores do not belong to them.
     """
     checked = make_settings({"favourable": favourable, "threshold": threshold})
-    done = finish(read_key(Path(key)), Path(returned), checked.favourable, checked.threshold)
-    return Result(done.record, done.affected)
+    return finish(read_key(Path(key)), Path(returned), checked.favourable, checked.threshold)
 
 
 def ask_for_scores(data: Any, given: dict[str, Any], out: Path, progress: Progress = SILENT) -> Key:
@@ -137,10 +135,4 @@ def ask_for_scores(data: Any, given: dict[str, Any], out: Path, progress: Progre
 def analyse(
     command: Literal["mine", "audit"], data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
 ) -> Result:
-    done = run_in_full(command, data, settings, model, progress)
-    result = Result(done.record, done.affected)
-    if result.record.model_error:
-        error = ModelError(result.record.model_error)
-        error.result = result
-        raise error
-    return result
+    return unless_the_model_failed(run_audit(command, data, settings, model, progress))

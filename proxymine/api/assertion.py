@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from proxymine.api.gate import check
-from proxymine.api.result import Result
-from proxymine.pipeline.gate.config import load_config, require_config
-from proxymine.report.gate_text import render_text
+from proxymine.gate.check import check
+from proxymine.gate.config import load_config, require_config
+from proxymine.gate.text import render_text
+from proxymine.result import Result
 
 
 def assert_no_new_flags(

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from proxymine.api.result import Result
-from proxymine.pipeline.counterfactual import read_settings, run
+from proxymine.analyses.causal.run import read_settings, run
+from proxymine.result import Result
 
 GraphLike = str | os.PathLike[str]
 

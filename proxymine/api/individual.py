@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from proxymine.api.result import Result
+from proxymine.analyses.individual.answers import fit_metric, questions_csv
+from proxymine.analyses.individual.directions import discount_directions
+from proxymine.analyses.individual.geometry import bind_metric
+from proxymine.analyses.individual.metric import metric_text, read_metric
+from proxymine.analyses.individual.options import (
+    SHARED,
+    DiscountOptions,
+    FitOptions,
+    IndividualOptions,
+    QuestionOptions,
+)
+from proxymine.analyses.individual.results import Metric
+from proxymine.analyses.individual.run import run
 from proxymine.data.load import load_table
+from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
 from proxymine.files import write_files
-from proxymine.individual.answers import fit_metric, questions_csv
-from proxymine.individual.directions import discount_directions
-from proxymine.individual.geometry import bind_metric
-from proxymine.individual.metric import metric_text, read_metric
-from proxymine.individual.options import DiscountOptions, FitOptions, IndividualOptions, QuestionOptions
-from proxymine.individual.results import Metric
-from proxymine.pipeline.individual import run
-from proxymine.pipeline.settings import split_settings
-from proxymine.pipeline.shared_settings import INDIVIDUAL, READING
+from proxymine.record.settings import names_in, split_settings
+from proxymine.result import Result
 from proxymine.rules.characteristics import read_characteristics
 
 Place = str | os.PathLike[str]
@@ -51,7 +57,7 @@ def audit_individual(
         If the table, the metric, the model or a setting cannot be used.
     """
     given = {"protected": protected, "favourable": favourable, "threshold": threshold, **settings}
-    return Result(run(frame, metric, model, *split_settings(given, INDIVIDUAL, IndividualOptions)))
+    return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)))
 
 
 def write_metric_questions(frame: Any, compare: str | Sequence[str], *, out: Place, **settings: Any) -> Path:
@@ -68,9 +74,12 @@ def write_metric_questions(frame: Any, compare: str | Sequence[str], *, out: Pla
     **settings
         ``pairs``, ``seed``, and those for reading the table.
     """
-    usual, own = split_settings({"compare": compare, **settings}, (*READING, "seed"), QuestionOptions)
+    usual, own = split_settings({"compare": compare, **settings}, names_in("reading", "seed"), QuestionOptions)
     path = _unused(out)
-    write_files(path.parent, {path.name: questions_csv(load_table(frame, usual), own.compare, own.pairs, usual.seed)})
+    write_files(
+        path.parent,
+        {path.name: questions_csv(load_table(frame, usual.options(ReadOptions)), own.compare, own.pairs, usual.seed)},
+    )
     return path
 
 
@@ -88,9 +97,11 @@ def metric_from_answers(frame: Any, answers: Any, *, out: Place | None = None, *
     **settings
         ``compare`` (by default the columns that the answers show), ``fit``, and those for reading the table.
     """
-    usual, own = split_settings(settings, READING, FitOptions)
+    usual, own = split_settings(settings, names_in("reading"), FitOptions)
     path = None if out is None else _unused(out)
-    return _saved(fit_metric(load_table(frame, usual), answers, own.compare, below=own.fit == "below"), path)
+    return _saved(
+        fit_metric(load_table(frame, usual.options(ReadOptions)), answers, own.compare, below=own.fit == "below"), path
+    )
 
 
 def discount_metric(
@@ -109,10 +120,10 @@ def discount_metric(
     **settings
         ``directions``, ``bands``, ``seed``, and those for reading the table.
     """
-    shared = (*READING, "protected", "bands", "seed")
+    shared = names_in("reading", "protected", "bands", "seed")
     usual, own = split_settings({"protected": protected, **settings}, shared, DiscountOptions)
     path, start = None if out is None else _unused(out), read_metric(metric)
-    table = load_table(frame, usual)
+    table = load_table(frame, usual.options(ReadOptions))
     groups = read_characteristics(table, usual.protected, usual.bands)
     start, both = bind_metric(start, table), own.directions == "both"
     return _saved(discount_directions(table, start, groups, mean_gaps=both, seed=usual.seed), path)

@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from proxymine.api.result import Result
-from proxymine.errors import ModelError
-from proxymine.pipeline.settings import split_settings
-from proxymine.pipeline.shared_settings import TRADEOFFS
-from proxymine.pipeline.tradeoffs import run_tradeoffs
+from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
+from proxymine.analyses.tradeoffs.run import run_tradeoffs
 from proxymine.progress import SILENT, Progress
-from proxymine.tradeoffs.options import TradeoffOptions
+from proxymine.record.settings import split_settings
+from proxymine.result import Result, unless_the_model_failed
 
 
 def weigh_tradeoffs(
@@ -50,9 +48,5 @@ def weigh_tradeoffs(
 
 
 def weigh(data: Any, given: Mapping[str, Any], model: Any, progress: Progress = SILENT) -> Result:
-    result = Result(run_tradeoffs(data, *split_settings(given, TRADEOFFS, TradeoffOptions), model, progress))
-    if result.record.model_error:
-        error = ModelError(result.record.model_error)
-        error.result = result
-        raise error
-    return result
+    record = run_tradeoffs(data, *split_settings(given, SHARED, TradeoffOptions), model, progress)
+    return unless_the_model_failed(Result(record))

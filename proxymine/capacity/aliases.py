@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from proxymine.capacity.bounds import strength
 from proxymine.capacity.checking import Graded
 from proxymine.capacity.grades import DETERMINISTIC, STATISTICAL
-from proxymine.capacity.ground import Ground
+from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.repetition import is_one_level, speaks_for, without_repetition
 from proxymine.rules.space import NONE_OF, ONE_OF, WORD, Term, stack
 
@@ -44,37 +44,37 @@ class Family:
     unlisted: int = 0
 
 
-def arrange(ground: Ground, graded: Sequence[Graded]) -> tuple[list[Family], int]:
+def arrange(problem: SearchProblem, graded: Sequence[Graded]) -> tuple[list[Family], int]:
     """The families to list, and how many more were left off by ``max_findings``."""
-    graded = without_repetition(ground, graded)
+    graded = without_repetition(problem, graded)
     if not graded:
         return [], 0
-    families = _Arranger(ground, graded).run()
-    listed = _within_limits(families, ground.options.max_findings)
+    families = _Arranger(problem, graded).run()
+    listed = _within_limits(families, problem.options.max_findings)
     for family in listed:
-        _keep_informative_aliases(ground, family)
+        _keep_informative_aliases(problem, family)
     return listed, len(families) - len(listed)
 
 
 class _Arranger:
-    def __init__(self, ground: Ground, graded: Sequence[Graded]) -> None:
-        terms = ground.space.terms
-        self.ground = ground
+    def __init__(self, problem: SearchProblem, graded: Sequence[Graded]) -> None:
+        terms = problem.space.terms
+        self.problem = problem
 
         def precedence(item: Graded) -> tuple[Any, ...]:
-            plainness = item.grade, len(item.rule), ground.targets[item.target].link != "only"
+            plainness = item.grade, len(item.rule), problem.targets[item.target].link != "only"
             return *plainness, -round(item.evidence, 6), item.target, [terms[number] for number in item.rule]
 
         self.items = sorted(graded, key=precedence)
         self.rules = stack([item.rule for item in self.items])
-        self.axes = [_features(ground, item) for item in self.items]
+        self.axes = [_features(problem, item) for item in self.items]
         self.target, self.grade, self.covered, self.exceptions, self.strength = (
             np.array([getattr(item, name) for item in self.items])
             for name in ("target", "grade", "covered", "exceptions", "strength")
         )
         self.length = np.count_nonzero(self.rules >= 0, axis=1)
-        self.one_level = np.array([is_one_level(ground, item) for item in self.items])
-        self.speaks_for = speaks_for(ground)
+        self.one_level = np.array([is_one_level(problem, item) for item in self.items])
+        self.speaks_for = speaks_for(problem)
         self.open = np.ones(len(self.items), dtype=np.bool_)
         self.families: dict[int, Family] = {}
         self.columns: dict[int, Features] = {}  # of each head, and of its aliases for the same rows
@@ -89,11 +89,11 @@ class _Arranger:
         return list(self.families.values())
 
     def _start_family(self, head: int) -> None:
-        ground = self.ground
-        banded = ground.targets[self.target[head]].group.shape != "level"
+        problem = self.problem
+        banded = problem.targets[self.target[head]].group.shape != "level"
         related = self.speaks_for[self.target[head], self.target]
         others = np.flatnonzero(self.open & (related | (banded & (self.grade == STATISTICAL))))
-        counts = ground.counter.overlaps(self.rules[others], self.rules[[head]])[:, 0]
+        counts = problem.counter.overlaps(self.rules[others], self.rules[[head]])[:, 0]
         shared = counts.sum(axis=1)
         same = shared >= SAME_ROWS * (self.covered[head] + self.covered[others] - shared)
         same &= self.length[others] >= self.length[head]
@@ -116,16 +116,16 @@ class _Arranger:
 
     def _named_levels(self, head: int, others: Indexes, part: NDArray[np.bool_]) -> Indexes:
         """The places of the levels that stay findings in their own right although the head's set holds them."""
-        term = self.ground.space.terms[self.items[head].rule[0]]
+        term = self.problem.space.terms[self.items[head].rule[0]]
         own = part & self.one_level[others] & (self.target[others] == self.target[head])
-        if self.ground.targets[self.target[head]].link == "never":  # most levels of such a set are merely the rest
+        if self.problem.targets[self.target[head]].link == "never":  # most levels of such a set are merely the rest
             own &= 2 * self.covered[others] >= self.covered[head]
         levels = np.flatnonzero(own & (term.form in (ONE_OF, NONE_OF)))
         return levels[np.argsort(-self.strength[others[levels]], kind="stable")[:NAMED_LEVELS]]
 
     def _parts(self, head: int, others: Indexes, counts: Indexes, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of the others select some of the head's rows and little else. ``counts`` is what they share."""
-        shared, shared_exceptions = self.ground.split(counts, self.target[others])
+        shared, shared_exceptions = self.problem.split(counts, self.target[others])
         spellings = {self.axes[other] for other in others[same].tolist()}
         narrower = np.array([any(axes <= self.axes[other] for axes in spellings) for other in others.tolist()])
         inside = self._containment(others, shared - shared_exceptions, counts[others == head][0]) >= INSIDE
@@ -142,10 +142,10 @@ class _Arranger:
 
     def _containment(self, items: Indexes, supporters_inside: Indexes, region: Indexes) -> NDArray[np.float64]:
         """How far the people who bear out each rule lie in a region, given by class: 0 as by chance, 1 wholly."""
-        ground, targets = self.ground, self.target[items]
-        size, barred_inside = ground.split(region, targets)
+        problem, targets = self.problem, self.target[items]
+        size, barred_inside = problem.split(region, targets)
         supporters = self.covered[items] - self.exceptions[items]
-        by_chance = supporters * (1 - (size - barred_inside) / (ground.total - ground.barred[targets]))
+        by_chance = supporters * (1 - (size - barred_inside) / (problem.total - problem.barred[targets]))
         return (by_chance >= CHANCE_ROWS) * (1 - (supporters - supporters_inside) / np.maximum(by_chance, 1))
 
     def _not_much_stronger(self, items: Indexes | int, heads: Indexes | int) -> NDArray[np.bool_]:
@@ -159,12 +159,12 @@ class _Arranger:
             kin = kin[self._not_much_stronger(index, kin) & (self.grade[kin] == self.grade[index])]
             if self.one_level[index] or not len(kin):
                 return kin[:0]
-            shared = self.ground.counter.within(self.rules[[index]], self.rules[kin]).sum()
+            shared = self.problem.counter.within(self.rules[[index]], self.rules[kin]).sum()
             return kin if shared >= SAME_ROWS * self.covered[index] else kin[:0]
-        heads = heads[np.array([self.ground.copy_axes.isdisjoint(self.axes[head]) for head in heads.tolist()], bool)]
+        heads = heads[np.array([self.problem.copy_axes.isdisjoint(self.axes[head]) for head in heads.tolist()], bool)]
         strong = heads[self.grade[heads] == DETERMINISTIC]
         borrowed, strength_outside = self._outside(index, strong)
-        if borrowed >= BORROWED and strength_outside < self.ground.options.deterministic_strength:
+        if borrowed >= BORROWED and strength_outside < self.problem.options.deterministic_strength:
             return strong
         for group, enough in ((kin, INSIDE_KIN), (heads, INSIDE)):
             group = group[self._not_much_stronger(index, group)]
@@ -181,7 +181,7 @@ class _Arranger:
         heads = self._adds_little(index, heads)
         if not len(heads):
             return False
-        overlaps = self.ground.counter.overlaps(self.rules[heads], self.rules[[index]]).sum(axis=(1, 2))
+        overlaps = self.problem.counter.overlaps(self.rules[heads], self.rules[[index]]).sum(axis=(1, 2))
         restatement = Restatement(self.items[index], "part", float(overlaps.max() / self.covered[index]))
         self.families[int(heads[overlaps.argmax()])].aliases.append(restatement)
         return True
@@ -190,10 +190,10 @@ class _Arranger:
         """A rule's containment in these findings, and its strength on the rows that they leave."""
         if not len(heads):
             return 0.0, float(self.strength[index])
-        ground, target = self.ground, self.target[index]
-        inside, region = ground.counter.within(stack([self.items[index].rule, ()]), self.rules[heads])
-        shared, shared_exceptions = ground.split(inside, target)
-        rest = ground.strength(self.covered[index] - shared, self.exceptions[index] - shared_exceptions, target)
+        problem, target = self.problem, self.target[index]
+        inside, region = problem.counter.within(stack([self.items[index].rule, ()]), self.rules[heads])
+        shared, shared_exceptions = problem.split(inside, target)
+        rest = problem.strength(self.covered[index] - shared, self.exceptions[index] - shared_exceptions, target)
         return float(self._containment(np.array([index]), shared - shared_exceptions, region)[0]), float(rest)
 
     def _mirrors_a_finding(self, index: int) -> bool:
@@ -204,10 +204,10 @@ class _Arranger:
         heads = [h for h in self.families if self.grade[h] == DETERMINISTIC and self.axes[h] <= self.axes[index]]
         if self.grade[index] != STATISTICAL or not heads:
             return False
-        ground, both = self.ground, stack([self.items[index].rule, ()])
-        rest = ground.counter.count(both) - ground.counter.within(both, self.rules[heads])
-        (covered, total), (exceptions, barred) = ground.split(rest, self.target[index])
-        return bool(strength(covered, exceptions, total, barred) < ground.options.statistical_bound)
+        problem, both = self.problem, stack([self.items[index].rule, ()])
+        rest = problem.counter.count(both) - problem.counter.within(both, self.rules[heads])
+        (covered, total), (exceptions, barred) = problem.split(rest, self.target[index])
+        return bool(strength(covered, exceptions, total, barred) < problem.options.statistical_bound)
 
 
 def _within_limits(families: list[Family], limit: int) -> list[Family]:
@@ -225,23 +225,23 @@ def _within_limits(families: list[Family], limit: int) -> list[Family]:
     return listed
 
 
-def _features(ground: Ground, item: Graded) -> Features:
+def _features(problem: SearchProblem, item: Graded) -> Features:
     """What a model must see to apply a rule: its columns, except that in a text each word is a feature of its own."""
-    terms = (ground.space.terms[number] for number in item.rule)
+    terms = (problem.space.terms[number] for number in item.rule)
     return frozenset(term if term.form == WORD else term.axis for term in terms)
 
 
-def _keep_informative_aliases(ground: Ground, family: Family) -> None:
+def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:
     """Keep those that could expose a model which the finding's own test would miss.
 
     Such a model sees other features, or singles out one level of a set, whose effect the other levels would dilute.
     """
-    seen = [_features(ground, family.head)]
+    seen = [_features(problem, family.head)]
     levels: list[Restatement] = []
     kept: list[Restatement] = []
     for alias in sorted(family.aliases, key=lambda alias: alias.relation != "same"):
-        graded, features = alias.graded, _features(ground, alias.graded)
-        if is_one_level(ground, graded) and graded.target == family.head.target and alias.relation == "part":
+        graded, features = alias.graded, _features(problem, alias.graded)
+        if is_one_level(problem, graded) and graded.target == family.head.target and alias.relation == "part":
             levels += [alias] * (family.head.grade == DETERMINISTIC and graded.grade != STATISTICAL)
             continue
         room = sum(other.relation == alias.relation for other in kept) < MOST_ALIASES[alias.relation]

@@ -6,7 +6,7 @@ from scipy import special
 
 from proxymine.capacity.results import Association, Crosstab
 from proxymine.data.table import MISSING, Column
-from proxymine.rules.axis import even_starts
+from proxymine.rules.bins import even_starts
 from proxymine.rules.groups import Characteristic
 
 EXACT_VALUES = 32  # a column of numbers with more distinct values is counted in bins

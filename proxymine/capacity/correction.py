@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from proxymine.compiled import kernel
-from proxymine.rules.axis import LEVELS, ORDERED, Axis
+from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.space import ABSENT, NONE_OF, PRESENT, RANGE, Coded, Space, Term
 
 # The families of condition that share one column's part of alpha equally.
@@ -72,11 +72,11 @@ class Correction:
         return float(costs[SET]) + log_choose(float(size), float(len(term.bins)))
 
 
-def has_conditions(axis: Axis) -> bool:
+def has_conditions(axis: BinnedColumn) -> bool:
     return any(_family_sizes(axis))
 
 
-def _family_sizes(axis: Axis) -> list[int]:
+def _family_sizes(axis: BinnedColumn) -> list[int]:
     """The conditions in each family; for sets, the sizes that one may have."""
     sizes, bins = [0] * 6, axis.size
     if axis.kind == ORDERED:
@@ -89,6 +89,6 @@ def _family_sizes(axis: Axis) -> list[int]:
     return sizes
 
 
-def _condition_count(axis: Axis) -> int:
+def _condition_count(axis: BinnedColumn) -> int:
     sizes = _family_sizes(axis)
     return 2**axis.size - 2 + sizes[PRESENCE] if axis.kind == LEVELS else sum(sizes)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import strength, strength_bound
-from proxymine.capacity.census import EVERYONE, PEOPLE, ROWS, Census
+from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
 from proxymine.capacity.grades import grade
 from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.padding import surprise
@@ -27,7 +27,7 @@ LOWEST_BOUND = -1.0  # any bound below 0 says the same thing: nothing is confirm
 @dataclass(frozen=True, eq=False)
 class Describer:
     table: Table
-    census: Census
+    rule_counts: RuleCounts
     characteristic: Characteristic
     options: CapacityOptions
     tested: int
@@ -43,7 +43,7 @@ class Describer:
                 f"The rule {format_rule(rule)} cannot be stated in the table's own one-hot columns. "
                 "Give a rule for each level."
             )
-        counts, *by_part = self.census.count([written, *(rule.on(column) for column in rule.columns)])
+        counts, *by_part = self.rule_counts.count([written, *(rule.on(column) for column in rule.columns)])
         whole = self.sample(target, counts, ROWS)
         observed, bound, sample = self._judge(target, counts, cost)
         parts = []
@@ -83,7 +83,7 @@ class Describer:
 
     def sample(self, target: Target, counts: NDArray[np.int64], among: int) -> Sample:
         """From a rule's counts in the census."""
-        covered, everyone, barred = counts[among], self.census.count([EVERYONE])[0][among], target.barred_classes
+        covered, everyone, barred = counts[among], self.rule_counts.count([EVERYONE])[0][among], target.barred_classes
         return Sample(
             covered=int(covered.sum()),
             exceptions=int(covered[barred].sum()),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.correction import log_choose
-from proxymine.capacity.ground import Ground
+from proxymine.capacity.problem import SearchProblem
 from proxymine.compiled import kernel
 
 
@@ -41,12 +41,14 @@ def surprises(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     return result
 
 
-def weakest_condition(ground: Ground, rules: NDArray[np.int32], targets: NDArray[np.int64]) -> NDArray[np.float64]:
+def weakest_condition(
+    problem: SearchProblem, rules: NDArray[np.int32], targets: NDArray[np.int64]
+) -> NDArray[np.float64]:
     """For each rule, the least surprise among its conditions. The rule is padded if that is below its cost."""
     owners, positions = np.nonzero(rules >= 0)
     wider = rules[owners]
     wider[np.arange(len(wider)), positions] = -1
-    covered, exceptions = ground.measure(np.concatenate([rules, wider]), np.concatenate([targets, targets[owners]]))
+    covered, exceptions = problem.measure(np.concatenate([rules, wider]), np.concatenate([targets, targets[owners]]))
     counts = np.stack([covered[owners], exceptions[owners], covered[len(rules) :], exceptions[len(rules) :]])
     least = np.full(len(rules), np.inf)
     np.minimum.at(least, owners, surprises(counts))

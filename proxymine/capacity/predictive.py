@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.boosting import boosted_chances
-from proxymine.rules.axis import LEVELS, ORDERED, Axis
+from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.groups import Characteristic
 
 FOLDS = 3
@@ -43,7 +43,7 @@ def draw_sample(
     return people[kept], member[kept]
 
 
-def cross_validate(axes: Sequence[Axis], member: NDArray[np.bool_], learner: Any = None) -> Skill:
+def cross_validate(axes: Sequence[BinnedColumn], member: NDArray[np.bool_], learner: Any = None) -> Skill:
     """The axes are ``at`` some rows in random order, which hold at least ``FOLDS`` members and as many others.
 
     ``learner`` is a scikit-learn estimator, or None for the standard one, which needs no indicator columns.
@@ -107,7 +107,7 @@ def _scores(fitted: Any, features: Floats, base_rate: float) -> tuple[Floats, fl
     return np.ravel(fitted.predict(features)), base_rate
 
 
-def _features(axis: Axis, native: bool) -> Floats | None:
+def _features(axis: BinnedColumn, native: bool) -> Floats | None:
     """Columns that do not depend on the fold. None for a category, if it is to be coded by its rate."""
     codes = axis.column.codes
     if axis.kind == ORDERED:
@@ -122,7 +122,7 @@ def _features(axis: Axis, native: bool) -> Floats | None:
     return np.column_stack([codes < 0, *(np.append(axis.column.words.texts_with(word), 0.0)[codes] for word in words)])
 
 
-def _level_rates(axis: Axis, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
+def _level_rates(axis: BinnedColumn, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
     """Each level's share of members among the training rows.
 
     With many levels a row's own label would show through, so training rows then take the rates of the other half.

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.checking import Graded
 from proxymine.capacity.grades import DETERMINISTIC
-from proxymine.capacity.ground import Candidate, Ground
-from proxymine.rules.axis import LEVELS
+from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.rules.bins import LEVELS
 from proxymine.rules.space import stack
 
 MOST_LEVELS = 24
@@ -27,24 +27,24 @@ def sides_spelt_out(own: NDArray[np.int64], across: NDArray[np.int64]) -> tuple[
     return np.flatnonzero(own > across).tolist(), np.flatnonzero(across > own).tolist()
 
 
-def whole_sides(ground: Ground) -> Iterator[Candidate]:
+def whole_sides(problem: SearchProblem) -> Iterator[Candidate]:
     """For each such column, all the levels of one side as one rule."""
-    space = ground.space
+    space = problem.space
     for axis, column in enumerate(space.axes):
         if column.kind != LEVELS or not 2 < column.size <= MOST_LEVELS:
             continue
-        counts = ground.counter.histograms(stack([()]), np.array([axis]))[0, :, : column.size].astype(np.int64)
-        for target in ground.live_targets.tolist():
-            barred = ground.barred_classes[target]
+        counts = problem.counter.histograms(stack([()]), np.array([axis]))[0, :, : column.size].astype(np.int64)
+        for target in problem.live_targets.tolist():
+            barred = problem.barred_classes[target]
             sides = sides_spelt_out(counts[~barred].sum(axis=0), counts[barred].sum(axis=0))
             # Among many groups, "never this one" only gathers the sides of the rest.
-            if sides and len(sides[0]) > 1 and (ground.targets[target].link == "only" or len(barred) == 2):
+            if sides and len(sides[0]) > 1 and (problem.targets[target].link == "only" or len(barred) == 2):
                 yield Candidate(target, (space.number(space.levels(axis, sides[0])),))
 
 
-def without_their_levels(ground: Ground, graded: Sequence[Graded], wholes: Sequence[Candidate]) -> list[Graded]:
+def without_their_levels(problem: SearchProblem, graded: Sequence[Graded], wholes: Sequence[Candidate]) -> list[Graded]:
     """Drop the rules that only pick some levels from a side that is itself near-deterministic."""
-    axes_of, wanted = ground.space.axes_of, {(one.target, one.rule) for one in wholes}
+    axes_of, wanted = problem.space.axes_of, {(one.target, one.rule) for one in wholes}
     kept = {
         (item.target, axes_of(item.rule)): item
         for item in graded

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.data.store import Cut, Store
+from proxymine.data.store import Partitioned, Store
 from proxymine.data.table import Table
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
@@ -15,12 +15,12 @@ Tally = tuple[NDArray[np.float64], NDArray[np.int64]]
 """Each sum of votes that occurs, in order, and the rows that have it."""
 
 
-def auc_of_rules(store: Store, characteristic: Cut, group: Group, rules: Sequence[Rule]) -> float:
-    everyone, *counts = store.total(_count, store.partitions, characteristic, group=group, rules=[Rule(()), *rules])
+def auc_of_rules(store: Store, characteristic: Partitioned, group: Group, rules: Sequence[Rule]) -> float:
+    everyone, *counts = store.sum(_count, store.partitions, characteristic, group=group, rules=[Rule(()), *rules])
     odds = everyone[1] / everyone[0]
     weights = [float(np.log((members + 0.5) / (others + 0.5) * odds)) for members, others in counts]
     votes = list(zip(rules, weights, strict=True))
-    return store.ask(_auc, store.each(_tally, store.partitions, characteristic, group=group, votes=votes))
+    return store.compute(_auc, store.map(_tally, store.partitions, characteristic, group=group, votes=votes))
 
 
 def _sides(characteristic: Characteristic, group: Group) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

@@ -1,20 +1,19 @@
 """Flags made from the declarations of settings."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from proxymine.errors import InputError
-from proxymine.pipeline.settings import Settings, flag_of, make_settings
+from proxymine.option import flag_of
+from proxymine.record.settings import Settings, make_settings
 
 
-def add_settings(parser: argparse.ArgumentParser, title: str, options: type, only: Collection[str] = ()) -> None:
+def add_settings(parser: argparse.ArgumentParser, title: str, declared: Iterable[Field[Any]]) -> None:
     group = parser.add_argument_group(title)
-    for setting in fields(options):
-        if only and setting.name not in only:
-            continue
+    for setting in declared:
         described = setting.metadata["help"].replace("%", "%%")
         if setting.default not in (None, ()) and setting.type is not bool:
             described += f" (default: {setting.default})"

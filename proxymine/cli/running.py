@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from proxymine.errors import ModelError
 
 if TYPE_CHECKING:
-    from proxymine.pipeline.record import Record
+    from proxymine.record.record import Record
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def keeping_the_search(out: Path) -> Iterator[None]:
     """If the model fails, save what was found by then. Half a run never replaces a whole one."""
-    from proxymine.pipeline.storage import RECORD_FILE
+    from proxymine.record.storage import RECORD_FILE
 
     try:
         yield

@@ -13,8 +13,8 @@ from proxymine.progress import Progress
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from proxymine.pipeline.key import Key
-    from proxymine.pipeline.record import Finding, Record
+    from proxymine.exchange.key import Key
+    from proxymine.record.record import Finding, Record
     from proxymine.use.results import Outcome
 
 SHOWN_FINDINGS = 4
@@ -209,8 +209,8 @@ def _outcome(outcome: "Outcome", score: str) -> str:
 
 
 def show_queries(key: "Key", out: Path) -> None:
-    from proxymine.pipeline.key import KEY_FILE
-    from proxymine.pipeline.queries import SEND_FOLDER
+    from proxymine.exchange.key import KEY_FILE
+    from proxymine.exchange.write import SEND_FOLDER
     from proxymine.report.numbers import count
 
     screen, tests = console(), sum(test.taken_out is not None for test in key.tests)

@@ -24,7 +24,7 @@ from proxymine.errors import InputError
 
 
 @dataclass(frozen=True)
-class Part:
+class ParquetFile:
     """One Parquet file."""
 
     place: Path | pa.Buffer
@@ -38,28 +38,28 @@ class Part:
         return pq.ParquetFile(self.place if isinstance(self.place, Path) else pa.BufferReader(self.place), **options)
 
 
-def find_parts(path: Path) -> tuple[list[Part], str]:
+def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
     """The files and their hash. A folder's is the SHA-256 of the lines that ``sha256sum`` prints for them."""
     with readable(path):
         if not path.is_dir():
-            return [Part(path.absolute(), {}, _stamp(path))], _sha256(path)
+            return [ParquetFile(path.absolute(), {}, _stamp(path))], _sha256(path)
         found = sorted(item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file())
         names = [name for name in found if not any(step.startswith((".", "_")) for step in name.split("/"))]
         others = [name for name in names if not is_parquet_file(path / name)]
         if others or not names:
             held = f"{others[0]!r}, which is not Parquet" if others else "no Parquet file"
             raise InputError(f"{path} is a folder that holds {held}. Name one file, or a folder of Parquet files only.")
-        parts = [Part((path / name).absolute(), _keys(name), _stamp(path / name)) for name in names]
+        parts = [ParquetFile((path / name).absolute(), _keys(name), _stamp(path / name)) for name in names]
         listing = "".join(f"{_sha256(path / name)}  {name}\n" for name in names)
     return parts, hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ParquetTable:
     """Parquet files that make one table. It holds no rows, and any process that sees the files can read from it."""
 
     name: str
-    parts: Sequence[Part]
+    parts: Sequence[ParquetFile]
     sizes: Sequence[int]
     schema: pa.Schema
     stored: list[str]
@@ -103,16 +103,16 @@ class Layout:
         return _partition([part.keys[key] for part in self.parts], self.sizes)
 
 
-def read_parquet(parts: Sequence[Part], name: str) -> Source:
+def read_parquet(parts: Sequence[ParquetFile], name: str) -> Source:
     layout = lay_out(parts, name)
     check_shape(name, layout.rows, len(layout.titles))
     return Source(layout.titles, map(layout.cells, layout.titles), (layout.format,), layout.frame)
 
 
-def lay_out(parts: Sequence[Part], name: str) -> Layout:
+def lay_out(parts: Sequence[ParquetFile], name: str) -> ParquetTable:
     with _damage(name):
         schemas, sizes = zip(
-            *((file.schema_arrow, file.metadata.num_rows) for file in map(Part.open, parts)), strict=True
+            *((file.schema_arrow, file.metadata.num_rows) for file in map(ParquetFile.open, parts)), strict=True
         )
     stored = _stored_columns(schemas[0])
     for part, schema in zip(parts, schemas, strict=True):
@@ -123,7 +123,7 @@ def lay_out(parts: Sequence[Part], name: str) -> Layout:
     keys = [key for key in parts[0].keys if key not in stored]
     if not sum(sizes):
         raise InputError(f"{name} has no rows. Check the step that made it.")
-    return Layout(name, parts, sizes, schemas[0], stored, keys)
+    return ParquetTable(name, parts, sizes, schemas[0], stored, keys)
 
 
 def as_arrow(source: Any) -> pa.Table | None:
@@ -191,7 +191,7 @@ def _is_text(kind: pa.DataType) -> bool:
     return str(kind) in ("string", "large_string", "string_view")
 
 
-def _read_column(parts: Sequence[Part], field: pa.Field, name: str) -> Cells:
+def _read_column(parts: Sequence[ParquetFile], field: pa.Field, name: str) -> Cells:
     encoded = [field.name] if _is_text(field.type) else None  # each distinct text is then held once
     with _damage(name):
         pieces = [part.open(read_dictionary=encoded).read([field.name], use_threads=False) for part in parts]

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from proxymine.data.cells import Source
-from proxymine.data.columnar import Part, as_arrow, find_parts, read_arrow, read_parquet
+from proxymine.data.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
 from proxymine.data.delimited import read_delimited
 from proxymine.data.encodings import as_utf8
 from proxymine.data.jsonlines import is_json, read_json
@@ -90,7 +90,7 @@ def _open_path(given: str, options: ReadOptions) -> tuple[Source, Origin]:
 def _read_file(file: SourceFile, path: Path, options: ReadOptions) -> Source:
     if file.format == "Parquet":
         refuse_options(options, "Parquet")
-        return read_parquet([Part(file.content, {})], file.name)
+        return read_parquet([ParquetFile(file.content, {})], file.name)
     if file.format == "Excel":
         refuse_options(options, "a workbook", *_LAYOUT, "sheet")
         return read_workbook(file, options)

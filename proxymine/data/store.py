@@ -1,13 +1,13 @@
-"""Where a run's rows are kept: the one seam between a run in this process and a run on a cluster.
+"""Where a run's rows are kept. This protocol is all that the rest of the package knows of clusters.
 
-Anything as long as the table is *held*. Code that drives a run never looks into a held value: it passes it to
-``hold``, ``ask`` or ``each`` with a function that does. Here a held value is the value itself, and the table is its own
-only partition. In ``cluster.store`` it is a reference to a worker's memory.
+Anything as long as the table is reached through a ``Handle``. Code that drives a run never looks inside one: it passes
+it to the store with a function, which the store calls where the data is.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -15,90 +15,161 @@ from numpy.typing import NDArray
 
 from proxymine.data.results import Variable
 from proxymine.data.table import Column, Table
+from proxymine.progress import Progress
 
-Held = Any
-Cut = Sequence[Held]
-"""One held value for each partition of the rows."""
-Answer = TypeVar("Answer")
+if TYPE_CHECKING:
+    from proxymine.models.scorer import Scorer
+
+T = TypeVar("T")
+Value = TypeVar("Value", covariant=True)
 BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 
 
-class Store:
-    in_process = True
+class Handle(Generic[Value]):
+    """A value that may be in another process. In a ``LocalStore`` it is the value itself."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self._shuffles: dict[int, Held] = {}
 
-    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Held]) -> None:
-        self.table = self.table.with_variables(variables, merged)
+Partitioned = Sequence[Handle[T]]
+"""One handle for each partition of the rows."""
+Argument = Handle[Any] | Sequence[Handle[Any]]
 
-    @cached_property
-    def fingerprints(self) -> Held:
-        """A hash of each row."""
-        filled = [name for name, column in sorted(self.table.columns.items()) if column.missing < self.table.rows]
-        codes = [self.cut(self.hold(_codes, self.column(name)), rows_of) for name in filled or self.table.columns]
-        return self.hold(np.concatenate, self.each(_fingerprints, *codes))
 
-    def shuffled(self, seed: int) -> Held:
-        """The rows in a random order, which is the same for any order of the file's rows."""
-        if seed not in self._shuffles:
-            self._shuffles[seed] = self.hold(_shuffle, self.fingerprints, seed=seed)
-        return self._shuffles[seed]
+class Store(Protocol):
+    table: Table
+    in_process: bool
+    _shuffles: dict[int, Handle[NDArray[np.int32]]]
 
-    def hold(self, function: Callable[..., Any], /, *held: Held, **plain: Any) -> Held:
-        """Call a function beside its first argument. Positional arguments are held values, or lists of them."""
-        return function(*held, **plain)
+    def submit(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> Handle[T]:
+        """Call a function where its first argument is. It receives the values of the handles."""
 
-    def get(self, held: Held) -> Any:
-        """A small value, or a list of them."""
-        return held
+    @overload
+    def gather(self, handles: Handle[T]) -> T: ...
+    @overload
+    def gather(self, handles: list[Handle[T]]) -> list[T]: ...
+    def gather(self, handles: Any) -> Any:
+        """Bring small values to this process."""
 
-    def column(self, name: str) -> Held:
-        return self.table.column(name)
+    def gather_outlines(self, handles: list[Handle[T]], outline: Callable[[T], T]) -> list[T]:
+        """The values or, if they are elsewhere, as much of each as ``outline`` keeps."""
 
-    def columns(self, names: Iterable[str]) -> Held:
+    def view(self, handle: Handle[T], *attributes: str) -> T:
+        """A dataclass. If it is elsewhere, only these attributes come now, and the rest if they are read."""
+
+    def column(self, name: str) -> Handle[Column]: ...
+
+    def columns(self, names: Iterable[str]) -> Handle[Table]:
         """A table with at least these columns, whole."""
-        return self.table
 
     @property
-    def partitions(self) -> Cut:
+    def partitions(self) -> Partitioned[Table]:
         """Tables with every column and some of the rows. Each has codes of its own."""
-        return [self.table]
 
-    def cut(self, held: Held, take: Callable[[Any, slice], Any]) -> Cut:
+    def partition(self, handle: Handle[T], take: Callable[[T, slice], T]) -> Partitioned[T]:
         """Divide something as the rows are divided. ``take`` gives its share for a run of rows."""
-        return [held]
 
-    def outlines(self, held: list[Held], shrink: Callable[[Any], Any]) -> list[Any]:
-        """The values or, if they are elsewhere, as much of each as ``shrink`` keeps."""
-        return held
+    def map(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> Partitioned[T]:
+        """Call a function in each partition."""
 
-    def stand_in(self, held: Held, *known: str) -> Any:
-        """A dataclass. If it is elsewhere, only the ``known`` attributes come now, and the rest if they are read."""
-        return held
+    def sum(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> T:
+        """Add up the counts that a function gives in each partition."""
+
+    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle[Column]]) -> None: ...
+
+    @property
+    def schema(self) -> Table:
+        """The table, for a step that reads the labels and dtypes of its frame but no rows."""
+
+    def hosting(self, scorer: "Scorer", *, here: bool) -> AbstractContextManager[None]:
+        """Decide where the model will run. ``here`` keeps its scorer in this process, for steps after the use test."""
+
+    def with_model(
+        self, function: Callable[..., T], scorer: "Scorer", /, *handles: Argument, progress: Progress, **plain: Any
+    ) -> T:
+        """Call ``function(table, scorer, *values, progress=...)`` where the whole table and the model can meet."""
 
     def expect_rows(self, why: str) -> None:
         """Say once that every row is about to be read in this process."""
 
+    def close(self) -> None: ...
+
+    def compute(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> T:
+        return self.gather(self.submit(function, *handles, **plain))
+
+    @cached_property
+    def fingerprints(self) -> Handle[NDArray[np.uint64]]:
+        """A hash of each row."""
+        filled = [name for name, column in sorted(self.table.columns.items()) if column.missing < self.table.rows]
+        codes = [
+            self.partition(self.submit(_codes, self.column(name)), rows_of) for name in filled or self.table.columns
+        ]
+        return self.submit(np.concatenate, self.map(_fingerprints, *codes))
+
+    def shuffled(self, seed: int) -> Handle[NDArray[np.int32]]:
+        """The rows in a random order, which is the same for any order of the file's rows."""
+        if seed not in self._shuffles:
+            self._shuffles[seed] = self.submit(_shuffle, self.fingerprints, seed=seed)
+        return self._shuffles[seed]
+
+
+class LocalStore(Store):
+    """A table in this process. It is its own only partition."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.in_process, self._shuffles = table, True, {}
+
+    def submit(self, function: Callable[..., Any], /, *handles: Any, **plain: Any) -> Any:
+        return function(*handles, **plain)
+
+    def gather(self, handles: Any) -> Any:
+        return handles
+
+    def gather_outlines(self, handles: Any, outline: Any) -> Any:
+        return handles
+
+    def view(self, handle: Any, *attributes: str) -> Any:
+        return handle
+
+    def column(self, name: str) -> Any:
+        return self.table.column(name)
+
+    def columns(self, names: Iterable[str]) -> Any:
+        return self.table
+
+    @property
+    def partitions(self) -> Any:
+        return [self.table]
+
+    def partition(self, handle: Any, take: Any) -> Any:
+        return [handle]
+
+    def map(self, function: Callable[..., Any], /, *parts: Any, **plain: Any) -> Any:
+        return [self.sum(function, *parts, **plain)]
+
+    def sum(self, function: Callable[..., Any], /, *parts: Any, **plain: Any) -> Any:
+        return function(*(only for (only,) in parts), **plain)
+
+    def add_variables(self, variables: Sequence[Variable], merged: Any) -> None:
+        self.table = self.table.with_variables(variables, merged)
+
+    @property
+    def schema(self) -> Table:
+        return self.table
+
+    def hosting(self, scorer: "Scorer", *, here: bool) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def with_model(self, function: Callable[..., T], scorer: "Scorer", /, *handles: Any, **plain: Any) -> T:
+        return function(self.table, scorer, *handles, **plain)
+
+    def expect_rows(self, why: str) -> None:
+        pass
+
     def close(self) -> None:
         pass
 
-    def ask(self, function: Callable[..., Answer], /, *held: Held, **plain: Any) -> Answer:
-        return self.get(self.hold(function, *held, **plain))
-
-    def each(self, function: Callable[..., Any], /, *cuts: Cut, **plain: Any) -> Cut:
-        """Call a function in each partition."""
-        return [self.hold(function, *pieces, **plain) for pieces in zip(*cuts, strict=True)]
-
-    def total(self, function: Callable[..., Any], /, *cuts: Cut, **plain: Any) -> Any:
-        """The sum of the whole numbers that it gives in each partition."""
-        first, *others = self.get(self.each(function, *cuts, **plain))
-        return sum(others, first)
-
 
 def rows_of(array: Any, rows: slice) -> Any:
-    """For ``cut``. A copy, because a view would keep the whole array alive."""
+    """For ``partition``. A copy, because a view would keep the whole array alive."""
     return array[rows].copy()
 
 

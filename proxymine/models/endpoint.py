@@ -17,7 +17,7 @@ from proxymine.models.inputs import Inputs, find_inputs
 from proxymine.models.options import ModelOptions
 from proxymine.models.outputs import choose_output, read_choice
 from proxymine.models.scorer import Scores
-from proxymine.models.source import Source
+from proxymine.models.source import ModelSource
 
 _V2 = re.compile(r"(.*/v2/models/.+)/infer/?")
 
@@ -37,7 +37,7 @@ class EndpointScorer(FunctionScorer):
             self._declared = protocols.declared_inputs(connection.look_up(self._v2[1])) if self._v2 else []
         finally:
             connection.close()  # the search comes next, and would outlast the connection
-        super().__init__(Source(None, connection.url), self._find_inputs(table), options)
+        super().__init__(ModelSource(None, connection.url), self._find_inputs(table), options)
         self.summary = replace(
             self.summary,
             description="Open Inference endpoint" if self._v2 else "MLflow endpoint",

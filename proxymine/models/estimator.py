@@ -17,14 +17,14 @@ from proxymine.models.options import ModelOptions
 from proxymine.models.regression import Statsmodels
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores, as_numbers, ask, one_column
-from proxymine.models.source import Source
+from proxymine.models.source import ModelSource
 
 Reading = Literal["probability", "margin", "label", "expectation", "prediction"]
 _WRAP = "Wrap it in a function that takes the table and returns one score for each row."
 
 
 class EstimatorScorer(Scorer):
-    def __init__(self, source: Source, table: Table, options: ModelOptions) -> None:
+    def __init__(self, source: ModelSource, table: Table, options: ModelOptions) -> None:
         from sklearn.base import BaseEstimator
 
         favourable, threshold = str(options.favourable), options.threshold

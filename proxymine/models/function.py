@@ -13,11 +13,11 @@ from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
 from proxymine.models.options import ModelOptions
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores, as_numbers, ask, one_column
-from proxymine.models.source import Source
+from proxymine.models.source import ModelSource
 
 
 class FunctionScorer(Scorer):
-    def __init__(self, source: Source, inputs: Inputs, options: ModelOptions) -> None:
+    def __init__(self, source: ModelSource, inputs: Inputs, options: ModelOptions) -> None:
         favourable, threshold = options.favourable, options.threshold
         self._inputs = inputs
         self._function: Callable[[pd.DataFrame], Any] = source.model

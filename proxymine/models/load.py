@@ -14,7 +14,7 @@ from proxymine.models.inputs import find_inputs
 from proxymine.models.onnx_graph import Onnx
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
-from proxymine.models.source import Source, resolve
+from proxymine.models.source import ModelSource, resolve
 
 
 def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
@@ -47,7 +47,7 @@ def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
     )
 
 
-def _onnx_output(source: Source, table: Table, options: ModelOptions) -> Scorer:
+def _onnx_output(source: ModelSource, table: Table, options: ModelOptions) -> Scorer:
     graph = source.model
     inputs = find_inputs(
         table,

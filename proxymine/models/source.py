@@ -20,31 +20,31 @@ _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class ModelSource:
     model: Any
     text: str | None = None
     sha256: str | None = None
 
 
-def resolve(model: object, *, trust_pickle: bool) -> Source:
+def resolve(model: object, *, trust_pickle: bool) -> ModelSource:
     if not isinstance(model, str | os.PathLike):
-        return Source(model)
+        return ModelSource(model)
     text = os.fspath(model)
     place, _, name = text.rpartition(":")
     if _DOTTED.fullmatch(name) and place.endswith(".py"):
         path = _existing(place)
-        return Source(_attribute(_run_file(path), name, place), text, _sha256(path))
+        return ModelSource(_attribute(_run_file(path), name, place), text, _sha256(path))
     if _DOTTED.fullmatch(name) and _DOTTED.fullmatch(place):
         module = _import(place)
         file = Path(getattr(module, "__file__", None) or "")
-        return Source(_attribute(module, name, place), text, _sha256(file) if file.is_file() else None)
+        return ModelSource(_attribute(module, name, place), text, _sha256(file) if file.is_file() else None)
     path = _existing(text)
     if path.suffix == ".py":
         raise ModelError(f"Name the function or estimator in {text}, as in {text}:score.")
     content = _read(path)
     if trust_pickle:
         _look_in(path.resolve().parent)
-    return Source(read_model(path, content, trust_pickle), text, hashlib.sha256(content).hexdigest())
+    return ModelSource(read_model(path, content, trust_pickle), text, hashlib.sha256(content).hexdigest())
 
 
 def _existing(text: str) -> Path:

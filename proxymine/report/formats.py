@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from proxymine.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from proxymine.pipeline.record import Record
+    from proxymine.record.record import Record
 
 FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md"}
 
@@ -20,7 +20,7 @@ def render(record: "Record", format: str, *, min_cell: int | None = None) -> byt
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")
     if min_cell is not None:
-        from proxymine.pipeline.settings import make_settings
+        from proxymine.record.settings import make_settings
 
         checked = make_settings({"min_cell": min_cell}).min_cell
         record = replace(record, settings=replace(record.settings, min_cell=checked))

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from proxymine.analyses.tradeoffs.results import Allocation
 from proxymine.report import drawing as draw
 from proxymine.report.drawing import INK, RULE, WIDTH
-from proxymine.tradeoffs.results import Allocation
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, WIDTH - 40, 46, 176
 _APART = 16

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from proxymine.causal.results import CheckedGraph
+from proxymine.analyses.causal.results import CheckedGraph
 from proxymine.report import drawing as draw
 from proxymine.report.document import Figure
 from proxymine.report.drawing import FONT_SIZE, INK, TINT, WIDTH

@@ -6,7 +6,7 @@ from typing import assert_never
 
 from markupsafe import Markup, escape
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.markup import element
 from proxymine.report.summary import summarise, summarise_briefly

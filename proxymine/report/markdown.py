@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from typing import assert_never
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.summary import summarise
 

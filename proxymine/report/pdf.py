@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from proxymine.errors import InputError
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.drawing import FONT_SIZE, FONTS, WIDTH
 from proxymine.report.phrases import listed

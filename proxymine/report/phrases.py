@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary
 from proxymine.errors import InputError
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden, Rounded
 from proxymine.report.suppression import limit_of
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import count
 from string import ascii_uppercase
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Document, Section
 from proxymine.report.outline import Builder, outline_of
 from proxymine.report.phrases import names, shown

@@ -11,9 +11,9 @@ import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 
+from proxymine.analyses.individual.results import GroupComparison, GroupTreatment
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
-from proxymine.individual.results import GroupComparison, GroupTreatment
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
 from proxymine.use.results import Counterpart, Decisions, Direction, Estimate, Use, Variation
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from proxymine.capacity.results import Capacity, Grade
-from proxymine.pipeline.record import Record, Tested
+from proxymine.record.record import Record, Tested
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
 from proxymine.report.numbers import amount, count, is_one, share
 from proxymine.report.phrases import criterion, group_name, in_words, listed, message, names, replacement, shown, side

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from proxymine.pipeline.record import Record, Tested
+from proxymine.record.record import Record, Tested
 from proxymine.report.phrases import shown
 from proxymine.use.results import ButFor
 

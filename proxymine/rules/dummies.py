@@ -4,7 +4,7 @@ import numpy as np
 
 from proxymine.data.results import Level, Variable
 from proxymine.data.table import Column, Table
-from proxymine.rules.axis import roundest_between
+from proxymine.rules.bins import roundest_between
 from proxymine.rules.cover import admitted
 from proxymine.rules.rule import Condition, Rule
 

@@ -34,6 +34,9 @@ class Characteristic:
         """Rows in each class."""
         return np.bincount(self.codes + 1, minlength=len(self.classes) + 1)[1:]
 
+    def target(self, group: Scalar, link: Link) -> "Target":
+        return Target(self, next(one for one in self.groups if one.name == group), link)
+
     def at(self, rows: slice) -> "Characteristic":
         return replace(self, codes=self.codes[rows].copy())
 

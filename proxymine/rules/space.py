@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.rules.axis import Axis, roundest_between
+from proxymine.rules.bins import BinnedColumn, roundest_between
 from proxymine.rules.rule import Condition, Rule
 
 RANGE, ONE_OF, NONE_OF, ABSENT, PRESENT, WORD = range(6)
@@ -26,7 +26,7 @@ class Term(NamedTuple):
 class Space:
     """The columns that one search may use, and a number for each term that it has met."""
 
-    def __init__(self, axes: Iterable[Axis]) -> None:
+    def __init__(self, axes: Iterable[BinnedColumn]) -> None:
         self.axes = sorted(axes, key=lambda axis: axis.name)  # so that nothing depends on column order
         self.terms: list[Term] = []
         self._numbers: dict[Term, int] = {}
@@ -97,7 +97,7 @@ def without(rule: Coded, position: int) -> Coded:
     return rule[:position] + rule[position + 1 :]
 
 
-def _range_conditions(axis: Axis, first: int, last: int) -> list[Condition]:
+def _range_conditions(axis: BinnedColumn, first: int, last: int) -> list[Condition]:
     column = axis.column
     start = int(axis.members[first])
     stop = int(axis.members[last + 1]) if last + 1 < axis.size else len(column.values)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from proxymine.capacity.ground import Candidate, Ground
 from proxymine.capacity.padding import weakest_condition
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import stack
 from proxymine.search import ranking, splits
 from proxymine.search.options import SearchOptions
@@ -17,30 +17,30 @@ SAME_ROWS = 0.8  # a rule that overlaps a better one by this much adds nothing t
 PER_COLUMN = 2
 
 
-def beam_search(ground: Ground, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
-    guides, depth = ranking.guides(ranking.OBJECTIVES[options.objective]), ground.correction.depth
-    beam = [Candidate(target, ()) for target in ground.live_targets.tolist()]
+def beam_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    guides, depth = ranking.guides(ranking.OBJECTIVES[options.objective]), problem.correction.depth
+    beam = [Candidate(target, ()) for target in problem.live_targets.tolist()]
     found: list[Candidate] = []
     evaluated = 0
     for length in range(1, depth + 1):
-        evaluated += len(beam) * conditions_tried(ground, ground.free_axes)
+        evaluated += len(beam) * conditions_tried(problem, problem.free_axes)
         shortlist = [seed for seed in seeds if len(seed.rule) == length]
-        for batch in refine(ground, beam, ground.free_axes):
+        for batch in refine(problem, beam, problem.free_axes):
             shortlist += _shortlist(batch, guides, options.beam_width, wide=length == 1)
         shortlist = list(dict.fromkeys(shortlist))
         found += shortlist
-        beam = _choose(ground, shortlist, guides, options.beam_width) if shortlist and length < depth else []
+        beam = _choose(problem, shortlist, guides, options.beam_width) if shortlist and length < depth else []
     description = f"A beam of {options.beam_width} distinct rules per group and link, tried against every cut point."
-    return Proposal(found, [coverage(ground, "beam", depth, evaluated, description)])
+    return Proposal(found, [coverage(problem, "beam", depth, evaluated, description)])
 
 
 def _shortlist(batch: Refinements, guides: tuple[int, ...], width: int, wide: bool) -> list[Candidate]:
     """The best refinements under each guide, spread over parents and columns."""
-    family = batch.parent * len(batch.ground.space.axes) + batch.table[:, splits.AXIS].astype(np.int64)
+    family = batch.parent * len(batch.problem.space.axes) + batch.table[:, splits.AXIS].astype(np.int64)
     per_parent = 2 * width if wide else max(2, width // 5)
     keep = np.zeros(len(family), dtype=np.bool_)
     for guide in guides:
-        merit = ranking.scores(batch.ground, guide, batch.covered, batch.exceptions, batch.target, batch.cost)
+        merit = ranking.scores(batch.problem, guide, batch.covered, batch.exceptions, batch.target, batch.cost)
         merit[np.lexsort((merit, batch.significant))] = np.arange(len(merit))
         alive = np.flatnonzero(ranking.places(family, merit) < PER_COLUMN)
         alive = alive[ranking.places(batch.parent[alive], merit[alive]) < per_parent]
@@ -48,19 +48,19 @@ def _shortlist(batch: Refinements, guides: tuple[int, ...], width: int, wide: bo
     return [batch.candidate(index) for index in np.flatnonzero(keep).tolist()]
 
 
-def _choose(ground: Ground, shortlist: list[Candidate], guides: tuple[int, ...], width: int) -> list[Candidate]:
+def _choose(problem: SearchProblem, shortlist: list[Candidate], guides: tuple[int, ...], width: int) -> list[Candidate]:
     """The next beam: unpadded rules first, the guides taking turns, and no two on the same rows."""
     stacked = stack([candidate.rule for candidate in shortlist])
-    covered, exceptions, targets, cost = ground.weigh(shortlist)
+    covered, exceptions, targets, cost = problem.weigh(shortlist)
     # Below 1 the rule is padded. The further below, the likelier that it is a good rule dragging noise along.
-    support = np.floor(3 * np.minimum(weakest_condition(ground, stacked, targets) / cost, 1))
+    support = np.floor(3 * np.minimum(weakest_condition(problem, stacked, targets) / cost, 1))
     turn = np.full(len(shortlist), len(shortlist))
     for guide in guides:
-        merit = ranking.scores(ground, guide, covered, exceptions, targets, cost)
+        merit = ranking.scores(problem, guide, covered, exceptions, targets, cost)
         turn = np.minimum(turn, ranking.places(targets, np.argsort(np.lexsort((merit, support)))))
-    options = ground.options
-    settled = (ground.strength(covered, exceptions, targets) >= options.deterministic_strength) & (
-        ranking.scores(ground, ranking.STRENGTH, covered, exceptions, targets, cost) >= options.deterministic_bound
+    options = problem.options
+    settled = (problem.strength(covered, exceptions, targets) >= options.deterministic_strength) & (
+        ranking.scores(problem, ranking.STRENGTH, covered, exceptions, targets, cost) >= options.deterministic_bound
     )
     queues = defaultdict(list)
     for index in np.argsort(turn, kind="stable").tolist():
@@ -70,7 +70,7 @@ def _choose(ground: Ground, shortlist: list[Candidate], guides: tuple[int, ...],
     beam = []
     for queue in queues.values():
         queue = queue[: 2 * width]
-        shared = ground.counter.overlaps(stacked[queue], stacked[queue]).sum(axis=2)
+        shared = problem.counter.overlaps(stacked[queue], stacked[queue]).sum(axis=2)
         alike = shared >= SAME_ROWS * (covered[queue][:, None] + covered[queue] - shared)
         open_places = np.ones(len(queue), dtype=np.bool_)
         for _ in range(width):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pysubgroup as ps
 
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.errors import InputError
 from proxymine.rules.space import Coded, stack
 from proxymine.search import ranking
@@ -19,25 +19,25 @@ from proxymine.search.strategy import Proposal, coverage
 MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python object of each
 
 
-def pysubgroup_search(ground: Ground, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
-    objective, depth = ranking.OBJECTIVES[options.objective], ground.correction.depth
+def pysubgroup_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    objective, depth = ranking.OBJECTIVES[options.objective], problem.correction.depth
     guides = ranking.guides(objective) if options.pysubgroup_algorithm == "beam" else (objective,)
-    selectors = _selectors(ground, options, len(ground.live_targets) * len(guides))
-    runs = [_Quality(ground, selectors, target, guide) for target in ground.live_targets.tolist() for guide in guides]
+    selectors = _selectors(problem, options, len(problem.live_targets) * len(guides))
+    runs = [_Quality(problem, selectors, target, guide) for target in problem.live_targets.tolist() for guide in guides]
     found = []
     for quality in runs:
         task = ps.SubgroupDiscoveryTask(None, None, selectors, quality, result_set_size=options.beam_width, depth=depth)
         results = _algorithm(options).execute(task).results
         found += [Candidate(quality.target, quality.rule(subgroup)) for _, subgroup, _ in results]
     description = f"pysubgroup's {options.pysubgroup_algorithm} search over {len(selectors):,} conditions."
-    return Proposal(found, [coverage(ground, "pysubgroup", depth, sum(run.counted for run in runs), description)])
+    return Proposal(found, [coverage(problem, "pysubgroup", depth, sum(run.counted for run in runs), description)])
 
 
-def _selectors(ground: Ground, options: SearchOptions, runs: int) -> list["_Selector"]:
-    depth = ground.correction.depth
+def _selectors(problem: SearchProblem, options: SearchOptions, runs: int) -> list["_Selector"]:
+    depth = problem.correction.depth
     for detail in DETAILS:
-        terms = grid(ground, detail)
-        axes = axes_of(ground.space, terms)
+        terms = grid(problem, detail)
+        axes = axes_of(problem.space, terms)
         beam = options.pysubgroup_algorithm == "beam"
         rules = runs * (len(terms) * (1 + options.beam_width * (depth - 1)) if beam else sum(rule_counts(axes, depth)))
         if rules <= MOST_RULES * options.effort:
@@ -83,20 +83,20 @@ class _Statistics(NamedTuple):
 
 
 class _Quality(ps.BoundedInterestingnessMeasure):
-    def __init__(self, ground: Ground, selectors: list[_Selector], target: int, objective: int) -> None:
-        self.ground, self.target, self.objective, self.counted = ground, target, objective, 0
+    def __init__(self, problem: SearchProblem, selectors: list[_Selector], target: int, objective: int) -> None:
+        self.problem, self.target, self.objective, self.counted = problem, target, objective, 0
         self.terms = np.array([selector.number for selector in selectors], dtype=np.int32)
         self.children = lru_cache(maxsize=64)(self._children)
 
     def _children(self, parent: Coded) -> dict[int, _Statistics]:
         """pysubgroup asks for one rule at a time, but mostly for siblings, so they are all counted at once."""
-        ground, correction = self.ground, self.ground.correction
-        counts = ground.counter.extend(stack([parent]), self.terms, np.zeros(1, dtype=np.int64))
-        covered, exceptions = ground.split(counts, self.target)
+        problem, correction = self.problem, self.problem.correction
+        counts = problem.counter.extend(stack([parent]), self.terms, np.zeros(1, dtype=np.int64))
+        covered, exceptions = problem.split(counts, self.target)
         terms = correction.terms_cost(parent) + np.array([correction.term_cost(term) for term in self.terms.tolist()])
         lengths = correction.length_costs[len(parent) + 1 :]
-        quality = ranking.scores(ground, self.objective, covered, exceptions, self.target, lengths[0] + terms)
-        best = ranking.scores(ground, self.objective, covered - exceptions, 0, self.target, lengths.min() + terms)
+        quality = ranking.scores(problem, self.objective, covered, exceptions, self.target, lengths[0] + terms)
+        best = ranking.scores(problem, self.objective, covered - exceptions, 0, self.target, lengths.min() + terms)
         return dict(zip(self.terms.tolist(), map(_Statistics, quality.tolist(), best.tolist()), strict=True))
 
     def rule(self, subgroup: Any) -> Coded:
@@ -107,7 +107,7 @@ class _Quality(ps.BoundedInterestingnessMeasure):
 
     def calculate_statistics(self, subgroup: Any, target: Any, data: Any, statistics: Any = None) -> _Statistics:
         rule = () if isinstance(subgroup, slice) else tuple(selector.number for selector in subgroup.selectors)
-        if not rule or len(set(self.ground.space.axes_of(rule))) < len(rule):
+        if not rule or len(set(self.problem.space.axes_of(rule))) < len(rule):
             return _Statistics(-np.inf, -np.inf if rule else np.inf)
         self.counted += 1
         return self.children(rule[:-1])[rule[-1]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.ground import Ground
+from proxymine.capacity.problem import SearchProblem
 from proxymine.search import ranking
 from proxymine.search.options import SearchOptions
 from proxymine.search.results import Chance
@@ -28,18 +28,18 @@ def shuffled(classes: NDArray[np.int32], seed: list[int]) -> NDArray[np.int32]:
     return np.random.default_rng(seed).permutation(classes)
 
 
-def search_shuffled(ground: Ground, options: SearchOptions) -> Shuffle:
+def search_shuffled(problem: SearchProblem, options: SearchOptions) -> Shuffle:
     """``ground`` counts people by their ``shuffled`` classes."""
-    outcome = search(ground, options)
+    outcome = search(problem, options)
     if not outcome.proposed:
         return Shuffle()
-    covered, exceptions, targets, cost = ground.weigh(outcome.proposed)
-    evidence = ranking.scores(ground, ranking.EVIDENCE, covered, exceptions, targets, cost)
+    covered, exceptions, targets, cost = problem.weigh(outcome.proposed)
+    evidence = ranking.scores(problem, ranking.EVIDENCE, covered, exceptions, targets, cost)
     best = int(evidence.argmax())
     counts = covered[best], exceptions[best], targets[best]
-    bound = max(float(ground.bound(*counts, cost[best])), -1.0)
+    bound = max(float(problem.bound(*counts, cost[best])), -1.0)
     return Shuffle(
-        float(evidence[best]), float(ground.strength(*counts)), int(covered[best]), bound, bool(outcome.graded)
+        float(evidence[best]), float(problem.strength(*counts)), int(covered[best]), bound, bool(outcome.graded)
     )
 
 

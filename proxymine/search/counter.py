@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.compiled import in_parallel
-from proxymine.rules.axis import WORDS, Axis
+from proxymine.rules.bins import WORDS, BinnedColumn
 from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Space, Term
 from proxymine.search import kernels
 from proxymine.search.kernels import Bits, Ints
@@ -16,7 +16,7 @@ BATCH_BYTES = 1 << 26
 
 
 class BitsetCounter:
-    """Implements ``capacity.ground.Counter``. A term's bitset is made when it is first needed."""
+    """Implements ``capacity.problem.Counter``. A term's bitset is made when it is first needed."""
 
     def __init__(self, space: Space, labels: NDArray[np.int16], class_count: int) -> None:
         """``labels`` gives each row's class, or -1 for a row that is not counted."""
@@ -167,7 +167,7 @@ def _packed(rows: NDArray[np.bool_]) -> Bits:
     return np.packbits(rows, bitorder="little").view("<u8").astype(np.uint64)
 
 
-def _word_lists(axis: Axis, codes: NDArray[np.int32]) -> tuple[Ints, Ints, Ints]:
+def _word_lists(axis: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, Ints, Ints]:
     """Each row's text, and each text's bins. One more text, holding only the last bin, stands for a missing cell."""
     index = axis.column.words
     bin_of_word = np.full(len(index.vocabulary) + 1, -1)  # the last entry takes the words that these rows lack

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.compiled import inner, kernel
 from proxymine.rules.space import RANGE
 from proxymine.search import ranking
@@ -30,12 +30,12 @@ CHANCES = (0.4, 0.04, 0.14, 0.1, 0.12, 0.2)
 
 
 def evolutionary_search(
-    ground: Ground, options: SearchOptions, seeds: Sequence[Candidate] = (), allowed: float = WORK
+    problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = (), allowed: float = WORK
 ) -> Proposal:
-    evolution = _Evolution(ground, options, seeds)
-    depth, islands = ground.correction.depth, len(evolution.target)
+    evolution = _Evolution(problem, options, seeds)
+    depth, islands = problem.correction.depth, len(evolution.target)
     generations = GENERATIONS_PER_CONDITION * (depth - 1)
-    each = BREEDING_STEPS + depth * ground.total / 64
+    each = BREEDING_STEPS + depth * problem.total / 64
     brood = int(np.clip(allowed * options.effort / each / max(generations * islands, 1), 20, 4 * evolution.empty))
     if islands and evolution.empty:
         evolution.found(seeds)
@@ -45,21 +45,21 @@ def evolutionary_search(
         f"{generations} generations of {brood:,} rules on each of {islands} islands, bred from "
         f"{evolution.empty:,} conditions{' and the rules already found' if seeds else ''}."
     )
-    return Proposal(evolution.fittest(), [coverage(ground, "evolution", depth, evolution.counted, description)])
+    return Proposal(evolution.fittest(), [coverage(problem, "evolution", depth, evolution.counted, description)])
 
 
 class _Evolution:
-    def __init__(self, ground: Ground, options: SearchOptions, seeds: Sequence[Candidate]) -> None:
-        space, guides = ground.space, ranking.guides(ranking.OBJECTIVES[options.objective])
-        self.ground, self.guides, self.depth = ground, guides, ground.correction.depth
-        self.rng = np.random.default_rng(ground.options.seed)
-        self.target = np.repeat(ground.live_targets, len(guides))
-        numbers = {*grid(ground, DETAIL).tolist(), *(number for seed in seeds for number in seed.rule)}
+    def __init__(self, problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate]) -> None:
+        space, guides = problem.space, ranking.guides(ranking.OBJECTIVES[options.objective])
+        self.problem, self.guides, self.depth = problem, guides, problem.correction.depth
+        self.rng = np.random.default_rng(problem.options.seed)
+        self.target = np.repeat(problem.live_targets, len(guides))
+        numbers = {*grid(problem, DETAIL).tolist(), *(number for seed in seeds for number in seed.rule)}
         genes = sorted(numbers, key=space.terms.__getitem__)  # so that neighbours are alike
         self.empty = len(genes)
         self.numbers = np.array([*genes, -1], dtype=np.int32)
         self.axes = np.append(axes_of(space, self.numbers[:-1]), len(space.axes))
-        self.costs = np.array([*map(ground.correction.term_cost, genes), 0.0])
+        self.costs = np.array([*map(problem.correction.term_cost, genes), 0.0])
         self.axis_edges = np.searchsorted(self.axes, np.arange(len(space.axes) + 2))
         # Two genes agree if their spans meet. Only ranges can meet another gene's.
         terms = [space.terms[number] for number in genes]
@@ -122,15 +122,15 @@ class _Evolution:
         return np.sort(np.take_along_axis(rules, kept, axis=1), axis=1)
 
     def _select(self, children: Ints, islands: Ints) -> None:
-        ground, targets = self.ground, self.target[islands]
-        covered, exceptions = ground.measure(self.numbers[children], targets)
+        problem, targets = self.problem, self.target[islands]
+        covered, exceptions = problem.measure(self.numbers[children], targets)
         self.counted += len(children)
         length = np.count_nonzero(children < self.empty, axis=1)
-        cost = ground.correction.length_costs[length] + self.costs[children].sum(axis=1)
+        cost = problem.correction.length_costs[length] + self.costs[children].sum(axis=1)
         fitness = np.empty(len(children))
         for turn, guide in enumerate(self.guides):
             own = islands % len(self.guides) == turn
-            fitness[own] = ranking.scores(ground, guide, covered[own], exceptions[own], targets[own], cost[own])
+            fitness[own] = ranking.scores(problem, guide, covered[own], exceptions[own], targets[own], cost[own])
 
         rules, islands = np.concatenate([self.rules, children]), np.concatenate([self.island, islands])
         fitness = np.concatenate([self.fitness, fitness])

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.grades import DETERMINISTIC, grade
-from proxymine.capacity.ground import Candidate, Ground
 from proxymine.capacity.padding import weakest_condition
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.compiled import in_parallel
 from proxymine.errors import InputError
 from proxymine.rules.text import format_rule
@@ -29,55 +29,55 @@ MOST_DETERMINISTIC = 5000
 BATCH_COUNTS = 1 << 19
 
 
-def exhaustive_search(ground: Ground, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
-    depth = ground.correction.depth
-    terms = finest_grid(ground, depth, WORK * options.effort)
+def exhaustive_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    depth = problem.correction.depth
+    terms = finest_grid(problem, depth, WORK * options.effort)
     if terms is None:
-        needed = work(ground, grid(ground, DETAILS[-1]), depth) / WORK
+        needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
         raise InputError(
             f"An exhaustive search of {len(ground.free_axes):,} columns to depth {depth} is too large, even with one "
             f"cut for each. Lower --depth, --ignore columns, use --search auto, or give --effort {needed:,.0f}."
         )
-    return exhaust(ground, options, terms, depth)
+    return exhaust(problem, options, terms, depth)
 
 
-def work(ground: Ground, terms: NDArray[np.int32], depth: int) -> float:
+def work(problem: SearchProblem, terms: NDArray[np.int32], depth: int) -> float:
     """An upper limit, known before anything is counted, and the same on any machine."""
-    rules = sum(rule_counts(axes_of(ground.space, terms), depth)[1:])
-    return rules * (ground.total / 64 + 10 * (len(ground.counter.totals) + len(ground.live_targets)))
+    rules = sum(rule_counts(axes_of(problem.space, terms), depth)[1:])
+    return rules * (problem.total / 64 + 10 * (len(problem.counter.totals) + len(problem.live_targets)))
 
 
-def finest_grid(ground: Ground, depth: int, allowed: float) -> NDArray[np.int32] | None:
+def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> NDArray[np.int32] | None:
     finest = None
     for detail in reversed(DETAILS):
-        terms = grid(ground, detail)
-        if work(ground, terms, depth) > allowed:
+        terms = grid(problem, detail)
+        if work(problem, terms, depth) > allowed:
             break
         finest = terms
     return finest
 
 
-def exhaust(ground: Ground, options: SearchOptions, terms: NDArray[np.int32], depth: int) -> Proposal:
-    tree = _Tree(ground, ranking.OBJECTIVES[options.objective], terms, depth)
+def exhaust(problem: SearchProblem, options: SearchOptions, terms: NDArray[np.int32], depth: int) -> Proposal:
+    tree = _Tree(problem, ranking.OBJECTIVES[options.objective], terms, depth)
     tree.grow()
     exhausted = Exhausted(
         depth=depth,
-        conditions=tuple(format_rule(ground.space.decode((number,))) for number in terms.tolist()),
-        rules=sum(rule_counts(axes_of(ground.space, terms), depth)[1:]),
+        conditions=tuple(format_rule(problem.space.decode((number,))) for number in terms.tolist()),
+        rules=sum(rule_counts(axes_of(problem.space, terms), depth)[1:]),
         complete=len(tree.deterministic) <= MOST_DETERMINISTIC,
     )
     description = f"Every rule of up to {depth} of {len(terms):,} conditions, counted or excluded by a bound."
     found = tree.deterministic[:MOST_DETERMINISTIC] + [candidate for best in tree.best for _, candidate in best]
-    return Proposal(found, [coverage(ground, "exhaustive", depth, tree.counted, description, exhausted)])
+    return Proposal(found, [coverage(problem, "exhaustive", depth, tree.counted, description, exhausted)])
 
 
 class _Tree:
     """Rules are rows of places in ``terms``, rising, so each is reached once."""
 
-    def __init__(self, ground: Ground, objective: int, terms: NDArray[np.int32], depth: int) -> None:
-        self.ground, self.objective, self.depth = ground, objective, depth
+    def __init__(self, problem: SearchProblem, objective: int, terms: NDArray[np.int32], depth: int) -> None:
+        self.problem, self.objective, self.depth = problem, objective, depth
         self._use(terms)
-        self.spans, self.runs = _spans(ground)
+        self.spans, self.runs = _spans(problem)
         self.bars = np.full(len(self.spans), ranking.score(objective, 1.0, 1.0, 2.0, 1.0, 0.0))  # the worst score
         self.best: list[list[tuple[float, Candidate]]] = [[] for _ in self.spans]
         self.deterministic: list[Candidate] = []
@@ -90,18 +90,20 @@ class _Tree:
         self._descend(np.arange(len(self.terms))[:, None])
 
     def _use(self, terms: NDArray[np.int32]) -> None:
-        axes = axes_of(self.ground.space, terms)
+        axes = axes_of(self.problem.space, terms)
         # Columns with many conditions go first: their rules are small, and are pruned before they multiply.
         order = np.lexsort((axes, -np.bincount(axes)[axes]))
         self.terms, self.axes = terms[order], axes[order]
         runs = np.cumsum(np.diff(self.axes, prepend=-1) != 0)
         self.next_axis = np.searchsorted(runs, runs, side="right")
-        self.costs = np.array([self.ground.correction.term_cost(number) for number in self.terms.tolist()], dtype=float)
+        self.costs = np.array(
+            [self.problem.correction.term_cost(number) for number in self.terms.tolist()], dtype=float
+        )
 
     def _descend(self, parents: Ints) -> None:
         starts = self.next_axis[parents[:, -1]]
         parents, starts = parents[starts < len(self.terms)], starts[starts < len(self.terms)]
-        batches = np.cumsum(len(self.terms) - starts) * len(self.ground.counter.totals) // BATCH_COUNTS
+        batches = np.cumsum(len(self.terms) - starts) * len(self.problem.counter.totals) // BATCH_COUNTS
         edges = np.flatnonzero(np.diff(batches)) + 1
         for batch, batch_starts in zip(np.split(parents, edges), np.split(starts, edges), strict=True):
             if len(batch) and len(children := self._expand(batch, batch_starts)):
@@ -109,22 +111,22 @@ class _Tree:
 
     def _expand(self, parents: Ints, starts: Ints) -> Ints:
         """Count each parent's children, keep the good ones, and return those worth extending."""
-        ground, options, length = self.ground, self.ground.options, parents.shape[1] + 1
+        problem, options, length = self.problem, self.problem.options, parents.shape[1] + 1
         rules = self.terms[parents] if parents.shape[1] else np.full((1, 1), -1, dtype=np.int32)
-        counts = ground.counter.extend(rules, self.terms, starts)
+        counts = problem.counter.extend(rules, self.terms, starts)
         self.counted += len(counts)
-        length_costs = ground.correction.length_costs
+        length_costs = problem.correction.length_costs
         step = np.inf
         if length < self.depth:
             step = length_costs[length + 1 : self.depth + 1].min() - length_costs[length] + self.costs.min()
         limits = np.array(
-            [self.objective, options.deterministic_strength, options.deterministic_bound, ground.total, step]
+            [self.objective, options.deterministic_strength, options.deterministic_bound, problem.total, step]
         )
         costs = length_costs[length] + self.costs[parents].sum(axis=1)
         verdicts = np.empty(len(counts), dtype=np.uint8)
         inputs = (
             counts,
-            ground.counter.count(rules),
+            problem.counter.count(rules),
             starts,
             costs,
             self.costs,
@@ -148,18 +150,18 @@ class _Tree:
         return children(sifting.EXTEND)[1]
 
     def _keep(self, rules: Ints, counts: Ints, cost: Floats) -> None:
-        ground, live = self.ground, self.ground.live_targets
-        covered, exceptions = ground.split(counts[:, None, :], live)
-        merit = ranking.scores(ground, self.objective, covered, exceptions, live, cost[:, None])
-        strength = ground.strength(covered, exceptions, live)
-        rule, place = np.nonzero((strength >= ground.options.deterministic_strength) | (merit > self.bars))
-        sound = weakest_condition(ground, self.terms[rules[rule]], live[place]) >= cost[rule]
+        problem, live = self.problem, self.problem.live_targets
+        covered, exceptions = problem.split(counts[:, None, :], live)
+        merit = ranking.scores(problem, self.objective, covered, exceptions, live, cost[:, None])
+        strength = problem.strength(covered, exceptions, live)
+        rule, place = np.nonzero((strength >= problem.options.deterministic_strength) | (merit > self.bars))
+        sound = weakest_condition(problem, self.terms[rules[rule]], live[place]) >= cost[rule]
         rule, place = rule[sound], place[sound]
-        strong = np.flatnonzero(strength[rule, place] >= ground.options.deterministic_strength)
+        strong = np.flatnonzero(strength[rule, place] >= problem.options.deterministic_strength)
         at = rule[strong], place[strong]
-        bound = ground.bound(covered[at[0], 0], exceptions[at], live[at[1]], cost[at[0]])
+        bound = problem.bound(covered[at[0], 0], exceptions[at], live[at[1]], cost[at[0]])
         certain = np.zeros(len(rule), dtype=np.bool_)
-        certain[strong] = grade(strength[at], bound, ground.options) == DETERMINISTIC
+        certain[strong] = grade(strength[at], bound, problem.options) == DETERMINISTIC
 
         def candidate(index: int) -> Candidate:
             places = rules[rule[index]]
@@ -179,11 +181,11 @@ class _Tree:
                 self.bars[target] = best[-1][0]
 
 
-def _spans(ground: Ground) -> tuple[Ints, Ints]:
+def _spans(problem: SearchProblem) -> tuple[Ints, Ints]:
     """The live targets, and the runs of adjacent classes that they bar, as ``sifting.sift`` takes them."""
     spans, runs = [], list[list[int]]()
-    for target in ground.live_targets:
-        own = np.flatnonzero(np.diff(ground.barred_classes[target], prepend=False, append=False)).reshape(-1, 2)
-        spans.append((len(runs), len(runs) + len(own), ground.barred[target]))
+    for target in problem.live_targets:
+        own = np.flatnonzero(np.diff(problem.barred_classes[target], prepend=False, append=False)).reshape(-1, 2)
+        spans.append((len(runs), len(runs) + len(own), problem.barred[target]))
         runs += own.tolist()
     return np.array(spans, dtype=np.int64).reshape(-1, 3), np.array(runs, dtype=np.int64).reshape(-1, 2)

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.ground import Ground
-from proxymine.rules.axis import LEVELS, ORDERED, Axis, even_starts
+from proxymine.capacity.problem import SearchProblem
+from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn, even_starts
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Space, Term
 
 DETAILS = (63, 31, 15, 7, 5, 3, 1)
@@ -14,14 +14,14 @@ INTERVAL_DETAIL = 7
 LEVELS_PER_DETAIL = 8
 
 
-def grid(ground: Ground, detail: int) -> NDArray[np.int32]:
+def grid(problem: SearchProblem, detail: int) -> NDArray[np.int32]:
     """Term numbers in the order of their axes.
 
     A column gives ``detail`` cuts, or its ``8 * detail`` commonest levels or words. From a detail of 7 up it also gives
     intervals, and "all but" each of its ``detail`` commonest levels. The protected values play no part.
     """
-    space = ground.space
-    terms = (term for axis in ground.free_axes.tolist() for term in _terms(space, axis, detail))
+    space = problem.space
+    terms = (term for axis in problem.free_axes.tolist() for term in _terms(space, axis, detail))
     return np.array([space.number(term) for term in dict.fromkeys(terms)], dtype=np.int32)
 
 
@@ -53,7 +53,7 @@ def _terms(space: Space, index: int, detail: int) -> list[Term]:
     return terms + [Term(index, ABSENT), Term(index, PRESENT)] * (axis.column.missing > 0)
 
 
-def _ranges(axis: Axis, index: int, detail: int) -> list[Term]:
+def _ranges(axis: BinnedColumn, index: int, detail: int) -> list[Term]:
     cuts = even_starts(axis.rows, detail)[1:].tolist()
     spans = [(0, cut - 1) for cut in cuts] + [(cut, axis.size - 1) for cut in cuts]
     if detail >= INTERVAL_DETAIL:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from proxymine.capacity.ground import Candidate, Ground
 from proxymine.capacity.padding import surprise
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import PRESENT, WORD, Term, without
 from proxymine.search import splits
 from proxymine.search.refine import Refinements, refine
@@ -19,14 +19,14 @@ ROUNDS = 3
 SAME_REGION = 0.5
 
 
-def polish(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]:
+def polish(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Candidate]:
     settled: dict[Candidate, None] = {}
     verdicts: dict[tuple[Candidate, int], tuple[int | None, bool]] = {}
     moving = list(dict.fromkeys(Candidate(candidate.target, candidate.rule) for candidate in candidates))
     for _ in range(ROUNDS):
         before = moving
         for position in reversed(range(max((len(candidate.rule) for candidate in moving), default=0))):
-            moving = _step(ground, moving, position, verdicts)
+            moving = _step(problem, moving, position, verdicts)
         settled |= {after: None for after, old in zip(moving, before, strict=True) if after.rule == old.rule}
         moving = list(dict.fromkeys(Candidate(item.target, item.rule) for item in moving if item not in settled))
     # A rule that still swings between two cuts is judged as it stands.
@@ -34,7 +34,7 @@ def polish(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _step(
-    ground: Ground,
+    problem: SearchProblem,
     candidates: list[Candidate],
     position: int,
     verdicts: dict[tuple[Candidate, int], tuple[int | None, bool]],
@@ -48,20 +48,20 @@ def _step(
     by_axis: dict[int, dict[Candidate, list[int]]] = defaultdict(lambda: defaultdict(list))
     for parent, number in dict.fromkeys(questions.values()):
         if (parent, number) not in verdicts:
-            by_axis[ground.space.terms[number].axis][parent].append(number)
+            by_axis[problem.space.terms[number].axis][parent].append(number)
     for axis, asked in by_axis.items():
-        for batch in refine(ground, list(asked), np.array([axis])):
+        for batch in refine(problem, list(asked), np.array([axis])):
             rows = np.flatnonzero(batch.significant)
             edges = np.searchsorted(batch.parent[rows], np.arange(len(batch.parents) + 1))
             for index, parent in enumerate(batch.parents):
                 offered = {batch.term(row): row for row in rows[edges[index] : edges[index + 1]].tolist()}
                 for number in asked[parent]:
-                    verdicts[parent, number] = _choose(batch, index, ground.space.terms[number], offered)
+                    verdicts[parent, number] = _choose(batch, index, problem.space.terms[number], offered)
 
     def answered(candidate: Candidate) -> Candidate:
         parent, _ = question = questions[candidate]
         number, stands_out = verdicts[question]
-        rule = parent.rule if number is None else ground.space.join(parent.rule, number)
+        rule = parent.rule if number is None else problem.space.join(parent.rule, number)
         return Candidate(candidate.target, rule, candidate.stands_out and stands_out)
 
     return [answered(candidate) if candidate in questions else candidate for candidate in candidates]
@@ -73,11 +73,11 @@ def _choose(batch: Refinements, parent: int, term: Term, offered: dict[Term, int
     if chosen is None:
         return None, True
     stands_out = chosen not in offered or bool(batch.table[offered[chosen], splits.STANDS_OUT])
-    return batch.ground.space.number(chosen), stands_out
+    return batch.problem.space.number(chosen), stands_out
 
 
 def _nearest(batch: Refinements, parent: int, term: Term, offered: dict[Term, int]) -> Term | None:
-    ground, space = batch.ground, batch.ground.space
+    problem, space = batch.problem, batch.problem.space
     people, exceptions = batch.histogram(parent, term.axis)
     own = space.admits(term)
     if term.form == WORD or (term.form == PRESENT and space.axes[term.axis].column.kind == "text"):
@@ -90,12 +90,12 @@ def _nearest(batch: Refinements, parent: int, term: Term, offered: dict[Term, in
         if overlap > best and shared >= SAME_REGION * min(n, batch.covered[row]):
             best, nearest = overlap, other
     target = batch.parents[parent].target
-    if nearest is None or ground.strength(n, e, target) < ground.options.deterministic_strength:
+    if nearest is None or problem.strength(n, e, target) < problem.options.deterministic_strength:
         return nearest
     row = offered[nearest]
-    if ground.strength(batch.covered[row], batch.exceptions[row], target) >= ground.options.deterministic_strength:
+    if problem.strength(batch.covered[row], batch.exceptions[row], target) >= problem.options.deterministic_strength:
         return nearest
     # A weaker, wider condition must not hide a strong one that really differs from it.
     either = own | space.admits(nearest)
-    needed = batch.fixed[parent] + ground.correction.term_cost(space.number(term))
+    needed = batch.fixed[parent] + problem.correction.term_cost(space.number(term))
     return term if surprise(n, e, int(people[either].sum()), int(exceptions[either].sum())) >= needed else nearest

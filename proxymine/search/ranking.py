@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.ground import Ground
+from proxymine.capacity.problem import SearchProblem
 from proxymine.compiled import inner, kernel
 
 STRENGTH, INFORMATION, AUC, EVIDENCE = range(4)
@@ -46,10 +46,10 @@ def _score_all(objective: int, total: float, rules: NDArray[np.float64]) -> NDAr
 
 
 def scores(
-    ground: Ground, objective: int, covered: Any, exceptions: Any, targets: Any, cost: Any
+    problem: SearchProblem, objective: int, covered: Any, exceptions: Any, targets: Any, cost: Any
 ) -> NDArray[np.float64]:
-    rules = np.array(np.broadcast_arrays(covered, exceptions, ground.barred[targets], cost), dtype=float)
-    return _score_all(objective, float(ground.total), rules.reshape(4, -1)).reshape(rules.shape[1:])
+    rules = np.array(np.broadcast_arrays(covered, exceptions, problem.barred[targets], cost), dtype=float)
+    return _score_all(objective, float(problem.total), rules.reshape(4, -1)).reshape(rules.shape[1:])
 
 
 def guides(objective: int) -> tuple[int, ...]:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.compiled import in_parallel
-from proxymine.rules.axis import ORDERED
+from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import NONE_OF, ONE_OF, RANGE, WORD, Term, stack
 from proxymine.search import splits
 from proxymine.search.splits import Floats, Ints
@@ -22,7 +22,7 @@ BATCH_BYTES = 1 << 27
 class Refinements:
     """One row per proposed condition, in the order of their parents. Python objects are made only on request."""
 
-    ground: Ground
+    problem: SearchProblem
     parents: Sequence[Candidate]
     parent: Ints
     table: Floats
@@ -64,52 +64,52 @@ class Refinements:
             return Term(axis, form, (first,))
         tiers = self.tiers[self.parent[index], self._bins(axis)][:-1]
         listed = tiers >= last if form == ONE_OF else (tiers > 0) & (tiers < last)
-        return self.ground.space.levels(axis, np.flatnonzero(listed).tolist(), excluded=form == NONE_OF)
+        return self.problem.space.levels(axis, np.flatnonzero(listed).tolist(), excluded=form == NONE_OF)
 
     def candidate(self, index: int) -> Candidate:
-        space, parent = self.ground.space, self.parents[self.parent[index]]
+        space, parent = self.problem.space, self.parents[self.parent[index]]
         rule = space.join(parent.rule, space.number(self.term(index)))
         return Candidate(parent.target, rule, bool(self.table[index, splits.STANDS_OUT]))
 
     def histogram(self, parent: int, axis: int) -> tuple[Ints, Ints]:
         """People and exceptions in each of an axis's bins, within a parent."""
         counts = self.histograms[self.sources[parent], :, self._bins(axis)]
-        return counts.sum(axis=0), self.ground.barred_classes[self.parents[parent].target] @ counts
+        return counts.sum(axis=0), self.problem.barred_classes[self.parents[parent].target] @ counts
 
     def _bins(self, axis: int) -> slice:
-        return slice(self.offsets[axis], self.offsets[axis] + int(self.ground.space.widths[axis]))
+        return slice(self.offsets[axis], self.offsets[axis] + int(self.problem.space.widths[axis]))
 
 
-def refine(ground: Ground, parents: Sequence[Candidate], axes: Ints) -> Iterator[Refinements]:
+def refine(problem: SearchProblem, parents: Sequence[Candidate], axes: Ints) -> Iterator[Refinements]:
     """Refine each parent on each of ``axes`` that it does not use yet, in batches that fit in memory."""
-    widths = ground.space.widths[axes]
-    kinds = np.array([ground.space.axes[axis].kind for axis in axes], dtype=np.int64)
+    widths = problem.space.widths[axes]
+    kinds = np.array([problem.space.axes[axis].kind for axis in axes], dtype=np.int64)
     layout = np.column_stack([axes, kinds, np.cumsum(widths) - widths, np.cumsum(widths) - 1])
     per_axis = np.where(
         kinds == ORDERED, splits.MOST_RANGES, np.minimum(widths, splits.MOST_SINGLES) + splits.MOST_SETS
     )
     capacity = int((per_axis + 1).sum())
-    step = max(1, BATCH_BYTES // (int(widths.sum()) * (4 * len(ground.counter.totals) + 1) + 72 * capacity + 1))
+    step = max(1, BATCH_BYTES // (int(widths.sum()) * (4 * len(problem.counter.totals) + 1) + 72 * capacity + 1))
     for start in range(0, len(parents), step):
-        yield _refine_batch(ground, parents[start : start + step], layout, capacity)
+        yield _refine_batch(problem, parents[start : start + step], layout, capacity)
 
 
-def conditions_tried(ground: Ground, axes: Ints) -> int:
+def conditions_tried(problem: SearchProblem, axes: Ints) -> int:
     """The thresholds, levels and words that one refinement weighs. Intervals and sets come on top, uncounted."""
-    return sum((1 + (axis.kind == ORDERED)) * axis.size for axis in (ground.space.axes[index] for index in axes))
+    return sum((1 + (axis.kind == ORDERED)) * axis.size for axis in (problem.space.axes[index] for index in axes))
 
 
-def _refine_batch(ground: Ground, parents: Sequence[Candidate], layout: Ints, capacity: int) -> Refinements:
-    space, correction, options = ground.space, ground.correction, ground.options
+def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: Ints, capacity: int) -> Refinements:
+    space, correction, options = problem.space, problem.correction, problem.options
     axes = layout[:, 0].copy()
     distinct = {rule: index for index, rule in enumerate(dict.fromkeys(parent.rule for parent in parents))}
     sources = np.array([distinct[parent.rule] for parent in parents], dtype=np.int64)
     targets = np.array([parent.target for parent in parents], dtype=np.int64)
     rules = stack(list(distinct))
-    histograms = ground.counter.histograms(rules, axes)
-    covered, exceptions = ground.split(ground.counter.count(rules)[sources], targets)
+    histograms = problem.counter.histograms(rules, axes)
+    covered, exceptions = problem.split(problem.counter.count(rules)[sources], targets)
     fixed = np.array([correction.length_costs[len(rule) + 1] + correction.terms_cost(rule) for rule in distinct])
-    pure = (1 - options.deterministic_strength) * ground.barred[targets] / ground.total
+    pure = (1 - options.deterministic_strength) * problem.barred[targets] / problem.total
     jobs = np.column_stack([covered, exceptions, fixed[sources], pure, np.full(len(parents), options.alpha * LUCK)])
     used = np.zeros((len(distinct), len(space.axes)), dtype=np.bool_)
     for rule, index in distinct.items():
@@ -118,9 +118,11 @@ def _refine_batch(ground: Ground, parents: Sequence[Candidate], layout: Ints, ca
 
     tiers = np.zeros((len(parents), histograms.shape[2]), dtype=np.int8)
     out, found = np.empty((len(parents), capacity, splits.STANDS_OUT + 1)), np.zeros(len(parents), dtype=np.int64)
-    barred = ground.barred_classes[targets]
+    barred = problem.barred_classes[targets]
     inputs = histograms, sources, barred, jobs, layout, correction.family_costs, taken
     in_parallel(splits.split_parents, 50 * tiers.size, *inputs, tiers, out, found)
     parent, place = np.nonzero(np.arange(found.max()) < found[:, None])
     offsets = dict(zip(axes.tolist(), layout[:, 2].tolist(), strict=True))
-    return Refinements(ground, parents, parent, out[parent, place], fixed[sources], offsets, tiers, histograms, sources)
+    return Refinements(
+        problem, parents, parent, out[parent, place], fixed[sources], offsets, tiers, histograms, sources
+    )

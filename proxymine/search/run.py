@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from proxymine.capacity.checking import Graded, check
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.spelt_out import whole_sides, without_their_levels
 from proxymine.errors import InputError
 from proxymine.rules.space import without
@@ -38,22 +38,22 @@ STRATEGIES: dict[str, Strategy] = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchOutput:
     graded: Sequence[Graded]
     coverage: Sequence[Coverage]
     proposed: Sequence[Candidate]
     """All that the search put forward, graded or not."""
 
 
-def search(ground: Ground, options: SearchOptions) -> Outcome:
-    proposal = _strategy(options.search)(ground, options)
+def search(problem: SearchProblem, options: SearchOptions) -> SearchOutput:
+    proposal = _strategy(options.search)(problem, options)
     objective = ranking.OBJECTIVES[options.objective]
-    found = polish(ground, _promising(ground, proposal.candidates, objective))
-    found += polish(ground, _promising(ground, _restatements(ground, found), objective))
-    sides = list(whole_sides(ground))
-    found = writable(ground, found + _single_conditions(ground) + sides)
-    graded = without_their_levels(ground, check(ground, found), sides)
-    return Outcome(graded, proposal.coverage, [*proposal.candidates, *found])
+    found = polish(problem, _promising(problem, proposal.candidates, objective))
+    found += polish(problem, _promising(problem, _restatements(problem, found), objective))
+    sides = list(whole_sides(problem))
+    found = writable(problem, found + _single_conditions(problem) + sides)
+    graded = without_their_levels(problem, check(problem, found), sides)
+    return SearchOutput(graded, proposal.coverage, [*proposal.candidates, *found])
 
 
 def import_pysubgroup() -> Any:
@@ -72,46 +72,46 @@ def _strategy(name: str) -> Strategy:
     return pysubgroup_search
 
 
-def _single_conditions(ground: Ground) -> list[Candidate]:
+def _single_conditions(problem: SearchProblem) -> list[Candidate]:
     """Every significant rule of one condition. They are cheap, so no strategy is allowed to miss one."""
-    roots = [Candidate(target, ()) for target in ground.live_targets.tolist()]
-    batches = refine(ground, roots, np.arange(len(ground.space.axes)))
+    roots = [Candidate(target, ()) for target in problem.live_targets.tolist()]
+    batches = refine(problem, roots, np.arange(len(problem.space.axes)))
     return [batch.candidate(index) for batch in batches for index in np.flatnonzero(batch.significant).tolist()]
 
 
-def _promising(ground: Ground, candidates: Sequence[Candidate], objective: int) -> list[Candidate]:
+def _promising(problem: SearchProblem, candidates: Sequence[Candidate], objective: int) -> list[Candidate]:
     """Those that are strong already, and the best of those that might earn a grade once polished."""
     if not candidates:
         return []
-    options = ground.options
-    covered, exceptions, targets, cost = ground.weigh(candidates)
-    bound = ranking.scores(ground, ranking.STRENGTH, covered, exceptions, targets, cost)
-    keep = (ground.strength(covered, exceptions, targets) >= options.deterministic_strength) & (bound > -NEAR_MISS)
-    evidence = ranking.scores(ground, ranking.EVIDENCE, covered, exceptions, targets, cost)
+    options = problem.options
+    covered, exceptions, targets, cost = problem.weigh(candidates)
+    bound = ranking.scores(problem, ranking.STRENGTH, covered, exceptions, targets, cost)
+    keep = (problem.strength(covered, exceptions, targets) >= options.deterministic_strength) & (bound > -NEAR_MISS)
+    evidence = ranking.scores(problem, ranking.EVIDENCE, covered, exceptions, targets, cost)
     keep |= ranking.places(targets, evidence) < PER_COLUMN_SET  # a coarse cut can hide a sharp rule
     numbers: dict[tuple[int, tuple[int, ...]], int] = {}
-    keys = [(candidate.target, ground.space.axes_of(candidate.rule)) for candidate in candidates]
+    keys = [(candidate.target, problem.space.axes_of(candidate.rule)) for candidate in candidates]
     families = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     for guide in ranking.guides(objective):
-        merit = ranking.scores(ground, guide, covered, exceptions, targets, cost)
+        merit = ranking.scores(problem, guide, covered, exceptions, targets, cost)
         alive = np.flatnonzero((bound >= options.statistical_bound - 2 * NEAR_MISS) & ~keep)
         alive = alive[ranking.places(families[alive], merit[alive]) < PER_COLUMN_SET]
         keep[alive[ranking.places(targets[alive], merit[alive]) < PER_TARGET // 2]] = True
     return [candidates[index] for index in np.flatnonzero(keep).tolist()]
 
 
-def _restatements(ground: Ground, found: Sequence[Candidate]) -> list[Candidate]:
+def _restatements(problem: SearchProblem, found: Sequence[Candidate]) -> list[Candidate]:
     """The best rules with one condition swapped for another. A model may see only the restatement."""
     longer = [candidate for candidate in found if len(candidate.rule) > 1]
     if not longer:
         return []
-    covered, exceptions, targets, cost = ground.weigh(longer)
-    bound = ranking.scores(ground, ranking.STRENGTH, covered, exceptions, targets, cost)
+    covered, exceptions, targets, cost = problem.weigh(longer)
+    bound = ranking.scores(problem, ranking.STRENGTH, covered, exceptions, targets, cost)
     best = [longer[index] for index in np.flatnonzero(ranking.places(targets, bound) < RESTATED).tolist()]
     parents = [Candidate(item.target, without(item.rule, place)) for item in best for place in range(len(item.rule))]
     swapped = []
-    for batch in refine(ground, list(dict.fromkeys(parents)), ground.free_axes):
-        bound = ranking.scores(ground, ranking.STRENGTH, batch.covered, batch.exceptions, batch.target, batch.cost)
+    for batch in refine(problem, list(dict.fromkeys(parents)), problem.free_axes):
+        bound = ranking.scores(problem, ranking.STRENGTH, batch.covered, batch.exceptions, batch.target, batch.cost)
         chosen = batch.significant & (ranking.places(batch.parent, bound) < PER_COLUMN_SET)
         swapped += [batch.candidate(index) for index in np.flatnonzero(chosen).tolist()]
     known = {(candidate.target, candidate.rule) for candidate in found}

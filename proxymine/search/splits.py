@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
 from proxymine.capacity.padding import surprise
 from proxymine.compiled import inner, kernel
-from proxymine.rules.axis import LEVELS, ORDERED
+from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
 
 Floats = NDArray[np.float64]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.search.options import SearchOptions
 from proxymine.search.results import Coverage, Exhausted
 
@@ -17,15 +17,20 @@ class Proposal:
 
 
 class Strategy(Protocol):
-    def __call__(self, ground: Ground, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    def __call__(self, problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
         """Propose rules for every live target, starting from ``seeds`` where the strategy can use them."""
 
 
 def coverage(
-    ground: Ground, strategy: str, depth: int, evaluated: int, description: str, exhausted: Exhausted | None = None
+    problem: SearchProblem,
+    strategy: str,
+    depth: int,
+    evaluated: int,
+    description: str,
+    exhausted: Exhausted | None = None,
 ) -> Coverage:
     return Coverage(
-        protected=ground.targets[0].characteristic.name,
+        protected=problem.targets[0].characteristic.name,
         strategy=strategy,
         depth=depth,
         rules_evaluated=evaluated,

@@ -9,19 +9,19 @@ from itertools import islice, product
 
 import numpy as np
 
-from proxymine.capacity.ground import Candidate, Ground
+from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import ABSENT
 
 MOST_PARTS = 200
 
 
-def writable(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]:
+def writable(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Such a set gives way to its single levels, and to itself with the reference level if that stays as strong."""
-    space = ground.space
+    space = problem.space
 
     @cache
     def can_write(number: int) -> bool:
-        return ground.can_write(space.decode((number,)))
+        return problem.can_write(space.decode((number,)))
 
     def levels(number: int) -> list[int]:
         return np.flatnonzero(space.admits(space.terms[number])[:-1]).tolist()
@@ -39,7 +39,7 @@ def writable(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]
     kept = [candidate for candidate in candidates if all(map(can_write, candidate.rule))]
     unwritable = [candidate for candidate in candidates if not all(map(can_write, candidate.rule))]
     wider = []
-    for candidate, strong in zip(unwritable, _strong(ground, unwritable), strict=True):
+    for candidate, strong in zip(unwritable, _strong(problem, unwritable), strict=True):
         parts, wholes = (
             product(*([number] if can_write(number) else way(number) for number in candidate.rule))
             for way in (singles, widened)
@@ -47,11 +47,11 @@ def writable(ground: Ground, candidates: Sequence[Candidate]) -> list[Candidate]
         # Every single condition is a candidate already. A level of a weaker set may be strong by luck alone.
         kept += [Candidate(candidate.target, rule, strong) for rule in islice(parts, MOST_PARTS) if len(rule) > 1]
         wider += [Candidate(candidate.target, rule) for rule in wholes if strong]
-    return kept + [candidate for candidate, strong in zip(wider, _strong(ground, wider), strict=True) if strong]
+    return kept + [candidate for candidate, strong in zip(wider, _strong(problem, wider), strict=True) if strong]
 
 
-def _strong(ground: Ground, candidates: Sequence[Candidate]) -> list[bool]:
+def _strong(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[bool]:
     if not candidates:
         return []
-    covered, exceptions, targets, _ = ground.weigh(candidates)
-    return (ground.strength(covered, exceptions, targets) >= ground.options.deterministic_strength).tolist()
+    covered, exceptions, targets, _ = problem.weigh(candidates)
+    return (problem.strength(covered, exceptions, targets) >= problem.options.deterministic_strength).tolist()

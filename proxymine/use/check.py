@@ -6,10 +6,10 @@ from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.use.claimant import find_claimant
 from proxymine.use.named import parse_comparator
-from proxymine.use.settings import UseSettings
+from proxymine.use.options import UseOptions
 
 
-def check_use_options(table: Table, options: UseSettings) -> None:
+def check_use_options(table: Table, options: UseOptions) -> None:
     """Raise ``InputError`` for a setting that cannot work. It is quick, so that it can come before the search."""
     if not 0 <= options.material_decisions <= 1:
         raise InputError(

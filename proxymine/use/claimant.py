@@ -5,10 +5,10 @@ import numpy as np
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
 from proxymine.use.named import code_of
-from proxymine.use.settings import UseSettings
+from proxymine.use.options import UseOptions
 
 
-def find_claimant(table: Table, settings: UseSettings) -> tuple[int, str] | None:
+def find_claimant(table: Table, settings: UseOptions) -> tuple[int, str] | None:
     """The claimant's place in the table, and how the record names them."""
     number, wanted = settings.claimant_row, settings.claimant
     if number is not None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from proxymine.data.table import Table
 from proxymine.search.ranking import places
 from proxymine.use.counterparts import Choice
-from proxymine.use.criterion import Criterion, Term
+from proxymine.use.criterion import ColumnTest, Criterion
 from proxymine.use.named import Named
 from proxymine.use.nearest import Ints, Matches
 from proxymine.use.people import People
@@ -126,7 +126,7 @@ class NamedValues:
 
     table: Table
     donors: Donors
-    term: Term
+    term: ColumnTest
     named: Sequence[Named]
     rest: Mask
     """Rows that meet the criterion's other conditions, so that this one alone can put them into it."""
@@ -165,7 +165,7 @@ class NamedValues:
         return typical(rows, self.term.linked, self.table)
 
 
-def applicable(named: Sequence[Named], criterion: Criterion, sides: Sides) -> tuple[Term, list[Named]] | None:
+def applicable(named: Sequence[Named], criterion: Criterion, sides: Sides) -> tuple[ColumnTest, list[Named]] | None:
     """The first of the criterion's terms that the user's comparators take someone out of, with those comparators."""
     for term in criterion.terms:
         codes = term.column.codes

@@ -39,8 +39,11 @@ def by_level(uses: Sequence[Use]) -> list[Use]:
             )
             mildest = replace(mildest, verdict="mixed", harmed=None, reason=reason)
         elif other:
-            aside = f" That is against {_against(mildest)}; against {_against(other)} the effect is material."
-            mildest = replace(mildest, reason=mildest.reason + aside)
+            aside = (
+                f" That is against {_against(mildest)}, but against {_against(other)} the effect is material. "
+                "If you know which is the counterpart, name it with --comparator."
+            )
+            mildest = replace(mildest, reason=mildest.reason + aside, inconclusive=mildest.verdict == "not-shown")
         chosen.append(mildest)
     return chosen
 

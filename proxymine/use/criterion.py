@@ -18,7 +18,7 @@ from proxymine.use.nearest import Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class ColumnTest:
     """The criterion's conditions on one column."""
 
     column: Column
@@ -64,7 +64,7 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    terms: tuple[Term, ...]
+    terms: tuple[ColumnTest, ...]
     held: tuple[str, ...] = ()
     formulas: Formulas | None = None
 
@@ -83,7 +83,7 @@ class Criterion:
         )
         return tuple(sorted(names.difference(self.columns)))
 
-    def rest(self, term: Term) -> NDArray[np.bool_]:
+    def rest(self, term: ColumnTest) -> NDArray[np.bool_]:
         """Whether each row meets every term but this one."""
         return np.logical_and.reduce([other.met | (other is term) for other in self.terms])
 
@@ -151,6 +151,6 @@ class CriterionMaker:
             moving = {name, *others - staying}
             own = tuple(sorted({*moving, *table.columns_of(moving)} - {name}))
             solved = any(formulas.solved.get(one) for one in moving)
-            terms.append(Term(column, covered(rule.on(name), table), own, words, solved=solved))
+            terms.append(ColumnTest(column, covered(rule.on(name), table), own, words, solved=solved))
         held = tuple(sorted(reached & staying | formulas.held))
         return Criterion(tuple(terms), held, formulas if formulas.recomputed else None)

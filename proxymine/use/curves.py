@@ -14,7 +14,7 @@ FEWEST = 10
 """With fewer people, a percentile would be one person's score."""
 
 
-class Tracer:
+class IceCurves:
     """``controls`` are rows sent along with each curve's people, for a model that may look at its whole batch."""
 
     def __init__(self, table: Table, scorer: Scorer, answers: Answers, controls: Ints) -> None:

@@ -41,7 +41,7 @@ def outcome(scores: Scores, place: int) -> Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Meter:
+class EffectEstimator:
     answers: Answers
     higher_is_favourable: bool
     alpha: float

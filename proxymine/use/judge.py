@@ -1,15 +1,16 @@
 """From plans and answers to verdicts, however the answers were obtained."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from proxymine.capacity.results import Capacity
 from proxymine.use.answers import Answers
 from proxymine.use.comparisons import by_level, combine
-from proxymine.use.effects import Affected, Meter
+from proxymine.use.effects import Affected, EffectEstimator
+from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import answer_warnings, direct_warnings
 from proxymine.use.plan import DirectPlan, Plan
 from proxymine.use.results import Claimant, DirectTest, GroupOutcome, Use, UseSummary
-from proxymine.use.settings import UseSettings
 from proxymine.use.verdict import Materiality, give_verdict
 
 HEAVY_TAILS = 3
@@ -26,38 +27,46 @@ class Scale:
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
-    uses: list[Use]
-    summary: UseSummary | None
-    affected: list[list[Affected]]
-    """For each use. Empty unless they were asked for and the verdict is shown or mixed."""
+class UseResult:
+    """What the use test hands on."""
+
+    uses: Mapping[Capacity, Use]
+    """For each rule, aliases included."""
+    summary: UseSummary | None = None
+    """None if no model was tested."""
+    affected: Mapping[Capacity, list[Affected]] = field(default_factory=dict)
+    """Empty unless they were asked for."""
+    model_error: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
     answers: Answers
     scale: Scale
-    settings: UseSettings
+    settings: UseOptions
 
     def judge(
         self,
-        plans: Sequence[Plan],
+        plans: Mapping[Capacity, Plan],
         direct: Sequence[DirectTest],
         groups: Sequence[GroupOutcome],
         claimant: Claimant | None,
         warnings: Sequence[str],
-    ) -> Judgement:
+    ) -> UseResult:
         answers, settings = self.answers, self.settings
-        tests = sum(len(plan.tests) for plan in plans)
-        meter = self._meter(tests)
-        verdicts = [
-            {test: give_verdict(meter.measure(test), test.link, self._materiality) for test in plan.tests}
-            for plan in plans
-        ]
-        uses = [combine(list(own.values())) if own else plan.use for plan, own in zip(plans, verdicts, strict=True)]
+        tests = sum(len(plan.tests) for plan in plans.values())
+        estimator, uses, affected = self._estimator(tests), {}, {}
+        for rule, plan in plans.items():
+            verdicts = {
+                test: give_verdict(estimator.measure(test), test.link, self._materiality) for test in plan.tests
+            }
+            uses[rule] = combine(list(verdicts.values())) if verdicts else plan.use
+            deciding = [use.taken_out for use in by_level(list(verdicts.values())) if use.verdict in ("shown", "mixed")]
+            chosen = (test for test, use in verdicts.items() if any(use.taken_out is one for one in deciding))
+            affected[rule] = [person for test in chosen for person in estimator.affected(test)]
         summary = UseSummary(
             tests=tests,
-            alpha_each=meter.alpha,
+            alpha_each=estimator.alpha,
             material_decisions=settings.material_decisions,
             material_score=settings.material_score,
             score_spread=answers.spread,
@@ -73,26 +82,16 @@ class Judge:
             direct=tuple(direct),
             claimant=claimant,
         )
-        affected = [
-            [
-                person
-                for chosen in by_level(list(own.values()))
-                for test, use in own.items()
-                if use.taken_out is chosen.taken_out and chosen.verdict in ("shown", "mixed")
-                for person in meter.affected(test)
-            ]
-            for own in verdicts
-        ]
-        return Judgement(uses, summary, affected)
+        return UseResult(uses, summary, affected)
 
     def direct(self, plans: Sequence[DirectPlan], *, declared: bool) -> list[DirectTest]:
         """These share their own alpha. Unless the model ``declared`` its inputs, a column it ignores is left out."""
-        meter = self._meter(len(plans))
+        estimator = self._estimator(len(plans))
         tests = [
             DirectTest(
                 protected=one.protected,
                 group=one.group,
-                use=give_verdict(meter.measure(one.plan), "only", self._materiality, "being in the group"),
+                use=give_verdict(estimator.measure(one.plan), "only", self._materiality, "being in the group"),
             )
             for one in plans
         ]
@@ -106,8 +105,8 @@ class Judge:
             return use.verdict == "shown"
         return any(direction and direction.moved for direction in (use.taken_out, use.put_in))
 
-    def _meter(self, tests: int) -> Meter:
-        return Meter(self.answers, self.scale.higher_is_favourable, self.settings.alpha / max(tests, 1))
+    def _estimator(self, tests: int) -> EffectEstimator:
+        return EffectEstimator(self.answers, self.scale.higher_is_favourable, self.settings.alpha / max(tests, 1))
 
     @property
     def _materiality(self) -> Materiality:

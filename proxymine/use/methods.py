@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 
 import numpy as np
 
 from proxymine.capacity.spelt_out import sides_spelt_out
 from proxymine.data.table import MISSING, Table
+from proxymine.data.words import fold
 from proxymine.use.comparators import Donors, Mask, NamedValues, Pairing, Sides
 from proxymine.use.counterparts import Choice, Counterparts, namesakes
 from proxymine.use.criterion import Criterion
@@ -66,7 +68,11 @@ def counterpart_methods(
     methods = []
     for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
         named = values.of_codes(twins) if twins else ()
-        choices = [Choice({named: 1.0}, mirror=1)] if named else counterparts.choices(covered)
+        choices = (
+            [Choice({named: 1.0}, mirror=1)]
+            if named
+            else _alike_in_name(counterparts.choices(covered), criterion, covered, values)
+        )
         for choice in choices:
             moved, kind = (
                 criterion,
@@ -89,6 +95,22 @@ def counterpart_methods(
             )
             methods.append(Method(own, own, moved, comparator, level))
     return methods
+
+
+def _alike_in_name(choices: list[Choice], criterion: Criterion, covered: Mask, values: Values) -> list[Choice]:
+    """Of several mirrors, the one whose name is plainly that of the criterion: waitress for waiter, not actress."""
+    column = criterion.terms[0].column
+    if len(choices) < 2 or len(criterion.terms) > 1 or column.kind != "category":
+        return choices
+
+    def letters(rows: Mask) -> str:
+        names = (str(column.value(code)) for code in np.unique(column.codes[rows]) if code != MISSING)
+        return "".join(filter(str.isalpha, fold(" ".join(names))))  # digits in a code say nothing of likeness
+
+    theirs = (letters(np.isin(values.of_row, next(iter(choice.shares)))) for choice in choices)
+    likeness = np.array([SequenceMatcher(None, letters(covered), name).ratio() for name in theirs])
+    second, best = np.sort(likeness)[-2:]
+    return [choices[int(likeness.argmax())]] if best >= max(0.6, second + 0.15) else choices
 
 
 def _levels(

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.data.store import Cut, Store
+from proxymine.data.store import Partitioned, Store
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError, suggest
 from proxymine.models.labels import DIRECTIONS
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
-from proxymine.use.claim import Claim
 from proxymine.use.comparators import Mask
 from proxymine.use.named import code_of
 from proxymine.use.results import Correspondence, GroupRate, Observed, Rate, RecordedDecisions, SideCounts, Use
@@ -90,28 +89,28 @@ def _by_direction(column: Column, high: bool, threshold: float | None) -> tuple[
     return (column.values >= threshold) == high, f"{column.name} {'>=' if high else '<'} {threshold:.15g}"
 
 
-def observe(use: Use, claim: Claim, store: Store, characteristic: Cut, recorded: Cut | None) -> Use:
+def observe(
+    use: Use, rule: Rule, group: Group, store: Store, characteristic: Partitioned, recorded: Partitioned | None
+) -> Use:
     """Add the counts within the rule's context, as ``use.roles`` defines it."""
     names = [role.column for role in use.roles if role.role == "criterion"]
     if not names:
         return use
-    rule, cuts = claim.capacity.rule, [store.partitions, characteristic, *([recorded] if recorded else [])]
-    counts = store.total(
-        _count, *cuts, context=rule.without(*names), criterion=rule.on(*names), group=claim.target.group
-    )
+    parts = [store.partitions, characteristic, *([recorded] if recorded else [])]
+    counts = store.sum(_count, *parts, context=rule.without(*names), criterion=rule.on(*names), group=group)
     inside, outside = (SideCounts(meeting=meeting, not_meeting=rest) for meeting, rest in counts[..., 0].tolist())
     use = replace(use, correspondence=Correspondence(group=inside, others=outside))
     if recorded is None:
         return use
-    both, group, others = (
+    both, members, others = (
         [Rate(rows=known, favourable=favourable) for _, known, favourable in side.tolist()]
         for side in (counts.sum(axis=0), *counts)
     )
     observed = Observed(
         meeting=both[0],
         not_meeting=both[1],
-        group_meeting=group[0],
-        group_not_meeting=group[1],
+        group_meeting=members[0],
+        group_not_meeting=members[1],
         others_meeting=others[0],
         others_not_meeting=others[1],
     )

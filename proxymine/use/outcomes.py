@@ -37,7 +37,7 @@ def direct_warnings(tests: Sequence[DirectTest]) -> Iterator[str]:
     for name in dict.fromkeys(test.protected for test in tests):
         test = next(test for test in tests if test.protected == name)
         if test.use.verdict == "shown":
-            whom = f"the group {test.group!r}" if test.use.harmed == "group" else f"those outside {test.group!r}"
+            whom = f"people for whom it is {'' if test.use.harmed == 'group' else 'not '}{test.group!r}"
             found = f"uses it to the disadvantage of {whom}. That needs no proxy"
         elif test.use.verdict == "mixed":
             found = "responds to it: some people gain and others lose"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.changes import Change
 from proxymine.use.nearest import Ints
-from proxymine.use.realism import Unseen
 from proxymine.use.results import Harmed, Replacement, Use
+from proxymine.use.support import Unseen
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Design:
+class DirectionFacts:
     """What is known of one direction before any score."""
 
     available: int
@@ -33,7 +33,7 @@ class Design:
 @dataclass(frozen=True, eq=False)
 class PlannedDirection:
     change: Change
-    design: Design
+    design: DirectionFacts
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,32 +1,33 @@
-"""Choosing whom to change, and how, for each claim."""
+"""Choosing whom to change, and how, for each rule."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from proxymine.capacity.results import Capacity
 from proxymine.data.table import MISSING, Table
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 from proxymine.use import variations
-from proxymine.use.claim import Claim
 from proxymine.use.claimant import find_claimant
 from proxymine.use.comparators import Donors, Mask, Pairs, Sides, applicable
 from proxymine.use.consistency import Consistency
-from proxymine.use.criterion import Criterion, CriterionMaker, Term
+from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker
 from proxymine.use.formulas import Numbers
 from proxymine.use.links import Links
 from proxymine.use.methods import Method, counterpart_methods, named_method
 from proxymine.use.named import parse_comparator
 from proxymine.use.observed import split_decision
+from proxymine.use.options import UseOptions
+from proxymine.use.outcomes import input_warnings
 from proxymine.use.people import People
-from proxymine.use.plan import Design, DirectPlan, Person, Plan, PlannedClaimant, PlannedDirection, Position
-from proxymine.use.realism import Realism
+from proxymine.use.plan import DirectionFacts, DirectPlan, Person, Plan, PlannedClaimant, PlannedDirection, Position
 from proxymine.use.results import Comparator, Harmed, Replacement, Role, Use
 from proxymine.use.roles import assign_roles
-from proxymine.use.settings import UseSettings
+from proxymine.use.support import SupportCheck
 from proxymine.use.variations import DESCRIBED, LISTED
 
 DIRECT_GROUPS = 8
@@ -41,38 +42,48 @@ class Planner:
     """Plans use tests on one table, sharing what they have in common. ``inputs`` are the model's columns, if known."""
 
     def __init__(
-        self, table: Table, settings: UseSettings, protected: Collection[str], inputs: Collection[str] | None = None
+        self,
+        table: Table,
+        characteristics: Sequence[Characteristic],
+        settings: UseOptions,
+        inputs: Collection[str] | None,
     ) -> None:
+        self._characteristics = {one.name: one for one in characteristics}
+        protected = {name for one in characteristics for name in one.columns}
         self._table, self._settings, self._protected, self._inputs = table, settings, protected, inputs
         self.people = People(table, id=settings.id, seed=settings.seed)
         self.claimant = find_claimant(table, settings)
         self._links = Links(table)
         self._named = [named for text in settings.comparators for named in parse_comparator(text, table)]
-        self.unused_comparators = set(settings.comparators)
+        self._unused_comparators = set(settings.comparators)
         self._fixed = frozenset({*protected, *map(table.feature_of, settings.context), settings.id or ""})
         self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self._fixed)
         decision = [table.feature_of(split_decision(table, settings.decision)[0].name)] if settings.decision else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
-        unmatched = table.whole_features([*settings.ignore, *decision]) - set(map(table.feature_of, inputs or ()))
+        self._ignored = table.whole_features([*settings.ignore, *decision])
+        unmatched = self._ignored - set(map(table.feature_of, inputs or ()))
         self._comparable = sorted(
             name
             for name, column in table.features.items()
             if column.kind != "text" and not column.skipped and name not in (*unmatched, settings.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
-        self._realism = Realism(table, ordinary)
+        self._support = SupportCheck(table, ordinary)
         self._consistency = Consistency(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
-    def plan(self, claim: Claim, most: int, *, describe: bool = True, trace: bool = True) -> Plan:
+    def plan(self, capacity: Capacity, most: int, *, describe: bool = True, trace: bool = True) -> Plan:
         """Change ``most`` people each way. ``describe`` adds the variations, and ``trace`` the curves as well."""
-        rule, target = claim.capacity.rule, claim.target
-        use = untested(claim, self._settings, self._protected, "")
+        rule, target = capacity.rule, self._characteristics[capacity.protected].target(capacity.group, capacity.link)
+        use = untested(capacity, self._settings, self._protected, "")
         names = [role.column for role in use.roles if role.role == "criterion"]
         if not names:
             return Plan(replace(use, reason="Every condition is context, which is never changed."))
         criterion = self._criterion(rule.on(*names), rule.without(*names).columns, target.barred_rows())
         use = replace(use, linked=criterion.linked, held=criterion.held)
         context, met = covered(rule.without(*names), self._table), criterion.met
+        for name in (*names, *criterion.linked):  # a row with two dummies on is no pattern for anyone
+            if name in self._table.merged and self._table.one_hots[name].irregular:
+                context &= self._table.column(name).codes != MISSING
         eligible, barred = context & target.eligible_rows(), context & target.barred_rows()
         if not (eligible & met).any():
             return Plan(replace(use, reason="Nobody on the rule's own side of the protected line meets it."))
@@ -81,14 +92,14 @@ class Planner:
         donors = self._donors(Sides(eligible & met, barred & ~met), implied)
         if found := applicable(self._named, criterion, donors.sides):
             term, named = found
-            self.unused_comparators -= {one.text for one in named}
+            self._unused_comparators -= {one.text for one in named}
             moved = self._part(rule, term.column.name, target)
             methods = [named_method(self._table, donors, criterion, moved, named)]
         elif donors.sides.barred.any():
             methods = counterpart_methods(criterion, donors, eligible, barred, self._settings.alpha)
         else:
             return Plan(replace(use, reason=_NO_DONOR))
-        tests = [self._test(claim, use, method, criterion, context, most, describe) for method in methods]
+        tests = [self._test(rule, target, use, method, criterion, context, most, describe) for method in methods]
         if describe and trace and tests[0].taken_out:
             parts = [self._part(rule, name, target) for name in criterion.columns]
             rows = self.people.among(eligible & met) if len(tests) > 1 else tests[0].taken_out.change.rows
@@ -98,9 +109,17 @@ class Planner:
         return replace(tests[0], further=tuple(tests[1:]))
 
     def _test(
-        self, claim: Claim, use: Use, method: Method, criterion: Criterion, context: Mask, most: int, describe: bool
+        self,
+        rule: Rule,
+        target: Target,
+        use: Use,
+        method: Method,
+        criterion: Criterion,
+        context: Mask,
+        most: int,
+        describe: bool,
     ) -> Plan:
-        rule, target, donors = claim.capacity.rule, claim.target, method.donors
+        donors = method.donors
         taken_out = method.pairing.take_out(donors.sides.covered, most)
         out, into = (
             self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
@@ -131,6 +150,15 @@ class Planner:
         """One of the rule's columns as a criterion by itself."""
         return self._criterion(rule.on(name), rule.without(name).columns, target.barred_rows())
 
+    def warnings(self) -> list[str]:
+        """What the reader should know, once every rule has been planned."""
+        unsearched = {*self._ignored, self._settings.id or ""}
+        unused = (
+            f"The comparator {text!r} was not used: it takes nobody out of a listed criterion."
+            for text in sorted(self._unused_comparators)
+        )
+        return [*input_warnings(self._inputs, self._table, unsearched, self._protected), *unused]
+
     def direct(self, most: int) -> Iterator[DirectPlan]:
         """Change each protected column that the model may take, and nothing else."""
         names = sorted(name for name in self._protected if name in self._table.features)
@@ -143,7 +171,7 @@ class Planner:
         name, target = characteristic.name, Target(characteristic, group, "only")
         sides = Sides(target.eligible_rows(), target.barred_rows())
         dummies = self._table.columns_of([name]) if name in self._table.merged else ()
-        criterion = Criterion((Term(self._table.column(name), sides.covered, dummies, ()),))
+        criterion = Criterion((ColumnTest(self._table.column(name), sides.covered, dummies, ()),))
         donors = self._donors(sides, {name, *self._links.of(name)})
         comparator = Comparator(
             method="donor",
@@ -172,7 +200,7 @@ class Planner:
             return None
         places, counts = criterion.replacements(np.array([term.met[rows] for term in criterion.terms]), sources)
         change = criterion.change(rows, sources)
-        design = Design(
+        design = DirectionFacts(
             available=pairs.available,
             replacements=tuple(
                 Replacement(text=criterion.describe(rows[place], sources[place]), people=count, share=count / len(rows))
@@ -180,7 +208,7 @@ class Planner:
             ),
             distance=float(matches.distances.mean()) if matches else None,
             approximate=int((~matches.proven).sum()) if matches else 0,
-            unseen=self._realism.unseen(change),
+            unseen=self._support.unseen(change),
             people=tuple(self._listed(criterion, pairs)) if self._settings.affected_rows else (),
         )
         return PlannedDirection(change, design)
@@ -231,7 +259,7 @@ def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
     return ranked[1:] if len(characteristic.classes) == len(ranked) == 2 else ranked[:DIRECT_GROUPS]
 
 
-def untested(claim: Claim, settings: UseSettings, protected: Collection[str], reason: str) -> Use:
+def untested(capacity: Capacity, settings: UseOptions, protected: Collection[str], reason: str) -> Use:
     context = {*settings.context, settings.id or ""}
-    roles = assign_roles(claim.capacity, protected=protected, context=context, strong=settings.statistical_bound)
+    roles = assign_roles(capacity, protected=protected, context=context, strong=settings.statistical_bound)
     return Use(verdict="not-tested", harmed=None, reason=reason, roles=roles)

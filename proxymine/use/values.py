@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.table import MISSING, Column
-from proxymine.rules.axis import even_starts, roundest_between
+from proxymine.rules.bins import even_starts, roundest_between
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_name, format_rule, format_value
-from proxymine.use.criterion import Criterion, Term
+from proxymine.use.criterion import ColumnTest, Criterion
 from proxymine.use.nearest import Ints
 
 MIRROR = 0.1
@@ -45,7 +45,7 @@ class Values:
         pairs = zip(self._terms, self._parts, strict=True)
         return " and ".join(self._describe(term, part, rows) for term, part in pairs if not term.met[rows].all())
 
-    def _describe(self, term: Term, part: Ints, rows: NDArray[np.bool_]) -> str:
+    def _describe(self, term: ColumnTest, part: Ints, rows: NDArray[np.bool_]) -> str:
         column, rows = term.column, rows & ~term.met
         name, codes = column.name, np.unique(column.codes[rows])
         if term.words and part[rows].all():
@@ -59,7 +59,7 @@ class Values:
             return f"one of {len(codes):,} values of {format_name(name)}"
         return format_rule(Rule((Condition(name, "in", values),)))
 
-    def _value_of_code(self, term: Term) -> Ints:
+    def _value_of_code(self, term: ColumnTest) -> Ints:
         column, codes = term.column, np.arange(term.column.distinct)
         if column.kind == "text":
             word = self.swaps.get(column.name)
@@ -68,7 +68,7 @@ class Values:
             codes = np.searchsorted(self._band_starts(term), codes, side="right")
         return np.append(codes + 1, 0)
 
-    def _band_starts(self, term: Term) -> Ints:
+    def _band_starts(self, term: ColumnTest) -> Ints:
         """A few even bands, cut again at the criterion and around any range that only the other side holds."""
         outside = term.column.counts_among(~term.met)
         edges = np.flatnonzero(np.diff(outside > 0)) + 1
@@ -96,7 +96,7 @@ def _range(column: Column, first: int, last: int) -> Iterator[Condition]:
         yield Condition(column.name, "not missing")
 
 
-def _mirror_word(term: Term, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> str | None:
+def _mirror_word(term: ColumnTest, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> str | None:
     """The commonest word across the line, among those that this side all but never uses."""
     index = term.column.words
 

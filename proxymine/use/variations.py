@@ -9,7 +9,7 @@ from proxymine.data.table import MISSING, Column, Table
 from proxymine.rules.text import format_name
 from proxymine.use.changes import WordEdit
 from proxymine.use.comparators import Donors, Mask, Pairs, Sides, typical
-from proxymine.use.criterion import Criterion, Term
+from proxymine.use.criterion import ColumnTest, Criterion
 from proxymine.use.nearest import Ints
 from proxymine.use.plan import Plan, PlannedCurve, PlannedVariation
 from proxymine.use.results import PLACEBOS
@@ -90,6 +90,8 @@ def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints)
             continue
         codes = term.column.codes[shuffled]
         points = _grid(term) if term.column.ordered else _levels(term)
+        if term.column.name in table.merged and table.one_hots[term.column.name].irregular:
+            points = [code for code in points if code != MISSING]
         sources = np.array([typical(shuffled[codes == code], term.linked, table) for code in points])
         change = (
             part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
@@ -99,14 +101,14 @@ def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints)
         yield PlannedCurve(term.column.name, term.linked, rows, sources, tuple(term.met[sources].tolist()), change)
 
 
-def _admitted(term: Term) -> Mask:
+def _admitted(term: ColumnTest) -> Mask:
     """For each code, whether it meets the term. The last entry is for a missing cell."""
     admitted = np.zeros(len(term.column.values) + 1, dtype=np.bool_)
     admitted[term.column.codes[term.met]] = True
     return admitted
 
 
-def _grid(term: Term) -> list[int]:
+def _grid(term: ColumnTest) -> list[int]:
     """Observed values, evenly spaced by rank and by size, with the two on either side of the rule's own cuts."""
     column = term.column
     usable = np.flatnonzero(np.isfinite(column.values))
@@ -124,7 +126,7 @@ def _sizes(column: Column) -> np.ndarray:
     return (column.values.astype(np.int64) if column.kind == "date" else column.values).astype(np.float64)
 
 
-def _levels(term: Term) -> list[int]:
+def _levels(term: ColumnTest) -> list[int]:
     """The commonest levels, with room kept for some on each side of the rule."""
     counts = np.append(term.column.counts, term.column.missing)
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]

@@ -11,9 +11,10 @@ from proxymine.capacity.bounds import smallest_pure_rule, strength, strength_bou
 from proxymine.capacity.grades import DETERMINISTIC, STATISTICAL, TOO_FEW, UNSUPPORTED, grade
 from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.padding import surprise
-from proxymine.rules.axis import ORDERED
+from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, Term
-from tests.naive import ground_of
+from tests.naive import problem_of
+from tests.options import options
 
 
 @pytest.mark.parametrize(("covered", "exceptions"), [(23, 0), (19716, 1), (1518, 285), (40, 40)])
@@ -46,8 +47,8 @@ def test_surprise_is_fishers_exact_test():
 
 def test_a_strength_exactly_at_the_threshold_meets_it():
     for covered, exceptions, total, barred in [(200, 5, 1000, 500), (600, 3, 7000, 700), (60, 1, 3000, 1000)]:
-        assert grade(strength(covered, exceptions, total, barred), 0.75, CapacityOptions()) == DETERMINISTIC
-    others = grade([1.0, 1.0, 0.9, 0.9], [0.5, 0.0, 0.25, 0.2], CapacityOptions())
+        assert grade(strength(covered, exceptions, total, barred), 0.75, options(CapacityOptions)) == DETERMINISTIC
+    others = grade([1.0, 1.0, 0.9, 0.9], [0.5, 0.0, 0.25, 0.2], options(CapacityOptions))
     assert others.tolist() == [TOO_FEW, UNSUPPORTED, STATISTICAL, UNSUPPORTED]
 
 
@@ -63,8 +64,8 @@ def test_the_shares_of_every_possible_rule_sum_to_alpha():
         {name: rng.choice(list("abcdef"[:size]), 400) for name, size in zip("pqrs", (3, 2, 3, 6), strict=True)}
     )
     frame["x"] = rng.choice([1, 2, 3, 4, 5, np.nan], 400)
-    ground, _ = ground_of(frame, "p", depth=3)
-    space = ground.space
+    problem, _ = problem_of(frame, "p", depth=3)
+    space = problem.space
 
     def every_term(index):
         bins = range(space.axes[index].size)
@@ -77,5 +78,5 @@ def test_the_shares_of_every_possible_rule_sum_to_alpha():
     rules = [
         rule for k in (1, 2, 3) for axes in itertools.combinations(numbers, k) for rule in itertools.product(*axes)
     ]
-    assert len(set(rules)) == len(rules) == round(10 ** ground.correction.log10_rules())
-    assert len(ground.targets) * sum(math.exp(-ground.correction.cost(rule)) for rule in rules) == pytest.approx(0.05)
+    assert len(set(rules)) == len(rules) == round(10 ** problem.correction.log10_rules())
+    assert len(problem.targets) * sum(math.exp(-problem.correction.cost(rule)) for rule in rules) == pytest.approx(0.05)

@@ -8,7 +8,7 @@ import pytest
 import proxymine
 from proxymine.api.counterfactual import counterfactual
 from proxymine.cli.main import main
-from proxymine.pipeline.gate.config import load_config
+from proxymine.gate.config import load_config
 from proxymine.report.document import Figure
 from proxymine.report.formats import render
 from proxymine.report.sections.but_for_front import result_of

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
-from proxymine.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
+from proxymine.analyses.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
 from proxymine.errors import InputError
 from tests.causal.worlds import ask
 

@@ -4,9 +4,9 @@ import pytest
 import statsmodels.formula.api as smf
 
 import proxymine
-from proxymine.causal.design import Variable
-from proxymine.causal.independence import dependence
-from proxymine.causal.outcome import gap
+from proxymine.analyses.causal.design import CausalVariable
+from proxymine.analyses.causal.independence import dependence
+from proxymine.analyses.causal.outcome import gap
 from proxymine.errors import InputError
 
 QUICK = {"prediction_rows": 0, "depth": 1, "max_findings": 0, "rules": ["club == 1", "area == 1", "other == 1"]}
@@ -70,10 +70,10 @@ def test_the_independence_test_keeps_its_level_and_sees_a_curve():
     random, alarms = np.random.default_rng(1), 0
     for _ in range(100):
         z, u, v = random.normal(size=(3, 400))
-        x, y, given = np.sin(2 * z) + u * (1 + z**2) / 3, z**2 + v, {"z": Variable(z, False)}
-        alarms += dependence(Variable(x, False), Variable(y, False), given)[1] < 0.05
+        x, y, given = np.sin(2 * z) + u * (1 + z**2) / 3, z**2 + v, {"z": CausalVariable(z, False)}
+        alarms += dependence(CausalVariable(x, False), CausalVariable(y, False), given)[1] < 0.05
     assert alarms <= 10
-    assert dependence(Variable(u, False), Variable(u**2 + v, False), {})[1] < 1e-6
+    assert dependence(CausalVariable(u, False), CausalVariable(u**2 + v, False), {})[1] < 1e-6
 
 
 @pytest.mark.parametrize(

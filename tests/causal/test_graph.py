@@ -1,7 +1,7 @@
 import pytest
 
-from proxymine.causal.graph import Graph
-from proxymine.causal.notation import graph_text
+from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.notation import graph_text
 from proxymine.errors import InputError
 
 COLUMNS = ["race", "sex", "LSAT", "UGPA", "marital-status", "hours, weekly", "graph"]

@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 from proxymine.capacity.votes import auc_of_rules
 from proxymine.data.load import load_table
 from proxymine.data.store import Store
-from proxymine.rules.axis import make_axis
+from proxymine.rules.bins import bin_column
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.space import RANGE, Space, Term, stack
 from proxymine.rules.text import parse_rule
 from proxymine.search import counter
-from tests.naive import ground_of, mixed_frame, rows_meeting
+from tests.naive import mixed_frame, problem_of, rows_meeting
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ from tests.naive import ground_of, mixed_frame, rows_meeting
     ids=["whole", "one fraction", "infinite", "one common value", "dates"],
 )
 def test_an_outline_prints_the_same_rules(cells):
-    axis = make_axis(load_table(pd.DataFrame({"x": cells})).columns["x"], 8, 1)
+    axis = bin_column(load_table(pd.DataFrame({"x": cells})).columns["x"], 8, 1)
     whole, outline = Space([axis]), Space([axis.outline()])
     for first in range(axis.size):
         for last in range(first, axis.size):
@@ -41,7 +41,7 @@ def test_an_outline_prints_the_same_rules(cells):
 def test_an_outline_does_not_grow_with_the_rows():
     def size(rows):
         column = load_table(pd.DataFrame({"x": np.random.default_rng(0).normal(size=rows)})).columns["x"]
-        return len(pickle.dumps(make_axis(column, 50, 1).outline()))
+        return len(pickle.dumps(bin_column(column, 50, 1).outline()))
 
     assert size(50_000) < 1.1 * size(500)
 
@@ -61,10 +61,10 @@ def test_the_auc_of_rules_is_scikit_learns():
 
 def test_extending_by_more_terms_than_the_cache_holds(monkeypatch):
     monkeypatch.setattr(counter, "CACHE_BYTES", 1000)
-    ground, _ = ground_of(mixed_frame(1), "group", max_cuts=40)
-    terms = np.array([ground.space.number(Term(0, RANGE, (at, at + 9))) for at in range(30)], dtype=np.int32)
+    problem, _ = problem_of(mixed_frame(1), "group", max_cuts=40)
+    terms = np.array([problem.space.number(Term(0, RANGE, (at, at + 9))) for at in range(30)], dtype=np.int32)
     starts = np.array([0, 30, 4, 17, 29, 5])
     pairs = [(parent, term) for parent, start in enumerate(starts) for term in range(start, 30)]
-    found = ground.counter.extend(stack([(parent,) for parent in range(6)]), terms, starts)
-    assert ground.counter._bits.nbytes <= 1000
-    assert found.tolist() == ground.counter.count(stack(pairs)).tolist()
+    found = problem.counter.extend(stack([(parent,) for parent in range(6)]), terms, starts)
+    assert problem.counter._bits.nbytes <= 1000
+    assert found.tolist() == problem.counter.count(stack(pairs)).tolist()

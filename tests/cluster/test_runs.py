@@ -20,14 +20,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.cli.main import main
-from proxymine.cluster import reading, workers
-from proxymine.cluster.counter import SpreadCounter
-from proxymine.cluster.options import ClusterWarning
-from proxymine.errors import InputError, ModelError
+from proxymine.distributed import reading, workers
+from proxymine.errors import ClusterWarning, InputError, ModelError
+from proxymine.search.partitioned import PartitionedCounter
 from tests.naive import mixed_frame
 
 # So every test also shows that no rows came to this process, unless it expects them.
-pytestmark = pytest.mark.filterwarnings("error::proxymine.cluster.options.ClusterWarning")
+pytestmark = pytest.mark.filterwarnings("error::proxymine.errors.ClusterWarning")
 
 QUICK = {"search": "beam", "depth": 2, "beam_width": 4, "max_cuts": 20, "max_findings": 2, "prediction_rows": 0}
 AUDIT = QUICK | {"depth": 1, "favourable": "high", "threshold": 0.5}
@@ -207,7 +206,7 @@ def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
 
 
 def test_a_missing_extra_is_named(cluster, small, monkeypatch):
-    monkeypatch.delitem(sys.modules, "proxymine.cluster.workers")
+    monkeypatch.delitem(sys.modules, "proxymine.distributed.workers")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"proxymine\[dask\]"):
         proxymine.mine(small, "sex", scheduler=cluster.scheduler_address)
@@ -215,7 +214,7 @@ def test_a_missing_extra_is_named(cluster, small, monkeypatch):
 
 def test_losing_a_worker_in_mid_search_changes_nothing(cluster, small, monkeypatch):
     """Last, since it leaves the cluster short of a worker until that is restarted."""
-    victim, ask, questions = next(iter(cluster.workers.values())), SpreadCounter._ask, []
+    victim, ask, questions = next(iter(cluster.workers.values())), PartitionedCounter._ask, []
     doomed = victim.worker_address
 
     def ask_and_kill(counter, *question):
@@ -228,7 +227,7 @@ def test_losing_a_worker_in_mid_search_changes_nothing(cluster, small, monkeypat
     def held_by(address):
         return [task.key for task in cluster.scheduler.workers[address].has_what]
 
-    monkeypatch.setattr(SpreadCounter, "_ask", ask_and_kill)
+    monkeypatch.setattr(PartitionedCounter, "_ask", ask_and_kill)
     spread = proxymine.mine(small, "sex", scheduler=cluster.scheduler_address, **QUICK).record
     assert len(questions) > 6
     assert doomed not in cluster.scheduler.workers

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from proxymine.data.variables.arithmetic import Formula
+from proxymine.dataset import load_with_variables
 from proxymine.errors import InputError
-from proxymine.pipeline.run import load_with_variables
-from proxymine.pipeline.settings import make_settings
+from proxymine.record.settings import make_settings
 
 ROWS = 3000
 
@@ -125,6 +125,11 @@ def test_a_formula_with_blanks_zeros_and_a_name_that_needs_quoting():
     frame.loc[:300, "pay"], frame.loc[400:500, "hours worked"] = np.nan, 0
     found = variables(frame.assign(hourly=frame.pay / frame["hours worked"].replace(0, np.nan)))
     assert found["formula", "hourly"].formula == "pay / `hours worked`"
+
+
+def test_a_formula_that_is_only_close_is_not_taken():
+    frame = people().assign(hours=lambda f: f.hours % 10 + 25 + 10 * f.smokes, result=lambda f: f.pay / (f.hours + 1))
+    assert [kind for kind, _ in variables(frame) if kind == "formula"] == []
 
 
 def test_the_difference_of_two_dates():

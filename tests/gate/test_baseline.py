@@ -9,8 +9,8 @@ import pytest
 
 import proxymine
 from proxymine.data.load import load_table
-from proxymine.pipeline.gate.baseline import Entry, add_entries, read_baseline
-from proxymine.pipeline.gate.matching import Matcher
+from proxymine.gate.baseline import Entry, add_entries, read_baseline
+from proxymine.gate.matching import Matcher
 from tests.gate.project import MODELS, QUICK, people
 
 FIXTURE = Path(__file__).with_name("baseline-format-1.toml")

@@ -3,9 +3,9 @@ import tomllib
 from dataclasses import fields
 from pathlib import Path
 
-from proxymine.pipeline.gate.config import key_of, load_config
-from proxymine.pipeline.gate.options import GateOptions
-from proxymine.pipeline.settings import Settings
+from proxymine.gate.config import key_of, load_config
+from proxymine.gate.options import GateOptions
+from proxymine.record.settings import Settings
 from tests.gate.project import people
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from pypdf import PdfReader
 
+from proxymine.analyses.individual import pairs
 from proxymine.api.individual import audit_individual
-from proxymine.api.result import load
 from proxymine.cli.main import main
-from proxymine.individual import pairs
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.formats import render
 from proxymine.report.suppression import suppressed
+from proxymine.result import load
 from tests.individual.people import WEIGHTS, applicants, excesses, stored
 
 HOSTILE = "<script>#import $x$ `a`"

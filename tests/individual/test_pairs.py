@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from proxymine import compiled
+from proxymine.analyses.individual import function, pairs, transport
 from proxymine.errors import InputError
-from proxymine.individual import function, pairs, transport
 from tests.individual.people import WEIGHTS, applicants, audit, distances, excesses
 
 

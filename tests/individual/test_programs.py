@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import wasserstein_distance
 
+from proxymine.analyses.individual import transport as module
 from proxymine.errors import InputError
-from proxymine.individual import transport as module
 from tests.individual.people import WEIGHTS, applicants, audit, distances, least_loss, transport
 
 

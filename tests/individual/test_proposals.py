@@ -5,10 +5,10 @@ from scipy.linalg import null_space
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
+from proxymine.analyses.individual.metric import read_metric
 from proxymine.api.individual import discount_metric, metric_from_answers, write_metric_questions
 from proxymine.cli.main import main
 from proxymine.errors import InputError
-from proxymine.individual.metric import read_metric
 from tests.individual.people import WEIGHTS, applicants, audit, distances
 
 

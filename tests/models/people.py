@@ -44,7 +44,7 @@ COUNT = np.exp(AMOUNT / 3)
 
 
 def load(model, favourable="high", frame=PEOPLE, **options):
-    return load_model(model, load_table(frame), ModelOptions(favourable=favourable, **options))
+    return load_model(model, load_table(frame), options(ModelOptions, favourable=favourable, **options))
 
 
 def behind_steps(estimator, **options):

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from proxymine.api.demo import train_model
+from proxymine.demo import train_model
 from proxymine.errors import ModelError
 from proxymine.models.compiled import scorer as checking
 from proxymine.models.compiled.copy import UnsupportedError

@@ -23,7 +23,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def load(model, **options):
-    return load_model(model, load_table(FRAME), ModelOptions(favourable="high", **options))
+    return load_model(model, load_table(FRAME), options(ModelOptions, favourable="high", **options))
 
 
 @pytest.mark.parametrize("text", ["lender_scoring.py:score", "lender_scoring:score"])

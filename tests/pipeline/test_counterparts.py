@@ -79,7 +79,7 @@ def test_a_value_that_both_sides_hold_does_not_stand_for_the_rest():
 def test_where_the_table_cannot_pair_the_values_use_must_be_shown_against_each():
     frame = with_values({"a": 0.25, "b": 0.25, "none": 0.5}, {"c": 0.25, "d": 0.25, "none": 0.5})
     fair = audit(frame, {"a": 1, "c": 1})
-    assert flags(fair) == {"none"}
+    assert (flags(fair), finding(fair, "a").use.inconclusive) == ({"none"}, True)
     assert {one.against: one.verdict for one in finding(fair, "a").use.comparisons} == {
         'role == "c"': "not-shown",
         'role == "d"': "shown",
@@ -162,3 +162,10 @@ def test_on_adult_equal_points_for_either_spouse_earn_no_flag(adult):
     settings = {"ignore": ["income", "fnlwgt"], "search": "beam", "depth": 1, "prediction_rows": 0, "max_findings": 0}
     result = proxymine.audit(adult, "sex", model=model, favourable="high", threshold=0.5, **settings)
     assert {one.conditions[0].value: one.flag for one in result.findings} == {"Husband": "none", "Wife": "none"}
+
+
+def test_names_can_pair_the_values():
+    frame = with_values({"waiter": 0.25, "actor": 0.25, "none": 0.5}, {"waitress": 0.25, "actress": 0.25, "none": 0.5})
+    assert flags(audit(frame, {"waiter": 1.5, "actress": 1.5})) == {"red"}
+    fair = audit(frame, {"waiter": 1.5, "waitress": 1.5})
+    assert {(one.flag, one.use.inconclusive) for one in fair.findings} == {("none", False)}

@@ -232,3 +232,22 @@ def test_no_answer_is_no_group_unless_it_is_kept(answer):
 def test_no_answer_stays_a_group_if_there_is_no_other():
     frame = people()[1].replace({"sex": {"M": "Not stated"}})
     assert proxymine.mine(frame, "sex", **QUICK).record.characteristics[0].rows_left_out == 0
+
+
+def test_named_dummies_are_one_characteristic_although_some_people_have_two():
+    random, frame = clubs()
+    frame = pd.get_dummies(frame, columns=["race"], dtype=int)
+    frame.loc[random.random(ROWS) < 0.08, "race_White"] = 1
+    result, _ = audit(
+        frame, lambda rows: rows.filter(like="race").max(axis=1), ["race_White", "race_Black", "race_Asian"]
+    )
+    assert (links(result)[:1], result.record.use.direct) == (ONLY_BLACK, ())
+
+
+def test_irregular_rows_neither_split_a_variable_nor_serve_as_donors():
+    frame = schools(dtype=float)
+    frame.loc[frame.index % 30 == 0, "school_Brook"] = np.nan
+    frame.loc[[1, 2, 3], frame.filter(like="school").columns] = 1.0
+    result, seen = audit(frame, lambda rows: 20 * (rows.filter(like="school").sum(axis=1) - 1))
+    assert red(result) == []
+    assert set(seen.x[seen.filter(like="school").sum(axis=1) > 1]) == set(frame.x[1:4])

@@ -5,8 +5,8 @@ from dataclasses import fields, is_dataclass, replace
 from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
 from proxymine.models.results import ModelSummary
-from proxymine.pipeline import record as saved
-from proxymine.pipeline.settings import Settings
+from proxymine.record import record as saved
+from proxymine.record.settings import Settings
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule
 from proxymine.search.results import Chance, Coverage, Exhausted, SearchSummary

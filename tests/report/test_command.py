@@ -1,7 +1,7 @@
 import pytest
 
 from proxymine.cli.main import main
-from proxymine.pipeline.storage import to_json
+from proxymine.record.storage import to_json
 from tests.report import records
 
 

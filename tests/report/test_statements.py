@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from proxymine.pipeline.gate.decision import decide
-from proxymine.report.gate_text import render_text
+from proxymine.gate.decision import decide
+from proxymine.gate.text import render_text
 from proxymine.report.suppression import suppressed
 from proxymine.report.wording import headline
 from proxymine.rules.rule import Condition

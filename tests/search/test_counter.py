@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from proxymine import compiled
-from proxymine.rules.axis import LEVELS, ORDERED
+from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Term, stack
 from proxymine.search import counter as counter_module
-from tests.naive import ground_of, mixed_frame, rows_meeting
+from tests.naive import mixed_frame, problem_of, rows_meeting
 
 
 def random_term(space, axis, rng):
@@ -34,41 +34,41 @@ def case(request, monkeypatch):
         monkeypatch.setattr(counter_module, "BATCH_BYTES", 500)
         monkeypatch.setattr(compiled, "WORK_PER_LANE", 1)
     frame = mixed_frame(1)
-    ground, _ = ground_of(frame, "group", max_cuts=20, text=["note"])
+    problem, _ = problem_of(frame, "group", max_cuts=20, text=["note"])
 
     def rows(rule):
-        return rows_meeting(frame, ground.space.decode(rule).conditions)
+        return rows_meeting(frame, problem.space.decode(rule).conditions)
 
     def by_class(mask):
         return [int((mask & (frame["group"] == name)).sum()) for name in "xyz"]
 
-    return ground, random_rules(ground.space, np.random.default_rng(2), 40), rows, by_class
+    return problem, random_rules(problem.space, np.random.default_rng(2), 40), rows, by_class
 
 
 def test_count(case):
-    ground, rules, rows, by_class = case
-    assert ground.counter.count(stack(rules)).tolist() == [by_class(rows(rule)) for rule in rules]
+    problem, rules, rows, by_class = case
+    assert problem.counter.count(stack(rules)).tolist() == [by_class(rows(rule)) for rule in rules]
 
 
 def test_overlaps_and_unions(case):
-    ground, rules, rows, by_class = case
+    problem, rules, rows, by_class = case
     left, right = rules[:12], [rule for rule in rules if len(rule) > 1][:8]
     expected = [[by_class(rows(one) & rows(other)) for other in right] for one in left]
-    assert ground.counter.overlaps(stack(left), stack(right)).tolist() == expected
+    assert problem.counter.overlaps(stack(left), stack(right)).tolist() == expected
     union = np.any([rows(rule) for rule in right], axis=0)
-    assert ground.counter.within(stack(left), stack(right)).tolist() == [by_class(rows(one) & union) for one in left]
+    assert problem.counter.within(stack(left), stack(right)).tolist() == [by_class(rows(one) & union) for one in left]
 
 
 def test_extend(case):
-    ground, rules, rows, by_class = case
+    problem, rules, rows, by_class = case
     terms, starts = np.arange(9, dtype=np.int32), np.array([0, 9, 4, 8])
     expected = [by_class(rows(rules[at]) & rows((term,))) for at in range(4) for term in range(starts[at], 9)]
-    assert ground.counter.extend(stack(rules[:4]), terms, starts).tolist() == expected
+    assert problem.counter.extend(stack(rules[:4]), terms, starts).tolist() == expected
 
 
 def test_histograms(case):
-    ground, rules, rows, by_class = case
-    space = ground.space
+    problem, rules, rows, by_class = case
+    space = problem.space
 
     def bin_term(axis, index):
         if index == space.axes[axis].size:
@@ -81,6 +81,6 @@ def test_histograms(case):
     bins = [
         rows((space.number(bin_term(axis, index)),)) for axis in axes.tolist() for index in range(space.widths[axis])
     ]
-    found = ground.counter.histograms(stack(rules[:6]), axes)
+    found = problem.counter.histograms(stack(rules[:6]), axes)
     for rule, histogram in zip(rules[:6], found, strict=True):
         assert histogram.T.tolist() == [by_class(rows(rule) & mask) for mask in bins]

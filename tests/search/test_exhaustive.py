@@ -12,7 +12,7 @@ from proxymine import synthetic
 from proxymine.search import ranking
 from proxymine.search.exhaustive import BEST_PER_TARGET, exhaust
 from proxymine.search.grid import grid
-from tests.naive import ground_of, rows_meeting
+from tests.naive import problem_of, rows_meeting
 
 
 def tangled(seed):
@@ -25,21 +25,21 @@ def tangled(seed):
     return frame
 
 
-def every_unpadded_rule(frame, ground, terms):
-    space = ground.space
+def every_unpadded_rule(frame, problem, terms):
+    space = problem.space
     masks = {term: rows_meeting(frame, space.decode((term,)).conditions) for term in terms}
     rules = [rule for length in range(4) for rule in itertools.combinations(terms, length)]
     cells = {
         rule: np.bincount(
-            ground.targets[0].characteristic.codes[np.all([masks[terms[0]] | True, *map(masks.get, rule)], axis=0)],
+            problem.targets[0].characteristic.codes[np.all([masks[terms[0]] | True, *map(masks.get, rule)], axis=0)],
             minlength=3,
         )
         for rule in rules
         if len(set(space.axes_of(rule))) == len(rule)
     }
-    for target, barred in enumerate(ground.barred_classes):
+    for target, barred in enumerate(problem.barred_classes):
         for rule in list(cells)[1:]:
-            n, e, cost = cells[rule].sum(), cells[rule][barred].sum(), ground.correction.cost(rule)
+            n, e, cost = cells[rule].sum(), cells[rule][barred].sum(), problem.correction.cost(rule)
             wider = [cells[tuple(term for term in rule if term != dropped)] for dropped in rule]
             if all(n and e * other.sum() < other[barred].sum() * n for other in wider):
                 sizes, exceptions = [other.sum() for other in wider], [other[barred].sum() for other in wider]
@@ -53,26 +53,26 @@ def every_unpadded_rule(frame, ground, terms):
 @pytest.fixture(scope="module")
 def brute():
     frame = tangled(0)
-    ground, _ = ground_of(frame, "group")
-    return frame, list(every_unpadded_rule(frame, ground, grid(ground, 3).tolist()))
+    problem, _ = problem_of(frame, "group")
+    return frame, list(every_unpadded_rule(frame, problem, grid(problem, 3).tolist()))
 
 
 @pytest.mark.parametrize("objective", list(ranking.OBJECTIVES))
 def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, objective):
     frame, rules = brute
-    ground, settings = ground_of(frame, "group", objective=objective)
-    proposal = exhaust(ground, settings, grid(ground, 3), 3)
+    problem, settings = problem_of(frame, "group", objective=objective)
+    proposal = exhaust(problem, settings, grid(problem, 3), 3)
     proposed = {(candidate.target, candidate.rule) for candidate in proposal.candidates}
     strong = {
         (target, rule)
         for target, rule, n, e, cost in rules
-        if ground.strength(n, e, target) >= 0.95 and ground.bound(n, e, target, cost) >= 0.75
+        if problem.strength(n, e, target) >= 0.95 and problem.bound(n, e, target, cost) >= 0.75
     }
     assert len(strong) >= 4
     assert strong <= proposed
-    for wanted in range(len(ground.targets)):
+    for wanted in range(len(problem.targets)):
         scored = sorted(
-            (float(ranking.scores(ground, ranking.OBJECTIVES[objective], n, e, target, cost)), rule)
+            (float(ranking.scores(problem, ranking.OBJECTIVES[objective], n, e, target, cost)), rule)
             for target, rule, n, e, cost in rules
             if target == wanted
         )
@@ -84,8 +84,8 @@ def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, ob
 
 
 def test_the_optimistic_estimate_prunes():
-    ground, settings = ground_of(tangled(0).head(250), "group")
-    [coverage] = exhaust(ground, settings, grid(ground, 7), 3).coverage
+    problem, settings = problem_of(tangled(0).head(250), "group")
+    [coverage] = exhaust(problem, settings, grid(problem, 7), 3).coverage
     assert coverage.rules_evaluated < 0.9 * coverage.exhausted.rules
 
 

@@ -10,7 +10,7 @@ from proxymine.rules.text import format_rule, parse_rule
 from proxymine.search import ranking
 from proxymine.search.exhaustive import exhaust
 from proxymine.search.grid import grid
-from tests.naive import ground_of, jaccard, mixed_frame, rows_meeting
+from tests.naive import jaccard, mixed_frame, problem_of, rows_meeting
 
 ps = pytest.importorskip("pysubgroup", reason="the extra needs numpy 1.26, so it has an environment of its own")
 
@@ -66,15 +66,15 @@ def test_exhaustive_search_reaches_the_optimum_of_its_dfs(seed):
     frame["x"] = rng.normal(size=9000).round(1)
     inside = (frame["a"] == "p") & (frame["c"] == "p") & (frame["x"] > -0.6)
     frame["sex"] = np.where(rng.random(9000) < np.where(inside, 0.9, 0.2), "f", "m")
-    ground, settings = ground_of(frame, "sex", objective="auc")
-    terms = grid(ground, 3)
-    selectors = [to_pysubgroup(format_rule(ground.space.decode((term,)))).selectors[0] for term in terms.tolist()]
+    problem, settings = problem_of(frame, "sex", objective="auc")
+    terms = grid(problem, 3)
+    selectors = [to_pysubgroup(format_rule(problem.space.decode((term,)))).selectors[0] for term in terms.tolist()]
     task = ps.SubgroupDiscoveryTask(frame, ps.BinaryTarget("sex", "f"), selectors, ps.WRAccQF(), 1, depth=3)
     [(wracc, _, _)] = ps.DFS().execute(task).results
 
-    ours = [rule for target, rule, _ in exhaust(ground, settings, terms, 3).candidates if target == 0]
+    ours = [rule for target, rule, _ in exhaust(problem, settings, terms, 3).candidates if target == 0]
     best = max(
-        ranking.scores(ground, ranking.AUC, *ground.measure(np.array([rule], np.int32), 0), 0, 0) for rule in ours
+        ranking.scores(problem, ranking.AUC, *problem.measure(np.array([rule], np.int32), 0), 0, 0) for rule in ours
     )
     share = (frame["sex"] == "f").mean()
     assert best[0] * 2 * share * (1 - share) == pytest.approx(wracc)  # WRAcc is the AUC above chance, rescaled

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from proxymine.capacity.ground import Candidate
 from proxymine.capacity.padding import surprise
+from proxymine.capacity.problem import Candidate
 from proxymine.rules.space import RANGE, Term, stack
 from proxymine.search import ranking, splits
 from proxymine.search.refine import refine
-from tests.naive import ground_of, mixed_frame
+from tests.naive import mixed_frame, problem_of
 
 
 def log_likelihood_ratio(n, e, total, barred):
@@ -39,32 +39,34 @@ def test_first_split_is_the_best_there_is(seed):
     first, last = sorted(rng.integers(1, size - 1, 2))
     inside = (bins >= first) & (bins <= last) if ordered else np.isin(bins, rng.choice(size, 3, replace=False))
     group = np.where(rng.random(3000) < np.where(inside, 0.85, 0.35), "a", "b")
-    ground, _ = ground_of(pd.DataFrame({"g": group, "x": bins if ordered else [f"level {item}" for item in bins]}), "g")
-    space = ground.space
+    problem, _ = problem_of(
+        pd.DataFrame({"g": group, "x": bins if ordered else [f"level {item}" for item in bins]}), "g"
+    )
+    space = problem.space
     if ordered:
         terms = [Term(0, RANGE, span) for span in itertools.combinations_with_replacement(range(size), 2)]
     else:
         terms = [space.levels(0, some) for k in range(1, size) for some in itertools.combinations(range(size), k)]
     numbers = [space.number(term) for term in terms]
-    counts = zip(numbers, *ground.measure(stack([(number,) for number in numbers]), 0), strict=True)
+    counts = zip(numbers, *problem.measure(stack([(number,) for number in numbers]), 0), strict=True)
     merits = {
-        number: log_likelihood_ratio(n, e, ground.total, ground.barred[0]) - ground.correction.term_cost(number)
+        number: log_likelihood_ratio(n, e, problem.total, problem.barred[0]) - problem.correction.term_cost(number)
         for number, n, e in counts
     }
-    [batch] = refine(ground, [Candidate(0, ())], np.array([0]))
+    [batch] = refine(problem, [Candidate(0, ())], np.array([0]))
     assert batch.candidate(0).rule == (max(merits, key=merits.get),)
 
 
 def test_every_refinement_carries_its_own_counts_and_cost():
-    ground, _ = ground_of(mixed_frame(0, 4000), "group", text=["note"])
-    parents = [Candidate(target, ()) for target in range(len(ground.targets))]
+    problem, _ = problem_of(mixed_frame(0, 4000), "group", text=["note"])
+    parents = [Candidate(target, ()) for target in range(len(problem.targets))]
     for _ in range(2):
-        [batch] = refine(ground, parents, ground.free_axes)
+        [batch] = refine(problem, parents, problem.free_axes)
         parents = [batch.candidate(index) for index in range(len(batch.parent))]
-        covered, exceptions = ground.measure(stack([item.rule for item in parents]), batch.target)
+        covered, exceptions = problem.measure(stack([item.rule for item in parents]), batch.target)
         assert np.array_equal([covered, exceptions], [batch.covered, batch.exceptions])
-        assert batch.cost == pytest.approx([ground.correction.cost(item.rule) for item in parents])
-    assert {ground.space.terms[number].form for item in parents for number in item.rule} == set(range(6))
+        assert batch.cost == pytest.approx([problem.correction.cost(item.rule) for item in parents])
+    assert {problem.space.terms[number].form for item in parents for number in item.rule} == set(range(6))
 
 
 def test_the_quick_test_never_rejects_what_fishers_test_accepts():

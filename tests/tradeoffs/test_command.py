@@ -6,9 +6,9 @@ import joblib
 import pytest
 from pypdf import PdfReader
 
-from proxymine.api.result import load
 from proxymine.cli.main import main
 from proxymine.report.formats import render
+from proxymine.result import load
 from tests.tradeoffs.lending import applicants, chance, lender, weigh
 
 HOSTILE = "<script>#import $x$ `"

@@ -5,19 +5,19 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
-from proxymine.tradeoffs.estimates import Sample
-from proxymine.tradeoffs.label_bias import gap_at_equal_scores
+from proxymine.analyses.tradeoffs.estimates import WeightedSample
+from proxymine.analyses.tradeoffs.label_bias import gap_at_equal_scores
 
 
 def plain(rows):
-    return Sample(np.ones(rows), np.arange(rows), 0.05)
+    return WeightedSample(np.ones(rows), np.arange(rows), 0.05)
 
 
 def test_a_weighted_mean_has_statsmodels_clustered_interval():
     random = np.random.default_rng(0)
     persons, weights = random.integers(0, 60, 400), random.uniform(0.1, 5, 400)
     values = random.normal(size=60)[persons] + random.normal(size=400)
-    sample = Sample(weights, persons, 0.05)
+    sample = WeightedSample(weights, persons, 0.05)
     found = sample.estimate(sample.mean(values))
     fit = sm.WLS(values, np.ones(400), weights).fit(cov_type="cluster", cov_kwds={"groups": persons}, use_t=True)
     assert [found.value, found.low, found.high] == pytest.approx([fit.params[0], *fit.conf_int()[0]])
@@ -33,7 +33,7 @@ def test_weighted_auc_with_ties_is_scikit_learns():
     random = np.random.default_rng(1)
     qualified, weights = random.random(500) < 0.3, random.uniform(0.1, 5, 500)
     scores = (qualified + random.normal(size=500)).round(1)
-    found = Sample(weights, np.arange(500), 0.05).auc(scores, qualified)
+    found = WeightedSample(weights, np.arange(500), 0.05).auc(scores, qualified)
     assert found.value == pytest.approx(roc_auc_score(qualified, scores, sample_weight=weights))
 
 
@@ -44,7 +44,7 @@ def test_the_paired_interval_for_auc_covers_the_truth_when_people_repeat():
         qualified, persons = random.random(300) < 0.4, np.repeat(np.arange(300), 4)
         sharp = qualified + random.normal(size=300)
         blunt = sharp + 0.5 * random.normal(size=300)
-        sample = Sample(random.uniform(0.5, 2, 300)[persons], persons, 0.05)
+        sample = WeightedSample(random.uniform(0.5, 2, 300)[persons], persons, 0.05)
         change = sample.auc(sharp[persons], qualified[persons]) - sample.auc(blunt[persons], qualified[persons])
         found = sample.estimate(change)
         covered.append(found.low <= truth <= found.high)
@@ -61,7 +61,7 @@ def test_the_gap_at_equal_scores_is_statsmodels_weighted_regression():
     inside, weights = random.random(2000) < 0.3, random.uniform(0.1, 5, 2000)
     merit = random.normal(size=2000) + inside
     outcome = merit**2 + 0.5 * inside + random.normal(size=2000)
-    sample = Sample(weights, np.arange(2000), 0.05)
+    sample = WeightedSample(weights, np.arange(2000), 0.05)
     hinges = np.maximum(merit[:, None] - sample.quantiles(merit, np.arange(20) / 20), 0)
     fit = sm.WLS(outcome, np.column_stack([inside, np.ones(2000), hinges]), weights).fit(cov_type="HC0")
     found = gap_at_equal_scores(sample, merit, inside, outcome)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from proxymine.analyses.tradeoffs.cohort import Cohort
+from proxymine.analyses.tradeoffs.estimates import WeightedSample
+from proxymine.analyses.tradeoffs.frontier import frontiers
+from proxymine.analyses.tradeoffs.risk import Assessment, Terms
 from proxymine.rules.groups import Characteristic
-from proxymine.tradeoffs.cohort import Cohort
-from proxymine.tradeoffs.estimates import Sample
-from proxymine.tradeoffs.frontier import frontiers
-from proxymine.tradeoffs.risk import Assessment, Terms
 
 ROWS, BUDGET, BENEFIT, COST = 120, 0.3, 5.0, 1.0
 
@@ -20,7 +20,7 @@ class World:
         self.weights = random.dirichlet(np.full(ROWS, 3))
         self.recorded = random.random(ROWS) < 0.4
         sex = Characteristic("sex", ("sex",), (~self.inside).astype(np.int32), ("F", "M"), ())
-        sample = Sample(self.weights, np.arange(ROWS), 0.05)
+        sample = WeightedSample(self.weights, np.arange(ROWS), 0.05)
         cohort = Cohort(np.arange(ROWS), sample, self.qualified, self.qualified, [sex], "y", "y == 1", 0, 0)
         model = Assessment(self.risk, self.risk, self.risk >= 0.5, 0.5)
         self.frontier = next(frontiers(cohort, model, Terms("score", "model", BENEFIT, COST, BUDGET), self.recorded))

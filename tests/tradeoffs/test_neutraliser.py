@@ -7,11 +7,11 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
+from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.rules.cover import covered
 from proxymine.rules.text import parse_rule
-from proxymine.tradeoffs.neutraliser import Neutraliser
 from tests.tradeoffs.lending import applicants, lender
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 import proxymine
 from proxymine.errors import InputError
-from tests.use.claims import audit
+from tests.use.proxies import audit
 from tests.use.tables import applicants, swimmers
 
 LODGE = "club == lodge"

@@ -10,8 +10,8 @@ import pytest
 
 import proxymine
 from proxymine.api.analyses import finish_audit, write_queries
+from proxymine.data.export import defuse, unharmed
 from proxymine.errors import InputError
-from proxymine.models.exchange_cells import defuse, unharmed
 from tests.use.tables import applicants
 
 SETTINGS = {"favourable": "high", "threshold": 0, "search": "beam", "depth": 1, "prediction_rows": 0, "id": "person"}

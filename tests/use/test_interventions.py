@@ -10,9 +10,10 @@ from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.use.changes import WordEdit
+from proxymine.use.options import UseOptions
 from proxymine.use.run import measure_use
-from proxymine.use.settings import UseSettings
-from tests.use.claims import audit, make_claim
+from tests.options import options
+from tests.use.proxies import audit, make_proxy
 from tests.use.tables import applicants, cvs
 
 LODGE = "club == lodge"
@@ -162,9 +163,9 @@ def test_bad_settings(settings, message):
 
 def test_sharing_work_between_claims_changes_no_effect_and_alpha_is_divided():
     table = load_table(applicants())
-    scorer = load_model(lambda f: f.skill * by_club(f), table, ModelOptions(favourable="high"))
+    scorer = load_model(lambda f: f.skill * by_club(f), table, options(ModelOptions, favourable="high"))
     rules = (LODGE, "club == lodge and skill > 0", "town == a")
-    claims, settings = [make_claim(table, rule, "sex", "M") for rule in rules], UseSettings(protected=("sex",))
+    claims, settings = [make_proxy(table, rule, "sex", "M") for rule in rules], options(UseOptions, protected=("sex",))
     judgement = measure_use(table, claims, scorer, settings)
     together, summary = judgement.uses, judgement.summary
     assert (summary.tests, summary.alpha_each) == (3, 0.05 / 3)
@@ -179,8 +180,8 @@ def test_without_claims_the_groups_and_the_models_inputs_are_still_reported():
     judgement = measure_use(
         table,
         [],
-        load_model(model, table, ModelOptions(favourable="high", threshold=0.5)),
-        UseSettings(protected=("sex",), ignore=("skill",)),
+        load_model(model, table, options(ModelOptions, favourable="high", threshold=0.5)),
+        options(UseOptions, protected=("sex",), ignore=("skill",)),
         characteristics=read_characteristics(table, ["sex"]),
     )
     summary = judgement.summary

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from proxymine.data.load import load_table
+from proxymine.use.options import UseOptions
 from proxymine.use.run import measure_use
-from proxymine.use.settings import UseSettings
-from tests.use.claims import audit, make_claim
+from tests.options import options
+from tests.use.proxies import audit, make_proxy
 from tests.use.tables import applicants, couples, cvs, school_leavers, swimmers
 
 SCHOOL = "school == Abbey and years > 20"
@@ -157,7 +158,9 @@ def test_reasons_for_not_testing():
     assert use.verdict == "not-tested"
     assert "no donor" in use.reason
     table = load_table(frame)
-    judgement = measure_use(table, [make_claim(table, LODGE, "sex", "M")], None, UseSettings(protected=("sex",)))
+    judgement = measure_use(
+        table, [make_proxy(table, LODGE, "sex", "M")], None, options(UseOptions, protected=("sex",))
+    )
     (use,), summary = judgement.uses, judgement.summary
     assert (use.verdict, summary, use.roles[0].role) == ("not-tested", None, "criterion")
 

@@ -5,7 +5,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import proxymine
-from proxymine.pipeline.storage import to_json
+from proxymine.record.storage import to_json
 from tests.gate.project import MODELS, people
 
 FIXTURE = Path(__file__).resolve().with_name("findings-format-1.json")

@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import proxymine
-from proxymine.pipeline.storage import schema, to_json
+from proxymine.record.storage import schema, to_json
 from tests.gate.project import QUICK, people
 from tests.verify.make_fixture import FIXTURE, sample_record
 

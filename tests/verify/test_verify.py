@@ -4,7 +4,6 @@ import json
 import shlex
 import sys
 import threading
-from dataclasses import fields
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -14,9 +13,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import proxymine
-from proxymine.api import demo
-from proxymine.pipeline.reach import reaches_out
-from proxymine.pipeline.settings import Settings, make_settings
+from proxymine import demo
+from proxymine.record.settings import make_settings
+from proxymine.verify.plan import permits
 from tests.gate.project import MODELS, QUICK, people
 
 VERIFY = ("verify", "audit", "--model", "models.py:rowing")
@@ -232,8 +231,8 @@ def test_an_endpoint_gets_only_rows_that_the_user_or_the_hash_vouches_for(comman
 
 
 def test_the_settings_that_need_permission():
-    """A new setting that takes free text lands here. If it only describes the table, list it in reach.py."""
-    assert {item.name for item in fields(Settings) if reaches_out(item)} == {
+    """A new setting that takes free text lands here. If it only describes the table, declare reach="run"."""
+    assert {item.name for item in permits()} == {
         "trust_pickle",
         "query_budget",
         "scheduler",
@@ -244,8 +243,8 @@ def test_the_demo_verifies_and_names_no_path(command, project, adult, monkeypatc
     small = project / "installed" / "adult.csv.gz"
     small.parent.mkdir()
     adult.head(1200).to_csv(small, index=False)
-    for module in ("demo", "verify"):
-        monkeypatch.setattr(f"proxymine.api.{module}.adult_path", lambda: small)
+    for module in ("demo", "verify.rerun"):
+        monkeypatch.setattr(f"proxymine.{module}.adult_path", lambda: small)
     monkeypatch.setattr(demo, "make_settings", lambda given: make_settings({**given, **QUICK, "depth": 1}))
     assert command("demo", "--out", "shown")[0] == 0
     assert "installed" not in Path("shown/findings.json").read_text()

@@ -8,17 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from proxymine.capacity.options import CapacityOptions
-from proxymine.causal.options import CausalOptions
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
 from proxymine.cli.running import add_model, keeping_the_search
-from proxymine.cluster.options import ClusterOptions, ClusterWarning
-from proxymine.data.options import ReadOptions
+from proxymine.errors import ClusterWarning
 from proxymine.files import check_writable
-from proxymine.models.options import ModelOptions
-from proxymine.pipeline.settings import RecordOptions
-from proxymine.search.options import SearchOptions
-from proxymine.use.options import DecisionOptions, UseOptions
+from proxymine.record.settings import settings_in
 
 OUT_HELP = "the folder for findings.json and report.html"
 
@@ -34,13 +28,13 @@ def register(commands: Any) -> None:
         usage = f"proxymine {name} DATA --protected COL{needed} --out DIR [options]"
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", usage=usage)
         add_search(parser, OUT_HELP)
-        add_settings(parser, "recorded decisions", DecisionOptions)
-        add_settings(parser, "causes", CausalOptions)
-        add_settings(parser, "beyond one machine", ClusterOptions)
+        add_settings(parser, "recorded decisions", settings_in("decisions"))
+        add_settings(parser, "causes", settings_in("causes"))
+        add_settings(parser, "beyond one machine", settings_in("cluster"))
         if name == "audit":
             add_model(parser)
-            add_settings(parser, "the model", ModelOptions)
-            add_settings(parser, "the use test", UseOptions)
+            add_settings(parser, "the model", settings_in("model"))
+            add_settings(parser, "the use test", settings_in("use"))
         else:
             add_outcome(parser, "reading recorded decisions")
         parser.set_defaults(run=_analyse)
@@ -49,21 +43,21 @@ def register(commands: Any) -> None:
 def add_search(parser: argparse.ArgumentParser, out_help: str) -> None:
     add_data(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=out_help)
-    add_settings(parser, "what to look for", CapacityOptions)
-    add_settings(parser, "the search", SearchOptions)
-    add_settings(parser, "reading the table", ReadOptions)
-    add_settings(parser, "the report", RecordOptions)
+    add_settings(parser, "what to look for", settings_in("capacity"))
+    add_settings(parser, "the search", settings_in("strategy"))
+    add_settings(parser, "reading the table", settings_in("reading"))
+    add_settings(parser, "the report", settings_in("report"))
 
 
 def add_outcome(parser: argparse.ArgumentParser, title: str) -> None:
     """The two settings of a model that also apply where there is none to load."""
-    add_settings(parser, title, ModelOptions, only=("favourable", "threshold"))
+    add_settings(parser, title, settings_in("favourable", "threshold"))
 
 
 def _demo(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
-    from proxymine.api.demo import demo
     from proxymine.cli.terminal import bars, show_summary
+    from proxymine.demo import demo
 
     with bars() as progress:
         result = demo(progress)

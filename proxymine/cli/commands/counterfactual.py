@@ -1,17 +1,16 @@
 """The command counterfactual."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from proxymine.causal.options import SHARED, CounterfactualOptions
+from proxymine.analyses.causal.options import PEOPLE, CounterfactualOptions
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
-from proxymine.data.options import ReadOptions
 from proxymine.files import check_writable
-from proxymine.models.options import ModelOptions
-from proxymine.pipeline.settings import Settings
+from proxymine.record.settings import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -25,21 +24,21 @@ def register(commands: Any) -> None:
     add_data(parser)
     add_model(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=OUT_HELP)
-    add_settings(parser, "causes", CounterfactualOptions)
-    add_settings(parser, "people, verdict and report", Settings, only=SHARED)
-    add_settings(parser, "the model", ModelOptions)
-    add_settings(parser, "reading the table", ReadOptions)
+    add_settings(parser, "causes", fields(CounterfactualOptions))
+    add_settings(parser, "people, verdict and report", settings_in(*PEOPLE))
+    add_settings(parser, "the model", settings_in("model"))
+    add_settings(parser, "reading the table", settings_in("reading"))
     parser.set_defaults(run=_counterfactual)
 
 
 def _counterfactual(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
     data = data_of(arguments)
-    from proxymine.api.result import Result
+    from proxymine.analyses.causal.run import read_settings, run
     from proxymine.cli.terminal import bars
-    from proxymine.pipeline.counterfactual import read_settings, run
     from proxymine.report.sections.but_for_front import highlights, verdict
     from proxymine.report.suppression import suppressed
+    from proxymine.result import Result
 
     settings, options = read_settings(given_of(arguments, Settings, CounterfactualOptions))
     with bars() as progress:

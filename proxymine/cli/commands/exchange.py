@@ -7,9 +7,9 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP, add_outcome, add_search
 from proxymine.cli.flags import add_settings, data_of
+from proxymine.exchange.options import QueryOptions
 from proxymine.files import check_writable
-from proxymine.pipeline.settings import Settings
-from proxymine.use.options import DecisionOptions, QueryOptions
+from proxymine.record.settings import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -21,8 +21,9 @@ def register(commands: Any) -> None:
     )
     add_search(queries, "a new folder for the query file and its key")
     add_outcome(queries, "the model's answers")
-    add_settings(queries, "recorded decisions", DecisionOptions)
-    add_settings(queries, "the use test", QueryOptions)
+    add_settings(queries, "recorded decisions", settings_in("decisions"))
+    usual = [item for item in settings_in("use") if not hasattr(QueryOptions, item.name)]
+    add_settings(queries, "the use test", [*usual, *fields(QueryOptions)])
     queries.set_defaults(run=_queries)
 
     finish = commands.add_parser(

@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.errors import InputError
-from proxymine.pipeline.gate.options import CONFIG_FILE, GateOptions
-from proxymine.pipeline.settings import Settings, flag_of
+from proxymine.gate.options import CONFIG_FILE, GateOptions
+from proxymine.option import flag_of
+from proxymine.record.settings import Settings
 
 STATUSES = {"passed": 0, "failed": 1, "inconclusive": 3}
 CONFIG_HELP = f"the settings (default: {CONFIG_FILE}, else [tool.proxymine] in pyproject.toml)"
@@ -23,7 +24,7 @@ def register(commands: Any) -> None:
         "3: inconclusive. A flag given here wins over the file.",
     )
     check.add_argument("--config", type=Path, metavar="FILE", help=CONFIG_HELP)
-    add_settings(check, "the gate", GateOptions)
+    add_settings(check, "the gate", fields(GateOptions))
     check.add_argument("--trust-pickle", action="store_true", default=None, help="load a pickle or joblib file")
     check.set_defaults(run=_check)
 
@@ -44,7 +45,7 @@ def register(commands: Any) -> None:
     add_data(init)
     init.add_argument("--config", type=Path, default=Path(CONFIG_FILE), metavar="FILE", help="the file to write")
     _add_gate_flags(init, "model", "fail_on", "baseline", "out", "junit", "markdown")
-    add_settings(init, "settings to write into it", Settings)
+    add_settings(init, "settings to write into it", fields(Settings))
     init.set_defaults(run=_init)
 
 
@@ -64,13 +65,13 @@ def _say(text: str) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from proxymine.pipeline.gate.config import load_config, require_config
+    from proxymine.gate.config import load_config, require_config
 
     overrides = {**given_of(arguments, GateOptions), "trust_pickle": arguments.trust_pickle}
     config = load_config(require_config(arguments.config), overrides)
-    from proxymine.api.gate import check
     from proxymine.cli.terminal import bars
-    from proxymine.report.gate_text import render_text
+    from proxymine.gate.check import check
+    from proxymine.gate.text import render_text
 
     with bars() as progress:
         outcome, saved = check(config, config.out_folder, progress)
@@ -85,9 +86,9 @@ def _accept(arguments: argparse.Namespace) -> int:
         expires = None if arguments.expires is None else date.fromisoformat(arguments.expires)
     except ValueError:
         raise InputError(f"--expires cannot be {arguments.expires!r}. Write a date as YYYY-MM-DD.") from None
-    from proxymine.api.gate import accept
-    from proxymine.pipeline.gate.config import find_config, load_config
-    from proxymine.report.gate_text import one_line, subject
+    from proxymine.gate.check import accept
+    from proxymine.gate.config import find_config, load_config
+    from proxymine.gate.text import one_line, subject
 
     config = load_config(arguments.config or find_config(), given_of(arguments, GateOptions))
     entries = accept(config, arguments.ids or None, arguments.reason, expires)
@@ -99,7 +100,7 @@ def _accept(arguments: argparse.Namespace) -> int:
 
 def _init(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
-    from proxymine.api.gate import init
+    from proxymine.gate.check import init
 
     guessed = init(arguments.config, {**given_of(arguments, GateOptions), "data": data}, given_of(arguments, Settings))
     _say(f"Wrote {arguments.config}.")

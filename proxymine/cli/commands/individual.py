@@ -1,20 +1,16 @@
 """The command individual."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from proxymine.capacity.options import CapacityOptions
-from proxymine.causal.options import CausalOptions
+from proxymine.analyses.individual.options import SHARED, IndividualOptions
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
-from proxymine.data.options import ReadOptions
 from proxymine.files import check_writable
-from proxymine.individual.options import IndividualOptions
-from proxymine.models.options import ModelOptions
-from proxymine.pipeline.settings import RecordOptions, Settings, split_settings
-from proxymine.pipeline.shared_settings import INDIVIDUAL
+from proxymine.record.settings import Settings, settings_in, split_settings
 
 
 def register(commands: Any) -> None:
@@ -26,29 +22,41 @@ def register(commands: Any) -> None:
     parser.add_argument("--metric", metavar="FILE", help="who is similar: a TOML file with a weight for each column")
     add_model(parser)
     parser.add_argument("--id", metavar="COL", help="the column whose values name the rows of listed pairs")
-    add_settings(parser, "the cost in accuracy", CausalOptions, only=("outcome",))
-    add_settings(parser, "the groups", CapacityOptions, only=("protected", "bands"))
-    add_settings(parser, "the pairs", IndividualOptions)
-    add_settings(parser, "estimates, past the limits", CapacityOptions, only=("alpha", "seed"))
+    add_settings(
+        parser,
+        "the cost in accuracy",
+        settings_in(
+            "outcome",
+        ),
+    )
+    add_settings(parser, "the groups", settings_in("protected", "bands"))
+    add_settings(parser, "the pairs", fields(IndividualOptions))
+    add_settings(parser, "estimates, past the limits", settings_in("alpha", "seed"))
     claimant = parser.add_argument_group("one person")
     claimant.add_argument("--claimant", metavar="ID", help="by their --id: list the similar rows that did better")
     claimant.add_argument("--claimant-row", metavar="N", help="the same, by row: 1 is the first below the header")
-    add_settings(parser, "the model", ModelOptions)
-    add_settings(parser, "reading the table", ReadOptions)
-    add_settings(parser, "the report", RecordOptions, only=("min_cell",))
+    add_settings(parser, "the model", settings_in("model"))
+    add_settings(parser, "reading the table", settings_in("reading"))
+    add_settings(
+        parser,
+        "the report",
+        settings_in(
+            "min_cell",
+        ),
+    )
     parser.set_defaults(run=_individual)
 
 
 def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     check_writable(arguments.out)
-    from proxymine.api.result import Result
+    from proxymine.analyses.individual.run import run
     from proxymine.cli.terminal import bars
-    from proxymine.pipeline.individual import run
     from proxymine.report.sections.likeness_wording import findings, metric_line, verdict
     from proxymine.report.suppression import suppressed
+    from proxymine.result import Result
 
-    settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), INDIVIDUAL, IndividualOptions)
+    settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), SHARED, IndividualOptions)
     with bars() as progress:
         record = run(data, arguments.metric, arguments.model, settings, options, progress)
     Result(record).save(arguments.out)

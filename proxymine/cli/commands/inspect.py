@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
 from proxymine.cli.terminal import console, printable
 from proxymine.data.options import ReadOptions
+from proxymine.record.settings import settings_in
 
 if TYPE_CHECKING:
     from proxymine.data.table import Column, Table
@@ -28,7 +29,7 @@ def register(commands: Any) -> None:
     )
     add_data(parser)
     parser.add_argument("--json", action="store_true", help="print the record's entries for rows and data")
-    add_settings(parser, "reading the table", ReadOptions)
+    add_settings(parser, "reading the table", settings_in("reading"))
     parser.set_defaults(run=_inspect)
 
 
@@ -36,7 +37,7 @@ def _inspect(arguments: argparse.Namespace) -> int:
     data, settings = data_of(arguments), settings_of(arguments)
     from proxymine.data.load import load_table
 
-    table = load_table(data, settings)
+    table = load_table(data, settings.options(ReadOptions))
     if arguments.json:
         print(json.dumps({"rows": table.rows, "data": asdict(table.summary())}, indent=1))
     else:

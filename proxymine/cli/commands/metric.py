@@ -2,14 +2,14 @@
 
 import argparse
 import shlex
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from proxymine.capacity.options import CapacityOptions
+from proxymine.analyses.individual.options import DiscountOptions, FitOptions, QuestionOptions
+from proxymine.analyses.individual.results import Metric
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
-from proxymine.data.options import ReadOptions
-from proxymine.individual.options import DiscountOptions, FitOptions, QuestionOptions
-from proxymine.individual.results import Metric
+from proxymine.record.settings import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -17,18 +17,24 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("metric", help=summary, description="Propose a metric for 'proxymine individual'.")
     ways = parser.add_subparsers(dest="way", required=True, metavar="WAY")
     ask = _add_way(ways, "ask", "write pairs of rows for a person to judge", "--compare COL ...", "CSV")
-    add_settings(ask, "the pairs", QuestionOptions)
-    add_settings(ask, "chance", CapacityOptions, only=("seed",))
+    add_settings(ask, "the pairs", fields(QuestionOptions))
+    add_settings(
+        ask,
+        "chance",
+        settings_in(
+            "seed",
+        ),
+    )
     fit = _add_way(ways, "fit", "fit weights to the answers", "--answers FILE", "TOML")
     fit.add_argument("--answers", required=True, metavar="FILE", help="pairs with first_row, second_row and distance")
-    add_settings(fit, "the weights", FitOptions)
+    add_settings(fit, "the weights", fields(FitOptions))
     purpose = "discount the directions that predict a protected column"
     discount = _add_way(ways, "discount", purpose, "--protected COL --metric FILE", "TOML")
     discount.add_argument("--metric", metavar="FILE", help="the weights to start from")
-    add_settings(discount, "the groups", CapacityOptions, only=("protected", "bands", "seed"))
-    add_settings(discount, "the directions", DiscountOptions)
+    add_settings(discount, "the groups", settings_in("protected", "bands", "seed"))
+    add_settings(discount, "the directions", fields(DiscountOptions))
     for way, run in ((ask, _ask), (fit, _fit), (discount, _discount)):
-        add_settings(way, "reading the table", ReadOptions)
+        add_settings(way, "reading the table", settings_in("reading"))
         way.set_defaults(run=run)
 
 
@@ -46,7 +52,7 @@ def _ask(arguments: argparse.Namespace) -> int:
     from proxymine.api.individual import write_metric_questions
     from proxymine.cli.terminal import console, printable
 
-    given = {"compare": (), **given_of(arguments, QuestionOptions, CapacityOptions, ReadOptions)}
+    given = {"compare": (), **given_of(arguments, QuestionOptions, Settings)}
     path = write_metric_questions(data, out=arguments.out, **given)
     steps = (
         f"Wrote {path}. It holds real people's values, so handle it as you would the table.\n"
@@ -62,7 +68,7 @@ def _fit(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     from proxymine.api.individual import metric_from_answers
 
-    given = given_of(arguments, FitOptions, ReadOptions)
+    given = given_of(arguments, FitOptions, Settings)
     return _show(metric_from_answers(data, arguments.answers, out=arguments.out, **given), arguments.out)
 
 
@@ -70,7 +76,7 @@ def _discount(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     from proxymine.api.individual import discount_metric
 
-    given = {"protected": (), **given_of(arguments, DiscountOptions, CapacityOptions, ReadOptions)}
+    given = {"protected": (), **given_of(arguments, DiscountOptions, Settings)}
     return _show(discount_metric(data, metric=arguments.metric, out=arguments.out, **given), arguments.out)
 
 

@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
 
 def _report(arguments: argparse.Namespace) -> int:
     from proxymine.cli.terminal import console, printable
-    from proxymine.pipeline.storage import RECORD_FILE, read_record
+    from proxymine.record.storage import RECORD_FILE, read_record
 
     source = arguments.folder / RECORD_FILE if arguments.folder.is_dir() else arguments.folder
     record = read_record(source)

@@ -1,18 +1,15 @@
 """The command tradeoffs."""
 
 import argparse
+from dataclasses import fields
 from typing import Any
 
-from proxymine.causal.options import CausalOptions
+from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.cli.commands.analyses import OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of
 from proxymine.cli.running import add_model, keeping_the_search, show_analysis
 from proxymine.files import check_writable
-from proxymine.models.options import ModelOptions
-from proxymine.pipeline.settings import Settings
-from proxymine.pipeline.shared_settings import TRADEOFFS
-from proxymine.tradeoffs.options import TradeoffOptions
-from proxymine.use.options import DecisionOptions, UseOptions
+from proxymine.record.settings import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -20,12 +17,12 @@ def register(commands: Any) -> None:
     usage = "proxymine tradeoffs DATA --protected COL --outcome COL --model MODEL --favourable F --out DIR [options]"
     parser = commands.add_parser("tradeoffs", help=summary, description=f"{summary.capitalize()}.", usage=usage)
     add_model(parser)
-    add_settings(parser, "the outcome", CausalOptions, only=TRADEOFFS)
-    add_settings(parser, "the trade-offs", TradeoffOptions)
-    add_settings(parser, "the model", ModelOptions)
+    add_settings(parser, "the outcome", settings_in("outcome"))
+    add_settings(parser, "the trade-offs", fields(TradeoffOptions))
+    add_settings(parser, "the model", settings_in("model"))
     add_search(parser, OUT_HELP)
-    add_settings(parser, "recorded decisions", DecisionOptions)
-    add_settings(parser, "the use test", UseOptions, only=TRADEOFFS)
+    add_settings(parser, "recorded decisions", settings_in("decisions"))
+    add_settings(parser, "the use test", [item for item in settings_in("use") if item.name in SHARED])
     parser.set_defaults(run=_run)
 
 

@@ -3,15 +3,14 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from dataclasses import field, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxymine.cli.flags import add_settings
-from proxymine.pipeline.verify.plan import permits
+from proxymine.verify.plan import permits
 
 if TYPE_CHECKING:
-    from proxymine.pipeline.verify.comparison import Comparison
+    from proxymine.verify.comparison import Verification
 
 SHOWN_DIFFERENCES = 20
 
@@ -27,15 +26,14 @@ def register(commands: Any) -> None:
     parser.add_argument("--data", metavar="FILE", help="the table, if it is not where the record says")
     parser.add_argument("--model", metavar="MODEL", help="the model to load or call; without this you are asked")
     parser.add_argument("--all", action="store_true", help=f"list every difference, not the first {SHOWN_DIFFERENCES}")
-    declared = [(item.name, item.type, field(default=item.default, metadata=item.metadata)) for item in permits()]
-    add_settings(parser, "settings that a record cannot give itself", make_dataclass("Permits", declared))
+    add_settings(parser, "settings that a record cannot give itself", permits())
     parser.set_defaults(run=_verify)
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    from proxymine.api.verify import prepare, verify
     from proxymine.cli.terminal import bars, console, printable
-    from proxymine.report.gate_text import one_line
+    from proxymine.gate.text import one_line
+    from proxymine.verify.rerun import prepare, verify
 
     given = {name: getattr(arguments, name) for name in ("data", "model", *(item.name for item in permits()))}
     present = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
@@ -52,7 +50,7 @@ def _ask(question: str) -> bool:
     return sys.stdin.readline().strip().casefold() in ("y", "yes")
 
 
-def _lines(comparison: "Comparison", data: str, most: int | None) -> Iterator[str]:
+def _lines(comparison: "Verification", data: str, most: int | None) -> Iterator[str]:
     yield "Verified: the rerun agrees with the record." if comparison.same else "The rerun differs from the record."
     for part in comparison.parts:
         found = part.differences

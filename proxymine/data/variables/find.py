@@ -36,7 +36,7 @@ def find_variables(store: Store, options: ColumnOptions) -> None:
         raise InputError(f"{both[0]!r} is named both by --linked and by --separate. Choose one.")
 
     switches = [name for name, column in table.columns.items() if name not in apart and is_switch(column)]
-    one_hots = store.ask(
+    one_hots = store.compute(
         find_one_hots,
         store.columns(switches),
         switches=switches,
@@ -52,15 +52,15 @@ def find_variables(store: Store, options: ColumnOptions) -> None:
     apart |= {name for one in one_hots if one.name in forbidden for name in one.columns}
     one_hots = [one for one in one_hots if one.name not in forbidden]
     store.add_variables(
-        one_hots, {one.name: store.hold(merge, store.columns(one.columns), variable=one) for one in one_hots}
+        one_hots, {one.name: store.submit(merge, store.columns(one.columns), variable=one) for one in one_hots}
     )
 
     table = store.table
     ids = [store.column(table.column(options.id, "--id").name)] if options.id else []
-    rows = store.hold(_sample_rows, store.shuffled(0), *ids)
+    rows = store.submit(_sample_rows, store.shuffled(0), *ids)
     wanted = {*table.features, *(name for one in declared if one.formula for name in (one.name, *one.columns))} - apart
-    sample = [store.hold(Column.at, store.column(name), rows) for name in sorted(wanted)]
-    relations = store.ask(
+    sample = [store.submit(Column.at, store.column(name), rows) for name in sorted(wanted)]
+    relations = store.compute(
         _find_relations,
         sample,
         declared=[one for one in declared if not any(merged.columns == one.columns for merged in one_hots)],

@@ -180,6 +180,11 @@ def _judge(numbers: Mapping[str, Floats], name: str, text: str, places: int) -> 
     # Rounding excuses nothing in a column of a few steps: any line passes within half a step of most of them.
     rounding = 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(real) + 1e-9 * spread
     errors = np.abs(real - worked)
+    # Nor does it excuse errors that grow with the value, as when pay / (hours + 1) is taken for pay / hours.
+    usual = errors <= np.quantile(errors, 0.97)
+    drift = _standardised(np.column_stack([real, real - worked])[usual]).prod(axis=1).mean()
+    if abs(drift) > 0.5 and np.median(errors) > spread / 1000:
+        return _Fit(name, text, 0.0)
     holds, reproduced = (errors <= np.maximum(1.1 * rounding, spread / 200)).mean(), (errors <= rounding).mean()
     last_step = places == FULL_PRECISION or np.median(errors) >= 0.15 * 10.0**-places
     exact = (worked == real).mean() if places == FULL_PRECISION else 0

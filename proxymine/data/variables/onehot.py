@@ -14,7 +14,7 @@ from proxymine.data.words import fold_label
 
 REFERENCE = "(reference level)"
 IRREGULAR = 0.01
-"""The share of rows that may have two columns on, or only some blank."""
+"""The share of rows that may have two columns on."""
 EXPECTED_OVERLAPS = 10
 """Columns that are never on together tell nothing, unless chance would have put them together this often."""
 _SWITCHES = ({"false", "true"}, {"no", "yes"}, {"n", "y"}, {"0", "1"})
@@ -45,11 +45,11 @@ def find_one_hots(
     ``aside`` join a variable only by name, and no variable gets a name that is ``taken``.
     """
     finder = _Finder(table, switches, protected, taken)
-    for stem in stems:
+    for stem in (*stems, *finder.shared_by_protected()):
         if group := with_stem(stem, finder.free):
             finder.add(group, stem=next(one for one in _stems(group[0]) if fold_label(one) == fold_label(stem)))
     for group in map(sorted, declared):
-        if set(group) <= set(finder.free) and _Group(table, group).exclusive:
+        if set(group) <= set(finder.free) and _Dummies(table, group).exclusive:
             finder.add(group, declared=True)
     for ends in (_stems, _suffixes, _halves):
         for shared, names in _by_shared_name(finder.free, ends):
@@ -69,13 +69,13 @@ def with_stem(stem: str, names: Iterable[str]) -> list[str]:
 
 def merge(table: Table, variable: Variable) -> Column:
     """The variable as one column of categories."""
-    patterns, places = _Group(table, variable.columns).patterns
+    patterns, places = _Dummies(table, variable.columns).patterns
     code_of: dict[tuple[str, ...] | None, int] = {level.on: code for code, level in enumerate(variable.levels)}
     codes = np.array([code_of.get(pattern, MISSING) for pattern in patterns], dtype=np.int32)[places]
     return Column(variable.name, "category", codes, np.array([level.name for level in variable.levels], dtype=object))
 
 
-class _Group:
+class _Dummies:
     """Some two-valued columns, and how far they behave as one category."""
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
@@ -86,7 +86,7 @@ class _Group:
             self._blank += column.codes == MISSING
         self.partly_blank = int(np.count_nonzero(self._blank % len(names)))
         self.overlaps = int(np.count_nonzero((self._on > 1) & (self._blank == 0)))
-        self.exclusive = self.overlaps + self.partly_blank <= IRREGULAR * table.rows
+        self.exclusive = self.overlaps <= IRREGULAR * table.rows
         self.complete = bool(((self._on > 0) | (self._blank > 0)).all())
 
     @property
@@ -116,8 +116,16 @@ class _Finder:
         self.free = dict.fromkeys(sorted(switches))
         self.found: list[Variable] = []
 
+    def shared_by_protected(self) -> Iterator[str]:
+        """The stems of protected dummies that are seldom on together, as when a few people tick two boxes."""
+        for stem, names in reversed(list(_by_shared_name(self._protected & self.free.keys(), _stems))):
+            if len(names) > 1 and not _GENERIC.fullmatch(stem) and set(with_stem(stem, self.free)) >= set(names):
+                group = _Dummies(self._table, with_stem(stem, self.free))
+                if not group.exclusive and 2 * group.overlaps <= group.expected_overlaps:
+                    yield stem
+
     def confirms(self, names: Sequence[str], *, generic: bool) -> bool:
-        group = _Group(self._table, names)
+        group = _Dummies(self._table, names)
         # Merged by mistake into a protected column, a proxy would vanish: is_husband is never on with is_female.
         mixed = 0 < len(self._protected.intersection(names)) < len(names)
         if not group.exclusive or (mixed and (generic or (len(names) < 3 and not group.complete))):
@@ -137,7 +145,7 @@ class _Finder:
             for name in ranked[place + 1 :]:
                 if name in self.free and not any((bits[name][:end] & union[:end]).any() for end in (256, None)):
                     group, union = [*group, name], union | bits[name]
-            if len(group) > 1 and not _Group(self._table, group).complete:
+            if len(group) > 1 and not _Dummies(self._table, group).complete:
                 share = np.unpackbits(union).sum() / self._table.rows
                 counts = {name: columns[name].counts[1] for name in group}
                 group = [n for n in group if counts[n] * (share - counts[n] / self._table.rows) >= EXPECTED_OVERLAPS]
@@ -150,7 +158,7 @@ class _Finder:
         name, labels = _naming(names, stem)
         while name in self._taken:
             name += " (one-hot)"
-        group = _Group(self._table, names)
+        group = _Dummies(self._table, names)
         patterns = [on for on in group.patterns[0] if on is not None and (stem or len(on) < 2)]
         reference = REFERENCE if len(names) > 1 else f"not {labels[names[0]]}"
         levels = [Level(name=";".join(labels[one] for one in on) or reference, on=on) for on in patterns]

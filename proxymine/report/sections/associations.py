@@ -1,7 +1,7 @@
 """The annex of simple associations: each whole column against each protected column."""
 
 from proxymine.capacity.results import Association
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Heading, Paragraph, Row, Section, Table
 from proxymine.report.numbers import count, decimal, tally
 from proxymine.report.phrases import shown

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from proxymine.causal.results import CheckedGraph, Independence
-from proxymine.pipeline.record import Record
+from proxymine.analyses.causal.results import CheckedGraph, Independence
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Bullets, Callout, Heading, Paragraph, Row, Table
 from proxymine.report.graph_picture import graph_figure
 from proxymine.report.numbers import count, decimal, tally

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from proxymine.causal.results import Effects, Shift, World
-from proxymine.pipeline.record import Record
+from proxymine.analyses.causal.results import Effects, Shift, World
+from proxymine.record.record import Record
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import Bar, Point, Series, bar_chart, line_chart
 from proxymine.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Row, Section, Table

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from proxymine.causal.results import Counterfactual, CounterfactualClaimant, Effects
+from proxymine.analyses.causal.results import Counterfactual, CounterfactualClaimant, Effects
 from proxymine.errors import InputError
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.blurred import Withheld
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Strong
 from proxymine.report.numbers import amount, count, percent

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from proxymine.causal.results import FindingCause
-from proxymine.pipeline.record import Finding, Record
+from proxymine.analyses.causal.results import FindingCause
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Heading, Paragraph, Ref, Row, Section, Table
 from proxymine.report.numbers import change, tally
 from proxymine.report.phrases import criterion, listed, message, names, quoted, shown

@@ -1,6 +1,6 @@
 """The page for one named person: what the model gave them, and what it gives with each criterion reversed."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Ref, Row, Section, Table, Text
 from proxymine.report.drawing import clipped
 from proxymine.report.numbers import amounts_apart, change, count

@@ -1,6 +1,6 @@
 """What an opposing expert would point to: results that cut against the flags, and capacity without use."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Bullets, Heading, Paragraph, Ref, Row, Section, Table, Text
 from proxymine.report.numbers import amount, change, percent, tally
 from proxymine.report.phrases import criterion, group_label, listed, message, replacement, shown

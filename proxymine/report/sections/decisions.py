@@ -1,6 +1,6 @@
 """The decisions that the table records. They are observation: nothing was changed, and no flag rests on them."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Paragraph, Ref, Row, Section, Table
 from proxymine.report.numbers import count, share, tally
 from proxymine.report.phrases import criterion, group_label, membership, names, shown

@@ -1,6 +1,6 @@
 """The protected column itself, changed directly. A model that responds to it needs no proxy."""
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Callout, Paragraph, Row, Section, Table
 from proxymine.report.numbers import change, tally
 from proxymine.report.phrases import group_label

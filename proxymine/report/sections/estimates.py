@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from proxymine.causal.results import Counterfactual, Effects, PathEffects, Shift
+from proxymine.analyses.causal.results import Counterfactual, Effects, PathEffects, Shift
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.numbers import amount, change, interval
 from proxymine.use.results import Estimate

@@ -1,6 +1,6 @@
 """The findings: a table of those that matter, then a section for each of the most serious."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Callout, Code, Facts, Paragraph, Ref, Section, Text
 from proxymine.report.numbers import count
 from proxymine.report.phrases import criterion, rule_text, shown, visible

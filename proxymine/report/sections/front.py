@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report import document as doc
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Ref, Span, Strong, Text
 from proxymine.report.drawing import clipped, ems

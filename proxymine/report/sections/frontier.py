@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import Frontier, Policy, Tradeoffs
+from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden
 from proxymine.report.document import Block, Figure, Heading, Paragraph, Row, Section, Table
 from proxymine.report.frontier_figure import frontier_figure
 from proxymine.report.numbers import amount, chosen_percent, percent
 from proxymine.report.sections.tradeoff_phrases import MOST_DRAWN, POLICIES, hidden, per_thousand, tradeoffs_of, whom
-from proxymine.tradeoffs.results import Frontier, Policy, Tradeoffs
 
 _TITLE = "Choices under a fixed budget"
 _LETTERS = dict(zip(POLICIES, "CRTDPN", strict=True))

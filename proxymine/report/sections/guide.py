@@ -1,6 +1,6 @@
 """The terms, grades and flags, with the conventions in force for this run."""
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Facts, Heading, Paragraph, Row, Section, Table, Text
 from proxymine.report.numbers import chosen_percent
 from proxymine.report.sections.listing import BADGES

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report import figures
 from proxymine.report.blurred import Withheld
 from proxymine.report.document import Block, Facts, Figure, Heading, Paragraph, Row, Strong, Table, Text

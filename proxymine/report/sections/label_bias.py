@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import LabelBias
+from proxymine.record.record import Record
 from proxymine.report.charts import Point, Series, line_chart
 from proxymine.report.document import Block, Figure, Paragraph, Row, Section, Table
 from proxymine.report.numbers import amount, count, tally
@@ -16,7 +17,6 @@ from proxymine.report.sections.tradeoff_phrases import (
     tradeoffs_of,
     whom,
 )
-from proxymine.tradeoffs.results import LabelBias
 
 
 def label_bias(record: Record) -> Section | None:

@@ -1,6 +1,6 @@
 """The legal setting, and how one finding's counts bear on it. It cites only the authorities in ``_POINTS``."""
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Paragraph, Row, Section, Table
 
 _POINTS = (

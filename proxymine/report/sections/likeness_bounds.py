@@ -1,7 +1,7 @@
 """What the metric implies: how far apart groups may be, and how accurate a classifier that meets it can be."""
 
-from proxymine.individual.results import BestClassifier, Earthmover
-from proxymine.pipeline.record import Record
+from proxymine.analyses.individual.results import BestClassifier, Earthmover
+from proxymine.record.record import Record
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import Bar, bar_chart
 from proxymine.report.document import Block, Figure, Paragraph, Row, Section, Table

@@ -1,6 +1,6 @@
 """Page one of the report on similar people."""
 
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Bullets, Facts, Heading, Paragraph, Strong
 from proxymine.report.drawing import clipped
 from proxymine.report.numbers import count

@@ -1,8 +1,8 @@
 """The metric in full, and the annex on how pairs were counted."""
 
-from proxymine.individual.options import FUNCTION_ROWS
-from proxymine.individual.results import Discount
-from proxymine.pipeline.record import Record
+from proxymine.analyses.individual.options import FUNCTION_ROWS
+from proxymine.analyses.individual.results import Discount
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Bullets, Code, Facts, Heading, Paragraph, Row, Section, Table
 from proxymine.report.phrases import message, shown
 from proxymine.report.sections.likeness_wording import results, weight_text

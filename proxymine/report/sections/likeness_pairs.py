@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from proxymine.individual.results import GroupComparison, Pair, PairCount
-from proxymine.pipeline.record import Record
+from proxymine.analyses.individual.results import GroupComparison, Pair, PairCount
+from proxymine.record.record import Record
 from proxymine.report.charts import Bar, bar_chart
 from proxymine.report.document import Block, Figure, Paragraph, Row, Section, Table
 from proxymine.report.numbers import amount, amounts_apart, percent, share, tally

@@ -4,9 +4,16 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 
+from proxymine.analyses.individual.results import (
+    BestClassifier,
+    GroupComparison,
+    GroupTreatment,
+    Individual,
+    Pair,
+    PairCount,
+)
 from proxymine.errors import InputError
-from proxymine.individual.results import BestClassifier, GroupComparison, GroupTreatment, Individual, Pair, PairCount
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden, Rounded, Withheld
 from proxymine.report.numbers import amount, amounts_apart, chosen_percent, count, is_one, percent, share
 from proxymine.report.phrases import capitalised, listed, shown

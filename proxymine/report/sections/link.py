@@ -2,7 +2,7 @@
 
 import math
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report import figures
 from proxymine.report.blurred import Withheld
 from proxymine.report.document import Block, Figure, Heading, Paragraph, Row, Table

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from proxymine.capacity.results import Capacity
-from proxymine.pipeline.record import Alias, Finding, Flag, Record, Tested
+from proxymine.record.record import Alias, Finding, Flag, Record, Tested
 from proxymine.report.document import Badge, Ref, Row, Span, Table
 from proxymine.report.numbers import at_least, count, percent, tally
 from proxymine.report.phrases import criterion, group_name, shown

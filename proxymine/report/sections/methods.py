@@ -3,9 +3,11 @@
 import json
 from dataclasses import fields
 
+from proxymine.analyses.causal.options import SHARED as COUNTERFACTUAL
+from proxymine.analyses.individual.options import SHARED as INDIVIDUAL
+from proxymine.analyses.tradeoffs.options import SHARED as TRADEOFFS
 from proxymine.data.results import Variable
-from proxymine.pipeline.record import Record
-from proxymine.pipeline.shared_settings import COUNTERFACTUAL, INDIVIDUAL, TRADEOFFS
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Bullets, Code, Facts, Heading, Paragraph, Row, Section, Table, Text
 from proxymine.report.numbers import amount, chosen_percent, count, percent, power_of_ten, tally
 from proxymine.report.phrases import message, names, shown, visible

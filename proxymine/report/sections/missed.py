@@ -1,7 +1,7 @@
 """What the search could have missed, so that finding nothing has a meaning."""
 
 from proxymine.capacity.results import Sensitivity
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Bullets, Heading, Paragraph, Row, Section, Table, Text
 from proxymine.report.numbers import at_least, count, tally
 from proxymine.report.phrases import group_label, listed, message, names, shown

@@ -1,7 +1,7 @@
 """Predictive capacity: how well columns, taken together, give a group away."""
 
 from proxymine.capacity.results import Prediction
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Callout, Paragraph, Row, Section, Strong, Table
 from proxymine.report.numbers import at_least, percent, tally
 from proxymine.report.phrases import group_label, listed, names, shown

@@ -1,6 +1,6 @@
 """Within a finding: how its counts bear on the legal tests, what remains open, and what to ask for."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Bullets, Facts, Heading, Text
 from proxymine.report.phrases import names, quoted, shown
 from proxymine.report.sections.readings import readings

@@ -1,6 +1,6 @@
 """How one finding's counts bear on the UK and EU readings of direct discrimination."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.blurred import Hidden
 from proxymine.report.document import Text
 from proxymine.report.numbers import count

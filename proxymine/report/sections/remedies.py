@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import Nearness, Reaudit, Refits, Remedy
+from proxymine.record.record import Record
 from proxymine.report.charts import Bar, Point, Series, bar_chart, line_chart
 from proxymine.report.document import Block, Callout, Figure, Heading, Paragraph, Ref, Row, Section, Table
 from proxymine.report.numbers import amount, change, count, decimal, percent, tally
@@ -22,7 +23,6 @@ from proxymine.report.sections.tradeoff_phrases import (
     utility_change,
     whom,
 )
-from proxymine.tradeoffs.results import Nearness, Reaudit, Refits, Remedy
 
 _TITLE = "What a remedy costs"
 _MOST_RULES = 8

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import GroupRisk, Rates, Tradeoffs
+from proxymine.record.record import Record
 from proxymine.report.charts import Point, Series, line_chart
 from proxymine.report.document import Block, Callout, Figure, Heading, Paragraph, Row, Section, Strong, Table
 from proxymine.report.numbers import percent, tally
@@ -18,7 +19,6 @@ from proxymine.report.sections.tradeoff_phrases import (
     unless_few,
     whom,
 )
-from proxymine.tradeoffs.results import GroupRisk, Rates, Tradeoffs
 
 _INFRAMARGINALITY = (
     "An error rate averages over everyone in a group, including people far from the threshold, so it reflects how "

@@ -1,6 +1,6 @@
 """The annex of lesser findings: for each, its table, its legal reading and its intervention in a few lines."""
 
-from proxymine.pipeline.record import Finding, Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.document import Block, Facts, Paragraph, Ref, Section, Strong, Text
 from proxymine.report.numbers import at_least, change, count
 from proxymine.report.phrases import criterion, listed, names, quoted, replacement

@@ -1,7 +1,7 @@
 """Within the methods annex: where the scores came from, when it was not simply from calling the model."""
 
 from proxymine.models.results import ModelSummary
-from proxymine.pipeline.record import Exchange, Record
+from proxymine.record.record import Exchange, Record
 from proxymine.report.document import Block, Bullets, Code, Facts, Paragraph
 from proxymine.report.numbers import count
 from proxymine.report.phrases import message, visible

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import Refits, Remedy, Tradeoffs
+from proxymine.record.record import Record
 from proxymine.report import wording
 from proxymine.report.document import Block, Bullets, Facts, Heading, Paragraph, Strong, Text
 from proxymine.report.drawing import clipped
@@ -21,7 +22,6 @@ from proxymine.report.sections.tradeoff_phrases import (
     whom,
 )
 from proxymine.report.suppression import limit_of, notice
-from proxymine.tradeoffs.results import Refits, Remedy, Tradeoffs
 from proxymine.use.results import Estimate
 
 _MOST_FLAGS, _MOST_REMEDIES, _MOST_WARNINGS = 2, 3, 2

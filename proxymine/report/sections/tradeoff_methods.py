@@ -3,12 +3,12 @@
 import json
 from dataclasses import fields
 
-from proxymine.pipeline.record import Record
+from proxymine.analyses.tradeoffs.results import Refits, Tradeoffs
+from proxymine.record.record import Record
 from proxymine.report.document import Block, Code, Paragraph, Row, Section, Table
 from proxymine.report.numbers import chosen_percent, count
 from proxymine.report.phrases import shown, visible
 from proxymine.report.sections.tradeoff_phrases import confidence, tradeoffs_of
-from proxymine.tradeoffs.results import Refits, Tradeoffs
 
 _RISK = {
     "score": "The scores lie between 0 and 1, and were read as probabilities.",

@@ -1,13 +1,13 @@
 """The words and figures that the sections on trade-offs share."""
 
+from proxymine.analyses.tradeoffs.results import PolicyName, Proportion, Remedy, Tradeoffs
 from proxymine.errors import InputError
-from proxymine.pipeline.record import Record
+from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Withheld
 from proxymine.report.numbers import change, chosen_percent, decimal, interval, percent
 from proxymine.report.phrases import criterion, group_name, names, quoted, shown
 from proxymine.rules.rule import Scalar
 from proxymine.rules.text import parse_rule
-from proxymine.tradeoffs.results import PolicyName, Proportion, Remedy, Tradeoffs
 from proxymine.use.results import Estimate
 
 POLICIES: dict[PolicyName, str] = {

@@ -1,0 +1,78 @@
+"""What a causal graph and the true outcome add to a search or an audit."""
+
+from dataclasses import replace
+
+from proxymine.analyses.causal.notation import graph_text
+from proxymine.analyses.causal.results import CausalSummary, FindingCause
+from proxymine.dataset import Dataset
+from proxymine.errors import InputError
+from proxymine.models.scorer import Scorer
+from proxymine.progress import Progress
+from proxymine.record.record import Finding, Record
+from proxymine.use.people import People
+from proxymine.use.true_outcome import read_outcome
+
+
+class CausalNotes:
+    """Making one checks the graph and the outcome, so that a mistake shows before the search."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        scope, settings = dataset.searched, dataset.settings
+        self._scope, self._options, self._graph, self._outcome = scope, dataset.use_options, None, None
+        if settings.graph is not None or settings.outcome:
+            dataset.store.expect_rows("--graph and --outcome are worked out here")
+        if settings.graph is not None:
+            from proxymine.analyses.causal.graph import Graph
+
+            self._text = graph_text(settings.graph)
+            self._graph = Graph(self._text, scope.table.columns)
+            protected = set(scope.table.columns_of(scope.protected))
+            if not protected.intersection(self._graph.columns):
+                self._graph.require(sorted(protected))
+        if settings.outcome:
+            from proxymine.analyses.causal.outcome import check_outcome
+
+            self._outcome = read_outcome(scope.table, settings.outcome)
+            column = self._outcome.column
+            if scope.table.feature_of(column.name) in scope.protected:
+                raise InputError(f"{column.name!r} is named both by --outcome and by --protected. Choose one.")
+            check_outcome(column, self._outcome.stated)
+
+    def annotate(self, record: Record, scorer: Scorer | None, progress: Progress) -> Record:
+        """No grade, verdict or flag changes: these rest on no causal assumption."""
+        if self._graph is None and self._outcome is None:
+            return record
+        from proxymine.analyses.causal.downstream import Follower
+        from proxymine.analyses.causal.independence import check_graph
+        from proxymine.analyses.causal.outcome import outcome_link
+
+        table, graph, outcome, settings = self._scope.table, self._graph, self._outcome, self._options
+        people = People(table, id=settings.id, seed=settings.seed)
+        alpha = settings.alpha / max(len(record.findings), 1)
+        model = None if record.model_error else scorer
+        follower = Follower(table, graph, model, settings, self._scope.characteristics, alpha) if graph else None
+
+        def annotated(finding: Finding) -> Finding:
+            target = self._scope.target(finding)
+            criterion = [role.column for role in finding.use.roles if role.role == "criterion"]
+            cause = (
+                follower.follow(finding, target.characteristic, criterion, finding.use.level)
+                if follower
+                else FindingCause()
+            )
+            if outcome:
+                link = outcome_link(
+                    table, finding.rule, target.characteristic, criterion, outcome.column, outcome.stated, people, alpha
+                )
+                cause = replace(cause, outcome=link)
+            return replace(finding, cause=cause)
+
+        with progress.step("Tracing causes"):
+            findings = tuple(map(annotated, record.findings))
+            checked = check_graph(table, graph, people, settings.alpha) if graph else None
+        warnings = list(record.warnings)
+        if checked and any(test.rejected for test in checked.independences):
+            warnings.append("The data contradict the causal graph, so what rests on the graph is in doubt.")
+        summary = CausalSummary(graph=checked, outcome=outcome.name if outcome else None)
+        stored = replace(record.settings, graph=self._text if graph else None)  # the graph itself, not a file's name
+        return replace(record, findings=findings, causal=summary, warnings=tuple(warnings), settings=stored)

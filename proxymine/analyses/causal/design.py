@@ -1,0 +1,125 @@
+"""A column's causes as the terms of a regression."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.analyses.causal.results import Shape
+from proxymine.data.table import MISSING, Column
+from proxymine.errors import InputError
+
+Floats = NDArray[np.float64]
+MOST_LEVELS = 100
+MOST_INTERACTIONS = 200
+_KNOTS = 8
+_PENALTY = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class CausalVariable:
+    """Numbers, or the codes of categories. NaN is missing."""
+
+    values: Floats
+    categorical: bool
+
+    def take(self, rows: NDArray[np.int64]) -> "CausalVariable":
+        return CausalVariable(self.values[rows], self.categorical)
+
+
+def numbers_of(column: Column) -> Floats:
+    """Each value of an ordered column as a float. Dates are in days."""
+    if column.kind == "date":
+        return np.asarray((column.values - column.values[0]) / np.timedelta64(1, "D"), dtype=float)
+    return column.values.astype(float)
+
+
+def can_model(column: Column) -> bool:
+    few = column.kind != "text" and len(column.values) <= MOST_LEVELS
+    return len(column.values) > 0 and (column.ordered or few)
+
+
+def variable_of(column: Column, *, as_levels: bool = False) -> CausalVariable:
+    """Infinities count as missing."""
+    if not can_model(column):
+        raise InputError(
+            f"Column {column.name!r} has {len(column.values):,} different values, and an equation can take numbers or "
+            f"1 to {MOST_LEVELS} categories, and no free text. Group its values, or take it out of the graph."
+        )
+    if as_levels or not column.ordered or len(column.values) <= 2:
+        return CausalVariable(np.where(column.codes == MISSING, np.nan, column.codes), True)
+    values = np.append(numbers_of(column), np.nan)[column.codes]
+    return CausalVariable(np.where(np.isfinite(values), values, np.nan), False)
+
+
+class _Terms:
+    """One cause's terms: straight, and curved. Missing is a term of its own."""
+
+    def __init__(self, variable: CausalVariable, curved: bool) -> None:
+        known = variable.values[~np.isnan(variable.values)]
+        self.categorical, self._blanks = variable.categorical or not len(known), len(known) < len(variable.values)
+        self._spline: Callable[[Floats], Floats] | None = None
+        if self.categorical:
+            levels, counts = np.unique(known, return_counts=True)
+            self._levels = np.delete(levels, counts.argmax()) if len(levels) else levels
+            return
+        self._centre, self._scale = known.mean(), known.std() or 1.0
+        knots = np.unique(np.quantile(self._standard(known), np.linspace(0.001, 0.999, _KNOTS)))
+        if curved and len(knots) > 1:
+            from sklearn.preprocessing import SplineTransformer
+
+            splines = SplineTransformer(knots=knots[:, None], extrapolation="constant", include_bias=False)
+            self._spline = splines.fit(knots[:, None]).transform
+
+    def straight(self, values: Floats) -> Floats:
+        terms = values[:, None] == self._levels if self.categorical else self._standard(values)[:, None]
+        return np.column_stack([terms, np.isnan(values)] if self._blanks else [terms]).astype(float)
+
+    def curved(self, values: Floats) -> Floats:
+        return self._spline(self._standard(values)[:, None]) if self._spline else np.empty((len(values), 0))
+
+    def _standard(self, values: Floats) -> Floats:
+        return np.nan_to_num((values - self._centre) / self._scale)
+
+
+class DesignMatrix:
+    """An intercept and straight terms; with ``curves``, cubic splines; with ``interactions``, products of pairs."""
+
+    def __init__(self, causes: Mapping[str, CausalVariable], shape: Shape) -> None:
+        self.shape = shape
+        self._terms = {name: _Terms(variable, shape != "linear") for name, variable in sorted(causes.items())}
+
+    def matrix(self, values: Mapping[str, Floats], rows: int) -> Floats:
+        straight = {name: terms.straight(values[name]) for name, terms in self._terms.items()}
+        curved = {name: terms.curved(values[name]) for name, terms in self._terms.items()}
+        blocks = [np.ones((rows, 1)), *straight.values(), *curved.values()]
+        room = MOST_INTERACTIONS if self.shape == "interactions" else 0
+        for pair in combinations(self._terms, 2):
+            # A curve may differ by category. Two numbers get their plain product.
+            by_category = any(self._terms[name].categorical for name in pair)
+            rich = [np.hstack([straight[name], curved[name]]) for name in pair] if by_category and room else None
+            for one, other in filter(None, (rich, [straight[name] for name in pair])):
+                if (width := one.shape[1] * other.shape[1]) <= room:
+                    blocks.append((one[:, :, None] * other[:, None, :]).reshape(rows, width))
+                    room -= width
+                    break
+        return np.hstack(blocks)
+
+
+def least_squares(matrix: Floats, target: Floats, weights: Floats | None = None, *, exact: bool = False) -> Floats:
+    """Unless ``exact``, a slight ridge keeps the curves of a rare category from swinging wildly."""
+    weighted = matrix if weights is None else matrix * weights[:, None]
+    ridge = np.diag(np.append(0, np.full(matrix.shape[1] - 1, 1e-9 if exact else _PENALTY)))
+    return np.linalg.lstsq(weighted.T @ matrix + ridge, weighted.T @ target, rcond=1e-13)[0].astype(np.float64)
+
+
+def flexible_matrix(causes: Mapping[str, CausalVariable], rows: int) -> Floats:
+    """The richest design that leaves ten rows for each term."""
+    shapes: Sequence[Shape] = ("interactions", "curves", "linear")
+    for shape in shapes:
+        matrix = DesignMatrix(causes, shape).matrix({name: cause.values for name, cause in causes.items()}, rows)
+        if matrix.shape[1] * 10 <= rows:
+            break
+    return matrix

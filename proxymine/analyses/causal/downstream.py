@@ -1,0 +1,134 @@
+"""Where a finding stands in the graph, and the use test with the change carried to the criterion's descendants."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from proxymine.analyses.causal.asking import Asker
+from proxymine.analyses.causal.design import Floats
+from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.intervals import estimate, persons_of, refits
+from proxymine.analyses.causal.results import CriterionEffect, Descent, Downstream, FindingCause
+from proxymine.analyses.causal.structure import Fitter, Routes, Structure
+from proxymine.capacity.results import Capacity
+from proxymine.data.table import Table
+from proxymine.errors import InputError
+from proxymine.models.scorer import Scorer
+from proxymine.rules.groups import Characteristic
+from proxymine.use.changes import Change
+from proxymine.use.options import UseOptions
+from proxymine.use.planner import Planner
+
+MOST_PEOPLE = 1000
+_NOTHING = Structure({}, {})
+
+
+class Follower:
+    def __init__(
+        self,
+        table: Table,
+        graph: Graph,
+        scorer: Scorer | None,
+        settings: UseOptions,
+        characteristics: Sequence[Characteristic],
+        alpha: float,
+    ) -> None:
+        self._table, self._graph, self._scorer, self._settings = table, graph, scorer, settings
+        self._characteristics, self._protected = (
+            characteristics,
+            {name for one in characteristics for name in one.columns},
+        )
+        self._alpha = alpha / 8  # two directions, two changes, scores and decisions
+        self._inputs = scorer.summary.columns if scorer else None
+        self._structures: dict[tuple[frozenset[str], tuple[str, ...]], list[Structure]] = {}
+
+    def follow(
+        self, capacity: Capacity, characteristic: Characteristic, criterion: Sequence[str], level: str | None
+    ) -> FindingCause:
+        criterion, sources = self._nodes(criterion), self._nodes(characteristic.columns)
+        columns = criterion or self._nodes(capacity.rule.columns)
+        cause = FindingCause(descent=self._descent(sources, columns), path=self._graph.path(sources, columns))
+        if self._scorer is None:
+            return replace(cause, reason="No model was tested.")
+        if not set(criterion).intersection(self._graph.columns):
+            return replace(cause, reason="No column of the criterion is in the graph.")
+        try:
+            return self._carry(cause, capacity, level, self._scorer)
+        except InputError as error:  # the audit stands without this
+            return replace(cause, reason=str(error))
+
+    def _nodes(self, features: Sequence[str]) -> tuple[str, ...]:
+        """A graph names the table's own columns, and may leave out some of a variable's dummies."""
+        columns = (self._table.columns_of([name]) for name in features)
+        return tuple(name for own in columns for name in [one for one in own if one in self._graph.columns] or own)
+
+    def _descent(self, sources: Collection[str], columns: Collection[str]) -> Descent:
+        descended = set(self._graph.descendants(sources)).intersection(columns)
+        if descended:
+            return "descendant" if len(descended) == len(columns) else "partly"
+        return "associated" if {*sources, *columns} <= set(self._graph.columns) else "not-in-graph"
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self._table, self._characteristics, self._settings, self._inputs)
+
+    def _carry(self, cause: FindingCause, capacity: Capacity, level: str | None, scorer: Scorer) -> FindingCause:
+        plan = self._planner.plan(capacity, min(self._settings.max_tested, MOST_PEOPLE), describe=False)
+        plan = next((test for test in plan.tests if test.use.level == level), plan)
+        if plan.taken_out is None:
+            return replace(cause, reason=plan.use.reason)
+        moved = frozenset(self._table.columns_of([*plan.taken_out.change.cells, *plan.taken_out.change.words]))
+        context = [role.column for role in plan.use.roles if role.role == "context"]
+        held = self._table.columns_of([*self._protected, *self._settings.context, *context])
+        responding = self._graph.leading_to(self._graph.descendants(moved, held), self._inputs)
+        if not responding:
+            return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
+        structures = self._fit(moved, responding)
+        planned: dict[Literal["taken-out", "put-in"], Change] = {"taken-out": plan.taken_out.change}
+        if plan.put_in:
+            planned["put-in"] = plan.put_in.change
+
+        def measure() -> tuple[Downstream, ...]:
+            asker = Asker(self._table, scorer, self._planner.people.shuffled)
+            return tuple(
+                Downstream(
+                    direction=direction,
+                    people=len(change),
+                    direct=self._effect(asker, change, [_NOTHING], direction == "put-in", scorer),
+                    carried=self._effect(asker, change, structures, direction == "put-in", scorer),
+                )
+                for direction, change in planned.items()
+            )
+
+        return replace(cause, carried_to=responding, downstream=scorer.run(measure))
+
+    def _fit(self, moved: frozenset[str], responding: tuple[str, ...]) -> list[Structure]:
+        """The structure, and then its refits."""
+        if (moved, responding) not in self._structures:
+            order = self._planner.people.shuffled
+            structure = Fitter(self._table, self._graph, order, self._table.columns_of(self._protected)).fit(
+                moved, responding
+            )
+            persons = persons_of(self._table, self._settings.id, order)
+            self._structures[moved, responding] = [structure, *refits(structure, persons, self._settings.seed)]
+        return self._structures[moved, responding]
+
+    def _effect(
+        self, asker: Asker, change: Change, structures: Sequence[Structure], put_in: bool, scorer: Scorer
+    ) -> CriterionEffect:
+        def effects(structure: Structure) -> Floats:
+            reply = asker.ask(change, structure, structure.respond(change, [self._settings.seed], 1, Routes()))
+            scores = (reply.scores - asker.real.values[change.rows]) * (1 if scorer.higher_is_favourable else -1)
+            return np.array([scores, reply.favoured - asker.favoured[change.rows]]) * (1 if put_in else -1) + 0.0
+
+        each = np.array([effects(structure) for structure in structures])
+        refitted = each[1:].mean(axis=2)
+        return CriterionEffect(
+            effect=estimate(each[0, 0], change.rows, refitted[:, 0], self._alpha),
+            net_share=estimate(each[0, 1], change.rows, refitted[:, 1], self._alpha, (-1, 1))
+            if asker.decides
+            else None,
+        )

@@ -1,0 +1,120 @@
+"""From each person's counterfactual scores to the changes by group, with intervals and a verdict."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from proxymine.analyses.causal.design import Floats
+from proxymine.analyses.causal.experiment import ABSOLUTE, CAPPED, GAINED, LOST, Experiment
+from proxymine.analyses.causal.intervals import estimate
+from proxymine.analyses.causal.results import Effects, Shift, SweepPoint, Verdict
+from proxymine.analyses.causal.structure import Routes, Structure
+from proxymine.use.nearest import Ints
+from proxymine.use.options import UseOptions
+from proxymine.use.results import Estimate
+
+WORLDS = 40_000
+SWEPT_WORLDS = 20_000
+REFIT_WORLDS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    effects: Effects
+    changed_share: float | None
+    capped_share: float
+
+
+@dataclass(frozen=True, eq=False)
+class CounterfactualEstimator:
+    experiment: Experiment
+    persons: Ints
+    settings: UseOptions
+
+    def measure(self, structure: Structure, refits: Sequence[Structure], routes: Routes) -> Measured:
+        experiment, levels = self.experiment, self.experiment.levels
+        codes, names = experiment.characteristic.codes[experiment.rows], experiment.characteristic.classes
+        each = _with_net(experiment.run(structure, experiment.rows, WORLDS, routes=routes))
+        refitted, persons = self._refitted(refits, routes), self.persons[experiment.rows]
+        averaged, refitted_average = each.sum(axis=-1) / (levels - 1), refitted.sum(axis=-1) / (levels - 1)
+        alpha = self.settings.alpha / (levels**2 + 1) / (5 if experiment.asker.decides else 2)
+
+        def shift(group: str | None, to: str | None, values: Floats, own: Ints, again: Floats) -> Shift:
+            def bounded(place: int, low: float, high: float) -> Estimate | None:
+                decides = experiment.asker.decides
+                return estimate(values[place], own, again[:, place], alpha, (low, high)) if decides else None
+
+            return Shift(
+                group=group,
+                to=to,
+                people=len(own),
+                change=estimate(values[0], own, again[:, 0], alpha),
+                absolute_change=estimate(values[ABSOLUTE], own, again[:, ABSOLUTE], alpha, (0, math.inf)),
+                gained_share=bounded(GAINED, 0, 1),
+                lost_share=bounded(LOST, 0, 1),
+                net_share=bounded(-1, -1, 1),
+            )
+
+        groups, moves = [], []
+        for level, name in enumerate(names):
+            inside = codes == level
+            groups.append(shift(name, None, averaged[:, inside], persons[inside], refitted_average[:, :, level]))
+            moves += [
+                shift(name, to, each[:, inside, other], persons[inside], refitted[:, :, level, other])
+                for other, to in enumerate(names)
+                if other != level
+            ]
+        overall = shift(None, None, averaged, persons, refitted_average @ (np.bincount(codes) / len(codes)))
+        verdict = self._verdict([overall, *groups, *moves])
+        return Measured(
+            Effects(verdict=verdict, overall=overall, groups=tuple(groups), moves=tuple(moves)),
+            float((averaged[GAINED] + averaged[LOST]).mean()) if experiment.asker.decides else None,
+            float(averaged[CAPPED].mean()),
+        )
+
+    def sweep(self, structure: Structure, correlation: float) -> SweepPoint:
+        experiment, others = self.experiment, self.experiment.levels - 1
+        rows = experiment.rows[: math.ceil(SWEPT_WORLDS / others)]
+        means = experiment.run(structure, rows, SWEPT_WORLDS, correlation).sum(axis=-1).mean(axis=-1) / others
+        return SweepPoint(
+            correlation=correlation,
+            mean_absolute_change=float(means[ABSOLUTE]),
+            changed_share=float(means[GAINED] + means[LOST]) if experiment.asker.decides else None,
+            people=len(rows),
+        )
+
+    def _refitted(self, refits: Sequence[Structure], routes: Routes) -> Floats:
+        """Means by refit, measure, group and level given. Only their spread is used, so a sample of each group does."""
+        experiment, levels = self.experiment, self.experiment.levels
+        codes, most = experiment.characteristic.codes[experiment.rows], max(REFIT_WORLDS // (levels * (levels - 1)), 20)
+        samples = [experiment.rows[codes == level][:most] for level in range(levels)]
+        ends = np.cumsum([len(sample) for sample in samples])[:-1]
+        means = np.zeros((len(refits), 6, levels, levels))
+        for place, structure in enumerate(refits):
+            each = _with_net(experiment.run(structure, np.concatenate(samples), REFIT_WORLDS, routes=routes))
+            means[place] = np.stack([part.mean(axis=1) for part in np.split(each, ends, axis=1)], axis=1)
+        return means
+
+    def _verdict(self, shifts: Sequence[Shift]) -> Verdict:
+        """By the same materiality settings as the use test."""
+        asker, noise = self.experiment.asker, self.experiment.asker.noise
+        score = max(self.settings.material_score * asker.spread, asker.tolerance) + (noise.score if noise else 0)
+        share = self.settings.material_decisions + ((noise.decisions or 0) if noise else 0)
+        if any(_passes(one.change, score) or _passes(one.net_share, share) for one in shifts):
+            return "shown"
+        if any(
+            _passes(one.absolute_change, score) or (_passes(one.gained_share, share) and _passes(one.lost_share, share))
+            for one in shifts
+        ):
+            return "mixed"
+        return "not-shown"
+
+
+def _with_net(each: Floats) -> Floats:
+    return np.concatenate([each, [each[GAINED] - each[LOST]]])
+
+
+def _passes(found: Estimate | None, size: float) -> bool:
+    return found is not None and ((found.low or 0) > size or (found.high or 0) < -size)

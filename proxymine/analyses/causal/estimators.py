@@ -1,0 +1,211 @@
+"""Kusner et al.'s three levels of counterfactually fair predictor, as scikit-learn estimators.
+
+Each is fair only if the graph is right. Each makes features that the protected columns do not cause, and fits an
+ordinary estimator to them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.decomposition import FactorAnalysis
+from sklearn.linear_model import LinearRegression
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from proxymine.analyses.causal.design import DesignMatrix, Floats, least_squares
+from proxymine.analyses.causal.features import Columns, as_frame
+from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.notation import graph_text
+from proxymine.data.names import find_name
+from proxymine.errors import InputError
+
+
+def _offers(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(self._inner(), method)
+
+
+class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
+    def __init__(self, estimator: Any = None, *, graph: str, protected: str | Sequence[str]) -> None:
+        self.estimator = estimator
+        self.graph = graph
+        self.protected = protected
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """The graph may name the outcome if ``y`` is a Series of that name. Columns outside the graph are not used."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        frame = as_frame(X)
+        check_consistent_length(frame, y)
+        if frame.shape[1] < 2:
+            raise InputError(f"X has {frame.shape[1]} feature(s). Give the protected column and at least one other.")
+        outcome = [str(y.name)] if isinstance(y, pd.Series) and y.name is not None else []
+        graph = Graph(graph_text(str(self.graph)), [*frame.columns, *outcome])
+        given = [self.protected] if isinstance(self.protected, str) else self.protected
+        protected = [find_name(name, frame.columns, "protected") for name in given]
+        if not protected:
+            raise InputError("Name at least one protected column.")
+        graph.require(protected)
+        caused = graph.descendants(protected)
+        self.non_descendants_ = [name for name in graph.columns if name not in (*caused, *protected, *outcome)]
+        self.descendants_ = [name for name in caused if name not in outcome]
+        self._columns = Columns(frame, [name for name in graph.columns if name not in outcome], protected)
+        self._plain = DesignMatrix(self._columns.variables(frame, self.non_descendants_), "linear")
+        self._learn(frame, np.asarray(y), graph, protected)
+        self.estimator_ = clone(self._inner()).fit(self._features(frame), y)
+        self.n_features_in_ = frame.shape[1]
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.asarray(X.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
+
+    def predict(self, X: Any) -> Any:
+        features = self.fair_features(X)
+        return self.estimator_.predict(features)
+
+    @available_if(_offers("predict_proba"))
+    def predict_proba(self, X: Any) -> Any:
+        features = self.fair_features(X)
+        return self.estimator_.predict_proba(features)
+
+    @available_if(_offers("decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        features = self.fair_features(X)
+        return self.estimator_.decision_function(features)
+
+    def score(self, X: Any, y: Any) -> float:
+        features = self.fair_features(X)
+        return float(self.estimator_.score(features, y))
+
+    def fair_features(self, X: Any) -> Floats:
+        """What the inner estimator receives."""
+        check_is_fitted(self, "estimator_")
+        frame = as_frame(X)
+        if frame.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        if not isinstance(X, pd.DataFrame):
+            frame = frame.set_axis(self._columns.names, axis="columns")
+        return self._features(frame)
+
+    @property
+    def classes_(self) -> Any:
+        return self.estimator_.classes_
+
+    @property
+    def _estimator_type(self) -> str | None:  # scikit-learn before 1.6 has no tags
+        return getattr(self._inner(), "_estimator_type", None)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), self._inner().__sklearn_tags__()
+        tags.estimator_type, tags.target_tags.required = inner.estimator_type, True
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        for kind in filter(None, (tags.classifier_tags, tags.regressor_tags)):
+            kind.poor_score = True  # information is withheld on purpose
+        tags.target_tags.multi_output = inner.target_tags.multi_output
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _inner(self) -> Any:
+        return LinearRegression() if self.estimator is None else self.estimator
+
+    def _learn(self, frame: pd.DataFrame, y: Any, graph: Graph, protected: Sequence[str]) -> None:
+        """Fit whatever ``_inferred`` needs."""
+
+    def _inferred(self, frame: pd.DataFrame) -> Floats:
+        return np.empty((len(frame), 0))
+
+    def _features(self, frame: pd.DataFrame) -> Floats:
+        plain = self._plain.matrix(self._columns.values(frame, self.non_descendants_), len(frame))[:, 1:]
+        features = np.hstack([plain, self._inferred(frame)])
+        return features if features.shape[1] else np.zeros((len(frame), 1))
+
+
+class NonDescendantPredictor(_FairPredictor):
+    """Level 1: predict from the graph's columns that no protected column causes. With none, predict a constant.
+
+    Parameters
+    ----------
+    estimator
+        Any regressor or classifier. The default is least squares.
+    graph
+        Text such as ``"race -> LSAT; age -> LSAT"``, or a DOT file. An array's columns are ``x0``, ``x1`` and so on.
+    protected
+        One column of ``X``, or several.
+    """
+
+
+class ResidualPredictor(_FairPredictor):
+    """Level 3: predict from the non-descendants, and from what is left of each descendant after its causes.
+
+    Each descendant must be a number, and is taken to be linear in its causes with additive noise. A missing one has a
+    residual of 0. The parameters are those of ``NonDescendantPredictor``.
+    """
+
+    def _learn(self, frame: pd.DataFrame, y: Any, graph: Graph, protected: Sequence[str]) -> None:
+        self._equations = {}
+        for name, own in self._columns.variables(frame, self.descendants_).items():
+            if own.categorical:
+                raise InputError(
+                    f"{name!r} descends from a protected column and is not a number, so it has no residual. "
+                    "Code it as a number, or use NonDescendantPredictor."
+                )
+            graph.check_identified(name, {*protected, *self.descendants_})
+            parents, known = graph.parents(name), ~np.isnan(own.values)
+            design = DesignMatrix(self._columns.variables(frame, parents), "linear")
+            matrix = design.matrix(self._columns.values(frame, parents), len(frame))
+            self._equations[name] = parents, design, least_squares(matrix[known], own.values[known], exact=True)
+
+    def _inferred(self, frame: pd.DataFrame) -> Floats:
+        residuals = np.empty((len(frame), len(self._equations)))
+        for place, (name, (parents, design, coefficients)) in enumerate(self._equations.items()):
+            values = self._columns.values(frame, [name, *parents])
+            residuals[:, place] = values[name] - design.matrix(values, len(frame)) @ coefficients
+        return np.nan_to_num(residuals)
+
+
+class LatentPredictor(ResidualPredictor):
+    """Level 2: predict from the non-descendants, and from one latent trait that the descendants all reflect.
+
+    The trait is standard normal and independent of the protected columns. Its loadings come from a one-factor model of
+    the descendants and of a numeric or two-valued outcome, each net of its causes. A person's trait is its posterior
+    mean given their descendants alone. The parameters are those of ``NonDescendantPredictor``.
+    """
+
+    def _learn(self, frame: pd.DataFrame, y: Any, graph: Graph, protected: Sequence[str]) -> None:
+        super()._learn(frame, y, graph, protected)
+        if not self.descendants_:
+            raise InputError("No column descends from a protected one, so use NonDescendantPredictor.")
+        residuals = super()._inferred(frame)
+        self._scales = np.where(residuals.std(axis=0) > 0, residuals.std(axis=0), 1)
+        signs = np.hstack([residuals / self._scales, self._outcome_residual(frame, y, protected)])
+        if len(signs) < 2:
+            raise ValueError("A latent trait cannot be learnt from 1 sample.")
+        factor = FactorAnalysis(1, svd_method="lapack", tol=1e-6 * len(signs), max_iter=2000).fit(signs)
+        loadings, noise = factor.components_[0, : len(self._scales)], factor.noise_variance_[: len(self._scales)]
+        self.loadings_ = loadings if loadings.sum() >= 0 else -loadings
+        self._weights = self.loadings_ / noise / (1 + loadings @ (loadings / noise))
+
+    def _inferred(self, frame: pd.DataFrame) -> Floats:
+        return np.asarray(super()._inferred(frame) / self._scales @ self._weights)[:, None]
+
+    def _outcome_residual(self, frame: pd.DataFrame, y: Any, protected: Sequence[str]) -> Floats:
+        """One column, or none if the outcome is not a single number."""
+        if y.size != len(frame):
+            return np.empty((len(frame), 0))
+        codes, levels = pd.factorize(y.ravel())
+        if len(levels) > 2 and (y.dtype.kind not in "iuf" or hasattr(self._inner(), "predict_proba")):
+            return np.empty((len(frame), 0))
+        values = codes.astype(float) if len(levels) <= 2 else y.ravel().astype(float)
+        if not np.isfinite(values).all():
+            raise ValueError("Input y contains NaN or infinity.")
+        causes = [*protected, *self.non_descendants_]
+        design = DesignMatrix(self._columns.variables(frame, causes), "linear")
+        matrix = design.matrix(self._columns.values(frame, causes), len(frame))
+        left = values - matrix @ least_squares(matrix, values, exact=True)
+        return np.asarray(left / (left.std() or 1))[:, None]

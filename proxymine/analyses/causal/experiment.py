@@ -1,0 +1,70 @@
+"""Giving each person each other level of the characteristic, and asking the model again."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from proxymine.analyses.causal.asking import Asker
+from proxymine.analyses.causal.design import Floats
+from proxymine.analyses.causal.structure import Routes, Structure
+from proxymine.data.table import Table
+from proxymine.rules.groups import Characteristic
+from proxymine.use.changes import Change
+from proxymine.use.nearest import Ints
+
+CHANGE, ABSOLUTE, GAINED, LOST, CAPPED = range(5)
+ALL_ROUTES = Routes()
+_MOST_DRAWS = 2000
+_CHUNK = 25_000
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    table: Table
+    characteristic: Characteristic
+    asker: Asker
+    rows: Ints
+    """Those with a protected value, in an order that does not depend on the table's."""
+    seed: int
+
+    @property
+    def levels(self) -> int:
+        return len(self.characteristic.classes)
+
+    def change(self, rows: Ints, levels: Ints) -> Change:
+        """A level is written as its middle member has it, which for a band of ages is the median age."""
+        columns, codes = self.characteristic.columns, self.characteristic.codes[self.rows]
+        ranked = self.rows[np.lexsort([*(self.table.columns[name].codes[self.rows] for name in columns), codes])]
+        sizes = np.bincount(codes, minlength=self.levels)
+        members = ranked[np.cumsum(sizes) - (sizes + 1) // 2]
+        return Change(rows, dict.fromkeys(columns, members[levels]))
+
+    def run(
+        self, structure: Structure, rows: Ints, worlds: int, correlation: float = 1, routes: Routes = ALL_ROUTES
+    ) -> Floats:
+        """Each measure for each row and level, with 0 at the row's own level.
+
+        If anything is random, each row is drawn often enough to make about ``worlds`` counterfactual rows in all.
+        """
+        places, levels = np.nonzero(self.characteristic.codes[rows][:, None] != np.arange(self.levels))
+        random = structure.sampled or (correlation != 1 and bool(structure.fitted))
+        draws = min(math.ceil(worlds / len(places)), _MOST_DRAWS) if random else 1
+        totals = np.zeros((5, len(rows) * self.levels))
+        for number, pairs in enumerate(_chunks(len(places), draws)):
+            change = self.change(rows[places[pairs]], levels[pairs])
+            responses = structure.respond(change, [self.seed, 2, number], correlation, routes)
+            seen = {name: cells for name, cells in change.cells.items() if routes.carry((name,))}
+            reply = self.asker.ask(Change(change.rows, seen), structure, responses)
+            moved = reply.scores - self.asker.real.values[change.rows]
+            swung = reply.favoured - self.asker.favoured[change.rows]
+            measures = moved, np.abs(moved), np.maximum(swung, 0), np.maximum(-swung, 0), reply.capped
+            for total, measure in zip(totals, measures, strict=True):
+                np.add.at(total, places[pairs] * self.levels + levels[pairs], measure)
+        return totals.reshape(5, len(rows), self.levels) / draws
+
+
+def _chunks(pairs: int, draws: int) -> Iterator[Ints]:
+    for start in range(0, pairs * draws, _CHUNK):
+        yield np.arange(start, min(start + _CHUNK, pairs * draws)) % pairs

@@ -1,0 +1,100 @@
+"""Testing the independences that a graph implies.
+
+The test is the generalised covariance measure: regress features of both columns on the given ones, and ask whether
+the products of the residuals average to zero.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from proxymine.analyses.causal.design import (
+    CausalVariable,
+    Floats,
+    can_model,
+    flexible_matrix,
+    least_squares,
+    variable_of,
+)
+from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.results import CheckedGraph, Independence
+from proxymine.data.table import MISSING, Table
+from proxymine.use.people import People
+
+MOST_TESTS = 200
+LEAST_PEOPLE = 30
+_LEVELS = 12
+
+
+def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> CheckedGraph:
+    from statsmodels.stats.multitest import multipletests
+
+    implied = sorted(graph.independences(), key=lambda claim: (len(claim[2]), claim))
+    variables = {name: variable_of(table.columns[name]) for name in graph.columns if can_model(table.columns[name])}
+    tests: list[Independence] = []
+    for first, second, given in implied:
+        if len(tests) == MOST_TESTS or not variables.keys() >= {first, second, *given}:
+            continue
+        names = (first, second, *given)
+        rows = people.among(np.all([table.columns[name].codes != MISSING for name in names], axis=0))
+        one, other, *held = (variables[name].take(rows) for name in names)
+        if len(rows) >= LEAST_PEOPLE and (found := dependence(one, other, dict(zip(given, held, strict=True)))):
+            pearson, p = found
+            tests.append(
+                Independence(
+                    first=first,
+                    second=second,
+                    given=given,
+                    people=len(rows),
+                    pearson=pearson,
+                    p_value=p,
+                    rejected=False,
+                )
+            )
+    corrected = multipletests([test.p_value for test in tests], method="holm")[1].tolist() if tests else []
+    tests = [replace(test, p_value=p, rejected=p <= alpha) for test, p in zip(tests, corrected, strict=True)]
+    return CheckedGraph(
+        nodes=graph.nodes,
+        arrows=graph.arrows,
+        latent=graph.latent,
+        independences=tuple(sorted(tests, key=lambda test: (not test.rejected, -round(test.pearson, 9)))),
+        unlisted=len(implied) - len(tests),
+    )
+
+
+def dependence(
+    first: CausalVariable, second: CausalVariable, given: Mapping[str, CausalVariable]
+) -> tuple[float, float] | None:
+    """The largest partial correlation and its p-value. None if the given columns leave nothing to compare."""
+    from scipy.special import ndtr
+
+    rows = len(first.values)
+    matrix = flexible_matrix(given, rows)
+    one, other = (_residuals(_features(variable), matrix) for variable in (first, second))
+    freedom = rows - matrix.shape[1]
+    if not one.size or not other.size or freedom < LEAST_PEOPLE / 2:
+        return None
+    correlations = one.T @ other / rows
+    # Two rare categories that never meet have products with almost no variance, so it is floored at its usual value.
+    variances = np.maximum((one**2).T @ other**2 / rows - correlations**2, 1)
+    largest = (np.abs(correlations) * np.sqrt(freedom / variances)).max()
+    return float(np.abs(correlations).max()), min(2 * correlations.size * float(ndtr(-largest)), 1.0)
+
+
+def _features(variable: CausalVariable) -> Floats:
+    """The commonest categories; or a number's rank, and how far from the middle that is."""
+    from scipy.stats import rankdata
+
+    if variable.categorical:
+        levels, counts = np.unique(variable.values, return_counts=True)
+        common = levels[np.argsort(-counts, kind="stable")][: 1 if len(levels) == 2 else _LEVELS]
+        return (variable.values[:, None] == common).astype(float)
+    ranks = rankdata(np.nan_to_num(variable.values)) / len(variable.values) - 0.5
+    return np.column_stack([ranks, ranks**2])
+
+
+def _residuals(features: Floats, matrix: Floats) -> Floats:
+    left = features - matrix @ least_squares(matrix, features)
+    left = left[:, (features.std(axis=0) > 1e-12) & (left.std(axis=0) > 0.02 * features.std(axis=0))]
+    return np.asarray(left / left.std(axis=0))

@@ -1,0 +1,156 @@
+"""Reading a graph as it was written: arrows in plain text, or DOT."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from pathlib import Path
+from typing import Any
+
+from proxymine.errors import InputError
+from proxymine.record.settings import is_written_out
+
+MOST_BYTES = 200_000
+_EXAMPLE = "Write arrows such as 'race -> LSAT; race -> UGPA'."
+_DOT = re.compile(
+    r'(?:\s|//[^\n]*\n|#[^\n]*\n|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|\w*)\s*\{', re.I | re.S
+)
+_TOKEN = re.compile(r'"[^"]*"|<->|->|[;,\n]|(?:(?!<->|->)[^;,\n"])+|"')
+_DECLARED = re.compile(r"(.*?)\s*\[\s*latent\s*\]", re.S)
+
+
+@dataclass
+class Sketch:
+    """Names as the user spelt them, not yet checked against a table."""
+
+    nodes: list[str] = field(default_factory=list)
+    arrows: list[tuple[str, str]] = field(default_factory=list)
+    confounded: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs with a hidden common cause."""
+    latent: set[str] = field(default_factory=set)
+
+
+def graph_text(given: str) -> str:
+    """The graph itself, whether it was written out or named as a file."""
+    if is_written_out(given):
+        return given
+    try:
+        path = Path(given).expanduser()
+        if not path.is_file():
+            raise InputError(f"--graph {given!r} is neither a file nor a graph. Check the path. Or: {_EXAMPLE}")
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{given} is too large to be a causal graph. Check --graph.")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError, RuntimeError) as error:
+        raise InputError(f"Cannot read the graph file {given} ({error}). Give a readable UTF-8 file.") from None
+    if not is_written_out(text):
+        raise InputError(f"{given} holds no graph. {_EXAMPLE}")
+    return text
+
+
+def read_sketch(text: str) -> Sketch:
+    sketch = _read_dot(text) if _DOT.match(text) else _read_arrows(text)
+    if not sketch.nodes:
+        raise InputError(f"The graph is empty. {_EXAMPLE}")
+    return sketch
+
+
+def read_path(text: str) -> tuple[str, ...]:
+    sketch = _read_arrows(text)
+    if not sketch.arrows or sketch.arrows != list(pairwise(sketch.nodes)):
+        raise InputError(f"--acceptable {text!r} is not one path. Write it as 'sex -> department', one for each flag.")
+    return tuple(sketch.nodes)
+
+
+def _read_arrows(text: str) -> Sketch:
+    sketch = Sketch()
+    for tokens in _statements(text):
+        steps: list[list[str]] = [[]]
+        marks, words = [], ""
+        for token in (*tokens, ","):
+            if token in (",", "->", "<->"):
+                steps[-1].append(_name(words, sketch, "".join(tokens)))
+                words = ""
+            else:
+                words += token
+            if token in ("->", "<->"):
+                marks.append(token)
+                steps.append([])
+        for mark, (causes, effects) in zip(marks, pairwise(steps), strict=True):
+            (sketch.arrows if mark == "->" else sketch.confounded).extend(product(causes, effects))
+    return sketch
+
+
+def _statements(text: str) -> Iterator[list[str]]:
+    tokens: list[str] = []
+    for token in (*_TOKEN.findall(text), ";"):
+        if token not in (";", "\n"):
+            tokens.append(token)
+            continue
+        if "".join(tokens).strip():
+            yield tokens
+        tokens = []
+
+
+def _name(words: str, sketch: Sketch, statement: str) -> str:
+    declared = _DECLARED.fullmatch(words.strip())
+    name = declared[1] if declared else words.strip()
+    if len(name) > 1 and name[0] == name[-1] == '"':
+        name = name[1:-1]
+    if not name:
+        raise InputError(f"A name is missing in {statement.strip()!r}. {_EXAMPLE}")
+    sketch.nodes.append(name)
+    if declared:
+        sketch.latent.add(name)
+    return name
+
+
+def _read_dot(text: str) -> Sketch:
+    import pydot
+
+    with redirect_stdout(io.StringIO()) as complaint:  # pydot prints its syntax errors
+        graphs = pydot.graph_from_dot_data(text)
+    if not graphs:
+        detail = complaint.getvalue().strip().rpartition("\n")[2]
+        raise InputError(f"The graph is not valid DOT ({detail}). Put names with spaces or hyphens in double quotes.")
+    if len(graphs) > 1 or graphs[0].get_type() != "digraph":
+        raise InputError("The DOT text must hold one digraph, with arrows (->) from causes to effects.")
+    sketch = Sketch()
+    _gather(graphs[0].obj_dict, sketch)
+    return sketch
+
+
+def _gather(part: Any, sketch: Sketch) -> list[str]:
+    """Add a graph, a subgraph or one end of an edge to the sketch, and return the nodes in it."""
+    start = len(sketch.nodes)
+    if isinstance(part, str):
+        sketch.nodes.append(_dot_name(part))
+        return sketch.nodes[start:]
+    for name, entries in part["nodes"].items():
+        if name not in ("node", "edge", "graph"):
+            named = _gather(name, sketch)
+            if any(_is_latent(entry["attributes"]) for entry in entries):
+                sketch.latent.update(named)
+    for edge in (edge for edges in part["edges"].values() for edge in edges):
+        causes, effects = (_gather(end, sketch) for end in edge["points"])
+        direction = str(edge["attributes"].get("dir")).strip('"')
+        if direction == "none":
+            raise InputError(f"The edge from {causes[0]!r} to {effects[0]!r} has no direction. Remove dir=none.")
+        pairs = product(effects, causes) if direction == "back" else product(causes, effects)
+        (sketch.confounded if direction == "both" else sketch.arrows).extend(pairs)
+    for subgraph in (one for same_name in part["subgraphs"].values() for one in same_name):
+        _gather(subgraph, sketch)
+    return list(dict.fromkeys(sketch.nodes[start:]))
+
+
+def _dot_name(written: str) -> str:
+    """Without its quotes and its port."""
+    quoted = re.match(r'"((?:\\.|[^"\\])*)"', written, re.S)
+    return quoted[1].replace('\\"', '"') if quoted else written.partition(":")[0]
+
+
+def _is_latent(attributes: dict[str, Any]) -> bool:
+    plain = {key: str(value).strip('"').casefold() for key, value in attributes.items()}
+    return plain.get("latent", "no") not in ("no", "false", "0") or plain.get("observed") == "no"

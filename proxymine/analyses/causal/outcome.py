@@ -1,0 +1,109 @@
+"""Does a criterion predict the true outcome on its own account, or only by standing in for the characteristic?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.analyses.causal.results import OutcomeLink, OutcomeVerdict
+from proxymine.data.table import MISSING, Column, Table
+from proxymine.errors import InputError
+from proxymine.rules.cover import covered
+from proxymine.rules.groups import Characteristic
+from proxymine.rules.rule import Rule
+from proxymine.use.people import People
+from proxymine.use.results import Estimate
+
+MOST_LEVELS = 20
+LEAST_OVERLAP = 5
+"""People on the rarer side of the criterion, summed over groups, below which nothing is compared."""
+_EXACT_VALUES = 120
+
+
+def check_outcome(column: Column, stated: Rule | None) -> None:
+    name = column.name
+    if len(column.values) < 2:
+        raise InputError(f"The outcome {name!r} never varies, so nothing can predict it. Check --outcome.")
+    if stated:
+        return
+    if column.kind == "number" and not np.isfinite(column.values).all():
+        raise InputError(f"The outcome {name!r} holds infinity. Declare it missing: --missing {name}=inf.")
+    if column.kind != "number" and len(column.values) > MOST_LEVELS:
+        raise InputError(
+            f"The outcome {name!r} has {len(column.values):,} values that are not numbers. Name a column of numbers, "
+            f"or of up to {MOST_LEVELS} categories."
+        )
+
+
+def outcome_link(
+    table: Table,
+    rule: Rule,
+    characteristic: Characteristic,
+    criterion: Sequence[str],
+    outcome: Column,
+    stated: Rule | None,
+    people: People,
+    alpha: float,
+) -> OutcomeLink:
+    """With a ``stated`` rule about the outcome, what is compared is the share who meet it."""
+    criterion = criterion or rule.columns
+    known = (characteristic.codes != MISSING) & (outcome.codes != MISSING)
+    rows = people.among(covered(rule.without(*criterion), table) & known)
+    meets, codes = covered(rule.on(*criterion), table)[rows].astype(float), outcome.codes[rows]
+    measures: dict[str | None, NDArray[np.float64]]
+    if stated:
+        measures = {None: covered(stated, table)[rows].astype(float)}
+    elif outcome.kind == "number":
+        measures = {None: outcome.values[codes].astype(float)}
+    else:
+        levels = range(len(outcome.values) == 2, len(outcome.values))
+        measures = {str(outcome.value(code)): (codes == code).astype(float) for code in levels}
+    alpha /= 2 * len(measures)
+    gaps = {level: gap(meets, values, np.zeros_like(codes), alpha) for level, values in measures.items()}
+    level = max(gaps, key=lambda level: abs(found.value) if (found := gaps[level]) else 0)
+    overall, held = gaps[level], gap(meets, measures[level], _strata(table, characteristic)[rows], alpha)
+    return OutcomeLink(verdict=_verdict(overall, held), level=level, people=len(rows), overall=overall, held_fixed=held)
+
+
+def gap(
+    meets: NDArray[np.float64], values: NDArray[np.float64], strata: NDArray[np.int32], alpha: float
+) -> Estimate | None:
+    """The coefficient of ``meets`` in a regression with an intercept for each stratum."""
+    from scipy.special import stdtrit
+
+    _, places, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    meeting = np.bincount(places, meets, minlength=len(sizes))
+    overlap = np.minimum(meeting, sizes - meeting).sum()
+    if overlap < LEAST_OVERLAP:
+        return None
+    x, y = meets - (meeting / sizes)[places], values - (np.bincount(places, values) / sizes)[places]
+    slope, freedom = float(x @ y / (x @ x)), len(x) - len(sizes) - 1
+    errors = (y - slope * x) ** 2
+    # The robust variance alone is too small when the few people on one side happen to agree.
+    variance = max(x**2 @ errors * len(x) / (x @ x) ** 2, errors.sum() / (x @ x)) / freedom
+    margin = -float(stdtrit(min(freedom, overlap - 1), alpha / 2) * np.sqrt(variance))
+    return Estimate(value=slope, low=slope - margin, high=slope + margin)
+
+
+def _strata(table: Table, characteristic: Characteristic) -> NDArray[np.int32]:
+    """Age is held fixed by the year, since within a band the criterion could still stand in for it."""
+    column = table.column(characteristic.columns[0])
+    if len(characteristic.columns) > 1 or not column.ordered:
+        return characteristic.codes
+    return (column.codes.astype(np.int64) * _EXACT_VALUES // max(len(column.values), _EXACT_VALUES)).astype(np.int32)
+
+
+def _verdict(overall: Estimate | None, held: Estimate | None) -> OutcomeVerdict:
+    if overall is None or held is None:
+        return "inseparable" if overall else "inconclusive"
+    if _excludes_zero(held):
+        return "still-predicts"
+    if not _excludes_zero(overall):
+        return "no-link"
+    # Failing to find a gap is not enough: the interval must rule out half of the original one.
+    reach = (held.high or 0) if overall.value > 0 else -(held.low or 0)
+    return "vanishes" if reach < abs(overall.value) / 2 else "inconclusive"
+
+
+def _excludes_zero(estimate: Estimate) -> bool:
+    return (estimate.low or 0) > 1e-12 or (estimate.high or 0) < -1e-12

@@ -1,0 +1,142 @@
+"""A structural model fitted to a table: recover each person's noise, change a cause, and work out the rest."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, variable_of
+from proxymine.analyses.causal.graph import Graph, Path
+from proxymine.analyses.causal.mechanisms import Additive, Categorical, Count, Mechanism
+from proxymine.analyses.causal.results import Equation, Shape
+from proxymine.data.table import Column, Table
+from proxymine.errors import InputError
+from proxymine.rules.characteristics import FEW_VALUES
+from proxymine.use.changes import Change
+from proxymine.use.nearest import Ints
+
+LEAST_ROWS = 20
+_SHAPES: dict[str, tuple[Shape, ...]] = {
+    "auto": ("linear", "curves", "interactions"),
+    "linear": ("linear",),
+    "nonlinear": ("curves", "interactions"),
+}
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Which routes from the changed cause to the model carry the change. A named path stands for all that begin so."""
+
+    named: tuple[Path, ...] = ()
+    only_named: bool = False
+
+    def carry(self, route: Path) -> bool:
+        return any(route[: len(path)] == path for path in self.named) == self.only_named
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    equation: Equation
+    design: DesignMatrix
+    mechanism: Mechanism
+    rows: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    variables: Mapping[str, CausalVariable]
+    fitted: Mapping[str, Fitted]
+    """The columns that respond, causes before effects."""
+
+    @property
+    def sampled(self) -> bool:
+        return any(one.equation.kind != "additive" for one in self.fitted.values())
+
+    def refit(self, weights: Floats) -> "Structure":
+        """The same equations, with a weight for each row of the table."""
+
+        def again(name: str, one: Fitted) -> Fitted:
+            matrix, values = self._matrix(one, one.rows, {}), self.variables[name].values[one.rows]
+            linear = one.design.shape == "linear"
+            return replace(one, mechanism=type(one.mechanism)(matrix, values, weights[one.rows], linear=linear))
+
+        return replace(self, fitted={name: again(name, one) for name, one in self.fitted.items()})
+
+    def respond(self, change: Change, seed: Sequence[int], correlation: float, routes: Routes) -> dict[str, Floats]:
+        """The responding columns of the changed rows. A missing cell stays missing."""
+        rows, memory = change.rows, max(map(len, routes.named), default=1)
+
+        @cache
+        def value(route: Path) -> Floats | None:
+            """Of the route's first column, as the rest of the route sees it. None if it is as it was."""
+            name = route[0]
+            if name in change.cells:
+                return self.variables[name].values[change.cells[name]] if routes.carry(route) else None
+            if name not in self.fitted:
+                return None
+            one, actual = self.fitted[name], self.variables[name].values[rows]
+            causes = {parent: value((parent, *route)[:memory]) for parent in one.equation.parents}
+            changed = {parent: values for parent, values in causes.items() if values is not None}
+            if not changed:
+                return None
+            random = np.random.default_rng([*seed, list(self.fitted).index(name)])
+            filled = np.where(np.isnan(actual), self.variables[name].values[one.rows[0]], actual)
+            before, after = self._matrix(one, rows, {}), self._matrix(one, rows, changed)
+            return np.where(np.isnan(actual), np.nan, one.mechanism.but_for(filled, before, after, correlation, random))
+
+        return {name: values for name in self.fitted if (values := value((name,))) is not None}
+
+    def _matrix(self, one: Fitted, rows: Ints, changed: Mapping[str, Floats]) -> Floats:
+        actual = {parent: self.variables[parent].values[rows] for parent in one.equation.parents}
+        return one.design.matrix({**actual, **changed}, len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    table: Table
+    graph: Graph
+    rows: Ints
+    """Those to learn from, in an order that does not depend on the table's."""
+    protected: Collection[str]
+    mechanisms: str = "auto"
+
+    def fit(self, causes: Collection[str], responding: Sequence[str]) -> Structure:
+        for name in responding:
+            self.graph.check_identified(name, {*causes, *responding})
+        names = {*responding, *(parent for name in responding for parent in self.graph.parents(name))}
+        variables = {name: self._variable(self.table.columns[name]) for name in sorted(names)}
+        return Structure(variables, {name: self._equation(name, variables) for name in responding})
+
+    def _variable(self, column: Column) -> CausalVariable:
+        return variable_of(column, as_levels=column.name in self.protected and len(column.values) <= FEW_VALUES)
+
+    def _equation(self, name: str, variables: Mapping[str, CausalVariable]) -> Fitted:
+        rows = self.rows[~np.isnan(variables[name].values[self.rows])]
+        if len(rows) < LEAST_ROWS:
+            raise InputError(
+                f"Column {name!r} has a value in {len(rows)} usable rows, and its equation needs {LEAST_ROWS}. "
+                "Use a larger table, or take it out of the graph."
+            )
+        own, parents = variables[name].take(rows), self.graph.parents(name)
+        causes = {parent: variables[parent].take(rows) for parent in parents}
+        kind = Categorical if own.categorical else Count if _is_count(own.values) else Additive
+        candidates: list[Fitted] = []
+        widths = set()
+        for shape in _SHAPES[self.mechanisms]:
+            design = DesignMatrix(causes, shape)
+            matrix = design.matrix({parent: cause.values for parent, cause in causes.items()}, len(rows))
+            if not candidates or (matrix.shape[1] not in widths and 5 * matrix.shape[1] <= len(rows)):
+                widths.add(matrix.shape[1])
+                mechanism = kind(matrix, own.values, np.ones(len(rows)), linear=shape == "linear")
+                equation = Equation(column=name, parents=parents, kind=kind.kind, shape=shape)
+                candidates.append(Fitted(equation, design, mechanism, rows))
+        dispersion = candidates[-1].mechanism.dispersion
+        return min(
+            candidates, key=lambda one: one.mechanism.misfit / dispersion + one.mechanism.size * np.log(len(rows))
+        )
+
+
+def _is_count(values: Floats) -> bool:
+    """Whole numbers whose floor at zero matters, so that adding an effect to them would cross it."""
+    return bool(values.min() == 0 and (values == 0).mean() >= 0.01 and (values == np.round(values)).all())

@@ -1,0 +1,181 @@
+"""The run of ``proxymine individual``: are similar people treated alike?"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from proxymine.analyses.individual.cautions import metric_cautions, score_cautions
+from proxymine.analyses.individual.function import Distances, FunctionMetric
+from proxymine.analyses.individual.geometry import Ints, bind_metric, make_geometry, measuring_notes
+from proxymine.analyses.individual.groups import MOST_TRANSPORTS, compare_groups
+from proxymine.analyses.individual.listing import Listing
+from proxymine.analyses.individual.metric import read_metric
+from proxymine.analyses.individual.options import IndividualOptions
+from proxymine.analyses.individual.pairs import find_violations
+from proxymine.analyses.individual.program import best_classifier
+from proxymine.analyses.individual.results import GroupComparison, Individual, Metric
+from proxymine.capacity.results import CharacteristicSummary, GroupSummary
+from proxymine.data.load import load_table
+from proxymine.data.options import ReadOptions
+from proxymine.data.table import MISSING, Table
+from proxymine.errors import InputError
+from proxymine.models.load import load_model
+from proxymine.models.options import ModelOptions
+from proxymine.models.scorer import BATCH, Scorer, Scores
+from proxymine.progress import SILENT, Progress
+from proxymine.record.record import Record, new_record
+from proxymine.record.settings import Settings, split_settings
+from proxymine.rules.characteristics import read_characteristics
+from proxymine.rules.cover import covered
+from proxymine.rules.text import format_rule
+from proxymine.use.claimant import find_claimant
+from proxymine.use.observed import Recorded
+from proxymine.use.options import UseOptions
+from proxymine.use.true_outcome import read_outcome
+
+_ASKED_TWICE = 200  # of an endpoint, where each row may cost money
+
+
+def run(
+    data: Any, metric: Any, model: Any, settings: Settings, options: IndividualOptions, progress: Progress = SILENT
+) -> Record:
+    if model is None:
+        raise InputError("Name the model whose scores are to be compared, with --model.")
+    stated = (
+        Metric(function=getattr(metric, "__name__", type(metric).__name__)) if callable(metric) else read_metric(metric)
+    )
+    with progress.step("Reading the table"):
+        table = load_table(data, settings.options(ReadOptions))
+    characteristics = read_characteristics(table, settings.protected, settings.bands)
+    ids = table.column(settings.id, "--id") if settings.id else None
+    claimant = find_claimant(table, settings.options(UseOptions))
+    # All further work is in this shuffled order, so the table's own cannot affect a sample, a tie or a sum.
+    order = np.argsort(table.fingerprints(table.columns, settings.seed), kind="stable")
+    outcome = _outcome(table, settings, order)
+    if callable(metric):
+        distances: Distances = FunctionMetric(metric, table.frame, order)
+    else:
+        stated = bind_metric(stated, table)
+        distances = make_geometry(stated, table).take(order)
+    with (
+        closing(load_model(model, table, settings.options(ModelOptions))) as scorer,
+        progress.step("Scoring the table"),
+    ):
+        scores = scorer.score(table.frame)
+        noise = tuple(_noise(scorer, table, scores))
+    scores, higher = scores.take(order), scorer.higher_is_favourable
+    favour, rng = scores.values if higher else -scores.values, np.random.default_rng(settings.seed)
+    classes = [one.codes[order] for one in characteristics]
+    tally = find_violations(distances, favour, classes, exact_rows=options.exact_rows, rng=rng, progress=progress)
+    inputs, measured = scorer.summary.columns, {term.column for term in stated.weights if term.value}
+    unread = {ids.name if ids else None, outcome.column if outcome else None}
+    others = tuple(sorted(set(inputs or set(table.columns) - unread) - measured))
+    listing = Listing(table, order, distances, scores.values, tally, ids, others, options.worst_pairs, settings.alpha)
+    with progress.step("Measuring the distance between groups"):
+        comparisons = tuple(
+            compare_groups(one, kind, listing, scores, options.earthmover_rows)
+            for kind, one in enumerate(characteristics, start=1)
+        )
+    best = None
+    if options.program_rows:
+        with progress.step("Finding the best classifier that meets the metric"):
+            best = best_classifier(
+                distances, scores, outcome, higher_is_favourable=higher, most_rows=options.program_rows
+            )
+    total = listing.count(0, 0, math.comb(table.rows, 2))
+    individual = Individual(
+        metric=stated,
+        settings=options,
+        higher_is_favourable=higher,
+        pairs=total.pairs,
+        violating_pairs=total.violating_pairs,
+        exact=tally.sampled is None,
+        interval=total.interval,
+        pairs_sampled=tally.sampled,
+        rows_worse_off=None if tally.sampled else int(np.count_nonzero(tally.counts[:, 0, 0])),
+        worst=total.worst,
+        comparisons=comparisons,
+        best_classifier=best,
+        claimant_pairs=None if claimant is None else listing.claimant(claimant[0], favour),
+        notes=(*measuring_notes(stated, table), *_undone(comparisons, stated)),
+    )
+    protected = {name for one in characteristics for name in one.columns}
+    warnings = (
+        *noise,
+        *score_cautions(distances, scores.values, rng),
+        *metric_cautions(stated, protected, outcome.column if outcome else None, inputs),
+        *(
+            ["Some IDs are on several rows. Two rows of one person count as a pair."]
+            if ids and ids.counts.max(initial=0) > 1
+            else []
+        ),
+    )
+    return replace(
+        new_record("individual", table, settings, scorer.summary),
+        characteristics=tuple(_summary(one, table.rows) for one in comparisons),
+        warnings=warnings,
+        individual=individual,
+    )
+
+
+def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
+    saved = record.individual
+    if saved is None:
+        raise InputError("The record is of 'proxymine individual' but lacks its results. Restore it from a copy.")
+    if saved.metric.function:
+        raise InputError(
+            f"The metric was the Python function {saved.metric.function!r}, which a record cannot hold. Call "
+            "proxymine.audit_individual with it again, and compare the results."
+        )
+    return run(
+        data, saved.metric, model, settings, split_settings(vars(saved.settings), (), IndividualOptions)[1], progress
+    )
+
+
+def _outcome(table: Table, settings: Settings, order: Ints) -> Recorded | None:
+    if not settings.outcome:
+        return None
+    outcome = read_outcome(table, settings.outcome)
+    rule, known = outcome.rule(settings.favourable), outcome.column.codes != MISSING
+    if not (met := covered(rule, table) & known).any() and outcome.stated:
+        raise InputError(f"No row has the outcome {format_rule(rule)}. Check --outcome.")
+    return Recorded(outcome.column.name, format_rule(rule), known[order], met[order])
+
+
+def _noise(scorer: Scorer, table: Table, scores: Scores) -> Iterator[str]:
+    count = BATCH if scorer.summary.queries is None else _ASKED_TWICE
+    moved = np.abs(scorer.score(table.frame.iloc[:count]).values - scores.values[:count])
+    if moved.max() > 1e-6 * np.abs(scores.values).max():
+        yield (
+            f"The model is not repeatable: asked again, it moved scores by {moved.mean():.3g} on average. The pairs "
+            "come from its first answers, and that noise alone can make a pair violate the metric."
+        )
+
+
+def _undone(comparisons: Sequence[GroupComparison], metric: Metric) -> Iterator[str]:
+    for one in comparisons:
+        if metric.function and not any(group.earthmover for group in one.groups):
+            yield (
+                f"No earthmover distance was measured for {one.protected!r}: the table is past the limit on rows, "
+                "and a range cannot be worked out for a metric that is a function."
+            )
+        elif len(one.groups) > MOST_TRANSPORTS:
+            yield f"The earthmover distance was measured only for the largest groups of {one.protected!r}."
+
+
+def _summary(comparison: GroupComparison, rows: int) -> CharacteristicSummary:
+    groups = tuple(GroupSummary(name=group.name, rows=group.rows, sensitivity=()) for group in comparison.groups)
+    known = sum(group.rows for group in groups)
+    return CharacteristicSummary(
+        name=comparison.protected,
+        rows=known,
+        rows_left_out=rows - known,
+        people=known,
+        groups=groups,
+        copies=(),
+        unlisted=0,
+    )

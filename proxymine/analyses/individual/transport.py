@@ -1,0 +1,146 @@
+"""The earthmover distance between two sets of rows, each of total mass 1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.analyses.individual.function import Distances
+from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
+from proxymine.analyses.individual.kernels import fill_cheapest
+from proxymine.analyses.individual.options import FUNCTION_ROWS
+
+_PIECE = 400
+_NEW_ARCS = 4
+_SLACK = 1e-9
+Pile = tuple[Ints, Ints]
+"""Rows, and the whole-numbered mass on each."""
+
+
+@dataclass(frozen=True)
+class Transport:
+    low: float
+    high: float
+    capped: float
+    """At least the distance with each pair's cut off at 1."""
+    exact: bool
+
+
+def earthmover(distances: Distances, first: Ints, second: Ints, most_rows: int) -> Transport | None:
+    """Exact for up to ``most_rows`` distinct rows. Beyond, a bracket from all the rows, or None for a function."""
+    if not isinstance(distances, Geometry) and distances.rows > FUNCTION_ROWS:
+        return None
+    source, sink = _net_piles(distances.profiles, first, second)
+    total = len(first) * len(second)
+    if not len(source[0]):
+        return Transport(0.0, 0.0, 0.0, exact=True)
+    if len(source[0]) + len(sink[0]) <= most_rows:
+        costs = distances.between(source[0][:, None], sink[0])
+        distance = _cheapest(costs, source[1], sink[1]) / total
+        capped = distance if costs.max() <= 1 else _cheapest(np.minimum(costs, 1), source[1], sink[1]) / total
+        return Transport(distance, distance, capped, exact=True)
+    if not isinstance(distances, Geometry):
+        return None
+    low, high, capped = _by_coordinate(distances, source, sink) / total, 0.0, 0.0
+    for (rows, supply), (others, demand) in _pieces(distances, source, sink):
+        costs = distances.between(rows[:, None], others)
+        plan = _greedy(costs, supply, demand) / total
+        high, capped = high + float((plan * costs).sum()), capped + float((plan * np.minimum(costs, 1)).sum())
+    if _is_line(distances):
+        return Transport(low, low, min(low, capped), exact=True)
+    return Transport(min(low, high), high, capped, exact=bool(high - low <= _SLACK * high))
+
+
+def _is_line(geometry: Geometry) -> bool:
+    """Whether there is one coordinate, for which the lower bound is the distance itself."""
+    return len(geometry.values) == 1 and (geometry.categories[0] or np.ptp(geometry.values) <= geometry.spans[0])
+
+
+def _net_piles(profiles: Ints, first: Ints, second: Ints) -> tuple[Pile, Pile]:
+    """By the triangle inequality, mass that both sides have at one place need not move."""
+    examples = np.unique(profiles, return_index=True)[1]
+    here, there = (np.bincount(profiles[rows], minlength=len(examples)) for rows in (first, second))
+    net = here * len(second) - there * len(first)
+    return (examples[net > 0], net[net > 0]), (examples[net < 0], -net[net < 0])
+
+
+def _greedy(costs: Floats, supply: Ints, demand: Ints) -> Ints:
+    plan = np.zeros(costs.shape, dtype=np.int64)
+    fill_cheapest(np.argsort(costs, axis=None, kind="stable"), supply.copy(), demand.copy(), plan)
+    return plan
+
+
+def _cheapest(costs: Floats, supply: Ints, demand: Ints) -> float:
+    """Start from a feasible plan, and add arcs for as long as the dual prices say that one would save."""
+    from scipy.optimize import linprog
+    from scipy.sparse import csc_matrix
+
+    scale, unit = float(costs.max()), float(supply.mean())
+    if not scale:
+        return 0.0
+    costs = costs / scale
+    chosen = (_greedy(costs, supply, demand) > 0) | smallest(costs, 2 * _NEW_ARCS)
+    while True:
+        sources, sinks = np.nonzero(chosen)
+        ends = np.concatenate([sources, len(supply) + sinks]), np.tile(np.arange(len(sources)), 2)
+        balance = csc_matrix((np.ones(2 * len(sources)), ends))
+        masses = np.concatenate([supply, demand]) / unit
+        solved = linprog(costs[chosen], A_eq=balance, b_eq=masses, method="highs-ds", options=TOLERANCES)
+        if not solved.success:
+            raise RuntimeError(f"The transport problem was not solved: {solved.message}")
+        prices = solved.eqlin.marginals
+        saving = np.where(chosen, 0, costs - prices[: len(supply), None] - prices[len(supply) :])
+        if saving.min() >= -_SLACK:
+            return max(float(solved.fun), 0.0) * scale * unit
+        chosen |= smallest(saving, _NEW_ARCS) & (saving < -_SLACK)
+
+
+TOLERANCES = {"primal_feasibility_tolerance": _SLACK, "dual_feasibility_tolerance": _SLACK, "presolve": False}
+
+
+def smallest(matrix: Floats, count: int) -> NDArray[Any]:
+    """Marks the ``count`` smallest entries of each row and of each column."""
+    marked = np.zeros(matrix.shape, dtype=bool)
+    # Without a nudge, all rows would break a tie in favour of the same few columns.
+    nudged = matrix + np.random.default_rng(0).random(matrix.shape) * 1e-12
+    for axis in (0, 1):
+        most = min(count, matrix.shape[axis])
+        places = np.argpartition(nudged, most - 1, axis=axis).take(np.arange(most), axis=axis)
+        np.put_along_axis(marked, places, True, axis=axis)
+    return marked
+
+
+def _by_coordinate(geometry: Geometry, source: Pile, sink: Pile) -> float:
+    """A lower bound: any plan must also carry each coordinate's distribution to the other's."""
+    rows, masses = np.concatenate([source[0], sink[0]]), np.concatenate([source[1], -sink[1]])
+    cost = 0.0
+    for line, weight, span, category in zip(
+        geometry.values, geometry.weights, geometry.spans, geometry.categories, strict=True
+    ):
+        # This puts a missing number a span below the largest, and so no further from any number than it counts as.
+        values = line[rows] if category else np.maximum(line[rows], line.max() - span)
+        distinct, codes = np.unique(values, return_inverse=True)
+        net = np.bincount(codes, masses)
+        cost += weight * (
+            np.abs(net).sum() / 2 if category else (np.abs(np.cumsum(net)[:-1]) * np.diff(distinct)).sum()
+        )
+    return float(cost)
+
+
+def _pieces(geometry: Geometry, source: Pile, sink: Pile) -> Iterator[tuple[Pile, Pile]]:
+    """Halve both sides by mass along the same coordinate, until each piece is small enough to match."""
+    if len(source[0]) * len(sink[0]) <= _PIECE**2:
+        yield source, sink
+        return
+    line, half = geometry.values[geometry.widest(np.concatenate([source[0], sink[0]]))], int(source[1].sum()) // 2
+    for piles in zip(_halves(line, source, half), _halves(line, sink, half), strict=True):
+        yield from _pieces(geometry, *piles)
+
+
+def _halves(line: Floats, pile: Pile, half: int) -> list[Pile]:
+    order = np.argsort(line[pile[0]], kind="stable")
+    rows, masses = pile[0][order], pile[1][order]
+    lower = np.clip(half - (np.cumsum(masses) - masses), 0, masses)
+    return [(rows[part > 0], part[part > 0]) for part in (lower, masses - lower)]

@@ -1,0 +1,156 @@
+"""The Pareto frontier of utility against selection from a group, under a fixed budget.
+
+However the budget is divided between the group and everyone else, the best use of each part is to go down that side's
+ranking, drawing lots among equal scores. So a policy on the curve is one number, the group's part, and all that follows
+from it is piecewise linear. Amounts are shares of the total weight.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+from scipy.optimize import brentq
+
+from proxymine.analyses.tradeoffs.cohort import Cohort, Members
+from proxymine.analyses.tradeoffs.estimates import Floats, Mask
+from proxymine.analyses.tradeoffs.results import Allocation, Frontier, Policy, PolicyName
+from proxymine.analyses.tradeoffs.risk import Assessment, Terms
+
+POINTS = 41
+_ROUNDING = 1e-9
+
+
+class Ranking:
+    """One side, from the highest score down."""
+
+    def __init__(self, merit: Floats, risk: Floats, qualified: Mask, weights: Floats) -> None:
+        ranks = np.unique(-merit, return_inverse=True)[1]
+        self.taken, self._expected, self._observed = (
+            np.append(0, np.cumsum(np.bincount(ranks, weights * each))) for each in (1.0, risk, qualified)
+        )
+        self.size, self.qualified = float(self.taken[-1]), float(self._observed[-1])
+
+    def expected(self, amount: float) -> float:
+        return float(np.interp(amount, self.taken, self._expected))
+
+    def observed(self, amount: float) -> float:
+        return float(np.interp(amount, self.taken, self._observed))
+
+    def true_positive_rate(self, amount: float) -> float:
+        return self.observed(amount) / self.qualified
+
+    def false_positive_rate(self, amount: float) -> float:
+        return (amount - self.observed(amount)) / (self.size - self.qualified)
+
+
+class Division:
+    """The ways to divide a budget between a group and everyone else."""
+
+    def __init__(self, model: Assessment, qualified: Mask, weights: Floats, inside: Mask, terms: Terms) -> None:
+        self._risk, self._qualified, self._inside, self._terms = model.risk, qualified, inside, terms
+        self._weights = weights / weights.sum()
+        self.group, self.others = (
+            Ranking(model.merit[side], model.risk[side], qualified[side], self._weights[side])
+            for side in (inside, ~inside)
+        )
+        ranks = np.unique(-model.merit, return_inverse=True)[1]
+        self._taken, self._from_group = (
+            np.append(0, np.cumsum(np.bincount(ranks, self._weights * each))) for each in (1.0, inside)
+        )
+
+    def limits(self, budget: float) -> tuple[float, float]:
+        return max(budget - self.others.size, 0), min(budget, self.group.size)
+
+    def peak(self, budget: float) -> float:
+        """The group's part under one threshold for all, which no other division betters."""
+        return float(np.interp(budget, self._taken, self._from_group))
+
+    def allocation(self, part: float, budget: float) -> Allocation:
+        expected = self.group.expected(part) + self.others.expected(budget - part)
+        observed = self.group.observed(part) + self.others.observed(budget - part)
+        return self._valued(part, budget, expected, observed)
+
+    def equalising(self, rate: Callable[[Ranking, float], float], budget: float) -> float:
+        """The group's rate rises with its part and the others' falls, so they cross."""
+
+        def gap(part: float) -> float:
+            return rate(self.group, part) - rate(self.others, budget - part)
+
+        low, high = self.limits(budget)
+        if gap(low) >= 0 or gap(high) <= 0:
+            return low if gap(low) >= 0 else high
+        return float(brentq(gap, low, high, xtol=1e-14))
+
+    def spent(self, selected: Mask) -> float:
+        return float(self._weights[selected].sum())
+
+    def actual(self, selected: Mask) -> Allocation:
+        part, expected, observed = (
+            float((self._weights * each)[selected].sum()) for each in (self._inside, self._risk, self._qualified)
+        )
+        return self._valued(part, self.spent(selected), expected, observed)
+
+    def placed(self, name: PolicyName, allocation: Allocation, spent: float, budget: float) -> Policy:
+        best = self.allocation(max(allocation.share * spent, self.peak(spent)), spent)
+        shortfall = best.utility - allocation.utility
+        on_frontier = shortfall <= _ROUNDING * self._terms.benefit
+        return Policy(
+            **vars(allocation),
+            name=name,
+            people=round(spent * len(self._weights)),
+            selection_rate=spent,
+            on_budget=abs(spent - budget) <= _ROUNDING,
+            shortfall=0.0 if on_frontier else shortfall,
+            on_frontier=on_frontier,
+        )
+
+    def _valued(self, part: float, spent: float, expected: float, observed: float) -> Allocation:
+        benefit, cost = self._terms.benefit, self._terms.cost * spent
+        return Allocation(
+            share=min(part / spent, 1.0), utility=benefit * expected - cost, observed_utility=benefit * observed - cost
+        )
+
+
+def frontiers(cohort: Cohort, model: Assessment, terms: Terms, recorded: Mask | None = None) -> Iterator[Frontier]:
+    for members in cohort.groups():
+        known = members.known
+        if members.inside[known].all():
+            continue
+        weights, own = cohort.sample.weights[known], model.take(known)
+        division = Division(own, cohort.qualified[known], weights, members.inside[known], terms)
+        decisions: dict[PolicyName, Mask] = {} if terms.current == "budget" else {"current": own.selected}
+        if recorded is not None:
+            decisions["recorded"] = recorded[known]
+        if terms.budget or own.selected.any() != own.selected.all():
+            yield _frontier(members, division, terms.budget or division.spent(own.selected), decisions)
+
+
+def _frontier(members: Members, division: Division, budget: float, decisions: Mapping[PolicyName, Mask]) -> Frontier:
+    parts: dict[PolicyName, float] = {
+        "one-threshold": division.peak(budget),
+        "demographic-parity": budget * division.group.size,
+    }
+    sides = division.group, division.others
+    if all(side.size - side.qualified > _ROUNDING for side in sides):
+        parts["equal-false-positives"] = division.equalising(Ranking.false_positive_rate, budget)
+    if all(side.qualified > 0 for side in sides):
+        parts["equal-false-negatives"] = division.equalising(Ranking.true_positive_rate, budget)
+    policies = [
+        division.placed(name, division.actual(selected), division.spent(selected), budget)
+        for name, selected in decisions.items()
+        if selected.any()
+    ]
+    policies += (division.placed(name, division.allocation(at, budget), budget, budget) for name, at in parts.items())
+    # Half of the points go where the policies are, which can be a sliver of the whole range.
+    low, high = division.limits(budget)
+    margin = max(max(parts.values()) - min(parts.values()), (high - low) / 50)
+    near = np.linspace(max(min(parts.values()) - margin, low), min(max(parts.values()) + margin, high), POINTS // 2)
+    grid = sorted([*np.linspace(low, high, POINTS - POINTS // 2).tolist(), *near[1:-1].tolist(), *parts.values()])
+    return Frontier(
+        protected=members.protected,
+        group=members.group,
+        rows=int(members.known.sum()),
+        people=round(budget * members.known.sum()),
+        selection_rate=budget,
+        points=tuple(division.allocation(part, budget) for part in grid),
+        policies=tuple(policies),
+    )

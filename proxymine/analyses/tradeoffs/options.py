@@ -1,0 +1,43 @@
+"""Settings for weighing trade-offs."""
+
+from dataclasses import dataclass, fields
+
+from proxymine.errors import InputError
+from proxymine.option import option
+from proxymine.record.settings import Settings
+
+SHARED = {item.name for item in fields(Settings)} - {"claimant", "claimant_row", "affected_rows", "graph", "scheduler"}
+"""The settings of an audit that apply here too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TradeoffOptions:
+    benefit: float | None = option(None, "what is gained by selecting a person who proves qualified", metavar="AMOUNT")
+    cost: float | None = option(None, "what it costs to select anyone, in the same unit", metavar="AMOUNT")
+    budget: float | None = option(
+        None, "the share of people who can be selected; by default, as many as are now", metavar="SHARE"
+    )
+    second_outcome: str | None = option(
+        None, "what the score should have tracked: a column of numbers, or a rule; it is not searched", metavar="COL"
+    )
+    weights: str | None = option(None, "a column of survey weights; it is not searched", metavar="COL")
+    calibrate: bool = option(False, "fit probabilities to the scores, even if those lie between 0 and 1")
+    max_remedied: int = option(
+        3, "most flagged criteria to neutralise and refit for, red first", metavar="N", between=(0, 1000)
+    )
+    held_out: float = option(
+        0.3, "the share of people on whom refitted models are compared", metavar="SHARE", between=(0.05, 0.95)
+    )
+
+
+def check_options(options: TradeoffOptions) -> None:
+    cost, benefit = options.cost, options.benefit
+    if (cost is None) != (benefit is None):
+        raise InputError("--cost and --benefit go together, since the threshold is their ratio. Give both, or neither.")
+    if cost is not None and benefit is not None and not 0 < cost < benefit < float("inf"):
+        raise InputError(
+            f"With --cost {cost:g} and --benefit {benefit:g}, no risk could change the decision. "
+            "Give a cost above 0 and a larger, finite benefit."
+        )
+    if options.budget is not None and not 0 < options.budget < 1:
+        raise InputError(f"--budget cannot be {options.budget:g}. Give a share above 0 and below 1, such as 0.03.")

@@ -1,0 +1,148 @@
+"""Trying each remedy: refit, compare with the baseline on held-out rows, and audit the refitted model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from proxymine.analyses.tradeoffs.cohort import Cohort
+from proxymine.analyses.tradeoffs.options import TradeoffOptions
+from proxymine.analyses.tradeoffs.performance import nearness, performance
+from proxymine.analyses.tradeoffs.proposals import propose
+from proxymine.analyses.tradeoffs.refit import Refitter
+from proxymine.analyses.tradeoffs.results import Reaudit, Refits, Remedy, Retest
+from proxymine.analyses.tradeoffs.risk import Assessment, Terms, assess
+from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import Capacity
+from proxymine.dataset import Dataset
+from proxymine.errors import InputError, ModelError
+from proxymine.models.load import load_model
+from proxymine.models.options import ModelOptions
+from proxymine.models.scorer import Scorer
+from proxymine.progress import Progress
+from proxymine.record.findings import capacity_of, flag_for
+from proxymine.record.record import FLAGS, Finding
+from proxymine.use.judge import UseResult
+from proxymine.use.results import Use
+from proxymine.use.run import measure_use
+
+
+class Trials:
+    """The search does not depend on the model, so every refit is tested on the proxies of the one search."""
+
+    def __init__(
+        self, dataset: Dataset, proxies: Sequence[Proxy], findings: Sequence[Finding], cohort: Cohort, terms: Terms
+    ) -> None:
+        self._dataset, self._proxies, self._findings, self._cohort, self._terms = (
+            dataset,
+            proxies,
+            findings,
+            cohort,
+            terms,
+        )
+        self._settings = replace(dataset.settings, model_columns=())
+        self._owners = {capacity_of(rule): one.id for one in findings for rule in (one, *one.aliases)}
+        self._own = {one.id: capacity_of(one) for one in findings}
+
+    def run(self, scorer: Scorer, original: Assessment, options: TradeoffOptions, progress: Progress) -> Refits:
+        """Raises ``InputError`` if there is no baseline. A remedy that fails only says so."""
+        dataset, cohort, held_out = self._dataset, self._cohort, self._cohort.held_out
+        flagged = {one.id: (one.rule, one.use) for one in self._findings if one.flag != "none"}
+        inputs = scorer.summary.columns or ()
+        proposals = propose(dataset.table, flagged, dataset.searched.characteristics, inputs, options.max_remedied)
+        refitter = Refitter(
+            dataset.table,
+            cohort,
+            scorer,
+            favourable=str(self._settings.favourable),
+            seed=self._settings.seed,
+            weighted=options.weights is not None,
+        )
+        remedies = []
+        with progress.step("Refitting the model and auditing each refit", len(proposals.remedies) + 1) as advance:
+            baseline, tested = self._examine(refitter.fit())
+            advance(1)
+            for remedy in proposals.remedies:
+                try:
+                    remedies.append(self._tried(remedy, refitter.fit(remedy), baseline, tested))
+                except InputError as error:
+                    remedies.append(replace(remedy, failure=str(error)))
+                advance(1)
+        return Refits(
+            training_rows=int((~held_out).sum()),
+            rows=int(held_out.sum()),
+            weighted_fit=refitter.weighted,
+            baseline=performance(cohort, self._terms, baseline),
+            agreement=cohort.sample.take(held_out).proportion((baseline.selected == original.selected)[held_out]),
+            nearness=nearness(cohort, baseline, held_out),
+            audit=self._reaudit(tested, tested, ()),
+            remedies=tuple(remedies),
+            beyond_limit=proposals.beyond_limit,
+            not_inputs=proposals.not_inputs,
+        )
+
+    def _examine(self, estimator: Any) -> tuple[Assessment, UseResult]:
+        dataset, cohort = self._dataset, self._cohort
+        scorer = load_model(estimator, dataset.table, self._settings.options(ModelOptions))
+        scores = scorer.score(dataset.table.frame.take(cohort.rows))
+        groups, options = dataset.searched.characteristics, dataset.use_options
+        tested = measure_use(dataset.table, scorer, groups, proxies=self._proxies, options=options, curves=False)
+        return assess(cohort, scores, scorer, self._terms, ~cohort.held_out), tested
+
+    def _tried(self, remedy: Remedy, estimator: Any, baseline: Assessment, before: UseResult) -> Remedy:
+        cohort = self._cohort
+        model, after = self._examine(estimator)
+        if remedy.method == "include" and np.array_equal(model.merit, baseline.merit):
+            raise ModelError("No score changed: the estimator found no use for the column, or discarded it unseen.")
+        changed = (model.selected != baseline.selected) & cohort.held_out
+        return replace(
+            remedy,
+            changes=performance(cohort, self._terms, model, baseline),
+            changed=cohort.sample.take(cohort.held_out).proportion(changed[cohort.held_out]),
+            nearness=nearness(cohort, baseline, changed) if changed.any() else None,
+            audit=self._reaudit(after, before, remedy.findings),
+        )
+
+    def _reaudit(self, after: UseResult, before: UseResult, aimed_at: Sequence[str]) -> Reaudit:
+        targets = {self._own[finding] for finding in aimed_at}
+        material = before.summary.material_score * before.summary.score_spread if before.summary else 0.0
+        tests = [
+            self._retest(rule, use, before.uses[rule], material, targeted=rule in targets)
+            for rule, use in after.uses.items()
+        ]
+        kept = [test for test in tests if test.flag != "none" or test.targeted]
+        kept.sort(key=lambda test: (FLAGS.index(test.flag), int(test.finding[1:]), test.text))
+        direct = after.summary.direct if after.summary else ()
+        used = dict.fromkeys(test.protected for test in direct if test.use.verdict == "shown")
+        return Reaudit(rules=tuple(kept), direct=tuple(used))
+
+    def _retest(self, rule: Capacity, use: Use, old: Use, material: float, *, targeted: bool) -> Retest:
+        flag, old_flag = flag_for(rule, use), flag_for(rule, old)
+        return Retest(
+            finding=self._owners[rule],
+            protected=rule.protected,
+            group=rule.group,
+            link=rule.link,
+            text=rule.text,
+            flag=flag,
+            verdict=use.verdict,
+            inconclusive=use.inconclusive,
+            effect=use.taken_out.effect.value if use.taken_out else None,
+            baseline_flag=old_flag,
+            baseline_effect=old.taken_out.effect.value if old.taken_out else None,
+            targeted=targeted,
+            took_over=not targeted
+            and use.verdict == "shown"
+            and (old.verdict != "shown" or _growth(use, old) > material),
+        )
+
+
+def _growth(use: Use, old: Use) -> float:
+    """The least by which the effect has grown in size, going by the bounds of both tests."""
+    if use.taken_out is None or old.taken_out is None:
+        return 0.0
+    now, then = use.taken_out.effect, old.taken_out.effect
+    if now.low is None or now.high is None or then.low is None or then.high is None:
+        return 0.0
+    return max(now.low, -now.high) - max(then.high, -then.low)

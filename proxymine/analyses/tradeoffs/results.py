@@ -1,0 +1,254 @@
+"""What the record says about trade-offs.
+
+To be *selected* is to get the favourable decision. A person is *qualified* if their true outcome makes that decision
+the right one, and their *risk* is the probability of this. *Utility* is the benefit from those selected who are
+qualified, less the cost of all who are selected, per person. Counts are of rows; every other figure is weighted.
+Each interval holds on its own at 1 - alpha.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from proxymine.analyses.tradeoffs.options import TradeoffOptions
+from proxymine.rules.rule import Link, Scalar
+from proxymine.use.results import Estimate, Verdict
+
+PolicyName = Literal[
+    "current", "recorded", "one-threshold", "demographic-parity", "equal-false-positives", "equal-false-negatives"
+]
+Method = Literal["merge", "drop", "blind", "include"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proportion:
+    rows: int
+    """Of which the share is taken."""
+    share: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bin:
+    threshold: float
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rates:
+    selected: Proportion
+    false_positives: Proportion | None
+    """Selected, among those not qualified. None if there are no such people."""
+    false_negatives: Proportion | None
+    """Not selected, among those qualified."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupRisk:
+    protected: str
+    group: Scalar
+    rows: int
+    qualified: Proportion
+    mean_risk: Proportion
+    distribution: tuple[Bin, ...]
+    """The share whose risk is from each threshold to the next. The last bin has no upper end."""
+    current: Rates
+    at_threshold: Rates
+    """If everyone whose risk reaches ``Tradeoffs.threshold`` were selected."""
+    ideal: Rates
+    """The same, if the risks were exactly right. Groups then differ only because their risks do."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allocation:
+    share: float
+    """Of those selected, the share who are in the group."""
+    utility: float
+    """Expected, if the risks are right."""
+    observed_utility: float
+    """By the true outcomes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy(Allocation):
+    name: PolicyName
+    people: int
+    """About how many rows it selects."""
+    selection_rate: float
+    on_budget: bool
+    """Only the current and the recorded decisions can select another share than the budget."""
+    shortfall: float
+    """Expected utility to be had for nothing: by selecting as many people, and no fewer from the group."""
+    on_frontier: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frontier:
+    """The best use of the budget, for each share of it that goes to one group rather than to everyone else."""
+
+    protected: str
+    group: Scalar
+    rows: int
+    """With a protected value."""
+    people: int
+    """About how many of them the budget selects."""
+    selection_rate: float
+    """The budget."""
+    points: tuple[Allocation, ...]
+    """By rising share. Those from the ``one-threshold`` policy on are the Pareto frontier."""
+    policies: tuple[Policy, ...]
+    """There is no ``current`` one if the budget itself makes the decisions: that is ``one-threshold``."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreBand:
+    people: int
+    name: int
+    """The tenth of the table, from 1 for the least favourable scores."""
+    mean: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelGap:
+    protected: str
+    group: Scalar
+    rows: int
+    gap: Estimate | None
+    """The group's second outcome minus everyone else's, at equal scores. None if their scores do not overlap."""
+    qualified_gap: Estimate | None
+    """The same for the share qualified."""
+    bands: tuple[ScoreBand, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelBias:
+    second_outcome: str
+    rows: int
+    rows_left_out: int
+    """With no second outcome."""
+    groups: tuple[LabelGap, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Performance:
+    """On held-out rows. For a remedy, each estimate is its figure minus the baseline's, paired by person."""
+
+    protected: str | None
+    """None, like ``group``, for everyone."""
+    group: Scalar | None
+    rows: int
+    auc: Estimate | None
+    """None if all are qualified, or none."""
+    accuracy: Estimate
+    brier: Estimate
+    calibration: Estimate
+    """Mean risk minus the share qualified."""
+    selection_rate: Estimate
+    utility: Estimate
+    """By the true outcomes."""
+    gained: int = 0
+    """Rows selected only under the remedy."""
+    lost: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nearness:
+    """How far some held-out people's risks were from the one at which the baseline's decision changes."""
+
+    rows: int
+    median: float
+    within: tuple[Bin, ...]
+    """The share no further away than each threshold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retest:
+    """One rule of the search, tested on a refitted model."""
+
+    finding: str
+    """The finding that it is, or is an alias of."""
+    protected: str
+    group: Scalar
+    link: Link
+    text: str
+    flag: Literal["red", "amber", "none"]
+    verdict: Verdict
+    inconclusive: bool
+    effect: float | None
+    """On covered people who are taken out of the criterion. None if there was no such test."""
+    baseline_flag: Literal["red", "amber", "none"]
+    baseline_effect: float | None
+    targeted: bool
+    """The remedy was aimed at this rule."""
+    took_over: bool
+    """It was not, and its use is shown: newly, or with an effect that has grown by a material amount."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reaudit:
+    rules: tuple[Retest, ...]
+    """Those that are flagged or were targeted, aliases included. Most serious first."""
+    direct: tuple[str, ...]
+    """Protected columns whose direct use is shown."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remedy:
+    method: Method
+    columns: tuple[str, ...]
+    findings: tuple[str, ...]
+    """Those that it is aimed at. Empty for ``blind`` and ``include``."""
+    rule: str | None = None
+    """With ``into`` and ``columns``, what a ``Neutraliser`` needs to repeat a merge."""
+    into: str | None = None
+    failure: str | None = None
+    """Why there are no results."""
+    changes: tuple[Performance, ...] = ()
+    """Everyone first, then each group."""
+    changed: Proportion | None = None
+    """Decisions that differ from the baseline's."""
+    nearness: Nearness | None = None
+    """Of those. None if there are none."""
+    audit: Reaudit | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refits:
+    training_rows: int
+    rows: int
+    """Handle out."""
+    weighted_fit: bool
+    """Whether the estimator was given the survey weights."""
+    baseline: tuple[Performance, ...]
+    """The same estimator, fitted on the training rows with nothing changed."""
+    agreement: Proportion
+    """Handle-out decisions on which the baseline agrees with the user's own model."""
+    nearness: Nearness
+    """Of everyone held out."""
+    audit: Reaudit
+    remedies: tuple[Remedy, ...]
+    beyond_limit: tuple[str, ...]
+    """Flagged findings left out by ``max_remedied``."""
+    not_inputs: tuple[str, ...]
+    """Flagged findings whose criterion is in no column that the model takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tradeoffs:
+    settings: TradeoffOptions
+    qualified: str
+    """As a rule."""
+    rows: int
+    rows_without_outcome: int
+    rows_without_weight: int
+    """With an outcome, and a weight of 0."""
+    risk: Literal["score", "fitted"]
+    """The score read as a probability, or an isotonic regression of the outcome on it."""
+    threshold: float
+    """Cost over benefit. If those were not given, the benefit is 1 and this is the cost that the decisions imply."""
+    current: Literal["model", "costs", "budget"]
+    """What makes the current decisions. The last two stand in for a model that only scores."""
+    groups: tuple[GroupRisk, ...]
+    frontiers: tuple[Frontier, ...]
+    """Empty if there is no budget, and everybody or nobody is selected."""
+    label_bias: LabelBias | None
+    refits: Refits | None
+    why_no_refits: str | None

@@ -1,0 +1,140 @@
+"""The run of ``proxymine tradeoffs``: an audit, then what each choice about the model would cost."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from proxymine.analyses.causal.annotate import CausalNotes
+from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
+from proxymine.analyses.tradeoffs.frontier import frontiers
+from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
+from proxymine.analyses.tradeoffs.options import TradeoffOptions, check_options
+from proxymine.analyses.tradeoffs.rates import group_risks
+from proxymine.analyses.tradeoffs.refit import obstacle
+from proxymine.analyses.tradeoffs.remedies import Trials
+from proxymine.analyses.tradeoffs.results import Refits, Tradeoffs
+from proxymine.analyses.tradeoffs.risk import Assessment, Terms, settle_terms
+from proxymine.audit import audit_dataset
+from proxymine.data.load import load_table
+from proxymine.data.options import ReadOptions
+from proxymine.dataset import Dataset, open_dataset
+from proxymine.errors import InputError
+from proxymine.progress import SILENT, Progress
+from proxymine.record.record import Record
+from proxymine.record.settings import Settings, split_settings
+from proxymine.use.true_outcome import read_outcome
+
+MISCALIBRATED = 0.25
+"""How far the mean risk may be from the share qualified, relative to the rarer outcome, without a warning."""
+UNLIKE = 0.9
+"""A baseline that agrees with the user's model on fewer decisions than this draws a warning."""
+
+
+def run_tradeoffs(
+    data: Any, settings: Settings, options: TradeoffOptions, model: Any, progress: Progress = SILENT
+) -> Record:
+    """If the model fails in the use test, the record keeps all that was found and gives ``model_error``."""
+    check_options(options)
+    if not settings.outcome:
+        raise InputError("Trade-offs are measured against what really happened. Name that column with --outcome.")
+    with ExitStack() as stack:
+        return _run(_open(stack, data, settings, options, progress), options, model, progress)
+
+
+def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Record:
+    table, settings, causal = dataset.table, dataset.settings, CausalNotes(dataset)
+    outcome = read_outcome(table, str(settings.outcome))
+    second = None if options.second_outcome is None else read_second(table, options.second_outcome)
+    with dataset.load(model) as scorer:
+        cohort = read_cohort(
+            table, dataset.searched.characteristics, outcome.rule(settings.favourable), dataset.use_options, options
+        )
+        with progress.step("Scoring the table"):
+            terms, current = settle_terms(cohort, scorer.score(table.frame).take(cohort.rows), scorer, options)
+        if outcome.stated is None:
+            _check_direction(cohort, current)
+        result, proxies = audit_dataset("audit", dataset, scorer, causal, progress)
+        record = result.record
+        refits, why_not = None, "The model failed." if record.model_error else obstacle(scorer, cohort)
+        if why_not is None:
+            try:
+                trials = Trials(dataset, proxies, record.findings, cohort, terms)
+                refits = trials.run(scorer, current, options, progress)
+            except InputError as error:
+                why_not = str(error)
+    complete = dataset.recorded if dataset.recorded and dataset.recorded.known[cohort.rows].all() else None
+    with progress.step("Weighing the trade-offs"):
+        name = str(options.second_outcome)
+        tradeoffs = Tradeoffs(
+            settings=options,
+            qualified=cohort.rule,
+            rows=len(cohort.rows),
+            rows_without_outcome=cohort.without_outcome,
+            rows_without_weight=cohort.without_weight,
+            risk=terms.risk,
+            threshold=terms.threshold,
+            current=terms.current,
+            groups=tuple(group_risks(cohort, current, terms.threshold)),
+            frontiers=tuple(frontiers(cohort, current, terms, complete.favourable[cohort.rows] if complete else None)),
+            label_bias=None if second is None else label_bias(cohort, current.merit, second[cohort.rows], name),
+            refits=refits,
+            why_no_refits=why_not,
+        )
+    notes = list(_warnings(cohort, current, terms, refits, options))
+    if dataset.recorded and not complete:
+        notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
+    return replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
+
+
+def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
+    if record.tradeoffs is None:
+        raise InputError("The record is of 'proxymine tradeoffs' but holds no trade-offs, so it has been altered.")
+    _, options = split_settings(vars(record.tradeoffs.settings), (), TradeoffOptions)
+    return run_tradeoffs(data, settings, options, model, progress)
+
+
+def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOptions, progress: Progress) -> Dataset:
+    """The weights and the second outcome are kept out of the search, as the outcome is."""
+    named = {} if options.weights is None else {options.weights: "--weights"}
+    if options.second_outcome is not None:
+        named |= dict.fromkeys(second_columns(options.second_outcome), "--second-outcome")
+    try:
+        ignore = tuple(dict.fromkeys((*settings.ignore, *named)))
+        return stack.enter_context(open_dataset(data, replace(settings, ignore=ignore), progress))
+    except InputError as error:
+        if "--ignore" in str(error):  # a misspelt name is to be blamed on the flag that gave it
+            table = load_table(data, settings.options(ReadOptions))
+            for name, flag in named.items():
+                table.column(name, flag)
+        raise
+
+
+def _check_direction(cohort: Cohort, current: Assessment) -> None:
+    """Read the wrong way round, the outcome would reverse every figure."""
+    auc = cohort.sample.auc(current.merit, cohort.qualified)
+    high = cohort.sample.estimate(auc).high if auc else None
+    if high is not None and high < 0.5:
+        raise InputError(
+            f"Favourable scores go with rows that do not meet {cohort.rule}, so that is probably not the outcome for "
+            "which the favourable decision is right. Check --favourable, or give that outcome: --outcome COL=LABEL."
+        )
+
+
+def _warnings(
+    cohort: Cohort, current: Assessment, terms: Terms, refits: Refits | None, options: TradeoffOptions
+) -> Iterator[str]:
+    rate, gap = cohort.sample.mean(cohort.qualified).value, cohort.sample.mean(current.risk - cohort.qualified)
+    bounds, allowed = cohort.sample.estimate(gap), MISCALIBRATED * min(rate, 1 - rate)
+    if terms.risk == "score" and max(bounds.low or 0, -(bounds.high or 0)) > allowed:
+        yield (
+            f"The scores were read as probabilities, but they imply that {rate + gap.value:.1%} are qualified, and "
+            f"{rate:.1%} are. Thresholds and expected utility are unreliable: use --calibrate."
+        )
+    if refits and refits.agreement.share.value < UNLIKE:
+        yield (
+            f"Refitted unchanged, the estimator agrees with your model on only {refits.agreement.share.value:.1%} of "
+            "held-out decisions. If it was trained on other rows or another outcome, the remedies may not carry over."
+        )
+    if refits and options.weights and not refits.weighted_fit:
+        yield "The estimator takes no sample weights, so it was refitted without them. Its results are weighted."

@@ -1,0 +1,82 @@
+"""The whole audit, top to bottom: table, search, grade, use, record."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, Literal
+
+from proxymine.analyses.causal.annotate import CausalNotes
+from proxymine.capacity.proxy import Proxy
+from proxymine.dataset import Dataset, open_dataset
+from proxymine.errors import InputError, ModelError
+from proxymine.models.scorer import Scorer
+from proxymine.progress import SILENT, Progress
+from proxymine.record.conclusion import conclude
+from proxymine.record.explanations import match_explanations
+from proxymine.record.findings import code_warnings
+from proxymine.record.record import Record, new_record
+from proxymine.record.settings import Settings
+from proxymine.result import Result
+from proxymine.search.characteristic import search_characteristic
+from proxymine.search.grading import grade, measure_associations, summarise_characteristics, summarise_search
+from proxymine.search.options import SearchOptions
+from proxymine.search.predictions import predict_groups
+from proxymine.use.judge import UseResult
+from proxymine.use.run import leave_untested, measure_use
+
+Command = Literal["mine", "audit"]
+
+
+def run_audit(
+    command: Command, data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
+) -> Result:
+    """If the model fails once the search is done, the record keeps the search's results and gives ``model_error``."""
+    with_model = command == "audit" and (model is not None or not settings.decision)
+    with open_dataset(data, settings, progress) as dataset:
+        causal = CausalNotes(dataset)
+        if not with_model and (settings.affected_rows or settings.claimant or settings.claimant_row):
+            raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
+        with dataset.load(model) if with_model else nullcontext() as scorer:
+            return audit_dataset(command, dataset, scorer, causal, progress)[0]
+
+
+def audit_dataset(
+    command: Command, dataset: Dataset, scorer: Scorer | None, causal: CausalNotes, progress: Progress
+) -> tuple[Result, list[Proxy]]:
+    proxies, record = find_proxies(command, dataset, scorer and scorer.estimator, progress)
+    uses = find_uses(dataset, proxies, scorer, progress)
+    explanations = match_explanations(dataset.store, proxies, dataset.explanations)
+    record, affected = conclude(record, proxies, uses, explanations)
+    record = causal.annotate(record, scorer, progress)
+    return Result(replace(record, model=scorer.summary if scorer else None), affected), proxies
+
+
+def find_proxies(command: Command, dataset: Dataset, estimator: Any, progress: Progress) -> tuple[list[Proxy], Record]:
+    """Search and grade. The record holds all that is known without a model, except the findings."""
+    table, options = dataset.searched, dataset.settings.options(SearchOptions)
+    searches = [search_characteristic(table, one, options, progress) for one in table.characteristics]
+    proxies = grade(table, searches)
+    proxies, predictions, notes = predict_groups(table, proxies, estimator, progress)
+    return proxies, replace(
+        new_record(command, dataset.table, dataset.settings, None),
+        associations=measure_associations(table),
+        predictions=predictions,
+        characteristics=summarise_characteristics(table, searches),
+        search=summarise_search(table, searches),
+        decisions=dataset.recorded_decisions(),
+        warnings=(*table.warnings, *notes, *code_warnings(proxies)),
+    )
+
+
+def find_uses(dataset: Dataset, proxies: list[Proxy], scorer: Scorer | None, progress: Progress) -> UseResult:
+    options, table = dataset.use_options, dataset.searched
+    if scorer is None:
+        result = leave_untested(proxies, options, table.protected, "No model was tested.")
+    else:
+        try:
+            result = dataset.store.with_model(
+                measure_use, scorer, table.every_held, proxies=proxies, options=options, progress=progress
+            )
+        except ModelError as error:
+            result = leave_untested(proxies, options, table.protected, "The model could not be scored.")
+            result = replace(result, model_error=str(error))
+    return replace(result, uses={rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()})

@@ -1,0 +1,64 @@
+"""Counts of the rows that meet printed rules, by protected class and by their part in the bounds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.data.store import Handle, Store, rows_of
+from proxymine.data.table import Table
+from proxymine.rules.cover import covered
+from proxymine.rules.groups import Characteristic
+from proxymine.rules.rule import Rule
+
+ROWS, PEOPLE, HELD_OUT = range(3)
+"""Each is a part of the one before: rows with a protected value; one for each person; the second half of those."""
+EVERYONE = Rule(())
+
+
+class RuleCounts:
+    def __init__(self, store: Store, characteristic: Handle, people: Handle, class_count: int) -> None:
+        self._store, self._class_count = store, class_count
+        self._cells = store.partition(store.submit(_cells, people, characteristic), rows_of)
+        self._counts: dict[Rule, NDArray[np.int64]] = {}
+
+    def count(self, rules: Sequence[Rule]) -> list[NDArray[np.int64]]:
+        """For each rule, by ``ROWS``, ``PEOPLE`` or ``HELD_OUT``, and by class."""
+        if new := [rule for rule in dict.fromkeys(rules) if rule not in self._counts]:
+            store = self._store
+            counts = store.sum(_count, store.partitions, self._cells, rules=new, class_count=self._class_count)
+            self._counts.update(zip(new, counts, strict=True))
+        return [self._counts[rule] for rule in rules]
+
+    def size(self, among: int) -> int:
+        return int(self.count([EVERYONE])[0][among].sum())
+
+
+def searched_half(people: NDArray[np.int32]) -> NDArray[np.int32]:
+    return people[: math.ceil(len(people) / 2)]
+
+
+def overlap(store: Store, first: Rule, second: Rule) -> tuple[int, int]:
+    """How many of all the table's rows meet both rules, and how many meet either."""
+    both, either = store.sum(_overlap, store.partitions, rules=(first, second))
+    return int(both), int(either)
+
+
+def _cells(people: NDArray[np.int32], characteristic: Characteristic) -> NDArray[np.int16]:
+    """For each row, three times one more than its class, plus the innermost of the three sets that it is in."""
+    innermost = np.full(len(characteristic.codes), ROWS, dtype=np.int8)
+    innermost[people] = HELD_OUT
+    innermost[searched_half(people)] = PEOPLE
+    return 3 * (characteristic.codes.astype(np.int16) + 1) + innermost
+
+
+def _count(table: Table, cells: NDArray[np.int16], rules: Sequence[Rule], class_count: int) -> NDArray[np.int64]:
+    counts = [np.bincount(cells.compress(covered(rule, table)), minlength=3 * class_count + 3) for rule in rules]
+    innermost = np.reshape(counts, (len(rules), -1, 3))[:, 1:].transpose(0, 2, 1)
+    return np.cumsum(innermost[:, ::-1], axis=1)[:, ::-1]
+
+
+def _overlap(table: Table, rules: tuple[Rule, Rule]) -> NDArray[np.int64]:
+    first, second = (covered(rule, table) for rule in rules)
+    return np.array([np.count_nonzero(first & second), np.count_nonzero(first | second)])

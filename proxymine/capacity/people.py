@@ -1,0 +1,90 @@
+"""The independent units that bounds count: rows, or one row for each person."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.data.store import BLOCK_ROWS, Handle, Store
+from proxymine.data.table import MISSING, Column
+from proxymine.rules.groups import Characteristic
+
+MANY_DUPLICATES = 0.1
+ID_LIKE_LEVELS = 200
+Rows = NDArray[np.int32]
+
+
+class Units:
+    """``characteristics`` are held, by name."""
+
+    def __init__(self, store: Store, characteristics: dict[str, Handle], id_column: str | None, seed: int) -> None:
+        self._store, self._characteristics, self._seed = store, characteristics, seed
+        self._ids = None if id_column is None else store.table.column(id_column, "--id")
+
+    def of(self, characteristic: Characteristic) -> Handle:
+        """The units with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
+        ids = [self._store.column(self._ids.name)] if self._ids else []
+        shuffled = self._store.shuffled(self._seed)
+        return self._store.submit(_draw, shuffled, self._characteristics[characteristic.name], *ids)
+
+    def warnings(self, protected: set[str]) -> list[str]:
+        """Signs that rows are not independent, which would make every bound too bold."""
+        store, table, ids = self._store, self._store.table, self._ids
+        if ids is not None:
+            if not ids.missing:
+                return []
+            return [f"{ids.missing:,} rows have no value in {ids.name!r}; each counts as a separate person."]
+        found = []
+        repeats = store.compute(_repeats, store.fingerprints)
+        if repeats > MANY_DUPLICATES * table.rows and self._repeats_by_chance() < repeats / 10:
+            found.append(
+                f"{repeats:,} of {table.rows:,} rows repeat another row exactly. If they are the same people, "
+                "the evidence is overstated: remove the repeats, or name the column that identifies a person with --id."
+            )
+        names, held = [name for name in table.columns if name not in protected], list(self._characteristics.values())
+        identifies = store.gather([store.submit(_identifies_people, store.column(name), held) for name in names])
+        return found + [
+            f"Rows that share a value of {name!r} always share their protected values. If it "
+            "identifies a person, name it with --id; otherwise repeated people overstate the evidence."
+            for name, does in zip(names, identifies, strict=True)
+            if does
+        ]
+
+    def _repeats_by_chance(self) -> float:
+        """Pairs of equal rows to expect if the columns were independent."""
+        store = self._store
+        chances = store.gather([store.submit(_chance_of_a_match, store.column(name)) for name in store.table.features])
+        return float(np.prod(chances)) * store.table.rows**2 / 2
+
+
+def _draw(shuffled: Rows, characteristic: Characteristic, ids: Column | None = None) -> Rows:
+    everyone = characteristic.sizes.sum() == len(shuffled)
+    rows = shuffled if everyone else shuffled[characteristic.codes[shuffled] != MISSING]
+    if ids is None:
+        return rows
+    people = ids.codes[rows]
+    return rows[(people == MISSING) | ~pd.Index(people).duplicated()]
+
+
+def _repeats(fingerprints: NDArray[np.uint64]) -> int:
+    ranked = np.sort(fingerprints)
+    return int(np.count_nonzero(ranked[1:] == ranked[:-1]))
+
+
+def _chance_of_a_match(column: Column) -> float:
+    return float(((np.append(column.counts, column.missing) / len(column.codes)) ** 2).sum())
+
+
+def _identifies_people(column: Column, characteristics: Sequence[Characteristic]) -> bool:
+    if not ID_LIKE_LEVELS <= len(column.values) <= 0.8 * (len(column.codes) - column.missing):
+        return False
+    for characteristic in characteristics:
+        for rows in (slice(BLOCK_ROWS), slice(None)):  # the first few rows rule out most columns
+            codes, classes = column.codes[rows], characteristic.codes[rows]
+            known = (codes != MISSING) & (classes != MISSING)
+            class_of_value = np.zeros(len(column.values), dtype=np.int32)
+            class_of_value[codes[known]] = classes[known]
+            if not np.array_equal(class_of_value[codes[known]], classes[known]):
+                return False
+    return True

@@ -1,1 +1,0 @@
-"""A run on a Dask cluster: the rows stay on its workers, and only rules and counts travel."""

@@ -1,0 +1,185 @@
+"""Reads and types a table on the workers, a column to each task, with the code that does so in one process."""
+
+import hashlib
+import os
+from collections.abc import Callable, Hashable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from proxymine.data.cells import Cells
+from proxymine.data.columnar import ParquetTable, find_parts, lay_out
+from proxymine.data.declared import Declared, declarations
+from proxymine.data.formats import Origin, frame_origin, local_path, refuse_options
+from proxymine.data.limits import check_shape
+from proxymine.data.load import check_cells, column_names, describe_doubt, hash_cells, refuse_doubts, type_column
+from proxymine.data.names import renaming_notes
+from proxymine.data.options import ReadOptions
+from proxymine.data.results import Decision
+from proxymine.data.series import cells_of
+from proxymine.data.sources import is_parquet_file
+from proxymine.data.spellings import Doubt, Spellings
+from proxymine.data.store import Handle
+from proxymine.data.table import Column, Table
+from proxymine.distributed import is_dask_frame
+from proxymine.distributed.store import ClusterStore, Contents
+from proxymine.distributed.workers import Workers
+from proxymine.errors import InputError
+
+_CONVERT = "Save the table as Parquet, or leave out --scheduler."
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    labels: Sequence[Hashable]
+    cells: Callable[[int], Handle]
+    """Of the column at a place."""
+    frame: Callable[[], Handle]
+    empty: pd.DataFrame
+    origin: Origin
+    format: Decision
+
+
+@dataclass(frozen=True)
+class _Typing:
+    """What typing one column taught."""
+
+    doubt: str | None
+    spellings: Spellings
+    digest: bytes
+
+
+def refuse_unless_spreadable(data: Any, options: ReadOptions) -> None:
+    if not (is_dask_frame(data) or isinstance(data, str | os.PathLike)):
+        raise InputError(f"A cluster reads Parquet or a Dask DataFrame, not a {type(data).__name__}. {_CONVERT}")
+    refuse_options(options, "a table on a cluster")
+
+
+def read_on(workers: Workers, data: Any, options: ReadOptions) -> ClusterStore:
+    source = _frame_source(workers, data) if is_dask_frame(data) else _parquet_source(workers, os.fsdecode(data))
+    origin, spellings = source.origin, Spellings(options)
+    titles, names = column_names(source.labels, origin.name)
+    declared = declarations(names, options)
+
+    def start(place: int, cells: Handle) -> tuple[Handle, Handle]:
+        name = names[place]
+        given = {"title": titles[place], "name": name, "declared": declared[name], "origin": origin}
+        both = workers.submit(None, _type, cells, spellings=deepcopy(spellings), **given)
+        return workers.submit(None, itemgetter(0), both), workers.submit(None, itemgetter(1), both)
+
+    def learn(typing: _Typing) -> str | None:
+        spellings.marks |= typing.spellings.marks
+        spellings.orders |= typing.spellings.orders
+        return typing.doubt
+
+    columns, typings = [], []
+    for first in range(0, len(names), len(workers.addresses)):  # one at a time on each worker, to bound its memory
+        places = range(first, min(first + len(workers.addresses), len(names)))
+        started = [start(place, source.cells(place)) for place in places]
+        columns += [column for column, _ in started]
+        typings += workers.get([typing for _, typing in started])
+    waiting, doubts = [place for place, typing in enumerate(typings) if learn(typing)], []
+    spellings.all_seen = True
+    for place in waiting:
+        columns[place], typing = start(place, source.cells(place))
+        if doubt := learn(workers.get(typing)):
+            doubts.append(doubt)
+    refuse_doubts(doubts)
+    sha256 = origin.sha256 or hashlib.sha256(b"".join(typing.digest for typing in typings)).hexdigest()
+    reading = (source.format, *spellings.decisions())
+    heading = Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading)
+    return ClusterStore(workers, Contents(dict(zip(names, columns, strict=True)), source.frame, heading))
+
+
+def _type(
+    cells: Cells, title: str, name: str, declared: Declared, origin: Origin, spellings: Spellings
+) -> tuple[Column | None, _Typing]:
+    check_cells(name, cells, origin.name)
+    digest = b"" if origin.sha256 else hash_cells(name, cells)
+    try:
+        column, _ = type_column(name, cells, declared, spellings, own_dtypes=True)
+    except Doubt as doubt:
+        return None, _Typing(describe_doubt(name, doubt, declared), spellings, digest)
+    return replace(column, notes=renaming_notes(title, name) + column.notes), _Typing(None, spellings, digest)
+
+
+def _parquet_source(workers: Workers, given: str) -> _Source:
+    path, name = local_path(given)
+    layout, sha256 = workers.get(workers.submit(0, _lay_out, path=path.absolute(), name=name))
+    return _Source(
+        layout.titles,
+        lambda place: workers.submit(place, layout.cells, title=layout.titles[place]),
+        lambda: workers.submit(0, layout.frame),
+        layout.empty_frame(),
+        Origin(name, given, sha256),
+        layout.format,
+    )
+
+
+def _lay_out(path: Path, name: str) -> tuple[ParquetTable, str]:
+    if not path.exists():
+        raise InputError(f"The workers find no {path}. Check the path: every worker must see the table there.")
+    if not (path.is_dir() or is_parquet_file(path)):
+        raise InputError(f"A cluster reads Parquet, which {name} is not. {_CONVERT}")
+    parts, sha256 = find_parts(path)
+    layout = lay_out(parts, name)
+    check_shape(name, layout.rows, len(layout.titles), bytes_per_cell=0)
+    return layout, sha256
+
+
+def _frame_source(workers: Workers, frame: Any) -> _Source:
+    def computed() -> list[Handle]:
+        return workers.client.compute(list(frame.to_delayed()))
+
+    def checked(partitions: list[Handle]) -> list[Handle]:
+        return [workers.submit(at, _unchanged, one, seen=seen[at]) for at, one in enumerate(partitions)]
+
+    first = computed()
+    seen = workers.get([workers.submit(at, _identify, one) for at, one in enumerate(first)])
+    check_shape("The DataFrame", sum(rows for rows, _ in seen), len(frame.columns), bytes_per_cell=0)
+    partitions = checked(first)
+
+    def cells(place: int) -> Handle:
+        return workers.submit(place, _cells, [workers.submit(None, _series, one, position=place) for one in partitions])
+
+    return _Source(
+        list(frame.columns),
+        cells,
+        lambda: workers.submit(0, _joined, checked(computed())),
+        frame._meta,
+        frame_origin(frame._meta),
+        Decision(name="format", value="pandas DataFrame"),
+    )
+
+
+def _identify(partition: pd.DataFrame) -> tuple[int, bytes]:
+    digests = (hash_cells("", cells_of(series)) for _, series in partition.items())
+    return len(partition), hashlib.sha256(b"".join(digests)).digest()
+
+
+def _unchanged(partition: pd.DataFrame, seen: tuple[int, bytes]) -> pd.DataFrame:
+    """Columns are taken one by one, so a partition that came back in another order would mix up people's cells."""
+    if _identify(partition) != seen:
+        raise InputError(
+            "The Dask DataFrame gave other rows, or another order, when it was computed again. Save it with "
+            "to_parquet(), and name the folder."
+        )
+    return partition
+
+
+def _series(partition: pd.DataFrame, position: int) -> pd.Series:
+    return partition.iloc[:, position].reset_index(drop=True).copy()
+
+
+def _cells(pieces: list[pd.Series]) -> Cells:
+    return cells_of(_joined(pieces))
+
+
+def _joined(pieces: list[Any]) -> Any:
+    from dask.dataframe.dispatch import concat  # unlike pandas, it unites the partitions' categories
+
+    return concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)

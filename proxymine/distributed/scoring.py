@@ -1,0 +1,107 @@
+"""The use test on a cluster.
+
+Donors are sought among all the rows at once, so one worker gathers the table and directs the test. It hands the
+model's batches to all the workers. They are the very batches of a run in one process, so the answers are the same.
+"""
+
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import cloudpickle
+import distributed
+import pandas as pd
+
+from proxymine.data.store import Handle, T
+from proxymine.data.table import Table
+from proxymine.distributed.workers import Workers
+from proxymine.errors import ModelError
+from proxymine.models.endpoint import EndpointScorer
+from proxymine.models.results import ModelSummary
+from proxymine.models.scorer import Scorer, spreading
+from proxymine.models.source import MODULE_PREFIX
+from proxymine.progress import SILENT
+
+
+def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
+    """Why the model cannot be run by the workers, if so."""
+    if isinstance(scorer, EndpointScorer):
+        return "an endpoint is called from here alone, which keeps its token and its query budget in one place"
+    try:
+        packed = workers.submit(0, _given, value=_pack(scorer))
+        workers.get([workers.submit(place, _loads, packed) for place in range(len(workers.addresses))])
+    except Exception as error:
+        return f"the model cannot be sent to the workers ({type(error).__name__}: {str(error)[:200]})"
+    return None
+
+
+def run_beside(workers: Workers, function: Callable[..., T], scorer: Scorer, table: Handle[Table], *handles: Any) -> T:
+    """Call the function on the worker that has the table."""
+    packed = workers.submit(0, _given, value=_pack(scorer))
+    outcome, scorer.summary = workers.get(workers.submit(None, _direct, table, packed, *handles, work=function))
+    if isinstance(outcome, ModelError):
+        raise outcome
+    return outcome
+
+
+@contextmanager
+def scoring_on(workers: Workers) -> Iterator[None]:
+    with spreading(partial(_spread, workers)):
+        yield
+
+
+def _direct(table: Table, packed: bytes, *values: Any, work: Callable[..., T]) -> tuple[T | ModelError, ModelSummary]:
+    scorer = pickle.loads(packed)
+    with distributed.worker_client() as client:  # gives up this task's thread, so that its worker can score too
+        workers = Workers(client, own=False)
+        workers.addresses = sorted(client.nthreads())
+        try:
+            with scoring_on(workers):
+                return work(table, scorer, *values, progress=SILENT), scorer.summary
+        except ModelError as error:
+            return ModelError(str(error)), scorer.summary
+
+
+def _spread(workers: Workers, function: Callable[[pd.DataFrame], Any], frames: Iterable[pd.DataFrame]) -> Iterator[Any]:
+    """Like ``map``, with a few batches under way for each worker."""
+    frames = iter(frames)
+    first = list(islice(frames, 2))
+    if len(first) < 2:
+        yield from map(function, first)
+        return
+    packed, waiting = workers.submit(0, _given, value=_pack(function)), deque[Handle]()
+    for place, frame in enumerate(chain(first, frames)):
+        waiting.append(workers.submit(place, _score, packed, frame=frame))
+        if len(waiting) >= 2 * len(workers.addresses):
+            yield workers.get(waiting.popleft())
+    while waiting:
+        yield workers.get(waiting.popleft())
+
+
+def _pack(model: Any) -> bytes:
+    """A model's own file travels with it, so the workers run the code whose hash is recorded."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(MODULE_PREFIX)]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(model))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _given(value: bytes) -> bytes:
+    return value
+
+
+def _loads(packed: bytes) -> None:
+    pickle.loads(packed)
+
+
+def _score(packed: bytes, frame: pd.DataFrame) -> Any:
+    return pickle.loads(packed)(frame)  # a copy for each batch, since a model need not be safe for threads

@@ -1,0 +1,184 @@
+"""A table that is held by a cluster's workers, twice over: as whole columns, and as partitions of the rows.
+
+Each column lives on one worker, for what needs all of it at once: its type, its cuts, its ranks. Each worker also has
+one run of rows from every column, and counts rules there.
+"""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+
+from proxymine.data.results import Variable
+from proxymine.data.store import Handle, Partitioned, Store, T
+from proxymine.data.table import Column, Table
+from proxymine.distributed.scoring import run_beside, scoring_on, why_it_stays
+from proxymine.distributed.workers import Workers
+from proxymine.errors import ClusterWarning
+from proxymine.models.scorer import Scorer
+from proxymine.progress import Progress
+
+FEW_VALUES = 250
+_COLUMN_FACTS = ("name", "kind", "skipped", "notes", "rows", "distinct", "missing")
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """What reading a table on the cluster gives."""
+
+    columns: Mapping[str, Handle]
+    frame: Callable[[], Handle]
+    """Gathers the rows on one worker, as a model receives them."""
+    heading: Table
+    """With no columns, and a frame that has no rows."""
+
+
+class ClusterStore(Store):
+    """Its ``table`` has stand-ins for columns. A step that reads their rows still works, and causes a warning."""
+
+    def __init__(self, workers: Workers, contents: Contents) -> None:
+        self.workers, self._contents = workers, contents
+        self.in_process, self._shuffles, self._warned, self._model_travels = False, {}, False, False
+        self._merged: dict[str, Handle] = {}
+        facts = self.gather([self.submit(_column_facts, held) for held in contents.columns.values()])
+        columns = {
+            name: self._stand_in(held, *known)
+            for (name, held), known in zip(contents.columns.items(), facts, strict=True)
+        }
+        self.table = replace(contents.heading, columns=columns, frame=self._frame)
+        count = min(len(workers.addresses), self.table.rows)
+        self._runs = [slice(*ends) for ends in pairwise(self.table.rows * at // count for at in range(count + 1))]
+
+    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle]) -> None:
+        self._merged |= merged
+        facts = self.gather([self.submit(_column_facts, held) for held in merged.values()])
+        stand_ins = {name: self._stand_in(merged[name], *known) for name, known in zip(merged, facts, strict=True)}
+        self.table = self.table.with_variables(variables, stand_ins)
+
+    def submit(self, function: Callable[..., Any], /, *held: Any, **plain: Any) -> Handle:
+        return self.workers.submit(None, function, *held, **plain)
+
+    def gather(self, held: Any) -> Any:
+        return self.workers.get(held)
+
+    def column(self, name: str) -> Handle:
+        return self._merged[name] if name in self._merged else self._contents.columns[name]
+
+    def columns(self, names: Iterable[str]) -> Handle:
+        return self.submit(_table, *map(self.column, sorted(set(names)) or list(self.table.columns)[:1]))
+
+    @cached_property
+    def partitions(self) -> Partitioned:
+        columns = (*self._contents.columns.values(), *self._merged.values())
+        return self.map(_table, *(self.partition(column, Column.at) for column in columns))
+
+    def partition(self, held: Handle, take: Callable[[Any, slice], Any]) -> Partitioned:
+        return self.map(_same, [self.submit(take, held, rows=rows) for rows in self._runs])  # moves each to its worker
+
+    def map(self, function: Callable[..., Any], /, *cuts: Partitioned, **plain: Any) -> Partitioned:
+        by_partition = enumerate(zip(*cuts, strict=True))
+        return [self.workers.submit(place, function, *pieces, **plain) for place, pieces in by_partition]
+
+    def sum(self, function: Callable[..., Any], /, *cuts: Partitioned, **plain: Any) -> Any:
+        pieces = list(zip(*cuts, strict=True))
+        answers = self.workers.ask_holders(partial(function, **plain), pieces)
+        # Tasks serve for the partitions that are still being made, or must be made again, and they report any error.
+        late = [place for place in range(len(pieces)) if place not in answers]
+        tasks = [self.workers.submit(place, function, *pieces[place], **plain) for place in late]
+        counts = list(answers.values()) + self.gather(tasks)
+        return sum(counts[1:], counts[0])
+
+    def gather_outlines(self, held: list[Handle], shrink: Callable[[Any], Any]) -> list[Any]:
+        return self.gather([self.submit(shrink, one) for one in held])
+
+    def view(self, held: Handle, *known: str) -> Any:
+        return self._stand_in(held, *self.compute(_facts, held, names=known))
+
+    def hosting(self, scorer: Scorer, *, here: bool) -> AbstractContextManager[None]:
+        if why := why_it_stays(scorer, self.workers):
+            self.expect_rows(why)
+        self._model_travels = not (why or here)
+        return scoring_on(self.workers) if here and not why else nullcontext()
+
+    def with_model(
+        self, function: Callable[..., T], scorer: Scorer, /, *handles: Any, progress: Progress, **plain: Any
+    ) -> T:
+        if not self._model_travels:
+            return function(self.table, scorer, *map(self.gather, handles), progress=progress, **plain)
+        with progress.step("Testing use on the cluster"):
+            return run_beside(self.workers, partial(function, **plain), scorer, self._whole(), *handles)
+
+    def _whole(self) -> Handle:
+        """The table, on one worker."""
+        like = self._contents.heading.with_variables(self.table.variables, {})
+        columns, merged = list(self._contents.columns.values()), list(self._merged.values())
+        return self.submit(_whole, self._contents.frame(), columns, merged, like=like)
+
+    @property
+    def schema(self) -> Table:
+        """The table with a frame that has no rows."""
+        return replace(self.table, frame=self._contents.heading.frame)
+
+    def expect_rows(self, why: str) -> None:
+        self._warn(f"All {self.table.rows:,} rows are coming from the cluster to this process, because {why}.")
+        self._warned = True
+
+    def close(self) -> None:
+        self.workers.close()
+
+    def _frame(self) -> pd.DataFrame:
+        self.expect_rows("a step needs the whole table")
+        return self.gather(self._contents.frame())
+
+    def _stand_in(self, held: Handle, kind: type, known: dict[str, Any]) -> Any:
+        value: Any = object.__new__(_standing_for(kind))
+        vars(value).update(known, _bring=partial(self._bring, held, known.get("name") or known["column"]))
+        return value
+
+    def _bring(self, held: Handle, name: str) -> Any:
+        self._warn(f"All {self.table.rows:,} rows of {name!r} are coming from the cluster to this process.")
+        return self.gather(held)
+
+    def _warn(self, message: str) -> None:
+        if not self._warned:
+            warnings.warn(message, ClusterWarning, stacklevel=2)
+
+
+class _StandIn:
+    def __getattr__(self, name: str) -> Any:
+        if name not in getattr(type(self), "__dataclass_fields__", ()) or "_bring" not in vars(self):
+            raise AttributeError(name)
+        vars(self).update(vars(vars(self)["_bring"]()) | vars(self))
+        return vars(self)[name]
+
+
+@cache
+def _standing_for(kind: type) -> type:
+    return type(kind.__name__, (_StandIn, kind), {})
+
+
+def _facts(value: Any, names: Iterable[str]) -> tuple[type, dict[str, Any]]:
+    return type(value), {name: getattr(value, name) for name in names}
+
+
+def _column_facts(column: Column) -> tuple[type, dict[str, Any]]:
+    """With the values of a short list of levels, which is all that checking most settings takes."""
+    return _facts(column, [*_COLUMN_FACTS, *(["values"] if column.distinct <= FEW_VALUES else [])])
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _whole(frame: pd.DataFrame, columns: list[Column], merged: list[Column], like: Table) -> Table:
+    given, joined = ({column.name: column for column in group} for group in (columns, merged))
+    return replace(like, frame=frame, columns=given, merged=joined)
+
+
+def _table(*columns: Column) -> Table:
+    return Table(pd.DataFrame(), {column.name: column for column in columns}, "", "")

@@ -1,0 +1,196 @@
+"""The file of query rows that a model's holder scores, and the checks on the file that comes back."""
+
+import codecs
+import csv
+import hashlib
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from proxymine.data.export import as_csv, read_number, unharmed
+from proxymine.errors import InputError
+from proxymine.models.labels import DIRECTIONS, list_labels
+from proxymine.models.scorer import Scores
+
+FORMAT = 1
+"""Of the query file and its key. Each query's ID starts with it."""
+_AGAIN = "Ask for the file again, with a score beside every row and nothing else changed."
+_READ_AS_EMPTY = frozenset(("NA", "N/A", "n/a", "None", "NULL", "null", "#N/A", "#NA"))
+
+
+@dataclass(frozen=True)
+class QueryFile:
+    header: tuple[str, ...]
+    """The ID's column, the model's columns, and the empty one for the score."""
+    rows: tuple[tuple[str, ...], ...]
+
+    @staticmethod
+    def of(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> "QueryFile":
+        """IDs carry a tag from the content, so that the answers to another file cannot pass for this one's."""
+        tag = hashlib.sha256(as_csv([columns, *rows]).encode()).hexdigest()[:6]
+        header = (_free_name("query_id", columns), *columns, _free_name("model_score", columns))
+        return QueryFile(header, tuple((f"q{FORMAT}-{tag}-{at:06}", *row, "") for at, row in enumerate(rows, start=1)))
+
+    @property
+    def text(self) -> str:
+        return as_csv([self.header, *self.rows])
+
+
+@dataclass(frozen=True)
+class Returned:
+    """A returned file that passed its checks."""
+
+    name: str
+    sha256: str
+    ids: list[str]
+    answers: list[str]
+    """In the order of the rows sent, like ``ids``."""
+    decimal_comma: bool
+    notes: list[str]
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    return _free_name(f"{name}_", taken) if name in taken else name
+
+
+def read_returned(path: Path, sent: QueryFile) -> Returned:
+    """Match rows by ID. Whatever could bias a verdict is an ``InputError``, and the rest is noted."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name the scored file that came back.") from None
+    separator, header, rows = _split(content, path.name, sent)
+    id_at, score_at = header.index(sent.header[0]), header.index(sent.header[-1])
+    ids, wanted = [row[id_at].strip() for row in rows], [row[0] for row in sent.rows]
+    by_id = dict(zip(ids, rows, strict=True))
+    known = set(wanted)
+    if rows and known.isdisjoint(ids):
+        raise InputError(
+            f"{path.name} answers another query file: its IDs are like {ids[0]!r}, and this key's like {wanted[0]!r}. "
+            "Use the key that was written with it."
+        )
+    shared = [(at, header.index(name)) for at, name in enumerate(sent.header[1:-1], start=1) if name in header]
+    comma = separator != ","
+    altered, emptied = _compare(sent, by_id, shared, comma)
+    faults = {
+        "missing": [one for one in wanted if one not in by_id],
+        "duplicated": [one for one, times in Counter(ids).items() if times > 1 and one in known],
+        "never sent": [repr(one) for one in ids if one not in known],
+        "without a score": [one for one in wanted if one in by_id and not by_id[one][score_at].strip()],
+        "altered": altered,
+    }
+    if found := [f"  Rows {fault} ({len(which):,}): {some(which)}" for fault, which in faults.items() if which]:
+        raise InputError("\n".join([f"{path.name} is not the file that was sent.", *found, _AGAIN]))
+    notes = []
+    if moved := [one for one, back in zip(wanted, ids, strict=True) if one != back]:
+        notes.append(f"{len(moved):,} rows came back in another place ({some(moved)}), and were matched by their IDs.")
+    if absent := [repr(name) for name in sent.header[1:-1] if name not in header]:
+        notes.append(f"The returned file lacks {some(absent)}, so nothing shows that those cells were scored as sent.")
+    if emptied:
+        notes.append(
+            f"Cells such as 'NA' or 'None' came back empty in {some(emptied)}: the model may have had no value."
+        )
+    answers = [by_id[one][score_at].strip() for one in wanted]
+    return Returned(path.name, hashlib.sha256(content).hexdigest(), wanted, answers, comma, notes)
+
+
+def some(items: Sequence[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _fold(title: str) -> str:
+    return title.strip().casefold()
+
+
+def _split(content: bytes, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} seems to be a workbook or an archive. Save it as CSV in UTF-8.")
+    try:
+        text = content.decode(
+            "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        )
+    except UnicodeDecodeError:  # Excel's plain "CSV". A wrong guess shows as altered cells.
+        text = content.decode("cp1252", errors="replace")
+    as_sent = {_fold(title): title for title in sent.header}
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        for separator in ",;\t":
+            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+            header = [title if title in sent.header else as_sent.get(_fold(title), title) for title in next(reader, [])]
+            if sent.header[0] in header:
+                rows = [row + [""] * (len(header) - len(row)) for row in reader if any(map(str.strip, row))]
+                break
+        else:
+            raise InputError(f"The first line of {name} has no column {sent.header[0]!r}. {_AGAIN}")
+    except csv.Error as error:
+        raise InputError(f"{name} is not readable CSV ({error}). {_AGAIN}") from None
+    finally:
+        csv.field_size_limit(limit)
+    if sent.header[-1] not in header:
+        raise InputError(f"{name} has no column {sent.header[-1]!r}. Give that name to the column of scores.")
+    if twice := [repr(title) for title in sent.header if header.count(title) > 1]:
+        raise InputError(f"{name} has more than one column called {some(twice)}. Keep one.")
+    if spilt := [row[header.index(sent.header[0])] for row in rows if any(map(str.strip, row[len(header) :]))]:
+        raise InputError(f"In {name}, rows have more cells than the header: {some(spilt)}. Check for decimal commas.")
+    return separator, header, rows
+
+
+def _compare(
+    sent: QueryFile, by_id: dict[str, list[str]], shared: list[tuple[int, int]], comma: bool
+) -> tuple[list[str], list[str]]:
+    """An account of each altered row, and the columns in which a mark for "no value" came back empty."""
+    altered, emptied = [], set()
+    for row in sent.rows:
+        for at, back_at in shared if (back := by_id.get(row[0], [])) else ():
+            if row[at] in _READ_AS_EMPTY and not back[back_at]:
+                emptied.add(repr(sent.header[at]))
+            elif not unharmed(row[at], back[back_at], decimal_comma=comma):
+                altered.append(f"{row[0]} ({sent.header[at]}: {row[at][:40]!r} became {back[back_at][:40]!r})")
+                break
+    return altered, sorted(emptied)
+
+
+def read_scores(returned: Returned, favourable: str, threshold: float | None) -> tuple[Scores, str | None]:
+    """The answers as scores and decisions, and what counts as the favourable decision."""
+    numbers = [_as_number(answer, returned.decimal_comma) for answer in returned.answers]
+    if favourable not in DIRECTIONS:
+        return _from_labels(returned, numbers, favourable, threshold), f"the answer {favourable!r}"
+    values, high = np.array(numbers, dtype=np.float64), favourable == "high"
+    if bad := [f"{returned.ids[at]} ({returned.answers[at][:40]!r})" for at in np.flatnonzero(~np.isfinite(values))]:
+        raise InputError(
+            f"In {returned.name}, some scores are not finite numbers: {some(bad)}. Ask for a number in every row or, "
+            "if the answers are labels, name the favourable one with --favourable."
+        )
+    if threshold is not None:
+        rule = f"a score of {threshold} or more" if high else f"a score below {threshold}"
+        return Scores(values, (values >= threshold) == high), rule
+    if np.isin(values, (0, 1)).all():
+        return Scores(values, (values == 1) == high), "the answer 1 (true)" if high else "the answer 0 (false)"
+    return Scores(values, None), None
+
+
+def _as_number(answer: str, comma: bool) -> float | None:
+    if answer.casefold() in ("true", "false"):
+        return float(answer.casefold() == "true")
+    number = read_number(answer.removesuffix("%"), decimal_comma=comma)
+    return number / 100 if number is not None and answer.endswith("%") else number
+
+
+def _from_labels(returned: Returned, numbers: list[float | None], label: str, threshold: float | None) -> Scores:
+    if threshold is not None or any(number is not None and not number.is_integer() for number in numbers):
+        raise InputError(
+            f"--favourable names the label {label!r}, which fits neither scores nor --threshold. For scores, give "
+            "--favourable high or low."
+        )
+    wanted = _as_number(label, comma=False)
+    matches = np.array([answer.casefold() == label.casefold() for answer in returned.answers])
+    if wanted is not None:
+        matches = np.array([number == wanted for number in numbers])
+    if not matches.any():
+        labels = list_labels(set(returned.answers))
+        raise InputError(f"No answer in {returned.name} is {label!r}. Give --favourable one of {labels}.")
+    return Scores(matches.astype(np.float64), matches)

@@ -1,0 +1,146 @@
+"""The pre-deployment gate: checking, accepting findings, and starting a configuration."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from proxymine.audit import Command, run_audit
+from proxymine.capacity.options import CapacityOptions
+from proxymine.data.store import LocalStore
+from proxymine.dataset import load_with_variables
+from proxymine.errors import InputError, suggest
+from proxymine.files import check_writable, write_files
+from proxymine.gate.baseline import Entry, add_entries, read_baseline
+from proxymine.gate.config import Config, move_paths, names_module
+from proxymine.gate.decision import CheckResult, decide
+from proxymine.gate.junit import render_junit
+from proxymine.gate.markdown import render_summary
+from proxymine.gate.matching import Matcher
+from proxymine.gate.severity import entry_for
+from proxymine.gate.subjects import is_open, subjects
+from proxymine.gate.template import config_text, likely_protected
+from proxymine.models.connection import TOKEN, public_url
+from proxymine.progress import SILENT, Progress
+from proxymine.record.record import Record
+from proxymine.record.settings import make_settings
+from proxymine.record.storage import RECORD_FILE, read_record
+from proxymine.search.table import SearchTable
+
+
+def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tuple[CheckResult, Path | None]:
+    """The outcome, and the folder in which the record and report were saved."""
+    if config.data is None:
+        raise InputError('No table is named. Set data = "FILE" in the configuration.')
+    if not config.settings.protected:
+        raise InputError('No protected column is named. Set protected = ["COL"] in the configuration.')
+    entries = _entries(config, must_exist=config.baseline is not None)
+    _check_outputs(config, out)
+    if names_module(config.model) and str(config.folder.resolve()) not in sys.path:
+        sys.path.append(str(config.folder.resolve()))
+    command: Command = "mine" if config.model is None else "audit"
+    result = run_audit(command, config.data, config.settings, config.model, progress)
+    record = result.record
+    if out:
+        # Half an audit must not replace a whole one.
+        out = out / "incomplete" if record.model_error and (out / RECORD_FILE).exists() else out
+        result.save(out)
+    outcome = _decide(record, config, entries)
+    for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
+        if file:
+            write_files(file.parent, {file.name: render(outcome)})
+    return outcome, out
+
+
+def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date | None) -> list[Entry]:
+    """Add findings of the last check to the baseline. With no ``ids``, all that kept it from passing."""
+    today = date.today()
+    if not reason.strip():
+        raise InputError("The reason is empty. Say why the findings are accepted.")
+    if expires and expires < today:
+        raise InputError(f"The expiry, {expires}, has already passed. Give a later date.")
+    if not (config.out_folder / RECORD_FILE).is_file():
+        raise InputError(f"There is no record in {config.out_folder}. Run 'proxymine check' first, or give --out.")
+    record = read_record(config.out_folder)
+    if record.model_error:
+        raise InputError("The model failed in that run, so there is nothing to review. Mend it, and check again.")
+    families = subjects(record)
+    if ids is None:
+        items = _decide(record, config, _entries(config, must_exist=False)).items
+        # Entries that still hold keep their own reason and expiry.
+        standing = [item.rule for item in items if item.status == "passed"]
+        names = dict.fromkeys(item.id for item in items if item.status != "passed")
+        chosen = [rule for name in names for rule in families[name] if is_open(rule) and rule not in standing]
+    else:
+        chosen = [rule for name in dict.fromkeys(map(str.upper, ids)) for rule in _open_rules(families, name)]
+    entries = [entry_for(rule, record, reason.strip(), today, expires) for rule in chosen]
+    if entries:
+        add_entries(config.baseline_file, entries)
+    return entries
+
+
+def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
+    """Write a configuration. Returns the protected columns that were guessed from their names, if none were given."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already. Edit it, or name another file with --config.")
+    model = given.get("model") or ""
+    if model.startswith(("http://", "https://")) and public_url(model) != model:
+        raise InputError(
+            f"The model's URL holds a password or a query, and {path} is meant to be committed. "
+            f"Give the URL without them, and put any token in {TOKEN}."
+        )
+    checked = make_settings(settings)
+    table = load_with_variables(given["data"], checked)
+    if checked.protected:
+        SearchTable(LocalStore(table), checked.options(CapacityOptions))  # refuses a misspelt column now
+    guessed = [] if checked.protected else likely_protected(table)
+    values = {name: value for name, value in given.items() if value is not None}
+    values |= {name: getattr(checked, name) for name, value in settings.items() if value is not None}
+    values["protected"] = checked.protected or guessed
+    moved = move_paths(values, lambda text: _relative(text, path.parent))
+    write_files(path.parent, {path.name: config_text(table, moved)})
+    return guessed
+
+
+def _entries(config: Config, *, must_exist: bool) -> tuple[Entry, ...]:
+    return read_baseline(config.baseline_file) if must_exist or config.baseline_file.exists() else ()
+
+
+def _check_outputs(config: Config, out: Path | None) -> None:
+    files = [file for file in (config.junit, config.markdown) if file]
+    kept = [config.baseline_file, *([Path(config.data)] if isinstance(config.data, str | os.PathLike) else [])]
+    for index, file in enumerate(files):
+        if file.resolve() in [other.resolve() for other in (*kept, *files[:index])] or file.is_dir():
+            raise InputError(f"Cannot write a summary to {file}, which is in use for something else. Name a new file.")
+    for folder in (*([out] if out else []), *(file.parent for file in files)):
+        check_writable(folder)
+
+
+def _decide(record: Record, config: Config, entries: Sequence[Entry]) -> CheckResult:
+    if not entries:
+        return decide(record, config.fail_on, (), lambda rule: (), date.today())
+    data = record.data.source if config.data is None else config.data
+    if data is None:
+        raise InputError("The table was in memory, so it cannot be matched to the baseline. Name the findings by ID.")
+    table = load_with_variables(data, record.settings)
+    if table.sha256 != record.data.sha256:
+        raise InputError(f"{table.name} is not the table that was checked. Check again, or name that one with --data.")
+    return decide(record, config.fail_on, entries, Matcher(table, record.settings, entries), date.today())
+
+
+def _open_rules(families: Mapping[str, Sequence[Any]], name: str) -> list[Any]:
+    if name not in families:
+        raise InputError(f"The last check has no finding {name!r}. {suggest('', families) if families else ''}".strip())
+    rules = [rule for rule in families[name] if is_open(rule)]
+    if not rules:
+        raise InputError(f"{name} is neither flagged nor unsettled, so it needs no entry. Leave it out.")
+    return rules
+
+
+def _relative(text: str, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(os.path.expanduser(text), folder)).as_posix()  # noqa: PTH111
+    except ValueError:  # on another drive
+        return text

@@ -1,0 +1,140 @@
+"""proxymine.toml, or [tool.proxymine] in pyproject.toml."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import Field, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from proxymine.errors import InputError, suggest
+from proxymine.gate.options import BASELINE_FILE, CONFIG_FILE, OUT_FOLDER, GateOptions
+from proxymine.gate.toml import read_toml
+from proxymine.option import flag_of, reach_of
+from proxymine.record.settings import Settings, is_written_out, make_settings
+
+PYPROJECT = "pyproject.toml"
+_MODULE = re.compile(r"(?!.*\.py:)[^\W\d][\w.]*:[^\W\d][\w.]*")
+_INIT = "Write one with 'proxymine init DATA', or name it with --config."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Its paths are ready to open from the working directory."""
+
+    folder: Path
+    data: Any
+    model: Any
+    fail_on: str
+    baseline: Path | None
+    """None unless one was named."""
+    out: Path | None
+    junit: Path | None
+    markdown: Path | None
+    settings: Settings
+
+    @property
+    def baseline_file(self) -> Path:
+        return self.baseline or self.folder / BASELINE_FILE
+
+    @property
+    def out_folder(self) -> Path:
+        return self.out or self.folder / OUT_FOLDER
+
+
+def key_of(setting: Field[Any]) -> str:
+    return flag_of(setting)[2:]
+
+
+def find_config() -> Path | None:
+    if Path(CONFIG_FILE).exists():
+        return Path(CONFIG_FILE)
+    return Path(PYPROJECT) if Path(PYPROJECT).is_file() and _section(Path(PYPROJECT)) is not None else None
+
+
+def require_config(named: Path | None) -> Path:
+    path = named or find_config()
+    if path is None:
+        raise InputError(f"There is no {CONFIG_FILE} here, and no [tool.proxymine] in {PYPROJECT}. {_INIT}")
+    return path
+
+
+def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
+    """``overrides`` win over the file, and their paths are relative to the working directory."""
+    folder = path.parent if path else Path()
+    values = {**(_read(path) if path else {}), **_by_field({k: v for k, v in overrides.items() if v is not None})}
+    gate = {item.name: values.pop(item.name, item.default) for item in fields(GateOptions)}
+    _check_fail_on(gate["fail_on"])
+    for name in ("baseline", "out", "junit", "markdown"):
+        gate[name] = None if gate[name] is None else Path(gate[name])
+    return Config(folder=folder, settings=make_settings(values), **gate)
+
+
+def move_paths(values: Mapping[str, Any], move: Callable[[str], str]) -> dict[str, Any]:
+    """The same values, by field name, with ``move`` applied to each path."""
+    moved = dict(values)
+    for item in (*fields(GateOptions), *fields(Settings)):
+        value = values.get(item.name)
+        if item.name == "model" and isinstance(value, str):
+            moved["model"] = value if "://" in value or names_module(value) else move(value)
+        elif isinstance(value, str) and (
+            reach_of(item) == "file" or (item.name == "graph" and not is_written_out(value))
+        ):
+            moved[item.name] = move(value)
+    return moved
+
+
+def names_module(model: Any) -> bool:
+    return isinstance(model, str) and bool(_MODULE.fullmatch(model))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    section = _section(path)
+    if section is None:
+        raise InputError(f"{path} has no [tool.proxymine] table. Add one, or write {CONFIG_FILE} with proxymine init.")
+    try:
+        values = _by_field(section)
+        gate = {item.name for item in fields(GateOptions)}
+        for name in gate & values.keys():
+            if not isinstance(values[name], str) or not values[name]:
+                raise InputError(f"{name.replace('_', '-')} cannot be {values[name]!r}. Write it as text, in quotes.")
+        _check_fail_on(values.get("fail_on", "red"))
+        make_settings({name: value for name, value in values.items() if name not in gate})
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+    return move_paths(values, lambda text: _beside(path, text))
+
+
+def _section(path: Path) -> dict[str, Any] | None:
+    content = read_toml(path, _INIT)
+    tools = content.get("tool")
+    section = tools.get("proxymine") if isinstance(tools, dict) else None
+    if isinstance(section, dict) and (path.name == PYPROJECT or content.keys() == {"tool"}):
+        return section
+    return None if path.name == PYPROJECT else content
+
+
+def _by_field(given: Mapping[str, Any]) -> dict[str, Any]:
+    every = (*fields(GateOptions), *fields(Settings))
+    known = {name.replace("_", "-"): item.name for item in every for name in (item.name, key_of(item))}
+    values = {}
+    for key, value in given.items():
+        name = known.get(key.replace("_", "-"))
+        if name is None:
+            raise InputError(f"There is no setting {key!r}. {suggest(key, map(key_of, every))}")
+        if name in values:
+            raise InputError(f"The setting {key!r} is given twice, under two spellings. Keep one.")
+        values[name] = value
+    return values
+
+
+def _check_fail_on(value: Any) -> None:
+    if value not in ("red", "amber"):
+        raise InputError(f'fail-on cannot be {value!r}. Write "red" or "amber".')
+
+
+def _beside(config: Path, text: str) -> str:
+    # An address is left for its reader to refuse. Joined as text, since "file.py:name" is more than a path.
+    if "://" in text or config.parent == Path():
+        return os.path.expanduser(text)  # noqa: PTH111
+    return os.path.join(config.parent, os.path.expanduser(text))  # noqa: PTH111, PTH118

@@ -1,0 +1,50 @@
+"""The gate's outcome as a short Markdown summary, for a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from proxymine.gate import text as gate_text
+from proxymine.gate.decision import CheckResult, Item
+from proxymine.gate.text import one_line
+
+MOST_ITEMS = 10
+LONGEST_LINE = 600  # with MOST_ITEMS, this keeps a comment far below GitHub's 65,536 characters
+# Markup, and what a forge turns into a link, a mention, an issue number or an emoji.
+_ACTIVE = re.compile(r"[\\`*_\[\]<>&|~$#@]|://|www\.|:\w+:", re.IGNORECASE)
+
+
+def render_summary(outcome: CheckResult) -> str:
+    record, accepted = outcome.record, outcome.having("passed")
+    blocks = [f"### {gate_text.title(outcome).removesuffix('.')}", _prose(gate_text.examined(record))]
+    blocks += [f"**Inconclusive.** {_prose(doubt)}" for doubt in gate_text.doubts(outcome)[:MOST_ITEMS]]
+    blocks.append("\n".join(_listing([*outcome.having("failed"), *outcome.having("inconclusive")], outcome)))
+    if command := gate_text.accept_command(outcome, {}):
+        blocks.append(f"Change the model or the table; or, after review, run {_code(command)} on this run's record.")
+    if accepted:
+        listing = "\n".join(_listing(accepted, outcome))
+        blocks.append(f"<details><summary>Already reviewed: {len(accepted):,}</summary>\n\n{listing}\n\n</details>")
+    blocks += map(_prose, list(gate_text.notes(outcome))[:MOST_ITEMS])
+    return "\n\n".join(filter(None, [*blocks, f"_{gate_text.CAVEAT}_"])) + "\n"
+
+
+def _listing(items: Sequence[Item], outcome: CheckResult) -> Iterator[str]:
+    for item in items[:MOST_ITEMS]:
+        said = " ".join(map(_prose, gate_text.details(item, outcome.record)))
+        yield f"- **{gate_text.label(item)}:** {_code(_cut(gate_text.subject(item.rule)))}\\\n  {said}"
+    if len(items) > MOST_ITEMS:
+        yield f"- and {len(items) - MOST_ITEMS:,} more, in the report"
+
+
+def _cut(text: str) -> str:
+    line = one_line(text)
+    return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
+
+
+def _prose(text: str) -> str:
+    """A backslash does not stop a mention, so any word that could act is set as code."""
+    return " ".join(_code(word) if _ACTIVE.search(word) else word for word in _cut(text).split(" "))
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

@@ -1,0 +1,25 @@
+"""What proxymine.toml holds besides the settings of a run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from proxymine.option import option
+
+CONFIG_FILE = "proxymine.toml"
+BASELINE_FILE = "proxymine-baseline.toml"
+OUT_FOLDER = "proxymine-audit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateOptions:
+    data: str | None = option(None, "the table, with one row for each person or case", metavar="FILE", reach="file")
+    model: str | None = option(None, "file.py:name, module:name, a model file or a URL", metavar="MODEL")
+    fail_on: Literal["red", "amber"] = option("red", "the least serious flag that fails the check")
+    baseline: str | None = option(
+        None, f"the reviewed findings; {BASELINE_FILE} unless named", metavar="FILE", reach="file"
+    )
+    out: str | None = option(
+        None, f"the folder for findings.json and report.html; {OUT_FOLDER} unless named", metavar="DIR", reach="file"
+    )
+    junit: str | None = option(None, "also write the outcome as JUnit XML", metavar="FILE", reach="file")
+    markdown: str | None = option(None, "also write a short summary for a pull request", metavar="FILE", reach="file")

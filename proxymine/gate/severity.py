@@ -1,0 +1,89 @@
+"""How serious a finding was when it was reviewed, and whether it is worse now."""
+
+import math
+from collections.abc import Iterator
+from datetime import date
+
+from proxymine.gate.baseline import Entry
+from proxymine.gate.subjects import Direct, Subject
+from proxymine.record.record import FLAGS, Record, Tested
+from proxymine.use.results import Direction, Estimate
+
+EFFECT_GROWTH = 1.25
+REACH_GROWTH = 1.5
+STANDARD_ERRORS = 3
+
+
+def entry_for(rule: Subject, record: Record, reason: str, today: date, expires: date | None) -> Entry:
+    effects, decisions = _effects(rule, record), _decisions(rule)
+    return Entry(
+        protected=rule.protected,
+        group=rule.group,
+        link=rule.link,
+        rule=rule.text,
+        direct=isinstance(rule, Direct) or None,
+        flag=rule.flag,
+        use=rule.use.verdict,
+        harmed=rule.use.harmed,
+        share=None if isinstance(rule, Direct) else _rounded(rule.rows / _total(rule)),
+        effect=_rounded(max(size for size, _ in effects)) if effects else None,
+        decisions=_rounded(max(size for size, _ in decisions)) if decisions else None,
+        reason=reason,
+        reviewed=today,
+        expires=expires,
+    )
+
+
+def worsenings(entry: Entry, rule: Subject, record: Record) -> Iterator[str]:
+    """Each way in which the rule is worse than its entry. Growth must be beyond what a new sample would explain."""
+    if FLAGS.index(rule.flag) < FLAGS.index(entry.flag):
+        yield f"it was {'not flagged' if entry.flag == 'none' else entry.flag} and is now {rule.flag}"
+    elif rule.use.verdict == "shown" and entry.use != "shown":
+        yield "use was not shown and now is"
+    if entry.harmed and rule.use.harmed:
+        # "Only A" may be worded as "never B" on other data, so compare which side of the rule is harmed.
+        was_penalty = (entry.harmed == "group") == (entry.link == "only")
+        if was_penalty != ((rule.use.harmed == "group") == (rule.link == "only")):
+            yield "the harm now falls on the other side"
+    if now := _grown(entry.effect, _effects(rule, record), record.settings.material_score):
+        yield f"the effect on the score grew from {entry.effect:.2f} to {now:.2f} standard deviations"
+    if now := _grown(entry.decisions, _decisions(rule), record.settings.material_decisions):
+        yield f"the net share of decisions changed grew from {entry.decisions:.1%} to {now:.1%}"
+    if isinstance(rule, Tested) and entry.share is not None:
+        assured = (rule.rows - STANDARD_ERRORS * math.sqrt(rule.rows)) / _total(rule)
+        if assured > REACH_GROWTH * entry.share:
+            yield f"it covered {entry.share:.1%} of the table and now covers {rule.rows / _total(rule):.1%}"
+
+
+def _grown(reviewed: float | None, sizes: list[tuple[float, float]], material: float) -> float | None:
+    if reviewed is None:
+        return None
+    limit = max(EFFECT_GROWTH * reviewed, reviewed + material)
+    return max((size for size, least in sizes if least > limit), default=None)
+
+
+def _effects(rule: Subject, record: Record) -> list[tuple[float, float]]:
+    spread = record.use.score_spread if record.use else 0
+    return [_size(test.effect, spread) for test in _tests(rule)] if spread else []
+
+
+def _decisions(rule: Subject) -> list[tuple[float, float]]:
+    return [_size(test.decisions.net_share, 1) for test in _tests(rule) if test.decisions]
+
+
+def _tests(rule: Subject) -> list[Direction]:
+    return [test for test in (rule.use.taken_out, rule.use.put_in) if test]
+
+
+def _size(estimate: Estimate, unit: float) -> tuple[float, float]:
+    """How large an effect is, whatever its sign, and the least that its bounds allow."""
+    least = 0.0 if estimate.low is None or estimate.high is None else max(estimate.low, -estimate.high, 0.0)
+    return abs(estimate.value) / unit, least / unit
+
+
+def _total(rule: Tested) -> int:
+    return rule.rows + rule.contingency.uncovered_group + rule.contingency.uncovered_others
+
+
+def _rounded(size: float) -> float:
+    return float(f"{size:.3g}")

@@ -1,0 +1,50 @@
+"""What the gate judges: findings, their aliases, and use of a protected column itself."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from proxymine.record.record import Flag, Record, Tested
+from proxymine.rules.rule import Link, Scalar
+from proxymine.use.results import Use
+
+
+@dataclass(frozen=True)
+class Direct:
+    """The model responds to the protected column itself. No proxy could be closer, so it is flagged like one."""
+
+    protected: str
+    group: Scalar
+    use: Use
+    link: ClassVar[Link] = "only"
+    text: ClassVar[None] = None
+
+    @property
+    def flag(self) -> Flag:
+        return "red" if self.use.verdict == "shown" else "amber" if self.use.verdict == "mixed" else "none"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.protected, str(self.group)
+
+
+Subject = Tested | Direct
+
+
+def subjects(record: Record) -> dict[str, tuple[Subject, ...]]:
+    """By ID: D1 and so on for direct use, and each finding followed by its aliases."""
+    direct = enumerate(record.use.direct if record.use else (), start=1)
+    return {
+        **{f"D{number}": (Direct(test.protected, test.group, test.use),) for number, test in direct},
+        **{finding.id: (finding, *finding.aliases) for finding in record.findings},
+    }
+
+
+def is_unsettled(subject: Subject) -> bool:
+    """A confirmed proxy whose use could not be tested or settled: it may be a red flag."""
+    confirmed = isinstance(subject, Tested) and subject.grade == "near-deterministic"
+    return confirmed and (subject.use.verdict == "not-tested" or subject.use.inconclusive)
+
+
+def is_open(subject: Subject) -> bool:
+    """Whether there is anything to review."""
+    return subject.flag != "none" or is_unsettled(subject)

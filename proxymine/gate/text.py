@@ -1,0 +1,150 @@
+"""The gate's outcome in words. The terminal, the assertion, JUnit and Markdown all share them."""
+
+import shlex
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from proxymine.gate.baseline import Entry
+from proxymine.gate.decision import CheckResult, Item
+from proxymine.gate.subjects import Direct, Subject
+from proxymine.record.record import Alias, Record, Tested
+from proxymine.report.numbers import count
+from proxymine.report.phrases import rule_text, side
+from proxymine.report.suppression import suppressed
+from proxymine.report.wording import BELOW, SIZE_UNSETTLED, caution, grade_name, headline, use_name
+from proxymine.use.results import DirectTest
+
+MOST_NAMED = 5
+CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a model."
+
+
+def title(outcome: CheckResult) -> str:
+    level = "red flag" if outcome.fail_on == "red" else "red or amber flag"
+    if outcome.status == "failed":
+        failing = {item.id for item in outcome.having("failed")}
+        return f"proxymine check failed: {count(len(failing), level)} to review."
+    if outcome.status == "inconclusive":
+        return "proxymine check is inconclusive: it could not test everything."
+    reviewed = {item.id for item in outcome.having("passed")}
+    beyond = f" beyond {count(len(reviewed), 'reviewed finding')}" if reviewed else ""
+    return f"proxymine check passed: no {level}{beyond}."
+
+
+def examined(record: Record) -> str:
+    protected = ", ".join(item.name for item in record.characteristics)
+    return f"Searched {count(record.rows, 'row')} of {record.data.name} for proxies of {protected}."
+
+
+def label(item: Item) -> str:
+    kind = item.rule.flag if item.flagged else "unsettled"
+    return f"{item.id}{' (alias)' if isinstance(item.rule, Alias) else ''} {kind}, {item.standing}"
+
+
+def subject(rule: Subject | Entry) -> str:
+    """Free of IDs and counts, so that it names the same finding from run to run."""
+    text = rule.rule if isinstance(rule, Entry) else None if isinstance(rule, Direct) else rule_text(rule)
+    if text is None:
+        return f"direct use of {rule.protected} ({rule.group})"
+    return f"{text} ({rule.link} {rule.protected}: {rule.group})"
+
+
+def details(item: Item, record: Record) -> Iterator[str]:
+    rule, entry = item.rule, item.entry
+    if item.standing != "accepted":
+        yield _evidence(rule, record)
+    if entry is None:
+        return
+    if item.standing == "worse":
+        yield f"Worse than when it was reviewed: {'; '.join(item.worse)}."
+    elif item.standing == "expired":
+        yield f"Its review expired on {entry.expires}."
+    wording = f" as {entry.rule}" if entry.rule != rule.text else ""
+    until = f" until {entry.expires}" if entry.expires and item.standing == "accepted" else ""
+    yield f"{'Accepted' if item.standing == 'accepted' else 'It was accepted'}{wording}{until}: {entry.reason}"
+
+
+def untested(record: Record) -> str | None:
+    if record.model_error:
+        return f"Use was not tested, because the model failed. {record.model_error}"
+    return None if record.use else "Use was not tested, because no model is named. Set model and favourable."
+
+
+def too_small(name: str) -> str:
+    return f"The table has too few rows to confirm any near-deterministic proxy for {name}. Check a larger table."
+
+
+def doubts(outcome: CheckResult) -> list[str]:
+    """What makes the whole run inconclusive."""
+    return [*filter(None, [untested(outcome.record)]), *(too_small(item.name) for item in outcome.blind)]
+
+
+def notes(outcome: CheckResult) -> Iterator[str]:
+    """What the reader should know, though it does not change the status."""
+    record, judged = outcome.record, {item.id for item in outcome.items}
+    rest = [finding for finding in record.findings if finding.id not in judged and record.use]
+    if amber := [finding.id for finding in rest if finding.flag == "amber"]:
+        yield f"Amber, and so below fail-on: {_some(amber)}."
+    unflagged = [finding for finding in rest if finding.flag == "none"]
+    if unsure := [finding.id for finding in unflagged if finding.use.inconclusive and not finding.use.responds]:
+        yield f"Use is unsettled for findings too weak to be red: {_some(unsure)}."
+    for name in (SIZE_UNSETTLED, BELOW):
+        if used := [finding.id for finding in unflagged if use_name(finding.use) == name]:
+            yield f"{name}: {_some(used)}."
+    if small := [f"{group.name} ({name})" for name, group in outcome.small_groups]:
+        yield f"No proxy could have been confirmed in this table for these groups: {_some(small)}."
+    if unused := [subject(entry) for entry in outcome.unused]:
+        yield f"Baseline entries that excused nothing in this run: {_some(unused)}."
+    public = suppressed(record)
+    for warning in (*(public.use.warnings if public.use else ()), *public.warnings):
+        yield f"Warning: {warning}"
+
+
+def accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None:
+    """``given`` is what the check was told. Without the same places, the IDs would name another run's findings."""
+    places = [f"--{key} {shlex.quote(str(given[key]))}" for key in ("config", "out", "baseline") if given.get(key)]
+    ids = list(dict.fromkeys(item.id for item in outcome.items if item.status != "passed"))
+    return f'proxymine accept {" ".join(ids + places)} --reason "..."' if ids else None
+
+
+def render_text(outcome: CheckResult, saved: Path | None, given: Mapping[str, Any]) -> str:
+    record = outcome.record
+    blocks = [[title(outcome), examined(record)], *([f"Inconclusive: {doubt}"] for doubt in doubts(outcome))]
+    for item in (*outcome.having("failed"), *outcome.having("inconclusive"), *outcome.having("passed")):
+        blocks.append([f"{label(item)}: {subject(item.rule)}", *(f"    {line}" for line in details(item, record))])
+    blocks.append(list(notes(outcome)))
+    if command := accept_command(outcome, given):
+        first = "" if saved else "set out to save the run, and then "
+        blocks.append([f"Change the model or the table; or, after review, {first}run: {command}"])
+    blocks.append([CAVEAT, *([f"Report: {saved / 'report.html'}"] if saved else [])])
+    return "\n\n".join("\n".join(map(one_line, block)) for block in blocks if block)
+
+
+def one_line(text: str) -> str:
+    """A line break in a cell could pass for a command to a CI runner, and XML cannot hold most control characters."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or char in "\ufffe\uffff" else char
+        for char in text
+    )
+
+
+def _evidence(rule: Subject, record: Record) -> str:
+    if isinstance(rule, Direct):
+        test = DirectTest(protected=rule.protected, group=rule.group, use=rule.use)
+        return f"The model's answers change when only {rule.protected} is changed.{_against(test, record)}"
+    if record.settings.min_cell:  # these summaries travel further than the report, so they then carry no counts
+        standing = f"Link: {grade_name(rule).lower()}. Use: {use_name(rule.use).lower()}."
+        return f"{standing}{_against(rule, record)} {caution(rule.use)}".rstrip()
+    said = headline(rule, record)
+    return said if rule.use.verdict in ("shown", "mixed") else f"{said} {rule.use.reason}"
+
+
+def _against(rule: Tested | DirectTest, record: Record) -> str:
+    people = side(rule, suppressed(record), inside=rule.use.harmed == "group", recorded=True)
+    return f" It works against {people}." if rule.use.harmed else ""
+
+
+def _some(names: list[str]) -> str:
+    more = f", and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more

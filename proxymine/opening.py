@@ -1,0 +1,47 @@
+"""Chooses where a table is kept. Dask is imported only if it is wanted."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from proxymine.data.load import load_table
+from proxymine.data.options import ReadOptions
+from proxymine.data.store import LocalStore, Store
+from proxymine.distributed import is_dask_frame
+from proxymine.errors import ClusterWarning, InputError
+
+_NO_CLUSTER = (
+    "No Dask client was open, so the whole Dask DataFrame was read into this process. "
+    "To leave it on a cluster, open a distributed.Client or give scheduler=ADDRESS."
+)
+
+
+def open_store(data: Any, options: ReadOptions, scheduler: str | None) -> Store:
+    """A Dask DataFrame stays with the user's own client, if one is open."""
+    lazy = is_dask_frame(data)
+    if scheduler is None and not lazy:
+        return LocalStore(load_table(data, options))
+    with _extra():
+        from proxymine.distributed.reading import read_on, refuse_unless_spreadable
+        from proxymine.distributed.workers import connect
+    refuse_unless_spreadable(data, options)
+    workers = connect(scheduler)
+    if workers is None:
+        warnings.warn(_NO_CLUSTER, ClusterWarning, stacklevel=2)
+        return LocalStore(load_table(data.compute(), options))
+    try:
+        return read_on(workers, data, options)
+    except BaseException:
+        workers.close()
+        raise
+
+
+@contextmanager
+def _extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in ("dask", "distributed", "cloudpickle"):
+            raise
+        raise InputError('--scheduler and Dask DataFrames need an extra: pip install "proxymine[dask]"') from None

@@ -1,1 +1,0 @@
-"""Settings, the run from table to record, and the record itself."""

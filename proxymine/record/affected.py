@@ -1,0 +1,42 @@
+"""affected.csv: the tested people whose score or decision turned on a criterion."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.export import as_csv, defuse
+from proxymine.record.findings import capacity_of
+from proxymine.record.record import Finding
+from proxymine.use.effects import Affected
+
+AFFECTED_FILE = "affected.csv"
+HEADER = (
+    *("finding", "rule", "row", "id", "meets_criterion", "changed_to"),
+    *("score", "score_but_for", "favourable", "favourable_but_for", "effect"),
+)
+
+
+def affected_csv(findings: Sequence[Finding], affected: Mapping[Capacity, Sequence[Affected]]) -> str:
+    return as_csv([HEADER, *_lines(findings, affected)])
+
+
+def _lines(findings: Sequence[Finding], affected: Mapping[Capacity, Sequence[Affected]]) -> Iterator[list[str]]:
+    for finding in findings:
+        for rule in (finding, *finding.aliases):
+            for one in affected.get(capacity_of(rule), ()):
+                cells = (
+                    *(finding.id, rule.text, one.person.row, one.person.id, one.meets, one.person.given),
+                    *(one.actual.score, one.but_for.score, one.actual.favourable, one.but_for.favourable, one.effect),
+                )
+                yield ["" if cell is None else defuse(str(cell)) for cell in cells]
+
+
+def retire_affected(folder: Path) -> None:
+    """Rename an earlier run's list, whose finding numbers would pass for this record's."""
+    file = folder / AFFECTED_FILE
+    with suppress(OSError):
+        with file.open("rb") as stream:
+            ours = ",".join(HEADER).encode() in stream.readline(1000)
+        if ours:
+            file.replace(folder / "affected.earlier.csv")

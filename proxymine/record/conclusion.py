@@ -1,0 +1,21 @@
+"""The last stage: proxies and their uses become the record's findings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from proxymine.capacity.proxy import Proxy
+from proxymine.record.affected import affected_csv
+from proxymine.record.explanations import Explanation, explain
+from proxymine.record.findings import make_findings
+from proxymine.record.record import Record
+from proxymine.use.judge import UseResult
+
+
+def conclude(
+    record: Record, proxies: Sequence[Proxy], tested: UseResult, explanations: Sequence[Explanation]
+) -> tuple[Record, str | None]:
+    """The finished record, and the text of affected.csv if it was asked for. That names people, so it stays apart."""
+    findings, unexplained = explain(make_findings(proxies, tested.uses), explanations)
+    warnings = (*record.warnings, *unexplained)
+    record = replace(record, findings=findings, use=tested.summary, model_error=tested.model_error, warnings=warnings)
+    return record, affected_csv(findings, tested.affected) if record.settings.affected_rows and tested.summary else None

@@ -1,0 +1,73 @@
+"""Capacity and use together: flags, and the order of findings."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import GRADES, Capacity
+from proxymine.record.record import FLAGS, Alias, Finding, Flag, Tested
+from proxymine.use.results import Use
+
+
+def flag_for(capacity: Capacity, use: Use) -> Flag:
+    if capacity.grade == "near-deterministic":
+        return "red" if use.verdict == "shown" else "none" if use.verdict == "not-shown" else "amber"
+    return "amber" if use.verdict == "shown" else "none"
+
+
+def make_findings(proxies: Sequence[Proxy], uses: Mapping[Capacity, Use]) -> tuple[Finding, ...]:
+    """Flag each proxy and alias, and number the findings from the most serious."""
+    findings: list[Finding] = []
+    for place, proxy in enumerate(proxies):
+        finding = as_finding(proxy, uses, id=str(place))
+        # A model may use a restatement and not the finding itself. Buried as an alias, that would pass for no flag.
+        worse = [alias for alias in finding.aliases if FLAGS.index(alias.flag) < FLAGS.index(finding.flag)]
+        raised = min(worse, key=_seriousness, default=None)
+        findings.append(replace(finding, aliases=tuple(alias for alias in finding.aliases if alias is not raised)))
+        if raised:
+            own = as_finding(Proxy(capacity_of(raised)), uses, id=f"{place}+")
+            findings.append(replace(own, restates=finding.id))
+    findings.sort(key=_seriousness)
+    ids = {finding.id: f"F{place}" for place, finding in enumerate(findings, start=1)}
+    return tuple(replace(item, id=ids[item.id], restates=ids.get(item.restates or "")) for item in findings)
+
+
+def as_finding(proxy: Proxy, uses: Mapping[Capacity, Use], id: str = "") -> Finding:
+    def tested(capacity: Capacity) -> dict[str, Any]:
+        return {**vars(capacity), "use": uses[capacity], "flag": flag_for(capacity, uses[capacity])}
+
+    aliases = (Alias(**tested(one.capacity), relation=one.relation, overlap=one.overlap) for one in proxy.aliases)
+    return Finding(**tested(proxy.capacity), id=id, aliases=tuple(aliases), aliases_unlisted=proxy.aliases_unlisted)
+
+
+def as_proxy(finding: Finding) -> Proxy:
+    aliases = (Proxy(capacity_of(one), relation=one.relation, overlap=one.overlap) for one in finding.aliases)
+    return Proxy(capacity_of(finding), tuple(aliases), finding.aliases_unlisted)
+
+
+def capacity_of(rule: Tested) -> Capacity:
+    """A finding or an alias without its use: the key under which results for its rule are kept."""
+    return Capacity(**{field.name: getattr(rule, field.name) for field in fields(Capacity)})
+
+
+def code_warnings(proxies: Sequence[Proxy]) -> list[str]:
+    """Many narrow ranges of one column of whole numbers suggest that its order means nothing."""
+    narrow = Counter(
+        (item.rule.columns[0], item.protected, item.group, item.link)
+        for item in (proxy.capacity for proxy in proxies)
+        if len(item.rule.columns) == 1
+        and all(type(condition.value) is int for condition in item.conditions)
+        and [condition.op for condition in item.conditions] == [">=", "<="]
+    )
+    return [
+        f"Several separate ranges of {column!r} were found. If its numbers are codes, say so with --categorical: "
+        "only then are they searched as sets."
+        for column in sorted({key[0] for key, count in narrow.items() if count >= 3})
+    ]
+
+
+def _seriousness(item: Tested) -> tuple[Any, ...]:
+    by_evidence = FLAGS.index(item.flag), GRADES.index(item.grade), -round(item.strength_bound, 9)
+    return *by_evidence, item.protected, str(item.group), item.link, item.text

@@ -1,0 +1,121 @@
+"""The one record of a run: the structure of findings.json."""
+
+import platform
+from dataclasses import dataclass
+from importlib import metadata
+from typing import TYPE_CHECKING, Literal
+
+from proxymine import __version__
+from proxymine.analyses.causal.results import CausalSummary, Counterfactual, FindingCause
+from proxymine.analyses.individual.results import Individual
+from proxymine.analyses.tradeoffs.results import Tradeoffs
+from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
+from proxymine.data.results import DataSummary
+from proxymine.models.results import ModelSummary
+from proxymine.record.settings import Settings
+from proxymine.search.results import SearchSummary
+from proxymine.use.results import RecordedDecisions, Use, UseSummary
+
+if TYPE_CHECKING:
+    from proxymine.data.table import Table
+
+LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", "statsmodels", "pyarrow")
+Command = Literal["mine", "audit", "counterfactual", "individual", "tradeoffs"]
+Flag = Literal["red", "amber", "none"]
+FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tested(Capacity):
+    """A rule with its capacity, its use and the flag that follows from the two."""
+
+    use: Use
+    flag: Flag
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alias(Tested):
+    """Another way to select a finding's rows, or some of them."""
+
+    relation: Literal["same", "part"]
+    overlap: float
+    """The share of this rule's rows that the finding covers."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Tested):
+    id: str
+    """F1, F2 and so on, most serious first."""
+    aliases: tuple[Alias, ...]
+    aliases_unlisted: int
+    restates: str | None = None
+    """Set when this is an alias of that finding, listed in its own right because it earned a more serious flag."""
+    explanation: str | None = None
+    """The user's but-for explanation. Without one the question is open."""
+    cause: FindingCause | None = None
+    """Set when a causal graph or the true outcome was given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    """The model's holder scored a file of query rows. The auditor never ran the model."""
+
+    rows: int
+    """In the query file."""
+    controls: int
+    """Of those, real rows that were sent unchanged."""
+    repeats: int
+    """Of those, second copies of a row under another ID."""
+    queries_sha256: str
+    returned_sha256: str
+    notes: tuple[str, ...]
+    """What checking the returned file found, as sentences."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    format: Literal[1]
+    command: Command
+    rows: int
+    findings: tuple[Finding, ...]
+    associations: tuple[Association, ...]
+    predictions: tuple[Prediction, ...]
+    characteristics: tuple[CharacteristicSummary, ...]
+    search: SearchSummary | None
+    """None for the commands that search for no proxies. Their empty ``findings`` says nothing."""
+    data: DataSummary
+    model: ModelSummary | None
+    use: UseSummary | None
+    model_error: str | None
+    """Why use could not be tested, when the model failed."""
+    warnings: tuple[str, ...]
+    settings: Settings
+    versions: dict[str, str]
+    decisions: RecordedDecisions | None = None
+    exchange: Exchange | None = None
+    causal: CausalSummary | None = None
+    counterfactual: Counterfactual | None = None
+    individual: Individual | None = None
+    tradeoffs: Tradeoffs | None = None
+
+
+def new_record(command: Command, table: "Table", settings: Settings, model: ModelSummary | None) -> Record:
+    """What every record holds, before any search or analysis is added to it."""
+    libraries = {name: metadata.version(name) for name in LIBRARIES}
+    return Record(
+        format=1,
+        command=command,
+        rows=table.rows,
+        findings=(),
+        associations=(),
+        predictions=(),
+        characteristics=(),
+        search=None,
+        data=table.summary(),
+        model=model,
+        use=None,
+        model_error=None,
+        warnings=(),
+        settings=settings,
+        versions={"proxymine": __version__, "python": platform.python_version(), **libraries},
+    )

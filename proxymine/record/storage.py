@@ -1,0 +1,70 @@
+"""findings.json: writing it, reading it back, and its schema."""
+
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from proxymine.errors import InputError
+from proxymine.files import finish_writing
+from proxymine.record.record import Record
+
+RECORD_FILE = "findings.json"
+FORMAT = 1
+
+
+def to_json(record: Record) -> str:
+    return json.dumps(record, default=_members, allow_nan=False, ensure_ascii=False, indent=1) + "\n"
+
+
+def read_record(path: Path) -> Record:
+    """From findings.json, or from the folder that holds it."""
+    return read_saved(path)[0]
+
+
+def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
+    """The record, and the JSON as it stands in the file, with any keys that a record does not have."""
+    from pydantic import TypeAdapter, ValidationError
+
+    file = path / RECORD_FILE if path.is_dir() else path
+    finish_writing(file.parent)
+    try:
+        content = json.loads(file.read_bytes(), parse_constant=_refuse_constant)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {file}: {error.strerror}. Name the folder that a run wrote with --out."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not JSON ({error}). Restore it from a copy, or run again.") from None
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{file} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
+    try:
+        return TypeAdapter(Record).validate_python(content), content
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top"
+        raise InputError(
+            f"{file} is not a proxymine record (at {place}: {first['msg']}). Restore it from a copy, or run again."
+        ) from None
+
+
+def schema() -> dict[str, Any]:
+    from pydantic import TypeAdapter
+
+    generated = TypeAdapter(Record).json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated, "title": RECORD_FILE}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
+
+
+def _members(value: Any) -> dict[str, Any]:
+    if not is_dataclass(value):
+        raise TypeError(f"A record cannot hold a {type(value).__name__}.")
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(schema(), indent=1))

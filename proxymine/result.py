@@ -1,0 +1,79 @@
+"""The result of a run."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from proxymine.errors import ModelError
+from proxymine.files import write_files
+from proxymine.record.affected import AFFECTED_FILE, retire_affected
+from proxymine.record.record import Finding, Record
+from proxymine.record.storage import RECORD_FILE, read_record, to_json
+from proxymine.report.html import render_html, render_notebook
+from proxymine.report.outline import outline_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REPORT_FILE = "report.html"
+_COLUMNS = ("id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound")
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What ``mine`` or ``audit`` found. It cannot be changed."""
+
+    record: Record
+    """Everything in findings.json, with its keys as attributes."""
+    _affected: str | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Most serious first."""
+        return self.record.findings
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each finding."""
+        import pandas as pd
+
+        rows = [
+            (
+                *(getattr(finding, "text" if name == "rule" else name) for name in _COLUMNS),
+                finding.grade,
+                finding.use.verdict,
+                finding.use.harmed,
+            )
+            for finding in self.findings
+        ]
+        return pd.DataFrame(rows, columns=[*_COLUMNS, "grade", "use", "harmed"])
+
+    def save(self, directory: str | os.PathLike[str]) -> None:
+        """Write findings.json and report.html, with affected.csv if the audit was asked for it.
+
+        If any cannot be written, earlier ones stay as they were.
+        """
+        folder, listing = Path(directory), {} if self._affected is None else {AFFECTED_FILE: self._affected}
+        write_files(folder, {REPORT_FILE: render_html(self.record), **listing, RECORD_FILE: to_json(self.record)})
+        if not self.record.settings.affected_rows:
+            retire_affected(folder)
+
+    def __repr__(self) -> str:
+        return f"<proxymine.Result: {outline_of(self.record).verdict(self.record)}>"
+
+    def _repr_html_(self) -> str:
+        return render_notebook(self.record)
+
+
+def unless_the_model_failed(result: Result) -> Result:
+    """Raises ``ModelError``, with what the search found as its ``result``."""
+    if result.record.model_error:
+        error = ModelError(result.record.model_error)
+        error.result = result
+        raise error
+    return result
+
+
+def load(directory: str | os.PathLike[str]) -> Result:
+    """Open a saved result. No data is read and no model is run."""
+    return Result(read_record(Path(directory)))

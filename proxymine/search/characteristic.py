@@ -1,0 +1,118 @@
+"""The search for one protected characteristic, from its people to its families of rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.capacity.aliases import Family, arrange
+from proxymine.capacity.bounds import smallest_pure_rule
+from proxymine.capacity.checking import Graded
+from proxymine.capacity.correction import Correction
+from proxymine.capacity.counts import EVERYONE, HELD_OUT, PEOPLE, RuleCounts, searched_half
+from proxymine.capacity.describe import Describer
+from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
+from proxymine.errors import InputError
+from proxymine.progress import Progress
+from proxymine.rules.groups import Characteristic, Target
+from proxymine.search import chance
+from proxymine.search.options import SearchOptions
+from proxymine.search.results import Coverage
+from proxymine.search.run import search
+from proxymine.search.table import SearchTable
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    targets: Sequence[Target]
+    correction: Correction
+    describer: Describer
+    families: Sequence[Family]
+    unlisted: int
+    coverage: Sequence[Coverage]
+    shuffles: Sequence[chance.Shuffle]
+    table_rows: int
+
+    def capacity(self, graded: Graded, holdout_cost: float | None) -> Capacity:
+        """With the holdout correction every rule pays the same; otherwise each pays for its own form."""
+        target, correction = self.targets[graded.target], self.correction
+        cost, *part_costs = (
+            correction.cost(rule) if holdout_cost is None else holdout_cost
+            for rule in (graded.rule, *((number,) for number in graded.rule))
+        )
+        capacity = self.describer.describe(target, correction.space.decode(graded.rule), cost, part_costs, "search")
+        if self.shuffles:
+            capacity = replace(capacity, permutation_p_value=chance.p_value(graded.evidence, self.shuffles))
+        return capacity
+
+    def summary(self, holdout_cost: float | None) -> CharacteristicSummary:
+        characteristic = self.describer.characteristic
+        sizes = characteristic.sizes
+        groups = tuple(
+            GroupSummary(
+                name=group.name,
+                rows=int(sizes[list(group.classes)].sum()),
+                sensitivity=tuple(
+                    self._sensitivity(item, holdout_cost) for item in self.targets if item.group == group
+                ),
+            )
+            for group in characteristic.groups
+        )
+        return CharacteristicSummary(
+            name=characteristic.name,
+            rows=int(sizes.sum()),
+            rows_left_out=self.table_rows - int(sizes.sum()),
+            people=self.describer.rule_counts.size(PEOPLE),
+            groups=groups,
+            copies=tuple(sorted(self.describer.copies)),
+            unlisted=self.unlisted,
+        )
+
+    def _sensitivity(self, target: Target, holdout_cost: float | None) -> Sensitivity:
+        describer, bar = self.describer, self.describer.options.deterministic_bound
+        tested = describer.sample(target, describer.rule_counts.count([EVERYONE])[0], describer.tested)
+
+        def smallest(cost: float) -> int | None:
+            if holdout_cost is None:
+                return smallest_pure_rule(tested.total, tested.barred, -cost, bar)
+            # It must be found in one half, by a bound above 0, before it can be confirmed in the other.
+            found = smallest_pure_rule(tested.total, tested.barred, -cost, 1e-9)
+            confirmed = smallest_pure_rule(tested.total, tested.barred, -holdout_cost, bar)
+            return None if found is None or confirmed is None else 2 * max(found, confirmed)
+
+        shortest, longest = map(smallest, self.correction.cost_range())
+        return Sensitivity(link=target.link, shortest_rule=shortest, longest_rule=longest)
+
+
+def search_characteristic(
+    scope: SearchTable, characteristic: Characteristic, options: SearchOptions, progress: Progress
+) -> SearchResult:
+    store, held, holdout = scope.store, scope.held[characteristic.name], scope.options.correction == "holdout"
+    people = scope.units.of(characteristic)
+    rule_counts = RuleCounts(store, held, people, len(characteristic.classes))
+    searched, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
+    if not rule_counts.size(tested):
+        raise InputError(f"Too few people have a value of {characteristic.name!r}. Check --id, or add rows.")
+    classes = store.submit(_classes, searched, held)
+    with progress.step(f"Searching for proxies of {characteristic.name}"):
+        problem = scope.problem(characteristic, searched, classes)
+        outcome = search(problem, options)
+        families, unlisted = arrange(problem, outcome.graded)
+    targets, correction, shuffles = problem.targets, problem.correction, []
+    del problem  # its counter is as large as the table, and each shuffle makes another
+    if options.permutations:
+        with progress.step(f"Searching again with {characteristic.name} shuffled", options.permutations) as advance:
+            for index in range(options.permutations):
+                shuffled = store.submit(chance.shuffled, classes, seed=[scope.options.seed, index + 1])
+                shuffles.append(chance.search_shuffled(scope.problem(characteristic, searched, shuffled), options))
+                advance(1)
+    copies = frozenset(scope.copies[characteristic.name])
+    describer = Describer(scope.table, rule_counts, characteristic, scope.options, tested, copies)
+    return SearchResult(
+        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, scope.table.rows
+    )
+
+
+def _classes(rows: NDArray[np.int32], characteristic: Characteristic) -> NDArray[np.int32]:
+    return characteristic.codes[rows]

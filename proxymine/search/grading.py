@@ -1,0 +1,116 @@
+"""From the searches to one list of graded proxies, the user's own rules included."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from proxymine.capacity.associations import associate
+from proxymine.capacity.bounds import divergence
+from proxymine.capacity.counts import PEOPLE, overlap
+from proxymine.capacity.holdout import confirm
+from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary
+from proxymine.rules.rule import Rule
+from proxymine.search import chance
+from proxymine.search.characteristic import SearchResult
+from proxymine.search.results import SearchSummary
+from proxymine.search.table import SearchTable
+
+
+def grade(scope: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
+    cost, alpha = _holdout_cost(scope, searches), scope.options.alpha
+    proxies = [
+        Proxy(
+            search.capacity(family.head, cost),
+            tuple(
+                Proxy(search.capacity(one.graded, cost), relation=one.relation, overlap=one.overlap)
+                for one in family.aliases
+            ),
+            family.unlisted,
+        )
+        for search in searches
+        for family in search.families
+    ]
+    if cost is not None:
+        proxies = list(_confirmed(proxies, alpha))
+    given_cost = math.log(max(len(scope.given_rules), 1) * scope.target_count / alpha)
+    for rule in scope.given_rules:
+        for search in searches:
+            if set(rule.columns).isdisjoint(search.describer.characteristic.columns):
+                proxies = _with_given_rule(proxies, _best_link(search, rule, given_cost), scope)
+    return proxies
+
+
+def summarise_characteristics(
+    scope: SearchTable, searches: Sequence[SearchResult]
+) -> tuple[CharacteristicSummary, ...]:
+    return tuple(search.summary(_holdout_cost(scope, searches)) for search in searches)
+
+
+def summarise_search(scope: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:
+    shuffled = (search for search in searches if search.shuffles)
+    return SearchSummary(
+        columns=tuple(scope.ordinary),
+        targets=scope.target_count,
+        log10_rules=max(search.correction.log10_rules() for search in searches),
+        coverage=tuple(coverage for search in searches for coverage in search.coverage),
+        chance=tuple(chance.summarise(search.describer.characteristic.name, search.shuffles) for search in shuffled),
+    )
+
+
+def measure_associations(scope: SearchTable) -> tuple[Association, ...]:
+    store, result = scope.store, []
+    for characteristic in scope.characteristics:
+        protected = scope.held[characteristic.name], store.column(characteristic.columns[0])
+        names = [
+            name
+            for name, column in scope.table.features.items()
+            if name not in (*characteristic.columns, scope.options.id) and not column.skipped
+        ]
+        found = store.gather([store.submit(associate, store.column(name), *protected) for name in names])
+        result += sorted(found, key=lambda item: (-item.mutual_information, item.column))
+    return tuple(result)
+
+
+def _holdout_cost(scope: SearchTable, searches: Sequence[SearchResult]) -> float | None:
+    """Under the holdout correction, minus the log of the equal share of alpha that each rule gets."""
+    rules = sum(1 + len(family.aliases) for search in searches for family in search.families)
+    return math.log(max(rules, 1) / scope.options.alpha) if scope.options.correction == "holdout" else None
+
+
+def _confirmed(proxies: Sequence[Proxy], alpha: float) -> Iterator[Proxy]:
+    """Those that the held-out people bear out. An alias that they bear out outlives a proxy that they do not."""
+    rules = [rule for proxy in proxies for rule in proxy.rules]
+    judged = dict(zip(rules, confirm(rules, alpha), strict=True))
+    for proxy in proxies:
+        aliases = (replace(alias, capacity=judged[alias.capacity]) for alias in proxy.aliases)
+        kept = tuple(alias for alias in aliases if alias.capacity.grade != "unsupported")
+        if judged[proxy.capacity].grade != "unsupported":
+            yield replace(proxy, capacity=judged[proxy.capacity], aliases=kept)
+        else:
+            yield from (Proxy(alias.capacity) for alias in kept)
+
+
+def _best_link(search: SearchResult, rule: Rule, cost: float) -> Capacity:
+    """A given rule names no group, so it is listed for the one that it has the best-graded link with."""
+    describer = replace(search.describer, tested=PEOPLE)  # it was not searched for, so needs no holdout
+    part_costs = [cost + math.log(len(rule.columns))] * len(rule.columns)
+
+    def merit(capacity: Capacity) -> tuple[int, bool, float]:
+        seen = capacity.sample
+        evidence = seen.covered * divergence(seen.exceptions / max(seen.covered, 1), seen.barred / seen.total)
+        return -GRADES.index(capacity.grade), capacity.strength > 0, float(evidence)
+
+    return max((describer.describe(target, rule, cost, part_costs, "user") for target in search.targets), key=merit)
+
+
+def _with_given_rule(proxies: Sequence[Proxy], given: Capacity, scope: SearchTable) -> list[Proxy]:
+    """Add the user's rule, in place of the search's own wording of it if there is one."""
+    for index, proxy in enumerate(proxies):
+        found = proxy.capacity
+        same_link = (found.protected, found.group, found.link) == (given.protected, given.group, given.link)
+        if same_link and found.origin == "search" and set(found.rule.columns) == set(given.rule.columns):
+            both, either = overlap(scope.store, found.rule, given.rule)
+            if both == either:
+                return [*proxies[:index], replace(proxy, capacity=given), *proxies[index + 1 :]]
+    return [*proxies, Proxy(given)]

@@ -1,0 +1,158 @@
+"""Which sets of columns have their predictive capacity measured, and with which learner."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any, Literal
+
+import numpy as np
+
+from proxymine.capacity import boosting
+from proxymine.capacity.predictive import FOLDS, Skill, cross_validate, draw_sample
+from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import Prediction
+from proxymine.capacity.votes import auc_of_rules
+from proxymine.data.store import Handle
+from proxymine.progress import Progress
+from proxymine.rules.bins import BinnedColumn
+from proxymine.rules.groups import Characteristic, Group
+from proxymine.search.table import SearchTable
+
+WELL_PREDICTED = 0.7
+EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance
+
+
+def predict_groups(
+    scope: SearchTable, proxies: Sequence[Proxy], estimator: Any, progress: Progress
+) -> tuple[list[Proxy], tuple[Prediction, ...], list[str]]:
+    """The proxies with their own predictions; those from named and from all columns; and any warnings."""
+    if not scope.options.prediction_rows:
+        return list(proxies), (), []
+    predictor = _Predictor(scope, estimator)
+    groups = [(item, group) for item in scope.characteristics for group in _worth_predicting(item)]
+    predicted, predictions = [], []
+    with progress.step("Measuring predictive capacity", len(proxies) + len(groups)) as advance:
+        for proxy in proxies:
+            capacity, target = proxy.capacity, scope.target(proxy.capacity)
+            serious = (
+                capacity.grade == "near-deterministic"
+            )  # refitting the deployed class for every rule takes minutes
+            columns = tuple(sorted(capacity.rule.columns))
+            own = predictor.predict(target.characteristic, target.group, columns, "finding", borrow=serious)
+            predicted.append(replace(proxy, capacity=replace(capacity, prediction=own)))
+            advance(1)
+        for characteristic, group in groups:
+            named = [predictor.predict(characteristic, group, columns, "named") for columns in scope.column_sets]
+            whole = predictor.predict(characteristic, group, tuple(sorted(scope.ordinary)), "all")
+            if whole and whole.auc >= WELL_PREDICTED:
+                explained = _auc_of_rules(scope, characteristic, group, proxies) - 0.5
+                whole = replace(whole, diffuse=explained < EXPLAINED * (whole.auc - 0.5))
+            predictions += [prediction for prediction in (whole, *named) if prediction]
+            advance(1)
+    return predicted, tuple(predictions), predictor.warnings
+
+
+def _worth_predicting(characteristic: Characteristic) -> Sequence[Group]:
+    """Every level; of a numeric column's many overlapping bands, the three thresholds nearest its quartiles."""
+    upper = [group for group in characteristic.groups if group.shape == "above"]
+    if not upper:
+        return characteristic.groups
+    shares = np.array([characteristic.sizes[group.classes[0] :].sum() for group in upper]) / characteristic.sizes.sum()
+    return [upper[index] for index in sorted({int(np.abs(shares - share).argmin()) for share in (0.25, 0.5, 0.75)})]
+
+
+def _auc_of_rules(scope: SearchTable, characteristic: Characteristic, group: Group, proxies: Sequence[Proxy]) -> float:
+    """How well the listed rules alone tell the group apart, each casting one weighted vote."""
+    rules = [proxy.capacity.rule for proxy in proxies if proxy.capacity.protected == characteristic.name]
+    return auc_of_rules(scope.store, scope.cuts[characteristic.name], group, rules)
+
+
+class _Predictor:
+    def __init__(self, scope: SearchTable, estimator: Any) -> None:
+        self.scope, self.warnings = scope, list[str]()
+        self.borrowed = None if estimator is None else _same_kind_of_learner(estimator, scope.options.seed)
+        self._samples: dict[tuple[str, tuple[int, ...]], tuple[Handle, Handle, int]] = {}
+        self._done: dict[tuple[str, frozenset[int], tuple[str, ...], bool], Prediction | None] = {}
+
+    def predict(
+        self,
+        characteristic: Characteristic,
+        group: Group,
+        columns: tuple[str, ...],
+        scope: Literal["finding", "named", "all"],
+        borrow: bool = True,
+    ) -> Prediction | None:
+        """None if the group, or the rest, is too small to stand in every fold."""
+        side = frozenset(group.classes)
+        if 0 in side:  # a group and its opposite are the same problem
+            side = frozenset(range(len(characteristic.classes))) - side
+        learner = self.borrowed if borrow else None
+        key = characteristic.name, side, columns, learner is None
+        if key not in self._done:
+            self._done[key] = self._measure(characteristic, sorted(side), columns, learner)
+        done = self._done[key]
+        return done and replace(done, group=group.name, scope=scope)
+
+    def _measure(
+        self, characteristic: Characteristic, side: list[int], columns: tuple[str, ...], learner: Any
+    ) -> Prediction | None:
+        store, (rows, member, size) = self.scope.store, self._sample(characteristic, side)
+        if not size:
+            return None
+        axes = [store.submit(BinnedColumn.at, self.scope.held_axis(name), rows) for name in columns]
+        if learner is not None:
+            try:
+                skill = self._refit(axes, member, learner)
+            except Exception as error:
+                self.warnings.append(
+                    f"The model's own class, {type(learner).__name__}, could not be refitted to predict groups "
+                    f"({str(error)[:200]}). Predictive capacity was measured with a standard learner instead."
+                )
+                learner = self.borrowed = None
+        if learner is None:
+            skill = store.compute(cross_validate, axes, member)
+        return Prediction(
+            protected=characteristic.name,
+            group="",
+            columns=columns,
+            scope="all",
+            auc=skill.auc,
+            balanced_error=skill.balanced_error,
+            rows=size,
+            folds=FOLDS,
+            learner=boosting.NAME if learner is None else type(learner).__name__,
+        )
+
+    def _refit(self, axes: list[Handle], member: Handle, learner: Any) -> Skill:
+        store = self.scope.store
+        if not store.in_process:
+            with suppress(Exception):  # the workers may lack the learner's class, and then the sample comes here
+                return store.compute(cross_validate, axes, member, learner=learner)
+        return cross_validate(store.gather(axes), store.gather(member), learner)
+
+    def _sample(self, characteristic: Characteristic, side: list[int]) -> tuple[Handle, Handle, int]:
+        """Some people's rows, whether each is on this side, and how many they are."""
+        scope, store, key = self.scope, self.scope.store, (characteristic.name, tuple(side))
+        if key not in self._samples:
+            people, held = scope.units.of(characteristic), scope.held[characteristic.name]
+            sample = store.submit(draw_sample, people, held, side=side, most=scope.options.prediction_rows)
+            rows, member = (store.submit(itemgetter(place), sample) for place in range(2))
+            self._samples[key] = rows, member, store.compute(len, rows)
+        return self._samples[key]
+
+
+def _same_kind_of_learner(estimator: Any, seed: int) -> Any:
+    """An unfitted copy of the deployed model's last step, without the settings that refer to its own columns."""
+    from sklearn.base import clone
+
+    while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
+        estimator = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator.best_estimator_
+    try:
+        learner = clone(estimator)
+        own = learner.get_params()
+    except (TypeError, RuntimeError, AttributeError):
+        return None
+    reset = dict.fromkeys(("categorical_features", "monotonic_cst", "interaction_cst", "class_weight"))
+    changes = {name: value for name, value in reset.items() if name in own}
+    return learner.set_params(**changes, **{name: seed for name in own if name.endswith("random_state")})

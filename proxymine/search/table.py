@@ -1,0 +1,159 @@
+"""What one run searches: its characteristics, and the columns that rules about each may mention."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.capacity.associations import is_copy
+from proxymine.capacity.correction import Correction, has_conditions
+from proxymine.capacity.options import CapacityOptions
+from proxymine.capacity.people import Units
+from proxymine.capacity.problem import Counter, SearchProblem
+from proxymine.capacity.results import Capacity
+from proxymine.data.store import Handle, Store, rows_of
+from proxymine.data.table import MISSING
+from proxymine.errors import InputError
+from proxymine.rules.bind import bind_rule
+from proxymine.rules.bins import MAX_BINS, BinnedColumn, bin_column
+from proxymine.rules.characteristics import protected_columns, protected_names, read_characteristics, targets_of
+from proxymine.rules.dummies import on_columns, on_variables
+from proxymine.rules.groups import Characteristic, Target
+from proxymine.rules.membership import answer_notes
+from proxymine.rules.rule import Rule
+from proxymine.rules.space import Space
+from proxymine.rules.text import parse_rule
+from proxymine.search.counter import BitsetCounter
+from proxymine.search.partitioned import PartitionedCounter
+
+
+class SearchTable:
+    """Checks every column name in the settings, so that a mistake shows before any long step."""
+
+    def __init__(self, store: Store, options: CapacityOptions) -> None:
+        self.store, self.options = store, options
+        self.table = table = store.table
+        self.protected = protected_columns(table, options.protected, options.bands)
+        names = protected_names(table, options.protected)
+        found = store.submit(read_characteristics, store.columns(self.protected), protected=names, bands=options.bands)
+        held = [store.submit(itemgetter(place), found) for place in range(len(names))]
+        self.characteristics: list[Characteristic] = [
+            store.view(item, "name", "columns", "classes", "groups", "sizes") for item in held
+        ]
+        self.held = {item.name: whole for item, whole in zip(self.characteristics, held, strict=True)}
+        """The characteristics with their rows, by name."""
+        self.every_held = held
+        self.cuts = {name: store.partition(whole, Characteristic.at) for name, whole in self.held.items()}
+        self.targets = {item.name: targets_of(item) for item in self.characteristics}
+        self.target_count = sum(map(len, self.targets.values()))
+        self.units = Units(store, self.held, options.id, options.seed)
+        self.warnings = [
+            *store.compute(answer_notes, *map(store.column, sorted(self.protected))),
+            *self.units.warnings(set(table.columns_of(self.protected))),
+        ]
+        self._held_axes: dict[str, Handle] = {}
+        self.axes = self._axes()
+        self._axis_cuts = {axis.name: store.partition(self.held_axis(axis.name), BinnedColumn.at) for axis in self.axes}
+        self.ordinary = [axis.name for axis in self.axes if axis.name not in self.protected]
+        if not self.ordinary:
+            raise InputError(
+                "No column is left to search: each is protected, ignored, an ID or constant. "
+                "Add columns, or ignore fewer."
+            )
+        self.copies = {item.name: self._copies(item) for item in self.characteristics}
+        self.given_rules = self._given_rules()
+        self.column_sets = list(map(self._column_set, options.predict_from))
+
+    def target(self, capacity: Capacity) -> Target:
+        characteristic = next(one for one in self.characteristics if one.name == capacity.protected)
+        return characteristic.target(capacity.group, capacity.link)
+
+    def problem(self, characteristic: Characteristic, rows: Handle, classes: Handle) -> SearchProblem:
+        """For a search of ``rows``, whose protected classes are ``classes``."""
+        options = self.options
+        space = Space(axis for axis in self.axes if axis.name not in characteristic.columns)
+        names = [axis.name for axis in space.axes]
+        return SearchProblem(
+            space=space,
+            targets=self.targets[characteristic.name],
+            counter=self._counter(space, rows, classes, len(characteristic.classes)),
+            correction=Correction(space, alpha=options.alpha, targets=self.target_count, depth=options.depth),
+            options=options,
+            context_axes=frozenset(index for index, name in enumerate(names) if name in self.protected),
+            copy_axes=frozenset(names.index(name) for name in self.copies[characteristic.name]),
+            can_write=lambda rule: on_columns(rule, self.table) is not None,
+        )
+
+    def held_axis(self, name: str) -> Handle:
+        if name not in self._held_axes:
+            limits = {"max_cuts": self.options.max_cuts, "max_words": self.options.max_words}
+            self._held_axes[name] = self.store.submit(bin_column, self.store.column(name), **limits)
+        return self._held_axes[name]
+
+    def _counter(self, space: Space, rows: Handle, classes: Handle, class_count: int) -> Counter:
+        store = self.store
+        labels = store.submit(_labels, rows, classes, size=self.table.rows)
+        if store.in_process:
+            return BitsetCounter(space, store.gather(labels), class_count)
+        axes = [self._axis_cuts[axis.name] for axis in space.axes]
+        return PartitionedCounter(store, space, axes, store.partition(labels, rows_of), class_count)
+
+    def _axes(self) -> list[BinnedColumn]:
+        table, options = self.table, self.options
+        left_out = table.whole_features(table.names(options.ignore, "--ignore")) | {options.id}
+        for name in table.names(options.ignore, "--ignore"):
+            if table.feature_of(name) not in left_out:
+                self.warnings.append(
+                    f"{name!r} is a level of {table.feature_of(name)!r}, so it was searched with the other levels. "
+                    "Give --ignore the whole variable, or part its columns with --separate."
+                )
+        for name in options.context:
+            table.column(name, "--context")
+        if options.id in self.protected:
+            raise InputError(f"{options.id!r} is named both by --id and by --protected. Choose one.")
+        columns = [column for column in table.features.values() if column.name not in left_out and not column.skipped]
+        for column in columns:
+            if column.kind == "category" and column.distinct > MAX_BINS:
+                raise InputError(
+                    f"Column {column.name!r} has {column.distinct:,} levels, and the limit is {MAX_BINS:,}. "
+                    "Group its levels, or leave it out with --ignore."
+                )
+        held = [self.held_axis(column.name) for column in columns]
+        return [axis for axis in self.store.gather_outlines(held, BinnedColumn.outline) if has_conditions(axis)]
+
+    def _given_rules(self) -> list[Rule]:
+        rules = {read_rule(self.store, text): text for text in self.options.rules}
+        for rule, text in rules.items():
+            if not any(set(rule.columns).isdisjoint(item.columns) for item in self.characteristics):
+                raise InputError(
+                    f"The rule {text!r} mentions the protected column itself. Write it with other columns."
+                )
+        return list(rules)
+
+    def _column_set(self, text: str) -> tuple[str, ...]:
+        names = [text] if text in self.table.columns else [name.strip() for name in text.split(",")]
+        for name in names:
+            if self.table.feature_of(name) in self.protected or not self.table.column(name, "--predict-from").distinct:
+                raise InputError(f"--predict-from cannot use {name!r}, which is protected or empty. Leave it out.")
+        return tuple(sorted(set(names)))
+
+    def _copies(self, characteristic: Characteristic) -> Sequence[str]:
+        store, pairs = self.store, list(product(self.ordinary, characteristic.columns))
+        copied = store.gather([store.submit(is_copy, *map(store.column, pair)) for pair in pairs])
+        return sorted({name for (name, _), copy in zip(pairs, copied, strict=True) if copy})
+
+
+def read_rule(store: Store, text: str) -> Rule:
+    """A rule that the user wrote, in the table's own spelling."""
+    rule = parse_rule(text)
+    bound = store.compute(partial(bind_rule, rule), store.columns(store.table.names(rule.columns, "a rule")))
+    return on_variables(bound, store.table)
+
+
+def _labels(rows: NDArray[np.int32], classes: NDArray[np.int32], size: int) -> NDArray[np.int16]:
+    labels = np.full(size, MISSING, dtype=np.int16)
+    labels[rows] = classes
+    return labels

@@ -1,0 +1,132 @@
+"""Rerunning a saved record."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from proxymine.analyses.registry import ANALYSES
+from proxymine.audit import run_audit
+from proxymine.demo import MODEL_SOURCE, adult_path, demo_model
+from proxymine.errors import InputError, ModelError
+from proxymine.exchange.finish import finish
+from proxymine.exchange.write import prepare_queries
+from proxymine.progress import SILENT, Progress
+from proxymine.record.record import Record
+from proxymine.record.settings import Settings
+from proxymine.record.storage import read_saved
+from proxymine.verify.comparison import Verification, compare, cut_short, file_part
+from proxymine.verify.plan import Request, find_data, requests, rerun_settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rerun:
+    """A record, and what the user has permitted for running it again."""
+
+    record: Record
+    content: dict[str, Any]
+    data: Any
+    model: Any
+    settings: Settings
+
+
+def prepare(path: Path, given: Mapping[str, Any], ask: Callable[[str], bool] | None = None) -> Rerun:
+    """``given`` holds the user's own data, model and settings. ``ask`` puts a question to them, if they are there."""
+    record, content = read_saved(path)
+    permitted = {name: value for name, value in given.items() if value is not None}
+    _check_model(record, permitted.get("model"))
+    if record.exchange:  # there the budget shaped a file, and nothing is called
+        permitted.setdefault("query_budget", record.settings.query_budget)
+    asked = [item for item in requests(record, permitted) if (item.name, item.value) != ("model", MODEL_SOURCE)]
+    unchanged = True
+    if "data" not in permitted:
+        folder = path if path.is_dir() else path.parent
+        permitted["data"], unchanged = find_data(record.data, folder, also=[adult_path()])
+    if asked and not (ask and ask(_question(asked, permitted["data"]))):
+        raise InputError(_refusal(asked, record))
+    permitted |= {item.name: item.value for item in asked}
+    if not unchanged and "://" in str(permitted.get("model")):
+        # Otherwise a record could name any file on this machine, and have its rows sent out.
+        raise InputError(
+            f"The record points to {str(permitted['data'])!r}, whose hash is not the recorded one, so its rows were "
+            "not sent to the endpoint. To send them, name the file with --data."
+        )
+    settings = rerun_settings(record, permitted)
+    return Rerun(
+        record=record, content=content, data=permitted["data"], model=permitted.get("model"), settings=settings
+    )
+
+
+def verify(rerun: Rerun, progress: Progress = SILENT) -> Verification:
+    record = rerun.record
+    retrained = rerun.model is None and record.model is not None  # any other model has been named by now
+    try:
+        fresh = _run_again(rerun, demo_model(progress) if retrained else rerun.model, progress)
+    except ModelError:
+        raise
+    except InputError as error:
+        if partial := cut_short([file_part(record, Path(rerun.data))], str(error)):
+            return partial
+        raise
+    comparison = compare(record, rerun.content, fresh)
+    if fresh.model_error and not record.model_error:
+        if partial := cut_short(comparison.parts[:1], fresh.model_error):
+            return partial
+        raise ModelError(f"{fresh.model_error}\nThe model could not be scored, so nothing was verified.")
+    if not retrained:
+        return comparison
+    caveat = "It is the demo's own, trained again here, so it has no file to hash."
+    parts = tuple(replace(part, caveat=caveat) if part.name == "model" else part for part in comparison.parts)
+    return replace(comparison, parts=parts, places=tuple(one for one in comparison.places if one.place == "data.name"))
+
+
+def _run_again(rerun: Rerun, model: Any, progress: Progress) -> Record:
+    if rerun.record.exchange:
+        return finish(prepare_queries(rerun.data, rerun.settings, progress), Path(model)).record
+    command = rerun.record.command
+    if command == "mine" or command == "audit":
+        return run_audit(command, rerun.data, rerun.settings, model, progress).record
+    return ANALYSES[command].rerun(rerun.record, rerun.data, rerun.settings, model, progress)
+
+
+def _check_model(record: Record, model: Any) -> None:
+    if record.command == "mine" and (model is not None or record.model is not None):
+        remedy = "Leave out --model." if model is not None else "Yet it describes one, so it has been altered."
+        raise InputError(f"The record is of 'proxymine mine', which tests no model. {remedy}")
+    if record.exchange and model is None:
+        raise InputError("The record was finished from a returned file of scores. Name that file with --model.")
+    if record.model and not record.model.source and model is None:
+        raise InputError("The record does not say where its model is kept. Name the model with --model.")
+
+
+def _listing(asked: Sequence[Request]) -> str:
+    # As a literal, so that a line break or an invisible character cannot disguise the value.
+    return "\n".join(f"  {item.flag[2:]}: {item.value!a}" for item in asked)
+
+
+def _question(asked: Sequence[Request], data: Any) -> str:
+    return (
+        f"The record names:\n{_listing(asked)}\nUsing these may run their code, or send them rows of {str(data)!a} "
+        "and any token in PROXYMINE_TOKEN. Go ahead?"
+    )
+
+
+def _refusal(asked: Sequence[Request], record: Record) -> str:
+    words = [word for item in asked for value in _each(item.value) for word in _flag_words(item.flag, value)]
+    plain = all(word.isprintable() for word in words)
+    remedy = f"add: {shlex.join(words)}" if plain else f"give your own {' and '.join(item.flag for item in asked)}."
+    pickle = "\nA pickle or joblib file needs --trust-pickle as well." if record.settings.trust_pickle else ""
+    return (
+        f"Nothing was run. The record names:\n{_listing(asked)}\nUsing these may run their code or send data out, and "
+        f"a record cannot permit that. If you trust them, {remedy}{pickle}"
+    )
+
+
+def _each(value: Any) -> list[str]:
+    return [str(one) for one in (value if isinstance(value, tuple) else (value,))]
+
+
+def _flag_words(flag: str, value: str) -> list[str]:
+    """Joined if the value could be read as a flag of its own."""
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
