@@ -43,6 +43,7 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     import numpy as np
 
     from proxymine.data.load import load_table
+    from proxymine.data.store import LocalStore
     from proxymine.record.settings import make_settings
     from proxymine.rules.space import ONE_OF, stack
     from proxymine.search.beam import beam_search
@@ -95,6 +96,7 @@ def kernel_speeds(adult: Any) -> None:
     import numpy as np
 
     from proxymine.data.load import load_table
+    from proxymine.data.store import LocalStore
     from proxymine.record.settings import make_settings
     from proxymine.search.grid import grid
     from proxymine.search.kernels import popcount

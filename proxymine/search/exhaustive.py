@@ -35,7 +35,7 @@ def exhaustive_search(problem: SearchProblem, options: SearchOptions, seeds: Seq
     if terms is None:
         needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
         raise InputError(
-            f"An exhaustive search of {len(ground.free_axes):,} columns to depth {depth} is too large, even with one "
+            f"An exhaustive search of {len(problem.free_axes):,} columns to depth {depth} is too large, even with one "
             f"cut for each. Lower --depth, --ignore columns, use --search auto, or give --effort {needed:,.0f}."
         )
     return exhaust(problem, options, terms, depth)

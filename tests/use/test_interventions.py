@@ -8,12 +8,9 @@ from proxymine.data.variables.lookups import restate
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
-from proxymine.rules.characteristics import read_characteristics
 from proxymine.use.changes import WordEdit
-from proxymine.use.options import UseOptions
-from proxymine.use.run import measure_use
 from tests.options import options
-from tests.use.proxies import audit, make_proxy
+from tests.use.proxies import audit, make_proxy, measure
 from tests.use.tables import applicants, cvs
 
 LODGE = "club == lodge"
@@ -161,30 +158,25 @@ def test_bad_settings(settings, message):
         audit(applicants(100), LODGE, by_club, **settings)
 
 
-def test_sharing_work_between_claims_changes_no_effect_and_alpha_is_divided():
+def test_sharing_work_between_rules_changes_no_effect_and_alpha_is_divided():
     table = load_table(applicants())
     scorer = load_model(lambda f: f.skill * by_club(f), table, options(ModelOptions, favourable="high"))
     rules = (LODGE, "club == lodge and skill > 0", "town == a")
-    claims, settings = [make_proxy(table, rule, "sex", "M") for rule in rules], options(UseOptions, protected=("sex",))
-    judgement = measure_use(table, claims, scorer, settings)
-    together, summary = judgement.uses, judgement.summary
+    proxies = [make_proxy(table, rule, "sex", "M") for rule in rules]
+    result = measure(table, proxies, scorer)
+    together, summary = list(result.uses.values()), result.summary
     assert (summary.tests, summary.alpha_each) == (3, 0.05 / 3)
-    alone = [measure_use(table, [claim], scorer, settings).uses[0] for claim in claims]
+    alone = [measure(table, [proxy], scorer).uses[proxy.capacity] for proxy in proxies]
     assert [use.taken_out.effect.value for use in together] == [use.taken_out.effect.value for use in alone]
     assert together[0].taken_out.effect.low < alone[0].taken_out.effect.low
 
 
-def test_without_claims_the_groups_and_the_models_inputs_are_still_reported():
+def test_without_proxies_the_groups_and_the_models_inputs_are_still_reported():
     frame = applicants().assign(sex=lambda f: (f.sex == "M").astype(int))
     table, model = load_table(frame), LinearRegression().fit(frame[["sex", "skill"]], frame.sex)
-    judgement = measure_use(
-        table,
-        [],
-        load_model(model, table, options(ModelOptions, favourable="high", threshold=0.5)),
-        options(UseOptions, protected=("sex",), ignore=("skill",)),
-        characteristics=read_characteristics(table, ["sex"]),
-    )
-    summary = judgement.summary
-    assert (judgement.uses, [group.selection_rate for group in summary.groups]) == ([], [0, 1])
+    scorer = load_model(model, table, options(ModelOptions, favourable="high", threshold=0.5))
+    result = measure(table, [], scorer, ignore=("skill",))
+    summary = result.summary
+    assert (result.uses, [group.selection_rate for group in summary.groups]) == ({}, [0, 1])
     assert "protected column 'sex'" in summary.warnings[0]
     assert "'skill', which the search left out" in summary.warnings[1]

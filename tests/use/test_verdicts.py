@@ -7,7 +7,7 @@ import pytest
 
 from proxymine.data.load import load_table
 from proxymine.use.options import UseOptions
-from proxymine.use.run import measure_use
+from proxymine.use.run import leave_untested
 from tests.options import options
 from tests.use.proxies import audit, make_proxy
 from tests.use.tables import applicants, couples, cvs, school_leavers, swimmers
@@ -157,11 +157,8 @@ def test_reasons_for_not_testing():
     use, _ = audit(frame, "club == lodge and ward == b", penalise_lodge, context=("ward",))
     assert use.verdict == "not-tested"
     assert "no donor" in use.reason
-    table = load_table(frame)
-    judgement = measure_use(
-        table, [make_proxy(table, LODGE, "sex", "M")], None, options(UseOptions, protected=("sex",))
-    )
-    (use,), summary = judgement.uses, judgement.summary
+    result = leave_untested([make_proxy(load_table(frame), LODGE, "sex", "M")], options(UseOptions), {"sex"}, "")
+    (use,), summary = result.uses.values(), result.summary
     assert (use.verdict, summary, use.roles[0].role) == ("not-tested", None, "criterion")
 
 
