@@ -47,7 +47,7 @@ def test_free_entry_for_pensioners_harms_men(rule, group, harmed):
     assert (use.verdict, use.harmed) == ("shown", harmed)
     assert abs(use.taken_out.decisions.net_share.value) == 1
     assert abs(use.outside_context.effect) == 1
-    rates = {outcome.group: outcome.selection_rate for outcome in summary.groups}
+    rates = {outcome.group: outcome.selection_rate for outcome in summary.groups if one.protected == "sex"}
     assert rates == pytest.approx(swimmers().groupby("sex").pensioner.mean().to_dict())
 
 
