@@ -10,7 +10,7 @@ from proxymine.pipeline.affected import AFFECTED_FILE, retire_affected
 from proxymine.pipeline.record import Finding, Record
 from proxymine.pipeline.storage import RECORD_FILE, read_record, to_json
 from proxymine.report.html import render_html, render_notebook
-from proxymine.report.outline import outline_of
+from proxymine.report.summary import outline_of
 
 if TYPE_CHECKING:
     import pandas as pd

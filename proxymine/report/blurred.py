@@ -17,6 +17,9 @@ class Hidden(int):
     def __format__(self, spec: str) -> str:
         return f"fewer than {self.limit:,}"
 
+    def __str__(self) -> str:
+        return format(self)
+
     def __add__(self, other: int) -> int:
         if isinstance(other, Hidden):
             return Hidden(self.limit + other.limit - 1)
@@ -28,6 +31,9 @@ class Hidden(int):
 class Rounded(int):
     def __format__(self, spec: str) -> str:
         return f"about {int(self):,}"
+
+    def __str__(self) -> str:
+        return format(self)
 
     def __add__(self, other: int) -> int:
         return self if isinstance(other, Hidden) else Rounded(int(self) + int(other))
@@ -54,6 +60,9 @@ class Withheld(float):
 
     def __format__(self, spec: str) -> str:
         return "hidden"
+
+    def __str__(self) -> str:
+        return format(self)
 
     def __abs__(self) -> "Withheld":
         return self

@@ -1,15 +1,45 @@
-"""Line and bar charts for any section. Each function returns the ``svg`` of a ``Figure``."""
+"""Charts, drawn by matplotlib. Each function returns the ``svg`` of a ``Figure``.
 
-from collections.abc import Callable, Iterable, Sequence
+They are in one ink and its tints. Shape or a printed number carries every meaning, so they survive greyscale.
+"""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
-from markupsafe import Markup
+from proxymine.report.numbers import tick_text
+from proxymine.report.phrases import clipped
 
-from proxymine.report import drawing as draw
-from proxymine.report.drawing import INK, RULE, TINT, WIDTH
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
-_DASHES = (None, "7 4", "2 3", "9 3 2 3", "14 4", "2 7")
-Scale = Callable[[float], float]
+FONTS = "Helvetica, Arial, Liberation Sans, sans-serif"
+WIDTH, FONT_SIZE = 720, 12
+INK, TINT, RULE = "#1c3557", "#dde1e7", "#777"
+_DASHES = ((), (4, 2.5), (1, 2), (6, 2, 1, 2), (9, 2.5), (1, 4.5))
+_STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
+    "axes.edgecolor": RULE,
+    "axes.axisbelow": True,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": "#ccc",
+    "grid.linewidth": 0.5,
+    "xtick.color": RULE,
+    "ytick.left": False,
+}
+_STYLING = threading.Lock()  # matplotlib's settings belong to the whole process
 
 
 @dataclass(frozen=True)
@@ -45,67 +75,121 @@ def line_chart(
     from_zero: bool = True,
 ) -> str:
     """Lines are told apart by their dashes, and named in a key if there are several."""
-    points = [point for one in series for point in one.points]
-    left, right, top, bottom = 70, WIDTH - 40, 24, 134
-    xs = _extent(point.x for point in points)
-    ys = _extent([*(y for point in points for y in (point.y, *(point.band or ()))), *([0] if from_zero else [])])
-    across, up = _scale(xs, left, right), _scale(ys, bottom, top)
-    parts = [_band(one, across, up) for one in series]
-    for tick in draw.ticks(*ys):
-        parts.append(draw.line(left, up(tick), right, up(tick), "#ccc" if tick else RULE, 0.5 if tick else 1))
-        parts.append(draw.label(left - 6, up(tick) + 4, draw.tick_text(tick), "end"))
-    for x, text in x_ticks or [(tick, draw.tick_text(tick)) for tick in draw.ticks(*xs)]:
-        parts.append(draw.line(across(x), bottom, across(x), bottom + 4, RULE))
-        parts.append(draw.label(across(x), bottom + 17, draw.clipped(text, 8), "middle"))
-    parts += [
-        draw.line(left, bottom, right, bottom, RULE),
-        draw.label(0, 12, draw.clipped(y_title, 55)),
-        draw.label((left + right) / 2, bottom + 34, draw.clipped(x_title, 48), "middle"),
-    ]
-    for place, one in enumerate(series):
-        look = {"fill": "none", "stroke": INK, "stroke_width": 1.6, "stroke_dasharray": _DASHES[place % len(_DASHES)]}
-        parts.append(draw.path([(across(point.x), up(point.y)) for point in one.points], **look))
-        parts += (draw.dot(across(p.x), up(p.y), solid=p.solid, radius=2.6) for p in one.points)
+
+    def draw(axes: "Axes") -> None:
+        lines = []
+        for one, dashes in zip(series, cycle(_DASHES)):
+            lines += axes.plot([p.x for p in one.points], [p.y for p in one.points], color=INK, dashes=dashes)
+            if band := [(point.x, *point.band) for point in one.points if point.band]:
+                xs, lows, highs = zip(*band, strict=True)
+                axes.fill_between(xs, lows, highs, color=TINT, linewidth=0)
+            dots(axes, one.points, size=5)
+        if from_zero:
+            axes.axhline(0, color=RULE, linewidth=1, zorder=1.5)
+        if x_ticks:
+            axes.set_xticks([x for x, _ in x_ticks], [clipped(text, 8) for _, text in x_ticks])
         if len(series) > 1:
-            x, y = left + 310 * (place % 2), bottom + 52 + 16 * (place // 2)
-            parts.append(draw.path([(x, y - 4), (x + 32, y - 4)], **look))
-            parts.append(draw.label(x + 38, y, draw.clipped(one.label, 21)))
-    return draw.svg(bottom + 40 + (16 * ((len(series) + 1) // 2) if len(series) > 1 else 0), parts)
+            labels = [clipped(one.label, 21) for one in series]
+            axes.figure.legend(lines, labels, loc="lower center", ncols=2, frameon=False, borderaxespad=0)
+        axes.set_xlabel(clipped(x_title, 48))
+        axes.figure.text(0, 1, clipped(y_title, 55), verticalalignment="top")
+
+    key = 18 * ((len(series) + 1) // 2) + 6 if len(series) > 1 else 0
+    return chart(draw, height=110, bottom=40 + key)
 
 
 def bar_chart(bars: Sequence[Bar], *, title: str) -> str:
     """Horizontal bars from zero, each with its value printed beside it."""
-    left, right, bottom = 230, WIDTH - 100, 2 + 17 * len(bars)
-    extent = _extent([0, *(x for bar in bars for x in (bar.value, *(bar.whisker or ())))])
-    across = _scale(extent, left, right)
-    parts = []
-    for place, bar in enumerate(bars):
-        y, (start, end) = 2 + 17 * place, sorted((across(0), across(bar.value)))
-        parts += [draw.label(0, y + 10, draw.clipped(bar.label, 17)), draw.label(WIDTH - 2, y + 10, bar.text, "end")]
-        parts.append(draw.line(left, y + 6, right, y + 6, "#ccc", 0.5))
-        parts.append(draw.box(start, y, end - start, 12, INK if bar.solid else TINT, INK))
-        if bar.whisker:
-            parts.append(draw.line(across(bar.whisker[0]), y + 6, across(bar.whisker[1]), y + 6, RULE, 1.5))
-    for tick in draw.ticks(*extent):
-        parts.append(draw.line(across(tick), bottom if tick else 0, across(tick), bottom + 4, RULE))
-        parts.append(draw.label(across(tick), bottom + 17, draw.tick_text(tick), "middle"))
-    parts.append(draw.line(left, bottom, right, bottom, RULE))
-    parts.append(draw.label((left + right) / 2, bottom + 34, draw.clipped(title, 44), "middle"))
-    return draw.svg(bottom + 40, parts)
+
+    def draw(axes: "Axes") -> None:
+        axes.use_sticky_edges = False
+        for place, bar in enumerate(bars):
+            axes.barh(place, bar.value, height=0.7, color=INK if bar.solid else TINT, edgecolor=INK)
+            if bar.whisker:
+                axes.plot(bar.whisker, (place, place), color=RULE)
+        axes.axvline(0, color=RULE, linewidth=1)
+        if not any(bar.value or any(bar.whisker or ()) for bar in bars):
+            axes.set_xlim(-1, 1)  # or the axis would magnify rounding error
+        axes.set_xlabel(clipped(title, 44))
+        label_rows(axes, [clipped(bar.label, 17) for bar in bars], [bar.text for bar in bars])
+
+    return chart(draw, height=17 * max(len(bars), 1), left=230, right=100, top=2)
 
 
-def _band(series: Series, across: Scale, up: Scale) -> Markup:
-    ends = [(across(point.x), point.band) for point in series.points if point.band]
-    outline = [(x, up(low)) for x, (low, _) in ends] + [(x, up(high)) for x, (_, high) in reversed(ends)]
-    return draw.path(outline, fill=TINT) if outline else Markup()
+def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:
+    for solid in (False, True):
+        chosen = [point for point in points if point.solid == solid]
+        fill = INK if solid else "white"
+        axes.plot([p.x for p in chosen], [p.y for p in chosen], "o", color=INK, markerfacecolor=fill, markersize=size)
 
 
-def _extent(values: Iterable[float]) -> tuple[float, float]:
-    numbers = [float(value) for value in values] or [0.0]
-    low, high = min(numbers), max(numbers)
-    margin = 0.04 * (high - low) or max(abs(low) / 10, 1)
-    return low - margin, high + margin
+def label_rows(axes: "Axes", labels: Sequence[str], values: Sequence[str] = ()) -> None:
+    """Names the rows at y = 0, 1, 2… from the top down, and prints their values at the right-hand edge."""
+    from matplotlib.transforms import blended_transform_factory
+
+    edges = blended_transform_factory(axes.figure.transFigure, axes.transData)
+    for x, side, texts in ((0, "left", labels), (0.997, "right", values)):
+        for place, text in enumerate(texts):
+            axes.text(x, place, text, transform=edges, horizontalalignment=side, verticalalignment="center_baseline")
+    axes.set(yticks=[], ylim=(max(len(labels), 1) - 0.5, -0.5))
+    axes.hlines(range(len(labels)), 0, 1, "#ccc", linewidth=0.5, zorder=0, transform=axes.get_yaxis_transform())
 
 
-def _scale(extent: tuple[float, float], start: float, end: float) -> Scale:
-    return lambda value: start + (end - start) * (value - extent[0]) / (extent[1] - extent[0])
+def chart(
+    draw: Callable[["Axes"], None], *, height: int, left: int = 70, right: int = 40, top: int = 24, bottom: int = 40
+) -> str:
+    """Any chart in the report's style. The axes' height and their margins are in points, on a page ``WIDTH`` wide.
+
+    Keep each label level and on one line, and cut users' text with ``clipped``: the reader's font sets its width.
+    """
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    whole, written = top + height + bottom, io.StringIO()
+    with _STYLING, style.context(["default", _STYLE]), warnings.catch_warnings():
+        # Text stays text, so it does not matter which letters matplotlib's own font has.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(WIDTH / 72, whole / 72), frameon=False)
+        box = (left / WIDTH, bottom / whole, 1 - (left + right) / WIDTH, height / whole)
+        axes = figure.add_axes(box, facecolor="none")
+        axes.grid(axis="y")
+        _round_ticks(axes.xaxis)
+        _round_ticks(axes.yaxis)
+        draw(axes)
+        figure.savefig(written, format="svg")
+    return _embeddable(written.getvalue(), whole)
+
+
+def _round_ticks(axis: "Axis") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    def text(value: float, _: float) -> str:
+        low, high = axis.get_view_interval()
+        return tick_text(value if abs(value) > 1e-9 * abs(high - low) else 0)  # zero may arrive as 1e-17
+
+    axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(text)
+
+
+def _embeddable(svg: str, height: int) -> str:
+    """Only the shapes and the text. Ids, dates and a style sheet would vary between runs, or clash within a page."""
+    source = ElementTree.fromstring(svg)
+    markers = {f"#{node.get('id')}": node for node in source.iterfind(".//{*}defs/{*}path")}
+    look = {"font-family": FONTS, "font-size": str(FONT_SIZE), "fill": "#1a1a1a"}
+    picture = ElementTree.Element("svg", look, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {WIDTH} {height}")
+
+    def add(tag: str, **attributes: Any) -> ElementTree.Element:
+        return ElementTree.SubElement(picture, tag, {name: " ".join(text.split()) for name, text in attributes.items()})
+
+    for node in source.iter():
+        tag, style = node.tag.partition("}")[2], node.get("style", "")
+        if tag == "text":
+            anchor = re.search(r"text-anchor: (\w+)", style)
+            place = {"x": node.get("x"), "y": node.get("y"), "text-anchor": anchor[1] if anchor else "start"}
+            add("text", **place).text = node.text
+        elif tag == "use":
+            shape = markers[node.attrib["{http://www.w3.org/1999/xlink}href"]].get("d")
+            add("path", d=shape, style=style, transform=f"translate({node.get('x')} {node.get('y')})")
+        elif tag == "path" and node.get("d") and not node.get("id"):
+            add("path", d=node.get("d"), style=style)
+    return ElementTree.tostring(picture, encoding="unicode")

@@ -4,18 +4,12 @@ Pictures are in one ink and its tints. Shape or a printed number carries every m
 """
 
 import math
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 from markupsafe import Markup
 
+from proxymine.report.charts import FONT_SIZE, FONTS, INK, WIDTH
 from proxymine.report.markup import element
-
-FONTS = "Helvetica, Arial, Liberation Sans, sans-serif"
-WIDTH, FONT_SIZE = 720, 12
-INK, TINT, RULE = "#1c3557", "#dde1e7", "#777"
 
 
 def svg(height: float, parts: Sequence[Markup]) -> str:
@@ -50,30 +44,3 @@ def ticks(low: float, high: float) -> list[float]:
     decade = 10.0 ** math.floor(math.log10((high - low) / 6))
     step = next(decade * factor for factor in (1, 2, 5, 10) if (high - low) / (decade * factor) < 7)
     return [step * index for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
-
-
-def tick_text(value: float) -> str:
-    return f"{value:,.10g}".replace("-", "−")
-
-
-@lru_cache(maxsize=4096)
-def ems(text: str) -> float:
-    """Roughly how wide the text is set."""
-    return sum(_width(letter) * times for letter, times in Counter(text).items())
-
-
-def _width(letter: str) -> float:
-    wide = letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF"
-    return 1 if wide else 0.72 if letter.isupper() else 0.52
-
-
-def clipped(text: str, room: float) -> str:
-    """SVG text does not wrap, so it is cut to ``room`` ems. A figure's alternative has its labels in full."""
-    if ems(text) <= room:
-        return text
-    used = 0.0
-    for place, letter in enumerate(text):
-        used += _width(letter)
-        if used > room:
-            return text[:place] + "…"
-    return text

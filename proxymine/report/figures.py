@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proxymine.report.drawing import INK, RULE, TINT, WIDTH, box, clipped, dot, label, line, svg, tick_text, ticks
-from proxymine.report.numbers import share
+from proxymine.report.charts import INK, RULE, TINT, WIDTH
+from proxymine.report.drawing import box, dot, label, line, svg, ticks
+from proxymine.report.numbers import share, tick_text
+from proxymine.report.phrases import clipped
 
 _PLOT_LEFT, _PLOT_RIGHT = 320, 695
 

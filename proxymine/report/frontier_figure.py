@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from proxymine.report import drawing as draw
-from proxymine.report.drawing import INK, RULE, WIDTH
+from proxymine.report.charts import INK, RULE, WIDTH
+from proxymine.report.numbers import tick_text
 from proxymine.tradeoffs.results import Allocation
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, WIDTH - 40, 46, 176
@@ -31,10 +32,10 @@ def frontier_figure(curve: Sequence[Allocation], peak: float, marks: Mapping[str
     ]
     for tick in draw.ticks(*ys):
         parts.append(draw.line(_LEFT, up(tick), _RIGHT, up(tick), "#ccc", 0.5))
-        parts.append(draw.label(_LEFT - 6, up(tick) + 4, draw.tick_text(tick), "end"))
+        parts.append(draw.label(_LEFT - 6, up(tick) + 4, tick_text(tick), "end"))
     for tick in draw.ticks(*xs):
         parts.append(draw.line(across(tick), _BOTTOM, across(tick), _BOTTOM + 4, RULE))
-        parts.append(draw.label(across(tick), _BOTTOM + 17, draw.tick_text(tick), "middle"))
+        parts.append(draw.label(across(tick), _BOTTOM + 17, tick_text(tick), "middle"))
     for side, width, dashes in ((-1, 1.2, "5 4"), (1, 2.4, None)):
         places = [(across(100 * one.share), up(1000 * one.utility)) for one in seen if side * (one.share - peak) >= 0]
         parts.append(draw.path(places, fill="none", stroke=INK, stroke_width=width, stroke_dasharray=dashes))

@@ -8,10 +8,10 @@ from markupsafe import Markup
 
 from proxymine.causal.results import CheckedGraph
 from proxymine.report import drawing as draw
+from proxymine.report.charts import FONT_SIZE, INK, TINT, WIDTH
 from proxymine.report.document import Figure
-from proxymine.report.drawing import FONT_SIZE, INK, TINT, WIDTH
 from proxymine.report.markup import element
-from proxymine.report.phrases import shown
+from proxymine.report.phrases import clipped, ems, shown
 
 Place = str | tuple[str, str, int]
 """A node, or the point where an arrow crosses a layer."""
@@ -101,8 +101,8 @@ def _arrow(points: Sequence[XY]) -> list[Markup]:
 
 
 def _node(name: str, spot: XY, room: float, fill: str, latent: bool) -> list[Markup]:
-    text, (x, y) = draw.clipped(shown(name), max((room - 20) / FONT_SIZE, 2)), spot
-    width = min(max(draw.ems(text) * FONT_SIZE + 22, 56), max(room, 20))
+    text, (x, y) = clipped(shown(name), max((room - 20) / FONT_SIZE, 2)), spot
+    width = min(max(ems(text) * FONT_SIZE + 22, 56), max(room, 20))
     frame = {"x": round(x - width / 2, 1), "y": round(y - _HEIGHT / 2, 1), "width": round(width, 1), "height": _HEIGHT}
     ink = "#fff" if fill == INK else None
     return [

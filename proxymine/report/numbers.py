@@ -98,6 +98,15 @@ def power_of_ten(exponent: float) -> str:
     return f"{mantissa}\u00a0×\u00a010{power}"
 
 
+def significant(value: float) -> str:
+    """Three figures, with an exponent if need be: for a p-value or another measure that only an expert reads."""
+    return f"{value:.3g}"
+
+
+def tick_text(value: float) -> str:
+    return f"{value:,.10g}".replace("-", "−")
+
+
 def _blurred(value: float, sign: str = "") -> str:
     if isinstance(value, Coarse):
         places = max(-math.floor(math.log10(value.step) + 1e-9), 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 
 from proxymine.pipeline.record import Record
 from proxymine.report.document import Block, Section
@@ -22,7 +21,3 @@ class Outline:
     front: Callable[[Record], tuple[Block, ...]]
     body: tuple[Builder, ...]
     annexes: tuple[Builder, ...]
-
-
-def outline_of(record: Record) -> Outline:
-    return import_module(f"proxymine.report.outlines.{record.command}").OUTLINE

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from proxymine.errors import InputError
 from proxymine.pipeline.record import Record
 from proxymine.report import document as doc
-from proxymine.report.drawing import FONT_SIZE, FONTS, WIDTH
+from proxymine.report.charts import FONT_SIZE, FONTS, WIDTH
 from proxymine.report.phrases import listed
 from proxymine.report.summary import summarise
 

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary
 from proxymine.errors import InputError
@@ -65,6 +67,29 @@ def names(columns: Sequence[str], joint: str = "and", *, most: int | None = None
 def capitalised(text: str) -> str:
     """Only for text that starts with the report's own words: a column's name keeps its case."""
     return text[:1].upper() + text[1:]
+
+
+@lru_cache(maxsize=4096)
+def ems(text: str) -> float:
+    """Roughly how wide the text is set."""
+    return sum(_width(letter) * times for letter, times in Counter(text).items())
+
+
+def _width(letter: str) -> float:
+    wide = letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF"
+    return 1 if wide else 0.72 if letter.isupper() else 0.52
+
+
+def clipped(text: str, room: float) -> str:
+    """Cut to ``room`` ems, for a chart's label or a line of page one."""
+    if ems(text) <= room:
+        return text
+    used = 0.0
+    for place, letter in enumerate(text):
+        used += _width(letter)
+        if used > room:
+            return text[:place] + "…"
+    return text
 
 
 def criterion(rule: Rule, *, brief: bool = False) -> str:

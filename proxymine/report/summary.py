@@ -1,8 +1,8 @@
 """Assembles the one summary of a record that every format renders.
 
-To add a section, write a function from a record to a ``Section`` (or None, to leave it out) and list it in an outline.
-An analysis with a command of its own gets an outline of its own. ``charts`` draws lines and bars, and ``drawing``
-anything else. A new float in the record prints as "hidden" under ``min_cell`` until ``suppression`` has a rule for it.
+To add a section, write a template (``templating`` says how) and list it in an outline. An analysis with a command of
+its own gets an outline of its own. A new float in the record prints as "hidden" under ``min_cell`` until
+``suppression`` has a rule for it.
 """
 
 from collections.abc import Sequence
@@ -12,9 +12,22 @@ from string import ascii_uppercase
 
 from proxymine.pipeline.record import Record
 from proxymine.report.document import Block, Document, Section
-from proxymine.report.outline import Builder, outline_of
+from proxymine.report.outline import Builder, Outline
+from proxymine.report.outlines import audit, counterfactual, individual, tradeoffs
 from proxymine.report.phrases import names, shown
 from proxymine.report.suppression import limit_of, suppressed
+
+OUTLINES = {
+    "mine": replace(audit.OUTLINE, title="Proxy search report"),
+    "audit": audit.OUTLINE,
+    "counterfactual": counterfactual.OUTLINE,
+    "individual": individual.OUTLINE,
+    "tradeoffs": tradeoffs.OUTLINE,
+}
+
+
+def outline_of(record: Record) -> Outline:
+    return OUTLINES[record.command]
 
 
 def summarise(record: Record) -> Document:

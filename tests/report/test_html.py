@@ -188,7 +188,7 @@ def test_another_process_renders_the_same_bytes_without_heavy_imports(request):
     script = (
         "import sys; from proxymine.report.html import render_html; from tests.report.records import audit\n"
         "sys.stdout.buffer.write(render_html(audit()).encode())\n"
-        "assert not {'numpy', 'pandas', 'matplotlib'} & set(sys.modules)"
+        "assert not {'pandas', 'numba', 'matplotlib.pyplot'} & set(sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=request.config.rootpath, capture_output=True, check=True)
     assert done.stdout.decode() == render_html(records.audit())

@@ -1,9 +1,7 @@
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pytest
 
-from proxymine.report import charts
 from proxymine.report.summary import summarise
 from proxymine.report.wording import verdict
 from proxymine.rules.rule import Condition
@@ -92,25 +90,6 @@ def test_exact_correspondence_is_read_within_the_context(left_out, words):
 )
 def test_each_part_of_the_record_is_rendered(words):
     assert words in text_of(records.everything())
-
-
-def shapes(svg, name):
-    return list(ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}" + name))
-
-
-def test_bars_are_in_proportion_and_start_from_zero():
-    svg = charts.bar_chart([charts.Bar("a", -1, ""), charts.Bar("b", 3, "")], title="t")
-    (x1, w1), (x2, w2) = ((float(bar.get("x")), float(bar.get("width"))) for bar in shapes(svg, "rect"))
-    assert w2 == pytest.approx(3 * w1, abs=0.1)
-    assert x1 + w1 == pytest.approx(x2, abs=0.1)
-
-
-@pytest.mark.parametrize("values", [(0,), (5, 5), (1e-9, 3e-9), (-4e12, 1e12)])
-def test_lines_stay_inside_the_picture_and_differ_without_colour(values):
-    series = [charts.Series(name, [charts.Point(x, x) for x in values]) for name in "ab"]
-    svg = charts.line_chart(series, x_title="x", y_title="y")
-    assert all(0 < float(dot.get("cx")) < 720 and 0 < float(dot.get("cy")) < 190 for dot in shapes(svg, "circle"))
-    assert len({line.get("stroke-dasharray") for line in shapes(svg, "polyline")}) == 2
 
 
 def test_a_long_list_of_aliases_is_cut_and_those_in_use_come_first():

@@ -1,1 +1,1 @@
-"""One module for each command, named after it. Its ``OUTLINE`` lists the sections of that command's report."""
+"""Each ``OUTLINE`` lists the sections of one report. ``summary.OUTLINES`` says which command gets which."""

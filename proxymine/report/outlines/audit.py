@@ -10,12 +10,14 @@ from proxymine.report.sections.direct import direct
 from proxymine.report.sections.findings import findings
 from proxymine.report.sections.front import brief, front
 from proxymine.report.sections.guide import guide
-from proxymine.report.sections.law import law
 from proxymine.report.sections.methods import methods
 from proxymine.report.sections.missed import missed
 from proxymine.report.sections.prediction import prediction
 from proxymine.report.sections.schedule import schedule
+from proxymine.report.templating import Templates
 from proxymine.report.wording import verdict
+
+law = Templates("proxymine.report").section("law.html")
 
 OUTLINE = Outline(
     title="Proxy audit report",

@@ -7,8 +7,7 @@ from proxymine.pipeline.record import Record
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import Bar, Point, Series, bar_chart, line_chart
 from proxymine.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Row, Section, Table
-from proxymine.report.drawing import tick_text
-from proxymine.report.numbers import amount, change, chosen_percent, count, interval, percent, tally
+from proxymine.report.numbers import amount, change, chosen_percent, count, interval, percent, tally, tick_text
 from proxymine.report.phrases import names, quoted, shown, visible
 from proxymine.report.sections.assumptions import graph_blocks
 from proxymine.report.sections.but_for_front import VERDICTS, result_of

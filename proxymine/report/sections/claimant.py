@@ -2,9 +2,8 @@
 
 from proxymine.pipeline.record import Finding, Record
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Ref, Row, Section, Table, Text
-from proxymine.report.drawing import clipped
 from proxymine.report.numbers import amounts_apart, change, count
-from proxymine.report.phrases import criterion, listed, replacement, shown, side
+from proxymine.report.phrases import clipped, criterion, listed, replacement, shown, side
 from proxymine.report.sections.listing import BADGES, SHORT_BADGES
 from proxymine.report.worst import cases, no_worse, worst_case
 from proxymine.use.results import ButFor, Outcome

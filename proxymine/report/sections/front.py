@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from proxymine.pipeline.record import Finding, Record
 from proxymine.report import document as doc
 from proxymine.report.document import Block, Bullets, Callout, Facts, Heading, Paragraph, Ref, Span, Strong, Text
-from proxymine.report.drawing import clipped, ems
 from proxymine.report.numbers import count
-from proxymine.report.phrases import capitalised, criterion, listed, message, names, shown
+from proxymine.report.phrases import capitalised, clipped, criterion, ems, listed, message, names, shown
 from proxymine.report.sections.claimant import claimant_sentence
 from proxymine.report.sections.counterweight import reversals
 from proxymine.report.sections.listing import BADGES, overview

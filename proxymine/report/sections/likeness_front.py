@@ -2,9 +2,8 @@
 
 from proxymine.pipeline.record import Record
 from proxymine.report.document import Block, Bullets, Facts, Heading, Paragraph, Strong
-from proxymine.report.drawing import clipped
 from proxymine.report.numbers import count
-from proxymine.report.phrases import capitalised, message, shown
+from proxymine.report.phrases import capitalised, clipped, message, shown
 from proxymine.report.sections.likeness_wording import findings, metric_line, results, verdict
 from proxymine.report.suppression import limit_of, notice
 

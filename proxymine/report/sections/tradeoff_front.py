@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from proxymine.pipeline.record import Record
 from proxymine.report import wording
 from proxymine.report.document import Block, Bullets, Facts, Heading, Paragraph, Strong, Text
-from proxymine.report.drawing import clipped
 from proxymine.report.numbers import amount, count, percent
-from proxymine.report.phrases import criterion, message, shown
+from proxymine.report.phrases import clipped, criterion, message, shown
 from proxymine.report.sections.front import warnings
 from proxymine.report.sections.frontier import budget_of, featured
 from proxymine.report.sections.remedies import afterwards

@@ -1,0 +1,94 @@
+"""Renders the Jinja2 templates that hold a report's words.
+
+A template writes the small HTML subset that ``parsing`` describes. Whatever it prints is escaped, and a count prints
+with its commas, or as suppression requires. It can use the macros in ``macros.html``, and each public function of
+``numbers`` and ``phrases``, either as a filter or as a function. Logic beyond a condition or a loop belongs in Python.
+
+Macros return markup, so print their results and do not pass them to a Python function.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from proxymine.pipeline.record import Record
+from proxymine.report import blurred, numbers, phrases
+from proxymine.report.document import Block, Section, plain
+from proxymine.report.outline import Builder
+from proxymine.report.parsing import parse_blocks, parse_text
+from proxymine.report.suppression import limit_of, notice
+
+Helper = ModuleType | Callable[..., Any]
+_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Templates:
+    """The ``templates`` folder of a package, backed by the report's own.
+
+    Each helper is a function that the templates may call, or a module whose public functions they may call.
+    """
+
+    def __init__(self, package: str, *helpers: Helper, **constants: object) -> None:
+        self._package, self._helpers, self._constants = package, helpers, constants
+
+    def blocks(self, template: str, **context: object) -> tuple[Block, ...]:
+        return parse_blocks(self._environment.get_template(template).render(context))
+
+    def section(self, template: str) -> Builder:
+        """An entry for an outline. The template gets ``record``, and writes one ``<section>`` or nothing."""
+
+        def build(record: Record) -> Section | None:
+            match self.blocks(template, record=record):
+                case ():
+                    return None
+                case (Section() as section,):
+                    return section
+            raise ValueError(f"{template} must write one <section> or nothing.")
+
+        return build
+
+    def sentence(self, template: str, macro: str, *arguments: object) -> str:
+        """What one macro says, as plain text that also suits a terminal."""
+        return plain(parse_text(getattr(self._environment.get_template(template).module, macro)(*arguments)))
+
+    @cached_property
+    def _environment(self) -> Environment:
+        loader = ChoiceLoader([PackageLoader(self._package), PackageLoader("proxymine.report")])
+        environment = Environment(
+            loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
+        )
+        for helper in (numbers, phrases, limit_of, notice, *self._helpers):
+            environment.filters.update(_functions(helper))
+            environment.globals.update(_functions(helper))
+        environment.globals.update(self._constants)
+        environment.tests.update(
+            hidden=lambda value: isinstance(value, blurred.Hidden),
+            rounded=lambda value: isinstance(value, blurred.Rounded),
+            coarse=lambda value: isinstance(value, blurred.Coarse),
+            withheld=lambda value: isinstance(value, blurred.Withheld),
+        )
+        return environment
+
+
+def _functions(helper: Helper) -> dict[str, Any]:
+    if not isinstance(helper, ModuleType):
+        return {helper.__name__: helper}
+    return {
+        name: function
+        for name, function in inspect.getmembers(helper, inspect.isfunction)
+        if function.__module__ == helper.__name__ and not name.startswith("_")
+    }
+
+
+def _printed(value: object) -> object:
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _NOT_XML.sub(lambda match: phrases.visible(match[0]), value)
+    return value
