@@ -11,7 +11,7 @@ from proxymine.record.affected import AFFECTED_FILE, retire_affected
 from proxymine.record.record import Finding, Record
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 from proxymine.report.html import render_html, render_notebook
-from proxymine.report.outline import outline_of
+from proxymine.report.summary import outline_of
 
 if TYPE_CHECKING:
     import pandas as pd
