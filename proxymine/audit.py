@@ -42,6 +42,7 @@ def run_audit(
 def audit_dataset(
     command: Command, dataset: Dataset, scorer: Scorer | None, causal: CausalNotes, progress: Progress
 ) -> tuple[Result, list[Proxy]]:
+    """Dataset -> Proxy -> UseResult -> Finding -> Record. The proxies come back too, for testing other models."""
     proxies, record = find_proxies(command, dataset, scorer and scorer.estimator, progress)
     uses = find_uses(dataset, proxies, scorer, progress)
     explanations = match_explanations(dataset.store, proxies, dataset.explanations)
@@ -68,13 +69,14 @@ def find_proxies(command: Command, dataset: Dataset, estimator: Any, progress: P
 
 
 def find_uses(dataset: Dataset, proxies: list[Proxy], scorer: Scorer | None, progress: Progress) -> UseResult:
+    """Change each criterion for real people, and ask the model again."""
     options, table = dataset.use_options, dataset.searched
     if scorer is None:
         result = leave_untested(proxies, options, table.protected, "No model was tested.")
     else:
         try:
             result = dataset.store.with_model(
-                measure_use, scorer, table.every_held, proxies=proxies, options=options, progress=progress
+                measure_use, scorer, [*table.handles.values()], proxies=proxies, options=options, progress=progress
             )
         except ModelError as error:
             result = leave_untested(proxies, options, table.protected, "The model could not be scored.")

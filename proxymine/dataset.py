@@ -59,13 +59,13 @@ class Dataset:
 
     def with_counts(self, rule: Capacity, use: Use) -> Use:
         """Add who is on each side of the criterion, and their recorded decisions. This needs no model."""
-        group, classes = self.searched.target(rule).group, self.searched.cuts[rule.protected]
+        group, classes = self.searched.target(rule).group, self.searched.class_parts[rule.protected]
         return observe(use, rule.rule, group, self.store, classes, self._decision_parts if self.recorded else None)
 
     def recorded_decisions(self) -> RecordedDecisions | None:
         if self.recorded is None:
             return None
-        return self.store.compute(Recorded.summary, self._decisions, self.searched.every_held)
+        return self.store.compute(Recorded.summary, self._decisions, [*self.searched.handles.values()])
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def problem_of(frame, protected, **given):
     settings = make_settings({"protected": protected, **given})
     scope = SearchTable(LocalStore(load_table(frame, settings)), settings)
     characteristic = scope.characteristics[0]
-    rows = scope.units.of(characteristic)
+    rows = scope.individuals.of(characteristic)
     return scope.problem(characteristic, rows, characteristic.codes[rows]), settings
 
 

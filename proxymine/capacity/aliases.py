@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import strength
-from proxymine.capacity.checking import Graded
-from proxymine.capacity.grades import DETERMINISTIC, STATISTICAL
+from proxymine.capacity.grading import DETERMINISTIC, STATISTICAL, Graded
 from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.repetition import is_one_level, speaks_for, without_repetition
 from proxymine.rules.space import NONE_OF, ONE_OF, WORD, Term, stack
 
 Indexes = NDArray[np.int64]
-Features = frozenset[int | Term]
+Inputs = frozenset[int | Term]
 SAME_ROWS = 0.9  # Jaccard overlap
 INSIDE = 0.8  # of the way from the overlap that chance gives to complete containment
 INSIDE_KIN = 0.6  # the same, for findings that share a column with the rule
@@ -67,7 +66,7 @@ class _Arranger:
 
         self.items = sorted(graded, key=precedence)
         self.rules = stack([item.rule for item in self.items])
-        self.axes = [_features(problem, item) for item in self.items]
+        self.features = [_inputs(problem, item) for item in self.items]
         self.target, self.grade, self.covered, self.exceptions, self.strength = (
             np.array([getattr(item, name) for item in self.items])
             for name in ("target", "grade", "covered", "exceptions", "strength")
@@ -77,7 +76,7 @@ class _Arranger:
         self.speaks_for = speaks_for(problem)
         self.open = np.ones(len(self.items), dtype=np.bool_)
         self.families: dict[int, Family] = {}
-        self.columns: dict[int, Features] = {}  # of each head, and of its aliases for the same rows
+        self.columns: dict[int, Inputs] = {}  # of each head, and of its aliases for the same rows
 
     def run(self) -> list[Family]:
         for index in range(len(self.items)):
@@ -105,7 +104,7 @@ class _Arranger:
         family = self.families[head] = Family(self.items[head])
         part = related[others] & self._parts(head, others, counts, same)
         part[self._named_levels(head, others, part & ~same)] = False
-        self.columns[head] = frozenset().union(*(self.axes[other] for other in others[same].tolist()))
+        self.columns[head] = frozenset().union(*(self.features[other] for other in others[same].tolist()))
         for place in np.flatnonzero(same | part).tolist():
             other = int(others[place])
             self.open[other] = False
@@ -126,8 +125,10 @@ class _Arranger:
     def _parts(self, head: int, others: Indexes, counts: Indexes, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of the others select some of the head's rows and little else. ``counts`` is what they share."""
         shared, shared_exceptions = self.problem.split(counts, self.target[others])
-        spellings = {self.axes[other] for other in others[same].tolist()}
-        narrower = np.array([any(axes <= self.axes[other] for axes in spellings) for other in others.tolist()])
+        spellings = {self.features[other] for other in others[same].tolist()}
+        narrower = np.array(
+            [any(features <= self.features[other] for features in spellings) for other in others.tolist()]
+        )
         inside = self._containment(others, shared - shared_exceptions, counts[others == head][0]) >= INSIDE
         inside |= narrower & (shared >= SAME_ROWS * self.covered[others])
         # A rule of one condition is plain enough to list, unless it only narrows the same column.
@@ -154,14 +155,18 @@ class _Arranger:
 
     def _adds_little(self, index: int, heads: Indexes) -> Indexes:
         """Those of these findings that between them leave little of a rule; none if it stands alone."""
-        kin = heads[np.array([not self.columns[head].isdisjoint(self.axes[index]) for head in heads.tolist()], bool)]
+        kin = heads[
+            np.array([not self.columns[head].isdisjoint(self.features[index]) for head in heads.tolist()], bool)
+        ]
         if self.length[index] == 1:
             kin = kin[self._not_much_stronger(index, kin) & (self.grade[kin] == self.grade[index])]
             if self.one_level[index] or not len(kin):
                 return kin[:0]
             shared = self.problem.counter.within(self.rules[[index]], self.rules[kin]).sum()
             return kin if shared >= SAME_ROWS * self.covered[index] else kin[:0]
-        heads = heads[np.array([self.problem.copy_axes.isdisjoint(self.axes[head]) for head in heads.tolist()], bool)]
+        heads = heads[
+            np.array([self.problem.copy_features.isdisjoint(self.features[head]) for head in heads.tolist()], bool)
+        ]
         strong = heads[self.grade[heads] == DETERMINISTIC]
         borrowed, strength_outside = self._outside(index, strong)
         if borrowed >= BORROWED and strength_outside < self.problem.options.deterministic_strength:
@@ -201,7 +206,9 @@ class _Arranger:
 
         "Not a husband" leans female only because husbands are male.
         """
-        heads = [h for h in self.families if self.grade[h] == DETERMINISTIC and self.axes[h] <= self.axes[index]]
+        heads = [
+            h for h in self.families if self.grade[h] == DETERMINISTIC and self.features[h] <= self.features[index]
+        ]
         if self.grade[index] != STATISTICAL or not heads:
             return False
         problem, both = self.problem, stack([self.items[index].rule, ()])
@@ -225,10 +232,10 @@ def _within_limits(families: list[Family], limit: int) -> list[Family]:
     return listed
 
 
-def _features(problem: SearchProblem, item: Graded) -> Features:
+def _inputs(problem: SearchProblem, item: Graded) -> Inputs:
     """What a model must see to apply a rule: its columns, except that in a text each word is a feature of its own."""
     terms = (problem.space.terms[number] for number in item.rule)
-    return frozenset(term if term.form == WORD else term.axis for term in terms)
+    return frozenset(term if term.form == WORD else term.feature for term in terms)
 
 
 def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:
@@ -236,18 +243,18 @@ def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:
 
     Such a model sees other features, or singles out one level of a set, whose effect the other levels would dilute.
     """
-    seen = [_features(problem, family.head)]
+    seen = [_inputs(problem, family.head)]
     levels: list[Restatement] = []
     kept: list[Restatement] = []
     for alias in sorted(family.aliases, key=lambda alias: alias.relation != "same"):
-        graded, features = alias.graded, _features(problem, alias.graded)
+        graded, inputs = alias.graded, _inputs(problem, alias.graded)
         if is_one_level(problem, graded) and graded.target == family.head.target and alias.relation == "part":
             levels += [alias] * (family.head.grade == DETERMINISTIC and graded.grade != STATISTICAL)
             continue
         room = sum(other.relation == alias.relation for other in kept) < MOST_ALIASES[alias.relation]
         plain = alias.relation == "same" and len(graded.rule) <= len(family.head.rule)
-        if room and (plain or graded.grade == DETERMINISTIC) and not any(earlier <= features for earlier in seen):
+        if room and (plain or graded.grade == DETERMINISTIC) and not any(earlier <= inputs for earlier in seen):
             kept.append(alias)
-            seen.append(features)
+            seen.append(inputs)
     kept += levels[:MOST_LEVELS]
     family.aliases, family.unlisted = kept, len(family.aliases) - len(kept)

@@ -12,13 +12,13 @@ from proxymine.compiled import inner, kernel
 
 NAME = "gradient-boosted trees"
 BINS, DEPTH, ROUNDS, RATE, RIDGE = 128, 4, 25, 0.3, 1.0
-SLOPE, CURVE, PEOPLE = range(3)
+GRADIENT, HESSIAN, PEOPLE = range(3)
 
 Floats = NDArray[np.float64]
 
 
-def boosted_chances(features: Floats, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
-    """Each row's chance of being a member, learnt from the ``train`` rows alone.
+def boosted_probabilities(features: Floats, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
+    """Each row's probability of being a member, learnt from the ``train`` rows alone.
 
     Features are cut into equal steps, so they should be ranks or rates.
     """
@@ -36,11 +36,11 @@ def _boost(
     bins: NDArray[np.uint8], member: NDArray[np.bool_], train: NDArray[np.int64], smallest_leaf: float, log_odds: Floats
 ) -> None:
     """Newton steps on the log loss. Each tree is grown a level at a time; a node that cannot split sends all left."""
-    slopes, curves, node = np.empty(len(member)), np.empty(len(member)), np.empty(len(member), dtype=np.int64)
+    gradients, hessians, node = np.empty(len(member)), np.empty(len(member)), np.empty(len(member), dtype=np.int64)
     for _ in range(ROUNDS):
         for row in train:
-            chance = 1 / (1 + math.exp(-log_odds[row]))
-            slopes[row], curves[row] = member[row] - chance, chance * (1 - chance)
+            probability = 1 / (1 + math.exp(-log_odds[row]))
+            gradients[row], hessians[row] = member[row] - probability, probability * (1 - probability)
         node[:] = 0
         for level in range(DEPTH):
             best = np.zeros((1 << level, 3))  # gain, feature, and the last bin that goes left
@@ -48,8 +48,8 @@ def _boost(
             for feature in range(len(bins)):
                 for row in train:
                     at, value = node[row], bins[feature, row]
-                    sums[at, value, SLOPE] += slopes[row]
-                    sums[at, value, CURVE] += curves[row]
+                    sums[at, value, GRADIENT] += gradients[row]
+                    sums[at, value, HESSIAN] += hessians[row]
                     sums[at, value, PEOPLE] += 1
                 for at in range(len(best)):
                     _weigh_cuts(sums[at], feature, smallest_leaf, best[at])
@@ -58,27 +58,33 @@ def _boost(
                 node[row] = 2 * at + (best[at, 0] > 0 and bins[int(best[at, 1]), row] > best[at, 2])
         leaves = np.zeros((1 << DEPTH, 3))
         for row in train:
-            leaves[node[row], SLOPE] += slopes[row]
-            leaves[node[row], CURVE] += curves[row]
+            leaves[node[row], GRADIENT] += gradients[row]
+            leaves[node[row], HESSIAN] += hessians[row]
         for row in range(len(node)):
-            log_odds[row] += RATE * leaves[node[row], SLOPE] / (leaves[node[row], CURVE] + RIDGE)
+            log_odds[row] += RATE * leaves[node[row], GRADIENT] / (leaves[node[row], HESSIAN] + RIDGE)
 
 
 @inner
 def _weigh_cuts(sums: Floats, feature: int, smallest_leaf: float, best: Floats) -> None:
     """Put a better cut, if there is one, in ``best``; and clear ``sums`` for the next feature."""
-    slope, curve, people = 0.0, 0.0, 0.0
+    gradient, hessian, people = 0.0, 0.0, 0.0
     for value in range(BINS):
-        slope, curve, people = slope + sums[value, SLOPE], curve + sums[value, CURVE], people + sums[value, PEOPLE]
-    left_slope, left_curve, left_people = 0.0, 0.0, 0.0
+        gradient, hessian, people = (
+            gradient + sums[value, GRADIENT],
+            hessian + sums[value, HESSIAN],
+            people + sums[value, PEOPLE],
+        )
+    left_gradient, left_hessian, left_people = 0.0, 0.0, 0.0
     for value in range(BINS):
         if sums[value, PEOPLE] == 0:
             continue
-        left_slope, left_curve = left_slope + sums[value, SLOPE], left_curve + sums[value, CURVE]
+        left_gradient, left_hessian = left_gradient + sums[value, GRADIENT], left_hessian + sums[value, HESSIAN]
         left_people += sums[value, PEOPLE]
-        sums[value, SLOPE] = sums[value, CURVE] = sums[value, PEOPLE] = 0.0
+        sums[value, GRADIENT] = sums[value, HESSIAN] = sums[value, PEOPLE] = 0.0
         if smallest_leaf <= left_people <= people - smallest_leaf:
-            gain = left_slope**2 / (left_curve + RIDGE) + (slope - left_slope) ** 2 / (curve - left_curve + RIDGE)
-            gain -= slope**2 / (curve + RIDGE)
+            gain = left_gradient**2 / (left_hessian + RIDGE) + (gradient - left_gradient) ** 2 / (
+                hessian - left_hessian + RIDGE
+            )
+            gain -= gradient**2 / (hessian + RIDGE)
             if gain > best[0] + 1e-9:  # so that rounding does not choose between equal cuts
                 best[0], best[1], best[2] = gain, feature, value

@@ -25,14 +25,14 @@ class Correction:
 
     def __init__(self, space: Space, *, alpha: float, targets: int, depth: int) -> None:
         self.space = space
-        self.depth = min(depth, len(space.axes))
-        sizes = np.array([_family_sizes(axis) for axis in space.axes], dtype=float).reshape(-1, 6)
+        self.depth = min(depth, len(space.features))
+        sizes = np.array([_family_sizes(feature) for feature in space.features], dtype=float).reshape(-1, 6)
         with np.errstate(divide="ignore"):
             costs = np.log(sizes) + np.log(np.count_nonzero(sizes, axis=1))[:, None]
         self.family_costs = np.where(sizes > 0, costs, np.inf)
-        """By axis and family. A set pays ``log_choose(levels, chosen)`` on top."""
+        """By feature and family. A set pays ``log_choose(levels, chosen)`` on top."""
         shared = math.log(targets * max(self.depth, 1) / alpha)
-        choices = [math.log(math.comb(len(space.axes), length)) for length in range(self.depth + 1)]
+        choices = [math.log(math.comb(len(space.features), length)) for length in range(self.depth + 1)]
         self.length_costs = shared + np.array(choices)
         self._term_costs: list[float] = []
 
@@ -57,12 +57,12 @@ class Correction:
         """How many rules share one target's alpha."""
         by_length = np.full(self.depth + 1, -np.inf)
         by_length[0] = 0.0
-        for axis in self.space.axes:
-            by_length[1:] = np.logaddexp(by_length[1:], by_length[:-1] + math.log(_condition_count(axis)))
+        for feature in self.space.features:
+            by_length[1:] = np.logaddexp(by_length[1:], by_length[:-1] + math.log(_condition_count(feature)))
         return float(np.logaddexp.reduce(by_length[1:]) / math.log(10))
 
     def _price(self, term: Term) -> float:
-        size, costs = self.space.axes[term.axis].size, self.family_costs[term.axis]
+        size, costs = self.space.features[term.feature].size, self.family_costs[term.feature]
         if term.form in (ABSENT, PRESENT):
             return float(costs[PRESENCE])
         if term.form == RANGE:
@@ -72,23 +72,23 @@ class Correction:
         return float(costs[SET]) + log_choose(float(size), float(len(term.bins)))
 
 
-def has_conditions(axis: BinnedColumn) -> bool:
-    return any(_family_sizes(axis))
+def has_conditions(feature: BinnedColumn) -> bool:
+    return any(_family_sizes(feature))
 
 
-def _family_sizes(axis: BinnedColumn) -> list[int]:
+def _family_sizes(feature: BinnedColumn) -> list[int]:
     """The conditions in each family; for sets, the sizes that one may have."""
-    sizes, bins = [0] * 6, axis.size
-    if axis.kind == ORDERED:
+    sizes, bins = [0] * 6, feature.size
+    if feature.kind == ORDERED:
         sizes[THRESHOLD], sizes[INTERVAL] = 2 * (bins - 1), (bins - 1) * (bins - 2) // 2
-    elif axis.kind == LEVELS:
+    elif feature.kind == LEVELS:
         sizes[SINGLE], sizes[ALL_BUT], sizes[SET] = bins * (bins > 1), bins * (bins > 2), max(bins - 3, 0)
     else:
         sizes[SINGLE] = bins
-    sizes[PRESENCE] = 2 * (axis.column.missing > 0)
+    sizes[PRESENCE] = 2 * (feature.column.missing > 0)
     return sizes
 
 
-def _condition_count(axis: BinnedColumn) -> int:
-    sizes = _family_sizes(axis)
-    return 2**axis.size - 2 + sizes[PRESENCE] if axis.kind == LEVELS else sum(sizes)
+def _condition_count(feature: BinnedColumn) -> int:
+    sizes = _family_sizes(feature)
+    return 2**feature.size - 2 + sizes[PRESENCE] if feature.kind == LEVELS else sum(sizes)

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import strength, strength_bound
 from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
-from proxymine.capacity.grades import grade
+from proxymine.capacity.grading import grade, surprise
 from proxymine.capacity.options import CapacityOptions
-from proxymine.capacity.padding import surprise
 from proxymine.capacity.results import GRADES, Capacity, Contingency, Part, Sample
 from proxymine.data.table import Table
 from proxymine.errors import InputError

@@ -1,4 +1,4 @@
-"""The independent units that bounds count: rows, or one row for each person."""
+"""Who counts in a bound: every row, or with an ID column one row for each person."""
 
 from collections.abc import Sequence
 
@@ -15,15 +15,15 @@ ID_LIKE_LEVELS = 200
 Rows = NDArray[np.int32]
 
 
-class Units:
-    """``characteristics`` are held, by name."""
+class Individuals:
+    """Draws the independent people whom bounds count. ``characteristics`` has a handle for each, by name."""
 
     def __init__(self, store: Store, characteristics: dict[str, Handle], id_column: str | None, seed: int) -> None:
         self._store, self._characteristics, self._seed = store, characteristics, seed
         self._ids = None if id_column is None else store.table.column(id_column, "--id")
 
     def of(self, characteristic: Characteristic) -> Handle:
-        """The units with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
+        """The people with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
         ids = [self._store.column(self._ids.name)] if self._ids else []
         shuffled = self._store.shuffled(self._seed)
         return self._store.submit(_draw, shuffled, self._characteristics[characteristic.name], *ids)
@@ -42,8 +42,8 @@ class Units:
                 f"{repeats:,} of {table.rows:,} rows repeat another row exactly. If they are the same people, "
                 "the evidence is overstated: remove the repeats, or name the column that identifies a person with --id."
             )
-        names, held = [name for name in table.columns if name not in protected], list(self._characteristics.values())
-        identifies = store.gather([store.submit(_identifies_people, store.column(name), held) for name in names])
+        names, handles = [name for name in table.columns if name not in protected], list(self._characteristics.values())
+        identifies = store.gather([store.submit(_identifies_people, store.column(name), handles) for name in names])
         return found + [
             f"Rows that share a value of {name!r} always share their protected values. If it "
             "identifies a person, name it with --id; otherwise repeated people overstate the evidence."
@@ -54,8 +54,10 @@ class Units:
     def _repeats_by_chance(self) -> float:
         """Pairs of equal rows to expect if the columns were independent."""
         store = self._store
-        chances = store.gather([store.submit(_chance_of_a_match, store.column(name)) for name in store.table.features])
-        return float(np.prod(chances)) * store.table.rows**2 / 2
+        probabilities = store.gather(
+            [store.submit(_match_probability, store.column(name)) for name in store.table.features]
+        )
+        return float(np.prod(probabilities)) * store.table.rows**2 / 2
 
 
 def _draw(shuffled: Rows, characteristic: Characteristic, ids: Column | None = None) -> Rows:
@@ -72,7 +74,7 @@ def _repeats(fingerprints: NDArray[np.uint64]) -> int:
     return int(np.count_nonzero(ranked[1:] == ranked[:-1]))
 
 
-def _chance_of_a_match(column: Column) -> float:
+def _match_probability(column: Column) -> float:
     return float(((np.append(column.counts, column.missing) / len(column.codes)) ** 2).sum())
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.boosting import boosted_chances
+from proxymine.capacity.boosting import boosted_probabilities
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.groups import Characteristic
 
@@ -43,25 +43,25 @@ def draw_sample(
     return people[kept], member[kept]
 
 
-def cross_validate(axes: Sequence[BinnedColumn], member: NDArray[np.bool_], learner: Any = None) -> Skill:
-    """The axes are ``at`` some rows in random order, which hold at least ``FOLDS`` members and as many others.
+def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], learner: Any = None) -> Skill:
+    """The features are ``at`` some rows in random order, which hold at least ``FOLDS`` members and as many others.
 
     ``learner`` is a scikit-learn estimator, or None for the standard one, which needs no indicator columns.
     """
     fold = np.empty(len(member), dtype=np.int64)
     fold[np.argsort(member, kind="stable")] = np.arange(len(member)) % FOLDS
-    fixed = [_features(axis, native=learner is None) for axis in axes]
+    fixed = [_inputs(feature, native=learner is None) for feature in features]
     aucs, errors = [], []
     for held_out in (fold == index for index in range(FOLDS)):
         blocks = [
-            _level_rates(axis, member, ~held_out) if block is None else block
-            for axis, block in zip(axes, fixed, strict=True)
+            _level_rates(feature, member, ~held_out) if block is None else block
+            for feature, block in zip(features, fixed, strict=True)
         ]
-        features = np.column_stack(blocks)
+        inputs = np.column_stack(blocks)
         if learner is None:
-            scores, even = boosted_chances(features, member, ~held_out)[held_out], float(member.mean())
+            scores, even = boosted_probabilities(inputs, member, ~held_out)[held_out], float(member.mean())
         else:
-            scores, even = _refit(learner, features, member, held_out)
+            scores, even = _refit(learner, inputs, member, held_out)
         truth = member[held_out]
         aucs.append(auc(truth, scores))
         errors.append((np.mean(scores[truth] <= even) + np.mean(scores[~truth] > even)) / 2)
@@ -69,15 +69,15 @@ def cross_validate(axes: Sequence[BinnedColumn], member: NDArray[np.bool_], lear
 
 
 def _refit(
-    learner: Any, features: Floats, member: NDArray[np.bool_], held_out: NDArray[np.bool_]
+    learner: Any, inputs: Floats, member: NDArray[np.bool_], held_out: NDArray[np.bool_]
 ) -> tuple[Floats, float]:
     from sklearn.base import clone
 
     # Fits this small lose time to threads, and one thread keeps their sums in one order.
     with warnings.catch_warnings(), _thread_pools(type(learner).__module__).limit(limits=1):
         warnings.simplefilter("ignore")  # such as complaints about convergence
-        fitted = clone(learner).fit(features[~held_out], member[~held_out].astype(np.int64))
-        return _scores(fitted, features[held_out], float(member.mean()))
+        fitted = clone(learner).fit(inputs[~held_out], member[~held_out].astype(np.int64))
+        return _scores(fitted, inputs[held_out], float(member.mean()))
 
 
 @cache
@@ -97,44 +97,48 @@ def auc(member: NDArray[np.bool_], scores: Floats) -> float:
     return float(beaten.mean() / 2 / len(others))
 
 
-def _scores(fitted: Any, features: Floats, base_rate: float) -> tuple[Floats, float]:
+def _scores(fitted: Any, inputs: Floats, base_rate: float) -> tuple[Floats, float]:
     """Scores, and the one above which a person is called a member when both kinds of error weigh the same."""
     if hasattr(fitted, "predict_proba"):
-        return fitted.predict_proba(features)[:, 1], base_rate
+        return fitted.predict_proba(inputs)[:, 1], base_rate
     if hasattr(fitted, "decision_function"):
-        scores = fitted.decision_function(features)
+        scores = fitted.decision_function(inputs)
         return scores, float(np.quantile(scores, 1 - base_rate))
-    return np.ravel(fitted.predict(features)), base_rate
+    return np.ravel(fitted.predict(inputs)), base_rate
 
 
-def _features(axis: BinnedColumn, native: bool) -> Floats | None:
+def _inputs(feature: BinnedColumn, native: bool) -> Floats | None:
     """Columns that do not depend on the fold. None for a category, if it is to be coded by its rate."""
-    codes = axis.column.codes
-    if axis.kind == ORDERED:
-        ranks = np.append((np.cumsum(axis.rows) - axis.rows / 2) / axis.rows.sum(), 0.5)[axis.bin_of_code[codes]]
+    codes = feature.column.codes
+    if feature.kind == ORDERED:
+        ranks = np.append((np.cumsum(feature.rows) - feature.rows / 2) / feature.rows.sum(), 0.5)[
+            feature.bin_of_code[codes]
+        ]
         scaled = (ranks - 0.5) * np.sqrt(12)
-        return np.column_stack([scaled, codes < 0]) if axis.column.missing else scaled
-    if axis.kind == LEVELS:
-        if native or axis.size > MOST_INDICATORS:
+        return np.column_stack([scaled, codes < 0]) if feature.column.missing else scaled
+    if feature.kind == LEVELS:
+        if native or feature.size > MOST_INDICATORS:
             return None
-        return (axis.bin_of_code[codes][:, None] == np.arange(axis.size + 1)).astype(float)
-    words = [axis.words[index] for index in np.argsort(-axis.rows, kind="stable")[:MOST_WORDS]]
-    return np.column_stack([codes < 0, *(np.append(axis.column.words.texts_with(word), 0.0)[codes] for word in words)])
+        return (feature.bin_of_code[codes][:, None] == np.arange(feature.size + 1)).astype(float)
+    words = [feature.words[index] for index in np.argsort(-feature.rows, kind="stable")[:MOST_WORDS]]
+    return np.column_stack(
+        [codes < 0, *(np.append(feature.column.words.texts_with(word), 0.0)[codes] for word in words)]
+    )
 
 
-def _level_rates(axis: BinnedColumn, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
+def _level_rates(feature: BinnedColumn, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
     """Each level's share of members among the training rows.
 
     With many levels a row's own label would show through, so training rows then take the rates of the other half.
     """
-    bins, base = axis.bin_of_code[axis.column.codes], member[train].mean()
+    bins, base = feature.bin_of_code[feature.column.codes], member[train].mean()
 
     def rates(source: NDArray[np.bool_]) -> Floats:
-        size, members = (np.bincount(bins[source], weights, axis.size + 1) for weights in (None, member[source]))
+        size, members = (np.bincount(bins[source], weights, feature.size + 1) for weights in (None, member[source]))
         return ((members + PRIOR_ROWS * base) / (size + PRIOR_ROWS))[bins]
 
     result = rates(train)
-    if axis.size > MOST_INDICATORS:
+    if feature.size > MOST_INDICATORS:
         first = train & (np.cumsum(train) % 2 == 0)
         result = np.where(first, rates(train & ~first), np.where(train, rates(first), result))
     return result

@@ -38,8 +38,8 @@ class Counter(Protocol):
     def within(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> NDArray[np.int64]:
         """Those who also meet any of ``others``, by rule and class."""
 
-    def histograms(self, parents: NDArray[np.int32], axes: NDArray[np.int64]) -> NDArray[np.int32]:
-        """By parent, class and bin, with the bins of the given axes laid end to end."""
+    def histograms(self, parents: NDArray[np.int32], features: NDArray[np.int64]) -> NDArray[np.int32]:
+        """By parent, class and bin, with the bins of the given features laid end to end."""
 
 
 class Candidate(NamedTuple):
@@ -58,9 +58,9 @@ class SearchProblem:
     counter: Counter
     correction: Correction
     options: CapacityOptions
-    context_axes: frozenset[int] = frozenset()
+    context_features: frozenset[int] = frozenset()
     """Other protected columns: a rule cannot be made of these alone."""
-    copy_axes: frozenset[int] = frozenset()
+    copy_features: frozenset[int] = frozenset()
     """Copies of the protected column: they would explain every longer rule, so they stand alone."""
     can_write: Callable[[Rule], bool] = lambda rule: True
     """Whether a rule can be stated in the table's own columns."""
@@ -85,9 +85,12 @@ class SearchProblem:
         return np.flatnonzero(best > 0)
 
     @cached_property
-    def free_axes(self) -> NDArray[np.int64]:
-        """The axes that may be combined."""
-        return np.array([axis for axis in range(len(self.space.axes)) if axis not in self.copy_axes], dtype=np.int64)
+    def free_features(self) -> NDArray[np.int64]:
+        """The features that may be combined."""
+        return np.array(
+            [feature for feature in range(len(self.space.features)) if feature not in self.copy_features],
+            dtype=np.int64,
+        )
 
     def split(self, counts: NDArray[np.int64], targets: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """From counts by class to covered people and exceptions."""

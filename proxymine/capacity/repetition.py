@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import divergence
-from proxymine.capacity.checking import Graded
-from proxymine.capacity.grades import DETERMINISTIC
+from proxymine.capacity.grading import DETERMINISTIC, Graded
 from proxymine.capacity.problem import SearchProblem
 from proxymine.rules.groups import Target
 from proxymine.rules.space import NONE_OF, ONE_OF, Coded, stack
@@ -64,7 +63,7 @@ def _without_short_sets(problem: SearchProblem, graded: Sequence[Graded]) -> lis
     alone: dict[tuple[int, int], list[Graded]] = {}
     for item in graded:
         if is_one_level(problem, item):
-            alone.setdefault((terms[item.rule[0]].axis, terms[item.rule[0]].bins[0]), []).append(item)
+            alone.setdefault((terms[item.rule[0]].feature, terms[item.rule[0]].bins[0]), []).append(item)
 
     def needless(item: Graded) -> bool:
         term = terms[item.rule[0]]
@@ -73,7 +72,8 @@ def _without_short_sets(problem: SearchProblem, graded: Sequence[Graded]) -> lis
         levels = np.flatnonzero(problem.space.admits(term)).tolist()
         return 1 < len(levels) <= SHORT_SET and all(
             any(
-                one.grade <= item.grade and speaks[one.target, item.target] for one in alone.get((term.axis, level), ())
+                one.grade <= item.grade and speaks[one.target, item.target]
+                for one in alone.get((term.feature, level), ())
             )
             for level in levels
         )

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.checking import Graded
-from proxymine.capacity.grades import DETERMINISTIC
+from proxymine.capacity.grading import DETERMINISTIC, Graded
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.bins import LEVELS
 from proxymine.rules.space import stack
@@ -30,24 +29,24 @@ def sides_spelt_out(own: NDArray[np.int64], across: NDArray[np.int64]) -> tuple[
 def whole_sides(problem: SearchProblem) -> Iterator[Candidate]:
     """For each such column, all the levels of one side as one rule."""
     space = problem.space
-    for axis, column in enumerate(space.axes):
+    for feature, column in enumerate(space.features):
         if column.kind != LEVELS or not 2 < column.size <= MOST_LEVELS:
             continue
-        counts = problem.counter.histograms(stack([()]), np.array([axis]))[0, :, : column.size].astype(np.int64)
+        counts = problem.counter.histograms(stack([()]), np.array([feature]))[0, :, : column.size].astype(np.int64)
         for target in problem.live_targets.tolist():
             barred = problem.barred_classes[target]
             sides = sides_spelt_out(counts[~barred].sum(axis=0), counts[barred].sum(axis=0))
             # Among many groups, "never this one" only gathers the sides of the rest.
             if sides and len(sides[0]) > 1 and (problem.targets[target].link == "only" or len(barred) == 2):
-                yield Candidate(target, (space.number(space.levels(axis, sides[0])),))
+                yield Candidate(target, (space.number(space.levels(feature, sides[0])),))
 
 
 def without_their_levels(problem: SearchProblem, graded: Sequence[Graded], wholes: Sequence[Candidate]) -> list[Graded]:
     """Drop the rules that only pick some levels from a side that is itself near-deterministic."""
-    axes_of, wanted = problem.space.axes_of, {(one.target, one.rule) for one in wholes}
+    features_of, wanted = problem.space.features_of, {(one.target, one.rule) for one in wholes}
     kept = {
-        (item.target, axes_of(item.rule)): item
+        (item.target, features_of(item.rule)): item
         for item in graded
         if (item.target, item.rule) in wanted and item.grade == DETERMINISTIC
     }
-    return [item for item in graded if kept.get((item.target, axes_of(item.rule)), item) is item]
+    return [item for item in graded if kept.get((item.target, features_of(item.rule)), item) is item]

@@ -10,15 +10,15 @@ from typing import Any
 import pyarrow.compute as pc
 
 from proxymine.data.cells import Cells, Source, to_numpy
-from proxymine.data.declared import Declared, declarations
-from proxymine.data.formats import open_source
-from proxymine.data.kinds import encode_column, read_cells
+from proxymine.data.inference.declared import Declared, declarations
+from proxymine.data.inference.kinds import encode_column, read_cells
+from proxymine.data.inference.skips import why_identifier, why_unvarying
+from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_cell
 from proxymine.data.model_input import ModelInput, build_frame, model_input
 from proxymine.data.names import distinct_names, renaming_notes, title_of
 from proxymine.data.options import ReadOptions
-from proxymine.data.skips import why_identifier, why_unvarying
-from proxymine.data.spellings import Doubt, Spellings
+from proxymine.data.readers.formats import open_source
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
 

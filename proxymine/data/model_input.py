@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.blanks import BLANKS, missing_to_pandas
 from proxymine.data.cells import Cells, Reading, to_numpy
-from proxymine.data.dates import iso_texts
-from proxymine.data.numbers import EXACT_FLOATS, all_match
+from proxymine.data.inference.blanks import BLANKS, missing_to_pandas
+from proxymine.data.inference.dates import iso_texts
+from proxymine.data.inference.numbers import EXACT_FLOATS, all_match
 
 
 @dataclass(frozen=True, eq=False)

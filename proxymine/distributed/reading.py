@@ -12,17 +12,17 @@ from typing import Any
 import pandas as pd
 
 from proxymine.data.cells import Cells
-from proxymine.data.columnar import ParquetTable, find_parts, lay_out
-from proxymine.data.declared import Declared, declarations
-from proxymine.data.formats import Origin, frame_origin, local_path, refuse_options
+from proxymine.data.inference.declared import Declared, declarations
+from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_shape
 from proxymine.data.load import check_cells, column_names, describe_doubt, hash_cells, refuse_doubts, type_column
 from proxymine.data.names import renaming_notes
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.columnar import ParquetTable, find_parts, lay_out
+from proxymine.data.readers.formats import Origin, frame_origin, local_path, refuse_options
+from proxymine.data.readers.series import cells_of
+from proxymine.data.readers.sources import is_parquet_file
 from proxymine.data.results import Decision
-from proxymine.data.series import cells_of
-from proxymine.data.sources import is_parquet_file
-from proxymine.data.spellings import Doubt, Spellings
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
 from proxymine.distributed import is_dask_frame

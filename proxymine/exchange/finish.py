@@ -19,11 +19,10 @@ from proxymine.record.findings import as_proxy, capacity_of
 from proxymine.record.record import Exchange
 from proxymine.record.settings import Settings
 from proxymine.result import Result
-from proxymine.use.answers import Answer, Answers, tolerance_of
+from proxymine.use.answers import Answer, Answers, measure_noise, tolerance_of
 from proxymine.use.changes import Change
-from proxymine.use.controls import measure_noise
 from proxymine.use.effects import outcome
-from proxymine.use.judge import Judge, Scale, UseResult
+from proxymine.use.judge import Judge, ScoreScale, UseResult
 from proxymine.use.options import UseOptions
 from proxymine.use.plan import DirectPlan
 from proxymine.use.results import Claimant, GroupOutcome, Noise
@@ -56,7 +55,9 @@ def finish(key: Key, path: Path, favourable: str | None = None, threshold: float
     direct = [DirectPlan(name, group, test.resume(scores, answered)) for name, group, test in key.direct]
     mean, spread = float(sample.values.mean()), float(sample.values.std())
     answers = Answers(sample, mean, spread, tolerance_of(sample), answered, noise, len(order))
-    judge = Judge(answers, Scale(settings.favourable != "low", settings.threshold, rule), settings.options(UseOptions))
+    judge = Judge(
+        answers, ScoreScale(settings.favourable != "low", settings.threshold, rule), settings.options(UseOptions)
+    )
     tested = judge.judge(
         plans,
         judge.direct([one for one in direct if one.plan.taken_out], declared=bool(settings.model_columns)),

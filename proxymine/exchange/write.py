@@ -1,6 +1,8 @@
 """The first half of an audit without access: the search, and a file of rows for the model's holder to score."""
 
+import hashlib
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +16,18 @@ from proxymine.capacity.results import GRADES
 from proxymine.data.export import defuse
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
-from proxymine.exchange.instructions import instructions
 from proxymine.exchange.key import KEY_FILE, Key
 from proxymine.exchange.pending import OVER_BUDGET, Pending, Queries
 from proxymine.exchange.query_file import FORMAT, QueryFile
 from proxymine.files import write_files
+from proxymine.models.labels import DIRECTIONS
 from proxymine.progress import SILENT, Progress
 from proxymine.record.explanations import match_explanations
 from proxymine.record.findings import as_finding
 from proxymine.record.settings import Settings
 from proxymine.rules.rule import Scalar
+from proxymine.use.answers import control_rows
 from proxymine.use.changes import Change
-from proxymine.use.controls import control_rows
 from proxymine.use.planner import Planner
 
 SEND_FOLDER, QUERY_FILE, NOTE_FILE = "send", "queries.csv", "instructions.txt"
@@ -148,3 +150,40 @@ def write_exchange(key: Key, folder: Path) -> None:
     check_unused(folder)
     write_files(folder / SEND_FOLDER, {QUERY_FILE: key.sent.text, NOTE_FILE: instructions(key, QUERY_FILE)})
     write_files(folder, {KEY_FILE: key.to_json()})
+
+
+def instructions(key: Key, name: str) -> str:
+    sent, favourable = key.sent, key.record.settings.favourable
+    answer = (
+        "the model's score for that row, as a number and unrounded"
+        if favourable in DIRECTIONS
+        else f"the model's decision for that row, such as {favourable}"
+    )
+    steps = [
+        "Run the model on every row, as it is run in practice and with the same version throughout. An empty cell "
+        "is a missing value. Score every row, even one that looks unusual or repeats another.",
+        f"In the last column, {sent.header[-1]}, write {answer}.",
+        f"Change nothing else, and keep the column {sent.header[0]}. Do not add, remove or sort rows.",
+        "Return the file as CSV in UTF-8, with the name and version of the model and the date on which it was run.",
+    ]
+    guarded = [
+        title
+        for title, cells in zip(sent.header, zip(sent.header, *sent.rows, strict=True), strict=True)
+        if any(cell.startswith("'") and defuse(cell[1:]) == cell for cell in cells)
+    ]
+    if guarded:
+        steps.insert(
+            0,
+            f"In {', '.join(guarded)}, text that starts with =, +, - or @ has an apostrophe before it, so that no "
+            "spreadsheet runs it as a formula. Remove that apostrophe before scoring.",
+        )
+    paragraphs = [
+        f"How to score {name}",
+        f"The file has {len(sent.rows):,} rows. Some are real records and some are not, so base no decision about a "
+        "person on them. Treat the file as personal data.",
+        *(f"{number}. {step}" for number, step in enumerate(steps, start=1)),
+        "If you use a spreadsheet, import every column as text. Otherwise it may drop the zeros at the start of a "
+        "code or shorten a long number, and the file will have to be scored again.",
+        f"Query file format {FORMAT}. SHA-256 of the file as sent: {hashlib.sha256(sent.text.encode()).hexdigest()}",
+    ]
+    return "\n\n".join(textwrap.fill(paragraph, 78) for paragraph in paragraphs) + "\n"

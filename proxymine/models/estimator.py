@@ -16,7 +16,7 @@ from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
 from proxymine.models.options import ModelOptions
 from proxymine.models.regression import Statsmodels
 from proxymine.models.results import ModelSummary
-from proxymine.models.scorer import Scorer, Scores, as_numbers, ask, one_column
+from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
 
 Reading = Literal["probability", "margin", "label", "expectation", "prediction"]
@@ -71,7 +71,7 @@ class EstimatorScorer(Scorer):
 
     def _score(self, frame: pd.DataFrame) -> Scores:
         if self.reading == "prediction":
-            return self._by_threshold(as_numbers(ask(self.model.predict, frame)))
+            return self._by_threshold(as_numbers(call_in_batches(self.model.predict, frame)))
         if self.reading == "label":
             predicted = self._predicted(frame)
             return Scores(predicted.astype(np.float64), predicted != self._low)
@@ -90,7 +90,9 @@ class EstimatorScorer(Scorer):
         return Scores(values, predicted != self._low)
 
     def _by_class(self, frame: pd.DataFrame) -> NDArray[Any]:
-        answers = ask(self.model.decision_function if self.reading == "margin" else self.model.predict_proba, frame)
+        answers = call_in_batches(
+            self.model.decision_function if self.reading == "margin" else self.model.predict_proba, frame
+        )
         if self.reading == "margin" and answers.ndim == 1:
             answers = np.column_stack([-answers, answers])
         if answers.shape[1:] != (len(self.classes),):
@@ -99,7 +101,7 @@ class EstimatorScorer(Scorer):
 
     def _predicted(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
         assert self.favoured is not None
-        return np.asarray(one_column(ask(self.model.predict, frame)) == self.classes[self.favoured])
+        return np.asarray(one_column(call_in_batches(self.model.predict, frame)) == self.classes[self.favoured])
 
 
 def _adapted(model: Any, table: Table) -> Any:

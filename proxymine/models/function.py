@@ -12,7 +12,7 @@ from proxymine.models.inputs import Inputs
 from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
 from proxymine.models.options import ModelOptions
 from proxymine.models.results import ModelSummary
-from proxymine.models.scorer import Scorer, Scores, as_numbers, ask, one_column
+from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
 
 
@@ -54,7 +54,7 @@ class FunctionScorer(Scorer):
         return scores
 
     def _answers(self, frame: pd.DataFrame) -> NDArray[Any]:
-        return ask(self._function, frame)
+        return call_in_batches(self._function, frame)
 
     def _from_numbers(self, answers: NDArray[Any]) -> Scores:
         values = as_numbers(answers)

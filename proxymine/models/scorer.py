@@ -122,13 +122,13 @@ def replaced(
     return changed
 
 
-def ask(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
+def call_in_batches(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
     """Call a model in batches, and return its answers as an array with one entry per row."""
     batches = (frame.iloc[at : at + BATCH] for at in range(0, len(frame), BATCH))
-    return np.concatenate(list(_MAP.get()(partial(_ask_once, method), batches)))
+    return np.concatenate(list(_MAP.get()(partial(_call_once, method), batches)))
 
 
-def _ask_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
+def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
     # Row labels would tell the model where a row came from, and repeated ones break many a function.
     frame = frame.reset_index(drop=True)
     given = frame.copy(deep=True)

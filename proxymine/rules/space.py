@@ -12,13 +12,13 @@ from proxymine.rules.rule import Condition, Rule
 
 RANGE, ONE_OF, NONE_OF, ABSENT, PRESENT, WORD = range(6)
 Coded = tuple[int, ...]
-"""A rule as term numbers, in the order of their axes."""
+"""A rule as term numbers, in the order of their features."""
 
 
 class Term(NamedTuple):
     """One column's condition. A range gives its first and last bin; the other forms list theirs."""
 
-    axis: int
+    feature: int
     form: int
     bins: tuple[int, ...] = ()
 
@@ -26,8 +26,8 @@ class Term(NamedTuple):
 class Space:
     """The columns that one search may use, and a number for each term that it has met."""
 
-    def __init__(self, axes: Iterable[BinnedColumn]) -> None:
-        self.axes = sorted(axes, key=lambda axis: axis.name)  # so that nothing depends on column order
+    def __init__(self, features: Iterable[BinnedColumn]) -> None:
+        self.features = sorted(features, key=lambda feature: feature.name)  # so that nothing depends on column order
         self.terms: list[Term] = []
         self._numbers: dict[Term, int] = {}
 
@@ -39,28 +39,28 @@ class Space:
         return number
 
     def join(self, rule: Coded, number: int) -> Coded:
-        return tuple(sorted((*rule, number), key=lambda item: self.terms[item].axis))
+        return tuple(sorted((*rule, number), key=lambda item: self.terms[item].feature))
 
-    def axes_of(self, rule: Coded) -> tuple[int, ...]:
-        return tuple(self.terms[number].axis for number in rule)
+    def features_of(self, rule: Coded) -> tuple[int, ...]:
+        return tuple(self.terms[number].feature for number in rule)
 
     @cached_property
     def widths(self) -> NDArray[np.int64]:
-        """Each axis's bins, counting the one for missing cells."""
-        return np.array([axis.size + 1 for axis in self.axes], dtype=np.int64)
+        """Each feature's bins, counting the one for missing cells."""
+        return np.array([feature.size + 1 for feature in self.features], dtype=np.int64)
 
-    def levels(self, axis: int, bins: Sequence[int], excluded: bool = False) -> Term:
+    def levels(self, feature: int, bins: Sequence[int], excluded: bool = False) -> Term:
         """A choice of levels in its one spelling: by those in it, or by those left out if they are fewer."""
-        size = self.axes[axis].size
+        size = self.features[feature].size
         if 2 * len(bins) > size or (2 * len(bins) == size and excluded):
             bins, excluded = np.setdiff1d(np.arange(size), bins).tolist(), not excluded
         if excluded and not bins:
-            return Term(axis, PRESENT)
-        return Term(axis, NONE_OF if excluded else ONE_OF, tuple(bins))
+            return Term(feature, PRESENT)
+        return Term(feature, NONE_OF if excluded else ONE_OF, tuple(bins))
 
     def admits(self, term: Term) -> NDArray[np.bool_]:
-        """For each bin of the term's axis, whether it meets the term. Text has no bin for ``PRESENT`` to name."""
-        met = np.zeros(self.widths[term.axis], dtype=np.bool_)
+        """For each bin of the term's feature, whether it meets the term. Text has no bin for ``PRESENT`` to name."""
+        met = np.zeros(self.widths[term.feature], dtype=np.bool_)
         if term.form == RANGE:
             met[term.bins[0] : term.bins[1] + 1] = True
         elif term.form == ABSENT:
@@ -74,17 +74,17 @@ class Space:
         return Rule(tuple(condition for number in rule for condition in self._conditions(self.terms[number])))
 
     def _conditions(self, term: Term) -> list[Condition]:
-        axis = self.axes[term.axis]
+        feature = self.features[term.feature]
         if term.form == RANGE:
-            return _range_conditions(axis, *term.bins)
+            return _range_conditions(feature, *term.bins)
         if term.form in (ABSENT, PRESENT):
-            return [Condition(axis.name, "missing" if term.form == ABSENT else "not missing")]
+            return [Condition(feature.name, "missing" if term.form == ABSENT else "not missing")]
         if term.form == WORD:
-            return [Condition(axis.name, "contains", axis.words[term.bins[0]])]
-        values = tuple(axis.column.value(code) for code in term.bins)
+            return [Condition(feature.name, "contains", feature.words[term.bins[0]])]
+        values = tuple(feature.column.value(code) for code in term.bins)
         if len(values) == 1:
-            return [Condition(axis.name, "==" if term.form == ONE_OF else "!=", values[0])]
-        return [Condition(axis.name, "in" if term.form == ONE_OF else "not in", values)]
+            return [Condition(feature.name, "==" if term.form == ONE_OF else "!=", values[0])]
+        return [Condition(feature.name, "in" if term.form == ONE_OF else "not in", values)]
 
 
 def stack(rules: Sequence[Coded]) -> NDArray[np.int32]:
@@ -97,21 +97,21 @@ def without(rule: Coded, position: int) -> Coded:
     return rule[:position] + rule[position + 1 :]
 
 
-def _range_conditions(axis: BinnedColumn, first: int, last: int) -> list[Condition]:
-    column = axis.column
-    start = int(axis.members[first])
-    stop = int(axis.members[last + 1]) if last + 1 < axis.size else len(column.values)
-    exact = axis.discrete
-    if exact and stop - start == 1 and (axis.size == 2 or 0 < first < axis.size - 1):
-        return [Condition(axis.name, "==", column.value(start))]
+def _range_conditions(feature: BinnedColumn, first: int, last: int) -> list[Condition]:
+    column = feature.column
+    start = int(feature.members[first])
+    stop = int(feature.members[last + 1]) if last + 1 < feature.size else len(column.values)
+    exact = feature.discrete
+    if exact and stop - start == 1 and (feature.size == 2 or 0 < first < feature.size - 1):
+        return [Condition(feature.name, "==", column.value(start))]
 
     def gap_before(code: int) -> int | float:
         return roundest_between(float(column.values[code - 1]), float(column.values[code]))
 
     conditions = []
     if first > 0:
-        conditions.append(Condition(axis.name, ">=", column.value(start) if exact else gap_before(start)))
-    if last < axis.size - 1:
-        upper = Condition(axis.name, "<=", column.value(stop - 1)) if exact else None
-        conditions.append(upper or Condition(axis.name, "<", gap_before(stop)))
+        conditions.append(Condition(feature.name, ">=", column.value(start) if exact else gap_before(start)))
+    if last < feature.size - 1:
+        upper = Condition(feature.name, "<=", column.value(stop - 1)) if exact else None
+        conditions.append(upper or Condition(feature.name, "<", gap_before(stop)))
     return conditions

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from proxymine.capacity.padding import weakest_condition
+from proxymine.capacity.grading import weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import stack
 from proxymine.search import ranking, splits
@@ -23,9 +23,9 @@ def beam_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[
     found: list[Candidate] = []
     evaluated = 0
     for length in range(1, depth + 1):
-        evaluated += len(beam) * conditions_tried(problem, problem.free_axes)
+        evaluated += len(beam) * conditions_tried(problem, problem.free_features)
         shortlist = [seed for seed in seeds if len(seed.rule) == length]
-        for batch in refine(problem, beam, problem.free_axes):
+        for batch in refine(problem, beam, problem.free_features):
             shortlist += _shortlist(batch, guides, options.beam_width, wide=length == 1)
         shortlist = list(dict.fromkeys(shortlist))
         found += shortlist
@@ -36,7 +36,7 @@ def beam_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[
 
 def _shortlist(batch: Refinements, guides: tuple[int, ...], width: int, wide: bool) -> list[Candidate]:
     """The best refinements under each guide, spread over parents and columns."""
-    family = batch.parent * len(batch.problem.space.axes) + batch.table[:, splits.AXIS].astype(np.int64)
+    family = batch.parent * len(batch.problem.space.features) + batch.table[:, splits.AXIS].astype(np.int64)
     per_parent = 2 * width if wide else max(2, width // 5)
     keep = np.zeros(len(family), dtype=np.bool_)
     for guide in guides:

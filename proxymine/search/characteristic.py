@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.aliases import Family, arrange
 from proxymine.capacity.bounds import smallest_pure_rule
-from proxymine.capacity.checking import Graded
 from proxymine.capacity.correction import Correction
 from proxymine.capacity.counts import EVERYONE, HELD_OUT, PEOPLE, RuleCounts, searched_half
 from proxymine.capacity.describe import Describer
+from proxymine.capacity.grading import Graded
 from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
 from proxymine.errors import InputError
 from proxymine.progress import Progress
 from proxymine.rules.groups import Characteristic, Target
-from proxymine.search import chance
+from proxymine.search import permutations
 from proxymine.search.options import SearchOptions
 from proxymine.search.results import Coverage
 from proxymine.search.run import search
@@ -31,7 +31,7 @@ class SearchResult:
     families: Sequence[Family]
     unlisted: int
     coverage: Sequence[Coverage]
-    shuffles: Sequence[chance.Shuffle]
+    shuffles: Sequence[permutations.Shuffle]
     table_rows: int
 
     def capacity(self, graded: Graded, holdout_cost: float | None) -> Capacity:
@@ -43,7 +43,7 @@ class SearchResult:
         )
         capacity = self.describer.describe(target, correction.space.decode(graded.rule), cost, part_costs, "search")
         if self.shuffles:
-            capacity = replace(capacity, permutation_p_value=chance.p_value(graded.evidence, self.shuffles))
+            capacity = replace(capacity, permutation_p_value=permutations.p_value(graded.evidence, self.shuffles))
         return capacity
 
     def summary(self, holdout_cost: float | None) -> CharacteristicSummary:
@@ -86,17 +86,21 @@ class SearchResult:
 
 
 def search_characteristic(
-    scope: SearchTable, characteristic: Characteristic, options: SearchOptions, progress: Progress
+    searched: SearchTable, characteristic: Characteristic, options: SearchOptions, progress: Progress
 ) -> SearchResult:
-    store, held, holdout = scope.store, scope.held[characteristic.name], scope.options.correction == "holdout"
-    people = scope.units.of(characteristic)
-    rule_counts = RuleCounts(store, held, people, len(characteristic.classes))
-    searched, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
+    store, handle, holdout = (
+        searched.store,
+        searched.handles[characteristic.name],
+        searched.options.correction == "holdout",
+    )
+    people = searched.individuals.of(characteristic)
+    rule_counts = RuleCounts(store, handle, people, len(characteristic.classes))
+    explored, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
     if not rule_counts.size(tested):
         raise InputError(f"Too few people have a value of {characteristic.name!r}. Check --id, or add rows.")
-    classes = store.submit(_classes, searched, held)
+    classes = store.submit(_classes, explored, handle)
     with progress.step(f"Searching for proxies of {characteristic.name}"):
-        problem = scope.problem(characteristic, searched, classes)
+        problem = searched.problem(characteristic, explored, classes)
         outcome = search(problem, options)
         families, unlisted = arrange(problem, outcome.graded)
     targets, correction, shuffles = problem.targets, problem.correction, []
@@ -104,13 +108,15 @@ def search_characteristic(
     if options.permutations:
         with progress.step(f"Searching again with {characteristic.name} shuffled", options.permutations) as advance:
             for index in range(options.permutations):
-                shuffled = store.submit(chance.shuffled, classes, seed=[scope.options.seed, index + 1])
-                shuffles.append(chance.search_shuffled(scope.problem(characteristic, searched, shuffled), options))
+                shuffled = store.submit(permutations.shuffled, classes, seed=[searched.options.seed, index + 1])
+                shuffles.append(
+                    permutations.search_shuffled(searched.problem(characteristic, explored, shuffled), options)
+                )
                 advance(1)
-    copies = frozenset(scope.copies[characteristic.name])
-    describer = Describer(scope.table, rule_counts, characteristic, scope.options, tested, copies)
+    copies = frozenset(searched.copies[characteristic.name])
+    describer = Describer(searched.table, rule_counts, characteristic, searched.options, tested, copies)
     return SearchResult(
-        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, scope.table.rows
+        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, searched.table.rows
     )
 
 

@@ -32,13 +32,13 @@ class BitsetCounter:
             source[start : start + len(rows)], real[start : start + len(rows)] = rows, True
         del classes, rows
 
-        self._bins = np.zeros((len(space.axes), len(source)), dtype=np.uint16)
+        self._bins = np.zeros((len(space.features), len(source)), dtype=np.uint16)
         self._texts: dict[int, tuple[Ints, Ints, Ints]] = {}
-        for index, axis in enumerate(space.axes):
-            if axis.kind == WORDS:
-                self._texts[index] = _word_lists(axis, axis.column.codes[source])
+        for index, feature in enumerate(space.features):
+            if feature.kind == WORDS:
+                self._texts[index] = _word_lists(feature, feature.column.codes[source])
             else:
-                kernels.arrange_bins(axis.column.codes, axis.bin_of_code, source, self._bins[index])
+                kernels.arrange_bins(feature.column.codes, feature.bin_of_code, source, self._bins[index])
         self._bits = _packed(real)[None, :].copy()
         self._used = 1
         self._slot_of_term = np.zeros(1, dtype=np.int64)
@@ -73,18 +73,20 @@ class BitsetCounter:
             union |= np.bitwise_or.reduce(masks, axis=0)
         return self._against(rules, union)[:, 0]
 
-    def histograms(self, parents: NDArray[np.int32], axes: Ints) -> NDArray[np.int32]:
-        widths = self.space.widths[axes]
+    def histograms(self, parents: NDArray[np.int32], features: Ints) -> NDArray[np.int32]:
+        widths = self.space.widths[features]
         offsets = np.cumsum(widths) - widths
-        plain = np.array([axis not in self._texts for axis in axes.tolist()], dtype=np.bool_)
+        plain = np.array([feature not in self._texts for feature in features.tolist()], dtype=np.bool_)
         result = np.zeros((len(parents), len(self.totals), int(widths.sum())), dtype=np.int32)
         done = 0
         for masks in self._masks(parents):
             out = result[done : done + len(masks)]
-            work = 16 * masks.size * len(axes)
-            in_parallel(kernels.fill_histograms, work, masks, self._bins, axes[plain], offsets[plain], self._edges, out)
-            for axis, offset in zip(axes[~plain].tolist(), offsets[~plain].tolist(), strict=True):
-                in_parallel(kernels.fill_word_histograms, work, masks, *self._texts[axis], offset, self._edges, out)
+            work = 16 * masks.size * len(features)
+            in_parallel(
+                kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], self._edges, out
+            )
+            for feature, offset in zip(features[~plain].tolist(), offsets[~plain].tolist(), strict=True):
+                in_parallel(kernels.fill_word_histograms, work, masks, *self._texts[feature], offset, self._edges, out)
             done += len(masks)
         return result
 
@@ -141,12 +143,12 @@ class BitsetCounter:
         jobs, tables, offset = [], [np.zeros(0, dtype=np.bool_)], 0
         for slot, number in enumerate(numbers.tolist(), start=self._used):
             self._slot_of_term[number], term = slot, self.space.terms[number]
-            if term.axis in self._texts:
+            if term.feature in self._texts:
                 self._bits[slot] = _packed(self._text_rows(term)) & self._bits[0]
             elif term.form == RANGE or (term.form == ONE_OF and len(term.bins) == 1):
-                jobs.append((term.axis, 0, slot, term.bins[0], term.bins[-1]))
+                jobs.append((term.feature, 0, slot, term.bins[0], term.bins[-1]))
             else:
-                jobs.append((term.axis, offset, slot, -1, -1))
+                jobs.append((term.feature, offset, slot, -1, -1))
                 tables.append(self.space.admits(term))
                 offset += len(tables[-1])
         if jobs:
@@ -157,22 +159,22 @@ class BitsetCounter:
         self._used = needed
 
     def _text_rows(self, term: Term) -> NDArray[np.bool_]:
-        axis, texts = self.space.axes[term.axis], self._texts[term.axis][0]
+        feature, texts = self.space.features[term.feature], self._texts[term.feature][0]
         if term.form == WORD:
-            return np.append(axis.column.words.texts_with(axis.words[term.bins[0]]), False)[texts]
-        return (texts == len(axis.column.values)) == (term.form == ABSENT)
+            return np.append(feature.column.words.texts_with(feature.words[term.bins[0]]), False)[texts]
+        return (texts == len(feature.column.values)) == (term.form == ABSENT)
 
 
 def _packed(rows: NDArray[np.bool_]) -> Bits:
     return np.packbits(rows, bitorder="little").view("<u8").astype(np.uint64)
 
 
-def _word_lists(axis: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, Ints, Ints]:
+def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, Ints, Ints]:
     """Each row's text, and each text's bins. One more text, holding only the last bin, stands for a missing cell."""
-    index = axis.column.words
+    index = feature.column.words
     bin_of_word = np.full(len(index.vocabulary) + 1, -1)  # the last entry takes the words that these rows lack
-    bin_of_word[[index.vocabulary.get(word, -1) for word in axis.words]] = np.arange(axis.size)
+    bin_of_word[[index.vocabulary.get(word, -1) for word in feature.words]] = np.arange(feature.size)
     bins = bin_of_word[index.ids]
     starts = np.concatenate([[0], np.cumsum(bins >= 0)])[index.starts]
-    texts = np.where(codes < 0, len(axis.column.values), codes).astype(np.int64)
-    return texts, np.append(starts, starts[-1] + 1), np.append(bins[bins >= 0], axis.size)
+    texts = np.where(codes < 0, len(feature.column.values), codes).astype(np.int64)
+    return texts, np.append(starts, starts[-1] + 1), np.append(bins[bins >= 0], feature.size)

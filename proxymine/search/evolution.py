@@ -13,7 +13,7 @@ from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.compiled import inner, kernel
 from proxymine.rules.space import RANGE
 from proxymine.search import ranking
-from proxymine.search.grid import axes_of, grid
+from proxymine.search.grid import features_of, grid
 from proxymine.search.options import SearchOptions
 from proxymine.search.splits import Floats, Ints
 from proxymine.search.strategy import Proposal, coverage
@@ -58,13 +58,13 @@ class _Evolution:
         genes = sorted(numbers, key=space.terms.__getitem__)  # so that neighbours are alike
         self.empty = len(genes)
         self.numbers = np.array([*genes, -1], dtype=np.int32)
-        self.axes = np.append(axes_of(space, self.numbers[:-1]), len(space.axes))
+        self.features = np.append(features_of(space, self.numbers[:-1]), len(space.features))
         self.costs = np.array([*map(problem.correction.term_cost, genes), 0.0])
-        self.axis_edges = np.searchsorted(self.axes, np.arange(len(space.axes) + 2))
+        self.feature_edges = np.searchsorted(self.features, np.arange(len(space.features) + 2))
         # Two genes agree if their spans meet. Only ranges can meet another gene's.
         terms = [space.terms[number] for number in genes]
         spans = [term.bins if term.form == RANGE else (-1 - place,) * 2 for place, term in enumerate(terms)]
-        self.regions = np.column_stack([self.axes[:-1], np.array(spans, dtype=np.int64).reshape(-1, 2)])
+        self.regions = np.column_stack([self.features[:-1], np.array(spans, dtype=np.int64).reshape(-1, 2)])
         self.rules, self.island = np.zeros((0, self.depth), dtype=np.int64), np.zeros(0, dtype=np.int64)
         self.fitness: Floats = np.zeros(0)
         self.counted = 0
@@ -90,10 +90,12 @@ class _Evolution:
         place = rng.integers(0, length)
         place = np.where((kind == ADD) & (length < self.depth), length, place)
         gene = rules[every, place]
-        axis = np.where(
-            (kind == ADD) | (kind == REPLACE), rng.choice(np.unique(self.axes[:-1]), len(rules)), self.axes[gene]
+        feature = np.where(
+            (kind == ADD) | (kind == REPLACE),
+            rng.choice(np.unique(self.features[:-1]), len(rules)),
+            self.features[gene],
         )
-        low, high = self.axis_edges[axis], self.axis_edges[axis + 1]
+        low, high = self.feature_edges[feature], self.feature_edges[feature + 1]
         nudged = np.clip(gene + rng.choice([-2, -1, 1, 2], len(rules)), low, high - 1)
         choices = [kind == DROP, kind == NUDGE, kind == CROSS]
         rules[every, place] = np.select(choices, [self.empty, nudged, gene], rng.integers(low, high))
@@ -115,9 +117,11 @@ class _Evolution:
         return np.where(self.fitness[first] >= self.fitness[second], first, second)
 
     def _tidy(self, rules: Ints) -> Ints:
-        """One gene for each axis and no more than the depth allows, the losers drawn by lot."""
-        rules = np.take_along_axis(rules, np.argsort(self.axes[rules] + self.rng.random(rules.shape), axis=1), axis=1)
-        rules[:, 1:][self.axes[rules[:, 1:]] == self.axes[rules[:, :-1]]] = self.empty
+        """One gene for each feature and no more than the depth allows, the losers drawn by lot."""
+        rules = np.take_along_axis(
+            rules, np.argsort(self.features[rules] + self.rng.random(rules.shape), axis=1), axis=1
+        )
+        rules[:, 1:][self.features[rules[:, 1:]] == self.features[rules[:, :-1]]] = self.empty
         kept = np.argsort((rules == self.empty) + self.rng.random(rules.shape), axis=1)[:, : self.depth]
         return np.sort(np.take_along_axis(rules, kept, axis=1), axis=1)
 

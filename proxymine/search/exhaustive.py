@@ -9,14 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.grades import DETERMINISTIC, grade
-from proxymine.capacity.padding import weakest_condition
+from proxymine.capacity.grading import DETERMINISTIC, grade, weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.compiled import in_parallel
 from proxymine.errors import InputError
 from proxymine.rules.text import format_rule
 from proxymine.search import ranking, sifting
-from proxymine.search.grid import DETAILS, axes_of, grid, rule_counts
+from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
 from proxymine.search.options import SearchOptions
 from proxymine.search.results import Exhausted
 from proxymine.search.splits import Floats, Ints
@@ -35,15 +34,15 @@ def exhaustive_search(problem: SearchProblem, options: SearchOptions, seeds: Seq
     if terms is None:
         needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
         raise InputError(
-            f"An exhaustive search of {len(problem.free_axes):,} columns to depth {depth} is too large, even with one "
-            f"cut for each. Lower --depth, --ignore columns, use --search auto, or give --effort {needed:,.0f}."
+            f"An exhaustive search of {len(problem.free_features):,} columns to depth {depth} is too large, "
+            f"even with one cut for each. Lower --depth, --ignore columns, use --search auto, or give --effort {needed:,.0f}."
         )
     return exhaust(problem, options, terms, depth)
 
 
 def work(problem: SearchProblem, terms: NDArray[np.int32], depth: int) -> float:
     """An upper limit, known before anything is counted, and the same on any machine."""
-    rules = sum(rule_counts(axes_of(problem.space, terms), depth)[1:])
+    rules = sum(rule_counts(features_of(problem.space, terms), depth)[1:])
     return rules * (problem.total / 64 + 10 * (len(problem.counter.totals) + len(problem.live_targets)))
 
 
@@ -63,7 +62,7 @@ def exhaust(problem: SearchProblem, options: SearchOptions, terms: NDArray[np.in
     exhausted = Exhausted(
         depth=depth,
         conditions=tuple(format_rule(problem.space.decode((number,))) for number in terms.tolist()),
-        rules=sum(rule_counts(axes_of(problem.space, terms), depth)[1:]),
+        rules=sum(rule_counts(features_of(problem.space, terms), depth)[1:]),
         complete=len(tree.deterministic) <= MOST_DETERMINISTIC,
     )
     description = f"Every rule of up to {depth} of {len(terms):,} conditions, counted or excluded by a bound."
@@ -90,18 +89,18 @@ class _Tree:
         self._descend(np.arange(len(self.terms))[:, None])
 
     def _use(self, terms: NDArray[np.int32]) -> None:
-        axes = axes_of(self.problem.space, terms)
+        features = features_of(self.problem.space, terms)
         # Columns with many conditions go first: their rules are small, and are pruned before they multiply.
-        order = np.lexsort((axes, -np.bincount(axes)[axes]))
-        self.terms, self.axes = terms[order], axes[order]
-        runs = np.cumsum(np.diff(self.axes, prepend=-1) != 0)
-        self.next_axis = np.searchsorted(runs, runs, side="right")
+        order = np.lexsort((features, -np.bincount(features)[features]))
+        self.terms, self.features = terms[order], features[order]
+        runs = np.cumsum(np.diff(self.features, prepend=-1) != 0)
+        self.next_feature = np.searchsorted(runs, runs, side="right")
         self.costs = np.array(
             [self.problem.correction.term_cost(number) for number in self.terms.tolist()], dtype=float
         )
 
     def _descend(self, parents: Ints) -> None:
-        starts = self.next_axis[parents[:, -1]]
+        starts = self.next_feature[parents[:, -1]]
         parents, starts = parents[starts < len(self.terms)], starts[starts < len(self.terms)]
         batches = np.cumsum(len(self.terms) - starts) * len(self.problem.counter.totals) // BATCH_COUNTS
         edges = np.flatnonzero(np.diff(batches)) + 1
@@ -165,7 +164,9 @@ class _Tree:
 
         def candidate(index: int) -> Candidate:
             places = rules[rule[index]]
-            return Candidate(int(live[place[index]]), tuple(self.terms[places[np.argsort(self.axes[places])]].tolist()))
+            return Candidate(
+                int(live[place[index]]), tuple(self.terms[places[np.argsort(self.features[places])]].tolist())
+            )
 
         room = MOST_DETERMINISTIC + 1 - len(self.deterministic)
         self.deterministic += map(candidate, np.flatnonzero(certain)[:room].tolist())

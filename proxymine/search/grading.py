@@ -7,18 +7,18 @@ from dataclasses import replace
 from proxymine.capacity.associations import associate
 from proxymine.capacity.bounds import divergence
 from proxymine.capacity.counts import PEOPLE, overlap
-from proxymine.capacity.holdout import confirm
+from proxymine.capacity.grading import confirm
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary
 from proxymine.rules.rule import Rule
-from proxymine.search import chance
+from proxymine.search import permutations
 from proxymine.search.characteristic import SearchResult
 from proxymine.search.results import SearchSummary
 from proxymine.search.table import SearchTable
 
 
-def grade(scope: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
-    cost, alpha = _holdout_cost(scope, searches), scope.options.alpha
+def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
+    cost, alpha = _holdout_cost(searched, searches), searched.options.alpha
     proxies = [
         Proxy(
             search.capacity(family.head, cost),
@@ -33,49 +33,51 @@ def grade(scope: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
     ]
     if cost is not None:
         proxies = list(_confirmed(proxies, alpha))
-    given_cost = math.log(max(len(scope.given_rules), 1) * scope.target_count / alpha)
-    for rule in scope.given_rules:
+    given_cost = math.log(max(len(searched.given_rules), 1) * searched.target_count / alpha)
+    for rule in searched.given_rules:
         for search in searches:
             if set(rule.columns).isdisjoint(search.describer.characteristic.columns):
-                proxies = _with_given_rule(proxies, _best_link(search, rule, given_cost), scope)
+                proxies = _with_given_rule(proxies, _best_link(search, rule, given_cost), searched)
     return proxies
 
 
 def summarise_characteristics(
-    scope: SearchTable, searches: Sequence[SearchResult]
+    searched: SearchTable, searches: Sequence[SearchResult]
 ) -> tuple[CharacteristicSummary, ...]:
-    return tuple(search.summary(_holdout_cost(scope, searches)) for search in searches)
+    return tuple(search.summary(_holdout_cost(searched, searches)) for search in searches)
 
 
-def summarise_search(scope: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:
+def summarise_search(searched: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:
     shuffled = (search for search in searches if search.shuffles)
     return SearchSummary(
-        columns=tuple(scope.ordinary),
-        targets=scope.target_count,
+        columns=tuple(searched.ordinary),
+        targets=searched.target_count,
         log10_rules=max(search.correction.log10_rules() for search in searches),
         coverage=tuple(coverage for search in searches for coverage in search.coverage),
-        chance=tuple(chance.summarise(search.describer.characteristic.name, search.shuffles) for search in shuffled),
+        chance=tuple(
+            permutations.summarise(search.describer.characteristic.name, search.shuffles) for search in shuffled
+        ),
     )
 
 
-def measure_associations(scope: SearchTable) -> tuple[Association, ...]:
-    store, result = scope.store, []
-    for characteristic in scope.characteristics:
-        protected = scope.held[characteristic.name], store.column(characteristic.columns[0])
+def measure_associations(searched: SearchTable) -> tuple[Association, ...]:
+    store, result = searched.store, []
+    for characteristic in searched.characteristics:
+        protected = searched.handles[characteristic.name], store.column(characteristic.columns[0])
         names = [
             name
-            for name, column in scope.table.features.items()
-            if name not in (*characteristic.columns, scope.options.id) and not column.skipped
+            for name, column in searched.table.features.items()
+            if name not in (*characteristic.columns, searched.options.id) and not column.skipped
         ]
         found = store.gather([store.submit(associate, store.column(name), *protected) for name in names])
         result += sorted(found, key=lambda item: (-item.mutual_information, item.column))
     return tuple(result)
 
 
-def _holdout_cost(scope: SearchTable, searches: Sequence[SearchResult]) -> float | None:
+def _holdout_cost(searched: SearchTable, searches: Sequence[SearchResult]) -> float | None:
     """Under the holdout correction, minus the log of the equal share of alpha that each rule gets."""
     rules = sum(1 + len(family.aliases) for search in searches for family in search.families)
-    return math.log(max(rules, 1) / scope.options.alpha) if scope.options.correction == "holdout" else None
+    return math.log(max(rules, 1) / searched.options.alpha) if searched.options.correction == "holdout" else None
 
 
 def _confirmed(proxies: Sequence[Proxy], alpha: float) -> Iterator[Proxy]:
@@ -104,13 +106,13 @@ def _best_link(search: SearchResult, rule: Rule, cost: float) -> Capacity:
     return max((describer.describe(target, rule, cost, part_costs, "user") for target in search.targets), key=merit)
 
 
-def _with_given_rule(proxies: Sequence[Proxy], given: Capacity, scope: SearchTable) -> list[Proxy]:
+def _with_given_rule(proxies: Sequence[Proxy], given: Capacity, searched: SearchTable) -> list[Proxy]:
     """Add the user's rule, in place of the search's own wording of it if there is one."""
     for index, proxy in enumerate(proxies):
         found = proxy.capacity
         same_link = (found.protected, found.group, found.link) == (given.protected, given.group, given.link)
         if same_link and found.origin == "search" and set(found.rule.columns) == set(given.rule.columns):
-            both, either = overlap(scope.store, found.rule, given.rule)
+            both, either = overlap(searched.store, found.rule, given.rule)
             if both == either:
                 return [*proxies[:index], replace(proxy, capacity=given), *proxies[index + 1 :]]
     return [*proxies, Proxy(given)]

@@ -15,48 +15,48 @@ LEVELS_PER_DETAIL = 8
 
 
 def grid(problem: SearchProblem, detail: int) -> NDArray[np.int32]:
-    """Term numbers in the order of their axes.
+    """Term numbers in the order of their features.
 
     A column gives ``detail`` cuts, or its ``8 * detail`` commonest levels or words. From a detail of 7 up it also gives
     intervals, and "all but" each of its ``detail`` commonest levels. The protected values play no part.
     """
     space = problem.space
-    terms = (term for axis in problem.free_axes.tolist() for term in _terms(space, axis, detail))
+    terms = (term for feature in problem.free_features.tolist() for term in _terms(space, feature, detail))
     return np.array([space.number(term) for term in dict.fromkeys(terms)], dtype=np.int32)
 
 
-def axes_of(space: Space, numbers: NDArray[np.int32]) -> NDArray[np.int64]:
-    return np.array([space.terms[number].axis for number in numbers.tolist()], dtype=np.int64)
+def features_of(space: Space, numbers: NDArray[np.int32]) -> NDArray[np.int64]:
+    return np.array([space.terms[number].feature for number in numbers.tolist()], dtype=np.int64)
 
 
-def rule_counts(axes: NDArray[np.int64], depth: int) -> list[int]:
-    """How many rules of each length, from 0 up, take at most one term from each axis."""
+def rule_counts(features: NDArray[np.int64], depth: int) -> list[int]:
+    """How many rules of each length, from 0 up, take at most one term from each feature."""
     counts = [1] + [0] * depth
-    for terms in np.bincount(axes).tolist():
+    for terms in np.bincount(features).tolist():
         for length in range(depth, 0, -1):
             counts[length] += counts[length - 1] * terms
     return counts
 
 
 def _terms(space: Space, index: int, detail: int) -> list[Term]:
-    axis = space.axes[index]
-    commonest = np.argsort(-axis.rows, kind="stable").tolist()
+    feature = space.features[index]
+    commonest = np.argsort(-feature.rows, kind="stable").tolist()
     named = sorted(commonest[: LEVELS_PER_DETAIL * detail])
-    if axis.kind == ORDERED:
-        terms = _ranges(axis, index, detail)
-    elif axis.kind == LEVELS:
+    if feature.kind == ORDERED:
+        terms = _ranges(feature, index, detail)
+    elif feature.kind == LEVELS:
         excluded = sorted(commonest[:detail]) if detail >= INTERVAL_DETAIL else []
         terms = [space.levels(index, [level]) for level in named]
-        terms += [space.levels(index, [level], excluded=True) for level in excluded if axis.size > 2]
+        terms += [space.levels(index, [level], excluded=True) for level in excluded if feature.size > 2]
     else:
         terms = [Term(index, WORD, (word,)) for word in named]
-    return terms + [Term(index, ABSENT), Term(index, PRESENT)] * (axis.column.missing > 0)
+    return terms + [Term(index, ABSENT), Term(index, PRESENT)] * (feature.column.missing > 0)
 
 
-def _ranges(axis: BinnedColumn, index: int, detail: int) -> list[Term]:
-    cuts = even_starts(axis.rows, detail)[1:].tolist()
-    spans = [(0, cut - 1) for cut in cuts] + [(cut, axis.size - 1) for cut in cuts]
+def _ranges(feature: BinnedColumn, index: int, detail: int) -> list[Term]:
+    cuts = even_starts(feature.rows, detail)[1:].tolist()
+    spans = [(0, cut - 1) for cut in cuts] + [(cut, feature.size - 1) for cut in cuts]
     if detail >= INTERVAL_DETAIL:
-        coarse = even_starts(axis.rows, INTERVAL_DETAIL)[1:].tolist()
+        coarse = even_starts(feature.rows, INTERVAL_DETAIL)[1:].tolist()
         spans += [(first, stop - 1) for first, stop in combinations(coarse, 2)]
     return [Term(index, RANGE, span) for span in spans]

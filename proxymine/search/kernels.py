@@ -92,7 +92,7 @@ def arrange_bins(
 def pack(
     lane: int, lanes: int, bins: NDArray[np.uint16], everyone: Bits, jobs: Ints, admitted: NDArray[np.bool_], bits: Bits
 ) -> None:
-    """For each job ``(axis, offset, slot, first, last)``, set the bits of the rows in the bins ``first`` to ``last``.
+    """For each job ``(feature, offset, slot, first, last)``, set the bits of the rows in bins ``first`` to ``last``.
 
     If ``first`` is -1 the bins are not adjacent, and are those that are true in ``admitted[offset:]``.
     """
@@ -130,12 +130,17 @@ def _gather(mask: Bits, start: int, stop: int, rows: NDArray[np.uint32]) -> int:
 
 @inner
 def _tally(
-    bins: NDArray[np.uint16], axes: Ints, offsets: Ints, rows: NDArray[np.uint32], out: NDArray[np.int32]
+    bins: NDArray[np.uint16], features: Ints, offsets: Ints, rows: NDArray[np.uint32], out: NDArray[np.int32]
 ) -> None:
     # Four columns at a time: in a lopsided column each increment would otherwise wait for the one before.
-    whole = len(axes) - len(axes) % 4
+    whole = len(features) - len(features) % 4
     for at in range(0, whole, 4):
-        bins0, bins1, bins2, bins3 = bins[axes[at]], bins[axes[at + 1]], bins[axes[at + 2]], bins[axes[at + 3]]
+        bins0, bins1, bins2, bins3 = (
+            bins[features[at]],
+            bins[features[at + 1]],
+            bins[features[at + 2]],
+            bins[features[at + 3]],
+        )
         out0, out1 = out[offsets[at] :], out[offsets[at + 1] :]
         out2, out3 = out[offsets[at + 2] :], out[offsets[at + 3] :]
         for index in range(len(rows)):
@@ -144,8 +149,8 @@ def _tally(
             out1[bins1[row]] += 1
             out2[bins2[row]] += 1
             out3[bins3[row]] += 1
-    for at in range(whole, len(axes)):
-        bins0, out0 = bins[axes[at]], out[offsets[at] :]
+    for at in range(whole, len(features)):
+        bins0, out0 = bins[features[at]], out[offsets[at] :]
         for index in range(len(rows)):
             out0[bins0[rows[index]]] += 1
 
@@ -156,18 +161,18 @@ def fill_histograms(
     lanes: int,
     masks: Bits,
     bins: NDArray[np.uint16],
-    axes: Ints,
+    features: Ints,
     offsets: Ints,
     edges: Ints,
     out: NDArray[np.int32],
 ) -> None:
-    """Add each mask's rows to ``out[mask, class, offsets[i] + bin]`` for each axis ``axes[i]``."""
+    """Add each mask's rows to ``out[mask, class, offsets[i] + bin]`` for each feature ``features[i]``."""
     rows = np.empty(64 * BLOCK_WORDS, dtype=np.uint32)
     for parent in range(lane, len(masks), lanes):
         for group in range(len(edges) - 1):
             for start in range(edges[group], edges[group + 1], BLOCK_WORDS):
                 found = _gather(masks[parent], start, min(start + BLOCK_WORDS, edges[group + 1]), rows)
-                _tally(bins, axes, offsets, rows[:found], out[parent, group])
+                _tally(bins, features, offsets, rows[:found], out[parent, group])
 
 
 @kernel

@@ -22,10 +22,10 @@ class PartitionedCounter:
     """
 
     def __init__(
-        self, store: Store, space: Space, axes: Sequence[Partitioned], labels: Partitioned, class_count: int
+        self, store: Store, space: Space, features: Sequence[Partitioned], labels: Partitioned, class_count: int
     ) -> None:
         self._store, self._space = store, space
-        self._counters = store.map(_counter, labels, *axes, class_count=class_count)
+        self._counters = store.map(_counter, labels, *features, class_count=class_count)
         self.totals: Ints = store.sum(_totals, self._counters)
 
     def count(self, rules: Numbers) -> Ints:
@@ -40,8 +40,8 @@ class PartitionedCounter:
     def within(self, rules: Numbers, others: Numbers) -> Ints:
         return self._ask("within", [rules, others])
 
-    def histograms(self, parents: Numbers, axes: Ints) -> NDArray[np.int32]:
-        return self._ask("histograms", [parents], axes)
+    def histograms(self, parents: Numbers, features: Ints) -> NDArray[np.int32]:
+        return self._ask("histograms", [parents], features)
 
     def _ask(self, method: str, numbers: list[Numbers], *rest: Ints) -> Any:
         used = np.unique(np.concatenate([array[array >= 0] for array in numbers]))
@@ -50,8 +50,8 @@ class PartitionedCounter:
         return self._store.sum(_answer, self._counters, method=method, terms=terms, places=places, rest=rest)
 
 
-def _counter(labels: NDArray[np.int16], *axes: BinnedColumn, class_count: int) -> BitsetCounter:
-    return BitsetCounter(Space(axes), labels, class_count)
+def _counter(labels: NDArray[np.int16], *features: BinnedColumn, class_count: int) -> BitsetCounter:
+    return BitsetCounter(Space(features), labels, class_count)
 
 
 def _totals(counter: BitsetCounter) -> Ints:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from proxymine.capacity.padding import surprise
+from proxymine.capacity.grading import surprise
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import PRESENT, WORD, Term, without
 from proxymine.search import splits
@@ -45,12 +45,12 @@ def _step(
         for candidate in candidates
         if position < len(candidate.rule)
     }
-    by_axis: dict[int, dict[Candidate, list[int]]] = defaultdict(lambda: defaultdict(list))
+    by_feature: dict[int, dict[Candidate, list[int]]] = defaultdict(lambda: defaultdict(list))
     for parent, number in dict.fromkeys(questions.values()):
         if (parent, number) not in verdicts:
-            by_axis[problem.space.terms[number].axis][parent].append(number)
-    for axis, asked in by_axis.items():
-        for batch in refine(problem, list(asked), np.array([axis])):
+            by_feature[problem.space.terms[number].feature][parent].append(number)
+    for feature, asked in by_feature.items():
+        for batch in refine(problem, list(asked), np.array([feature])):
             rows = np.flatnonzero(batch.significant)
             edges = np.searchsorted(batch.parent[rows], np.arange(len(batch.parents) + 1))
             for index, parent in enumerate(batch.parents):
@@ -78,9 +78,9 @@ def _choose(batch: Refinements, parent: int, term: Term, offered: dict[Term, int
 
 def _nearest(batch: Refinements, parent: int, term: Term, offered: dict[Term, int]) -> Term | None:
     problem, space = batch.problem, batch.problem.space
-    people, exceptions = batch.histogram(parent, term.axis)
+    people, exceptions = batch.histogram(parent, term.feature)
     own = space.admits(term)
-    if term.form == WORD or (term.form == PRESENT and space.axes[term.axis].column.kind == "text"):
+    if term.form == WORD or (term.form == PRESENT and space.features[term.feature].column.kind == "text"):
         return term if len(offered) >= splits.MOST_SINGLES else None  # words overlap, so none stands in for another
     n, e = int(people[own].sum()), int(exceptions[own].sum())
     best, nearest = 0.0, None

@@ -24,17 +24,17 @@ EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this 
 
 
 def predict_groups(
-    scope: SearchTable, proxies: Sequence[Proxy], estimator: Any, progress: Progress
+    searched: SearchTable, proxies: Sequence[Proxy], estimator: Any, progress: Progress
 ) -> tuple[list[Proxy], tuple[Prediction, ...], list[str]]:
     """The proxies with their own predictions; those from named and from all columns; and any warnings."""
-    if not scope.options.prediction_rows:
+    if not searched.options.prediction_rows:
         return list(proxies), (), []
-    predictor = _Predictor(scope, estimator)
-    groups = [(item, group) for item in scope.characteristics for group in _worth_predicting(item)]
+    predictor = _Predictor(searched, estimator)
+    groups = [(item, group) for item in searched.characteristics for group in _worth_predicting(item)]
     predicted, predictions = [], []
     with progress.step("Measuring predictive capacity", len(proxies) + len(groups)) as advance:
         for proxy in proxies:
-            capacity, target = proxy.capacity, scope.target(proxy.capacity)
+            capacity, target = proxy.capacity, searched.target(proxy.capacity)
             serious = (
                 capacity.grade == "near-deterministic"
             )  # refitting the deployed class for every rule takes minutes
@@ -43,10 +43,10 @@ def predict_groups(
             predicted.append(replace(proxy, capacity=replace(capacity, prediction=own)))
             advance(1)
         for characteristic, group in groups:
-            named = [predictor.predict(characteristic, group, columns, "named") for columns in scope.column_sets]
-            whole = predictor.predict(characteristic, group, tuple(sorted(scope.ordinary)), "all")
+            named = [predictor.predict(characteristic, group, columns, "named") for columns in searched.column_sets]
+            whole = predictor.predict(characteristic, group, tuple(sorted(searched.ordinary)), "all")
             if whole and whole.auc >= WELL_PREDICTED:
-                explained = _auc_of_rules(scope, characteristic, group, proxies) - 0.5
+                explained = _auc_of_rules(searched, characteristic, group, proxies) - 0.5
                 whole = replace(whole, diffuse=explained < EXPLAINED * (whole.auc - 0.5))
             predictions += [prediction for prediction in (whole, *named) if prediction]
             advance(1)
@@ -62,16 +62,18 @@ def _worth_predicting(characteristic: Characteristic) -> Sequence[Group]:
     return [upper[index] for index in sorted({int(np.abs(shares - share).argmin()) for share in (0.25, 0.5, 0.75)})]
 
 
-def _auc_of_rules(scope: SearchTable, characteristic: Characteristic, group: Group, proxies: Sequence[Proxy]) -> float:
+def _auc_of_rules(
+    searched: SearchTable, characteristic: Characteristic, group: Group, proxies: Sequence[Proxy]
+) -> float:
     """How well the listed rules alone tell the group apart, each casting one weighted vote."""
     rules = [proxy.capacity.rule for proxy in proxies if proxy.capacity.protected == characteristic.name]
-    return auc_of_rules(scope.store, scope.cuts[characteristic.name], group, rules)
+    return auc_of_rules(searched.store, searched.class_parts[characteristic.name], group, rules)
 
 
 class _Predictor:
-    def __init__(self, scope: SearchTable, estimator: Any) -> None:
-        self.scope, self.warnings = scope, list[str]()
-        self.borrowed = None if estimator is None else _same_kind_of_learner(estimator, scope.options.seed)
+    def __init__(self, searched: SearchTable, estimator: Any) -> None:
+        self.searched, self.warnings = searched, list[str]()
+        self.borrowed = None if estimator is None else _same_kind_of_learner(estimator, searched.options.seed)
         self._samples: dict[tuple[str, tuple[int, ...]], tuple[Handle, Handle, int]] = {}
         self._done: dict[tuple[str, frozenset[int], tuple[str, ...], bool], Prediction | None] = {}
 
@@ -80,7 +82,7 @@ class _Predictor:
         characteristic: Characteristic,
         group: Group,
         columns: tuple[str, ...],
-        scope: Literal["finding", "named", "all"],
+        purpose: Literal["finding", "named", "all"],
         borrow: bool = True,
     ) -> Prediction | None:
         """None if the group, or the rest, is too small to stand in every fold."""
@@ -92,18 +94,18 @@ class _Predictor:
         if key not in self._done:
             self._done[key] = self._measure(characteristic, sorted(side), columns, learner)
         done = self._done[key]
-        return done and replace(done, group=group.name, scope=scope)
+        return done and replace(done, group=group.name, scope=purpose)
 
     def _measure(
         self, characteristic: Characteristic, side: list[int], columns: tuple[str, ...], learner: Any
     ) -> Prediction | None:
-        store, (rows, member, size) = self.scope.store, self._sample(characteristic, side)
+        store, (rows, member, size) = self.searched.store, self._sample(characteristic, side)
         if not size:
             return None
-        axes = [store.submit(BinnedColumn.at, self.scope.held_axis(name), rows) for name in columns]
+        features = [store.submit(BinnedColumn.at, self.searched.binned(name), rows) for name in columns]
         if learner is not None:
             try:
-                skill = self._refit(axes, member, learner)
+                skill = self._refit(features, member, learner)
             except Exception as error:
                 self.warnings.append(
                     f"The model's own class, {type(learner).__name__}, could not be refitted to predict groups "
@@ -111,7 +113,7 @@ class _Predictor:
                 )
                 learner = self.borrowed = None
         if learner is None:
-            skill = store.compute(cross_validate, axes, member)
+            skill = store.compute(cross_validate, features, member)
         return Prediction(
             protected=characteristic.name,
             group="",
@@ -124,19 +126,19 @@ class _Predictor:
             learner=boosting.NAME if learner is None else type(learner).__name__,
         )
 
-    def _refit(self, axes: list[Handle], member: Handle, learner: Any) -> Skill:
-        store = self.scope.store
+    def _refit(self, features: list[Handle], member: Handle, learner: Any) -> Skill:
+        store = self.searched.store
         if not store.in_process:
             with suppress(Exception):  # the workers may lack the learner's class, and then the sample comes here
-                return store.compute(cross_validate, axes, member, learner=learner)
-        return cross_validate(store.gather(axes), store.gather(member), learner)
+                return store.compute(cross_validate, features, member, learner=learner)
+        return cross_validate(store.gather(features), store.gather(member), learner)
 
     def _sample(self, characteristic: Characteristic, side: list[int]) -> tuple[Handle, Handle, int]:
         """Some people's rows, whether each is on this side, and how many they are."""
-        scope, store, key = self.scope, self.scope.store, (characteristic.name, tuple(side))
+        searched, store, key = self.searched, self.searched.store, (characteristic.name, tuple(side))
         if key not in self._samples:
-            people, held = scope.units.of(characteristic), scope.held[characteristic.name]
-            sample = store.submit(draw_sample, people, held, side=side, most=scope.options.prediction_rows)
+            people, handle = searched.individuals.of(characteristic), searched.handles[characteristic.name]
+            sample = store.submit(draw_sample, people, handle, side=side, most=searched.options.prediction_rows)
             rows, member = (store.submit(itemgetter(place), sample) for place in range(2))
             self._samples[key] = rows, member, store.compute(len, rows)
         return self._samples[key]

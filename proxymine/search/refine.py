@@ -55,66 +55,69 @@ class Refinements:
         return self.table[:, splits.SIGNIFICANT] > 0
 
     def term(self, index: int) -> Term:
-        axis, form, first, last = map(int, self.table[index, : splits.COVERED].tolist())
+        feature, form, first, last = map(int, self.table[index, : splits.COVERED].tolist())
         if form == RANGE:
-            return Term(axis, form, (first, last))
+            return Term(feature, form, (first, last))
         if form not in (ONE_OF, NONE_OF):
-            return Term(axis, form, (first,) if form == WORD else ())
+            return Term(feature, form, (first,) if form == WORD else ())
         if first >= 0:
-            return Term(axis, form, (first,))
-        tiers = self.tiers[self.parent[index], self._bins(axis)][:-1]
+            return Term(feature, form, (first,))
+        tiers = self.tiers[self.parent[index], self._bins(feature)][:-1]
         listed = tiers >= last if form == ONE_OF else (tiers > 0) & (tiers < last)
-        return self.problem.space.levels(axis, np.flatnonzero(listed).tolist(), excluded=form == NONE_OF)
+        return self.problem.space.levels(feature, np.flatnonzero(listed).tolist(), excluded=form == NONE_OF)
 
     def candidate(self, index: int) -> Candidate:
         space, parent = self.problem.space, self.parents[self.parent[index]]
         rule = space.join(parent.rule, space.number(self.term(index)))
         return Candidate(parent.target, rule, bool(self.table[index, splits.STANDS_OUT]))
 
-    def histogram(self, parent: int, axis: int) -> tuple[Ints, Ints]:
-        """People and exceptions in each of an axis's bins, within a parent."""
-        counts = self.histograms[self.sources[parent], :, self._bins(axis)]
+    def histogram(self, parent: int, feature: int) -> tuple[Ints, Ints]:
+        """People and exceptions in each of a feature's bins, within a parent."""
+        counts = self.histograms[self.sources[parent], :, self._bins(feature)]
         return counts.sum(axis=0), self.problem.barred_classes[self.parents[parent].target] @ counts
 
-    def _bins(self, axis: int) -> slice:
-        return slice(self.offsets[axis], self.offsets[axis] + int(self.problem.space.widths[axis]))
+    def _bins(self, feature: int) -> slice:
+        return slice(self.offsets[feature], self.offsets[feature] + int(self.problem.space.widths[feature]))
 
 
-def refine(problem: SearchProblem, parents: Sequence[Candidate], axes: Ints) -> Iterator[Refinements]:
-    """Refine each parent on each of ``axes`` that it does not use yet, in batches that fit in memory."""
-    widths = problem.space.widths[axes]
-    kinds = np.array([problem.space.axes[axis].kind for axis in axes], dtype=np.int64)
-    layout = np.column_stack([axes, kinds, np.cumsum(widths) - widths, np.cumsum(widths) - 1])
-    per_axis = np.where(
+def refine(problem: SearchProblem, parents: Sequence[Candidate], features: Ints) -> Iterator[Refinements]:
+    """Refine each parent on each of ``features`` that it does not use yet, in batches that fit in memory."""
+    widths = problem.space.widths[features]
+    kinds = np.array([problem.space.features[feature].kind for feature in features], dtype=np.int64)
+    layout = np.column_stack([features, kinds, np.cumsum(widths) - widths, np.cumsum(widths) - 1])
+    per_feature = np.where(
         kinds == ORDERED, splits.MOST_RANGES, np.minimum(widths, splits.MOST_SINGLES) + splits.MOST_SETS
     )
-    capacity = int((per_axis + 1).sum())
+    capacity = int((per_feature + 1).sum())
     step = max(1, BATCH_BYTES // (int(widths.sum()) * (4 * len(problem.counter.totals) + 1) + 72 * capacity + 1))
     for start in range(0, len(parents), step):
         yield _refine_batch(problem, parents[start : start + step], layout, capacity)
 
 
-def conditions_tried(problem: SearchProblem, axes: Ints) -> int:
+def conditions_tried(problem: SearchProblem, features: Ints) -> int:
     """The thresholds, levels and words that one refinement weighs. Intervals and sets come on top, uncounted."""
-    return sum((1 + (axis.kind == ORDERED)) * axis.size for axis in (problem.space.axes[index] for index in axes))
+    return sum(
+        (1 + (feature.kind == ORDERED)) * feature.size
+        for feature in (problem.space.features[index] for index in features)
+    )
 
 
 def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: Ints, capacity: int) -> Refinements:
     space, correction, options = problem.space, problem.correction, problem.options
-    axes = layout[:, 0].copy()
+    features = layout[:, 0].copy()
     distinct = {rule: index for index, rule in enumerate(dict.fromkeys(parent.rule for parent in parents))}
     sources = np.array([distinct[parent.rule] for parent in parents], dtype=np.int64)
     targets = np.array([parent.target for parent in parents], dtype=np.int64)
     rules = stack(list(distinct))
-    histograms = problem.counter.histograms(rules, axes)
+    histograms = problem.counter.histograms(rules, features)
     covered, exceptions = problem.split(problem.counter.count(rules)[sources], targets)
     fixed = np.array([correction.length_costs[len(rule) + 1] + correction.terms_cost(rule) for rule in distinct])
     pure = (1 - options.deterministic_strength) * problem.barred[targets] / problem.total
     jobs = np.column_stack([covered, exceptions, fixed[sources], pure, np.full(len(parents), options.alpha * LUCK)])
-    used = np.zeros((len(distinct), len(space.axes)), dtype=np.bool_)
+    used = np.zeros((len(distinct), len(space.features)), dtype=np.bool_)
     for rule, index in distinct.items():
-        used[index, list(space.axes_of(rule))] = True
-    taken = np.ascontiguousarray(used[sources][:, axes])
+        used[index, list(space.features_of(rule))] = True
+    taken = np.ascontiguousarray(used[sources][:, features])
 
     tiers = np.zeros((len(parents), histograms.shape[2]), dtype=np.int8)
     out, found = np.empty((len(parents), capacity, splits.STANDS_OUT + 1)), np.zeros(len(parents), dtype=np.int64)
@@ -122,7 +125,7 @@ def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: 
     inputs = histograms, sources, barred, jobs, layout, correction.family_costs, taken
     in_parallel(splits.split_parents, 50 * tiers.size, *inputs, tiers, out, found)
     parent, place = np.nonzero(np.arange(found.max()) < found[:, None])
-    offsets = dict(zip(axes.tolist(), layout[:, 2].tolist(), strict=True))
+    offsets = dict(zip(features.tolist(), layout[:, 2].tolist(), strict=True))
     return Refinements(
         problem, parents, parent, out[parent, place], fixed[sources], offsets, tiers, histograms, sources
     )

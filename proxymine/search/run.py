@@ -7,22 +7,48 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.capacity.checking import Graded, check
+from proxymine.capacity.grading import Graded, check
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.spelt_out import whole_sides, without_their_levels
 from proxymine.errors import InputError
 from proxymine.rules.space import without
 from proxymine.search import ranking
-from proxymine.search.auto import auto_search
 from proxymine.search.beam import beam_search
 from proxymine.search.evolution import evolutionary_search
-from proxymine.search.exhaustive import exhaustive_search
+from proxymine.search.exhaustive import exhaust, exhaustive_search, finest_grid
 from proxymine.search.options import SearchOptions
 from proxymine.search.polish import polish
 from proxymine.search.refine import refine
 from proxymine.search.results import Coverage
-from proxymine.search.strategy import Strategy
+from proxymine.search.strategy import Proposal, Strategy
 from proxymine.search.writable import writable
+
+EXHAUSTIVE_WORK = 6e8  # in steps, at an effort of 1, for the longest rules that fit; each shorter pass gets an eighth
+EVOLUTION_WORK = 1e8  # times the square of the conditions beyond the first: the other searches thin out with depth
+FEWEST_RULES = 150_000  # so that a long table is still searched exhaustively
+MOST_SEEDS = 400
+
+
+def auto_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    parts: list[Proposal] = []
+    allowed, finest = max(EXHAUSTIVE_WORK, FEWEST_RULES * problem.total / 64) * options.effort, 0
+    for depth in range(problem.correction.depth, 1, -1):
+        terms = finest_grid(problem, depth, allowed)
+        if terms is not None and len(terms) > finest:  # shorter rules are worth another pass only on a finer grid
+            parts.append(exhaust(problem, options, terms, depth))
+            allowed, finest = allowed / 8, len(terms)
+
+    def so_far() -> list[Candidate]:
+        return [*seeds, *(candidate for part in parts for candidate in part.candidates[-MOST_SEEDS:])]
+
+    parts.append(beam_search(problem, options, so_far()))
+    if problem.correction.depth > 1:
+        parts.append(
+            evolutionary_search(problem, options, so_far(), EVOLUTION_WORK * (problem.correction.depth - 1) ** 2)
+        )
+    candidates = [candidate for part in parts for candidate in part.candidates]
+    return Proposal(list(dict.fromkeys(candidates)), [coverage for part in parts for coverage in part.coverage])
+
 
 NEAR_MISS = 0.1  # polishing can lift a rough rule's strength or bound by about this much
 PER_COLUMN_SET = 8
@@ -67,7 +93,7 @@ def _strategy(name: str) -> Strategy:
     if name in STRATEGIES:
         return STRATEGIES[name]
     import_pysubgroup()
-    from proxymine.search.borrowed import pysubgroup_search
+    from proxymine.search.with_pysubgroup import pysubgroup_search
 
     return pysubgroup_search
 
@@ -75,7 +101,7 @@ def _strategy(name: str) -> Strategy:
 def _single_conditions(problem: SearchProblem) -> list[Candidate]:
     """Every significant rule of one condition. They are cheap, so no strategy is allowed to miss one."""
     roots = [Candidate(target, ()) for target in problem.live_targets.tolist()]
-    batches = refine(problem, roots, np.arange(len(problem.space.axes)))
+    batches = refine(problem, roots, np.arange(len(problem.space.features)))
     return [batch.candidate(index) for batch in batches for index in np.flatnonzero(batch.significant).tolist()]
 
 
@@ -90,7 +116,7 @@ def _promising(problem: SearchProblem, candidates: Sequence[Candidate], objectiv
     evidence = ranking.scores(problem, ranking.EVIDENCE, covered, exceptions, targets, cost)
     keep |= ranking.places(targets, evidence) < PER_COLUMN_SET  # a coarse cut can hide a sharp rule
     numbers: dict[tuple[int, tuple[int, ...]], int] = {}
-    keys = [(candidate.target, problem.space.axes_of(candidate.rule)) for candidate in candidates]
+    keys = [(candidate.target, problem.space.features_of(candidate.rule)) for candidate in candidates]
     families = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     for guide in ranking.guides(objective):
         merit = ranking.scores(problem, guide, covered, exceptions, targets, cost)
@@ -110,7 +136,7 @@ def _restatements(problem: SearchProblem, found: Sequence[Candidate]) -> list[Ca
     best = [longer[index] for index in np.flatnonzero(ranking.places(targets, bound) < RESTATED).tolist()]
     parents = [Candidate(item.target, without(item.rule, place)) for item in best for place in range(len(item.rule))]
     swapped = []
-    for batch in refine(problem, list(dict.fromkeys(parents)), problem.free_axes):
+    for batch in refine(problem, list(dict.fromkeys(parents)), problem.free_features):
         bound = ranking.scores(problem, ranking.STRENGTH, batch.covered, batch.exceptions, batch.target, batch.cost)
         chosen = batch.significant & (ranking.places(batch.parent, bound) < PER_COLUMN_SET)
         swapped += [batch.candidate(index) for index in np.flatnonzero(chosen).tolist()]

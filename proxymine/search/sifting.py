@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.correction import log_choose
-from proxymine.capacity.padding import surprise
+from proxymine.capacity.grading import surprise
 from proxymine.compiled import inner, kernel
 from proxymine.search.ranking import score
 from proxymine.search.splits import Floats, Ints, may_reach

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
-from proxymine.capacity.padding import surprise
+from proxymine.capacity.grading import surprise
 from proxymine.compiled import inner, kernel
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
@@ -323,7 +323,7 @@ def split_parents(
     """Job ``j`` reads ``histograms[sources[j]]``, and adds rows to ``results[j]``, counting them in ``found[j]``.
 
     A job is (people, exceptions, fixed cost, the highest near-deterministic rate, alpha). ``layout`` has a row
-    (axis, kind, first bin, missing bin) for each axis, and ``taken[j]`` marks the axes that the parent already uses.
+    (feature, kind, first bin, missing bin) for each feature, and ``taken[j]`` marks those that the parent uses.
     """
     all_n, all_e = np.zeros(histograms.shape[2]), np.zeros(histograms.shape[2])
     for job in range(lane, len(jobs), lanes):
@@ -333,8 +333,14 @@ def split_parents(
         for place in range(len(layout)):
             if taken[job, place] or not 0 < wide_e < wide_n:
                 continue
-            axis, kind, low, high = layout[place, 0], layout[place, 1], layout[place, 2], layout[place, 3]
-            n, e, own_tiers, cost, at = all_n[low:high], all_e[low:high], tiers[job, low:high], costs[axis], found[job]
+            feature, kind, low, high = layout[place, 0], layout[place, 1], layout[place, 2], layout[place, 3]
+            n, e, own_tiers, cost, at = (
+                all_n[low:high],
+                all_e[low:high],
+                tiers[job, low:high],
+                costs[feature],
+                found[job],
+            )
             if kind == ORDERED:
                 at = _ranges(n, e, cost, fixed, out, at)
             elif cost[SINGLE] < np.inf:
@@ -344,5 +350,5 @@ def split_parents(
                 _mark_lucky_levels(out[found[job] : middle], out[middle:at], own_tiers, pure, alpha)
             at = _presence(all_n[high], all_e[high], wide_n, wide_e, cost[PRESENCE], fixed, out, at)
             for index in range(found[job], at):
-                out[index, AXIS] = axis
+                out[index, AXIS] = feature
             found[job] = at

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from proxymine.capacity.associations import is_copy
 from proxymine.capacity.correction import Correction, has_conditions
 from proxymine.capacity.options import CapacityOptions
-from proxymine.capacity.people import Units
+from proxymine.capacity.people import Individuals
 from proxymine.capacity.problem import Counter, SearchProblem
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle, Store, rows_of
@@ -31,7 +31,7 @@ from proxymine.search.partitioned import PartitionedCounter
 
 
 class SearchTable:
-    """Checks every column name in the settings, so that a mistake shows before any long step."""
+    """The table as the search sees it: its characteristics, its people, and its features in bins."""
 
     def __init__(self, store: Store, options: CapacityOptions) -> None:
         self.store, self.options = store, options
@@ -39,25 +39,26 @@ class SearchTable:
         self.protected = protected_columns(table, options.protected, options.bands)
         names = protected_names(table, options.protected)
         found = store.submit(read_characteristics, store.columns(self.protected), protected=names, bands=options.bands)
-        held = [store.submit(itemgetter(place), found) for place in range(len(names))]
+        handles = [store.submit(itemgetter(place), found) for place in range(len(names))]
         self.characteristics: list[Characteristic] = [
-            store.view(item, "name", "columns", "classes", "groups", "sizes") for item in held
+            store.view(item, "name", "columns", "classes", "groups", "sizes") for item in handles
         ]
-        self.held = {item.name: whole for item, whole in zip(self.characteristics, held, strict=True)}
+        self.handles = {item.name: whole for item, whole in zip(self.characteristics, handles, strict=True)}
         """The characteristics with their rows, by name."""
-        self.every_held = held
-        self.cuts = {name: store.partition(whole, Characteristic.at) for name, whole in self.held.items()}
+        self.class_parts = {name: store.partition(whole, Characteristic.at) for name, whole in self.handles.items()}
         self.targets = {item.name: targets_of(item) for item in self.characteristics}
         self.target_count = sum(map(len, self.targets.values()))
-        self.units = Units(store, self.held, options.id, options.seed)
+        self.individuals = Individuals(store, self.handles, options.id, options.seed)
         self.warnings = [
             *store.compute(answer_notes, *map(store.column, sorted(self.protected))),
-            *self.units.warnings(set(table.columns_of(self.protected))),
+            *self.individuals.warnings(set(table.columns_of(self.protected))),
         ]
-        self._held_axes: dict[str, Handle] = {}
-        self.axes = self._axes()
-        self._axis_cuts = {axis.name: store.partition(self.held_axis(axis.name), BinnedColumn.at) for axis in self.axes}
-        self.ordinary = [axis.name for axis in self.axes if axis.name not in self.protected]
+        self._binned: dict[str, Handle] = {}
+        self.features = self._bin_features()
+        self._feature_parts = {
+            feature.name: store.partition(self.binned(feature.name), BinnedColumn.at) for feature in self.features
+        }
+        self.ordinary = [feature.name for feature in self.features if feature.name not in self.protected]
         if not self.ordinary:
             raise InputError(
                 "No column is left to search: each is protected, ignored, an ID or constant. "
@@ -74,34 +75,34 @@ class SearchTable:
     def problem(self, characteristic: Characteristic, rows: Handle, classes: Handle) -> SearchProblem:
         """For a search of ``rows``, whose protected classes are ``classes``."""
         options = self.options
-        space = Space(axis for axis in self.axes if axis.name not in characteristic.columns)
-        names = [axis.name for axis in space.axes]
+        space = Space(feature for feature in self.features if feature.name not in characteristic.columns)
+        names = [feature.name for feature in space.features]
         return SearchProblem(
             space=space,
             targets=self.targets[characteristic.name],
             counter=self._counter(space, rows, classes, len(characteristic.classes)),
             correction=Correction(space, alpha=options.alpha, targets=self.target_count, depth=options.depth),
             options=options,
-            context_axes=frozenset(index for index, name in enumerate(names) if name in self.protected),
-            copy_axes=frozenset(names.index(name) for name in self.copies[characteristic.name]),
+            context_features=frozenset(index for index, name in enumerate(names) if name in self.protected),
+            copy_features=frozenset(names.index(name) for name in self.copies[characteristic.name]),
             can_write=lambda rule: on_columns(rule, self.table) is not None,
         )
 
-    def held_axis(self, name: str) -> Handle:
-        if name not in self._held_axes:
+    def binned(self, name: str) -> Handle:
+        if name not in self._binned:
             limits = {"max_cuts": self.options.max_cuts, "max_words": self.options.max_words}
-            self._held_axes[name] = self.store.submit(bin_column, self.store.column(name), **limits)
-        return self._held_axes[name]
+            self._binned[name] = self.store.submit(bin_column, self.store.column(name), **limits)
+        return self._binned[name]
 
     def _counter(self, space: Space, rows: Handle, classes: Handle, class_count: int) -> Counter:
         store = self.store
         labels = store.submit(_labels, rows, classes, size=self.table.rows)
         if store.in_process:
             return BitsetCounter(space, store.gather(labels), class_count)
-        axes = [self._axis_cuts[axis.name] for axis in space.axes]
-        return PartitionedCounter(store, space, axes, store.partition(labels, rows_of), class_count)
+        features = [self._feature_parts[feature.name] for feature in space.features]
+        return PartitionedCounter(store, space, features, store.partition(labels, rows_of), class_count)
 
-    def _axes(self) -> list[BinnedColumn]:
+    def _bin_features(self) -> list[BinnedColumn]:
         table, options = self.table, self.options
         left_out = table.whole_features(table.names(options.ignore, "--ignore")) | {options.id}
         for name in table.names(options.ignore, "--ignore"):
@@ -121,8 +122,10 @@ class SearchTable:
                     f"Column {column.name!r} has {column.distinct:,} levels, and the limit is {MAX_BINS:,}. "
                     "Group its levels, or leave it out with --ignore."
                 )
-        held = [self.held_axis(column.name) for column in columns]
-        return [axis for axis in self.store.gather_outlines(held, BinnedColumn.outline) if has_conditions(axis)]
+        handles = [self.binned(column.name) for column in columns]
+        return [
+            feature for feature in self.store.gather_outlines(handles, BinnedColumn.outline) if has_conditions(feature)
+        ]
 
     def _given_rules(self) -> list[Rule]:
         rules = {read_rule(self.store, text): text for text in self.options.rules}

@@ -27,13 +27,13 @@ def writable(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Ca
         return np.flatnonzero(space.admits(space.terms[number])[:-1]).tolist()
 
     def singles(number: int) -> list[int]:
-        return [space.number(space.levels(space.terms[number].axis, [level])) for level in levels(number)]
+        return [space.number(space.levels(space.terms[number].feature, [level])) for level in levels(number)]
 
     @cache
     def widened(number: int) -> list[int]:
-        axis, held = space.terms[number].axis, levels(number)
-        added = (level for level in range(space.axes[axis].size) if level not in held)
-        wider = (space.number(space.levels(axis, sorted([*held, level]))) for level in added)
+        feature, held = space.terms[number].feature, levels(number)
+        added = (level for level in range(space.features[feature].size) if level not in held)
+        wider = (space.number(space.levels(feature, sorted([*held, level]))) for level in added)
         return [] if space.terms[number].form == ABSENT else list(islice(filter(can_write, wider), 1))
 
     kept = [candidate for candidate in candidates if all(map(can_write, candidate.rule))]

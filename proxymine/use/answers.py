@@ -8,13 +8,42 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from proxymine.data.table import Table
+from proxymine.data.table import MISSING, Table
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.progress import Progress
 from proxymine.use.changes import Change, join, to_frame
-from proxymine.use.controls import MOST, control_rows, measure_noise
 from proxymine.use.nearest import Ints
 from proxymine.use.results import Noise
+
+MOST = 1000
+_RANDOM = 50
+_MOST_LEVELS = 100
+
+
+def control_rows(table: Table, shuffled: Ints) -> Ints:
+    """A few at random, a row for each category, and the ends of each range.
+
+    Many a function encodes or rescales by what it finds in the rows that it is given. A batch in which everyone was
+    taken out of a category would shift its codes; with these rows in it, the function sees what it saw in the table.
+    """
+    places = [np.arange(min(_RANDOM, table.rows))]
+    for _, column in sorted(table.columns.items()):
+        codes = column.codes[shuffled]
+        if len(column.values) <= _MOST_LEVELS:
+            places.append(np.unique(codes, return_index=True)[1])
+        elif column.ordered:
+            places.append(np.array([(codes == code).argmax() for code in (MISSING, 0, len(column.values) - 1)]))
+    return shuffled[np.unique(np.concatenate(places))[:MOST]]
+
+
+def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | None:
+    """How two answers for the same rows differ. None if only by rounding."""
+    gaps = np.abs(first.values - second.values)
+    flipped = None if first.decisions is None else float((first.decisions != second.decisions).mean())
+    if gaps.max() <= tolerance and not flipped:
+        return None
+    return Noise(rows=len(gaps), score=float(gaps.mean()), decisions=flipped)
+
 
 REPEATED = 1000
 _CHANGED = (BATCH - MOST) // 2
@@ -51,21 +80,21 @@ def collect_answers(
 ) -> Answers:
     """Score the table, some of it again, and the changed rows. ``shuffled`` orders the table's rows at random."""
     with progress.step("Scoring the table"):
-        examiner = _Examiner(table, scorer, shuffled)
+        batches = _BatchScorer(table, scorer, shuffled)
     alike = defaultdict(list)
     for change in changes:
         alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
     answers: dict[Change, Answer] = {}
     with progress.step("Scoring changed rows", sum(map(len, changes))) as advance:
         groups = [(group, *_distinct(join(group), table)) for group in alike.values()]
-        found = examiner.answer([distinct for _, distinct, _ in groups], advance)
+        found = batches.answer([distinct for _, distinct, _ in groups], advance)
         for (group, distinct, places), answer in zip(groups, found, strict=True):
             advance(len(places) - len(distinct))
             ends = np.cumsum([len(change) for change in group])
             for change, own in zip(group, np.split(places, ends[:-1]), strict=True):
                 answers[change] = Answer(answer.real.take(own), answer.changed.take(own))
     return Answers(
-        examiner.real, examiner.mean, examiner.spread, examiner.tolerance, answers, examiner.noise, examiner.rows_scored
+        batches.real, batches.mean, batches.spread, batches.tolerance, answers, batches.noise, batches.rows_scored
     )
 
 
@@ -74,7 +103,7 @@ def tolerance_of(scores: Scores) -> float:
     return 1e-6 * float(scores.values.std()) + 1e-13 * float(np.abs(scores.values).max())
 
 
-class _Examiner:
+class _BatchScorer:
     """Asks the model in batches, and watches whether it keeps to its first answers."""
 
     def __init__(self, table: Table, scorer: Scorer, shuffled: Ints) -> None:

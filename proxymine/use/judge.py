@@ -5,20 +5,19 @@ from dataclasses import dataclass, field
 
 from proxymine.capacity.results import Capacity
 from proxymine.use.answers import Answers
-from proxymine.use.comparisons import by_level, combine
 from proxymine.use.effects import Affected, EffectEstimator
 from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import answer_warnings, direct_warnings
 from proxymine.use.plan import DirectPlan, Plan
 from proxymine.use.results import Claimant, DirectTest, GroupOutcome, Use, UseSummary
-from proxymine.use.verdict import Materiality, give_verdict
+from proxymine.use.verdict import Materiality, by_level, combine, give_verdict
 
 HEAVY_TAILS = 3
 _SERIOUSNESS = ("shown", "mixed", "not-shown", "not-tested")
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScoreScale:
     """How the model's answers are read."""
 
     higher_is_favourable: bool
@@ -42,8 +41,8 @@ class UseResult:
 @dataclass(frozen=True, eq=False)
 class Judge:
     answers: Answers
-    scale: Scale
-    settings: UseOptions
+    scale: ScoreScale
+    options: UseOptions
 
     def judge(
         self,
@@ -53,7 +52,7 @@ class Judge:
         claimant: Claimant | None,
         warnings: Sequence[str],
     ) -> UseResult:
-        answers, settings = self.answers, self.settings
+        answers, options = self.answers, self.options
         tests = sum(len(plan.tests) for plan in plans.values())
         estimator, uses, affected = self._estimator(tests), {}, {}
         for rule, plan in plans.items():
@@ -67,8 +66,8 @@ class Judge:
         summary = UseSummary(
             tests=tests,
             alpha_each=estimator.alpha,
-            material_decisions=settings.material_decisions,
-            material_score=settings.material_score,
+            material_decisions=options.material_decisions,
+            material_score=options.material_score,
             score_spread=answers.spread,
             higher_is_favourable=self.scale.higher_is_favourable,
             threshold=self.scale.threshold,
@@ -106,14 +105,14 @@ class Judge:
         return any(direction and direction.moved for direction in (use.taken_out, use.put_in))
 
     def _estimator(self, tests: int) -> EffectEstimator:
-        return EffectEstimator(self.answers, self.scale.higher_is_favourable, self.settings.alpha / max(tests, 1))
+        return EffectEstimator(self.answers, self.scale.higher_is_favourable, self.options.alpha / max(tests, 1))
 
     @property
     def _materiality(self) -> Materiality:
         noise, middle = self.answers.noise, self.answers.middle_spread
-        typical = self.settings.material_score * middle + (noise.score if noise else 0)
+        typical = self.options.material_score * middle + (noise.score if noise else 0)
         return Materiality(
             typical_score=typical if 0 < HEAVY_TAILS * middle < self.answers.spread else None,
-            score=self.settings.material_score * self.answers.spread + (noise.score if noise else 0),
-            decisions=self.settings.material_decisions + ((noise.decisions or 0) if noise else 0),
+            score=self.options.material_score * self.answers.spread + (noise.score if noise else 0),
+            decisions=self.options.material_decisions + ((noise.decisions or 0) if noise else 0),
         )

@@ -12,10 +12,9 @@ from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 from proxymine.use import variations
-from proxymine.use.claimant import find_claimant
+from proxymine.use.check import find_claimant
 from proxymine.use.comparators import Donors, Mask, Pairs, Sides, applicable
-from proxymine.use.consistency import Consistency
-from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker
+from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker, assign_roles
 from proxymine.use.formulas import Numbers
 from proxymine.use.links import Links
 from proxymine.use.methods import Method, counterpart_methods, named_method
@@ -26,8 +25,7 @@ from proxymine.use.outcomes import input_warnings
 from proxymine.use.people import People
 from proxymine.use.plan import DirectionFacts, DirectPlan, Person, Plan, PlannedClaimant, PlannedDirection, Position
 from proxymine.use.results import Comparator, Harmed, Replacement, Role, Use
-from proxymine.use.roles import assign_roles
-from proxymine.use.support import SupportCheck
+from proxymine.use.support import RelationCheck, SupportCheck
 from proxymine.use.variations import DESCRIBED, LISTED
 
 DIRECT_GROUPS = 8
@@ -45,36 +43,36 @@ class Planner:
         self,
         table: Table,
         characteristics: Sequence[Characteristic],
-        settings: UseOptions,
+        options: UseOptions,
         inputs: Collection[str] | None,
     ) -> None:
         self._characteristics = {one.name: one for one in characteristics}
         protected = {name for one in characteristics for name in one.columns}
-        self._table, self._settings, self._protected, self._inputs = table, settings, protected, inputs
-        self.people = People(table, id=settings.id, seed=settings.seed)
-        self.claimant = find_claimant(table, settings)
+        self._table, self._options, self._protected, self._inputs = table, options, protected, inputs
+        self.people = People(table, id=options.id, seed=options.seed)
+        self.claimant = find_claimant(table, options)
         self._links = Links(table)
-        self._named = [named for text in settings.comparators for named in parse_comparator(text, table)]
-        self._unused_comparators = set(settings.comparators)
-        self._fixed = frozenset({*protected, *map(table.feature_of, settings.context), settings.id or ""})
+        self._named = [named for text in options.comparators for named in parse_comparator(text, table)]
+        self._unused_comparators = set(options.comparators)
+        self._fixed = frozenset({*protected, *map(table.feature_of, options.context), options.id or ""})
         self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self._fixed)
-        decision = [table.feature_of(split_decision(table, settings.decision)[0].name)] if settings.decision else []
+        decision = [table.feature_of(split_decision(table, options.decision)[0].name)] if options.decision else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
-        self._ignored = table.whole_features([*settings.ignore, *decision])
+        self._ignored = table.whole_features([*options.ignore, *decision])
         unmatched = self._ignored - set(map(table.feature_of, inputs or ()))
         self._comparable = sorted(
             name
             for name, column in table.features.items()
-            if column.kind != "text" and not column.skipped and name not in (*unmatched, settings.id)
+            if column.kind != "text" and not column.skipped and name not in (*unmatched, options.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
         self._support = SupportCheck(table, ordinary)
-        self._consistency = Consistency(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
+        self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
     def plan(self, capacity: Capacity, most: int, *, describe: bool = True, trace: bool = True) -> Plan:
         """Change ``most`` people each way. ``describe`` adds the variations, and ``trace`` the curves as well."""
         rule, target = capacity.rule, self._characteristics[capacity.protected].target(capacity.group, capacity.link)
-        use = untested(capacity, self._settings, self._protected, "")
+        use = untested(capacity, self._options, self._protected, "")
         names = [role.column for role in use.roles if role.role == "criterion"]
         if not names:
             return Plan(replace(use, reason="Every condition is context, which is never changed."))
@@ -96,7 +94,7 @@ class Planner:
             moved = self._part(rule, term.column.name, target)
             methods = [named_method(self._table, donors, criterion, moved, named)]
         elif donors.sides.barred.any():
-            methods = counterpart_methods(criterion, donors, eligible, barred, self._settings.alpha)
+            methods = counterpart_methods(criterion, donors, eligible, barred, self._options.alpha)
         else:
             return Plan(replace(use, reason=_NO_DONOR))
         tests = [self._test(rule, target, use, method, criterion, context, most, describe) for method in methods]
@@ -124,7 +122,7 @@ class Planner:
         out, into = (
             self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
         )
-        broken = {name for one in (out, into) if one for name in self._consistency.broken(one.change, self._inputs)}
+        broken = {name for one in (out, into) if one for name in self._relations.broken(one.change, self._inputs)}
         plan = Plan(
             replace(use, comparator=method.comparator, level=method.level, broken=tuple(sorted(broken - self._fixed))),
             target.link,
@@ -152,7 +150,7 @@ class Planner:
 
     def warnings(self) -> list[str]:
         """What the reader should know, once every rule has been planned."""
-        unsearched = {*self._ignored, self._settings.id or ""}
+        unsearched = {*self._ignored, self._options.id or ""}
         unused = (
             f"The comparator {text!r} was not used: it takes nobody out of a listed criterion."
             for text in sorted(self._unused_comparators)
@@ -162,7 +160,7 @@ class Planner:
     def direct(self, most: int) -> Iterator[DirectPlan]:
         """Change each protected column that the model may take, and nothing else."""
         names = sorted(name for name in self._protected if name in self._table.features)
-        for characteristic in read_characteristics(self._table, names, self._settings.bands) if names else ():
+        for characteristic in read_characteristics(self._table, names, self._options.bands) if names else ():
             if self._inputs is None or characteristic.name in map(self._table.feature_of, self._inputs):
                 for group in _direct_groups(characteristic):
                     yield DirectPlan(characteristic.name, group.name, self._direct(characteristic, group, most))
@@ -209,12 +207,12 @@ class Planner:
             distance=float(matches.distances.mean()) if matches else None,
             approximate=int((~matches.proven).sum()) if matches else 0,
             unseen=self._support.unseen(change),
-            people=tuple(self._listed(criterion, pairs)) if self._settings.affected_rows else (),
+            people=tuple(self._listed(criterion, pairs)) if self._options.affected_rows else (),
         )
         return PlannedDirection(change, design)
 
     def _listed(self, criterion: Criterion, pairs: Pairs) -> Iterator[Person]:
-        ids = self._table.columns[self._settings.id] if self._settings.id else None
+        ids = self._table.columns[self._options.id] if self._options.id else None
         texts: dict[tuple[int, ...], str] = {}
         given = np.array(
             [
@@ -259,7 +257,7 @@ def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
     return ranked[1:] if len(characteristic.classes) == len(ranked) == 2 else ranked[:DIRECT_GROUPS]
 
 
-def untested(capacity: Capacity, settings: UseOptions, protected: Collection[str], reason: str) -> Use:
-    context = {*settings.context, settings.id or ""}
-    roles = assign_roles(capacity, protected=protected, context=context, strong=settings.statistical_bound)
+def untested(capacity: Capacity, options: UseOptions, protected: Collection[str], reason: str) -> Use:
+    context = {*options.context, options.id or ""}
+    roles = assign_roles(capacity, protected=protected, context=context, strong=options.statistical_bound)
     return Use(verdict="not-tested", harmed=None, reason=reason, roles=roles)

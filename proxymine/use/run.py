@@ -10,12 +10,11 @@ from proxymine.errors import ModelError
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.rules.groups import Characteristic
-from proxymine.use.answers import Answers, collect_answers
+from proxymine.use.answers import Answers, collect_answers, control_rows
 from proxymine.use.check import check_use_options
-from proxymine.use.controls import control_rows
 from proxymine.use.curves import IceCurves
 from proxymine.use.effects import outcome
-from proxymine.use.judge import Judge, Scale, UseResult
+from proxymine.use.judge import Judge, ScoreScale, UseResult
 from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import group_outcomes
 from proxymine.use.plan import Plan
@@ -60,7 +59,7 @@ def measure_use(
         return replace(answers, rows_scored=answers.rows_scored + ice.rows_scored), traced, notes
 
     answers, plans, notes = scorer.run(score)
-    judge = Judge(answers, Scale(scorer.higher_is_favourable, scorer.threshold, scorer.decision_rule), options)
+    judge = Judge(answers, ScoreScale(scorer.higher_is_favourable, scorer.threshold, scorer.decision_rule), options)
     named = planner.claimant
     return judge.judge(
         plans,

@@ -1,13 +1,16 @@
-"""Do people like the changed ones exist in the table?"""
+"""Could the changed people exist? Counts those who are like nobody, and notices relations that a change breaks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.use.changes import Change
+from proxymine.use.nearest import Ints
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,97 @@ class SupportCheck:
             cells, codes = self._hashes[name], self._table.column(name).codes
             hashes += cells[codes[change.cells[name]]] - cells[codes[change.rows]]
         return np.searchsorted(ranked, hashes, side="right") - np.searchsorted(ranked, hashes, side="left")
+
+
+SAMPLE_ROWS, FEWEST_ROWS = 6000, 300
+SUSPECTS = 6
+"""For a changed column, so many of those most associated with it are examined."""
+BINS, FEW_STEPS, MOST_LEVELS = 8, 10, 50
+UNEXPLAINED = 0.05
+"""A column is determined if a tree leaves at most this share of the error of guessing."""
+BREAKING = 0.2
+"""The share of changed rows that must miss by more than 99% of real ones do."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Relation:
+    inputs: list[str]
+    tree: Any
+    tolerance: float
+
+
+class RelationCheck:
+    """Finds relations that hold in nearly every real row, are no known variable, and are broken by a change."""
+
+    def __init__(self, table: Table, shuffled: Ints, ordinary: Sequence[str]) -> None:
+        # A column that is known to follow others has nothing to add.
+        following = {one.name for one in table.variables if one.kind in ("lookup", "band", "formula")}
+        following |= {
+            name for one in table.variables if one.kind == "linked" and not one.declared for name in one.columns[1:]
+        }
+        self._table, self._rows = table, shuffled[:SAMPLE_ROWS]
+        self._names = [name for name in ordinary if name not in following and len(self._rows) >= FEWEST_ROWS]
+        self._ranks, self._suspects, self._relation = cache(self._rank_codes), cache(self._associated), cache(self._fit)
+
+    def broken(self, change: Change, read: Collection[str] | None) -> tuple[str, ...]:
+        """The unchanged columns of each broken relation. If ``read`` is given, only those that the model reads."""
+        changed, found = [name for name in self._names if name in change.cells], set()
+        for name in sorted({other for one in changed if self._suspects(one) for other in (one, *self._suspects(one))}):
+            relation = self._relation(name)
+            if relation is None or not (unchanged := {name, *relation.inputs}.difference(change.cells)):
+                continue
+            cells = self._cells([name, *relation.inputs], change)
+            if (np.abs(relation.tree.predict(cells[:, 1:]) - cells[:, 0]) > relation.tolerance).mean() >= BREAKING:
+                found |= unchanged if name in changed else {name}
+        columns_of = self._table.columns_of
+        return tuple(sorted(name for name in found if read is None or not set(columns_of([name])).isdisjoint(read)))
+
+    def _cells(self, names: Sequence[str], change: Change) -> NDArray[np.float64]:
+        columns = (self._table.column(name) for name in names)
+        return np.column_stack(
+            [self._ranks(one.name)[one.codes[change.cells.get(one.name, change.rows)]] for one in columns]
+        )
+
+    def _rank_codes(self, name: str) -> NDArray[np.float64]:
+        """For each code, a whole number that rises with it: the rows before it. Missing is last, and comes first."""
+        column = self._table.column(name)
+        return np.append(np.cumsum(column.counts) - column.counts + column.missing, 0).astype(np.float64)
+
+    def _associated(self, name: str) -> list[str]:
+        bins = (self._cells(self._names, Change(self._rows, {})) * BINS / self._table.rows).astype(np.int64)
+        own, strengths = np.unique(self._table.column(name).codes[self._rows], return_inverse=True)[1], {}
+        own = own if own.max() < MOST_LEVELS else bins[:, self._names.index(name)]
+        for place, other in enumerate(self._names):
+            theirs = np.unique(self._table.column(other).codes[self._rows], return_inverse=True)[1]
+            theirs = theirs if theirs.max() < MOST_LEVELS else bins[:, place]
+            counts = np.bincount(own * MOST_LEVELS + theirs, minlength=MOST_LEVELS**2).reshape(MOST_LEVELS, -1)
+            counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+            expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+            freedom = max((counts.shape[0] - 1) * (counts.shape[1] - 1), 1)
+            strengths[other] = (((counts - expected) ** 2 / expected).sum() - freedom) / np.sqrt(2 * freedom)
+        ranked = sorted((other for other in strengths if other != name), key=lambda other: -strengths[other])
+        return [other for other in ranked[:SUSPECTS] if strengths[other] > 8]  # standard deviations of chi-square
+
+    def _fit(self, name: str) -> _Relation | None:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        column, real = self._table.column(name), Change(self._rows, {})
+        steps = not column.ordered or column.distinct <= FEW_STEPS
+        if steps and column.distinct > MOST_LEVELS:
+            return None
+        result, fitted = self._cells([name], real)[:, 0], 2 * len(self._rows) // 3
+        inputs = [other for other in self._names if other != name]
+        tree = (DecisionTreeClassifier if steps else DecisionTreeRegressor)(min_samples_leaf=2, random_state=0)
+        for last in (False, True):  # the second time without the columns that only fitted noise
+            cells = self._cells(inputs, real)
+            tree.fit(cells[:fitted], result[:fitted])
+            if not last:
+                inputs = [
+                    one for one, part in zip(inputs, tree.feature_importances_, strict=True) if part > 0.01
+                ] or inputs
+        errors, tested = np.abs(tree.predict(cells[fitted:]) - result[fitted:]), result[fitted:]
+        if steps:
+            guessing = len(tested) - np.unique(tested, return_counts=True)[1].max()
+            return _Relation(inputs, tree, 0.0) if np.count_nonzero(errors) < UNEXPLAINED * guessing else None
+        determined = (errors**2).mean() < UNEXPLAINED * tested.var()
+        return _Relation(inputs, tree, float(np.quantile(errors, 0.99))) if determined else None

@@ -61,7 +61,7 @@ def find_data(summary: DataSummary, folder: Path, also: Iterable[Path] = ()) -> 
 
 def sha256_of(path: Path) -> str | None:
     """As the record has it, for a file or a folder of Parquet files."""
-    from proxymine.data.columnar import find_parts
+    from proxymine.data.readers.columnar import find_parts
 
     try:
         return find_parts(path)[1] if _is_stored(path) else None

@@ -22,11 +22,11 @@ def test_it_fits_what_scikit_learn_does_with_the_same_settings(seed):
         l2_regularization=boosting.RIDGE,
         min_samples_leaf=20,
     ).fit(features[train], member[train])
-    ours = boosting.boosted_chances(features, member, train)
+    ours = boosting.boosted_probabilities(features, member, train)
     assert ours[train] == pytest.approx(twin.predict_proba(features[train])[:, 1], abs=1e-4)
 
 
 def test_held_out_labels_play_no_part():
     features, member, train = world(0)
     flipped = member ^ ~train
-    assert np.array_equal(*(boosting.boosted_chances(features, labels, train) for labels in (member, flipped)))
+    assert np.array_equal(*(boosting.boosted_probabilities(features, labels, train) for labels in (member, flipped)))

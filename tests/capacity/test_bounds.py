@@ -8,9 +8,8 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from proxymine.capacity.bounds import smallest_pure_rule, strength, strength_bound, upper_share
-from proxymine.capacity.grades import DETERMINISTIC, STATISTICAL, TOO_FEW, UNSUPPORTED, grade
+from proxymine.capacity.grading import DETERMINISTIC, STATISTICAL, TOO_FEW, UNSUPPORTED, grade, surprise
 from proxymine.capacity.options import CapacityOptions
-from proxymine.capacity.padding import surprise
 from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, Term
 from tests.naive import problem_of
@@ -68,15 +67,18 @@ def test_the_shares_of_every_possible_rule_sum_to_alpha():
     space = problem.space
 
     def every_term(index):
-        bins = range(space.axes[index].size)
-        if space.axes[index].kind == ORDERED:
+        bins = range(space.features[index].size)
+        if space.features[index].kind == ORDERED:
             spans = set(itertools.combinations_with_replacement(bins, 2)) - {(0, bins[-1])}
             return [Term(index, ABSENT), Term(index, PRESENT), *(Term(index, RANGE, span) for span in spans)]
         return [space.levels(index, chosen) for size in bins[1:] for chosen in itertools.combinations(bins, size)]
 
     numbers = [[space.number(term) for term in every_term(index)] for index in range(4)]
     rules = [
-        rule for k in (1, 2, 3) for axes in itertools.combinations(numbers, k) for rule in itertools.product(*axes)
+        rule
+        for k in (1, 2, 3)
+        for features in itertools.combinations(numbers, k)
+        for rule in itertools.product(*features)
     ]
     assert len(set(rules)) == len(rules) == round(10 ** problem.correction.log10_rules())
     assert len(problem.targets) * sum(math.exp(-problem.correction.cost(rule)) for rule in rules) == pytest.approx(0.05)

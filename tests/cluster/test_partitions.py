@@ -30,10 +30,10 @@ from tests.naive import mixed_frame, problem_of, rows_meeting
     ids=["whole", "one fraction", "infinite", "one common value", "dates"],
 )
 def test_an_outline_prints_the_same_rules(cells):
-    axis = bin_column(load_table(pd.DataFrame({"x": cells})).columns["x"], 8, 1)
-    whole, outline = Space([axis]), Space([axis.outline()])
-    for first in range(axis.size):
-        for last in range(first, axis.size):
+    feature = bin_column(load_table(pd.DataFrame({"x": cells})).columns["x"], 8, 1)
+    whole, outline = Space([feature]), Space([feature.outline()])
+    for first in range(feature.size):
+        for last in range(first, feature.size):
             term = Term(0, RANGE, (first, last))
             assert outline.decode((outline.number(term),)) == whole.decode((whole.number(term),))
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from proxymine.data.delimited import _lines
+from proxymine.data.readers.delimited import _lines
 from proxymine.errors import InputError
 
 ROWS = [

@@ -43,8 +43,8 @@ GRADE = np.digitize(AMOUNT, [0, 1.5])
 COUNT = np.exp(AMOUNT / 3)
 
 
-def load(model, favourable="high", frame=PEOPLE, **options):
-    return load_model(model, load_table(frame), options(ModelOptions, favourable=favourable, **options))
+def load(model, favourable="high", frame=PEOPLE, **given):
+    return load_model(model, load_table(frame), options(ModelOptions, favourable=favourable, **given))
 
 
 def behind_steps(estimator, **options):

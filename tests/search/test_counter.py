@@ -10,21 +10,21 @@ from proxymine.search import counter as counter_module
 from tests.naive import mixed_frame, problem_of, rows_meeting
 
 
-def random_term(space, axis, rng):
-    size, kind = space.axes[axis].size, space.axes[axis].kind
+def random_term(space, feature, rng):
+    size, kind = space.features[feature].size, space.features[feature].kind
     if rng.random() < 0.15:
-        return Term(axis, int(rng.choice([ABSENT, PRESENT])))
+        return Term(feature, int(rng.choice([ABSENT, PRESENT])))
     if kind == ORDERED:
         first, last = sorted(rng.integers(0, size, 2).tolist())
-        return Term(axis, RANGE, (first, last - (first == 0 and last == size - 1)))
+        return Term(feature, RANGE, (first, last - (first == 0 and last == size - 1)))
     if kind == LEVELS:
-        return space.levels(axis, sorted(rng.choice(size, rng.integers(1, size), replace=False).tolist()))
-    return Term(axis, WORD, (int(rng.integers(size)),))
+        return space.levels(feature, sorted(rng.choice(size, rng.integers(1, size), replace=False).tolist()))
+    return Term(feature, WORD, (int(rng.integers(size)),))
 
 
 def random_rules(space, rng, count):
-    chosen = (sorted(rng.choice(len(space.axes), rng.integers(0, 4), replace=False).tolist()) for _ in range(count))
-    return [tuple(space.number(random_term(space, axis, rng)) for axis in axes) for axes in chosen]
+    chosen = (sorted(rng.choice(len(space.features), rng.integers(0, 4), replace=False).tolist()) for _ in range(count))
+    return [tuple(space.number(random_term(space, feature, rng)) for feature in features) for features in chosen]
 
 
 @pytest.fixture(params=["roomy", "cramped and threaded"])
@@ -70,17 +70,23 @@ def test_histograms(case):
     problem, rules, rows, by_class = case
     space = problem.space
 
-    def bin_term(axis, index):
-        if index == space.axes[axis].size:
-            return Term(axis, ABSENT)
-        if space.axes[axis].kind == LEVELS:
-            return space.levels(axis, [index])
-        return Term(axis, RANGE, (index, index)) if space.axes[axis].kind == ORDERED else Term(axis, WORD, (index,))
+    def bin_term(feature, index):
+        if index == space.features[feature].size:
+            return Term(feature, ABSENT)
+        if space.features[feature].kind == LEVELS:
+            return space.levels(feature, [index])
+        return (
+            Term(feature, RANGE, (index, index))
+            if space.features[feature].kind == ORDERED
+            else Term(feature, WORD, (index,))
+        )
 
-    axes = np.arange(len(space.axes))
+    features = np.arange(len(space.features))
     bins = [
-        rows((space.number(bin_term(axis, index)),)) for axis in axes.tolist() for index in range(space.widths[axis])
+        rows((space.number(bin_term(feature, index)),))
+        for feature in features.tolist()
+        for index in range(space.widths[feature])
     ]
-    found = problem.counter.histograms(stack(rules[:6]), axes)
+    found = problem.counter.histograms(stack(rules[:6]), features)
     for rule, histogram in zip(rules[:6], found, strict=True):
         assert histogram.T.tolist() == [by_class(rows(rule) & mask) for mask in bins]

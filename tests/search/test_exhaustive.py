@@ -35,7 +35,7 @@ def every_unpadded_rule(frame, problem, terms):
             minlength=3,
         )
         for rule in rules
-        if len(set(space.axes_of(rule))) == len(rule)
+        if len(set(space.features_of(rule))) == len(rule)
     }
     for target, barred in enumerate(problem.barred_classes):
         for rule in list(cells)[1:]:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from proxymine.capacity.padding import surprise
+from proxymine.capacity.grading import surprise
 from proxymine.capacity.problem import Candidate
 from proxymine.rules.space import RANGE, Term, stack
 from proxymine.search import ranking, splits
@@ -61,7 +61,7 @@ def test_every_refinement_carries_its_own_counts_and_cost():
     problem, _ = problem_of(mixed_frame(0, 4000), "group", text=["note"])
     parents = [Candidate(target, ()) for target in range(len(problem.targets))]
     for _ in range(2):
-        [batch] = refine(problem, parents, problem.free_axes)
+        [batch] = refine(problem, parents, problem.free_features)
         parents = [batch.candidate(index) for index in range(len(batch.parent))]
         covered, exceptions = problem.measure(stack([item.rule for item in parents]), batch.target)
         assert np.array_equal([covered, exceptions], [batch.covered, batch.exceptions])

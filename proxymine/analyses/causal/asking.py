@@ -16,9 +16,8 @@ from proxymine.analyses.causal.design import Floats, numbers_of
 from proxymine.analyses.causal.structure import Structure
 from proxymine.data.table import Table
 from proxymine.models.scorer import BATCH, Scorer, Scores
-from proxymine.use.answers import REPEATED, tolerance_of
+from proxymine.use.answers import MOST, REPEATED, control_rows, measure_noise, tolerance_of
 from proxymine.use.changes import Change, join, to_frame
-from proxymine.use.controls import MOST, control_rows, measure_noise
 from proxymine.use.nearest import Ints
 
 MOST_STEPS = 200

@@ -27,8 +27,7 @@ from proxymine.progress import SILENT, Progress
 from proxymine.record.record import Record, new_record
 from proxymine.record.settings import Settings, is_written_out, split_settings
 from proxymine.rules.characteristics import read_characteristics
-from proxymine.use.check import check_use_options
-from proxymine.use.claimant import find_claimant
+from proxymine.use.check import check_use_options, find_claimant
 from proxymine.use.options import UseOptions
 from proxymine.use.people import People
 

@@ -32,7 +32,7 @@ from proxymine.record.settings import Settings, split_settings
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.text import format_rule
-from proxymine.use.claimant import find_claimant
+from proxymine.use.check import find_claimant
 from proxymine.use.observed import Recorded
 from proxymine.use.options import UseOptions
 from proxymine.use.true_outcome import read_outcome

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from proxymine.data.cells import to_numpy
-from proxymine.data.numbers import all_match, matching
+from proxymine.data.inference.numbers import all_match, matching
 
 ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 FIRST_SHORT_YEAR = 1950

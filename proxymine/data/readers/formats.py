@@ -9,17 +9,17 @@ from typing import Any
 import pandas as pd
 
 from proxymine.data.cells import Source
-from proxymine.data.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
-from proxymine.data.delimited import read_delimited
-from proxymine.data.encodings import as_utf8
-from proxymine.data.jsonlines import is_json, read_json
-from proxymine.data.labelled import READERS, read_labelled
 from proxymine.data.limits import check_shape
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
+from proxymine.data.readers.delimited import read_delimited
+from proxymine.data.readers.encodings import as_utf8
+from proxymine.data.readers.jsonlines import is_json, read_json
+from proxymine.data.readers.labelled import READERS, read_labelled
+from proxymine.data.readers.series import cells_of
+from proxymine.data.readers.sources import SourceFile, is_parquet_file, open_file
+from proxymine.data.readers.workbooks import read_workbook
 from proxymine.data.results import Decision
-from proxymine.data.series import cells_of
-from proxymine.data.sources import SourceFile, is_parquet_file, open_file
-from proxymine.data.workbooks import read_workbook
 from proxymine.errors import InputError
 
 _LAYOUT = ("columns", "header_line", "skip_lines")

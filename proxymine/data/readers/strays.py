@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.blanks import is_mark
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
-from proxymine.data.layout import Layout
-from proxymine.data.numbers import FIGURE, NUMBER, matching
+from proxymine.data.inference.blanks import is_mark
+from proxymine.data.inference.numbers import FIGURE, NUMBER, matching
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.layout import Layout
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
 

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
-from proxymine.data.layout import SAMPLE_LINES, Layout, Line, find_layout, gather, usual_width
 from proxymine.data.limits import MAX_CELL_BYTES, check_memory
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.layout import SAMPLE_LINES, Layout, Line, find_layout, gather, usual_width
+from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
-from proxymine.data.strays import tidy
 from proxymine.errors import InputError
 
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "vertical bar", ",": "comma", " ": "spaces"}

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from proxymine.data.limits import check_memory
-from proxymine.data.sources import SourceFile, arrow_owned
+from proxymine.data.readers.sources import SourceFile, arrow_owned
 from proxymine.errors import InputError
 
 _MARKS = (

@@ -9,14 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.blanks import is_blank, is_mark
 from proxymine.data.cells import Cells, Reading, quoted, to_numpy
-from proxymine.data.dates import DATE, has_zones, parse_dates
-from proxymine.data.declared import Declared
-from proxymine.data.labels import is_free_text, read_free_text, read_labels, why_labels
-from proxymine.data.numbers import FIGURE, NUMBER, all_match, has_leading_zeros, matching, narrowed, parse_numbers
+from proxymine.data.inference.blanks import is_blank, is_mark
+from proxymine.data.inference.dates import DATE, has_zones, parse_dates
+from proxymine.data.inference.declared import Declared
+from proxymine.data.inference.labels import is_free_text, read_free_text, read_labels, why_labels
+from proxymine.data.inference.numbers import (
+    FIGURE,
+    NUMBER,
+    all_match,
+    has_leading_zeros,
+    matching,
+    narrowed,
+    parse_numbers,
+)
+from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.results import Kind
-from proxymine.data.spellings import Doubt, Spellings
 from proxymine.data.table import MISSING, Column
 from proxymine.data.words import SPACES, fold_label
 

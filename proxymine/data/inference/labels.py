@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.blanks import is_blank, is_mark, missing_to_pandas
 from proxymine.data.cells import Reading, quoted, to_numpy
-from proxymine.data.dates import DATE
-from proxymine.data.numbers import FIGURE, NUMBER, all_match, has_leading_zeros, matching
+from proxymine.data.inference.blanks import is_blank, is_mark, missing_to_pandas
+from proxymine.data.inference.dates import DATE
+from proxymine.data.inference.numbers import FIGURE, NUMBER, all_match, has_leading_zeros, matching
 from proxymine.data.words import fold_label
 
 # Least (mean words per distinct cell, distinct cells, distinct share of filled rows): longer cells need less variety.

@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 
 from proxymine.data.cells import Cells, Source
 from proxymine.data.limits import check_memory, check_shape
+from proxymine.data.readers.series import cells_of
+from proxymine.data.readers.sources import is_parquet_file, readable
 from proxymine.data.results import Decision
-from proxymine.data.series import cells_of
-from proxymine.data.sources import is_parquet_file, readable
 from proxymine.errors import InputError
 
 

@@ -12,7 +12,7 @@ from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.errors import InputError
 from proxymine.rules.space import Coded, stack
 from proxymine.search import ranking
-from proxymine.search.grid import DETAILS, axes_of, grid, rule_counts
+from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
 from proxymine.search.options import SearchOptions
 from proxymine.search.strategy import Proposal, coverage
 
@@ -37,11 +37,15 @@ def _selectors(problem: SearchProblem, options: SearchOptions, runs: int) -> lis
     depth = problem.correction.depth
     for detail in DETAILS:
         terms = grid(problem, detail)
-        axes = axes_of(problem.space, terms)
+        features = features_of(problem.space, terms)
         beam = options.pysubgroup_algorithm == "beam"
-        rules = runs * (len(terms) * (1 + options.beam_width * (depth - 1)) if beam else sum(rule_counts(axes, depth)))
+        rules = runs * (
+            len(terms) * (1 + options.beam_width * (depth - 1)) if beam else sum(rule_counts(features, depth))
+        )
         if rules <= MOST_RULES * options.effort:
-            return [_Selector(number, axis) for number, axis in zip(terms.tolist(), axes.tolist(), strict=True)]
+            return [
+                _Selector(number, feature) for number, feature in zip(terms.tolist(), features.tolist(), strict=True)
+            ]
     raise InputError(
         f"pysubgroup would have to try {rules:,} rules, even with one cut for each column. Lower --depth, "
         f"use --search auto, or give --effort {np.ceil(rules / MOST_RULES):.0f}."
@@ -58,11 +62,11 @@ def _algorithm(options: SearchOptions) -> Any:
 
 
 class _Selector(ps.SelectorBase):
-    def __init__(self, number: int, axis: int) -> None:
-        self.number, self.attribute_name, self.selectors = number, axis, (self,)
+    def __init__(self, number: int, feature: int) -> None:
+        self.number, self.attribute_name, self.selectors = number, feature, (self,)
 
-    def set_descriptions(self, number: int, axis: int) -> None:
-        self._hash, self._text = number, f"{axis:06}:{number:09}"
+    def set_descriptions(self, number: int, feature: int) -> None:
+        self._hash, self._text = number, f"{feature:06}:{number:09}"
 
     def __repr__(self) -> str:
         return self._text
@@ -107,7 +111,7 @@ class _Quality(ps.BoundedInterestingnessMeasure):
 
     def calculate_statistics(self, subgroup: Any, target: Any, data: Any, statistics: Any = None) -> _Statistics:
         rule = () if isinstance(subgroup, slice) else tuple(selector.number for selector in subgroup.selectors)
-        if not rule or len(set(self.problem.space.axes_of(rule))) < len(rule):
+        if not rule or len(set(self.problem.space.features_of(rule))) < len(rule):
             return _Statistics(-np.inf, -np.inf if rule else np.inf)
         self.counted += 1
         return self.children(rule[:-1])[rule[-1]]

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import chain
 
 from proxymine.data.cells import Cells, cells_of_texts, quoted
+from proxymine.data.inference.numbers import NUMBER
 from proxymine.data.limits import check_shape
-from proxymine.data.numbers import NUMBER
 from proxymine.data.options import ReadOptions
 from proxymine.data.results import Decision
 from proxymine.errors import InputError

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from proxymine.data.cells import quoted
-from proxymine.data.dates import FIRST_SHORT_YEAR, ORDERS, date_readings, has_short_years, has_zones
-from proxymine.data.numbers import all_match, matching, number_readings
+from proxymine.data.inference.dates import FIRST_SHORT_YEAR, ORDERS, date_readings, has_short_years, has_zones
+from proxymine.data.inference.numbers import all_match, matching, number_readings
 from proxymine.data.options import ReadOptions
 from proxymine.data.results import Decision
 

@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from proxymine.data.cells import Cells, Source, quoted
+from proxymine.data.inference.numbers import narrowed
 from proxymine.data.limits import check_shape
 from proxymine.data.names import find_name
-from proxymine.data.numbers import narrowed
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.series import cells_of
+from proxymine.data.readers.sources import SourceFile, import_extra
 from proxymine.data.results import Decision
-from proxymine.data.series import cells_of
-from proxymine.data.sources import SourceFile, import_extra
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 

@@ -9,13 +9,13 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from proxymine.data.cells import Source
-from proxymine.data.layout import SAMPLE_LINES, Line, find_layout, gather
+from proxymine.data.inference.numbers import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
-from proxymine.data.numbers import EXACT_FLOATS
 from proxymine.data.options import ReadOptions
+from proxymine.data.readers.layout import SAMPLE_LINES, Line, find_layout, gather
+from proxymine.data.readers.sources import SourceFile, import_extra
+from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
-from proxymine.data.sources import SourceFile, import_extra
-from proxymine.data.strays import tidy
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
 

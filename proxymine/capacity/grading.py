@@ -1,0 +1,130 @@
+"""From proposed rules to graded ones: the grades, the test against padding, and the holdout's decisions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.capacity.bounds import divergence
+from proxymine.capacity.correction import log_choose
+from proxymine.capacity.options import CapacityOptions
+from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.capacity.results import Capacity
+from proxymine.compiled import kernel
+from proxymine.rules.space import Coded, stack
+
+DETERMINISTIC, TOO_FEW, STATISTICAL, UNSUPPORTED = range(4)
+"""Positions in ``results.GRADES``."""
+
+
+def grade(strength: Any, bound: Any, options: CapacityOptions) -> NDArray[np.int64]:
+    strong, bound = np.asarray(strength) >= options.deterministic_strength, np.asarray(bound)
+    return np.select(
+        [strong & (bound >= options.deterministic_bound), strong & (bound > 0), bound >= options.statistical_bound],
+        [DETERMINISTIC, TOO_FEW, STATISTICAL],
+        UNSUPPORTED,
+    )
+
+
+@kernel
+def surprise(covered: int, exceptions: int, wider: int, wider_exceptions: int) -> float:
+    """Minus the log of Fisher's one-sided p-value that ``covered`` of the ``wider`` rows hold so few exceptions.
+
+    It is 0 if they hold their share or more, which no test could call significant.
+    """
+    if float(exceptions) * wider >= float(wider_exceptions) * covered:
+        return 0.0
+    clean = wider - wider_exceptions
+    log_first = (
+        log_choose(float(wider_exceptions), float(exceptions))
+        + log_choose(float(clean), float(covered - exceptions))
+        - log_choose(float(wider), float(covered))
+    )
+    total, term, count = 1.0, 1.0, exceptions
+    while count > 0 and term > 1e-13 * total:
+        term *= float(count) * (clean - covered + count) / ((wider_exceptions - count + 1.0) * (covered - count + 1.0))
+        total += term
+        count -= 1
+    return -(log_first + math.log(total))
+
+
+@kernel
+def surprises(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """``surprise`` for each column of a four-row array."""
+    result = np.empty(counts.shape[1])
+    for index in range(counts.shape[1]):
+        result[index] = surprise(counts[0, index], counts[1, index], counts[2, index], counts[3, index])
+    return result
+
+
+def weakest_condition(
+    problem: SearchProblem, rules: NDArray[np.int32], targets: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """For each rule, the least surprise among its conditions. The rule is padded if that is below its cost."""
+    owners, positions = np.nonzero(rules >= 0)
+    wider = rules[owners]
+    wider[np.arange(len(wider)), positions] = -1
+    covered, exceptions = problem.measure(np.concatenate([rules, wider]), np.concatenate([targets, targets[owners]]))
+    counts = np.stack([covered[owners], exceptions[owners], covered[len(rules) :], exceptions[len(rules) :]])
+    least = np.full(len(rules), np.inf)
+    np.minimum.at(least, owners, surprises(counts))
+    return least
+
+
+@dataclass(frozen=True, eq=False)
+class Graded:
+    target: int
+    rule: Coded
+    covered: int
+    exceptions: int
+    strength: float
+    bound: float
+    grade: int
+    evidence: float
+    """The log likelihood ratio against chance, less the rule's cost."""
+
+
+def check(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Graded]:
+    """The candidates that earn a grade and hold no padding."""
+    lucky = {(item.target, item.rule) for item in candidates if not item.stands_out}
+    pairs = [
+        (target, rule)
+        for target, rule in dict.fromkeys((item.target, item.rule) for item in candidates)
+        if not problem.context_features.issuperset(problem.space.features_of(rule))
+    ]
+    if not pairs:
+        return []
+    rules = [rule for _, rule in pairs]
+    covered, exceptions, targets, cost = problem.weigh([Candidate(*pair) for pair in pairs])
+    strength, bound = problem.strength(covered, exceptions, targets), problem.bound(covered, exceptions, targets, cost)
+    grades = grade(strength, bound, problem.options)
+    sound = (grades != UNSUPPORTED) & (weakest_condition(problem, stack(rules), targets) >= cost)
+    evidence = covered * divergence(exceptions / np.maximum(covered, 1), problem.barred[targets] / problem.total) - cost
+    rows = zip(*(item.tolist() for item in (covered, exceptions, strength, bound, grades, evidence)), strict=True)
+    graded = [Graded(*pair, *row) for pair, row, kept in zip(pairs, rows, sound, strict=True) if kept]
+    return [item for item in graded if (item.target, item.rule) not in lucky or not _could_be_top(problem, item)]
+
+
+def _could_be_top(problem: SearchProblem, item: Graded) -> bool:
+    """Under the holdout correction the grade is given later, and a nearly strong rule may still earn the top one."""
+    if problem.options.correction == "holdout":
+        return item.strength >= 2 * problem.options.deterministic_strength - 1
+    return item.grade == DETERMINISTIC
+
+
+def confirm(capacities: Sequence[Capacity], alpha: float) -> list[Capacity]:
+    """Give each rule its Holm-adjusted p-value, and no grade unless that is significant."""
+    if not capacities:
+        return []
+    from statsmodels.stats.multitest import multipletests
+
+    samples = [capacity.sample for capacity in capacities]
+    p_values = [math.exp(-surprise(item.covered, item.exceptions, item.total, item.barred)) for item in samples]
+    rejected, adjusted = multipletests(p_values, alpha=alpha, method="holm")[:2]
+    return [
+        replace(capacity, holm_p_value=float(p_value), grade=capacity.grade if significant else "unsupported")
+        for capacity, significant, p_value in zip(capacities, rejected, adjusted, strict=True)
+    ]
