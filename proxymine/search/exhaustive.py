@@ -34,8 +34,9 @@ def exhaustive_search(problem: SearchProblem, options: SearchOptions, seeds: Seq
     if terms is None:
         needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
         raise InputError(
-            f"An exhaustive search of {len(problem.free_features):,} columns to depth {depth} is too large, "
-            f"even with one cut for each. Lower --depth, --ignore columns, use --search auto, or give --effort {needed:,.0f}."
+            f"An exhaustive search of {len(problem.free_features):,} columns to depth {depth} is too large, even with "
+            "one cut for each. Lower --depth, --ignore columns, use --search auto, "
+            f"or give --effort {needed:,.0f}."
         )
     return exhaust(problem, options, terms, depth)
 

@@ -12,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from proxymine.data.load import load_table
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
+from tests.options import options
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
