@@ -1,74 +1,111 @@
-"""The two pictures of a finding: its table, and its effects."""
+"""The pictures of a finding: its table, its effects, and how the score follows each of its columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
 
-from proxymine.report.charts import INK, RULE, TINT, WIDTH
-from proxymine.report.drawing import box, dot, label, line, svg, ticks
-from proxymine.report.numbers import share, tick_text
-from proxymine.report.phrases import clipped
+from proxymine.report.blurred import Coarse, Withheld
+from proxymine.report.charts import INK, RULE, TINT, Bar, Point, Series, bar_chart, chart, dots, label_rows, line_chart
+from proxymine.report.numbers import change, share
+from proxymine.report.phrases import clipped, shown
+from proxymine.use.results import Curve, CurvePoint, Direction, Variation
 
-_PLOT_LEFT, _PLOT_RIGHT = 320, 695
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-
-@dataclass(frozen=True)
-class Bar:
-    label: str
-    inside: int
-    total: int
-
-
-@dataclass(frozen=True)
-class Mark:
-    label: str
-    value: float
-    bounds: tuple[float, float] | None = None
-    decisive: bool = False
-    """It enters the verdict, and is not only description."""
+_MOST_LEVELS = 12
+_DATE_TICKS = 5
 
 
-def composition(bars: Sequence[Bar]) -> str:
-    """How each set of records divides between a group and everyone else."""
-    left, width = 190, 385
-    parts = [
-        box(left, 3, 11, 11, INK),
-        label(left + 17, 13, "In the group"),
-        box(left + 115, 3, 11, 11, TINT),
-        label(left + 132, 13, "Outside the group"),
-    ]
-    for place, bar in enumerate(bars):
-        top = 24 + 27 * place
-        parts.append(label(0, top + 15, bar.label))
-        if bar.total:
-            parts.append(box(left, top, width, 20, TINT))
-            parts.append(box(left, top, width * bar.inside / bar.total, 20, INK))
-        note = f"{share(bar.inside, bar.total)} in group" if bar.total else "no records"
-        parts.append(label(WIDTH - 2, top + 15, note, "end"))
-    return svg(24 + 27 * len(bars), parts)
+def composition_chart(rows: Sequence[tuple[str, int, int]], *, key: Sequence[str], note: str, empty: str) -> str:
+    """How sets of records divide between a group and the rest. A row is a label, the group's count and the total.
+
+    ``note`` goes beside each bar, with the share in place of its braces.
+    """
+    notes = [note.format(share(inside, total)) if total else empty for _, inside, total in rows]
+
+    def draw(axes: "Axes") -> None:
+        places = range(len(rows))
+        whole = axes.barh(places, [float(total > 0) for _, _, total in rows], height=0.75, color=TINT)
+        part = axes.barh(places, [inside / (total or 1) for _, inside, total in rows], height=0.75, color=INK)
+        label_rows(axes, [label for label, _, _ in rows], notes)
+        axes.legend([part, whole], key, loc=(0, 1), ncols=2, frameon=False, borderpad=0.2, handlelength=0.9)
+        axes.set(xlim=(0, 1), xticks=[], frame_on=False)
+
+    return chart(draw, height=27 * len(rows), left=190, right=145, top=22, bottom=2)
 
 
-def effects(marks: Sequence[Mark], *, immaterial: float) -> str:
+def effects_chart(
+    tests: Sequence[tuple[str, Direction]],
+    others: Sequence[tuple[str, Variation]],
+    *,
+    immaterial: float,
+    sides: tuple[str, str],
+) -> str:
     """Effects on one axis that is centred on zero, over a band of those too small to count."""
-    reach = 1.05 * max(immaterial, *(abs(x) for mark in marks for x in (mark.value, *(mark.bounds or ())))) or 1.0
-    middle, bottom = (_PLOT_LEFT + _PLOT_RIGHT) / 2, 24 + 22 * len(marks)
-    scale = (_PLOT_RIGHT - middle) / reach
-    parts = [
-        box(middle - immaterial * scale, 22, 2 * immaterial * scale, bottom - 22, TINT),
-        label(middle - 10, 13, "← meeting it is worse", "end"),
-        label(middle + 10, 13, "meeting it is better →"),
-        line(middle, 4, middle, bottom, RULE),
-        line(_PLOT_LEFT, bottom, _PLOT_RIGHT, bottom, RULE),
+    effects = [test.effect for _, test in tests]
+    values = [effect.value for effect in effects] + [other.effect for _, other in others]
+    ranges = {row: (e.low, e.high) for row, e in enumerate(effects) if e.low is not None and e.high is not None}
+    reach = 1.05 * max(immaterial, *map(abs, values), *(abs(end) for ends in ranges.values() for end in ends)) or 1.0
+
+    def draw(axes: "Axes") -> None:
+        axes.axvspan(-immaterial, immaterial, color=TINT, linewidth=0, zorder=0)
+        axes.axvline(0, color=RULE, linewidth=1)
+        for row, ends in ranges.items():
+            axes.plot(ends, (row, row), color=INK, linewidth=2.5)
+        dots(axes, [Point(value, row, solid=row < len(tests)) for row, value in enumerate(values)], size=8)
+        label_rows(axes, [clipped(label, 24) for label, _ in (*tests, *others)])
+        for x, edge, text in ((0.475, "right", sides[0]), (0.525, "left", sides[1])):
+            axes.text(x, 1 + 0.35 / len(values), text, transform=axes.transAxes, horizontalalignment=edge)
+        axes.set_xlim(-reach, reach)
+
+    return chart(draw, height=22 * len(values), left=320, right=25, top=22, bottom=22)
+
+
+def is_legible(curve: Curve) -> bool:
+    """With small counts hidden, a curve may be rounded until it has no shape, and would then seem flat."""
+    largest = max((abs(point.change) for point in curve.points), default=Withheld())
+    return largest >= 3 * largest.step if isinstance(largest, Coarse) else not isinstance(largest, Withheld)
+
+
+def is_line(curve: Curve) -> bool:
+    """Whether its values can be placed along an axis."""
+    try:
+        for point in curve.points:
+            _place(point)
+    except ValueError:
+        return False
+    return curve.kind == "ice"
+
+
+def point_name(point: CurvePoint) -> str:
+    return "(blank)" if point.value is None else shown(point.value, brief=True)
+
+
+def drawn_levels(curve: Curve) -> list[CurvePoint]:
+    """The criterion's own values are kept even when they are rare, and so is something to compare them with."""
+    meeting = [point for point in curve.points if point.meets][: _MOST_LEVELS // 2]
+    return meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
+
+
+def levels_chart(points: Sequence[CurvePoint], title: str) -> str:
+    bars = [
+        Bar("● " * p.meets + point_name(p), p.change, change(p.change), (p.change_low, p.change_high), p.meets)
+        for p in points
     ]
-    for tick in ticks(-reach, reach):
-        x = middle + tick * scale
-        parts += [
-            line(x, bottom, x, bottom + 4, RULE),
-            label(x, bottom + 17, tick_text(tick), "middle"),
-        ]
-    for place, mark in enumerate(marks):
-        y = 35 + 22 * place
-        parts += [label(0, y + 4, clipped(mark.label, 24)), line(_PLOT_LEFT, y, _PLOT_RIGHT, y, "#ccc", 0.5)]
-        if mark.bounds:
-            parts.append(line(middle + mark.bounds[0] * scale, y, middle + mark.bounds[1] * scale, y, INK, 2.5))
-        parts.append(dot(middle + mark.value * scale, y, solid=mark.decisive))
-    return svg(bottom + 22, parts)
+    return bar_chart(bars, title=title)
+
+
+def curve_chart(curve: Curve, title: str) -> str:
+    filled = [point for point in curve.points if point.value is not None]
+    points = [Point(_place(p), p.change, (p.change_low, p.change_high), p.meets) for p in filled]
+    ticks = None
+    if filled and isinstance(filled[0].value, str):
+        first, last = points[0].x, points[-1].x
+        days = {round(first + (last - first) * step / (_DATE_TICKS - 1)) for step in range(_DATE_TICKS)}
+        ticks = [(float(day), date.fromordinal(day).isoformat()) for day in sorted(days)]
+    return line_chart([Series("", points)], x_title=shown(curve.column), y_title=title, x_ticks=ticks)
+
+
+def _place(point: CurvePoint) -> float:
+    return date.fromisoformat(point.value[:10]).toordinal() if isinstance(point.value, str) else float(point.value or 0)

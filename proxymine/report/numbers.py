@@ -4,6 +4,7 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
+from proxymine.use.results import Estimate
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -76,6 +77,14 @@ def interval(low: float, high: float) -> str:
         return f"{low}"
     places = max(_places(low), _places(high)) if low and high else _places(low or high or 1)
     return f"{_to_places(low, places, ROUND_FLOOR)} to {_to_places(high, places, ROUND_CEILING)}"
+
+
+def range_of(estimate: Estimate, scale: float = 1) -> str:
+    if estimate.low is None or estimate.high is None:
+        return "too few to say"
+    if isinstance(estimate.low, Withheld):
+        return f"{estimate.low}"
+    return interval(scale * estimate.low, scale * estimate.high)
 
 
 def decimal(value: float | None, places: int = 3) -> str:

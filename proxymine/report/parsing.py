@@ -11,7 +11,7 @@
     <figure>                                      as the macro ``figure`` writes it
 
 Inside text go <strong>, <code>, <a href="#id"> and the badge <mark class="red|amber">. Classes are optional. A line
-break counts as one space, and a <p>, <ul> or <dl> with nothing in it is dropped.
+break counts as one space, or as none before . , ; or :. A <p>, <ul> or <dl> with nothing in it is dropped.
 """
 
 import re
@@ -20,7 +20,7 @@ from xml.etree.ElementTree import Element, fromstring
 
 from proxymine.report import document as doc
 
-_LINE_BREAK = re.compile(r"(?<! ) *\n[ \n]*")
+_LINE_BREAK = re.compile(r"(?<! ) *\n[ \n]*([.,;:](?=[ \n<]|$))?")
 _LAYOUT = {"text": "t", "words": "w", "number": "n"}
 
 
@@ -33,7 +33,8 @@ def parse_text(markup: str) -> doc.Text:
 
 
 def _tree(markup: str) -> Element:
-    return fromstring(f"<template>{_LINE_BREAK.sub(' ', markup)}</template>")
+    joined = _LINE_BREAK.sub(lambda match: match[1] or " ", markup)
+    return fromstring(f"<template>{joined}</template>")
 
 
 def _children(node: Element, *allowed: str) -> list[Element]:

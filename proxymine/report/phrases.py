@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary
@@ -54,13 +54,19 @@ def quoted(value: Scalar, *, brief: bool = False) -> str:
     return f"“{shown(value, brief=brief)}”" if isinstance(value, str) else str(value)
 
 
-def listed(items: Sequence[str], joint: str = "and", *, most: int | None = None) -> str:
+def listed(items: Iterable[str], joint: str = "and", *, most: int | None = None) -> str:
+    items = list(items)
     if most is not None and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} others"]
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def names(columns: Sequence[str], joint: str = "and", *, most: int | None = None) -> str:
+def distinct(items: Iterable[str]) -> list[str]:
+    """In their first order. Unlike Jinja's ``unique``, it tells “Age” from “age”."""
+    return list(dict.fromkeys(items))
+
+
+def names(columns: Iterable[str], joint: str = "and", *, most: int | None = None) -> str:
     return listed([shown(column, brief=most is not None) for column in columns], joint, most=most)
 
 

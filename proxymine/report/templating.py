@@ -2,7 +2,7 @@
 
 A template writes the small HTML subset that ``parsing`` describes. Whatever it prints is escaped, and a count prints
 with its commas, or as suppression requires. It can use the macros in ``macros.html``, and each public function of
-``numbers`` and ``phrases``, either as a filter or as a function. Logic beyond a condition or a loop belongs in Python.
+``numbers`` and ``phrases``, as a function, a filter or a test. Logic beyond a condition or a loop belongs in Python.
 
 Macros return markup, so print their results and do not pass them to a Python function.
 """
@@ -40,11 +40,11 @@ class Templates:
     def blocks(self, template: str, **context: object) -> tuple[Block, ...]:
         return parse_blocks(self._environment.get_template(template).render(context))
 
-    def section(self, template: str) -> Builder:
+    def section(self, template: str, **context: object) -> Builder:
         """An entry for an outline. The template gets ``record``, and writes one ``<section>`` or nothing."""
 
         def build(record: Record) -> Section | None:
-            match self.blocks(template, record=record):
+            match self.blocks(template, record=record, **context):
                 case ():
                     return None
                 case (Section() as section,):
@@ -64,8 +64,10 @@ class Templates:
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
         for helper in (numbers, phrases, limit_of, notice, *self._helpers):
-            environment.filters.update(_functions(helper))
-            environment.globals.update(_functions(helper))
+            functions = _functions(helper)
+            environment.filters.update(functions)
+            environment.globals.update(functions)
+            environment.tests.update(functions)
         environment.globals.update(self._constants)
         environment.tests.update(
             hidden=lambda value: isinstance(value, blurred.Hidden),

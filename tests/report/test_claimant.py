@@ -5,11 +5,10 @@ import pytest
 
 from proxymine.cli.terminal import show_summary
 from proxymine.report.document import plain
-from proxymine.report.sections.claimant import claimant
 from proxymine.report.worst import worst_case
 from proxymine.use.results import Claimant, DirectTest
 from tests.report import records
-from tests.report.test_html import page_one
+from tests.report.test_html import page_one, section
 
 
 def terminal(record, capsys):
@@ -42,7 +41,7 @@ def claimed(flagged=None, unflagged=None, alias=None, direct=None):
 def test_every_output_gives_the_worst_result_wherever_it_comes_from(capsys, source, name):
     record = claimed(**dict.fromkeys(("flagged", "unflagged", "alias", "direct"), 0.45) | {source: 0.7})
     line = terminal(record, capsys).split("Claimant")[1]
-    for text in (page_one(record), plain(claimant(record).blocks[1].text), line):
+    for text in (page_one(record), plain(section(record, "claimant").blocks[1].text), line):
         assert all(words in text for words in (name, "0.400", "unfavourable", "0.700", " favourable"))
         assert f"“{source}”" in text or f'"{source}"' in text
         assert ("not flagged" in text) == (source in ("unflagged", "alias"))

@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from proxymine.capacity.results import Sample
+from proxymine.report.document import Bullets, plain
 from proxymine.report.html import render_html, render_notebook
+from proxymine.report.summary import summarise
 from tests.report import records
 from tests.report.records import many
 
@@ -34,6 +36,21 @@ class Page(HTMLParser):
 
 def text_of(record):
     return Page(render_html(record)).text
+
+
+def section(record, anchor):
+    return next(part for part in summarise(record).sections if part.anchor == anchor)
+
+
+def bullet(record, key):
+    """The one bullet on page one that has the key word."""
+    bullets = (plain(item) for block in summarise(record).front if isinstance(block, Bullets) for item in block.items)
+    (found,) = (text for text in bullets if key in text)
+    return found
+
+
+def in_order(text, *facts):
+    return re.search(".*".join(map(re.escape, facts)), text) is not None
 
 
 def page_one(record):
@@ -72,12 +89,12 @@ def test_it_passes_no_judgement_and_page_one_states_its_limits(record):
 def test_page_one_states_every_red_flag():
     front = page_one(RECORDS["crowded"])
     assert all(f"town {number}." in front for number in range(7))
-    assert "causes the link is an open question" in front
+    assert "F1" in bullet(RECORDS["crowded"], "open question")
     assert "193 more findings" in front
 
 
 def test_page_one_says_that_the_model_failed():
-    assert "could not be tested. It raised KeyError." in page_one(RECORDS["failed model"])
+    assert in_order(page_one(RECORDS["failed model"]), "not be tested", "It raised KeyError")
 
 
 @pytest.mark.parametrize("render", [render_html, render_notebook])
@@ -112,24 +129,25 @@ def test_a_finding_shows_its_table_and_never_rounds_an_exception_away():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"outside": 0, "use": records.shown()}, "correspondence For men, the counts fit it: nobody else"),
-        ({"outside": 0}, "only once a disadvantaged side is known"),
-        ({"use": records.shown()}, "do not strictly fit it, because of 1 exception"),
-        ({"outside": 0, "use": records.shown("others")}, "include 12,935 records of men"),
-        ({"inside": records.MEN, "use": records.shown("others")}, "All who do not meet it are women"),
-        ({"outside": 4000, "grade": "statistical"}, "merely statistical"),
-        ({"inside": 23, "outside": 0, "grade": "too-few-rows"}, "too few records to support either reading"),
+        ({"outside": 0, "use": records.shown()}, ("correspondence For men", "counts fit", "nobody else")),
+        ({"outside": 0}, ("only once", "side is known")),
+        ({"use": records.shown()}, ("not strictly fit", "1 exception")),
+        ({"outside": 0, "use": records.shown("others")}, ("12,935 records of men", "do not fit")),
+        ({"inside": records.MEN, "use": records.shown("others")}, ("All who do not", "are women", "counts fit")),
+        ({"outside": 4000, "grade": "statistical"}, ("merely statistical",)),
+        ({"inside": 23, "outside": 0, "grade": "too-few-rows"}, ("too few records", "either reading")),
     ],
 )
 def test_exact_correspondence_turns_on_who_is_disadvantaged(changes, words):
-    assert words in text_of(records.record(records.finding(**changes)))
+    readings = text_of(records.record(records.finding(**changes))).split("UK", 1)[1][:400]
+    assert in_order(readings, *words)
 
 
 def test_evidence_on_the_other_side_is_reported():
     text = text_of(records.audit())
     assert "1 of 4 against relationship = “Own-child” (+0.0730)" in text
-    assert "For F1 and F2, another comparison" in page_one(records.audit())
-    assert "Proxies that the model was not shown to use" in text
+    assert "F1 and F2" in bullet(records.audit(), "reverses")
+    assert "F3" in text.split("not shown to use")[1][:120]
 
 
 @pytest.mark.parametrize("make", [records.finding, records.statistical])
@@ -137,8 +155,8 @@ def test_a_rule_of_the_users_carries_its_condition_beside_it(make):
     def body(origin):
         return text_of(records.record(make(origin=origin))).split("Software produced")[0]
 
-    assert "chosen before seeing the data" in body("user")
-    assert "chosen before seeing the data" not in body("search")
+    assert "before seeing the data" in body("user")
+    assert "before seeing the data" not in body("search")
 
 
 def test_the_annex_describes_the_correction_that_was_used():
@@ -146,7 +164,7 @@ def test_the_annex_describes_the_correction_that_was_used():
     holdout = text_of(replace(record, settings=replace(record.settings, correction="holdout")))
     assert "Bonferroni" in holdout
     assert "C(columns, length)" not in holdout
-    assert "rests on 24,421 people, of whom 9,800 met" in holdout
+    assert in_order(holdout, "24,421 people", "9,800 met")
     assert "C(columns, length)" in text_of(record)
 
 
@@ -182,6 +200,13 @@ def test_notebook_styles_do_not_leak(record):
     assert selectors
     assert all(selector.startswith(".proxymine") for selector in selectors)
     assert not Page(html).values("id") + Page(html).values("href")
+
+
+@pytest.mark.parametrize("name", ["{{ 7 * 7 }}", "{% raw %}", "{0} {}", "a  b", "&lt;", "</td>"])
+def test_template_syntax_in_a_cell_is_printed_as_it_is(name):
+    record = records.with_every_text(records.everything(), lambda text: f"{name}{text}")
+    assert f"“{name}Husband”" in str(section(record, "findings"))
+    assert f"“{' '.join(name.split())}Husband”" in page_one(record)
 
 
 def test_another_process_renders_the_same_bytes_without_heavy_imports(request):

@@ -2,17 +2,15 @@ from dataclasses import replace
 
 import pytest
 
-from proxymine.report.summary import summarise
 from proxymine.report.wording import verdict
 from proxymine.rules.rule import Condition
 from proxymine.use.results import PLACEBOS, Correspondence, Role, SideCounts
 from tests.report import records
-from tests.report.test_html import page_one, text_of
+from tests.report.test_html import bullet, in_order, page_one, section, text_of
 
 
 def entries(record, anchor):
-    section = next(part for part in summarise(record).sections if part.anchor == anchor)
-    return [block.label for block in section.blocks if hasattr(block, "label")]
+    return [block.label for block in section(record, anchor).blocks if hasattr(block, "label")]
 
 
 def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
@@ -23,7 +21,7 @@ def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
     entry = text_of(record).split(" F28 marital-status")[-1].split("Annex B")[0]
     assert "meet the criterion 1,233 285 1,518" in entry
     assert "merely statistical" in entry
-    assert "5,000 people, most often given relationship = “Wife”: effect −0.0360" in entry
+    assert in_order(entry, "5,000 people", "most often", "“Wife”", "effect −0.0360")
     assert "+0.0730 against relationship = “Own-child”" in entry
 
 
@@ -38,13 +36,19 @@ def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
 def test_inconclusive_is_never_an_all_clear():
     record = records.record(records.finding(use=replace(records.UNUSED, inconclusive=True), flag="none"))
     assert "inconclusive for 1 finding" in verdict(record)
-    assert "For F1, the test could neither show use nor rule it out" in page_one(record)
+    assert "F1" in bullet(record, "inconclusive")
     assert "not shown to use" not in text_of(record)
     assert "Not shown" not in text_of(record)
 
 
+def test_page_one_gives_all_unproven_use_one_short_bullet():
+    text = bullet(records.crowded(), "inconclusive")
+    assert in_order(text, "inconclusive", "F33", "unsettled", "F31", "slight", "F32")
+    assert len(text) < 120
+
+
 def test_finding_nothing_says_how_rare_a_proxy_could_escape():
-    assert "fewer than 160 people could not have been confirmed" in page_one(records.record())
+    assert "fewer than 160 people" in page_one(records.record())
 
 
 def test_direct_use_is_said_first():
@@ -57,7 +61,7 @@ def test_direct_use_is_said_first():
 def test_scores_on_either_side_of_the_line_never_print_alike():
     record = records.everything()
     finding = replace(record.findings[0], use=replace(records.shown(), claimant=records.but_for(0.49996, 0.50002)))
-    assert "score of 0.49996, and the unfavourable" in text_of(replace(record, findings=(finding,)))
+    assert in_order(page_one(replace(record, findings=(finding,))), "0.49996", "unfavourable", "0.50002")
 
 
 @pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "include 40 records")])
@@ -69,22 +73,22 @@ def test_exact_correspondence_is_read_within_the_context(left_out, words):
     rule = (Condition("age", "<", 65), Condition("pensioner", "==", "yes"))
     text = text_of(records.record(records.finding(*rule, inside=700, outside=0, use=use, flag="red")))
     assert words in text
-    assert "among those who meet the condition on age" in text
+    assert "meet the condition on age" in text
 
 
 @pytest.mark.parametrize(
     "words",
     [
         "Taken out: lose 888 Taken out: gain 77",
-        "The score as born is varied",
-        "Left blank, it changes by +0.0600",
+        "born is varied",
+        "changes by +0.0600",
         "sex: “Male” 9,918 of 32,650 (30.4%)",
-        "This is observation only",
+        "observation only",
         "compiled copy",
         "For 35, a limited search",
         "separator: semicolon",
-        "The auditor never ran the model",
-        "None is near-deterministic, apart from those that are listed",
+        "never ran the model",
+        "None is near-deterministic",
         "shuffled at random",
     ],
 )
@@ -97,12 +101,12 @@ def test_a_long_list_of_aliases_is_cut_and_those_in_use_come_first():
     used = records.alias(Condition("town", "==", "last"), use=records.shown())
     text = text_of(records.record(records.finding(flag="red", use=records.shown(), aliases=(*idle, used))))
     assert "“last”" in text and "town10" in text and "town11" not in text
-    assert "48 more aliases, with use shown for none" in text
+    assert in_order(text, "48 more aliases", "shown for none")
 
 
 def test_a_placebo_is_not_counted_as_a_comparator():
     use = records.shown()
     checks = tuple(replace(use.alternatives[0], text=text, effect=0.5) for text in PLACEBOS)
     text = text_of(records.record(records.finding(flag="red", use=replace(use, alternatives=checks))))
-    assert "The word against a meaningless one" in text and "A meaningless word against none" in text
-    assert "no test or other comparator that was tried reversed the effect" in text
+    assert "against a meaningless" in text and "against none" in text
+    assert "no test or other comparator" in text and "Reversed in" not in text

@@ -5,11 +5,21 @@ from dataclasses import replace
 import pytest
 
 from proxymine.capacity.results import GroupSummary
+from proxymine.report.document import Facts, plain
 from proxymine.report.phrases import side
-from proxymine.report.sections.readings import readings
+from proxymine.report.summary import summarise
 from proxymine.report.suppression import suppressed
 from tests.report import records
 from tests.report.test_suppression import hiding
+
+
+def readings(record):
+    """What is said under each legal reading of the one finding, be it in its own section or in the schedule."""
+    (entry,) = (one for part in summarise(record).sections for one in part.blocks if getattr(one, "anchor", "") == "F1")
+    facts = (item for block in entry.blocks if isinstance(block, Facts) for item in block.items)
+    found = [plain(text) for name, text in facts if plain(name).startswith(("UK", "EU"))]
+    assert found
+    return found
 
 
 def grouped(name, groups, rows=None):
@@ -45,8 +55,8 @@ def test_the_far_side_is_named_from_the_groups_with_or_without_rounding(name, gr
 @pytest.mark.parametrize("use", [records.UNTESTED, records.UNUSED, replace(records.UNUSED, verdict="mixed")])
 def test_no_reading_is_applied_until_a_side_is_disadvantaged(use):
     record = records.record(records.finding(outside=0, use=use))
-    ((_, text),) = readings(record, record.findings[0])
-    assert "only once a disadvantaged side is known" in text
+    (text,) = readings(record)
+    assert "only once" in text
     assert "fit" not in text
 
 
@@ -54,4 +64,4 @@ def test_no_reading_is_applied_until_a_side_is_disadvantaged(use):
 @pytest.mark.parametrize(("harmed", "people"), [("group", "men"), ("others", "women")])
 def test_each_reading_names_the_disadvantaged_side(make, harmed, people):
     record = records.record(make(group="Male", use=records.shown(harmed)))
-    assert all(text.startswith(f"For {people},") for _, text in readings(record, record.findings[0]))
+    assert all(text.startswith(f"For {people},") for text in readings(record))

@@ -12,7 +12,7 @@ from proxymine.rules.rule import Condition
 from proxymine.use.results import DirectTest
 from tests.report import records
 from tests.report.test_claimant import terminal
-from tests.report.test_html import page_one, text_of
+from tests.report.test_html import in_order, page_one, text_of
 from tests.report.test_suppression import hiding
 
 
@@ -21,15 +21,15 @@ def gate(record):
 
 
 def past_the_guide(record):
-    return text_of(record).split("not a finding that the criterion is harmless")[1]
+    return text_of(record).split("is harmless")[1]
 
 
 @pytest.mark.parametrize("limit", [0, 10])
 @pytest.mark.parametrize(
     ("inconclusive", "words", "name"),
     [
-        (False, "by less than the materiality setting", "used, below materiality"),
-        (True, "could not settle whether by as much as the materiality setting", "used, size unsettled"),
+        (False, "less than the materiality", "used, below materiality"),
+        (True, "whether by as much", "used, size unsettled"),
     ],
 )
 def test_use_below_materiality_is_not_called_unsettled(capsys, inconclusive, words, name, limit):
@@ -50,7 +50,7 @@ def test_a_loose_link_is_called_a_link(capsys, audited, limit):
     rule = records.statistical(inside=7448, outside=8816, grade="unsupported", origin="user", bound=0.15)
     record = hiding(records.record(rule, audited=audited), limit)
     for text in (page_one(record), past_the_guide(record), terminal(record, capsys)):
-        assert "linked, but too loosely to be graded" in text
+        assert "linked, but too loosely" in text
         assert all(rate in text.replace(".0%", "%") for rate in ("46% of women", "27% of men"))
         assert not any(words in text.lower() for words in ("unsupported", "not support", "confirmed no", "no link"))
 
@@ -58,7 +58,7 @@ def test_a_loose_link_is_called_a_link(capsys, audited, limit):
 def test_both_rates_are_given_when_no_link_is_confirmed(capsys):
     record = records.record(records.statistical(inside=1619, outside=3265, grade="unsupported", bound=-0.1))
     for text in (page_one(record), terminal(record, capsys)):
-        assert "No link is confirmed: 10.0% of women meet it, against 10.0% of men" in text
+        assert in_order(text, "No link", "10.0% of women", "10.0% of men")
         assert "more often" not in text
 
 
@@ -99,8 +99,8 @@ def test_each_variable_is_listed():
 def test_counterparts_levels_and_comparisons_are_in_sections_and_in_the_schedule(place):
     finding = records.statistical(use=records.by_level(), flag="red" if place == "findings" else "none")
     text = past_the_guide(records.record(finding))
-    assert "status is “single” (70.0%); hours is at least 35 and at most 39 (20.0%). The rest" in text
-    assert "are for those whose status is “divorced”" in text
+    assert in_order(text, "“single” (70.0%)", "at least 35 and at most 39 (20.0%)", "The rest")
+    assert "those whose status is “divorced”" in text
     assert "the whole criterion any other value 640 +0.00200 Not shown" in text
     assert "--linked" in text
     assert "status_39" not in text

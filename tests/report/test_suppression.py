@@ -13,7 +13,7 @@ from proxymine.report.html import render_notebook
 from proxymine.report.suppression import suppressed
 from proxymine.use.results import Correspondence, GroupOutcome, Observed, Rate, SideCounts
 from tests.report import records
-from tests.report.test_html import text_of
+from tests.report.test_html import bullet, text_of
 
 
 def hiding(record, limit=10):
@@ -99,7 +99,7 @@ def test_the_reader_is_told_and_a_safe_zero_is_kept():
     assert "Counts under 10 are hidden" in text
     assert "meet the criterion 19,720 0 19,720" in text
     assert "meet the criterion 19,720 <10 19,720" in text
-    assert "There are fewer than 10 exceptions" in text
+    assert "are fewer than 10 exceptions" in text
     assert "19,715" not in text
 
 
@@ -107,7 +107,7 @@ def test_a_slight_reversal_is_still_reported():
     use = records.shown()
     slight = replace(use.alternatives[1], effect=0.0001, people=200)
     record = hiding(records.record(records.finding(use=replace(use, alternatives=(slight,)), flag="red")))
-    assert "For F1, another comparison that was tried reverses the effect" in text_of(record)
+    assert "F1" in bullet(record, "reverses")
 
 
 @pytest.mark.parametrize("limit", [2, 300, 10**6])

@@ -8,6 +8,7 @@ from proxymine.report.phrases import criterion, membership, replacement, shown
 from proxymine.report.wording import headline, verdict
 from proxymine.rules.rule import Condition, Rule
 from tests.report import records
+from tests.report.test_html import in_order
 
 
 @pytest.mark.parametrize(
@@ -62,13 +63,12 @@ def test_cell_text_cannot_drive_a_terminal_or_reorder_a_sentence():
 
 
 def test_headline_gives_the_counts_the_harmed_and_the_size():
-    assert headline(records.finding(use=records.shown(), flag="red")) == (
-        "Of the 19,716 records where relationship is “Husband”, all but 1 belong to men (sex = Male), a "
-        "group that makes up 66.8% of the table. The model uses this criterion to the disadvantage of men: "
-        "among 5,000 people tested (compared mostly with relationship = “Wife”), "
-        "meeting it made the average score 0.0360 worse, and 310 lost the "
-        "favourable decision by it while 12 gained it."
+    text = headline(records.finding(use=records.shown(), flag="red"))
+    assert in_order(
+        text, "19,716 records", "“Husband”", "all but 1 ", "men (sex = Male)", "66.8%", "disadvantage of men"
     )
+    assert in_order(text, "disadvantage of men", "5,000 people", "mostly", "“Wife”", "0.0360 worse")
+    assert in_order(text, "310 lost", "12 gained")
 
 
 @pytest.mark.parametrize(

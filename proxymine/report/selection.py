@@ -1,0 +1,197 @@
+"""What the audit's templates ask of a record: which findings and tests to show, and in what order."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from proxymine.capacity.results import Association, Capacity, Prediction
+from proxymine.data.results import ColumnSummary
+from proxymine.pipeline.record import Alias, Finding, Record, Tested
+from proxymine.report.phrases import group_label, replacement, shown
+from proxymine.rules.rule import Rule
+from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
+
+
+def is_close(rule: Capacity) -> bool:
+    """The link has almost no exceptions, whether or not enough records confirm it."""
+    return rule.grade in ("near-deterministic", "too-few-rows")
+
+
+def is_loose(rule: Capacity) -> bool:
+    """The link is confirmed, though it earns no grade."""
+    return rule.grade == "unsupported" and rule.strength_bound > 0
+
+
+def is_supported(rule: Capacity) -> bool:
+    return rule.grade != "unsupported" or is_loose(rule)
+
+
+def is_serious(finding: Finding) -> bool:
+    return finding.flag != "none" or finding.grade == "near-deterministic"
+
+
+def is_unsettled(use: Use) -> bool:
+    """Whether it is open that the model uses the criterion at all."""
+    return use.inconclusive and use.verdict == "not-shown" and not use.responds
+
+
+def is_penalty(finding: Tested) -> bool:
+    """Whether the harm that was shown lies in meeting the criterion, rather than in being unable to."""
+    return (finding.use.harmed == "group") == (finding.link == "only")
+
+
+def flagged(findings: Iterable[Finding], flag: str) -> list[Finding]:
+    return [finding for finding in findings if finding.flag == flag]
+
+
+def ids(findings: Iterable[Finding]) -> list[str]:
+    return [finding.id for finding in findings]
+
+
+def in_full(record: Record) -> list[Finding]:
+    """Every red flag gets a section. Lesser findings get one only while the report is short."""
+    return [
+        finding
+        for place, finding in enumerate(filter(is_serious, record.findings))
+        if finding.flag == "red"
+        or place < (6 if finding.flag == "amber" and finding.grade == "near-deterministic" else 3)
+    ]
+
+
+def in_overview(record: Record, fewest: int = 10) -> list[Finding]:
+    return [finding for place, finding in enumerate(record.findings) if is_serious(finding) or place < fewest]
+
+
+def for_claimant(record: Record, most: int = 12) -> list[Finding]:
+    """Every flagged criterion that was tested on the claimant, whichever way it cuts, then the others by size."""
+    sizes = {one.id: abs(one.use.claimant.disadvantage) for one in record.findings if one.use.claimant}
+    tested = [finding for finding in record.findings if finding.id in sizes]
+    first = [finding for finding in tested if finding.flag != "none"]
+    others = sorted(flagged(tested, "none"), key=lambda finding: -sizes[finding.id])
+    return first + others[: max(most - len(first), 0)]
+
+
+def used_first(finding: Finding) -> list[Alias]:
+    """Where only some aliases can be named, those that the model uses matter most."""
+    return sorted(finding.aliases, key=lambda alias: (alias.use.verdict != "shown", alias.use.verdict != "mixed"))
+
+
+def direct_tests(record: Record, verdict: str) -> list[DirectTest]:
+    return [test for test in (record.use.direct if record.use else ()) if test.use.verdict == verdict]
+
+
+def shortest_rules(record: Record) -> list[int | None]:
+    """For each group and link, the fewest people whom a rule had to cover. None if the table is too small."""
+    return [size.shortest_rule for c in record.characteristics for group in c.groups for size in group.sensitivity]
+
+
+def context_columns(use: Use) -> list[str]:
+    return [role.column for role in use.roles if role.role == "context"]
+
+
+def directions(use: Use, taken_out: str, put_in: str) -> list[tuple[str, Direction]]:
+    """Whichever of the two tests were made, each with the label given for it."""
+    return [(label, test) for label, test in ((taken_out, use.taken_out), (put_in, use.put_in)) if test]
+
+
+def telling_direction(use: Use, penalty: bool) -> Direction | None:
+    """The test made on the harmed people themselves, unless only the other one bears the harm out."""
+    sign = -1 if penalty else 1
+    tests = [test for test in (use.taken_out, use.put_in)[::-sign] if test]
+    for test in tests:
+        estimates = [test.effect, *([test.decisions.net_share] if test.decisions else [])]
+        if any(e.low is not None and e.high is not None and min(sign * e.low, sign * e.high) > 0 for e in estimates):
+            return test
+    return max(tests, key=lambda test: sign * test.effect.value, default=None)
+
+
+def comparators(use: Use) -> list[Variation]:
+    return [other for other in use.alternatives if other.text not in PLACEBOS]
+
+
+def placebos(use: Use) -> list[Variation]:
+    return [other for other in use.alternatives if other.text in PLACEBOS]
+
+
+def variations(
+    use: Use, *, comparator: str, placebo: Mapping[str, str], condition: str, outside: str
+) -> list[tuple[str, Variation]]:
+    """Every comparison besides the two tests, with the label given for its kind. Braces stand for what was changed."""
+    labelled = [(comparator.format(replacement(other.text)), other) for other in comparators(use)]
+    labelled += [(placebo[other.text], other) for other in placebos(use)]
+    labelled += [(condition.format(shown(other.text)), other) for other in use.single_conditions]
+    return labelled + ([(outside, use.outside_context)] if use.outside_context else [])
+
+
+def effects_tried(use: Use) -> list[tuple[Direction | Variation, float]]:
+    tests = [(test, test.effect.value) for test in (use.taken_out, use.put_in) if test]
+    return [*tests, *((other, other.effect) for other in comparators(use))]
+
+
+def reversals(finding: Finding) -> list[tuple[Direction | Variation, float]]:
+    """The tests and comparators under which a harm that was shown turns into a gain, the largest first."""
+    sign = -1 if is_penalty(finding) else 1
+    opposite = [pair for pair in effects_tried(finding.use) if finding.use.harmed and sign * pair[1] < 0]
+    return sorted(opposite, key=lambda pair: sign * pair[1])
+
+
+def thresholds(use: Use) -> list[AtThreshold]:
+    """Each threshold at which either test was counted, from the lowest."""
+    cuts = {cut.threshold: cut for test in (use.taken_out, use.put_in) if test for cut in test.thresholds}
+    return [cuts[at] for at in sorted(cuts)]
+
+
+def going_without(finding: Finding) -> int:
+    """Records on the side that can meet the criterion which do not, counted within its context if that was done."""
+    only, cells, within = finding.link == "only", finding.contingency, finding.use.correspondence
+    if within:
+        return (within.group if only else within.others).not_meeting
+    return cells.uncovered_group if only else cells.uncovered_others
+
+
+def condition_on(finding: Finding, column: str) -> Rule:
+    """The column may be a variable, or one of the table's own."""
+    return (finding.rule if column in finding.rule.columns else Rule(finding.conditions)).on(column)
+
+
+def log10_alpha(rule: Capacity) -> float:
+    return rule.log_alpha / math.log(10)
+
+
+def learners(predictions: Iterable[Prediction]) -> list[tuple[str, int]]:
+    return list(dict.fromkeys((entry.learner, entry.folds) for entry in predictions))
+
+
+def diffuse_groups(predictions: Iterable[Prediction]) -> list[str]:
+    return [group_label(entry.protected, entry.group) for entry in predictions if entry.diffuse]
+
+
+def skipped_columns(record: Record) -> dict[str, list[str]]:
+    """The columns that were not searched, by the reason."""
+    reasons: dict[str, list[str]] = {}
+    for column in record.data.columns:
+        if column.skipped:
+            reasons.setdefault(column.skipped, []).append(column.name)
+    return reasons
+
+
+def complete_searches(record: Record, protected: str) -> list[tuple[int, int]]:
+    """The depth and the number of conditions of each exhaustive search that ran to its end."""
+    spaces = [run.exhausted for run in (record.search.coverage if record.search else ()) if run.protected == protected]
+    return list(dict.fromkeys((one.depth, len(one.conditions)) for one in spaces if one and one.complete))
+
+
+def described_columns(record: Record, plain: int = 60) -> list[ColumnSummary]:
+    """The first columns, and any later one about which there is something to say."""
+    return [
+        column
+        for place, column in enumerate(record.data.columns)
+        if place < plain or column.notes or column.name in record.settings.ignore or (column.skipped and record.search)
+    ]
+
+
+def crosstab(pair: Association, start: int, stop: int, most: int) -> list[tuple[int, ...]]:
+    """The counts of some classes, in at most ``most`` rows. If there are more, the last row adds up the rest."""
+    rows = [line[start:stop] for line in pair.contingency.counts]
+    if len(rows) > most:
+        rows[most - 1 :] = [tuple(map(sum, zip(*rows[most - 1 :], strict=True)))]
+    return rows

@@ -1,0 +1,57 @@
+import pytest
+from jinja2 import UndefinedError
+
+from proxymine.report.blurred import Hidden, Rounded, Withheld
+from proxymine.report.document import Code, Paragraph, Section
+from proxymine.report.templating import Templates
+from tests.report import records
+
+
+@pytest.fixture
+def written(tmp_path, monkeypatch):
+    """The templates of another package, which has one."""
+
+    def write(source, *helpers):
+        folder = tmp_path / tmp_path.name / "templates"
+        folder.mkdir(parents=True)
+        (folder.parent / "__init__.py").touch()
+        (folder / "own.html").write_text(source, encoding="utf-8")
+        monkeypatch.syspath_prepend(tmp_path)
+        return Templates(tmp_path.name, *helpers)
+
+    return write
+
+
+def test_a_package_has_its_own_templates_and_helpers_beside_the_shared_ones(written):
+    def doubled(number):
+        return 2 * number
+
+    source = """{% from "macros.html" import people %}
+    <section id="own"><h2>Own</h2><p>{{ people(record.rows|doubled) }}</p></section>"""
+    built = written(source, doubled).section("own.html")(records.record())
+    assert built == Section("Own", "own", (Paragraph("97,684 people"),))
+
+
+def test_a_template_that_writes_nothing_leaves_its_section_out(written):
+    assert written("{# none #} <p> </p><ul></ul>").section("own.html")(records.record()) is None
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(1234, "1,234"), (Hidden(10), "fewer than 10"), (Rounded(1240), "about 1,240"), (Withheld(1), "hidden")],
+)
+def test_a_number_prints_as_suppression_requires(written, value, text):
+    assert written("<p>{{ value }}</p>").blocks("own.html", value=value) == (Paragraph(text),)
+
+
+def test_a_templates_line_breaks_collapse_and_a_values_text_does_not(written):
+    templates = written("<p>\n  one\n  two\n  , <code>{{ value }}</code>\n</p>")
+    assert templates.blocks("own.html", value=" <b>  \x00\n") == (Paragraph(("one two, ", Code(r" <b>  \x00\n"))),)
+
+
+@pytest.mark.parametrize(
+    "source", ["words", "<div>a</div>", "<p><i>a</i></p>", "<ul><p>a</p></ul>", "<p>{{ a }}</p>"]
+)
+def test_a_mistake_in_a_template_is_not_dropped_in_silence(written, source):
+    with pytest.raises((ValueError, UndefinedError)):
+        written(source).blocks("own.html")
