@@ -21,7 +21,7 @@ EXPLANATIONS = [
 
 
 def adult_path() -> Path:
-    package = Path(__file__).resolve().parents[1]
+    package = Path(__file__).resolve().parent
     root = package if (package / "datasets").is_dir() else package.parent  # a wheel carries the data inside the package
     return root / "datasets" / "adult" / "adult.csv.gz"
 

@@ -12,6 +12,7 @@ from proxymine.data.load import load_table
 from proxymine.errors import ModelError
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
+from tests.options import options
 
 FRAME = pd.DataFrame({"pay": [1.0, 2.0, 4.0]})
 
@@ -22,8 +23,8 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-def load(model, **options):
-    return load_model(model, load_table(FRAME), options(ModelOptions, favourable="high", **options))
+def load(model, **given):
+    return load_model(model, load_table(FRAME), options(ModelOptions, favourable="high", **given))
 
 
 @pytest.mark.parametrize("text", ["lender_scoring.py:score", "lender_scoring:score"])
