@@ -2,9 +2,10 @@
 
 python benchmarks/peers.py
 
-pysubgroup gets Adult, and the others get it with its numbers cut at pysubgroup's default cuts, so all have the same
-conditions; the same group (men), depth (3) and objective (WRAcc, a multiple of the AUC above chance). Each time runs
-from the loaded table to the ranked rules, and is the best of several. Imports and compilation are timed apart.
+Each gets Adult with its numbers cut at pysubgroup's default cuts, so all have the same conditions; the same group
+(men), depth (3) and objective (WRAcc, a multiple of the AUC above chance). pysubgroup gets a ready mask for each
+condition, its fastest input: on text it spends most of its time comparing strings. Each time runs from the loaded table
+to the ranked rules, and is the best of several. Imports and compilation are timed apart.
 """
 
 import time
@@ -52,11 +53,11 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     from proxymine.search.table import SearchTable
 
     settings = make_settings({"protected": "sex", "objective": "auc", "depth": DEPTH, "beam_width": WIDTH})
-    scope = SearchTable(LocalStore(load_table(adult)), settings)
-    sex, rows = scope.characteristics[0], np.arange(len(adult))
+    searched = SearchTable(LocalStore(load_table(adult)), settings)
+    sex, rows = searched.characteristics[0], np.arange(len(adult))
 
     def run() -> float:
-        problem = scope.problem(sex, rows, sex.codes)
+        problem = searched.problem(sex, rows, sex.codes)
         problem = replace(problem, targets=[target for target in problem.targets if target.group.name == "Male"])
         if strategy == "beam":
             found = beam_search(problem, settings).candidates
@@ -70,10 +71,13 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
 
 
 def pysubgroup_search(adult: Any, algorithm: str) -> Callable[[], float]:
+    import pandas as pd
     import pysubgroup as ps
 
-    selectors = ps.create_selectors(adult, ignore=["sex"])
-    task = ps.SubgroupDiscoveryTask(adult, ps.BinaryTarget("sex", "Male"), selectors, ps.WRAccQF(), WIDTH, DEPTH)
+    masks = pd.DataFrame({str(one): one.covers(adult) for one in ps.create_selectors(adult, ignore=["sex"])})
+    selectors = [ps.EqualitySelector(name, True) for name in masks]
+    masks["man"] = adult["sex"] == "Male"
+    task = ps.SubgroupDiscoveryTask(masks, ps.BinaryTarget("man", True), selectors, ps.WRAccQF(), WIDTH, DEPTH)
     return lambda: (ps.BeamSearch(WIDTH) if algorithm == "beam" else ps.DFS()).execute(task).results[0][0]
 
 
@@ -111,8 +115,8 @@ def kernel_speeds(adult: Any) -> None:
                     total += popcount(left[word] & right[word])
                 counts[one, other] = total
 
-    scope = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
-    problem = scope.problem(scope.characteristics[0], np.arange(len(adult)), scope.characteristics[0].codes)
+    searched = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
+    problem = searched.problem(searched.characteristics[0], np.arange(len(adult)), searched.characteristics[0].codes)
     terms, words = grid(problem, 6), problem.counter.words
     rng = np.random.default_rng(0)
     parents, starts = rng.choice(terms, (4000, 2)), np.zeros(4000, dtype=np.int64)

@@ -1,5 +1,7 @@
-"""Rebuilds the example reports beside this file: make reports."""
+"""Rebuilds the example reports beside this file, and the manual's pictures: make reports. It needs pdftoppm."""
 
+import subprocess
+import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +13,9 @@ from proxymine import synthetic
 from proxymine.cli.main import main
 
 HERE = Path(__file__).resolve().parent
+DOCS = HERE.parent / "docs"
+GUIDES = {"analyst": "proxies", "litigant": "audit", "engineer": "proxymine-audit"}
+"""The folder whose first page each guide shows."""
 TABLE = "synthetic-visitors.csv"
 EXPLANATION = "The state pension starts at 60 for women and at 65 for men."
 
@@ -36,11 +41,28 @@ def pension() -> proxymine.Result:
     )
 
 
+def command(*words: object) -> None:
+    if status := main(list(map(str, words))):
+        raise SystemExit(status)
+
+
+def picture(folder: Path, name: str) -> None:
+    command("report", folder, "--format", "pdf")
+    (DOCS / "pictures").mkdir(exist_ok=True)
+    page = ["pdftoppm", "-png", "-singlefile", "-r", "80", folder / "report.pdf", DOCS / "pictures" / name]
+    subprocess.run(page, check=True)
+
+
 if __name__ == "__main__":
+    sys.path.append(str(HERE.parent))
+    from tests.guides.runner import follow
+
+    command("demo", "--out", HERE / "adult")
+    picture(HERE / "adult", "demo")
     with TemporaryDirectory() as folder, chdir(folder):
         pension().save(HERE / "pension")
-    commands = [
-        ["demo", "--out", HERE / "adult"],
-        *(["report", HERE / name, "--format", "pdf"] for name in ("adult", "pension")),
-    ]
-    raise SystemExit(any(main(list(map(str, command))) for command in commands))
+    command("report", HERE / "pension", "--format", "pdf")
+    for name, out in GUIDES.items():
+        with TemporaryDirectory() as folder, chdir(folder):
+            follow((DOCS / f"guide-{name}.md").read_text(encoding="utf-8"))
+            picture(Path(out), name)

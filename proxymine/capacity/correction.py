@@ -1,4 +1,4 @@
-"""Each rule's share of alpha. The formula and its proof are in docs/method.md.
+"""Each rule's share of alpha. The formula is in docs/method.md.
 
 A share is kept as a cost: minus its natural log. Costs add up where shares multiply.
 """

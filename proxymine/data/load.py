@@ -26,7 +26,7 @@ _DOUBTS_SHOWN = 5
 
 
 def load_table(source: Any, options: ReadOptions | None = None) -> Table:
-    """Read a pandas, Polars or Arrow table, or the path of a file in any format that docs/data.md lists."""
+    """Read a pandas, Polars or Arrow table, or the path of a file in any format that docs/reference/data.md lists."""
     options = options or ReadOptions()
     opened, origin = open_source(source, options)
     titles, names = column_names(opened.labels, origin.name)
