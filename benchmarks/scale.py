@@ -1,6 +1,6 @@
 """The whole `proxymine mine` command, with default settings and a warm cache: its time and peak memory.
 
-python benchmarks/scale.py adult              beside two of pysubgroup's depth-3 beams
+python benchmarks/scale.py adult
 python benchmarks/scale.py census FILE        beside pandas reading the same file
 python benchmarks/scale.py long [--rows N]    30 columns, from Parquet; --continuous K makes K all-distinct
 python benchmarks/scale.py wide               1,000 columns
@@ -77,18 +77,7 @@ def generated(rows: int, columns: int, levels: int = 0, continuous: int = 0) -> 
 
 def adult() -> None:
     path = Path(__file__).parents[1] / "datasets" / "adult" / "adult.csv.gz"
-    ours = command(path, "sex", "race", repeats=4)
-
-    import pandas as pd
-    import pysubgroup as ps
-
-    frame = pd.read_csv(path)
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), object))
-    selectors, start = ps.create_selectors(frame, ignore=["sex", "race"]), time.perf_counter()
-    for target in (ps.BinaryTarget("sex", "Male"), ps.BinaryTarget("race", "White")):
-        ps.BeamSearch(20).execute(ps.SubgroupDiscoveryTask(frame, target, selectors, ps.WRAccQF(), 20, depth=3))
-    theirs = time.perf_counter() - start
-    print(f"two pysubgroup beams: {theirs:.1f} s; ours takes {ours / theirs:.2f} of that")
+    command(path, "sex", "race", repeats=4)
 
 
 def census(path: Path) -> None:
