@@ -35,7 +35,7 @@ def keeping_the_search(out: Path) -> Iterator[None]:
 
 def show_analysis(record: "Record", verdict: str, lines: Iterable[str], out: Path) -> None:
     from proxymine.cli.terminal import SHOWN_WARNINGS, console, printable
-    from proxymine.report.sections.front import warnings
+    from proxymine.report.wording import warnings
 
     screen, cautions = console(), warnings(record)
     screen.print(printable(f"{verdict}\n"), style="bold")

@@ -186,6 +186,8 @@ def _embeddable(svg: str, height: int) -> str:
         if tag == "text":
             anchor = re.search(r"text-anchor: (\w+)", style)
             place = {"x": node.get("x"), "y": node.get("y"), "text-anchor": anchor[1] if anchor else "start"}
+            if "fill: #ffffff" in style:  # on a dark shape; all other text is in one ink
+                place["fill"] = "#fff"
             add("text", **place).text = node.text
         elif tag == "use":
             shape = markers[node.attrib["{http://www.w3.org/1999/xlink}href"]].get("d")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from proxymine.record.record import Record
 from proxymine.report.document import Block, Section
 
-Builder = Callable[[Record], Section | None]
+Builder = Callable[[Record], tuple[Section, ...]]
 
 
 @dataclass(frozen=True)

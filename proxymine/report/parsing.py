@@ -32,6 +32,10 @@ def parse_text(markup: str) -> doc.Text:
     return _text(_tree(markup))
 
 
+def parse_items(markup: str) -> tuple[doc.Text, ...]:
+    return tuple(map(_text, _children(_tree(markup), "li")))
+
+
 def _tree(markup: str) -> Element:
     joined = _LINE_BREAK.sub(lambda match: match[1] or " ", markup)
     return fromstring(f"<template>{joined}</template>")

@@ -1,8 +1,8 @@
 """Assembles the one summary of a record that every format renders.
 
 To add a section, write a template (``templating`` says how) and list it in an outline. An analysis with a command of
-its own gets an outline of its own. A new float in the record prints as "hidden" under ``min_cell`` until
-``suppression`` has a rule for it.
+its own has its outline in its folder, and an entry in ``analyses.registry``. A new float in the record prints as
+"hidden" under ``min_cell`` until ``suppression`` has a rule for it.
 """
 
 from collections.abc import Sequence
@@ -10,20 +10,12 @@ from dataclasses import replace
 from itertools import count
 from string import ascii_uppercase
 
+from proxymine.analyses.registry import OUTLINES
 from proxymine.record.record import Record
 from proxymine.report.document import Block, Document, Section
 from proxymine.report.outline import Builder, Outline
-from proxymine.report.outlines import audit, counterfactual, individual, tradeoffs
 from proxymine.report.phrases import names, shown
 from proxymine.report.suppression import limit_of, suppressed
-
-OUTLINES = {
-    "mine": replace(audit.OUTLINE, title="Proxy search report"),
-    "audit": audit.OUTLINE,
-    "counterfactual": counterfactual.OUTLINE,
-    "individual": individual.OUTLINE,
-    "tradeoffs": tradeoffs.OUTLINE,
-}
 
 
 def outline_of(record: Record) -> Outline:
@@ -53,4 +45,4 @@ def summarise_briefly(record: Record) -> tuple[Block, ...]:
 
 
 def _built(builders: Sequence[Builder], record: Record) -> list[Section]:
-    return [section for build in builders if (section := build(record))]
+    return [section for build in builders for section in build(record)]

@@ -21,7 +21,7 @@ from proxymine.record.record import Record
 from proxymine.report import blurred, numbers, phrases
 from proxymine.report.document import Block, Section, plain
 from proxymine.report.outline import Builder
-from proxymine.report.parsing import parse_blocks, parse_text
+from proxymine.report.parsing import parse_blocks, parse_items, parse_text
 from proxymine.report.suppression import limit_of, notice
 
 Helper = ModuleType | Callable[..., Any]
@@ -40,22 +40,28 @@ class Templates:
     def blocks(self, template: str, **context: object) -> tuple[Block, ...]:
         return parse_blocks(self._environment.get_template(template).render(context))
 
-    def section(self, template: str, **context: object) -> Builder:
-        """An entry for an outline. The template gets ``record``, and writes one ``<section>`` or nothing."""
+    def sections(self, template: str, **context: object) -> Builder:
+        """An entry for an outline. The template gets ``record``, and writes any number of ``<section>``s."""
 
-        def build(record: Record) -> Section | None:
-            match self.blocks(template, record=record, **context):
-                case ():
-                    return None
-                case (Section() as section,):
-                    return section
-            raise ValueError(f"{template} must write one <section> or nothing.")
+        def build(record: Record) -> tuple[Section, ...]:
+            blocks = self.blocks(template, record=record, **context)
+            sections = tuple(block for block in blocks if isinstance(block, Section))
+            if len(sections) < len(blocks):
+                raise ValueError(f"{template} writes something outside a <section>.")
+            return sections
 
         return build
 
     def sentence(self, template: str, macro: str, *arguments: object) -> str:
         """What one macro says, as plain text that also suits a terminal."""
-        return plain(parse_text(getattr(self._environment.get_template(template).module, macro)(*arguments)))
+        return plain(parse_text(self._call(template, macro, arguments)))
+
+    def lines(self, template: str, macro: str, *arguments: object) -> tuple[str, ...]:
+        """The same for a macro that writes ``<li>``s."""
+        return tuple(map(plain, parse_items(self._call(template, macro, arguments))))
+
+    def _call(self, template: str, macro: str, arguments: tuple[object, ...]) -> str:
+        return getattr(self._environment.get_template(template).module, macro)(*arguments)
 
     @cached_property
     def _environment(self) -> Environment:

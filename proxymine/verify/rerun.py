@@ -87,7 +87,7 @@ def _run_again(rerun: Rerun, model: Any, progress: Progress) -> Record:
     command = rerun.record.command
     if command == "mine" or command == "audit":
         return run_audit(command, rerun.data, rerun.settings, model, progress).record
-    return ANALYSES[command].rerun(rerun.record, rerun.data, rerun.settings, model, progress)
+    return ANALYSES[command].load_rerun()(rerun.record, rerun.data, rerun.settings, model, progress)
 
 
 def _check_model(record: Record, model: Any) -> None:

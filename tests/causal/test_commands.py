@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 import pytest
 
 import proxymine
+from proxymine.analyses.causal.report import result_of
 from proxymine.api.counterfactual import counterfactual
 from proxymine.cli.main import main
 from proxymine.gate.config import load_config
 from proxymine.report.document import Figure
 from proxymine.report.formats import render
-from proxymine.report.sections.but_for_front import result_of
 from proxymine.report.summary import summarise
 from proxymine.report.suppression import suppressed
 from tests.causal.worlds import linear
@@ -78,6 +78,13 @@ def test_every_format_draws_the_graph_and_keeps_text_as_text(command, records):
     blocks = [block for section in summarise(record).sections for block in section.blocks]
     drawn = next(block for block in blocks if isinstance(block, Figure) and "causal graph" in block.caption)
     assert set(ElementTree.fromstring(drawn.svg).itertext()) == {"U", "a", "z", "w", "<script>#import $x$"}
+
+
+def test_a_record_whose_graph_has_a_cycle_is_refused(records):
+    causal = records["audit"].causal
+    looped = replace(causal.graph, arrows=(*causal.graph.arrows, ("w", "a")))
+    with pytest.raises(proxymine.InputError, match="cycle"):
+        render(replace(records["audit"], causal=replace(causal, graph=looped)), "html")
 
 
 def test_a_small_group_is_hidden(records):

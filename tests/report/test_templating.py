@@ -28,12 +28,17 @@ def test_a_package_has_its_own_templates_and_helpers_beside_the_shared_ones(writ
 
     source = """{% from "macros.html" import people %}
     <section id="own"><h2>Own</h2><p>{{ people(record.rows|doubled) }}</p></section>"""
-    built = written(source, doubled).section("own.html")(records.record())
-    assert built == Section("Own", "own", (Paragraph("97,684 people"),))
+    built = written(source, doubled).sections("own.html")(records.record())
+    assert built == (Section("Own", "own", (Paragraph("97,684 people"),)),)
 
 
 def test_a_template_that_writes_nothing_leaves_its_section_out(written):
-    assert written("{# none #} <p> </p><ul></ul>").section("own.html")(records.record()) is None
+    assert written("{# none #} <p> </p><ul></ul>").sections("own.html")(records.record()) == ()
+
+
+def test_a_block_outside_a_section_is_refused(written):
+    with pytest.raises(ValueError, match="outside a <section>"):
+        written("<p>loose</p>").sections("own.html")(records.record())
 
 
 @pytest.mark.parametrize(

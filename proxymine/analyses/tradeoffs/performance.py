@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Mask, Statistic, WeightedSample
-from proxymine.analyses.tradeoffs.results import Bin, Nearness, Performance
+from proxymine.analyses.tradeoffs.results import Bin, Performance, ThresholdDistances
 from proxymine.analyses.tradeoffs.risk import Assessment, Terms
 from proxymine.rules.rule import Scalar
 
@@ -17,10 +17,10 @@ def performance(
     return tuple(_among(cohort, terms, model, baseline, *whom) for whom in _held_out(cohort))
 
 
-def nearness(cohort: Cohort, baseline: Assessment, rows: Mask) -> Nearness:
+def nearness(cohort: Cohort, baseline: Assessment, rows: Mask) -> ThresholdDistances:
     sample, distance = cohort.sample.take(rows), abs(baseline.risk[rows] - baseline.line)
     within = tuple(Bin(threshold=limit, share=sample.mean(distance <= limit).value) for limit in DISTANCES)
-    return Nearness(rows=len(sample), median=float(sample.quantiles(distance, 0.5)), within=within)
+    return ThresholdDistances(rows=len(sample), median=float(sample.quantiles(distance, 0.5)), within=within)
 
 
 def _held_out(cohort: Cohort) -> Iterator[tuple[str | None, Scalar | None, Mask]]:

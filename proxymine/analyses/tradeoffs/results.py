@@ -150,7 +150,7 @@ class Performance:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Nearness:
+class ThresholdDistances:
     """How far some held-out people's risks were from the one at which the baseline's decision changes."""
 
     rows: int
@@ -205,7 +205,7 @@ class Remedy:
     """Everyone first, then each group."""
     changed: Proportion | None = None
     """Decisions that differ from the baseline's."""
-    nearness: Nearness | None = None
+    nearness: ThresholdDistances | None = None
     """Of those. None if there are none."""
     audit: Reaudit | None = None
 
@@ -221,7 +221,7 @@ class Refits:
     """The same estimator, fitted on the training rows with nothing changed."""
     agreement: Proportion
     """Handle-out decisions on which the baseline agrees with the user's own model."""
-    nearness: Nearness
+    nearness: ThresholdDistances
     """Of everyone held out."""
     audit: Reaudit
     remedies: tuple[Remedy, ...]

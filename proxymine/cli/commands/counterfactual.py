@@ -34,9 +34,9 @@ def register(commands: Any) -> None:
 def _counterfactual(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
     data = data_of(arguments)
+    from proxymine.analyses.causal.report import highlights, verdict
     from proxymine.analyses.causal.run import read_settings, run
     from proxymine.cli.terminal import bars
-    from proxymine.report.sections.but_for_front import highlights, verdict
     from proxymine.report.suppression import suppressed
     from proxymine.result import Result
 

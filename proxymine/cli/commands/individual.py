@@ -50,9 +50,9 @@ def register(commands: Any) -> None:
 def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     check_writable(arguments.out)
+    from proxymine.analyses.individual.report import findings, metric_line, verdict
     from proxymine.analyses.individual.run import run
     from proxymine.cli.terminal import bars
-    from proxymine.report.sections.likeness_wording import findings, metric_line, verdict
     from proxymine.report.suppression import suppressed
     from proxymine.result import Result
 

@@ -30,9 +30,9 @@ def _run(arguments: argparse.Namespace) -> int:
     data, out = data_of(arguments), arguments.out
     given = given_of(arguments, Settings, TradeoffOptions)
     check_writable(out)
+    from proxymine.analyses.tradeoffs.report import highlights, verdict
     from proxymine.api.tradeoffs import weigh
     from proxymine.cli.terminal import bars
-    from proxymine.report.sections.tradeoff_front import highlights, verdict
     from proxymine.report.suppression import suppressed
 
     with keeping_the_search(out), bars() as progress:

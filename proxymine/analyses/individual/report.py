@@ -1,0 +1,84 @@
+"""The report on whether similar people are treated alike."""
+
+import math
+from decimal import Decimal
+
+from proxymine.analyses.individual import figures
+from proxymine.analyses.individual.options import FUNCTION_ROWS, SHARED
+from proxymine.analyses.individual.results import Coefficient, Discount, Individual
+from proxymine.errors import InputError
+from proxymine.record.record import Record
+from proxymine.report import charts
+from proxymine.report.audit import analysis_brief, methods_annex
+from proxymine.report.blurred import Rounded
+from proxymine.report.document import Block
+from proxymine.report.numbers import amount
+from proxymine.report.outline import Outline
+from proxymine.report.phrases import shown
+from proxymine.report.templating import Templates
+from proxymine.report.wording import warnings
+
+
+def result_of(record: Record) -> Individual:
+    if record.individual is None:
+        raise InputError("The record is of 'proxymine individual' but lacks its results. Restore it from a copy.")
+    return record.individual
+
+
+def verdict(record: Record) -> str:
+    return _TEMPLATES.sentence("summary.html", "verdict", record)
+
+
+def findings(record: Record) -> tuple[str, ...]:
+    return _TEMPLATES.lines("summary.html", "findings", record)
+
+
+def metric_line(record: Record) -> str:
+    return _TEMPLATES.sentence("summary.html", "metric_line", result_of(record).metric)
+
+
+def pair_count(pairs: int) -> int:
+    """Pairs grow as the square of people, so a count of them that is merely rounded would give the people away."""
+    return Rounded(int(float(f"{int(pairs):.1g}"))) if isinstance(pairs, Rounded) else pairs
+
+
+def weight_text(weight: float, digits: int = 12) -> str:
+    """Without an exponent, unless the zeros would be too many to count."""
+    text = f"{weight:.{digits}g}"
+    return f"{Decimal(text):f}" if 1e-9 <= weight < 1e12 else text
+
+
+def largest_first(discount: Discount) -> list[Coefficient]:
+    return sorted(discount.direction, key=lambda term: -abs(term.value))
+
+
+def part_text(part: Coefficient) -> str:
+    return f"{shown(part.column, brief=True)} ({amount(part.value)})"
+
+
+def _brief(record: Record) -> tuple[Block, ...]:
+    return analysis_brief(record, verdict(record), (f"Metric: {metric_line(record)}", *findings(record)))
+
+
+_TEMPLATES = Templates(
+    "proxymine.analyses.individual",
+    charts,
+    figures,
+    largest_first,
+    math.comb,
+    pair_count,
+    part_text,
+    result_of,
+    warnings,
+    weight_text,
+    FUNCTION_ROWS=FUNCTION_ROWS,
+)
+OUTLINE = Outline(
+    title="Individual fairness report",
+    subject="Similar people, compared within and across",
+    verdict=verdict,
+    brief=_brief,
+    front=lambda record: _TEMPLATES.blocks("front.html", record=record),
+    body=tuple(map(_TEMPLATES.sections, ("metric.html", "pairs.html", "bounds.html"))),
+    annexes=(_TEMPLATES.sections("counting.html"), methods_annex(SHARED, lambda record: result_of(record).settings)),
+)
