@@ -1,3 +1,7 @@
+import gzip
+import subprocess
+import sys
+
 import pytest
 
 from proxymine.cli.main import main
@@ -44,3 +48,16 @@ def test_bad_usage_is_explained_and_writes_nothing(run, monkeypatch, capsys, arg
     assert main(["report", *arguments]) == 2
     assert words in capsys.readouterr().err
     assert [file.name for file in run.iterdir()] == ["findings.json"]
+
+
+@pytest.mark.parametrize("run", ["counterfactual", "graph", "individual", "tradeoffs"])
+def test_the_report_of_a_further_analysis_imports_nothing_that_only_its_run_needs(run, tmp_path, request):
+    root = request.config.rootpath
+    stored = root / "tests/compatibility/today" / f"{run}.json.gz"
+    (tmp_path / "findings.json").write_bytes(gzip.decompress(stored.read_bytes()))
+    script = (
+        "import sys; from proxymine.cli.main import main\n"
+        "assert main(['report', sys.argv[1]]) == 0\n"
+        "assert not {'pandas', 'numba', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path], cwd=root, check=True)

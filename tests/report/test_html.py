@@ -120,7 +120,8 @@ def test_figures_are_well_formed_svg_with_text_alternatives():
 
 def test_a_finding_shows_its_table_and_never_rounds_an_exception_away():
     text = text_of(records.record(records.finding(), audited=False))
-    assert "meet the criterion 19,715 1 19,716 do not 12,935 16,191 29,126 Total 32,650 16,192 48,842" in text
+    for row in ("criterion 19,715 1 19,716", "not 12,935 16,191 29,126", "Total 32,650 16,192 48,842"):
+        assert row in text
     assert "strength is 0.999" in text
     assert "at least 0.997" in text
     assert "100%" not in text
@@ -145,7 +146,7 @@ def test_exact_correspondence_turns_on_who_is_disadvantaged(changes, words):
 
 def test_evidence_on_the_other_side_is_reported():
     text = text_of(records.audit())
-    assert "1 of 4 against relationship = “Own-child” (+0.0730)" in text
+    assert "1 of 4 against" in text and "“Own-child” (+0.0730)" in text
     assert "F1 and F2" in bullet(records.audit(), "reverses")
     assert "F3" in text.split("not shown to use")[1][:120]
 

@@ -75,15 +75,16 @@ def test_headline_gives_the_counts_the_harmed_and_the_size():
     ("link", "harmed", "effect", "who", "tested"),
     [
         ("only", "group", -0.2, "men", "100"),
-        ("only", "others", 0.2, "people whose sex is not “Male”, who almost never meet it", "200"),
+        ("only", "others", 0.2, "people whose sex is not “Male”", "200"),
         ("never", "others", -0.2, "people whose sex is not “Male”", "100"),
-        ("never", "group", 0.2, "men, who almost never meet it", "200"),
+        ("never", "group", 0.2, "men", "200"),
     ],
 )
 def test_the_size_of_the_harm_comes_from_the_test_on_the_harmed(link, harmed, effect, who, tested):
     use = records.shown(harmed, *(records.direction(effect, people=n, decided=False) for n in (100, 200)))
     text = headline(records.finding(link=link, use=use))
-    assert f"disadvantage of {who}: among {tested} people" in text
+    assert f"disadvantage of {who}" in text and f"among {tested} people" in text
+    assert ("almost never meet it" in text) == (effect > 0)
     assert text.endswith("0.200 worse." if effect < 0 else "0.200 better.")
 
 
