@@ -49,9 +49,9 @@ def counting():
     for rows, weight in ((1000, 0.1), (100_000, 0.2), (100_000, 0.02), (200_000, 0.2), (1_000_000, 0.2)):
         geometry, scores, group = normal_table(rows, weight)
         rng = np.random.default_rng(0)
-        tally, took = timed(partial(find_violations, geometry, scores, [group], exact_rows=200_000, rng=rng))
-        share = tally.counts[:, 0].sum() / (tally.sampled or rows * (rows - 1) / 2)
-        print(f"count, {rows:,} rows: {share:.2%} violate, {'estimated' if tally.sampled else 'exact'}, {took}")
+        violations, took = timed(partial(find_violations, geometry, scores, [group], exact_rows=200_000, rng=rng))
+        share = violations.counts[:, 0].sum() / (violations.sampled or rows * (rows - 1) / 2)
+        print(f"count, {rows:,} rows: {share:.2%} violate, {'estimated' if violations.sampled else 'exact'}, {took}")
 
 
 def programs():

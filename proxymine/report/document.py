@@ -78,7 +78,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     caption: str
     header: tuple[str, ...]
     layout: str
@@ -114,7 +114,7 @@ class Section:
     """An entry in a schedule: in smaller type, kept together, and left out of the contents."""
 
 
-Block = Paragraph | Heading | Bullets | Facts | Table | Figure | Callout | Section
+Block = Paragraph | Heading | Bullets | Facts | TableBlock | Figure | Callout | Section
 
 
 @dataclass(frozen=True)

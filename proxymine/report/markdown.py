@@ -61,12 +61,12 @@ def _block(block: doc.Block, level: int, pictures: list[str]) -> str:
         case doc.Figure():
             pictures.append(block.svg)
             return f"{_strong(block.caption)}\n\n![{escaped(block.alternative)}][figure-{len(pictures)}]"
-        case doc.Table():
+        case doc.TableBlock():
             return "\n\n".join(filter(None, (_strong(block.caption), _grid(block), _line(block.note))))
     assert_never(block)
 
 
-def _grid(table: doc.Table) -> str:
+def _grid(table: doc.TableBlock) -> str:
     lines = [[escaped(title) for title in table.header], ["--:" if kind == "n" else ":--" for kind in table.layout]]
     for row in table.rows:
         first, *rest = (_strong(doc.plain(cell)) if row.role == "total" else _line(cell) for cell in row.cells)

@@ -81,12 +81,12 @@ def _block(node: Element) -> doc.Block:
     raise ValueError(f"A template has <{node.tag}> where a block should be.")
 
 
-def _table(node: Element) -> doc.Table:
+def _table(node: Element) -> doc.TableBlock:
     parts = {child.tag: child for child in _children(node, "caption", "thead", "tr", "tfoot")}
     header = _children(parts["thead"], "th")
     caption, note = (_plain(parts[tag]) if tag in parts else "" for tag in ("caption", "tfoot"))
     layout = "".join(_LAYOUT[cell.get("class", "text")] for cell in header)
-    return doc.Table(caption, tuple(map(_plain, header)), layout, tuple(map(_row, node.findall("tr"))), note)
+    return doc.TableBlock(caption, tuple(map(_plain, header)), layout, tuple(map(_row, node.findall("tr"))), note)
 
 
 def _row(node: Element) -> doc.Row:

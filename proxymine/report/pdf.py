@@ -116,7 +116,7 @@ def _data(node: Any) -> Any:
         return node
     data = {"kind": type(node).__name__} | {field.name: _data(getattr(node, field.name)) for field in fields(node)}
     match node:
-        case doc.Table():
+        case doc.TableBlock():
             data |= {"widths": _widths(node), "short": len(node.rows) <= 12 and _length(node) < _SHORT}
         case doc.Row():
             data["tall"] = _length(node) > _SHORT / 3
@@ -152,7 +152,7 @@ def _length(node: Any) -> int:
     return len(node) if isinstance(node, str) else 0
 
 
-def _widths(table: doc.Table) -> list[float]:
+def _widths(table: doc.TableBlock) -> list[float]:
     """Each column gets the least that it needs, and what is left goes to those that would otherwise wrap."""
     least, wanted = [], []
     for place, (title, letter) in enumerate(zip(table.header, table.layout, strict=True)):

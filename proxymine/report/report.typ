@@ -96,7 +96,7 @@
       caption(node.caption)
       picture(node)
     })
-  } else if node.kind == "Table" {
+  } else if node.kind == "TableBlock" {
     tabulated(node)
   } else if node.kind == "Section" {
     if node.new_page { pagebreak(weak: true) }

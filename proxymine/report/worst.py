@@ -9,7 +9,7 @@ from proxymine.use.results import ButFor
 
 
 @dataclass(frozen=True)
-class Case:
+class ClaimantResult:
     name: str
     """Such as "F2", "an alias of F2" or "sex itself"."""
     result: ButFor
@@ -30,17 +30,19 @@ class Case:
         return f"{self.name}, which is not flagged" if self.unflagged else self.name
 
 
-def cases(record: Record) -> Iterator[Case]:
+def cases(record: Record) -> Iterator[ClaimantResult]:
     for test in record.use.direct if record.use else ():
         if test.use.claimant:
-            yield Case(f"{shown(test.protected, brief=True)} itself", test.use.claimant)
+            yield ClaimantResult(f"{shown(test.protected, brief=True)} itself", test.use.claimant)
     for finding in record.findings:
         for rule in (finding, *finding.aliases):
             if rule.use.claimant:
-                yield Case(finding.id if rule is finding else f"an alias of {finding.id}", rule.use.claimant, rule)
+                yield ClaimantResult(
+                    finding.id if rule is finding else f"an alias of {finding.id}", rule.use.claimant, rule
+                )
 
 
-def worst_case(record: Record) -> Case | None:
+def worst_case(record: Record) -> ClaimantResult | None:
     """A lost decision first, then the largest disadvantage, flagged or not. None if nothing cost them anything."""
     costly = (case for case in cases(record) if case.lost or case.result.disadvantage > 0)
     return max(costly, key=lambda case: (case.lost, case.result.disadvantage, not case.unflagged), default=None)

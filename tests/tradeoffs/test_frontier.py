@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import WeightedSample
 from proxymine.analyses.tradeoffs.frontier import frontiers
-from proxymine.analyses.tradeoffs.risk import Assessment, Terms
+from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
 from proxymine.rules.groups import Characteristic
 
 ROWS, BUDGET, BENEFIT, COST = 120, 0.3, 5.0, 1.0
@@ -23,7 +23,9 @@ class World:
         sample = WeightedSample(self.weights, np.arange(ROWS), 0.05)
         cohort = Cohort(np.arange(ROWS), sample, self.qualified, self.qualified, [sex], "y", "y == 1", 0, 0)
         model = Assessment(self.risk, self.risk, self.risk >= 0.5, 0.5)
-        self.frontier = next(frontiers(cohort, model, Terms("score", "model", BENEFIT, COST, BUDGET), self.recorded))
+        self.frontier = next(
+            frontiers(cohort, model, DecisionProblem("score", "model", BENEFIT, COST, BUDGET), self.recorded)
+        )
         self.policies = {policy.name: policy for policy in self.frontier.policies}
 
     def best(self, budget, share, *, exactly):

@@ -17,24 +17,24 @@ class CausalNotes:
     """Making one checks the graph and the outcome, so that a mistake shows before the search."""
 
     def __init__(self, dataset: Dataset) -> None:
-        scope, settings = dataset.searched, dataset.settings
-        self._scope, self._options, self._graph, self._outcome = scope, dataset.use_options, None, None
+        searched, settings = dataset.searched, dataset.settings
+        self._searched, self._options, self._graph, self._outcome = searched, dataset.use_options, None, None
         if settings.graph is not None or settings.outcome:
             dataset.store.expect_rows("--graph and --outcome are worked out here")
         if settings.graph is not None:
             from proxymine.analyses.causal.graph import Graph
 
             self._text = graph_text(settings.graph)
-            self._graph = Graph(self._text, scope.table.columns)
-            protected = set(scope.table.columns_of(scope.protected))
+            self._graph = Graph(self._text, searched.table.columns)
+            protected = set(searched.table.columns_of(searched.protected))
             if not protected.intersection(self._graph.columns):
                 self._graph.require(sorted(protected))
         if settings.outcome:
             from proxymine.analyses.causal.outcome import check_outcome
 
-            self._outcome = read_outcome(scope.table, settings.outcome)
+            self._outcome = read_outcome(searched.table, settings.outcome)
             column = self._outcome.column
-            if scope.table.feature_of(column.name) in scope.protected:
+            if searched.table.feature_of(column.name) in searched.protected:
                 raise InputError(f"{column.name!r} is named both by --outcome and by --protected. Choose one.")
             check_outcome(column, self._outcome.stated)
 
@@ -42,23 +42,23 @@ class CausalNotes:
         """No grade, verdict or flag changes: these rest on no causal assumption."""
         if self._graph is None and self._outcome is None:
             return record
-        from proxymine.analyses.causal.downstream import Follower
+        from proxymine.analyses.causal.downstream import DownstreamTester
         from proxymine.analyses.causal.independence import check_graph
         from proxymine.analyses.causal.outcome import outcome_link
 
-        table, graph, outcome, settings = self._scope.table, self._graph, self._outcome, self._options
+        table, graph, outcome, settings = self._searched.table, self._graph, self._outcome, self._options
         people = People(table, id=settings.id, seed=settings.seed)
         alpha = settings.alpha / max(len(record.findings), 1)
         model = None if record.model_error else scorer
-        follower = Follower(table, graph, model, settings, self._scope.characteristics, alpha) if graph else None
+        tester = (
+            DownstreamTester(table, graph, model, settings, self._searched.characteristics, alpha) if graph else None
+        )
 
         def annotated(finding: Finding) -> Finding:
-            target = self._scope.target(finding)
+            target = self._searched.target(finding)
             criterion = [role.column for role in finding.use.roles if role.role == "criterion"]
             cause = (
-                follower.follow(finding, target.characteristic, criterion, finding.use.level)
-                if follower
-                else FindingCause()
+                tester.trace(finding, target.characteristic, criterion, finding.use.level) if tester else FindingCause()
             )
             if outcome:
                 link = outcome_link(

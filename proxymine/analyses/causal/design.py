@@ -54,7 +54,7 @@ def variable_of(column: Column, *, as_levels: bool = False) -> CausalVariable:
     return CausalVariable(np.where(np.isfinite(values), values, np.nan), False)
 
 
-class _Terms:
+class _Basis:
     """One cause's terms: straight, and curved. Missing is a term of its own."""
 
     def __init__(self, variable: CausalVariable, curved: bool) -> None:
@@ -74,8 +74,8 @@ class _Terms:
             self._spline = splines.fit(knots[:, None]).transform
 
     def straight(self, values: Floats) -> Floats:
-        terms = values[:, None] == self._levels if self.categorical else self._standard(values)[:, None]
-        return np.column_stack([terms, np.isnan(values)] if self._blanks else [terms]).astype(float)
+        basis = values[:, None] == self._levels if self.categorical else self._standard(values)[:, None]
+        return np.column_stack([basis, np.isnan(values)] if self._blanks else [basis]).astype(float)
 
     def curved(self, values: Floats) -> Floats:
         return self._spline(self._standard(values)[:, None]) if self._spline else np.empty((len(values), 0))
@@ -89,16 +89,16 @@ class DesignMatrix:
 
     def __init__(self, causes: Mapping[str, CausalVariable], shape: Shape) -> None:
         self.shape = shape
-        self._terms = {name: _Terms(variable, shape != "linear") for name, variable in sorted(causes.items())}
+        self._bases = {name: _Basis(variable, shape != "linear") for name, variable in sorted(causes.items())}
 
     def matrix(self, values: Mapping[str, Floats], rows: int) -> Floats:
-        straight = {name: terms.straight(values[name]) for name, terms in self._terms.items()}
-        curved = {name: terms.curved(values[name]) for name, terms in self._terms.items()}
+        straight = {name: basis.straight(values[name]) for name, basis in self._bases.items()}
+        curved = {name: basis.curved(values[name]) for name, basis in self._bases.items()}
         blocks = [np.ones((rows, 1)), *straight.values(), *curved.values()]
         room = MOST_INTERACTIONS if self.shape == "interactions" else 0
-        for pair in combinations(self._terms, 2):
+        for pair in combinations(self._bases, 2):
             # A curve may differ by category. Two numbers get their plain product.
-            by_category = any(self._terms[name].categorical for name in pair)
+            by_category = any(self._bases[name].categorical for name in pair)
             rich = [np.hstack([straight[name], curved[name]]) for name in pair] if by_category and room else None
             for one, other in filter(None, (rich, [straight[name] for name in pair])):
                 if (width := one.shape[1] * other.shape[1]) <= room:

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from proxymine.analyses.causal.asking import Asker
 from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.graph import Graph
 from proxymine.analyses.causal.intervals import estimate, persons_of, refits
 from proxymine.analyses.causal.results import CriterionEffect, Descent, Downstream, FindingCause
-from proxymine.analyses.causal.structure import Fitter, Routes, Structure
+from proxymine.analyses.causal.scoring import RowScorer
+from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.capacity.results import Capacity
 from proxymine.data.table import Table
 from proxymine.errors import InputError
@@ -23,10 +23,10 @@ from proxymine.use.options import UseOptions
 from proxymine.use.planner import Planner
 
 MOST_PEOPLE = 1000
-_NOTHING = Structure({}, {})
+_NOTHING = StructuralModel({}, {})
 
 
-class Follower:
+class DownstreamTester:
     def __init__(
         self,
         table: Table,
@@ -43,9 +43,9 @@ class Follower:
         )
         self._alpha = alpha / 8  # two directions, two changes, scores and decisions
         self._inputs = scorer.summary.columns if scorer else None
-        self._structures: dict[tuple[frozenset[str], tuple[str, ...]], list[Structure]] = {}
+        self._structures: dict[tuple[frozenset[str], tuple[str, ...]], list[StructuralModel]] = {}
 
-    def follow(
+    def trace(
         self, capacity: Capacity, characteristic: Characteristic, criterion: Sequence[str], level: str | None
     ) -> FindingCause:
         criterion, sources = self._nodes(criterion), self._nodes(characteristic.columns)
@@ -82,8 +82,8 @@ class Follower:
             return replace(cause, reason=plan.use.reason)
         moved = frozenset(self._table.columns_of([*plan.taken_out.change.cells, *plan.taken_out.change.words]))
         context = [role.column for role in plan.use.roles if role.role == "context"]
-        held = self._table.columns_of([*self._protected, *self._settings.context, *context])
-        responding = self._graph.leading_to(self._graph.descendants(moved, held), self._inputs)
+        fixed = self._table.columns_of([*self._protected, *self._settings.context, *context])
+        responding = self._graph.leading_to(self._graph.descendants(moved, fixed), self._inputs)
         if not responding:
             return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
         structures = self._fit(moved, responding)
@@ -92,24 +92,24 @@ class Follower:
             planned["put-in"] = plan.put_in.change
 
         def measure() -> tuple[Downstream, ...]:
-            asker = Asker(self._table, scorer, self._planner.people.shuffled)
+            row_scorer = RowScorer(self._table, scorer, self._planner.people.shuffled)
             return tuple(
                 Downstream(
                     direction=direction,
                     people=len(change),
-                    direct=self._effect(asker, change, [_NOTHING], direction == "put-in", scorer),
-                    carried=self._effect(asker, change, structures, direction == "put-in", scorer),
+                    direct=self._effect(row_scorer, change, [_NOTHING], direction == "put-in", scorer),
+                    carried=self._effect(row_scorer, change, structures, direction == "put-in", scorer),
                 )
                 for direction, change in planned.items()
             )
 
         return replace(cause, carried_to=responding, downstream=scorer.run(measure))
 
-    def _fit(self, moved: frozenset[str], responding: tuple[str, ...]) -> list[Structure]:
+    def _fit(self, moved: frozenset[str], responding: tuple[str, ...]) -> list[StructuralModel]:
         """The structure, and then its refits."""
         if (moved, responding) not in self._structures:
             order = self._planner.people.shuffled
-            structure = Fitter(self._table, self._graph, order, self._table.columns_of(self._protected)).fit(
+            structure = EquationFitter(self._table, self._graph, order, self._table.columns_of(self._protected)).fit(
                 moved, responding
             )
             persons = persons_of(self._table, self._settings.id, order)
@@ -117,18 +117,24 @@ class Follower:
         return self._structures[moved, responding]
 
     def _effect(
-        self, asker: Asker, change: Change, structures: Sequence[Structure], put_in: bool, scorer: Scorer
+        self, row_scorer: RowScorer, change: Change, structures: Sequence[StructuralModel], put_in: bool, scorer: Scorer
     ) -> CriterionEffect:
-        def effects(structure: Structure) -> Floats:
-            reply = asker.ask(change, structure, structure.respond(change, [self._settings.seed], 1, Routes()))
-            scores = (reply.scores - asker.real.values[change.rows]) * (1 if scorer.higher_is_favourable else -1)
-            return np.array([scores, reply.favoured - asker.favoured[change.rows]]) * (1 if put_in else -1) + 0.0
+        def effects(structure: StructuralModel) -> Floats:
+            expected = row_scorer.score(
+                change, structure, structure.respond(change, [self._settings.seed], 1, PathFilter())
+            )
+            scores = (expected.scores - row_scorer.real.values[change.rows]) * (
+                1 if scorer.higher_is_favourable else -1
+            )
+            return (
+                np.array([scores, expected.favoured - row_scorer.favoured[change.rows]]) * (1 if put_in else -1) + 0.0
+            )
 
         each = np.array([effects(structure) for structure in structures])
         refitted = each[1:].mean(axis=2)
         return CriterionEffect(
             effect=estimate(each[0, 0], change.rows, refitted[:, 0], self._alpha),
             net_share=estimate(each[0, 1], change.rows, refitted[:, 1], self._alpha, (-1, 1))
-            if asker.decides
+            if row_scorer.decides
             else None,
         )

@@ -1,16 +1,25 @@
 """From each person's counterfactual scores to the changes by group, with intervals and a verdict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from proxymine.analyses.causal.design import Floats
-from proxymine.analyses.causal.experiment import ABSOLUTE, CAPPED, GAINED, LOST, Experiment
-from proxymine.analyses.causal.intervals import estimate
-from proxymine.analyses.causal.results import Effects, Shift, SweepPoint, Verdict
-from proxymine.analyses.causal.structure import Routes, Structure
+from proxymine.analyses.causal.experiment import ABSOLUTE, ALL_PATHS, CAPPED, CHANGE, GAINED, LOST, Experiment
+from proxymine.analyses.causal.intervals import estimate, margin_of
+from proxymine.analyses.causal.results import (
+    ChangedCell,
+    CounterfactualClaimant,
+    CounterfactualOutcome,
+    Effects,
+    GroupEffect,
+    SweepPoint,
+    Verdict,
+)
+from proxymine.analyses.causal.structure import PathFilter, StructuralModel
+from proxymine.use.effects import outcome
 from proxymine.use.nearest import Ints
 from proxymine.use.options import UseOptions
 from proxymine.use.results import Estimate
@@ -18,10 +27,11 @@ from proxymine.use.results import Estimate
 WORLDS = 40_000
 SWEPT_WORLDS = 20_000
 REFIT_WORLDS = 3000
+CLAIMANT_WORLDS = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredEffects:
     effects: Effects
     changed_share: float | None
     capped_share: float
@@ -33,20 +43,22 @@ class CounterfactualEstimator:
     persons: Ints
     settings: UseOptions
 
-    def measure(self, structure: Structure, refits: Sequence[Structure], routes: Routes) -> Measured:
+    def measure(
+        self, structure: StructuralModel, refits: Sequence[StructuralModel], routes: PathFilter
+    ) -> MeasuredEffects:
         experiment, levels = self.experiment, self.experiment.levels
         codes, names = experiment.characteristic.codes[experiment.rows], experiment.characteristic.classes
         each = _with_net(experiment.run(structure, experiment.rows, WORLDS, routes=routes))
         refitted, persons = self._refitted(refits, routes), self.persons[experiment.rows]
         averaged, refitted_average = each.sum(axis=-1) / (levels - 1), refitted.sum(axis=-1) / (levels - 1)
-        alpha = self.settings.alpha / (levels**2 + 1) / (5 if experiment.asker.decides else 2)
+        alpha = self.settings.alpha / (levels**2 + 1) / (5 if experiment.row_scorer.decides else 2)
 
-        def shift(group: str | None, to: str | None, values: Floats, own: Ints, again: Floats) -> Shift:
+        def shift(group: str | None, to: str | None, values: Floats, own: Ints, again: Floats) -> GroupEffect:
             def bounded(place: int, low: float, high: float) -> Estimate | None:
-                decides = experiment.asker.decides
+                decides = experiment.row_scorer.decides
                 return estimate(values[place], own, again[:, place], alpha, (low, high)) if decides else None
 
-            return Shift(
+            return GroupEffect(
                 group=group,
                 to=to,
                 people=len(own),
@@ -68,24 +80,24 @@ class CounterfactualEstimator:
             ]
         overall = shift(None, None, averaged, persons, refitted_average @ (np.bincount(codes) / len(codes)))
         verdict = self._verdict([overall, *groups, *moves])
-        return Measured(
+        return MeasuredEffects(
             Effects(verdict=verdict, overall=overall, groups=tuple(groups), moves=tuple(moves)),
-            float((averaged[GAINED] + averaged[LOST]).mean()) if experiment.asker.decides else None,
+            float((averaged[GAINED] + averaged[LOST]).mean()) if experiment.row_scorer.decides else None,
             float(averaged[CAPPED].mean()),
         )
 
-    def sweep(self, structure: Structure, correlation: float) -> SweepPoint:
+    def sweep(self, structure: StructuralModel, correlation: float) -> SweepPoint:
         experiment, others = self.experiment, self.experiment.levels - 1
         rows = experiment.rows[: math.ceil(SWEPT_WORLDS / others)]
         means = experiment.run(structure, rows, SWEPT_WORLDS, correlation).sum(axis=-1).mean(axis=-1) / others
         return SweepPoint(
             correlation=correlation,
             mean_absolute_change=float(means[ABSOLUTE]),
-            changed_share=float(means[GAINED] + means[LOST]) if experiment.asker.decides else None,
+            changed_share=float(means[GAINED] + means[LOST]) if experiment.row_scorer.decides else None,
             people=len(rows),
         )
 
-    def _refitted(self, refits: Sequence[Structure], routes: Routes) -> Floats:
+    def _refitted(self, refits: Sequence[StructuralModel], routes: PathFilter) -> Floats:
         """Means by refit, measure, group and level given. Only their spread is used, so a sample of each group does."""
         experiment, levels = self.experiment, self.experiment.levels
         codes, most = experiment.characteristic.codes[experiment.rows], max(REFIT_WORLDS // (levels * (levels - 1)), 20)
@@ -97,10 +109,12 @@ class CounterfactualEstimator:
             means[place] = np.stack([part.mean(axis=1) for part in np.split(each, ends, axis=1)], axis=1)
         return means
 
-    def _verdict(self, shifts: Sequence[Shift]) -> Verdict:
+    def _verdict(self, shifts: Sequence[GroupEffect]) -> Verdict:
         """By the same materiality settings as the use test."""
-        asker, noise = self.experiment.asker, self.experiment.asker.noise
-        score = max(self.settings.material_score * asker.spread, asker.tolerance) + (noise.score if noise else 0)
+        row_scorer, noise = self.experiment.row_scorer, self.experiment.row_scorer.noise
+        score = max(self.settings.material_score * row_scorer.spread, row_scorer.tolerance) + (
+            noise.score if noise else 0
+        )
         share = self.settings.material_decisions + ((noise.decisions or 0) if noise else 0)
         if any(_passes(one.change, score) or _passes(one.net_share, share) for one in shifts):
             return "shown"
@@ -118,3 +132,54 @@ def _with_net(each: Floats) -> Floats:
 
 def _passes(found: Estimate | None, size: float) -> bool:
     return found is not None and ((found.low or 0) > size or (found.high or 0) < -size)
+
+
+def claimant_counterfactuals(
+    experiment: Experiment,
+    named: tuple[int, str],
+    structures: Sequence[StructuralModel],
+    correlations: Sequence[float],
+    alpha: float,
+) -> CounterfactualClaimant:
+    """``structures`` holds the fitted structure, and then its refits."""
+    (row, text), (structure, *refits), row_scorer = named, structures, experiment.row_scorer
+    rows, names, own = np.array([row]), experiment.characteristic.classes, experiment.characteristic.codes[row]
+    found, actual = experiment.run(structure, rows, CLAIMANT_WORLDS)[:, 0], float(row_scorer.real.values[row])
+    again = np.array([experiment.run(one, rows, CLAIMANT_WORLDS // 4)[CHANGE, 0] for one in refits]).reshape(
+        -1, len(names)
+    )
+    swept = np.array(
+        [found[CHANGE], *(experiment.run(structure, rows, CLAIMANT_WORLDS, rho)[CHANGE, 0] for rho in correlations)]
+    )
+
+    def outcome_as(level: int) -> CounterfactualOutcome:
+        score, margin = actual + float(found[CHANGE, level]), margin_of(again[:, level], alpha / (len(names) - 1))
+        chance = round(float(row_scorer.favoured[row] + found[GAINED, level] - found[LOST, level]), 9) + 0.0
+        return CounterfactualOutcome(
+            to=names[level],
+            score=Estimate(value=score, low=score - margin, high=score + margin),
+            favourable_chance=chance if row_scorer.decides else None,
+            swept=(actual + float(swept[:, level].min()), actual + float(swept[:, level].max())),
+            cells=tuple(_changed_cells(experiment, structure, row, level)),
+        )
+
+    others = tuple(outcome_as(level) for level in range(len(names)) if level != own)
+    return CounterfactualClaimant(text=text, group=names[own], actual=outcome(row_scorer.real, row), others=others)
+
+
+def _changed_cells(experiment: Experiment, structure: StructuralModel, row: int, level: int) -> Iterator[ChangedCell]:
+    change = experiment.change(np.full(CLAIMANT_WORLDS, row), np.full(CLAIMANT_WORLDS, level))
+    for name, values in structure.respond(change, [experiment.seed, 3], 1, ALL_PATHS).items():
+        column, variable = experiment.table.columns[name], structure.variables[name]
+        if np.isnan(variable.values[row]) or column.kind == "date":
+            continue
+        actual = column.value(column.codes[row])
+        if variable.categorical:
+            if (likeliest := column.value(_likeliest(values))) != actual:
+                yield ChangedCell(column=name, actual=str(actual), but_for=str(likeliest))
+        elif (values != variable.values[row]).any():
+            yield ChangedCell(column=name, actual=f"{actual:.6g}", but_for=f"{float(f'{values.mean():.4g}'):.12g}")
+
+
+def _likeliest(codes: np.ndarray) -> int:
+    return int(np.bincount(codes.astype(int)).argmax())

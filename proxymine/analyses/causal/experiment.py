@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proxymine.analyses.causal.asking import Asker
 from proxymine.analyses.causal.design import Floats
-from proxymine.analyses.causal.structure import Routes, Structure
+from proxymine.analyses.causal.scoring import RowScorer
+from proxymine.analyses.causal.structure import PathFilter, StructuralModel
 from proxymine.data.table import Table
 from proxymine.rules.groups import Characteristic
 from proxymine.use.changes import Change
 from proxymine.use.nearest import Ints
 
 CHANGE, ABSOLUTE, GAINED, LOST, CAPPED = range(5)
-ALL_ROUTES = Routes()
+ALL_PATHS = PathFilter()
 _MOST_DRAWS = 2000
 _CHUNK = 25_000
 
@@ -24,7 +24,7 @@ _CHUNK = 25_000
 class Experiment:
     table: Table
     characteristic: Characteristic
-    asker: Asker
+    row_scorer: RowScorer
     rows: Ints
     """Those with a protected value, in an order that does not depend on the table's."""
     seed: int
@@ -42,7 +42,12 @@ class Experiment:
         return Change(rows, dict.fromkeys(columns, members[levels]))
 
     def run(
-        self, structure: Structure, rows: Ints, worlds: int, correlation: float = 1, routes: Routes = ALL_ROUTES
+        self,
+        structure: StructuralModel,
+        rows: Ints,
+        worlds: int,
+        correlation: float = 1,
+        routes: PathFilter = ALL_PATHS,
     ) -> Floats:
         """Each measure for each row and level, with 0 at the row's own level.
 
@@ -56,10 +61,10 @@ class Experiment:
             change = self.change(rows[places[pairs]], levels[pairs])
             responses = structure.respond(change, [self.seed, 2, number], correlation, routes)
             seen = {name: cells for name, cells in change.cells.items() if routes.carry((name,))}
-            reply = self.asker.ask(Change(change.rows, seen), structure, responses)
-            moved = reply.scores - self.asker.real.values[change.rows]
-            swung = reply.favoured - self.asker.favoured[change.rows]
-            measures = moved, np.abs(moved), np.maximum(swung, 0), np.maximum(-swung, 0), reply.capped
+            expected = self.row_scorer.score(Change(change.rows, seen), structure, responses)
+            moved = expected.scores - self.row_scorer.real.values[change.rows]
+            swung = expected.favoured - self.row_scorer.favoured[change.rows]
+            measures = moved, np.abs(moved), np.maximum(swung, 0), np.maximum(-swung, 0), expected.capped
             for total, measure in zip(totals, measures, strict=True):
                 np.add.at(total, places[pairs] * self.levels + levels[pairs], measure)
         return totals.reshape(5, len(rows), self.levels) / draws

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from proxymine.analyses.causal.results import CheckedGraph, Shift, World
+from proxymine.analyses.causal.results import CheckedGraph, GraphResult, GroupEffect
 from proxymine.errors import InputError
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import FONT_SIZE, INK, TINT, WIDTH, Bar, Point, Series, chart
@@ -20,7 +20,7 @@ _BOX_HEIGHT, _MOST_ABREAST, _TALLEST = 24, 6, 640
 _BENDS = (0, *(side * step / 20 for step in range(1, 13) for side in (1, -1)))
 
 
-def change_bars(groups: Sequence[Shift]) -> list[Bar]:
+def change_bars(groups: Sequence[GroupEffect]) -> list[Bar]:
     return [
         Bar(shown(one.group or ""), found.value, change(found.value), (found.low, found.high), solid=False)
         for one in groups
@@ -28,7 +28,7 @@ def change_bars(groups: Sequence[Shift]) -> list[Bar]:
     ]
 
 
-def sweep_series(worlds: Sequence[World]) -> list[Series]:
+def sweep_series(worlds: Sequence[GraphResult]) -> list[Series]:
     return [
         Series(f"Graph {number}", [Point(one.correlation, one.mean_absolute_change) for one in world.sweep])
         for number, world in enumerate(worlds, start=1)

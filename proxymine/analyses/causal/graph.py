@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 
 import networkx as nx
 
-from proxymine.analyses.causal.notation import read_path, read_sketch
+from proxymine.analyses.causal.notation import parse_graph, read_path
 from proxymine.data.names import find_name
 from proxymine.errors import InputError
 
@@ -14,14 +14,14 @@ Path = tuple[str, ...]
 
 class Graph:
     def __init__(self, text: str, columns: Collection[str]) -> None:
-        sketch = read_sketch(text)
-        if clash := sorted(sketch.latent.intersection(columns)):
+        parsed = parse_graph(text)
+        if clash := sorted(parsed.latent.intersection(columns)):
             raise InputError(
                 f"The graph marks {clash[0]!r} as latent, but it is a column. Rename it, or drop the mark."
             )
-        names = {name: name if name in sketch.latent else _column(name, columns) for name in sketch.nodes}
-        arrows, hidden = {(names[cause], names[effect]) for cause, effect in sketch.arrows}, set(sketch.latent)
-        for pair in sketch.confounded:
+        names = {name: name if name in parsed.latent else _column(name, columns) for name in parsed.nodes}
+        arrows, hidden = {(names[cause], names[effect]) for cause, effect in parsed.arrows}, set(parsed.latent)
+        for pair in parsed.confounded:
             ends = sorted(names[name] for name in pair)
             hidden.add(cause := f"cause of {' and '.join(ends)}")
             arrows |= {(cause, end) for end in ends}
@@ -86,9 +86,9 @@ class Graph:
         """Regression on its parents gives a column's response only if nothing hidden ties it to those that change."""
         parents = set(self.parents(name))
         moved = parents.intersection(changing)
-        cut = nx.restricted_view(self._joined, [], [(parent, name) for parent in moved])
+        pruned = nx.restricted_view(self._joined, [], [(parent, name) for parent in moved])
         for parent in sorted(moved):
-            if not nx.is_d_separator(cut, {name}, {parent}, parents - {parent}):
+            if not nx.is_d_separator(pruned, {name}, {parent}, parents - {parent}):
                 raise InputError(
                     f"In the graph, a latent cause ties {name!r} to its cause {parent!r}, so the data cannot tell how "
                     "much one changes the other. Put a column that measures the latent cause in its place, or remove "

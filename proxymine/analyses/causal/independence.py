@@ -38,8 +38,8 @@ def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> Che
             continue
         names = (first, second, *given)
         rows = people.among(np.all([table.columns[name].codes != MISSING for name in names], axis=0))
-        one, other, *held = (variables[name].take(rows) for name in names)
-        if len(rows) >= LEAST_PEOPLE and (found := dependence(one, other, dict(zip(given, held, strict=True)))):
+        one, other, *controls = (variables[name].take(rows) for name in names)
+        if len(rows) >= LEAST_PEOPLE and (found := dependence(one, other, dict(zip(given, controls, strict=True)))):
             pearson, p = found
             tests.append(
                 Independence(

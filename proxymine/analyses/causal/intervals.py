@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from proxymine.analyses.causal.design import Floats
-from proxymine.analyses.causal.structure import Structure
+from proxymine.analyses.causal.structure import StructuralModel
 from proxymine.data.table import MISSING, Table
 from proxymine.use.nearest import Ints
 from proxymine.use.results import Estimate
@@ -23,7 +23,7 @@ def persons_of(table: Table, id: str | None, shuffled: Ints) -> Ints:
     return np.asarray(np.unique(np.where(codes == MISSING, own + table.rows, codes), return_inverse=True)[1])
 
 
-def refits(structure: Structure, persons: Ints, seed: int) -> Iterator[Structure]:
+def refits(structure: StructuralModel, persons: Ints, seed: int) -> Iterator[StructuralModel]:
     """The Bayesian bootstrap over people. Unlike resampling, it never loses a rare category."""
     random = np.random.default_rng([seed, 1])
     for _ in range(REFITS if structure.fitted else 0):

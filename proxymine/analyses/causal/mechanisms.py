@@ -123,20 +123,20 @@ class Categorical(Mechanism):
                 fitted = LogisticRegression(C=100, solver=solver, tol=1e-5, max_iter=150).fit(*rows)
             self._coefficients[:, -len(fitted.coef_) :] = fitted.coef_.T
             self._coefficients[0, -len(fitted.coef_) :] += fitted.intercept_
-        self.misfit = -2 * float(self._log_chances(matrix)[np.arange(len(codes)), codes].sum())
+        self.misfit = -2 * float(self._log_probabilities(matrix)[np.arange(len(codes)), codes].sum())
         self.size = matrix.shape[1] * (len(self._levels) - 1)
 
     def but_for(self, actual: Floats, before: Floats, after: Floats, correlation: float, random: Generator) -> Floats:
-        old, own = self._log_chances(before), (np.arange(len(actual)), np.searchsorted(self._levels, actual))
+        old, own = self._log_probabilities(before), (np.arange(len(actual)), np.searchsorted(self._levels, actual))
         top = random.gumbel(size=(len(actual), 1))
         utilities = -np.logaddexp(-top, -(old + random.gumbel(size=old.shape)))
         utilities[own] = top[:, 0] + _EDGE
         noise = utilities - old
         if correlation != 1:
             noise = -np.log(-np.log(_mixed(np.exp(-np.exp(-noise)), correlation, random)))
-        return np.asarray(self._levels[(self._log_chances(after) + noise).argmax(axis=1)])
+        return np.asarray(self._levels[(self._log_probabilities(after) + noise).argmax(axis=1)])
 
-    def _log_chances(self, matrix: Floats) -> Floats:
+    def _log_probabilities(self, matrix: Floats) -> Floats:
         return np.asarray(special.log_softmax(matrix @ self._coefficients, axis=1))
 
 

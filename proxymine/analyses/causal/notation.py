@@ -22,7 +22,7 @@ _DECLARED = re.compile(r"(.*?)\s*\[\s*latent\s*\]", re.S)
 
 
 @dataclass
-class Sketch:
+class ParsedGraph:
     """Names as the user spelt them, not yet checked against a table."""
 
     nodes: list[str] = field(default_factory=list)
@@ -50,28 +50,28 @@ def graph_text(given: str) -> str:
     return text
 
 
-def read_sketch(text: str) -> Sketch:
-    sketch = _read_dot(text) if _DOT.match(text) else _read_arrows(text)
-    if not sketch.nodes:
+def parse_graph(text: str) -> ParsedGraph:
+    parsed = _read_dot(text) if _DOT.match(text) else _read_arrows(text)
+    if not parsed.nodes:
         raise InputError(f"The graph is empty. {_EXAMPLE}")
-    return sketch
+    return parsed
 
 
 def read_path(text: str) -> tuple[str, ...]:
-    sketch = _read_arrows(text)
-    if not sketch.arrows or sketch.arrows != list(pairwise(sketch.nodes)):
+    parsed = _read_arrows(text)
+    if not parsed.arrows or parsed.arrows != list(pairwise(parsed.nodes)):
         raise InputError(f"--acceptable {text!r} is not one path. Write it as 'sex -> department', one for each flag.")
-    return tuple(sketch.nodes)
+    return tuple(parsed.nodes)
 
 
-def _read_arrows(text: str) -> Sketch:
-    sketch = Sketch()
+def _read_arrows(text: str) -> ParsedGraph:
+    parsed = ParsedGraph()
     for tokens in _statements(text):
         steps: list[list[str]] = [[]]
         marks, words = [], ""
         for token in (*tokens, ","):
             if token in (",", "->", "<->"):
-                steps[-1].append(_name(words, sketch, "".join(tokens)))
+                steps[-1].append(_name(words, parsed, "".join(tokens)))
                 words = ""
             else:
                 words += token
@@ -79,8 +79,8 @@ def _read_arrows(text: str) -> Sketch:
                 marks.append(token)
                 steps.append([])
         for mark, (causes, effects) in zip(marks, pairwise(steps), strict=True):
-            (sketch.arrows if mark == "->" else sketch.confounded).extend(product(causes, effects))
-    return sketch
+            (parsed.arrows if mark == "->" else parsed.confounded).extend(product(causes, effects))
+    return parsed
 
 
 def _statements(text: str) -> Iterator[list[str]]:
@@ -94,20 +94,20 @@ def _statements(text: str) -> Iterator[list[str]]:
         tokens = []
 
 
-def _name(words: str, sketch: Sketch, statement: str) -> str:
+def _name(words: str, parsed: ParsedGraph, statement: str) -> str:
     declared = _DECLARED.fullmatch(words.strip())
     name = declared[1] if declared else words.strip()
     if len(name) > 1 and name[0] == name[-1] == '"':
         name = name[1:-1]
     if not name:
         raise InputError(f"A name is missing in {statement.strip()!r}. {_EXAMPLE}")
-    sketch.nodes.append(name)
+    parsed.nodes.append(name)
     if declared:
-        sketch.latent.add(name)
+        parsed.latent.add(name)
     return name
 
 
-def _read_dot(text: str) -> Sketch:
+def _read_dot(text: str) -> ParsedGraph:
     import pydot
 
     with redirect_stdout(io.StringIO()) as complaint:  # pydot prints its syntax errors
@@ -117,32 +117,32 @@ def _read_dot(text: str) -> Sketch:
         raise InputError(f"The graph is not valid DOT ({detail}). Put names with spaces or hyphens in double quotes.")
     if len(graphs) > 1 or graphs[0].get_type() != "digraph":
         raise InputError("The DOT text must hold one digraph, with arrows (->) from causes to effects.")
-    sketch = Sketch()
-    _gather(graphs[0].obj_dict, sketch)
-    return sketch
+    parsed = ParsedGraph()
+    _gather(graphs[0].obj_dict, parsed)
+    return parsed
 
 
-def _gather(part: Any, sketch: Sketch) -> list[str]:
+def _gather(part: Any, parsed: ParsedGraph) -> list[str]:
     """Add a graph, a subgraph or one end of an edge to the sketch, and return the nodes in it."""
-    start = len(sketch.nodes)
+    start = len(parsed.nodes)
     if isinstance(part, str):
-        sketch.nodes.append(_dot_name(part))
-        return sketch.nodes[start:]
+        parsed.nodes.append(_dot_name(part))
+        return parsed.nodes[start:]
     for name, entries in part["nodes"].items():
         if name not in ("node", "edge", "graph"):
-            named = _gather(name, sketch)
+            named = _gather(name, parsed)
             if any(_is_latent(entry["attributes"]) for entry in entries):
-                sketch.latent.update(named)
+                parsed.latent.update(named)
     for edge in (edge for edges in part["edges"].values() for edge in edges):
-        causes, effects = (_gather(end, sketch) for end in edge["points"])
+        causes, effects = (_gather(end, parsed) for end in edge["points"])
         direction = str(edge["attributes"].get("dir")).strip('"')
         if direction == "none":
             raise InputError(f"The edge from {causes[0]!r} to {effects[0]!r} has no direction. Remove dir=none.")
         pairs = product(effects, causes) if direction == "back" else product(causes, effects)
-        (sketch.confounded if direction == "both" else sketch.arrows).extend(pairs)
+        (parsed.confounded if direction == "both" else parsed.arrows).extend(pairs)
     for subgraph in (one for same_name in part["subgraphs"].values() for one in same_name):
-        _gather(subgraph, sketch)
-    return list(dict.fromkeys(sketch.nodes[start:]))
+        _gather(subgraph, parsed)
+    return list(dict.fromkeys(parsed.nodes[start:]))
 
 
 def _dot_name(written: str) -> str:

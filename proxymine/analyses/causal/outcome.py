@@ -61,8 +61,10 @@ def outcome_link(
     alpha /= 2 * len(measures)
     gaps = {level: gap(meets, values, np.zeros_like(codes), alpha) for level, values in measures.items()}
     level = max(gaps, key=lambda level: abs(found.value) if (found := gaps[level]) else 0)
-    overall, held = gaps[level], gap(meets, measures[level], _strata(table, characteristic)[rows], alpha)
-    return OutcomeLink(verdict=_verdict(overall, held), level=level, people=len(rows), overall=overall, held_fixed=held)
+    overall, within = gaps[level], gap(meets, measures[level], _strata(table, characteristic)[rows], alpha)
+    return OutcomeLink(
+        verdict=_verdict(overall, within), level=level, people=len(rows), overall=overall, held_fixed=within
+    )
 
 
 def gap(
@@ -93,15 +95,15 @@ def _strata(table: Table, characteristic: Characteristic) -> NDArray[np.int32]:
     return (column.codes.astype(np.int64) * _EXACT_VALUES // max(len(column.values), _EXACT_VALUES)).astype(np.int32)
 
 
-def _verdict(overall: Estimate | None, held: Estimate | None) -> OutcomeVerdict:
-    if overall is None or held is None:
+def _verdict(overall: Estimate | None, within: Estimate | None) -> OutcomeVerdict:
+    if overall is None or within is None:
         return "inseparable" if overall else "inconclusive"
-    if _excludes_zero(held):
+    if _excludes_zero(within):
         return "still-predicts"
     if not _excludes_zero(overall):
         return "no-link"
     # Failing to find a gap is not enough: the interval must rule out half of the original one.
-    reach = (held.high or 0) if overall.value > 0 else -(held.low or 0)
+    reach = (within.high or 0) if overall.value > 0 else -(within.low or 0)
     return "vanishes" if reach < abs(overall.value) / 2 else "inconclusive"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from proxymine.analyses.causal import figures
 from proxymine.analyses.causal.options import SHARED
-from proxymine.analyses.causal.results import Counterfactual, Effects, PathEffects, Shift
+from proxymine.analyses.causal.results import Counterfactual, Effects, GroupEffect, PathEffects
 from proxymine.errors import InputError
 from proxymine.record.record import Record
 from proxymine.report import charts
@@ -33,11 +33,11 @@ def highlights(record: Record) -> tuple[str, ...]:
     return _TEMPLATES.lines("summary.html", "highlights", result_of(record))
 
 
-def clearest_gain(moves: Sequence[Shift], higher_is_favourable: bool) -> Shift | None:
+def clearest_gain(moves: Sequence[GroupEffect], higher_is_favourable: bool) -> GroupEffect | None:
     """The move whose benefit is best supported, so that a handful of people cannot make the headline."""
     sign = 1 if higher_is_favourable else -1
 
-    def least_gain(move: Shift) -> float:
+    def least_gain(move: GroupEffect) -> float:
         return min(sign * (move.change.low or 0), sign * (move.change.high or 0))
 
     return max((move for move in moves if least_gain(move) > 0), key=least_gain, default=None)
@@ -65,7 +65,7 @@ def _rounded_to_scale(result: Counterfactual) -> Counterfactual:
         step = value.step * 10 ** math.ceil(math.log10(max(3 * spread, 1)))
         return value if step == value.step else Coarse(rounding(value / step) * step, step)
 
-    def shift(one: Shift) -> Shift:
+    def shift(one: GroupEffect) -> GroupEffect:
         found = one.change
         low, high = coarser(found.low, math.floor), coarser(found.high, math.ceil)
         return replace(one, change=Estimate(value=coarser(found.value, round), low=low, high=high))

@@ -103,7 +103,7 @@ class Equation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shift:
+class GroupEffect:
     """What would have differed for some people. The intervals of one ``Effects`` hold together."""
 
     group: str | None
@@ -124,9 +124,9 @@ class Shift:
 @dataclass(frozen=True, kw_only=True)
 class Effects:
     verdict: Verdict
-    overall: Shift
-    groups: tuple[Shift, ...]
-    moves: tuple[Shift, ...]
+    overall: GroupEffect
+    groups: tuple[GroupEffect, ...]
+    moves: tuple[GroupEffect, ...]
     """One for each group and each other level."""
 
 
@@ -141,7 +141,7 @@ class SweepPoint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class World:
+class GraphResult:
     """The answer under one graph."""
 
     graph: CheckedGraph
@@ -170,7 +170,7 @@ class ChangedCell:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OtherSelf:
+class CounterfactualOutcome:
     to: str
     score: Estimate
     """The interval allows for the fitting of the equations."""
@@ -185,7 +185,7 @@ class CounterfactualClaimant:
     text: str
     group: str
     actual: Outcome
-    others: tuple[OtherSelf, ...]
+    others: tuple[CounterfactualOutcome, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +199,7 @@ class Counterfactual:
     score_spread: float
     higher_is_favourable: bool
     decision_rule: str | None
-    worlds: tuple[World, ...]
+    worlds: tuple[GraphResult, ...]
     """One for each graph, in the order given."""
     paths: PathEffects | None
     claimant: CounterfactualClaimant | None

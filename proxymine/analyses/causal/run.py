@@ -5,17 +5,16 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from proxymine.analyses.causal.asking import Asker
-from proxymine.analyses.causal.claimant import follow_claimant
-from proxymine.analyses.causal.effects import CounterfactualEstimator
-from proxymine.analyses.causal.experiment import ALL_ROUTES, Experiment
+from proxymine.analyses.causal.effects import CounterfactualEstimator, claimant_counterfactuals
+from proxymine.analyses.causal.experiment import ALL_PATHS, Experiment
 from proxymine.analyses.causal.graph import Graph
 from proxymine.analyses.causal.independence import check_graph
 from proxymine.analyses.causal.intervals import persons_of, refits
 from proxymine.analyses.causal.notation import graph_text
 from proxymine.analyses.causal.options import SHARED, CounterfactualOptions
-from proxymine.analyses.causal.results import Counterfactual, PathEffects, SweepPoint, World
-from proxymine.analyses.causal.structure import Fitter, Routes, Structure
+from proxymine.analyses.causal.results import Counterfactual, GraphResult, PathEffects, SweepPoint
+from proxymine.analyses.causal.scoring import RowScorer
+from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.data.table import MISSING, Table
@@ -47,9 +46,9 @@ def run(
     _check(settings, options, model)
     with progress.step("Reading the table"):
         table = load_table(data, settings.options(ReadOptions))
-    study = _Study(table, settings, options, progress)
+    prepared = _CounterfactualRun(table, settings, options, progress)
     with closing(load_model(model, table, settings.options(ModelOptions))) as scorer:
-        result, warnings = study.run(scorer)
+        result, warnings = prepared.run(scorer)
     record = new_record("counterfactual", table, replace(settings, graph=options.graphs[0]), scorer.summary)
     return replace(record, counterfactual=result, warnings=warnings)
 
@@ -75,7 +74,7 @@ def _check(settings: Settings, options: CounterfactualOptions, model: Any) -> No
             raise InputError(f"--correlation cannot be {correlation}. Give a number from -1 to 1.")
 
 
-class _Study:
+class _CounterfactualRun:
     """Making one checks the graphs and the settings against the table, before any model is loaded."""
 
     def __init__(self, table: Table, settings: Settings, options: CounterfactualOptions, progress: Progress) -> None:
@@ -100,17 +99,19 @@ class _Study:
     def run(self, scorer: Scorer) -> tuple[Counterfactual, tuple[str, ...]]:
         with self._progress.step("Fitting the equations"):
             fits = [self._fit(graph, scorer.summary.columns) for graph in self._graphs]
-        return scorer.run(lambda: self._ask(scorer, fits))
+        return scorer.run(lambda: self._estimate(scorer, fits))
 
-    def _fit(self, graph: Graph, inputs: Sequence[str] | None) -> list[Structure]:
-        fitter = Fitter(self._table, graph, self._rows, self._sources, self._options.mechanisms)
+    def _fit(self, graph: Graph, inputs: Sequence[str] | None) -> list[StructuralModel]:
+        fitter = EquationFitter(self._table, graph, self._rows, self._sources, self._options.mechanisms)
         structure = fitter.fit(self._sources, graph.leading_to(graph.descendants(self._sources), inputs))
         return [structure, *refits(structure, self._persons, self._settings.seed)]
 
-    def _ask(self, scorer: Scorer, fits: Sequence[list[Structure]]) -> tuple[Counterfactual, tuple[str, ...]]:
+    def _estimate(
+        self, scorer: Scorer, fits: Sequence[list[StructuralModel]]
+    ) -> tuple[Counterfactual, tuple[str, ...]]:
         table, settings, (first, *again) = self._table, self._settings, fits[0]
-        asker = Asker(table, scorer, self._people.shuffled)
-        experiment = Experiment(table, self._characteristic, asker, self._rows, settings.seed)
+        row_scorer = RowScorer(table, scorer, self._people.shuffled)
+        experiment = Experiment(table, self._characteristic, row_scorer, self._rows, settings.seed)
         estimator, paths, claimant = (
             CounterfactualEstimator(experiment, self._persons, settings.options(UseOptions)),
             None,
@@ -120,17 +121,19 @@ class _Study:
             worlds = tuple(self._world(estimator, *pair) for pair in zip(self._graphs, fits, strict=True))
             if self._paths:
                 named, rest = (
-                    estimator.measure(first, again, Routes(self._paths, only)).effects for only in (True, False)
+                    estimator.measure(first, again, PathFilter(self._paths, only)).effects for only in (True, False)
                 )
                 paths = PathEffects(acceptable=named, remaining=rest)
             if self._claimant:
-                claimant = follow_claimant(experiment, self._claimant, fits[0], self._correlations, settings.alpha)
+                claimant = claimant_counterfactuals(
+                    experiment, self._claimant, fits[0], self._correlations, settings.alpha
+                )
         result = Counterfactual(
             protected=self._characteristic.name,
             mean_absolute_change=worlds[0].total.overall.absolute_change.value,
             people=len(self._rows),
             rows_left_out=table.rows - len(self._rows),
-            score_spread=asker.spread,
+            score_spread=row_scorer.spread,
             higher_is_favourable=scorer.higher_is_favourable,
             decision_rule=scorer.decision_rule,
             worlds=worlds,
@@ -138,17 +141,19 @@ class _Study:
             claimant=claimant,
             settings=self._options,
         )
-        return result, tuple(self._warnings(worlds[0], asker, scorer.summary.columns))
+        return result, tuple(self._warnings(worlds[0], row_scorer, scorer.summary.columns))
 
-    def _world(self, estimator: CounterfactualEstimator, graph: Graph, structures: Sequence[Structure]) -> World:
-        measured = estimator.measure(structures[0], structures[1:], ALL_ROUTES)
+    def _world(
+        self, estimator: CounterfactualEstimator, graph: Graph, structures: Sequence[StructuralModel]
+    ) -> GraphResult:
+        measured = estimator.measure(structures[0], structures[1:], ALL_PATHS)
         kept = SweepPoint(
             correlation=1.0,
             mean_absolute_change=measured.effects.overall.absolute_change.value,
             changed_share=measured.changed_share,
             people=len(self._rows),
         )
-        return World(
+        return GraphResult(
             graph=check_graph(self._table, graph, self._people, self._settings.alpha),
             equations=tuple(one.equation for one in structures[0].fitted.values()),
             total=measured.effects,
@@ -156,7 +161,7 @@ class _Study:
             capped_share=measured.capped_share,
         )
 
-    def _warnings(self, world: World, asker: Asker, inputs: Sequence[str] | None) -> Iterator[str]:
+    def _warnings(self, world: GraphResult, row_scorer: RowScorer, inputs: Sequence[str] | None) -> Iterator[str]:
         if any(test.rejected for test in world.graph.independences):
             yield "The data contradict the causal graph, so what rests on the graph is in doubt."
         if outside := sorted(set(inputs or ()).difference(world.graph.nodes)):
@@ -166,10 +171,10 @@ class _Study:
                 f"In {world.capped_share:.0%} of counterfactual rows a value was held at the end of its column's "
                 "observed range, so the effect may be understated."
             )
-        if asker.noise:
+        if row_scorer.noise:
             yield (
-                f"The model gave other answers for unchanged rows: scores differed by {asker.noise.score:.3g} on "
+                f"The model gave other answers for unchanged rows: scores differed by {row_scorer.noise.score:.3g} on "
                 "average. The absolute changes include this noise, and only effects above it count."
             )
-        if asker.spread <= asker.tolerance:
+        if row_scorer.spread <= row_scorer.tolerance:
             yield "The model gave every row of the table the same score. Check that it is the model you meant."

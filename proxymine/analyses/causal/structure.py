@@ -25,7 +25,7 @@ _SHAPES: dict[str, tuple[Shape, ...]] = {
 
 
 @dataclass(frozen=True)
-class Routes:
+class PathFilter:
     """Which routes from the changed cause to the model carry the change. A named path stands for all that begin so."""
 
     named: tuple[Path, ...] = ()
@@ -36,7 +36,7 @@ class Routes:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedEquation:
     equation: Equation
     design: DesignMatrix
     mechanism: Mechanism
@@ -44,26 +44,26 @@ class Fitted:
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class StructuralModel:
     variables: Mapping[str, CausalVariable]
-    fitted: Mapping[str, Fitted]
+    fitted: Mapping[str, FittedEquation]
     """The columns that respond, causes before effects."""
 
     @property
     def sampled(self) -> bool:
         return any(one.equation.kind != "additive" for one in self.fitted.values())
 
-    def refit(self, weights: Floats) -> "Structure":
+    def refit(self, weights: Floats) -> "StructuralModel":
         """The same equations, with a weight for each row of the table."""
 
-        def again(name: str, one: Fitted) -> Fitted:
+        def again(name: str, one: FittedEquation) -> FittedEquation:
             matrix, values = self._matrix(one, one.rows, {}), self.variables[name].values[one.rows]
             linear = one.design.shape == "linear"
             return replace(one, mechanism=type(one.mechanism)(matrix, values, weights[one.rows], linear=linear))
 
         return replace(self, fitted={name: again(name, one) for name, one in self.fitted.items()})
 
-    def respond(self, change: Change, seed: Sequence[int], correlation: float, routes: Routes) -> dict[str, Floats]:
+    def respond(self, change: Change, seed: Sequence[int], correlation: float, routes: PathFilter) -> dict[str, Floats]:
         """The responding columns of the changed rows. A missing cell stays missing."""
         rows, memory = change.rows, max(map(len, routes.named), default=1)
 
@@ -87,13 +87,13 @@ class Structure:
 
         return {name: values for name in self.fitted if (values := value((name,))) is not None}
 
-    def _matrix(self, one: Fitted, rows: Ints, changed: Mapping[str, Floats]) -> Floats:
+    def _matrix(self, one: FittedEquation, rows: Ints, changed: Mapping[str, Floats]) -> Floats:
         actual = {parent: self.variables[parent].values[rows] for parent in one.equation.parents}
         return one.design.matrix({**actual, **changed}, len(rows))
 
 
 @dataclass(frozen=True, eq=False)
-class Fitter:
+class EquationFitter:
     table: Table
     graph: Graph
     rows: Ints
@@ -101,17 +101,17 @@ class Fitter:
     protected: Collection[str]
     mechanisms: str = "auto"
 
-    def fit(self, causes: Collection[str], responding: Sequence[str]) -> Structure:
+    def fit(self, causes: Collection[str], responding: Sequence[str]) -> StructuralModel:
         for name in responding:
             self.graph.check_identified(name, {*causes, *responding})
         names = {*responding, *(parent for name in responding for parent in self.graph.parents(name))}
         variables = {name: self._variable(self.table.columns[name]) for name in sorted(names)}
-        return Structure(variables, {name: self._equation(name, variables) for name in responding})
+        return StructuralModel(variables, {name: self._equation(name, variables) for name in responding})
 
     def _variable(self, column: Column) -> CausalVariable:
         return variable_of(column, as_levels=column.name in self.protected and len(column.values) <= FEW_VALUES)
 
-    def _equation(self, name: str, variables: Mapping[str, CausalVariable]) -> Fitted:
+    def _equation(self, name: str, variables: Mapping[str, CausalVariable]) -> FittedEquation:
         rows = self.rows[~np.isnan(variables[name].values[self.rows])]
         if len(rows) < LEAST_ROWS:
             raise InputError(
@@ -121,7 +121,7 @@ class Fitter:
         own, parents = variables[name].take(rows), self.graph.parents(name)
         causes = {parent: variables[parent].take(rows) for parent in parents}
         kind = Categorical if own.categorical else Count if _is_count(own.values) else Additive
-        candidates: list[Fitted] = []
+        candidates: list[FittedEquation] = []
         widths = set()
         for shape in _SHAPES[self.mechanisms]:
             design = DesignMatrix(causes, shape)
@@ -130,7 +130,7 @@ class Fitter:
                 widths.add(matrix.shape[1])
                 mechanism = kind(matrix, own.values, np.ones(len(rows)), linear=shape == "linear")
                 equation = Equation(column=name, parents=parents, kind=kind.kind, shape=shape)
-                candidates.append(Fitted(equation, design, mechanism, rows))
+                candidates.append(FittedEquation(equation, design, mechanism, rows))
         dispersion = candidates[-1].mechanism.dispersion
         return min(
             candidates, key=lambda one: one.mechanism.misfit / dispersion + one.mechanism.size * np.log(len(rows))

@@ -26,8 +26,8 @@ class _Group:
     inside: Ints
     outside: Ints
 
-    def sides(self, *, held: bool) -> list[Ints]:
-        return [rows[(np.arange(len(rows)) % 3 == 0) == held] for rows in (self.inside, self.outside)]
+    def sides(self, *, held_out: bool) -> list[Ints]:
+        return [rows[(np.arange(len(rows)) % 3 == 0) == held_out] for rows in (self.inside, self.outside)]
 
     def predict(self, points: Floats) -> tuple[Floats, float]:
         """The direction of a logistic regression, and its held-out AUC."""
@@ -35,23 +35,23 @@ class _Group:
         from sklearn.metrics import roc_auc_score
         from threadpoolctl import threadpool_limits
 
-        (fitted, labels), (held, truth) = (
+        (fitted, labels), (held_out, truth) = (
             (points[:, np.concatenate(sides)], np.repeat([1, 0], [len(side) for side in sides]))
-            for sides in (self.sides(held=False), self.sides(held=True))
+            for sides in (self.sides(held_out=False), self.sides(held_out=True))
         )
         with threadpool_limits(1):  # sums shared among threads would make the last digits depend on their number
             model = LogisticRegression(solver="newton-cholesky", class_weight="balanced")
             direction = model.fit(fitted.T, labels).coef_[0]
-            return direction, float(roc_auc_score(truth, direction @ held))
+            return direction, float(roc_auc_score(truth, direction @ held_out))
 
     def mean_gap(self, points: Floats) -> Floats:
-        inside, outside = self.sides(held=False)
+        inside, outside = self.sides(held_out=False)
         return points[:, inside].mean(axis=1) - points[:, outside].mean(axis=1)
 
     @property
     def least_auc(self) -> float:
         """In a small table this is two standard errors above chance, so that noise is seldom discounted."""
-        inside, outside = map(len, self.sides(held=True))
+        inside, outside = map(len, self.sides(held_out=True))
         return max(_LEAST_AUC, 0.5 + 2 * math.sqrt((inside + outside + 1) / (12 * inside * outside)))
 
 
@@ -127,7 +127,7 @@ def _groups(characteristics: Sequence[Characteristic], rows: Ints, notes: list[s
 
 def _outcome(groups: Sequence[_Group], start: Floats, end: Floats, discounted: int) -> Iterator[str]:
     for group in groups:
-        before = f"Handle-out AUC for {group.name}: {group.predict(start)[1]:.2f} before discounting"
+        before = f"Held-out AUC for {group.name}: {group.predict(start)[1]:.2f} before discounting"
         if np.linalg.norm(group.mean_gap(end)) < 1e-9:  # a direction would be rounding error, and its AUC arbitrary
             yield f"{before}. After it the means are equal, so a regression finds no direction."
         else:

@@ -25,7 +25,7 @@ class FunctionMetric:
         self._row = lru_cache(_ROWS_KEPT)(lambda place: cells.iloc[order[place]])
         self._known = np.full((self.rows, self.rows), np.nan) if self.rows <= FUNCTION_ROWS else None
         for place in range(min(_CHECKED, self.rows - 1)):
-            there, back = self._ask(place, place + 1), self._ask(place + 1, place)
+            there, back = self._call(place, place + 1), self._call(place + 1, place)
             if not np.isclose(there, back, rtol=1e-9, atol=1e-12):
                 raise InputError(
                     f"The metric gives {there} for {self._names(place, place + 1)}, and {back} the other way round. "
@@ -38,7 +38,7 @@ class FunctionMetric:
         found[low == high] = 0
         new = np.isnan(found)
         pairs, places = np.unique(low[new] * self.rows + high[new], return_inverse=True)
-        found[new] = np.array([self._ask(*divmod(pair, self.rows)) for pair in pairs.tolist()])[places]
+        found[new] = np.array([self._call(*divmod(pair, self.rows)) for pair in pairs.tolist()])[places]
         if self._known is not None:
             self._known[low, high] = found
         return found
@@ -50,7 +50,7 @@ class FunctionMetric:
     def profiles(self) -> Ints:
         return np.arange(self.rows)
 
-    def _ask(self, first: int, second: int) -> float:
+    def _call(self, first: int, second: int) -> float:
         try:
             distance = float(self._function(self._row(first), self._row(second)))
         except Exception as error:

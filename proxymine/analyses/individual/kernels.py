@@ -56,7 +56,7 @@ def scan(
                         labels = blocks.labels[kind]
                         if labels[row] >= 0:
                             slots = counts[row, kind], excesses[row, kind], partners[row, kind]
-                            _tally(excess, labels[start:end], labels[row], start, *slots)
+                            _count(excess, labels[start:end], labels[row], start, *slots)
 
 
 @inner
@@ -100,7 +100,7 @@ def _excesses(
 
 
 @inner
-def _tally(excess: Array, labels: Array, label: int, start: int, counts: Array, worst: Array, partners: Array) -> None:
+def _count(excess: Array, labels: Array, label: int, start: int, counts: Array, worst: Array, partners: Array) -> None:
     """Slot 0 is for partners in the row's own group, and slot 1 for those in another."""
     within = across = records = 0
     worst_within, worst_across = worst[0], worst[1]

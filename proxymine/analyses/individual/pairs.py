@@ -24,7 +24,7 @@ _NEIGHBOURS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Violations:
     """Each violating pair is entered under its less favoured row.
 
     The arrays are indexed by that row, then by the labelling, then by 0 for a partner with the same label or 1 for one
@@ -54,31 +54,33 @@ def find_violations(
     exact_rows: int,
     rng: np.random.Generator,
     progress: Progress = SILENT,
-) -> Tally:
+) -> Violations:
     """``favour`` is the score, negated if low is favourable. In ``classes``, -1 is no protected value."""
     rows, compiled = len(favour), isinstance(distances, Geometry)
     labels = np.array([np.zeros(rows), *classes], dtype=np.int64)
     exact = rows <= (exact_rows if compiled else min(exact_rows, FUNCTION_ROWS))
     if isinstance(distances, Geometry):
-        tally = _scan(distances, favour, labels, rows if exact else _NEIGHBOURS, progress)
+        violations = _scan(distances, favour, labels, rows if exact else _NEIGHBOURS, progress)
         if exact:
-            return tally
+            return violations
     else:
-        tally = _empty(labels)
+        violations = _empty(labels)
     ends = allowances(favour)
     if exact:
         with progress.step("Asking the metric about every pair", rows) as advance:
             for row in range(rows):
-                _enter(tally, distances, ends, labels, np.full(row, row), np.arange(row))
+                _enter(violations, distances, ends, labels, np.full(row, row), np.arange(row))
                 advance(1)
-        return tally
+        return violations
     size = SAMPLED_PAIRS if compiled else SAMPLED_CALLS
-    tally = Tally(np.zeros_like(tally.counts), tally.excesses, tally.partners, size, tally.counts.sum(axis=0))
+    violations = Violations(
+        np.zeros_like(violations.counts), violations.excesses, violations.partners, size, violations.counts.sum(axis=0)
+    )
     with progress.step("Sampling pairs", size) as advance:
         for _ in range(size // _CHUNK):
-            _enter(tally, distances, ends, labels, *random_pairs(rows, _CHUNK, rng))
+            _enter(violations, distances, ends, labels, *random_pairs(rows, _CHUNK, rng))
             advance(_CHUNK)
-    return tally
+    return violations
 
 
 def random_pairs(rows: int, size: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
@@ -86,13 +88,13 @@ def random_pairs(rows: int, size: int, rng: np.random.Generator) -> tuple[Ints, 
     return first, (first + rng.integers(1, rows, size=size)) % rows
 
 
-def _empty(labels: Ints) -> Tally:
+def _empty(labels: Ints) -> Violations:
     shape = (labels.shape[1], len(labels), 2)
-    return Tally(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape, dtype=np.int64))
+    return Violations(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape, dtype=np.int64))
 
 
 def _enter(
-    tally: Tally, distances: Distances, ends: tuple[Floats, Floats], labels: Ints, first: Ints, second: Ints
+    violations: Violations, distances: Distances, ends: tuple[Floats, Floats], labels: Ints, first: Ints, second: Ints
 ) -> None:
     lowered, raised = ends
     swap = lowered[first] > lowered[second]
@@ -103,13 +105,13 @@ def _enter(
         known = (label[worse] >= 0) & (label[better] >= 0)
         side = (label[worse] != label[better]).astype(np.int64)
         slots = ((worse * len(labels) + kind) * 2 + side)[known]
-        np.add.at(tally.counts.ravel(), slots, 1)
-        np.maximum.at(tally.excesses.ravel(), slots, excess[known])
-        record = tally.excesses.ravel()[slots] == excess[known]
-        tally.partners.ravel()[slots[record]] = better[known][record]
+        np.add.at(violations.counts.ravel(), slots, 1)
+        np.maximum.at(violations.excesses.ravel(), slots, excess[known])
+        record = violations.excesses.ravel()[slots] == excess[known]
+        violations.partners.ravel()[slots[record]] = better[known][record]
 
 
-def _scan(geometry: Geometry, favour: Floats, labels: Ints, reach: int, progress: Progress) -> Tally:
+def _scan(geometry: Geometry, favour: Floats, labels: Ints, reach: int, progress: Progress) -> Violations:
     parts = [rows[np.argsort(favour[rows], kind="stable")] for rows in _split(geometry, np.arange(len(favour)))]
     order, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
     values = geometry.take(order).values
@@ -119,14 +121,14 @@ def _scan(geometry: Geometry, favour: Floats, labels: Ints, reach: int, progress
     )
     labels = np.ascontiguousarray(labels[:, order])
     blocks = Blocks(values, geometry.weights, geometry.spans, *allowances(favour[order]), labels, starts, lows, highs)
-    tally = _empty(labels)
+    violations = _empty(labels)
     with progress.step("Comparing pairs of rows", len(parts)) as advance:
         for todo in np.array_split(np.arange(len(parts)), max(1, len(parts) // 32)):
             work = len(todo) * BLOCK * min(len(favour), reach * BLOCK)
-            in_parallel(scan, work, todo, reach, blocks, tally.counts, tally.excesses, tally.partners)
+            in_parallel(scan, work, todo, reach, blocks, violations.counts, violations.excesses, violations.partners)
             advance(len(todo))
     back = np.argsort(order)
-    return Tally(tally.counts[back], tally.excesses[back], order[tally.partners[back]])
+    return Violations(violations.counts[back], violations.excesses[back], order[violations.partners[back]])
 
 
 def _split(geometry: Geometry, rows: Ints) -> Iterator[Ints]:

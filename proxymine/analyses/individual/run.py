@@ -1,21 +1,19 @@
 """The run of ``proxymine individual``: are similar people treated alike?"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.individual.cautions import metric_cautions, score_cautions
+from proxymine.analyses.individual.counts import MOST_TRANSPORTS, PairCounter, compare_groups
 from proxymine.analyses.individual.function import Distances, FunctionMetric
-from proxymine.analyses.individual.geometry import Ints, bind_metric, make_geometry, measuring_notes
-from proxymine.analyses.individual.groups import MOST_TRANSPORTS, compare_groups
-from proxymine.analyses.individual.listing import Listing
+from proxymine.analyses.individual.geometry import Floats, Ints, bind_metric, make_geometry, measuring_notes
 from proxymine.analyses.individual.metric import read_metric
 from proxymine.analyses.individual.options import IndividualOptions
-from proxymine.analyses.individual.pairs import find_violations
+from proxymine.analyses.individual.pairs import find_violations, random_pairs
 from proxymine.analyses.individual.program import best_classifier
 from proxymine.analyses.individual.results import GroupComparison, Individual, Metric
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
@@ -38,6 +36,8 @@ from proxymine.use.options import UseOptions
 from proxymine.use.true_outcome import read_outcome
 
 _ASKED_TWICE = 200  # of an endpoint, where each row may cost money
+_SAMPLED = 20_000
+_FEW = 0.01
 
 
 def run(
@@ -70,14 +70,16 @@ def run(
     scores, higher = scores.take(order), scorer.higher_is_favourable
     favour, rng = scores.values if higher else -scores.values, np.random.default_rng(settings.seed)
     classes = [one.codes[order] for one in characteristics]
-    tally = find_violations(distances, favour, classes, exact_rows=options.exact_rows, rng=rng, progress=progress)
+    violations = find_violations(distances, favour, classes, exact_rows=options.exact_rows, rng=rng, progress=progress)
     inputs, measured = scorer.summary.columns, {term.column for term in stated.weights if term.value}
     unread = {ids.name if ids else None, outcome.column if outcome else None}
     others = tuple(sorted(set(inputs or set(table.columns) - unread) - measured))
-    listing = Listing(table, order, distances, scores.values, tally, ids, others, options.worst_pairs, settings.alpha)
+    counter = PairCounter(
+        table, order, distances, scores.values, violations, ids, others, options.worst_pairs, settings.alpha
+    )
     with progress.step("Measuring the distance between groups"):
         comparisons = tuple(
-            compare_groups(one, kind, listing, scores, options.earthmover_rows)
+            compare_groups(one, kind, counter, scores, options.earthmover_rows)
             for kind, one in enumerate(characteristics, start=1)
         )
     best = None
@@ -86,21 +88,21 @@ def run(
             best = best_classifier(
                 distances, scores, outcome, higher_is_favourable=higher, most_rows=options.program_rows
             )
-    total = listing.count(0, 0, math.comb(table.rows, 2))
+    total = counter.count(0, 0, math.comb(table.rows, 2))
     individual = Individual(
         metric=stated,
         settings=options,
         higher_is_favourable=higher,
         pairs=total.pairs,
         violating_pairs=total.violating_pairs,
-        exact=tally.sampled is None,
+        exact=violations.sampled is None,
         interval=total.interval,
-        pairs_sampled=tally.sampled,
-        rows_worse_off=None if tally.sampled else int(np.count_nonzero(tally.counts[:, 0, 0])),
+        pairs_sampled=violations.sampled,
+        rows_worse_off=None if violations.sampled else int(np.count_nonzero(violations.counts[:, 0, 0])),
         worst=total.worst,
         comparisons=comparisons,
         best_classifier=best,
-        claimant_pairs=None if claimant is None else listing.claimant(claimant[0], favour),
+        claimant_pairs=None if claimant is None else counter.claimant(claimant[0], favour),
         notes=(*measuring_notes(stated, table), *_undone(comparisons, stated)),
     )
     protected = {name for one in characteristics for name in one.columns}
@@ -179,3 +181,42 @@ def _summary(comparison: GroupComparison, rows: int) -> CharacteristicSummary:
         copies=(),
         unlisted=0,
     )
+
+
+def metric_cautions(
+    metric: Metric, protected: Collection[str], outcome: str | None, inputs: Collection[str] | None
+) -> Iterator[str]:
+    weighted = [term.column for term in metric.weights if term.value]
+    if metric.weights and not weighted:
+        yield "Every weight is zero, so everybody counts as the same and any difference in score is a violation."
+    for name in weighted:
+        if name in protected:
+            yield f"The metric gives weight to the protected column {name!r}, so it permits different treatment by it."
+        elif name == outcome:
+            yield f"The metric gives weight to the outcome {name!r}, which is not known when the decision is made."
+    unweighted = sorted(set(inputs or ()) - set(weighted)) if metric.weights else []
+    if unweighted:
+        more = " and more" if len(unweighted) > 8 else ""
+        yield (
+            f"The model reads {', '.join(map(repr, unweighted[:8]))}{more}, to which the metric gives no weight. "
+            "No difference in these justifies a difference in score."
+        )
+
+
+def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generator) -> Iterator[str]:
+    spread = np.ptp(scores)
+    if not spread:
+        yield "The model gave every row the same score, which satisfies any metric. Check that it is the one you meant."
+        return
+    if (distances.between(*random_pairs(len(scores), _SAMPLED, rng)) < spread).mean() < _FEW:
+        yield (
+            "The metric puts nearly every pair further apart than any two scores are, so few pairs could violate it. "
+            "Weights apply to each column's own units: check that they are not too large."
+        )
+    if np.isin(scores, (0, 1)).all():
+        yield (
+            "The model gives only yes or no, so every pair with different answers and a distance below one is a "
+            "violation. Any cut-off has such pairs on either side of it. Audit the score behind it if there is one."
+        )
+    elif scores.min() < 0 or scores.max() > 1:
+        yield "The scores are not probabilities. They were compared unscaled, so the metric must be in their units."

@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from proxymine.analyses.tradeoffs.cohort import Cohort, Members
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.results import Allocation, Frontier, Policy, PolicyName
-from proxymine.analyses.tradeoffs.risk import Assessment, Terms
+from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
 
 POINTS = 41
 _ROUNDING = 1e-9
@@ -42,11 +42,13 @@ class Ranking:
         return (amount - self.observed(amount)) / (self.size - self.qualified)
 
 
-class Division:
+class BudgetSplit:
     """The ways to divide a budget between a group and everyone else."""
 
-    def __init__(self, model: Assessment, qualified: Mask, weights: Floats, inside: Mask, terms: Terms) -> None:
-        self._risk, self._qualified, self._inside, self._terms = model.risk, qualified, inside, terms
+    def __init__(
+        self, model: Assessment, qualified: Mask, weights: Floats, inside: Mask, problem: DecisionProblem
+    ) -> None:
+        self._risk, self._qualified, self._inside, self._problem = model.risk, qualified, inside, problem
         self._weights = weights / weights.sum()
         self.group, self.others = (
             Ranking(model.merit[side], model.risk[side], qualified[side], self._weights[side])
@@ -92,7 +94,7 @@ class Division:
     def placed(self, name: PolicyName, allocation: Allocation, spent: float, budget: float) -> Policy:
         best = self.allocation(max(allocation.share * spent, self.peak(spent)), spent)
         shortfall = best.utility - allocation.utility
-        on_frontier = shortfall <= _ROUNDING * self._terms.benefit
+        on_frontier = shortfall <= _ROUNDING * self._problem.benefit
         return Policy(
             **vars(allocation),
             name=name,
@@ -104,44 +106,46 @@ class Division:
         )
 
     def _valued(self, part: float, spent: float, expected: float, observed: float) -> Allocation:
-        benefit, cost = self._terms.benefit, self._terms.cost * spent
+        benefit, cost = self._problem.benefit, self._problem.cost * spent
         return Allocation(
             share=min(part / spent, 1.0), utility=benefit * expected - cost, observed_utility=benefit * observed - cost
         )
 
 
-def frontiers(cohort: Cohort, model: Assessment, terms: Terms, recorded: Mask | None = None) -> Iterator[Frontier]:
+def frontiers(
+    cohort: Cohort, model: Assessment, problem: DecisionProblem, recorded: Mask | None = None
+) -> Iterator[Frontier]:
     for members in cohort.groups():
         known = members.known
         if members.inside[known].all():
             continue
         weights, own = cohort.sample.weights[known], model.take(known)
-        division = Division(own, cohort.qualified[known], weights, members.inside[known], terms)
-        decisions: dict[PolicyName, Mask] = {} if terms.current == "budget" else {"current": own.selected}
+        split = BudgetSplit(own, cohort.qualified[known], weights, members.inside[known], problem)
+        decisions: dict[PolicyName, Mask] = {} if problem.current == "budget" else {"current": own.selected}
         if recorded is not None:
             decisions["recorded"] = recorded[known]
-        if terms.budget or own.selected.any() != own.selected.all():
-            yield _frontier(members, division, terms.budget or division.spent(own.selected), decisions)
+        if problem.budget or own.selected.any() != own.selected.all():
+            yield _frontier(members, split, problem.budget or split.spent(own.selected), decisions)
 
 
-def _frontier(members: Members, division: Division, budget: float, decisions: Mapping[PolicyName, Mask]) -> Frontier:
+def _frontier(members: Members, split: BudgetSplit, budget: float, decisions: Mapping[PolicyName, Mask]) -> Frontier:
     parts: dict[PolicyName, float] = {
-        "one-threshold": division.peak(budget),
-        "demographic-parity": budget * division.group.size,
+        "one-threshold": split.peak(budget),
+        "demographic-parity": budget * split.group.size,
     }
-    sides = division.group, division.others
+    sides = split.group, split.others
     if all(side.size - side.qualified > _ROUNDING for side in sides):
-        parts["equal-false-positives"] = division.equalising(Ranking.false_positive_rate, budget)
+        parts["equal-false-positives"] = split.equalising(Ranking.false_positive_rate, budget)
     if all(side.qualified > 0 for side in sides):
-        parts["equal-false-negatives"] = division.equalising(Ranking.true_positive_rate, budget)
+        parts["equal-false-negatives"] = split.equalising(Ranking.true_positive_rate, budget)
     policies = [
-        division.placed(name, division.actual(selected), division.spent(selected), budget)
+        split.placed(name, split.actual(selected), split.spent(selected), budget)
         for name, selected in decisions.items()
         if selected.any()
     ]
-    policies += (division.placed(name, division.allocation(at, budget), budget, budget) for name, at in parts.items())
+    policies += (split.placed(name, split.allocation(at, budget), budget, budget) for name, at in parts.items())
     # Half of the points go where the policies are, which can be a sliver of the whole range.
-    low, high = division.limits(budget)
+    low, high = split.limits(budget)
     margin = max(max(parts.values()) - min(parts.values()), (high - low) / 50)
     near = np.linspace(max(min(parts.values()) - margin, low), min(max(parts.values()) + margin, high), POINTS // 2)
     grid = sorted([*np.linspace(low, high, POINTS - POINTS // 2).tolist(), *near[1:-1].tolist(), *parts.values()])
@@ -151,6 +155,6 @@ def _frontier(members: Members, division: Division, budget: float, decisions: Ma
         rows=int(members.known.sum()),
         people=round(budget * members.known.sum()),
         selection_rate=budget,
-        points=tuple(division.allocation(part, budget) for part in grid),
+        points=tuple(split.allocation(part, budget) for part in grid),
         policies=tuple(policies),
     )

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Mask, Statistic, WeightedSample
 from proxymine.analyses.tradeoffs.results import Bin, Performance, ThresholdDistances
-from proxymine.analyses.tradeoffs.risk import Assessment, Terms
+from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
 from proxymine.rules.rule import Scalar
 
 DISTANCES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
 def performance(
-    cohort: Cohort, terms: Terms, model: Assessment, baseline: Assessment | None = None
+    cohort: Cohort, problem: DecisionProblem, model: Assessment, baseline: Assessment | None = None
 ) -> tuple[Performance, ...]:
-    return tuple(_among(cohort, terms, model, baseline, *whom) for whom in _held_out(cohort))
+    return tuple(_among(cohort, problem, model, baseline, *whom) for whom in _held_out(cohort))
 
 
 def nearness(cohort: Cohort, baseline: Assessment, rows: Mask) -> ThresholdDistances:
@@ -32,7 +32,7 @@ def _held_out(cohort: Cohort) -> Iterator[tuple[str | None, Scalar | None, Mask]
 
 def _among(
     cohort: Cohort,
-    terms: Terms,
+    problem: DecisionProblem,
     model: Assessment,
     baseline: Assessment | None,
     protected: str | None,
@@ -41,9 +41,9 @@ def _among(
 ) -> Performance:
     sample, qualified, own = cohort.sample.take(rows), cohort.qualified[rows], model.take(rows)
     before = baseline.take(rows) if baseline else own
-    found = _statistics(sample, terms, own, qualified)
+    found = _statistics(sample, problem, own, qualified)
     if baseline:
-        found = {name: found[name] - old for name, old in _statistics(sample, terms, before, qualified).items()}
+        found = {name: found[name] - old for name, old in _statistics(sample, problem, before, qualified).items()}
     return Performance(
         protected=protected,
         group=group,
@@ -53,13 +53,15 @@ def _among(
         brier=sample.estimate(found["brier"]),
         calibration=sample.estimate(found["calibration"]),
         selection_rate=sample.estimate(found["selection_rate"], step=1),
-        utility=sample.estimate(found["utility"], step=max(terms.cost, terms.benefit - terms.cost)),
+        utility=sample.estimate(found["utility"], step=max(problem.cost, problem.benefit - problem.cost)),
         gained=int((own.selected & ~before.selected).sum()),
         lost=int((before.selected & ~own.selected).sum()),
     )
 
 
-def _statistics(sample: WeightedSample, terms: Terms, model: Assessment, qualified: Mask) -> dict[str, Statistic]:
+def _statistics(
+    sample: WeightedSample, problem: DecisionProblem, model: Assessment, qualified: Mask
+) -> dict[str, Statistic]:
     auc = sample.auc(model.merit, qualified)
     return {
         **({"auc": auc} if auc else {}),
@@ -67,5 +69,5 @@ def _statistics(sample: WeightedSample, terms: Terms, model: Assessment, qualifi
         "brier": sample.mean((model.risk - qualified) ** 2),
         "calibration": sample.mean(model.risk - qualified),
         "selection_rate": sample.mean(model.selected),
-        "utility": sample.mean(terms.utility(model.selected, qualified)),
+        "utility": sample.mean(problem.utility(model.selected, qualified)),
     }

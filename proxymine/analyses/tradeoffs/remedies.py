@@ -12,7 +12,7 @@ from proxymine.analyses.tradeoffs.performance import nearness, performance
 from proxymine.analyses.tradeoffs.proposals import propose
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.results import Reaudit, Refits, Remedy, Retest
-from proxymine.analyses.tradeoffs.risk import Assessment, Terms, assess
+from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, assess
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
 from proxymine.dataset import Dataset
@@ -28,19 +28,19 @@ from proxymine.use.results import Use
 from proxymine.use.run import measure_use
 
 
-class Trials:
+class RemedyEvaluator:
     """The search does not depend on the model, so every refit is tested on the proxies of the one search."""
 
     def __init__(
-        self, dataset: Dataset, proxies: Sequence[Proxy], findings: Sequence[Finding], cohort: Cohort, terms: Terms
+        self,
+        dataset: Dataset,
+        proxies: Sequence[Proxy],
+        findings: Sequence[Finding],
+        cohort: Cohort,
+        problem: DecisionProblem,
     ) -> None:
-        self._dataset, self._proxies, self._findings, self._cohort, self._terms = (
-            dataset,
-            proxies,
-            findings,
-            cohort,
-            terms,
-        )
+        self._dataset, self._proxies, self._findings = dataset, proxies, findings
+        self._cohort, self._problem = cohort, problem
         self._settings = replace(dataset.settings, model_columns=())
         self._owners = {capacity_of(rule): one.id for one in findings for rule in (one, *one.aliases)}
         self._own = {one.id: capacity_of(one) for one in findings}
@@ -73,7 +73,7 @@ class Trials:
             training_rows=int((~held_out).sum()),
             rows=int(held_out.sum()),
             weighted_fit=refitter.weighted,
-            baseline=performance(cohort, self._terms, baseline),
+            baseline=performance(cohort, self._problem, baseline),
             agreement=cohort.sample.take(held_out).proportion((baseline.selected == original.selected)[held_out]),
             nearness=nearness(cohort, baseline, held_out),
             audit=self._reaudit(tested, tested, ()),
@@ -88,7 +88,7 @@ class Trials:
         scores = scorer.score(dataset.table.frame.take(cohort.rows))
         groups, options = dataset.searched.characteristics, dataset.use_options
         tested = measure_use(dataset.table, scorer, groups, proxies=self._proxies, options=options, curves=False)
-        return assess(cohort, scores, scorer, self._terms, ~cohort.held_out), tested
+        return assess(cohort, scores, scorer, self._problem, ~cohort.held_out), tested
 
     def _tried(self, remedy: Remedy, estimator: Any, baseline: Assessment, before: UseResult) -> Remedy:
         cohort = self._cohort
@@ -98,7 +98,7 @@ class Trials:
         changed = (model.selected != baseline.selected) & cohort.held_out
         return replace(
             remedy,
-            changes=performance(cohort, self._terms, model, baseline),
+            changes=performance(cohort, self._problem, model, baseline),
             changed=cohort.sample.take(cohort.held_out).proportion(changed[cohort.held_out]),
             nearness=nearness(cohort, baseline, changed) if changed.any() else None,
             audit=self._reaudit(after, before, remedy.findings),

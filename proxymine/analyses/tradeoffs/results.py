@@ -214,13 +214,13 @@ class Remedy:
 class Refits:
     training_rows: int
     rows: int
-    """Handle out."""
+    """Held out."""
     weighted_fit: bool
     """Whether the estimator was given the survey weights."""
     baseline: tuple[Performance, ...]
     """The same estimator, fitted on the training rows with nothing changed."""
     agreement: Proportion
-    """Handle-out decisions on which the baseline agrees with the user's own model."""
+    """Held-out decisions on which the baseline agrees with the user's own model."""
     nearness: ThresholdDistances
     """Of everyone held out."""
     audit: Reaudit

@@ -1,15 +1,21 @@
-"""From scores to risks, and from costs and benefits to a threshold."""
+"""From scores to risks, from costs and benefits to a threshold, and each group's rates of selection and error."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
-from proxymine.analyses.tradeoffs.estimates import Floats, Mask
+from proxymine.analyses.tradeoffs.estimates import Floats, Mask, WeightedSample
 from proxymine.analyses.tradeoffs.options import TradeoffOptions
+from proxymine.analyses.tradeoffs.results import Bin, GroupRisk, Rates
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer, Scores
+
+BINS = 20
+_RANGES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +34,8 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Terms:
-    """How scores are read and decisions valued. Every refitted model is held to the same terms."""
+class DecisionProblem:
+    """How scores are read and decisions valued. It is the same for every refitted model."""
 
     risk: Literal["score", "fitted"]
     current: Literal["model", "costs", "budget"]
@@ -45,7 +51,9 @@ class Terms:
         return np.where(selected, np.where(qualified, self.benefit - self.cost, -self.cost), 0.0)
 
 
-def settle_terms(cohort: Cohort, scores: Scores, scorer: Scorer, options: TradeoffOptions) -> tuple[Terms, Assessment]:
+def define_problem(
+    cohort: Cohort, scores: Scores, scorer: Scorer, options: TradeoffOptions
+) -> tuple[DecisionProblem, Assessment]:
     """``scores`` are the cohort's, in its order."""
     if scores.decisions is None and options.cost is None and options.budget is None:
         raise InputError(
@@ -58,30 +66,30 @@ def settle_terms(cohort: Cohort, scores: Scores, scorer: Scorer, options: Tradeo
     current: Literal["model", "costs", "budget"] = (
         "model" if scores.decisions is not None else "costs" if options.cost else "budget"
     )
-    terms = Terms(risk, current, options.benefit or 1.0, options.cost or 0.0, options.budget)
-    assessment = assess(cohort, scores, scorer, terms, np.ones(len(values), dtype=np.bool_))
-    return Terms(risk, current, terms.benefit, options.cost or assessment.line, options.budget), assessment
+    problem = DecisionProblem(risk, current, options.benefit or 1.0, options.cost or 0.0, options.budget)
+    assessment = assess(cohort, scores, scorer, problem, np.ones(len(values), dtype=np.bool_))
+    return DecisionProblem(risk, current, problem.benefit, options.cost or assessment.line, options.budget), assessment
 
 
-def assess(cohort: Cohort, scores: Scores, scorer: Scorer, terms: Terms, training: Mask) -> Assessment:
+def assess(cohort: Cohort, scores: Scores, scorer: Scorer, problem: DecisionProblem, training: Mask) -> Assessment:
     """Whatever must be learnt from the outcomes is learnt on the ``training`` rows."""
     sign = 1 if scorer.higher_is_favourable else -1
     merit = sign * scores.values
-    if terms.risk == "score":
+    if problem.risk == "score":
         risk = (merit + (sign < 0)).clip(0, 1)
     else:
         from sklearn.isotonic import IsotonicRegression
 
         fit = IsotonicRegression(out_of_bounds="clip")
         risk = fit.fit(merit[training], cohort.qualified[training], cohort.sample.weights[training]).predict(merit)
-    if terms.current == "costs":
-        return Assessment(merit, risk, risk >= terms.threshold, terms.threshold)
-    if terms.current == "budget" or scores.decisions is None:
-        sample, refused = cohort.sample.take(training), 1 - (terms.budget or 0)
+    if problem.current == "costs":
+        return Assessment(merit, risk, risk >= problem.threshold, problem.threshold)
+    if problem.current == "budget" or scores.decisions is None:
+        sample, refused = cohort.sample.take(training), 1 - (problem.budget or 0)
         last_score, last_risk = (float(sample.quantiles(each[training], refused)) for each in (merit, risk))
         return Assessment(merit, risk, merit > last_score, last_risk)
     selected = scores.decisions
-    if terms.risk == "score" and scorer.threshold is not None:
+    if problem.risk == "score" and scorer.threshold is not None:
         return Assessment(merit, risk, selected, min(max(sign * scorer.threshold + (sign < 0), 0.0), 1.0))
     return Assessment(merit, risk, selected, _line(risk, selected))
 
@@ -90,3 +98,36 @@ def _line(risk: Floats, selected: Mask) -> float:
     """Between the last risk refused and the first selected. A classifier usually picks the likelier class."""
     refused, chosen = float(risk[~selected].max(initial=0)), float(risk[selected].min(initial=1))
     return 0.5 if refused <= 0.5 <= chosen else (refused + chosen) / 2
+
+
+def group_risks(cohort: Cohort, model: Assessment, threshold: float) -> Iterator[GroupRisk]:
+    most = float(cohort.sample.quantiles(model.risk, 0.98))
+    edges = np.linspace(0, next(top for top in _RANGES if top >= min(most, 1)), BINS + 1)[:-1].round(8)
+    for members in cohort.groups():
+        sample, own = cohort.sample.take(members.inside), model.take(members.inside)
+        qualified, worthwhile = cohort.qualified[members.inside], own.risk >= threshold
+        shares = np.bincount(np.searchsorted(edges, own.risk, side="right") - 1, sample.weights, BINS)
+        yield GroupRisk(
+            protected=members.protected,
+            group=members.group,
+            rows=len(sample),
+            qualified=sample.proportion(qualified),
+            mean_risk=sample.proportion(own.risk),
+            distribution=tuple(
+                Bin(threshold=edge, share=share)
+                for edge, share in zip(edges.tolist(), (shares / shares.sum()).tolist(), strict=True)
+            ),
+            current=_rates(sample, own.selected, qualified),
+            at_threshold=_rates(sample, worthwhile, qualified),
+            ideal=_rates(sample, worthwhile, own.risk),
+        )
+
+
+def _rates(sample: WeightedSample, selected: Mask, qualified: NDArray[Any]) -> Rates:
+    """``qualified`` holds outcomes, or their probabilities."""
+    unqualified = 1.0 - qualified
+    return Rates(
+        selected=sample.proportion(selected),
+        false_positives=sample.proportion(selected, unqualified) if unqualified.any() else None,
+        false_negatives=sample.proportion(~selected, qualified) if qualified.any() else None,
+    )

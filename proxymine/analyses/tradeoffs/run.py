@@ -10,11 +10,10 @@ from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
 from proxymine.analyses.tradeoffs.options import TradeoffOptions, check_options
-from proxymine.analyses.tradeoffs.rates import group_risks
 from proxymine.analyses.tradeoffs.refit import obstacle
-from proxymine.analyses.tradeoffs.remedies import Trials
+from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.results import Refits, Tradeoffs
-from proxymine.analyses.tradeoffs.risk import Assessment, Terms, settle_terms
+from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
 from proxymine.audit import audit_dataset
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
@@ -51,7 +50,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             table, dataset.searched.characteristics, outcome.rule(settings.favourable), dataset.use_options, options
         )
         with progress.step("Scoring the table"):
-            terms, current = settle_terms(cohort, scorer.score(table.frame).take(cohort.rows), scorer, options)
+            problem, current = define_problem(cohort, scorer.score(table.frame).take(cohort.rows), scorer, options)
         if outcome.stated is None:
             _check_direction(cohort, current)
         result, proxies = audit_dataset("audit", dataset, scorer, causal, progress)
@@ -59,8 +58,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         refits, why_not = None, "The model failed." if record.model_error else obstacle(scorer, cohort)
         if why_not is None:
             try:
-                trials = Trials(dataset, proxies, record.findings, cohort, terms)
-                refits = trials.run(scorer, current, options, progress)
+                evaluator = RemedyEvaluator(dataset, proxies, record.findings, cohort, problem)
+                refits = evaluator.run(scorer, current, options, progress)
             except InputError as error:
                 why_not = str(error)
     complete = dataset.recorded if dataset.recorded and dataset.recorded.known[cohort.rows].all() else None
@@ -72,16 +71,18 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             rows=len(cohort.rows),
             rows_without_outcome=cohort.without_outcome,
             rows_without_weight=cohort.without_weight,
-            risk=terms.risk,
-            threshold=terms.threshold,
-            current=terms.current,
-            groups=tuple(group_risks(cohort, current, terms.threshold)),
-            frontiers=tuple(frontiers(cohort, current, terms, complete.favourable[cohort.rows] if complete else None)),
+            risk=problem.risk,
+            threshold=problem.threshold,
+            current=problem.current,
+            groups=tuple(group_risks(cohort, current, problem.threshold)),
+            frontiers=tuple(
+                frontiers(cohort, current, problem, complete.favourable[cohort.rows] if complete else None)
+            ),
             label_bias=None if second is None else label_bias(cohort, current.merit, second[cohort.rows], name),
             refits=refits,
             why_no_refits=why_not,
         )
-    notes = list(_warnings(cohort, current, terms, refits, options))
+    notes = list(_warnings(cohort, current, problem, refits, options))
     if dataset.recorded and not complete:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
     return replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
@@ -122,11 +123,11 @@ def _check_direction(cohort: Cohort, current: Assessment) -> None:
 
 
 def _warnings(
-    cohort: Cohort, current: Assessment, terms: Terms, refits: Refits | None, options: TradeoffOptions
+    cohort: Cohort, current: Assessment, problem: DecisionProblem, refits: Refits | None, options: TradeoffOptions
 ) -> Iterator[str]:
     rate, gap = cohort.sample.mean(cohort.qualified).value, cohort.sample.mean(current.risk - cohort.qualified)
     bounds, allowed = cohort.sample.estimate(gap), MISCALIBRATED * min(rate, 1 - rate)
-    if terms.risk == "score" and max(bounds.low or 0, -(bounds.high or 0)) > allowed:
+    if problem.risk == "score" and max(bounds.low or 0, -(bounds.high or 0)) > allowed:
         yield (
             f"The scores were read as probabilities, but they imply that {rate + gap.value:.1%} are qualified, and "
             f"{rate:.1%} are. Thresholds and expected utility are unreliable: use --calibrate."

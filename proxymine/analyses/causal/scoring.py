@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.analyses.causal.design import Floats, numbers_of
-from proxymine.analyses.causal.structure import Structure
+from proxymine.analyses.causal.structure import StructuralModel
 from proxymine.data.table import Table
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.use.answers import MOST, REPEATED, control_rows, measure_noise, tolerance_of
@@ -24,14 +24,14 @@ MOST_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Reply:
+class ExpectedScores:
     scores: Floats
     favoured: Floats
     """The chance of the favourable decision. Zeros if the model makes none."""
     capped: NDArray[np.bool_]
 
 
-class Asker:
+class RowScorer:
     def __init__(self, table: Table, scorer: Scorer, shuffled: Ints) -> None:
         self._table, self._scorer, self._shuffled = table, scorer, shuffled
         self._holders = cache(self._find_holders)
@@ -43,7 +43,7 @@ class Asker:
         again = shuffled[::-1][:REPEATED]
         self.noise = measure_noise(self.real.take(again), self._batch(Change(again, {}), {})[0], self.tolerance)
 
-    def ask(self, change: Change, structure: Structure, responses: Mapping[str, Floats]) -> Reply:
+    def score(self, change: Change, structure: StructuralModel, responses: Mapping[str, Floats]) -> ExpectedScores:
         rows, cells, free, steps = change.rows, dict(change.cells), {}, {}
         capped = np.zeros(len(rows), dtype=bool)
         for name, values in responses.items():
@@ -72,7 +72,7 @@ class Asker:
         moved[np.abs(moved) <= self.tolerance] = 0
         swung = (scores.decisions if scores.decisions is not None else 0) - self.favoured[corners.rows]
         score, favour = (np.bincount(places, weights * one, minlength=len(rows)) for one in (moved, swung))
-        return Reply(self.real.values[rows] + score, self.favoured[rows] + favour, capped)
+        return ExpectedScores(self.real.values[rows] + score, self.favoured[rows] + favour, capped)
 
     def _is_continuous(self, name: str) -> bool:
         column, dtype = self._table.columns[name], self._table.frame.dtypes.iloc[self._position(name)]
