@@ -64,7 +64,7 @@ def find_proxies(command: Command, dataset: Dataset, estimator: Any, progress: P
         characteristics=summarise_characteristics(table, searches),
         search=summarise_search(table, searches),
         decisions=dataset.recorded_decisions(),
-        warnings=(*table.warnings, *notes, *code_warnings(proxies)),
+        warnings=(*dataset.table.warnings, *table.warnings, *notes, *code_warnings(proxies)),
     )
 
 

@@ -11,7 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.names import find_name
-from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable
+from proxymine.data.results import (
+    ASSUMED_ENCODING,
+    ENCODING_WARNING,
+    ColumnSummary,
+    DataSummary,
+    Decision,
+    Kind,
+    Variable,
+)
 from proxymine.data.words import WordIndex, index_words
 
 MISSING = -1
@@ -130,6 +138,11 @@ class Table:
     @property
     def rows(self) -> int:
         return next(iter(self.columns.values())).rows
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What a reader should check about how the file was read."""
+        return (ENCODING_WARNING,) if Decision(name="encoding", value=ASSUMED_ENCODING) in self.reading else ()
 
     @cached_property
     def one_hots(self) -> Mapping[str, Variable]:

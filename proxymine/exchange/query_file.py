@@ -1,6 +1,5 @@
 """The file of query rows that a model's holder scores, and the checks on the file that comes back."""
 
-import codecs
 import csv
 import hashlib
 import io
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from proxymine.data.export import as_csv, read_number, unharmed
+from proxymine.data.readers.encodings import decode
 from proxymine.errors import InputError
 from proxymine.models.labels import DIRECTIONS, list_labels
 from proxymine.models.scorer import Scores
@@ -109,12 +109,7 @@ def _fold(title: str) -> str:
 def _split(content: bytes, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} seems to be a workbook or an archive. Save it as CSV in UTF-8.")
-    try:
-        text = content.decode(
-            "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
-    except UnicodeDecodeError:  # Excel's plain "CSV". A wrong guess shows as altered cells.
-        text = content.decode("cp1252", errors="replace")
+    text, _ = decode(content)  # a wrong guess shows as altered cells
     as_sent = {_fold(title): title for title in sent.header}
     limit = csv.field_size_limit(2**31 - 1)
     try:

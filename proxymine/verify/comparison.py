@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from proxymine.data.results import ENCODING_WARNING
 from proxymine.record.record import Record
 from proxymine.record.storage import to_json
 from proxymine.verify.differences import Difference, Tolerance, differences
@@ -48,6 +49,8 @@ def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verificati
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():
             side[section] = side[section] and {key: value for key, value in side[section].items() if key not in keys}
+        # Earlier records lack this warning, and data.reading is compared in its place.
+        side["warnings"] = [warning for warning in side["warnings"] if warning != ENCODING_WARNING]
     tolerance = _tolerance(saved, fresh)
     versions = tuple(differences(before.pop("versions"), after.pop("versions"), tolerance))
     parts = [

@@ -47,7 +47,8 @@ def test_every_form_of_a_file_gives_the_same_cells(read, content):
         ("|comment\n7,x,2\n3,y,4\n", "line 2 reads like a row"),
         ('a,b\n1,"x\n2,y\n3,z\n', "never closed"),
         ('a,b\n"1,x\n2,y\n', "quote on line 2"),
-        ("a,b\n1,Москва\n".encode("cp1251"), "not UTF-8.*line 2.*--encoding"),
+        ("a,b\n1,Šťastný\n".encode("cp1250"), "not UTF-8.*--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding utf-16-le"),
         (b"a,b\n\0\1", "binary"),
         (b"PK\x03\x04...", "Excel"),
         (PACKED[:-200], "incomplete gzip"),
@@ -63,6 +64,24 @@ def test_every_form_of_a_file_gives_the_same_cells(read, content):
 def test_a_broken_file_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "Åsa", "Ann€e", "Gauß", "O’Neil"])
+@pytest.mark.parametrize("above", [0, 60_000])
+def test_one_accented_letter_is_read_wherever_it_stands(read, encoding, word, above):
+    table = read(("BMI,name\n" + "20,Bo\n" * above + f"21,{word}\n").encode(encoding))
+    assert list(table.columns) == ["BMI", "name"] and table.frame.name.iloc[-1] == word
+    assert bool(table.warnings) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Ayşe", "cp1254"), ("Přerov", "cp1250"), ("Москва", "cp1251")])
+def test_an_assumed_encoding_is_warned_of_and_can_be_overridden(read, word, encoding):
+    content = f"a,b\n1,{word}\n".encode(encoding)
+    (warning,) = read(content).warnings
+    assert "Windows-1252" in warning and "--encoding" in warning
+    named = read(content, encoding=encoding)
+    assert (named.frame.b[0], named.warnings) == (word, ())
 
 
 def test_a_source_that_is_no_table_is_refused(tmp_path):

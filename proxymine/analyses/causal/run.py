@@ -51,7 +51,7 @@ def run(
     with closing(load_model(model, table, settings.options(ModelOptions))) as scorer:
         result, warnings = study.run(scorer)
     record = new_record("counterfactual", table, replace(settings, graph=options.graphs[0]), scorer.summary)
-    return replace(record, counterfactual=result, warnings=warnings)
+    return replace(record, counterfactual=result, warnings=(*table.warnings, *warnings))
 
 
 def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress) -> Record:

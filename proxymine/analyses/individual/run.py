@@ -105,6 +105,7 @@ def run(
     )
     protected = {name for one in characteristics for name in one.columns}
     warnings = (
+        *table.warnings,
         *noise,
         *score_cautions(distances, scores.values, rng),
         *metric_cautions(stated, protected, outcome.column if outcome else None, inputs),

@@ -54,6 +54,8 @@ def _show(table: "Table") -> None:
     screen.print(printable(f"{table.name}: {table.rows:,} rows, {len(table.columns):,} columns"), style="bold")
     for line in (*(f"{item.name}: {item.value}" for item in table.reading), *table.notes):
         screen.print(Padding(Text(printable(line)), (0, 0, 0, 2), expand=False))
+    for warning in table.warnings:
+        screen.print(f"Warning: {warning}")
     grid = Grid(box=None, pad_edge=False)
     for title in ("column", "read as", "distinct", "missing", "values"):
         grid.add_column(title, overflow="fold", justify="right" if title in ("distinct", "missing") else "left")

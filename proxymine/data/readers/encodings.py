@@ -1,70 +1,66 @@
-"""Turns text in any encoding into UTF-8."""
+"""Turns the bytes of a text file into text."""
 
 import codecs
 import re
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from proxymine.data.limits import check_memory
 from proxymine.data.readers.sources import SourceFile, arrow_owned
+from proxymine.data.results import ASSUMED_ENCODING
 from proxymine.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-    (codecs.BOM_UTF8, "UTF-8"),
+_NAMES = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "utf-16be": "UTF-16",
+    "utf-32le": "UTF-32",
+    "utf-32be": "UTF-32",
+    "cp1252": ASSUMED_ENCODING,
+}
+_REMEDY = (
+    "Name its encoding with --encoding: cp1252 for Western Europe, cp1250 for Central Europe, cp1251 for Cyrillic, "
+    "cp932, gbk or cp949 for East Asia."
 )
-_NOT_WESTERN = re.compile(
-    rb"[\x80-\xff]{4}"  # a word in another script
-    rb"|[\xc2\xc3][\x80-\xbf]"  # UTF-8 with some damage
-    rb"|[\x81\x8d\x8f\x90\x9d]"  # no character in Windows-1252
-    rb"|[\x82-\x84\x86-\x89\xa3\xa5\xaf\xb3\xb9\xbe][a-z\xe0-\xff]|[a-z][\x82\x83\x86-\x89\x9f\xb9]"  # a sign in a word
-)
+
+
+def decode(content: Any) -> tuple[str, str | None]:
+    """The text, and its encoding as the record names it. None if it is neither Unicode nor Windows-1252.
+
+    Statistical detectors misread short files: charset-normalizer takes some UTF-8 for Windows-1252, and chardet takes
+    a table that starts with "BMI" for a picture.
+    """
+    from bs4 import UnicodeDammit
+
+    view: Any = memoryview(content).cast("B")  # bytes would be a copy of the file
+    # Latin-1 fits any bytes, so the answer never depends on which detectors happen to be installed.
+    decoded = UnicodeDammit(view, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return decoded.unicode_markup or "", _NAMES.get(decoded.original_encoding or "")
 
 
 def as_utf8(file: SourceFile, given: str | None) -> tuple[pa.Buffer, str]:
     """The text without a byte order mark, and the name of the encoding that it had."""
-    start = file.content[:4096].to_pybytes()
-    encoding = given or next((name for mark, name in _MARKS if start.startswith(mark)), None) or _unmarked(file, start)
-    if encoding.upper() == "UTF-8" and _is_utf8(file.content):
-        content = file.content
-    elif encoding == "UTF-8" and not given and not _NOT_WESTERN.search(memoryview(file.content)):
-        content, encoding = _recode(file, "cp1252"), "Windows-1252 (assumed, since the file is not UTF-8)"
-    else:
-        content = _recode(file, encoding)
+    text, encoding = (_decode_as(file, given), given) if given else decode(file.content)
+    if not given and len(re.findall(r"[\0-\x08\x0e-\x19]", start := text[:4096])) > len(start) / 20:
+        raise InputError(
+            f"{file.name} holds binary data, not a table in a known format. Save it as CSV or Parquet. "
+            "If it is UTF-16 without a byte order mark, give --encoding utf-16-le or utf-16-be."
+        )
+    if encoding is None:
+        raise InputError(f"{file.name} is not UTF-8 or Windows-1252 text. {_REMEDY}")
+    content = file.content
+    if encoding.upper() != "UTF-8":
+        check_memory(file.name, 5 * content.size)
+        content = arrow_owned(text.encode(errors="backslashreplace"))
     return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content, encoding
 
 
-def _unmarked(file: SourceFile, start: bytes) -> str:
-    for name, high, low in (("UTF-16-LE", start[1::2], start[::2]), ("UTF-16-BE", start[::2], start[1::2])):
-        if high.count(0) > len(high) / 2 and low.count(0) <= len(low) / 50:
-            return name
-    if len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > len(start) / 20:
-        raise InputError(f"{file.name} holds binary data, not a table in a known format. Save it as CSV or Parquet.")
-    return "UTF-8"
-
-
-def _is_utf8(content: pa.Buffer) -> bool:
-    offsets = pa.py_buffer(np.array([0, content.size], dtype=np.int64))
+def _decode_as(file: SourceFile, encoding: str) -> str:
     try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, content]).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _recode(file: SourceFile, encoding: str) -> pa.Buffer:
-    check_memory(file.name, 5 * file.content.size)
-    try:
-        return arrow_owned(str(file.content, encoding).encode())
+        return str(file.content, encoding)
     except UnicodeDecodeError as error:
         line = file.content[: error.start].to_pybytes().count(b"\n") + 1
-        raise InputError(
-            f"{file.name} is not {encoding} text (see line {line:,}). Name its encoding with --encoding: cp1252 for "
-            "Western Europe, cp1250 for Central Europe, cp1251 for Cyrillic, cp932, gbk or cp949 for East Asia."
-        ) from None
+        raise InputError(f"{file.name} is not {encoding} text (see line {line:,}). {_REMEDY}") from None
     except (LookupError, ValueError):
         raise InputError(f"--encoding cannot be {encoding!r}. Give a name such as utf-8, utf-16 or cp1252.") from None
