@@ -2,7 +2,8 @@
 
 Files are written in full under temporary names. A marker is then put beside them, they are moved into place, and the
 marker is removed. So the files of a folder belong together unless it holds the marker, and then the moves can be
-finished.
+finished. Libraries for atomic writes replace one file at a time, which could leave a report beside another run's
+record.
 """
 
 import os
@@ -31,7 +32,7 @@ def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name in contents:
             if (folder / name).is_dir():
-                raise InputError(f"Cannot write {folder / name}: a folder has that name. Move it, or change --out.")
+                raise InputError(f"Cannot write {folder / name}: a folder has that name. Move it, or write elsewhere.")
         with _locked(folder) as alone:
             _move_marked(folder)
             _remove_stale(folder, alone)

@@ -11,14 +11,14 @@ import pandas as pd
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
+from proxymine.extras import need
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule
 from proxymine.rules.text import format_condition, format_rule, parse_rule
-from proxymine.search.run import import_pysubgroup
 
 __all__ = ["from_pysubgroup", "to_pysubgroup"]
 
-ps = import_pysubgroup()
+ps = need("pysubgroup", "pysubgroup", "proxymine.interop")
 
 
 def to_pysubgroup(rule: str) -> Any:

@@ -1,15 +1,14 @@
 """Chooses where a table is kept. Dask is imported only if it is wanted."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.data.store import LocalStore, Store
 from proxymine.distributed import is_dask_frame
-from proxymine.errors import ClusterWarning, InputError
+from proxymine.errors import ClusterWarning
+from proxymine.extras import need
 
 _NO_CLUSTER = (
     "No Dask client was open, so the whole Dask DataFrame was read into this process. "
@@ -22,9 +21,10 @@ def open_store(data: Any, options: ReadOptions, scheduler: str | None) -> Store:
     lazy = is_dask_frame(data)
     if scheduler is None and not lazy:
         return LocalStore(load_table(data, options))
-    with _extra():
-        from proxymine.distributed.reading import read_on, refuse_unless_spreadable
-        from proxymine.distributed.workers import connect
+    need("distributed", "dask", "Work on a Dask cluster")
+    from proxymine.distributed.reading import read_on, refuse_unless_spreadable
+    from proxymine.distributed.workers import connect
+
     refuse_unless_spreadable(data, options)
     workers = connect(scheduler)
     if workers is None:
@@ -35,13 +35,3 @@ def open_store(data: Any, options: ReadOptions, scheduler: str | None) -> Store:
     except BaseException:
         workers.close()
         raise
-
-
-@contextmanager
-def _extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name not in ("dask", "distributed", "cloudpickle"):
-            raise
-        raise InputError('--scheduler and Dask DataFrames need an extra: pip install "proxymine[dask]"') from None

@@ -30,7 +30,10 @@ def strength_bound(covered: Any, exceptions: Any, total: Any, barred: Any, log_a
 
 
 def upper_share(events: ArrayLike, trials: ArrayLike, log_alpha: ArrayLike) -> NDArray[np.float64]:
-    """The one-sided Clopper-Pearson upper limit; or Chernoff's, which is wider, where alpha is too small for that."""
+    """The one-sided Clopper-Pearson upper limit; or Chernoff's, which is wider, where alpha is too small for that.
+
+    statsmodels' ``proportion_confint`` takes alpha itself, which underflows for a rule's share of a large search.
+    """
     shape = np.broadcast(events, trials, log_alpha).shape
     k, n, log_level = (np.broadcast_to(item, shape).astype(float).ravel() for item in (events, trials, log_alpha))
     limit = np.where(k < n, np.nan, 1.0)

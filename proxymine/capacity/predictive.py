@@ -88,13 +88,14 @@ def _thread_pools(home: str) -> Any:
     return ThreadpoolController()
 
 
-def auc(member: NDArray[np.bool_], scores: Floats) -> float:
-    """The chance that a member outscores another person, ties counting half."""
-    others = np.sort(scores[~member])
-    beaten = np.searchsorted(others, scores[member], side="left") + np.searchsorted(
-        others, scores[member], side="right"
-    )
-    return float(beaten.mean() / 2 / len(others))
+def auc(member: NDArray[np.bool_], scores: Floats, rows: Any = 1) -> float:
+    """The chance that a member outscores another person, ties counting half. Each entry stands for ``rows`` people.
+
+    scikit-learn's ``roc_auc_score`` is some 20 times slower on a fold, and importing it would add 0.6 s to ``mine``.
+    """
+    ranks = np.unique(scores, return_inverse=True)[1]
+    members, others = (np.bincount(ranks, rows * side) for side in (member, ~member))
+    return float((members * (np.cumsum(others) - others / 2)).sum() / (members.sum() * others.sum()))
 
 
 def _scores(fitted: Any, inputs: Floats, base_rate: float) -> tuple[Floats, float]:

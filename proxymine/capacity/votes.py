@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.capacity.predictive import auc
 from proxymine.data.store import Partitioned, Store
 from proxymine.data.table import Table
 from proxymine.rules.cover import covered
@@ -46,7 +47,5 @@ def _auc(partitions: Sequence[list[Tally]]) -> float:
     (members, member_rows), (others, other_rows) = (
         [np.concatenate(arrays) for arrays in zip(*side, strict=True)] for side in zip(*partitions, strict=True)
     )
-    order = np.argsort(others)
-    below = np.append(0, np.cumsum(other_rows[order]))
-    beaten = below[np.searchsorted(others[order], members)] + below[np.searchsorted(others[order], members, "right")]
-    return int((member_rows * beaten).sum()) / (2 * int(member_rows.sum()) * int(other_rows.sum()))
+    member = np.repeat([True, False], [len(members), len(others)])
+    return auc(member, np.append(members, others), np.append(member_rows, other_rows))

@@ -10,8 +10,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit, urlunsplit
 
+import tenacity
+
 from proxymine.errors import ModelError
-from proxymine.models.extras import need
+from proxymine.extras import need
 
 TOKEN = "PROXYMINE_TOKEN"
 TRIES = 5
@@ -36,9 +38,17 @@ def public_url(url: str) -> str:
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
 
 
+class _PassingFault(Exception):
+    """A failure that another try may not meet."""
+
+    def __init__(self, fault: str, asked_wait: float = 0) -> None:
+        super().__init__(fault)
+        self.asked_wait = asked_wait
+
+
 class Connection:
     def __init__(self, url: str, timeout: float, budget: int) -> None:
-        self._httpx = need("httpx", "http", "A model behind a URL")
+        self._httpx = need("httpx", "http", "A model behind a URL", ModelError)
         self.url, self.queries = public_url(url), 0
         self._timeout, self._budget = timeout, budget
         self._client: Any = None
@@ -97,25 +107,39 @@ class Connection:
             self._client = None
 
     def _request(self, method: str, url: str, content: bytes | None, rows: int) -> tuple[int, bytes]:
-        for attempt in range(TRIES):
-            self.afford(rows)
-            self.queries += rows
-            asked = None
-            try:
-                status, body, asked = self._send(method, url, content)
-            except (self._httpx.TimeoutException, TimeoutError):
-                fault = f"no answer within {self._timeout:g} s. Raise --endpoint-timeout or lower --endpoint-batch."
-            except (self._httpx.HTTPError, self._httpx.InvalidURL, OSError) as error:
-                fault = f"{self.conceal(str(error)).rstrip('.')}. Check the URL, and that the server is running."
-            else:
-                if status not in _PASSING:
-                    return status, body
-                fault = f"status {status}{self._excerpt(body)}. {_remedy(status)}"
-            if asked is not None and asked > LONGEST_WAIT:
-                raise ModelError(f"{self.url} asks for a wait of {asked:,.0f} seconds. Run the audit again after that.")
-            if attempt < TRIES - 1:
-                time.sleep(max(asked or 0, FIRST_WAIT * 2**attempt))
-        raise ModelError(f"{self.url} failed {TRIES} times, the last with: {fault}")
+        backoff = tenacity.wait_exponential(multiplier=FIRST_WAIT)
+
+        def wait(state: Any) -> float:
+            return max(state.outcome.exception().asked_wait, backoff(state))
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingFault),
+            stop=tenacity.stop_after_attempt(TRIES),
+            wait=wait,
+            sleep=time.sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._attempt, method, url, content, rows)
+        except _PassingFault as fault:
+            raise ModelError(f"{self.url} failed {TRIES} times, the last with: {fault}") from None
+
+    def _attempt(self, method: str, url: str, content: bytes | None, rows: int) -> tuple[int, bytes]:
+        self.afford(rows)
+        self.queries += rows
+        try:
+            status, body, asked = self._send(method, url, content)
+        except (self._httpx.TimeoutException, TimeoutError):
+            fault = f"no answer within {self._timeout:g} s. Raise --endpoint-timeout or lower --endpoint-batch."
+            raise _PassingFault(fault) from None
+        except (self._httpx.HTTPError, self._httpx.InvalidURL, OSError) as error:
+            fault = f"{self.conceal(str(error)).rstrip('.')}. Check the URL, and that the server is running."
+            raise _PassingFault(fault) from None
+        if status not in _PASSING:
+            return status, body
+        if asked is not None and asked > LONGEST_WAIT:
+            raise ModelError(f"{self.url} asks for a wait of {asked:,.0f} seconds. Run the audit again after that.")
+        raise _PassingFault(f"status {status}{self._excerpt(body)}. {_remedy(status)}", asked or 0)
 
     def _send(self, method: str, url: str, content: bytes | None) -> tuple[int, bytes, float | None]:
         if self._client is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.errors import ModelError
-from proxymine.models.extras import need
+from proxymine.extras import need
 from proxymine.models.guard import guarded
 from proxymine.models.labels import list_labels
 
@@ -46,7 +46,7 @@ def _reader(path: Path, content: bytes, trusted: bool) -> Callable[[bytes], Any]
 
 
 def _lightgbm(content: bytes) -> Any:
-    lightgbm = need("lightgbm", "lightgbm", "A LightGBM file")
+    lightgbm = need("lightgbm", "lightgbm", "A LightGBM file", ModelError)
     text = content.decode().replace("\r\n", "\n")
     if "\nend of trees" not in text:  # LightGBM would abort the process
         raise ValueError("the file ends before its last tree")
@@ -56,11 +56,11 @@ def _lightgbm(content: bytes) -> Any:
 
 
 def _xgboost(content: bytes) -> Any:
-    return need("xgboost", "xgboost", "An XGBoost file").Booster(model_file=bytearray(content))
+    return need("xgboost", "xgboost", "An XGBoost file", ModelError).Booster(model_file=bytearray(content))
 
 
 def _skops(content: bytes, name: str, trusted: bool) -> Any:
-    skops = need("skops.io", "skops", "A skops file")
+    skops = need("skops.io", "skops", "A skops file", ModelError)
     unknown = skops.get_untrusted_types(data=content)
     if trusted:
         return skops.loads(content, trusted=unknown)

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
+from proxymine.extras import need
 from proxymine.models.adapter import Adapter
-from proxymine.models.extras import need
 from proxymine.models.outputs import choose_output
 
 _DTYPES = {"float": "float32", "double": "float64"}
@@ -19,7 +19,7 @@ _DTYPES = {"float": "float32", "double": "float64"}
 
 def open_graph(content: bytes) -> "Onnx":
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    onnx, runtime = need("onnx", "onnx", "An ONNX model"), need("onnxruntime", "onnx", "An ONNX model")
+    onnx, runtime = (need(module, "onnx", "An ONNX model", ModelError) for module in ("onnx", "onnxruntime"))
     runtime.disable_telemetry_events()
     model = onnx.load_model_from_string(content)
     parts = list(_parts(model))

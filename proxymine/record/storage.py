@@ -31,9 +31,7 @@ def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
     try:
         content = json.loads(file.read_bytes(), parse_constant=_refuse_constant)
     except OSError as error:
-        raise InputError(
-            f"Cannot read {file}: {error.strerror}. Name the folder that a run wrote with --out."
-        ) from None
+        raise InputError(f"Cannot read {file}: {error.strerror}. Name the folder that a run was saved in.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not JSON ({error}). Restore it from a copy, or run again.") from None
     version = content.get("format") if isinstance(content, dict) else None

@@ -11,6 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from proxymine.errors import InputError
+from proxymine.extras import need
 from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.charts import FONT_SIZE, FONTS, WIDTH
@@ -32,10 +33,7 @@ def render_pdf(record: Record) -> bytes:
 
 
 def typeset(document: doc.Document) -> bytes:
-    try:
-        import typst
-    except ImportError:
-        raise InputError('A PDF report needs Typst. Install it with: pip install "proxymine[pdf]"') from None
+    typst = need("typst", "pdf", "A PDF report")
     report = _data(document)
     letters = sorted(letter for letter in set(json.dumps(report, ensure_ascii=False)) if not letter.isascii())
     scripts = _other_scripts(letters)

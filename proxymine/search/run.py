@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
 from proxymine.capacity.grading import Graded, check
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.spelt_out import whole_sides, without_their_levels
-from proxymine.errors import InputError
+from proxymine.extras import need
 from proxymine.rules.space import without
 from proxymine.search import ranking
 from proxymine.search.beam import beam_search
@@ -82,17 +80,10 @@ def search(problem: SearchProblem, options: SearchOptions) -> SearchOutput:
     return SearchOutput(graded, proposal.coverage, [*proposal.candidates, *found])
 
 
-def import_pysubgroup() -> Any:
-    try:
-        return import_module("pysubgroup")
-    except ImportError as error:
-        raise InputError(f'This needs pysubgroup ({error}). Install it: pip install "proxymine[pysubgroup]"') from None
-
-
 def _strategy(name: str) -> Strategy:
     if name in STRATEGIES:
         return STRATEGIES[name]
-    import_pysubgroup()
+    need("pysubgroup", "pysubgroup", "This search")
     from proxymine.search.with_pysubgroup import pysubgroup_search
 
     return pysubgroup_search

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
+from proxymine.capacity.bounds import upper_share
 from proxymine.use.results import Decisions, Estimate
 
 ENDS = 12
@@ -17,8 +19,6 @@ def bound_mean(effects: NDArray[np.float64], alpha: float) -> Estimate:
     This is wider than Student's interval for few people, and has no ends for very few: a handful of equal effects have
     no variance, and Student's would take them as proof.
     """
-    from scipy.special import ndtri
-
     mean, critical = float(effects.mean()), -float(ndtri(alpha))
     if len(effects) <= critical**2:
         return Estimate(value=mean, low=None, high=None)
@@ -27,11 +27,8 @@ def bound_mean(effects: NDArray[np.float64], alpha: float) -> Estimate:
 
 
 def _clopper_pearson(count: int, people: int, alpha: float) -> tuple[float, float]:
-    from scipy.special import betaincinv
-
-    low = float(betaincinv(count, people - count + 1, alpha)) if count else 0.0
-    high = 1 - float(betaincinv(people - count, count + 1, alpha)) if count < people else 1.0
-    return low, high
+    others, high = upper_share([people - count, count], people, math.log(alpha)).tolist()
+    return 1 - others, high
 
 
 def bound_decisions(gained: int, lost: int, people: int, alpha: float) -> Decisions:

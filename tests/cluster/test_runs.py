@@ -206,7 +206,6 @@ def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
 
 
 def test_a_missing_extra_is_named(cluster, small, monkeypatch):
-    monkeypatch.delitem(sys.modules, "proxymine.distributed.workers")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"proxymine\[dask\]"):
         proxymine.mine(small, "sex", scheduler=cluster.scheduler_address)

@@ -15,16 +15,17 @@ from proxymine.data.limits import check_shape
 from proxymine.data.names import find_name
 from proxymine.data.options import ReadOptions
 from proxymine.data.readers.series import cells_of
-from proxymine.data.readers.sources import SourceFile, import_extra
+from proxymine.data.readers.sources import SourceFile
 from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
+from proxymine.extras import need
 
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 
 
 def read_labelled(file: SourceFile, path: Path, options: ReadOptions) -> Source:
-    readstat = import_extra("pyreadstat", "readstat", file)
+    readstat = need("pyreadstat", "readstat", f"{file.name}, in {file.format} format,")
     read, reading = getattr(readstat, READERS[file.format]), [Decision(name="format", value=file.format)]
     try:
         with tempfile.TemporaryDirectory() as folder:  # the reader wants a path, and the file may have been packed

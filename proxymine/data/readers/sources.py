@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -104,15 +103,6 @@ def readable(path: Path) -> Iterator[None]:
         raise InputError(f"The file {path} does not exist. {_nearest_file(path)}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
-
-
-def import_extra(module: str, extra: str, file: SourceFile) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f'{file.name} is in {file.format} format, which needs an extra: pip install "proxymine[{extra}]"'
-        ) from None
 
 
 def _recognise(content: pa.Buffer, signatures: dict[str, bytes]) -> str | None:

@@ -13,17 +13,18 @@ from proxymine.data.inference.numbers import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
 from proxymine.data.options import ReadOptions
 from proxymine.data.readers.layout import SAMPLE_LINES, Line, find_layout, gather
-from proxymine.data.readers.sources import SourceFile, import_extra
+from proxymine.data.readers.sources import SourceFile
 from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
+from proxymine.extras import need
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 
 
 def read_workbook(file: SourceFile, options: ReadOptions) -> Source:
-    calamine = import_extra("python_calamine", "excel", file)
+    calamine = need("python_calamine", "excel", f"{file.name}, in {file.format} format,")
     stream = io.BytesIO(file.content)
     try:
         _check_dimensions(stream, file.name)
