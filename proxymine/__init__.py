@@ -10,18 +10,29 @@ from typing import TYPE_CHECKING, Any
 from proxymine.errors import InputError, ModelError
 
 if TYPE_CHECKING:
+    from proxymine.analyses.individual.results import Metric
     from proxymine.api.analyses import audit, finish_audit, mine, write_queries
     from proxymine.api.assertion import assert_no_new_flags
     from proxymine.api.counterfactual import counterfactual
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
     from proxymine.api.tradeoffs import weigh_tradeoffs
+    from proxymine.record.record import Alias, Finding, Record
     from proxymine.result import Result, load
+    from proxymine.rules.rule import Condition, Rule
+    from proxymine.use.results import Use
 
 __version__ = "0.1.0"
 __all__ = [
+    "Alias",
+    "Condition",
+    "Finding",
     "InputError",
+    "Metric",
     "ModelError",
+    "Record",
     "Result",
+    "Rule",
+    "Use",
     "assert_no_new_flags",
     "audit",
     "audit_individual",

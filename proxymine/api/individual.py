@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from proxymine.analyses.individual.answers import fit_metric, questions_csv
 from proxymine.analyses.individual.directions import discount_directions
@@ -18,6 +18,7 @@ from proxymine.analyses.individual.options import (
 )
 from proxymine.analyses.individual.results import Metric
 from proxymine.analyses.individual.run import run
+from proxymine.api.border import Label, Place, Texts, public, settings_among
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
@@ -26,20 +27,53 @@ from proxymine.record.settings import names_in, split_settings
 from proxymine.result import Result
 from proxymine.rules.characteristics import read_characteristics
 
-Place = str | os.PathLike[str]
 
-
+@public(IndividualOptions)
 def audit_individual(
     frame: Any,
-    protected: str | Sequence[str],
+    protected: Texts,
     *,
     metric: Any = None,
     model: Any = None,
-    favourable: str | int | bool | None = None,
+    favourable: Label | None = None,
     threshold: float | None = None,
-    **settings: Any,
+    worst_pairs: int = 5,
+    exact_rows: int = 200_000,
+    earthmover_rows: int = 2000,
+    program_rows: int = 1000,
+    id: str | None = None,
+    bands: Texts = (),
+    alpha: float = 0.05,
+    seed: int = 0,
+    trust_pickle: bool = False,
+    model_columns: Texts = (),
+    model_output: str | None = None,
+    scoring: Literal["auto", "model"] = "auto",
+    endpoint_batch: int = 1000,
+    endpoint_timeout: float = 60.0,
+    query_budget: int = 1_000_000,
+    claimant: str | int | None = None,
+    claimant_row: int | None = None,
+    outcome: str | None = None,
+    min_cell: int = 0,
+    categorical: Texts = (),
+    text: Texts = (),
+    numeric: Texts = (),
+    verbatim: Texts = (),
+    keep: Texts = (),
+    missing: Texts = (),
+    columns: Texts = (),
+    header_line: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal["auto", "point", "comma"] = "auto",
+    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
+    sheet: str | int | None = None,
 ) -> Result:
-    """Count the pairs of rows whose scores differ by more than their distance. See ``result.record.individual``.
+    """Count the pairs of rows whose scores differ by more than their distance.
+
+    Each keyword is the setting of that name, which ``proxymine individual --help-all`` describes.
 
     Parameters
     ----------
@@ -48,20 +82,59 @@ def audit_individual(
     metric
         Who counts as similar. It is required: a TOML file, a dict from columns to weights, a proposed metric, or a
         function from two rows (each a Series) to their distance. A function is exact for up to 2,000 rows.
-    **settings
-        Any of the command's settings, with underscores: ``outcome="repaid"``, ``id="applicant"``, ``worst_pairs=20``.
+    worst_pairs
+        The pairs to list of each kind.
+
+    Returns
+    -------
+    Result
+        The answer is in ``record.individual``. No proxies are searched for, so ``findings`` is empty.
 
     Raises
     ------
     InputError
         If the table, the metric, the model or a setting cannot be used.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 50, "hours": [20, 38, 24, 40, 30] * 20, "rowing": [0, 1, 0, 0] * 25})
+    >>> result = proxymine.audit_individual(
+    ...     people, "sex", metric={"hours": 0.01}, model=lambda rows: 0.3 + 0.4 * rows.rowing, favourable="high"
+    ... )
+    >>> round(result.record.individual.worst[0].excess, 2)
+    0.4
     """
-    given = {"protected": protected, "favourable": favourable, "threshold": threshold, **settings}
+    given = settings_among(locals(), "frame", "metric", "model")
     return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)))
 
 
-def write_metric_questions(frame: Any, compare: str | Sequence[str], *, out: Place, **settings: Any) -> Path:
+@public(QuestionOptions)
+def write_metric_questions(
+    frame: Any,
+    compare: Texts,
+    *,
+    out: Place,
+    pairs: int = 60,
+    seed: int = 0,
+    categorical: Texts = (),
+    text: Texts = (),
+    numeric: Texts = (),
+    verbatim: Texts = (),
+    keep: Texts = (),
+    missing: Texts = (),
+    columns: Texts = (),
+    header_line: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal["auto", "point", "comma"] = "auto",
+    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
+    sheet: str | int | None = None,
+) -> Path:
     """Write a CSV file of pairs of rows, for a person to say of each how far apart their scores may be.
+
+    Each keyword is the setting of that name, which ``proxymine metric ask --help-all`` describes.
 
     Parameters
     ----------
@@ -71,10 +144,24 @@ def write_metric_questions(frame: Any, compare: str | Sequence[str], *, out: Pla
         The columns on which people are compared. The file holds real rows' values in these.
     out
         A file that does not exist yet.
-    **settings
-        ``pairs``, ``seed``, and those for reading the table.
+    pairs
+        How many pairs to ask about.
+
+    Returns
+    -------
+    Path
+        The file, whose column ``distance`` is to be filled in.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 50, "hours": [20, 38, 24, 40, 30] * 20, "rowing": [0, 1, 0, 0] * 25})
+    >>> questions = proxymine.write_metric_questions(people, "hours", out="questions.csv", pairs=5)
+    >>> len(pd.read_csv(questions))
+    5
     """
-    usual, own = split_settings({"compare": compare, **settings}, names_in("reading", "seed"), QuestionOptions)
+    given = settings_among(locals(), "frame", "out")
+    usual, own = split_settings(given, names_in("reading", "seed"), QuestionOptions)
     path = _unused(out)
     write_files(
         path.parent,
@@ -83,8 +170,32 @@ def write_metric_questions(frame: Any, compare: str | Sequence[str], *, out: Pla
     return path
 
 
-def metric_from_answers(frame: Any, answers: Any, *, out: Place | None = None, **settings: Any) -> Metric:
-    """Propose weights from a person's answers about pairs. The result can be given as ``metric``.
+@public(FitOptions)
+def metric_from_answers(
+    frame: Any,
+    answers: Any,
+    *,
+    out: Place | None = None,
+    compare: Texts = (),
+    fit: Literal["closest", "below"] = "closest",
+    categorical: Texts = (),
+    text: Texts = (),
+    numeric: Texts = (),
+    verbatim: Texts = (),
+    keep: Texts = (),
+    missing: Texts = (),
+    columns: Texts = (),
+    header_line: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal["auto", "point", "comma"] = "auto",
+    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
+    sheet: str | int | None = None,
+) -> Metric:
+    """Propose weights from a person's answers about pairs.
+
+    Each keyword is the setting of that name, which ``proxymine metric fit --help-all`` describes.
 
     Parameters
     ----------
@@ -94,20 +205,59 @@ def metric_from_answers(frame: Any, answers: Any, *, out: Place | None = None, *
         A file or a DataFrame with the columns ``first_row``, ``second_row`` (counting from 1) and ``distance``.
     out
         A new TOML file to write the metric to.
-    **settings
-        ``compare`` (by default the columns that the answers show), ``fit``, and those for reading the table.
+    compare
+        The columns to weigh. By default, those that the answers show.
+
+    Returns
+    -------
+    Metric
+        A proposal to review. It can be given to ``audit_individual`` as ``metric``.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 50, "hours": [20, 38, 24, 40, 30] * 20, "rowing": [0, 1, 0, 0] * 25})
+    >>> answers = pd.DataFrame({"first_row": [1, 1, 3], "second_row": [2, 3, 5], "distance": [0.18, 0.04, 0.06]})
+    >>> metric = proxymine.metric_from_answers(people, answers, compare="hours")
+    >>> [(weight.column, round(weight.value, 3)) for weight in metric.weights]
+    [('hours', 0.01)]
     """
-    usual, own = split_settings(settings, names_in("reading"), FitOptions)
+    given = settings_among(locals(), "frame", "answers", "out")
+    usual, own = split_settings(given, names_in("reading"), FitOptions)
     path = None if out is None else _unused(out)
     return _saved(
         fit_metric(load_table(frame, usual.options(ReadOptions)), answers, own.compare, below=own.fit == "below"), path
     )
 
 
+@public(DiscountOptions)
 def discount_metric(
-    frame: Any, protected: str | Sequence[str], *, metric: Any = None, out: Place | None = None, **settings: Any
+    frame: Any,
+    protected: Texts,
+    *,
+    metric: Any = None,
+    out: Place | None = None,
+    directions: Literal["both", "regression"] = "both",
+    bands: Texts = (),
+    seed: int = 0,
+    categorical: Texts = (),
+    text: Texts = (),
+    numeric: Texts = (),
+    verbatim: Texts = (),
+    keep: Texts = (),
+    missing: Texts = (),
+    columns: Texts = (),
+    header_line: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal["auto", "point", "comma"] = "auto",
+    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
+    sheet: str | int | None = None,
 ) -> Metric:
-    """Propose a metric that ignores the directions which predict a characteristic. It can be given as ``metric``.
+    """Propose a metric that ignores the directions which predict a characteristic.
+
+    Each keyword is the setting of that name, which ``proxymine metric discount --help-all`` describes.
 
     Parameters
     ----------
@@ -117,11 +267,22 @@ def discount_metric(
         The weights to start from: a TOML file or a dict.
     out
         A new TOML file to write the metric to.
-    **settings
-        ``directions``, ``bands``, ``seed``, and those for reading the table.
+
+    Returns
+    -------
+    Metric
+        A proposal to review. It can be given to ``audit_individual`` as ``metric``.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 50, "hours": [20, 38, 24, 40, 30] * 20, "rowing": [0, 1, 0, 0] * 25})
+    >>> metric = proxymine.discount_metric(people, "sex", metric={"hours": 0.01, "rowing": 0.1})
+    >>> len(metric.discounts)
+    1
     """
-    shared = names_in("reading", "protected", "bands", "seed")
-    usual, own = split_settings({"protected": protected, **settings}, shared, DiscountOptions)
+    given = settings_among(locals(), "frame", "metric", "out")
+    usual, own = split_settings(given, names_in("reading", "protected", "bands", "seed"), DiscountOptions)
     path, start = None if out is None else _unused(out), read_metric(metric)
     table = load_table(frame, usual.options(ReadOptions))
     groups = read_characteristics(table, usual.protected, usual.bands)

@@ -1,28 +1,90 @@
 """The public function for trade-offs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.analyses.tradeoffs.run import run_tradeoffs
+from proxymine.api.border import Label, Texts, public, settings_among
 from proxymine.progress import SILENT, Progress
 from proxymine.record.settings import split_settings
 from proxymine.result import Result, unless_the_model_failed
 
 
+@public(TradeoffOptions)
 def weigh_tradeoffs(
     frame: Any,
-    protected: str | Sequence[str],
+    protected: Texts,
     *,
     outcome: str,
     model: Any,
-    favourable: str | int | bool,
+    favourable: Label,
     threshold: float | None = None,
-    **settings: Any,
+    benefit: float | None = None,
+    cost: float | None = None,
+    budget: float | None = None,
+    second_outcome: str | None = None,
+    weights: str | None = None,
+    calibrate: bool = False,
+    max_remedied: int = 3,
+    held_out: float = 0.3,
+    ignore: Texts = (),
+    context: Texts = (),
+    id: str | None = None,
+    linked: Texts = (),
+    separate: Texts = (),
+    bands: Texts = (),
+    rules: Texts = (),
+    depth: int = 3,
+    max_cuts: int = 512,
+    max_words: int = 5000,
+    correction: Literal["search-space", "holdout"] = "search-space",
+    alpha: float = 0.05,
+    deterministic_strength: float = 0.95,
+    deterministic_bound: float = 0.75,
+    statistical_bound: float = 0.25,
+    max_findings: int = 15,
+    predict_from: Texts = (),
+    prediction_rows: int = 6000,
+    seed: int = 0,
+    search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = "auto",
+    objective: Literal["strength", "mutual-information", "auc"] = "strength",
+    pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = "beam",
+    beam_width: int = 20,
+    effort: float = 1.0,
+    permutations: int = 0,
+    trust_pickle: bool = False,
+    model_columns: Texts = (),
+    model_output: str | None = None,
+    scoring: Literal["auto", "model"] = "auto",
+    endpoint_batch: int = 1000,
+    endpoint_timeout: float = 60.0,
+    query_budget: int = 1_000_000,
+    material_decisions: float = 0.01,
+    material_score: float = 0.05,
+    comparators: Texts = (),
+    max_tested: int = 20_000,
+    decision: str | None = None,
+    explanations: Texts = (),
+    min_cell: int = 0,
+    categorical: Texts = (),
+    text: Texts = (),
+    numeric: Texts = (),
+    verbatim: Texts = (),
+    keep: Texts = (),
+    missing: Texts = (),
+    columns: Texts = (),
+    header_line: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal["auto", "point", "comma"] = "auto",
+    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
+    sheet: str | int | None = None,
 ) -> Result:
     """Audit a model, then measure what each remedy and each way of selecting people would cost.
 
-    The figures are in ``result.record.tradeoffs``, and the audit's findings in ``result.findings``.
+    Each keyword is the setting of that name, which ``proxymine tradeoffs --help-all`` describes.
 
     Parameters
     ----------
@@ -32,9 +94,15 @@ def weigh_tradeoffs(
         The true outcome: a column, ``"repaid=yes"`` to name its favourable value, or a rule such as ``"cost >= 5000"``.
     model
         As for ``audit``. Remedies are tried only for an estimator that scikit-learn can clone. Yours is not changed.
-    **settings
-        Any of the command's settings, with underscores: ``cost=1, benefit=20``, ``budget=0.03``,
-        ``second_outcome="illness"``, ``weights="survey_weight"``.
+    benefit, cost
+        What is gained by selecting a person who proves qualified, and what it costs to select anyone.
+    budget
+        The share of people who can be selected.
+
+    Returns
+    -------
+    Result
+        The figures are in ``record.tradeoffs``, and the audit's in ``findings``.
 
     Raises
     ------
@@ -42,9 +110,21 @@ def weigh_tradeoffs(
         If the table or a setting cannot be used.
     ModelError
         If the model cannot be loaded or scored. Its ``result`` holds what was found, if the search had run.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
+    >>> def model(rows):
+    ...     return 0.3 + 0.4 * (rows.club == "rowing")
+    >>> people["repaid"] = ["yes", "yes", "no", "yes", "no"] * 200
+    >>> result = proxymine.weigh_tradeoffs(
+    ...     people, "sex", outcome="repaid=yes", model=model, favourable="high", threshold=0.5, cost=1, benefit=4
+    ... )
+    >>> result.record.tradeoffs.threshold  # selecting a person pays above this chance of repaying
+    0.25
     """
-    given = {"protected": protected, "outcome": outcome, "favourable": favourable, "threshold": threshold, **settings}
-    return weigh(frame, given, model)
+    return weigh(frame, settings_among(locals(), "frame", "model"), model)
 
 
 def weigh(data: Any, given: Mapping[str, Any], model: Any, progress: Progress = SILENT) -> Result:

@@ -26,10 +26,31 @@ from proxymine.errors import InputError
 BAD_INPUT, CRASH, INTERRUPTED = 2, 70, 130
 
 
+class _HelpAll(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(argparse.ArgumentParser.format_help(parser), end="")
+        parser.exit()
+
+
 class Parser(argparse.ArgumentParser):
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, common: str = "", **kwargs: Any) -> None:
+        """``common`` names the flags that --help shows, in order, for a command with too many for one screen."""
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(allow_abbrev=False, **kwargs)
+        self.common = common.split()
+        self.add_argument("--help-all", action=_HelpAll, nargs=0, default=argparse.SUPPRESS, help="show every option")
+
+    def format_help(self) -> str:
+        if not self.common:
+            return super().format_help()
+        actions = {name: action for action in self._actions for name in action.option_strings or [action.dest]}
+        brief = self.formatter_class(prog=self.prog)
+        brief.add_usage(self.usage, [], [])
+        brief.add_text(self.description)
+        brief.start_section("common options")
+        brief.add_arguments([actions[name] for name in ("data", *self.common, "--help-all")])
+        brief.end_section()
+        return brief.format_help()
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")

@@ -15,7 +15,7 @@ from proxymine.models.labels import list_labels
 FORMS = "Give file.py:name, module:name, a URL, or a LightGBM, XGBoost, skops, ONNX, joblib or pickle file."
 _PICKLES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
 _REMAINDER = "sklearn.compose._column_transformer._RemainderColsList"  # a plain list, in scikit-learn 1.5 and 1.6
-_TRUST = "If you trust its maker, add --trust-pickle (in Python, trust_pickle=True)."
+_TRUST = "If you trust its maker, add --trust-pickle."
 
 
 def read_model(path: Path, content: bytes, trusted: bool) -> Any:

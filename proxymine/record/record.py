@@ -3,6 +3,7 @@
 import platform
 from dataclasses import dataclass
 from importlib import metadata
+from textwrap import shorten
 from typing import TYPE_CHECKING, Literal
 
 from proxymine import __version__
@@ -32,6 +33,10 @@ class Tested(Capacity):
     use: Use
     flag: Flag
 
+    def _in_brief(self) -> str:
+        link = f"{self.link} {self.protected} = {self.group!r}"
+        return f"{shorten(self.text, 100)} ({link}; {self.grade}; use {self.use.verdict}; flag {self.flag})"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Alias(Tested):
@@ -41,9 +46,14 @@ class Alias(Tested):
     overlap: float
     """The share of this rule's rows that the finding covers."""
 
+    def __repr__(self) -> str:
+        return f"<proxymine.Alias, {self.relation}: {self._in_brief()}>"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Tested):
+    """A proxy: its rule, its link to a group, its use by the model and its flag."""
+
     id: str
     """F1, F2 and so on, most serious first."""
     aliases: tuple[Alias, ...]
@@ -54,6 +64,9 @@ class Finding(Tested):
     """The user's but-for explanation. Without one the question is open."""
     cause: FindingCause | None = None
     """Set when a causal graph or the true outcome was given."""
+
+    def __repr__(self) -> str:
+        return f"<proxymine.Finding {self.id}: {self._in_brief()}>"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +87,8 @@ class Exchange:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """Everything in findings.json, with its keys as attributes."""
+
     format: Literal[1]
     command: Command
     rows: int
@@ -97,6 +112,10 @@ class Record:
     counterfactual: Counterfactual | None = None
     individual: Individual | None = None
     tradeoffs: Tradeoffs | None = None
+
+    def __repr__(self) -> str:
+        found = f", findings: {len(self.findings):,}" if self.search else ""
+        return f"<proxymine.Record: {self.command} of {self.data.name}, rows: {self.rows:,}{found}>"
 
 
 def new_record(command: Command, table: "Table", settings: Settings, model: ModelSummary | None) -> Record:

@@ -5,6 +5,7 @@ changed and whichever end of the score is favourable. Below 0, meeting the crite
 """
 
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Literal
 
 from proxymine.rules.rule import Scalar
@@ -259,6 +260,8 @@ class Observed:
 
 @dataclass(frozen=True, kw_only=True)
 class Use:
+    """Whether the model uses a rule, and the tests behind that verdict."""
+
     verdict: Verdict
     harmed: Harmed | None
     """Set only when use is shown."""
@@ -298,6 +301,9 @@ class Use:
     """Every test that was made, if there was more than one."""
     broken: tuple[str, ...] = ()
     """Columns that the others determine in nearly every real row, but not in the changed ones. ``reason`` says more."""
+
+    def __repr__(self) -> str:
+        return f"<proxymine.Use, {self.verdict}: {shorten(self.reason, 160)}>"
 
 
 @dataclass(frozen=True, kw_only=True)

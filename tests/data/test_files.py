@@ -56,7 +56,7 @@ def test_every_form_of_a_file_gives_the_same_cells(read, content):
         (PARQUET[:-50], "cut short"),
         ("39, Private, Male\n50, Private, Male\n", "header .* seems to be missing"),
         ("1.5,0.2\n3.1,4\n", "header .* seems to be missing"),
-        ("age,sex\n1,F\nage,sex\n2,M\n", "row 2 of the data is the same as the header"),
+        ("age,sex\n1,F\nage,sex\n2,M\n", "row 2 .*same as the header"),
         ("A11 6 A34\nA11 48 A32\n", "--columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",

@@ -174,7 +174,8 @@ def test_what_counts_as_the_same_finding(matches, column, entry, same):
     [
         ("format = 1\n\n", "format = 2\n", "Upgrade proxymine"),
         ("format = 1\n\n", "", "not a proxymine baseline"),
-        ("expires", "expire", "entry 1: There is no key 'expire'. Did you mean 'expires'?"),
+        ("expires", "expire", "entry 1: There is no key 'expire'"),
+        ("expires", "expire", "Did you mean 'expires'"),
         ("2999-12-31", '"soon"', "expires cannot be 'soon'"),
         ('"Under review."', '" "', "entry 2: Its reason is empty"),
         ("direct = true", "", "either a rule"),

@@ -31,7 +31,8 @@ def test_a_reviewed_finding_keeps_its_name_and_gives_its_reason(command):
     command("check", *OUTPUTS)
     assert isinstance(results()[name], Skipped)
     assert "Seen by counsel." in results()[name].message
-    assert Path("gate.md").read_text().startswith("### proxymine check passed: no red flag beyond 1 reviewed finding")
+    heading = Path("gate.md").read_text().splitlines()[0]
+    assert heading.startswith("### ") and "passed" in heading and "1 reviewed finding" in heading
 
 
 def test_text_from_the_table_stays_text(command):

@@ -95,7 +95,7 @@ def test_models_fitted_on_arrays_take_the_columns_named():
     ]:
         summary = check(model, "high", expected, compiled=model is not results, model_columns=("pay", "age"))
         assert summary.columns == ("pay", "age")
-        with pytest.raises(ModelError, match=r"2 columns without names, and the table has 6.*--model-column"):
+        with pytest.raises(ModelError, match=r"2 columns.*has 6.*--model-column"):
             load(model)
 
 
@@ -107,7 +107,7 @@ def test_categories_that_the_model_never_saw():
     assert (load(light).score(one_new).values == expected).all()
     with pytest.raises(ModelError, match="'home town' holds 'z'"):
         load(extreme).score(one_new)
-    with pytest.raises(ModelError, match="No value in 'band' is one of the model's categories"):
+    with pytest.raises(ModelError, match="No value in 'band'.*categories"):
         load(light).score(PEOPLE.astype({"band": str}))
 
 

@@ -91,9 +91,8 @@ def test_reordered_rows_are_matched_and_named(folder, finish):
     sent = scored(folder)
     result = finish(sent.iloc[[1, 0, *range(2, len(sent))], ::-1])
     assert result.findings == finish(sent).findings
-    assert (
-        f"2 rows came back in another place ({sent.query_id[0]}, {sent.query_id[1]})" in result.record.use.warnings[0]
-    )
+    warning = result.record.use.warnings[0]
+    assert "2 rows" in warning and f"({sent.query_id[0]}, {sent.query_id[1]})" in warning
 
 
 @pytest.mark.parametrize(

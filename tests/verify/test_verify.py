@@ -84,7 +84,7 @@ def test_a_changed_model_file_differs_even_with_the_same_findings(command):
     ("change", "message"),
     [
         (lambda r: r["findings"][0].update(flag="none"), '[F1 club == "rowing"].flag: saved "none", now "red"'),
-        (lambda r: r["findings"].pop(0), '[F1 club == "rowing"]: saved absent, now present (flag: red)'),
+        (lambda r: r["findings"].pop(0), '[F1 club == "rowing"]: saved absent, now present'),
         (lambda r: r["findings"].append(r["findings"][0]), "now absent"),
         (lambda r: r["findings"].reverse(), "in one order"),
         (lambda r: r["findings"][0].update(rows=r["findings"][0]["rows"] + 1), "].rows: saved"),

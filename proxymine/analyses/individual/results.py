@@ -26,6 +26,8 @@ class Discount:
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
+    """Who counts as similar: a weight for each column, less any directions that are discounted."""
+
     weights: tuple[Coefficient, ...] = ()
     discounts: tuple[Discount, ...] = ()
     function: str | None = None

@@ -15,18 +15,24 @@ from proxymine.files import check_writable
 from proxymine.record.settings import settings_in
 
 OUT_HELP = "the folder for findings.json and report.html"
+COMMON_SEARCH = "--ignore --id --bands --rule --depth"
 
 
 def register(commands: Any) -> None:
     demo = commands.add_parser("demo", help="train a model on UCI Adult without sex and race, then audit it")
     demo.add_argument("--out", type=Path, default=Path("proxymine-demo"), metavar="DIR", help=OUT_HELP)
     demo.set_defaults(run=_demo)
-    for name, summary, needed in (
-        ("mine", "search a table for proxies", ""),
-        ("audit", "search a table for proxies, then test whether a model uses them", " --model MODEL --favourable F"),
+    for name, summary in (
+        ("mine", "search a table for proxies"),
+        ("audit", "search a table for proxies, then test whether a model uses them"),
     ):
+        needed = " --model MODEL --favourable F" if name == "audit" else ""
+        model = "--model --favourable --threshold --trust-pickle" if name == "audit" else ""
+        common = f"--protected {model} --out {COMMON_SEARCH} --decision --min-cell"
         usage = f"proxymine {name} DATA --protected COL{needed} --out DIR [options]"
-        parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", usage=usage)
+        parser = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", usage=usage, common=common
+        )
         add_search(parser, OUT_HELP)
         add_settings(parser, "recorded decisions", settings_in("decisions"))
         add_settings(parser, "causes", settings_in("causes"))

@@ -20,6 +20,7 @@ def register(commands: Any) -> None:
         description="Ask how a model would have scored each person with another protected value, given a causal graph.",
         usage="proxymine counterfactual DATA --protected COL --graph GRAPH --model MODEL --favourable F --out DIR "
         "[options]",
+        common="--protected --graph --model --favourable --threshold --trust-pickle --out --acceptable --id --claimant",
     )
     add_data(parser)
     add_model(parser)

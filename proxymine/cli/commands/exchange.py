@@ -2,10 +2,11 @@
 
 import argparse
 from dataclasses import fields
+from inspect import unwrap
 from pathlib import Path
 from typing import Any
 
-from proxymine.cli.commands.analyses import OUT_HELP, add_outcome, add_search
+from proxymine.cli.commands.analyses import COMMON_SEARCH, OUT_HELP, add_outcome, add_search
 from proxymine.cli.flags import add_settings, data_of
 from proxymine.exchange.options import QueryOptions
 from proxymine.files import check_writable
@@ -18,6 +19,7 @@ def register(commands: Any) -> None:
         help="audit without access to the model: write rows for its holder to score",
         description="Search a table for proxies, and write a file of rows for the holder of a model to score.",
         usage="proxymine queries DATA --protected COL --favourable F --out DIR [options]",
+        common=f"--protected --favourable --threshold --out --model-column --query-budget {COMMON_SEARCH}",
     )
     add_search(queries, "a new folder for the query file and its key")
     add_outcome(queries, "the model's answers")
@@ -55,7 +57,7 @@ def _finish(arguments: argparse.Namespace) -> int:
     from proxymine.api.analyses import finish_audit
     from proxymine.cli.terminal import show_summary
 
-    result = finish_audit(
+    result = unwrap(finish_audit)(  # so that errors name flags
         arguments.key, arguments.returned, favourable=arguments.favourable, threshold=arguments.threshold
     )
     result.save(arguments.out)

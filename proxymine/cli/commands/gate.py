@@ -40,7 +40,11 @@ def register(commands: Any) -> None:
 
     summary = f"write a commented {CONFIG_FILE} for a table"
     init = commands.add_parser(
-        "init", help=summary, description=f"{summary.capitalize()}.", usage="proxymine init DATA [options]"
+        "init",
+        help=summary,
+        description=f"{summary.capitalize()}.",
+        usage="proxymine init DATA [options]",
+        common="--protected --model --favourable --threshold --ignore --id --fail-on --config",
     )
     add_data(init)
     init.add_argument("--config", type=Path, default=Path(CONFIG_FILE), metavar="FILE", help="the file to write")

@@ -16,19 +16,16 @@ from proxymine.record.settings import Settings, settings_in, split_settings
 def register(commands: Any) -> None:
     summary = "test whether similar people get similar scores"
     usage = "proxymine individual DATA --protected COL --metric FILE --model MODEL --favourable F --out DIR [options]"
-    parser = commands.add_parser("individual", help=summary, description=f"{summary.capitalize()}.", usage=usage)
+    common = "--protected --metric --model --favourable --threshold --trust-pickle --out --outcome --id --worst-pairs"
+    parser = commands.add_parser(
+        "individual", help=summary, description=f"{summary.capitalize()}.", usage=usage, common=common
+    )
     add_data(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=OUT_HELP)
     parser.add_argument("--metric", metavar="FILE", help="who is similar: a TOML file with a weight for each column")
     add_model(parser)
     parser.add_argument("--id", metavar="COL", help="the column whose values name the rows of listed pairs")
-    add_settings(
-        parser,
-        "the cost in accuracy",
-        settings_in(
-            "outcome",
-        ),
-    )
+    add_settings(parser, "the cost in accuracy", settings_in("outcome"))
     add_settings(parser, "the groups", settings_in("protected", "bands"))
     add_settings(parser, "the pairs", fields(IndividualOptions))
     add_settings(parser, "estimates, past the limits", settings_in("alpha", "seed"))
@@ -37,13 +34,7 @@ def register(commands: Any) -> None:
     claimant.add_argument("--claimant-row", metavar="N", help="the same, by row: 1 is the first below the header")
     add_settings(parser, "the model", settings_in("model"))
     add_settings(parser, "reading the table", settings_in("reading"))
-    add_settings(
-        parser,
-        "the report",
-        settings_in(
-            "min_cell",
-        ),
-    )
+    add_settings(parser, "the report", settings_in("min_cell"))
     parser.set_defaults(run=_individual)
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 SHOWN_VALUES = 4
 OVERRIDES = (
     "To read a column another way, name it with --categorical, --numeric, --text or --verbatim. --keep searches one "
-    "that looks like an ID. See 'proxymine inspect --help' for the rest, and give mine or audit the same options."
+    "that looks like an ID. See 'proxymine inspect --help-all' for the rest, and give mine or audit the same "
+    "options."
 )
 
 
@@ -26,6 +27,8 @@ def register(commands: Any) -> None:
         help="show how a table is read, and which columns would be skipped",
         description="Show how a table is read, and which columns would be skipped. Nothing is searched or written.",
         usage="proxymine inspect DATA [options]",
+        common="--categorical --numeric --text --verbatim --keep --missing --header-line --separator --encoding "
+        "--decimal --date-order --sheet --json",
     )
     add_data(parser)
     parser.add_argument("--json", action="store_true", help="print the record's entries for rows and data")

@@ -15,7 +15,10 @@ from proxymine.record.settings import Settings, settings_in
 def register(commands: Any) -> None:
     summary = "audit a model, then measure what each remedy and selection policy would cost"
     usage = "proxymine tradeoffs DATA --protected COL --outcome COL --model MODEL --favourable F --out DIR [options]"
-    parser = commands.add_parser("tradeoffs", help=summary, description=f"{summary.capitalize()}.", usage=usage)
+    common = "--protected --outcome --model --favourable --threshold --out --benefit --cost --budget --weights --ignore"
+    parser = commands.add_parser(
+        "tradeoffs", help=summary, description=f"{summary.capitalize()}.", usage=usage, common=common
+    )
     add_model(parser)
     add_settings(parser, "the outcome", settings_in("outcome"))
     add_settings(parser, "the trade-offs", fields(TradeoffOptions))
