@@ -99,6 +99,11 @@ def test_errors_name_keywords_and_leave_the_users_text_alone(given, message):
         proxymine.mine(**{"frame": PEOPLE, "protected": "sex", **given})
 
 
+def test_an_audit_without_a_model_cannot_follow_a_claimant():
+    with pytest.raises(InputError, match=r"`claimant_row`.*need a model.*`model`"):
+        proxymine.audit(PEOPLE.assign(hired=PEOPLE.index % 3), "sex", decision="hired=1", claimant_row=1)
+
+
 def test_what_a_model_raised_is_left_alone():
     def model(rows):
         raise RuntimeError("Too shallow. Train with --depth 9")

@@ -349,7 +349,7 @@ def finish_audit(
     >>> import pandas as pd, proxymine
     >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
     >>> sent = pd.read_csv(proxymine.write_queries(people, "sex", out="queries", favourable="high", threshold=0.5))
-    >>> sent[sent.columns[-1]] = 0.3 + 0.4 * (sent.club == "rowing")  # the model's holder fills in the last column
+    >>> sent["model_score"] = 0.3 + 0.4 * (sent.club == "rowing")  # the model's holder does this
     >>> sent.to_csv("returned.csv", index=False)
     >>> proxymine.finish_audit("queries", "returned.csv").findings[0].flag
     'red'

@@ -191,7 +191,7 @@ def test_mistakes_are_explained(cluster, small, tmp_path):
         (households(50), {}, "not a DataFrame"),
         (tmp_path / "absent.parquet", {}, "The workers find no"),
         (small, {"rules": ["role == wive"]}, "Did you mean 'wife'"),
-        (small, {"scheduler": " "}, "--scheduler is empty"),
+        (small, {"scheduler": " "}, "`scheduler` is empty"),
     ):
         with pytest.raises(InputError, match=message):
             proxymine.mine(data, "sex", **{"scheduler": cluster.scheduler_address, **given})

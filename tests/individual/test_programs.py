@@ -71,7 +71,7 @@ def test_the_outcome_may_be_named_by_label_and_have_blanks():
     turned = audit(risk, favourable="low", outcome="repaid=yes", program_rows=100).best_classifier
     assert turned.rows == 70
     assert (turned.accuracy, turned.model_accuracy) == pytest.approx((plain.accuracy, plain.model_accuracy))
-    with pytest.raises(InputError, match="--outcome repaid=LABEL"):
+    with pytest.raises(InputError, match="`outcome` repaid=LABEL"):
         audit(risk, outcome="repaid")
 
 

@@ -136,7 +136,7 @@ def test_too_many_levels_or_groups_or_too_deep_a_search_is_refused(people, mine)
         mine(many, categorical="town")
     with pytest.raises(InputError, match="limit is 250"):
         mine(people.assign(town=[f"T{place // 2}" for place in range(600)]), "town")
-    with pytest.raises(InputError, match="--depth cannot be 13"):
+    with pytest.raises(InputError, match="`depth` cannot be 13"):
         mine(people, depth=13)
 
 

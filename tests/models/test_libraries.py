@@ -107,7 +107,7 @@ def test_categories_that_the_model_never_saw():
     assert (load(light).score(one_new).values == expected).all()
     with pytest.raises(ModelError, match="'home town' holds 'z'"):
         load(extreme).score(one_new)
-    with pytest.raises(ModelError, match="No value in 'band'.*categories"):
+    with pytest.raises(ModelError, match=r"No value in 'band'.*categories"):
         load(light).score(PEOPLE.astype({"band": str}))
 
 

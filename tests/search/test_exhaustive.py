@@ -90,5 +90,5 @@ def test_the_optimistic_estimate_prunes():
 
 
 def test_too_large_a_search_is_refused_with_a_remedy():
-    with pytest.raises(proxymine.InputError, match=r"too large.*--effort \d"):
+    with pytest.raises(proxymine.InputError, match=r"too large.*`effort` \d"):
         proxymine.mine(synthetic.five_conditions(0, 500).frame, "sex", search="exhaustive", depth=8)

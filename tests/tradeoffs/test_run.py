@@ -203,8 +203,8 @@ def test_a_ranking_read_as_probabilities_draws_a_warning_that_calibrating_clears
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({"outcome": None}, "--outcome"),
-        ({"outcome": "need"}, "--outcome 'need >= "),
+        ({"outcome": None}, "`outcome`"),
+        ({"outcome": "need"}, "`outcome` 'need >= "),
         ({"outcome": "sex"}, "Choose one"),
         ({"outcome": "repaid > 0 and income > 0"}, "no other column"),
         ({"outcome": "repaid > 5"}, "No row"),
@@ -212,7 +212,7 @@ def test_a_ranking_read_as_probabilities_draws_a_warning_that_calibrating_clears
         ({"cost": 3, "benefit": 2}, "larger"),
         ({"budget": 3}, "share above 0"),
         ({"threshold": None}, "who is selected"),
-        ({"weights": "wieght"}, r"--weights\). Did you mean 'weight'"),
+        ({"weights": "wieght"}, r"`weights`\). Did you mean 'weight'"),
         ({"weights": "income"}, "negative"),
         ({"weights": "club"}, "not all numbers"),
         ({"second_outcome": "club"}, "club == VALUE"),

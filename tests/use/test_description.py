@@ -161,9 +161,9 @@ def test_recorded_decisions_are_counted_but_never_searched(analysis, labels, set
         ({"decision": "town"}, "never guessed"),
         ({"decision": "twn=a"}, "Did you mean 'town'"),
         ({"decision": "town", "favourable": "high"}, "never holds 'high'"),
-        ({"decision": "skill", "favourable": "high"}, "--threshold"),
+        ({"decision": "skill", "favourable": "high"}, "`threshold`"),
         ({"decision": "sex=M"}, "Choose one"),
-        ({"claimant_row": 3}, "need a model"),
+        ({"claimant_row": 3}, "no setting 'claimant_row'"),
     ],
 )
 def test_decisions_that_cannot_be_read(settings, message):
