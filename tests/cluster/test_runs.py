@@ -191,7 +191,7 @@ def test_mistakes_are_explained(cluster, small, tmp_path):
         (households(50), {}, "not a DataFrame"),
         (tmp_path / "absent.parquet", {}, "The workers find no"),
         (small, {"rules": ["role == wive"]}, "Did you mean 'wife'"),
-        (small, {"scheduler": " "}, "--scheduler is empty"),
+        (small, {"scheduler": " "}, "`scheduler` is empty"),
     ):
         with pytest.raises(InputError, match=message):
             proxymine.mine(data, "sex", **{"scheduler": cluster.scheduler_address, **given})
@@ -206,7 +206,6 @@ def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
 
 
 def test_a_missing_extra_is_named(cluster, small, monkeypatch):
-    monkeypatch.delitem(sys.modules, "proxymine.distributed.workers")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"proxymine\[dask\]"):
         proxymine.mine(small, "sex", scheduler=cluster.scheduler_address)
