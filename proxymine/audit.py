@@ -1,13 +1,16 @@
-"""The whole audit, top to bottom: table, search, grade, use, record."""
+"""The whole audit, top to bottom: table, search, grade, use, harm, record."""
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from proxymine.analyses.causal.annotate import CausalNotes
 from proxymine.capacity.proxy import Proxy
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError, ModelError
+from proxymine.harm.results import Disparity
+from proxymine.harm.run import examine_model
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.record.conclusion import conclude
@@ -21,7 +24,7 @@ from proxymine.search.grading import grade, measure_associations, summarise_char
 from proxymine.search.options import SearchOptions
 from proxymine.search.predictions import predict_groups
 from proxymine.use.judge import UseResult
-from proxymine.use.run import leave_untested, measure_use
+from proxymine.use.run import leave_untested
 
 Command = Literal["mine", "audit"]
 
@@ -42,9 +45,10 @@ def run_audit(
 def audit_dataset(
     command: Command, dataset: Dataset, scorer: Scorer | None, causal: CausalNotes, progress: Progress
 ) -> tuple[Result, list[Proxy]]:
-    """Dataset -> Proxy -> UseResult -> Finding -> Record. The proxies come back too, for testing other models."""
+    """Dataset -> Proxy -> UseResult -> Finding -> Cause -> Record. The proxies come back too, for other models."""
     proxies, record = find_proxies(command, dataset, scorer and scorer.estimator, progress)
-    uses = find_uses(dataset, proxies, scorer, progress)
+    uses, disparity = ask_model(dataset, proxies, scorer, progress)
+    record = replace(record, disparity=(*disparity, *record.disparity))
     explanations = match_explanations(dataset.store, proxies, dataset.explanations)
     record, affected = conclude(record, proxies, uses, explanations)
     record = causal.annotate(record, scorer, progress)
@@ -61,24 +65,28 @@ def find_proxies(command: Command, dataset: Dataset, estimator: Any, progress: P
         new_record(command, dataset.table, dataset.settings, None),
         associations=measure_associations(table),
         predictions=predictions,
-        characteristics=summarise_characteristics(table, searches),
+        characteristics=tuple(summarise_characteristics(table, searches, proxies)),
         search=summarise_search(table, searches),
         decisions=dataset.recorded_decisions(),
+        disparity=tuple(dataset.recorded_disparities()),
         warnings=(*dataset.table.warnings, *table.warnings, *notes, *code_warnings(proxies)),
     )
 
 
-def find_uses(dataset: Dataset, proxies: list[Proxy], scorer: Scorer | None, progress: Progress) -> UseResult:
-    """Change each criterion for real people, and ask the model again."""
-    options, table = dataset.use_options, dataset.searched
+def ask_model(
+    dataset: Dataset, proxies: list[Proxy], scorer: Scorer | None, progress: Progress
+) -> tuple[UseResult, list[Disparity]]:
+    """Change each criterion for real people and ask the model again. Then split its gaps among its inputs."""
+    options, table, disparity = dataset.use_options, dataset.searched, list[Disparity]()
     if scorer is None:
         result = leave_untested(proxies, options, table.protected, "No model was tested.")
     else:
+        work = partial(examine_model, proxies=proxies, use_options=options, options=dataset.harm_options)
         try:
-            result = dataset.store.with_model(
-                measure_use, scorer, [*table.handles.values()], proxies=proxies, options=options, progress=progress
-            )
+            groups = [*table.handles.values()], table.people
+            result, disparity = dataset.store.with_model(work, scorer, *groups, progress=progress)
         except ModelError as error:
             result = leave_untested(proxies, options, table.protected, "The model could not be scored.")
             result = replace(result, model_error=str(error))
-    return replace(result, uses={rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()})
+    uses = {rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()}
+    return replace(result, uses=uses), disparity

@@ -13,12 +13,17 @@ from proxymine.data.store import LocalStore, Store
 from proxymine.data.table import Table
 from proxymine.data.variables.find import find_variables
 from proxymine.errors import InputError
+from proxymine.harm.contrasts import read_references
+from proxymine.harm.options import HarmOptions
+from proxymine.harm.results import Disparity
+from proxymine.harm.run import recorded_disparities
 from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.opening import open_store
 from proxymine.progress import SILENT, Progress
 from proxymine.record.explanations import read_explanations
+from proxymine.record.labels import check_labels
 from proxymine.record.settings import Settings
 from proxymine.search.table import SearchTable
 from proxymine.use.check import check_use_options
@@ -49,6 +54,9 @@ class Dataset:
         self.explanations = read_explanations(store, settings.explanations)
         self.use_options = settings.options(UseOptions)
         check_use_options(self.table, self.use_options)
+        self.harm_options = settings.options(HarmOptions)
+        read_references(self.searched.characteristics, settings.references)
+        self.settings = replace(settings, labels=check_labels(store, settings.labels, self.searched.characteristics))
 
     @contextmanager
     def load(self, model: Any) -> Iterator[Scorer]:
@@ -59,13 +67,20 @@ class Dataset:
 
     def with_counts(self, rule: Capacity, use: Use) -> Use:
         """Add who is on each side of the criterion, and their recorded decisions. This needs no model."""
-        group, classes = self.searched.target(rule).group, self.searched.class_parts[rule.protected]
-        return observe(use, rule.rule, group, self.store, classes, self._decision_parts if self.recorded else None)
+        target, classes = self.searched.target(rule), self.searched.class_parts[rule.protected]
+        decisions = self._decision_parts if self.recorded and self.recorded.rule else None
+        return observe(use, rule.rule, target, self.store, classes, decisions, self.use_options)
 
     def recorded_decisions(self) -> RecordedDecisions | None:
-        if self.recorded is None:
+        if self.recorded is None or self.recorded.rule is None:
             return None
         return self.store.compute(Recorded.summary, self._decisions, [*self.searched.handles.values()])
+
+    def recorded_disparities(self) -> list[Disparity]:
+        if self.recorded is None:
+            return []
+        groups = [*self.searched.handles.values()], self.searched.people
+        return self.store.compute(recorded_disparities, self._decisions, *groups, options=self.harm_options)
 
 
 @contextmanager

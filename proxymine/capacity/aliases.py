@@ -120,7 +120,10 @@ class _Arranger:
         if self.problem.targets[self.target[head]].link == "never":  # most levels of such a set are merely the rest
             own &= 2 * self.covered[others] >= self.covered[head]
         levels = np.flatnonzero(own & (term.form in (ONE_OF, NONE_OF)))
-        return levels[np.argsort(-self.strength[others[levels]], kind="stable")[:NAMED_LEVELS]]
+        strongest = levels[np.argsort(-self.strength[others[levels]], kind="stable")[:NAMED_LEVELS]]
+        # A level with much of the set's evidence is worth naming for the people that it covers.
+        broad = [self.items[other].evidence >= self.items[head].evidence / 4 for other in others[levels]]
+        return np.union1d(strongest, levels[np.array(broad, bool) & (self.grade[head] == STATISTICAL)])
 
     def _parts(self, head: int, others: Indexes, counts: Indexes, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of the others select some of the head's rows and little else. ``counts`` is what they share."""
@@ -218,12 +221,18 @@ class _Arranger:
 
 
 def _within_limits(families: list[Family], limit: int) -> list[Family]:
-    """Every near-deterministic family. Of each lesser grade, ``limit``, with a third kept for longer rules."""
+    """Every near-deterministic family. Of each lesser grade, ``limit``, with a third kept for longer rules.
+
+    The broadest and the strongest take turns, so that slivers cannot crowd out a rule that covers many.
+    """
     lesser = [family for family in families if family.head.grade != DETERMINISTIC]
+    broadest = sorted(lesser, key=lambda family: -round(family.head.evidence, 6))
+    strongest = sorted(lesser, key=lambda family: -round(family.head.bound, 9))
+    lesser = list({id(family): family for pair in zip(broadest, strongest, strict=True) for family in pair}.values())
     longer = Tally(family.head.grade for family in lesser if len(family.head.rule) > 1)
     taken: Tally[int] = Tally()
     listed = [family for family in families if family.head.grade == DETERMINISTIC]
-    for family in sorted(lesser, key=lambda family: (len(family.head.rule) > 1, -round(family.head.bound, 9))):
+    for family in sorted(lesser, key=lambda family: len(family.head.rule) > 1):
         grade = family.head.grade
         reserved = min(longer[grade], limit // 3) if len(family.head.rule) == 1 else 0
         if taken[grade] < limit - reserved:

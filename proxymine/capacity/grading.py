@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import divergence
 from proxymine.capacity.correction import log_choose
-from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.results import Capacity
 from proxymine.compiled import kernel
@@ -20,7 +19,16 @@ DETERMINISTIC, TOO_FEW, STATISTICAL, UNSUPPORTED = range(4)
 """Positions in ``results.GRADES``."""
 
 
-def grade(strength: Any, bound: Any, options: CapacityOptions) -> NDArray[np.int64]:
+class Thresholds(Protocol):
+    @property
+    def deterministic_strength(self) -> float: ...
+    @property
+    def deterministic_bound(self) -> float: ...
+    @property
+    def statistical_bound(self) -> float: ...
+
+
+def grade(strength: Any, bound: Any, options: Thresholds) -> NDArray[np.int64]:
     strong, bound = np.asarray(strength) >= options.deterministic_strength, np.asarray(bound)
     return np.select(
         [strong & (bound >= options.deterministic_bound), strong & (bound > 0), bound >= options.statistical_bound],

@@ -161,3 +161,5 @@ class CharacteristicSummary:
     """Columns that are this one under another name."""
     unlisted: int
     """Distinct findings below near-deterministic that were left off by ``max_findings``."""
+    related: tuple[tuple[str, ...], ...] = ()
+    """Sets of the findings' columns that follow each other closely."""

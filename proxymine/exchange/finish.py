@@ -11,6 +11,7 @@ from proxymine.errors import InputError
 from proxymine.exchange.key import Key
 from proxymine.exchange.query_file import Returned, read_returned, read_scores, some
 from proxymine.exchange.write import check_threshold
+from proxymine.harm.disparity import Outcomes
 from proxymine.models.labels import DIRECTIONS
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scores
@@ -78,6 +79,9 @@ def finish(key: Key, path: Path, favourable: str | None = None, threshold: float
         notes=(*notes, *_agreement(key, sample), *cautions),
     )
     record = replace(key.record, settings=settings, model=_model(returned, settings), exchange=exchange)
+    outcomes = Outcomes("model", scores, settings.favourable != "low")
+    gaps = (gap.resume(outcomes, tolerance_of(sample), settings.alpha) for gap in key.gaps)
+    record = replace(record, disparity=(*gaps, *record.disparity))
     return Result(*conclude(record, proxies, _with_counts(tested, key), key.explanations))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proxymine.errors import InputError
+from proxymine.exchange.gaps import PendingGap
 from proxymine.exchange.pending import Pending, Places
 from proxymine.exchange.query_file import FORMAT, QueryFile
 from proxymine.record.explanations import Explanation
@@ -37,6 +38,7 @@ class Key:
     order: Places
     """For each line of the query file, the distinct row that it holds. A row that comes twice is a repeat."""
     sent: QueryFile
+    gaps: tuple[PendingGap, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps(self, default=vars, allow_nan=False, separators=(",", ":")) + "\n"

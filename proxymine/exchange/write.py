@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.audit import find_proxies, find_uses
+from proxymine.audit import ask_model, find_proxies
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import GRADES
 from proxymine.data.export import defuse
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
+from proxymine.exchange.gaps import pend_gaps
 from proxymine.exchange.key import KEY_FILE, Key
 from proxymine.exchange.pending import OVER_BUDGET, Pending, Queries
 from proxymine.exchange.query_file import FORMAT, QueryFile
@@ -61,7 +62,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
         raise InputError(f"The control rows and repeats alone take {least:,} query rows. Raise --query-budget.")
 
     proxies, record = find_proxies("audit", dataset, None, progress)
-    counted = find_uses(dataset, proxies, None, progress).uses
+    counted = ask_model(dataset, proxies, None, progress)[0].uses
     with progress.step("Choosing comparators"):
         tests, direct = _pend(proxies, planner, queries, settings)
     warnings = planner.warnings()
@@ -72,9 +73,11 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
             )
         warnings.append(f"The query budget left out {left_out:,} of the use tests. Raise --query-budget to make them.")
 
+    room = min(settings.query_budget - REPEATS - len(queries.places), settings.query_budget // 2)
+    gaps = tuple(pend_gaps(dataset, queries, room))
     rows, generator = list(queries.places), np.random.default_rng(settings.seed)
     order = generator.permutation([*range(len(rows)), *generator.permutation(len(rows))[:REPEATS]]).tolist()
-    recorded = dataset.recorded
+    known, favoured = (dataset.recorded.known, dataset.recorded.favourable) if dataset.recorded else (sample, None)
     return Key(
         exchange_format=FORMAT,
         record=replace(record, findings=tuple(as_finding(proxy, counted) for proxy in proxies)),
@@ -87,7 +90,8 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
             for one in dataset.searched.characteristics
             for group in one.groups
         ),
-        recorded=tuple(bool(recorded.favourable[r]) if recorded.known[r] else None for r in sample) if recorded else (),
+        recorded=tuple(bool(favoured[r]) if known[r] else None for r in sample) if favoured is not None else (),
+        gaps=gaps,
         claimant=claimant,
         controls=controls,
         warnings=tuple(warnings),

@@ -12,10 +12,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from proxymine.errors import InputError, suggest
 from proxymine.files import write_files
 from proxymine.gate.toml import read_text, read_toml
-from proxymine.record.record import Flag
 from proxymine.rules.rule import Link, Scalar
 from proxymine.rules.text import parse_rule
-from proxymine.use.results import Harmed, Verdict
+from proxymine.use.results import Flag, Harmed, Verdict
 
 FORMAT = 1
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."

@@ -9,8 +9,9 @@ from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.gate.baseline import Entry
 from proxymine.gate.severity import worsenings
 from proxymine.gate.subjects import Subject, is_open, is_unsettled, subjects
-from proxymine.record.record import FLAGS, Record, Tested
+from proxymine.record.record import Record, Tested
 from proxymine.rules.text import parse_rule
+from proxymine.use.results import FLAGS
 
 Status = Literal["passed", "failed", "inconclusive"]
 Standing = Literal["new", "worse", "expired", "accepted"]

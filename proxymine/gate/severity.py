@@ -6,8 +6,8 @@ from datetime import date
 
 from proxymine.gate.baseline import Entry
 from proxymine.gate.subjects import Direct, Subject
-from proxymine.record.record import FLAGS, Record, Tested
-from proxymine.use.results import Direction, Estimate
+from proxymine.record.record import Record, Tested
+from proxymine.use.results import FLAGS, Direction, Estimate
 
 EFFECT_GROWTH = 1.25
 REACH_GROWTH = 1.5

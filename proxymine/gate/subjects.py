@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from proxymine.record.record import Flag, Record, Tested
+from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Link, Scalar
-from proxymine.use.results import Use
+from proxymine.use.results import Flag, Use
 
 
 @dataclass(frozen=True)

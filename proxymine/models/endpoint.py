@@ -69,6 +69,10 @@ class EndpointScorer(FunctionScorer):
         self._connection.afford(len(frame) * len(replacements))
         return super().score_replacements(frame, replacements)
 
+    @property
+    def rows_left(self) -> float:
+        return self._options.query_budget - self._connection.queries
+
     def close(self) -> None:
         self._connection.close()
 

@@ -99,6 +99,11 @@ class Scorer(ABC):
         """Release any connection. The summary can still be read."""
 
     @property
+    def rows_left(self) -> float:
+        """How many more rows may be scored."""
+        return np.inf
+
+    @property
     def decision_rule(self) -> str | None:
         if self.threshold is None:
             return None

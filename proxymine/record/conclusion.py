@@ -1,4 +1,4 @@
-"""The last stage: proxies and their uses become the record's findings."""
+"""The last stage: proxies and their uses become the record's findings and causes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from proxymine.capacity.proxy import Proxy
 from proxymine.record.affected import affected_csv
 from proxymine.record.explanations import Explanation, explain
-from proxymine.record.findings import make_findings
+from proxymine.record.findings import make_findings, with_causes
 from proxymine.record.record import Record
 from proxymine.use.judge import UseResult
 
@@ -18,4 +18,6 @@ def conclude(
     findings, unexplained = explain(make_findings(proxies, tested.uses), explanations)
     warnings = (*record.warnings, *unexplained)
     record = replace(record, findings=findings, use=tested.summary, model_error=tested.model_error, warnings=warnings)
-    return record, affected_csv(findings, tested.affected) if record.settings.affected_rows and tested.summary else None
+    record = with_causes(record, tested.computed)
+    listed = record.settings.affected_rows and tested.summary
+    return record, affected_csv(record.findings, tested.affected) if listed else None

@@ -7,14 +7,10 @@ from typing import Any
 
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import GRADES, Capacity
-from proxymine.record.record import FLAGS, Alias, Finding, Flag, Tested
-from proxymine.use.results import Use
-
-
-def flag_for(capacity: Capacity, use: Use) -> Flag:
-    if capacity.grade == "near-deterministic":
-        return "red" if use.verdict == "shown" else "none" if use.verdict == "not-shown" else "amber"
-    return "amber" if use.verdict == "shown" else "none"
+from proxymine.harm.causes import gather_causes
+from proxymine.record.record import Alias, Finding, Record, Tested
+from proxymine.use.flags import flag_of_use
+from proxymine.use.results import FLAGS, ComputedProxy, Use
 
 
 def make_findings(proxies: Sequence[Proxy], uses: Mapping[Capacity, Use]) -> tuple[Finding, ...]:
@@ -29,14 +25,29 @@ def make_findings(proxies: Sequence[Proxy], uses: Mapping[Capacity, Use]) -> tup
         if raised:
             own = as_finding(Proxy(capacity_of(raised)), uses, id=f"{place}+")
             findings.append(replace(own, restates=finding.id))
-    findings.sort(key=_seriousness)
+    return numbered(findings)
+
+
+def numbered(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    findings = sorted(findings, key=_seriousness)
     ids = {finding.id: f"F{place}" for place, finding in enumerate(findings, start=1)}
     return tuple(replace(item, id=ids[item.id], restates=ids.get(item.restates or "")) for item in findings)
 
 
+def with_causes(record: Record, computed: Sequence[ComputedProxy]) -> Record:
+    """Gather the findings into causes. Some lose their flags by it, so they are numbered again."""
+    lowered, causes = gather_causes(record, computed)
+    places = {old: new for new, old in enumerate(sorted(range(len(lowered)), key=lambda at: _seriousness(lowered[at])))}
+    causes = [
+        replace(cause, id=f"C{number}", findings=tuple(places[old] for old in cause.findings))
+        for number, cause in enumerate(causes, start=1)
+    ]
+    return replace(record, findings=numbered(lowered), causes=tuple(causes))
+
+
 def as_finding(proxy: Proxy, uses: Mapping[Capacity, Use], id: str = "") -> Finding:
     def tested(capacity: Capacity) -> dict[str, Any]:
-        return {**vars(capacity), "use": uses[capacity], "flag": flag_for(capacity, uses[capacity])}
+        return {**vars(capacity), "use": uses[capacity], "flag": flag_of_use(capacity.grade, uses[capacity])}
 
     aliases = (Alias(**tested(one.capacity), relation=one.relation, overlap=one.overlap) for one in proxy.aliases)
     return Finding(**tested(proxy.capacity), id=id, aliases=tuple(aliases), aliases_unlisted=proxy.aliases_unlisted)

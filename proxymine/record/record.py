@@ -12,18 +12,17 @@ from proxymine.analyses.individual.results import Individual
 from proxymine.analyses.tradeoffs.results import Tradeoffs
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
+from proxymine.harm.results import Cause, Disparity
 from proxymine.models.results import ModelSummary
 from proxymine.record.settings import Settings
 from proxymine.search.results import SearchSummary
-from proxymine.use.results import RecordedDecisions, Use, UseSummary
+from proxymine.use.results import Flag, Lowered, RecordedDecisions, Use, UseSummary
 
 if TYPE_CHECKING:
     from proxymine.data.table import Table
 
 LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", "statsmodels", "pyarrow")
 Command = Literal["mine", "audit", "counterfactual", "individual", "tradeoffs"]
-Flag = Literal["red", "amber", "none"]
-FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +63,8 @@ class Finding(Tested):
     """The user's but-for explanation. Without one the question is open."""
     cause: FindingCause | None = None
     """Set when a causal graph or the true outcome was given."""
+    lowered: Lowered | None = None
+    """Why it has no flag although use is shown: its cause's simplest rule says as much, or it moves the gap little."""
 
     def __repr__(self) -> str:
         return f"<proxymine.Finding {self.id}: {self._in_brief()}>"
@@ -106,6 +107,9 @@ class Record:
     warnings: tuple[str, ...]
     settings: Settings
     versions: dict[str, str]
+    disparity: tuple[Disparity, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    """Empty in a record of the first release, like ``disparity``."""
     decisions: RecordedDecisions | None = None
     exchange: Exchange | None = None
     causal: CausalSummary | None = None

@@ -150,8 +150,16 @@ class Settings:
 
     decision: str | None = _decisions(
         None,
-        "a column of recorded decisions, with its favourable value unless --favourable gives it",
+        "a column of recorded decisions or scores, with its favourable value unless --favourable gives it",
         metavar="COL[=LABEL]",
+        reach="run",
+    )
+
+    references: tuple[str, ...] = _decisions(
+        (),
+        "the group that the others are compared with; by default the best-treated one",
+        metavar="COL=LEVEL",
+        flag="--reference",
         reach="run",
     )
 
@@ -170,6 +178,13 @@ class Settings:
         "your but-for explanation of a finding: 'relationship == Husband :: the word is reserved for men'",
         metavar="'RULE :: TEXT'",
         flag="--explanation",
+        reach="run",
+    )
+    labels: tuple[str, ...] = _report(
+        (),
+        "plain words for a column or a value in reports: 'afam :: race', 'afam=yes :: Black applicants'",
+        metavar="'COL[=VALUE] :: TEXT'",
+        flag="--label",
         reach="run",
     )
     min_cell: int = _report(

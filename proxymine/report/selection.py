@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from proxymine.capacity.results import Association, Capacity, Prediction
 from proxymine.data.results import ColumnSummary
-from proxymine.record.record import Alias, Finding, Record, Tested
+from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.phrases import group_label, replacement, shown
 from proxymine.rules.rule import Rule
+from proxymine.use.flags import is_penalty
 from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
 
 
@@ -32,11 +33,6 @@ def is_serious(finding: Finding) -> bool:
 def is_unsettled(use: Use) -> bool:
     """Whether it is open that the model uses the criterion at all."""
     return use.inconclusive and use.verdict == "not-shown" and not use.responds
-
-
-def is_penalty(finding: Tested) -> bool:
-    """Whether the harm that was shown lies in meeting the criterion, rather than in being unable to."""
-    return (finding.use.harmed == "group") == (finding.link == "only")
 
 
 def flagged(findings: Iterable[Finding], flag: str) -> list[Finding]:
@@ -91,17 +87,6 @@ def context_columns(use: Use) -> list[str]:
 def directions(use: Use, taken_out: str, put_in: str) -> list[tuple[str, Direction]]:
     """Whichever of the two tests were made, each with the label given for it."""
     return [(label, test) for label, test in ((taken_out, use.taken_out), (put_in, use.put_in)) if test]
-
-
-def telling_direction(use: Use, penalty: bool) -> Direction | None:
-    """The test made on the harmed people themselves, unless only the other one bears the harm out."""
-    sign = -1 if penalty else 1
-    tests = [test for test in (use.taken_out, use.put_in)[::-sign] if test]
-    for test in tests:
-        estimates = [test.effect, *([test.decisions.net_share] if test.decisions else [])]
-        if any(e.low is not None and e.high is not None and min(sign * e.low, sign * e.high) > 0 for e in estimates):
-            return test
-    return max(tests, key=lambda test: sign * test.effect.value, default=None)
 
 
 def comparators(use: Use) -> list[Variation]:

@@ -23,6 +23,7 @@ from proxymine.report.document import Block, Section, plain
 from proxymine.report.outline import Builder
 from proxymine.report.parsing import parse_blocks, parse_items, parse_text
 from proxymine.report.suppression import limit_of, notice
+from proxymine.use import flags
 
 Helper = ModuleType | Callable[..., Any]
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -69,7 +70,7 @@ class Templates:
         environment = Environment(
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
-        for helper in (numbers, phrases, limit_of, notice, *self._helpers):
+        for helper in (numbers, phrases, flags, limit_of, notice, *self._helpers):
             functions = _functions(helper)
             environment.filters.update(functions)
             environment.globals.update(functions)

@@ -93,7 +93,7 @@ def search_characteristic(
         searched.handles[characteristic.name],
         searched.options.correction == "holdout",
     )
-    people = searched.individuals.of(characteristic)
+    people = searched.people[list(searched.handles).index(characteristic.name)]
     rule_counts = RuleCounts(store, handle, people, len(characteristic.classes))
     explored, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
     if not rule_counts.size(tested):

@@ -9,6 +9,7 @@ from proxymine.capacity.bounds import divergence
 from proxymine.capacity.counts import PEOPLE, overlap
 from proxymine.capacity.grading import confirm
 from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.related import related_columns
 from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary
 from proxymine.rules.rule import Rule
 from proxymine.search import permutations
@@ -42,9 +43,12 @@ def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy
 
 
 def summarise_characteristics(
-    searched: SearchTable, searches: Sequence[SearchResult]
-) -> tuple[CharacteristicSummary, ...]:
-    return tuple(search.summary(_holdout_cost(searched, searches)) for search in searches)
+    searched: SearchTable, searches: Sequence[SearchResult], proxies: Sequence[Proxy]
+) -> Iterator[CharacteristicSummary]:
+    for search, people in zip(searches, searched.people, strict=True):
+        summary = search.summary(_holdout_cost(searched, searches))
+        own = [proxy for proxy in proxies if proxy.capacity.protected == summary.name]
+        yield replace(summary, related=related_columns(searched.store, own, people))
 
 
 def summarise_search(searched: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:

@@ -49,6 +49,8 @@ class SearchTable:
         self.targets = {item.name: targets_of(item) for item in self.characteristics}
         self.target_count = sum(map(len, self.targets.values()))
         self.individuals = Individuals(store, self.handles, options.id, options.seed)
+        self.people = [self.individuals.of(item) for item in self.characteristics]
+        """For each characteristic, a row for each person with a value, in random order."""
         self.warnings = [
             *store.compute(answer_notes, *map(store.column, sorted(self.protected))),
             *self.individuals.warnings(set(table.columns_of(self.protected))),

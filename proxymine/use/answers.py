@@ -10,9 +10,11 @@ import pandas as pd
 
 from proxymine.data.table import MISSING, Table
 from proxymine.models.scorer import BATCH, Scorer, Scores
-from proxymine.progress import Progress
+from proxymine.progress import SILENT, Progress
 from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.nearest import Ints
+from proxymine.use.options import UseOptions
+from proxymine.use.people import People
 from proxymine.use.results import Noise
 
 MOST = 1000
@@ -75,52 +77,54 @@ class Answers:
         return float(high - low) / 1.349
 
 
-def collect_answers(
-    table: Table, changes: Sequence[Change], scorer: Scorer, shuffled: Ints, progress: Progress
-) -> Answers:
-    """Score the table, some of it again, and the changed rows. ``shuffled`` orders the table's rows at random."""
-    with progress.step("Scoring the table"):
-        batches = _BatchScorer(table, scorer, shuffled)
-    alike = defaultdict(list)
-    for change in changes:
-        alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
-    answers: dict[Change, Answer] = {}
-    with progress.step("Scoring changed rows", sum(map(len, changes))) as advance:
-        groups = [(group, *_distinct(join(group), table)) for group in alike.values()]
-        found = batches.answer([distinct for _, distinct, _ in groups], advance)
-        for (group, distinct, places), answer in zip(groups, found, strict=True):
-            advance(len(places) - len(distinct))
-            ends = np.cumsum([len(change) for change in group])
-            for change, own in zip(group, np.split(places, ends[:-1]), strict=True):
-                answers[change] = Answer(answer.real.take(own), answer.changed.take(own))
-    return Answers(
-        batches.real, batches.mean, batches.spread, batches.tolerance, answers, batches.noise, batches.rows_scored
-    )
-
-
 def tolerance_of(scores: Scores) -> float:
     """The greatest difference that may be rounding."""
     return 1e-6 * float(scores.values.std()) + 1e-13 * float(np.abs(scores.values).max())
 
 
-class _BatchScorer:
-    """Asks the model in batches, and watches whether it keeps to its first answers."""
+class ScoredTable:
+    """A table with its real scores. It asks the model about changed rows, and watches that it keeps to its answers."""
 
-    def __init__(self, table: Table, scorer: Scorer, shuffled: Ints) -> None:
-        self._table, self._scorer = table, scorer
+    def __init__(self, table: Table, scorer: Scorer, options: UseOptions, progress: Progress = SILENT) -> None:
+        self.table, self.scorer, self.rows_scored = table, scorer, 0
+        self.people = People(table, id=options.id, seed=options.seed)
+        shuffled = self.people.shuffled
         self._controls = Change(control_rows(table, shuffled), {})
         self._generator = np.random.default_rng(0)
-        self.rows_scored = 0
-        first = self._score(Change(shuffled, {}))
+        with progress.step("Scoring the table"):
+            first = self._score(Change(shuffled, {}))
         self.real = first.take(np.argsort(shuffled))
         self.mean, self.spread = float(first.values.mean()), float(first.values.std())
         self.tolerance = tolerance_of(first)
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
         self.noise = measure_noise(self.real.take(repeated.rows), self._score(repeated), self.tolerance)
 
-    def answer(self, changes: Sequence[Change], advance: Callable[[int], None]) -> Iterator[Answer]:
+    @property
+    def rows_left(self) -> float:
+        """For changed rows. A noisy model scores each real twin again too."""
+        return self.scorer.rows_left / (2 if self.noise else 1)
+
+    def score(self, change: Change) -> Scores:
+        return next(self._answer([change], lambda rows: None)).changed if len(change) else self.real.take(change.rows)
+
+    def answers(self, changes: Sequence[Change], progress: Progress = SILENT) -> Answers:
+        alike = defaultdict(list)
+        for change in changes:
+            alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
+        answers: dict[Change, Answer] = {}
+        with progress.step("Scoring changed rows", sum(map(len, changes))) as advance:
+            groups = [(group, *_distinct(join(group), self.table)) for group in alike.values()]
+            found = self._answer([distinct for _, distinct, _ in groups], advance)
+            for (group, distinct, places), answer in zip(groups, found, strict=True):
+                advance(len(places) - len(distinct))
+                ends = np.cumsum([len(change) for change in group])
+                for change, own in zip(group, np.split(places, ends[:-1]), strict=True):
+                    answers[change] = Answer(answer.real.take(own), answer.changed.take(own))
+        return Answers(self.real, self.mean, self.spread, self.tolerance, answers, self.noise, self.rows_scored)
+
+    def _answer(self, changes: Sequence[Change], advance: Callable[[int], None]) -> Iterator[Answer]:
         every = (join([batch, self._controls]) for change in changes for batch in _batches(change))
-        alone = self._scorer.score_each(to_frame(batch, self._table) for batch in every)  # read until there is noise
+        alone = self.scorer.score_each(to_frame(batch, self.table) for batch in every)  # read until there is noise
         for change in changes:
             parts = []
             for batch in _batches(change):
@@ -144,7 +148,7 @@ class _BatchScorer:
 
     def _score(self, change: Change) -> Scores:
         self.rows_scored += len(change)
-        return self._scorer.score(to_frame(change, self._table))
+        return self.scorer.score(to_frame(change, self.table))
 
 
 def _batches(change: Change) -> Iterator[Change]:

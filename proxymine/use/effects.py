@@ -143,4 +143,5 @@ class EffectEstimator:
             effect=float(effects.each.mean()),
             gained=effects.gained,
             lost=effects.lost,
+            column=planned.column,
         )

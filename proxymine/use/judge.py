@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from proxymine.capacity.results import Capacity
+from proxymine.models.scorer import Scorer
 from proxymine.use.answers import Answers
 from proxymine.use.effects import Affected, EffectEstimator
 from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import answer_warnings, direct_warnings
 from proxymine.use.plan import DirectPlan, Plan
-from proxymine.use.results import Claimant, DirectTest, GroupOutcome, Use, UseSummary
+from proxymine.use.results import Claimant, ComputedProxy, DirectTest, GroupOutcome, Use, UseSummary
 from proxymine.use.verdict import Materiality, by_level, combine, give_verdict
 
 HEAVY_TAILS = 3
@@ -24,6 +25,10 @@ class ScoreScale:
     threshold: float | None
     decision_rule: str | None
 
+    @staticmethod
+    def of(scorer: Scorer) -> "ScoreScale":
+        return ScoreScale(scorer.higher_is_favourable, scorer.threshold, scorer.decision_rule)
+
 
 @dataclass(frozen=True, eq=False)
 class UseResult:
@@ -36,6 +41,7 @@ class UseResult:
     affected: Mapping[Capacity, list[Affected]] = field(default_factory=dict)
     """Empty unless they were asked for."""
     model_error: str | None = None
+    computed: tuple[ComputedProxy, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +104,10 @@ class Judge:
             taken = {test.protected for test in tests if self._responds(test.use)}
             tests = [test for test in tests if test.protected in taken]
         return sorted(tests, key=lambda test: (_SERIOUSNESS.index(test.use.verdict), test.use.harmed != "group"))
+
+    def alone(self, plan: Plan) -> Use:
+        """One test, with all of alpha."""
+        return give_verdict(self._estimator(1).measure(plan), plan.link, self._materiality)
 
     def _responds(self, use: Use) -> bool:
         if self.answers.noise:

@@ -10,6 +10,8 @@ class UseOptions:
     id: str | None
     bands: tuple[str, ...]
     alpha: float
+    deterministic_strength: float
+    deterministic_bound: float
     statistical_bound: float
     seed: int
     decision: str | None

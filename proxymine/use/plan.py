@@ -41,6 +41,7 @@ class PlannedVariation:
     text: str
     change: Change
     put_in: bool = False
+    column: str | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from proxymine.use.check import find_claimant
 from proxymine.use.comparators import Donors, Mask, Pairs, Sides, applicable
 from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker, assign_roles
 from proxymine.use.formulas import Numbers
+from proxymine.use.inputs import fixed_features
 from proxymine.use.links import Links
 from proxymine.use.methods import Method, counterpart_methods, named_method
 from proxymine.use.named import parse_comparator
@@ -45,16 +46,17 @@ class Planner:
         characteristics: Sequence[Characteristic],
         options: UseOptions,
         inputs: Collection[str] | None,
+        people: People | None = None,
     ) -> None:
         self._characteristics = {one.name: one for one in characteristics}
         protected = {name for one in characteristics for name in one.columns}
         self._table, self._options, self._protected, self._inputs = table, options, protected, inputs
-        self.people = People(table, id=options.id, seed=options.seed)
+        self.people = people or People(table, id=options.id, seed=options.seed)
         self.claimant = find_claimant(table, options)
         self._links = Links(table)
         self._named = [named for text in options.comparators for named in parse_comparator(text, table)]
         self._unused_comparators = set(options.comparators)
-        self._fixed = frozenset({*protected, *map(table.feature_of, options.context), options.id or ""})
+        self._fixed = fixed_features(table, characteristics, options)
         self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self._fixed)
         decision = [table.feature_of(split_decision(table, options.decision)[0].name)] if options.decision else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.

@@ -6,12 +6,16 @@ changed and whichever end of the score is favourable. Below 0, meeting the crite
 
 from dataclasses import dataclass
 from textwrap import shorten
-from typing import Literal
+from typing import ClassVar, Literal
 
-from proxymine.rules.rule import Scalar
+from proxymine.capacity.results import Contingency, Grade
+from proxymine.rules.rule import Link, Scalar
 
 Verdict = Literal["shown", "mixed", "not-shown", "not-tested"]
 Harmed = Literal["group", "others"]
+Flag = Literal["red", "amber", "none"]
+FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
+Lowered = Literal["says-no-more", "minor"]
 PLACEBOS = ("a meaningless word in its place", "no word, for people given a meaningless one")
 
 
@@ -118,6 +122,8 @@ class Variation:
     gained: int | None
     """As in ``Decisions``. None when there are no decisions."""
     lost: int | None
+    column: str | None = None
+    """The one column that was changed, among ``single_conditions``."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -238,6 +244,17 @@ class Correspondence:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Applied:
+    """The model all but ignores some of the criterion's conditions. These are the rest."""
+
+    columns: tuple[str, ...]
+    linked: bool
+    """Whether they alone have any link with the group. If not, the rule earns no flag."""
+    close: bool
+    """Whether they are near-deterministic among the people who meet the other conditions. If not, it earns no red."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rate:
     """Recorded decisions. Rows without one are not counted."""
 
@@ -301,6 +318,7 @@ class Use:
     """Every test that was made, if there was more than one."""
     broken: tuple[str, ...] = ()
     """Columns that the others determine in nearly every real row, but not in the changed ones. ``reason`` says more."""
+    applied: Applied | None = None
 
     def __repr__(self) -> str:
         return f"<proxymine.Use, {self.verdict}: {shorten(self.reason, 160)}>"
@@ -312,6 +330,42 @@ class DirectTest:
 
     protected: str
     group: Scalar
+    use: Use
+    link: ClassVar[Link] = "only"
+    grade: ClassVar[Grade] = "near-deterministic"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    """People in equal steps of a computed score, from its least favourable end."""
+
+    in_group: tuple[int, ...]
+    others: tuple[int, ...]
+    bins_below: int
+    """The cut lies after so many steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputedProxy:
+    """The model's score as a function of some columns, beyond a cut. The counts are of people held out from choosing it."""
+
+    protected: str
+    group: Scalar
+    link: Link
+    columns: tuple[str, ...]
+    formula: str | None
+    """In words, if a simple one fits: "retires minus born"."""
+    favoured: bool
+    """Whether the people counted are those at the favourable end."""
+    rows: int
+    exceptions: int
+    contingency: Contingency
+    strength: float
+    strength_bound: float
+    grade: Grade
+    log_alpha: float
+    mutual_information: float
+    histogram: Histogram
     use: Use
 
 
@@ -394,3 +448,5 @@ class UseSummary:
     Most serious first.
     """
     claimant: Claimant | None = None
+    unfinished: str | None = None
+    """How the model failed after the use tests, leaving drivers or computed proxies unsought."""

@@ -10,7 +10,7 @@ from proxymine.errors import ModelError
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.rules.groups import Characteristic
-from proxymine.use.answers import Answers, collect_answers, control_rows
+from proxymine.use.answers import ScoredTable, control_rows
 from proxymine.use.check import check_use_options
 from proxymine.use.curves import IceCurves
 from proxymine.use.effects import outcome
@@ -37,29 +37,38 @@ def measure_use(
     proxies: Sequence[Proxy],
     options: UseOptions,
     curves: bool = True,
-    progress: Progress = SILENT,
 ) -> UseResult:
     """Test each proxy and alias. A model that misbehaves raises ``ModelError``."""
     check_use_options(table, options)
+    return scorer.run(
+        lambda: judge_rules(ScoredTable(table, scorer, options), characteristics, proxies, options, curves=curves)
+    )
+
+
+def judge_rules(
+    scored: ScoredTable,
+    characteristics: Sequence[Characteristic],
+    proxies: Sequence[Proxy],
+    options: UseOptions,
+    *,
+    curves: bool = True,
+    progress: Progress = SILENT,
+) -> UseResult:
+    table, scorer, order = scored.table, scored.scorer, scored.people.shuffled
     inputs = scorer.summary.columns
-    planner, plans = Planner(table, characteristics, options, inputs), {}
+    planner, plans = Planner(table, characteristics, options, inputs, scored.people), {}
     with progress.step("Choosing comparators", sum(1 + len(proxy.aliases) for proxy in proxies) + 1) as advance:
         for proxy in proxies:
             for rule in proxy.rules:
                 plans[rule] = planner.plan(rule, options.max_tested, trace=curves and rule is proxy.capacity)
                 advance(1)
         direct = list(planner.direct(min(options.max_tested, DIRECT_PEOPLE)))
-    order = planner.people.shuffled
     changes = [change for plan in (*plans.values(), *(one.plan for one in direct)) for change in plan.changes]
-
-    def score() -> tuple[Answers, dict[Capacity, Plan], list[str]]:
-        answers = collect_answers(table, changes, scorer, order, progress)
-        ice = IceCurves(table, scorer, answers, control_rows(table, order) if inputs is None else order[:0])
-        traced, notes = (plans, []) if answers.noise else _with_curves(plans, ice, progress)
-        return replace(answers, rows_scored=answers.rows_scored + ice.rows_scored), traced, notes
-
-    answers, plans, notes = scorer.run(score)
-    judge = Judge(answers, ScoreScale(scorer.higher_is_favourable, scorer.threshold, scorer.decision_rule), options)
+    answers = scored.answers(changes, progress)
+    ice = IceCurves(table, scorer, answers, control_rows(table, order) if inputs is None else order[:0])
+    plans, notes = (plans, []) if answers.noise else _with_curves(plans, ice, progress)
+    scored.rows_scored += ice.rows_scored
+    judge = Judge(replace(answers, rows_scored=scored.rows_scored), ScoreScale.of(scorer), options)
     named = planner.claimant
     return judge.judge(
         plans,

@@ -78,7 +78,7 @@ def single_conditions(
         own = Donors(donors.people, Sides(donors.sides.covered, donors.people.mask(pool)), matched_on)
         text = f"{format_name(name)} alone{'' if name in criterion.columns else ' (context)'}"
         if found := variation(text, part, own.take_out(donors.sides.covered, DESCRIBED)):
-            yield found
+            yield replace(found, column=name)
 
 
 def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:

@@ -21,7 +21,7 @@ def best_classifier(
 ) -> BestClassifier:
     """The rows must be in a shuffled order, since the first ``most_rows`` serve as the sample if one is needed."""
     eligible = np.flatnonzero(outcome.known) if outcome else np.arange(distances.rows)
-    targets = outcome.favourable.astype(float) if outcome else scores.values
+    targets = np.asarray(outcome.favourable, dtype=float) if outcome else scores.values
     cases = distances.profiles[eligible] if outcome else _cases(distances.profiles, targets)[0]
     rows = eligible if len(np.unique(cases)) <= most_rows else eligible[:most_rows]
     loss = float(np.abs(closest_lipschitz(distances, rows, targets[rows]) - targets[rows]).mean())

@@ -21,10 +21,11 @@ from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.progress import Progress
-from proxymine.record.findings import capacity_of, flag_for
-from proxymine.record.record import FLAGS, Finding
+from proxymine.record.findings import capacity_of
+from proxymine.record.record import Finding
+from proxymine.use.flags import flag_of_use
 from proxymine.use.judge import UseResult
-from proxymine.use.results import Use
+from proxymine.use.results import FLAGS, Use
 from proxymine.use.run import measure_use
 
 
@@ -118,7 +119,7 @@ class RemedyEvaluator:
         return Reaudit(rules=tuple(kept), direct=tuple(used))
 
     def _retest(self, rule: Capacity, use: Use, old: Use, material: float, *, targeted: bool) -> Retest:
-        flag, old_flag = flag_for(rule, use), flag_for(rule, old)
+        flag, old_flag = flag_of_use(rule.grade, use), flag_of_use(rule.grade, old)
         return Retest(
             finding=self._owners[rule],
             protected=rule.protected,

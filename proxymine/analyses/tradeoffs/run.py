@@ -62,7 +62,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 refits = evaluator.run(scorer, current, options, progress)
             except InputError as error:
                 why_not = str(error)
-    complete = dataset.recorded if dataset.recorded and dataset.recorded.known[cohort.rows].all() else None
+    recorded = dataset.recorded
+    complete = recorded.favourable if recorded and recorded.known[cohort.rows].all() else None
     with progress.step("Weighing the trade-offs"):
         name = str(options.second_outcome)
         tradeoffs = Tradeoffs(
@@ -75,15 +76,13 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             threshold=problem.threshold,
             current=problem.current,
             groups=tuple(group_risks(cohort, current, problem.threshold)),
-            frontiers=tuple(
-                frontiers(cohort, current, problem, complete.favourable[cohort.rows] if complete else None)
-            ),
+            frontiers=tuple(frontiers(cohort, current, problem, None if complete is None else complete[cohort.rows])),
             label_bias=None if second is None else label_bias(cohort, current.merit, second[cohort.rows], name),
             refits=refits,
             why_no_refits=why_not,
         )
     notes = list(_warnings(cohort, current, problem, refits, options))
-    if dataset.recorded and not complete:
+    if recorded and recorded.rule and complete is None:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
     return replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
 

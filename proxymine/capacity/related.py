@@ -1,0 +1,58 @@
+"""Columns that tell much the same story, such as noisy copies of one proxy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.capacity.proxy import Proxy
+from proxymine.data.store import Handle, Store
+from proxymine.data.table import Table
+from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Rule
+
+RELATED = 0.45
+"""Two unrelated proxies that each cover half of one sex correlate by a third."""
+SAMPLE = 5000
+
+
+def related_columns(
+    store: Store, proxies: Sequence[Proxy], people: Handle[NDArray[np.int32]]
+) -> tuple[tuple[str, ...], ...]:
+    """Sets of two or more of the columns in one characteristic's rules."""
+    conditions: dict[str, Rule] = {}
+    for rule in sorted(
+        (proxy.capacity for proxy in proxies), key=lambda one: (len(one.parts), -one.mutual_information)
+    ):
+        for name in rule.rule.columns:
+            conditions.setdefault(name, rule.rule.on(name))
+    signals = [store.submit(_signal, store.columns([name]), people, rule=rule) for name, rule in conditions.items()]
+    return store.compute(_gather, signals, names=list(conditions)) if signals else ()
+
+
+def _signal(table: Table, people: NDArray[np.int32], rule: Rule) -> Floats:
+    """A number stands for itself, and any other column for whether it meets its rule."""
+    column, rows = table.column(rule.columns[0]), people[:SAMPLE]
+    values = quantities(column)[column.codes[rows]] if column.ordered else np.full(len(rows), np.nan)
+    finite = np.isfinite(values)
+    if finite.mean() > 0.9:
+        values = np.clip(values, *np.quantile(values[finite], (0.002, 0.998), method="nearest"))
+        values = np.where(finite, values, np.median(values[finite])) / (np.abs(values[finite]).max() or 1)
+    else:
+        values = covered(rule, table)[rows].astype(np.float64)
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _gather(signals: Sequence[Floats], names: Sequence[str]) -> tuple[tuple[str, ...], ...]:
+    """Each joins the first set whose sum it follows."""
+    sets: list[tuple[list[str], Floats]] = []
+    for name, signal in zip(names, signals, strict=True):
+        for members, total in sets:
+            if abs(together := (signal * total).mean()) > RELATED * total.std():
+                members.append(name)
+                total += np.sign(together) * signal
+                break
+        else:
+            sets.append(([name], signal.copy()))
+    return tuple(tuple(members) for members, _ in sets if len(members) > 1)

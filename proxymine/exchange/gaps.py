@@ -1,0 +1,101 @@
+"""Gaps and their drivers as query rows: a sample of each group, and the walks between them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from proxymine.dataset import Dataset
+from proxymine.exchange.pending import Places, Queries
+from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
+from proxymine.harm.disparity import Outcomes, measure_disparity
+from proxymine.harm.drivers import apportion, largest_first
+from proxymine.harm.results import Disparity
+from proxymine.harm.walks import Walks, plan_walks, share_pairs
+from proxymine.rules.rule import Scalar
+from proxymine.use.changes import Change
+from proxymine.use.inputs import fixed_features, whole_variables
+
+MOST_PEOPLE, FEWEST_PEOPLE = 1000, 30
+
+
+@dataclass(frozen=True)
+class Sampled:
+    places: Places
+    weights: tuple[float, ...]
+
+    @property
+    def side(self) -> Side:
+        return Side(np.array(self.places), np.array(self.weights))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PendingGap:
+    protected: str
+    group: Scalar
+    reference: Scalar
+    either_way: bool
+    """There are two groups and no reference was named, so the better treated becomes it."""
+    own: Sampled
+    other: Sampled
+    variables: tuple[tuple[str, ...], ...] = ()
+    pairs: tuple[Places, Places] = ((), ())
+    order: tuple[Places, ...] = ()
+    stages: tuple[Places, ...] = ()
+
+    def resume(self, outcomes: Outcomes, tolerance: float, alpha: float) -> Disparity:
+        contrast = Contrast(self.protected, self.group, self.reference, self.own.side, self.other.side)
+        merit = outcomes.merit()
+        turned = self.either_way and contrast.own.mean(merit) > contrast.other.mean(merit)
+        contrast = contrast.reversed() if turned else contrast
+        disparity = replace(measure_disparity(contrast, outcomes, alpha), sampled=True)
+        if not self.stages:
+            return disparity
+        own, other = (np.array(drawn) for drawn in self.pairs[:: -1 if turned else 1])
+        walks, stages = Walks(own, other, np.array(self.order)), np.array(self.stages)
+        steps = walks.by_variable(merit[stages]) * (-1 if turned else 1)
+        steps[np.abs(walks.by_variable(outcomes.scores.values[stages])) <= tolerance] = 0
+        drivers = apportion(contrast, walks, steps, merit, (), self.variables, alpha)
+        return replace(disparity, drivers=largest_first(drivers), pairs=len(steps))
+
+
+def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[PendingGap]:
+    """Within ``room`` further rows, a third of them real. No score is known yet, so the reference is the largest group."""
+    table, settings, characteristics = dataset.table, dataset.settings, dataset.searched.characteristics
+    references, compared = read_references(characteristics, settings.references), []
+    for characteristic, people in zip(characteristics, dataset.store.gather(dataset.searched.people), strict=True):
+        own = list(contrasts(characteristic, Side(people, np.ones(len(people))), None, references))
+        compared += [(one, len(own) == 1 and characteristic.name not in references) for one in own]
+    sides = len({(one.protected, name) for one, _ in compared for name in (one.group, one.reference)})
+    most, limit = min(room // (3 * max(sides, 1)), MOST_PEOPLE), len(queries.places) + room
+    if most < FEWEST_PEOPLE:
+        return
+
+    def sample(side: Side) -> Side:
+        drawn = side.take(slice(most))
+        return Side(drawn.rows, drawn.weights * side.weights.sum() / drawn.weights.sum())
+
+    def sent(side: Side) -> Sampled:
+        return Sampled(queries.add(Change(side.rows, {})), tuple(side.weights.tolist()))
+
+    samples = [replace(one, own=sample(one.own), other=sample(one.other)) for one, _ in compared]
+    real = [(sent(one.own), sent(one.other)) for one in samples]
+    variables = whole_variables(table, fixed_features(table, characteristics, dataset.use_options))
+    variables = [
+        taken for columns in variables if (taken := tuple(name for name in columns if name in queries.columns))
+    ]
+    shares = share_pairs(samples, (limit - len(queries.places)) // max(len(variables) - 1, 1))
+    for contrast, (_, either_way), (own_side, other), pairs in zip(samples, compared, real, shares, strict=True):
+        names = {"protected": contrast.protected, "group": contrast.group, "reference": contrast.reference}
+        gap = PendingGap(**names, either_way=either_way, own=own_side, other=other)  # type: ignore[arg-type]
+        if pairs:
+            walks, mixed, stages = plan_walks(table, contrast, variables, pairs, settings.seed, whole=True)
+            places = np.array([*other.side.rows[walks.other], *own_side.side.rows[walks.own], *queries.add(mixed)])
+            gap = replace(
+                gap,
+                variables=tuple(variables),
+                pairs=(tuple(walks.own.tolist()), tuple(walks.other.tolist())),
+                order=tuple(map(tuple, walks.order.tolist())),
+                stages=tuple(map(tuple, places[stages].tolist())),
+            )
+        yield gap

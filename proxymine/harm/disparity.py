@@ -1,0 +1,113 @@
+"""The gap between a group and its reference, with intervals."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.contrasts import Contrast, Side
+from proxymine.harm.results import Disparity
+from proxymine.models.scorer import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What became of each row, by a model or on record."""
+
+    source: Literal["model", "decisions"]
+    scores: Scores
+    higher_is_favourable: bool = True
+    scored: bool = True
+    """False if the scores only repeat the decisions."""
+
+    def merit(self, scores: Scores | None = None) -> Floats:
+        """What gaps are measured in: the decision if there is one, else the score with its favourable end up."""
+        scores = scores or self.scores
+        if scores.decisions is not None:
+            return scores.decisions.astype(np.float64)
+        return scores.values if self.higher_is_favourable else -scores.values
+
+
+@dataclass(frozen=True)
+class Moments:
+    mean: float
+    variance: float
+    """Among people."""
+    size: float
+    """The number of equally weighted people who would give as precise a mean."""
+
+
+def moments(side: Side, values: Floats) -> Moments:
+    mean, shares = side.mean(values), side.weights / side.weights.sum()
+    squares = (values[side.rows] - mean) ** 2
+    variance, error = float((shares * squares).sum()), float((shares**2 * squares).sum())
+    size = min(1 / float((shares**2).sum()), variance / error if error else math.inf)
+    return Moments(mean, variance, round(size, 6))
+
+
+def measure_disparity(contrast: Contrast, outcomes: Outcomes, alpha: float) -> Disparity:
+    own, other = (moments(side, outcomes.scores.values) for side in (contrast.own, contrast.other))
+    disparity = _in_scores(contrast, outcomes, own, other, alpha)
+    if not outcomes.scored:
+        disparity = replace(disparity, mean_score=None, reference_mean_score=None, standardised_difference=None)
+    return disparity if outcomes.scores.decisions is None else _in_rates(disparity, contrast, outcomes.merit(), alpha)
+
+
+def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Moments, alpha: float) -> Disparity:
+    """With Welch's interval."""
+    gap = (own.mean - other.mean) * (1 if outcomes.higher_is_favourable else -1) + 0.0
+    interval = deviations = standardised = None
+    if min(own.size, other.size) > 1:
+        errors = [side.variance / (side.size - 1) for side in (own, other)]
+        interval = (gap, gap)
+        if (error := math.sqrt(sum(errors))) > 1e-12 * max(abs(own.mean), abs(other.mean)):
+            freedom = 1 / sum(
+                (part / sum(errors)) ** 2 / (s.size - 1) for part, s in zip(errors, (own, other), strict=True)
+            )
+            margin = float(stdtrit(freedom, 1 - alpha / 2)) * error
+            pooled = (own.size * own.variance + other.size * other.variance) / (own.size + other.size - 2)
+            interval, deviations, standardised = (gap - margin, gap + margin), abs(gap) / error, gap / math.sqrt(pooled)
+    return Disparity(
+        protected=contrast.protected,
+        group=contrast.group,
+        reference=contrast.reference,
+        source=outcomes.source,
+        rows=len(contrast.own.rows),
+        reference_rows=len(contrast.other.rows),
+        mean_score=own.mean,
+        reference_mean_score=other.mean,
+        gap=gap,
+        gap_interval=interval,
+        standard_deviations=deviations,
+        standardised_difference=standardised,
+    )
+
+
+def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha: float) -> Disparity:
+    """With Newcombe's interval for the gap, and the adjusted log interval for the ratio."""
+    from statsmodels.stats.proportion import confint_proportions_2indep
+
+    own, other = (moments(side, favoured) for side in (contrast.own, contrast.other))
+    counts = own.mean * own.size, own.size, other.mean * other.size, other.size
+
+    def interval(compare: str, method: str, value: float) -> tuple[float, float]:
+        low, high = confint_proportions_2indep(*counts, compare=compare, method=method, alpha=alpha)
+        return min(float(low), value), max(float(high), value)
+
+    gap, pooled = own.mean - other.mean, (counts[0] + counts[2]) / (own.size + other.size)
+    error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / own.size + 1 / other.size))
+    ratio = own.mean / other.mean if other.mean else None
+    return replace(
+        disparity,
+        rate=own.mean,
+        reference_rate=other.mean,
+        ratio=ratio,
+        ratio_interval=None if ratio is None else interval("ratio", "log-adjusted", ratio),
+        gap=gap,
+        gap_interval=interval("diff", "newcomb", gap),
+        standard_deviations=abs(gap) / error if error else None,
+        shortfall=round(-gap * float(contrast.own.weights.sum())),
+    )

@@ -1,0 +1,110 @@
+"""From the steps of the walks to each variable's part of the gap.
+
+The mean step over the pairs estimates a Shapley value. The pairs are only a sample of the table, so the mean is
+corrected by a regression on things whose true means are known: the outcome and the inputs of both people. That makes the
+parts sum to the gap, and gives a linear model its Oaxaca-Blinder terms exactly.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+from threadpoolctl import threadpool_limits
+
+from proxymine.data.table import Column
+from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.harm.contrasts import Contrast, Side
+from proxymine.harm.results import Driver
+from proxymine.harm.walks import Walks
+from proxymine.use.nearest import Ints
+
+PAIRS_FOR_EACH_TERM, MOST_TERMS = 40, 60
+FEWEST_AT_A_LEVEL = 10
+OUTLYING = 5
+"""A term whose true mean is so many standard errors from the sample's has outliers that the sample lacks."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Terms:
+    """One side's terms of the regression, centred and scaled."""
+
+    sample: Floats
+    true_means: Floats
+
+
+def apportion(
+    contrast: Contrast,
+    walks: Walks,
+    steps: Floats,
+    merit: Floats,
+    inputs: Sequence[Column],
+    variables: Sequence[Sequence[str]],
+    alpha: float,
+) -> list[Driver]:
+    """``steps`` holds the change that each variable made in each pair, and ``merit`` every row's real outcome."""
+    sides, pairs = ((contrast.own, walks.own), (contrast.other, walks.other)), len(steps)
+    own, other = (_terms(side, drawn, merit, inputs) for side, drawn in sides)
+    terms, centred = np.hstack([own.sample, other.sample]), steps - steps.mean(axis=0)
+    with threadpool_limits(1):  # or the last digits would depend on the machine's cores
+        slopes = np.linalg.pinv(terms.T @ terms, rcond=1e-11, hermitian=True) @ (terms.T @ centred)
+        parts = steps.mean(axis=0) + np.append(own.true_means, other.true_means) @ slopes
+        fits = own.sample @ slopes[: len(own.true_means)], other.sample @ slopes[len(own.true_means) :]
+    if (sizes := (steps**2).sum(axis=0)).any():  # what is left is rounding, or rows too rare for the sample
+        parts += (contrast.own.mean(merit) - contrast.other.mean(merit) - parts.sum()) * sizes / sizes.sum()
+
+    variance = _clustered(centred - fits[0] - fits[1], walks) * pairs / (pairs - terms.shape[1] - 1)
+    for (side, drawn), fit in zip(sides, fits, strict=True):
+        shares = side.weights[drawn, None] / side.weights.sum()
+        variance += (shares * fit**2).mean(axis=0) * len(side.rows) / max(len(side.rows) - 1, 1)
+    freedom = max(min(len(contrast.own.rows), len(contrast.other.rows)) - 1, 1)
+    margins = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(variance)
+    return [
+        Driver(columns=tuple(columns), part=part + 0.0, interval=(part - margin + 0.0, part + margin + 0.0))
+        for columns, part, margin in zip(variables, parts.tolist(), margins.tolist(), strict=True)
+    ]
+
+
+def largest_first(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
+    return tuple(sorted(drivers, key=lambda driver: (-float(f"{abs(driver.part):.9g}"), driver.columns)))
+
+
+def _clustered(residuals: Floats, walks: Walks) -> Floats:
+    """The variance of the mean, allowing for each person being in several pairs."""
+
+    def squares(clusters: Ints) -> Floats:
+        numbers = np.unique(clusters, return_inverse=True)[1]
+        return np.array([(np.bincount(numbers, column) ** 2).sum() for column in residuals.T])
+
+    both = squares(walks.own * (walks.other.max() + 1) + walks.other)
+    return np.maximum(squares(walks.own) + squares(walks.other) - both, both) / len(residuals) ** 2
+
+
+def _terms(side: Side, drawn: Ints, merit: Floats, inputs: Sequence[Column]) -> _Terms:
+    rows = side.rows[drawn]
+    found = [term for column in inputs for term in _column_terms(column, side, rows)]
+    found = [(0, merit[rows], side.mean(merit)), *sorted(found, key=lambda term: term[0])]
+    sample, means = [], []
+    for place, (_, values, mean) in enumerate(found[: 1 + min(len(rows) // PAIRS_FOR_EACH_TERM, MOST_TERMS)]):
+        spread = values.std()
+        if spread > 1e-12 * abs(values.mean()):
+            offset = (mean - values.mean()) / spread
+            if place == 0 or abs(offset) < OUTLYING / np.sqrt(len(rows)):
+                sample.append((values - values.mean()) / spread)
+                means.append(offset)
+    return _Terms(np.array(sample).reshape(-1, len(rows)).T, np.array(means))
+
+
+def _column_terms(column: Column, side: Side, rows: Ints) -> Iterator[tuple[float, Floats, float]]:
+    """Each term's priority (lower first), its values in the sample, and its true mean."""
+    codes = column.codes[rows]
+    if column.ordered:
+        numbers = np.nan_to_num(quantities(column), nan=0, posinf=0, neginf=0)
+        numbers /= np.abs(numbers).max() or 1
+        yield -np.inf, numbers[codes], float(np.average(numbers[column.codes[side.rows]], weights=side.weights))
+        return
+    shares = np.bincount(column.codes[side.rows] + 1, side.weights) / side.weights.sum()
+    counts = np.bincount(codes + 1)
+    for level in np.argsort(-counts, kind="stable")[1:MOST_TERMS]:
+        if counts[level] >= FEWEST_AT_A_LEVEL:
+            yield -counts[level], (codes + 1 == level).astype(np.float64), shares[level]

@@ -1,0 +1,126 @@
+"""Choosing the variables through which a model's score separates a group from the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.use.answers import ScoredTable
+from proxymine.use.changes import Change, join
+from proxymine.use.inputs import Columns
+from proxymine.use.nearest import Ints
+
+CLEAR = 3
+"""In standard errors."""
+ANCHORS = (0.35, 0.65)
+"""The other variables are held at the rows with these quantiles of the score. At an extreme, little would move it."""
+
+
+@dataclass(frozen=True, eq=False)
+class PartialScore:
+    """The model's score as a function of some variables. Higher is more favourable."""
+
+    scored: ScoredTable
+
+    def of(self, rows: Ints, variables: Sequence[Columns]) -> Floats:
+        cells = {name: rows for columns in variables for name in columns}
+        changes = [Change(np.full(len(rows), anchor), cells) for anchor in self._anchors]
+        return self._straightened(self.scored.score(join(changes)).values).reshape(len(changes), -1).mean(axis=0)
+
+    def real(self, rows: Ints) -> Floats:
+        return self._straightened(self.scored.real.values[rows])
+
+    def without_each(self, rows: Ints, variables: Sequence[Columns]) -> Floats:
+        """By variable and person: the score with that one variable held."""
+        held = np.full(len(rows), self._anchors[0])
+        scores = self.scored.score(join([Change(rows, dict.fromkeys(columns, held)) for columns in variables]))
+        real, values = self.scored.real.values[rows], scores.values.reshape(len(variables), -1)
+        return self._straightened(np.where(np.abs(values - real) <= self.scored.tolerance, real, values))
+
+    @cached_property
+    def _anchors(self) -> Ints:
+        rows = self.scored.people.shuffled[:1000]
+        ranked = rows[np.argsort(self.scored.real.values[rows], kind="stable")]
+        return ranked[(np.array(ANCHORS) * len(rows)).astype(np.int64)]
+
+    @cached_property
+    def _margin(self) -> float | None:
+        """If the scores look like probabilities, how far from 0 and 1 they are kept."""
+        low, high = self.scored.real.values.min(), self.scored.real.values.max()
+        return None if low < 0 or high > 1 else 1e-12 if low > 0 and high < 1 else 1e-3
+
+    def _straightened(self, values: Floats) -> Floats:
+        """In log odds, a sum of inputs is a sum again."""
+        if self._margin:
+            values = logit(np.clip(values, self._margin, 1 - self._margin))
+        return values if self.scored.scorer.higher_is_favourable else -values
+
+
+def choose_variables(
+    score: PartialScore, variables: Sequence[Columns], rows: Ints, inside: Floats
+) -> list[list[Columns]]:
+    """The sets that are worth grading. ``inside`` is 1 for the rows in the group, and 0 for the rest.
+
+    A variable belongs if what it adds leans with the group, if the groups mix without it, or if it cancels another, as a
+    date of birth does a date of retirement. Variables that favour the group and those that harm it make a set each.
+    """
+    real, without = score.real(rows), score.without_each(rows, variables)
+    lean = np.array([correlation(added, inside) for added in real - without]) * np.sqrt(len(rows))
+    cancels = np.array([_evidence((one - one.mean()) ** 2 - (real - real.mean()) ** 2) > CLEAR for one in without])
+    overall, sets = np.sign(correlation(real, inside)) or 1, []
+    for sign in (overall, -overall):
+        leans, side = sign * lean > CLEAR, sign * inside
+        needed = np.array([sign == overall and _loss(real, one, side) > CLEAR for one in without])
+        kept = _without_noisy(np.flatnonzero(leans | cancels | needed).tolist(), ~cancels, real - without, side)
+        if sign != overall and leans.sum() < 2:
+            continue
+        chosen = [variables[place] for place in kept]
+        best = score.of(rows, chosen) if chosen else np.zeros(len(rows))
+        for place in (place for place in kept if not leans[place] and len(chosen) > 1):
+            fewer = [columns for columns in chosen if columns != variables[place]]
+            if _loss(best, trial := score.of(rows, fewer), side) < CLEAR:
+                chosen, best = fewer, trial
+        # A model that answers only yes or no shows too little of any one variable.
+        if sign == overall and len(chosen) < len(variables) and _loss(real, best, side) > CLEAR:
+            chosen = list(variables)
+        sets += [chosen] * bool(chosen)
+    return sets
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    return float((_standard(first) * _standard(second)).mean())
+
+
+def _without_noisy(kept: list[int], separable: np.ndarray, added: Floats, side: Floats) -> list[int]:
+    """Drops each variable that brings more noise than lean, taking the score for a sum of what each adds."""
+    while len(kept) > 1:
+        total = added[kept].sum(axis=0)
+        losses = {place: _loss(total, total - added[place], side) for place in kept if separable[place]}
+        if min(losses.values(), default=0) > -CLEAR:
+            break
+        kept.remove(min(losses, key=losses.__getitem__))
+    return kept
+
+
+def _loss(before: Floats, after: Floats, side: Floats) -> float:
+    """How far the score's correlation with the side falls, in standard errors."""
+
+    def influence(score: Floats) -> Floats:
+        x, y = _standard(score), _standard(side)
+        r = (x * y).mean()
+        return r + x * y - r * (x**2 + y**2) / 2
+
+    return _evidence(influence(before) - influence(after))
+
+
+def _evidence(differences: Floats) -> float:
+    """Their mean, in standard errors."""
+    return float(differences.mean() * np.sqrt(len(differences)) / (differences.std() + 1e-6))
+
+
+def _standard(values: Floats) -> Floats:
+    spread = values.std()
+    return (values - values.mean()) / spread if spread > 1e-9 * np.abs(values).max() else np.zeros(len(values))
