@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from proxymine.errors import ModelError
 from proxymine.files import write_files
+from proxymine.harm.results import Cause, Disparity
 from proxymine.record.affected import AFFECTED_FILE, retire_affected
 from proxymine.record.record import Finding, Record
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 from proxymine.report.html import render_html, render_notebook
-from proxymine.report.summary import outline_of
+from proxymine.report.summary import outline_of, with_causes_shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +33,16 @@ class Result:
     def findings(self) -> tuple[Finding, ...]:
         """Most serious first."""
         return self.record.findings
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        """The few stories that the findings tell, most serious first."""
+        return self.record.causes
+
+    @property
+    def disparity(self) -> tuple[Disparity, ...]:
+        """Each group against its reference, with what drives the gap."""
+        return self.record.disparity
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each finding."""
@@ -59,7 +70,7 @@ class Result:
             retire_affected(folder)
 
     def __repr__(self) -> str:
-        return f"<proxymine.Result: {outline_of(self.record).verdict(self.record)}>"
+        return f"<proxymine.Result: {outline_of(self.record).verdict(with_causes_shown(self.record))}>"
 
     def _repr_html_(self) -> str:
         return render_notebook(self.record)

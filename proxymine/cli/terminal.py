@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from proxymine.record.record import Finding, Record
     from proxymine.use.results import Outcome
 
-SHOWN_FINDINGS = 4
+SHOWN_CAUSES, SHOWN_FINDINGS = 6, 4
 SHOWN_WARNINGS = 3
 FLAG_STYLES = {"red": "bold red", "amber": "bold yellow", "none": "dim"}
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -87,11 +87,18 @@ def bars() -> Iterator[Progress]:
 
 
 def show_summary(record: "Record", out: Path) -> None:
-    """About twenty lines. The report has the rest."""
+    """About thirty lines: the gap, the causes, the claimant. The report has the rest."""
+    from proxymine.report.phrases import labelled
+
+    with labelled(record):
+        _show_summary(record, out)
+
+
+def _show_summary(record: "Record", out: Path) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from proxymine.report.wording import verdict
+    from proxymine.report.wording import gap_lines, verdict
 
     screen, use = console(), record.use
     warnings = [*(use.warnings if use else ()), *record.warnings]
@@ -99,17 +106,18 @@ def show_summary(record: "Record", out: Path) -> None:
     for warning in warnings[:direct]:
         screen.print(printable(warning), style="bold")
     del warnings[:direct]
+    if gap := gap_lines(record):
+        screen.print(printable(" ".join(gap)) + "\n")
     screen.print(printable(verdict(record)), style="bold")
     listing = Table.grid(padding=(0, 2))
     listing.add_column(no_wrap=True)
     listing.add_column(overflow="fold")
-    for finding in record.findings[:SHOWN_FINDINGS]:
-        flag = "no flag" if finding.flag == "none" else finding.flag.upper()
-        label = Text.assemble(f"{finding.id} ", (flag, FLAG_STYLES[finding.flag]))
-        listing.add_row(label, Text(printable(_link(finding).replace("\n", " "))))
-        for line in filter(None, _details(finding, record)):
+    for name, flag, (first, *lines) in (entries := list(_entries(record))):
+        label = Text.assemble(f"{name} ", ("no flag" if flag == "none" else flag.upper(), FLAG_STYLES[flag]))
+        listing.add_row(label, Text(printable(first.replace("\n", " "))))
+        for line in filter(None, lines):
             listing.add_row("", Text(printable(line.replace("\n", " "))))
-    if record.findings:
+    if entries:
         screen.print()
         screen.print(listing)
     screen.print()
@@ -121,6 +129,28 @@ def show_summary(record: "Record", out: Path) -> None:
     if record.settings.affected_rows and use:
         files += f"\nAffected rows: {out / 'affected.csv'}"
     screen.print(printable(files), soft_wrap=True)
+
+
+def _entries(record: "Record") -> Iterator[tuple[str, str, list[str]]]:
+    """Each flagged cause by its simplest rule, then the user's own rules. With no flag, the first findings."""
+    from proxymine.report.gaps import findings_of, flagged_causes
+    from proxymine.report.wording import cause_summary
+
+    for cause in flagged_causes(record)[:SHOWN_CAUSES]:
+        if cause.kind != "rule":
+            yield cause.id, cause.flag, [cause_summary(cause, record)]
+            continue
+        lead, *others = findings_of(cause, record)
+        also = [f"also {_link(one)}" for one in others if one.flag == cause.flag][:1]
+        yield cause.id, cause.flag, [f"{_link(lead)} [{lead.id}]", *_details(lead, record), *also]
+    for finding in _unflagged_shown(record):
+        yield finding.id, finding.flag, [_link(finding), *_details(finding, record)]
+
+
+def _unflagged_shown(record: "Record") -> list["Finding"]:
+    flagged = any(cause.flag != "none" for cause in record.causes)
+    wanted = (one for one in record.findings if one.flag == "none" and (one.origin == "user" or not flagged))
+    return sorted(wanted, key=lambda one: one.origin != "user")[:SHOWN_FINDINGS]
 
 
 def _link(finding: "Finding") -> str:
@@ -175,8 +205,13 @@ def _remainder(record: "Record") -> Iterator[str]:
     from proxymine.report.phrases import listed
     from proxymine.report.wording import BELOW, SIZE_UNSETTLED, is_unsettled, use_name
 
-    rest = record.findings[SHOWN_FINDINGS:]
-    said = [f"{len(rest)} more in the report."] if rest else []
+    causes = [cause for cause in record.causes if cause.flag != "none"]
+    leading = [record.findings[cause.findings[0]] for cause in causes[:SHOWN_CAUSES] if cause.kind == "rule"]
+    rest = [
+        one for one in record.findings if one.id not in {shown.id for shown in (*leading, *_unflagged_shown(record))}
+    ]
+    said = [f"Flagged causes that are not shown here: {len(causes) - SHOWN_CAUSES}."] if causes[SHOWN_CAUSES:] else []
+    said += [f"The report has {len(rest)} more finding{'s' * (len(rest) > 1)}."] if rest else []
     for opening, findings in (
         ("Use is inconclusive, which is no all-clear, for", [one for one in record.findings if is_unsettled(one.use)]),
         *((f"{name}:", [one for one in rest if use_name(one.use) == name]) for name in (SIZE_UNSETTLED, BELOW)),

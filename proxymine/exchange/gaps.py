@@ -60,7 +60,7 @@ class PendingGap:
 
 
 def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[PendingGap]:
-    """Within ``room`` further rows, a third of them real. No score is known yet, so the reference is the largest group."""
+    """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
     table, settings, characteristics = dataset.table, dataset.settings, dataset.searched.characteristics
     references, compared = read_references(characteristics, settings.references), []
     for characteristic, people in zip(characteristics, dataset.store.gather(dataset.searched.people), strict=True):

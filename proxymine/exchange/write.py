@@ -125,7 +125,7 @@ def _pend(
     ]
     most, start = settings.max_tested, len(queries.places)
     while True:
-        pending = {rule: queries.pend(planner.plan(rule, most, describe=False), budget) for rule in serious}
+        pending = {rule: queries.pend(planner.plan(rule, most), budget) for rule in serious}
         direct = tuple((one.protected, one.group, queries.pend(one.plan, budget)) for one in direct_plans)
         if most == few or not _left_out(pending.values(), direct):
             break
@@ -133,7 +133,7 @@ def _pend(
         queries.truncate(start)
     for rule in ranked:
         if rule not in pending:
-            pending[rule] = queries.pend(planner.plan(rule, few, describe=False), budget)
+            pending[rule] = queries.pend(planner.plan(rule, few), budget)
     return tuple(pending[rule] for rule in rules), direct
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from proxymine.capacity.results import GRADES, CharacteristicSummary
+from proxymine.capacity.results import GRADES, CharacteristicSummary, Contingency
 from proxymine.data.results import Variable
 from proxymine.data.variables.joined import joined
 from proxymine.harm.results import Cause
 from proxymine.rules.rule import Scalar
-from proxymine.use.flags import flag_for, harmed_groups, telling_direction
-from proxymine.use.results import FLAGS, ComputedProxy, DirectTest, Lowered
+from proxymine.use.flags import Judged, flag_for, harmed_groups, telling_direction
+from proxymine.use.results import FLAGS, ComputedProxy, Lowered
 
 if TYPE_CHECKING:
     from proxymine.record.record import Finding, Record
@@ -19,7 +19,7 @@ MINOR_SHARE, MINOR_SPREADS = 0.2, 0.25
 """A statistical rule is minor if it moves the gap by less than both this share of what all such causes do, and so many
 standard deviations of the score."""
 SAYS_MORE = 2
-"""A computed proxy must say this many times as much about the group as any rule on its columns."""
+"""A computed proxy must say more about the group than any rule on its columns, and so many times any one condition."""
 
 
 @dataclass
@@ -30,7 +30,9 @@ class _Story:
     computed: ComputedProxy | None = None
 
 
-def gather_causes(record: "Record", computed: Sequence[ComputedProxy]) -> tuple[list["Finding"], list[Cause]]:
+def gather_causes(
+    record: "Record", computed: Sequence[ComputedProxy], *, lower: bool = True
+) -> tuple[list["Finding"], list[Cause]]:
     """The findings in their order, with some flags lowered, and the causes, which are not yet numbered."""
     findings, places = list(record.findings), {finding.id: place for place, finding in enumerate(record.findings)}
     causes = list(_inputs(record))
@@ -43,7 +45,8 @@ def gather_causes(record: "Record", computed: Sequence[ComputedProxy]) -> tuple[
         sizes = [max(map(_gap_moved, story.findings), default=0) for story in stories]
         minor = min(MINOR_SHARE * sum(sizes), max(sizes, default=0), MINOR_SPREADS)
         for story in stories:
-            story.findings = sorted(_lowered(story, minor, characteristic), key=_simplest)
+            if lower:
+                story.findings = sorted(_lowered(story, minor, characteristic), key=_simplest)
             for finding in story.findings:
                 findings[places[finding.id]] = finding
             causes.append(_cause(story, characteristic, places, record.data.variables))
@@ -95,7 +98,8 @@ def _with_computed(stories: list[_Story], proxy: ComputedProxy, variables: Seque
     sharing = [story for story in stories if story.names & names]
     for story in sharing:
         rivals = (one for one in story.findings if FLAGS.index(one.flag) <= rank)
-        if story.computed or any(SAYS_MORE * one.mutual_information >= proxy.mutual_information for one in rivals):
+        told = (one.mutual_information * (SAYS_MORE if len(one.parts) == 1 else 1) for one in rivals)
+        if story.computed or max(told, default=0) >= proxy.mutual_information:
             return stories
     # A level that only one group holds is a story of its own. A cut on a number is a slice of this one.
     parts = [one for one in sharing if FLAGS.index(one.findings[0].flag) >= rank and not _is_level(one.findings[0])]
@@ -131,10 +135,7 @@ def _gap_moved(finding: "Finding") -> float:
     tests = [test for test in (finding.use.taken_out, finding.use.put_in) if test]
     if finding.grade != "statistical" or finding.use.verdict != "shown":
         return 0.0
-    cells = finding.contingency
-    inside = cells.covered_group / max(cells.covered_group + cells.uncovered_group, 1)
-    outside = cells.covered_others / max(cells.covered_others + cells.uncovered_others, 1)
-    return abs(inside - outside) * max(abs(test.effect_in_spreads or 0) for test in tests)
+    return _apart(finding.contingency) * max(abs(test.effect_in_spreads or 0) for test in tests)
 
 
 def _harm_others(first: "Finding", second: "Finding", characteristic: CharacteristicSummary) -> bool:
@@ -175,6 +176,7 @@ def _inputs(record: "Record") -> Iterator[Cause]:
         own = [test for test in tests if test.protected == name]
         characteristic = next((one for one in record.characteristics if one.name == name), None)
         penalised: list[Scalar] = [test.group for test in own if test.use.harmed == "group"]
+        tested = own[0].use.taken_out
         yield Cause(
             id="",
             protected=name,
@@ -182,15 +184,29 @@ def _inputs(record: "Record") -> Iterator[Cause]:
             kind="input",
             flag=flag_for(own[0]),
             harmed=tuple(penalised or harmed_groups(own[0], characteristic)),
-            people_harmed=_people_harmed(own[0]),
+            people_harmed=_losing(own[0], tested.available) if own[0].use.harmed and tested else None,
             findings=(),
         )
 
 
-def _people_harmed(tested: "Finding | ComputedProxy | DirectTest", scale: float = 1) -> int | None:
-    if not tested.use.harmed or not (test := telling_direction(tested)):
+def _people_harmed(tested: "Finding | ComputedProxy", scale: float = 1) -> int | None:
+    """Of those who would be on the other side of the criterion at the other group's rate."""
+    if not tested.use.harmed:
         return None
-    return round(scale * test.available * (abs(test.decisions.net_share.value) if test.decisions else 1))
+    cells = tested.contingency
+    sizes = cells.covered_group + cells.uncovered_group, cells.covered_others + cells.uncovered_others
+    return _losing(tested, scale * _apart(cells) * sizes[tested.use.harmed == "others"])
+
+
+def _losing(tested: Judged, people: float) -> int:
+    test = telling_direction(tested)
+    return round(people * (abs(test.decisions.net_share.value) if test and test.decisions else 1))
+
+
+def _apart(cells: Contingency) -> float:
+    """The difference between the two sides' shares who meet a rule."""
+    inside = cells.covered_group / max(cells.covered_group + cells.uncovered_group, 1)
+    return abs(inside - cells.covered_others / max(cells.covered_others + cells.uncovered_others, 1))
 
 
 def _features(columns: Sequence[str], variables: Sequence[Variable]) -> list[str]:

@@ -1,8 +1,8 @@
 """From the steps of the walks to each variable's part of the gap.
 
 The mean step over the pairs estimates a Shapley value. The pairs are only a sample of the table, so the mean is
-corrected by a regression on things whose true means are known: the outcome and the inputs of both people. That makes the
-parts sum to the gap, and gives a linear model its Oaxaca-Blinder terms exactly.
+corrected by a regression on things whose true means are known: the outcome and the inputs of both people. That makes
+the parts sum to the gap, and gives a linear model its Oaxaca-Blinder terms exactly.
 """
 
 from collections.abc import Iterator, Sequence

@@ -26,8 +26,8 @@ from proxymine.use.observed import Recorded
 from proxymine.use.options import UseOptions
 from proxymine.use.run import judge_rules
 
-DRIVER_ROWS = 150_000
-"""Most rows that the model scores for the drivers of all gaps."""
+CHANGED_ROWS, FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 290_000, 40_000, 120_000
+"""The drivers get what the use tests leave of the first number, within the other two."""
 
 
 def examine_model(
@@ -107,7 +107,8 @@ def _with_drivers(
     """The clearest gaps come first in the budget."""
     table, merit, found = scored.table, outcomes.merit(), list(disparities)
     ranked = sorted(range(len(compared)), key=lambda place: -(disparities[place].standard_deviations or 0))
-    rows = int(min(DRIVER_ROWS, scored.rows_left / 2))
+    spare = CHANGED_ROWS - (scored.rows_scored - table.rows)
+    rows = int(min(max(spare, FEWEST_DRIVER_ROWS), MOST_DRIVER_ROWS, scored.rows_left / 2))
     shares = share_pairs([compared[place] for place in ranked], rows // max(len(variables.read), 1))
     inputs = [table.column(name) for name in sorted({table.feature_of(c) for one in variables.read for c in one})]
     ignored = [Driver(columns=columns, part=0.0, interval=(0.0, 0.0)) for columns in variables.unread]

@@ -141,7 +141,11 @@ class Settings:
         flag="--comparator",
         reach="run",
     )
-    max_tested: int = _use(20_000, "most people changed per rule and direction; more are sampled", metavar="N")
+    max_tested: int = _use(
+        20_000,
+        "most people changed per rule and direction; any other number also turns off early stopping",
+        metavar="N",
+    )
     claimant: str | None = _use(
         None, "one person, by their --id: show their outcome but for each criterion", metavar="ID", reach="run"
     )

@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from proxymine.record.record import Record
-from proxymine.report import figures, selection, wording, worst
-from proxymine.report.document import Block, Bullets, Callout, Facts, Paragraph, Section, Text, plain
+from proxymine.harm.results import Cause
+from proxymine.record.record import Finding, Record
+from proxymine.report import figures, gaps, selection, wording, worst
+from proxymine.report.charts import height_of
+from proxymine.report.document import Block, Bullets, Callout, Facts, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
 from proxymine.report.phrases import ems
 from proxymine.report.templating import Templates
@@ -18,6 +20,7 @@ from proxymine.use.results import PLACEBOS
 _TEMPLATES = Templates(
     "proxymine.report",
     figures,
+    gaps,
     selection,
     wording,
     worst,
@@ -30,21 +33,23 @@ _TEMPLATES = Templates(
 )
 _LINES, _LINE_EMS = 52, 58
 """The room under the title, on A4 or Letter."""
-_LESSER_FINDINGS = 3
+_LINE_POINTS = 19
+"""The height of a line of text, in a chart's units."""
 
 
 def outline(after_findings: Sequence[Builder], methods: Builder) -> Outline:
     """``after_findings`` are the sections that further analyses add to an audit."""
-    opening = ("guide.html", "direct.html", "claimant.html", "findings.html")
+    opening = ("gaps.html", "guide.html", "direct.html", "findings.html", "schedule.html")
     closing = ("decisions.html", "other_side.html", "prediction.html", "missed.html", "law.html")
+    annexes = (*map(_TEMPLATES.sections, opening), *after_findings, *map(_TEMPLATES.sections, closing))
     return Outline(
         title="Proxy audit report",
         subject="Proxies for",
         verdict=wording.verdict,
         brief=_brief,
         front=_front,
-        body=(*map(_TEMPLATES.sections, opening), *after_findings, *map(_TEMPLATES.sections, closing)),
-        annexes=(_TEMPLATES.sections("schedule.html"), methods, _TEMPLATES.sections("associations.html")),
+        body=(_TEMPLATES.sections("causes.html"), _TEMPLATES.sections("claimant.html")),
+        annexes=(*annexes, methods, _TEMPLATES.sections("associations.html")),
     )
 
 
@@ -58,8 +63,8 @@ def methods_annex(taken: Collection[str] | None = None, own: Callable[[Record], 
             given += [(field, options) for field in fields(options)]
         settings = []
         for field, holder in sorted(given, key=lambda pair: pair[0].name):
-            value = getattr(holder, field.name)
-            settings.append((field.name, json.dumps(value, ensure_ascii=False, default=str), value != field.default))
+            if (value := getattr(holder, field.name)) != field.default:
+                settings.append((field.name, json.dumps(value, ensure_ascii=False, default=str)))
         return _TEMPLATES.sections("methods.html", settings=settings)(record)
 
     return build
@@ -71,29 +76,33 @@ def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> t
 
 
 def _front(record: Record) -> tuple[Block, ...]:
-    """Page one, which stays one page whatever the record holds.
-
-    It has as many red flags in full as there is room for, as many more in a line each, and a count of the rest.
-    """
-    red = sum(finding.flag == "red" for finding in record.findings)
-    wanted = min(max(red, _LESSER_FINDINGS), len(record.findings), _LINES // 4)
-    plans = [(full, max(red - full, 0)) for full in range(wanted, -1, -1) if red - full < _LINES]
-    plans += [(min(wanted, 1), named) for named in range(min(red - 1, _LINES // 2), -1, -1)]
-    for full, named in plans:
-        blocks = _page(record, full, named)
+    """Page one, which stays one page whatever the record holds. The pictures shrink before a red cause is left off."""
+    causes = gaps.with_a_page(record)
+    own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
+    stated = [*causes, *own[:2]] if causes else [*own, *(one for one in record.findings if one not in own)][:3]
+    red = max(sum(one.flag == "red" for one in stated), min(len(stated), 1))
+    plans = [
+        (count, bars) for count in range(len(stated), -1, -1) for bars in (8, 6, 4)[: 3 if count <= max(red, 5) else 1]
+    ]
+    for count, bars in plans:
+        blocks = _page(record, stated[:count], bars)
         if sum(map(_height, blocks)) <= _LINES:
             return blocks
-    return _page(record, 0, min(red, 1))
+    return _page(record, stated[:1], 2)
 
 
 def _brief(record: Record) -> tuple[Block, ...]:
     return _TEMPLATES.blocks("notebook.html", record=record, cautions=warnings(record))
 
 
-def _page(record: Record, full: int, named: int) -> tuple[Block, ...]:
-    stated, lines, rest = record.findings[:full], record.findings[full : full + named], record.findings[full + named :]
+def _page(record: Record, stated: Sequence[Cause | Finding], bars: int) -> tuple[Block, ...]:
     return _TEMPLATES.blocks(
-        "front.html", record=record, stated=stated, lines=lines, rest=rest, cautions=warnings(record)
+        "front.html",
+        record=record,
+        stated_causes=[one for one in stated if isinstance(one, Cause)],
+        stated_findings=[one for one in stated if isinstance(one, Finding)],
+        bars=bars,
+        cautions=warnings(record),
     )
 
 
@@ -110,4 +119,6 @@ def _height(block: Block) -> float:
             return sum(lines(item, 0.96) + 0.2 for item in block.items) + 0.3
         case Facts():
             return sum(lines(value, 0.78) + 0.25 for _, value in block.items) + 0.3
+        case Figure():
+            return 1.2 + lines(block.caption, 1) + height_of(block.svg) / _LINE_POINTS
     return 1.8

@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -98,22 +99,30 @@ def line_chart(
     return chart(draw, height=110, bottom=40 + key)
 
 
-def bar_chart(bars: Sequence[Bar], *, title: str) -> str:
-    """Horizontal bars from zero, each with its value printed beside it."""
+def bar_chart(bars: Sequence[Bar], *, title: str | None, right: int = 100) -> str:
+    """Horizontal bars from zero, each with its value printed beside it. Without a title there is no axis either."""
 
     def draw(axes: "Axes") -> None:
         axes.use_sticky_edges = False
         for place, bar in enumerate(bars):
             axes.barh(place, bar.value, height=0.7, color=INK if bar.solid else TINT, edgecolor=INK)
             if bar.whisker:
-                axes.plot(bar.whisker, (place, place), color=RULE)
+                axes.plot(bar.whisker, (place, place), color="#999", linewidth=2)
         axes.axvline(0, color=RULE, linewidth=1)
         if not any(bar.value or any(bar.whisker or ()) for bar in bars):
             axes.set_xlim(-1, 1)  # or the axis would magnify rounding error
-        axes.set_xlabel(clipped(title, 44))
+        if title is None:
+            axes.set(xticks=[], frame_on=False)
+        axes.set_xlabel(clipped(title or "", 44))
         label_rows(axes, [clipped(bar.label, 17) for bar in bars], [bar.text for bar in bars])
 
-    return chart(draw, height=17 * max(len(bars), 1), left=230, right=100, top=2)
+    return chart(draw, height=17 * max(len(bars), 1), left=230, right=right, top=2, bottom=2 if title is None else 40)
+
+
+@lru_cache(maxsize=32)
+def plain_bars(bars: tuple[Bar, ...]) -> str:
+    """Kept, since page one is laid out several times."""
+    return bar_chart(bars, title=None, right=150)
 
 
 def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:
@@ -158,6 +167,10 @@ def chart(
         draw(axes)
         figure.savefig(written, format="svg")
     return _embeddable(written.getvalue(), whole)
+
+
+def height_of(svg: str) -> int:
+    return int(ElementTree.fromstring(svg).attrib["viewBox"].split()[-1])
 
 
 def _round_ticks(axis: "Axis") -> None:

@@ -1,5 +1,6 @@
 """The formats that a report comes in."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
 FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md"}
 
 
-def render(record: "Record", format: str, *, min_cell: int | None = None) -> bytes:
-    """The whole report. ``min_cell`` replaces the setting that the run had."""
+def render(record: "Record", format: str, *, min_cell: int | None = None, labels: Sequence[str] = ()) -> bytes:
+    """The whole report. ``min_cell`` replaces the setting that the run had, and ``labels`` add to its own."""
     from proxymine.report.html import render_html
     from proxymine.report.markdown import render_markdown
     from proxymine.report.pdf import render_pdf
@@ -24,6 +25,7 @@ def render(record: "Record", format: str, *, min_cell: int | None = None) -> byt
 
         checked = make_settings({"min_cell": min_cell}).min_cell
         record = replace(record, settings=replace(record.settings, min_cell=checked))
+    record = replace(record, settings=replace(record.settings, labels=(*record.settings.labels, *labels)))
     if format == "pdf":
         return render_pdf(record)
     return (render_html if format == "html" else render_markdown)(record).encode()

@@ -1,4 +1,8 @@
-"""Renders the report as one HTML page that needs no network and no script. The markup is in ``templates/page``."""
+"""Renders the report as one HTML page that needs no network. The markup is in ``templates/page``."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -18,7 +22,9 @@ _PAGE.filters.update(spans=spans, kind=lambda node: type(node).__name__)
 
 
 def render_html(record: Record) -> str:
-    return _PAGE.get_template("page.html").render(document=summarise(record))
+    script = files("proxymine.report").joinpath("templates/page/page.js").read_text(encoding="utf-8")
+    allowed = b64encode(sha256(script.encode()).digest()).decode()  # no other script may run
+    return _PAGE.get_template("page.html").render(document=summarise(record), script=script, script_hash=allowed)
 
 
 def render_notebook(record: Record) -> str:

@@ -45,6 +45,15 @@ def share(part: int, whole: int) -> str:
     return percent(Coarse(part / whole, 0.01) if isinstance(part, Rounded) else part / whole)
 
 
+def whole_percent(ratio: float) -> str:
+    return f"{'about ' if isinstance(ratio, Coarse) else ''}{ratio:.0%}"
+
+
+def roughly(people: int) -> int:
+    """An estimate, to two figures."""
+    return people if isinstance(people, Hidden | Rounded) else int(float(f"{people:.2g}"))
+
+
 def chosen_percent(setting: float) -> str:
     """A share that the user set, with all its digits."""
     return f"{100 * setting:.10g}%"

@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
+from typing import TypeVar
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary
 from proxymine.errors import InputError
+from proxymine.record.labels import read_labels
 from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden, Rounded
 from proxymine.report.suppression import limit_of
@@ -23,6 +27,8 @@ _BRIEF_VALUES = 4
 _BRIEF_CHARACTERS = 60
 _MOST_LEVELS = 3
 _REFERENCE_LEVEL = "(reference level)"
+Item = TypeVar("Item")
+_LABELS: ContextVar[dict[str, str] | None] = ContextVar("labels", default=None)
 _SEXES = {"male": "men", "female": "women"}
 _SEX_CODES = {"m": "men", "man": "men", "men": "men", "f": "women", "woman": "women", "women": "women"}
 _SEX_COLUMN = re.compile(r"(?<![A-Za-z])(?i:sex|gender)(?![a-z])|(?<=[a-z])(?:Sex|Gender)(?![a-z])")
@@ -40,6 +46,28 @@ def shown(value: Scalar, *, brief: bool = False) -> str:
     if not text.isascii() and any(unicodedata.bidirectional(letter) in ("R", "AL", "AN") for letter in text):
         return f"\u2068{text}\u2069"  # Unless isolated, right-to-left text drags the numbers beside it out of order.
     return text
+
+
+@contextmanager
+def labelled(record: Record) -> Iterator[None]:
+    """In here, columns and values go by the words that ``--label`` gave them."""
+    token = _LABELS.set(read_labels(record.settings.labels))
+    try:
+        yield
+    finally:
+        _LABELS.reset(token)
+
+
+def label(column: str, *, brief: bool = True) -> str:
+    return shown((_LABELS.get() or {}).get(column, column), brief=brief)
+
+
+def _value_label(column: str, value: Scalar) -> str | None:
+    return (text := (_LABELS.get() or {}).get(f"{column}={value}")) and shown(text, brief=True)
+
+
+def _value(column: str, value: Scalar, brief: bool) -> str:
+    return quoted(_value_label(column, value) or value, brief=brief)
 
 
 def message(text: str) -> str:
@@ -61,13 +89,13 @@ def listed(items: Iterable[str], joint: str = "and", *, most: int | None = None)
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def distinct(items: Iterable[str]) -> list[str]:
+def distinct(items: Iterable[Item]) -> list[Item]:
     """In their first order. Unlike Jinja's ``unique``, it tells “Age” from “age”."""
     return list(dict.fromkeys(items))
 
 
 def names(columns: Iterable[str], joint: str = "and", *, most: int | None = None) -> str:
-    return listed([shown(column, brief=most is not None) for column in columns], joint, most=most)
+    return listed([label(column, brief=most is not None) for column in columns], joint, most=most)
 
 
 def capitalised(text: str) -> str:
@@ -101,7 +129,7 @@ def clipped(text: str, room: float) -> str:
 def criterion(rule: Rule, *, brief: bool = False) -> str:
     """A clause such as: age is at least 60 and under 65, and pensioner is “no”. ``brief`` shortens long lists."""
     clauses = [
-        f"{shown(column, brief=brief)} {_predicate(rule.on(column).conditions, brief)}" for column in rule.columns
+        f"{label(column, brief=brief)} {_predicate(rule.on(column).conditions, brief)}" for column in rule.columns
     ]
     simple = len(clauses) == len(rule.conditions) == 2 and not any(isinstance(c.value, tuple) for c in rule.conditions)
     return (" and " if simple else ", and ").join(clauses)
@@ -130,27 +158,39 @@ def replacement(text: str, *, brief: bool = False) -> str:
     for condition in conditions:
         if condition.op not in ("==", "missing") or isinstance(condition.value, tuple):
             return shown(text, brief=brief)
-        value = "left blank" if condition.value is None else f"= {quoted(condition.value, brief=brief)}"
-        values.append(f"{shown(condition.column, brief=brief)} {value}")
+        value = "left blank" if condition.value is None else f"= {_value(condition.column, condition.value, brief)}"
+        values.append(f"{label(condition.column, brief=brief)} {value}")
     return " with ".join(values)
 
 
 def side(rule: Capacity | DirectTest, record: Record | None = None, *, inside: bool, recorded: bool = False) -> str:
     """The people in the rule's group, or those outside it. With ``recorded``, "men" comes with the table's value."""
     levels = (rule.group,) if inside else _far_side(rule, record)
+    if levels and all(own := [_value_label(rule.protected, level) for level in levels]):
+        return listed(map(str, own))
     if len(levels) == 1 and (people := _sex(rule.protected, levels[0], record)):
         return f"{people} ({shown(rule.protected, brief=True)} = {shown(levels[0])})" if recorded else people
     return f"people whose {membership(rule, inside=inside, record=record)}"
 
 
+def people_of(protected: str, group: Scalar, record: Record, *, short: bool = False) -> str:
+    """A group as people or, for a chart, by its name alone."""
+    if own := _value_label(protected, group) or _sex(protected, group, record):
+        return own
+    band = _band(protected, group)
+    if short:
+        return f"{label(protected)}: {band or shown(group, brief=True)}"
+    return f"people whose {label(protected)} is {band or quoted(group, brief=True)}"
+
+
 def membership(rule: Capacity | DirectTest, *, inside: bool, record: Record | None = None) -> str:
     """Given the record, the far side goes by its own levels if they are few."""
-    name = shown(rule.protected, brief=True)
+    name = label(rule.protected)
     if levels := (rule.group,) if inside else _far_side(rule, record):
-        return f"{name} is {listed([_band(rule.protected, one) or quoted(one, brief=True) for one in levels], 'or')}"
+        return f"{name} is {listed([_band(rule.protected, one) or _value(rule.protected, one, True) for one in levels], 'or')}"
     if band := _band(rule.protected, rule.group):
         return f"{name} is outside the band “{band}”"
-    return f"{name} is not {quoted(rule.group, brief=True)}"
+    return f"{name} is not {_value(rule.protected, rule.group, True)}"
 
 
 def _characteristic(name: str, record: Record | None) -> CharacteristicSummary | None:
@@ -181,11 +221,11 @@ def _sex(protected: str, level: Scalar, record: Record | None) -> str | None:
 
 def group_name(protected: str, group: Scalar, *, brief: bool = False) -> str:
     band = _band(protected, group)
-    return f"“{band}”" if band else quoted(group, brief=brief)
+    return f"“{band}”" if band else _value(protected, group, brief)
 
 
 def group_label(protected: str, group: Scalar) -> str:
-    return f"{shown(protected)}: {group_name(protected, group)}"
+    return f"{label(protected, brief=False)}: {group_name(protected, group)}"
 
 
 def eligible(rule: Capacity, record: Record | None = None) -> str:
@@ -227,7 +267,7 @@ def _test(condition: Condition, brief: bool) -> str:
         return "is blank" if op == "missing" else "is not blank"
     if op in _NUMBER_LIMITS:
         return f"is {_limit(condition)}"
-    values = [quoted(item, brief=brief) for item in (value if isinstance(value, tuple) else (value,))]
+    values = [_value(condition.column, item, brief) for item in (value if isinstance(value, tuple) else (value,))]
     options = listed(values, "or", most=_BRIEF_VALUES if brief else None)
     if op == "contains":
         return f"contains the word {options}"

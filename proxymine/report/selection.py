@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from proxymine.capacity.results import Association, Capacity, Prediction
 from proxymine.data.results import ColumnSummary
+from proxymine.harm.results import Cause
 from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.phrases import group_label, replacement, shown
 from proxymine.rules.rule import Rule
 from proxymine.use.flags import is_penalty
 from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
+
+Flagged = TypeVar("Flagged", Finding, Cause)
 
 
 def is_close(rule: Capacity) -> bool:
@@ -35,7 +39,7 @@ def is_unsettled(use: Use) -> bool:
     return use.inconclusive and use.verdict == "not-shown" and not use.responds
 
 
-def flagged(findings: Iterable[Finding], flag: str) -> list[Finding]:
+def flagged(findings: Iterable[Flagged], flag: str) -> list[Flagged]:
     return [finding for finding in findings if finding.flag == flag]
 
 
@@ -43,18 +47,17 @@ def ids(findings: Iterable[Finding]) -> list[str]:
     return [finding.id for finding in findings]
 
 
-def in_full(record: Record) -> list[Finding]:
-    """Every red flag gets a section. Lesser findings get one only while the report is short."""
-    return [
-        finding
-        for place, finding in enumerate(filter(is_serious, record.findings))
-        if finding.flag == "red"
-        or place < (6 if finding.flag == "amber" and finding.grade == "near-deterministic" else 3)
-    ]
+def in_full(record: Record, most: int = 8) -> list[Finding]:
+    """The simplest rule of each red cause, then other red flags, and lesser findings while there are few."""
+    leading = [record.findings[one.findings[0]] for one in record.causes if one.findings and one.flag == "red"]
+    serious = [finding for finding in record.findings if is_serious(finding)]
+    chosen = dict.fromkeys(ids([*leading, *flagged(serious, "red"), *serious[:3]]))
+    return [finding for finding in record.findings if finding.id in list(chosen)[:most]]
 
 
-def in_overview(record: Record, fewest: int = 10) -> list[Finding]:
-    return [finding for place, finding in enumerate(record.findings) if is_serious(finding) or place < fewest]
+def in_schedule(record: Record, most: int = 30) -> list[Finding]:
+    full, wanted = ids(in_full(record)), (one for one in record.findings if is_serious(one) or one.origin == "user")
+    return [one for place, one in enumerate(wanted) if one.id not in full and (place < most or one.origin == "user")]
 
 
 def for_claimant(record: Record, most: int = 12) -> list[Finding]:

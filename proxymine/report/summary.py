@@ -11,10 +11,11 @@ from itertools import count
 from string import ascii_uppercase
 
 from proxymine.analyses.registry import OUTLINES
+from proxymine.harm.causes import gather_causes
 from proxymine.record.record import Record
 from proxymine.report.document import Block, Document, Section
 from proxymine.report.outline import Builder, Outline
-from proxymine.report.phrases import names, shown
+from proxymine.report.phrases import labelled, names, shown
 from proxymine.report.suppression import limit_of, suppressed
 
 
@@ -23,8 +24,21 @@ def outline_of(record: Record) -> Outline:
 
 
 def summarise(record: Record) -> Document:
-    record, outline = suppressed(record), outline_of(record)
-    body = (replace(part, label=str(number)) for part, number in zip(_built(outline.body, record), count(1)))
+    with labelled(record):
+        return _document(suppressed(with_causes_shown(record)), outline_of(record))
+
+
+def with_causes_shown(record: Record) -> Record:
+    """A record of the first release has none. They are gathered for it, and its flags stay as they were."""
+    if record.causes or record.disparity or record.search is None:
+        return record
+    causes = enumerate(gather_causes(record, (), lower=False)[1], start=1)
+    return replace(record, causes=tuple(replace(cause, id=f"C{number}") for number, cause in causes))
+
+
+def _document(record: Record, outline: Outline) -> Document:
+    numbers = count(1)
+    body = (replace(part, label=part.label or str(next(numbers))) for part in _built(outline.body, record))
     annexes = (
         replace(part, label=f"Annex {letter}")
         for part, letter in zip(_built(outline.annexes, record), ascii_uppercase, strict=False)
@@ -41,7 +55,8 @@ def summarise(record: Record) -> Document:
 
 
 def summarise_briefly(record: Record) -> tuple[Block, ...]:
-    return outline_of(record).brief(suppressed(record))
+    with labelled(record):
+        return outline_of(record).brief(suppressed(with_causes_shown(record)))
 
 
 def _built(builders: Sequence[Builder], record: Record) -> list[Section]:

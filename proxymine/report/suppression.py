@@ -13,14 +13,15 @@ from typing import Any, cast
 
 from proxymine.analyses.individual.results import GroupComparison, GroupTreatment
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
+from proxymine.harm.results import Cause, Disparity
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
-from proxymine.use.results import Counterpart, Decisions, Direction, Estimate, Use, Variation
+from proxymine.use.results import ComputedProxy, Counterpart, Decisions, Direction, Estimate, Use, Variation
 
-_KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant"}
+_KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant", "harmed"}
 _KEPT_NUMBERS = {"group", "name", "value", "format", "folds", "tests", "unlisted", "threshold"}
 _KEPT_NUMBERS |= {"aliases_unlisted", "log_alpha", "alpha_each", "material_decisions", "material_score"}
-_KEPT_NUMBERS |= {"largest_difference"}
+_KEPT_NUMBERS |= {"largest_difference", "bins_below"}
 _SCORES = {"score", "score_meeting", "score_not_meeting", "mean_score", "effect", "change", "change_low", "change_high"}
 _SHARES = {"selection_rate", "net_share", "share", "overlap", "auc", "balanced_error", "cramers_v"}
 _SHARES |= {"normalised_mutual_information", "mutual_information", "pearson", "spearman", "accuracy", "brier"}
@@ -67,10 +68,12 @@ class _Blur:
 
     def node(self, node: Any, people: int, *, zeros: bool) -> Any:
         """``people`` is how many its means are taken over. With ``zeros``, a count of 0 is hidden too."""
+        if isinstance(node, Disparity):
+            return self._disparity(node)
         people = getattr(node, "people", getattr(node, "rows", people))
         if isinstance(node, Use) and node.level and node.taken_out:
             people = node.taken_out.available  # the counterparts' shares are of that level alone
-        veiled = zeros or (isinstance(node, Capacity) and self._grade_tells(node))
+        veiled = zeros or isinstance(node, ComputedProxy) or (isinstance(node, Capacity) and self._grade_tells(node))
         changes = {}
         for field in fields(node):
             if field.name not in _KEPT_WHOLE:
@@ -133,6 +136,8 @@ class _Blur:
         """What a handful of people were given, or how they scored, is theirs."""
         if isinstance(node, Counterpart):
             return round(node.share * among) < self.limit
+        if isinstance(node, Disparity):
+            return min(node.rows, node.reference_rows) < 2 * self.limit
         return bool(getattr(node, "people", self.limit) < self.limit)
 
     def _adjusted(self, node: Any, real: Any) -> Any:
@@ -140,6 +145,8 @@ class _Blur:
             case Capacity():
                 cells = node.contingency
                 return replace(node, rows=cells.covered_group + cells.covered_others, prediction=None)
+            case Cause():
+                return replace(node, findings=real.findings)
             case CharacteristicSummary():
                 pairs = zip(node.groups, real.groups, strict=True)
                 groups = (self._reach_of(group, min(true.rows, real.rows - true.rows)) for group, true in pairs)
@@ -161,6 +168,43 @@ class _Blur:
                 slight = node.responds and (_SIZE_UNSETTLED if node.inconclusive else _SLIGHT)
                 return replace(node, reason=slight or _REASONS.get(node.verdict) or self.prose(node.reason), **tests)  # type: ignore[arg-type]
         return node
+
+    def _disparity(self, real: Disparity) -> Disparity:
+        """Each figure is as coarse as the smaller side makes it. The ratio comes from the rounded rates."""
+        people, unit = min(real.rows, real.reference_rows), "score" if real.rate is None else "share"
+
+        def coarse(value: Any, name: str = unit, among: int = people) -> Any:
+            return None if value is None else self.measure(name, value, among)
+
+        def outwards(ends: Any) -> Any:
+            return ends and tuple(
+                self.measure(unit, end, people, way) for end, way in zip(ends, (math.floor, math.ceil), strict=True)
+            )
+
+        rate, reference_rate = (
+            coarse(real.rate, among=real.rows),
+            coarse(real.reference_rate, among=real.reference_rows),
+        )
+        gap = coarse(real.gap)
+        return Disparity(
+            protected=real.protected,
+            group=real.group,
+            reference=real.reference,
+            source=real.source,
+            sampled=real.sampled,
+            rows=self.count(real.rows),
+            reference_rows=self.count(real.reference_rows),
+            rate=rate,
+            reference_rate=reference_rate,
+            ratio=Coarse(round(rate / reference_rate, 2), 0.01) if reference_rate else None,
+            mean_score=coarse(real.mean_score, "score", real.rows),
+            reference_mean_score=coarse(real.reference_mean_score, "score", real.reference_rows),
+            gap=gap,
+            gap_interval=outwards(real.gap_interval),
+            standard_deviations=real.standard_deviations and Coarse(round(real.standard_deviations), 1),
+            shortfall=None if rate is None else self.count(max(round(-gap * self.count(real.rows)), 0)),
+            drivers=tuple(replace(one, part=coarse(one.part), interval=outwards(one.interval)) for one in real.drivers),
+        )
 
     def _against_the_rest(self, group: GroupTreatment, real: GroupTreatment, known: int) -> GroupTreatment:
         """A comparison of two sides tells as much about the smaller one, whichever is named."""
@@ -215,6 +259,14 @@ def _rate(record: Record) -> float | None:
 def _reach(record: Record) -> float:
     """How far one person's score can move. It is exact for a model with two answers, whose means are counts."""
     rate, spread = _rate(record), record.use.score_spread if record.use else 0
+    spread = spread or max(
+        (
+            abs(one.gap / one.standardised_difference)
+            for one in record.disparity
+            if one.rate is None and one.standardised_difference
+        ),
+        default=0,
+    )
     return (spread / math.sqrt(rate * (1 - rate)) if rate and 0 < rate < 1 else 3 * spread) or 1
 
 

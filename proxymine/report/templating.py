@@ -70,7 +70,7 @@ class Templates:
         environment = Environment(
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
-        for helper in (numbers, phrases, flags, limit_of, notice, *self._helpers):
+        for helper in (numbers, phrases, flags, zip, limit_of, notice, *self._helpers):
             functions = _functions(helper)
             environment.filters.update(functions)
             environment.globals.update(functions)

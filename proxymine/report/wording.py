@@ -4,8 +4,9 @@ The sentences themselves are macros, in ``templates/sentences``.
 """
 
 from proxymine.capacity.results import Capacity, Grade
+from proxymine.harm.results import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report import selection
+from proxymine.report import gaps, selection
 from proxymine.report.phrases import distinct, message, side
 from proxymine.report.selection import is_loose, is_unsettled
 from proxymine.report.templating import Templates
@@ -46,7 +47,7 @@ def harmed_sides(record: Record, protected: str) -> dict[str, list[str]]:
     return sides
 
 
-_TEMPLATES = Templates("proxymine.report", selection, harmed)
+_TEMPLATES = Templates("proxymine.report", selection, gaps, harmed)
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -78,6 +79,22 @@ def caution(use: Use) -> str:
 def verdict(record: Record) -> str:
     """The whole run: direct use if there is any, then what was found, and why that clears nothing."""
     return _TEMPLATES.sentence("sentences/verdict.html", "verdict", record)
+
+
+def gap_lines(record: Record) -> list[str]:
+    """The clearest gap, and what carries it."""
+    if not (gap := next(iter(gaps.leading_gaps(record)), None)):
+        return []
+    macros = ("gap_sentence", "drivers_sentence") if gap.drivers and gap.gap else ("gap_sentence",)
+    return [_TEMPLATES.sentence("sentences/gap.html", macro, gap, record) for macro in macros]
+
+
+def cause_summary(cause: Cause, record: Record) -> str:
+    return _TEMPLATES.sentence("sentences/gap.html", "cause_sentence", cause, record)
+
+
+def cause_name(cause: Cause, record: Record) -> str:
+    return _TEMPLATES.sentence("sentences/gap.html", "cause_title", cause, record)
 
 
 def warnings(record: Record) -> tuple[str, ...]:

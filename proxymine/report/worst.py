@@ -14,7 +14,7 @@ class ClaimantResult:
     """Such as "F2", "an alias of F2" or "sex itself"."""
     result: ButFor
     rule: Tested | None = None
-    """None for a direct test."""
+    """None for a direct test or a computed proxy."""
 
     @property
     def unflagged(self) -> bool:
@@ -34,6 +34,9 @@ def cases(record: Record) -> Iterator[ClaimantResult]:
     for test in record.use.direct if record.use else ():
         if test.use.claimant:
             yield ClaimantResult(f"{shown(test.protected, brief=True)} itself", test.use.claimant)
+    for cause in record.causes:
+        if cause.computed and cause.computed.use.claimant:
+            yield ClaimantResult(cause.id, cause.computed.use.claimant)
     for finding in record.findings:
         for rule in (finding, *finding.aliases):
             if rule.use.claimant:

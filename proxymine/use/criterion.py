@@ -35,7 +35,7 @@ def assign_roles(
             return Role(column=name, role="criterion", why="the only condition that can be changed")
         if not any(parts[other].significant for other in free):
             return Role(column=name, role="criterion", why="no condition is significant on its own")
-        if parts[name].strength == max(parts[other].strength for other in free):
+        if parts[name].strength == max(parts[other].strength for other in free if parts[other].significant):
             return Role(column=name, role="criterion", why="the strongest condition on its own")
         if parts[name].strength >= strong:
             return Role(column=name, role="criterion", why=f"its strength on its own reaches {strong:g}")

@@ -11,7 +11,7 @@ from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import answer_warnings, direct_warnings
 from proxymine.use.plan import DirectPlan, Plan
 from proxymine.use.results import Claimant, ComputedProxy, DirectTest, GroupOutcome, Use, UseSummary
-from proxymine.use.verdict import Materiality, by_level, combine, give_verdict
+from proxymine.use.verdict import Materiality, by_level, combine, give_verdict, is_settled
 
 HEAVY_TAILS = 3
 _SERIOUSNESS = ("shown", "mixed", "not-shown", "not-tested")
@@ -62,9 +62,7 @@ class Judge:
         tests = sum(len(plan.tests) for plan in plans.values())
         estimator, uses, affected = self._estimator(tests), {}, {}
         for rule, plan in plans.items():
-            verdicts = {
-                test: give_verdict(estimator.measure(test), test.link, self._materiality) for test in plan.tests
-            }
+            verdicts = self.verdicts(plan, tests)
             uses[rule] = combine(list(verdicts.values())) if verdicts else plan.use
             deciding = [use.taken_out for use in by_level(list(verdicts.values())) if use.verdict in ("shown", "mixed")]
             chosen = (test for test, use in verdicts.items() if any(use.taken_out is one for one in deciding))
@@ -105,9 +103,13 @@ class Judge:
             tests = [test for test in tests if test.protected in taken]
         return sorted(tests, key=lambda test: (_SERIOUSNESS.index(test.use.verdict), test.use.harmed != "group"))
 
-    def alone(self, plan: Plan) -> Use:
-        """One test, with all of alpha."""
-        return give_verdict(self._estimator(1).measure(plan), plan.link, self._materiality)
+    def verdicts(self, plan: Plan, tests: int) -> dict[Plan, Use]:
+        """For each of a rule's tests, when alpha is shared among so many."""
+        estimator = self._estimator(tests * plan.looks)
+        return {test: give_verdict(estimator.measure(test), test.link, self._materiality) for test in plan.tests}
+
+    def is_settled(self, use: Use) -> bool:
+        return is_settled(use, self._materiality)
 
     def _responds(self, use: Use) -> bool:
         if self.answers.noise:

@@ -18,9 +18,9 @@ from proxymine.compiled import in_parallel, kernel
 from proxymine.data.table import Column
 
 UNIT = 2**40
-CELLS_PER_SEARCH = 2**17
+CELLS_PER_SEARCH = 2**14
 """Most cells compared for one person."""
-CELLS_PER_TREE = 2**23
+CELLS_PER_TREE = 2**19
 """A pool with more cells than this is sampled."""
 _LEAF = 16
 _SAMPLE = 32
@@ -76,7 +76,7 @@ class Neighbours:
         queries, keys = self._points(rows), self._keys[rows]
         out = np.empty((len(rows), 3), dtype=np.int64)
         work = len(rows) * min(self._tree[0].size, CELLS_PER_SEARCH / 10)
-        in_parallel(_search, work, queries, keys, *self._tree, max(CELLS_PER_SEARCH // queries.shape[1], 256), out)
+        in_parallel(_search, work, queries, keys, *self._tree, max(CELLS_PER_SEARCH // queries.shape[1], 64), out)
         found, gaps, finished = out.T
         # The low bits, because people are sampled by the size of their keys.
         within = (keys % np.uint64(2**32)).astype(np.int64) % self._sizes[found]

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MOST_TESTED = 20_000
+"""The default. With any other number, every rule is tested on that many people, with no early stop."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class UseOptions:

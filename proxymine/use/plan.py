@@ -85,6 +85,8 @@ class Plan:
     curves: tuple[PlannedCurve, ...] = ()
     further: tuple["Plan", ...] = ()
     """The rule's other tests: of other levels, or against other counterparts."""
+    looks: int = 1
+    """How many times the rule may be judged, on ever more people. Each time has an equal share of its alpha."""
 
     @property
     def tests(self) -> tuple["Plan", ...]:

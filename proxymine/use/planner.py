@@ -1,7 +1,8 @@
 """Choosing whom to change, and how, for each rule."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -37,6 +38,18 @@ _NO_DONOR = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class _Prepared:
+    """All that a rule's tests need, for any number of people."""
+
+    rule: Rule
+    target: Target
+    use: Use
+    criterion: Criterion
+    context: Mask
+    methods: Sequence[Method]
+
+
 class Planner:
     """Plans use tests on one table, sharing what they have in common. ``inputs`` are the model's columns, if known."""
 
@@ -68,16 +81,60 @@ class Planner:
             if column.kind != "text" and not column.skipped and name not in (*unmatched, options.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
+        self._prepared = cache(self._prepare)
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
-    def plan(self, capacity: Capacity, most: int, *, describe: bool = True, trace: bool = True) -> Plan:
-        """Change ``most`` people each way. ``describe`` adds the variations, and ``trace`` the curves as well."""
+    def plan(self, capacity: Capacity, most: int) -> Plan:
+        """Change ``most`` people each way."""
+        if isinstance(prepared := self._prepared(capacity), Use):
+            return Plan(prepared)
+        tests = [self._test(prepared, method, most) for method in prepared.methods]
+        return replace(tests[0], further=tuple(tests[1:]))
+
+    def with_conditions(self, capacity: Capacity, plan: Plan) -> Plan:
+        """Adds a change of each condition alone."""
+        prepared = self._prepared(capacity)
+        assert isinstance(prepared, _Prepared)
+        rule, criterion, target = prepared.rule, prepared.criterion, prepared.target
+        changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self._fixed).columns))
+        parts = [self._part(rule, name, target) for name in changeable]
+        singles = variations.single_conditions(parts, criterion, prepared.methods[0].donors, target.barred_rows())
+        single = tuple(singles)
+        return replace(
+            plan,
+            single_conditions=single,
+            further=tuple(replace(one, single_conditions=single) for one in plan.further),
+        )
+
+    def described(self, capacity: Capacity, plan: Plan, *, trace: bool) -> Plan:
+        """Adds the other comparators and the change outside the context. ``trace`` adds the curves."""
+        prepared, tests = self._prepared(capacity), []
+        assert isinstance(prepared, _Prepared)
+        criterion, target = prepared.criterion, prepared.target
+        beyond = ~prepared.context & criterion.met & (target.characteristic.codes >= 0)
+        for test, method in zip(plan.tests, prepared.methods, strict=True):
+            pool = self.people.every(method.donors.sides.barred)
+            rows = test.taken_out.change.rows[:DESCRIBED] if test.taken_out else pool[:0]
+            others = variations.alternatives(self._table, criterion, pool, rows) or test.alternatives
+            outside = method.pairing.take_out(beyond, DESCRIBED)
+            change = variations.variation("the same change outside the context", method.moved, outside)
+            tests.append(replace(test, alternatives=others, outside_context=change))
+        if trace and plan.taken_out:
+            parts = [self._part(prepared.rule, name, target) for name in criterion.columns]
+            everyone = prepared.context & target.eligible_rows() & criterion.met
+            rows = self.people.among(everyone) if plan.further else plan.taken_out.change.rows
+            curves = variations.curves(self._table, parts, self.people.shuffled, rows)
+            tests[0] = replace(tests[0], curves=tuple(curves))
+        return replace(tests[0], further=tuple(tests[1:]))
+
+    def _prepare(self, capacity: Capacity) -> _Prepared | Use:
+        """Or the reason why nobody can be changed."""
         rule, target = capacity.rule, self._characteristics[capacity.protected].target(capacity.group, capacity.link)
         use = untested(capacity, self._options, self._protected, "")
         names = [role.column for role in use.roles if role.role == "criterion"]
         if not names:
-            return Plan(replace(use, reason="Every condition is context, which is never changed."))
+            return replace(use, reason="Every condition is context, which is never changed.")
         criterion = self._criterion(rule.on(*names), rule.without(*names).columns, target.barred_rows())
         use = replace(use, linked=criterion.linked, held=criterion.held)
         context, met = covered(rule.without(*names), self._table), criterion.met
@@ -86,7 +143,7 @@ class Planner:
                 context &= self._table.column(name).codes != MISSING
         eligible, barred = context & target.eligible_rows(), context & target.barred_rows()
         if not (eligible & met).any():
-            return Plan(replace(use, reason="Nobody on the rule's own side of the protected line meets it."))
+            return replace(use, reason="Nobody on the rule's own side of the protected line meets it.")
         implied = {*names, *criterion.held, *(criterion.formulas.implied if criterion.formulas else ())}
         implied = implied.union(*map(self._links.implied, names), target.characteristic.columns)
         donors = self._donors(Sides(eligible & met, barred & ~met), implied)
@@ -98,28 +155,11 @@ class Planner:
         elif donors.sides.barred.any():
             methods = counterpart_methods(criterion, donors, eligible, barred, self._options.alpha)
         else:
-            return Plan(replace(use, reason=_NO_DONOR))
-        tests = [self._test(rule, target, use, method, criterion, context, most, describe) for method in methods]
-        if describe and trace and tests[0].taken_out:
-            parts = [self._part(rule, name, target) for name in criterion.columns]
-            rows = self.people.among(eligible & met) if len(tests) > 1 else tests[0].taken_out.change.rows
-            tests[0] = replace(
-                tests[0], curves=tuple(variations.curves(self._table, parts, self.people.shuffled, rows))
-            )
-        return replace(tests[0], further=tuple(tests[1:]))
+            return replace(use, reason=_NO_DONOR)
+        return _Prepared(rule, target, use, criterion, context, methods)
 
-    def _test(
-        self,
-        rule: Rule,
-        target: Target,
-        use: Use,
-        method: Method,
-        criterion: Criterion,
-        context: Mask,
-        most: int,
-        describe: bool,
-    ) -> Plan:
-        donors = method.donors
+    def _test(self, prepared: _Prepared, method: Method, most: int) -> Plan:
+        donors, use, target = method.donors, prepared.use, prepared.target
         taken_out = method.pairing.take_out(donors.sides.covered, most)
         out, into = (
             self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
@@ -130,21 +170,9 @@ class Planner:
             target.link,
             taken_out=out,
             put_in=into,
-            claimant=self._but_for(target, context, criterion, method),
+            claimant=self._but_for(target, prepared.context, prepared.criterion, method),
         )
-        if not describe:
-            return plan
-        outside = method.pairing.take_out(~context & criterion.met & (target.characteristic.codes >= 0), DESCRIBED)
-        changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self._fixed).columns))
-        parts = [self._part(rule, name, target) for name in changeable]
-        pool, rows = self.people.every(donors.sides.barred), taken_out.rows[:DESCRIBED]
-        return replace(
-            plan,
-            alternatives=variations.alternatives(self._table, criterion, pool, rows)
-            or tuple(variations.placebos(plan)),
-            single_conditions=tuple(variations.single_conditions(parts, criterion, donors, target.barred_rows())),
-            outside_context=variations.variation("the same change outside the context", method.moved, outside),
-        )
+        return replace(plan, alternatives=tuple(variations.placebos(plan)))
 
     def _part(self, rule: Rule, name: str, target: Target) -> Criterion:
         """One of the rule's columns as a criterion by itself."""

@@ -347,7 +347,7 @@ class Histogram:
 
 @dataclass(frozen=True, kw_only=True)
 class ComputedProxy:
-    """The model's score as a function of some columns, beyond a cut. The counts are of people held out from choosing it."""
+    """The model's score as a function of some columns, beyond a cut. Its counts are of held-out people."""
 
     protected: str
     group: Scalar

@@ -1,7 +1,9 @@
-"""The use test from end to end: plan every change, score them all, then judge each rule."""
+"""The use test from end to end: change people, ask the model, and judge each rule."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
@@ -10,19 +12,22 @@ from proxymine.errors import ModelError
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.rules.groups import Characteristic
-from proxymine.use.answers import ScoredTable, control_rows
+from proxymine.use.answers import Answer, ScoredTable, control_rows
+from proxymine.use.changes import Change
 from proxymine.use.check import check_use_options
 from proxymine.use.curves import IceCurves
 from proxymine.use.effects import outcome
+from proxymine.use.flags import flag_of_use
 from proxymine.use.judge import Judge, ScoreScale, UseResult
 from proxymine.use.options import UseOptions
 from proxymine.use.outcomes import group_outcomes
 from proxymine.use.plan import Plan
 from proxymine.use.planner import Planner, untested
-from proxymine.use.results import Claimant
+from proxymine.use.results import FLAGS, Claimant, Use
+from proxymine.use.rounds import Schedule, run_rounds
 
-DIRECT_PEOPLE = 2000
-"""Most people changed each way in a direct test."""
+MOST_DESCRIBED, DESCRIBING_ROWS = 8, 5000
+"""So many findings are also tried with other comparators and along curves, for about so many rows each."""
 
 
 def leave_untested(proxies: Sequence[Proxy], options: UseOptions, protected: Collection[str], why: str) -> UseResult:
@@ -56,15 +61,28 @@ def judge_rules(
 ) -> UseResult:
     table, scorer, order = scored.table, scored.scorer, scored.people.shuffled
     inputs = scorer.summary.columns
-    planner, plans = Planner(table, characteristics, options, inputs, scored.people), {}
-    with progress.step("Choosing comparators", sum(1 + len(proxy.aliases) for proxy in proxies) + 1) as advance:
-        for proxy in proxies:
-            for rule in proxy.rules:
-                plans[rule] = planner.plan(rule, options.max_tested, trace=curves and rule is proxy.capacity)
-                advance(1)
-        direct = list(planner.direct(min(options.max_tested, DIRECT_PEOPLE)))
-    changes = [change for plan in (*plans.values(), *(one.plan for one in direct)) for change in plan.changes]
-    answers = scored.answers(changes, progress)
+    planner, answered = Planner(table, characteristics, options, inputs, scored.people), dict[Change, Answer]()
+
+    def ask(plans: Iterable[Plan]) -> Judge:
+        new = (change for plan in plans for change in plan.changes if change not in answered)
+        answers = scored.answers(list(dict.fromkeys(new)), progress)
+        answered.update(answers.changes)
+        return Judge(replace(answers, changes=answered), ScoreScale.of(scorer), options)
+
+    schedule = Schedule(proxies, options, scored.rows_left)
+    direct = list(planner.direct(schedule.direct_people))
+    ask(one.plan for one in direct)
+    plans, uses = run_rounds(planner, schedule, ask, progress)
+    with progress.step("Describing the most serious findings"):
+        for rule in uses:
+            if len(rule.parts) > 1 and uses[rule].verdict in ("shown", "mixed") and scored.rows_left > DESCRIBING_ROWS:
+                plans[rule] = planner.with_conditions(rule, plans[rule])
+                ask([plans[rule]] if scored.rows_left < np.inf else [])
+        affordable = int(min(MOST_DESCRIBED, scored.rows_left / 4 / DESCRIBING_ROWS))
+        for rule in _worth_describing(proxies, uses)[:affordable]:
+            plan = plans[rule] if plans[rule].single_conditions else planner.with_conditions(rule, plans[rule])
+            plans[rule] = planner.described(rule, plan, trace=curves)
+    answers = ask(plans.values()).answers
     ice = IceCurves(table, scorer, answers, control_rows(table, order) if inputs is None else order[:0])
     plans, notes = (plans, []) if answers.noise else _with_curves(plans, ice, progress)
     scored.rows_scored += ice.rows_scored
@@ -75,8 +93,20 @@ def judge_rules(
         judge.direct(direct, declared=inputs is not None),
         list(group_outcomes(characteristics, answers.table, order)),
         Claimant(text=named[1], actual=outcome(answers.table, named[0])) if named else None,
-        [*planner.warnings(), *notes],
+        [*planner.warnings(), *schedule.warnings(), *notes],
     )
+
+
+def _worth_describing(proxies: Sequence[Proxy], uses: Mapping[Capacity, Use]) -> list[Capacity]:
+    """The user's own rules and the red flags, then the plainest rule on each set of columns, most serious first."""
+
+    def seriousness(rule: Capacity) -> tuple[float, ...]:
+        flag, close = FLAGS.index(flag_of_use(rule.grade, uses[rule])), rule.grade == "near-deterministic"
+        return rule.origin != "user", flag, not close, len(rule.parts), -round(rule.mutual_information, 12)
+
+    ranked = sorted((proxy.capacity for proxy in proxies if proxy.capacity in uses), key=seriousness)
+    first = {(rule.protected, rule.rule.columns): rule for rule in reversed(ranked)}.values()
+    return sorted(ranked, key=lambda rule: rule not in first and rule not in ranked[: MOST_DESCRIBED // 2])
 
 
 def _with_curves(

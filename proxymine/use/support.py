@@ -57,9 +57,9 @@ class SupportCheck:
         return np.searchsorted(ranked, hashes, side="right") - np.searchsorted(ranked, hashes, side="left")
 
 
-SAMPLE_ROWS, FEWEST_ROWS = 6000, 300
-SUSPECTS = 6
-"""For a changed column, so many of those most associated with it are examined."""
+SAMPLE_ROWS, FEWEST_ROWS = 3000, 300
+SUSPECTS, INPUTS = 6, 10
+"""For a changed column, so many of those most associated with it are examined, each from so many others."""
 BINS, FEW_STEPS, MOST_LEVELS = 8, 10, 50
 UNEXPLAINED = 0.05
 """A column is determined if a tree leaves at most this share of the error of guessing."""
@@ -85,7 +85,8 @@ class RelationCheck:
         }
         self._table, self._rows = table, shuffled[:SAMPLE_ROWS]
         self._names = [name for name in ordinary if name not in following and len(self._rows) >= FEWEST_ROWS]
-        self._ranks, self._suspects, self._relation = cache(self._rank_codes), cache(self._associated), cache(self._fit)
+        self._ranks, self._relation = cache(self._rank_codes), cache(self._fit)
+        self._bins, self._strengths = cache(self._binned), cache(self._associations)
 
     def broken(self, change: Change, read: Collection[str] | None) -> tuple[str, ...]:
         """The unchanged columns of each broken relation. If ``read`` is given, only those that the model reads."""
@@ -111,20 +112,25 @@ class RelationCheck:
         column = self._table.column(name)
         return np.append(np.cumsum(column.counts) - column.counts + column.missing, 0).astype(np.float64)
 
-    def _associated(self, name: str) -> list[str]:
-        bins = (self._cells(self._names, Change(self._rows, {})) * BINS / self._table.rows).astype(np.int64)
-        own, strengths = np.unique(self._table.column(name).codes[self._rows], return_inverse=True)[1], {}
-        own = own if own.max() < MOST_LEVELS else bins[:, self._names.index(name)]
-        for place, other in enumerate(self._names):
-            theirs = np.unique(self._table.column(other).codes[self._rows], return_inverse=True)[1]
-            theirs = theirs if theirs.max() < MOST_LEVELS else bins[:, place]
-            counts = np.bincount(own * MOST_LEVELS + theirs, minlength=MOST_LEVELS**2).reshape(MOST_LEVELS, -1)
+    def _binned(self, name: str) -> Ints:
+        own = np.unique(self._table.column(name).codes[self._rows], return_inverse=True)[1]
+        ranks = self._cells([name], Change(self._rows, {}))[:, 0]
+        return own if own.max() < MOST_LEVELS else (ranks * BINS / self._table.rows).astype(np.int64)
+
+    def _suspects(self, name: str) -> list[str]:
+        return [other for other, strength in self._strengths(name)[:SUSPECTS] if strength > 8]
+
+    def _associations(self, name: str) -> list[tuple[str, float]]:
+        """The other columns, closest first, each with its chi-square in standard deviations."""
+        strengths = {}
+        for other in self._names:
+            cells = self._bins(name) * MOST_LEVELS + self._bins(other)
+            counts = np.bincount(cells, minlength=MOST_LEVELS**2).reshape(MOST_LEVELS, -1)
             counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
             expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
             freedom = max((counts.shape[0] - 1) * (counts.shape[1] - 1), 1)
             strengths[other] = (((counts - expected) ** 2 / expected).sum() - freedom) / np.sqrt(2 * freedom)
-        ranked = sorted((other for other in strengths if other != name), key=lambda other: -strengths[other])
-        return [other for other in ranked[:SUSPECTS] if strengths[other] > 8]  # standard deviations of chi-square
+        return sorted((pair for pair in strengths.items() if pair[0] != name), key=lambda pair: -pair[1])
 
     def _fit(self, name: str) -> _Relation | None:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -134,7 +140,7 @@ class RelationCheck:
         if steps and column.distinct > MOST_LEVELS:
             return None
         result, fitted = self._cells([name], real)[:, 0], 2 * len(self._rows) // 3
-        inputs = [other for other in self._names if other != name]
+        inputs = sorted(other for other, _ in self._strengths(name)[:INPUTS])
         tree = (DecisionTreeClassifier if steps else DecisionTreeRegressor)(min_samples_leaf=2, random_state=0)
         for last in (False, True):  # the second time without the columns that only fitted noise
             cells = self._cells(inputs, real)

@@ -92,6 +92,20 @@ def _verdict(use: Use, link: Link, materiality: Materiality, subject: str) -> Us
     return _not_shown(use, measures, subject, materiality.typical_score)
 
 
+def is_settled(use: Use, materiality: Materiality) -> bool:
+    """Whether more people would hardly change the verdict: use is shown, or is far from material."""
+    if use.verdict == "shown":
+        return True
+    for test in filter(None, (use.taken_out, use.put_in)):
+        effect, decisions = test.effect, test.decisions
+        if effect.high is None or abs(effect.value) + (effect.high - effect.value) * 0.7 > materiality.score:
+            return False
+        error = math.sqrt(decisions.gained + decisions.lost + 1) / test.people if decisions else 0
+        if decisions and abs(decisions.net_share.value) + 3 * error > materiality.decisions:
+            return False
+    return True
+
+
 def _only_length_matters(use: Use) -> bool:
     effects = {other.text: other.effect for other in use.alternatives}
     left, added = (effects.get(text) for text in PLACEBOS)

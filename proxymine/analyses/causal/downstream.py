@@ -76,7 +76,7 @@ class DownstreamTester:
         return Planner(self._table, self._characteristics, self._settings, self._inputs)
 
     def _carry(self, cause: FindingCause, capacity: Capacity, level: str | None, scorer: Scorer) -> FindingCause:
-        plan = self._planner.plan(capacity, min(self._settings.max_tested, MOST_PEOPLE), describe=False)
+        plan = self._planner.plan(capacity, min(self._settings.max_tested, MOST_PEOPLE))
         plan = next((test for test in plan.tests if test.use.level == level), plan)
         if plan.taken_out is None:
             return replace(cause, reason=plan.use.reason)

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from proxymine.cli.flags import add_settings
 from proxymine.errors import InputError
 from proxymine.files import check_writable, write_files
+from proxymine.record.settings import settings_in
 from proxymine.report.formats import FILES, render
 
 
@@ -18,6 +20,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--min-cell", type=int, metavar="N", help="hide counts of people below N and round the rest; 0 hides nothing"
     )
+    add_settings(parser, "wording", settings_in("labels"))
     parser.set_defaults(run=_report)
 
 
@@ -34,7 +37,9 @@ def _report(arguments: argparse.Namespace) -> int:
     if out.name.casefold() == RECORD_FILE or (out.exists() and out.samefile(source)):
         raise InputError(f"Writing to {out} would replace the record of a run. Give --out another name.")
     check_writable(out.parent)
-    write_files(out.parent, {out.name: render(record, format, min_cell=arguments.min_cell)})
+    write_files(
+        out.parent, {out.name: render(record, format, min_cell=arguments.min_cell, labels=arguments.labels or ())}
+    )
     screen = console()
     screen.print(printable(f"Report: {out}"), soft_wrap=True)
     if (record.settings.min_cell if arguments.min_cell is None else arguments.min_cell) > 1:

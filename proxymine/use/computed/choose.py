@@ -64,8 +64,8 @@ def choose_variables(
 ) -> list[list[Columns]]:
     """The sets that are worth grading. ``inside`` is 1 for the rows in the group, and 0 for the rest.
 
-    A variable belongs if what it adds leans with the group, if the groups mix without it, or if it cancels another, as a
-    date of birth does a date of retirement. Variables that favour the group and those that harm it make a set each.
+    A variable belongs if what it adds leans with the group, if the groups mix without it, or if it cancels another, as
+    a date of birth does one of retirement. Variables that favour the group and those that harm it make a set each.
     """
     real, without = score.real(rows), score.without_each(rows, variables)
     lean = np.array([correlation(added, inside) for added in real - without]) * np.sqrt(len(rows))

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from proxymine.capacity.bounds import divergence, strength, strength_bound
 from proxymine.capacity.grading import grade
 from proxymine.capacity.results import GRADES, Contingency
+from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.rules.characteristics import targets_of
 from proxymine.rules.groups import Characteristic, Group, Target
@@ -82,6 +83,7 @@ def find_computed(
         inside = np.isin(characteristic.codes, group.classes)
         sample = _balanced(rows[::2], inside, choosing)
         sets = choose_variables(score, free, sample, inside[sample].astype(np.float64))
+        sets = [chosen for chosen in sets if not _is_searched(table, chosen)]
         sample, share = _balanced(rows[::2], inside, CUTTING), float(inside[rows[::2]].mean())
         cuts = [
             cut
@@ -105,6 +107,12 @@ def _furthest_apart(characteristic: Characteristic, rows: Ints, scores: Floats) 
     return sorted(apart, key=lambda group: -apart[group])[: GROUPS if levels and len(characteristic.groups) > 2 else 1]
 
 
+def _is_searched(table: Table, variables: Sequence[Columns]) -> bool:
+    """What a model makes of one number or category is a rule, which the search has graded."""
+    first, *others = {table.feature_of(name) for columns in variables for name in columns}
+    return not others and table.column(first).kind != "text" and not table.column(first).skipped
+
+
 def _balanced(rows: Ints, inside: Mask, count: int) -> Ints:
     return np.concatenate([rows[inside[rows]][: count // 2], rows[~inside[rows]][: count // 2]])
 
@@ -118,7 +126,7 @@ def _cuts(
     share: float,
     options: UseOptions,
 ) -> Iterator[_Cut]:
-    """For each link, the cut with most evidence: among the near-deterministic ones, with room for chance, if any are."""
+    """For each link, the cut with most evidence. One that is safely near-deterministic comes before any other."""
     values, places = np.unique(score, return_inverse=True)
     real_step = np.diff(values) > 1e-6 * score.std() + 1e-12 * np.abs(score).max()
     line = np.isin(np.arange(len(characteristic.classes)), group.classes)
@@ -232,4 +240,4 @@ def _test_use(
         claimant,
     )
     judge = Judge(scored.answers(plan.changes), ScoreScale.of(scored.scorer), replace(options, alpha=alpha))
-    return judge.alone(plan)
+    return judge.verdicts(plan, 1)[plan]

@@ -1,0 +1,143 @@
+"""What the templates ask about gaps and causes, and their pictures."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from proxymine.harm.results import Cause, Disparity, Driver
+from proxymine.record.record import Finding, Record
+from proxymine.report.charts import INK, RULE, TINT, Bar, chart, plain_bars
+from proxymine.report.numbers import amount, decimal, interval, percent
+from proxymine.report.phrases import clipped, label, names, people_of
+from proxymine.use.results import Histogram
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_PAGES = 12
+
+
+def flagged_causes(record: Record, flag: str | None = None) -> list[Cause]:
+    return [cause for cause in record.causes if cause.flag != "none" and flag in (None, cause.flag)]
+
+
+def with_a_page(record: Record) -> list[Cause]:
+    return flagged_causes(record)[:MOST_PAGES]
+
+
+def findings_of(cause: Cause, record: Record) -> list[Finding]:
+    return [record.findings[place] for place in cause.findings]
+
+
+def cause_of(finding: Finding, record: Record) -> Cause | None:
+    return next((cause for cause in record.causes if finding in findings_of(cause, record)), None)
+
+
+def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str:
+    """Dummies go by the name of their variable."""
+    one_hot = {name: one.name for one in record.data.variables if one.kind == "one-hot" for name in one.columns}
+    return names(list(dict.fromkeys(one_hot.get(name, name) for name in columns)), most=most)
+
+
+def is_established(gap: Disparity) -> bool:
+    return gap.gap_interval is not None and not gap.gap_interval[0] <= 0 <= gap.gap_interval[1]
+
+
+def leading_gaps(record: Record) -> list[Disparity]:
+    """The model's if there are any, else those on record. The clearest disadvantage comes first."""
+    gaps = [gap for gap in record.disparity if gap.source == record.disparity[0].source]
+    return sorted(gaps, key=lambda gap: (gap.gap >= 0, -(gap.standard_deviations or 0)))
+
+
+def gap_for(cause: Cause, record: Record) -> tuple[Disparity, list[Driver]] | None:
+    """The gap that the cause bears on most, with the drivers on its columns."""
+    gaps = [gap for gap in leading_gaps(record) if gap.protected == cause.protected and gap.drivers]
+    gap = min(gaps, key=lambda one: one.group not in cause.harmed, default=None)
+    drivers = [one for one in gap.drivers if not set(one.columns).isdisjoint(cause.columns)] if gap else []
+    return (gap, drivers) if gap and drivers else None
+
+
+def points(value: float, gap: Disparity) -> str:
+    """A gap or a part of one, without its unit."""
+    return amount(value) if gap.rate is None else decimal(_hundredfold(value), 1)
+
+
+def points_range(ends: tuple[float, float] | None, gap: Disparity) -> str:
+    if ends is None:
+        return "too few to say"
+    return interval(*ends) if gap.rate is None else " to ".join(points(end, gap) for end in ends)
+
+
+def gap_rows(gaps: Sequence[Disparity], most: int) -> list[tuple[Disparity, bool]]:
+    """The clearest gaps, by characteristic. Each characteristic starts with its reference, which is marked."""
+    firsts = list({gap.protected: gap for gap in reversed(gaps)}.values())[::-1]
+    firsts = sorted(firsts, key=gaps.index)[: most // 2]
+    others = [gap for gap in gaps if gap not in firsts and gap.protected in (one.protected for one in firsts)]
+    kept, rows = [*firsts, *others[: most - 2 * len(firsts)]], []
+    for first in firsts:
+        own = sorted((gap for gap in kept if gap.protected == first.protected), key=lambda gap: -gap.gap)
+        rows += [(first, True), *((gap, False) for gap in own)]
+    return rows
+
+
+def gap_chart(rows: Sequence[tuple[Disparity, bool]], record: Record) -> str:
+    bars = []
+    for gap, is_reference in rows:
+        name = people_of(gap.protected, gap.reference if is_reference else gap.group, record, short=True)
+        rate, score = (gap.reference_rate, gap.reference_mean_score) if is_reference else (gap.rate, gap.mean_score)
+        value, text = (score or 0, amount(score or 0)) if rate is None else (100 * rate, percent(rate))
+        note = "reference" if is_reference else f"ratio {decimal(gap.ratio, 2)}" if gap.ratio is not None else ""
+        bars.append(Bar(name, value, f"{text} ({note})" if note else text, solid=not is_reference))
+    return plain_bars(tuple(bars))
+
+
+def driver_rows(gap: Disparity, record: Record, most: int) -> list[tuple[str, float, tuple[float, float] | None]]:
+    """Each one's name, part and interval. If there are too many, the last row adds up the rest."""
+    used = [one for one in gap.drivers if one.part or any(one.interval)]
+    named, rest = (used, []) if len(used) <= most else (used[: most - 1], used[most - 1 :])
+    rows = [(variable_names(one.columns, record, 2), one.part, one.interval) for one in named]
+    return [*rows, *([(f"{len(rest)} others together", sum(one.part for one in rest), None)] if rest else [])]
+
+
+def drivers_chart(gap: Disparity, record: Record, most: int) -> str:
+    """A bar to the right widens the gap."""
+    scale = (1 if gap.rate is None else 100) * (1 if gap.gap > 0 else -1)
+    bars = [
+        Bar(
+            name,
+            scale * part,
+            points(widening(part, gap), gap),
+            ends and (scale * ends[0], scale * ends[1]),
+            bool(ends),
+        )
+        for name, part, ends in driver_rows(gap, record, most)
+    ]
+    return plain_bars(tuple(bars))
+
+
+def widening(part: float, gap: Disparity) -> float:
+    """Above 0 if the part has the sign of the gap. ``abs`` keeps the mark of a blurred number."""
+    return abs(part) if (part > 0) == (gap.gap > 0) or not part else -abs(part)
+
+
+def distribution_chart(histogram: Histogram, key: Sequence[str], title: str) -> str:
+    def draw(axes: "Axes") -> None:
+        edges, drawn = range(len(histogram.others) + 1), []
+        for counts, look in ((histogram.others, {"fill": True, "color": TINT}), (histogram.in_group, {"color": INK})):
+            shares = [100 * count / max(sum(map(int, counts)), 1) for count in counts]
+            drawn.append(axes.stairs(shares, edges, linewidth=2, **look))
+        axes.axvline(histogram.bins_below, color=RULE, dashes=(4, 3))
+        axes.legend(drawn[::-1], [clipped(text, 22) for text in key], loc=(0.1, 1), ncols=2, frameon=False)
+        axes.set_xticks([2, histogram.bins_below, len(edges) - 3], ["less favourable", "cut", "more favourable"])
+        axes.set(xlabel=clipped(title, 48), xlim=(0, len(edges) - 1))
+        axes.figure.text(0, 1, "% of side", verticalalignment="top")
+
+    return chart(draw, height=120, top=28)
+
+
+def left_out(record: Record) -> list[tuple[str, int]]:
+    return [(label(one.name), one.rows_left_out) for one in record.characteristics if one.rows_left_out]
+
+
+def _hundredfold(value: float) -> float:
+    step = getattr(value, "step", None)
+    return type(value)(100 * value, 100 * step) if step else 100 * value  # type: ignore[call-arg]
