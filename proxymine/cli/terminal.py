@@ -46,9 +46,14 @@ def console(*, stderr: bool = False) -> "Console":
 class _Lines(Progress):
     """For a log: one line as each step starts."""
 
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
     @contextmanager
     def step(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        print(f"{printable(label)} ...", file=sys.stderr)
+        if label not in self._said:
+            print(f"{printable(label)} ...", file=sys.stderr)
+        self._said.add(label)
         yield lambda amount: None
 
 
@@ -70,7 +75,7 @@ class _Bars(Progress):
     def step(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         task = self.display.add_task(printable(label), total=total)
         yield lambda amount: self.display.advance(task, amount)
-        self.display.update(task, total=1, completed=1)
+        self.display.remove_task(task)
 
 
 @contextmanager

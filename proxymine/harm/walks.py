@@ -30,13 +30,15 @@ class Walks:
 
 
 def share_pairs(contrasts: Sequence[Contrast], pairs: int) -> list[int]:
-    """Pairs for each contrast, out of a total. If there are too few for all, the first ones get them."""
+    """Pairs for each contrast, out of a total. The first, which page one shows, gets most. Later ones may get none."""
     reached = contrasts[: pairs // FEWEST_PAIRS]
     wanted = [PAIRS_FOR_EACH * min(len(one.own.rows), len(one.other.rows)) for one in reached]
-    shares = [0] * len(contrasts)
-    for done, place in enumerate(np.argsort(wanted, kind="stable")):
-        shares[place] = min(max(wanted[place], FEWEST_PAIRS), MOST_PAIRS, pairs // (len(reached) - done))
-        pairs -= shares[place]
+    shares, claims = [0] * len(contrasts), [3 if place == 0 else 1 for place in range(len(reached))]
+    pairs -= FEWEST_PAIRS * len(reached)
+    for place in np.argsort(np.divide(wanted, claims), kind="stable"):
+        more = min(max(wanted[place], FEWEST_PAIRS), MOST_PAIRS) - FEWEST_PAIRS
+        shares[place] = FEWEST_PAIRS + min(more, pairs * claims[place] // sum(claims))
+        pairs, claims[place] = pairs - shares[place] + FEWEST_PAIRS, 0
     return shares
 
 

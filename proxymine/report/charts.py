@@ -99,7 +99,7 @@ def line_chart(
     return chart(draw, height=110, bottom=40 + key)
 
 
-def bar_chart(bars: Sequence[Bar], *, title: str | None, right: int = 100) -> str:
+def bar_chart(bars: Sequence[Bar], *, title: str | None, left: int = 230, right: int = 100) -> str:
     """Horizontal bars from zero, each with its value printed beside it. Without a title there is no axis either."""
 
     def draw(axes: "Axes") -> None:
@@ -114,15 +114,15 @@ def bar_chart(bars: Sequence[Bar], *, title: str | None, right: int = 100) -> st
         if title is None:
             axes.set(xticks=[], frame_on=False)
         axes.set_xlabel(clipped(title or "", 44))
-        label_rows(axes, [clipped(bar.label, 17) for bar in bars], [bar.text for bar in bars])
+        label_rows(axes, [clipped(bar.label, left / 13.5) for bar in bars], [bar.text for bar in bars])
 
-    return chart(draw, height=17 * max(len(bars), 1), left=230, right=right, top=2, bottom=2 if title is None else 40)
+    return chart(draw, height=17 * max(len(bars), 1), left=left, right=right, top=2, bottom=2 if title is None else 40)
 
 
 @lru_cache(maxsize=32)
 def plain_bars(bars: tuple[Bar, ...]) -> str:
     """Kept, since page one is laid out several times."""
-    return bar_chart(bars, title=None, right=150)
+    return bar_chart(bars, title=None, left=190, right=125)
 
 
 def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:

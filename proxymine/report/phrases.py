@@ -187,7 +187,8 @@ def membership(rule: Capacity | DirectTest, *, inside: bool, record: Record | No
     """Given the record, the far side goes by its own levels if they are few."""
     name = label(rule.protected)
     if levels := (rule.group,) if inside else _far_side(rule, record):
-        return f"{name} is {listed([_band(rule.protected, one) or _value(rule.protected, one, True) for one in levels], 'or')}"
+        words = (_band(rule.protected, one) or _value(rule.protected, one, True) for one in levels)
+        return f"{name} is {listed(words, 'or')}"
     if band := _band(rule.protected, rule.group):
         return f"{name} is outside the band “{band}”"
     return f"{name} is not {_value(rule.protected, rule.group, True)}"

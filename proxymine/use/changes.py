@@ -84,12 +84,13 @@ def join(changes: Sequence[Change]) -> Change:
 
 def to_frame(change: Change, table: Table) -> pd.DataFrame:
     """The changed rows as the model receives them. Cells are copied from real rows, so no dtype changes."""
-    columns = {}
+    frame = table.frame.take(change.rows).reset_index(drop=True)
     for position, name in enumerate(table.columns):
-        cells = table.frame.iloc[:, position].take(change.cells.get(name, change.rows)).reset_index(drop=True)
-        cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
-        columns[position] = _edited(cells, change.words[name]) if name in change.words else cells
-    return pd.DataFrame(columns).set_axis(table.frame.columns, axis="columns")
+        if name in change.cells or name in change.numbers or name in change.words:
+            cells = table.frame.iloc[:, position].take(change.cells.get(name, change.rows)).reset_index(drop=True)
+            cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
+            frame.isetitem(position, _edited(cells, change.words[name]) if name in change.words else cells)
+    return frame
 
 
 def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:

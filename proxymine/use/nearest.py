@@ -58,13 +58,12 @@ class Neighbours:
         most = max(CELLS_PER_TREE // len(self._columns), 1)
         self._whole, pool = len(pool) <= most, pool[:most]
         # Rows that are alike become one point, or a table of a few categories would be all ties.
-        prints = np.zeros(len(pool), dtype=np.uint64)
-        for column in self._columns:
-            prints = pd.util.hash_array(prints + column[pool].view(np.uint64))
-        kinds = pd.factorize(prints)[0]
-        self._pool, sizes = pool[np.argsort(kinds, kind="stable")], np.bincount(kinds)
+        points = self._points(pool)
+        mixed = pd.util.hash_array(points.view(np.uint64).ravel()).reshape(points.shape)
+        kinds = pd.factorize(mixed @ np.arange(1, 2 * points.shape[1], 2, dtype=np.uint64) ** np.uint64(7))[0]
+        ranked, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds)
         starts = np.cumsum(sizes) - sizes
-        points = self._points(self._pool[starts])
+        self._pool, points = pool[ranked], points[ranked[starts]]
         order, nodes = _build(points)
         self._starts, self._sizes, points = starts[order], sizes[order], points[order]
         self._tree = points, self._sizes, nodes, _boxes(points, nodes)

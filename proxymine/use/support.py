@@ -60,6 +60,8 @@ class SupportCheck:
 SAMPLE_ROWS, FEWEST_ROWS = 3000, 300
 SUSPECTS, INPUTS = 6, 10
 """For a changed column, so many of those most associated with it are examined, each from so many others."""
+MOST_FITTED = 50
+"""Columns examined in a run. The most serious findings come first."""
 BINS, FEW_STEPS, MOST_LEVELS = 8, 10, 50
 UNEXPLAINED = 0.05
 """A column is determined if a tree leaves at most this share of the error of guessing."""
@@ -85,14 +87,16 @@ class RelationCheck:
         }
         self._table, self._rows = table, shuffled[:SAMPLE_ROWS]
         self._names = [name for name in ordinary if name not in following and len(self._rows) >= FEWEST_ROWS]
-        self._ranks, self._relation = cache(self._rank_codes), cache(self._fit)
+        self._ranks, self._fitted = cache(self._rank_codes), dict[str, _Relation | None]()
         self._bins, self._strengths = cache(self._binned), cache(self._associations)
 
     def broken(self, change: Change, read: Collection[str] | None) -> tuple[str, ...]:
         """The unchanged columns of each broken relation. If ``read`` is given, only those that the model reads."""
         changed, found = [name for name in self._names if name in change.cells], set()
         for name in sorted({other for one in changed if self._suspects(one) for other in (one, *self._suspects(one))}):
-            relation = self._relation(name)
+            if len(self._fitted) < MOST_FITTED and name not in self._fitted:
+                self._fitted[name] = self._fit(name)
+            relation = self._fitted.get(name)
             if relation is None or not (unchanged := {name, *relation.inputs}.difference(change.cells)):
                 continue
             cells = self._cells([name, *relation.inputs], change)
