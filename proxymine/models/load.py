@@ -6,6 +6,7 @@ from functools import partial
 
 from proxymine.data.table import Table
 from proxymine.errors import InputError, ModelError
+from proxymine.models.cards import is_card
 from proxymine.models.compiled.scorer import CompiledScorer
 from proxymine.models.endpoint import EndpointScorer
 from proxymine.models.estimator import EstimatorScorer
@@ -13,6 +14,7 @@ from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
 from proxymine.models.onnx_graph import Onnx
 from proxymine.models.options import ModelOptions
+from proxymine.models.scorecard import load_scorecard
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource, resolve
 
@@ -29,6 +31,8 @@ def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
         raise InputError(f"--threshold must be a finite number, not {options.threshold}.")
     if isinstance(model, str) and "://" in model:
         return EndpointScorer(model.strip(), table, options)
+    if is_card(model):
+        return load_scorecard(model, table, options)
     source = resolve(model, trust_pickle=options.trust_pickle)
     if isinstance(source.model, type):
         raise ModelError(f"The model is the class {source.model.__name__}. Give a fitted instance of it.")

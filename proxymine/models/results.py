@@ -26,3 +26,5 @@ class ModelSummary:
     """Rows, original and changed, that both the compiled copy and the model scored."""
     queries: int | None = None
     """Rows sent to an endpoint, retries included. None for any other model."""
+    points: bool = False
+    """Whether the score is a scorecard's total of points."""

@@ -1,0 +1,132 @@
+"""Reads a scorecard's file or DataFrame into rows of attribute, band and points."""
+
+import math
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from proxymine.data.cells import Cells
+from proxymine.data.inference.blanks import BLANKS
+from proxymine.data.inference.numbers import number_readings
+from proxymine.data.names import title_of
+from proxymine.data.options import ReadOptions
+from proxymine.data.readers.formats import open_source
+from proxymine.data.words import fold_label, trim
+from proxymine.errors import InputError, ModelError
+from proxymine.models.labels import list_labels
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+_TITLES = (("attribute", "variable"), ("band", "bin"), ("points",))
+_NOT_BASE = re.compile(r"cut.?off|threshold|total|maximum|minimum|pass mark")
+_NO_BAND = ("", "-", "–", "—", "na", "n/a", "none")
+
+
+@dataclass(frozen=True)
+class Row:
+    attribute: str
+    band: str
+    points: float
+    count: str = ""
+    """How many people the card was fitted on in this band, if it says."""
+
+    def __str__(self) -> str:
+        # By its cells: the readers skip titles and empty rows, so a count would not be the spreadsheet's.
+        return f"the row {f'{self.attribute}, {self.band}'!r}"
+
+
+@dataclass(frozen=True)
+class Card:
+    rows: tuple[Row, ...]
+    base: Row | None
+    path: str | None
+    sha256: str | None
+
+
+def is_card(model: object) -> bool:
+    if isinstance(model, str | os.PathLike):
+        return os.fsdecode(model).lower().endswith(_SUFFIXES)
+    return isinstance(model, pd.DataFrame)
+
+
+def read_card(model: Any) -> Card:
+    try:
+        source, origin = open_source(model.map(_joined) if isinstance(model, pd.DataFrame) else model, ReadOptions())
+    except InputError as error:
+        flags = " Those options apply only to the table, so save the card alone, as one plain sheet or CSV."
+        raise ModelError(f"Cannot read the scorecard. {error}{flags if ' --' in str(error) else ''}") from error
+    titles, columns = [fold_label(title_of(label)) for label in source.labels], list(source.columns)
+    attributes, bands, points = (columns[_place(titles, names)] for names in _TITLES)
+    counts = _texts(columns[titles.index("count")]) if "count" in titles else [""] * len(points.codes)
+    written = _texts(points)
+    numbers = _numbers(written, pointed=points.pointed or not points.textual, semicolons=source.semicolons)
+    rows, bases, above = [], [], ""
+    for attribute, band, text, count in zip(_texts(attributes), _texts(bands), written, counts, strict=True):
+        above = attribute or above
+        if not band and not text:  # a heading, or a gap
+            continue
+        row = Row(above if band else attribute, band, numbers.get(text, math.nan), count)
+        if not math.isfinite(row.points):
+            raise ModelError(f"In the scorecard, {row} has {text!r} for its points. Write a number, or 0 for none.")
+        if not band or (band.lower() in _NO_BAND and re.match(r"(?i)(base ?(points|score)?|intercept)$", attribute)):
+            bases.append(row)
+        elif above:
+            rows.append(row)
+        else:
+            raise ModelError(f"In the scorecard, the first band, {band!r}, has no attribute. Name its column.")
+    if not rows:
+        raise ModelError("The scorecard has no bands. Give a row for each band of each attribute.")
+    return Card(tuple(rows), _base(bases), origin.path, origin.sha256)
+
+
+def _joined(cell: Any) -> Any:
+    """optbinning's frames hold arrays of levels."""
+    return "%,%".join(map(str, cell)) + "%,%" if pd.api.types.is_list_like(cell) else cell
+
+
+def _place(titles: list[str], names: tuple[str, ...]) -> int:
+    places = [place for place, title in enumerate(titles) if title in names]
+    if len(places) != 1:
+        raise ModelError(
+            f"The scorecard has {'more than one' if places else 'no'} column {' or '.join(map(repr, names))}: its "
+            f"columns are {list_labels(titles)}. Give it one each of attribute, band and points."
+        )
+    return places[0]
+
+
+def _texts(cells: Cells) -> list[str]:
+    texts = [trim(str(value)) for value in cells.distinct.to_pylist()]
+    return ["" if code < 0 or texts[code] in BLANKS else texts[code] for code in cells.codes]
+
+
+def _numbers(written: list[str], *, pointed: bool, semicolons: bool) -> dict[str, float]:
+    """The points that are numbers, all read with one decimal mark."""
+    each = {text: number_readings(pa.array([text.replace("–", "-")]))[0] for text in set(written) if text}
+    each = {text: readings for text, readings in each.items() if readings}
+    marks = [mark for mark in ("point", "comma") if all(mark in readings for readings in each.values())]
+    doubtful = [text for text, readings in each.items() if len({found[0] for found in readings.values()}) > 1]
+    if not marks:
+        raise ModelError("The scorecard's points mix decimal points with decimal commas. Write them all one way.")
+    if len(marks) > 1 and doubtful and not pointed and (semicolons or "," in "".join(doubtful)):
+        raise ModelError(
+            f"The scorecard has points such as {min(doubtful)!r}, where the mark could set off decimals or thousands. "
+            "Leave out a thousands mark, or add a fourth decimal."
+        )
+    return {text: float(readings[marks[0]][0]) for text, readings in each.items()}
+
+
+def _base(rows: list[Row]) -> Row | None:
+    if len(rows) > 1:
+        raise ModelError(
+            f"The scorecard has {len(rows)} rows with no band ({list_labels(row.attribute for row in rows)}), and "
+            "only one can hold the base points. Give the others a band, or remove them."
+        )
+    if rows and _NOT_BASE.search(fold_label(rows[0].attribute)):
+        raise ModelError(
+            f"In the scorecard, {rows[0].attribute!r} has no band, so it would count as base points. Remove the row. "
+            "Give a cut-off with --threshold."
+        )
+    return rows[0] if rows else None
