@@ -21,6 +21,7 @@ from proxymine.models.labels import list_labels
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _TITLES = (("attribute", "variable"), ("band", "bin"), ("points",))
+_BASE = re.compile(r"(?i)base ?(?:points|score)?|intercept")
 _NOT_BASE = re.compile(r"cut.?off|threshold|total|maximum|minimum|pass mark")
 _NO_BAND = ("", "-", "–", "—", "na", "n/a", "none")
 
@@ -54,7 +55,10 @@ def is_card(model: object) -> bool:
 
 def read_card(model: Any) -> Card:
     try:
-        source, origin = open_source(model.map(_joined) if isinstance(model, pd.DataFrame) else model, ReadOptions())
+        if isinstance(model, pd.DataFrame):
+            source, origin = open_source(model.map(_joined), ReadOptions())
+        else:  # keep every line, or a last band called "average" would be skipped as a table's footer
+            source, origin = open_source(model, ReadOptions(skip_lines=(0,)))
     except InputError as error:
         flags = " Those options apply only to the table, so save the card alone, as one plain sheet or CSV."
         raise ModelError(f"Cannot read the scorecard. {error}{flags if ' --' in str(error) else ''}") from error
@@ -66,12 +70,12 @@ def read_card(model: Any) -> Card:
     rows, bases, above = [], [], ""
     for attribute, band, text, count in zip(_texts(attributes), _texts(bands), written, counts, strict=True):
         above = attribute or above
-        if not band and not text:  # a heading, or a gap
+        if not band and not text and not _BASE.fullmatch(attribute):  # a heading, or a gap
             continue
         row = Row(above if band else attribute, band, numbers.get(text, math.nan), count)
         if not math.isfinite(row.points):
             raise ModelError(f"In the scorecard, {row} has {text!r} for its points. Write a number, or 0 for none.")
-        if not band or (band.lower() in _NO_BAND and re.match(r"(?i)(base ?(points|score)?|intercept)$", attribute)):
+        if not band or (band.lower() in _NO_BAND and _BASE.fullmatch(attribute)):
             bases.append(row)
         elif above:
             rows.append(row)
@@ -104,7 +108,8 @@ def _texts(cells: Cells) -> list[str]:
 
 def _numbers(written: list[str], *, pointed: bool, semicolons: bool) -> dict[str, float]:
     """The points that are numbers, all read with one decimal mark."""
-    each = {text: number_readings(pa.array([text.replace("–", "-")]))[0] for text in set(written) if text}
+    # Alone, (4) would be read as a list's label. Beside a zero it is an accountant's -4.
+    each = {text: number_readings(pa.array([text.replace("–", "-"), "0"]))[0] for text in set(written) if text}
     each = {text: readings for text, readings in each.items() if readings}
     marks = [mark for mark in ("point", "comma") if all(mark in readings for readings in each.values())]
     doubtful = [text for text, readings in each.items() if len({found[0] for found in readings.values()}) > 1]

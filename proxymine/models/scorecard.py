@@ -164,7 +164,7 @@ def _attribute(table: Table, name: str, rows: list[Row], *, values_win: bool) ->
 
 
 def _refuse_overlaps(bands: list[tuple[Row, Band]]) -> None:
-    claims: dict[str | bool, Row] = {}
+    claims: dict[object, Row] = {}
     spans = [(span, row) for row, band in bands for span in band.ranges]
     clashes = []
     for row, band in bands:

@@ -1,4 +1,4 @@
-"""The files in cards/ are exports of optbinning 0.20.1 and scorecardpy 0.1.9.7, and their scores, for made-up people."""
+"""cards/ holds exports of optbinning 0.20.1 and scorecardpy 0.1.9.7, and their scores, for made-up people."""
 
 import hashlib
 import pickle
@@ -89,6 +89,7 @@ def test_bad_bands_are_refused_on_loading(bands, values, message, on_cluster):
     "text",
     [
         CLEAN,
+        CLEAN.replace("-1.5", "(1.5)"),
         CLEAN.replace(",", ";").replace(".", ","),
         "Our card\n\n" + CLEAN.replace("attribute,band,points", "VARIABLE,Bin,Points").replace("\nhome", "\n,,\nhome"),
         CLEAN.replace("age,25+", ",25+").replace("home town,a", "home town,,\n,a").replace("home town,e", ",e"),
@@ -107,6 +108,7 @@ def test_a_card_as_people_save_it(tmp_path, text):
         ("points", "weight", "no column 'points'"),
         ("25+,2", "25+,", r"'age, 25\+' has '' for its points"),
         ("base,,100", "base,,100\nbonus,,5", "2 rows with no band"),
+        ("base,,100", "base,,", "has '' for its points"),
         ("base,", "Cut-off,", "--threshold"),
         ("base,", "age,", "a row of 'age' has no band"),
         ("25+,2", '25+,"2,5"', "mix decimal points"),
@@ -129,6 +131,11 @@ def test_a_workbook_is_hashed_described_and_can_travel(tmp_path):
     assert (summary.source, summary.sha256) == (str(path), hashlib.sha256(path.read_bytes()).hexdigest())
     assert (summary.description, summary.score) == ("scorecard of 2 attributes", "the total of points")
     assert (summary.columns, summary.points) == (("age", "Home_Town"), True)
+
+
+def test_a_last_band_is_never_taken_for_a_footer(tmp_path):
+    (path := tmp_path / "card.csv").write_text("attribute,band,points\nx,good,2\n,else,0\n,average,1\n")
+    assert scores(path, pd.DataFrame({"x": ["good", "average", "poor"]})) == [2, 1, 0]
 
 
 def test_a_level_that_falls_to_else_is_listed():
@@ -162,4 +169,5 @@ def test_an_audit_finds_the_proxy_that_a_card_uses(tmp_path, one_hot):
     record = proxymine.audit(people, "sex", model=card, favourable="high", threshold=30, depth=1).record
     assert record.model.points
     assert record.model_error is None
-    assert any(finding.flagged and "club" in str(finding.capacity.rule) for finding in record.findings)
+    assert record.findings[0].flag == "red"
+    assert "rowing" in repr(record.findings[0])
