@@ -79,7 +79,9 @@ def _front(record: Record) -> tuple[Block, ...]:
     """Page one, which stays one page whatever the record holds. The pictures shrink before a red cause is left off."""
     causes = gaps.with_a_page(record)
     own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
-    stated: Sequence[Cause | Finding] = [*causes, *own[:2]] if causes else [*own, *(one for one in record.findings if one not in own)][:3]
+    stated: Sequence[Cause | Finding] = (
+        [*causes, *own[:2]] if causes else [*own, *(one for one in record.findings if one not in own)][:3]
+    )
     red = max(sum(one.flag == "red" for one in stated), min(len(stated), 1))
     plans = [
         (count, bars) for count in range(len(stated), -1, -1) for bars in (8, 6, 4)[: 3 if count <= max(red, 5) else 1]
