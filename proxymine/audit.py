@@ -9,11 +9,12 @@ from proxymine.analyses.causal.annotate import CausalNotes
 from proxymine.capacity.proxy import Proxy
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError, ModelError
-from proxymine.harm.results import Disparity
+from proxymine.harm.gaps import Gaps
 from proxymine.harm.run import examine_model
 from proxymine.models.scorer import Scorer
+from proxymine.observations import with_observations
 from proxymine.progress import SILENT, Progress
-from proxymine.record.conclusion import conclude
+from proxymine.record.conclusion import conclude, with_gaps
 from proxymine.record.explanations import match_explanations
 from proxymine.record.findings import code_warnings
 from proxymine.record.record import Record, new_record
@@ -47,10 +48,10 @@ def audit_dataset(
 ) -> tuple[Result, list[Proxy]]:
     """Dataset -> Proxy -> UseResult -> Finding -> Cause -> Record. The proxies come back too, for other models."""
     proxies, record = find_proxies(command, dataset, scorer and scorer.estimator, progress)
-    uses, disparity = ask_model(dataset, proxies, scorer, progress)
-    record = replace(record, disparity=(*disparity, *record.disparity))
+    uses, gaps = ask_model(dataset, proxies, scorer, progress)
     explanations = match_explanations(dataset.store, proxies, dataset.explanations)
-    record, affected = conclude(record, proxies, uses, explanations)
+    record, affected = conclude(with_gaps(record, gaps), proxies, uses, explanations)
+    record = with_observations(record, dataset)
     record = causal.annotate(record, scorer, progress)
     return Result(replace(record, model=scorer.summary if scorer else None), affected), proxies
 
@@ -61,32 +62,33 @@ def find_proxies(command: Command, dataset: Dataset, estimator: Any, progress: P
     searches = [search_characteristic(table, one, options, progress) for one in table.characteristics]
     proxies = grade(table, searches)
     proxies, predictions, notes = predict_groups(table, proxies, estimator, progress)
-    return proxies, replace(
+    record = replace(
         new_record(command, dataset.table, dataset.settings, None),
         associations=measure_associations(table),
         predictions=predictions,
         characteristics=tuple(summarise_characteristics(table, searches, proxies)),
         search=summarise_search(table, searches),
         decisions=dataset.recorded_decisions(),
-        disparity=tuple(dataset.recorded_disparities()),
-        warnings=(*dataset.table.warnings, *table.warnings, *notes, *code_warnings(proxies)),
+        warnings=(*dataset.table.warnings, *table.warnings, *dataset.warnings, *notes, *code_warnings(proxies)),
     )
+    with progress.step("Comparing the groups"):
+        return proxies, with_gaps(record, dataset.recorded_gaps())
 
 
 def ask_model(
     dataset: Dataset, proxies: list[Proxy], scorer: Scorer | None, progress: Progress
-) -> tuple[UseResult, list[Disparity]]:
+) -> tuple[UseResult, Gaps]:
     """Change each criterion for real people and ask the model again. Then split its gaps among its inputs."""
-    options, table, disparity = dataset.use_options, dataset.searched, list[Disparity]()
+    options, table, gaps = dataset.use_options, dataset.searched, Gaps()
     if scorer is None:
         result = leave_untested(proxies, options, table.protected, "No model was tested.")
     else:
-        work = partial(examine_model, proxies=proxies, use_options=options, options=dataset.harm_options)
+        work = partial(examine_model, proxies=proxies, use_options=options)
         try:
-            groups = [*table.handles.values()], table.people
-            result, disparity = dataset.store.with_model(work, scorer, *groups, progress=progress)
+            people = dataset.population, *dataset.decisions
+            result, gaps = dataset.store.with_model(work, scorer, *people, progress=progress)
         except ModelError as error:
             result = leave_untested(proxies, options, table.protected, "The model could not be scored.")
             result = replace(result, model_error=str(error))
     uses = {rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()}
-    return replace(result, uses=uses), disparity
+    return replace(result, uses=uses), gaps

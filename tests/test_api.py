@@ -25,7 +25,7 @@ EVERY, ANSWERS = {item.name for item in fields(Settings)}, {"favourable", "thres
 DECLARED = {
     "mine": (EVERY - names_in("model", "use") | ANSWERS,),
     "audit": (EVERY,),
-    "write_queries": (EVERY - names_in("model", "graph") | ANSWERS, QueryOptions),
+    "write_queries": (EVERY - names_in("model", "graph", "estimated") | ANSWERS, QueryOptions),
     "finish_audit": (ANSWERS,),
     "assert_no_new_flags": (EVERY, GateOptions),
     "counterfactual": (causal.SHARED, causal.CounterfactualOptions),

@@ -29,6 +29,23 @@ def strength_bound(covered: Any, exceptions: Any, total: Any, barred: Any, log_a
     return 1 - upper_share(exceptions, covered, half) / np.maximum(floor, 1e-12)
 
 
+def effective_counts(covered: NDArray[Any], everyone: NDArray[Any]) -> tuple[float, float, float, float]:
+    """From survey weights to the counts of an equally informative plain sample, for ``strength`` and its bound.
+
+    Each array holds the sum of the weights and then of their squares, for the eligible side and then the barred one.
+    Kish's size would trust a rule with no exception in a sample that took few of the barred side. So an exception
+    that was not seen is taken to weigh as much more as that side's people do.
+    """
+
+    def unit(sums: NDArray[Any]) -> float:
+        return float(sums[1] / sums[0]) if sums[0] else 0.0
+
+    eligible, barred = unit(everyone[:, 0]), unit(everyone[:, 1])
+    inside = max(unit(covered[:, 0]) * max(1, barred / (eligible or 1)), unit(covered[:, 1])) or 1
+    whole = max(eligible, barred) or 1
+    return covered[0].sum() / inside, covered[0, 1] / inside, everyone[0].sum() / whole, everyone[0, 1] / whole
+
+
 def upper_share(events: ArrayLike, trials: ArrayLike, log_alpha: ArrayLike) -> NDArray[np.float64]:
     """The one-sided Clopper-Pearson upper limit; or Chernoff's, which is wider, where alpha is too small for that.
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,12 @@ EVERYONE = Rule(())
 
 
 class RuleCounts:
-    def __init__(self, store: Store, characteristic: Handle, people: Handle, class_count: int) -> None:
-        self._store, self._class_count = store, class_count
+    def __init__(
+        self, store: Store, characteristic: Handle, people: Handle, class_count: int, weights: str | None = None
+    ) -> None:
+        self._store, self._class_count, self._weights = store, class_count, weights
         self._cells = store.partition(store.submit(_cells, people, characteristic), rows_of)
+        self._sums: dict[Rule, NDArray[np.float64]] = {}
         self._counts: dict[Rule, NDArray[np.int64]] = {}
 
     def count(self, rules: Sequence[Rule]) -> list[NDArray[np.int64]]:
@@ -30,6 +34,14 @@ class RuleCounts:
             counts = store.sum(_count, store.partitions, self._cells, rules=new, class_count=self._class_count)
             self._counts.update(zip(new, counts, strict=True))
         return [self._counts[rule] for rule in rules]
+
+    def weigh(self, rule: Rule) -> NDArray[np.float64] | None:
+        """As ``count``, first for the survey weights and then for their squares. None if there are no weights."""
+        if self._weights and rule not in self._sums:
+            given = {"rule": rule, "weights": self._weights, "class_count": self._class_count}
+            sums = self._store.sum(_weigh, self._store.partitions, self._cells, **given)
+            self._sums[rule] = np.vectorize(lambda total: float(f"{total:.11g}"))(sums)  # whatever the order of rows
+        return self._sums.get(rule)
 
     def size(self, among: int) -> int:
         return int(self.count([EVERYONE])[0][among].sum())
@@ -55,7 +67,17 @@ def _cells(people: NDArray[np.int32], characteristic: Characteristic) -> NDArray
 
 def _count(table: Table, cells: NDArray[np.int16], rules: Sequence[Rule], class_count: int) -> NDArray[np.int64]:
     counts = [np.bincount(cells.compress(covered(rule, table)), minlength=3 * class_count + 3) for rule in rules]
-    innermost = np.reshape(counts, (len(rules), -1, 3))[:, 1:].transpose(0, 2, 1)
+    return _nested(counts)
+
+
+def _weigh(table: Table, cells: NDArray[np.int16], rule: Rule, weights: str, class_count: int) -> NDArray[np.float64]:
+    met, column = covered(rule, table), table.column(weights)
+    own = column.values[column.codes[met]].astype(np.float64)
+    return _nested([np.bincount(cells[met], own**power, minlength=3 * class_count + 3) for power in (1, 2)])
+
+
+def _nested(counts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    innermost = np.reshape(counts, (len(counts), -1, 3))[:, 1:].transpose(0, 2, 1)
     return np.cumsum(innermost[:, ::-1], axis=1)[:, ::-1]
 
 

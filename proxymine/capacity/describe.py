@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.associations import mutual_information
-from proxymine.capacity.bounds import strength, strength_bound
+from proxymine.capacity.bounds import effective_counts, strength, strength_bound
 from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
 from proxymine.capacity.grading import grade, surprise
 from proxymine.capacity.options import CapacityOptions
@@ -44,12 +44,13 @@ class Describer:
             )
         counts, *by_part = self.rule_counts.count([written, *(rule.on(column) for column in rule.columns)])
         whole = self.sample(target, counts, ROWS)
-        observed, bound, sample = self._judge(target, counts, cost)
+        observed, bound, sample = self._judge(target, written, cost)
         parts = []
         for column, part_counts, part_cost in zip(rule.columns, by_part, part_costs, strict=True):
-            alone, alone_bound, seen = self._judge(target, part_counts, part_cost)
+            alone, alone_bound, seen = self._judge(target, rule.on(column), part_cost)
             rows = int(part_counts[ROWS].sum())
-            linked = surprise(seen.covered, seen.exceptions, seen.total, seen.barred) >= part_cost
+            plain = self.sample(target, part_counts, self.tested)
+            linked = seen.covered > 0 and surprise(*vars(plain).values()) >= part_cost and alone > 0
             parts.append(Part(column=column, rows=rows, strength=alone, strength_bound=alone_bound, significant=linked))
 
         supporters, eligible = whole.covered - whole.exceptions, whole.total - whole.barred
@@ -81,7 +82,7 @@ class Describer:
         )
 
     def sample(self, target: Target, counts: NDArray[np.int64], among: int) -> Sample:
-        """From a rule's counts in the census."""
+        """From a rule's counts."""
         covered, everyone, barred = counts[among], self.rule_counts.count([EVERYONE])[0][among], target.barred_classes
         return Sample(
             covered=int(covered.sum()),
@@ -90,9 +91,16 @@ class Describer:
             barred=int(everyone[barred].sum()),
         )
 
-    def _judge(self, target: Target, counts: NDArray[np.int64], cost: float) -> tuple[float, float, Sample]:
-        seen = self.sample(target, counts, PEOPLE)
-        tested = seen if self.tested == PEOPLE else self.sample(target, counts, self.tested)
-        observed = float(strength(seen.covered, seen.exceptions, seen.total, seen.barred))
-        bound = float(strength_bound(tested.covered, tested.exceptions, tested.total, tested.barred, -cost))
-        return observed, max(bound, LOWEST_BOUND), tested
+    def _judge(self, target: Target, rule: Rule, cost: float) -> tuple[float, float, Sample]:
+        seen, tested = (self._evidence(target, rule, among) for among in (PEOPLE, self.tested))
+        covered, exceptions, total, barred = map(round, tested)
+        sample = Sample(covered=covered, exceptions=exceptions, total=total, barred=barred)
+        return float(strength(*seen)), max(float(strength_bound(*tested, -cost)), LOWEST_BOUND), sample
+
+    def _evidence(self, target: Target, rule: Rule, among: int) -> tuple[float, float, float, float]:
+        covered, everyone = map(self.rule_counts.weigh, (rule, EVERYONE))
+        if covered is None or everyone is None:
+            sample = self.sample(target, self.rule_counts.count([rule])[0], among)
+            return sample.covered, sample.exceptions, sample.total, sample.barred
+        sides = np.array([~target.barred_classes, target.barred_classes]).T
+        return effective_counts(covered[:, among] @ sides, everyone[:, among] @ sides)

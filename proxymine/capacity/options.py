@@ -22,3 +22,5 @@ class CapacityOptions(ColumnOptions):
     predict_from: tuple[str, ...]
     prediction_rows: int
     seed: int
+    weights: str | None
+    estimated: tuple[str, ...]

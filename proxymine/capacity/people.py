@@ -24,9 +24,14 @@ class Individuals:
 
     def of(self, characteristic: Characteristic) -> Handle:
         """The people with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
-        ids = [self._store.column(self._ids.name)] if self._ids else []
         shuffled = self._store.shuffled(self._seed)
-        return self._store.submit(_draw, shuffled, self._characteristics[characteristic.name], *ids)
+        return self._one_each(self._store.submit(_with_a_value, shuffled, self._characteristics[characteristic.name]))
+
+    def everyone(self) -> Handle:
+        return self._one_each(self._store.shuffled(self._seed))
+
+    def _one_each(self, rows: Handle) -> Handle:
+        return self._store.submit(_first_of_each, rows, self._store.column(self._ids.name)) if self._ids else rows
 
     def warnings(self, protected: set[str]) -> list[str]:
         """Signs that rows are not independent, which would make every bound too bold."""
@@ -60,11 +65,12 @@ class Individuals:
         return float(np.prod(probabilities)) * store.table.rows**2 / 2
 
 
-def _draw(shuffled: Rows, characteristic: Characteristic, ids: Column | None = None) -> Rows:
+def _with_a_value(shuffled: Rows, characteristic: Characteristic) -> Rows:
     everyone = characteristic.sizes.sum() == len(shuffled)
-    rows = shuffled if everyone else shuffled[characteristic.codes[shuffled] != MISSING]
-    if ids is None:
-        return rows
+    return shuffled if everyone else shuffled[characteristic.codes[shuffled] != MISSING]
+
+
+def _first_of_each(rows: Rows, ids: Column) -> Rows:
     people = ids.codes[rows]
     return rows[(people == MISSING) | ~pd.Index(people).duplicated()]
 
@@ -79,7 +85,7 @@ def _match_probability(column: Column) -> float:
 
 
 def _identifies_people(column: Column, characteristics: Sequence[Characteristic]) -> bool:
-    if not ID_LIKE_LEVELS <= len(column.values) <= 0.8 * (len(column.codes) - column.missing):
+    if not characteristics or not ID_LIKE_LEVELS <= len(column.values) <= 0.8 * (len(column.codes) - column.missing):
         return False
     for characteristic in characteristics:
         for rows in (slice(BLOCK_ROWS), slice(None)):  # the first few rows rule out most columns

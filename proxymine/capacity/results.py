@@ -21,7 +21,7 @@ class Contingency:
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """The counts behind a bound. They are the whole table's, except with an ID column or the holdout correction."""
+    """The counts behind a bound. They are the whole table's, except with an ID column, weights or a holdout."""
 
     covered: int
     exceptions: int

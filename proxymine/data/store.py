@@ -95,6 +95,15 @@ class Store(Protocol):
     def compute(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> T:
         return self.gather(self.submit(function, *handles, **plain))
 
+    def sample(self, rows: Handle[NDArray[Any]]) -> Handle[Table]:
+        """Some of the rows, with every column but no frame."""
+        table = self.table
+        columns, merged = (
+            [self.submit(Column.at, self.column(name), rows) for name in names]
+            for names in (table.columns, table.merged)
+        )
+        return self.submit(_assemble, columns, merged, variables=table.variables)
+
     @cached_property
     def fingerprints(self) -> Handle[NDArray[np.uint64]]:
         """A hash of each row."""
@@ -171,6 +180,11 @@ class LocalStore(Store):
 def rows_of(array: Any, rows: slice) -> Any:
     """For ``partition``. A copy, because a view would keep the whole array alive."""
     return array[rows].copy()
+
+
+def _assemble(columns: Sequence[Column], merged: Sequence[Column], variables: tuple[Variable, ...]) -> Table:
+    given, joined = ({column.name: column for column in group} for group in (columns, merged))
+    return Table(pd.DataFrame(), given, "", "", variables=variables, merged=joined)
 
 
 def _codes(column: Column) -> NDArray[np.int32]:

@@ -1,5 +1,6 @@
 """Gaps and their drivers as query rows: a sample of each group, and the walks between them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from proxymine.dataset import Dataset
 from proxymine.exchange.pending import Places, Queries
-from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
+from proxymine.harm.contrasts import Contrast, Side, read_references
 from proxymine.harm.disparity import Outcomes, measure_disparity
 from proxymine.harm.drivers import apportion, largest_first
+from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity
 from proxymine.harm.walks import Walks, plan_walks, share_pairs
 from proxymine.rules.rule import Scalar
@@ -62,10 +64,10 @@ class PendingGap:
 def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[PendingGap]:
     """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
     table, settings, characteristics = dataset.table, dataset.settings, dataset.searched.characteristics
-    references, compared = read_references(characteristics, settings.references), []
-    for characteristic, people in zip(characteristics, dataset.store.gather(dataset.searched.people), strict=True):
-        own = list(contrasts(characteristic, Side(people, np.ones(len(people))), None, references))
-        compared += [(one, len(own) == 1 and characteristic.name not in references) for one in own]
+    population: Population = dataset.store.gather(dataset.population)
+    every, named = list(population.contrasts(None)), read_references(characteristics, settings.references)
+    counts = Counter(one.protected for one in every)
+    compared = [(one, counts[one.protected] == 1 and one.protected not in named) for one in every]
     sides = len({(one.protected, name) for one, _ in compared for name in (one.group, one.reference)})
     most, limit = min(room // (3 * max(sides, 1)), MOST_PEOPLE), len(queries.places) + room
     if most < FEWEST_PEOPLE:

@@ -34,7 +34,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     """The outcome, and the folder in which the record and report were saved."""
     if config.data is None:
         raise InputError('No table is named. Set data = "FILE" in the configuration.')
-    if not config.settings.protected:
+    if not config.settings.protected and not config.settings.estimated:
         raise InputError('No protected column is named. Set protected = ["COL"] in the configuration.')
     entries = _entries(config, must_exist=config.baseline is not None)
     _check_outputs(config, out)

@@ -37,6 +37,7 @@ class Contrast:
     reference: Scalar
     own: Side
     other: Side
+    estimated: bool = False
 
     def reversed(self) -> "Contrast":
         return Contrast(self.protected, self.reference, self.group, self.other, self.own)
@@ -54,7 +55,7 @@ def read_references(characteristics: Sequence[Characteristic], texts: Sequence[s
             )
         characteristic = max(named, key=lambda one: len(one.name))
         level = _plain(text)[len(_plain(characteristic.name)) + 1 :]
-        groups = (*characteristic.groups, *_compared(characteristic))
+        groups = (*characteristic.groups, *compared_groups(characteristic))
         matches = [group for group in groups if _plain(str(group.name)) == level]
         if not matches:
             hint = suggest(text.partition("=")[2], (str(group.name) for group in groups))
@@ -76,7 +77,7 @@ def contrasts(
         size = sizes[list(group.classes)].sum()
         return size >= SMALLEST_REFERENCE * sizes.sum(), totals[list(group.classes)].sum() / size, size
 
-    groups = [group for group in _compared(characteristic) if sizes[list(group.classes)].any()]
+    groups = [group for group in compared_groups(characteristic) if sizes[list(group.classes)].any()]
     reference = references.get(characteristic.name) or max(groups, key=standing, default=None)
     if reference is None:
         return
@@ -88,7 +89,7 @@ def contrasts(
             yield Contrast(characteristic.name, group.name, reference.name, people.take(inside), people.take(other))
 
 
-def _compared(characteristic: Characteristic) -> Sequence[Group]:
+def compared_groups(characteristic: Characteristic) -> Sequence[Group]:
     """A number's bands overlap, so it is compared in its narrowest."""
     if characteristic.groups[0].shape == "level":
         return characteristic.groups

@@ -11,6 +11,8 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, Side
 from proxymine.harm.results import Disparity
 from proxymine.models.scorer import Scores
+from proxymine.use.comparators import Mask
+from proxymine.use.observed import Recorded
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,13 @@ class Outcomes:
     higher_is_favourable: bool = True
     scored: bool = True
     """False if the scores only repeat the decisions."""
+    known: Mask | None = None
+
+    @staticmethod
+    def on_record(recorded: Recorded) -> "Outcomes":
+        values = np.asarray(recorded.favourable, dtype=np.float64) if recorded.scores is None else recorded.scores
+        scores = Scores(values, recorded.favourable)
+        return Outcomes("decisions", scores, recorded.higher_is_favourable, recorded.scores is not None, recorded.known)
 
     def merit(self, scores: Scores | None = None) -> Floats:
         """What gaps are measured in: the decision if there is one, else the score with its favourable end up."""
@@ -109,5 +118,17 @@ def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha:
         gap=gap,
         gap_interval=interval("diff", "newcomb", gap),
         standard_deviations=abs(gap) / error if error else None,
+        p_value=_p_value(contrast, favoured, abs(gap) / error if error else 0),
         shortfall=round(-gap * float(contrast.own.weights.sum())),
     )
+
+
+def _p_value(contrast: Contrast, favoured: Floats, deviations: float) -> float:
+    """Two-sided: Fisher's exact test, or with weights or very many people the normal one."""
+    from scipy.stats import fisher_exact
+
+    sides = contrast.own, contrast.other
+    if any(np.ptp(side.weights) or side.weights[0] != 1 or len(side.rows) > 100_000 for side in sides):
+        return math.erfc(deviations / math.sqrt(2))
+    counts = [(int(favoured[side.rows].sum()), len(side.rows)) for side in sides]
+    return float(fisher_exact([[selected, people - selected] for selected, people in counts]).pvalue)

@@ -21,6 +21,48 @@ class Driver:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Explained:
+    control: str
+    part: float
+    """In the units of the gap."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stratified:
+    """Mantel and Haenszel's odds ratio of the favourable decision."""
+
+    controls: tuple[str, ...]
+    strata: int
+    """Those that hold both groups and both decisions."""
+    odds_ratio: float | None = None
+    """None if it would be 0 or infinite."""
+    interval: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjusted:
+    """The gap among people who are alike in the controls. A figure that cannot be had is None, and a note says why."""
+
+    controls: tuple[str, ...]
+    odds_ratio: float | None = None
+    """Of the favourable decision, by logistic regression on the group and the reference."""
+    difference: float | None = None
+    """For scores, by least squares. Below 0, the group fares worse."""
+    interval: Interval | None = None
+    observed: float | None = None
+    """The group's favourable decisions. For scores it is the mean, negated if low is favourable, like ``expected``."""
+    expected: float | None = None
+    """The same under the reference's own regression (Peters and Belson)."""
+    shortfall: float | None = None
+    explained: tuple[Explained, ...] = ()
+    unexplained: float | None = None
+    stratified: Stratified | None = None
+    reverses: bool = False
+    """It has the other sign than a clear overall gap."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Disparity:
     """How one group fares beside a reference. A gap can have lawful causes, so it raises no flag."""
 
@@ -56,7 +98,63 @@ class Disparity:
     """The pairs of people behind the drivers."""
     sampled: bool = False
     """The figures rest on a sample of each group, as with a query file."""
-    adjusted: None = None
+    p_value: float | None = None
+    """Of the gap in rates, two-sided. It is Fisher's exact one, except with weights or over 100,000 in a group."""
+    adjusted: Adjusted | None = None
+    """With controls, for the twenty largest groups."""
+    estimated: bool = False
+    """The groups are known only as probabilities. The figures above count everyone by theirs."""
+    gap_range: Interval | None = None
+    """For estimated groups, ``gap`` and ``regression_gap``, the lower first."""
+    regression_gap: float | None = None
+    regression_interval: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImpactRatio:
+    group: Scalar
+    rows: int
+    selected: int
+    rate: float
+    impact_ratio: float | None
+    """To the highest rate. None for a small group, or if nobody is selected."""
+    small: bool
+    """Under 2% of the people."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImpactTable:
+    protected: str
+    source: Literal["model", "decisions"]
+    measure: Literal["selection", "scoring"]
+    """The share given the favourable decision, or the share on the favourable side of the median score."""
+    unknown: int
+    groups: tuple[ImpactRatio, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    threshold: float
+    """The lowest score in the band. For decisions alone, 1 is the favourable one."""
+    rows: int
+    base_rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorRates:
+    protected: str
+    group: Scalar
+    source: Literal["model", "decisions"]
+    rows: int
+    deserving: int
+    """People whose true outcome makes the favourable decision the right one."""
+    base_rate: float
+    """Their share."""
+    wrongly_refused: float | None
+    """Of those, the share who did not get it. For a score of risk, this is the false-positive rate."""
+    wrongly_favoured: float | None
+    """Of the others, the share who did."""
+    calibration: tuple[Calibration, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

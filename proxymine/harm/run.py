@@ -1,6 +1,6 @@
 """All that an audit asks of a model: the use tests, the proxies that it computes, and each gap with its drivers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,20 +8,20 @@ import numpy as np
 from proxymine.capacity.proxy import Proxy
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
-from proxymine.harm.disparity import Outcomes, measure_disparity
+from proxymine.harm.contrasts import Contrast
+from proxymine.harm.disparity import Outcomes
 from proxymine.harm.drivers import apportion, largest_first
+from proxymine.harm.gaps import Gaps, agreement, measure_gaps
 from proxymine.harm.options import HarmOptions
+from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity, Driver
 from proxymine.harm.walks import plan_walks, share_pairs
 from proxymine.models.scorer import Scorer, Scores
 from proxymine.progress import SILENT, Progress
-from proxymine.rules.groups import Characteristic, Group
 from proxymine.use.answers import ScoredTable
 from proxymine.use.computed.run import find_computed
 from proxymine.use.inputs import ModelVariables, find_model_variables
 from proxymine.use.judge import UseResult
-from proxymine.use.nearest import Ints
 from proxymine.use.observed import Recorded
 from proxymine.use.options import UseOptions
 from proxymine.use.run import judge_rules
@@ -33,22 +33,22 @@ CHANGED_ROWS, FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 290_000, 40_000, 120_000
 def examine_model(
     table: Table,
     scorer: Scorer,
-    characteristics: Sequence[Characteristic],
-    people: Sequence[Ints],
+    population: Population,
+    recorded: Recorded | None = None,
     *,
     proxies: Sequence[Proxy],
     use_options: UseOptions,
-    options: HarmOptions,
     progress: Progress = SILENT,
-) -> tuple[UseResult, list[Disparity]]:
-    """``people`` has a row for each person, by characteristic. A model that fails in the use tests raises."""
+) -> tuple[UseResult, Gaps]:
+    """A model that fails in the use tests raises ``ModelError``."""
+    characteristics, people, options = population.characteristics, population.people, population.options
 
-    def work() -> tuple[UseResult, list[Disparity]]:
+    def work() -> tuple[UseResult, Gaps]:
         scored = ScoredTable(table, scorer, use_options, progress)
         tested = judge_rules(scored, characteristics, proxies, use_options, progress=progress)
         outcomes = Outcomes("model", scored.real, scorer.higher_is_favourable)
-        compared = _contrasts(characteristics, people, outcomes, read_references(characteristics, options.references))
-        disparities = [measure_disparity(contrast, outcomes, options.alpha) for contrast in compared]
+        gaps, compared = measure_gaps(population, outcomes)
+        disparities = gaps.disparity
         assert tested.summary
         notes, failure = [], None
         try:
@@ -65,34 +65,10 @@ def examine_model(
         assert tested.summary
         warnings = (*tested.summary.warnings, *notes)
         summary = replace(tested.summary, warnings=warnings, unfinished=failure, rows_scored=scored.rows_scored)
-        return replace(tested, summary=summary), disparities
+        summary = replace(summary, agreement=agreement(scored.real, recorded) if recorded else None)
+        return replace(tested, summary=summary), replace(gaps, disparity=disparities)
 
     return scorer.run(work)
-
-
-def recorded_disparities(
-    recorded: Recorded, characteristics: Sequence[Characteristic], people: Sequence[Ints], *, options: HarmOptions
-) -> list[Disparity]:
-    scored = recorded.scores is not None
-    values = recorded.scores if recorded.scores is not None else np.asarray(recorded.favourable, dtype=np.float64)
-    outcomes = Outcomes("decisions", Scores(values, recorded.favourable), recorded.higher_is_favourable, scored)
-    known = [rows[recorded.known[rows]] for rows in people]
-    compared = _contrasts(characteristics, known, outcomes, read_references(characteristics, options.references))
-    return [measure_disparity(contrast, outcomes, options.alpha) for contrast in compared]
-
-
-def _contrasts(
-    characteristics: Sequence[Characteristic],
-    people: Sequence[Ints],
-    outcomes: Outcomes,
-    references: Mapping[str, Group],
-) -> list[Contrast]:
-    merit = outcomes.merit()
-    return [
-        contrast
-        for characteristic, rows in zip(characteristics, people, strict=True)
-        for contrast in contrasts(characteristic, Side(rows, np.ones(len(rows))), merit, references)
-    ]
 
 
 def _with_drivers(

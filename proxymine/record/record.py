@@ -12,7 +12,7 @@ from proxymine.analyses.individual.results import Individual
 from proxymine.analyses.tradeoffs.results import Tradeoffs
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
-from proxymine.harm.results import Cause, Disparity
+from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
 from proxymine.models.results import ModelSummary
 from proxymine.record.settings import Settings
 from proxymine.search.results import SearchSummary
@@ -110,6 +110,8 @@ class Record:
     disparity: tuple[Disparity, ...] = ()
     causes: tuple[Cause, ...] = ()
     """Empty in a record of the first release, like ``disparity``."""
+    impact_ratios: tuple[ImpactTable, ...] = ()
+    error_rates: tuple[ErrorRates, ...] = ()
     decisions: RecordedDecisions | None = None
     exchange: Exchange | None = None
     causal: CausalSummary | None = None

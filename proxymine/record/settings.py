@@ -18,6 +18,7 @@ _strategy = partial(option, section="strategy")
 _model = partial(option, section="model")
 _use = partial(option, section="use")
 _decisions = partial(option, section="decisions")
+_weights = partial(option, section="weights")
 _causes = partial(option, section="causes")
 _report = partial(option, section="report")
 _reading = partial(option, section="reading")
@@ -166,6 +167,20 @@ class Settings:
         flag="--reference",
         reach="run",
     )
+    controls: tuple[str, ...] = _decisions(
+        (), "also give each gap among people who are alike in this column", metavar="COL", flag="--control", reach="run"
+    )
+    estimated: tuple[str, ...] = option(
+        (),
+        "groups that are known only as probabilities: 'race: Black=p_black, White=p_white from surname, zip'",
+        metavar="'NAME: GROUP=COL, ...'",
+        section="estimated",
+        reach="run",
+    )
+    weights: str | None = _weights(None, "a column of weights; it is not searched", metavar="COL", reach="run")
+    weight_kind: Literal["survey", "counts"] = _weights(
+        "survey", "survey: each row is one sampled person; counts: each row is that many people"
+    )
 
     graph: str | None = _causes(
         None, "a causal graph: 'race -> LSAT; race -> UGPA', or a DOT file", metavar="GRAPH", reach="run"
@@ -191,6 +206,7 @@ class Settings:
         flag="--label",
         reach="run",
     )
+    jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = _report("eu-uk", "whose law the report sets out")
     min_cell: int = _report(
         0, "in reports, hide counts of people from 1 to below this", metavar="N", between=(0, 10**6)
     )
@@ -309,6 +325,14 @@ def _consistent(settings: Settings) -> Settings:
             "The grades overlap. Keep --statistical-bound at or below --deterministic-bound, "
             "and that at or below --deterministic-strength."
         )
+    if settings.weight_kind == "counts":
+        if not settings.weights:
+            raise InputError("--weight-kind counts needs the column that holds them. Name it with --weights.")
+        if settings.id or settings.claimant_row or settings.affected_rows or settings.scheduler:
+            raise InputError(
+                "A row of counts is no one person, and is expanded in this process. With --weight-kind counts, leave "
+                "out --id, --claimant-row, --affected-rows and --scheduler."
+            )
     return settings
 
 

@@ -39,7 +39,15 @@ _LINE_POINTS = 19
 
 def outline(after_findings: Sequence[Builder], methods: Builder) -> Outline:
     """``after_findings`` are the sections that further analyses add to an audit."""
-    opening = ("gaps.html", "guide.html", "direct.html", "findings.html", "schedule.html")
+    opening = (
+        "gaps.html",
+        "adjusted.html",
+        "rates.html",
+        "guide.html",
+        "direct.html",
+        "findings.html",
+        "schedule.html",
+    )
     closing = ("decisions.html", "other_side.html", "prediction.html", "missed.html", "law.html")
     annexes = (*map(_TEMPLATES.sections, opening), *after_findings, *map(_TEMPLATES.sections, closing))
     return Outline(

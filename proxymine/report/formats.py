@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from proxymine.record.record import Record
 
-FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md"}
+FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md", "csv": "impact-ratios.csv"}
 
 
-def render(record: "Record", format: str, *, min_cell: int | None = None, labels: Sequence[str] = ()) -> bytes:
+def render(
+    record: "Record", format: str, *, min_cell: int | None = None, labels: Sequence[str] = (), jurisdiction: Any = None
+) -> bytes:
     """The whole report. ``min_cell`` replaces the setting that the run had, and ``labels`` add to its own."""
     from proxymine.report.html import render_html
     from proxymine.report.markdown import render_markdown
     from proxymine.report.pdf import render_pdf
+    from proxymine.report.spreadsheet import render_csv
 
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")
@@ -25,7 +28,14 @@ def render(record: "Record", format: str, *, min_cell: int | None = None, labels
 
         checked = make_settings({"min_cell": min_cell}).min_cell
         record = replace(record, settings=replace(record.settings, min_cell=checked))
-    record = replace(record, settings=replace(record.settings, labels=(*record.settings.labels, *labels)))
+    record = replace(
+        record,
+        settings=replace(
+            record.settings,
+            jurisdiction=jurisdiction or record.settings.jurisdiction,
+            labels=(*record.settings.labels, *labels),
+        ),
+    )
     if format == "pdf":
         return render_pdf(record)
-    return (render_html if format == "html" else render_markdown)(record).encode()
+    return {"html": render_html, "markdown": render_markdown, "csv": render_csv}[format](record).encode()

@@ -94,7 +94,7 @@ def search_characteristic(
         searched.options.correction == "holdout",
     )
     people = searched.people[list(searched.handles).index(characteristic.name)]
-    rule_counts = RuleCounts(store, handle, people, len(characteristic.classes))
+    rule_counts = RuleCounts(store, handle, people, len(characteristic.classes), searched.options.weights)
     explored, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
     if not rule_counts.size(tested):
         raise InputError(f"Too few people have a value of {characteristic.name!r}. Check --id, or add rows.")

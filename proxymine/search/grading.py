@@ -1,7 +1,7 @@
 """From the searches to one list of graded proxies, the user's own rules included."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from proxymine.capacity.associations import associate
@@ -32,9 +32,11 @@ def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy
         for search in searches
         for family in search.families
     ]
-    if cost is not None:
-        proxies = list(_confirmed(proxies, alpha))
-    given_cost = math.log(max(len(searched.given_rules), 1) * searched.target_count / alpha)
+    if cost is not None or searched.options.weights:
+        rules = [rule for proxy in proxies for rule in proxy.rules]
+        judged = rules if cost is None else confirm(rules, alpha)
+        proxies = list(_supported(proxies, dict(zip(rules, judged, strict=True))))
+    given_cost = math.log(max(len(searched.given_rules), 1) * max(searched.target_count, 1) / alpha)
     for rule in searched.given_rules:
         for search in searches:
             if set(rule.columns).isdisjoint(search.describer.characteristic.columns):
@@ -56,7 +58,7 @@ def summarise_search(searched: SearchTable, searches: Sequence[SearchResult]) ->
     return SearchSummary(
         columns=tuple(searched.ordinary),
         targets=searched.target_count,
-        log10_rules=max(search.correction.log10_rules() for search in searches),
+        log10_rules=max((search.correction.log10_rules() for search in searches), default=0.0),
         coverage=tuple(coverage for search in searches for coverage in search.coverage),
         chance=tuple(
             permutations.summarise(search.describer.characteristic.name, search.shuffles) for search in shuffled
@@ -84,10 +86,8 @@ def _holdout_cost(searched: SearchTable, searches: Sequence[SearchResult]) -> fl
     return math.log(max(rules, 1) / searched.options.alpha) if searched.options.correction == "holdout" else None
 
 
-def _confirmed(proxies: Sequence[Proxy], alpha: float) -> Iterator[Proxy]:
-    """Those that the held-out people bear out. An alias that they bear out outlives a proxy that they do not."""
-    rules = [rule for proxy in proxies for rule in proxy.rules]
-    judged = dict(zip(rules, confirm(rules, alpha), strict=True))
+def _supported(proxies: Sequence[Proxy], judged: Mapping[Capacity, Capacity]) -> Iterator[Proxy]:
+    """Those that still earn a grade among held-out people, or with weights. An alias that does outlives its proxy."""
     for proxy in proxies:
         aliases = (replace(alias, capacity=judged[alias.capacity]) for alias in proxy.aliases)
         kept = tuple(alias for alias in aliases if alias.capacity.grade != "unsupported")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,9 +37,11 @@ class SearchTable:
     def __init__(self, store: Store, options: CapacityOptions) -> None:
         self.store, self.options = store, options
         self.table = table = store.table
-        self.protected = protected_columns(table, options.protected, options.bands)
+        estimated_only = options.estimated and not options.protected
+        self.protected = set() if estimated_only else protected_columns(table, options.protected, options.bands)
         names = protected_names(table, options.protected)
-        found = store.submit(read_characteristics, store.columns(self.protected), protected=names, bands=options.bands)
+        reader = partial(read_characteristics, protected=names, bands=options.bands)
+        found: Any = names and store.submit(reader, store.columns(self.protected))
         handles = [store.submit(itemgetter(place), found) for place in range(len(names))]
         self.characteristics: list[Characteristic] = [
             store.view(item, "name", "columns", "classes", "groups", "sizes") for item in handles
@@ -61,7 +64,7 @@ class SearchTable:
             feature.name: store.partition(self.binned(feature.name), BinnedColumn.at) for feature in self.features
         }
         self.ordinary = [feature.name for feature in self.features if feature.name not in self.protected]
-        if not self.ordinary:
+        if self.characteristics and not self.ordinary:
             raise InputError(
                 "No column is left to search: each is protected, ignored, an ID or constant. "
                 "Add columns, or ignore fewer."

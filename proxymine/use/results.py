@@ -255,6 +255,29 @@ class Applied:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AmongSimilar:
+    """The recorded outcome of meeting the criterion, less that of not, among people alike in other columns.
+
+    It is observation, in a sample of at most 20,000 people, and no flag rests on it.
+    """
+
+    people: int
+    alike_in: tuple[str, ...]
+    difference: float | None = None
+    """In the share favoured, or else in the score with its favourable end up. None if too few can be compared."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """How far the model reproduces the column named by ``--decision``."""
+
+    rows: int
+    same_scores: int | None
+    same_decisions: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rate:
     """Recorded decisions. Rows without one are not counted."""
 
@@ -319,6 +342,8 @@ class Use:
     broken: tuple[str, ...] = ()
     """Columns that the others determine in nearly every real row, but not in the changed ones. ``reason`` says more."""
     applied: Applied | None = None
+    among_similar: AmongSimilar | None = None
+    """With ``--decision``, for the simplest rule of each of the first causes."""
 
     def __repr__(self) -> str:
         return f"<proxymine.Use, {self.verdict}: {shorten(self.reason, 160)}>"
@@ -450,3 +475,4 @@ class UseSummary:
     claimant: Claimant | None = None
     unfinished: str | None = None
     """How the model failed after the use tests, leaving drivers or computed proxies unsought."""
+    agreement: Agreement | None = None

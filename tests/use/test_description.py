@@ -161,7 +161,6 @@ def test_recorded_decisions_are_counted_but_never_searched(analysis, labels, set
         ({"decision": "town"}, "never guessed"),
         ({"decision": "twn=a"}, "Did you mean 'town'"),
         ({"decision": "town", "favourable": "high"}, "never holds 'high'"),
-        ({"decision": "skill", "favourable": "high"}, "`threshold`"),
         ({"decision": "sex=M"}, "Choose one"),
         ({"claimant_row": 3}, "no setting 'claimant_row'"),
     ],

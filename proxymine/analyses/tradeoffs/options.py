@@ -4,9 +4,10 @@ from dataclasses import dataclass, fields
 
 from proxymine.errors import InputError
 from proxymine.option import option
-from proxymine.record.settings import Settings
+from proxymine.record.settings import Settings, names_in
 
-SHARED = {item.name for item in fields(Settings)} - {"claimant", "claimant_row", "affected_rows", "graph", "scheduler"}
+_APART = names_in("claimant", "claimant_row", "affected_rows", "graph", "scheduler", "estimated", "weights")
+SHARED = {item.name for item in fields(Settings)} - _APART
 """The settings of an audit that apply here too."""
 
 

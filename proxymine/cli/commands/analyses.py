@@ -35,6 +35,8 @@ def register(commands: Any) -> None:
         )
         add_search(parser, OUT_HELP)
         add_settings(parser, "recorded decisions", settings_in("decisions"))
+        add_settings(parser, "estimated groups", settings_in("estimated"))
+        add_settings(parser, "weights", settings_in("weights"))
         add_settings(parser, "causes", settings_in("causes"))
         add_settings(parser, "beyond one machine", settings_in("cluster"))
         if name == "audit":

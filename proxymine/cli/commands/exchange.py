@@ -24,6 +24,7 @@ def register(commands: Any) -> None:
     add_search(queries, "a new folder for the query file and its key")
     add_outcome(queries, "the model's answers")
     add_settings(queries, "recorded decisions", settings_in("decisions"))
+    add_settings(queries, "weights", settings_in("weights"))
     usual = [item for item in settings_in("use") if not hasattr(QueryOptions, item.name)]
     add_settings(queries, "the use test", [*usual, *fields(QueryOptions)])
     queries.set_defaults(run=_queries)

@@ -12,7 +12,7 @@ from proxymine.report.formats import FILES, render
 
 
 def register(commands: Any) -> None:
-    summary = "write the report of a saved run as HTML, PDF or Markdown"
+    summary = "write the report of a saved run as HTML, PDF or Markdown, or its impact ratios as CSV"
     parser = commands.add_parser("report", help=summary, description=f"W{summary[1:]}. No data or model is read.")
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that holds findings.json")
     parser.add_argument("--format", choices=FILES, help="default: what the name given to --out ends in, or html")
@@ -20,7 +20,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--min-cell", type=int, metavar="N", help="hide counts of people below N and round the rest; 0 hides nothing"
     )
-    add_settings(parser, "wording", settings_in("labels"))
+    add_settings(parser, "wording", settings_in("labels", "jurisdiction"))
     parser.set_defaults(run=_report)
 
 
@@ -38,7 +38,16 @@ def _report(arguments: argparse.Namespace) -> int:
         raise InputError(f"Writing to {out} would replace the record of a run. Give --out another name.")
     check_writable(out.parent)
     write_files(
-        out.parent, {out.name: render(record, format, min_cell=arguments.min_cell, labels=arguments.labels or ())}
+        out.parent,
+        {
+            out.name: render(
+                record,
+                format,
+                min_cell=arguments.min_cell,
+                labels=arguments.labels or (),
+                jurisdiction=arguments.jurisdiction,
+            )
+        },
     )
     screen = console()
     screen.print(printable(f"Report: {out}"), soft_wrap=True)

@@ -1,0 +1,134 @@
+"""Groups that are known only as probabilities, as from a surname and an address. Nobody is assigned to one."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from proxymine.data.table import Table
+from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.errors import InputError
+from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Side
+from proxymine.harm.results import Disparity
+from proxymine.rules.groups import Characteristic, Group
+
+ROUNDING = 0.02
+"""A row's probabilities may add up to this much over 1."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    groups: tuple[str, ...]
+    columns: tuple[str, ...]
+    sources: tuple[str, ...]
+    """The columns from which the probabilities were made."""
+
+
+def parse_estimated(text: str, table: Table) -> Declaration:
+    """From ``race: Black=p_black, White=p_white``, which may end in ``from surname, zip``."""
+    name, _, rest = text.partition(":")
+    listed, *sources = re.split(r"\sfrom\s(?=[^=]*$)", rest)
+    pairs = [[part.strip() for part in item.rpartition("=")[::2]] for item in listed.split(",")]
+    if not name.strip() or not all(group and column for group, column in pairs):
+        raise InputError(f"Cannot read --estimated {text!r}. Write it as 'race: Black=p_black, White=p_white'.")
+    groups, columns = tuple(group for group, _ in pairs), table.names((column for _, column in pairs), "--estimated")
+    if len(set(groups)) < len(pairs) or len(columns) < len(pairs):
+        raise InputError(f"--estimated {text!r} names a group or a column twice. Give each once.")
+    made_from = (one.strip() for source in sources for one in source.split(","))
+    return Declaration(name.strip(), groups, columns, tuple(made_from))
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatedGroups:
+    name: str
+    groups: tuple[str, ...]
+    probabilities: Floats
+    """By row and group, with a last column for everyone else. NaN where a row has none."""
+
+    @property
+    def outline(self) -> Characteristic:
+        groups = tuple(Group(name, (place,)) for place, name in enumerate(self.groups))
+        return Characteristic(self.name, (), np.zeros(0, dtype=np.int32), self.groups, groups)
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.probabilities[:, -1])
+
+    def notes(self) -> Iterator[str]:
+        if missing := int((~self.known).sum()):
+            yield f"{missing:,} rows lack a probability for {self.name!r}, and are left out of its gaps."
+
+    def contrasts(self, people: Side, merit: Floats | None, reference: Group | None) -> Iterator[Contrast]:
+        """Everyone counts on both sides, by their probability."""
+        people = people.take(self.known[people.rows])
+        sides = {
+            name: Side(people.rows, people.weights * self.probabilities[people.rows, at])
+            for at, name in enumerate(self.groups)
+        }
+        sides = {name: side.take(side.weights > 0) for name, side in sides.items() if side.weights.any()}
+
+        def standing(name: str) -> tuple[bool, float, float]:
+            size = sides[name].weights.sum()
+            return (
+                size >= SMALLEST_REFERENCE * people.weights.sum(),
+                0 if merit is None else sides[name].mean(merit),
+                size,
+            )
+
+        best = str(reference.name) if reference else max(sides, key=standing, default=None)
+        for name in (name for name in sides if name != best and best in sides):
+            yield Contrast(self.name, name, str(best), sides[name], sides[str(best)], estimated=True)
+
+    def with_both_estimates(self, disparity: Disparity, people: Side, merit: Floats, alpha: float) -> Disparity:
+        """Adds the estimate by regression, and allows for the same people being on both sides of the weighted one."""
+        import statsmodels.api as sm
+
+        people = people.take(self.known[people.rows])
+        shares, outcome, weights = self.probabilities[people.rows], merit[people.rows], people.weights
+        own, other = (self.groups.index(str(name)) for name in (disparity.group, disparity.reference))
+        parts = [weights * shares[:, at] / (weights * shares[:, at]).sum() for at in (own, other)]
+        influence = [part * (outcome - (part * outcome).sum()) for part in parts]
+        error, critical = math.sqrt(((influence[0] - influence[1]) ** 2).sum()), -float(ndtri(alpha / 2))
+        disparity = replace(
+            disparity,
+            rows=round(shares[:, own].sum()),
+            reference_rows=round(shares[:, other].sum()),
+            gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
+            standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
+            p_value=None,
+            estimated=True,
+        )
+        shares = shares[:, (np.arange(shares.shape[1]) < len(self.groups)) | (shares.max(axis=0) > ROUNDING)]
+        contrast = np.eye(shares.shape[1])[own] - np.eye(shares.shape[1])[other]
+        if np.linalg.matrix_rank(np.vstack([shares, contrast])) > np.linalg.matrix_rank(shares):
+            return disparity  # the probabilities do not vary enough to tell the groups apart
+        fit = sm.WLS(outcome, shares, weights).fit(cov_type="HC0")
+        gap, margin = float(contrast @ fit.params), critical * math.sqrt(max(contrast @ fit.cov_params() @ contrast, 0))
+        low, high = sorted((disparity.gap, gap))
+        return replace(
+            disparity, gap_range=(low, high), regression_gap=gap, regression_interval=(gap - margin, gap + margin)
+        )
+
+
+def read_estimated(declared: Declaration, table: Table) -> EstimatedGroups:
+    columns = [table.column(name) for name in declared.columns]
+    for column in columns:
+        if column.kind != "number" or not column.distinct or column.values[0] < 0 or column.values[-1] > 1 + 1e-6:
+            raise InputError(
+                f"{column.name!r} must hold probabilities, from 0 to 1. If they are percentages, divide them by 100."
+            )
+    shares = np.column_stack([quantities(column)[column.codes] for column in columns])
+    if len(over := np.flatnonzero(shares.sum(axis=1) > 1 + ROUNDING)):
+        raise InputError(
+            f"In row {over[0] + 1:,} the probabilities for {declared.name!r} add up to {shares[over[0]].sum():.3g}. "
+            "They must be of groups that exclude each other."
+        )
+    groups = declared.groups
+    if len(groups) == 1:
+        groups, shares = (*groups, f"not {groups[0]}"), np.column_stack([shares, 1 - shares])
+    return EstimatedGroups(declared.name, groups, np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)]))

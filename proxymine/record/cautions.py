@@ -1,0 +1,39 @@
+"""Warnings that follow from a finished record."""
+
+from collections.abc import Iterator
+
+from proxymine.record.record import Record
+from proxymine.use.results import Role
+
+AGREES = 0.95
+
+
+def cautions(record: Record) -> Iterator[str]:
+    for gap in record.disparity:
+        if gap.adjusted and gap.adjusted.reverses:
+            overall, within = ("worse", "better") if gap.gap < 0 else ("better", "worse")
+            yield (
+                f"Pooling reverses the result (Simpson's paradox): {gap.protected} {gap.group!r} fares {overall} than "
+                f"{gap.reference!r} overall, but {within} among people who are alike in the controls."
+            )
+    for control in record.settings.controls:
+        proxies = (
+            one for one in record.findings if one.rule.columns == (control,) or _is_criterion(one.use.roles, control)
+        )
+        if proxy := next((one for one in proxies if one.grade in ("near-deterministic", "statistical")), None):
+            yield (
+                f"The control {control!r} is itself a proxy for {proxy.protected} ({proxy.id}). What it accounts for "
+                "may be the very discrimination at issue."
+            )
+    if record.use and (agreement := record.use.agreement) and agreement.rows:
+        same = agreement.same_decisions if agreement.same_scores is None else agreement.same_scores
+        if same is not None and same < AGREES * agreement.rows:
+            what = "decision" if agreement.same_scores is None else "score"
+            yield (
+                f"The model reproduces the recorded {what} in only {same:,} of {agreement.rows:,} rows. It may not "
+                "be the model that was used, or may not have decided alone."
+            )
+
+
+def _is_criterion(roles: tuple[Role, ...], column: str) -> bool:
+    return any(role.column == column and role.role == "criterion" for role in roles)

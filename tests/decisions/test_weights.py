@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import proxymine
+from benchmarks import weights as study
+from tests.decisions.lending import QUICK, loans
+
+
+def model(rows):
+    return 0.2 * rows.income - 0.3 * (rows.area == "Eastside")
+
+
+def test_counts_give_the_record_of_the_expanded_rows():
+    frame = loans()[["race", "income", "area", "approved"]].assign(income=lambda t: t.income.round())
+    counts = frame.value_counts().rename("people").reset_index()
+    counts.loc[len(counts)] = ["Black", 99, "Nowhere", 1, 0]
+    given = {"model": model, "favourable": "high", "threshold": 0, "decision": "approved=1", **QUICK}
+    plain = proxymine.audit(frame, "race", **given).record
+    counted = proxymine.audit(counts, "race", weights="people", weight_kind="counts", **given).record
+    assert plain.causes[0].flag == "red"
+    assert replace(counted, data=plain.data, settings=plain.settings) == plain
+
+
+def test_survey_weights_enter_rates_strengths_and_drivers():
+    frame = loans().assign(weight=lambda t: np.where(t.income > 0, 3.5, 1) * np.where(t.race == "White", 2, 1))
+    frame.loc[frame.index[frame.race == "White"][:12], "area"] = "Eastside"
+    record = proxymine.audit(frame, "race", model=model, favourable="high", weights="weight", **QUICK).record
+
+    def mean(values, rows):
+        return np.average(values[rows], weights=frame.weight[rows])
+
+    black, east, (gap,) = frame.race == "Black", frame.area == "Eastside", record.disparity
+    finding = next(one for one in record.findings if one.text == 'area == "Eastside"')
+    assert finding.strength == pytest.approx(1 - mean(~black, east) / mean(~black, black | ~black))
+    assert finding.rows == east.sum() and not any("weight" in one.text for one in record.findings)
+    assert gap.gap == pytest.approx(mean(model(frame), black) - mean(model(frame), ~black))
+    income = next(one.part for one in gap.drivers if one.columns == ("income",))
+    assert income == pytest.approx(0.2 * (mean(frame.income, black) - mean(frame.income, ~black)))
+
+
+@pytest.mark.parametrize("design", study.DESIGNS)
+def test_bounds_and_intervals_hold_under_an_informative_design(design):
+    bounds, intervals = np.mean([study.holds(design, seed) for seed in range(12)], axis=0)
+    assert bounds == 1 and intervals >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind", "said"), [(np.nan, "survey", "row 3"), (-1, "survey", "negative"), (1.5, "counts", "no count")]
+)
+def test_weights_that_cannot_be_used(cell, kind, said):
+    frame = loans(100).assign(weight=1.0)
+    frame.loc[2, "weight"] = cell
+    with pytest.raises(proxymine.InputError, match=said):
+        proxymine.mine(frame, "race", weights="weight", weight_kind=kind)
