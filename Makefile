@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-test test-pysubgroup servers reports schema
+.PHONY: demo test lint wheel-test test-pysubgroup test-servers servers reports schema
 
 demo: $(VENV)/.installed
 	$(BIN)/proxymine demo --out proxymine-demo
@@ -28,7 +28,10 @@ test-pysubgroup: .venv-pysubgroup/.installed
 	.venv-pysubgroup/bin/python -c "import numpy, pysubgroup; assert numpy.__version__ < '2'"
 	.venv-pysubgroup/bin/pytest -q tests/capacity tests/search tests/pipeline tests/cli tests/use
 
-# Real model servers for the endpoint tests, which skip without them. Their pins conflict with ours.
+test-servers: $(VENV)/.installed-dev servers
+	$(BIN)/pytest -q -m servers tests/models/test_servers.py
+
+# MLflow, KServe and MLServer, whose pins conflict with ours.
 servers: .venv-servers/.installed
 
 reports: $(VENV)/.installed-dev

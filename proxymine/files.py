@@ -13,6 +13,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from proxymine.errors import InputError
@@ -41,6 +42,18 @@ def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror or error}. Choose a writable folder with free space, "
             "and close any program that has its files open."
+        ) from error
+
+
+def set_aside(file: Path) -> None:
+    """Rename report.pdf to report.earlier.pdf, or report.earlier-2.pdf and so on: nothing is replaced."""
+    names = (file.with_stem(f"{file.stem}.earlier{f'-{number}' if number > 1 else ''}") for number in count(1))
+    try:
+        file.rename(next(name for name in names if not os.path.lexists(name)))
+    except OSError as error:
+        raise InputError(
+            f"The new record was saved, but {file} is from an earlier run and cannot be renamed: {error.strerror}. "
+            "Close any program that has it open, and move it away."
         ) from error
 
 

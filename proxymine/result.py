@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from proxymine.errors import ModelError
-from proxymine.files import write_files
-from proxymine.record.affected import AFFECTED_FILE, retire_affected
+from proxymine.errors import InputError, ModelError
+from proxymine.files import set_aside, write_files
+from proxymine.record.affected import AFFECTED_FILE, is_affected_csv
 from proxymine.record.record import Finding, Record
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
+from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
 from proxymine.report.summary import outline_of
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REPORT_FILE = "report.html"
+_DERIVED = (FILES["markdown"], FILES["pdf"], AFFECTED_FILE)
 _COLUMNS = ("id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound")
 
 
@@ -51,18 +53,40 @@ class Result:
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Write findings.json and report.html, with affected.csv if the audit was asked for it.
 
-        If any cannot be written, earlier ones stay as they were.
+        If any cannot be written, earlier ones stay as they were. Another run's report.md, report.pdf or affected.csv
+        would pass for this one's, so it is renamed, as in report.earlier.pdf.
         """
         folder, listing = Path(directory), {} if self._affected is None else {AFFECTED_FILE: self._affected}
-        write_files(folder, {REPORT_FILE: render_html(self.record), **listing, RECORD_FILE: to_json(self.record)})
-        if not self.record.settings.affected_rows:
-            retire_affected(folder)
+        text = to_json(self.record)
+        others = [name for name in _DERIVED if name not in listing and _is_ours(folder / name)]
+        stale = others if others and _saved_text(folder) != text else []
+        write_files(folder, {REPORT_FILE: render_html(self.record), **listing, RECORD_FILE: text})
+        for name in stale:
+            set_aside(folder / name)
 
     def __repr__(self) -> str:
         return f"<proxymine.Result: {outline_of(self.record).verdict(self.record)}>"
 
     def _repr_html_(self) -> str:
         return render_notebook(self.record)
+
+
+def _is_ours(file: Path) -> bool:
+    """A file of the user's own may have the same name."""
+    try:
+        content = file.read_bytes() if file.is_file() else b""
+    except OSError:
+        return False
+    if content.startswith(b"%PDF"):  # its text is compressed, so the record beside it must speak for it
+        return (file.parent / RECORD_FILE).exists()
+    return is_affected_csv(content) if file.name == AFFECTED_FILE else b"proxymine" in content.lower()
+
+
+def _saved_text(folder: Path) -> str | None:
+    try:
+        return to_json(read_record(folder))
+    except InputError:
+        return None
 
 
 def unless_the_model_failed(result: Result) -> Result:

@@ -55,6 +55,7 @@ def assert_no_new_flags(
     trust_pickle: bool | None = None,
     model_columns: Texts | None = None,
     model_output: str | None = None,
+    model_missing: float | None = None,
     scoring: Literal["auto", "model"] | None = None,
     endpoint_batch: int | None = None,
     endpoint_timeout: float | None = None,

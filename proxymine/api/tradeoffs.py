@@ -56,6 +56,7 @@ def weigh_tradeoffs(
     trust_pickle: bool = False,
     model_columns: Texts = (),
     model_output: str | None = None,
+    model_missing: float | None = None,
     scoring: Literal["auto", "model"] = "auto",
     endpoint_batch: int = 1000,
     endpoint_timeout: float = 60.0,

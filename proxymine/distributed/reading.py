@@ -25,7 +25,7 @@ from proxymine.data.readers.sources import is_parquet_file
 from proxymine.data.results import Decision
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
-from proxymine.distributed import is_dask_frame
+from proxymine.distributed import as_in_pandas, is_dask_frame
 from proxymine.distributed.store import ClusterStore, Contents
 from proxymine.distributed.workers import Workers
 from proxymine.errors import InputError
@@ -149,8 +149,8 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
     return _Source(
         list(frame.columns),
         cells,
-        lambda: workers.submit(0, _joined, checked(computed())),
-        frame._meta,
+        lambda: workers.submit(0, as_in_pandas, workers.submit(0, _joined, checked(computed()))),
+        as_in_pandas(frame._meta),
         frame_origin(frame._meta),
         Decision(name="format", value="pandas DataFrame"),
     )

@@ -8,6 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.models.fitted import Fitted
+
+Columns = Sequence[pd.Series | None]
+"""A model's inputs in the real table. None for one that an earlier step works out."""
+
 
 class Adapter(ABC):
     description: str
@@ -21,6 +26,10 @@ class Adapter(ABC):
     @abstractmethod
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         """Predictions or, with classes, probabilities. Of two classes, the second's alone will do."""
+
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        """What the model says of its inputs, by position. The cells help where it says too little."""
+        return {}
 
     def spelling(self, name: str) -> str:
         """A column's name as the library stores it."""

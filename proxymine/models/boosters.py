@@ -1,10 +1,9 @@
-"""LightGBM and XGBoost, as Boosters or in their scikit-learn wrappers.
-
-Both were fitted on pandas categories where a table read from a file has plain text, so the categories are restored.
-"""
+"""LightGBM and XGBoost, as Boosters or in their scikit-learn wrappers."""
 
 import json
 from abc import abstractmethod
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter
+from proxymine.models.adapter import Adapter, Columns
+from proxymine.models.fitted import Fitted, as_numeric
 from proxymine.models.labels import list_labels
+
+_UNCLEAR = (
+    "LightGBM does not record which columns were pandas categories, and {} fits more than one way. To settle it, "
+    "pass a DataFrame that has the model's category columns."
+)
 
 
 class Boosted(Adapter):
@@ -24,21 +29,30 @@ class Boosted(Adapter):
         if self.wrapped:
             self.classes_ = getattr(original, "classes_", ())
 
-    @abstractmethod
     def prepare(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame with the categories that the model was fitted on."""
+        """A frame that the library accepts, with its categories numbered as the library would number them."""
+        frame = frame.copy(deep=False)
+        for place, fitted in self._categories(frame).items():
+            frame.isetitem(place, fitted.restore(frame.iloc[:, place]))
+        return frame
 
     @abstractmethod
-    def _ask_booster(self, prepared: pd.DataFrame) -> NDArray[Any]: ...
+    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]: ...
+
+    @abstractmethod
+    def _ask_booster(self, frame: pd.DataFrame) -> NDArray[Any]: ...
 
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         if not self.wrapped:
-            return self._ask_booster(self.prepare(frame))
+            return self._ask_booster(frame)
         method = self.original.predict_proba if len(self.classes_) else self.original.predict
-        return np.asarray(method(self.prepare(frame)))
+        return np.asarray(method(frame))
+
+    def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
+        return self.answer(frame) if self.wrapped else super().predict_proba(frame)
 
     def predict(self, frame: pd.DataFrame) -> NDArray[Any]:
-        return np.asarray(self.original.predict(self.prepare(frame))) if self.wrapped else super().predict(frame)
+        return np.asarray(self.original.predict(frame)) if self.wrapped else super().predict(frame)
 
 
 class LightGBM(Boosted):
@@ -53,43 +67,73 @@ class LightGBM(Boosted):
         objective = self._header.get("objective", "").partition(" ")[0]
         if not self.wrapped and objective in ("binary", "multiclass", "multiclassova"):
             self.classes_ = range(max(2, self._header["num_class"]))
-        self._matched: set[int] = set()
+        self._lists = [Fitted("category", levels, refuses="all") for levels in self.booster.pandas_categorical or ()]
 
     def spelling(self, name: str) -> str:
         return name.replace(" ", "_")
 
-    def prepare(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame.copy(deep=False)
-        for place, levels in zip(self._categorical(frame), self.booster.pandas_categorical or (), strict=True):
-            cells = _with_levels(frame.iloc[:, place], pd.Index(levels))
-            # LightGBM takes a new level for a missing value. If all are new, the model would seem to ignore the column.
-            if place not in self._matched and (cells.codes < 0).all() and frame.iloc[:, place].notna().any():
-                raise ModelError(
-                    f"No value in {frame.columns[place]!r} is one of the model's categories, {list_labels(levels)}. "
-                    "Give the column the values and type that the model was fitted on."
-                )
-            self._matched.add(place)
-            frame.isetitem(place, cells)
-        return frame
+    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]:
+        places = [place for place, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+        return dict(zip(places, self._lists, strict=True))
 
-    def _categorical(self, frame: pd.DataFrame) -> list[int]:
-        """LightGBM keeps the levels of each pandas category in order, but not which columns they belong to."""
-        count = len(self.booster.pandas_categorical or ())
-        text = {place for place, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"}
-        facts = self._header["feature_infos"]
-        split = {place for place, name in enumerate(self._header["feature_names"]) if facts.get(name, {}).get("values")}
-        declared = {place for place in self.booster.params.get("categorical_column", ()) if isinstance(place, int)}
-        for places in (text, text | split, text | split | declared):
-            if len(places) == count:
-                return sorted(places)
-        raise ModelError(
-            f"The model was fitted on {count} columns of pandas categories, and the table gives it {len(text)} that "
-            f"are not numbers ({list_labels(frame.columns[sorted(text)])}). Give the table as the model saw it, or "
-            "wrap the model in a function that prepares it."
-        )
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        """LightGBM keeps the levels of each pandas category in order, but not which columns they belong to.
 
-    def _ask_booster(self, prepared: pd.DataFrame) -> NDArray[Any]:
-        return np.asarray(self.booster.predict(prepared))
+        Nor do its categorical features say: a category may be left out of those, and plain integers put in. So the
+        levels go to the columns where their codes, and not the cells, are what the trees were grown on.
+        """
+        numbers = [None if cells is None else as_numeric(cells) for cells in columns]
+        text = [cells.name for cells in numbers if cells is not None and cells.dtype.kind not in "biuf"]
+        if len(text) > len(self._lists):
+            raise ModelError(
+                f"The model was fitted on {len(self._lists)} columns of pandas categories, and the table gives it "
+                f"{len(text)} that are not numbers ({list_labels(text)}). Give the table as the model saw it, or wrap "
+                "the model in a function that prepares it."
+            )
+        found = dict.fromkeys(range(len(columns)), Fitted("number"))
+        if not self._lists:
+            return found
+        facts = [self._header["feature_infos"].get(name) for name in self._header["feature_names"]]
+        gains = np.array([self._gains(*column) for column in zip(columns, numbers, facts, strict=True)]).T
+        usual = np.array([bool(fact and fact["values"]) for fact in facts]) * 1e-7 - np.arange(len(facts)) * 1e-12
+        best, rival = (dict(zip(_in_order(gains + lean), self._lists, strict=True)) for lean in (usual, -usual))
+        found |= best
+        for place, fitted in best.items():
+            recodes = list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
+            if facts[place] and recodes and rival.get(place) is not fitted:
+                found[place] = replace(fitted, caution=_UNCLEAR)
+        return found
+
+    def _gains(self, cells: pd.Series | None, numbers: pd.Series | None, facts: Any) -> list[float]:
+        """For each list of levels, how much better the column fits the model with it than as plain numbers."""
+        low, high = (facts["min_value"], facts["max_value"]) if facts else (-np.inf, np.inf)
+        possible = [not facts or (low >= -1 and high < len(fitted.levels or ())) for fitted in self._lists]
+        if cells is None or numbers is None or not any(possible) or cells.isna().all():
+            return [0.0 if one else -100.0 for one in possible]
+        counts = cells.value_counts(normalize=True)
+        distinct, shares = counts.index.to_series(), counts.to_numpy()
+        if numbers.dtype.kind not in "biuf":
+            plain = -10.0
+        else:
+            plain = shares[as_numeric(distinct).astype(float).between(low, high).to_numpy()].sum()
+            plain -= 0.5 * isinstance(cells.dtype, pd.CategoricalDtype)
+        codes = (fitted.places(distinct) if one else None for fitted, one in zip(self._lists, possible, strict=True))
+        # A rare level may lie above the highest that the trees kept, so only the lower end counts against a code.
+        return [-100.0 if one is None else round(shares[one >= max(low, 0)].sum() - plain, 5) for one in codes]
+
+    def _ask_booster(self, frame: pd.DataFrame) -> NDArray[Any]:
+        return np.asarray(self.booster.predict(frame))
+
+
+def _in_order(gains: NDArray[np.float64]) -> list[int]:
+    """One column for each row of ``gains``, from left to right, with the largest sum."""
+    totals = gains.copy()
+    for row in range(1, len(totals)):
+        totals[row] += np.append(-np.inf, np.maximum.accumulate(totals[row - 1])[:-1])
+    places = [gains.shape[1]]
+    for total in totals[::-1]:
+        places.append(int(total[: places[-1]].argmax()))
+    return places[:0:-1]
 
 
 class XGBoost(Boosted):
@@ -107,47 +151,35 @@ class XGBoost(Boosted):
         self.rounds = booster.best_iteration + 1 if stops else booster.num_boosted_rounds()
         self._levels = _stored_levels(booster)
 
-    def prepare(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame.copy(deep=False)
-        for place, kind in enumerate(self.booster.feature_types or ()):
-            if kind == "c":
-                frame.isetitem(place, self._categories(frame.iloc[:, place], self._levels.get(place)))
-        return frame
+    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]:
+        return self._levels
 
-    def _categories(self, cells: pd.Series, levels: pd.Index | None) -> Any:
-        if levels is None:
-            if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
-                return cells
-            raise ModelError(
-                f"This model does not record the categories of {cells.name!r}, as XGBoost does from version 3.1. "
-                "Pass a DataFrame with the categories that it was fitted on, or wrap it in a function that sets them."
-            )
-        coded = _with_levels(cells, levels)
-        if len(unknown := cells[(coded.codes < 0) & cells.notna().to_numpy()]):
-            raise ModelError(
-                f"XGBoost refuses categories that it was not fitted on, and {cells.name!r} holds "
-                f"{list_labels(unknown.unique())}. Recode them, or wrap the model in a function that does."
-            )
-        return coded
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        found = dict(self._levels)
+        for place, (cells, kind) in enumerate(zip_longest(columns, self.booster.feature_types or ())):
+            if kind != "c":
+                found[place] = Fitted("number", hides_missing=not self.wrapped)
+            elif place not in found and cells is not None and cells.dtype.kind == "O" and cells.dtype != "category":
+                raise ModelError(
+                    f"This model does not record the categories of {cells.name!r}, as XGBoost does from version 3.1. "
+                    "Pass a DataFrame with the categories that it was fitted on, or wrap it in a function that sets "
+                    "them."
+                )
+        return found
 
-    def _ask_booster(self, prepared: pd.DataFrame) -> NDArray[Any]:
+    def _ask_booster(self, frame: pd.DataFrame) -> NDArray[Any]:
         import xgboost
         from scipy.special import softmax
 
-        rows = xgboost.DMatrix(prepared, enable_categorical=True)
+        rows = xgboost.DMatrix(frame, enable_categorical=True)
         answers = self.booster.predict(rows, iteration_range=(0, self.rounds), output_margin=self._softmax)
         return np.asarray(softmax(answers, axis=1) if self._softmax else answers)
 
 
-def _stored_levels(booster: Any) -> dict[int, pd.Index]:
+def _stored_levels(booster: Any) -> dict[int, Fitted]:
     if not hasattr(booster, "get_categories") or "c" not in (booster.feature_types or ()):
         return {}
     stored = booster.get_categories(export_to_arrow=True)
     columns = () if stored.empty() else stored.to_arrow()
-    return {place: pd.Index(levels.to_pandas()) for place, (_, levels) in enumerate(columns) if levels is not None}
-
-
-def _with_levels(cells: pd.Series, levels: pd.Index) -> pd.Categorical:
-    codes, distinct = cells.factorize()
-    places = levels.astype(object).get_indexer(distinct.astype(object))
-    return pd.Categorical.from_codes(np.append(places, -1)[codes], levels)
+    listed = ((place, levels) for place, (_, levels) in enumerate(columns) if levels is not None)
+    return {place: Fitted("category", levels.to_pylist(), refuses="any") for place, levels in listed}

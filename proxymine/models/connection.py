@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import json
 import os
+import re
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -21,6 +22,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 120
 LARGEST_ANSWER = 200_000_000
 _PASSING = (408, 429, 500, 502, 503, 504)
+_TOO_MANY = re.compile(rb"batch[-_ ]?size|max\w*[-_ ]batch|too (large|big)|too many (rows|instances|records)", re.I)
 
 
 def public_url(url: str) -> str:
@@ -36,6 +38,10 @@ def public_url(url: str) -> str:
             "The model's URL is not valid. Begin it with http:// or https://, and percent-encode any password."
         )
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
+
+
+class BatchTooLargeError(ModelError):
+    """The server may take fewer rows at a time."""
 
 
 class _PassingFault(Exception):
@@ -86,6 +92,8 @@ class Connection:
 
     def post(self, payload: Any, rows: int) -> Any:
         status, body = self._request("POST", self.url, json.dumps(payload, allow_nan=False).encode(), rows)
+        if rows > 1 and (status == 413 or (status in (400, 422) and _TOO_MANY.search(body))):
+            raise BatchTooLargeError(f"{self.url} does not take {rows:,} rows at once. Lower --endpoint-batch.")
         if status != 200:
             raise ModelError(f"{self.url} answered with status {status}{self._excerpt(body)}. {_remedy(status)}")
         try:
@@ -191,7 +199,7 @@ def _remedy(status: int) -> str:
     if status in (401, 403):
         return f"Put a valid token in the environment variable {TOKEN}."
     if status == 413:
-        return "Lower --endpoint-batch."
+        return "Even one row is too large. Name the columns that the model takes with --model-column."
     if status in (404, 405):
         return "Check the URL."
     if status in (408, 429, 502, 503, 504):

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
 from proxymine.models import protocols
-from proxymine.models.connection import Connection
+from proxymine.models.connection import BatchTooLargeError, Connection
+from proxymine.models.fitted import Fitted
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import Inputs, find_inputs
 from proxymine.models.options import ModelOptions
@@ -20,6 +21,14 @@ from proxymine.models.scorer import Scores
 from proxymine.models.source import ModelSource
 
 _V2 = re.compile(r"(.*/v2/models/.+)/infer/?")
+_NULLS = (
+    "Missing text in {} was sent as null. A server on pandas 2 makes that None, which scikit-learn does not impute "
+    "or encode as it does NaN, so those rows may be scored otherwise than in training."
+)
+_CODES = (
+    "The codes in {} were sent as numbers, and the endpoint does not say what it takes. If the model was fitted on "
+    "text, it will not know them: name them with --verbatim, or in Parquet or a DataFrame store them as text."
+)
 
 
 class EndpointScorer(FunctionScorer):
@@ -37,7 +46,10 @@ class EndpointScorer(FunctionScorer):
             self._declared = protocols.declared_inputs(connection.look_up(self._v2[1])) if self._v2 else []
         finally:
             connection.close()  # the search comes next, and would outlast the connection
-        super().__init__(ModelSource(None, connection.url), self._find_inputs(table), options)
+        inputs, columns = self._find_inputs(table), list(table.columns.values())
+        self._coded = [columns[position].kind == "category" for position in inputs.positions]
+        self._size = options.endpoint_batch
+        super().__init__(ModelSource(None, connection.url), table, inputs, options, self._fitted)
         self.summary = replace(
             self.summary,
             description="Open Inference endpoint" if self._v2 else "MLflow endpoint",
@@ -56,11 +68,27 @@ class EndpointScorer(FunctionScorer):
             raise ModelError("The endpoint's metadata repeats your credentials as a column's name. Check the server.")
         return find_inputs(table, chosen, wanted=names)
 
+    def _fitted(self, given: pd.DataFrame) -> dict[int, Fitted]:
+        """A server says at most what type it takes, so what it may then do otherwise is left to warnings."""
+        types = [item["datatype"] for item in self._declared]
+        types = types * given.shape[1] if protocols.matrix_width(self._declared) else types
+        found = {}
+        for place, (_, cells) in enumerate(given.items()):
+            held = pd.api.types.infer_dtype(cells.dropna().head(1000).tolist())
+            if types and types[place] != "BYTES":
+                found[place] = Fitted("number")
+            elif types or held == "string":
+                found[place] = Fitted("text" if types else "any", caution=_NULLS if cells.hasnans else None)
+            elif self._coded[place] and held in ("integer", "floating"):
+                found[place] = Fitted("any", caution=_CODES)
+        return found
+
     def score(self, frame: pd.DataFrame) -> Scores:
         try:
             return super().score(frame)
         except ModelError as error:
-            fault = self._connection.conceal(str(error))
+            # What was sent is a likely cause, if the server refused the very first rows.
+            fault = " ".join([self._connection.conceal(str(error)), *(self.summary.warnings if self._first else ())])
         finally:
             self.summary = replace(self.summary, queries=self._connection.queries)
         raise ModelError(fault)  # outside the handler, so that no traceback shows the unconcealed one
@@ -74,8 +102,15 @@ class EndpointScorer(FunctionScorer):
 
     def _answers(self, frame: pd.DataFrame) -> NDArray[Any]:
         self._connection.afford(len(frame))
-        size = self._options.endpoint_batch
-        return np.concatenate([self._batch(frame.iloc[at : at + size]) for at in range(0, len(frame), size)])
+        parts, at = [], 0
+        while at < len(frame):
+            batch = frame.iloc[at : at + self._size]
+            try:
+                parts.append(self._batch(batch))
+                at += len(batch)
+            except BatchTooLargeError:
+                self._size = len(batch) // 2
+        return np.concatenate(parts)
 
     def _batch(self, frame: pd.DataFrame) -> NDArray[Any]:
         choice, url = self._options.model_output, self._connection.url

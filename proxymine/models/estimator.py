@@ -1,6 +1,7 @@
 """A fitted scikit-learn estimator or Pipeline, or anything else with their ``predict`` method."""
 
 import warnings
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
 from proxymine.models.adapter import Adapter, comes_from
-from proxymine.models.boosters import LightGBM, XGBoost
+from proxymine.models.encoders import adapted, fitted_on, last_estimator, named_by_lightgbm
 from proxymine.models.inputs import Inputs, find_inputs
+from proxymine.models.intake import Intake
 from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
 from proxymine.models.options import ModelOptions
 from proxymine.models.regression import Statsmodels
@@ -34,8 +36,10 @@ class EstimatorScorer(Scorer):
         model = self.model = _adapted(source.model, table)
         self.classes = _classes(model)
         self.favoured = _favoured_class(self.classes, favourable)
-        self.reading = _reading(model, self.classes, self.favoured)
+        self._raw = _gives_margins(source.model)
+        self.reading = _reading(model, self.classes, self.favoured, self._raw)
         self.inputs = _inputs(model, table, options.model_columns)
+        self.intake = Intake(self.inputs, table, options.model_missing, partial(fitted_on, model))
         self._predict_is_argmax: bool | None = None
         label = None if self.favoured is None else str(self.classes[self.favoured])
         self._label = label
@@ -65,9 +69,10 @@ class EstimatorScorer(Scorer):
         return f"a prediction other than {self._label!r}" if self._low else f"the prediction {self._label!r}"
 
     def score(self, frame: pd.DataFrame) -> Scores:
+        self.summary = self.intake.review(frame, self.summary)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X has feature names, but")
-            return self._score(self.inputs.select(frame))
+            return self._score(self.intake.give(frame))
 
     def _score(self, frame: pd.DataFrame) -> Scores:
         if self.reading == "prediction":
@@ -82,7 +87,7 @@ class EstimatorScorer(Scorer):
         if self.threshold is not None:
             return self._by_threshold(values)
         predicted = by_class.argmax(axis=1) == self.favoured
-        if not self._predict_is_argmax:
+        if not self._predict_is_argmax and self._raw != "lightgbm":  # its `predict` then gives margins too
             # A tuned threshold makes `predict` differ from the likeliest class. Ask both until a table rules that out.
             likeliest, predicted = predicted, self._predicted(frame)
             if self._predict_is_argmax is None:
@@ -90,9 +95,10 @@ class EstimatorScorer(Scorer):
         return Scores(values, predicted != self._low)
 
     def _by_class(self, frame: pd.DataFrame) -> NDArray[Any]:
-        answers = call_in_batches(
-            self.model.decision_function if self.reading == "margin" else self.model.predict_proba, frame
-        )
+        own = self.reading == "margin" and not self._raw
+        answers = call_in_batches(self.model.decision_function if own else self.model.predict_proba, frame)
+        if self._raw == "xgboost" and answers.shape[1:] == (2,):  # the first is 1 minus the margin
+            answers = answers[:, 1]
         if self.reading == "margin" and answers.ndim == 1:
             answers = np.column_stack([-answers, answers])
         if answers.shape[1:] != (len(self.classes),):
@@ -105,11 +111,16 @@ class EstimatorScorer(Scorer):
 
 
 def _adapted(model: Any, table: Table) -> Any:
-    if comes_from(model, "lightgbm") and (hasattr(model, "fit") or hasattr(model, "dump_model")):
-        return LightGBM(model)
-    if comes_from(model, "xgboost"):
-        return XGBoost(model)
-    return Statsmodels(model, table) if comes_from(model, "statsmodels") else model
+    return Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
+
+
+def _gives_margins(model: Any) -> str | None:
+    """The library, if under this objective its ``predict_proba`` returns margins."""
+    last = last_estimator(model)
+    objective = getattr(last, "objective", None)
+    if comes_from(last, "lightgbm") and callable(objective) and hasattr(last, "classes_"):
+        return "lightgbm"
+    return "xgboost" if comes_from(last, "xgboost") and objective == "binary:logitraw" else None
 
 
 def _check_fitted(model: Any) -> None:
@@ -147,7 +158,11 @@ def _favoured_class(classes: list[Any], favourable: str) -> int | None:
     return int(np.argmax(classes)) if len(classes) == 2 else None
 
 
-def _reading(model: Any, classes: list[Any], favoured: int | None) -> Reading:
+def _reading(model: Any, classes: list[Any], favoured: int | None, raw: str | None) -> Reading:
+    if raw and classes:
+        if favoured is None:
+            raise ModelError(f"The model gives only margins. Give --favourable one of {list_labels(classes)}.")
+        return "margin"
     probabilities = bool(classes) and hasattr(model, "predict_proba")
     if favoured is None:
         return "expectation" if probabilities else "prediction"
@@ -157,10 +172,14 @@ def _reading(model: Any, classes: list[Any], favoured: int | None) -> Reading:
 
 
 def _inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
+    wanted = getattr(model, "feature_names_in_", None)
+    if wanted is not None and named_by_lightgbm(model):
+        spaced = {name.replace(" ", "_"): name for name in table.columns}
+        wanted = [name if name in table.columns else spaced.get(name, name) for name in wanted]
     return find_inputs(
         table,
         chosen,
-        wanted=getattr(model, "feature_names_in_", None),
+        wanted=wanted,
         count=getattr(model, "n_features_in_", None),
         spelling=model.spelling if isinstance(model, Adapter) else str,
     )

@@ -12,10 +12,13 @@ from proxymine.extras import need
 from proxymine.models.guard import guarded
 from proxymine.models.labels import list_labels
 
-FORMS = "Give file.py:name, module:name, a URL, or a LightGBM, XGBoost, skops, ONNX, joblib or pickle file."
+FORMS = (
+    "Give file.py:name, module:name, a URL, an MLflow model folder, or a LightGBM, XGBoost, CatBoost, skops, ONNX, "
+    "joblib or pickle file."
+)
 _PICKLES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
 _REMAINDER = "sklearn.compose._column_transformer._RemainderColsList"  # a plain list, in scikit-learn 1.5 and 1.6
-_TRUST = "If you trust its maker, add --trust-pickle."
+TRUST = "If you trust its maker, add --trust-pickle."
 
 
 def read_model(path: Path, content: bytes, trusted: bool) -> Any:
@@ -32,11 +35,13 @@ def _reader(path: Path, content: bytes, trusted: bool) -> Callable[[bytes], Any]
         return _lightgbm
     if start.startswith(b"{") and b"learner" in content:
         return _xgboost
+    if content.startswith(b"CBM1"):
+        return _catboost
     if start.startswith(b"PK\x03\x04") and b"schema.json" in content:
         return lambda content: _skops(content, path.name, trusted)
     if start.startswith(b"\x80") or any(suffix in _PICKLES for suffix in suffixes):
         if not trusted:
-            raise ModelError(f"Loading {path.name} would run any code that it holds. {_TRUST}")
+            raise ModelError(f"Loading {path.name} would run any code that it holds. {TRUST}")
         return _pickle
     if ".onnx" in suffixes:
         from proxymine.models.onnx_graph import open_graph
@@ -59,6 +64,12 @@ def _xgboost(content: bytes) -> Any:
     return need("xgboost", "xgboost", "An XGBoost file", ModelError).Booster(model_file=bytearray(content))
 
 
+def _catboost(content: bytes) -> Any:
+    model = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost()
+    model.load_model(blob=content)
+    return model
+
+
 def _skops(content: bytes, name: str, trusted: bool) -> Any:
     skops = need("skops.io", "skops", "A skops file", ModelError)
     unknown = skops.get_untrusted_types(data=content)
@@ -69,7 +80,7 @@ def _skops(content: bytes, name: str, trusted: bool) -> Any:
     plain = all(part.get("__loader__") == "DTypeNode" for part in parts if part.get("__class__") == "dtype")
     harmless = [_REMAINDER, "numpy.dtype"] if plain else [_REMAINDER]
     if doubtful := [kind for kind in unknown if kind not in harmless]:
-        raise ModelError(f"{name} holds types that skops cannot vouch for: {list_labels(doubtful)}. {_TRUST}")
+        raise ModelError(f"{name} holds types that skops cannot vouch for: {list_labels(doubtful)}. {TRUST}")
     model = skops.loads(content, trusted=unknown)
     # Fitting a copy of a Pipeline, as the predictive check does, would unpickle whatever its cache folder holds.
     settings = model.get_params() if hasattr(model, "get_params") else {}

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.data.table import Table
 from proxymine.errors import ModelError
 from proxymine.models.inputs import Inputs
+from proxymine.models.intake import Intake, Learn
 from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
 from proxymine.models.options import ModelOptions
 from proxymine.models.results import ModelSummary
@@ -17,9 +19,11 @@ from proxymine.models.source import ModelSource
 
 
 class FunctionScorer(Scorer):
-    def __init__(self, source: ModelSource, inputs: Inputs, options: ModelOptions) -> None:
+    def __init__(
+        self, source: ModelSource, table: Table, inputs: Inputs, options: ModelOptions, learn: Learn | None = None
+    ) -> None:
         favourable, threshold = options.favourable, options.threshold
-        self._inputs = inputs
+        self._intake = Intake(inputs, table, options.model_missing, learn)
         self._function: Callable[[pd.DataFrame], Any] = source.model
         self._label = None if favourable in DIRECTIONS else favourable
         self._first = True
@@ -48,7 +52,8 @@ class FunctionScorer(Scorer):
         return super().decision_rule
 
     def score(self, frame: pd.DataFrame) -> Scores:
-        answers = self._answers(self._inputs.select(frame))
+        self.summary = self._intake.review(frame, self.summary)
+        answers = self._answers(self._intake.give(frame))
         scores = self._from_numbers(answers) if self._label is None else self._from_labels(answers, self._label)
         self._first = False
         return scores

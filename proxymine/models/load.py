@@ -7,10 +7,12 @@ from functools import partial
 from proxymine.data.table import Table
 from proxymine.errors import InputError, ModelError
 from proxymine.models.compiled.scorer import CompiledScorer
+from proxymine.models.encoders import fitted_on
 from proxymine.models.endpoint import EndpointScorer
 from proxymine.models.estimator import EstimatorScorer
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
+from proxymine.models.mlflow_folder import MlflowModel
 from proxymine.models.onnx_graph import Onnx
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
@@ -27,27 +29,29 @@ def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
         )
     if options.threshold is not None and not math.isfinite(options.threshold):
         raise InputError(f"--threshold must be a finite number, not {options.threshold}.")
+    if options.model_missing is not None and not math.isfinite(options.model_missing):
+        raise InputError(f"--model-missing must be a finite number, not {options.model_missing}.")
     if isinstance(model, str) and "://" in model:
         return EndpointScorer(model.strip(), table, options)
     source = resolve(model, trust_pickle=options.trust_pickle)
     if isinstance(source.model, type):
         raise ModelError(f"The model is the class {source.model.__name__}. Give a fitted instance of it.")
-    if isinstance(source.model, Onnx) and (options.model_output or not source.model.classes_):
-        return _onnx_output(source, table, options)
+    if isinstance(source.model, Onnx | MlflowModel) and (options.model_output or not source.model.classes_):
+        return _named_output(source, table, options)
     if options.model_output:
-        raise InputError("--model-output is for an endpoint or an ONNX model. Name a class with --favourable instead.")
+        raise InputError("--model-output is for an endpoint, ONNX or MLflow. Name a class with --favourable instead.")
     if hasattr(source.model, "predict"):
         scorer = EstimatorScorer(source, table, options)
         return CompiledScorer(scorer) if options.scoring == "auto" else scorer
     if callable(source.model):
-        return FunctionScorer(source, find_inputs(table, options.model_columns), options)
+        return FunctionScorer(source, table, find_inputs(table, options.model_columns), options)
     raise ModelError(
         f"The model is a {type(source.model).__name__}, which cannot score rows. Give a function from a DataFrame to "
         "scores, or a fitted estimator with a predict method."
     )
 
 
-def _onnx_output(source: ModelSource, table: Table, options: ModelOptions) -> Scorer:
+def _named_output(source: ModelSource, table: Table, options: ModelOptions) -> Scorer:
     graph = source.model
     inputs = find_inputs(
         table,
@@ -56,7 +60,8 @@ def _onnx_output(source: ModelSource, table: Table, options: ModelOptions) -> Sc
         count=graph.n_features_in_,
         spelling=graph.spelling,
     )
-    scorer = FunctionScorer(replace(source, model=partial(graph.output, choice=options.model_output)), inputs, options)
+    source = replace(source, model=partial(graph.output, choice=options.model_output))
+    scorer = FunctionScorer(source, table, inputs, options, partial(fitted_on, graph))
     score = scorer.summary.score.replace("function's value", "model's output")
     scorer.summary = replace(scorer.summary, description=graph.description, score=score)
     return scorer

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
 from proxymine.extras import need
-from proxymine.models.adapter import Adapter
+from proxymine.models.adapter import Adapter, Columns
+from proxymine.models.fitted import Fitted
 from proxymine.models.outputs import choose_output
 
 _DTYPES = {"float": "float32", "double": "float64"}
+_PASSING = ("Identity", "Reshape", "Cast", "Flatten", "Squeeze", "Unsqueeze")
 
 
 def open_graph(content: bytes) -> "Onnx":
@@ -28,7 +31,7 @@ def open_graph(content: bytes) -> "Onnx":
     settings = runtime.SessionOptions()
     settings.log_severity_level = 4  # faults arrive as exceptions
     session = runtime.InferenceSession(content, settings, providers=["CPUExecutionProvider"])
-    return Onnx(session, _classes(model.graph, onnx))
+    return Onnx(session, _classes(model.graph, onnx), _encoded(model.graph, session.get_inputs(), onnx))
 
 
 def _parts(message: Any) -> Iterator[Any]:
@@ -41,6 +44,14 @@ def _parts(message: Any) -> Iterator[Any]:
 
 def _classes(graph: Any, onnx: Any) -> list[Any]:
     """A classifier's labels, in the order of its probabilities. The last list in the graph is the outermost model's."""
+    makers = {name: node for node in graph.node for name in node.output}
+    stored = {item.name: item for item in graph.initializer}
+    node = makers.get(graph.output[0].name)
+    while node is not None and node.op_type in _PASSING:
+        node = makers.get(node.input[0])
+    if node is not None and node.op_type == "ArrayFeatureExtractor" and node.input[0] in stored:
+        # An ensemble looks its label up in a list of its own.
+        return list(map(_plain, onnx.numpy_helper.to_array(stored[node.input[0]]).ravel().tolist()))
     lists = [onnx.numpy_helper.to_array(item).ravel().tolist() for item in graph.initializer if item.name == "classes"]
     for nodes in (
         [] if lists else [node for node in graph.node if node.op_type.endswith("Classifier")],
@@ -48,15 +59,55 @@ def _classes(graph: Any, onnx: Any) -> list[Any]:
     ):
         attributes = [item for node in nodes for item in node.attribute if item.name.startswith("classlabels_")]
         lists += [onnx.helper.get_attribute_value(item) for item in attributes]
-    labels = lists[-1] if lists else []
-    return [label.decode() if isinstance(label, bytes) else label for label in labels]
+    return list(map(_plain, lists[-1] if lists else []))
+
+
+def _plain(label: Any) -> Any:
+    return label.decode() if isinstance(label, bytes) else label
+
+
+def _encoded(graph: Any, inputs: list[Any], onnx: Any) -> dict[int, Fitted]:
+    """Follow each column through the nodes that only move it, to the encoder that lists its levels."""
+    stored = {item.name: item for item in graph.initializer}
+    width = inputs[0].shape[-1] if len(inputs) == 1 and len(inputs[0].shape) == 2 else 1
+    if not isinstance(width, int):
+        return {}
+    held = {item.name: list(range(place, place + width)) for place, item in enumerate(inputs)}
+    textual = {place for item in inputs if item.type == "tensor(string)" for place in held[item.name]}
+    levels: dict[int, list[Any]] = {}
+    imputed: dict[int, str] = {}
+    for node in graph.node:
+        source = held.get(node.input[-1 if node.op_type == "Where" else 0]) if node.input else None
+        if source is None:
+            continue
+        if node.op_type in (*_PASSING, "Where"):
+            held[node.output[0]] = source
+        elif node.op_type == "Concat" and all(name in held for name in node.input):
+            held[node.output[0]] = [place for name in node.input for place in held[name]]
+        elif node.op_type in ("Gather", "ArrayFeatureExtractor") and node.input[1] in stored:
+            picked = onnx.numpy_helper.to_array(stored[node.input[1]]).ravel()
+            held[node.output[0]] = [source[at] for at in picked if -len(source) <= at < len(source)]
+        elif node.op_type in ("OneHotEncoder", "LabelEncoder", "CategoryMapper"):
+            given = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+            kinds = ("cats_strings", "keys_strings", "cats_int64s", "keys_int64s", "keys_floats")
+            known = next((list(map(_plain, given[kind])) for kind in kinds if kind in given), [])
+            if node.op_type == "LabelEncoder" and len(known) == 1:  # an imputer's test for its blank
+                imputed |= dict.fromkeys(source, known[0])
+            elif known:
+                levels |= dict.fromkeys(source, known)
+    found = {place: Fitted("level", known) for place, known in levels.items() if place not in textual}
+    for place in textual:
+        fitted = Fitted.of_texts(levels[place], "") if place in levels else Fitted("text", None, "", True)
+        found[place] = replace(fitted, blank=imputed[place], blank_guessed=False) if place in imputed else fitted
+    return found
 
 
 class Onnx(Adapter):
     description = "ONNX model"
 
-    def __init__(self, session: Any, classes: list[Any]) -> None:
+    def __init__(self, session: Any, classes: list[Any], encoded: dict[int, Fitted]) -> None:
         super().__init__(session)
+        self._encoded = encoded
         self._inputs = session.get_inputs()
         self._outputs = [output.name for output in session.get_outputs()]
         self.classes_ = classes if len(self._outputs) == 2 else []  # converters give a label, then probabilities
@@ -67,6 +118,11 @@ class Onnx(Adapter):
             self.feature_names_in_ = [item.name for item in self._inputs]
         elif not self._matrix or isinstance(shape[1], int):
             self.n_features_in_ = shape[1] if self._matrix else 1
+
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        textual = self._matrix and self._inputs[0].type == "tensor(string)"
+        usual = Fitted("text", None, "", True) if textual else Fitted("number")
+        return dict.fromkeys(range(len(columns)), usual) | self._encoded
 
     def spelling(self, name: str) -> str:
         return re.sub(r"^(?=\d)|[^\w+]", "_", name)
@@ -87,21 +143,33 @@ class Onnx(Adapter):
         return self._run(frame)[self._outputs[0]]
 
     def _run(self, frame: pd.DataFrame) -> dict[str, NDArray[Any]]:
+        sizes = [item.shape[0] for item in self._inputs if item.shape and isinstance(item.shape[0], int)]
+        if not sizes or sizes[0] < 1:
+            return self._ask(self._feed(frame))
+        # The graph takes a fixed number of rows, so the last row fills up the last batch.
+        rows = np.minimum(np.arange(len(frame) + -len(frame) % sizes[0]), len(frame) - 1).reshape(-1, sizes[0])
+        feed = self._feed(frame)
+        parts = [self._ask({name: cells[batch] for name, cells in feed.items()}) for batch in rows]
+        return {name: np.concatenate([part[name] for part in parts])[: len(frame)] for name in self._outputs}
+
+    def _feed(self, frame: pd.DataFrame) -> dict[str, NDArray[Any]]:
         blocks = [frame] if self._matrix else [frame.iloc[:, [place]] for place in range(len(self._inputs))]
-        feed = {item.name: _tensor(block, item) for item, block in zip(self._inputs, blocks, strict=True)}
+        return {item.name: _tensor(block, item) for item, block in zip(self._inputs, blocks, strict=True)}
+
+    def _ask(self, feed: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         answers = self.original.run(None, feed)
         return {name: self._array(answer) for name, answer in zip(self._outputs, answers, strict=True)}
 
     def _array(self, answer: Any) -> NDArray[Any]:
         if isinstance(answer, list) and isinstance(answer[0], dict):
             return np.array([[row[label] for label in self._labels] for row in answer])
-        return np.asarray(answer)
+        return np.atleast_1d(answer)
 
 
 def _tensor(block: pd.DataFrame, wanted: Any) -> NDArray[Any]:
     kind = wanted.type.removeprefix("tensor(").removesuffix(")")
     if kind == "string":
-        cells = block.astype(object).where(block.notna(), "").astype(str).to_numpy(dtype=object)
+        cells = block.to_numpy(dtype=object)
     elif kind in ("float", "double", "float16"):
         cells = block.to_numpy(dtype=_DTYPES.get(kind, kind), na_value=np.nan)
     else:

@@ -11,6 +11,7 @@ class ModelOptions:
     trust_pickle: bool
     model_columns: tuple[str, ...]
     model_output: str | None
+    model_missing: float | None
     scoring: Literal["auto", "model"]
     endpoint_batch: int
     endpoint_timeout: float

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
+from proxymine.models.fitted import as_text
 
 Outputs = dict[str, NDArray[Any]]
 _DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64"}
@@ -72,7 +73,7 @@ def _tensor(column: pd.Series, declared: dict[str, Any]) -> dict[str, Any]:
 def _typed(column: pd.Series, datatype: str) -> list[Any]:
     cells = _cells(column)
     if datatype == "BYTES":
-        return [None if cell is None else str(cell) for cell in cells]
+        return [None if cell is None else as_text(cell) for cell in cells]
     kind = float if datatype.startswith("FP") else bool if datatype == "BOOL" else int
     if any(isinstance(cell, str) or (kind is not float and (cell is None or kind(cell) != cell)) for cell in cells):
         raise ModelError(
@@ -96,7 +97,7 @@ def _plain(cell: Any) -> Any:
         cell = cell.item()
     if isinstance(cell, bool | int | float | str):
         return cell
-    return cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
+    return as_text(cell)
 
 
 def _array(values: Any) -> NDArray[Any]:

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter
+from proxymine.models.adapter import Adapter, Columns
+from proxymine.models.fitted import Fitted
 
 _NAMES = re.compile(r"""Q\(\s*"([^"]+)"|Q\(\s*'([^']+)'|`([^`]+)`|([^\W\d]\w*)""")
+_PLAIN_FACTOR = re.compile(r"""(C\()?(?:Q\(['"](?P<quoted>[^'"]+)['"]\)|(?P<bare>\w+))(?(1)(?:,.*)?\))""")
 
 
 class Statsmodels(Adapter):
@@ -33,6 +35,18 @@ class Statsmodels(Adapter):
         self.n_features_in_ = len(names)
         if type(model.data).__name__ != "ModelData":  # for a bare array, statsmodels makes up x1, x2 and so on
             self.feature_names_in_ = names
+
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        data, names = self.original.model.data, list(self.feature_names_in_ or ())
+        design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+        found = {}
+        for factor, facts in getattr(design, "factor_infos", {}).items():
+            plain = _PLAIN_FACTOR.fullmatch(factor.name())
+            name = plain and (plain["quoted"] or plain["bare"])
+            if name in names and facts.type == "categorical":
+                textual = all(isinstance(level, str) for level in facts.categories)
+                found[names.index(name)] = Fitted("text" if textual else "level", list(facts.categories))
+        return found
 
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         if self._formula is not None:

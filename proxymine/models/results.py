@@ -26,3 +26,7 @@ class ModelSummary:
     """Rows, original and changed, that both the compiled copy and the model scored."""
     queries: int | None = None
     """Rows sent to an endpoint, retries included. None for any other model."""
+    warnings: tuple[str, ...] = ()
+    """Sentences on where the model received, or may have received, something other than the table's own cells."""
+    doubtful: tuple[str, ...] = ()
+    """Columns in which most rows hold levels that the model does not know, so that it may only seem to ignore them."""

@@ -13,6 +13,7 @@ from typing import Any
 from proxymine.errors import ModelError, suggest
 from proxymine.models.formats import FORMS, read_model
 from proxymine.models.guard import guarded
+from proxymine.models.mlflow_folder import find_folder, open_folder
 
 MODULE_PREFIX = "_proxymine_model_"
 _BARE_URL = re.compile(r"https?:|.*/(invocations|infer)/?(\?|$)")
@@ -38,6 +39,9 @@ def resolve(model: object, *, trust_pickle: bool) -> ModelSource:
         module = _import(place)
         file = Path(getattr(module, "__file__", None) or "")
         return ModelSource(_attribute(module, name, place), text, _sha256(file) if file.is_file() else None)
+    if folder := find_folder(text):
+        opened, sha256 = open_folder(folder, trust_pickle)
+        return ModelSource(opened, text, sha256)
     path = _existing(text)
     if path.suffix == ".py":
         raise ModelError(f"Name the function or estimator in {text}, as in {text}:score.")

@@ -1,8 +1,6 @@
 """affected.csv: the tested people whose score or decision turned on a criterion."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.export import as_csv, defuse
@@ -32,11 +30,5 @@ def _lines(findings: Sequence[Finding], affected: Mapping[Capacity, Sequence[Aff
                 yield ["" if cell is None else defuse(str(cell)) for cell in cells]
 
 
-def retire_affected(folder: Path) -> None:
-    """Rename an earlier run's list, whose finding numbers would pass for this record's."""
-    file = folder / AFFECTED_FILE
-    with suppress(OSError):
-        with file.open("rb") as stream:
-            ours = ",".join(HEADER).encode() in stream.readline(1000)
-        if ours:
-            file.replace(folder / "affected.earlier.csv")
+def is_affected_csv(content: bytes) -> bool:
+    return ",".join(HEADER).encode() in content[:1000].partition(b"\n")[0]

@@ -111,9 +111,12 @@ class Settings:
     )
     model_output: str | None = _model(
         None,
-        "which output of an endpoint or ONNX model is the score, counting from 0",
+        "which output of an endpoint, or an ONNX or MLflow model, is the score, counting from 0",
         metavar="NAME[:POSITION]",
         reach="run",
+    )
+    model_missing: float | None = _model(
+        None, "a number that the model is to receive as a missing cell, such as XGBoost's missing=-999", metavar="X"
     )
     scoring: Literal["auto", "model"] = _model(
         "auto", "auto scores trees and linear models with a checked, compiled copy; model asks only the model itself"

@@ -81,4 +81,5 @@ def verdict(record: Record) -> str:
 
 
 def warnings(record: Record) -> tuple[str, ...]:
-    return tuple(map(message, distinct((*(record.use.warnings if record.use else ()), *record.warnings))))
+    parts = (record.model, record.use, record)
+    return tuple(map(message, distinct([warning for part in parts if part for warning in part.warnings])))

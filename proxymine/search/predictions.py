@@ -21,6 +21,10 @@ from proxymine.search.table import SearchTable
 
 WELL_PREDICTED = 0.7
 EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance
+_OF_ITS_OWN_TABLE = {
+    *("categorical_features", "monotonic_cst", "interaction_cst", "class_weight", "pos_label", "feature_types"),
+    *("categorical_feature", "monotone_constraints", "interaction_constraints", "early_stopping_rounds"),
+}
 
 
 def predict_groups(
@@ -145,16 +149,36 @@ class _Predictor:
 
 
 def _same_kind_of_learner(estimator: Any, seed: int) -> Any:
-    """An unfitted copy of the deployed model's last step, without the settings that refer to its own columns."""
-    from sklearn.base import clone
-
-    while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
-        estimator = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator.best_estimator_
+    """An unfitted copy of the deployed model, without the steps and settings that refer to its own columns."""
     try:
-        learner = clone(estimator)
-        own = learner.get_params()
+        learner = _bare(estimator)
+        return learner.set_params(**{name: seed for name in learner.get_params() if name.endswith("random_state")})
     except (TypeError, RuntimeError, AttributeError):
         return None
-    reset = dict.fromkeys(("categorical_features", "monotonic_cst", "interaction_cst", "class_weight"))
-    changes = {name: value for name, value in reset.items() if name in own}
-    return learner.set_params(**changes, **{name: seed for name in own if name.endswith("random_state")})
+
+
+def _bare(estimator: Any) -> Any:
+    """A Pipeline may stand anywhere: inside a calibrator, a threshold, a search or an ensemble."""
+    from sklearn.base import clone
+
+    if type(estimator).__name__ == "FrozenEstimator":
+        return _bare(estimator.estimator)
+    if hasattr(estimator, "steps"):
+        return _bare(estimator.steps[-1][1])
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return _bare(getattr(estimator, "best_estimator_", estimator.estimator))
+    if type(estimator).__module__.startswith("catboost"):
+        raise TypeError("CatBoost's settings cannot be unset, and its fits write files")
+    learner = clone(estimator)
+    changes: dict[str, Any] = {}
+    for name, value in learner.get_params(deep=False).items():
+        own_folds = name == "cv" and not isinstance(value, int | float)  # lists of its rows, or "prefit"
+        if name in _OF_ITS_OWN_TABLE or own_folds or (name == "objective" and callable(value)):
+            changes[name] = None
+        elif name == "estimators":
+            changes[name] = [(key, one if one == "drop" else _bare(one)) for key, one in value]
+        elif hasattr(value, "fit"):
+            changes[name] = _bare(value)
+    if type(learner).__name__ == "TunedThresholdClassifierCV":  # its scorer may name the model's own labels
+        changes |= {"refit": True, "scoring": "balanced_accuracy"}
+    return learner.set_params(**changes)

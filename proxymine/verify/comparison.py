@@ -45,6 +45,8 @@ class Verification:
 def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verification:
     """``content`` is the saved file's own JSON, so that an added key or a retyped value shows too."""
     before, after = _with_defaults(content, json.loads(to_json(saved))), json.loads(to_json(fresh))
+    if after["model"] and content.get("model") and not {"warnings", "doubtful"} & content["model"].keys():
+        after["model"] |= {"warnings": [], "doubtful": []}  # the record is from before these were kept
     places = [_places(record) for record in (saved, fresh)]
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():

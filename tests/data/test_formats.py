@@ -2,7 +2,6 @@ import gzip
 import io
 import pickle
 import sys
-import zipfile
 from datetime import date
 
 import numpy as np
@@ -196,9 +195,71 @@ def test_memory_is_estimated_before_it_is_used(read, monkeypatch):
     monkeypatch.setattr(limits, "memory", lambda: 3 << 20)
     with pytest.raises(InputError, match=r"needs about 4 MiB.*has 3 MiB"):
         read(pd.DataFrame({"a": np.zeros(1 << 20, dtype=np.int8)}).to_parquet())
-    stream = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook(s=[["a", "b"]]))) as old, zipfile.ZipFile(stream, "w") as new:
-        for part in old.namelist():
-            new.writestr(part, old.read(part).replace(b"A1:B1", b"A1:XFD1048576"))
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1"] = book.active["A1048576"] = "far"
+    book.save(stream)
     with pytest.raises(InputError, match="XFD1048576"):
         read(stream.getvalue())
+
+
+def sheet_of_seven(change):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in [["age", "sex"], *([20 + number, "FM"[number % 2]] for number in range(6))]:
+        book.active.append(row)
+    change(book, book.active)
+    book.save(stream)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_formats_and_hidden_sheets_are_not_data(read, state):
+    def change(book, sheet):
+        sheet["XFD1048576"].number_format = "0.00"
+        book.create_sheet("lists").sheet_state = state
+        for row in (["code", "name"], [1, "one"]):
+            book["lists"].append(row)
+
+    assert read(sheet_of_seven(change)).frame.shape == (6, 2)
+    assert list(read(sheet_of_seven(change), sheet="lists").columns) == ["code", "name"]
+
+
+def test_formulas_that_were_never_calculated_are_named(read):
+    def column(_, sheet):
+        sheet["C1"] = "months"
+        for row in range(2, 8):
+            sheet[f"C{row}"] = f"=A{row}*12"
+
+    with pytest.raises(InputError, match=r"6 formulas whose results were never saved \(C2, C3"):
+        read(sheet_of_seven(column))
+    table = read(sheet_of_seven(lambda _, sheet: sheet.append(["=SUM(A2:A7)"])))
+    assert table.rows == 6 and "A8" in [decision.value for decision in table.reading]
+
+
+@pytest.mark.parametrize("log", ["_delta_log", ".hoodie"])
+def test_a_folder_with_a_log_of_removed_files_is_refused(tmp_path, log):
+    pd.DataFrame({"a": [1, 2], "k": [0, 1]}).to_parquet(tmp_path, partition_cols=["k"])
+    (tmp_path / log).mkdir()
+    (tmp_path / log / "0.json").write_text("{}")
+    for folder in (tmp_path, tmp_path / "k=0"):
+        with pytest.raises(InputError, match=r"Delta Lake|Hudi"):
+            load_table(folder)
+
+
+def test_partitions_may_be_negative(tmp_path):
+    pd.DataFrame({"a": [1, 2, 3], "k": [-1, 0, 1]}).to_parquet(tmp_path, partition_cols=["k"])
+    assert load_table(tmp_path).frame.k.tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize("day", ["9999-12-31", "0001-01-01", "2024-01-31"])
+def test_int96_times_of_any_year(read, day):
+    frame = pd.DataFrame({"until": np.array([day, "2020-01-01", "NaT"], dtype="datetime64[us]")})
+    table = read(frame.to_parquet(use_deprecated_int96_timestamps=True))
+    assert table.frame.until[0] == pd.Timestamp(day)
+    assert table.columns["until"].value(table.columns["until"].codes[0]) == day
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "L1", "iso8859_15", "windows-1252"])
+def test_spss_takes_pythons_names_for_encodings(read, tmp_path, encoding):
+    pyreadstat.write_sav(pd.DataFrame({"name": ["Zo#", "Ann"]}), tmp_path / "made.sav")
+    content = (tmp_path / "made.sav").read_bytes().replace(b"Zo#", "Zoë".encode("latin-1"))
+    assert read(content, encoding=encoding).frame.name.tolist() == ["Zoë", "Ann"]

@@ -234,3 +234,12 @@ def test_open_inference_follows_the_models_metadata(serve):
     assert server.seen[-1][2]["inputs"][0]["data"] == FEW[["band", "age"]].to_numpy().ravel().tolist()
     with pytest.raises(ModelError, match="'pay' as INT64"):
         score(server.v2, model_columns=("pay", "age"))
+
+
+@pytest.mark.parametrize("refusal", [(400, {"error": "inference request batch-size must be <= 3 for 'm'"}), (413, "")])
+def test_a_batch_that_is_too_large_is_halved(serve, refusal):
+    server = serve(refusal, refusal)
+    assert (score(server.url)[0].values == FEW.pay).all()
+    assert [len(request["dataframe_split"]["data"]) for _, _, request in server.seen] == [10, 5, 2, 2, 2, 2, 2]
+    with pytest.raises(ModelError, match=f"status {refusal[0]}"):
+        score(serve(*[refusal] * 9).url)

@@ -8,6 +8,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import catboost
 import lightgbm
 import numpy as np
 import onnx
@@ -18,8 +19,10 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xgboost
 from skl2onnx import to_onnx
+from skl2onnx.common.data_types import FloatTensorType
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -108,7 +111,7 @@ def test_categories_that_the_model_never_saw():
     with pytest.raises(ModelError, match="'home town' holds 'z'"):
         load(extreme).score(one_new)
     with pytest.raises(ModelError, match=r"No value in 'band'.*categories"):
-        load(light).score(PEOPLE.astype({"band": str}))
+        load(light).score(PEOPLE.assign(band=PEOPLE.band + 1))
 
 
 def test_statsmodels_formulas():
@@ -233,7 +236,12 @@ def test_a_pickle_inside_a_skops_file_is_not_loaded():
 
 def test_damaged_files_are_errors():
     text = lightgbm.LGBMRegressor(**LIGHT).fit(NUMBERS, AMOUNT).booster_.model_to_string()
-    for content in (text[: len(text) // 2], text.replace("left_child=", "left="), json.dumps({"learner": 1})):
+    for content in (
+        text[: len(text) // 2],
+        text.replace("left_child=", "left="),
+        json.dumps({"learner": 1}),
+        "CBM1 cut",
+    ):
         Path("model").write_text(content)
         with pytest.raises(ModelError, match="Cannot load model"):
             load("model")
@@ -244,6 +252,7 @@ def test_damaged_files_are_errors():
     [
         ("m.txt", b"tree\n", "lightgbm", "lightgbm"),
         ("m.json", b'{"learner"', "xgboost", "xgboost"),
+        ("m.cbm", b"CBM1", "catboost", "catboost"),
         ("m.skops", b"PK\x03\x04schema.json", "skops.io", "skops"),
         ("m.onnx", b"", "onnxruntime", "onnx"),
     ],
@@ -253,3 +262,77 @@ def test_a_missing_library_names_its_extra(name, content, module, extra, monkeyp
     Path(name).write_bytes(content)
     with pytest.raises(InputError, match=rf'pip install "proxymine\[{extra}\]"'):
         load(name)
+
+
+@pytest.mark.filterwarnings("ignore:Cannot compute class probabilities")
+@pytest.mark.parametrize("target", [HIRED, GRADE])
+def test_a_custom_lightgbm_objective_gives_margins(target):
+    def objective(truth, raw):
+        wanted = truth if raw.ndim == 1 else np.eye(3)[truth.astype(int)]
+        chance = 1 / (1 + np.exp(-raw))
+        return chance - wanted, chance * (1 - chance)
+
+    model = lightgbm.LGBMClassifier(objective=objective, **LIGHT).fit(CATEGORIES, target)
+    raw = model.predict(CATEGORIES, raw_score=True)
+    margins, favoured = (raw, raw > 0) if raw.ndim == 1 else (raw[:, 1], raw.argmax(axis=1) == 1)
+    for form in (model, make_pipeline(model)):
+        assert "margin" in check(form, "1", margins, favoured).score
+
+
+def test_raw_xgboost_scores_are_margins():
+    model = xgboost.XGBClassifier(objective="binary:logitraw", **EXTREME).fit(CATEGORIES, HIRED)
+    margins = model.predict(CATEGORIES, output_margin=True)
+    assert "margin" in check(model, "0", -margins, model.predict(CATEGORIES) == 0).score
+
+
+@pytest.mark.parametrize(
+    ("target", "loss", "favourable"),
+    [
+        (WORDS, "Logloss", "pass"),
+        (HIRED == 1, "Logloss", "true"),
+        (GRADE, "MultiClass", "1"),
+        (GRADE, "Poisson", "high"),
+    ],
+)
+def test_catboost(target, loss, favourable):
+    kind = catboost.CatBoostRegressor if loss == "Poisson" else catboost.CatBoostClassifier
+    model = kind(5, loss_function=loss, cat_features=["home town", "band"], verbose=0, allow_writing_files=False)
+    model.fit(FEATURES, target).save_model("model")
+    chances = None if loss == "Poisson" else model.predict_proba(FEATURES)
+    expected = [model.predict(FEATURES)] if chances is None else [chances[:, 1], chances.argmax(axis=1) == 1]
+    for form in (model, "model"):
+        assert check(form, favourable, *expected).columns == tuple(FEATURES)
+    with pytest.raises(ModelError, match="not been fitted"):
+        load(kind())
+
+
+@pytest.mark.parametrize("rows_at_once", [None, 1, 7])
+def test_onnx_ensembles_keep_their_labels_at_any_batch_size(rows_at_once):
+    rows = NUMBERS.to_numpy(np.float32)
+    model = StackingClassifier([("one", LogisticRegression())], cv=2).fit(rows, WORDS)
+    types = [("x", FloatTensorType([rows_at_once, 2]))]
+    onnx.save(to_onnx(model, initial_types=types, options={"zipmap": False}), "model.onnx")
+    expected = model.predict_proba(rows)[:, 0], model.predict(rows) == "hire"
+    check("model.onnx", "hire", *expected, model_columns=("pay", "age"))
+
+
+def test_onnx_gets_the_blank_that_its_imputer_looks_for():
+    towns = PEOPLE[["home town"]].astype(object).replace("a", "?")
+    steps = SimpleImputer(missing_values="?", strategy="most_frequent"), OneHotEncoder(), LogisticRegression()
+    model = make_pipeline(*steps).fit(towns, WORDS)
+    onnx.save(to_onnx(model, towns), "model.onnx")
+    blank = towns.replace("?", np.nan)
+    scorer = load("model.onnx", "hire", blank)
+    assert scorer.score(blank).values == pytest.approx(model.predict_proba(towns)[:, 0], abs=2e-6)
+    assert scorer.summary.warnings == ()
+
+
+def test_an_mlflow_folder_needs_trust_and_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mlflow.pyfunc", None)
+    Path("saved").mkdir()
+    Path("saved/MLmodel").write_text("flavors: {}")
+    for name in ("saved", "saved/MLmodel"):
+        with pytest.raises(ModelError, match="--trust-pickle"):
+            load(name)
+    with pytest.raises(ModelError, match=r"proxymine\[mlflow\]"):
+        load("saved", trust_pickle=True)

@@ -1,5 +1,9 @@
-"""Endpoints, against MLflow's scoring server and MLServer, started on loopback from their own environment."""
+"""MLflow, KServe and MLServer themselves, started on loopback from their own environment: `make test-servers`.
 
+With PROXYMINE_RECORD=1 their replies are stored again for test_replies.py.
+"""
+
+import gzip
 import json
 import os
 import socket
@@ -9,42 +13,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
-import pandas as pd
 import pytest
 
 from proxymine.errors import ModelError
-from tests.models.people import FEATURES, HIRED, PEOPLE, load
+from proxymine.models.connection import Connection
+from tests.models.awkward import SOURCES, scored, table_from
+from tests.models.served import ENDPOINTS, REPLIES, check_endpoint, request_key
 
-SERVERS = Path(os.environ.get("PROXYMINE_SERVERS", Path(__file__).parents[2] / ".venv-servers")).absolute()
-pytestmark = pytest.mark.skipif(not SERVERS.is_dir(), reason=f"there is no {SERVERS}; `make servers` builds it")
+ROOT = Path(__file__).parents[2]
+SERVERS = Path(os.environ.get("PROXYMINE_SERVERS", ROOT / ".venv-servers")).absolute()
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "OTEL_SDK_DISABLED": "true"}
-
-# Fitted there, because the servers' scikit-learn need not be the same as ours.
-TRAIN = """
-import joblib, json, mlflow.sklearn, pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-
-rows = pd.DataFrame(json.load(open("people.json")))
-hired = rows.pop("hired").map({1: "hire", 0: "pass"})
-steps = make_column_transformer((OneHotEncoder(sparse_output=False), ["home town"]), remainder="passthrough")
-model = make_pipeline(steps, HistGradientBoostingClassifier(max_iter=10)).fit(rows, hired)
-with open("expected.json", "w") as file:
-    json.dump({"score": model.predict_proba(rows)[:, 0].tolist(), "label": model.predict(rows).tolist()}, file)
-joblib.dump(model, "model.joblib")
-mlflow.sklearn.save_model(
-    model, "saved", pyfunc_predict_fn="predict_proba", pip_requirements=[], serialization_format="cloudpickle",
-    signature=mlflow.models.infer_signature(rows),
-)
-"""
-MLFLOW = """
-import sys, uvicorn, mlflow.pyfunc
-from mlflow.pyfunc import scoring_server
-
-uvicorn.run(scoring_server.init(mlflow.pyfunc.load_model("saved")), host="127.0.0.1", port=int(sys.argv[1]))
-"""
+PROGRAM = [SERVERS / "bin/python", "-m", "tests.models.serve"]
+pytestmark = pytest.mark.servers
 
 
 def free_ports(count):
@@ -65,25 +45,31 @@ def wait_for(url, process, log):
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("servers")
-    place = {"cwd": folder, "env": {"PATH": os.environ["PATH"], "HOME": str(folder), "OMP_NUM_THREADS": "1"} | QUIET}
-    (folder / "people.json").write_text(json.dumps(FEATURES.assign(hired=HIRED).to_dict("list")))
-    subprocess.run([SERVERS / "bin/python", "-c", TRAIN], check=True, **place)
-    mlflow, http, grpc = free_ports(3)
-    settings = {
-        "host": "127.0.0.1",
-        "http_port": http,
-        "grpc_port": grpc,
-        "metrics_endpoint": None,
-        "parallel_workers": 0,
-    }
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("servers")
+
+
+@pytest.fixture(scope="module")
+def place(folder):
+    own = {"PATH": os.environ["PATH"], "HOME": str(folder), "OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+    place = {"cwd": folder, "env": own | QUIET}
+    subprocess.run([*PROGRAM, "train"], check=True, **place)
+    return place
+
+
+@pytest.fixture(scope="module")
+def hosts(folder, place):
+    mlflow, kserve, mlserver, grpc = free_ports(4)
+    settings = {"http_port": mlserver, "grpc_port": grpc, "metrics_endpoint": None, "parallel_workers": 0}
     model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
-    (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "settings.json").write_text(json.dumps({"host": "127.0.0.1"} | settings))
     (folder / "model-settings.json").write_text(json.dumps(model))
+    ports = {"mlflow": mlflow, "kserve": kserve, "mlserver": mlserver}
+    hosts = {name: f"http://127.0.0.1:{port}" for name, port in ports.items()}
     commands = {
-        f"http://127.0.0.1:{mlflow}/ping": [SERVERS / "bin/python", "-c", MLFLOW, str(mlflow)],
-        f"http://127.0.0.1:{http}/v2/models/m/ready": [SERVERS / "bin/mlserver", "start", "."],
+        f"{hosts['mlflow']}/ping": [*PROGRAM, "mlflow", str(mlflow)],
+        f"{hosts['kserve']}/v2/models/typed/ready": [*PROGRAM, "kserve", str(kserve)],
+        f"{hosts['mlserver']}/v2/models/m/ready": [SERVERS / "bin/mlserver", "start", "."],
     }
     with ExitStack() as stack:
         log = stack.enter_context((folder / "log").open("w"))
@@ -93,29 +79,38 @@ def served(tmp_path_factory):
             stack.callback(processes[url].kill)
         for url, process in processes.items():
             wait_for(url, process, folder / "log")
-        expected = pd.DataFrame(json.loads((folder / "expected.json").read_text()))
-        yield f"http://127.0.0.1:{mlflow}/invocations", f"http://127.0.0.1:{http}/v2/models/m/infer", expected
+        yield hosts
 
 
-def score(url, favourable, **options):
-    scorer = load(url, favourable, endpoint_batch=256, **options)
-    try:
-        return scorer.score(PEOPLE)
-    finally:
-        scorer.close()
+def test_the_matrix_holds_and_the_recording_is_current(hosts, folder, monkeypatch):
+    expected, replies, send = json.loads((folder / "expected.json").read_text()), {}, Connection._send
+
+    def recording(connection, method, url, content):
+        status, body, wait = send(connection, method, url, content)
+        replies[request_key(url, content)] = [status, body.decode()]
+        return status, body, wait
+
+    monkeypatch.setattr(Connection, "_send", recording)
+    for name, endpoint in ENDPOINTS.items():
+        for source in SOURCES:
+            check_endpoint(name, hosts[endpoint.server], source, folder, expected)
+    if os.environ.get("PROXYMINE_RECORD"):
+        REPLIES.write_bytes(gzip.compress(json.dumps({"expected": expected, "replies": replies}).encode(), mtime=0))
+    stored = json.loads(gzip.decompress(REPLIES.read_bytes()))
+    assert stored["replies"].keys() == replies.keys() and stored["expected"] == pytest.approx(expected, abs=1e-6)
 
 
-def test_mlflow(served):
-    url, _, expected = served
-    assert (score(url, "high", model_output="0").values == expected.score).all()
-    with pytest.raises(ModelError, match="status 400"):
-        score(url, "high", model_columns=("pay",))
-
-
-def test_mlserver(served):
-    _, url, expected = served
-    columns = {"model_columns": tuple(FEATURES)}
-    assert (score(url, "high", model_output="predict_proba:0", **columns).values == expected.score).all()
-    assert (score(url, "hire", **columns).decisions == (expected.label == "hire")).all()
+def test_labels_and_refusals(hosts, folder):
+    table, expected = table_from("pandas", folder), json.loads((folder / "expected.json").read_text())
+    url, filled = hosts["mlserver"] + "/v2/models/m/infer", table.frame.notna().all(axis=1)
+    assert (scored(url, table, "1")[0] == [score > 0.5 for score in expected])[filled].all()
     with pytest.raises(ModelError, match="status 404"):
-        score(url.replace("/m/", "/absent/"), "hire")
+        scored(url.replace("/m/", "/absent/"), table)
+    with pytest.raises(ModelError, match="status 400"):
+        scored(hosts["mlflow"] + "/invocations", table, "high", model_columns=("pay",))
+
+
+def test_mlflow_folders(place):
+    found = subprocess.run([*PROGRAM, "folders"], check=True, stdout=subprocess.PIPE, **place).stdout
+    differences = json.loads(found.splitlines()[-1])
+    assert len(differences) == 12 and max(differences.values()) < 1e-9, differences

@@ -1,6 +1,7 @@
 """Reads Parquet files and folders, and Arrow and Polars tables, one column at a time."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,6 +23,8 @@ from proxymine.data.readers.sources import is_parquet_file, readable
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
 
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Apache Hudi", "_spark_metadata": "Spark streaming"}
+
 
 @dataclass(frozen=True)
 class ParquetFile:
@@ -31,11 +34,13 @@ class ParquetFile:
     keys: dict[str, str | None]
     """The columns that its folders' names hold, as in ``year=2020/``."""
     stamp: tuple[int, int] | None = None
+    int96_unit: str = "ns"
 
     def open(self, **options: Any) -> pq.ParquetFile:
         if isinstance(self.place, Path) and _stamp(self.place) != self.stamp:
             raise InputError(f"{self.place} changed during the run. Run again once it is complete.")
-        return pq.ParquetFile(self.place if isinstance(self.place, Path) else pa.BufferReader(self.place), **options)
+        source = self.place if isinstance(self.place, Path) else pa.BufferReader(self.place)
+        return pq.ParquetFile(source, coerce_int96_timestamp_unit=self.int96_unit, **options)
 
 
 def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
@@ -44,6 +49,7 @@ def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
         if not path.is_dir():
             return [ParquetFile(path.absolute(), {}, _stamp(path))], _sha256(path)
         found = sorted(item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file())
+        _refuse_logged(path, found)
         names = [name for name in found if not any(step.startswith((".", "_")) for step in name.split("/"))]
         others = [name for name in names if not is_parquet_file(path / name)]
         if others or not names:
@@ -52,6 +58,19 @@ def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
         parts = [ParquetFile((path / name).absolute(), _keys(name), _stamp(path / name)) for name in names]
         listing = "".join(f"{_sha256(path / name)}  {name}\n" for name in names)
     return parts, hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+
+
+def _refuse_logged(folder: Path, files: list[str]) -> None:
+    """Such a table keeps its old files, and only its log says which still count."""
+    steps, root = {step for name in files for step in name.split("/")}, folder.resolve()
+    while "=" in root.name:  # one partition of a table
+        root = root.parent
+    for log, kind in _LOGS.items():
+        if log in steps or (root / log).is_dir():
+            raise InputError(
+                f"{folder} holds files of a {kind} table, some of which its log ({log}) may have removed. Read it "
+                "with its own library, and pass the DataFrame or save that as plain Parquet."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +130,8 @@ def read_parquet(parts: Sequence[ParquetFile], name: str) -> Source:
 
 def lay_out(parts: Sequence[ParquetFile], name: str) -> ParquetTable:
     with _damage(name):
+        if any(map(_overflows, parts)):
+            parts = [replace(part, int96_unit="us") for part in parts]
         schemas, sizes = zip(
             *((file.schema_arrow, file.metadata.num_rows) for file in map(ParquetFile.open, parts)), strict=True
         )
@@ -124,6 +145,17 @@ def lay_out(parts: Sequence[ParquetFile], name: str) -> ParquetTable:
     if not sum(sizes):
         raise InputError(f"{name} has no rows. Check the step that made it.")
     return ParquetTable(name, parts, sizes, schemas[0], stored, keys)
+
+
+def _overflows(part: ParquetFile) -> bool:
+    """Arrow reads Spark's INT96 times as nanoseconds, which wrap round outside the years 1677 to 2262."""
+    file = replace(part, int96_unit="s").open()
+    for path in (column.path for column in file.schema if column.physical_type == "INT96"):
+        if path in file.schema_arrow.names:
+            seconds = file.read([path], use_threads=False).column(0).cast(pa.int64()).drop_null().to_numpy()
+            if np.abs(seconds).max(initial=0) >= 2**63 // 10**9:
+                return True
+    return False
 
 
 def as_arrow(source: Any) -> pa.Table | None:
@@ -163,7 +195,7 @@ def _keys(name: str) -> dict[str, str | None]:
 
 def _partition(texts: list[str | None], sizes: Sequence[int]) -> pd.Series:
     """Categorical, as pandas gives it, except that leading zeros are kept."""
-    whole = all(text is None or (text.isascii() and text.isdigit() and str(int(text)) == text) for text in texts)
+    whole = all(text is None or re.fullmatch("0|-?[1-9][0-9]*", text) for text in texts)
     levels = pd.Categorical([int(text) if whole and text is not None else text for text in texts])
     return pd.Series(pd.Categorical.from_codes(np.repeat(levels.codes, sizes), dtype=levels.dtype))
 

@@ -1,6 +1,8 @@
 """Reads the files of Stata, SPSS and SAS, with their value labels."""
 
+import codecs
 import hashlib
+import re
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -27,27 +29,38 @@ READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS
 def read_labelled(file: SourceFile, path: Path, options: ReadOptions) -> Source:
     readstat = need("pyreadstat", "readstat", f"{file.name}, in {file.format} format,")
     read, reading = getattr(readstat, READERS[file.format]), [Decision(name="format", value=file.format)]
+    encoding = options.encoding and _iconv_name(options.encoding)
     try:
         with tempfile.TemporaryDirectory() as folder:  # the reader wants a path, and the file may have been packed
             copy = Path(folder) / "table"
             copy.write_bytes(file.content)
-            _, about = read(str(copy), metadataonly=True, encoding=options.encoding)
+            _, about = read(str(copy), metadataonly=True, encoding=encoding)
             check_shape(file.name, about.number_rows or 0, about.number_columns, bytes_per_cell=40)
-            frame, about = read(str(copy), encoding=options.encoding)
+            frame, about = read(str(copy), encoding=encoding)
         labels = dict(about.variable_value_labels)
         if file.format.startswith("SAS") and (catalogue := _catalogue(path)):
-            formats = readstat.read_sas7bcat(str(catalogue), encoding=options.encoding)[1].value_labels
+            formats = readstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
             labels = {name: formats[form] for name, form in about.variable_to_label.items() if form in formats}
             digest = hashlib.sha256(catalogue.read_bytes()).hexdigest()
             reading.append(Decision(name="value labels", value=f"{catalogue.name} (SHA-256 {digest})"))
     except (readstat.ReadstatError, readstat.PyreadstatError, UnicodeError, OverflowError, OSError) as error:
+        remedy = f"check that its encoding is {options.encoding}" if encoding else "name its --encoding"
         raise InputError(
-            f"Cannot read {file.name} as a {file.format} file ({error}). Save it again, or name its --encoding."
+            f"Cannot read {file.name} as a {file.format} file ({error}). Save it again, or {remedy}."
         ) from error
     titles = list(frame.columns)
     coded = {find_name(name, titles, "--numeric") for name in options.numeric}
     columns = [_cells(frame[title], {} if title in coded else labels.get(title, {})) for title in titles]
     return Source(titles, columns, tuple(reading))
+
+
+def _iconv_name(encoding: str) -> str:
+    """ReadStat decodes with iconv, which spells many encodings otherwise than Python does."""
+    try:
+        name = codecs.lookup(encoding).name.replace("_", "-")
+    except (LookupError, ValueError):
+        return encoding
+    return {"mac-roman": "macintosh", "utf-8-sig": "utf-8"}.get(name) or re.sub("^iso(?=[0-9])", "iso-", name)
 
 
 def _catalogue(path: Path) -> Path | None:

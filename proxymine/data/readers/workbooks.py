@@ -4,9 +4,11 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any
+from xml.etree import ElementTree
 
 from proxymine.data.cells import Source
 from proxymine.data.inference.numbers import EXACT_FLOATS
@@ -21,6 +23,13 @@ from proxymine.errors import InputError, suggest
 from proxymine.extras import need
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
+_FILLED = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>(?!\s*</)')
+# A formula whose result is the empty text has no value either, and is marked as text.
+_UNCALCULATED = re.compile(
+    rb'<(?:\w+:)?c\b(?![^>]*\bt="str")[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>\s*'
+    rb"<(?:\w+:)?f\b[^>]*(?:/>|(?<!/)>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v\s*(?:/>|></[\w:]+>)\s*)?</"
+)
+_FORMULA = re.compile(rb"[<:]f[ >/]")
 
 
 def read_workbook(file: SourceFile, options: ReadOptions) -> Source:
@@ -33,7 +42,8 @@ def read_workbook(file: SourceFile, options: ReadOptions) -> Source:
         sheet = book.get_sheet_by_name(_choose_sheet(book, file.name, options.sheet))
         check_shape(file.name, sheet.height, sheet.width, bytes_per_cell=120)
         rows = sheet.to_python(skip_empty_area=False)
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        uncalculated = _check_formulas(stream, sheet.name, file.name)
+    except (calamine.CalamineError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
             f"{file.name} is damaged, has a password or is not an Excel workbook. Save it again as .xlsx or CSV."
         ) from error
@@ -47,7 +57,7 @@ def read_workbook(file: SourceFile, options: ReadOptions) -> Source:
     reading = (Decision(name="format", value="workbook"), Decision(name="sheet", value=sheet.name))
     others = ", ".join(other for other in book.sheet_names if other != sheet.name)
     unread = [Decision(name="sheets not read", value=others)] if others else []
-    return tidy(columns, layout, file.name, options, *reading, *unread)
+    return tidy(columns, layout, file.name, options, *reading, *unread, *uncalculated)
 
 
 def _check_dimensions(stream: io.BytesIO, name: str) -> None:
@@ -59,10 +69,56 @@ def _check_dimensions(stream: io.BytesIO, name: str) -> None:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
                 with archive.open(part) as sheet:
                     corner = _DIMENSION.search(sheet.read(4096))
-                if corner:
-                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
-                    place = f"{name}, where a sheet reaches cell {(corner[1] + corner[2]).decode()},"
-                    check_memory(place, 32 * width * int(corner[2]))
+                try:
+                    _check_corner([corner.groups()] if corner else [], name)
+                except InputError:  # the stated size counts cells that have only a format, and the reader does not
+                    filled = (cell for piece in _pieces(archive, part) for cell in _FILLED.findall(piece))
+                    _check_corner(filled, name)
+
+
+def _check_corner(cells: Iterable[Any], name: str) -> None:
+    letters, height = b"", 0
+    for column, row in cells:
+        letters, height = max(letters, column, key=lambda one: (len(one), one)), max(height, int(row))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+    check_memory(f"{name}, where a sheet reaches cell {letters.decode()}{height},", 32 * width * height)
+
+
+def _pieces(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    """A sheet's XML, cut between rows."""
+    with archive.open(part) as sheet:
+        rest = b""
+        while chunk := sheet.read(1 << 22):
+            piece, _, rest = (rest + chunk).rpartition(b"row>")
+            yield piece
+
+
+def _check_formulas(stream: io.BytesIO, sheet: str, name: str) -> list[Decision]:
+    """A program such as openpyxl writes formulas without their results, which would be read as empty cells."""
+    if not stream.getvalue().startswith(b"PK"):
+        return []
+    with zipfile.ZipFile(stream) as archive:
+        pieces = _pieces(archive, part) if (part := _part_of(archive, sheet)) else ()
+        cells = [cell for piece in pieces if _FORMULA.search(piece) for cell in _UNCALCULATED.findall(piece)]
+    shown = ", ".join(b"".join(cell).decode() for cell in cells[:3]) + (", ..." if len(cells) > 3 else "")
+    if len({row for _, row in cells}) > 1:  # in one row alone they are totals or a title
+        raise InputError(
+            f"Sheet {sheet!r} of {name} has {len(cells):,} formulas whose results were never saved ({shown}). "
+            "Open it in Excel or LibreOffice, and save it again."
+        )
+    return [Decision(name="formulas without saved results, read as empty", value=shown)] if cells else []
+
+
+def _part_of(archive: zipfile.ZipFile, sheet: str) -> str | None:
+    indexes = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+    if not set(indexes) <= set(archive.namelist()):
+        return None
+    book, links = (ElementTree.fromstring(archive.read(index)) for index in indexes)
+    entries = (entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
+    ids = [value for entry in entries for key, value in entry.items() if key.endswith("}id")]
+    targets = [link.get("Target", "") for link in links if link.get("Id") in ids]
+    parts = (target[1:] if target.startswith("/") else f"xl/{target}" for target in targets)
+    return next((part for part in parts if part in archive.namelist()), None)
 
 
 def _choose_sheet(book: Any, name: str, wanted: str | None) -> str:
@@ -73,6 +129,8 @@ def _choose_sheet(book: Any, name: str, wanted: str | None) -> str:
         shapes = {sheet.name: (sheet.height, sheet.width) for sheet in map(book.get_sheet_by_name, names)}
         # A sheet of remarks has one column or one row, and a table to search has more of both.
         filled = [sheet for sheet in names if min(shapes[sheet]) > 1] or [sheet for sheet in names if shapes[sheet][0]]
+        shown = {one.name for one in book.sheets_metadata if one.visible == type(one.visible).Visible}
+        filled = [sheet for sheet in filled if sheet in shown] or filled
         if len(filled) > 1:
             raise InputError(f"{name} has several sheets: {', '.join(map(repr, filled))}. Choose one with --sheet.")
         if not filled:

@@ -34,7 +34,7 @@ class Program:
         if self._read.min() < 0 or self._read.max() >= len(self._origins):
             raise UnsupportedError("it reads features that its steps do not make")
 
-    def encode(self, frame: pd.DataFrame, replacements: dict[int, pd.Series], count: int) -> Encoded:
+    def encode(self, frame: pd.DataFrame, replacements: dict[int, pd.Series], count: int, restore: Any) -> Encoded:
         """``frame`` has the model's columns, and ``replacements`` gives ``count`` values for some, by position."""
         codes = np.zeros(frame.shape, dtype=np.uint32)
         choices = np.zeros((count, frame.shape[1]), dtype=np.uint32)
@@ -49,7 +49,7 @@ class Program:
             raise UnsupportedError("its categories are too many to tabulate")
         rows = np.arange(sizes.max())
         samples = pd.concat([cells.take(rows % len(cells)).reset_index(drop=True) for cells in distinct], axis=1)
-        matrix = self._transform(samples.set_axis(frame.columns, axis="columns"))
+        matrix = self._transform(restore(samples.set_axis(frame.columns, axis="columns")))
         features = {int(at): self._feature(matrix, at, sizes[self._origins[at]]) for at in self._read}
         return Encoded(codes, choices, np.isin(np.arange(len(sizes)), list(replacements)), features, self._origins)
 

@@ -65,6 +65,7 @@ class CompiledScorer(Scorer):
         return self._attempt(frame, replacements) or self._own.score_replacements(frame, replacements)
 
     def _attempt(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> Scores | None:
+        self.summary = self._own.intake.review(frame, self.summary)
         if not self._running or self._given_up or not len(frame) or not len(replacements):
             return None
         try:
@@ -110,7 +111,7 @@ class CompiledScorer(Scorer):
         new = {place: by_position[at] for place, at in enumerate(inputs.positions) if at in by_position}
         try:
             self._program = self._program or Program(self._own.model, len(inputs.positions))
-            encoded = self._program.encode(inputs.select(frame), new, len(replacements))
+            encoded = self._program.encode(inputs.select(frame), new, len(replacements), self._own.intake.restore)
             return encoded, self._program.copy.answers(encoded), self._program.copy.precision
         except UnsupportedError:
             raise

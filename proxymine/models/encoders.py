@@ -1,0 +1,158 @@
+"""Finding, inside an estimator, the encoders and boosters that read the table's own columns.
+
+A column is followed only through steps that are known to leave its values alone. Past any other, such as a function
+of the user's, nothing is assumed and the cells go in as they are.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from proxymine.models.adapter import Adapter, comes_from
+from proxymine.models.boosters import LightGBM, XGBoost
+from proxymine.models.catboost_model import CatBoost
+from proxymine.models.fitted import Fitted
+
+Origins = list[int | None]
+"""For each input of a step, the model's column that it still is, if any."""
+
+_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer", "QuantileTransformer")
+_ENSEMBLES = ("Stacking", "Voting", "OneVsRest", "MultiOutput")
+_HOLDERS = {
+    "TunedThresholdClassifierCV": "estimator_",
+    "FixedThresholdClassifier": "estimator_",
+    "SelfTrainingClassifier": "estimator_",
+    "TransformedTargetRegressor": "regressor_",
+}
+
+
+def adapted(model: Any) -> Any:
+    if comes_from(model, "lightgbm") and (hasattr(model, "fit") or hasattr(model, "dump_model")):
+        return LightGBM(model)
+    if comes_from(model, "xgboost"):
+        return XGBoost(model)
+    return CatBoost(model) if comes_from(model, "catboost") else model
+
+
+def last_estimator(model: Any) -> Any:
+    """The one whose answers a Pipeline or a search passes on unchanged."""
+    if hasattr(model, "steps"):
+        return last_estimator(model.steps[-1][1])
+    return last_estimator(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def named_by_lightgbm(model: Any) -> bool:
+    """A wrapper gives its inner estimator's names as its own, and LightGBM has rewritten those."""
+    if not comes_from(model, "sklearn") or comes_from(model, "lightgbm"):
+        return comes_from(model, "lightgbm")
+    inside = [model.steps[0][1]] if hasattr(model, "steps") else _inside(model, type(model).__name__)
+    return any(map(named_by_lightgbm, inside))
+
+
+def fitted_on(model: Any, given: pd.DataFrame) -> dict[int, Fitted]:
+    walk = _Walk(given)
+    walk.visit(model, list(range(given.shape[1])))
+    for place, blank in walk.imputed.items():
+        found = walk.found.get(place, Fitted("any"))
+        if found.form in ("text", "level") and found.blank is not None:  # a None that was fitted passed the imputer by
+            walk.found[place] = replace(found, blank=blank, blank_guessed=False)
+    return walk.found
+
+
+class _Walk:
+    def __init__(self, given: pd.DataFrame) -> None:
+        self._given = given
+        self.found: dict[int, Fitted] = {}
+        self.imputed: dict[int, Any] = {}
+
+    def visit(self, step: Any, origins: Origins) -> Origins:
+        """Note what the step says of its inputs, and give the origins of its outputs: none, if they are unknown."""
+        if all(origin is None for origin in origins) or step is None or isinstance(step, str):
+            return origins
+        step = adapted(step)
+        # A library built on scikit-learn's classes, as imbalanced-learn is, gives its own the same names.
+        kind = type(step).__name__ if comes_from(step, "sklearn") else ""
+        if isinstance(step, Adapter):
+            columns = [None if origin is None else self._given.iloc[:, origin] for origin in origins]
+            for place, fitted in step.fitted(columns).items():
+                self._note(origins[place], fitted)
+        elif kind == "Pipeline":
+            for _, inner in step.steps:
+                origins = self.visit(inner, origins)
+            return origins
+        elif kind == "ColumnTransformer":
+            return self._branches(step, origins)
+        elif kind == "FunctionTransformer" and step.func is None:
+            return origins
+        elif kind == "SimpleImputer":
+            return self._imputer(step, origins)
+        elif kind in _ENCODERS and hasattr(step, "categories_"):
+            for origin, levels in zip(origins, step.categories_, strict=True):
+                self._note(origin, _of_levels(levels))
+        elif kind in _SCALERS:
+            for origin in origins:
+                self._note(origin, Fitted("number"))
+        elif kind:
+            for inner in _inside(step, kind):
+                self.visit(inner, origins)
+        return []
+
+    def _branches(self, step: Any, origins: Origins) -> Origins:
+        outputs: Origins = []
+        for name, inner, _ in step.transformers_:
+            taken, span = [origins[at] for at in step._transformer_to_input_indices[name]], step.output_indices_[name]
+            made, width = self.visit(inner, taken), span.stop - span.start
+            outputs += made if len(made) == width else [None] * width
+        return outputs
+
+    def _imputer(self, step: Any, origins: Origins) -> Origins:
+        outputs: Origins = []
+        for origin, fill in zip(origins, step.statistics_, strict=True):
+            if origin is not None and pd.isna(step.missing_values):
+                self.imputed.setdefault(origin, step.missing_values)
+            if step.keep_empty_features or not pd.isna(fill):
+                outputs.append(origin)
+        return outputs + [None] * (len(step.indicator_.features_) if step.add_indicator else 0)
+
+    def _note(self, origin: int | None, fitted: Fitted) -> None:
+        if origin is None:
+            return
+        earlier = self.found.get(origin)
+        if earlier is None or earlier.levels is None or (fitted.form == "category" != earlier.form):
+            self.found[origin] = fitted
+        elif fitted.levels is not None and earlier.form != "category":  # folds each saw some of the levels
+            levels = list(dict.fromkeys([*earlier.levels, *fitted.levels]))
+            self.found[origin] = replace(earlier, levels=levels)
+
+
+def _inside(step: Any, kind: str) -> list[Any]:
+    """The fitted estimators that get the same columns as this one."""
+    if kind == "FrozenEstimator":
+        return [step.estimator]
+    if kind == "CalibratedClassifierCV":
+        return [one.estimator for one in step.calibrated_classifiers_]
+    if kind == "FeatureUnion":
+        return [inner for _, inner in step.transformer_list]
+    if kind.startswith(_ENSEMBLES):
+        return list(getattr(step, "estimators_", ()))
+    if kind.startswith("HistGradientBoosting"):
+        return [getattr(step, "_preprocessor", None)]
+    inner = getattr(step, _HOLDERS.get(kind, "best_estimator_"), None)
+    return [step.estimator if inner is None and kind == "FixedThresholdClassifier" else inner]
+
+
+def _of_levels(categories: Any) -> Fitted:
+    everything = pd.Index(categories, dtype=object if categories.dtype.kind != "M" else None).tolist()
+    levels = [level for level in everything if not pd.isna(level)]
+    blanks = [level for level in everything if pd.isna(level)]
+    if len(blanks) > 1:  # the model tells None from NaN, so each must stay what it is
+        return Fitted("any", levels)
+    if not levels or not any(isinstance(level, str) for level in levels):
+        return Fitted("level", levels, blanks[0] if blanks else np.nan)
+    if not blanks and "nan" in levels:  # as astype(str) leaves it
+        return Fitted("text", levels, "nan")
+    textual = all(isinstance(level, str) for level in levels)
+    return Fitted("text" if textual else "level", levels, blanks[0] if blanks else np.nan)

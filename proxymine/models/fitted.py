@@ -1,0 +1,154 @@
+"""What a column was when a model was fitted, and how a table's cells become that again.
+
+A file or a library changes how a value is held: the code "10001" becomes 10001.0 beside a blank, and a blank becomes
+None. Only that is undone. Two texts that differ are different values, and stay so.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.errors import ModelError
+from proxymine.models.labels import is_number, list_labels
+
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9].*)?")
+BLANK_TEXTS = ("nan", "<NA>", "NaT", "", "None")  # the last may also be a real level
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    form: Literal["category", "text", "number", "level", "any"]
+    """A pandas category; strings; numbers; whatever its levels are; or unknown, so that the cells stay as they are."""
+    levels: Sequence[Any] | None = None
+    """Without the blank. None if the model does not say."""
+    blank: Any = np.nan
+    """What stands for a missing cell."""
+    blank_guessed: bool = False
+    refuses: Literal["no", "any", "all"] = "no"
+    """Whether it is an error if any, or all, of the cells are unknown levels."""
+    partial: bool = False
+    """The model knows other levels too, and does not list them."""
+    takes_integers: bool = False
+    """The library itself takes an integer for its text."""
+    hides_missing: bool = False
+    """The model may have taken some number for missing, and does not say."""
+    caution: str | None = None
+    """For the reader, with {} for the column's name."""
+
+    @classmethod
+    def of_texts(cls, known: Iterable[str], usual_blank: str) -> "Fitted":
+        """For a model that holds all its levels as text, the blank among them."""
+        levels = list(known)
+        blank = next((text for text in BLANK_TEXTS if text in levels), None)
+        others = [level for level in levels if level != blank or blank == "None"]
+        return cls("text", others, usual_blank if blank is None else blank, blank in (None, "None"))
+
+    @cached_property
+    def _by_value(self) -> dict[Any, int]:
+        return {level: place for place, level in enumerate(self.levels or ())}
+
+    @cached_property
+    def _by_meaning(self) -> dict[Any, int]:
+        meanings = [meaning(level) for level in self.levels or ()]
+        uses = Counter(meanings)
+        return {one: place for place, one in enumerate(meanings) if uses[one] == 1}
+
+    def places(self, cells: pd.Series) -> NDArray[np.intp]:
+        """Each cell's place among the levels: -1 for a blank, or for a level that the model does not know."""
+        codes, distinct = cells.factorize()
+        return np.array([*map(self._place, distinct.tolist()), -1], dtype=np.intp)[codes]
+
+    def _place(self, cell: Any) -> int:
+        if (place := self._by_value.get(cell)) is not None:
+            return place
+        if isinstance(cell, str):
+            place = self._by_meaning.get(meaning(cell), -1)
+            return -1 if place < 0 or isinstance((self.levels or ())[place], str) else place
+        return self._by_value.get(as_text(cell), self._by_meaning.get(meaning(cell), -1))
+
+    def restore(self, cells: pd.Series) -> pd.Series:
+        """The very same Series, if it needs no change."""
+        if self.form == "any":
+            return cells
+        if self.form == "number":
+            return as_numeric(cells)
+        if self.form == "category":
+            return self._as_category(cells)
+        numeric = self.form == "level" and all(map(is_number, self.levels or ()))
+        if numeric and cells.dtype.kind in "biuf" and (self.blank is not None or not cells.hasnans):
+            return cells
+        codes, distinct = cells.factorize()
+        before = distinct.tolist()
+        after = [self._value(cell) for cell in before]
+        blanks = set(map(type, cells[codes < 0].astype(object)))
+        kept = all(isinstance(old, str) and old == new for old, new in zip(before, after, strict=True))
+        if kept and cells.dtype.kind == "O" and blanks <= {type(self.blank)}:
+            return cells
+        values = pd.Series([*after, self.blank], dtype=object).to_numpy()[codes]
+        restored = pd.Series(values, index=cells.index, name=cells.name, dtype=object)
+        dated = bool(self.levels) and all(isinstance(level, pd.Timestamp) for level in self.levels or ())
+        return restored.infer_objects() if numeric or dated else restored
+
+    def _value(self, cell: Any) -> Any:
+        if self.levels and (place := self._place(cell)) >= 0:
+            return self.levels[place]
+        if self.form == "text":
+            return as_text(cell)
+        meant = meaning(cell)  # a new level takes the type of the others, or an encoder could not compare them
+        if self.levels and is_number(self.levels[0]) and isinstance(meant, Decimal):
+            return float(meant)
+        return meant if self.levels and isinstance(self.levels[0], pd.Timestamp) else cell
+
+    def _as_category(self, cells: pd.Series) -> pd.Series:
+        places = self.places(cells)
+        if self.refuses == "any" and len(unknown := cells[(places < 0) & cells.notna().to_numpy()]):
+            raise ModelError(
+                f"The model refuses categories that it was not fitted on, and {cells.name!r} holds "
+                f"{list_labels(unknown.unique())}. Recode them, or wrap the model in a function that does."
+            )
+        return pd.Series(pd.Categorical.from_codes(places, pd.Index(self.levels)), index=cells.index, name=cells.name)
+
+
+def meaning(cell: Any) -> Any:
+    """The same for all ways to hold one value: 10001, 10001.0 and "10001"; True and "True"; a date and its text."""
+    if is_number(cell):
+        return Decimal(int(cell)) if float(cell).is_integer() else Decimal(str(cell))
+    if isinstance(cell, str) and _NUMBER.fullmatch(cell):
+        return Decimal(cell)
+    if isinstance(cell, str) and cell.casefold() in ("true", "false"):
+        return Decimal(cell.casefold() == "true")
+    if isinstance(cell, date | np.datetime64) or (isinstance(cell, str) and _DATE.fullmatch(cell)):
+        with suppress(ValueError):
+            return pd.Timestamp(cell)
+    return cell
+
+
+def as_text(cell: Any) -> str:
+    """As a plain file writes it. A whole number is a float only because its column has a blank."""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return str(cell)
+
+
+def as_numeric(cells: pd.Series) -> pd.Series:
+    """Unchanged if it holds numbers already, or something that is no number, which the model will then refuse."""
+    if cells.dtype.kind != "O":
+        return cells
+    codes, distinct = cells.factorize()
+    meanings = [meaning(cell) for cell in distinct.tolist()]
+    if not all(isinstance(one, Decimal) for one in meanings):
+        return cells
+    return pd.Series(np.array([*map(float, meanings), np.nan])[codes], index=cells.index, name=cells.name)

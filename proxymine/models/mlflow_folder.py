@@ -1,0 +1,115 @@
+"""An MLflow model folder, scored as its server would score it. Loading one runs its code."""
+
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.errors import ModelError
+from proxymine.extras import need
+from proxymine.models.adapter import Adapter, Columns
+from proxymine.models.encoders import fitted_on
+from proxymine.models.fitted import Fitted, as_numeric
+from proxymine.models.formats import TRUST
+from proxymine.models.guard import guarded
+from proxymine.models.outputs import choose_output
+
+_DTYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
+
+
+def find_folder(text: str) -> Path | None:
+    """From the folder, or the MLmodel file in it."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on an unknown user
+    folder = path.parent if path.name == "MLmodel" else path
+    return folder if text and os.path.isfile(folder / "MLmodel") else None  # noqa: PTH113 - as in source.py
+
+
+def open_folder(folder: Path, trusted: bool) -> tuple["MlflowModel", str]:
+    """The model, and the SHA-256 of the lines that ``sha256sum`` prints for its files."""
+    if not trusted:
+        raise ModelError(f"Loading the MLflow model {folder} would run any code that it holds. {TRUST}")
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    pyfunc = need("mlflow.pyfunc", "mlflow", "An MLflow model folder", ModelError)
+    with guarded(f"Cannot load {folder}", "Install what its requirements.txt lists."):
+        files = (file for file in folder.rglob("*") if file.is_file() and file.parent.name != "__pycache__")
+        names = sorted(file.relative_to(folder).as_posix() for file in files)
+        listing = "".join(f"{_sha256(folder / name)}  {name}\n" for name in names)
+        model = MlflowModel(pyfunc.load_model(str(folder.resolve())))
+    return model, hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+class MlflowModel(Adapter):
+    description = "MLflow model"
+
+    def __init__(self, original: Any) -> None:
+        super().__init__(original)
+        schema = original.metadata.get_input_schema()
+        self._tensor = schema.inputs[0] if schema and schema.is_tensor_spec() and not schema.has_input_names() else None
+        by_column = schema and not schema.is_tensor_spec()
+        self._types = [getattr(item.type, "name", "") for item in schema.inputs] if by_column else []
+        try:
+            self._inner = original.get_raw_model()
+        except NotImplementedError:  # as for a model written in Python
+            self._inner = None
+        if schema and schema.has_input_names():
+            self.feature_names_in_ = schema.input_names()
+        elif self._types:
+            self.n_features_in_ = len(self._types)
+        else:
+            self.feature_names_in_ = getattr(self._inner, "feature_names_in_", None)
+            self.n_features_in_ = getattr(self._inner, "n_features_in_", None)
+
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        given = pd.concat(columns, axis="columns")
+        named = list(getattr(self._inner, "feature_names_in_", given.columns))
+        found = fitted_on(self._inner, given) if named == list(given.columns) else {}
+        for place, kind in enumerate(self._types):
+            inner = found.get(place, Fitted("any"))
+            if kind == "string":
+                found[place] = replace(inner, form="text")
+            elif kind in _DTYPES and inner.form in ("any", "category"):
+                found[place] = replace(inner, form="number")
+        return found
+
+    def output(self, frame: pd.DataFrame, choice: str | None) -> NDArray[Any]:
+        answer = self._ask(frame)
+        outputs = dict(answer.items()) if isinstance(answer, pd.DataFrame | dict) else {"predictions": answer}
+        return choose_output({str(name): np.asarray(values) for name, values in outputs.items()}, choice)
+
+    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
+        return self.output(frame, None)
+
+    def _ask(self, frame: pd.DataFrame) -> Any:
+        if self._tensor is not None:
+            return self.original.predict(frame.to_numpy(dtype=self._tensor.type))
+        frame = frame.copy(deep=False)
+        for place, kind in enumerate(self._types):
+            frame.isetitem(place, _as_declared(frame.iloc[:, place], kind))
+        return self.original.predict(frame)
+
+
+def _as_declared(cells: pd.Series, kind: str) -> pd.Series:
+    """MLflow's server casts to the signature, and its Python model only checks. A cast that loses is left undone."""
+    if kind == "datetime":
+        return pd.to_datetime(cells, format="ISO8601")
+    if kind == "string":
+        return cells.astype(object)
+    numbers = as_numeric(cells)
+    if kind not in _DTYPES or numbers.dtype.kind not in "biuf":
+        return cells
+    if kind in ("double", "float"):
+        return numbers.astype(_DTYPES[kind])
+    if numbers.hasnans:
+        return numbers.map({0: False, 1: True}) if kind == "boolean" and numbers.dropna().isin([0, 1]).all() else cells
+    cast = numbers.astype(_DTYPES[kind])
+    return cast if (cast == numbers).all() else cells
