@@ -6,7 +6,7 @@ from typing import Any
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.data.store import LocalStore, Store
-from proxymine.distributed import as_in_pandas, is_dask_frame
+from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.errors import ClusterWarning
 from proxymine.extras import need
 
@@ -29,7 +29,7 @@ def open_store(data: Any, options: ReadOptions, scheduler: str | None) -> Store:
     workers = connect(scheduler)
     if workers is None:
         warnings.warn(_NO_CLUSTER, ClusterWarning, stacklevel=2)
-        return LocalStore(load_table(as_in_pandas(data.compute()), options))
+        return LocalStore(load_table(as_in_pandas(data.compute(), converted=converts_text()), options))
     try:
         return read_on(workers, data, options)
     except BaseException:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from proxymine.data.readers.sources import is_parquet_file
 from proxymine.data.results import Decision
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
-from proxymine.distributed import as_in_pandas, is_dask_frame
+from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.distributed.store import ClusterStore, Contents
 from proxymine.distributed.workers import Workers
 from proxymine.errors import InputError
@@ -138,7 +139,7 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
     def checked(partitions: list[Handle]) -> list[Handle]:
         return [workers.submit(at, _unchanged, one, seen=seen[at]) for at, one in enumerate(partitions)]
 
-    first = computed()
+    first, restore = computed(), partial(as_in_pandas, converted=converts_text())
     seen = workers.get([workers.submit(at, _identify, one) for at, one in enumerate(first)])
     check_shape("The DataFrame", sum(rows for rows, _ in seen), len(frame.columns), bytes_per_cell=0)
     partitions = checked(first)
@@ -149,8 +150,8 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
     return _Source(
         list(frame.columns),
         cells,
-        lambda: workers.submit(0, as_in_pandas, workers.submit(0, _joined, checked(computed()))),
-        as_in_pandas(frame._meta),
+        lambda: workers.submit(0, restore, workers.submit(0, _joined, checked(computed()))),
+        restore(frame._meta),
         frame_origin(frame._meta),
         Decision(name="format", value="pandas DataFrame"),
     )
