@@ -92,13 +92,13 @@ class Fitted:
         before = distinct.tolist()
         after = [self._value(cell) for cell in before]
         blanks = set(map(type, cells[codes < 0].astype(object)))
-        kept = all(isinstance(old, str) and old == new for old, new in zip(before, after, strict=True))
+        kept = all(old == new for old, new in zip(before, after, strict=True))
         if kept and cells.dtype.kind == "O" and blanks <= {type(self.blank)}:
             return cells
         values = pd.Series([*after, self.blank], dtype=object).to_numpy()[codes]
         restored = pd.Series(values, index=cells.index, name=cells.name, dtype=object)
         dated = bool(self.levels) and all(isinstance(level, pd.Timestamp) for level in self.levels or ())
-        return restored.infer_objects() if numeric or dated else restored
+        return restored.infer_objects() if (numeric or dated) and not (kept and cells.dtype == object) else restored
 
     def _value(self, cell: Any) -> Any:
         if self.levels and (place := self._place(cell)) >= 0:

@@ -155,6 +155,18 @@ def test_a_fitted_pipeline_is_compiled_and_refitted_on_the_cluster(cluster, smal
     assert spread == proxymine.audit(small, "sex", **given).record
 
 
+def test_a_model_gets_blank_text_as_pandas_holds_it(cluster, small):
+    frame = pd.read_parquet(small)
+    frame.loc[::7, "role"] = np.nan
+
+    def model(rows):
+        return (rows["role"] == "wife").to_numpy(dtype=bool)  # which pd.NA cannot be
+
+    with Client(cluster):
+        spread = proxymine.audit(dd.from_pandas(frame, npartitions=2), "sex", model=model, **AUDIT).record
+    assert spread.findings == proxymine.audit(frame, "sex", model=model, **AUDIT).record.findings
+
+
 def test_a_step_that_needs_the_rows_here_is_announced_by_the_command(cluster, mixed, tmp_path, capsys):
     flags = ["--protected", "group", "--outcome", "hired", "--search", "beam", "--depth", "1", "--prediction-rows", "0"]
     flags += ["--ignore", "note", "person", "joined", "age", "amount"]

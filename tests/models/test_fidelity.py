@@ -175,3 +175,11 @@ def test_lightgbm_says_when_its_categories_fit_two_columns():
     assert "more than one way" in scored(model, load_table(frame.astype(int)))[1].warnings[0]
     scores, summary = scored(model, load_table(frame))
     assert scores == pytest.approx(expected) and summary.warnings == ()
+
+
+@pytest.mark.parametrize("dtype", [object, "category", "Int64", "float32", "string", "string[pyarrow]"])
+def test_a_model_is_given_its_own_training_frame_of_any_dtype(dtype):
+    frame = TRAINING[["shift"]].astype(dtype).assign(member=TRAINING.member.astype(object).where(TRAINING.debt < 50))
+    model, expected, _ = fit(make_pipeline(OneHotEncoder(), LogisticRegression()), frame)
+    scores, summary = scored(model, load_table(frame))
+    assert scores == pytest.approx(expected) and summary.warnings == ()

@@ -1,5 +1,8 @@
 """Whole audits of models that hold a Pipeline, or that need the table's cells restored."""
 
+import json
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import proxymine
+from proxymine.cli.main import main
 from proxymine.report.wording import warnings
 
 _random = np.random.default_rng(0)
@@ -46,3 +50,17 @@ def test_one_blank_code_hides_no_flag_and_the_learner_is_refitted(model, tmp_pat
     assert record.findings[0].flag == "red"
     assert {prediction.learner for prediction in record.predictions} == {type(model).__name__}
     assert "'postcode' as text" in warnings(record)[0]
+
+
+def test_a_record_from_before_model_warnings_still_verifies(tmp_path):
+    PEOPLE.to_csv(table := tmp_path / "people.csv", index=False)
+    joblib.dump(pipeline().fit(PEOPLE[["postcode", "pay"]], HIRED), model := tmp_path / "model.joblib")
+    proxymine.audit(table, "sex", model=model, trust_pickle=True, prediction_rows=0, **QUICK).save(tmp_path)
+    file = tmp_path / "findings.json"
+    content, command = json.loads(file.read_text()), ["verify", str(tmp_path), "--model", str(model), "--trust-pickle"]
+    content["model"]["warnings"] = []
+    file.write_text(json.dumps(content))
+    assert main(command) == 1
+    del content["model"]["warnings"], content["model"]["doubtful"]
+    file.write_text(json.dumps(content))
+    assert main(command) == 0

@@ -84,7 +84,8 @@ class RemedyEvaluator:
 
     def _examine(self, estimator: Any) -> tuple[Assessment, UseResult]:
         dataset, cohort = self._dataset, self._cohort
-        scorer = load_model(estimator, dataset.table, self._settings.options(ModelOptions))
+        as_refitted = replace(self._settings.options(ModelOptions), model_missing=None)  # the refit saw the raw cells
+        scorer = load_model(estimator, dataset.table, as_refitted)
         scores = scorer.score(dataset.table.frame.take(cohort.rows))
         groups, options = dataset.searched.characteristics, dataset.use_options
         tested = measure_use(dataset.table, scorer, groups, proxies=self._proxies, options=options, curves=False)
