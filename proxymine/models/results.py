@@ -28,3 +28,7 @@ class ModelSummary:
     """Rows sent to an endpoint, retries included. None for any other model."""
     points: bool = False
     """Whether the score is a scorecard's total of points."""
+    warnings: tuple[str, ...] = ()
+    """Sentences on where the model received, or may have received, something other than the table's own cells."""
+    doubtful: tuple[str, ...] = ()
+    """Columns in which most rows hold levels that the model does not know, so that it may only seem to ignore them."""
