@@ -1,25 +1,26 @@
 """The result of a run."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, ModelError
 from proxymine.files import set_aside, write_files
-from proxymine.record.affected import AFFECTED_FILE, is_affected_csv
 from proxymine.harm.results import Cause, Disparity
+from proxymine.record.affected import AFFECTED_FILE, is_affected_csv
 from proxymine.record.record import Finding, Record
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
+from proxymine.report.spreadsheet import HEADER, render_csv
 from proxymine.report.summary import outline_of, with_causes_shown
 
 if TYPE_CHECKING:
     import pandas as pd
 
 REPORT_FILE = "report.html"
-_DERIVED = (FILES["markdown"], FILES["pdf"], AFFECTED_FILE)
+_DERIVED = (FILES["markdown"], FILES["pdf"], FILES["csv"], AFFECTED_FILE)
 _COLUMNS = ("id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound")
 
 
@@ -30,6 +31,8 @@ class Result:
     record: Record
     """Everything in findings.json, with its keys as attributes."""
     _affected: str | None = None
+    alternative: Any = field(default=None, compare=False)
+    """From ``weigh_tradeoffs``: the less discriminatory model that was chosen, fitted. It is not saved."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -68,6 +71,8 @@ class Result:
         would pass for this one's, so it is renamed, as in report.earlier.pdf.
         """
         folder, listing = Path(directory), {} if self._affected is None else {AFFECTED_FILE: self._affected}
+        if any(table.source == "decisions" for table in self.record.impact_ratios):
+            listing[FILES["csv"]] = render_csv(self.record)
         text = to_json(self.record)
         others = [name for name in _DERIVED if name not in listing and _is_ours(folder / name)]
         stale = others if others and _saved_text(folder) != text else []
@@ -90,6 +95,8 @@ def _is_ours(file: Path) -> bool:
         return False
     if content.startswith(b"%PDF"):  # its text is compressed, so the record beside it must speak for it
         return (file.parent / RECORD_FILE).exists()
+    if file.name == FILES["csv"]:
+        return ",".join(HEADER).encode() in content[:200]
     return is_affected_csv(content) if file.name == AFFECTED_FILE else b"proxymine" in content.lower()
 
 
@@ -98,6 +105,12 @@ def _saved_text(folder: Path) -> str | None:
         return to_json(read_record(folder))
     except InputError:
         return None
+
+
+def safe_folder(record: Record, out: Path) -> Path:
+    """Where to save it. The audit of a broken model must not replace that of a working one."""
+    broken = record.model_error or (record.use and record.use.unfinished)
+    return out / "incomplete" if broken and (out / RECORD_FILE).exists() else out
 
 
 def unless_the_model_failed(result: Result) -> Result:

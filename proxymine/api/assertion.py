@@ -21,6 +21,8 @@ def assert_no_new_flags(
     data: Any = None,
     model: Any = None,
     fail_on: Literal["red", "amber"] | None = None,
+    min_ratio: float | None = None,
+    max_ratio_drop: float | None = None,
     baseline: Place | None = None,
     out: Place | None = None,
     junit: Place | None = None,

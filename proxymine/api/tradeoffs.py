@@ -28,6 +28,8 @@ def weigh_tradeoffs(
     calibrate: bool = False,
     max_remedied: int = 3,
     held_out: float = 0.3,
+    alternatives: int = 24,
+    comparable: float = 0.01,
     ignore: Texts = (),
     context: Texts = (),
     id: str | None = None,
@@ -103,11 +105,14 @@ def weigh_tradeoffs(
         What is gained by selecting a person who proves qualified, and what it costs to select anyone.
     budget
         The share of people who can be selected.
+    alternatives, comparable
+        How many other models to try, and how much accuracy one may lose.
 
     Returns
     -------
     Result
-        The figures are in ``record.tradeoffs``, and the audit's in ``findings``.
+        The figures are in ``record.tradeoffs``, and the audit's in ``findings``. ``alternative`` is the less
+        discriminatory model that was chosen, ready to use, or None.
 
     Raises
     ------
@@ -133,5 +138,6 @@ def weigh_tradeoffs(
 
 
 def weigh(data: Any, given: Mapping[str, Any], model: Any, progress: Progress = SILENT) -> Result:
-    record = run_tradeoffs(data, *split_settings(given, SHARED, TradeoffOptions), model, progress)
-    return unless_the_model_failed(Result(record))
+    return unless_the_model_failed(
+        run_tradeoffs(data, *split_settings(given, SHARED, TradeoffOptions), model, progress)
+    )

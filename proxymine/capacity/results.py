@@ -18,6 +18,12 @@ class Contingency:
     uncovered_group: int
     uncovered_others: int
 
+    @property
+    def apart(self) -> float:
+        """The difference between the two sides' shares who meet the rule."""
+        inside = self.covered_group / max(self.covered_group + self.uncovered_group, 1)
+        return abs(inside - self.covered_others / max(self.covered_others + self.uncovered_others, 1))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:

@@ -1,35 +1,40 @@
-"""The baseline file: findings that someone has reviewed, as they stood at the time."""
+"""The baseline file: what someone has reviewed, as it stood at the time.
 
-from collections.abc import Sequence
+Format 1 held findings. Format 2 adds causes and gaps, which are what ``accept`` writes. A finding
+still excuses its rule.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import tomlkit
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
 from proxymine.files import write_files
+from proxymine.gate.accepted import CauseEntry, GapEntry, Size
 from proxymine.gate.toml import read_text, read_toml
 from proxymine.rules.rule import Link, Scalar
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import Flag, Harmed, Verdict
 
-FORMAT = 1
+FORMAT = 2
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
 _START = f"""\
-# Findings that have been reviewed. 'proxymine check' fails on one only if it gets worse or its entry expires.
-# Add to this file with 'proxymine accept'. To withdraw an entry, delete it.
+# The model's causes and gaps when it was last reviewed. A cause with a reason was accepted; the others were only seen.
+# 'proxymine check' fails on what is new, has got worse or has expired. Write this file with 'proxymine accept'.
+# To withdraw an acceptance, delete its entry.
 format = {FORMAT}
 
 """
-_Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A size that is left out sets no limit."""
+    """A finding, as format 1 held it. A size that is left out sets no limit."""
 
     protected: str
     group: Scalar
@@ -40,61 +45,70 @@ class Entry:
     flag: Flag
     use: Verdict = "shown"
     harmed: Harmed | None = None
-    share: _Size | None = None
+    share: Size | None = None
     """The share of the table that the rule covered."""
-    effect: _Size | None = None
+    effect: Size | None = None
     """The size of the mean effect, in standard deviations of the scores."""
-    decisions: _Size | None = None
+    decisions: Size | None = None
     """The net share of those tested whose decision changed."""
     reason: str
     reviewed: date | None = None
     expires: date | None = None
     """The last day on which the entry holds."""
 
-    @property
-    def key(self) -> tuple[str, str, str, str | None]:
-        return self.protected, str(self.group), self.link, self.rule
+
+@dataclass(frozen=True)
+class Baseline:
+    findings: tuple[Entry, ...] = ()
+    causes: tuple[CauseEntry, ...] = ()
+    gaps: tuple[GapEntry, ...] = ()
 
 
-def read_baseline(path: Path) -> tuple[Entry, ...]:
+_KINDS: dict[str, Any] = {"finding": Entry, "cause": CauseEntry, "gap": GapEntry}
+
+
+def read_baseline(path: Path) -> Baseline:
     content = read_toml(path, _REMEDY)
     version = content.get("format")
     if type(version) is int and version > FORMAT:
         raise InputError(f"{path} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
-    if type(version) is not int or version != FORMAT:
+    if type(version) is not int or version < 1:
         raise InputError(f"{path} is not a proxymine baseline, which starts with 'format = {FORMAT}'. {_REMEDY}")
-    if unknown := sorted(content.keys() - {"format", "finding"}):
-        raise InputError(f"{path} has the unknown key {unknown[0]!r}. Put each entry under [[finding]].")
-    tables = content.get("finding", [])
+    if unknown := sorted(content.keys() - {"format", *_KINDS}):
+        raise InputError(f"{path} has the unknown key {unknown[0]!r}. Put each entry under [[cause]] or [[gap]].")
+    return Baseline(*(tuple(_entries(path, name, content.get(name, []))) for name in _KINDS))
+
+
+def _entries(path: Path, name: str, tables: Any) -> Iterator[Any]:
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise InputError(f"{path} does not list its entries. Put each under [[finding]], with two brackets.")
-    entries = []
+        raise InputError(f"{path} does not list its entries. Put each under [[{name}]], with two brackets.")
     for number, table in enumerate(tables, start=1):
         try:
-            entries.append(_entry(table))
+            yield _entry(table, _KINDS[name])
         except InputError as error:
-            raise InputError(f"In {path}, entry {number}: {error}") from None
-    return tuple(entries)
+            raise InputError(f"In {path}, {name} entry {number}: {error}") from None
 
 
-def add_entries(path: Path, entries: Sequence[Entry]) -> None:
-    """An entry for the very same rule is renewed in place. The others, and all comments, stay as they are."""
-    keys = [entry.key for entry in read_baseline(path)] if path.exists() else []
+def write_baseline(path: Path, causes: Sequence[CauseEntry], gaps: Sequence[GapEntry]) -> None:
+    """An entry for the same thing is renewed in place. The others, and all comments, stay as they are."""
+    old = read_baseline(path) if path.exists() else Baseline()
     document = tomlkit.parse(read_text(path, _REMEDY) if path.exists() else _START)
-    if not keys:
-        document.pop("finding", None)
-    tables = document.setdefault("finding", tomlkit.aot())
-    for entry in entries:
-        if entry.key not in keys:
-            keys.append(entry.key)
-            tables.append(tomlkit.table() if isinstance(tables, tomlkit.items.AoT) else tomlkit.inline_table())
-        table = tables[keys.index(entry.key)]
-        for item in fields(Entry):
-            value = getattr(entry, item.name)
-            if value is None:
-                table.pop(item.name, None)
-            else:
-                table[item.name] = toml_value(value)
+    document["format"] = FORMAT
+    for name, known, entries in (("cause", old.causes, causes), ("gap", old.gaps, gaps)):
+        keys = [entry.key for entry in known]
+        if not keys:
+            document.pop(name, None)
+        for entry in entries:
+            tables = document.setdefault(name, tomlkit.aot())
+            if entry.key not in keys:
+                keys.append(entry.key)
+                tables.append(tomlkit.table() if isinstance(tables, tomlkit.items.AoT) else tomlkit.inline_table())
+            table = tables[keys.index(entry.key)]
+            for key, value in vars(entry).items():
+                if value is None or value == ():
+                    table.pop(key, None)
+                else:
+                    table[key] = toml_value(value)
     write_files(path.parent, {path.name: tomlkit.dumps(document)})
 
 
@@ -107,11 +121,15 @@ def toml_value(value: Any) -> Any:
             escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in value)
             return tomlkit.value(f'"{escaped}"')
         return tomlkit.string(value, literal=plain)
+    if isinstance(value, dict):
+        inline = tomlkit.inline_table()
+        inline.update({key: toml_value(one) for key, one in value.items()})
+        return inline
     return tomlkit.item([toml_value(one) for one in value] if isinstance(value, list | tuple) else value)
 
 
-def _entry(table: dict[str, Any]) -> Entry:
-    known = {item.name: item for item in fields(Entry)}
+def _entry(table: dict[str, Any], kind: Any) -> Any:
+    known = {item.name: item for item in fields(kind)}
     for key in table:
         if key not in known:
             raise InputError(f"There is no key {key!r}. {suggest(key, known)}")
@@ -119,12 +137,14 @@ def _entry(table: dict[str, Any]) -> Entry:
         if item.default is MISSING and name not in table:
             raise InputError(f"It has no {name!r}. Add one.")
     try:
-        entry = TypeAdapter(Entry).validate_python(table)
+        entry = TypeAdapter(kind).validate_python(table)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None
-    if not entry.reason.strip():
+    if table.get("reason") is not None and not entry.reason.strip():
         raise InputError("Its reason is empty. Say why the finding is accepted.")
+    if kind is not Entry:
+        return entry
     if (entry.rule is not None) == bool(entry.direct):
         raise InputError("Give it either a rule, or direct = true for use of the protected column itself.")
     if entry.rule is not None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,23 @@ from proxymine.data.store import LocalStore
 from proxymine.dataset import load_with_variables
 from proxymine.errors import InputError, suggest
 from proxymine.files import check_writable, write_files
-from proxymine.gate.baseline import Entry, add_entries, read_baseline
+from proxymine.gate.accepted import CauseEntry, cause_entry, gap_entries
+from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
 from proxymine.gate.config import Config, move_paths, names_module
 from proxymine.gate.decision import CheckResult, decide
 from proxymine.gate.junit import render_junit
 from proxymine.gate.markdown import render_summary
 from proxymine.gate.matching import Matcher
-from proxymine.gate.severity import entry_for
-from proxymine.gate.subjects import is_open, subjects
+from proxymine.gate.subjects import Reviewed, ids_of, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
+from proxymine.harm.results import Cause
 from proxymine.models.connection import TOKEN, public_url
 from proxymine.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.settings import make_settings
 from proxymine.record.storage import RECORD_FILE, read_record
+from proxymine.report.summary import with_causes_shown
+from proxymine.result import safe_folder
 from proxymine.search.table import SearchTable
 
 
@@ -36,7 +40,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
         raise InputError('No table is named. Set data = "FILE" in the configuration.')
     if not config.settings.protected and not config.settings.estimated:
         raise InputError('No protected column is named. Set protected = ["COL"] in the configuration.')
-    entries = _entries(config, must_exist=config.baseline is not None)
+    baseline = _baseline(config, must_exist=config.baseline is not None)
     _check_outputs(config, out)
     if names_module(config.model) and str(config.folder.resolve()) not in sys.path:
         sys.path.append(str(config.folder.resolve()))
@@ -44,18 +48,16 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     result = run_audit(command, config.data, config.settings, config.model, progress)
     record = result.record
     if out:
-        # Half an audit must not replace a whole one.
-        out = out / "incomplete" if record.model_error and (out / RECORD_FILE).exists() else out
-        result.save(out)
-    outcome = _decide(record, config, entries)
+        result.save(out := safe_folder(record, out))
+    outcome = _decide(record, config, baseline)
     for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
         if file:
             write_files(file.parent, {file.name: render(outcome)})
     return outcome, out
 
 
-def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date | None) -> list[Entry]:
-    """Add findings of the last check to the baseline. With no ``ids``, all that kept it from passing."""
+def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date | None) -> list[CauseEntry]:
+    """Accept causes of the last check, and note its other causes and its gaps. No ``ids`` means all that failed."""
     today = date.today()
     if not reason.strip():
         raise InputError("The reason is empty. Say why the findings are accepted.")
@@ -64,21 +66,30 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     if not (config.out_folder / RECORD_FILE).is_file():
         raise InputError(f"There is no record in {config.out_folder}. Run 'proxymine check' first, or give --out.")
     record = read_record(config.out_folder)
-    if record.model_error:
+    if record.model_error or (record.use and record.use.unfinished):
         raise InputError("The model failed in that run, so there is nothing to review. Mend it, and check again.")
-    families = subjects(record)
+    record, baseline = with_causes_shown(record), _baseline(config, must_exist=False)
     if ids is None:
-        items = _decide(record, config, _entries(config, must_exist=False)).items
         # Entries that still hold keep their own reason and expiry.
-        standing = [item.rule for item in items if item.status == "passed"]
-        names = dict.fromkeys(item.id for item in items if item.status != "passed")
-        chosen = [rule for name in names for rule in families[name] if is_open(rule) and rule not in standing]
+        chosen = [item.cause for item in _decide(record, config, baseline).items if item.status != "passed"]
     else:
-        chosen = [rule for name in dict.fromkeys(map(str.upper, ids)) for rule in _open_rules(families, name)]
-    entries = [entry_for(rule, record, reason.strip(), today, expires) for rule in chosen]
-    if entries:
-        add_entries(config.baseline_file, entries)
-    return entries
+        chosen = [_open_cause(record, name) for name in map(str.upper, ids)]
+    entries, accepted = [], []
+    for cause in record.causes:
+        entry = cause_entry(cause, record, unsettled=any(map(is_unsettled, _rules(cause, record))))
+        if cause in chosen:
+            accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
+        elif not any(old.key == entry.key and (old.reason or ids) for old in baseline.causes):
+            entries.append(entry)
+    # Accepting one cause must not quietly accept a wider gap too.
+    gaps = [gap for gap in gap_entries(record) if ids is None or gap.key not in [old.key for old in baseline.gaps]]
+    tolerances = {old.key: old.tolerance for old in baseline.gaps}
+    write_baseline(
+        config.baseline_file,
+        [*accepted, *entries],
+        [replace(gap, tolerance=tolerances.get(gap.key, gap.tolerance)) for gap in gaps],
+    )
+    return accepted
 
 
 def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
@@ -104,8 +115,8 @@ def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> l
     return guessed
 
 
-def _entries(config: Config, *, must_exist: bool) -> tuple[Entry, ...]:
-    return read_baseline(config.baseline_file) if must_exist or config.baseline_file.exists() else ()
+def _baseline(config: Config, *, must_exist: bool) -> Baseline:
+    return read_baseline(config.baseline_file) if must_exist or config.baseline_file.exists() else Baseline()
 
 
 def _check_outputs(config: Config, out: Path | None) -> None:
@@ -118,25 +129,30 @@ def _check_outputs(config: Config, out: Path | None) -> None:
         check_writable(folder)
 
 
-def _decide(record: Record, config: Config, entries: Sequence[Entry]) -> CheckResult:
-    if not entries:
-        return decide(record, config.fail_on, (), lambda rule: (), date.today())
+def _decide(record: Record, config: Config, baseline: Baseline) -> CheckResult:
+    if not baseline.findings:
+        return decide(record, config.fail_on, config.limits, baseline, lambda rule: (), date.today())
     data = record.data.source if config.data is None else config.data
     if data is None:
         raise InputError("The table was in memory, so it cannot be matched to the baseline. Name the findings by ID.")
     table = load_with_variables(data, record.settings)
     if table.sha256 != record.data.sha256:
         raise InputError(f"{table.name} is not the table that was checked. Check again, or name that one with --data.")
-    return decide(record, config.fail_on, entries, Matcher(table, record.settings, entries), date.today())
+    match = Matcher(table, record.settings, baseline.findings)
+    return decide(record, config.fail_on, config.limits, baseline, match, date.today())
 
 
-def _open_rules(families: Mapping[str, Sequence[Any]], name: str) -> list[Any]:
-    if name not in families:
-        raise InputError(f"The last check has no finding {name!r}. {suggest('', families) if families else ''}".strip())
-    rules = [rule for rule in families[name] if is_open(rule)]
-    if not rules:
+def _rules(cause: Cause, record: Record) -> list[Reviewed]:
+    return [rule for name in ids_of(cause, record) for rule in subjects(record)[name]]
+
+
+def _open_cause(record: Record, name: str) -> Cause:
+    causes = {own: cause for cause in record.causes for own in (cause.id, *ids_of(cause, record))}
+    if name not in causes:
+        raise InputError(f"The last check has no finding {name!r}. {suggest('', causes) if causes else ''}".strip())
+    if causes[name].flag == "none" and not any(map(is_open, _rules(causes[name], record))):
         raise InputError(f"{name} is neither flagged nor unsettled, so it needs no entry. Leave it out.")
-    return rules
+    return causes[name]
 
 
 def _relative(text: str, folder: Path) -> str:

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.errors import InputError, suggest
-from proxymine.gate.options import BASELINE_FILE, CONFIG_FILE, OUT_FOLDER, GateOptions
+from proxymine.gate.options import BASELINE_FILE, CONFIG_FILE, OUT_FOLDER, GateOptions, Limits
 from proxymine.gate.toml import read_toml
 from proxymine.option import flag_of, reach_of
-from proxymine.record.settings import Settings, is_written_out, make_settings
+from proxymine.record.settings import Settings, is_written_out, make_settings, split_settings
 
 PYPROJECT = "pyproject.toml"
 _MODULE = re.compile(r"(?!.*\.py:)[^\W\d][\w.]*:[^\W\d][\w.]*")
+_LIMITS = {item.name for item in fields(Limits)}
 _INIT = "Write one with 'proxymine init DATA', or name it with --config."
 
 
@@ -26,6 +27,7 @@ class Config:
     data: Any
     model: Any
     fail_on: str
+    limits: Limits
     baseline: Path | None
     """None unless one was named."""
     out: Path | None
@@ -67,6 +69,7 @@ def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
     _check_fail_on(gate["fail_on"])
     for name in ("baseline", "out", "junit", "markdown"):
         gate[name] = None if gate[name] is None else Path(gate[name])
+    gate["limits"] = _limits({name: gate.pop(name) for name in _LIMITS})
     return Config(folder=folder, settings=make_settings(values), **gate)
 
 
@@ -95,7 +98,8 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         values = _by_field(section)
         gate = {item.name for item in fields(GateOptions)}
-        for name in gate & values.keys():
+        _limits({name: values.get(name) for name in _LIMITS})
+        for name in (gate - _LIMITS) & values.keys():
             if not isinstance(values[name], str) or not values[name]:
                 raise InputError(f"{name.replace('_', '-')} cannot be {values[name]!r}. Write it as text, in quotes.")
         _check_fail_on(values.get("fail_on", "red"))
@@ -126,6 +130,11 @@ def _by_field(given: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"The setting {key!r} is given twice, under two spellings. Keep one.")
         values[name] = value
     return values
+
+
+def _limits(given: Mapping[str, Any]) -> Limits:
+    checked = split_settings(given, (), GateOptions)[1]
+    return Limits(checked.min_ratio, checked.max_ratio_drop)
 
 
 def _check_fail_on(value: Any) -> None:

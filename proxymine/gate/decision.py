@@ -1,38 +1,46 @@
 """From a record and a baseline to the gate's outcome."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.baseline import Entry
+from proxymine.gate.accepted import CauseEntry, GapChange, drives_more, gap_changes, members
+from proxymine.gate.accepted import worsenings as cause_worsenings
+from proxymine.gate.baseline import Baseline, Entry
+from proxymine.gate.gaps import GapFailure, gap_failures
+from proxymine.gate.options import Limits
 from proxymine.gate.severity import worsenings
-from proxymine.gate.subjects import Subject, is_open, is_unsettled, subjects
-from proxymine.record.record import Record, Tested
+from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_open, is_unsettled, subjects
+from proxymine.harm.results import Cause
+from proxymine.record.record import Record, Tested, is_incomplete
 from proxymine.rules.text import parse_rule
-from proxymine.use.results import FLAGS
+from proxymine.use.results import FLAGS, Flag
 
 Status = Literal["passed", "failed", "inconclusive"]
-Standing = Literal["new", "worse", "expired", "accepted"]
-Match = Callable[[Subject], Sequence[Entry]]
+Standing = Literal["new", "worse", "expired", "accepted", "steady"]
+"""Steady: it was not flagged when the model was reviewed, but the model uses it no more than it did then."""
+_BEST_FIRST = ("accepted", "steady", "expired", "worse", "new")
+Match = Callable[[Reviewed], Sequence[Entry]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """Something that the gate will not pass unless it has been reviewed."""
+    """A cause that the gate will not pass unless it has been reviewed, under the rule that speaks for it."""
 
     id: str
     rule: Subject
     flagged: bool
     """Its flag reaches ``fail-on``. Otherwise it is here because its use is unsettled."""
     standing: Standing
-    entry: Entry | None = None
+    entry: Entry | CauseEntry | None = None
+    cause: Cause | None = None
     worse: tuple[str, ...] = ()
 
     @property
     def status(self) -> Status:
-        return "passed" if self.standing == "accepted" else "failed" if self.flagged else "inconclusive"
+        return "passed" if self.standing in ("accepted", "steady") else "failed" if self.flagged else "inconclusive"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,29 +52,49 @@ class CheckResult:
     """Characteristics for which no rule at all could have been confirmed."""
     small_groups: tuple[tuple[str, GroupSummary], ...]
     """Groups of which that is true, beside others of which it is not."""
-    unused: tuple[Entry, ...]
+    unused: tuple[Entry | CauseEntry, ...]
+    gaps: tuple[GapChange, ...]
+    gap_failures: tuple[GapFailure, ...]
+    limits: Limits
 
     @property
     def status(self) -> Status:
-        if self.having("failed"):
+        if self.having("failed") or self.gap_failures:
             return "failed"
-        return "inconclusive" if self.record.use is None or self.blind or self.having("inconclusive") else "passed"
+        return "inconclusive" if is_incomplete(self.record) or self.blind or self.having("inconclusive") else "passed"
 
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]
 
 
-def decide(record: Record, fail_on: str, entries: Sequence[Entry], match: Match, today: date) -> CheckResult:
-    items, used = [], set()
+def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, match: Match, today: date) -> CheckResult:
+    rules, used = [], set[Entry | CauseEntry]()
     # When the model fails, every proxy turns amber for want of a test. That is no news about the model.
     for name, family in ({} if record.model_error else subjects(record)).items():
         for rule in family:
-            flagged = FLAGS.index(rule.flag) <= ("red", "amber").index(fail_on)
             matches = match(rule) if is_open(rule) else ()
             used |= {entry for entry in matches if not _expired(entry, today)}
-            if _judged(rule) and (flagged or (record.use and is_unsettled(rule))):
-                items.append(_item(name, rule, flagged, matches, record, today))
-    used |= {item.entry for item in items if item.entry}
+            if _judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
+                rules.append(_item(name, rule, _reaches(rule.flag, fail_on), matches, record, today))
+    items = []
+    for cause in record.causes:
+        own = [item for name in ids_of(cause, record) for item in rules if item.id == name]
+        if (
+            cause.computed
+            and _reaches(cause.flag, fail_on)
+            and not (own and all(one.status == "passed" for one in own))
+        ):
+            own.insert(0, Item(id=cause.id, rule=Computed(cause, cause.computed), flagged=True, standing="new"))
+        if own:
+            item = replace(
+                min(own, key=lambda one: ("failed", "inconclusive", "passed").index(one.status)), cause=cause
+            )
+            judged = _against_causes(item, cause, record, baseline, fail_on, today)
+            items.append(min([*judged, item], key=lambda one: _BEST_FIRST.index(one.standing)))
+        used |= set(_entries_for(cause, baseline)) if cause.flag != "none" else set()
+    used |= {item.entry for item in (*rules, *items) if item.entry}
+    gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
+    entries: list[Entry | CauseEntry] = [*baseline.findings, *(entry for entry in baseline.causes if entry.reason)]
     confirmed = {finding.protected for finding in record.findings if finding.grade == "near-deterministic"}
     blind = [item for item in record.characteristics if item.name not in confirmed and _is_blind(item)]
     return CheckResult(
@@ -76,15 +104,67 @@ def decide(record: Record, fail_on: str, entries: Sequence[Entry], match: Match,
         blind=tuple(blind),
         small_groups=tuple(_small_groups([item for item in record.characteristics if item not in blind])),
         unused=() if record.use is None else tuple(entry for entry in entries if entry not in used),
+        gaps=gaps,
+        gap_failures=() if is_incomplete(record) else tuple(gap_failures(record, gaps, limits)),
+        limits=limits,
     )
 
 
-def _judged(rule: Subject) -> bool:
+def _reaches(flag: Flag, fail_on: str) -> bool:
+    return FLAGS.index(flag) <= ("red", "amber").index(fail_on)
+
+
+def _entries_for(cause: Cause, baseline: Baseline) -> list[CauseEntry]:
+    """A model that reaches the same people through another column is doing something new."""
+    own = [
+        one
+        for one in baseline.causes
+        if one.protected == cause.protected and (one.kind == "input") == (cause.kind == "input")
+    ]
+    known = {name for entry in own for name in (*entry.columns, *entry.also)}
+    # The columns of a computed proxy are chosen on a sample, so a few may come and go.
+    if len(set(cause.columns) - known) > (len(cause.columns) // 5 if cause.computed else 0):
+        return []
+    same = [entry for entry in own if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])]
+    return same or [entry for entry in own if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
+
+
+def _against_causes(
+    item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date
+) -> Iterator[Item]:
+    entries = _entries_for(cause, baseline)
+    waiting = [one for one in entries if not one.reason and (_reaches(one.flag, fail_on) or one.unsettled)]
+    reviewed = [one for one in entries if one.reason]
+    if waiting and not reviewed:
+        return
+    for entry in reviewed or entries:
+        worse = tuple(cause_worsenings(entry, cause, record))
+        if entry.reason:
+            yield replace(
+                item,
+                standing="worse" if worse else "expired" if _expired(entry, today) else "accepted",
+                entry=entry,
+                worse=worse,
+            )
+        elif not worse and not _is_new_story(entry, cause):
+            yield replace(item, standing="steady", entry=None, worse=())
+    # Which loose links the search lists varies from sample to sample. What the model does with their columns does not.
+    loose = all(member.grade != "near-deterministic" for member in members(cause, record))
+    if loose and not reviewed and not drives_more(cause, baseline.gaps, record):
+        yield replace(item, standing="steady", entry=None, worse=())
+
+
+def _is_new_story(entry: CauseEntry, cause: Cause) -> bool:
+    """A red flag on columns that were only mentioned beside others."""
+    return cause.flag == "red" and (entry.kind != cause.kind or set(entry.columns).isdisjoint(cause.columns))
+
+
+def _judged(rule: Reviewed) -> bool:
     """Which parts of a finding the search lists varies by sample, and one with a graver flag is a finding itself."""
     return getattr(rule, "relation", "same") == "same"
 
 
-def _item(name: str, rule: Subject, flagged: bool, matches: Sequence[Entry], record: Record, today: date) -> Item:
+def _item(name: str, rule: Reviewed, flagged: bool, matches: Sequence[Entry], record: Record, today: date) -> Item:
     def against(entry: Entry) -> Item:
         worse = tuple(worsenings(entry, rule, record))
         standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
@@ -96,10 +176,10 @@ def _item(name: str, rule: Subject, flagged: bool, matches: Sequence[Entry], rec
     alike = [entry for entry in matches if entry.rule and set(parse_rule(entry.rule).columns) == columns]
     candidates = [against(entry) for entry in own or alike or matches]
     new = Item(id=name, rule=rule, flagged=flagged, standing="new")
-    return min(candidates, key=lambda item: ("accepted", "expired", "worse").index(item.standing), default=new)
+    return min(candidates, key=lambda item: _BEST_FIRST.index(item.standing), default=new)
 
 
-def _expired(entry: Entry, today: date) -> bool:
+def _expired(entry: Entry | CauseEntry, today: date) -> bool:
     return entry.expires is not None and entry.expires < today
 
 

@@ -34,6 +34,8 @@ def render_junit(outcome: CheckResult) -> str:
         if case.tag:
             result = ElementTree.SubElement(element, case.tag, message=one_line(case.message))
             result.text = "\n".join(map(one_line, case.lines or (case.message,)))
+        elif case.lines:
+            ElementTree.SubElement(element, "system-out").text = "\n".join(map(one_line, case.lines))
     said = (gate_text.title(outcome), gate_text.examined(outcome.record), *gate_text.notes(outcome), gate_text.CAVEAT)
     ElementTree.SubElement(suite, "system-out").text = "\n".join(map(one_line, said))
     ElementTree.indent(root)
@@ -53,3 +55,8 @@ def _cases(outcome: CheckResult) -> Iterator[_Case]:
         yield _Case(
             f"proxymine.{item.rule.protected}", gate_text.subject(item.rule), _TAGS[item.status], message, lines
         )
+    for failure in outcome.gap_failures:
+        yield _Case("proxymine.gaps", failure.name, "failure", failure.why)
+    # GitLab shows a case's own output, but not the suite's.
+    for note in gate_text.notes(outcome):
+        yield _Case("proxymine.warnings", note[:250], lines=(note,))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.gate.baseline import Entry
-from proxymine.gate.subjects import Direct, Subject
+from proxymine.gate.subjects import Direct, Reviewed
 from proxymine.record.record import Tested
 from proxymine.record.settings import Settings
 from proxymine.rules.bind import bind_rule
@@ -34,7 +34,7 @@ class Matcher:
         self._entries = [(entry, rule) for entry in entries if entry.rule and (rule := self._fitted(entry.rule))]
         self._direct = [entry for entry in entries if entry.direct]
 
-    def __call__(self, today: Subject) -> list[Entry]:
+    def __call__(self, today: Reviewed) -> list[Entry]:
         if isinstance(today, Direct):
             return [entry for entry in self._direct if (entry.protected, str(entry.group)) == today.key]
         characteristic = self._characteristics[today.protected]

@@ -1,40 +1,20 @@
-"""How serious a finding was when it was reviewed, and whether it is worse now."""
+"""Whether a finding is worse than its entry in a baseline of format 1."""
 
 import math
 from collections.abc import Iterator
-from datetime import date
 
+from proxymine.gate.accepted import effect_size
 from proxymine.gate.baseline import Entry
-from proxymine.gate.subjects import Direct, Subject
+from proxymine.gate.subjects import Reviewed
 from proxymine.record.record import Record, Tested
-from proxymine.use.results import FLAGS, Direction, Estimate
+from proxymine.use.results import FLAGS, Direction
 
 EFFECT_GROWTH = 1.25
 REACH_GROWTH = 1.5
 STANDARD_ERRORS = 3
 
 
-def entry_for(rule: Subject, record: Record, reason: str, today: date, expires: date | None) -> Entry:
-    effects, decisions = _effects(rule, record), _decisions(rule)
-    return Entry(
-        protected=rule.protected,
-        group=rule.group,
-        link=rule.link,
-        rule=rule.text,
-        direct=isinstance(rule, Direct) or None,
-        flag=rule.flag,
-        use=rule.use.verdict,
-        harmed=rule.use.harmed,
-        share=None if isinstance(rule, Direct) else _rounded(rule.rows / _total(rule)),
-        effect=_rounded(max(size for size, _ in effects)) if effects else None,
-        decisions=_rounded(max(size for size, _ in decisions)) if decisions else None,
-        reason=reason,
-        reviewed=today,
-        expires=expires,
-    )
-
-
-def worsenings(entry: Entry, rule: Subject, record: Record) -> Iterator[str]:
+def worsenings(entry: Entry, rule: Reviewed, record: Record) -> Iterator[str]:
     """Each way in which the rule is worse than its entry. Growth must be beyond what a new sample would explain."""
     if FLAGS.index(rule.flag) < FLAGS.index(entry.flag):
         yield f"it was {'not flagged' if entry.flag == 'none' else entry.flag} and is now {rule.flag}"
@@ -62,28 +42,18 @@ def _grown(reviewed: float | None, sizes: list[tuple[float, float]], material: f
     return max((size for size, least in sizes if least > limit), default=None)
 
 
-def _effects(rule: Subject, record: Record) -> list[tuple[float, float]]:
+def _effects(rule: Reviewed, record: Record) -> list[tuple[float, float]]:
     spread = record.use.score_spread if record.use else 0
-    return [_size(test.effect, spread) for test in _tests(rule)] if spread else []
+    return [effect_size(test.effect, spread) for test in _tests(rule)] if spread else []
 
 
-def _decisions(rule: Subject) -> list[tuple[float, float]]:
-    return [_size(test.decisions.net_share, 1) for test in _tests(rule) if test.decisions]
+def _decisions(rule: Reviewed) -> list[tuple[float, float]]:
+    return [effect_size(test.decisions.net_share, 1) for test in _tests(rule) if test.decisions]
 
 
-def _tests(rule: Subject) -> list[Direction]:
+def _tests(rule: Reviewed) -> list[Direction]:
     return [test for test in (rule.use.taken_out, rule.use.put_in) if test]
-
-
-def _size(estimate: Estimate, unit: float) -> tuple[float, float]:
-    """How large an effect is, whatever its sign, and the least that its bounds allow."""
-    least = 0.0 if estimate.low is None or estimate.high is None else max(estimate.low, -estimate.high, 0.0)
-    return abs(estimate.value) / unit, least / unit
 
 
 def _total(rule: Tested) -> int:
     return rule.rows + rule.contingency.uncovered_group + rule.contingency.uncovered_others
-
-
-def _rounded(size: float) -> float:
-    return float(f"{size:.3g}")

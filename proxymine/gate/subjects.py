@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from proxymine.harm.results import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Link, Scalar
-from proxymine.use.results import Flag, Use
+from proxymine.use.results import ComputedProxy, Flag, Use
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,44 @@ class Direct:
         return self.protected, str(self.group)
 
 
-Subject = Tested | Direct
+@dataclass(frozen=True)
+class Computed:
+    cause: Cause
+    proxy: ComputedProxy
+    text: ClassVar[None] = None
+
+    @property
+    def protected(self) -> str:
+        return self.cause.protected
+
+    @property
+    def flag(self) -> Flag:
+        return self.cause.flag
+
+    @property
+    def use(self) -> Use:
+        return self.proxy.use
 
 
-def subjects(record: Record) -> dict[str, tuple[Subject, ...]]:
+Reviewed = Tested | Direct
+"""What an entry of format 1 can excuse."""
+Subject = Tested | Direct | Computed
+
+
+def subjects(record: Record) -> dict[str, tuple[Reviewed, ...]]:
     """By ID: D1 and so on for direct use, and each finding followed by its aliases."""
     direct = enumerate(record.use.direct if record.use else (), start=1)
     return {
         **{f"D{number}": (Direct(test.protected, test.group, test.use),) for number, test in direct},
         **{finding.id: (finding, *finding.aliases) for finding in record.findings},
     }
+
+
+def ids_of(cause: Cause, record: Record) -> list[str]:
+    """Of its findings, or its direct tests."""
+    direct = enumerate(record.use.direct if record.use and cause.kind == "input" else (), start=1)
+    own = [f"D{number}" for number, test in direct if test.protected == cause.protected]
+    return own + [record.findings[place].id for place in cause.findings]
 
 
 def is_unsettled(subject: Subject) -> bool:

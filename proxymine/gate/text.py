@@ -6,14 +6,25 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from proxymine.gate.accepted import CauseEntry, GapChange, gap_entries
 from proxymine.gate.baseline import Entry
 from proxymine.gate.decision import CheckResult, Item
-from proxymine.gate.subjects import Direct, Subject
-from proxymine.record.record import Alias, Record, Tested
+from proxymine.gate.gaps import doubtful_ratios, gap_name, width
+from proxymine.gate.subjects import Computed, Direct, Subject, ids_of
+from proxymine.record.record import Alias, Record, Tested, is_incomplete
 from proxymine.report.numbers import count
 from proxymine.report.phrases import rule_text, side
 from proxymine.report.suppression import suppressed
-from proxymine.report.wording import BELOW, SIZE_UNSETTLED, caution, grade_name, headline, use_name
+from proxymine.report.wording import (
+    BELOW,
+    SIZE_UNSETTLED,
+    cause_summary,
+    caution,
+    grade_name,
+    headline,
+    use_name,
+    warnings,
+)
 from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
@@ -23,8 +34,8 @@ CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a
 def title(outcome: CheckResult) -> str:
     level = "red flag" if outcome.fail_on == "red" else "red or amber flag"
     if outcome.status == "failed":
-        failing = {item.id for item in outcome.having("failed")}
-        return f"proxymine check failed: {count(len(failing), level)} to review."
+        failing = [(len(outcome.having("failed")), level), (len({one.name for one in outcome.gap_failures}), "gap")]
+        return f"proxymine check failed: {' and '.join(count(*one) for one in failing if one[0])} to review."
     if outcome.status == "inconclusive":
         return "proxymine check is inconclusive: it could not test everything."
     reviewed = {item.id for item in outcome.having("passed")}
@@ -33,7 +44,7 @@ def title(outcome: CheckResult) -> str:
 
 
 def examined(record: Record) -> str:
-    protected = ", ".join(item.name for item in record.characteristics)
+    protected = ", ".join(item.name for item in record.characteristics) or "no recorded group"
     return f"Searched {count(record.rows, 'row')} of {record.data.name} for proxies of {protected}."
 
 
@@ -42,8 +53,13 @@ def label(item: Item) -> str:
     return f"{item.id}{' (alias)' if isinstance(item.rule, Alias) else ''} {kind}, {item.standing}"
 
 
-def subject(rule: Subject | Entry) -> str:
+def subject(rule: Subject | Entry | CauseEntry) -> str:
     """Free of IDs and counts, so that it names the same finding from run to run."""
+    if isinstance(rule, CauseEntry | Computed):
+        cause = rule.cause if isinstance(rule, Computed) else rule
+        named = getattr(cause, "rule", None) or _some(list(cause.columns))
+        opening = {"rule": "", "computed": "a proxy computed from ", "input": "direct use of "}[cause.kind]
+        return f"{opening}{named} ({cause.protected})"
     text = rule.rule if isinstance(rule, Entry) else None if isinstance(rule, Direct) else rule_text(rule)
     if text is None:
         return f"direct use of {rule.protected} ({rule.group})"
@@ -52,15 +68,17 @@ def subject(rule: Subject | Entry) -> str:
 
 def details(item: Item, record: Record) -> Iterator[str]:
     rule, entry = item.rule, item.entry
-    if item.standing != "accepted":
+    if item.status != "passed":
         yield _evidence(rule, record)
+    if item.standing == "steady":
+        yield "It was not flagged at the last review, but the model uses it no more than it did then."
     if entry is None:
         return
     if item.standing == "worse":
         yield f"Worse than when it was reviewed: {'; '.join(item.worse)}."
     elif item.standing == "expired":
         yield f"Its review expired on {entry.expires}."
-    wording = f" as {entry.rule}" if entry.rule != rule.text else ""
+    wording = f" as {entry.rule}" if entry.rule and entry.rule != rule.text else ""
     until = f" until {entry.expires}" if entry.expires and item.standing == "accepted" else ""
     yield f"{'Accepted' if item.standing == 'accepted' else 'It was accepted'}{wording}{until}: {entry.reason}"
 
@@ -68,6 +86,8 @@ def details(item: Item, record: Record) -> Iterator[str]:
 def untested(record: Record) -> str | None:
     if record.model_error:
         return f"Use was not tested, because the model failed. {record.model_error}"
+    if record.use and record.use.unfinished:
+        return f"The model is not working as a model should. {record.use.unfinished}"
     return None if record.use else "Use was not tested, because no model is named. Set model and favourable."
 
 
@@ -83,7 +103,11 @@ def doubts(outcome: CheckResult) -> list[str]:
 def notes(outcome: CheckResult) -> Iterator[str]:
     """What the reader should know, though it does not change the status."""
     record, judged = outcome.record, {item.id for item in outcome.items}
+    judged |= {name for item in outcome.items if item.cause for name in ids_of(item.cause, record)}
     rest = [finding for finding in record.findings if finding.id not in judged and record.use]
+    yield from doubtful_ratios(record, outcome.limits)
+    if computed := [one.id for one in record.causes if one.computed and one.id not in judged and one.flag == "amber"]:
+        yield f"Computed proxies that are amber: {_some(computed)}."
     if amber := [finding.id for finding in rest if finding.flag == "amber"]:
         yield f"Amber, and so below fail-on: {_some(amber)}."
     unflagged = [finding for finding in rest if finding.flag == "none"]
@@ -97,20 +121,48 @@ def notes(outcome: CheckResult) -> Iterator[str]:
     if unused := [subject(entry) for entry in outcome.unused]:
         yield f"Baseline entries that excused nothing in this run: {_some(unused)}."
     public = suppressed(record)
-    for warning in (*(public.use.warnings if public.use else ()), *public.warnings):
+    for warning in warnings(public):
         yield f"Warning: {warning}"
+
+
+def gap_rows(outcome: CheckResult) -> list[tuple[str, str, str]]:
+    """The clearest gaps: each one's name, its width in the baseline if it has one there, and its width now."""
+    record = outcome.record
+    changes = outcome.gaps or [GapChange(one, one.gap, one.ratio, 0, 0) for one in gap_entries(record)]
+    if record.settings.min_cell or is_incomplete(record):
+        return []
+
+    def said(gap: float, ratio: float | None, change: GapChange) -> str:
+        return f"{width(gap, change)} {'worse' if gap < 0 else 'better'}" + (
+            "" if ratio is None else f", ratio {ratio:.2f}"
+        )
+
+    return [
+        (
+            gap_name(then.protected, then.group, then.reference),
+            said(then.gap, then.ratio, one) if outcome.gaps else "",
+            said(one.gap, one.ratio, one),
+        )
+        for one in changes[:MOST_NAMED]
+        for then in [one.then]
+    ]
 
 
 def accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None:
     """``given`` is what the check was told. Without the same places, the IDs would name another run's findings."""
     places = [f"--{key} {shlex.quote(str(given[key]))}" for key in ("config", "out", "baseline") if given.get(key)]
     ids = list(dict.fromkeys(item.id for item in outcome.items if item.status != "passed"))
+    ids = ["--all"] if any(failure.acceptable for failure in outcome.gap_failures) else ids
     return f'proxymine accept {" ".join(ids + places)} --reason "..."' if ids else None
 
 
 def render_text(outcome: CheckResult, saved: Path | None, given: Mapping[str, Any]) -> str:
     record = outcome.record
     blocks = [[title(outcome), examined(record)], *([f"Inconclusive: {doubt}"] for doubt in doubts(outcome))]
+    blocks += ([f"Failed on {failure.name}. {failure.why}"] for failure in outcome.gap_failures)
+    blocks.append(
+        [f"{name[0].upper()}{name[1:]}: {now}{f' (was {then})' * bool(then)}." for name, then, now in gap_rows(outcome)]
+    )
     for item in (*outcome.having("failed"), *outcome.having("inconclusive"), *outcome.having("passed")):
         blocks.append([f"{label(item)}: {subject(item.rule)}", *(f"    {line}" for line in details(item, record))])
     blocks.append(list(notes(outcome)))
@@ -130,6 +182,9 @@ def one_line(text: str) -> str:
 
 
 def _evidence(rule: Subject, record: Record) -> str:
+    if isinstance(rule, Computed):
+        public = suppressed(record)
+        return cause_summary(public.causes[record.causes.index(rule.cause)], public)
     if isinstance(rule, Direct):
         test = DirectTest(protected=rule.protected, group=rule.group, use=rule.use)
         return f"The model's answers change when only {rule.protected} is changed.{_against(test, record)}"

@@ -20,6 +20,7 @@ from proxymine.models.scorer import Scorer, Scores
 from proxymine.progress import SILENT, Progress
 from proxymine.use.answers import ScoredTable
 from proxymine.use.computed.run import find_computed
+from proxymine.use.doubts import with_doubts
 from proxymine.use.inputs import ModelVariables, find_model_variables
 from proxymine.use.judge import UseResult
 from proxymine.use.observed import Recorded
@@ -52,7 +53,9 @@ def examine_model(
         assert tested.summary
         notes, failure = [], None
         try:
-            if variables := find_model_variables(scored, characteristics, use_options):
+            variables = find_model_variables(scored, characteristics, use_options)
+            tested = with_doubts(tested, scored, variables)
+            if variables:
                 with progress.step("Looking for proxies that the model computes"):
                     computed = find_computed(scored, variables, characteristics, people, use_options)
                 tested = replace(tested, computed=computed or ())
@@ -64,7 +67,12 @@ def examine_model(
             notes.append(f"The model failed after the use tests, so drivers or computed proxies are missing. {error}")
         assert tested.summary
         warnings = (*tested.summary.warnings, *notes)
-        summary = replace(tested.summary, warnings=warnings, unfinished=failure, rows_scored=scored.rows_scored)
+        summary = replace(
+            tested.summary,
+            warnings=warnings,
+            unfinished=failure or tested.summary.unfinished,
+            rows_scored=scored.rows_scored,
+        )
         summary = replace(summary, agreement=agreement(scored.real, recorded) if recorded else None)
         return replace(tested, summary=summary), replace(gaps, disparity=disparities)
 

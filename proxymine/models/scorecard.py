@@ -107,7 +107,7 @@ def load_scorecard(model: Any, table: Table, options: ModelOptions) -> Scorer:
             attribute.points(attribute.cells(frame))
         else:
             attribute.points(_held_values(table.column(attribute.name), attribute, frame))
-    scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), inputs, options)
+    scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), table, inputs, options)
     description = f"scorecard of {len(built)} attribute{'s' * (len(built) > 1)}"
     if unused := sorted({text for _, texts in built for text in texts}):
         description += f" (given to nobody: {list_labels(unused)})"

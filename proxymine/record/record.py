@@ -124,6 +124,11 @@ class Record:
         return f"<proxymine.Record: {self.command} of {self.data.name}, rows: {self.rows:,}{found}>"
 
 
+def is_incomplete(record: Record) -> bool:
+    """Whether no model was tested, or it failed, or its answers cannot be a working model's."""
+    return record.use is None or record.use.unfinished is not None
+
+
 def new_record(command: Command, table: "Table", settings: Settings, model: ModelSummary | None) -> Record:
     """What every record holds, before any search or analysis is added to it."""
     libraries = {name: metadata.version(name) for name in LIBRARIES}

@@ -353,7 +353,7 @@ def _checked(setting: Field[Any], value: Any) -> Any:
     except ValidationError as error:
         raise InputError(f"{flag_of(setting)} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
     limits = setting.metadata["between"]
-    if limits and not limits[0] <= checked <= limits[1]:
+    if limits and checked is not None and not limits[0] <= checked <= limits[1]:
         raise InputError(f"{flag_of(setting)} cannot be {value!r}. Give a number from {limits[0]:,} to {limits[1]:,}.")
     return checked
 

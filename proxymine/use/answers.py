@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.table import MISSING, Table
+from proxymine.errors import ModelError
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.progress import SILENT, Progress
 from proxymine.use.changes import Change, join, to_frame
@@ -48,7 +49,9 @@ def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | No
 
 
 REPEATED = 1000
-_CHANGED = (BATCH - MOST) // 2
+UNRELATED = 0.7
+"""Answers that move by so many standard deviations have little to do with the first ones."""
+_CHANGED = (BATCH - MOST - 2) // 2
 """Changed rows in a batch. There is room left for their real twins and the controls."""
 
 
@@ -96,8 +99,25 @@ class ScoredTable:
         self.real = first.take(np.argsort(shuffled))
         self.mean, self.spread = float(first.values.mean()), float(first.values.std())
         self.tolerance = tolerance_of(first)
+        extremes = shuffled[[first.values.argmin(), first.values.argmax()]]
+        self._controls = Change(np.append(self._controls.rows, extremes), {})
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
-        self.noise = measure_noise(self.real.take(repeated.rows), self._score(repeated), self.tolerance)
+        self.noise = self._compare(repeated.rows, self._score(repeated), late=False)
+
+    def _compare(self, rows: Ints, again: Scores, *, late: bool) -> Noise | None:
+        """Noise is put up with. A model that has stopped answering, or has become another, is not."""
+        first = self.real.take(rows)
+        noise = measure_noise(first, again, self.tolerance)
+        if noise and np.ptp(first.values) > self.tolerance >= np.ptp(again.values):
+            raise ModelError(
+                f"The model began to give every row the score {again.values[0]:g}, even rows that it had scored "
+                "otherwise. Check the model or its server, and run again."
+            )
+        if noise and late and noise.score > UNRELATED * self.spread:
+            raise ModelError(
+                "The model's answers for unchanged rows changed midway. Keep one version running throughout."
+            )
+        return noise
 
     @property
     def rows_left(self) -> float:
@@ -136,7 +156,7 @@ class ScoredTable:
         """None if the controls show that the model has drifted from its first answers."""
         self.rows_scored += len(scores.values)
         controls = scores.take(slice(len(batch), None))
-        self.noise = measure_noise(self.real.take(self._controls.rows), controls, self.tolerance)
+        self.noise = self._compare(self._controls.rows, controls, late=True)
         return None if self.noise else Answer(self.real.take(batch.rows), scores.take(slice(len(batch))))
 
     def _beside_real(self, batch: Change) -> Answer:
@@ -144,6 +164,7 @@ class ScoredTable:
         both = join([Change(batch.rows, {}), batch, self._controls])
         order = self._generator.permutation(len(both))
         scores = self._score(both.take(order)).take(np.argsort(order))
+        self._compare(self._controls.rows, scores.take(slice(2 * len(batch), None)), late=False)
         return Answer(scores.take(slice(len(batch))), scores.take(slice(len(batch), 2 * len(batch))))
 
     def _score(self, change: Change) -> Scores:

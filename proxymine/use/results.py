@@ -474,5 +474,5 @@ class UseSummary:
     """
     claimant: Claimant | None = None
     unfinished: str | None = None
-    """How the model failed after the use tests, leaving drivers or computed proxies unsought."""
+    """Why no all-clear can be drawn: the model failed after the use tests, or its answers are constant or random."""
     agreement: Agreement | None = None

@@ -36,6 +36,8 @@ class Cohort:
     sample: WeightedSample
     qualified: Mask
     held_out: Mask
+    draw: Floats
+    """A random number from 0 to 1, the same for all of a person's rows."""
     characteristics: Sequence[Characteristic]
     outcome: str
     rule: str
@@ -81,6 +83,7 @@ def read_cohort(
         sample=WeightedSample(weights[rows] / weights[rows].mean(), persons[rows], settings.alpha),
         qualified=qualified,
         held_out=persons[rows] / 2.0**64 < options.held_out,
+        draw=persons[rows] / 2.0**64,
         characteristics=characteristics,
         outcome=outcome.name,
         rule=format_rule(rule),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from proxymine.analyses.tradeoffs.results import (
+    Alternative,
     Frontier,
     GroupRisk,
     LabelGap,
@@ -12,6 +13,7 @@ from proxymine.analyses.tradeoffs.results import (
     Proportion,
     Remedy,
     ThresholdDistances,
+    Tradeoffs,
 )
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.charts import INK, RULE, WIDTH, Bar, Point, Series, chart, dots, line_chart
@@ -189,3 +191,34 @@ def _bounds(estimate: Estimate, scale: float, places: int) -> str:
     if estimate.low is None or estimate.high is None or isinstance(estimate.low, Withheld | Coarse):
         return ""
     return f" ({decimal(scale * estimate.low, places)} to {decimal(scale * estimate.high, places)})"
+
+
+def notable(result: Tradeoffs) -> list[tuple[int, Alternative]]:
+    """The original and the frontier, each with its place among the alternatives."""
+    listed = [
+        (number, one) for number, one in enumerate(result.alternatives) if not number or one.frontier or one.chosen
+    ]
+    return [listed[0], *sorted(listed[1:], key=lambda pair: -abs(pair[1].gap))]
+
+
+def in_points(share: float) -> str:
+    return f"{share}" if isinstance(share, Withheld) else decimal(100 * share, 1)
+
+
+def alternatives_chart(result: Tradeoffs) -> str:
+    def place(one: Alternative) -> tuple[float, float]:
+        return -100 * one.performance_change.value, 100 * abs(one.gap)
+
+    def draw(axes: "Axes") -> None:
+        named = dict(notable(result))
+        dots(
+            axes, [Point(*place(one), solid=number in named) for number, one in enumerate(result.alternatives)], size=7
+        )
+        for number, one in named.items():
+            axes.annotate(f"{number}{' (chosen)' * one.chosen}", place(one), (7, 4), textcoords="offset points")
+        axes.axvline(100 * result.settings.comparable, color=RULE, dashes=(4, 3))
+        axes.set(xlabel="Accuracy lost, in points. The dashed line is the limit of comparable.", ylim=(0, None))
+        axes.set_ylim(top=1.1 * axes.get_ylim()[1])
+        axes.figure.text(0, 1, "Gap, in points", verticalalignment="top")
+
+    return chart(draw, height=200)

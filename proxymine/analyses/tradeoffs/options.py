@@ -29,6 +29,8 @@ class TradeoffOptions:
     held_out: float = option(
         0.3, "the share of people on whom refitted models are compared", metavar="SHARE", between=(0.05, 0.95)
     )
+    alternatives: int = option(24, "most other models to try for a narrower gap", metavar="N", between=(0, 1000))
+    comparable: float = option(0.01, "the accuracy that such a model may lose", metavar="SHARE", between=(0, 1))
 
 
 def check_options(options: TradeoffOptions) -> None:

@@ -35,7 +35,7 @@ def propose(
     remedies: dict[object, Remedy] = {}
     beyond, not_inputs, treated = [], [], 0
     for finding, (rule, use) in flagged.items():
-        own = dict(_neutralisations(table, rule, use, inputs))
+        own = dict(neutralisations(table, rule, use, inputs))
         if not own:
             not_inputs.append(finding)
             continue
@@ -53,7 +53,7 @@ def propose(
     return Proposals((*remedies.values(), *direct), tuple(beyond), tuple(not_inputs))
 
 
-def _neutralisations(table: Table, rule: Rule, use: Use, inputs: Collection[str]) -> Iterator[tuple[object, Remedy]]:
+def neutralisations(table: Table, rule: Rule, use: Use, inputs: Collection[str]) -> Iterator[tuple[object, Remedy]]:
     """Each with a key that is equal for remedies that leave the model the same information."""
     criterion = [role.column for role in use.roles if role.role == "criterion"]
     columns = tuple(name for name in (*sorted(criterion), *use.linked) if name in inputs)

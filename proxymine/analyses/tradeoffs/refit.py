@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
+from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
 from proxymine.analyses.tradeoffs.results import Remedy
@@ -52,29 +53,44 @@ class Refitter:
     def __init__(self, table: Table, cohort: Cohort, scorer: Scorer, *, favourable: str, seed: int, weighted: bool):
         self._table, self._estimator, self._seed = table, scorer.estimator, seed
         self._inputs = scorer.summary.columns or ()
-        training = ~cohort.held_out
-        self._rows, self._weights = cohort.rows[training], cohort.sample.weights[training]
+        self._cohort, self._scorer = cohort, scorer
+        self._rows = cohort.rows[~cohort.held_out]
         pairs = zip(table.columns, table.frame.columns, strict=True)
         self._labels = {name: label if isinstance(label, str) else name for name, label in pairs}
-        self._target = self._outcomes(cohort, scorer, favourable)[training]
-        self.weighted = weighted and _weight_parameter(self._estimator) is not None
+        self._target = self._outcomes(cohort, scorer, favourable)
+        takes_weights = _weight_parameter(self._estimator) is not None
+        self.weighted = weighted and takes_weights
+        self.can_reweight = takes_weights and len(getattr(self._estimator, "classes_", ())) == 2
 
     def fit(self, remedy: Remedy | None = None) -> Any:
         """Without a remedy, the baseline. Any fault is an ``InputError``."""
         added = remedy.columns if remedy and remedy.method == "include" else ()
-        frame, model = self._frame((*self._inputs, *added)), self._remedied(remedy)
-        weights = {str(_weight_parameter(model)): self._weights} if self.weighted else {}
-        with guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on."):
-            model.fit(frame, self._target, **weights)
+        model = self.fit_on(self._remedied(remedy), ~self._cohort.held_out, added=added)
         if remedy and remedy.into is not None:
-            self._check_merged(remedy, model[0].transform(frame))
+            self._check_merged(remedy, model[0].transform(self._frame(self._inputs, self._rows)))
         return model
 
-    def _remedied(self, remedy: Remedy | None) -> Any:
+    def fit_on(self, model: Any, rows: Mask, bonus: Floats | None = None, added: tuple[str, ...] = ()) -> Any:
+        """``bonus`` is what selecting each person is worth, where a right decision is worth 1 more than a wrong one."""
+        cohort, target = self._cohort, self._target[rows]
+        weights = cohort.sample.weights[rows] if self.weighted else np.ones(len(target))
+        if bonus is not None:
+            worth = np.where(cohort.qualified, 1, -1)[rows] + bonus[rows]
+            labels = np.array([self._target[cohort.qualified == wanted][0] for wanted in (False, True)])
+            target, weights = labels[(worth > 0).astype(np.int64)], weights * np.abs(worth)
+        given = {str(_weight_parameter(model)): weights} if self.weighted or bonus is not None else {}
+        with guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on."):
+            model.fit(self._frame((*self._inputs, *added), cohort.rows[rows]), target, **given)
+        return model
+
+    def unfitted(self, seed: int | None = None) -> Any:
+        """Left to chance, two fits would differ with no change at all. So a seed that is unset is set."""
         model = clone(self._estimator)
-        # Left to chance, two fits would differ with no remedy at all.
-        unseeded = [name for name, value in model.get_params().items() if value is None and _is_seed(name)]
-        model.set_params(**dict.fromkeys(unseeded, self._seed))
+        seeds = [name for name, value in model.get_params().items() if _is_seed(name) and (value is None or seed)]
+        return model.set_params(**dict.fromkeys(seeds, seed or self._seed))
+
+    def _remedied(self, remedy: Remedy | None) -> Any:
+        model = self.unfitted()
         if remedy is None:
             return model
         columns = [self._labels[name] for name in remedy.columns]
@@ -90,14 +106,14 @@ class Refitter:
         """Settings such as --missing change which cells meet a rule, and a transformer knows nothing of them."""
         rule, label = parse_rule(str(remedy.rule)), self._labels[remedy.columns[0]]
         cells, meeting = merged[label], covered(rule, self._table)[self._rows]
-        before = self._frame(remedy.columns[:1])[label]
+        before = self._frame(remedy.columns[:1], self._rows)[label]
         untouched = cells[~meeting].astype(object).equals(before[~meeting].astype(object))
         if cells[meeting].nunique(dropna=False) != 1 or not untouched or cells[meeting].equals(before[meeting]):
             raise ModelError("The cells that the model receives do not meet the rule as the table was read.")
 
-    def _frame(self, names: tuple[str, ...]) -> pd.DataFrame:
+    def _frame(self, names: tuple[str, ...], rows: NDArray[np.int64]) -> pd.DataFrame:
         places = [list(self._table.columns).index(name) for name in names]
-        frame = self._table.frame.iloc[self._rows, places].reset_index(drop=True)
+        frame = self._table.frame.iloc[rows, places].reset_index(drop=True)
         return frame.set_axis([self._labels[name] for name in names], axis="columns")
 
     def _outcomes(self, cohort: Cohort, scorer: Scorer, favourable: str) -> NDArray[Any]:

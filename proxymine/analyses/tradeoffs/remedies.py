@@ -46,20 +46,14 @@ class RemedyEvaluator:
         self._owners = {capacity_of(rule): one.id for one in findings for rule in (one, *one.aliases)}
         self._own = {one.id: capacity_of(one) for one in findings}
 
-    def run(self, scorer: Scorer, original: Assessment, options: TradeoffOptions, progress: Progress) -> Refits:
+    def run(
+        self, scorer: Scorer, refitter: Refitter, original: Assessment, options: TradeoffOptions, progress: Progress
+    ) -> Refits:
         """Raises ``InputError`` if there is no baseline. A remedy that fails only says so."""
         dataset, cohort, held_out = self._dataset, self._cohort, self._cohort.held_out
         flagged = {one.id: (one.rule, one.use) for one in self._findings if one.flag != "none"}
         inputs = scorer.summary.columns or ()
         proposals = propose(dataset.table, flagged, dataset.searched.characteristics, inputs, options.max_remedied)
-        refitter = Refitter(
-            dataset.table,
-            cohort,
-            scorer,
-            favourable=str(self._settings.favourable),
-            seed=self._settings.seed,
-            weighted=options.weights is not None,
-        )
         remedies = []
         with progress.step("Refitting the model and auditing each refit", len(proposals.remedies) + 1) as advance:
             baseline, tested = self._examine(refitter.fit())

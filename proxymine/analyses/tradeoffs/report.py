@@ -23,7 +23,9 @@ def result_of(record: Record) -> Tradeoffs:
 
 
 def verdict(record: Record) -> str:
-    return f"{wording.verdict(record)} {_TEMPLATES.sentence('summary.html', 'remedies_tried', result_of(record))}"
+    tried = _TEMPLATES.sentence("summary.html", "remedies_tried", result_of(record))
+    found = _TEMPLATES.sentence("summary.html", "alternative_sentence", record)
+    return f"{wording.verdict(record)} {found or tried}"
 
 
 def highlights(record: Record) -> tuple[str, ...]:
@@ -91,6 +93,12 @@ OUTLINE = Outline(
     verdict=verdict,
     brief=lambda record: audit.analysis_brief(record, verdict(record), highlights(record)),
     front=_front,
-    body=(*map(_TEMPLATES.sections, ("remedies.html", "risks.html", "frontier.html", "label_bias.html")), *_AUDIT.body),
+    body=(
+        *map(
+            _TEMPLATES.sections,
+            ("alternatives.html", "remedies.html", "risks.html", "frontier.html", "label_bias.html"),
+        ),
+        *_AUDIT.body,
+    ),
     annexes=(_TEMPLATES.sections("measurement.html"), *_AUDIT.annexes),
 )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from proxymine.analyses.tradeoffs.options import TradeoffOptions
+from proxymine.harm.results import Cause
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.results import Estimate, Verdict
 
@@ -232,6 +233,95 @@ class Refits:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Step:
+    """One change to a model."""
+
+    method: Literal["drop", "merge", "coarsen", "reweight", "seed", "setting"]
+    columns: tuple[str, ...] = ()
+    rule: str | None = None
+    into: str | None = None
+    setting: str | None = None
+    value: int | float | None = None
+    """The number of bands, the strength of the reweighting, the seed, or the setting's value."""
+
+    def __str__(self) -> str:
+        named = ", ".join(
+            self.columns if len(self.columns) < 6 else (*self.columns[:4], f"{len(self.columns) - 4} more")
+        )
+        return {
+            "drop": f"drop {named}",
+            "merge": f"merge {self.rule} with {self.into}" if self.into else f"delete the word in {self.rule}",
+            "coarsen": f"cut {named} into {self.value} bands",
+            "reweight": f"reweight the training rows by {self.value}",
+            "seed": f"use the seed {self.value}",
+            "setting": f"set {str(self.setting).rpartition('__')[2]} to {self.value}",
+        }[self.method]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupChange:
+    protected: str
+    group: Scalar
+    selection_rate: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aftermath:
+    """The audit of an alternative."""
+
+    causes: tuple[Cause, ...]
+    """Those that are flagged, without their evidence."""
+    moved_to: tuple[tuple[str, ...], ...]
+    """Variables that clearly carry more of the gap than they did."""
+    worse_off: tuple[GroupChange, ...]
+    """Groups besides the reference that are clearly selected less often."""
+    failure: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alternative:
+    """Its figures are of held-out people, who played no part in fitting or choosing it."""
+
+    change: str
+    recipe: tuple[Step, ...]
+    gap: float
+    """The group's share selected, less the reference's."""
+    ratio: float | None
+    performance: float
+    """The share of decisions that are right."""
+    selection_rate: float
+    gap_change: Estimate
+    """Paired with the original, like ``performance_change``."""
+    performance_change: Estimate
+    shift: float = 0.0
+    """Added to the score of a model that was not refitted, so that it selects as many people as before."""
+    frontier: bool = False
+    chosen: bool = False
+    audit: Aftermath | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compared:
+    protected: str
+    group: Scalar
+    reference: Scalar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stability:
+    id: str
+    """The cause's."""
+    refits: int
+    """On parts of the table that share nobody."""
+    kept: int
+    """Those in which its effect has the same sign, and at least a quarter of the size."""
+    stable: bool
+    effect: float
+    """On the audited model's score."""
+    effects: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tradeoffs:
     settings: TradeoffOptions
     qualified: str
@@ -252,3 +342,8 @@ class Tradeoffs:
     label_bias: LabelBias | None
     refits: Refits | None
     why_no_refits: str | None
+    alternatives: tuple[Alternative, ...] = ()
+    """The original, and then each model that was tried."""
+    alternatives_for: Compared | None = None
+    """The gap that they aim at: the model's clearest."""
+    stability: tuple[Stability, ...] = ()

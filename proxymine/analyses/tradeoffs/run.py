@@ -1,19 +1,21 @@
 """The run of ``proxymine tradeoffs``: an audit, then what each choice about the model would cost."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from proxymine.analyses.causal.annotate import CausalNotes
+from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch
 from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
 from proxymine.analyses.tradeoffs.options import TradeoffOptions, check_options
-from proxymine.analyses.tradeoffs.refit import obstacle
+from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
-from proxymine.analyses.tradeoffs.results import Refits, Tradeoffs
+from proxymine.analyses.tradeoffs.results import Alternative, Compared, Refits, Stability, Tradeoffs
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
+from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.audit import audit_dataset
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
@@ -22,6 +24,7 @@ from proxymine.errors import InputError
 from proxymine.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.settings import Settings, split_settings
+from proxymine.result import Result
 from proxymine.use.true_outcome import read_outcome
 
 MISCALIBRATED = 0.25
@@ -32,7 +35,7 @@ UNLIKE = 0.9
 
 def run_tradeoffs(
     data: Any, settings: Settings, options: TradeoffOptions, model: Any, progress: Progress = SILENT
-) -> Record:
+) -> Result:
     """If the model fails in the use test, the record keeps all that was found and gives ``model_error``."""
     check_options(options)
     if not settings.outcome:
@@ -41,7 +44,7 @@ def run_tradeoffs(
         return _run(_open(stack, data, settings, options, progress), options, model, progress)
 
 
-def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Record:
+def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Result:
     table, settings, causal = dataset.table, dataset.settings, CausalNotes(dataset)
     outcome = read_outcome(table, str(settings.outcome))
     second = None if options.second_outcome is None else read_second(table, options.second_outcome)
@@ -56,12 +59,33 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         result, proxies = audit_dataset("audit", dataset, scorer, causal, progress)
         record = result.record
         refits, why_not = None, "The model failed." if record.model_error else obstacle(scorer, cohort)
+        refitter, stable, notes = None, tuple[Stability, ...](), list[str]()
         if why_not is None:
             try:
+                given = {
+                    "favourable": str(settings.favourable),
+                    "seed": settings.seed,
+                    "weighted": bool(options.weights),
+                }
+                refitter = Refitter(table, cohort, scorer, **given)  # type: ignore[arg-type]
                 evaluator = RemedyEvaluator(dataset, proxies, record.findings, cohort, problem)
-                refits = evaluator.run(scorer, current, options, progress)
+                refits = evaluator.run(scorer, refitter, current, options, progress)
             except InputError as error:
-                why_not = str(error)
+                refitter, why_not = None, str(error)
+        if refitter:
+            with (
+                progress.step("Refitting on separate parts of the table"),
+                _noting(notes, "Stability was not measured."),
+            ):
+                stable = tuple(stability(dataset, record, cohort, scorer, refitter))
+        alternatives, compared, chosen = tuple[Alternative, ...](), None, None
+        if options.alternatives and not record.model_error:
+            with _noting(notes, "There are no alternatives."):
+                search = AlternativeSearch(dataset, record, cohort, problem, scorer, refitter)
+                alternatives, chosen = search.run(proxies, options, progress)
+                compared = Compared(
+                    protected=search.gap.protected, group=search.gap.group, reference=search.gap.reference
+                )
     recorded = dataset.recorded
     complete = recorded.favourable if recorded and recorded.known[cohort.rows].all() else None
     with progress.step("Weighing the trade-offs"):
@@ -80,18 +104,31 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             label_bias=None if second is None else label_bias(cohort, current.merit, second[cohort.rows], name),
             refits=refits,
             why_no_refits=why_not,
+            alternatives=alternatives,
+            alternatives_for=compared,
+            stability=stable,
         )
-    notes = list(_warnings(cohort, current, problem, refits, options))
+    notes += list(_warnings(cohort, current, problem, refits, options))
     if recorded and recorded.rule and complete is None:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
-    return replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
+    record = replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
+    return Result(record, alternative=chosen)
+
+
+@contextmanager
+def _noting(notes: list[str], opening: str) -> Iterator[None]:
+    """The other analyses stand without this one."""
+    try:
+        yield
+    except InputError as error:
+        notes.append(f"{opening} {error}")
 
 
 def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
     if record.tradeoffs is None:
         raise InputError("The record is of 'proxymine tradeoffs' but holds no trade-offs, so it has been altered.")
     _, options = split_settings(vars(record.tradeoffs.settings), (), TradeoffOptions)
-    return run_tradeoffs(data, settings, options, model, progress)
+    return run_tradeoffs(data, settings, options, model, progress).record
 
 
 def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOptions, progress: Progress) -> Dataset:

@@ -79,11 +79,14 @@ def _analyse(arguments: argparse.Namespace) -> int:
     check_writable(out)
     from proxymine.api.analyses import analyse
     from proxymine.cli.terminal import bars, show_summary
+    from proxymine.result import safe_folder
 
     with keeping_the_search(out), bars() as progress, _plain_cluster_warnings():
         result = analyse(arguments.command, data, settings, getattr(arguments, "model", None), progress)
-    result.save(out)
-    show_summary(result.record, out)
+    result.save(place := safe_folder(result.record, out))
+    show_summary(result.record, place)
+    if place != out:
+        print(f"The model is not working, so the earlier output in {out} is unchanged.", file=sys.stderr)
     return 0
 
 

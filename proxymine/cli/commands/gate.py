@@ -28,10 +28,10 @@ def register(commands: Any) -> None:
     check.add_argument("--trust-pickle", action="store_true", default=None, help="load a pickle or joblib file")
     check.set_defaults(run=_check)
 
-    summary = "add reviewed findings of the last check to the baseline"
+    summary = "write the last check's reviewed causes and its gaps to the baseline"
     accept = commands.add_parser("accept", help=summary, description=f"{summary.capitalize()}.")
-    accept.add_argument("ids", nargs="*", metavar="ID", help="findings as the check numbered them: F1 F3")
-    accept.add_argument("--all", action="store_true", help="every finding that kept the check from passing")
+    accept.add_argument("ids", nargs="*", metavar="ID", help="causes, or a finding of each: F1 C3")
+    accept.add_argument("--all", action="store_true", help="every cause and gap that kept the check from passing")
     accept.add_argument("--reason", required=True, metavar="TEXT", help="why they are accepted")
     accept.add_argument("--expires", metavar="YYYY-MM-DD", help="the last day on which that holds")
     accept.add_argument("--config", type=Path, metavar="FILE", help=CONFIG_HELP)
@@ -98,7 +98,8 @@ def _accept(arguments: argparse.Namespace) -> int:
     entries = accept(config, arguments.ids or None, arguments.reason, expires)
     for entry in entries:
         _say(one_line(f"Accepted: {subject(entry)}"))
-    _say(f"Wrote {config.baseline_file}. Commit it." if entries else "No finding is waiting for review.")
+    waiting = "" if entries else "No finding is waiting for review. "
+    _say(f"{waiting}Wrote {config.baseline_file}, with the model's gaps. Commit it.")
     return 0
 
 

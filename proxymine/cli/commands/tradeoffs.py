@@ -13,9 +13,11 @@ from proxymine.record.settings import Settings, settings_in
 
 
 def register(commands: Any) -> None:
-    summary = "audit a model, then measure what each remedy and selection policy would cost"
+    summary = "audit a model, look for a less discriminatory one, and measure what each choice would cost"
     usage = "proxymine tradeoffs DATA --protected COL --outcome COL --model MODEL --favourable F --out DIR [options]"
-    common = "--protected --outcome --model --favourable --threshold --out --benefit --cost --budget --weights --ignore"
+    common = (
+        "--protected --outcome --model --favourable --threshold --out --comparable --benefit --cost --budget --weights"
+    )
     parser = commands.add_parser(
         "tradeoffs", help=summary, description=f"{summary.capitalize()}.", usage=usage, common=common
     )
