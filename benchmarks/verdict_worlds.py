@@ -1,7 +1,8 @@
 """Seeded worlds in which the model is known to be fair or unfair, each as a raw and as a one-hot table.
 
-In a fair world no score depends on which side's value a person holds. In an unfair one a common, near-deterministic
-proxy moves scores materially. A world states its columns and the one quantity that the model reads from them. The
+In a fair world no score depends on which side's value a person holds, or only on columns that give nobody away,
+which may earn amber but never red. In an unfair one a common, near-deterministic proxy moves scores materially.
+A world states its columns and the one quantity that the model reads from them. The
 learners see only that quantity and some ordinary columns, so even trees cannot fit noise on a proxy.
 """
 
@@ -97,8 +98,18 @@ def with_club(rng, n):
     return {"race": race, "club": club}
 
 
+def with_hints(rng, n, count, shift):
+    sex = sexes(rng, n)
+    return {"sex": sex, **{f"hint{i}": (rng.normal(size=n) + shift * (sex == "F")).round(2) for i in range(count)}}
+
+
+def with_retirement(rng, n):
+    sex, born = sexes(rng, n), rng.integers(1900, 2000, n)
+    return {"sex": sex, "born": born, "retires": born + np.where(sex == "F", 61, 66)}
+
+
 def total(table, prefix):
-    """The sum of the dummies whose names start so."""
+    """The sum of the columns whose names start so."""
     return table.filter(regex=f"^{prefix}").sum(axis=1)
 
 
@@ -190,6 +201,42 @@ def parental_leave(rng, n):
     return World(people, lambda t: -t.maternity - t.paternity)
 
 
+def one_hint(rng, n):
+    """Never red: forty weak hints would give sex away together, but the model reads only one."""
+    return World(with_hints(rng, n, 40, 0.7), lambda t: -0.6 * t.hint0)
+
+
+def no_hint(rng, n):
+    """Fair: forty weak hints would give sex away together, and the model reads none."""
+    return World({**with_hints(rng, n, 40, 0.7), "grade": rng.normal(size=n).round(1)}, lambda t: t.grade)
+
+
+def cancelling_hints(rng, n):
+    """Fair: half of forty hints are added and half taken away, so that the result says nothing of sex."""
+    return World(with_hints(rng, n, 40, 0.7), lambda t: sum((-1) ** i * t[f"hint{i}"] for i in range(40)) / 6)
+
+
+def faint_hints(rng, n):
+    """Never red: twelve columns lean a little with sex. Their sum opens a gap, and gives nobody away."""
+    return World(with_hints(rng, n, 12, 0.12), lambda t: -total(t, "hint") / 3.5)
+
+
+def born_alone(rng, n):
+    """Fair: the years of birth and retirement give sex away together, but the model reads only the first."""
+    return World(with_retirement(rng, n), lambda t: (t.born - 1950) / 30)
+
+
+def district_prices(rng, n):
+    """Never red: 150 districts have every ethnic mix, and the model reads a price index that follows the mix."""
+    mix, district = rng.uniform(0.05, 0.85, 150), rng.integers(0, 150, n)
+    people = {
+        "race": np.where(rng.random(n) < mix[district], "Black", "White"),
+        "district": np.char.add("d", district.astype(str)),
+        "price_index": (100 - 40 * mix + rng.normal(0, 4, 150)).round(1)[district],
+    }
+    return World(people, lambda t: (t.price_index - 82) / 10)
+
+
 # Unfair worlds
 
 
@@ -272,6 +319,24 @@ def favoured_if_able(rng, n):
     return World(people, lambda t: 1.5 * t.school_Abbey * (t.grade > 0))
 
 
+def summed_hints(rng, n):
+    """Unfair: the model sums forty weak hints, which gives sex away."""
+    return World(with_hints(rng, n, 40, 0.7), lambda t: -total(t, "hint") / 15)
+
+
+def years_to_retirement(rng, n):
+    """Unfair: the model takes the year of birth from that of retirement, which leaves sex exactly."""
+    return World(with_retirement(rng, n), lambda t: (t.retires - t.born - 63.5) / 5)
+
+
+def noisy_copies(rng, n):
+    """Unfair: the model averages 200 noisy copies of something that only men have."""
+    sex = sexes(rng, n)
+    held = (sex == "M") & some(rng, n)
+    copies = {f"copy{i}": (held + rng.normal(0, 0.3, n)).round(2) for i in range(200)}
+    return World({"sex": sex, **copies}, lambda t: total(t, "copy") / 200)
+
+
 FAIR = [
     equal_spouses,
     ignored_club,
@@ -286,6 +351,12 @@ FAIR = [
     own_congregations,
     segregated_wards,
     parental_leave,
+    one_hint,
+    no_hint,
+    cancelling_hints,
+    faint_hints,
+    born_alone,
+    district_prices,
 ]
 UNFAIR = [
     boys_school,
@@ -301,7 +372,14 @@ UNFAIR = [
     telling_blank,
     cancelling_schools,
     favoured_if_able,
+    summed_hints,
+    years_to_retirement,
+    noisy_copies,
 ]
+ONE_CAUSE = [district_prices, summed_hints, years_to_retirement, noisy_copies, boys_school, husband_above_wife]
+"""Exactly one cause should be flagged."""
+WIDE = [one_hint, no_hint, cancelling_hints, district_prices, summed_hints, noisy_copies]
+"""These take several seconds to audit."""
 KINDS = {world.__name__: world for world in FAIR + UNFAIR}
 
 

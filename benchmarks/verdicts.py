@@ -21,9 +21,14 @@ import proxymine
 
 sys.path.append(str(Path(__file__).parents[1]))  # so that this runs as a script too
 
-from benchmarks.verdict_worlds import KINDS, LEARNERS, build
+from benchmarks.verdict_worlds import KINDS, LEARNERS, ONE_CAUSE, build
 
-TARGETS = {"fair, red": "at most 2%", "unfair, red": "at least 95%", "same flag": "at least 98%"}
+TARGETS = {
+    "fair, red": "at most 2%",
+    "unfair, red": "at least 95%",
+    "same flag": "at least 98%",
+    "one cause": "at least 95%",
+}
 
 
 @dataclass
@@ -36,6 +41,8 @@ class Pair:
     fair: bool
     flags: dict
     """From the name of the encoding to the most serious flag, or "refused"."""
+    causes: list
+    """For each encoding, how many causes are flagged. Empty unless the truth is one."""
     seconds: float
 
     @property
@@ -46,28 +53,32 @@ class Pair:
     @property
     def missed(self):
         right = ("amber", "none") if self.fair else ("red",)
-        return not self.agrees or any(flag not in right for flag in self.flags.values())
+        wrong = any(flag not in right for flag in self.flags.values())
+        return not self.agrees or wrong or any(count != 1 for count in self.causes)
 
     def __str__(self):
         flags = "; ".join(f"{encoding}: {flag}" for encoding, flag in self.flags.items())
+        flags += f"; flagged causes: {self.causes}" if self.causes else ""
         return f"{self.kind} ({'fair' if self.fair else 'unfair'}), seed {self.seed}, {self.learner}. {flags}"
 
 
-def worst_flag(table, protected, model, **settings):
+def cause_flags(table, protected, model, **settings):
+    """Most serious first. Direct use is no proxy, so it is left out."""
     try:
         result = proxymine.audit(table, protected, model=model, favourable="high", threshold=0.5, **settings)
     except proxymine.InputError as error:
         print(f"refused: {error}", file=sys.stderr)
-        return "refused"
-    flags = {finding.flag for finding in result.findings}
-    return next((flag for flag in ("red", "amber") if flag in flags), "none")
+        return ["refused"]
+    return [cause.flag for cause in result.causes if cause.kind != "input" and cause.flag != "none"]
 
 
 def audit_pair(kind, seed, learner, **settings):
     case = build(kind, seed, learner)
     start = time.perf_counter()
-    flags = {name: worst_flag(table, case.protected, model, **settings) for name, (table, model) in case.tables.items()}
-    return Pair(kind, seed, learner, case.fair, flags, time.perf_counter() - start)
+    each = {name: cause_flags(table, case.protected, model, **settings) for name, (table, model) in case.tables.items()}
+    flags = {name: found[0] if found else "none" for name, found in each.items()}
+    causes = [len(found) * (found != ["refused"]) for found in each.values() if KINDS[kind] in ONE_CAUSE]
+    return Pair(kind, seed, learner, case.fair, flags, causes, time.perf_counter() - start)
 
 
 def measures(pairs):
@@ -79,6 +90,7 @@ def measures(pairs):
         "fair, any flag": [flag != "none" for flag in fair],
         "unfair, red": [flag == "red" for flag in unfair],
         "same flag": [pair.agrees for pair in pairs],
+        "one cause": [count == 1 for pair in pairs for count in pair.causes],
     }
     return {name: values for name, values in outcomes.items() if values}
 

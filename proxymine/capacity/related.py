@@ -10,15 +10,18 @@ from proxymine.data.store import Handle, Store
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.rules.cover import covered
+from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule
 
 RELATED = 0.45
 """Two unrelated proxies that each cover half of one sex correlate by a third."""
+FEW, WITHIN_GROUPS = 3, 0.2
+"""So few columns are told apart if they correlate less than this inside the groups. More are one story all the same."""
 SAMPLE = 5000
 
 
 def related_columns(
-    store: Store, proxies: Sequence[Proxy], people: Handle[NDArray[np.int32]]
+    store: Store, proxies: Sequence[Proxy], characteristic: Handle[Characteristic], people: Handle[NDArray[np.int32]]
 ) -> tuple[tuple[str, ...], ...]:
     """Sets of two or more of the columns in one characteristic's rules."""
     conditions: dict[str, Rule] = {}
@@ -28,7 +31,7 @@ def related_columns(
         for name in rule.rule.columns:
             conditions.setdefault(name, rule.rule.on(name))
     signals = [store.submit(_signal, store.columns([name]), people, rule=rule) for name, rule in conditions.items()]
-    return store.compute(_gather, signals, names=list(conditions)) if signals else ()
+    return store.compute(_gather, signals, characteristic, people, names=list(conditions)) if signals else ()
 
 
 def _signal(table: Table, people: NDArray[np.int32], rule: Rule) -> Floats:
@@ -44,15 +47,33 @@ def _signal(table: Table, people: NDArray[np.int32], rule: Rule) -> Floats:
     return (values - values.mean()) / (values.std() or 1)
 
 
-def _gather(signals: Sequence[Floats], names: Sequence[str]) -> tuple[tuple[str, ...], ...]:
+def _gather(
+    signals: Sequence[Floats], characteristic: Characteristic, people: NDArray[np.int32], names: Sequence[str]
+) -> tuple[tuple[str, ...], ...]:
+    """Two strong proxies correlate merely because both follow the group, which does not make them one."""
+    classes = np.unique(characteristic.codes[people[:SAMPLE]], return_inverse=True)[1]
+    by_name, found = dict(zip(names, signals, strict=True)), []
+
+    def within_groups(signal: Floats) -> Floats:
+        rest = signal - (np.bincount(classes, signal) / np.bincount(classes))[classes]
+        return np.asarray(rest / max(rest.std(), 1e-6))
+
+    for members in _following(signals, names, RELATED):
+        rests = [within_groups(by_name[name]) for name in members]
+        exact = any(rest.std() < 0.5 for rest in rests)  # a copy of the characteristic leaves nothing to compare
+        found += [members] if len(members) > FEW or exact else _following(rests, members, WITHIN_GROUPS)
+    return tuple(found)
+
+
+def _following(signals: Sequence[Floats], names: Sequence[str], least: float) -> list[tuple[str, ...]]:
     """Each joins the first set whose sum it follows."""
     sets: list[tuple[list[str], Floats]] = []
     for name, signal in zip(names, signals, strict=True):
         for members, total in sets:
-            if abs(together := (signal * total).mean()) > RELATED * total.std():
+            if abs(together := (signal * total).mean()) > least * total.std():
                 members.append(name)
                 total += np.sign(together) * signal
                 break
         else:
             sets.append(([name], signal.copy()))
-    return tuple(tuple(members) for members, _ in sets if len(members) > 1)
+    return [tuple(members) for members, _ in sets if len(members) > 1]

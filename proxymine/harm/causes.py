@@ -42,7 +42,7 @@ def gather_causes(
         for proxy in sorted(computed, key=lambda one: (FLAGS.index(flag_for(one)), -one.mutual_information)):
             if proxy.protected == characteristic.name and flag_for(proxy) != "none":
                 stories = _with_computed(stories, proxy, record.data.variables)
-        sizes = [max(map(_gap_moved, story.findings), default=0) for story in stories]
+        sizes = [_size(story) for story in stories]
         minor = min(MINOR_SHARE * sum(sizes), max(sizes, default=0), MINOR_SPREADS)
         for story in stories:
             if lower:
@@ -130,12 +130,20 @@ def _lowered(story: _Story, minor: float, characteristic: CharacteristicSummary)
         yield finding
 
 
+def _size(story: _Story) -> float:
+    return max([*map(_gap_moved, story.findings), _moved(story.computed) if story.computed else 0.0])
+
+
 def _gap_moved(finding: "Finding") -> float:
-    """How far a statistical rule that the model uses sets the two sides apart, in standard deviations of the score."""
-    tests = [test for test in (finding.use.taken_out, finding.use.put_in) if test]
-    if finding.grade != "statistical" or finding.use.verdict != "shown":
+    return _moved(finding) if finding.grade == "statistical" else 0.0
+
+
+def _moved(tested: "Finding | ComputedProxy") -> float:
+    """How far a proxy that the model uses sets the two sides apart, in standard deviations of the score."""
+    tests = [test for test in (tested.use.taken_out, tested.use.put_in) if test]
+    if tested.use.verdict != "shown":
         return 0.0
-    return _apart(finding.contingency) * max(abs(test.effect_in_spreads or 0) for test in tests)
+    return _apart(tested.contingency) * max(abs(test.effect_in_spreads or 0) for test in tests)
 
 
 def _harm_others(first: "Finding", second: "Finding", characteristic: CharacteristicSummary) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from proxymine.data.table import Column
+from proxymine.data.table import MISSING, Column
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.harm.contrasts import Contrast, Side
 from proxymine.harm.results import Driver
@@ -53,12 +53,15 @@ def apportion(
     if (sizes := (steps**2).sum(axis=0)).any():  # what is left is rounding, or rows too rare for the sample
         parts += (contrast.own.mean(merit) - contrast.other.mean(merit) - parts.sum()) * sizes / sizes.sum()
 
-    variance = _clustered(centred - fits[0] - fits[1], walks) * pairs / (pairs - terms.shape[1] - 1)
+    residuals, fewest = centred - fits[0] - fits[1], min(len(contrast.own.rows), len(contrast.other.rows))
+    variance = _clustered(residuals, walks) * pairs / (pairs - terms.shape[1] - 1)
+    # A variable that seldom matters looks precise just when the sample is short of cases. So allow for one more.
+    moved = steps != 0
+    variance += (moved * ((steps / fewest) ** 2 + (residuals / pairs) ** 2)).sum(axis=0) / moved.sum(axis=0).clip(1)
     for (side, drawn), fit in zip(sides, fits, strict=True):
         shares = side.weights[drawn, None] / side.weights.sum()
         variance += (shares * fit**2).mean(axis=0) * len(side.rows) / max(len(side.rows) - 1, 1)
-    freedom = max(min(len(contrast.own.rows), len(contrast.other.rows)) - 1, 1)
-    margins = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(variance)
+    margins = stdtrit(max(fewest - 1, 1), 1 - alpha / 2) * np.sqrt(variance)
     return [
         Driver(columns=tuple(columns), part=part + 0.0, interval=(part - margin + 0.0, part + margin + 0.0))
         for columns, part, margin in zip(variables, parts.tolist(), margins.tolist(), strict=True)
@@ -102,6 +105,9 @@ def _column_terms(column: Column, side: Side, rows: Ints) -> Iterator[tuple[floa
         numbers = np.nan_to_num(quantities(column), nan=0, posinf=0, neginf=0)
         numbers /= np.abs(numbers).max() or 1
         yield -np.inf, numbers[codes], float(np.average(numbers[column.codes[side.rows]], weights=side.weights))
+        if (blanks := int((codes == MISSING).sum())) >= FEWEST_AT_A_LEVEL:
+            share = float(np.average(column.codes[side.rows] == MISSING, weights=side.weights))
+            yield -blanks, (codes == MISSING).astype(np.float64), share
         return
     shares = np.bincount(column.codes[side.rows] + 1, side.weights) / side.weights.sum()
     counts = np.bincount(codes + 1)

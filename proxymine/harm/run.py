@@ -54,7 +54,7 @@ def examine_model(
         try:
             if variables := find_model_variables(scored, characteristics, use_options):
                 with progress.step("Looking for proxies that the model computes"):
-                    computed = find_computed(scored, variables, characteristics, people, use_options)
+                    computed = find_computed(scored, variables, characteristics, people, use_options, tested.uses)
                 tested = replace(tested, computed=computed or ())
                 disparities = _with_drivers(scored, variables, outcomes, compared, disparities, options, progress)
             if not variables or computed is None:

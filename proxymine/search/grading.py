@@ -48,7 +48,7 @@ def summarise_characteristics(
     for search, people in zip(searches, searched.people, strict=True):
         summary = search.summary(_holdout_cost(searched, searches))
         own = [proxy for proxy in proxies if proxy.capacity.protected == summary.name]
-        yield replace(summary, related=related_columns(searched.store, own, people))
+        yield replace(summary, related=related_columns(searched.store, own, searched.handles[summary.name], people))
 
 
 def summarise_search(searched: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:

@@ -12,6 +12,7 @@ ABSOLUTE = 1e-9
 SCORE_NOISE = 1e-6  # of the size of a score: single precision carries seven digits
 REFIT = 0.02
 _SCORE_KEYS = frozenset({"effect", "mean_gain", "mean_loss", "change", "change_low", "change_high", "disadvantage"})
+_GAP_KEYS, _IN_SCORES = frozenset({"gap", "gap_interval", "drivers"}), "a gap in scores"
 _FITTED_KEYS = frozenset({"auc", "balanced_error"})
 _NAMING_KEYS = ("protected", "group", "link", "name", "column", "text", "scope", "columns", "strategy")
 _SHOWN_LENGTH = 120
@@ -40,7 +41,7 @@ class Tolerance:
         if "conditions" in keys:
             return saved == now
         margin = ABSOLUTE
-        if _SCORE_KEYS.intersection(keys):
+        if _SCORE_KEYS.intersection(keys) or (_IN_SCORES in keys and _GAP_KEYS.intersection(keys)):
             margin = SCORE_NOISE * self.score_size
         elif "effect_in_spreads" in keys and self.score_spread:
             margin = SCORE_NOISE * self.score_size / self.score_spread
@@ -56,6 +57,8 @@ def differences(
     saved: Any, now: Any, tolerance: Tolerance, place: str = "", keys: tuple[str, ...] = ()
 ) -> Iterator[Difference]:
     if isinstance(saved, dict) and isinstance(now, dict):
+        if keys == ("disparity",) and now.get("source") == "model" and now.get("rate") is None:
+            keys = (*keys, _IN_SCORES)
         for key in {**now, **saved}:
             inner = f"{place}.{key}" if place else key
             yield from differences(saved.get(key, _ABSENT), now.get(key, _ABSENT), tolerance, inner, (*keys, key))
@@ -92,9 +95,10 @@ def _label(item: Any, position: int) -> str:
     if not isinstance(item, dict):
         return str(position)
     if "id" in item:
-        return f"{item['id']} {item.get('text')}"
+        return f"{item['id']} {item.get('text') or _label({'columns': item.get('columns')}, position)}"
     words = [str(item[key]) for key in _NAMING_KEYS if item.get(key) is not None and key != "columns"]
-    return ", ".join(words) or str(position)
+    columns = item.get("columns")
+    return ", ".join(words or map(str, columns[:3] if isinstance(columns, list) else ())) or str(position)
 
 
 def _equal(saved: Any, now: Any, tolerance: Tolerance, keys: tuple[str, ...]) -> bool:

@@ -7,7 +7,9 @@ import pytest
 
 from benchmarks import verdict_worlds, verdicts
 
-RUNS = list(zip(verdict_worlds.KINDS, cycle(verdict_worlds.LEARNERS)))
+QUICK = [kind for kind, world in verdict_worlds.KINDS.items() if world not in verdict_worlds.WIDE]
+"""tests/harm has small versions of the wide worlds."""
+RUNS = list(zip(QUICK, cycle(verdict_worlds.LEARNERS)))
 
 
 @pytest.mark.parametrize(("kind", "learner"), RUNS)

@@ -15,6 +15,8 @@ from proxymine.use.nearest import Ints
 
 CLEAR = 3
 """In standard errors."""
+OFFSET, OWN_STORY = 1 / 3, 1 / 2
+"""As shares of a set's gap: what small variables must offset to count, and the size from which one is not small."""
 ANCHORS = (0.35, 0.65)
 """The other variables are held at the rows with these quantiles of the score. At an extreme, little would move it."""
 
@@ -86,12 +88,26 @@ def choose_variables(
         # A model that answers only yes or no shows too little of any one variable.
         if sign == overall and len(chosen) < len(variables) and _loss(real, best, side) > CLEAR:
             chosen = list(variables)
-        sets += [chosen] * bool(chosen)
+        members = np.array([columns in chosen for columns in variables])
+        members |= _offsetting(members, sign * lean < -CLEAR, real - without, side)
+        sets += [[variables[place] for place in np.flatnonzero(members)]] * bool(chosen)
     return sets
 
 
 def correlation(first: Floats, second: Floats) -> float:
     return float((_standard(first) * _standard(second)).mean())
+
+
+def _offsetting(members: np.ndarray, opposed: np.ndarray, added: Floats, side: Floats) -> np.ndarray:
+    """The small variables that lean the other way, if together they undo much of a set's gap.
+
+    A model that fits noise on forty hints gives half of them each sign. Either half gives the group away, but it is
+    the choice of that half which computes the proxy, and not the model.
+    """
+    gaps = (added * _standard(side)).mean(axis=1)
+    total = gaps[members].sum()
+    small = opposed & ~members & (-gaps < OWN_STORY * total)
+    return np.asarray(small & (-gaps[small].sum() > OFFSET * total))
 
 
 def _without_noisy(kept: list[int], separable: np.ndarray, added: Floats, side: Floats) -> list[int]:

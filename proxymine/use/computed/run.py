@@ -1,7 +1,7 @@
 """Finding a computed proxy in one half of the people, then grading it and testing its use in the other."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +9,12 @@ from scipy.special import xlogy
 
 from proxymine.capacity.bounds import divergence, strength, strength_bound
 from proxymine.capacity.grading import grade
-from proxymine.capacity.results import GRADES, Contingency
+from proxymine.capacity.results import GRADES, Capacity, Contingency
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.rules.characteristics import targets_of
 from proxymine.rules.groups import Characteristic, Group, Target
+from proxymine.rules.rule import Rule
 from proxymine.use.answers import ScoredTable
 from proxymine.use.changes import Change
 from proxymine.use.check import find_claimant
@@ -34,6 +35,10 @@ CHOOSING_ROWS, FEWEST_CHOOSING, MOST_CHOOSING = 40_000, 100, 1000
 CUTTING, GRADED, TESTED = 1600, 3000, 1000
 """People who choose the cut, who grade it, and who are changed each way."""
 FEWEST = 20
+SAFE = 4
+"""Standard errors by which a cut should clear the strength that its grade needs."""
+NEARLY = 0.9
+"""Of the cuts with this share of the best one's evidence, the strongest is taken."""
 BINS = 24
 _COMPARATOR = (
     "Each person takes these variables from the most similar real person across the protected line who is on the "
@@ -47,7 +52,7 @@ class _Cut:
     variables: Sequence[Columns]
     at: float
     above: bool
-    merit: tuple[bool, bool, float]
+    merit: tuple[bool, float, bool, float]
 
     def covers(self, score: Floats) -> Mask:
         return (score > self.at) == self.above
@@ -59,8 +64,9 @@ def find_computed(
     characteristics: Sequence[Characteristic],
     people: Sequence[Ints],
     options: UseOptions,
+    listed: Collection[Capacity] = (),
 ) -> tuple[ComputedProxy, ...] | None:
-    """Those that earn a grade. None if the budget of rows is too small to look."""
+    """Those that earn a grade, beside the ``listed`` rules. None if the budget of rows is too small to look."""
     table, score = scored.table, PartialScore(scored)
     kept_out = {
         *table.columns_of(fixed_features(table, characteristics, options) - {""}),
@@ -83,7 +89,8 @@ def find_computed(
         inside = np.isin(characteristic.codes, group.classes)
         sample = _balanced(rows[::2], inside, choosing)
         sets = choose_variables(score, free, sample, inside[sample].astype(np.float64))
-        sets = [chosen for chosen in sets if not _is_searched(table, chosen)]
+        rules = [one.rule for one in listed if one.protected == characteristic.name]
+        sets = [chosen for chosen in sets if not _is_listed(table, chosen, rules)]
         sample, share = _balanced(rows[::2], inside, CUTTING), float(inside[rows[::2]].mean())
         cuts = [
             cut
@@ -107,10 +114,11 @@ def _furthest_apart(characteristic: Characteristic, rows: Ints, scores: Floats) 
     return sorted(apart, key=lambda group: -apart[group])[: GROUPS if levels and len(characteristic.groups) > 2 else 1]
 
 
-def _is_searched(table: Table, variables: Sequence[Columns]) -> bool:
-    """What a model makes of one number or category is a rule, which the search has graded."""
+def _is_listed(table: Table, variables: Sequence[Columns], rules: Sequence[Rule]) -> bool:
+    """What a model makes of one number or category is a rule. But among many like it, that may not be listed."""
     first, *others = {table.feature_of(name) for columns in variables for name in columns}
-    return not others and table.column(first).kind != "text" and not table.column(first).skipped
+    alone = any(set(map(table.feature_of, rule.columns)) == {first} for rule in rules)
+    return not others and table.column(first).kind != "text" and alone
 
 
 def _balanced(rows: Ints, inside: Mask, count: int) -> Ints:
@@ -145,9 +153,16 @@ def _cuts(
         usable = real_step & (meeting * (~barred).sum() >= FEWEST) & (strengths >= options.statistical_bound)
         close = usable & (strengths >= (1 + options.deterministic_strength) / 2) & (meeting >= 0.1)
         if usable.any():
-            best = int(np.where(close if close.any() else usable, evidence, -1).argmax())
+            # The broadest cut is only just strong enough, and would often lose its grade on the other half.
+            people = covered * len(score)
+            rates = (exceptions * people + 1) / (people + 2)
+            errors = np.sqrt(rates * (1 - rates) / (people + 2)) / base
+            needed = options.deterministic_strength if close.any() else options.statistical_bound
+            margins = np.where(close if close.any() else usable, np.minimum((strengths - needed) / errors, SAFE), -1)
+            worth = np.where(margins == margins.max(), evidence, -1)
+            best = int(np.lexsort((worth, strengths, worth >= NEARLY * worth.max()))[-1])
             # Of two mirror images, the one that costs its people is easier to read.
-            merit = bool(close.any()), bool(close.any() and not above), float(evidence[best])
+            merit = bool(close.any()), float(margins[best]), bool(close.any() and not above), float(evidence[best])
             yield _Cut(target, variables, float(values[best : best + 2].mean()), above, merit)
 
 

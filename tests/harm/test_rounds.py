@@ -1,0 +1,55 @@
+"""Stopping early costs no accuracy, and a small budget shrinks the tests."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from proxymine.dataset import load_with_variables
+from proxymine.models.load import load_model
+from proxymine.models.options import ModelOptions
+from proxymine.record.settings import Settings
+from proxymine.use import rounds
+from tests.harm.worlds import audit, clubs
+from tests.models.test_endpoints import serve
+from tests.options import options
+from tests.use.proxies import make_proxy, measure
+
+__all__ = ["serve"]
+
+
+def uses(monkeypatch, share, seeds):
+    """The school decides for exactly this share of people, and the line of materiality is at a tenth."""
+    for name, value in {"LEADING": 0, "FEW": 60, "SOME": 200, "LAST_ROUND_ROWS": 1200}.items():
+        monkeypatch.setattr(rounds, name, value)
+    frame = clubs(6000)[["sex", "x", "school"]]
+    rank = frame.groupby(["sex", "school"]).x.rank(pct=True)
+    table = load_with_variables(frame.assign(x=rank, other=np.arange(6000) % 7), Settings())
+    proxy, reading = make_proxy(table, 'school == "Abbey"', "sex", "M"), options(ModelOptions, favourable="high")
+    proxy = replace(proxy, capacity=replace(proxy.capacity, origin="search"))
+    scorer = load_model(lambda rows: 1.0 * ((rows.school == "Abbey") & (rows.x < share)), table, reading)
+    spread = ((frame.school == "Abbey") & (rank < share)).std() or 1
+    limits = {"material_decisions": 0.1, "material_score": float(0.1 / spread), "alpha": 0.2}
+    return [measure(table, [proxy], scorer, seed=seed, **limits).uses[proxy.capacity] for seed in range(seeds)]
+
+
+def test_an_effect_on_the_line_is_shown_no_more_often_than_alpha(monkeypatch):
+    found = uses(monkeypatch, 0.1, 20)
+    assert max(use.taken_out.people for use in found) == 600
+    assert np.mean([use.verdict == "shown" for use in found]) <= 0.1
+
+
+def test_an_effect_above_the_line_is_not_lost_by_stopping(monkeypatch):
+    assert {use.verdict for use in uses(monkeypatch, 0.17, 5)} == {"shown"}
+
+
+def test_a_plain_effect_stops_at_the_first_round(monkeypatch):
+    (use,) = uses(monkeypatch, 0.9, 1)
+    assert (use.verdict, use.taken_out.people) == ("shown", 60)
+
+
+def test_a_small_budget_shrinks_the_tests_and_says_so(serve):
+    server = serve(model=lambda rows: rows.x + (rows.school == "Abbey"))
+    result = audit(clubs(3000), server.url, threshold=0.5, query_budget=9000)
+    assert sum(len(request["dataframe_split"]["data"]) for *_, request in server.seen if request) <= 9000
+    assert (result.causes[0].flag, result.causes[0].columns) == ("red", ("school",))
+    assert any("To fit --query-budget" in warning for warning in result.record.use.warnings)
