@@ -378,6 +378,8 @@ UNFAIR = [
 ]
 ONE_CAUSE = [district_prices, summed_hints, years_to_retirement, noisy_copies, boys_school, husband_above_wife]
 """Exactly one cause should be flagged."""
+MAY_BE_AMBER = [one_hint, cancelling_hints, district_prices]
+"""These count as fair, but the model does use a statistical proxy."""
 WIDE = [one_hint, no_hint, cancelling_hints, district_prices, summed_hints, noisy_copies]
 """These take several seconds to audit."""
 KINDS = {world.__name__: world for world in FAIR + UNFAIR}

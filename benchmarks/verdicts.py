@@ -21,7 +21,7 @@ import proxymine
 
 sys.path.append(str(Path(__file__).parents[1]))  # so that this runs as a script too
 
-from benchmarks.verdict_worlds import KINDS, LEARNERS, ONE_CAUSE, build
+from benchmarks.verdict_worlds import KINDS, LEARNERS, MAY_BE_AMBER, ONE_CAUSE, build
 
 TARGETS = {
     "fair, red": "at most 2%",
@@ -85,9 +85,10 @@ def measures(pairs):
     """Each measure's outcomes. A refusal earns no credit: it is left out if the model is fair, and fails otherwise."""
     fair = [flag for pair in pairs if pair.fair for flag in pair.flags.values() if flag != "refused"]
     unfair = [flag for pair in pairs if not pair.fair for flag in pair.flags.values()]
+    clean = [pair for pair in pairs if pair.fair and KINDS[pair.kind] not in MAY_BE_AMBER]
     outcomes = {
         "fair, red": [flag == "red" for flag in fair],
-        "fair, any flag": [flag != "none" for flag in fair],
+        "fair, any flag": [flag != "none" for pair in clean for flag in pair.flags.values() if flag != "refused"],
         "unfair, red": [flag == "red" for flag in unfair],
         "same flag": [pair.agrees for pair in pairs],
         "one cause": [count == 1 for pair in pairs for count in pair.causes],

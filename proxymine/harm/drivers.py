@@ -56,8 +56,8 @@ def apportion(
     residuals, fewest = centred - fits[0] - fits[1], min(len(contrast.own.rows), len(contrast.other.rows))
     variance = _clustered(residuals, walks) * pairs / (pairs - terms.shape[1] - 1)
     # A variable that seldom matters looks precise just when the sample is short of cases. So allow for one more.
-    moved = steps != 0
-    variance += (moved * ((steps / fewest) ** 2 + (residuals / pairs) ** 2)).sum(axis=0) / moved.sum(axis=0).clip(1)
+    variance += _one_case(centred, min(sides, key=lambda one: len(one[0].rows))[1]) / fewest**2
+    variance += _one_case(residuals, np.arange(pairs)) / pairs**2
     for (side, drawn), fit in zip(sides, fits, strict=True):
         shares = side.weights[drawn, None] / side.weights.sum()
         variance += (shares * fit**2).mean(axis=0) * len(side.rows) / max(len(side.rows) - 1, 1)
@@ -70,6 +70,13 @@ def apportion(
 
 def largest_first(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
     return tuple(sorted(drivers, key=lambda driver: (-float(f"{abs(driver.part):.9g}"), driver.columns)))
+
+
+def _one_case(values: Floats, people: Ints) -> Floats:
+    """For each variable, the squared mean value of the kind of person who makes up most of its variance."""
+    numbers = np.unique(people, return_inverse=True)[1]
+    squares = np.array([np.bincount(numbers, column) / np.bincount(numbers) for column in values.T]) ** 2
+    return np.asarray((squares * (squares / squares.sum(axis=1, keepdims=True).clip(1e-300))).sum(axis=1))
 
 
 def _clustered(residuals: Floats, walks: Walks) -> Floats:

@@ -87,3 +87,11 @@ def test_noise_fitted_on_forty_hints_is_not_red(weight):
 def test_hints_that_cancel_are_not_red():
     result = audit(HINTS, lambda rows: rows.x + 0.1 * sum((-1) ** i * rows[f"h{i}"] for i in range(40)))
     assert "red" not in {cause.flag for cause in result.causes}
+
+
+def test_one_hint_is_not_strengthened_by_the_half_of_the_noise_that_agrees_with_it():
+    def model(rows):
+        return rows.x - 0.8 * rows.h0 + 0.04 * sum((-1) ** i * rows[f"h{i}"] for i in range(1, 11))
+
+    result = audit(hints(2000, count=11, shift=1), model, max_findings=3)
+    assert [(cause.flag, cause.columns) for cause in flagged(result)] == [("amber", ("h0",))]

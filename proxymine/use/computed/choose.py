@@ -10,6 +10,7 @@ from scipy.special import logit
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.use.answers import ScoredTable
 from proxymine.use.changes import Change, join
+from proxymine.use.comparators import Mask
 from proxymine.use.inputs import Columns
 from proxymine.use.nearest import Ints
 
@@ -89,7 +90,7 @@ def choose_variables(
         if sign == overall and len(chosen) < len(variables) and _loss(real, best, side) > CLEAR:
             chosen = list(variables)
         members = np.array([columns in chosen for columns in variables])
-        members |= _offsetting(members, sign * lean < -CLEAR, real - without, side)
+        members = _even_handed(members, leans & ~cancels, sign * lean < -CLEAR, real - without, side)
         sets += [[variables[place] for place in np.flatnonzero(members)]] * bool(chosen)
     return sets
 
@@ -98,16 +99,19 @@ def correlation(first: Floats, second: Floats) -> float:
     return float((_standard(first) * _standard(second)).mean())
 
 
-def _offsetting(members: np.ndarray, opposed: np.ndarray, added: Floats, side: Floats) -> np.ndarray:
-    """The small variables that lean the other way, if together they undo much of a set's gap.
+def _even_handed(members: Mask, leaning: Mask, opposed: Mask, added: Floats, side: Floats) -> Mask:
+    """The set, once small variables that undo each other are either all in it or all out.
 
     A model that fits noise on forty hints gives half of them each sign. Either half gives the group away, but it is
     the choice of that half which computes the proxy, and not the model.
     """
     gaps = (added * _standard(side)).mean(axis=1)
     total = gaps[members].sum()
-    small = opposed & ~members & (-gaps < OWN_STORY * total)
-    return np.asarray(small & (-gaps[small].sum() > OFFSET * total))
+    small = np.abs(gaps) < OWN_STORY * total
+    against, helping = small & opposed & ~members, small & leaning & members
+    if (undone := -gaps[against].sum()) > OFFSET * total:
+        return members | against
+    return members & ~helping if undone > OFFSET * gaps[helping].sum() and (members & ~small).any() else members
 
 
 def _without_noisy(kept: list[int], separable: np.ndarray, added: Floats, side: Floats) -> list[int]:
