@@ -56,7 +56,7 @@ def apportion(
     residuals, fewest = centred - fits[0] - fits[1], min(len(contrast.own.rows), len(contrast.other.rows))
     variance = _clustered(residuals, walks) * pairs / (pairs - terms.shape[1] - 1)
     # A variable that seldom matters looks precise just when the sample is short of cases. So allow for one more.
-    variance += _one_case(centred, min(sides, key=lambda one: len(one[0].rows))[1]) / fewest**2
+    variance += _one_case(steps, min(sides, key=lambda one: len(one[0].rows))[1]) / fewest**2
     variance += _one_case(residuals, np.arange(pairs)) / pairs**2
     for (side, drawn), fit in zip(sides, fits, strict=True):
         shares = side.weights[drawn, None] / side.weights.sum()

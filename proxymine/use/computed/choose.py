@@ -91,7 +91,7 @@ def choose_variables(
             chosen = list(variables)
         members = np.array([columns in chosen for columns in variables])
         members = _even_handed(members, leans & ~cancels, sign * lean < -CLEAR, real - without, side)
-        sets += [[variables[place] for place in np.flatnonzero(members)]] * bool(chosen)
+        sets += [[variables[place] for place in np.flatnonzero(members).tolist()]] * bool(chosen)
     return sets
 
 
