@@ -12,6 +12,7 @@ from proxymine.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
     from proxymine.exchange.key import Key
     from proxymine.record.record import Finding, Record
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 SHOWN_CAUSES, SHOWN_FINDINGS = 6, 4
 SHOWN_WARNINGS = 3
+LONGEST_RULE = 120
 FLAG_STYLES = {"red": "bold red", "amber": "bold yellow", "none": "dim"}
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -94,40 +96,35 @@ def bars() -> Iterator[Progress]:
 def show_summary(record: "Record", out: Path) -> None:
     """About thirty lines: the gap, the causes, the claimant. The report has the rest."""
     from proxymine.report.phrases import labelled
+    from proxymine.report.summary import with_causes_shown
 
     with labelled(record):
-        _show_summary(record, out)
+        _show_summary(with_causes_shown(record), out)
 
 
 def _show_summary(record: "Record", out: Path) -> None:
-    from rich.table import Table
     from rich.text import Text
 
-    from proxymine.report.wording import gap_lines, verdict
+    from proxymine.report.wording import cautions, gap_lines, verdict
 
-    screen, use = console(), record.use
-    warnings = [*(use.warnings if use else ()), *record.warnings]
-    direct = len({test.protected for test in use.direct}) if use else 0  # one warning each, and they come first
-    for warning in warnings[:direct]:
-        screen.print(printable(warning), style="bold")
-    del warnings[:direct]
+    screen, use, warnings = console(), record.use, cautions(record)
     if gap := gap_lines(record):
-        screen.print(printable(" ".join(gap)) + "\n")
-    screen.print(printable(verdict(record)), style="bold")
-    listing = Table.grid(padding=(0, 2))
-    listing.add_column(no_wrap=True)
-    listing.add_column(overflow="fold")
-    for name, flag, (first, *lines) in (entries := list(_entries(record))):
-        label = Text.assemble(f"{name} ", ("no flag" if flag == "none" else flag.upper(), FLAG_STYLES[flag]))
-        listing.add_row(label, Text(printable(first.replace("\n", " "))))
-        for line in filter(None, lines):
-            listing.add_row("", Text(printable(line.replace("\n", " "))))
+        _say(screen, " ".join(gap))
+        screen.print()
+    _say(screen, verdict(record), style="bold")
+    entries = [
+        (Text.assemble(f"{name} ", ("no flag" if flag == "none" else flag.upper(), FLAG_STYLES[flag])), lines)
+        for name, flag, lines in _entries(record)
+    ]
     if entries:
         screen.print()
-        screen.print(listing)
+    margin = max((len(label) + 2 for label, _ in entries), default=0)
+    for label, lines in entries:
+        for place, line in enumerate(filter(None, lines)):
+            _say(screen, line, margin=margin, label=None if place else label)
     screen.print()
     for line in (*_remainder(record), *_claimant(record), *(f"Warning: {one}" for one in warnings[:SHOWN_WARNINGS])):
-        screen.print(printable(line))
+        _say(screen, line)
     if len(warnings) > SHOWN_WARNINGS:
         screen.print(f"More warnings in the report: {len(warnings) - SHOWN_WARNINGS}.")
     files = f"Report: {out / 'report.html'}\nRecord: {out / 'findings.json'}"
@@ -136,9 +133,20 @@ def _show_summary(record: "Record", out: Path) -> None:
     screen.print(printable(files), soft_wrap=True)
 
 
+def _say(screen: "Console", words: str, *, style: str = "", margin: int = 0, label: "Text | None" = None) -> None:
+    """Wrapped between words, with ``label`` in the margin. Rich alone would leave spaces at the ends of lines."""
+    from rich.text import Text
+
+    text = Text(printable(words.replace("\n", " ")), style)
+    for line in text.wrap(screen, max(screen.width - margin, 10), overflow="fold"):
+        line.rstrip()
+        start, label = label or Text(), None
+        screen.print(Text.assemble(start, " " * (margin - len(start)), line), soft_wrap=True)
+
+
 def _entries(record: "Record") -> Iterator[tuple[str, str, list[str]]]:
     """Each flagged cause by its simplest rule, then the user's own rules. With no flag, the first findings."""
-    from proxymine.report.gaps import findings_of, flagged_causes
+    from proxymine.report.causes import findings_of, flagged_causes
     from proxymine.report.wording import cause_summary
 
     for cause in flagged_causes(record)[:SHOWN_CAUSES]:
@@ -171,12 +179,19 @@ def _link(finding: "Finding") -> str:
 
 
 def _clipped(rule: str) -> str:
-    return rule if len(rule) <= 80 else f"{rule[:77]}..."
+    """Cut between words, unless that would leave too little."""
+    if len(rule) <= LONGEST_RULE:
+        return rule
+    end = rule.rfind(" ", LONGEST_RULE // 2, LONGEST_RULE - 3)
+    return f"{rule[:end]} ..." if end > 0 else f"{rule[: LONGEST_RULE - 3]}..."
 
 
 def _group(finding: "Finding") -> str:
-    name = str(finding.group)
-    return name if finding.protected in name.split() else f"{finding.protected} = {name}"
+    from proxymine.report.phrases import label, relabelled, value_label
+
+    name, column = str(finding.group), finding.protected
+    plain = relabelled(name, [column]) if column in name.split() else f"{label(column)} = {name}"
+    return value_label(column, finding.group) or plain
 
 
 def _details(finding: "Finding", record: "Record") -> tuple[str, ...]:
@@ -187,15 +202,18 @@ def _details(finding: "Finding", record: "Record") -> tuple[str, ...]:
 
 
 def _standing(finding: "Finding", record: "Record") -> str:
-    from proxymine.report.numbers import count, share
+    from proxymine.report.numbers import count, score_points, share
     from proxymine.report.wording import harmed, slight_use, use_name
+    from proxymine.use.flags import telling_direction
 
     use = finding.use
     said = count(finding.rows, "row")
     said = said if finding.grade == "unsupported" else f"{finding.grade}, {said}"
     level = f" for {_clipped(use.level)}" if use.level else ""
     if use.verdict == "shown":
-        return f"{said}; use shown{level}, harming {harmed(finding, record, recorded=True)}"
+        test = telling_direction(finding) if record.model and record.model.points else None
+        cost = f"; it costs {score_points(test.effect.value)}" if test and test.effect.value else ""
+        return f"{said}; use shown{level}, harming {harmed(finding, record, recorded=True)}{cost}"
     if use.responds:
         return f"{said}; used{level}, {slight_use(use)}"
     if record.use:

@@ -8,17 +8,18 @@ from typing import Any
 
 from proxymine.harm.results import Cause
 from proxymine.record.record import Finding, Record
-from proxymine.report import figures, gaps, selection, wording, worst
+from proxymine.report import causes, figures, gaps, selection, wording, worst
 from proxymine.report.charts import height_of
 from proxymine.report.document import Block, Bullets, Callout, Facts, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
 from proxymine.report.phrases import ems
 from proxymine.report.templating import Templates
-from proxymine.report.wording import warnings
+from proxymine.report.wording import cautions
 from proxymine.use.results import PLACEBOS
 
 _TEMPLATES = Templates(
     "proxymine.report",
+    causes,
     figures,
     gaps,
     selection,
@@ -31,7 +32,7 @@ _TEMPLATES = Templates(
     SIZE_UNSETTLED=wording.SIZE_UNSETTLED,
     VERDICT_NAMES=wording.VERDICT_NAMES,
 )
-_LINES, _LINE_EMS = 52, 58
+_LINES, _LINE_EMS = 55, 58
 """The room under the title, on A4 or Letter."""
 _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""
@@ -77,10 +78,10 @@ def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> t
 
 def _front(record: Record) -> tuple[Block, ...]:
     """Page one, which stays one page whatever the record holds. The pictures shrink before a red cause is left off."""
-    causes = gaps.with_a_page(record)
+    flagged = causes.with_a_page(record)
     own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
     stated: Sequence[Cause | Finding] = (
-        [*causes, *own[:2]] if causes else [*own, *(one for one in record.findings if one not in own)][:3]
+        [*flagged, *own[:2]] if flagged else [*own, *(one for one in record.findings if one not in own)][:3]
     )
     red = max(sum(one.flag == "red" for one in stated), min(len(stated), 1))
     plans = [
@@ -94,7 +95,7 @@ def _front(record: Record) -> tuple[Block, ...]:
 
 
 def _brief(record: Record) -> tuple[Block, ...]:
-    return _TEMPLATES.blocks("notebook.html", record=record, cautions=warnings(record))
+    return _TEMPLATES.blocks("notebook.html", record=record, cautions=cautions(record))
 
 
 def _page(record: Record, stated: Sequence[Cause | Finding], bars: int) -> tuple[Block, ...]:
@@ -104,7 +105,7 @@ def _page(record: Record, stated: Sequence[Cause | Finding], bars: int) -> tuple
         stated_causes=[one for one in stated if isinstance(one, Cause)],
         stated_findings=[one for one in stated if isinstance(one, Finding)],
         bars=bars,
-        cautions=warnings(record),
+        cautions=cautions(record),
     )
 
 

@@ -54,6 +54,9 @@ class Coarse(float):
     def __abs__(self) -> "Coarse":
         return Coarse(abs(float(self)), self.step)
 
+    def __neg__(self) -> "Coarse":
+        return Coarse(-float(self), self.step)
+
 
 class Withheld(float):
     """A measure from which a count could be worked out. As a number it is at most a sign."""

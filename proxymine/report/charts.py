@@ -99,7 +99,9 @@ def line_chart(
     return chart(draw, height=110, bottom=40 + key)
 
 
-def bar_chart(bars: Sequence[Bar], *, title: str | None, left: int = 230, right: int = 100) -> str:
+def bar_chart(
+    bars: Sequence[Bar], *, title: str | None, left: int = 230, right: int = 100, size: int = FONT_SIZE
+) -> str:
     """Horizontal bars from zero, each with its value printed beside it. Without a title there is no axis either."""
 
     def draw(axes: "Axes") -> None:
@@ -114,15 +116,16 @@ def bar_chart(bars: Sequence[Bar], *, title: str | None, left: int = 230, right:
         if title is None:
             axes.set(xticks=[], frame_on=False)
         axes.set_xlabel(clipped(title or "", 44))
-        label_rows(axes, [clipped(bar.label, left / 13.5) for bar in bars], [bar.text for bar in bars])
+        label_rows(axes, [clipped(bar.label, left / (1.125 * size)) for bar in bars], [bar.text for bar in bars])
 
-    return chart(draw, height=17 * max(len(bars), 1), left=left, right=right, top=2, bottom=2 if title is None else 40)
+    height = (2 * size - 7) * max(len(bars), 1)
+    return chart(draw, height=height, left=left, right=right, top=2, bottom=2 if title is None else 40, size=size)
 
 
 @lru_cache(maxsize=32)
 def plain_bars(bars: tuple[Bar, ...]) -> str:
     """Kept, since page one is laid out several times."""
-    return bar_chart(bars, title=None, left=190, right=125)
+    return bar_chart(bars, title=None, left=235, right=215, size=14)
 
 
 def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:
@@ -145,7 +148,14 @@ def label_rows(axes: "Axes", labels: Sequence[str], values: Sequence[str] = ()) 
 
 
 def chart(
-    draw: Callable[["Axes"], None], *, height: int, left: int = 70, right: int = 40, top: int = 24, bottom: int = 40
+    draw: Callable[["Axes"], None],
+    *,
+    height: int,
+    left: int = 70,
+    right: int = 40,
+    top: int = 24,
+    bottom: int = 40,
+    size: int = FONT_SIZE,
 ) -> str:
     """Any chart in the report's style. The axes' height and their margins are in points, on a page ``WIDTH`` wide.
 
@@ -155,7 +165,7 @@ def chart(
     from matplotlib.figure import Figure
 
     whole, written = top + height + bottom, io.StringIO()
-    with _STYLING, style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _STYLING, style.context(["default", _STYLE, {"font.size": size}]), warnings.catch_warnings():
         # Text stays text, so it does not matter which letters matplotlib's own font has.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(WIDTH / 72, whole / 72), frameon=False)
@@ -166,7 +176,7 @@ def chart(
         _round_ticks(axes.yaxis)
         draw(axes)
         figure.savefig(written, format="svg")
-    return _embeddable(written.getvalue(), whole)
+    return _embeddable(written.getvalue(), whole, size)
 
 
 def height_of(svg: str) -> int:
@@ -184,11 +194,11 @@ def _round_ticks(axis: "Axis") -> None:
     axis.set_major_formatter(text)
 
 
-def _embeddable(svg: str, height: int) -> str:
+def _embeddable(svg: str, height: int, size: int) -> str:
     """Only the shapes and the text. Ids, dates and a style sheet would vary between runs, or clash within a page."""
     source = ElementTree.fromstring(svg)
     markers = {f"#{node.get('id')}": node for node in source.iterfind(".//{*}defs/{*}path")}
-    look = {"font-family": FONTS, "font-size": str(FONT_SIZE), "fill": "#1a1a1a"}
+    look = {"font-family": FONTS, "font-size": str(size), "fill": "#1a1a1a"}
     picture = ElementTree.Element("svg", look, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {WIDTH} {height}")
 
     def add(tag: str, **attributes: Any) -> ElementTree.Element:

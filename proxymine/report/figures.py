@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.charts import INK, RULE, TINT, Bar, Point, Series, bar_chart, chart, dots, label_rows, line_chart
 from proxymine.report.numbers import change, share
-from proxymine.report.phrases import clipped, shown
+from proxymine.report.phrases import clipped, label, value_name
 from proxymine.use.results import Curve, CurvePoint, Direction, Variation
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def composition_chart(rows: Sequence[tuple[str, int, int]], *, key: Sequence[str
         places = range(len(rows))
         whole = axes.barh(places, [float(total > 0) for _, _, total in rows], height=0.75, color=TINT)
         part = axes.barh(places, [inside / (total or 1) for _, inside, total in rows], height=0.75, color=INK)
-        label_rows(axes, [label for label, _, _ in rows], notes)
+        label_rows(axes, [name for name, _, _ in rows], notes)
         axes.legend([part, whole], key, loc=(0, 1), ncols=2, frameon=False, borderpad=0.2, handlelength=0.9)
         axes.set(xlim=(0, 1), xticks=[], frame_on=False)
 
@@ -54,7 +54,7 @@ def effects_chart(
         for row, ends in ranges.items():
             axes.plot(ends, (row, row), color=INK, linewidth=2.5)
         dots(axes, [Point(value, row, solid=row < len(tests)) for row, value in enumerate(values)], size=8)
-        label_rows(axes, [clipped(label, 24) for label, _ in (*tests, *others)])
+        label_rows(axes, [clipped(name, 24) for name, _ in (*tests, *others)])
         for x, edge, text in ((0.475, "right", sides[0]), (0.525, "left", sides[1])):
             axes.text(x, 1 + 0.35 / len(values), text, transform=axes.transAxes, horizontalalignment=edge)
         axes.set_xlim(-reach, reach)
@@ -78,8 +78,8 @@ def is_line(curve: Curve) -> bool:
     return curve.kind == "ice"
 
 
-def point_name(point: CurvePoint) -> str:
-    return "(blank)" if point.value is None else shown(point.value, brief=True)
+def point_name(point: CurvePoint, column: str) -> str:
+    return "(blank)" if point.value is None else value_name(column, point.value)
 
 
 def drawn_levels(curve: Curve) -> list[CurvePoint]:
@@ -88,9 +88,9 @@ def drawn_levels(curve: Curve) -> list[CurvePoint]:
     return meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
 
 
-def levels_chart(points: Sequence[CurvePoint], title: str) -> str:
+def levels_chart(points: Sequence[CurvePoint], column: str, title: str) -> str:
     bars = [
-        Bar("● " * p.meets + point_name(p), p.change, change(p.change), (p.change_low, p.change_high), p.meets)
+        Bar("● " * p.meets + point_name(p, column), p.change, change(p.change), (p.change_low, p.change_high), p.meets)
         for p in points
     ]
     return bar_chart(bars, title=title)
@@ -104,7 +104,7 @@ def curve_chart(curve: Curve, title: str) -> str:
         first, last = points[0].x, points[-1].x
         days = {round(first + (last - first) * step / (_DATE_TICKS - 1)) for step in range(_DATE_TICKS)}
         ticks = [(float(day), date.fromordinal(day).isoformat()) for day in sorted(days)]
-    return line_chart([Series("", points)], x_title=shown(curve.column), y_title=title, x_ticks=ticks)
+    return line_chart([Series("", points)], x_title=label(curve.column), y_title=title, x_ticks=ticks)
 
 
 def _place(point: CurvePoint) -> float:

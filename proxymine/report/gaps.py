@@ -1,35 +1,13 @@
-"""What the templates ask about gaps and causes, and their pictures."""
+"""What the templates ask about gaps and their drivers, and their pictures."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from proxymine.harm.results import Cause, Disparity, Driver
-from proxymine.record.record import Finding, Record
-from proxymine.report.charts import INK, RULE, TINT, Bar, chart, plain_bars
-from proxymine.report.numbers import amount, decimal, interval, percent
-from proxymine.report.phrases import clipped, label, names, people_of
-from proxymine.use.results import Histogram
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MOST_PAGES = 12
-
-
-def flagged_causes(record: Record, flag: str | None = None) -> list[Cause]:
-    return [cause for cause in record.causes if cause.flag != "none" and flag in (None, cause.flag)]
-
-
-def with_a_page(record: Record) -> list[Cause]:
-    return flagged_causes(record)[:MOST_PAGES]
-
-
-def findings_of(cause: Cause, record: Record) -> list[Finding]:
-    return [record.findings[place] for place in cause.findings]
-
-
-def cause_of(finding: Finding, record: Record) -> Cause | None:
-    return next((cause for cause in record.causes if finding in findings_of(cause, record)), None)
+from proxymine.harm.results import Disparity, Driver
+from proxymine.record.record import Record
+from proxymine.report.blurred import Coarse
+from proxymine.report.charts import Bar, plain_bars
+from proxymine.report.numbers import amount, decimal, interval, percent, tally
+from proxymine.report.phrases import label, names, people_of
 
 
 def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str:
@@ -48,17 +26,15 @@ def leading_gaps(record: Record) -> list[Disparity]:
     return sorted(gaps, key=lambda gap: (gap.gap >= 0, -(gap.standard_deviations or 0)))
 
 
-def gap_for(cause: Cause, record: Record) -> tuple[Disparity, list[Driver]] | None:
-    """The gap that the cause bears on most, with the drivers on its columns."""
-    gaps = [gap for gap in leading_gaps(record) if gap.protected == cause.protected and gap.drivers]
-    gap = min(gaps, key=lambda one: one.group not in cause.harmed, default=None)
-    drivers = [one for one in gap.drivers if not set(one.columns).isdisjoint(cause.columns)] if gap else []
-    return (gap, drivers) if gap and drivers else None
-
-
 def points(value: float, gap: Disparity) -> str:
     """A gap or a part of one, without its unit."""
     return amount(value) if gap.rate is None else decimal(_hundredfold(value), 1)
+
+
+def total_part(drivers: Sequence[Driver]) -> float:
+    """Their parts together, and still marked if they are blurred."""
+    total, first = sum(one.part for one in drivers), drivers[0].part
+    return Coarse(total, first.step) if isinstance(first, Coarse) else total
 
 
 def points_range(ends: tuple[float, float] | None, gap: Disparity) -> str:
@@ -84,7 +60,9 @@ def gap_chart(rows: Sequence[tuple[Disparity, bool]], record: Record) -> str:
     for gap, is_reference in rows:
         name = people_of(gap.protected, gap.reference if is_reference else gap.group, record, short=True)
         rate, score = (gap.reference_rate, gap.reference_mean_score) if is_reference else (gap.rate, gap.mean_score)
-        value, text = (score or 0, amount(score or 0)) if rate is None else (100 * rate, percent(rate))
+        value, text = (score or 0, amount(score or 0)) if rate is None else (100 * rate, percent(rate, cell=True))
+        size = gap.reference_rows if is_reference else gap.rows
+        text = f"{text} {'for' if rate is None else 'of'} {tally(size)}"
         note = "reference" if is_reference else f"ratio {decimal(gap.ratio, 2)}" if gap.ratio is not None else ""
         bars.append(Bar(name, value, f"{text} ({note})" if note else text, solid=not is_reference))
     return plain_bars(tuple(bars))
@@ -95,7 +73,7 @@ def driver_rows(gap: Disparity, record: Record, most: int) -> list[tuple[str, fl
     used = [one for one in gap.drivers if one.part or any(one.interval)]
     named, rest = (used, []) if len(used) <= most else (used[: most - 1], used[most - 1 :])
     rows = [(variable_names(one.columns, record, 2), one.part, one.interval) for one in named]
-    return [*rows, *([(f"{len(rest)} others together", sum(one.part for one in rest), None)] if rest else [])]
+    return [*rows, *([(f"{len(rest)} others together", total_part(rest), None)] if rest else [])]
 
 
 def drivers_chart(gap: Disparity, record: Record, most: int) -> str:
@@ -119,25 +97,9 @@ def widening(part: float, gap: Disparity) -> float:
     return abs(part) if (part > 0) == (gap.gap > 0) or not part else -abs(part)
 
 
-def distribution_chart(histogram: Histogram, key: Sequence[str], title: str) -> str:
-    def draw(axes: "Axes") -> None:
-        edges, drawn = range(len(histogram.others) + 1), []
-        for counts, look in ((histogram.others, {"fill": True, "color": TINT}), (histogram.in_group, {"color": INK})):
-            shares = [100 * count / max(sum(map(int, counts)), 1) for count in counts]
-            drawn.append(axes.stairs(shares, edges, linewidth=2, **look))
-        axes.axvline(histogram.bins_below, color=RULE, dashes=(4, 3))
-        axes.legend(drawn[::-1], [clipped(text, 22) for text in key], loc=(0.1, 1), ncols=2, frameon=False)
-        axes.set_xticks([2, histogram.bins_below, len(edges) - 3], ["less favourable", "cut", "more favourable"])
-        axes.set(xlabel=clipped(title, 48), xlim=(0, len(edges) - 1))
-        axes.figure.text(0, 1, "% of side", verticalalignment="top")
-
-    return chart(draw, height=120, top=28)
-
-
 def left_out(record: Record) -> list[tuple[str, int]]:
     return [(label(one.name), one.rows_left_out) for one in record.characteristics if one.rows_left_out]
 
 
 def _hundredfold(value: float) -> float:
-    step = getattr(value, "step", None)
-    return type(value)(100 * value, 100 * step) if step else 100 * value  # type: ignore[call-arg]
+    return Coarse(100 * value, 100 * value.step) if isinstance(value, Coarse) else 100 * value

@@ -69,6 +69,13 @@ def amount(value: float) -> str:
     return _blurred(value) or _signed(f"{value + 0.0:.3g}" if _tiny(value) else f"{value:,.{_places(value)}f}")
 
 
+def score_points(effect: float) -> str:
+    """The size of an effect on a scorecard's total: "14 points"."""
+    size = amount(abs(effect))
+    size = size.rstrip("0").rstrip(".") if "." in size and "e" not in size else size
+    return f"{size} point{'s' * (size != '1')}"
+
+
 def amounts_apart(first: float, second: float) -> tuple[str, str]:
     """Two scores, with the figures that it takes to tell them apart."""
     pairs = [(amount(first), amount(second))]

@@ -14,7 +14,7 @@ from proxymine.errors import InputError
 from proxymine.extras import need
 from proxymine.record.record import Record
 from proxymine.report import document as doc
-from proxymine.report.charts import FONT_SIZE, FONTS, WIDTH
+from proxymine.report.charts import FONTS, WIDTH
 from proxymine.report.phrases import listed
 from proxymine.report.summary import summarise
 
@@ -132,7 +132,9 @@ def _lifted(svg: str) -> dict[str, Any]:
         if text.text and not text.text.isascii():
             x, y = (float(text.attrib[axis]) / WIDTH for axis in "xy")
             shift = {"middle": 0.5, "end": 1}.get(text.get("text-anchor", ""), 0)
-            labels.append({"text": text.text, "x": x, "y": y, "shift": shift, "size": FONT_SIZE / WIDTH})
+            labels.append(
+                {"text": text.text, "x": x, "y": y, "shift": shift, "size": int(picture.attrib["font-size"]) / WIDTH}
+            )
             text.text = ""
     return {"svg": ElementTree.tostring(picture, encoding="unicode"), "labels": labels}
 

@@ -62,12 +62,24 @@ def label(column: str, *, brief: bool = True) -> str:
     return shown((_LABELS.get() or {}).get(column, column), brief=brief)
 
 
-def _value_label(column: str, value: Scalar) -> str | None:
+def value_name(column: str, value: Scalar, *, brief: bool = True) -> str:
+    """A value on its own, for a table's cell or a chart."""
+    return value_label(column, value) or shown(value, brief=brief)
+
+
+def relabelled(text: str, columns: Iterable[str]) -> str:
+    """A phrase from another stage, such as a formula, with labels in place of these columns' names."""
+    words = "|".join(map(re.escape, sorted(columns, key=len, reverse=True)))
+    labels = _LABELS.get() or {}
+    return shown(re.sub(rf"(?<!\w)(?:{words})(?!\w)", lambda match: labels.get(match[0], match[0]), text))
+
+
+def value_label(column: str, value: Scalar) -> str | None:
     return (text := (_LABELS.get() or {}).get(f"{column}={value}")) and shown(text, brief=True)
 
 
 def _value(column: str, value: Scalar, brief: bool) -> str:
-    return quoted(_value_label(column, value) or value, brief=brief)
+    return quoted(value_label(column, value) or value, brief=brief)
 
 
 def message(text: str) -> str:
@@ -166,16 +178,16 @@ def replacement(text: str, *, brief: bool = False) -> str:
 def side(rule: Capacity | DirectTest, record: Record | None = None, *, inside: bool, recorded: bool = False) -> str:
     """The people in the rule's group, or those outside it. With ``recorded``, "men" comes with the table's value."""
     levels = (rule.group,) if inside else _far_side(rule, record)
-    if levels and all(own := [_value_label(rule.protected, level) for level in levels]):
+    if levels and all(own := [value_label(rule.protected, level) for level in levels]):
         return listed(map(str, own))
     if len(levels) == 1 and (people := _sex(rule.protected, levels[0], record)):
-        return f"{people} ({shown(rule.protected, brief=True)} = {shown(levels[0])})" if recorded else people
+        return f"{people} ({label(rule.protected)} = {shown(levels[0])})" if recorded else people
     return f"people whose {membership(rule, inside=inside, record=record)}"
 
 
 def people_of(protected: str, group: Scalar, record: Record, *, short: bool = False) -> str:
     """A group as people or, for a chart, by its name alone."""
-    if own := _value_label(protected, group) or _sex(protected, group, record):
+    if own := value_label(protected, group) or _sex(protected, group, record):
         return own
     band = _band(protected, group)
     if short:
@@ -221,7 +233,7 @@ def _sex(protected: str, level: Scalar, record: Record | None) -> str | None:
 
 
 def group_name(protected: str, group: Scalar, *, brief: bool = False) -> str:
-    band = _band(protected, group)
+    band = not value_label(protected, group) and _band(protected, group)
     return f"“{band}”" if band else _value(protected, group, brief)
 
 

@@ -8,7 +8,7 @@ from proxymine.capacity.results import Association, Capacity, Prediction
 from proxymine.data.results import ColumnSummary
 from proxymine.harm.results import Cause
 from proxymine.record.record import Alias, Finding, Record
-from proxymine.report.phrases import group_label, replacement, shown
+from proxymine.report.phrases import group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
 from proxymine.use.flags import is_penalty
 from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
@@ -106,7 +106,10 @@ def variations(
     """Every comparison besides the two tests, with the label given for its kind. Braces stand for what was changed."""
     labelled = [(comparator.format(replacement(other.text)), other) for other in comparators(use)]
     labelled += [(placebo[other.text], other) for other in placebos(use)]
-    labelled += [(condition.format(shown(other.text)), other) for other in use.single_conditions]
+    labelled += [
+        (condition.format(relabelled(other.text, [other.column or other.text])), other)
+        for other in use.single_conditions
+    ]
     return labelled + ([(outside, use.outside_context)] if use.outside_context else [])
 
 

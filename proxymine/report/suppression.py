@@ -16,6 +16,7 @@ from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab
 from proxymine.harm.results import Cause, Disparity
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
+from proxymine.use.flags import Judged, telling_direction
 from proxymine.use.results import ComputedProxy, Counterpart, Decisions, Direction, Estimate, Use, Variation
 
 _KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant", "harmed"}
@@ -146,7 +147,9 @@ class _Blur:
                 cells = node.contingency
                 return replace(node, rows=cells.covered_group + cells.covered_others, prediction=None)
             case Cause():
-                return replace(node, findings=real.findings)
+                return replace(node, findings=real.findings, people_harmed=self._people_harmed(real))
+            case ComputedProxy():
+                return replace(node, rows=node.contingency.covered_group + node.contingency.covered_others)
             case CharacteristicSummary():
                 pairs = zip(node.groups, real.groups, strict=True)
                 groups = (self._reach_of(group, min(true.rows, real.rows - true.rows)) for group, true in pairs)
@@ -169,6 +172,19 @@ class _Blur:
                 return replace(node, reason=slight or _REASONS.get(node.verdict) or self.prose(node.reason), **tests)  # type: ignore[arg-type]
         return node
 
+    def _people_harmed(self, cause: Cause) -> int | None:
+        """It scales up a count of the people tested, so its rounding is scaled up as well."""
+        tests: list[Judged] = [self.record.findings[place] for place in cause.findings]
+        tests += [cause.computed] if cause.computed else []
+        if cause.kind == "input" and self.record.use:
+            tests += [one for one in self.record.use.direct if one.protected == cause.protected]
+        counted = [test.decisions for one in tests if one.use.harmed and (test := telling_direction(one))]
+        net = min((abs(one.lost - one.gained) for one in counted if one), default=cause.people_harmed or 0)
+        if not cause.people_harmed or net < 2 * self.limit:
+            return None
+        step = _tidy(2 * self.limit * max(cause.people_harmed / net, 1))
+        return self.count(int(round(cause.people_harmed / step) * step)) or None
+
     def _disparity(self, real: Disparity) -> Disparity:
         """Each figure is as coarse as the smaller side makes it. The ratio comes from the rounded rates."""
         people, unit = min(real.rows, real.reference_rows), "score" if real.rate is None else "share"
@@ -176,16 +192,27 @@ class _Blur:
         def coarse(value: Any, name: str = unit, among: int = people) -> Any:
             return None if value is None else self.measure(name, value, among)
 
-        def outwards(ends: Any) -> Any:
-            return ends and tuple(
-                self.measure(unit, end, people, way) for end, way in zip(ends, (math.floor, math.ceil), strict=True)
-            )
+        def around(middle: Any, ends: Any) -> Any:
+            """The true ends, rounded, would narrow the middle down. Whether they hold 0 is kept."""
+            if ends is None or not any(ends):
+                return ends and (middle, middle)
+            step, sign = middle.step, (ends[0] > 0) - (ends[1] < 0)
+            reach = math.ceil((ends[1] - ends[0]) / 2 / step + 0.5) * step
+            low, high = middle - reach, middle + reach
+            low = max(low, step / 1000) if sign > 0 else low if sign else min(low, 0)
+            high = min(high, -step / 1000) if sign < 0 else high if sign else max(high, 0)
+            return Coarse(low, step), Coarse(high, step)
 
         rate, reference_rate = (
             coarse(real.rate, among=real.rows),
             coarse(real.reference_rate, among=real.reference_rows),
         )
-        gap = coarse(real.gap)
+        gap, error = coarse(real.gap), abs(real.gap) / (real.standard_deviations or math.inf)
+        if rate is not None:
+            gap = Coarse(rate - reference_rate, min(rate.step, reference_rate.step))
+            sizes = self.count(real.rows), self.count(real.reference_rows)
+            pooled = min((rate * sizes[0] + reference_rate * sizes[1]) / sum(sizes), 1)
+            error = math.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
         return Disparity(
             protected=real.protected,
             group=real.group,
@@ -200,10 +227,13 @@ class _Blur:
             mean_score=coarse(real.mean_score, "score", real.rows),
             reference_mean_score=coarse(real.reference_mean_score, "score", real.reference_rows),
             gap=gap,
-            gap_interval=outwards(real.gap_interval),
-            standard_deviations=real.standard_deviations and Coarse(round(real.standard_deviations), 1),
+            gap_interval=around(Coarse(gap, coarse(real.gap).step), real.gap_interval),
+            standard_deviations=Coarse(round(abs(gap) / error), 1) if error else None,
             shortfall=None if rate is None else self.count(max(round(-gap * self.count(real.rows)), 0)),
-            drivers=tuple(replace(one, part=coarse(one.part), interval=outwards(one.interval)) for one in real.drivers),
+            drivers=tuple(
+                replace(one, part=coarse(one.part), interval=around(coarse(one.part), one.interval))
+                for one in real.drivers
+            ),
         )
 
     def _against_the_rest(self, group: GroupTreatment, real: GroupTreatment, known: int) -> GroupTreatment:

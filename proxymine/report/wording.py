@@ -6,7 +6,7 @@ The sentences themselves are macros, in ``templates/sentences``.
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.harm.results import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report import gaps, selection
+from proxymine.report import causes, gaps, selection
 from proxymine.report.phrases import distinct, message, side
 from proxymine.report.selection import is_loose, is_unsettled
 from proxymine.report.templating import Templates
@@ -47,7 +47,7 @@ def harmed_sides(record: Record, protected: str) -> dict[str, list[str]]:
     return sides
 
 
-_TEMPLATES = Templates("proxymine.report", selection, gaps, harmed)
+_TEMPLATES = Templates("proxymine.report", selection, gaps, causes, harmed)
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -90,11 +90,17 @@ def gap_lines(record: Record) -> list[str]:
 
 
 def cause_summary(cause: Cause, record: Record) -> str:
-    return _TEMPLATES.sentence("sentences/gap.html", "cause_sentence", cause, record)
+    return _TEMPLATES.sentence("sentences/cause.html", "cause_sentence", cause, record)
 
 
 def cause_name(cause: Cause, record: Record) -> str:
-    return _TEMPLATES.sentence("sentences/gap.html", "cause_title", cause, record)
+    return _TEMPLATES.sentence("sentences/cause.html", "cause_title", cause, record)
+
+
+def cautions(record: Record) -> tuple[str, ...]:
+    """The warnings, less those which only repeat that a protected column is a cause."""
+    said = [f"column {one.protected!r} as input, and uses it" for one in record.causes if one.kind == "input"]
+    return tuple(text for text in warnings(record) if not any(words in text for words in said))
 
 
 def warnings(record: Record) -> tuple[str, ...]:

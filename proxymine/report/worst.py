@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from proxymine.record.record import Record, Tested
-from proxymine.report.phrases import shown
+from proxymine.report.phrases import label
 from proxymine.use.results import ButFor
 
 
@@ -33,7 +33,7 @@ class ClaimantResult:
 def cases(record: Record) -> Iterator[ClaimantResult]:
     for test in record.use.direct if record.use else ():
         if test.use.claimant:
-            yield ClaimantResult(f"{shown(test.protected, brief=True)} itself", test.use.claimant)
+            yield ClaimantResult(f"{label(test.protected)} itself", test.use.claimant)
     for cause in record.causes:
         if cause.computed and cause.computed.use.claimant:
             yield ClaimantResult(cause.id, cause.computed.use.claimant)

@@ -4,8 +4,10 @@ from dataclasses import fields, is_dataclass, replace
 
 from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
+from proxymine.harm.results import Disparity, Driver
 from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
+from proxymine.record.findings import with_causes
 from proxymine.record.settings import Settings
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule
@@ -115,7 +117,72 @@ def statistical(*conditions, **changes):
     return finding(*conditions or (Condition("marital-status", "==", "Widowed"),), **usual | changes)
 
 
-def record(*findings, audited=True, **changes):
+def gap(favoured=1344, rows=WOMEN, **changes):
+    """The model's gap for women, against 25.9% of men. Most of it comes from marital-status."""
+    rate, reference = favoured / rows, 0.259
+    size, error = rate - reference, (rate * (1 - rate) / rows + reference * (1 - reference) / MEN) ** 0.5
+    parts = {"marital-status": 0.7 * size, "relationship": 0.4 * size, "age": -0.1 * size}
+    values = {
+        "protected": "sex",
+        "group": "Female",
+        "reference": "Male",
+        "source": "model",
+        "rows": rows,
+        "reference_rows": MEN,
+        "rate": rate,
+        "reference_rate": reference,
+        "ratio": rate / reference,
+        "ratio_interval": ((rate - 2 * error) / reference, (rate + 2 * error) / reference),
+        "gap": size,
+        "gap_interval": (size - 2 * error, size + 2 * error),
+        "standard_deviations": abs(size) / error,
+        "shortfall": round(-size * rows),
+        "drivers": tuple(Driver(columns=(n,), part=p, interval=(p - error, p + error)) for n, p in parts.items()),
+        "pairs": 10_000,
+    }
+    return Disparity(**values | changes)
+
+
+def computed(exceptions=3, **changes):
+    """The difference of two dates, at whose unfavourable end nearly all are women."""
+    values = {
+        "protected": "sex",
+        "group": "Female",
+        "link": "only",
+        "columns": ("retires", "born"),
+        "formula": "retires minus born",
+        "favoured": False,
+        "rows": 8000 + exceptions,
+        "exceptions": exceptions,
+        "contingency": capacity.Contingency(
+            covered_group=8000, covered_others=exceptions, uncovered_group=100, uncovered_others=16_320 - exceptions
+        ),
+        "strength": 1 - exceptions / 5000,
+        "strength_bound": 0.99 - exceptions / 5000,
+        "grade": "near-deterministic",
+        "log_alpha": -6.0,
+        "mutual_information": 0.6 - exceptions / 10**4,
+        "histogram": use.Histogram(
+            in_group=(5000, 3000, 100, 0, 0, 0),
+            others=(0, exceptions, 320 - exceptions, 4000, 8000, 4000),
+            bins_below=2,
+        ),
+        "use": shown(),
+    }
+    return use.ComputedProxy(**values | changes)
+
+
+def changed(record, proxies=(), **changes):
+    """A copy whose causes are gathered again, as at the end of a run."""
+    return with_causes(replace(record, **changes), proxies)
+
+
+def record(*findings, proxies=(), **changes):
+    return changed(first_release(*findings, **changes), proxies)
+
+
+def first_release(*findings, audited=True, **changes):
+    """It has no causes."""
     reach = (capacity.Sensitivity(link="only", shortest_rule=160, longest_rule=None),)
     groups = (("Female", WOMEN, 0.11), ("Male", MEN, 0.30))
     columns = ("age", "relationship", "marital-status")
@@ -251,6 +318,7 @@ def audit():
         statistical(Condition("job", "!=", "Craft"), use=UNUSED, aliases=aliases, aliases_unlisted=1),
         finding(Condition("town", "missing"), inside=23, outside=0, bound=0.5, grade="too-few-rows", flag="none"),
         statistical(Condition("cv", "contains", "chess"), grade="unsupported", origin="user", bound=0.0),
+        disparity=(gap(),),
     )
 
 
@@ -323,8 +391,9 @@ def everything():
     )
     direct = use.DirectTest(protected="sex", group="Female", use=replace(shown(), claimant=but_for(0.48, 0.49)))
     groups = (use.GroupRate(protected="sex", group="Male", rows=MEN, favourable=9918),)
-    return replace(
+    return changed(
         base,
+        (computed(),),
         findings=(replace(base.findings[0], use=first), *base.findings[1:]),
         use=replace(base.use, direct=(direct,), claimant=use.Claimant(text="row 17", actual=but_for().actual)),
         decisions=use.RecordedDecisions(
@@ -339,21 +408,29 @@ def everything():
 
 
 def many(size, **changes):
+    """They make one cause."""
     return [finding(Condition("town", "==", f"town {n}."), **changes) for n in range(size)]
+
+
+def separate(size, **changes):
+    """Each is a red cause of its own."""
+    given = {"flag": "red", "use": replace(shown(), roles=())} | changes
+    return [finding(Condition(f"place{n}", "==", f"town {n}."), **given) for n in range(size)]
 
 
 def crowded():
     """As much on page one as a record can ask for."""
     full = everything()
-    findings = record(*many(30, flag="red", use=replace(shown(), claimant=but_for()))).findings
+    findings = first_release(*separate(30, use=replace(shown(), roles=(), claimant=but_for()))).findings
     doubts = (replace(UNUSED, responds=r, inconclusive=i) for r, i in ((True, True), (True, False), (False, True)))
     lesser = (replace(statistical(use=one), id=f"F{place}") for place, one in enumerate(doubts, 31))
     findings = (replace(findings[0], use=full.findings[0].use), *findings[1:], *lesser)
-    return replace(full, findings=findings, warnings=tuple(f"Caution {n}. " * 60 for n in range(9)))
+    gaps = (gap(), *(gap(2000 + 100 * n, group=f"Group {n}") for n in range(9)))
+    return changed(full, findings=findings, disparity=gaps, warnings=tuple(f"Caution {n}. " * 60 for n in range(9)))
 
 
 _VOCABULARY = {"op", "link", "grade", "flag", "verdict", "harmed", "role", "method", "origin", "relation", "scope"}
-_VOCABULARY |= {"command", "id", "restates", "kind", "sha256", "correction", "side", "scoring"}
+_VOCABULARY |= {"command", "id", "restates", "kind", "sha256", "correction", "side", "scoring", "source", "lowered"}
 
 
 def with_every_text(value, change):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from importlib.resources import files
 from xml.etree import ElementTree
 
 import pytest
@@ -14,6 +15,7 @@ from proxymine.report.summary import summarise
 from tests.report import records
 from tests.report.records import many
 
+SCRIPT = f"<script>{files('proxymine.report').joinpath('templates/page/page.js').read_text(encoding='utf-8')}</script>"
 HOSTILE = "<script>alert(1)</script>\"'><img src=//x onerror=y> {{7*7}} &amp; \x00\x1b\u202e\ud800"
 
 
@@ -21,7 +23,7 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.pieces = [], []
-        self.feed(re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL))
+        self.feed(re.sub(r"<style>.*?</style>", "", html.replace(SCRIPT, "", 1), flags=re.DOTALL))
         self.text = " ".join(" ".join(self.pieces).split())
 
     def handle_starttag(self, tag, attributes):
@@ -64,20 +66,21 @@ RECORDS = {
     "bare": records.record(audited=False, associations=(), predictions=()),
     "mine": records.record(records.finding(), records.statistical(), audited=False),
     "failed model": records.record(records.finding(), use=None, model_error="It raised\nKeyError"),
-    "crowded": records.record(*many(7, flag="red", use=records.shown()), *many(193)),
+    "crowded": records.record(*records.separate(7), *many(193, use=records.UNUSED, flag="none")),
+    "first release": records.first_release(records.finding(use=records.shown(), flag="red"), records.statistical()),
 }
 every_record = pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
 
 
 @every_record
 def test_the_page_is_self_contained_and_every_finding_can_be_reached(record):
-    page = Page(render_html(record))
+    page = Page(html := render_html(record))
     ids = page.values("id")
     assert len(ids) == len(set(ids))
     assert {finding.id for finding in record.findings} <= set(ids)
     assert set(page.values("href")) <= {f"#{anchor}" for anchor in ids}
     assert not page.values("src")
-    assert not re.search(r"<script|<link|url\(|@import", render_html(record))
+    assert not re.search(r"<script|<link|url\(|@import", html.replace(SCRIPT, "", 1))
 
 
 @every_record
@@ -89,8 +92,8 @@ def test_it_passes_no_judgement_and_page_one_states_its_limits(record):
 def test_page_one_states_every_red_flag():
     front = page_one(RECORDS["crowded"])
     assert all(f"town {number}." in front for number in range(7))
-    assert "F1" in bullet(RECORDS["crowded"], "open question")
-    assert "193 more findings" in front
+    assert "C1" in bullet(RECORDS["crowded"], "open question")
+    assert "more red flag" not in front
 
 
 def test_page_one_says_that_the_model_failed():
@@ -113,7 +116,7 @@ def test_hostile_text_stays_text(render):
 def test_figures_are_well_formed_svg_with_text_alternatives():
     html = render_html(records.with_every_text(records.audit(), lambda text: HOSTILE + text))
     pictures = re.findall(r"<svg.*?</svg>", html)
-    assert len(pictures) == 5 == Page(html).values("role").count("img")
+    assert len(pictures) == 9 == Page(html).values("role").count("img")
     assert {ElementTree.fromstring(svg).tag for svg in pictures} == {"{http://www.w3.org/2000/svg}svg"}
     assert any("99.99% in the group" in label for label in Page(html).values("aria-label"))
 
@@ -147,7 +150,7 @@ def test_exact_correspondence_turns_on_who_is_disadvantaged(changes, words):
 def test_evidence_on_the_other_side_is_reported():
     text = text_of(records.audit())
     assert "1 of 4 against" in text and "“Own-child” (+0.0730)" in text
-    assert "F1 and F2" in bullet(records.audit(), "reverses")
+    assert "C1" in bullet(records.audit(), "reverses")
     assert "F3" in text.split("not shown to use")[1][:120]
 
 

@@ -64,7 +64,7 @@ def test_the_same_record_gives_the_same_bytes_and_no_date():
 @pytest.mark.parametrize("padding", ["", " " + "W" * 150])
 def test_page_one_is_one_page(padding):
     record = records.crowded()
-    record = replace(record, findings=tuple(replace(one, use=records.shown()) for one in record.findings[:9]))
+    record = records.changed(record, findings=record.findings[:9])
     first, second = read(records.with_every_text(record, lambda words: words + padding)).pages[:2]
     assert "It clears nothing" in text(first)
     assert "9 red flags" in text(first)
@@ -72,7 +72,7 @@ def test_page_one_is_one_page(padding):
 
 
 def test_a_long_table_repeats_its_header():
-    pages = map(text, read(records.record(*records.many(70), audited=False)).pages[:5])
+    pages = map(text, read(records.record(*records.many(70), audited=False)).pages[:9])
     assert sum("No. Flag Criterion Link" in page for page in pages) >= 2
 
 
@@ -83,7 +83,7 @@ def test_hostile_text_stays_text():
 
 def test_a_long_word_wraps_and_loses_no_letter():
     word = "".join(f"W{number}" for number in range(150))
-    pages = [page.extract_text() for page in read(with_value(word)).pages[:4]]
+    pages = [page.extract_text() for page in read(with_value(word)).pages]
     assert word in "".join("".join(pages).split())
     assert max(len(run) for page in pages for run in re.findall(r"[W\d]+", page)) < 120
 

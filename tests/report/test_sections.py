@@ -14,11 +14,11 @@ def entries(record, anchor):
 
 
 def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
-    ambers = [records.statistical(use=records.shown(), flag="amber")] * 20
+    ambers = [records.statistical(use=records.shown(), flag="amber", origin="user")] * 20
     record = records.record(*records.many(8, flag="red", use=records.shown()), *ambers)
     assert entries(record, "findings") == [f"F{n}" for n in range(1, 9)]
     assert entries(record, "schedule") == [f"F{n}" for n in range(9, 29)]
-    entry = text_of(record).split(" F28 marital-status")[-1].split("Annex B")[0]
+    entry = text_of(record).split(" F28 marital-status")[-1].split("Evidence that cuts")[0]
     assert "meet the criterion 1,233 285 1,518" in entry
     assert "merely statistical" in entry
     assert in_order(entry, "5,000 people", "most often", "“Wife”", "effect −0.0360")
@@ -61,7 +61,7 @@ def test_direct_use_is_said_first():
 def test_scores_on_either_side_of_the_line_never_print_alike():
     record = records.everything()
     finding = replace(record.findings[0], use=replace(records.shown(), claimant=records.but_for(0.49996, 0.50002)))
-    assert in_order(page_one(replace(record, findings=(finding,))), "0.49996", "unfavourable", "0.50002")
+    assert in_order(page_one(records.changed(record, findings=(finding,))), "0.49996", "unfavourable", "0.50002")
 
 
 @pytest.mark.parametrize(("left_out", "words"), [(0, "so the counts fit it"), (40, "include 40 records")])

@@ -63,5 +63,5 @@ def test_no_reading_is_applied_until_a_side_is_disadvantaged(use):
 @pytest.mark.parametrize("make", [records.finding, records.statistical])
 @pytest.mark.parametrize(("harmed", "people"), [("group", "men"), ("others", "women")])
 def test_each_reading_names_the_disadvantaged_side(make, harmed, people):
-    record = records.record(make(group="Male", use=records.shown(harmed)))
+    record = records.record(make(group="Male", use=records.shown(harmed), flag="amber"))
     assert all(text.startswith(f"For {people},") for text in readings(record))

@@ -13,6 +13,7 @@ from proxymine.use.results import DirectTest
 from tests.report import records
 from tests.report.test_claimant import terminal
 from tests.report.test_html import in_order, page_one, text_of
+from tests.report.test_sections import entries
 from tests.report.test_suppression import hiding
 
 
@@ -97,8 +98,10 @@ def test_each_variable_is_listed():
 
 @pytest.mark.parametrize("place", ["findings", "schedule"])
 def test_counterparts_levels_and_comparisons_are_in_sections_and_in_the_schedule(place):
-    finding = records.statistical(use=records.by_level(), flag="red" if place == "findings" else "none")
-    text = past_the_guide(records.record(finding))
+    finding = records.statistical(use=records.by_level(), flag="amber")
+    record = records.record(finding, *records.separate(3 * (place == "schedule")))
+    assert record.findings[-1].id in entries(record, place)
+    text = past_the_guide(record)
     assert in_order(text, "“single” (70.0%)", "at least 35 and at most 39 (20.0%)", "The rest")
     assert "those whose status is “divorced”" in text
     assert "any other value 640 +0.00200 Not shown" in text

@@ -107,7 +107,7 @@ def test_a_slight_reversal_is_still_reported():
     use = records.shown()
     slight = replace(use.alternatives[1], effect=0.0001, people=200)
     record = hiding(records.record(records.finding(use=replace(use, alternatives=(slight,)), flag="red")))
-    assert "F1" in bullet(record, "reverses")
+    assert "C1" in bullet(record, "reverses")
 
 
 @pytest.mark.parametrize("limit", [2, 300, 10**6])

@@ -49,7 +49,7 @@ def test_every_format_has_every_section_and_text_stays_text(saved):
     pages = [" ".join(page.extract_text().split()) for page in PdfReader(io.BytesIO(render(record, "pdf"))).pages]
     for text in (html, markdown, " ".join(pages)):
         assert all(title in text for title in (*TITLES, "inframarginality"))
-    assert "<script>" not in html and "&lt;script&gt;#import" in html
+    assert html.count("<script>") == 1 and "<script>#import" not in html and "&lt;script&gt;#import" in html
     assert "It trusts the outcome" in pages[0] and "#import $x$" in pages[0]
     assert set(re.findall(r'href="#([^"]+)"', html)) <= set(re.findall(r'id="([^"]+)"', html))
 
