@@ -32,7 +32,7 @@ _TEMPLATES = Templates(
     SIZE_UNSETTLED=wording.SIZE_UNSETTLED,
     VERDICT_NAMES=wording.VERDICT_NAMES,
 )
-_LINES, _LINE_EMS = 55, 58
+_LINES, _LINE_EMS = 58, 58
 """The room under the title, on A4 or Letter."""
 _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""

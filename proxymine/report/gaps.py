@@ -65,7 +65,7 @@ def gap_chart(rows: Sequence[tuple[Disparity, bool]], record: Record) -> str:
         text = f"{text} {'for' if rate is None else 'of'} {tally(size)}"
         note = "reference" if is_reference else f"ratio {decimal(gap.ratio, 2)}" if gap.ratio is not None else ""
         bars.append(Bar(name, value, f"{text} ({note})" if note else text, solid=not is_reference))
-    return plain_bars(tuple(bars))
+    return plain_bars(tuple(bars), right=215)
 
 
 def driver_rows(gap: Disparity, record: Record, most: int) -> list[tuple[str, float, tuple[float, float] | None]]:
@@ -89,7 +89,7 @@ def drivers_chart(gap: Disparity, record: Record, most: int) -> str:
         )
         for name, part, ends in driver_rows(gap, record, most)
     ]
-    return plain_bars(tuple(bars))
+    return plain_bars(tuple(bars), right=70)
 
 
 def widening(part: float, gap: Disparity) -> float:

@@ -158,7 +158,7 @@ def test_labels_reach_the_terminal_and_the_notebook(capsys):
 def test_markdown_has_the_gap_the_pictures_and_the_causes():
     text = render(records.everything(), "markdown").decode()
     assert in_order(" ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[C1](#C1)", 'id="C1"')
-    assert "![Two histograms" in text and "finding in this cause" in text
+    assert "![Two histograms" in text and "2 findings in this cause" in text
     assert re.search(r"\| “Female” \| 16,192 \| 8.3% \| 0.32 \|", text)
 
 

@@ -116,7 +116,7 @@ def test_hostile_text_stays_text(render):
 def test_figures_are_well_formed_svg_with_text_alternatives():
     html = render_html(records.with_every_text(records.audit(), lambda text: HOSTILE + text))
     pictures = re.findall(r"<svg.*?</svg>", html)
-    assert len(pictures) == 9 == Page(html).values("role").count("img")
+    assert len(pictures) == 5 == Page(html).values("role").count("img")
     assert {ElementTree.fromstring(svg).tag for svg in pictures} == {"{http://www.w3.org/2000/svg}svg"}
     assert any("99.99% in the group" in label for label in Page(html).values("aria-label"))
 

@@ -18,7 +18,7 @@ def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
     record = records.record(*records.many(8, flag="red", use=records.shown()), *ambers)
     assert entries(record, "findings") == [f"F{n}" for n in range(1, 9)]
     assert entries(record, "schedule") == [f"F{n}" for n in range(9, 29)]
-    entry = text_of(record).split(" F28 marital-status")[-1].split("Evidence that cuts")[0]
+    entry = text_of(record).split("Evidence that cuts the other way")[1].split(" F28 marital-status")[-1]
     assert "meet the criterion 1,233 285 1,518" in entry
     assert "merely statistical" in entry
     assert in_order(entry, "5,000 people", "most often", "“Wife”", "effect −0.0360")

@@ -116,5 +116,5 @@ def test_the_headline_and_the_terminal_give_the_level_and_the_broken_relation(ca
 
 
 def test_the_terminal_does_not_drop_a_caution_for_want_of_room(capsys):
-    record = records.record(*records.many(4), records.finding(use=records.by_level()))
-    assert "--linked) in F5" in terminal(record, capsys)
+    record = records.record(*records.separate(6), records.finding(use=records.by_level()))
+    assert "--linked) in F7" in terminal(record, capsys)

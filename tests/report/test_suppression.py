@@ -112,4 +112,4 @@ def test_a_slight_reversal_is_still_reported():
 
 @pytest.mark.parametrize("limit", [2, 300, 10**6])
 def test_any_limit_renders_every_section_and_keeps_the_flags(limit):
-    assert "1 red flag" in text_of(hiding(records.everything(), limit))
+    assert "2 red flags" in text_of(hiding(records.everything(), limit))
