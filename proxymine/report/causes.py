@@ -37,6 +37,11 @@ def lead_of(cause: Cause, record: Record) -> ComputedProxy | Finding | None:
     return cause.computed or next(iter(findings_of(cause, record)), None)
 
 
+def has_several_rules(cause: Cause, record: Record) -> bool:
+    """If so, its people harmed may come from another than the simplest."""
+    return not cause.computed and sum(one.flag == cause.flag for one in findings_of(cause, record)) > 1
+
+
 def computed_from(proxy: ComputedProxy, record: Record) -> str:
     return relabelled(proxy.formula, proxy.columns) if proxy.formula else variable_names(proxy.columns, record)
 

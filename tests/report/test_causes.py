@@ -16,14 +16,14 @@ from proxymine.report.summary import summarise
 from proxymine.rules.rule import Condition
 from tests.report import records
 from tests.report.test_claimant import terminal
-from tests.report.test_html import Page, bullet, in_order, page_one, text_of
+from tests.report.test_html import Page, bullet, html_of, in_order, page_one, text_of
 from tests.report.test_suppression import hiding
 
 SCORES = {"rate": None, "reference_rate": None, "ratio": None, "ratio_interval": None, "shortfall": None}
 
 
 def page_of(record, cause):
-    return Page(re.search(rf'<section id="{cause}".*?</section>', render_html(record), re.DOTALL)[0]).text
+    return Page(re.search(rf'<section id="{cause}".*?</section>', html_of(record), re.DOTALL)[0]).text
 
 
 def pictures(record):
@@ -64,7 +64,7 @@ def test_each_kind_of_cause_has_a_page():
     assert in_order(pages["computed"], "retires minus born", "8,003 records", "all but 3", "cut", "retires and born")
     assert in_order(pages["input"], "sex itself", "disadvantage of women", "direct use")
     unflagged = {cause.id for cause in record.causes if cause.flag == "none"}
-    assert unflagged and unflagged.isdisjoint(Page(render_html(record)).values("id"))
+    assert unflagged and unflagged.isdisjoint(Page(html_of(record)).values("id"))
 
 
 def test_page_one_says_when_a_flag_runs_against_the_gap():
@@ -159,7 +159,7 @@ def test_markdown_has_the_gap_the_pictures_and_the_causes():
     text = render(records.everything(), "markdown").decode()
     assert in_order(" ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[C1](#C1)", 'id="C1"')
     assert "![Two histograms" in text and "2 findings in this cause" in text
-    assert re.search(r"\| “Female” \| 16,192 \| 8.3% \| 0.32 \|", text)
+    assert in_order(text, "| “Female” | 16,192 | 8.3% | 0.32", "0.30 to 0.34", "| −17.6")
 
 
 def test_the_terminal_is_tidy_at_80_columns(capsys, monkeypatch):

@@ -1,7 +1,9 @@
+import pickle
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from html.parser import HTMLParser
 from importlib.resources import files
 from xml.etree import ElementTree
@@ -36,8 +38,18 @@ class Page(HTMLParser):
         return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
 
 
+@cache
+def _rendered(pickled):
+    return render_html(pickle.loads(pickled))
+
+
+def html_of(record):
+    """Many tests read the same few reports."""
+    return _rendered(pickle.dumps(record))
+
+
 def text_of(record):
-    return Page(render_html(record)).text
+    return Page(html_of(record)).text
 
 
 def section(record, anchor):
@@ -56,7 +68,7 @@ def in_order(text, *facts):
 
 
 def page_one(record):
-    return Page(render_html(record).split("<nav")[0]).text
+    return Page(html_of(record).split("<nav")[0]).text
 
 
 RECORDS = {
@@ -74,7 +86,7 @@ every_record = pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
 
 @every_record
 def test_the_page_is_self_contained_and_every_finding_can_be_reached(record):
-    page = Page(html := render_html(record))
+    page = Page(html := html_of(record))
     ids = page.values("id")
     assert len(ids) == len(set(ids))
     assert {finding.id for finding in record.findings} <= set(ids)

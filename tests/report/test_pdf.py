@@ -1,7 +1,6 @@
 import io
 import re
 import sys
-from dataclasses import replace
 
 import pytest
 import typst
