@@ -9,6 +9,9 @@ from proxymine.report.charts import Bar, plain_bars
 from proxymine.report.numbers import amount, decimal, interval, percent, tally
 from proxymine.report.phrases import label, names, people_of
 
+_COARSEST_BAR = 0.1
+"""A rate that suppression rounds further than this would mislead as a bar."""
+
 
 def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str:
     """Dummies go by the name of their variable."""
@@ -48,6 +51,7 @@ def gap_rows(gaps: Sequence[Disparity], most: int) -> list[tuple[Disparity, bool
     firsts = list({gap.protected: gap for gap in reversed(gaps)}.values())[::-1]
     firsts = sorted(firsts, key=gaps.index)[: most // 2]
     others = [gap for gap in gaps if gap not in firsts and gap.protected in (one.protected for one in firsts)]
+    others = [gap for gap in others if not isinstance(gap.rate, Coarse) or gap.rate.step <= _COARSEST_BAR]
     kept, rows = [*firsts, *others[: most - 2 * len(firsts)]], []
     for first in firsts:
         own = sorted((gap for gap in kept if gap.protected == first.protected), key=lambda gap: -gap.gap)

@@ -206,3 +206,9 @@ def test_an_estimate_of_people_harmed_is_as_coarse_as_the_count_that_it_scales_u
 
     assert "An estimated 6,000" in front(300)
     assert front(300) == front(308)
+
+
+def test_a_rate_that_is_rounded_too_far_is_not_drawn():
+    record = records.record(disparity=(records.gap(), records.gap(12, 32, group="Other")))
+    assert "Other" in pictures(record)[0]
+    assert "Other" not in pictures(hiding(record))[0]
