@@ -108,10 +108,13 @@ def _show_summary(record: "Record", out: Path) -> None:
     from proxymine.report.wording import cautions, gap_lines, verdict
 
     screen, use, warnings = console(), record.use, cautions(record)
-    if gap := gap_lines(record):
-        _say(screen, " ".join(gap))
-        screen.print()
-    _say(screen, verdict(record), style="bold")
+    opening = [(" ".join(gap_lines(record)), ""), (verdict(record), "bold")]
+    if any(cause.kind == "input" for cause in record.causes):
+        opening.reverse()  # direct use is said first
+    for place, (words, style) in enumerate(one for one in opening if one[0]):
+        if place:
+            screen.print()
+        _say(screen, words, style=style)
     entries = [
         (Text.assemble(f"{name} ", ("no flag" if flag == "none" else flag.upper(), FLAG_STYLES[flag])), lines)
         for name, flag, lines in _entries(record)

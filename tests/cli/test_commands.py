@@ -52,7 +52,7 @@ def test_audit_writes_the_record_and_the_report(folder, capsys):
 def test_the_summary_is_short_and_puts_direct_use_first(capsys):
     assert main([*AUDIT, "--model", "models.py:by_sex", "--claimant-row", "1"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert "protected column 'sex'" in lines[0]
+    assert "uses sex itself" in lines[0]
     assert any(line.startswith("Claimant (row 1)") for line in lines)
     assert len(lines) <= 22
 

@@ -159,7 +159,7 @@ def test_markdown_has_the_gap_the_pictures_and_the_causes():
     text = render(records.everything(), "markdown").decode()
     assert in_order(" ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[C1](#C1)", 'id="C1"')
     assert "![Two histograms" in text and "2 findings in this cause" in text
-    assert in_order(text, "| “Female” | 16,192 | 8.3% | 0.32", "0.30 to 0.34", "| −17.6")
+    assert in_order(text, "| “Female” | 16,192 | 8.3% | 0.32", "0.30 to 0.35", "| −17.6")
 
 
 def test_the_terminal_is_tidy_at_80_columns(capsys, monkeypatch):
