@@ -1,8 +1,11 @@
+import pickle
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from html.parser import HTMLParser
+from importlib.resources import files
 from xml.etree import ElementTree
 
 import pytest
@@ -14,6 +17,7 @@ from proxymine.report.summary import summarise
 from tests.report import records
 from tests.report.records import many
 
+SCRIPT = f"<script>{files('proxymine.report').joinpath('templates/page/page.js').read_text(encoding='utf-8')}</script>"
 HOSTILE = "<script>alert(1)</script>\"'><img src=//x onerror=y> {{7*7}} &amp; \x00\x1b\u202e\ud800"
 
 
@@ -21,7 +25,7 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.pieces = [], []
-        self.feed(re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL))
+        self.feed(re.sub(r"<style>.*?</style>", "", html.replace(SCRIPT, "", 1), flags=re.DOTALL))
         self.text = " ".join(" ".join(self.pieces).split())
 
     def handle_starttag(self, tag, attributes):
@@ -34,8 +38,18 @@ class Page(HTMLParser):
         return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
 
 
+@cache
+def _rendered(pickled):
+    return render_html(pickle.loads(pickled))
+
+
+def html_of(record):
+    """Many tests read the same few reports."""
+    return _rendered(pickle.dumps(record))
+
+
 def text_of(record):
-    return Page(render_html(record)).text
+    return Page(html_of(record)).text
 
 
 def section(record, anchor):
@@ -54,7 +68,7 @@ def in_order(text, *facts):
 
 
 def page_one(record):
-    return Page(render_html(record).split("<nav")[0]).text
+    return Page(html_of(record).split("<nav")[0]).text
 
 
 RECORDS = {
@@ -64,20 +78,21 @@ RECORDS = {
     "bare": records.record(audited=False, associations=(), predictions=()),
     "mine": records.record(records.finding(), records.statistical(), audited=False),
     "failed model": records.record(records.finding(), use=None, model_error="It raised\nKeyError"),
-    "crowded": records.record(*many(7, flag="red", use=records.shown()), *many(193)),
+    "crowded": records.record(*records.separate(7), *many(193, use=records.UNUSED, flag="none")),
+    "first release": records.first_release(records.finding(use=records.shown(), flag="red"), records.statistical()),
 }
 every_record = pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
 
 
 @every_record
 def test_the_page_is_self_contained_and_every_finding_can_be_reached(record):
-    page = Page(render_html(record))
+    page = Page(html := html_of(record))
     ids = page.values("id")
     assert len(ids) == len(set(ids))
     assert {finding.id for finding in record.findings} <= set(ids)
     assert set(page.values("href")) <= {f"#{anchor}" for anchor in ids}
     assert not page.values("src")
-    assert not re.search(r"<script|<link|url\(|@import", render_html(record))
+    assert not re.search(r"<script|<link|url\(|@import", html.replace(SCRIPT, "", 1))
 
 
 @every_record
@@ -89,8 +104,8 @@ def test_it_passes_no_judgement_and_page_one_states_its_limits(record):
 def test_page_one_states_every_red_flag():
     front = page_one(RECORDS["crowded"])
     assert all(f"town {number}." in front for number in range(7))
-    assert "F1" in bullet(RECORDS["crowded"], "open question")
-    assert "193 more findings" in front
+    assert "C1" in bullet(RECORDS["crowded"], "open question")
+    assert "more red flag" not in front
 
 
 def test_page_one_says_that_the_model_failed():
@@ -147,7 +162,7 @@ def test_exact_correspondence_turns_on_who_is_disadvantaged(changes, words):
 def test_evidence_on_the_other_side_is_reported():
     text = text_of(records.audit())
     assert "1 of 4 against" in text and "“Own-child” (+0.0730)" in text
-    assert "F1 and F2" in bullet(records.audit(), "reverses")
+    assert "C1" in bullet(records.audit(), "reverses")
     assert "F3" in text.split("not shown to use")[1][:120]
 
 

@@ -107,9 +107,9 @@ def test_a_slight_reversal_is_still_reported():
     use = records.shown()
     slight = replace(use.alternatives[1], effect=0.0001, people=200)
     record = hiding(records.record(records.finding(use=replace(use, alternatives=(slight,)), flag="red")))
-    assert "F1" in bullet(record, "reverses")
+    assert "C1" in bullet(record, "reverses")
 
 
 @pytest.mark.parametrize("limit", [2, 300, 10**6])
 def test_any_limit_renders_every_section_and_keeps_the_flags(limit):
-    assert "1 red flag" in text_of(hiding(records.everything(), limit))
+    assert "2 red flags" in text_of(hiding(records.everything(), limit))
