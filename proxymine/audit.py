@@ -26,6 +26,7 @@ from proxymine.search.options import SearchOptions
 from proxymine.search.predictions import predict_groups
 from proxymine.use.judge import UseResult
 from proxymine.use.run import leave_untested
+from proxymine.use.sample import working_table
 
 Command = Literal["mine", "audit"]
 
@@ -84,11 +85,15 @@ def ask_model(
         result = leave_untested(proxies, options, table.protected, "No model was tested.")
     else:
         work = partial(examine_model, proxies=proxies, use_options=options)
+        with progress.step("Choosing whom to test"):
+            rules = [rule for proxy in proxies for rule in proxy.rules]
+            working = working_table(dataset.store, rules, list(table.protected), options)
         try:
-            people = dataset.population, *dataset.decisions
+            people = working, dataset.population, *dataset.decisions
             result, gaps = dataset.store.with_model(work, scorer, *people, progress=progress)
         except ModelError as error:
             result = leave_untested(proxies, options, table.protected, "The model could not be scored.")
             result = replace(result, model_error=str(error))
-    uses = {rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()}
+    with progress.step("Counting each side of each criterion"):
+        uses = {rule: dataset.with_counts(rule, use) for rule, use in result.uses.items()}
     return replace(result, uses=uses), gaps

@@ -10,12 +10,13 @@ from typing import Any
 import pyarrow.compute as pc
 
 from proxymine.data.cells import Cells, Source, to_numpy
+from proxymine.data.frames import LazyFrame, ModelInput
 from proxymine.data.inference.declared import Declared, declarations
 from proxymine.data.inference.kinds import encode_column, read_cells
 from proxymine.data.inference.skips import why_identifier, why_unvarying
 from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_cell
-from proxymine.data.model_input import ModelInput, build_frame, model_input
+from proxymine.data.model_input import model_input
 from proxymine.data.names import distinct_names, renaming_notes, title_of
 from proxymine.data.options import ReadOptions
 from proxymine.data.readers.formats import open_source
@@ -44,7 +45,7 @@ def load_table(source: Any, options: ReadOptions | None = None) -> Table:
         name: replace(typed[name][0], notes=renaming_notes(title, name) + typed[name][0].notes)
         for title, name in zip(titles, names, strict=True)
     }
-    frame = opened.frame or partial(build_frame, names, [item for name in names if (item := typed[name][1])])
+    frame = opened.frame or LazyFrame(names, partial(list, [item for name in names if (item := typed[name][1])]))
     sha256, reading = origin.sha256 or digest.hexdigest(), opened.reading + spellings.decisions()
     return Table(frame, columns, origin.name, sha256, origin.notes, origin.path, reading)
 

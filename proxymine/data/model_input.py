@@ -5,8 +5,7 @@ that the file says. Then an intervention could not move a row between two values
 The way a file spells numbers and dates is undone, so that it gives the same audit as a plainly written one.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,19 +15,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from proxymine.data.cells import Cells, Reading, to_numpy
+from proxymine.data.frames import ModelInput
 from proxymine.data.inference.blanks import BLANKS, missing_to_pandas
 from proxymine.data.inference.dates import iso_texts
 from proxymine.data.inference.numbers import EXACT_FLOATS, all_match
-
-
-@dataclass(frozen=True, eq=False)
-class ModelInput:
-    """Row ``i`` of the column is ``distinct[codes[i]]``."""
-
-    distinct: pd.Series
-    codes: NDArray[Any]
-    notes: tuple[str, ...]
-    """Wherever it is not what pandas would have given."""
 
 
 def model_input(cells: Cells, reading: Reading) -> ModelInput:
@@ -41,11 +31,6 @@ def model_input(cells: Cells, reading: Reading) -> ModelInput:
         given = "dates written as 2024-01-31" if reading.values.dtype.kind == "M" else "plain numbers"
         notes = (f"A model receives {given}, not the file's text.",)
     return ModelInput(distinct, cells.codes.astype(np.min_scalar_type(-len(distinct))), notes)
-
-
-def build_frame(names: Sequence[str], inputs: Sequence[ModelInput]) -> pd.DataFrame:
-    columns = (item.distinct.take(item.codes).reset_index(drop=True) for item in inputs)
-    return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
 
 def _texts(cells: Cells, reading: Reading) -> tuple[pd.Series, tuple[str, ...]]:

@@ -6,7 +6,8 @@ it to the store with a function, which the store calls where the data is.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 import numpy as np
@@ -85,7 +86,7 @@ class Store(Protocol):
     def with_model(
         self, function: Callable[..., T], scorer: "Scorer", /, *handles: Argument, progress: Progress, **plain: Any
     ) -> T:
-        """Call ``function(table, scorer, *values, progress=...)`` where the whole table and the model can meet."""
+        """Call ``function(take, scorer, *values, progress=...)`` where the model runs. ``take`` fetches rows for it."""
 
     def expect_rows(self, why: str) -> None:
         """Say once that every row is about to be read in this process."""
@@ -95,11 +96,11 @@ class Store(Protocol):
     def compute(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> T:
         return self.gather(self.submit(function, *handles, **plain))
 
-    def sample(self, rows: Handle[NDArray[Any]]) -> Handle[Table]:
-        """Some of the rows, with every column but no frame."""
+    def sample(self, rows: Handle[NDArray[Any]] | None) -> Handle[Table]:
+        """Some of the rows, or all, with every column but no frame."""
         table = self.table
         columns, merged = (
-            [self.submit(Column.at, self.column(name), rows) for name in names]
+            [self.column(name) if rows is None else self.submit(Column.at, self.column(name), rows) for name in names]
             for names in (table.columns, table.merged)
         )
         return self.submit(_assemble, columns, merged, variables=table.variables)
@@ -162,13 +163,13 @@ class LocalStore(Store):
 
     @property
     def schema(self) -> Table:
-        return self.table
+        return replace(self.table, frame=partial(self.table.take, slice(0)))
 
     def hosting(self, scorer: "Scorer", *, here: bool) -> AbstractContextManager[None]:
         return nullcontext()
 
     def with_model(self, function: Callable[..., T], scorer: "Scorer", /, *handles: Any, **plain: Any) -> T:
-        return function(self.table, scorer, *handles, **plain)
+        return function(self.table.take, scorer, *handles, **plain)
 
     def expect_rows(self, why: str) -> None:
         pass

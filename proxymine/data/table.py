@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.data.frames import LazyFrame, Rows
 from proxymine.data.names import find_name
 from proxymine.data.results import (
     ASSUMED_ENCODING,
@@ -109,6 +110,30 @@ class Column:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Where a table's rows lie in a longer one. Each was kept because its lot fell under its reach."""
+
+    rows: NDArray[np.int64]
+    lots: NDArray[np.float32]
+    reach: NDArray[np.float32]
+    total: int
+
+    def share(self, places: NDArray[Any]) -> float:
+        """The chance of being kept that all of these rows had, at least."""
+        return float(self.reach[places].min(initial=1))
+
+    def even(self, places: NDArray[Any]) -> NDArray[Any]:
+        """Those that would have been kept if none had had a better chance than another."""
+        return places[self.lots[places] < self.share(places)]
+
+    def places(self, rows: NDArray[Any]) -> NDArray[np.int64]:
+        """For rows of the longer table: the place of each here, or -1."""
+        found = np.full(self.total, -1, dtype=np.int32)
+        found[self.rows] = np.arange(len(self.rows))
+        return found[rows].astype(np.int64)
+
+
 class _OnDemand:
     """A field that takes a frame, or a function that is called for one when the field is first read."""
 
@@ -134,6 +159,17 @@ class Table:
     variables: tuple[Variable, ...] = ()
     merged: Mapping[str, Column] = field(default_factory=dict)
     """Each one-hot variable as one column."""
+    sample: Sample | None = None
+
+    def take(self, rows: Rows) -> pd.DataFrame:
+        """Some rows of ``frame``, if possible without building the rest."""
+        held = vars(self)["_frame"]
+        return held.take(rows) if isinstance(held, LazyFrame) else self.frame.iloc[rows].reset_index(drop=True)
+
+    @property
+    def whole_rows(self) -> Rows:
+        """Picks this table's rows out of an array for the whole table."""
+        return self.sample.rows if self.sample else slice(None)
 
     @property
     def rows(self) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from proxymine.data.cells import Cells
+from proxymine.data.frames import ModelInput
 from proxymine.data.inference.declared import Declared, declarations
 from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_shape
@@ -39,7 +40,7 @@ class _Source:
     labels: Sequence[Hashable]
     cells: Callable[[int], Handle]
     """Of the column at a place."""
-    frame: Callable[[], Handle]
+    inputs: Callable[[], list[Handle]]
     empty: pd.DataFrame
     origin: Origin
     format: Decision
@@ -93,7 +94,7 @@ def read_on(workers: Workers, data: Any, options: ReadOptions) -> ClusterStore:
     sha256 = origin.sha256 or hashlib.sha256(b"".join(typing.digest for typing in typings)).hexdigest()
     reading = (source.format, *spellings.decisions())
     heading = Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading)
-    return ClusterStore(workers, Contents(dict(zip(names, columns, strict=True)), source.frame, heading))
+    return ClusterStore(workers, Contents(dict(zip(names, columns, strict=True)), source.inputs, heading))
 
 
 def _type(
@@ -114,7 +115,7 @@ def _parquet_source(workers: Workers, given: str) -> _Source:
     return _Source(
         layout.titles,
         lambda place: workers.submit(place, layout.cells, title=layout.titles[place]),
-        lambda: workers.submit(0, layout.frame),
+        lambda: [workers.submit(place, layout.model_input, title=title) for place, title in enumerate(layout.titles)],
         layout.empty_frame(),
         Origin(name, given, sha256),
         layout.format,
@@ -144,13 +145,17 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
     check_shape("The DataFrame", sum(rows for rows, _ in seen), len(frame.columns), bytes_per_cell=0)
     partitions = checked(first)
 
-    def cells(place: int) -> Handle:
-        return workers.submit(place, _cells, [workers.submit(None, _series, one, position=place) for one in partitions])
+    def column(function: Callable[..., Any], parts: list[Handle], place: int) -> Handle:
+        return workers.submit(place, function, [workers.submit(None, _series, one, position=place) for one in parts])
+
+    def inputs() -> list[Handle]:
+        again = checked(computed())
+        return [column(partial(_model_input, restore), again, place) for place in range(len(frame.columns))]
 
     return _Source(
         list(frame.columns),
-        cells,
-        lambda: workers.submit(0, restore, workers.submit(0, _joined, checked(computed()))),
+        partial(column, _cells, partitions),
+        inputs,
         restore(frame._meta),
         frame_origin(frame._meta),
         Decision(name="format", value="pandas DataFrame"),
@@ -178,6 +183,10 @@ def _series(partition: pd.DataFrame, position: int) -> pd.Series:
 
 def _cells(pieces: list[pd.Series]) -> Cells:
     return cells_of(_joined(pieces))
+
+
+def _model_input(restore: Callable[[pd.DataFrame], pd.DataFrame], pieces: list[pd.Series]) -> ModelInput:
+    return ModelInput.of(restore(_joined(pieces).to_frame()).iloc[:, 0])
 
 
 def _joined(pieces: list[Any]) -> Any:

@@ -1,13 +1,13 @@
 """The use test on a cluster.
 
-Donors are sought among all the rows at once, so one worker gathers the table and directs the test. It hands the
+One worker directs the test. It holds the working sample, fetches the other rows a batch at a time, and hands the
 model's batches to all the workers. They are the very batches of a run in one process, so the answers are the same.
 """
 
 import pickle
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -17,8 +17,8 @@ import cloudpickle
 import distributed
 import pandas as pd
 
+from proxymine.data.frames import ModelInput, Rows, side_by_side
 from proxymine.data.store import Handle, T
-from proxymine.data.table import Table
 from proxymine.distributed.workers import Workers
 from proxymine.errors import ModelError
 from proxymine.models.endpoint import EndpointScorer
@@ -40,10 +40,18 @@ def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
     return None
 
 
-def run_beside(workers: Workers, function: Callable[..., T], scorer: Scorer, table: Handle[Table], *handles: Any) -> T:
-    """Call the function on the worker that has the table."""
-    packed = workers.submit(0, _given, value=_pack(scorer))
-    outcome, scorer.summary = workers.get(workers.submit(None, _direct, table, packed, *handles, work=function))
+def take_rows(workers: Workers, labels: pd.Index, inputs: Sequence[Any], rows: Rows) -> pd.DataFrame:
+    columns = [workers.submit(place, ModelInput.take, one, rows=rows) for place, one in enumerate(inputs)]
+    return side_by_side(list(labels), workers.get(columns))
+
+
+def run_beside(
+    workers: Workers, function: Callable[..., T], scorer: Scorer, labels: pd.Index, inputs: Sequence[Any], *handles: Any
+) -> T:
+    """Call the function on a worker. The inputs go by name, or Dask would bring them all there."""
+    packed, keys = workers.submit(0, _given, value=_pack(scorer)), [one.key for one in inputs]
+    directing = workers.submit(0, _direct, packed, *handles, work=function, labels=labels, keys=keys)
+    outcome, scorer.summary = workers.get(directing)
     if isinstance(outcome, ModelError):
         raise outcome
     return outcome
@@ -55,14 +63,17 @@ def scoring_on(workers: Workers) -> Iterator[None]:
         yield
 
 
-def _direct(table: Table, packed: bytes, *values: Any, work: Callable[..., T]) -> tuple[T | ModelError, ModelSummary]:
+def _direct(
+    packed: bytes, *values: Any, work: Callable[..., T], labels: pd.Index, keys: Sequence[str]
+) -> tuple[T | ModelError, ModelSummary]:
     scorer = pickle.loads(packed)
     with distributed.worker_client() as client:  # gives up this task's thread, so that its worker can score too
         workers = Workers(client, own=False)
         workers.addresses = sorted(client.nthreads())
+        take = partial(take_rows, workers, labels, [distributed.Future(key, client) for key in keys])
         try:
             with scoring_on(workers):
-                return work(table, scorer, *values, progress=SILENT), scorer.summary
+                return work(take, scorer, *values, progress=SILENT), scorer.summary
         except ModelError as error:
             return ModelError(str(error)), scorer.summary
 

@@ -14,10 +14,11 @@ from typing import Any
 
 import pandas as pd
 
+from proxymine.data.frames import Rows
 from proxymine.data.results import Variable
 from proxymine.data.store import Handle, Partitioned, Store, T
 from proxymine.data.table import Column, Table
-from proxymine.distributed.scoring import run_beside, scoring_on, why_it_stays
+from proxymine.distributed.scoring import run_beside, scoring_on, take_rows, why_it_stays
 from proxymine.distributed.workers import Workers
 from proxymine.errors import ClusterWarning
 from proxymine.models.scorer import Scorer
@@ -32,8 +33,8 @@ class Contents:
     """What reading a table on the cluster gives."""
 
     columns: Mapping[str, Handle]
-    frame: Callable[[], Handle]
-    """Gathers the rows on one worker, as a model receives them."""
+    inputs: Callable[[], list[Handle]]
+    """Reads each column again, as a model receives it."""
     heading: Table
     """With no columns, and a frame that has no rows."""
 
@@ -109,15 +110,17 @@ class ClusterStore(Store):
         self, function: Callable[..., T], scorer: Scorer, /, *handles: Any, progress: Progress, **plain: Any
     ) -> T:
         if not self._model_travels:
-            return function(self.table, scorer, *map(self.gather, handles), progress=progress, **plain)
+            return function(self._take, scorer, *map(self.gather, handles), progress=progress, **plain)
         with progress.step("Testing use on the cluster"):
-            return run_beside(self.workers, partial(function, **plain), scorer, self._whole(), *handles)
+            labels = self._contents.heading.frame.columns
+            return run_beside(self.workers, partial(function, **plain), scorer, labels, self._inputs, *handles)
 
-    def _whole(self) -> Handle:
-        """The table, on one worker."""
-        like = self._contents.heading.with_variables(self.table.variables, {})
-        columns, merged = list(self._contents.columns.values()), list(self._merged.values())
-        return self.submit(_whole, self._contents.frame(), columns, merged, like=like)
+    @cached_property
+    def _inputs(self) -> list[Handle]:
+        return self._contents.inputs()
+
+    def _take(self, rows: Rows) -> pd.DataFrame:
+        return take_rows(self.workers, self._contents.heading.frame.columns, self._inputs, rows)
 
     @property
     def schema(self) -> Table:
@@ -133,7 +136,7 @@ class ClusterStore(Store):
 
     def _frame(self) -> pd.DataFrame:
         self.expect_rows("a step needs the whole table")
-        return self.gather(self._contents.frame())
+        return self._take(slice(None))
 
     def _stand_in(self, held: Handle, kind: type, known: dict[str, Any]) -> Any:
         value: Any = object.__new__(_standing_for(kind))
@@ -173,11 +176,6 @@ def _column_facts(column: Column) -> tuple[type, dict[str, Any]]:
 
 def _same(value: Any) -> Any:
     return value
-
-
-def _whole(frame: pd.DataFrame, columns: list[Column], merged: list[Column], like: Table) -> Table:
-    given, joined = ({column.name: column for column in group} for group in (columns, merged))
-    return replace(like, frame=frame, columns=given, merged=joined)
 
 
 def _table(*columns: Column) -> Table:

@@ -20,6 +20,7 @@ import numba
 from dask.sizeof import sizeof
 
 from proxymine import __version__
+from proxymine.data.frames import ModelInput
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
 from proxymine.rules.bins import BinnedColumn
@@ -181,4 +182,4 @@ def _bytes_in(value: Any) -> int:
     return sum(sizeof(vars(value).get(name)) for name in names)
 
 
-sizeof.register((Column, Table, BinnedColumn, Characteristic, BitsetCounter), _bytes_in)
+sizeof.register((Column, ModelInput, Table, BinnedColumn, Characteristic, BitsetCounter), _bytes_in)

@@ -20,7 +20,7 @@ from proxymine.record.findings import as_proxy, capacity_of
 from proxymine.record.record import Exchange
 from proxymine.record.settings import Settings
 from proxymine.result import Result
-from proxymine.use.answers import Answer, Answers, measure_noise, tolerance_of
+from proxymine.use.answers import Answer, Answers, Distribution, measure_noise, tolerance_of
 from proxymine.use.changes import Change
 from proxymine.use.effects import outcome
 from proxymine.use.judge import Judge, ScoreScale, UseResult
@@ -54,8 +54,7 @@ def finish(key: Key, path: Path, favourable: str | None = None, threshold: float
     pending = zip((rule for proxy in proxies for rule in proxy.rules), key.tests, strict=True)
     plans = {capacity: test.resume(scores, answered) for capacity, test in pending}
     direct = [DirectPlan(name, group, test.resume(scores, answered)) for name, group, test in key.direct]
-    mean, spread = float(sample.values.mean()), float(sample.values.std())
-    answers = Answers(sample, mean, spread, tolerance_of(sample), answered, noise, len(order))
+    answers = Answers(sample, Distribution(sample), tolerance_of(sample), answered, noise, len(order))
     judge = Judge(
         answers, ScoreScale(settings.favourable != "low", settings.threshold, rule), settings.options(UseOptions)
     )
@@ -66,7 +65,7 @@ def finish(key: Key, path: Path, favourable: str | None = None, threshold: float
         Claimant(text=key.claimant[0], actual=outcome(scores, key.claimant[1])) if key.claimant else None,
         [*key.warnings, *cautions],
     )
-    if noise and noise.score > settings.material_score * spread:
+    if noise and noise.score > settings.material_score * answers.spread:
         tested = _in_doubt(tested, "repeated rows got materially different answers, which could hide an effect")
     elif not np.ptp(lines.values):
         tested = _in_doubt(tested, "every row got the same answer, so the file may not have been scored")

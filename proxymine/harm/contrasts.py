@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError, suggest
 from proxymine.rules.groups import Characteristic, Group
@@ -41,6 +42,15 @@ class Contrast:
 
     def reversed(self) -> "Contrast":
         return Contrast(self.protected, self.reference, self.group, self.other, self.own)
+
+
+def within(table: Table, side: Side) -> Side:
+    """A side of the whole table as rows of the working one, which may hold only a sample of it."""
+    if table.sample is None:
+        return side
+    places = table.sample.places(side.rows)
+    side = Side(places, side.weights).take(places >= 0)
+    return side.take(table.sample.lots[side.rows] < table.sample.share(side.rows))
 
 
 def read_references(characteristics: Sequence[Characteristic], texts: Sequence[str]) -> dict[str, Group]:

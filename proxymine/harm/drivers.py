@@ -41,8 +41,13 @@ def apportion(
     inputs: Sequence[Column],
     variables: Sequence[Sequence[str]],
     alpha: float,
+    gap: float | None = None,
 ) -> list[Driver]:
-    """``steps`` holds the change that each variable made in each pair, and ``merit`` every row's real outcome."""
+    """``steps`` holds the change that each variable made in each pair, and ``merit`` every row's real outcome.
+
+    If the sides are a sample of a longer table, the parts are made to sum to its ``gap``.
+    """
+    gap = contrast.own.mean(merit) - contrast.other.mean(merit) if gap is None else gap
     sides, pairs = ((contrast.own, walks.own), (contrast.other, walks.other)), len(steps)
     own, other = (_terms(side, drawn, merit, inputs) for side, drawn in sides)
     terms, centred = np.hstack([own.sample, other.sample]), steps - steps.mean(axis=0)
@@ -51,7 +56,7 @@ def apportion(
         parts = steps.mean(axis=0) + np.append(own.true_means, other.true_means) @ slopes
         fits = own.sample @ slopes[: len(own.true_means)], other.sample @ slopes[len(own.true_means) :]
     if (sizes := (steps**2).sum(axis=0)).any():  # what is left is rounding, or rows too rare for the sample
-        parts += (contrast.own.mean(merit) - contrast.other.mean(merit) - parts.sum()) * sizes / sizes.sum()
+        parts += (gap - parts.sum()) * sizes / sizes.sum()
 
     residuals, fewest = centred - fits[0] - fits[1], min(len(contrast.own.rows), len(contrast.other.rows))
     variance = _clustered(residuals, walks) * pairs / (pairs - terms.shape[1] - 1)

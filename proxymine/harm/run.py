@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from proxymine.capacity.proxy import Proxy
+from proxymine.data.frames import Take
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.harm.contrasts import Contrast
+from proxymine.harm.contrasts import Contrast, Side, within
 from proxymine.harm.disparity import Outcomes
 from proxymine.harm.drivers import apportion, largest_first
 from proxymine.harm.gaps import Gaps, agreement, measure_gaps
@@ -32,8 +33,9 @@ CHANGED_ROWS, FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 290_000, 40_000, 120_000
 
 
 def examine_model(
-    table: Table,
+    take: Take,
     scorer: Scorer,
+    table: Table,
     population: Population,
     recorded: Recorded | None = None,
     *,
@@ -41,14 +43,17 @@ def examine_model(
     use_options: UseOptions,
     progress: Progress = SILENT,
 ) -> tuple[UseResult, Gaps]:
-    """A model that fails in the use tests raises ``ModelError``."""
-    characteristics, people, options = population.characteristics, population.people, population.options
+    """``table`` is the working one. A model that fails in the use tests raises ``ModelError``."""
+    table, options = replace(table, frame=take(table.whole_rows)), population.options
+    characteristics = [one.at(table.whole_rows) for one in population.characteristics]
+    people = [within(table, Side(rows, np.broadcast_to(1.0, len(rows)))).rows for rows in population.people]
 
     def work() -> tuple[UseResult, Gaps]:
-        scored = ScoredTable(table, scorer, use_options, progress)
-        tested = judge_rules(scored, characteristics, proxies, use_options, progress=progress)
-        outcomes = Outcomes("model", scored.real, scorer.higher_is_favourable)
-        gaps, compared = measure_gaps(population, outcomes)
+        scored = ScoredTable(table, scorer, use_options, progress, take)
+        tested = judge_rules(scored, population.characteristics, proxies, use_options, progress=progress)
+        outcomes = Outcomes("model", scored.whole.scores, scorer.higher_is_favourable)
+        with progress.step("Comparing the groups"):
+            gaps, compared = measure_gaps(population, outcomes)
         disparities = gaps.disparity
         assert tested.summary
         notes, failure = [], None
@@ -72,8 +77,9 @@ def examine_model(
             warnings=warnings,
             unfinished=failure or tested.summary.unfinished,
             rows_scored=scored.rows_scored,
+            sample_rows=table.rows if table.sample else None,
         )
-        summary = replace(summary, agreement=agreement(scored.real, recorded) if recorded else None)
+        summary = replace(summary, agreement=agreement(scored.whole.scores, recorded) if recorded else None)
         return replace(tested, summary=summary), replace(gaps, disparity=disparities)
 
     return scorer.run(work)
@@ -89,16 +95,18 @@ def _with_drivers(
     progress: Progress,
 ) -> list[Disparity]:
     """The clearest gaps come first in the budget."""
-    table, merit, found = scored.table, outcomes.merit(), list(disparities)
+    table, merit, found = scored.table, outcomes.merit(scored.real), list(disparities)
     ranked = sorted(range(len(compared)), key=lambda place: -(disparities[place].standard_deviations or 0))
-    spare = CHANGED_ROWS - (scored.rows_scored - table.rows)
+    spare = CHANGED_ROWS - (scored.rows_scored - len(scored.whole.scores.values))
+    sampled = [replace(one, own=within(table, one.own), other=within(table, one.other)) for one in compared]
+    ranked = [place for place in ranked if len(sampled[place].own.rows) and len(sampled[place].other.rows)]
     rows = int(min(max(spare, FEWEST_DRIVER_ROWS), MOST_DRIVER_ROWS, scored.rows_left / 2))
-    shares = share_pairs([compared[place] for place in ranked], rows // max(len(variables.read), 1))
+    shares = share_pairs([sampled[place] for place in ranked], rows // max(len(variables.read), 1))
     inputs = [table.column(name) for name in sorted({table.feature_of(c) for one in variables.read for c in one})]
     ignored = [Driver(columns=columns, part=0.0, interval=(0.0, 0.0)) for columns in variables.unread]
     with progress.step("Finding what drives each gap", sum(shares)) as advance:
         for place, pairs in ((place, pairs) for place, pairs in zip(ranked, shares, strict=True) if pairs):
-            contrast, drivers = compared[place], []
+            contrast, drivers = sampled[place], []
             walks, mixed, stages = plan_walks(
                 table, contrast, variables.read, pairs, options.seed, whole=variables.whole
             )
@@ -113,7 +121,8 @@ def _with_drivers(
             if variables.read:
                 steps = walks.by_variable(outcomes.merit(scores)[stages])
                 steps[np.abs(walks.by_variable(scores.values[stages])) <= scored.tolerance] = 0
-                drivers = apportion(contrast, walks, steps, merit, inputs, variables.read, options.alpha)
+                gap = disparities[place].gap if table.sample and not contrast.estimated else None
+                drivers = apportion(contrast, walks, steps, merit, inputs, variables.read, options.alpha, gap)
             named = [replace(driver, columns=variables.taken(driver.columns)) for driver in drivers]
             found[place] = replace(found[place], drivers=largest_first([*named, *ignored]), pairs=pairs)
             advance(pairs)

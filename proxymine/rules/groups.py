@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ class Characteristic:
     def target(self, group: Scalar, link: Link) -> "Target":
         return Target(self, next(one for one in self.groups if one.name == group), link)
 
-    def at(self, rows: slice) -> "Characteristic":
+    def at(self, rows: NDArray[Any] | slice) -> "Characteristic":
         return replace(self, codes=self.codes[rows].copy())
 
 

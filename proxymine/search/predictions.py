@@ -21,6 +21,7 @@ from proxymine.search.table import SearchTable
 
 WELL_PREDICTED = 0.7
 EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance
+MOST_REFITTED = 2  # findings' sets of columns on which the deployed class is refitted, at about a second each
 _OF_ITS_OWN_TABLE = {
     *("categorical_features", "monotonic_cst", "interaction_cst", "class_weight", "pos_label", "feature_types"),
     *("categorical_feature", "monotone_constraints", "interaction_constraints", "early_stopping_rounds"),
@@ -35,15 +36,15 @@ def predict_groups(
         return list(proxies), (), []
     predictor = _Predictor(searched, estimator)
     groups = [(item, group) for item in searched.characteristics for group in _worth_predicting(item)]
-    predicted, predictions = [], []
+    predicted, predictions, refitted = [], [], set[tuple[str, ...]]()
     with progress.step("Measuring predictive capacity", len(proxies) + len(groups)) as advance:
         for proxy in proxies:
             capacity, target = proxy.capacity, searched.target(proxy.capacity)
-            serious = (
-                capacity.grade == "near-deterministic"
-            )  # refitting the deployed class for every rule takes minutes
             columns = tuple(sorted(capacity.rule.columns))
-            own = predictor.predict(target.characteristic, target.group, columns, "finding", borrow=serious)
+            if capacity.grade == "near-deterministic" and len(refitted) < MOST_REFITTED:
+                refitted.add(columns)
+            borrow = capacity.origin == "user" or (capacity.grade == "near-deterministic" and columns in refitted)
+            own = predictor.predict(target.characteristic, target.group, columns, "finding", borrow=borrow)
             predicted.append(replace(proxy, capacity=replace(capacity, prediction=own)))
             advance(1)
         for characteristic, group in groups:

@@ -7,8 +7,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from proxymine.data.table import MISSING, Table
+from proxymine.data.frames import Take
+from proxymine.data.table import MISSING, Sample, Table
 from proxymine.errors import ModelError
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.progress import SILENT, Progress
@@ -62,22 +64,56 @@ class Answer:
 
 
 @dataclass(frozen=True, eq=False)
+class Distribution:
+    """The scores of the whole table."""
+
+    scores: Scores
+
+    @cached_property
+    def _ranked(self) -> NDArray[np.float64]:
+        """Sums run in this order, so that the table's own cannot change their last digits."""
+        return np.sort(self.scores.values)
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self._ranked.mean())
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self._ranked.std())
+
+    @cached_property
+    def middle_spread(self) -> float:
+        """The standard deviation that normal scores would have, given these ones' quartiles."""
+        low, high = np.quantile(self._ranked, (0.25, 0.75))
+        return float(high - low) / 1.349
+
+    @cached_property
+    def deciles(self) -> list[tuple[float, float]]:
+        """Thresholds, each with the share of scores that reach it."""
+        if np.count_nonzero(np.diff(self._ranked)) < 2:
+            return []
+        # Short numbers read better, and seldom fall on a score, where rounding could tip a decision.
+        digits = 2 - int(np.floor(np.log10(self.spread or 1)))
+        cuts = np.unique(np.quantile(self._ranked, np.arange(1, 10) / 10).round(digits))
+        reaching = (len(self._ranked) - np.searchsorted(self._ranked, cuts)) / len(self._ranked)
+        return [(at, share) for at, share in zip(cuts.tolist(), reaching.tolist(), strict=True) if 0 < share < 1]
+
+
+@dataclass(frozen=True, eq=False)
 class Answers:
     table: Scores
     """For the table's rows, in its own order."""
-    mean: float
-    spread: float
+    whole: Distribution
     tolerance: float
     """A difference in score up to this is rounding."""
     changes: Mapping[Change, Answer]
     noise: Noise | None
     rows_scored: int
 
-    @cached_property
-    def middle_spread(self) -> float:
-        """The standard deviation that normal scores would have, given these ones' quartiles."""
-        low, high = np.quantile(self.table.values, (0.25, 0.75))
-        return float(high - low) / 1.349
+    @property
+    def spread(self) -> float:
+        return self.whole.spread
 
 
 def tolerance_of(scores: Scores) -> float:
@@ -88,7 +124,10 @@ def tolerance_of(scores: Scores) -> float:
 class ScoredTable:
     """A table with its real scores. It asks the model about changed rows, and watches that it keeps to its answers."""
 
-    def __init__(self, table: Table, scorer: Scorer, options: UseOptions, progress: Progress = SILENT) -> None:
+    def __init__(
+        self, table: Table, scorer: Scorer, options: UseOptions, progress: Progress = SILENT, take: Take | None = None
+    ) -> None:
+        """If the table is a sample, ``take`` gives rows of the whole."""
         self.table, self.scorer, self.rows_scored = table, scorer, 0
         self.people = People(table, id=options.id, seed=options.seed)
         shuffled = self.people.shuffled
@@ -97,12 +136,40 @@ class ScoredTable:
         with progress.step("Scoring the table"):
             first = self._score(Change(shuffled, {}))
         self.real = first.take(np.argsort(shuffled))
-        self.mean, self.spread = float(first.values.mean()), float(first.values.std())
+        self.whole = Distribution(self.real)
         self.tolerance = tolerance_of(first)
         extremes = shuffled[[first.values.argmin(), first.values.argmax()]]
         self._controls = Change(np.append(self._controls.rows, extremes), {})
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
         self.noise = self._compare(repeated.rows, self._score(repeated), late=False)
+        if take and table.sample:
+            self.whole = Distribution(self._score_rest(table.sample, take, progress))
+
+    @property
+    def spread(self) -> float:
+        return self.whole.spread
+
+    def _score_rest(self, sample: Sample, take: Take, progress: Progress) -> Scores:
+        waiting = np.ones(sample.total, dtype=np.bool_)
+        waiting[sample.rows] = False
+        rest, size = np.flatnonzero(waiting), BATCH - len(self._controls)
+        batches = [rest[at : at + size] for at in range(0, len(rest), size)]
+        values, decisions = np.empty(sample.total), np.empty(sample.total, dtype=np.bool_)
+
+        def keep(rows: Ints, scores: Scores) -> None:
+            values[rows] = scores.values[: len(rows)]
+            decisions[rows] = False if scores.decisions is None else scores.decisions[: len(rows)]
+
+        keep(sample.rows, self.real)
+        frames = (take(np.append(rows, sample.rows[self._controls.rows])) for rows in batches)
+        with progress.step("Scoring the rest of the table", len(rest)) as advance:
+            for rows, scores in zip(batches, self.scorer.score_each(frames), strict=True):
+                self.rows_scored += len(scores.values)
+                controls = scores.take(slice(len(rows), None))
+                self.noise = self.noise or self._compare(self._controls.rows, controls, late=True)
+                keep(rows, scores)
+                advance(len(rows))
+        return Scores(values, None if self.real.decisions is None else decisions)
 
     def _compare(self, rows: Ints, again: Scores, *, late: bool) -> Noise | None:
         """Noise is put up with. A model that has stopped answering, or has become another, is not."""
@@ -140,7 +207,7 @@ class ScoredTable:
                 ends = np.cumsum([len(change) for change in group])
                 for change, own in zip(group, np.split(places, ends[:-1]), strict=True):
                     answers[change] = Answer(answer.real.take(own), answer.changed.take(own))
-        return Answers(self.real, self.mean, self.spread, self.tolerance, answers, self.noise, self.rows_scored)
+        return Answers(self.real, self.whole, self.tolerance, answers, self.noise, self.rows_scored)
 
     def _answer(self, changes: Sequence[Change], advance: Callable[[int], None]) -> Iterator[Answer]:
         every = (join([batch, self._controls]) for change in changes for batch in _batches(change))

@@ -16,6 +16,8 @@ def find_claimant(table: Table, options: UseOptions) -> tuple[int, str] | None:
     if number is not None:
         if wanted is not None:
             raise InputError("Both --claimant and --claimant-row are given. Keep one.")
+        if table.sample:
+            return int(np.searchsorted(table.sample.rows, number - 1)), f"row {number}"
         if not 1 <= number <= table.rows:
             raise InputError(f"--claimant-row cannot be {number}. The table's rows run from 1 to {table.rows:,}.")
         return number - 1, f"row {number}"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from proxymine.data.table import Column
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import WORD, fold
 from proxymine.use.nearest import Ints
 from proxymine.use.values import MIRROR, Values
@@ -140,6 +141,33 @@ class Counterparts:
     @cached_property
     def _significant(self) -> list[tuple[int, ...]]:
         return [values for values in self._candidates if self._stands_out(values)]
+
+
+def rare_mirrors(
+    values: Values, weights: Floats, eligible: Mask, barred: Mask, covered: Mask, matches: Ints, alpha: float
+) -> list[Choice]:
+    """The ample mirrors of a criterion that a sample of its side would all but miss. Here every row is counted.
+
+    ``matches`` are those of some covered people. They show a mirror that is rarer still, but goes with their kind.
+    """
+
+    def count(rows: Mask | Ints, weights: Floats | None) -> Floats:
+        return np.bincount(values.of_row[rows] + 1, weights, minlength=values.count + 1).astype(np.float64)
+
+    scale = weights[eligible].sum() / weights[barred].sum()
+    own, theirs, seen = count(eligible, weights[eligible]), scale * count(barred, weights[barred]), count(barred, None)
+    if theirs[0] > MIRROR * own[0]:
+        return []
+    surplus, hits = float(weights[covered].sum() * (1 - theirs[0] / own[0])), count(matches, None)[1:]
+    own, theirs, seen = own[1:], theirs[1:], seen[1:]
+    critical = ndtri(alpha / max(int(np.count_nonzero(own + theirs)), 1)) ** 2
+    mirror = (own <= MIRROR * theirs) & (seen > critical)
+    akin = np.where(hits > critical, hits / len(matches) * surplus, 0)
+    excess, slack = np.maximum(theirs - own, akin), np.minimum(2 / np.sqrt(np.maximum(seen, 1)), 1 / 3)
+    ample = mirror & (excess * (1 + slack) >= AMPLE * surplus) & (AMPLE * excess * (1 - slack) <= surplus)
+    ample &= akin >= akin[ample].max(initial=0) / 2
+    closest = np.flatnonzero(ample)[np.argsort(np.abs(excess - surplus)[ample], kind="stable")][:MOST_MIRRORS]
+    return [Choice({(value,): 1.0}, min(float(excess[value] / surplus), 1)) for value in closest.tolist()]
 
 
 def namesakes(column: Column, code: int, own: Sequence[int], theirs: Sequence[int]) -> list[int]:

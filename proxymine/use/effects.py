@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,20 +79,9 @@ class EffectEstimator:
             disadvantage=float(self._effects(planned.change, put_in=True).each[0]),
         )
 
-    @cached_property
-    def _deciles(self) -> list[tuple[float, float]]:
-        """Thresholds, each with the share of the table that it would favour."""
-        values = self.answers.table.values
-        if len(np.unique(values)) <= 2:
-            return []
-        # Short numbers read better, and seldom fall on a score, where rounding could tip a decision.
-        digits = 2 - int(np.floor(np.log10(self.answers.spread or 1)))
-        deciles = np.unique(np.quantile(values, np.arange(1, 10) / 10).round(digits)).tolist()
-        rates = [float(((values >= at) == self.higher_is_favourable).mean()) for at in deciles]
-        return [(at, rate) for at, rate in zip(deciles, rates, strict=True) if 0 < rate < 1]
-
     def _thresholds(self, effects: _Effects) -> Iterator[AtThreshold]:
-        for at, rate in self._deciles:
+        for at, reaching in self.answers.whole.deciles:
+            rate = reaching if self.higher_is_favourable else 1 - reaching
             flipped = effects.each[(effects.meeting >= at) != (effects.not_meeting >= at)]
             gained, lost = int((flipped > 0).sum()), int((flipped < 0).sum())
             yield AtThreshold(threshold=at, selection_rate=rate, gained=gained, lost=lost)

@@ -67,6 +67,7 @@ class Judge:
             deciding = [use.taken_out for use in by_level(list(verdicts.values())) if use.verdict in ("shown", "mixed")]
             chosen = (test for test, use in verdicts.items() if any(use.taken_out is one for one in deciding))
             affected[rule] = [person for test in chosen for person in estimator.affected(test)]
+        decisions = answers.whole.scores.decisions
         summary = UseSummary(
             tests=tests,
             alpha_each=estimator.alpha,
@@ -76,8 +77,8 @@ class Judge:
             higher_is_favourable=self.scale.higher_is_favourable,
             threshold=self.scale.threshold,
             decision_rule=self.scale.decision_rule,
-            mean_score=answers.mean,
-            selection_rate=None if answers.table.decisions is None else float(answers.table.decisions.mean()),
+            mean_score=answers.whole.mean,
+            selection_rate=None if decisions is None else float(decisions.mean()),
             groups=tuple(groups),
             noise=answers.noise,
             rows_scored=answers.rows_scored,
@@ -121,7 +122,7 @@ class Judge:
 
     @property
     def _materiality(self) -> Materiality:
-        noise, middle = self.answers.noise, self.answers.middle_spread
+        noise, middle = self.answers.noise, self.answers.whole.middle_spread
         typical = self.options.material_score * middle + (noise.score if noise else 0)
         return Materiality(
             typical_score=typical if 0 < HEAVY_TAILS * middle < self.answers.spread else None,

@@ -10,14 +10,14 @@ from proxymine.capacity.spelt_out import sides_spelt_out
 from proxymine.data.table import MISSING, Table
 from proxymine.data.words import fold
 from proxymine.use.comparators import Donors, Mask, NamedValues, Pairing, Sides
-from proxymine.use.counterparts import Choice, Counterparts, namesakes
+from proxymine.use.counterparts import Choice, Counterparts, namesakes, rare_mirrors
 from proxymine.use.criterion import Criterion
 from proxymine.use.named import Named
 from proxymine.use.results import Comparator, Counterpart
 from proxymine.use.values import Values
 
-MATCHED, MATCHED_COVERED, MOST_MATCHED = 5000, 500, 200_000
-"""Counterparts are found from so many people, or from as many more as it takes to include so many covered ones."""
+MATCHED, RARE = 5000, 250
+"""Counterparts are found from so many people. If they include fewer covered ones than this, mirrors are counted."""
 _LISTED = 8
 _DONOR = "the most similar real person across the protected line (Gower distance)"
 _DESCRIPTIONS = {
@@ -61,17 +61,20 @@ def counterpart_methods(
 ) -> list[Method]:
     """``eligible`` and ``barred`` are the two sides of the line within the context, covered or not."""
     values = Values(criterion, eligible, barred)
-    # A power of two, so that rules of about the same size share their matches.
-    doublings = np.ceil(np.log2(MATCHED_COVERED * eligible.sum() / donors.sides.covered.sum() / MATCHED))
-    most = min(MATCHED * 2 ** max(int(doublings), 0), MOST_MATCHED)
-    counterparts = Counterparts(values, *donors.people.matched(eligible, barred, donors.matched_on, most), alpha)
+    counterparts = Counterparts(values, *donors.people.matched(eligible, barred, donors.matched_on, MATCHED), alpha)
+
+    def found(covered: Mask) -> list[Choice]:
+        if covered[counterparts.people].sum() < min(RARE, 0.8 * covered.sum()):
+            matches = donors.people.matched(covered, barred, donors.matched_on, RARE)[1]
+            if mirrors := rare_mirrors(values, donors.people.weights(), eligible, barred, covered, matches, alpha):
+                return mirrors
+        return counterparts.choices(covered)
+
     methods = []
     for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
         named = values.of_codes(twins) if twins else ()
         choices = (
-            [Choice({named: 1.0}, mirror=1)]
-            if named
-            else _alike_in_name(counterparts.choices(covered), criterion, covered, values)
+            [Choice({named: 1.0}, mirror=1)] if named else _alike_in_name(found(covered), criterion, covered, values)
         )
         for choice in choices:
             moved, kind = (

@@ -8,12 +8,11 @@ from proxymine.data.table import Table
 from proxymine.models.scorer import Scores
 from proxymine.rules.groups import Characteristic
 from proxymine.use.answers import Answers
-from proxymine.use.nearest import Ints
 from proxymine.use.results import DirectTest, GroupOutcome
 
 
-def group_outcomes(characteristics: Sequence[Characteristic], scores: Scores, order: Ints) -> Iterator[GroupOutcome]:
-    """Sums run in the given order of rows, so that the table's own cannot change their last digits."""
+def group_outcomes(characteristics: Sequence[Characteristic], scores: Scores) -> Iterator[GroupOutcome]:
+    order = np.argsort(scores.values)  # so that the table's own order cannot change the last digits of a sum
     scores = scores.take(order)
     for characteristic in characteristics:
         classes, size = characteristic.codes[order] + 1, len(characteristic.classes) + 1
@@ -61,7 +60,7 @@ def answer_warnings(answers: Answers) -> Iterator[str]:
             f"The model gave other answers when {answers.noise.rows:,} unchanged rows were scored again: scores "
             f"differed by {answers.noise.score:.3g} on average. Only effects above this noise floor count."
         )
-    decisions = answers.table.decisions
+    decisions = answers.whole.scores.decisions
     if answers.spread <= answers.tolerance:
         yield "The model gave every row of the table the same score. Check that it is the model you meant."
     elif decisions is not None and decisions.all() == decisions.any():

@@ -28,8 +28,17 @@ class People:
         self._matched: dict[tuple[bytes, frozenset[str], int], tuple[Ints, Ints]] = {}
 
     def every(self, chosen: NDArray[np.bool_]) -> Ints:
-        """The chosen rows, in random order."""
-        return self.shuffled[chosen[self.shuffled]]
+        """The chosen rows, in random order. Of a long table, a fair sample of them."""
+        rows = self.shuffled[chosen[self.shuffled]]
+        return self._table.sample.even(rows) if self._table.sample else rows
+
+    def weights(self) -> NDArray[np.float64]:
+        """How many rows of the whole table each row stands for."""
+        return 1 / self._table.sample.reach.astype(np.float64) if self._table.sample else np.ones(self._table.rows)
+
+    def in_whole(self, count: int, chosen: NDArray[np.bool_]) -> int:
+        """From a count among ``every`` chosen row."""
+        return round(count / self._table.sample.share(chosen)) if self._table.sample else count
 
     def mask(self, rows: Ints) -> NDArray[np.bool_]:
         chosen = np.zeros(self._table.rows, dtype=np.bool_)

@@ -14,7 +14,7 @@ from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 from proxymine.use import variations
 from proxymine.use.check import find_claimant
-from proxymine.use.comparators import Donors, Mask, Pairs, Sides, applicable
+from proxymine.use.comparators import Donors, Mask, Pairing, Pairs, Sides, applicable
 from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker, assign_roles
 from proxymine.use.formulas import Numbers
 from proxymine.use.inputs import fixed_features
@@ -160,7 +160,7 @@ class Planner:
 
     def _test(self, prepared: _Prepared, method: Method, most: int) -> Plan:
         donors, use, target = method.donors, prepared.use, prepared.target
-        taken_out = method.pairing.take_out(donors.sides.covered, most)
+        taken_out = self._take_out(method.pairing, donors.sides.covered, most)
         out, into = (
             self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
         )
@@ -209,7 +209,7 @@ class Planner:
             donors=int(sides.barred.sum()),
         )
         role = Role(column=name, role="criterion", why="the protected column itself")
-        taken_out = donors.take_out(sides.covered, most)
+        taken_out = self._take_out(donors, sides.covered, most)
         return Plan(
             Use(verdict="not-tested", harmed=None, reason="", roles=(role,), comparator=comparator),
             taken_out=self._direction(criterion, taken_out),
@@ -218,6 +218,10 @@ class Planner:
                 target, characteristic.codes >= 0, criterion, Method(donors, donors, criterion, comparator)
             ),
         )
+
+    def _take_out(self, pairing: Pairing, covered: Mask, most: int) -> Pairs:
+        pairs = pairing.take_out(covered, most)
+        return replace(pairs, available=self.people.in_whole(pairs.available, covered))
 
     def _donors(self, sides: Sides, unmatched: Collection[str]) -> Donors:
         return Donors(self.people, sides, tuple(name for name in self._comparable if name not in unmatched))
@@ -255,7 +259,8 @@ class Planner:
         ):
             if kind not in texts:
                 texts[kind] = criterion.describe(row, source)
-            yield Person(row + 1, ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None, texts[kind])
+            number = int(self._table.sample.rows[row] if self._table.sample else row) + 1
+            yield Person(number, ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None, texts[kind])
 
     def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> PlannedClaimant | None:
         """The user's comparator is followed where it applies to the claimant, and a donor elsewhere."""

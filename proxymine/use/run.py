@@ -61,7 +61,8 @@ def judge_rules(
 ) -> UseResult:
     table, scorer, order = scored.table, scored.scorer, scored.people.shuffled
     inputs = scorer.summary.columns
-    planner, answered = Planner(table, characteristics, options, inputs, scored.people), dict[Change, Answer]()
+    planner = Planner(table, [one.at(table.whole_rows) for one in characteristics], options, inputs, scored.people)
+    answered: dict[Change, Answer] = {}
 
     def ask(plans: Iterable[Plan]) -> Judge:
         new = (change for plan in plans for change in plan.changes if change not in answered)
@@ -91,7 +92,7 @@ def judge_rules(
     return judge.judge(
         plans,
         judge.direct(direct, declared=inputs is not None),
-        list(group_outcomes(characteristics, answers.table, order)),
+        list(group_outcomes(characteristics, scored.whole.scores)),
         Claimant(text=named[1], actual=outcome(answers.table, named[0])) if named else None,
         [*planner.warnings(), *schedule.warnings(), *notes],
     )

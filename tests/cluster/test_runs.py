@@ -20,9 +20,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.cli.main import main
-from proxymine.distributed import reading, workers
+from proxymine.data import frames
+from proxymine.distributed import reading, scoring, workers
 from proxymine.errors import ClusterWarning, InputError, ModelError
+from proxymine.models.scorer import BATCH
 from proxymine.search.partitioned import PartitionedCounter
+from proxymine.use import sample
 from tests.naive import mixed_frame
 
 # So every test also shows that no rows came to this process, unless it expects them.
@@ -129,6 +132,30 @@ def test_an_audit_is_scored_by_every_worker_and_not_here(cluster, tmp_path):
     assert scorers == {nanny.pid for nanny in cluster.workers.values()}
     assert spread.findings[0].flag == "red"
     assert spread.record == proxymine.audit(tmp_path / "long.parquet", "sex", **given).record
+
+
+def test_a_long_table_is_audited_from_a_sample_and_no_worker_gets_all_its_rows(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(sample, "WHOLE", 1000)
+    monkeypatch.setattr(sample, "DRAWN", 1000)
+    households(120_000).to_parquet(path := tmp_path / "long.parquet")
+    given = AUDIT | {"model": lambda rows: 0.3 + 0.4 * (rows["role"] == "wife") + rows["hours"] / 1000}
+    with Client(cluster) as client:
+        client.run(watch_frames)
+        spread = proxymine.audit(path, "sex", scheduler=cluster.scheduler_address, **given).record
+        longest = client.run(watch_frames)
+    assert spread.use.sample_rows < max(longest.values()) <= BATCH
+    assert spread.causes[0].flag == "red"
+    assert spread == proxymine.audit(path, "sex", **given).record
+
+
+def watch_frames(dask_worker):
+    """Start to note the longest frame that this worker builds, or stop and return its length."""
+    if lengths := vars(dask_worker).pop("lengths", None):
+        scoring.side_by_side = frames.side_by_side
+        return max(lengths)
+    lengths = dask_worker.lengths = [0]
+    scoring.side_by_side = lambda labels, parts: lengths.append(len(parts[0])) or frames.side_by_side(labels, parts)
+    return None
 
 
 def test_a_model_that_cannot_travel_brings_the_rows_and_says_so(cluster, small):

@@ -17,7 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from proxymine.data.cells import Cells, Source
-from proxymine.data.limits import check_memory, check_shape
+from proxymine.data.frames import LazyFrame, ModelInput
+from proxymine.data.limits import check_shape
 from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import is_parquet_file, readable
 from proxymine.data.results import Decision
@@ -104,17 +105,21 @@ class ParquetTable:
         pa.default_memory_pool().release_unused()
         return cells
 
-    def frame(self) -> pd.DataFrame:
-        check_memory(f"{self.name} for a model", 16 * self.rows * len(self.stored))
+    def model_input(self, title: str) -> ModelInput:
+        if title in self.keys:
+            return ModelInput.of(self._key(title))
         with _damage(self.name):
-            pieces = [part.open().read(use_threads=False).select(self.stored) for part in self.parts]
-            frame = _to_frame(pa.concat_tables(pieces, promote_options="permissive")).reset_index(drop=True)
-        for key in self.keys:
-            frame[key] = self._key(key)
-        return frame
+            pieces = [part.open().read([title], use_threads=False) for part in self.parts]
+            found = ModelInput.of(_to_frame(pa.concat_tables(pieces, promote_options="permissive")).iloc[:, 0])
+        del pieces
+        pa.default_memory_pool().release_unused()
+        return found
+
+    def model_inputs(self) -> list[ModelInput]:
+        return [self.model_input(title) for title in self.titles]
 
     def empty_frame(self) -> pd.DataFrame:
-        """With the labels that ``frame`` has."""
+        """With the labels that a model receives."""
         labels = _to_frame(self.schema.empty_table().select(self.stored)).columns
         return pd.DataFrame(columns=[*labels, *self.keys])
 
@@ -125,7 +130,8 @@ class ParquetTable:
 def read_parquet(parts: Sequence[ParquetFile], name: str) -> Source:
     layout = lay_out(parts, name)
     check_shape(name, layout.rows, len(layout.titles))
-    return Source(layout.titles, map(layout.cells, layout.titles), (layout.format,), layout.frame)
+    frame = LazyFrame(list(layout.empty_frame().columns), layout.model_inputs)
+    return Source(layout.titles, map(layout.cells, layout.titles), (layout.format,), frame)
 
 
 def lay_out(parts: Sequence[ParquetFile], name: str) -> ParquetTable:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from proxymine.data.frames import number_cells
 from proxymine.models.adapter import comes_from
 from proxymine.models.boosters import Boosted, LightGBM, XGBoost
 from proxymine.models.compiled.booster_trees import copy_lightgbm, copy_xgboost
@@ -41,7 +42,7 @@ class Program:
         distinct = []
         for place, (_, cells) in enumerate(frame.items()):
             cells = replacements.get(place, cells)
-            numbers, first = _number(cells)
+            numbers, first = number_cells(cells)
             (choices if place in replacements else codes)[:, place] = numbers
             distinct.append(cells.take(first))
         sizes = np.array([len(cells) for cells in distinct])
@@ -86,18 +87,6 @@ def _copy(model: Any) -> Copy:
     if copy is None:
         raise UnsupportedError(f"{getattr(model, 'description', type(model).__name__)} is not compiled")
     return copy
-
-
-def _number(cells: pd.Series) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each cell's code, and a place where each code occurs."""
-    codes, values = cells.factorize()
-    if (blank := codes < 0).any():
-        # An encoder may tell None from NaN, which pandas does not.
-        kinds = pd.factorize(cells[blank].map(type))[0] if cells.dtype == object else 0
-        codes[blank] = len(values) + kinds
-    places = np.empty(codes.max() + 1, dtype=np.int64)
-    places[codes] = np.arange(len(codes))
-    return codes, places
 
 
 def _category_codes(cells: pd.Series) -> pd.Series:

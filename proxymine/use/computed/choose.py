@@ -45,7 +45,7 @@ class PartialScore:
 
     @cached_property
     def _anchors(self) -> Ints:
-        rows = self.scored.people.shuffled[:1000]
+        rows = self.scored.people.every(np.ones(self.scored.table.rows, dtype=np.bool_))[:1000]
         ranked = rows[np.argsort(self.scored.real.values[rows], kind="stable")]
         return ranked[(np.array(ANCHORS) * len(rows)).astype(np.int64)]
 

@@ -1,0 +1,104 @@
+"""Which rows of a long table the use tests work on.
+
+Everyone draws a lot from 0 to 1, and is kept if it is under their *reach*. That is small for most, and larger for
+whoever meets a rare rule or holds a rare value. ``Sample.even`` gets a fair sample of any set of rows back from this.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.store import Handle, Store
+from proxymine.data.table import MISSING, Column, Sample, Table
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Rule
+from proxymine.use.check import find_claimant
+from proxymine.use.named import parse_comparator
+from proxymine.use.options import MOST_TESTED, UseOptions
+from proxymine.use.planner import untested
+
+WHOLE, DRAWN = 100_000, 60_000
+"""A table of up to the first number of rows is used whole. Of a longer one, the second are drawn at random."""
+CLOSE, LOOSE, CONTEXT = 4000, 1000, 2000
+"""Rows wanted of a near-deterministic rule, of any other, and of a rule's context."""
+LEVEL, LEVELS = 2000, 20_000
+"""Rows wanted of each level of a criterion or protected column, and of all its levels together."""
+Shares = NDArray[np.float32]
+
+
+def working_table(
+    store: Store, rules: Sequence[Capacity], protected: Sequence[str], options: UseOptions
+) -> Handle[Table]:
+    """With no frame."""
+    table = store.table
+    if table.rows <= WHOLE:
+        return store.sample(None)
+    wanted, criteria = dict[Rule, int](), set(protected)
+    for capacity in rules:
+        names = [role.column for role in untested(capacity, options, protected, "").roles if role.role == "criterion"]
+        people = CLOSE if capacity.grade == "near-deterministic" or capacity.origin == "user" else LOOSE
+        people = options.max_tested if options.affected_rows or options.max_tested != MOST_TESTED else people
+        for rule, rows in ((capacity.rule, people), (capacity.rule.without(*names), CONTEXT)):
+            wanted[rule] = max(wanted.get(rule, 0), rows)
+        criteria.update(names)
+    least, counts = DRAWN / table.rows, store.sum(_count, store.partitions, rules=list(wanted))
+    shares = {rule: rows / max(count, 1) for (rule, rows), count in zip(wanted.items(), counts.tolist(), strict=True)}
+    rare = {rule: share for rule, share in shares.items() if share > least}
+    reach = store.submit(np.concatenate, store.map(_reach_of_rules, store.partitions, shares=rare, least=least))
+    named = [one for text in options.comparators for one in parse_comparator(text, table)]
+    for name in sorted(criteria.union(one.column for one in named)):
+        codes = [code for one in named if one.column == name for code in (one.old, one.new) if code is not None]
+        reach = store.submit(_with_rare_values, store.column(name), reach, named=codes)
+    ids, claimant = [store.column(options.id)] if options.id else [], find_claimant(table, options)
+    sample = store.submit(_draw, reach, store.shuffled(options.seed), *ids, seed=options.seed, claimant=claimant)
+    return store.submit(_as_sample, store.sample(store.submit(_rows, sample)), sample)
+
+
+def _count(table: Table, rules: Sequence[Rule]) -> NDArray[np.int64]:
+    return np.array([np.count_nonzero(covered(rule, table)) for rule in rules], dtype=np.int64)
+
+
+def _reach_of_rules(table: Table, shares: dict[Rule, float], least: float) -> Shares:
+    reach = np.full(table.rows, least, dtype=np.float32)
+    for rule in sorted(shares, key=shares.__getitem__):
+        reach[covered(rule, table)] = min(shares[rule], 1)
+    return reach
+
+
+def _with_rare_values(column: Column, reach: Shares, named: list[int]) -> Shares:
+    counts = np.append(column.counts, column.missing)
+    wanted = np.full(len(counts), min(LEVEL, LEVELS / len(counts)))
+    wanted[named] = LEVEL
+    return np.maximum(reach, np.minimum(wanted / np.maximum(counts, 1), 1).astype(np.float32)[column.codes])
+
+
+def _draw(
+    reach: Shares,
+    shuffled: NDArray[np.int32],
+    ids: Column | None = None,
+    *,
+    seed: int,
+    claimant: tuple[int, str] | None,
+) -> Sample:
+    lots = np.empty(len(reach), dtype=np.float32)
+    lots[shuffled] = np.linspace(0, 0.999999, len(reach), dtype=np.float32)
+    if ids is not None:  # a person's rows share one lot, so that someone with many is no likelier to be drawn
+        by_person = pd.util.hash_array(np.arange(ids.distinct, dtype=np.uint64) + np.uint64(seed % 2**63))
+        np.copyto(lots, (by_person / 2**64 * 0.999999).astype(np.float32)[ids.codes], where=ids.codes != MISSING)
+    if claimant:
+        reach = reach.copy()
+        reach[claimant[0]] = 1
+    rows = np.flatnonzero(lots < reach)
+    return Sample(rows, lots[rows], reach[rows], len(reach))
+
+
+def _rows(sample: Sample) -> NDArray[np.int64]:
+    return sample.rows
+
+
+def _as_sample(table: Table, sample: Sample) -> Table:
+    return replace(table, sample=sample)
