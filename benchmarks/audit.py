@@ -20,6 +20,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
@@ -46,7 +47,7 @@ def command(name, data, model=None, *, environment=None, show=False):
         print(f"{name}, {record['rows']:,} rows: {seconds:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB", end=", ")
         scored = record["use"]["rows_scored"] - record["rows"] if model else 0
         print(f"{len(record['findings'])} findings, the table and {scored:,} more rows scored")
-        stages = ((label, end - start) for (label, start), (_, end) in zip(marks, marks[1:], strict=False))
+        stages = ((label, end - start) for (label, start), (_, end) in pairwise(marks))
         print("".join(f"  {spent:6.1f}  {label}\n" for label, spent in stages if spent > seconds / 50), end="")
     return seconds
 

@@ -27,36 +27,49 @@ def boosted_probabilities(features: Floats, member: NDArray[np.bool_], train: ND
     share = member[train].mean()
     log_odds = np.full(len(member), math.log(share / (1 - share)))
     smallest_leaf = float(np.clip(len(member) // 100, 2, 20))
-    _boost(bins, member, np.flatnonzero(train), smallest_leaf, log_odds)
+    slopes, node = np.empty((2, len(member))), np.empty(len(member), dtype=np.int64)
+    sums, best, leaves = np.zeros((1 << DEPTH, BINS, 3)), np.empty((1 << DEPTH, 3)), np.empty((1 << DEPTH, 2))
+    _boost(bins, member, np.flatnonzero(train), smallest_leaf, log_odds, slopes, node, sums, best, leaves)
     return 1 / (1 + np.exp(-log_odds))
 
 
 @kernel
 def _boost(
-    bins: NDArray[np.uint8], member: NDArray[np.bool_], train: NDArray[np.int64], smallest_leaf: float, log_odds: Floats
+    bins: NDArray[np.uint8],
+    member: NDArray[np.bool_],
+    train: NDArray[np.int64],
+    smallest_leaf: float,
+    log_odds: Floats,
+    slopes: Floats,
+    node: NDArray[np.int64],
+    sums: Floats,
+    best: Floats,
+    leaves: Floats,
 ) -> None:
     """Newton steps on the log loss. Each tree is grown a level at a time; a node that cannot split sends all left."""
-    gradients, hessians, node = np.empty(len(member)), np.empty(len(member)), np.empty(len(member), dtype=np.int64)
+    gradients, hessians = slopes[0], slopes[1]
     for _ in range(ROUNDS):
         for row in train:
             probability = 1 / (1 + math.exp(-log_odds[row]))
             gradients[row], hessians[row] = member[row] - probability, probability * (1 - probability)
-        node[:] = 0
+        for row in range(len(node)):
+            node[row] = 0
         for level in range(DEPTH):
-            best = np.zeros((1 << level, 3))  # gain, feature, and the last bin that goes left
-            sums = np.zeros((1 << level, BINS, 3))
+            for at in range(1 << level):
+                best[at, 0] = 0.0  # the gain, and then the feature and the last bin that goes left
             for feature in range(len(bins)):
                 for row in train:
                     at, value = node[row], bins[feature, row]
                     sums[at, value, GRADIENT] += gradients[row]
                     sums[at, value, HESSIAN] += hessians[row]
                     sums[at, value, PEOPLE] += 1
-                for at in range(len(best)):
+                for at in range(1 << level):
                     _weigh_cuts(sums[at], feature, smallest_leaf, best[at])
             for row in range(len(node)):
                 at = node[row]
                 node[row] = 2 * at + (best[at, 0] > 0 and bins[int(best[at, 1]), row] > best[at, 2])
-        leaves = np.zeros((1 << DEPTH, 3))
+        for at in range(len(leaves)):
+            leaves[at, GRADIENT] = leaves[at, HESSIAN] = 0.0
         for row in train:
             leaves[node[row], GRADIENT] += gradients[row]
             leaves[node[row], HESSIAN] += hessians[row]

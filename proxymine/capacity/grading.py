@@ -60,12 +60,11 @@ def surprise(covered: int, exceptions: int, wider: int, wider_exceptions: int) -
 
 
 @kernel
-def surprises(counts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """``surprise`` for each column of a four-row array."""
-    result = np.empty(counts.shape[1])
-    for index in range(counts.shape[1]):
-        result[index] = surprise(counts[0, index], counts[1, index], counts[2, index], counts[3, index])
-    return result
+def _least_surprises(counts: NDArray[np.int64], owners: NDArray[np.int64], least: NDArray[np.float64]) -> None:
+    for index in range(len(owners)):
+        found = surprise(counts[0, index], counts[1, index], counts[2, index], counts[3, index])
+        if found < least[owners[index]]:
+            least[owners[index]] = found
 
 
 def weakest_condition(
@@ -78,7 +77,7 @@ def weakest_condition(
     covered, exceptions = problem.measure(np.concatenate([rules, wider]), np.concatenate([targets, targets[owners]]))
     counts = np.stack([covered[owners], exceptions[owners], covered[len(rules) :], exceptions[len(rules) :]])
     least = np.full(len(rules), np.inf)
-    np.minimum.at(least, owners, surprises(counts))
+    _least_surprises(counts, np.ascontiguousarray(owners), least)
     return least
 
 

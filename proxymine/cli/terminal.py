@@ -82,14 +82,14 @@ class _Bars(Progress):
 
 @contextmanager
 def bars() -> Iterator[Progress]:
-    from proxymine.compiled import announcing
+    from proxymine.cli.compiling import watching_compilation
 
     if sys.stderr.isatty():
         progress = _Bars()
-        with progress.display, announcing(progress):
+        with progress.display, watching_compilation(progress):
             yield progress
     else:
-        with announcing(lines := _Lines()):
+        with watching_compilation(lines := _Lines()):
             yield lines
 
 

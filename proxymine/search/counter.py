@@ -1,11 +1,12 @@
 """Counts from rows held in this process."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.compiled import in_parallel
+from proxymine.compiled import Scratch, in_parallel
 from proxymine.rules.bins import WORDS, BinnedColumn
 from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Space, Term
 from proxymine.search import kernels
@@ -13,6 +14,9 @@ from proxymine.search.kernels import Bits, Ints
 
 CACHE_BYTES = 1 << 29
 BATCH_BYTES = 1 << 26
+FEW_BINS, DENSE = 64, 1 / 8
+"""In a rule with this share of the rows, so few bins are counted sooner by their bitsets than row by row."""
+_ROWS, _FLAGS = (Scratch(64 * kernels.BLOCK_WORDS, kind) for kind in (np.uint32, np.uint8))
 
 
 class BitsetCounter:
@@ -44,7 +48,7 @@ class BitsetCounter:
         self._slot_of_term = np.zeros(1, dtype=np.int64)
 
     def count(self, rules: NDArray[np.int32]) -> Ints:
-        return self.within(rules, np.full((1, 1), -1, dtype=np.int32))
+        return self._against(rules, self._bits[:1])[:, 0]
 
     def extend(self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: Ints) -> Ints:
         room = max(4, CACHE_BYTES // (8 * max(self.words, 1)))
@@ -76,36 +80,64 @@ class BitsetCounter:
     def histograms(self, parents: NDArray[np.int32], features: Ints) -> NDArray[np.int32]:
         widths = self.space.widths[features]
         offsets = np.cumsum(widths) - widths
-        plain = np.array([feature not in self._texts for feature in features.tolist()], dtype=np.bool_)
         result = np.zeros((len(parents), len(self.totals), int(widths.sum())), dtype=np.int32)
-        done = 0
+        dense = self.count(parents).sum(axis=1) >= DENSE * self.totals.sum()
+        bitsets, firsts = self._bin_bits
+        narrow = firsts[features] >= 0
+        if dense.any() and narrow.any():
+            bins = np.flatnonzero(np.repeat(narrow, widths))
+            slots = np.repeat(firsts[features] - offsets, widths)[bins] + bins
+            counts = self._against(parents[dense], bitsets, slots)
+            result[np.ix_(dense, np.arange(len(self.totals)), bins)] = counts.swapaxes(1, 2)
+        for chosen, left in ((dense, ~narrow), (~dense, slice(None))):
+            if chosen.any() and len(features[left]):
+                result[chosen] = self._tallied(parents[chosen], features[left], offsets[left], result[chosen])
+        return result
+
+    def _tallied(
+        self, parents: NDArray[np.int32], features: Ints, offsets: Ints, result: NDArray[np.int32]
+    ) -> NDArray[np.int32]:
+        plain, done = np.array([feature not in self._texts for feature in features.tolist()]), 0
         for masks in self._masks(parents):
-            out = result[done : done + len(masks)]
-            work = 16 * masks.size * len(features)
-            in_parallel(
-                kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], self._edges, out
-            )
+            work, rest = 16 * masks.size * len(features), (self._edges, result[done : done + len(masks)], _ROWS)
+            in_parallel(kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], *rest)
             for feature, offset in zip(features[~plain].tolist(), offsets[~plain].tolist(), strict=True):
-                in_parallel(kernels.fill_word_histograms, work, masks, *self._texts[feature], offset, self._edges, out)
+                in_parallel(kernels.fill_word_histograms, work, masks, *self._texts[feature], offset, *rest)
             done += len(masks)
         return result
+
+    @cached_property
+    def _bin_bits(self) -> tuple[Bits, Ints]:
+        """A bitset for each bin of the features that have few, and where each feature's start, or -1."""
+        widths = self.space.widths
+        narrow = (widths <= FEW_BINS) & ~np.isin(np.arange(len(widths)), list(self._texts))
+        narrow &= np.cumsum(widths * narrow) * self.words * 8 <= BATCH_BYTES
+        starts, features = np.cumsum(widths * narrow) - widths, np.repeat(np.flatnonzero(narrow), widths[narrow])
+        slots = np.arange(len(features))
+        bitsets, bins = np.empty((len(slots), self.words), dtype=np.uint64), slots - starts[features]
+        self._fill(np.column_stack([features, 0 * slots, slots, bins, bins]), np.zeros(0, dtype=np.bool_), bitsets)
+        return bitsets, np.where(narrow, starts, -1)
 
     def _extend_by_terms(self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: Ints) -> Ints:
         slots = self._slots(np.concatenate([terms, parents.ravel()]))
         return self._extend(slots[len(terms) :].reshape(parents.shape), self._bits, slots[: len(terms)], starts)
 
-    def _against(self, rules: NDArray[np.int32], masks: Bits) -> Ints:
-        parts = [np.zeros((0, len(self.totals)), dtype=np.int64)]
+    def _against(self, rules: NDArray[np.int32], masks: Bits, slots: Ints | None = None) -> Ints:
+        parts, slots = (
+            [np.zeros((0, len(self.totals)), dtype=np.int64)],
+            np.arange(len(masks)) if slots is None else slots,
+        )
         for batch in self._batches(rules):
-            parts.append(self._extend(batch, masks, np.arange(len(masks)), np.zeros(len(batch), dtype=np.int64)))
-        return np.concatenate(parts).reshape(len(rules), len(masks), len(self.totals))
+            parts.append(self._extend(batch, masks, slots, np.zeros(len(batch), dtype=np.int64)))
+        return np.concatenate(parts).reshape(len(rules), len(slots), len(self.totals))
 
     def _extend(self, parents: Ints, others: Bits, slots: Ints, starts: Ints) -> Ints:
         sizes = len(slots) - starts
         spans = np.column_stack([starts, starts + sizes, np.cumsum(sizes) - sizes])
         counts = np.empty((int(sizes.sum()), len(self.totals)), dtype=np.int64)
         work = (len(counts) + parents.size) * self.words / 3
-        in_parallel(kernels.count_extensions, work, self._bits, parents, others, slots, spans, self._edges, counts)
+        arguments = self._bits, parents, others, slots, spans, self._edges, counts, Scratch(self.words, np.uint64)
+        in_parallel(kernels.count_extensions, work, *arguments)
         return counts
 
     def _masks(self, rules: NDArray[np.int32]) -> Iterator[Bits]:
@@ -152,11 +184,11 @@ class BitsetCounter:
                 tables.append(self.space.admits(term))
                 offset += len(tables[-1])
         if jobs:
-            work = 16 * self.words * len(jobs)
-            in_parallel(
-                kernels.pack, work, self._bins, self._bits[0], np.array(jobs), np.concatenate(tables), self._bits
-            )
+            self._fill(np.array(jobs), np.concatenate(tables), self._bits)
         self._used = needed
+
+    def _fill(self, jobs: Ints, admitted: NDArray[np.bool_], bits: Bits) -> None:
+        in_parallel(kernels.pack, 16 * self.words * len(jobs), self._bins, self._bits[0], jobs, admitted, bits, _FLAGS)
 
     def _text_rows(self, term: Term) -> NDArray[np.bool_]:
         feature, texts = self.space.features[term.feature], self._texts[term.feature][0]

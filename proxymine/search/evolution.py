@@ -140,8 +140,14 @@ class _Evolution:
         fitness = np.concatenate([self.fitness, fitness])
         pools = islands * (self.depth + 1) + np.count_nonzero(rules < self.empty, axis=1)
         order = np.lexsort((-fitness, pools))
-        survivors = order[_clear(rules[order], pools[order], self.regions)]
-        self.rules, self.island, self.fitness = rules[survivors], islands[survivors], fitness[survivors]
+        kept = order[survivors(rules[order], pools[order], self.regions)]
+        self.rules, self.island, self.fitness = rules[kept], islands[kept], fitness[kept]
+
+
+def survivors(rules: Ints, pools: Ints, regions: Ints) -> NDArray[np.bool_]:
+    survives = np.zeros(len(rules), dtype=np.bool_)
+    _clear(rules, pools, regions, survives, np.empty(SURVIVORS, dtype=np.int64))
+    return survives
 
 
 @inner
@@ -157,9 +163,9 @@ def _agreement(first: Ints, second: Ints, regions: Ints) -> tuple[int, int]:
 
 
 @kernel
-def _clear(rules: Ints, pools: Ints, regions: Ints) -> NDArray[np.bool_]:
+def _clear(rules: Ints, pools: Ints, regions: Ints, survives: NDArray[np.bool_], kept: Ints) -> None:
     """Niching. Rules come by pool, fittest first; one survives unless too many like it already have."""
-    survives, kept, count = np.zeros(len(rules), dtype=np.bool_), np.empty(SURVIVORS, dtype=np.int64), 0
+    count = 0
     for index in range(len(rules)):
         if index and pools[index] != pools[index - 1]:
             count = 0
@@ -175,4 +181,3 @@ def _clear(rules: Ints, pools: Ints, regions: Ints) -> NDArray[np.bool_]:
         if crowd < NICHE_SIZE:
             survives[index], kept[count] = True, index
             count += 1
-    return survives

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.grading import DETERMINISTIC, grade, weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.compiled import in_parallel
+from proxymine.compiled import Scratch, in_parallel
 from proxymine.errors import InputError
 from proxymine.rules.text import format_rule
 from proxymine.search import ranking, sifting
@@ -135,7 +135,13 @@ class _Tree:
             self.bars,
             limits,
         )
-        in_parallel(sifting.sift, 10 * len(counts) * len(self.spans), *inputs, verdicts)
+        in_parallel(
+            sifting.sift,
+            10 * len(counts) * len(self.spans),
+            *inputs,
+            verdicts,
+            Scratch((2, counts.shape[1] + 1), np.int64),
+        )
 
         ends = np.cumsum(len(self.terms) - starts)
 

@@ -2,7 +2,8 @@
 
 Rows are ordered by protected class and each class starts a new 64-bit word, so class ``c`` is the words
 ``edges[c]:edges[c + 1]`` and one pass gives every class's count. A rule is a row of slots in ``bits``; slot 0 holds
-everyone, and fills out short rules. Kernels that take a lane are drivers for ``compiled.in_parallel``.
+everyone, and fills out short rules. Kernels that take a lane are drivers for ``compiled.in_parallel``, and
+their last arguments may be its scratch arrays.
 """
 
 from typing import Any
@@ -66,13 +67,21 @@ def conjoin(lane: int, lanes: int, bits: Bits, rules: Ints, masks: Bits) -> None
 
 @kernel
 def count_extensions(
-    lane: int, lanes: int, bits: Bits, parents: Ints, others: Bits, slots: Ints, spans: Ints, edges: Ints, counts: Ints
+    lane: int,
+    lanes: int,
+    bits: Bits,
+    parents: Ints,
+    others: Bits,
+    slots: Ints,
+    spans: Ints,
+    edges: Ints,
+    counts: Ints,
+    mask: Bits,
 ) -> None:
     """Count parent ``p`` with each of ``others[slots[first:stop]]`` into ``counts[offset:]``.
 
     ``spans[p]`` is ``(first, stop, offset)``.
     """
-    mask = np.empty(bits.shape[1], dtype=np.uint64)
     for parent in range(lane, len(parents), lanes):
         _conjoin(bits, parents[parent], mask)
         first, stop, offset = spans[parent, 0], spans[parent, 1], spans[parent, 2]
@@ -90,13 +99,19 @@ def arrange_bins(
 
 @kernel
 def pack(
-    lane: int, lanes: int, bins: NDArray[np.uint16], everyone: Bits, jobs: Ints, admitted: NDArray[np.bool_], bits: Bits
+    lane: int,
+    lanes: int,
+    bins: NDArray[np.uint16],
+    everyone: Bits,
+    jobs: Ints,
+    admitted: NDArray[np.bool_],
+    bits: Bits,
+    flags: NDArray[np.uint8],
 ) -> None:
     """For each job ``(feature, offset, slot, first, last)``, set the bits of the rows in bins ``first`` to ``last``.
 
     If ``first`` is -1 the bins are not adjacent, and are those that are true in ``admitted[offset:]``.
     """
-    flags = np.empty(64 * BLOCK_WORDS, dtype=np.uint8)
     octets = flags.view(np.uint64)
     for job in range(lane, len(jobs), lanes):
         table, out = admitted[jobs[job, 1] :], bits[jobs[job, 2]]
@@ -165,9 +180,9 @@ def fill_histograms(
     offsets: Ints,
     edges: Ints,
     out: NDArray[np.int32],
+    rows: NDArray[np.uint32],
 ) -> None:
     """Add each mask's rows to ``out[mask, class, offsets[i] + bin]`` for each feature ``features[i]``."""
-    rows = np.empty(64 * BLOCK_WORDS, dtype=np.uint32)
     for parent in range(lane, len(masks), lanes):
         for group in range(len(edges) - 1):
             for start in range(edges[group], edges[group + 1], BLOCK_WORDS):
@@ -186,9 +201,9 @@ def fill_word_histograms(
     offset: int,
     edges: Ints,
     out: NDArray[np.int32],
+    rows: NDArray[np.uint32],
 ) -> None:
     """The same for text, where row ``r`` is in the bins ``words[starts[texts[r]]:starts[texts[r] + 1]]``."""
-    rows = np.empty(64 * BLOCK_WORDS, dtype=np.uint32)
     for parent in range(lane, len(masks), lanes):
         for group in range(len(edges) - 1):
             for start in range(edges[group], edges[group + 1], BLOCK_WORDS):

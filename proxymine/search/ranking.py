@@ -38,18 +38,18 @@ def score(objective: int, covered: float, exceptions: float, total: float, barre
 
 
 @kernel
-def _score_all(objective: int, total: float, rules: NDArray[np.float64]) -> NDArray[np.float64]:
-    result = np.empty(rules.shape[1])
-    for index in range(len(result)):
-        result[index] = score(objective, rules[0, index], rules[1, index], total, rules[2, index], rules[3, index])
-    return result
+def _score_all(objective: int, total: float, rules: NDArray[np.float64]) -> None:
+    for index in range(rules.shape[1]):
+        rules[4, index] = score(objective, rules[0, index], rules[1, index], total, rules[2, index], rules[3, index])
 
 
 def scores(
     problem: SearchProblem, objective: int, covered: Any, exceptions: Any, targets: Any, cost: Any
 ) -> NDArray[np.float64]:
-    rules = np.array(np.broadcast_arrays(covered, exceptions, problem.barred[targets], cost), dtype=float)
-    return _score_all(objective, float(problem.total), rules.reshape(4, -1)).reshape(rules.shape[1:])
+    rules = np.empty((5, *np.broadcast(covered, exceptions, targets, cost).shape))
+    rules[0], rules[1], rules[2], rules[3] = covered, exceptions, problem.barred[targets], cost
+    _score_all(objective, float(problem.total), rules.reshape(5, -1))
+    return rules[4, ...]
 
 
 def guides(objective: int) -> tuple[int, ...]:

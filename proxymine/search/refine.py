@@ -123,7 +123,7 @@ def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: 
     out, found = np.empty((len(parents), capacity, splits.STANDS_OUT + 1)), np.zeros(len(parents), dtype=np.int64)
     barred = problem.barred_classes[targets]
     inputs = histograms, sources, barred, jobs, layout, correction.family_costs, taken
-    in_parallel(splits.split_parents, 50 * tiers.size, *inputs, tiers, out, found)
+    in_parallel(splits.split_parents, 50 * tiers.size, *inputs, tiers, out, found, *splits.scratch(tiers.shape[1]))
     parent, place = np.nonzero(np.arange(found.max()) < found[:, None])
     offsets = dict(zip(features.tolist(), layout[:, 2].tolist(), strict=True))
     return Refinements(

@@ -46,6 +46,7 @@ def sift(
     bars: Floats,
     limits: Floats,
     verdicts: NDArray[np.uint8],
+    running: Ints,
 ) -> None:
     """``counts`` is laid out as ``Counter.extend`` gives it.
 
@@ -55,7 +56,7 @@ def sift(
     """
     objective, strength, bound, total, step = int(limits[0]), limits[1], limits[2], limits[3], limits[4]
     classes, offset = counts.shape[1], 0
-    wider, own = np.zeros(classes + 1, dtype=np.int64), np.zeros(classes + 1, dtype=np.int64)
+    wider, own = running[0], running[1]
     for parent in range(len(starts)):
         row, offset = offset - starts[parent], offset + len(term_costs) - starts[parent]
         if parent % lanes != lane:

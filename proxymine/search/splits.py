@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
 from proxymine.capacity.grading import surprise
-from proxymine.compiled import inner, kernel
+from proxymine.compiled import Scratch, inner, kernel
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
 
@@ -24,6 +24,11 @@ Ints = NDArray[np.int64]
 # The fields of a row of ``out``. For a set, FIRST is -1 and LAST is its tier: it has that tier and those above.
 AXIS, FORM, FIRST, LAST, COVERED, EXCEPTIONS, COST, SIGNIFICANT, STANDS_OUT = range(9)
 MOST_RANGES, MOST_SETS, MOST_SINGLES = 8, 4, 64
+
+
+def scratch(bins: int) -> tuple[Scratch, Scratch]:
+    """The last arguments of ``split_parents``."""
+    return Scratch((4, bins + 1)), Scratch((2, max(bins, 4 * (1 + 3 * MOST_RANGES))), np.int64)
 
 
 @inner
@@ -127,19 +132,26 @@ def _needed_ends(
 
 
 @inner
-def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: int) -> int:
-    size, end = len(n), 0
-    bins, sum_n, sum_e = np.empty(size, dtype=np.int64), np.zeros(size + 1), np.zeros(size + 1)
+def _add_task(tasks: Ints, made: int, low: int, high: int, wide_low: int, wide_high: int) -> int:
+    tasks[4 * made], tasks[4 * made + 1], tasks[4 * made + 2], tasks[4 * made + 3] = low, high, wide_low, wide_high
+    return made + 1
+
+
+@inner
+def _ranges(
+    n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: int, reals: Floats, wholes: Ints
+) -> int:
+    size, end, bins, tasks, sum_n, sum_e = len(n), 0, wholes[0], wholes[1], reals[0], reals[1]
+    sum_n[0] = sum_e[0] = 0.0
     for index in range(size):
         if n[index] > 0:
             bins[end], sum_n[end + 1], sum_e[end + 1] = index, sum_n[end] + n[index], sum_e[end] + e[index]
             end += 1
     sum_n, sum_e = sum_n[: end + 1], sum_e[: end + 1]
     # Each task looks within low:high, and compares with the wider range wide_low:wide_high.
-    tasks = [(0, end, 0, end)]
-    done, limit = 0, at + MOST_RANGES
-    while done < len(tasks) and at < limit:
-        low, high, wide_low, wide_high = tasks[done]
+    done, made, limit = 0, _add_task(tasks, 0, 0, end, 0, end), at + MOST_RANGES
+    while done < made and at < limit:
+        low, high, wide_low, wide_high = tasks[4 * done], tasks[4 * done + 1], tasks[4 * done + 2], tasks[4 * done + 3]
         done += 1
         wide_n, wide_e = sum_n[wide_high] - sum_n[wide_low], sum_e[wide_high] - sum_e[wide_low]
         if high - low < 2 or not 0 < wide_e < wide_n:
@@ -159,9 +171,9 @@ def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: 
         _put(out[at], RANGE, first, last, sum_n[stop] - sum_n[start], sum_e[stop] - sum_e[start], cost, significant)
         at += 1
         if significant:
-            tasks.append((start, stop, start, stop))
-            tasks.append((low, start, wide_low, wide_high))
-            tasks.append((stop, high, wide_low, wide_high))
+            made = _add_task(tasks, made, start, stop, start, stop)
+            made = _add_task(tasks, made, low, start, wide_low, wide_high)
+            made = _add_task(tasks, made, stop, high, wide_low, wide_high)
     return at
 
 
@@ -190,10 +202,21 @@ def _choice_cost(chosen: int, present: int, size: int, costs: Floats) -> float:
 
 
 @inner
-def _best_set(n: Floats, e: Floats, levels: Ints, present: int, wide_n: float, wide_e: float, costs: Floats) -> int:
+def _best_set(
+    n: Floats,
+    e: Floats,
+    levels: Ints,
+    present: int,
+    wide_n: float,
+    wide_e: float,
+    costs: Floats,
+    order: Ints,
+    keys: Floats,
+) -> int:
     """Move the levels that best split the wider set to the front of ``levels``, and return how many they are."""
     best, best_count = -np.inf, 0
-    order, keys = levels.copy(), np.empty(len(n))
+    for index in range(len(order)):
+        order[index] = levels[index]
     for attempt in range(3):
         rate = _first_guess(attempt, wide_e / wide_n)
         for _ in range(2):
@@ -219,9 +242,19 @@ def _best_set(n: Floats, e: Floats, levels: Ints, present: int, wide_n: float, w
 
 
 @inner
-def _sets(n: Floats, e: Floats, costs: Floats, fixed: float, tiers: NDArray[np.int8], out: Floats, at: int) -> int:
+def _sets(
+    n: Floats,
+    e: Floats,
+    costs: Floats,
+    fixed: float,
+    tiers: NDArray[np.int8],
+    out: Floats,
+    at: int,
+    reals: Floats,
+    wholes: Ints,
+) -> int:
     """Sets nest, so ``tiers`` records them all: 0 for a level with nobody in it, 1 for one in no set, and up."""
-    levels, present, wide_n, wide_e = np.empty(len(n), dtype=np.int64), 0, 0.0, 0.0
+    levels, present, wide_n, wide_e = wholes[0], 0, 0.0, 0.0
     for level in range(len(n)):
         if n[level] > 0:
             levels[present], tiers[level] = level, 1
@@ -230,7 +263,7 @@ def _sets(n: Floats, e: Floats, costs: Floats, fixed: float, tiers: NDArray[np.i
     for tier in range(2, MOST_SETS + 2):
         if count < 3 or not 0 < wide_e < wide_n:
             break
-        count = _best_set(n, e, levels[:count], present, wide_n, wide_e, costs)
+        count = _best_set(n, e, levels[:count], present, wide_n, wide_e, costs, wholes[1][:count], reals[0])
         if count < 2:
             break
         sum_n, sum_e = 0.0, 0.0
@@ -251,10 +284,20 @@ def _sets(n: Floats, e: Floats, costs: Floats, fixed: float, tiers: NDArray[np.i
 
 @inner
 def _singles(
-    n: Floats, e: Floats, form: int, wide_n: float, wide_e: float, cost: float, fixed: float, out: Floats, at: int
+    n: Floats,
+    e: Floats,
+    form: int,
+    wide_n: float,
+    wide_e: float,
+    cost: float,
+    fixed: float,
+    out: Floats,
+    at: int,
+    gains: Floats,
+    order: Ints,
 ) -> int:
     """The best level or word whatever its significance, and the next best while they are significant."""
-    order, gains, count, best = np.empty(len(n), dtype=np.int64), np.empty(len(n)), 0, -np.inf
+    count, best = 0, -np.inf
     worth_testing = (fixed + cost) / 2
     for level in range(len(n)):
         gains[level] = gain(n[level], e[level], wide_n, wide_e, min(best, worth_testing))
@@ -319,13 +362,15 @@ def split_parents(
     tiers: NDArray[np.int8],
     results: Floats,
     found: Ints,
+    reals: Floats,
+    wholes: Ints,
 ) -> None:
     """Job ``j`` reads ``histograms[sources[j]]``, and adds rows to ``results[j]``, counting them in ``found[j]``.
 
     A job is (people, exceptions, fixed cost, the highest near-deterministic rate, alpha). ``layout`` has a row
     (feature, kind, first bin, missing bin) for each feature, and ``taken[j]`` marks those that the parent uses.
     """
-    all_n, all_e = np.zeros(histograms.shape[2]), np.zeros(histograms.shape[2])
+    all_n, all_e = reals[2][: histograms.shape[2]], reals[3][: histograms.shape[2]]
     for job in range(lane, len(jobs), lanes):
         wide_n, wide_e, fixed, pure, alpha = jobs[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3], jobs[job, 4]
         _fold_classes(histograms[sources[job]], barred[job], all_n, all_e)
@@ -342,11 +387,11 @@ def split_parents(
                 found[job],
             )
             if kind == ORDERED:
-                at = _ranges(n, e, cost, fixed, out, at)
+                at = _ranges(n, e, cost, fixed, out, at, reals, wholes)
             elif cost[SINGLE] < np.inf:
-                middle = _sets(n, e, cost, fixed, own_tiers, out, at) if kind == LEVELS else at
+                middle = _sets(n, e, cost, fixed, own_tiers, out, at, reals, wholes) if kind == LEVELS else at
                 form = ONE_OF if kind == LEVELS else WORD
-                at = _singles(n, e, form, wide_n, wide_e, cost[SINGLE], fixed, out, middle)
+                at = _singles(n, e, form, wide_n, wide_e, cost[SINGLE], fixed, out, middle, reals[0], wholes[0])
                 _mark_lucky_levels(out[found[job] : middle], out[middle:at], own_tiers, pure, alpha)
             at = _presence(all_n[high], all_e[high], wide_n, wide_e, cost[PRESENCE], fixed, out, at)
             for index in range(found[job], at):

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.compiled import in_parallel, kernel
+from proxymine.compiled import Scratch, in_parallel, inner, kernel
 from proxymine.data.table import Column
 
 UNIT = 2**40
@@ -64,9 +64,12 @@ class Neighbours:
         ranked, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds)
         starts = np.cumsum(sizes) - sizes
         self._pool, points = pool[ranked], points[ranked[starts]]
-        order, nodes = _build(points)
+        order, nodes = np.arange(len(points)), np.zeros((2 * len(points), 4), dtype=np.int64)
+        nodes = nodes[: _build(points, order, nodes, np.empty_like(order))]
         self._starts, self._sizes, points = starts[order], sizes[order], points[order]
-        self._tree = points, self._sizes, nodes, _boxes(points, nodes)
+        boxes = np.empty((len(nodes), 2, points.shape[1]), dtype=np.int64)
+        _fill_boxes(points, nodes, boxes)
+        self._tree, self._stack = (points, self._sizes, nodes, boxes), Scratch((nodes[-1, 3] + 2, 2), np.int64)
 
     def _points(self, rows: Ints) -> Ints:
         return np.stack([column[rows] for column in self._columns], axis=1)
@@ -75,7 +78,8 @@ class Neighbours:
         queries, keys = self._points(rows), self._keys[rows]
         out = np.empty((len(rows), 3), dtype=np.int64)
         work = len(rows) * min(self._tree[0].size, CELLS_PER_SEARCH / 10)
-        in_parallel(_search, work, queries, keys, *self._tree, max(CELLS_PER_SEARCH // queries.shape[1], 64), out)
+        allowance = max(CELLS_PER_SEARCH // queries.shape[1], 64)
+        in_parallel(_search, work, queries, keys, *self._tree, allowance, out, self._stack)
         found, gaps, finished = out.T
         # The low bits, because people are sampled by the size of their keys.
         within = (keys % np.uint64(2**32)).astype(np.int64) % self._sizes[found]
@@ -84,13 +88,10 @@ class Neighbours:
 
 
 @kernel
-def _build(points: Ints) -> tuple[Ints, Ints]:
+def _build(points: Ints, order: Ints, nodes: Ints, spare: Ints) -> int:
     """Node ``n`` holds ``order[nodes[n, 0]:nodes[n, 1]]``, has children ``nodes[n, 2]`` (or 0) and the next, and lies
-    at depth ``nodes[n, 3]``."""
-    count = len(points)
-    order, spare = np.arange(count), np.empty(count, dtype=np.int64)
-    nodes = np.zeros((2 * count, 4), dtype=np.int64)
-    nodes[0, 1] = count
+    at depth ``nodes[n, 3]``. Returns how many there are."""
+    nodes[0, 1] = len(points)
     node, made = 0, 1
     while node < made:
         start, stop, depth = nodes[node, 0], nodes[node, 1], nodes[node, 3]
@@ -101,10 +102,10 @@ def _build(points: Ints) -> tuple[Ints, Ints]:
             nodes[made + 1, 0], nodes[made + 1, 1], nodes[made + 1, 3] = middle, stop, depth + 1
             made += 2
         node += 1
-    return order, nodes[:made]
+    return made
 
 
-@kernel
+@inner
 def _split(points: Ints, members: Ints, spare: Ints) -> int:
     """Part distinct points, which come in random order, near the median of the column in which they differ most."""
     count, sample = len(members), min(len(members), _SAMPLE)
@@ -140,9 +141,8 @@ def _split(points: Ints, members: Ints, spare: Ints) -> int:
 
 
 @kernel
-def _boxes(points: Ints, nodes: Ints) -> Ints:
+def _fill_boxes(points: Ints, nodes: Ints, boxes: Ints) -> None:
     """The least and greatest value of each column in each node."""
-    boxes = np.empty((len(nodes), 2, points.shape[1]), dtype=np.int64)
     for node in range(len(nodes) - 1, -1, -1):
         child = nodes[node, 2]
         for column in range(points.shape[1]):
@@ -154,7 +154,6 @@ def _boxes(points: Ints, nodes: Ints) -> Ints:
                 for point in range(nodes[node, 0], nodes[node, 1]):
                     low, high = min(low, points[point, column]), max(high, points[point, column])
             boxes[node, 0, column], boxes[node, 1, column] = low, high
-    return boxes
 
 
 @kernel
@@ -169,14 +168,14 @@ def _search(
     boxes: Ints,
     allowance: int,
     out: Ints,
+    stack: Ints,
 ) -> None:
-    stack = np.empty((nodes[-1, 3] + 2, 2), dtype=np.int64)
     for at in range(lane, len(queries), lanes):
         found = _search_one(queries[at], keys[at], points, sizes, nodes, boxes, allowance, stack)
         out[at, 0], out[at, 1], out[at, 2] = found
 
 
-@kernel
+@inner
 def _search_one(
     query: Ints, key: np.uint64, points: Ints, sizes: Ints, nodes: Ints, boxes: Ints, allowance: int, stack: Ints
 ) -> tuple[int, int, int]:
@@ -214,7 +213,7 @@ def _search_one(
     return best, least, 1
 
 
-@kernel
+@inner
 def _to_box(query: Ints, boxes: Ints, node: int) -> int:
     gap = 0
     for column in range(len(query)):
@@ -222,7 +221,7 @@ def _to_box(query: Ints, boxes: Ints, node: int) -> int:
     return gap
 
 
-@kernel
+@inner
 def _draw(key: np.uint64, point: int) -> np.int64:
     """A random number that depends only on the arguments (SplitMix64)."""
     state = key + np.uint64(point + 1) * np.uint64(0x9E3779B97F4A7C15)

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.compiled import inner, kernel
@@ -29,14 +28,21 @@ class Blocks(NamedTuple):
 
 @kernel
 def scan(
-    lane: int, lanes: int, todo: Array, reach: int, blocks: Blocks, counts: Array, excesses: Array, partners: Array
+    lane: int,
+    lanes: int,
+    todo: Array,
+    reach: int,
+    blocks: Blocks,
+    counts: Array,
+    excesses: Array,
+    partners: Array,
+    scratch: Array,
 ) -> None:
     """Compare each row of the blocks ``todo`` with the more favoured rows of the blocks within ``reach``.
 
     A pair is thus met once, from its less favoured row, and only that row's slots are written.
     """
     starts, lowered = blocks.starts, blocks.lowered
-    scratch = np.empty(BLOCK)
     for block in todo[lane::lanes]:
         for other in range(max(0, block - reach), min(len(starts) - 1, block + reach + 1)):
             end = starts[other + 1]

@@ -12,7 +12,7 @@ from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
 from proxymine.analyses.individual.kernels import BLOCK, Blocks, scan
 from proxymine.analyses.individual.options import FUNCTION_ROWS
-from proxymine.compiled import in_parallel
+from proxymine.compiled import Scratch, in_parallel
 from proxymine.progress import SILENT, Progress
 
 ROUNDING = 1e-12
@@ -125,7 +125,8 @@ def _scan(geometry: Geometry, favour: Floats, labels: Ints, reach: int, progress
     with progress.step("Comparing pairs of rows", len(parts)) as advance:
         for todo in np.array_split(np.arange(len(parts)), max(1, len(parts) // 32)):
             work = len(todo) * BLOCK * min(len(favour), reach * BLOCK)
-            in_parallel(scan, work, todo, reach, blocks, violations.counts, violations.excesses, violations.partners)
+            results = violations.counts, violations.excesses, violations.partners
+            in_parallel(scan, work, todo, reach, blocks, *results, Scratch(BLOCK))
             advance(len(todo))
     back = np.argsort(order)
     return Violations(violations.counts[back], violations.excesses[back], order[violations.partners[back]])

@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from proxymine.compiled import kernel
+from proxymine.compiled import inner, kernel
 
 Array = NDArray[Any]
 WIDEST = 63
@@ -72,7 +72,7 @@ def walk(
                 count = _settle(nodes, leaves, trees[tree, 1], halted, stopped, moving, steps)
 
 
-@kernel
+@inner
 def _descend(nodes: Array, values: Array, codes: Array, moving: Array, count: Any, halted: Array) -> Any:
     """Take each party down to a leaf or to a split on a replaced column.
 
@@ -94,7 +94,7 @@ def _descend(nodes: Array, values: Array, codes: Array, moving: Array, count: An
     return stopped
 
 
-@kernel
+@inner
 def _settle(nodes: Array, leaves: Array, output: Any, halted: Array, stopped: Any, moving: Array, steps: Array) -> Any:
     """Divide the parties at a split, and pay those at a leaf: two additions for each run of neighbouring members."""
     count = ZERO
