@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="MODEL", help="file.py:name, module:name, a model file, or a URL")
+    parser.add_argument(
+        "--model", metavar="MODEL", help="file.py:name, module:name, a model file, a scorecard (CSV or Excel), or a URL"
+    )
 
 
 @contextmanager

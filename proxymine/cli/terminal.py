@@ -108,7 +108,9 @@ def _show_summary(record: "Record", out: Path) -> None:
     from proxymine.report.wording import cautions, gap_lines, verdict
 
     screen, use, warnings = console(), record.use, cautions(record)
-    opening = [(" ".join(gap_lines(record)), ""), (verdict(record), "bold")]
+    gap = " ".join(gap_lines(record))
+    gap_leads = gap and not (use and record.characteristics)  # no use was tested, so the gap is the result
+    opening = [(gap, "bold" if gap_leads else ""), (verdict(record), "" if gap_leads else "bold")]
     if any(cause.kind == "input" for cause in record.causes):
         opening.reverse()  # direct use is said first
     for place, (words, style) in enumerate(one for one in opening if one[0]):
@@ -205,6 +207,7 @@ def _details(finding: "Finding", record: "Record") -> tuple[str, ...]:
 
 
 def _standing(finding: "Finding", record: "Record") -> str:
+    from proxymine.report.gaps import on_record
     from proxymine.report.numbers import count, score_points, share
     from proxymine.report.wording import harmed, slight_use, use_name
     from proxymine.use.flags import telling_direction
@@ -223,7 +226,12 @@ def _standing(finding: "Finding", record: "Record") -> str:
         return f"{said}; use {use_name(use).lower()}{level}"
     if use.observed and use.observed.meeting.rows and use.observed.not_meeting.rows:
         inside, outside = (share(one.favourable, one.rows) for one in (use.observed.meeting, use.observed.not_meeting))
-        return f"{said}; observed: {inside} favourable inside it, {outside} outside"
+        said += f"; observed: {inside} favourable inside it, {outside} outside"
+    if (seen := use.among_similar) and seen.difference is not None and seen.interval:
+        size = on_record(abs(seen.difference), record) + " points" * bool(record.decisions)
+        clear = seen.interval[0] * seen.interval[1] > 0
+        said += "; observed among similar people: "
+        said += f"{size} {'worse' if seen.difference < 0 else 'better'}" if clear else "no clear difference"
     return said
 
 

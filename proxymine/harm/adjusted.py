@@ -135,6 +135,7 @@ def _peters_belson(
     people = float(weights[own].sum()) if binary else 1.0
     return replace(
         adjusted,
+        people=int(own.sum()),
         observed=observed * people,
         expected=expected * people,
         shortfall=(expected - observed) * people,

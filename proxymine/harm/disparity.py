@@ -96,16 +96,12 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
 
 
 def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha: float) -> Disparity:
-    """With Newcombe's interval for the gap, and the adjusted log interval for the ratio."""
+    """With Newcombe's interval for the gap, and its like for the ratio."""
     from statsmodels.stats.proportion import confint_proportions_2indep
 
     own, other = (moments(side, favoured) for side in (contrast.own, contrast.other))
     counts = own.mean * own.size, own.size, other.mean * other.size, other.size
-
-    def interval(compare: str, method: str, value: float) -> tuple[float, float]:
-        low, high = confint_proportions_2indep(*counts, compare=compare, method=method, alpha=alpha)
-        return min(float(low), value), max(float(high), value)
-
+    low, high = confint_proportions_2indep(*counts, compare="diff", method="newcomb", alpha=alpha)
     gap, pooled = own.mean - other.mean, (counts[0] + counts[2]) / (own.size + other.size)
     error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / own.size + 1 / other.size))
     ratio = own.mean / other.mean if other.mean else None
@@ -114,21 +110,38 @@ def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha:
         rate=own.mean,
         reference_rate=other.mean,
         ratio=ratio,
-        ratio_interval=None if ratio is None else interval("ratio", "log-adjusted", ratio),
+        ratio_interval=None if ratio is None else _ratio_interval(own, other, alpha),
         gap=gap,
-        gap_interval=interval("diff", "newcomb", gap),
+        gap_interval=(min(float(low), gap), max(float(high), gap)),
         standard_deviations=abs(gap) / error if error else None,
         p_value=_p_value(contrast, favoured, abs(gap) / error if error else 0),
         shortfall=round(-gap * float(contrast.own.weights.sum())),
     )
 
 
+def _ratio_interval(own: Moments, other: Moments, alpha: float) -> tuple[float, float]:
+    """The ratios t for which Newcombe's interval for ``own - t * other`` holds 0 (MOVER-R).
+
+    So it holds 1 just when the gap's holds 0. statsmodels' score interval fails for a reference rate near 100%.
+    """
+    from statsmodels.stats.proportion import proportion_confint
+
+    (own_low, own_high), (other_low, other_high) = (
+        [end * (2 * side.mean - end) for end in proportion_confint(side.mean * side.size, side.size, alpha, "wilson")]
+        for side in (own, other)
+    )
+    product, ratio = own.mean * other.mean, own.mean / other.mean
+    low = own_low / (product + math.sqrt(max(product**2 - own_low * other_high, 0))) if product else 0
+    high = (product + math.sqrt(max(product**2 - own_high * other_low, 0))) / other_low
+    return min(float(low), ratio), max(float(high), ratio)
+
+
 def _p_value(contrast: Contrast, favoured: Floats, deviations: float) -> float:
-    """Two-sided: Fisher's exact test, or with weights or very many people the normal one."""
+    """Two-sided: Fisher's exact test, or with unequal weights or very many people the normal one."""
     from scipy.stats import fisher_exact
 
     sides = contrast.own, contrast.other
-    if any(np.ptp(side.weights) or side.weights[0] != 1 or len(side.rows) > 100_000 for side in sides):
+    if any(np.ptp(side.weights) or len(side.rows) > 100_000 for side in sides):
         return math.erfc(deviations / math.sqrt(2))
     counts = [(int(favoured[side.rows].sum()), len(side.rows)) for side in sides]
     return float(fisher_exact([[selected, people - selected] for selected, people in counts]).pvalue)

@@ -49,6 +49,8 @@ class Adjusted:
     difference: float | None = None
     """For scores, by least squares. Below 0, the group fares worse."""
     interval: Interval | None = None
+    people: int = 0
+    """Those of the group who are behind ``observed`` and ``expected``."""
     observed: float | None = None
     """The group's favourable decisions. For scores it is the mean, negated if low is favourable, like ``expected``."""
     expected: float | None = None

@@ -57,7 +57,9 @@ def examine_model(
             tested = with_doubts(tested, scored, variables)
             if variables:
                 with progress.step("Looking for proxies that the model computes"):
-                    computed = find_computed(scored, variables, characteristics, people, use_options, tested.uses)
+                    computed = find_computed(
+                        scored, variables, characteristics, people, use_options, tested.uses, population.weights
+                    )
                 tested = replace(tested, computed=computed or ())
                 disparities = _with_drivers(scored, variables, outcomes, compared, disparities, options, progress)
             if not variables or computed is None:

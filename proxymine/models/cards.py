@@ -28,6 +28,8 @@ _NO_BAND = ("", "-", "–", "—", "na", "n/a", "none")
 
 @dataclass(frozen=True)
 class Row:
+    number: int
+    """1 is the first below the header. Empty rows are not counted, so a message gives the cells too."""
     attribute: str
     band: str
     points: float
@@ -35,8 +37,7 @@ class Row:
     """How many people the card was fitted on in this band, if it says."""
 
     def __str__(self) -> str:
-        # By its cells: the readers skip titles and empty rows, so a count would not be the spreadsheet's.
-        return f"the row {f'{self.attribute}, {self.band}'!r}"
+        return f"row {self.number} ({f'{self.attribute}, {self.band}'.removesuffix(', ')!r})"
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,12 @@ def read_card(model: Any) -> Card:
     written = _texts(points)
     numbers = _numbers(written, pointed=points.pointed or not points.textual, semicolons=source.semicolons)
     rows, bases, above = [], [], ""
-    for attribute, band, text, count in zip(_texts(attributes), _texts(bands), written, counts, strict=True):
+    cells = zip(_texts(attributes), _texts(bands), written, counts, strict=True)
+    for number, (attribute, band, text, count) in enumerate(cells, start=1):
         above = attribute or above
         if not band and not text and not _BASE.fullmatch(attribute):  # a heading, or a gap
             continue
-        row = Row(above if band else attribute, band, numbers.get(text, math.nan), count)
+        row = Row(number, above if band else attribute, band, numbers.get(text, math.nan), count)
         if not math.isfinite(row.points):
             raise ModelError(f"In the scorecard, {row} has {text!r} for its points. Write a number, or 0 for none.")
         if not band or (band.lower() in _NO_BAND and _BASE.fullmatch(attribute)):
@@ -80,7 +82,7 @@ def read_card(model: Any) -> Card:
         elif above:
             rows.append(row)
         else:
-            raise ModelError(f"In the scorecard, the first band, {band!r}, has no attribute. Name its column.")
+            raise ModelError(f"In the scorecard, row {number} has the band {band!r} but no attribute. Name its column.")
     if not rows:
         raise ModelError("The scorecard has no bands. Give a row for each band of each attribute.")
     return Card(tuple(rows), _base(bases), origin.path, origin.sha256)
@@ -126,12 +128,12 @@ def _numbers(written: list[str], *, pointed: bool, semicolons: bool) -> dict[str
 def _base(rows: list[Row]) -> Row | None:
     if len(rows) > 1:
         raise ModelError(
-            f"The scorecard has {len(rows)} rows with no band ({list_labels(row.attribute for row in rows)}), and "
+            f"The scorecard has {len(rows)} rows with no band, among them {rows[0]} and {rows[1]}, and "
             "only one can hold the base points. Give the others a band, or remove them."
         )
     if rows and _NOT_BASE.search(fold_label(rows[0].attribute)):
         raise ModelError(
-            f"In the scorecard, {rows[0].attribute!r} has no band, so it would count as base points. Remove the row. "
+            f"In the scorecard, {rows[0]} has no band, so it would count as base points. Remove the row. "
             "Give a cut-off with --threshold."
         )
     return rows[0] if rows else None

@@ -13,8 +13,8 @@ from proxymine.models.guard import guarded
 from proxymine.models.labels import list_labels
 
 FORMS = (
-    "Give file.py:name, module:name, a URL, an MLflow model folder, or a LightGBM, XGBoost, CatBoost, skops, ONNX, "
-    "joblib or pickle file."
+    "Give file.py:name, module:name, a URL, a scorecard in CSV or Excel, an MLflow model folder, or a LightGBM, "
+    "XGBoost, CatBoost, skops, ONNX, joblib or pickle file."
 )
 _PICKLES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
 _REMAINDER = "sklearn.compose._column_transformer._RemainderColsList"  # a plain list, in scikit-learn 1.5 and 1.6

@@ -31,6 +31,8 @@ class Attribute:
 
     name: str
     dummies: Variable | None
+    where: str
+    """Its rows in the card, for a message."""
     levels: dict[str, float] = field(default_factory=dict)
     ranges: list[tuple[Range, float]] = field(default_factory=list)
     """Where two hold a value, the later one counts."""
@@ -46,7 +48,8 @@ class Attribute:
             names[(flags == [name in level.on for name in self.dummies.columns]).all(axis=1)] = level.name
         return pd.Series(names)
 
-    def points(self, cells: pd.Series) -> NDArray[np.float64]:
+    def points(self, cells: pd.Series, *, whole: bool = False) -> NDArray[np.float64]:
+        """``whole`` says that the cells are the table's own column, so that an error can name a row of it."""
         codes, values = pd.factorize(cells)
         plain = values.dtype.kind in "iuf"
         numbers = values.to_numpy(np.float64) if plain else np.array([as_number(value) for value in values])
@@ -57,14 +60,19 @@ class Attribute:
         if self.levels or not plain:
             levels = dict.fromkeys(("", "missing", "(missing)", "blank", "(blank)"), missing) | self.levels
             points = np.array([levels.get(level_key(value), one) for value, one in zip(values, points, strict=True)])
+        found = np.append(points, missing)[codes]
         if np.isnan(points).any():
             raise ModelError(
-                f"The scorecard has no band of {self.name!r} for {list_labels(values[np.isnan(points)][:11])}. Add or "
-                "widen a band, or add the band 'else'."
+                f"The scorecard has no band of {self.name!r} for {list_labels(values[np.isnan(points)][:11])}"
+                f"{_first_at(np.isnan(found) & (codes >= 0), whole)}. Add or widen a band in its {self.where}, or add "
+                "the band 'else'."
             )
-        if np.isnan(missing) and (codes < 0).any():
-            raise ModelError(f"The scorecard has no band of {self.name!r} for empty cells. Add the band 'missing'.")
-        return np.append(points, missing)[codes]
+        if np.isnan(found).any():
+            raise ModelError(
+                f"The scorecard has no band of {self.name!r} for empty cells{_first_at(np.isnan(found), whole)}. "
+                f"Add the band 'missing' to its {self.where}."
+            )
+        return found
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ def load_scorecard(model: Any, table: Table, options: ModelOptions) -> Scorer:
             )
         grouped.setdefault(name, []).append(row)
     if card.base and _feature(card.base.attribute, table) in grouped:
-        raise ModelError(f"In the scorecard, a row of {card.base.attribute!r} has no band. Give one, such as missing.")
+        raise ModelError(f"In the scorecard, {card.base} has no band. Give one, such as missing.")
     # scorecardpy writes a special value beside the range that holds it, and lets the value win.
     values_win = card.base is not None and card.base.attribute == "basepoints"
     built = [_attribute(table, name, rows, values_win=values_win) for name, rows in grouped.items()]
@@ -104,8 +112,8 @@ def load_scorecard(model: Any, table: Table, options: ModelOptions) -> Scorer:
     frame = inputs.select(table.frame)
     for attribute in scorecard.attributes:
         if len(frame):
-            attribute.points(attribute.cells(frame))
-        else:
+            attribute.points(attribute.cells(frame), whole=True)
+        else:  # the rows are on a cluster
             attribute.points(_held_values(table.column(attribute.name), attribute, frame))
     scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), table, inputs, options)
     description = f"scorecard of {len(built)} attribute{'s' * (len(built) > 1)}"
@@ -128,7 +136,8 @@ def _attribute(table: Table, name: str, rows: list[Row], *, values_win: bool) ->
     column = table.column(name)
     if column.kind == "date":
         raise ModelError(f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age.")
-    attribute = Attribute(name, table.one_hots[name] if name in table.merged else None)
+    where = f"rows {rows[0].number} to {rows[-1].number}" if rows[1:] else f"row {rows[0].number}"
+    attribute = Attribute(name, table.one_hots[name] if name in table.merged else None, where)
     reader = BandReader(column, [row.band for row in rows])
     ordinary: list[tuple[Row, Band]] = []
     special: list[tuple[Row, Band]] = []
@@ -191,6 +200,10 @@ def _held_values(column: Column, attribute: Attribute, frame: pd.DataFrame) -> p
     # Integers have no empty cells: there, "missing" is a code named by --missing, which the model still sees.
     empty = column.missing and (attribute.dummies or frame[attribute.name].dtype != np.int64)
     return pd.Series([*([] if covered else column.values), *([None] if empty else [])])
+
+
+def _first_at(faulty: NDArray[np.bool_], whole: bool) -> str:
+    return f", first in row {faulty.argmax() + 1:,} of the table" if whole else ""
 
 
 def _flags(cells: pd.Series) -> NDArray[np.float64]:

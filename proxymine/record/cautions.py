@@ -12,6 +12,8 @@ def cautions(record: Record) -> Iterator[str]:
     for gap in record.disparity:
         if gap.adjusted and gap.adjusted.reverses:
             overall, within = ("worse", "better") if gap.gap < 0 else ("better", "worse")
+            even, ends = float(gap.rate is not None), gap.adjusted.interval
+            within += ", though within chance," if ends and ends[0] <= even <= ends[1] else ""
             yield (
                 f"Pooling reverses the result (Simpson's paradox): {gap.protected} {gap.group!r} fares {overall} than "
                 f"{gap.reference!r} overall, but {within} among people who are alike in the controls."
@@ -20,9 +22,11 @@ def cautions(record: Record) -> Iterator[str]:
         proxies = (
             one for one in record.findings if one.rule.columns == (control,) or _is_criterion(one.use.roles, control)
         )
-        if proxy := next((one for one in proxies if one.grade in ("near-deterministic", "statistical")), None):
+        graded = (one for one in proxies if one.grade in ("near-deterministic", "statistical"))
+        if proxy := min(graded, key=lambda one: len(one.rule.columns), default=None):
+            what = "itself a proxy" if len(proxy.rule.columns) == 1 else "part of a proxy"
             yield (
-                f"The control {control!r} is itself a proxy for {proxy.protected} ({proxy.id}). What it accounts for "
+                f"The control {control!r} is {what} for {proxy.protected} ({proxy.id}). What it accounts for "
                 "may be the very discrimination at issue."
             )
     if record.use and (agreement := record.use.agreement) and agreement.rows:

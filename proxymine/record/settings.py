@@ -265,6 +265,10 @@ class Settings:
         reach="outside",
     )
 
+    @property
+    def surveyed(self) -> bool:
+        return self.weights is not None and self.weight_kind == "survey"
+
     def options(self, stage: type[Own]) -> Own:
         """The part that one stage needs."""
         return stage(**{item.name: getattr(self, item.name) for item in fields(cast(Any, stage))})

@@ -3,6 +3,8 @@
 None holds the true value, so a sum, a share or a picture made from them cannot give it away.
 """
 
+import math
+
 
 class Hidden(int):
     """A count below ``limit``. As a number it is 1, whatever the count was."""
@@ -69,3 +71,9 @@ class Withheld(float):
 
     def __abs__(self) -> "Withheld":
         return self
+
+
+def tidy(step: float) -> float:
+    """The next of 1, 2 and 5 times a power of ten."""
+    decade = 10.0 ** math.floor(math.log10(step))
+    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= step * (1 - 1e-9))

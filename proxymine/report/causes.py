@@ -28,10 +28,6 @@ def findings_of(cause: Cause, record: Record) -> list[Finding]:
     return [record.findings[place] for place in cause.findings]
 
 
-def cause_of(finding: Finding, record: Record) -> Cause | None:
-    return next((cause for cause in record.causes if finding in findings_of(cause, record)), None)
-
-
 def lead_of(cause: Cause, record: Record) -> ComputedProxy | Finding | None:
     """What stands for the cause: its computed proxy or its simplest rule. A protected column has neither."""
     return cause.computed or next(iter(findings_of(cause, record)), None)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from proxymine.harm.results import Disparity, Driver
+from proxymine.harm.results import Disparity, Driver, ErrorRates
 from proxymine.record.record import Record
-from proxymine.report.blurred import Coarse
+from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.charts import Bar, plain_bars
 from proxymine.report.numbers import amount, decimal, interval, percent, tally
 from proxymine.report.phrases import label, names, people_of
@@ -19,8 +19,10 @@ def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str
     return names(list(dict.fromkeys(one_hot.get(name, name) for name in columns)), most=most)
 
 
-def is_established(gap: Disparity) -> bool:
-    return gap.gap_interval is not None and not gap.gap_interval[0] <= 0 <= gap.gap_interval[1]
+def is_established(gap: Disparity, record: Record) -> bool:
+    """In small counts the interval can leave out 0 when the exact test is not passed."""
+    clear = gap.gap_interval is not None and not gap.gap_interval[0] <= 0 <= gap.gap_interval[1]
+    return clear and (gap.p_value or 0) <= record.settings.alpha
 
 
 def leading_gaps(record: Record) -> list[Disparity]:
@@ -32,6 +34,30 @@ def leading_gaps(record: Record) -> list[Disparity]:
 def points(value: float, gap: Disparity) -> str:
     """A gap or a part of one, without its unit."""
     return amount(value) if gap.rate is None else decimal(_hundredfold(value), 1)
+
+
+def on_record(difference: float, record: Record) -> str:
+    """A difference in recorded outcomes, without its unit."""
+    return decimal(_hundredfold(difference), 1) if record.decisions else amount(difference)
+
+
+def odds_before(gap: Disparity) -> float | None:
+    """The odds ratio with no controls. None if it is not finite, or if the rates are rounded."""
+    own, other = gap.rate, gap.reference_rate
+    if own is None or not other or own == 1 or isinstance(own, Coarse):
+        return None
+    return own * (1 - other) / (other * (1 - own))
+
+
+def errors_of(gap: Disparity, record: Record) -> list[ErrorRates]:
+    """The group's and then the reference's, if both have rates of error to show."""
+    return [
+        one
+        for name in (gap.group, gap.reference)
+        for one in record.error_rates
+        if (one.protected, one.source, one.group) == (gap.protected, gap.source, name)
+        and not any(rate is None or isinstance(rate, Withheld) for rate in (one.wrongly_refused, one.wrongly_favoured))
+    ]
 
 
 def total_part(drivers: Sequence[Driver]) -> float:

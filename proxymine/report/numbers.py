@@ -128,6 +128,13 @@ def significant(value: float) -> str:
     return f"{value:.3g}"
 
 
+def p_value(value: float | None) -> str:
+    """Rounded up, so that it never seems to pass a level that it misses."""
+    if value is None:
+        return "–"
+    return _blurred(value) or ("<0.001" if value < 0.001 else _to_places(value, 3, ROUND_CEILING))
+
+
 def tick_text(value: float) -> str:
     return f"{value:,.10g}".replace("-", "−")
 

@@ -15,7 +15,7 @@ from proxymine.harm.causes import gather_causes
 from proxymine.record.record import Record
 from proxymine.report.document import Block, Document, Section
 from proxymine.report.outline import Builder, Outline
-from proxymine.report.phrases import labelled, names, shown
+from proxymine.report.phrases import distinct, labelled, names, shown
 from proxymine.report.suppression import limit_of, suppressed
 
 
@@ -43,11 +43,15 @@ def _document(record: Record, outline: Outline) -> Document:
         replace(part, label=f"Annex {letter}")
         for part, letter in zip(_built(outline.annexes, record), ascii_uppercase, strict=False)
     )
-    protected = names([entry.name for entry in record.characteristics] or list(record.settings.protected), most=4)
+    protected = [entry.name for entry in record.characteristics] or list(record.settings.protected)
+    estimated = distinct(gap.protected for gap in record.disparity if gap.estimated)
+    opening = "Gaps and proxies for" if record.disparity and not record.use else outline.subject
+    subjects = {opening: protected, f"{'gaps' if protected else 'Gaps'} by estimated": estimated}
+    subject = ", and ".join(f"{words} {names(columns, most=4)}" for words, columns in subjects.items() if columns)
     rounded = " · counts rounded, small ones hidden" if limit_of(record) else ""
     return Document(
         title=outline.title,
-        subtitle=f"{outline.subject} {protected} in {shown(record.data.name, brief=True)}",
+        subtitle=f"{subject or 'The people'} in {shown(record.data.name, brief=True)}",
         front=outline.front(record),
         sections=(*body, *annexes),
         footer=f"{outline.title} · table SHA-256 {shown(record.data.sha256[:12])}{rounded}",

@@ -13,9 +13,10 @@ from typing import Any, cast
 
 from proxymine.analyses.individual.results import GroupComparison, GroupTreatment
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
-from proxymine.harm.results import Cause, Disparity
+from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
 from proxymine.record.record import Record
-from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld
+from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
+from proxymine.report.blurred_gaps import GapBlur
 from proxymine.use.flags import Judged, telling_direction
 from proxymine.use.results import ComputedProxy, Counterpart, Decisions, Direction, Estimate, Use, Variation
 
@@ -66,11 +67,12 @@ def notice(record: Record) -> str:
 class _Blur:
     def __init__(self, record: Record) -> None:
         self.record, self.limit, self.reach = record, limit_of(record), _reach(record)
+        self.gaps = GapBlur(record, self.limit, self.count, self.measure, self.prose)
 
     def node(self, node: Any, people: int, *, zeros: bool) -> Any:
         """``people`` is how many its means are taken over. With ``zeros``, a count of 0 is hidden too."""
         if isinstance(node, Disparity):
-            return self._disparity(node)
+            return self.gaps.disparity(node)
         people = getattr(node, "people", getattr(node, "rows", people))
         if isinstance(node, Use) and node.level and node.taken_out:
             people = node.taken_out.available  # the counterparts' shares are of that level alone
@@ -122,7 +124,7 @@ class _Blur:
             return Withheld()
         moved = 2 * self.limit / self.count(people)
         reach = max(self.reach, _heaviest(self.record)) if name.startswith("distance") else self.reach
-        step = _tidy(moved * reach if name in _SCORES else max(moved, 0.01))
+        step = tidy(moved * reach if name in _SCORES else max(moved, 0.01))
         return Coarse(rounding(value / step) * step, step)
 
     def prose(self, text: str) -> str:
@@ -148,6 +150,10 @@ class _Blur:
                 return replace(node, rows=cells.covered_group + cells.covered_others, prediction=None)
             case Cause():
                 return replace(node, findings=real.findings, people_harmed=self._people_harmed(real))
+            case ImpactTable():
+                return self.gaps.impact_table(node, real)
+            case ErrorRates():
+                return self.gaps.error_rates(node, real)
             case ComputedProxy():
                 return replace(node, rows=node.contingency.covered_group + node.contingency.covered_others)
             case CharacteristicSummary():
@@ -168,6 +174,7 @@ class _Blur:
                 return replace(node, effect=Coarse(sign * node.effect.step / 1000, node.effect.step))
             case Use():
                 tests = {name: None for name in ("taken_out", "put_in") if self._few(getattr(real, name))}
+                node = replace(node, among_similar=self.gaps.among_similar(real))
                 slight = node.responds and (_SIZE_UNSETTLED if node.inconclusive else _SLIGHT)
                 return replace(node, reason=slight or _REASONS.get(node.verdict) or self.prose(node.reason), **tests)  # type: ignore[arg-type]
         return node
@@ -182,59 +189,8 @@ class _Blur:
         net = min((abs(one.lost - one.gained) for one in counted if one), default=cause.people_harmed or 0)
         if not cause.people_harmed or net < 2 * self.limit:
             return None
-        step = _tidy(2 * self.limit * max(cause.people_harmed / net, 1))
+        step = tidy(2 * self.limit * max(cause.people_harmed / net, 1))
         return self.count(int(round(cause.people_harmed / step) * step)) or None
-
-    def _disparity(self, real: Disparity) -> Disparity:
-        """Each figure is as coarse as the smaller side makes it. The ratio comes from the rounded rates."""
-        people, unit = min(real.rows, real.reference_rows), "score" if real.rate is None else "share"
-
-        def coarse(value: Any, name: str = unit, among: int = people) -> Any:
-            return None if value is None else self.measure(name, value, among)
-
-        def around(middle: Any, ends: Any) -> Any:
-            """The true ends, rounded, would narrow the middle down. Whether they hold 0 is kept."""
-            if ends is None or not any(ends):
-                return ends and (middle, middle)
-            step, sign = middle.step, (ends[0] > 0) - (ends[1] < 0)
-            reach = math.ceil((ends[1] - ends[0]) / 2 / step + 0.5) * step
-            low, high = middle - reach, middle + reach
-            low = max(low, step / 1000) if sign > 0 else low if sign else min(low, 0)
-            high = min(high, -step / 1000) if sign < 0 else high if sign else max(high, 0)
-            return Coarse(low, step), Coarse(high, step)
-
-        rate, reference_rate = (
-            coarse(real.rate, among=real.rows),
-            coarse(real.reference_rate, among=real.reference_rows),
-        )
-        gap, error = coarse(real.gap), abs(real.gap) / (real.standard_deviations or math.inf)
-        if rate is not None:
-            gap = Coarse(rate - reference_rate, min(rate.step, reference_rate.step))
-            sizes = self.count(real.rows), self.count(real.reference_rows)
-            pooled = min((rate * sizes[0] + reference_rate * sizes[1]) / sum(sizes), 1)
-            error = math.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
-        return Disparity(
-            protected=real.protected,
-            group=real.group,
-            reference=real.reference,
-            source=real.source,
-            sampled=real.sampled,
-            rows=self.count(real.rows),
-            reference_rows=self.count(real.reference_rows),
-            rate=rate,
-            reference_rate=reference_rate,
-            ratio=Coarse(round(rate / reference_rate, 2), 0.01) if reference_rate else None,
-            mean_score=coarse(real.mean_score, "score", real.rows),
-            reference_mean_score=coarse(real.reference_mean_score, "score", real.reference_rows),
-            gap=gap,
-            gap_interval=around(Coarse(gap, coarse(real.gap).step), real.gap_interval),
-            standard_deviations=Coarse(round(abs(gap) / error), 1) if error else None,
-            shortfall=None if rate is None else self.count(max(round(-gap * self.count(real.rows)), 0)),
-            drivers=tuple(
-                replace(one, part=coarse(one.part), interval=around(coarse(one.part), one.interval))
-                for one in real.drivers
-            ),
-        )
 
     def _against_the_rest(self, group: GroupTreatment, real: GroupTreatment, known: int) -> GroupTreatment:
         """A comparison of two sides tells as much about the smaller one, whichever is named."""
@@ -303,8 +259,3 @@ def _reach(record: Record) -> float:
 def _heaviest(record: Record) -> float:
     """How far one person's category can move a distance."""
     return max((term.value for term in record.individual.metric.weights), default=0) if record.individual else 0
-
-
-def _tidy(step: float) -> float:
-    decade = 10.0 ** math.floor(math.log10(step))
-    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= step * (1 - 1e-9))

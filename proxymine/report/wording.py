@@ -82,19 +82,19 @@ def verdict(record: Record) -> str:
 
 
 def gap_lines(record: Record) -> list[str]:
-    """The clearest gap, and what carries it."""
-    if not (gap := next(iter(gaps.leading_gaps(record)), None)):
-        return []
-    macros = ("gap_sentence", "drivers_sentence") if gap.drivers and gap.gap else ("gap_sentence",)
-    return [_TEMPLATES.sentence("sentences/gap.html", macro, gap, record) for macro in macros]
+    """The clearest gap, what qualifies it and what carries it, and whether the model is the one on record."""
+    lines = []
+    for gap in gaps.leading_gaps(record)[:1]:
+        lines.append(_TEMPLATES.sentence("sentences/gap.html", "gap_sentence", gap, record))
+        lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "qualification", gap, record))
+        if gap.drivers and gap.gap:
+            lines.append(_TEMPLATES.sentence("sentences/gap.html", "drivers_sentence", gap, record))
+    lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "reproduces", record))
+    return [line for line in lines if line]
 
 
 def cause_summary(cause: Cause, record: Record) -> str:
     return _TEMPLATES.sentence("sentences/cause.html", "cause_sentence", cause, record)
-
-
-def cause_name(cause: Cause, record: Record) -> str:
-    return _TEMPLATES.sentence("sentences/cause.html", "cause_title", cause, record)
 
 
 def cautions(record: Record) -> tuple[str, ...]:

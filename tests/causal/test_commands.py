@@ -73,7 +73,7 @@ def test_every_format_draws_the_graph_and_keeps_text_as_text(command, records):
     for format in ("html", "markdown"):
         text = render(record, format).decode()
         assert "race and sex are contested" in text and "reject" in text
-        assert format != "html" or ("<script>" not in text and "<b>" not in text)
+        assert format != "html" or (text.count("<script") == 1 and "<b>" not in text)
     assert render(record, "pdf").startswith(b"%PDF")
     blocks = [block for section in summarise(record).sections for block in section.blocks]
     drawn = next(block for block in blocks if isinstance(block, Figure) and "causal graph" in block.caption)

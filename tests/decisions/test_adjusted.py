@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,9 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import proxymine
+from proxymine.harm.contrasts import Contrast, Side
+from proxymine.harm.disparity import Outcomes, measure_disparity
+from proxymine.models.scorer import Scores
 from proxymine.report.formats import render
 from tests.decisions.lending import QUICK, loans
 
@@ -89,6 +94,23 @@ def test_small_counts_get_an_exact_test():
     frame = pd.DataFrame({"race": ["Black"] * 9 + ["White"] * 11, "approved": [1] + [0] * 8 + [1] * 7 + [0] * 4})
     (gap,) = mined(frame.assign(age=np.arange(20) % 5), ()).disparity
     assert gap.p_value == pytest.approx(fisher_exact([[1, 8], [7, 4]]).pvalue)
+
+
+def test_a_gap_that_fails_the_exact_test_is_not_called_established():
+    frame = pd.DataFrame({"race": ["Black"] * 5 + ["White"] * 6, "approved": [0] * 5 + [1] * 4 + [0] * 2})
+    record = mined(frame.assign(age=np.arange(11) % 5), ()).record
+    text = render(record, "markdown").decode()
+    assert record.disparity[0].gap_interval[1] < 0 and "Chance could explain" in text and "0.061" in text
+
+
+def test_the_ratio_and_the_gap_agree_on_whether_there_is_one():
+    for own, other in product(range(10), range(1, 12)):
+        favoured = np.concatenate([np.arange(9) < own, np.arange(11) < other])
+        sides = (Side(rows, np.ones(len(rows))) for rows in np.split(np.arange(20), [9]))
+        outcomes = Outcomes("decisions", Scores(1.0 * favoured, favoured))
+        gap = measure_disparity(Contrast("race", "Black", "White", *sides), outcomes, 0.05)
+        assert 0 <= gap.ratio_interval[0] <= gap.ratio <= gap.ratio_interval[1] < 100
+        assert (np.sign(np.subtract(gap.ratio_interval, 1)) == np.sign(gap.gap_interval)).all()
 
 
 @pytest.mark.parametrize("penalty", [0, 0.3])

@@ -28,7 +28,8 @@ def test_the_two_estimates_bracket_the_gap_of_the_hidden_column():
     assert (gap.group, gap.reference, gap.gap) == ("Black", "White", pytest.approx(rates[0] - rates[1]))
     assert gap.regression_gap == pytest.approx(np.polyfit(frame.p_black, frame.approved, 1)[0])
     assert gap.gap_range[0] < frame.approved[black].mean() - frame.approved[~black].mean() < gap.gap_range[1]
-    assert "Estimated groups" in render(record, "markdown").decode()
+    text = render(record, "markdown").decode()
+    assert "Gaps by estimated race in" in text and f"regression at {-100 * gap.regression_gap:.1f}" in text
 
 
 def test_a_model_gets_weighted_drivers_and_no_flag_even_if_it_reads_the_estimate():

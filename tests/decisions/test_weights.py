@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import proxymine
@@ -42,8 +43,21 @@ def test_survey_weights_enter_rates_strengths_and_drivers():
 
 @pytest.mark.parametrize("design", study.DESIGNS)
 def test_bounds_and_intervals_hold_under_an_informative_design(design):
-    bounds, intervals = np.mean([study.holds(design, seed) for seed in range(12)], axis=0)
-    assert bounds == 1 and intervals >= 0.8
+    assert all(study.bound(design, seed) <= study.STRENGTH for seed in range(4))
+    assert 0.91 <= np.mean([study.interval_holds(design, seed, rows=300) for seed in range(300)]) < 0.99
+
+
+def test_survey_weights_enter_the_strength_of_a_computed_proxy():
+    rng = np.random.default_rng(0)
+    woman, born, unusual = rng.random(3000) < 0.5, rng.normal(0, 30, 3000), np.arange(3000) % 50 == 0
+    frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "born": born, "weight": np.where(unusual, 10.0, 1)})
+    frame["retired"] = born + 5 * (woman == unusual) + rng.normal(0, 0.3, 3000)
+    given = {"model": lambda t: t.retired - t.born, "favourable": "high", "ignore": "weight", **QUICK}
+    plain, weighted = (
+        proxymine.audit(frame, "sex", weights=one, **given).causes[0].computed for one in (None, "weight")
+    )
+    assert (plain.strength, weighted.strength) == pytest.approx((0.96, 0.66), abs=0.1)
+    assert weighted.strength_bound < 0.66 < plain.strength_bound
 
 
 @pytest.mark.parametrize(

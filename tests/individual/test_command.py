@@ -55,7 +55,7 @@ def test_every_format_has_the_count_the_metric_and_plots_and_keeps_text_as_text(
     for text in (html, markdown, " ".join(pages)):
         assert f"{record.individual.violating_pairs:,}" in text and "0.0213" in text
         assert "random sample of 80 rows" in text
-    assert "<script>" not in html and html.count("<svg") >= 4
+    assert html.count("<script") == 1 and html.count("<svg") >= 4
     assert HOSTILE in pages[0] and "No proxies were searched for" in pages[0]
 
 

@@ -261,8 +261,8 @@ def test_cell_text_stays_text_in_every_output(people, saved, tmp_path, capsys, m
     assert "\x1b[2J" not in capsys.readouterr().out
     for form in ("markdown", "pdf"):
         assert main(["report", "out", "--format", form]) == 0
-    page = Page((tmp_path / "out/report.html").read_text())
-    assert cell in page.text and "script" not in page.tags
+    html = (tmp_path / "out/report.html").read_text()
+    assert cell in Page(html).text and html.count("<script") == 1  # the page's own
     from markdown_it import MarkdownIt
 
     rendered = Page(MarkdownIt().enable("table").render((tmp_path / "out/report.md").read_text()))

@@ -431,6 +431,7 @@ def crowded():
 
 _VOCABULARY = {"op", "link", "grade", "flag", "verdict", "harmed", "role", "method", "origin", "relation", "scope"}
 _VOCABULARY |= {"command", "id", "restates", "kind", "sha256", "correction", "side", "scoring", "source", "lowered"}
+_VOCABULARY |= {"jurisdiction", "weight_kind", "measure"}
 
 
 def with_every_text(value, change):

@@ -16,6 +16,7 @@ from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.outline import Outline
 from proxymine.report.suppression import limit_of
 from proxymine.report.templating import Templates
+from proxymine.report.wording import warnings
 from proxymine.use.results import Estimate
 
 
@@ -82,7 +83,7 @@ def _rounded_to_scale(result: Counterfactual) -> Counterfactual:
     )
 
 
-_TEMPLATES = Templates("proxymine.analyses.causal", charts, figures, result_of, clearest_gain, per_hundred)
+_TEMPLATES = Templates("proxymine.analyses.causal", charts, figures, result_of, clearest_gain, per_hundred, warnings)
 AUDIT_SECTIONS = (_TEMPLATES.sections("audit.html"),)
 OUTLINE = Outline(
     title="Counterfactual report",

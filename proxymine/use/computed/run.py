@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import xlogy
 
-from proxymine.capacity.bounds import divergence, strength, strength_bound
+from proxymine.capacity.bounds import divergence, effective_counts, strength, strength_bound
 from proxymine.capacity.grading import grade
 from proxymine.capacity.results import GRADES, Capacity, Contingency
 from proxymine.data.table import Table
@@ -65,6 +65,7 @@ def find_computed(
     people: Sequence[Ints],
     options: UseOptions,
     listed: Collection[Capacity] = (),
+    weights: Floats | None = None,
 ) -> tuple[ComputedProxy, ...] | None:
     """Those that earn a grade, beside the ``listed`` rules. None if the budget of rows is too small to look."""
     table, score = scored.table, PartialScore(scored)
@@ -100,7 +101,7 @@ def find_computed(
         if cuts:
             best = max(cuts, key=lambda cut: cut.merit)
             held_out = rows[1::2][: min(max(GRADED, int(300 / min(share, 1 - share))), 4 * GRADED)]
-            found.append(_graded(score, variables, best, held_out, options.alpha / len(tries), options))
+            found.append(_graded(score, variables, best, held_out, options.alpha / len(tries), options, weights))
     return tuple(filter(None, found))
 
 
@@ -167,12 +168,21 @@ def _cuts(
 
 
 def _graded(
-    partial: PartialScore, variables: ModelVariables, cut: _Cut, rows: Ints, alpha: float, options: UseOptions
+    partial: PartialScore,
+    variables: ModelVariables,
+    cut: _Cut,
+    rows: Ints,
+    alpha: float,
+    options: UseOptions,
+    weights: Floats | None,
 ) -> ComputedProxy | None:
     table, target, score = partial.scored.table, cut.target, partial.of(rows, cut.variables)
     met, barred = cut.covers(score), target.barred_rows()[rows]
     counts = int(met.sum()), int((met & barred).sum()), len(rows), int(barred.sum())
-    observed, bound = float(strength(*counts)), max(float(strength_bound(*counts, math.log(alpha))), -1)
+    powers = (np.ones(len(rows)) if weights is None else weights[rows]) ** np.array([[1], [2]])
+    sides = np.column_stack([~barred, barred])
+    evidence = effective_counts(powers[:, met] @ sides[met], powers @ sides)
+    observed, bound = float(strength(*evidence)), max(float(strength_bound(*evidence, math.log(alpha))), -1)
     graded = GRADES[int(grade(observed, bound, options))]
     if graded == "unsupported" or not (barred & ~met).any():
         return None
