@@ -38,9 +38,8 @@ def census(path):
         rates = [np.average(high[side], weights=each[side]) for side in (women, ~women)]
         strength = 1 - np.average(women[rule], weights=each[rule]) / np.average(women, weights=each)
         print(f"weights {weights}: rates {gap.rate:.3%} and {gap.reference_rate:.3%}, gap {_points(gap.gap_interval)}")
-        print(
-            f"  odds ratio {gap.adjusted.odds_ratio:.3f}, strength {finding.strength:.4f} ({finding.strength_bound:.4f})"
-        )
+        print(f"  odds ratio {gap.adjusted.odds_ratio:.3f}, strength {finding.strength:.4f}", end=", ")
+        print(f"bound {finding.strength_bound:.4f}")
         print(f"  by numpy: rates {rates[0]:.3%} and {rates[1]:.3%}, strength {strength:.4f}")
 
 

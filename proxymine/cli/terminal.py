@@ -218,7 +218,8 @@ def _standing(finding: "Finding", record: "Record") -> str:
     level = f" for {_clipped(use.level)}" if use.level else ""
     if use.verdict == "shown":
         test = telling_direction(finding) if record.model and record.model.points else None
-        cost = f"; it costs {score_points(test.effect.value)}" if test and test.effect.value else ""
+        effect = test.effect.value if test else 0
+        cost = f"; {'it' if effect < 0 else 'not meeting it'} costs {score_points(effect)}" if effect else ""
         return f"{said}; use shown{level}, harming {harmed(finding, record, recorded=True)}{cost}"
     if use.responds:
         return f"{said}; used{level}, {slight_use(use)}"

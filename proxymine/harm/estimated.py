@@ -18,6 +18,8 @@ from proxymine.rules.groups import Characteristic, Group
 
 ROUNDING = 0.02
 """A row's probabilities may add up to this much over 1."""
+FEW = 10
+"""With fewer in a cell a normal interval is too narrow, so that of two separate groups is kept."""
 
 
 @dataclass(frozen=True)
@@ -94,15 +96,17 @@ class EstimatedGroups:
         parts = [weights * shares[:, at] / (weights * shares[:, at]).sum() for at in (own, other)]
         influence = [part * (outcome - (part * outcome).sum()) for part in parts]
         error, critical = math.sqrt(((influence[0] - influence[1]) ** 2).sum()), -float(ndtri(alpha / 2))
+        sizes, rates = shares[:, [own, other]].sum(axis=0).tolist(), (disparity.rate, disparity.reference_rate)
         disparity = replace(
-            disparity,
-            rows=round(shares[:, own].sum()),
-            reference_rows=round(shares[:, other].sum()),
-            gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
-            standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
-            p_value=None,
-            estimated=True,
+            disparity, rows=round(sizes[0]), reference_rows=round(sizes[1]), p_value=None, estimated=True
         )
+        cells = (size * (1 if rate is None else min(rate, 1 - rate)) for size, rate in zip(sizes, rates, strict=True))
+        if min(cells) >= FEW:
+            disparity = replace(
+                disparity,
+                gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
+                standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
+            )
         shares = shares[:, (np.arange(shares.shape[1]) < len(self.groups)) | (shares.max(axis=0) > ROUNDING)]
         contrast = np.eye(shares.shape[1])[own] - np.eye(shares.shape[1])[other]
         if np.linalg.matrix_rank(np.vstack([shares, contrast])) > np.linalg.matrix_rank(shares):

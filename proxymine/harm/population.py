@@ -83,6 +83,8 @@ def read_population(
         except InputError:  # too many groups, or too few
             crossed = None
     estimated = [read_estimated(parse_estimated(text, table), table) for text in options.estimated]
+    if estimated and options.controls:
+        notes.append("The gaps of estimated groups are not adjusted for the controls.")
     return Population(
         characteristics,
         people,

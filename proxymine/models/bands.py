@@ -137,7 +137,7 @@ class BandReader:
         if number is None:
             raise BandError(
                 f"has {text!r}, which is no number or range, but column {self._column.name!r} holds numbers. Write a "
-                "band such as 3, [18, 25), 18-24, < 25, 65+, missing or else. For a named special code, write 'Special: -9'"
+                "band such as 3, [18, 25), 18-24, < 25, 65+, missing, else or 'Special: -9, -8'"
             )
         return Band(ranges=(Range(number, number),))
 

@@ -11,6 +11,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if is_one(number) else plural or noun + 's'}"
 
 
+def apart_from(words: str, number: int) -> str:
+    """What goes between them, or "at least 12, 412 belong" would read as one number."""
+    return "a total of" if number and words[-1:].isdigit() and f"{number:,}"[0].isdigit() else ""
+
+
 def is_one(number: int) -> bool:
     return number == 1 and not isinstance(number, Hidden)
 
@@ -128,11 +133,9 @@ def significant(value: float) -> str:
     return f"{value:.3g}"
 
 
-def p_value(value: float | None) -> str:
+def p_value(value: float) -> str:
     """Rounded up, so that it never seems to pass a level that it misses."""
-    if value is None:
-        return "–"
-    return _blurred(value) or ("<0.001" if value < 0.001 else _to_places(value, 3, ROUND_CEILING))
+    return "<0.001" if value < 0.001 else _to_places(value, 3, ROUND_CEILING)
 
 
 def tick_text(value: float) -> str:

@@ -97,7 +97,7 @@ def test_the_tables_do_not_depend_on_what_a_small_group_was_given():
 
 
 def test_an_odds_ratio_that_rests_on_a_small_cell_is_hidden():
-    frame = loans(2000).assign(approved=lambda t: t.approved * ((t.race == "White") | (t.index < 60)))
+    frame = loans(2000).assign(approved=lambda t: t.approved * ((t.race == "White") | (t.index < 150)))
     record = hiding(proxymine.mine(frame, "race", **GIVEN).record)
     adjusted = suppressed(record).disparity[0].adjusted
     assert isinstance(adjusted.odds_ratio, Withheld) and isinstance(adjusted.stratified.odds_ratio, Withheld)

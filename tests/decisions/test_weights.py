@@ -50,14 +50,16 @@ def test_bounds_and_intervals_hold_under_an_informative_design(design):
 def test_survey_weights_enter_the_strength_of_a_computed_proxy():
     rng = np.random.default_rng(0)
     woman, born, unusual = rng.random(3000) < 0.5, rng.normal(0, 30, 3000), np.arange(3000) % 50 == 0
-    frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "born": born, "weight": np.where(unusual, 10.0, 1)})
+    frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "born": born, "weight": np.where(unusual, 4.0, 1)})
     frame["retired"] = born + 5 * (woman == unusual) + rng.normal(0, 0.3, 3000)
     given = {"model": lambda t: t.retired - t.born, "favourable": "high", "ignore": "weight", **QUICK}
     plain, weighted = (
         proxymine.audit(frame, "sex", weights=one, **given).causes[0].computed for one in (None, "weight")
     )
-    assert (plain.strength, weighted.strength) == pytest.approx((0.96, 0.66), abs=0.1)
-    assert weighted.strength_bound < 0.66 < plain.strength_bound
+    for found, weight in ((plain, 1), (weighted, 4)):  # every exception is one of the unusual
+        share = weight * found.exceptions / (found.rows + (weight - 1) * found.exceptions)
+        assert found.exceptions and found.strength == pytest.approx(1 - share / 0.49, abs=0.01)
+    assert weighted.strength_bound < plain.strength_bound - 0.1
 
 
 @pytest.mark.parametrize(
