@@ -14,6 +14,9 @@ from proxymine.models.scorer import Scores
 from proxymine.use.comparators import Mask
 from proxymine.use.observed import Recorded
 
+FEW = 10
+"""With fewer people in a cell, an interval that rests on the normal curve is too narrow."""
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -96,7 +99,7 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
 
 
 def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha: float) -> Disparity:
-    """With Newcombe's interval for the gap, and its like for the ratio."""
+    """With Newcombe's interval for the gap."""
     from statsmodels.stats.proportion import confint_proportions_2indep
 
     own, other = (moments(side, favoured) for side in (contrast.own, contrast.other))
@@ -120,17 +123,21 @@ def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha:
 
 
 def _ratio_interval(own: Moments, other: Moments, alpha: float) -> tuple[float, float]:
-    """The ratios t for which Newcombe's interval for ``own - t * other`` holds 0 (MOVER-R).
+    """The adjusted log interval or, in small counts, one that holds 1 just when Newcombe's holds 0 (MOVER-R).
 
-    So it holds 1 just when the gap's holds 0. statsmodels' score interval fails for a reference rate near 100%.
+    statsmodels' score interval would be the usual choice there, but it fails for a reference rate near 100%.
     """
-    from statsmodels.stats.proportion import proportion_confint
+    from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+    product, ratio = own.mean * other.mean, own.mean / other.mean
+    if min(side.size * min(side.mean, 1 - side.mean) for side in (own, other)) >= FEW:
+        counts = own.mean * own.size, own.size, other.mean * other.size, other.size
+        low, high = confint_proportions_2indep(*counts, compare="ratio", method="log-adjusted", alpha=alpha)
+        return float(low), float(high)
     (own_low, own_high), (other_low, other_high) = (
         [end * (2 * side.mean - end) for end in proportion_confint(side.mean * side.size, side.size, alpha, "wilson")]
         for side in (own, other)
     )
-    product, ratio = own.mean * other.mean, own.mean / other.mean
     low = own_low / (product + math.sqrt(max(product**2 - own_low * other_high, 0))) if product else 0
     high = (product + math.sqrt(max(product**2 - own_high * other_low, 0))) / other_low
     return min(float(low), ratio), max(float(high), ratio)

@@ -13,13 +13,12 @@ from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Side
+from proxymine.harm.disparity import FEW
 from proxymine.harm.results import Disparity
 from proxymine.rules.groups import Characteristic, Group
 
 ROUNDING = 0.02
 """A row's probabilities may add up to this much over 1."""
-FEW = 10
-"""With fewer in a cell a normal interval is too narrow, so that of two separate groups is kept."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class EstimatedGroups:
             disparity, rows=round(sizes[0]), reference_rows=round(sizes[1]), p_value=None, estimated=True
         )
         cells = (size * (1 if rate is None else min(rate, 1 - rate)) for size, rate in zip(sizes, rates, strict=True))
-        if min(cells) >= FEW:
+        if min(cells) >= FEW:  # or else the wider interval of two separate groups is kept
             disparity = replace(
                 disparity,
                 gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),

@@ -39,7 +39,9 @@ class Intake:
                 self._check(self._names[place], given.iloc[:, place], one)
             self._fitted = fitted
         warnings = tuple(sentence.format(list_labels(names)) for sentence, names in self._warnings.items())
-        return replace(summary, warnings=warnings, doubtful=tuple(self._doubtful))
+        return replace(
+            summary, warnings=tuple(dict.fromkeys(summary.warnings + warnings)), doubtful=tuple(self._doubtful)
+        )
 
     def give(self, frame: pd.DataFrame) -> pd.DataFrame:
         """From rows of the table."""

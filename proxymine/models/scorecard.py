@@ -117,9 +117,13 @@ def load_scorecard(model: Any, table: Table, options: ModelOptions) -> Scorer:
             attribute.points(_held_values(table.column(attribute.name), attribute, frame))
     scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), table, inputs, options)
     description = f"scorecard of {len(built)} attribute{'s' * (len(built) > 1)}"
+    warnings = scorer.summary.warnings
     if unused := sorted({text for _, texts in built for text in texts}):
         description += f" (given to nobody: {list_labels(unused)})"
-    scorer.summary = replace(scorer.summary, description=description, score="the total of points", points=True)
+        warnings += (f"These bands of the scorecard apply to nobody, so check them: {list_labels(unused)}.",)
+    scorer.summary = replace(
+        scorer.summary, description=description, score="the total of points", points=True, warnings=warnings
+    )
     return scorer
 
 

@@ -103,7 +103,13 @@ def test_hiding_small_counts_rounds_on_the_scale_of_the_score():
         assert group.change.value.step >= 1000 * 5 / 400
 
 
+def test_page_one_gives_the_models_warnings(records):
+    record = records["counterfactual"]
+    record = replace(record, model=replace(record.model, warnings=("A level was unknown.",)))
+    assert "A level was unknown." in repr(summarise(record).front)
+
+
 def test_the_methods_annex_has_no_trace_of_a_search(project):
-    assert main(["counterfactual", *COMMON]) == 0
+    assert main(["counterfactual", *COMMON, "--mechanisms", "linear"]) == 0
     html = Path("out/report.html").read_text(encoding="utf-8")
     assert "mechanisms" in html and "Rows analysed" not in html and "beam_width" not in html

@@ -45,10 +45,10 @@ def test_a_model_gets_weighted_drivers_and_no_flag_even_if_it_reads_the_estimate
     assert "no proxy for" not in render(result.record, "markdown").decode()
 
 
-def test_a_gap_between_a_few_estimated_people_could_be_chance():
+def test_a_gap_between_a_few_estimated_people_has_a_wide_interval():
     frame = pd.DataFrame({"p": [0.99, 0.98, 0.01, 0.02], "approved": [0, 0, 1, 1], "age": [1, 2, 1, 2]})
     low, high = proxymine.mine(frame, estimated="race: Black=p", decision="approved=1").disparity[0].gap_interval
-    assert -1 < low < 0 < high
+    assert low > -1 and high - low > 0.8
 
 
 def test_the_columns_of_the_estimate_are_not_searched_for_another_characteristic():

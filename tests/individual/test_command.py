@@ -100,7 +100,7 @@ def test_what_could_mislead_draws_a_warning(metric, model, warning):
 
 def test_the_methods_annex_speaks_only_of_what_was_run(record):
     annex = render(record, "markdown").decode().replace("\\", "").rpartition("Materials")[2]
-    assert "worst_pairs" in annex and "favourable" in annex
+    assert "program_rows" in annex and "favourable" in annex
     assert "beam_width" not in annex and "Not searched" not in annex
 
 

@@ -142,6 +142,8 @@ def test_a_last_band_is_never_taken_for_a_footer(tmp_path):
 def test_a_level_that_falls_to_else_is_listed():
     scorer = load(card_of(["onw", "else"]), frame=pd.DataFrame({"x": ["own", "rent"]}))
     assert "given to nobody: 'x onw'" in scorer.summary.description
+    scorer.score(pd.DataFrame({"x": ["own", "rent"]}))
+    assert ["'x onw'" in warning for warning in scorer.summary.warnings] == [True]
 
 
 def test_special_values():

@@ -4,7 +4,7 @@ from dataclasses import fields, is_dataclass, replace
 
 from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
-from proxymine.harm.results import Disparity, Driver
+from proxymine.harm.results import Adjusted, Disparity, Driver
 from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
 from proxymine.record.findings import with_causes
@@ -13,6 +13,7 @@ from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule
 from proxymine.search.results import Chance, Coverage, Exhausted, SearchSummary
 from proxymine.use import results as use
+from proxymine.use.results import Agreement
 
 MEN, WOMEN = 32_650, 16_192
 UNTESTED = use.Use(verdict="not-tested", harmed=None, reason="No model was given.")
@@ -425,7 +426,12 @@ def crowded():
     doubts = (replace(UNUSED, responds=r, inconclusive=i) for r, i in ((True, True), (True, False), (False, True)))
     lesser = (replace(statistical(use=one), id=f"F{place}") for place, one in enumerate(doubts, 31))
     findings = (replace(findings[0], use=full.findings[0].use), *findings[1:], *lesser)
-    gaps = (gap(), *(gap(2000 + 100 * n, group=f"Group {n}") for n in range(9)))
+    names = tuple(f"a long name for control {n}" for n in range(9))
+    adjusted = Adjusted(controls=names, odds_ratio=1.5, interval=(1.2, 1.9), unexplained=-0.01, reverses=True)
+    full = replace(
+        full, use=replace(full.use, agreement=Agreement(rows=48842, same_scores=40000, same_decisions=41000))
+    )
+    gaps = (replace(gap(), adjusted=adjusted), *(gap(2000 + 100 * n, group=f"Group {n}") for n in range(9)))
     return changed(full, findings=findings, disparity=gaps, warnings=tuple(f"Caution {n}. " * 60 for n in range(9)))
 
 

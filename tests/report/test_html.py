@@ -151,7 +151,7 @@ def test_a_finding_shows_its_table_and_never_rounds_an_exception_away():
         ({"outside": 0, "use": records.shown("others")}, ("12,935 records of men", "do not fit")),
         ({"inside": records.MEN, "use": records.shown("others")}, ("All who do not", "are women", "counts fit")),
         ({"outside": 4000, "grade": "statistical"}, ("merely statistical",)),
-        ({"inside": 23, "outside": 0, "grade": "too-few-rows"}, ("too few records", "either reading")),
+        ({"inside": 23, "outside": 0, "grade": "too-few-rows"}, ("too few records", "to rely on")),
     ],
 )
 def test_exact_correspondence_turns_on_who_is_disadvantaged(changes, words):
