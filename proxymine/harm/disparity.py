@@ -14,6 +14,9 @@ from proxymine.models.scorer import Scores
 from proxymine.use.comparators import Mask
 from proxymine.use.observed import Recorded
 
+FEW = 10
+"""With fewer people in a cell, an interval that rests on the normal curve is too narrow."""
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -96,16 +99,12 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
 
 
 def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha: float) -> Disparity:
-    """With Newcombe's interval for the gap, and the adjusted log interval for the ratio."""
+    """With Newcombe's interval for the gap."""
     from statsmodels.stats.proportion import confint_proportions_2indep
 
     own, other = (moments(side, favoured) for side in (contrast.own, contrast.other))
     counts = own.mean * own.size, own.size, other.mean * other.size, other.size
-
-    def interval(compare: str, method: str, value: float) -> tuple[float, float]:
-        low, high = confint_proportions_2indep(*counts, compare=compare, method=method, alpha=alpha)
-        return min(float(low), value), max(float(high), value)
-
+    low, high = confint_proportions_2indep(*counts, compare="diff", method="newcomb", alpha=alpha)
     gap, pooled = own.mean - other.mean, (counts[0] + counts[2]) / (own.size + other.size)
     error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / own.size + 1 / other.size))
     ratio = own.mean / other.mean if other.mean else None
@@ -114,21 +113,42 @@ def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha:
         rate=own.mean,
         reference_rate=other.mean,
         ratio=ratio,
-        ratio_interval=None if ratio is None else interval("ratio", "log-adjusted", ratio),
+        ratio_interval=None if ratio is None else _ratio_interval(own, other, alpha),
         gap=gap,
-        gap_interval=interval("diff", "newcomb", gap),
+        gap_interval=(min(float(low), gap), max(float(high), gap)),
         standard_deviations=abs(gap) / error if error else None,
         p_value=_p_value(contrast, favoured, abs(gap) / error if error else 0),
         shortfall=round(-gap * float(contrast.own.weights.sum())),
     )
 
 
+def _ratio_interval(own: Moments, other: Moments, alpha: float) -> tuple[float, float]:
+    """The adjusted log interval or, in small counts, one that holds 1 just when Newcombe's holds 0 (MOVER-R).
+
+    statsmodels' score interval would be the usual choice there, but it fails for a reference rate near 100%.
+    """
+    from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
+
+    product, ratio = own.mean * other.mean, own.mean / other.mean
+    if min(side.size * min(side.mean, 1 - side.mean) for side in (own, other)) >= FEW:
+        counts = own.mean * own.size, own.size, other.mean * other.size, other.size
+        low, high = confint_proportions_2indep(*counts, compare="ratio", method="log-adjusted", alpha=alpha)
+        return float(low), float(high)
+    (own_low, own_high), (other_low, other_high) = (
+        [end * (2 * side.mean - end) for end in proportion_confint(side.mean * side.size, side.size, alpha, "wilson")]
+        for side in (own, other)
+    )
+    low = own_low / (product + math.sqrt(max(product**2 - own_low * other_high, 0))) if product else 0
+    high = (product + math.sqrt(max(product**2 - own_high * other_low, 0))) / other_low
+    return min(float(low), ratio), max(float(high), ratio)
+
+
 def _p_value(contrast: Contrast, favoured: Floats, deviations: float) -> float:
-    """Two-sided: Fisher's exact test, or with weights or very many people the normal one."""
+    """Two-sided: Fisher's exact test, or with unequal weights or very many people the normal one."""
     from scipy.stats import fisher_exact
 
     sides = contrast.own, contrast.other
-    if any(np.ptp(side.weights) or side.weights[0] != 1 or len(side.rows) > 100_000 for side in sides):
+    if any(np.ptp(side.weights) or len(side.rows) > 100_000 for side in sides):
         return math.erfc(deviations / math.sqrt(2))
     counts = [(int(favoured[side.rows].sum()), len(side.rows)) for side in sides]
     return float(fisher_exact([[selected, people - selected] for selected, people in counts]).pvalue)

@@ -13,6 +13,7 @@ from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Side
+from proxymine.harm.disparity import FEW
 from proxymine.harm.results import Disparity
 from proxymine.rules.groups import Characteristic, Group
 
@@ -94,15 +95,17 @@ class EstimatedGroups:
         parts = [weights * shares[:, at] / (weights * shares[:, at]).sum() for at in (own, other)]
         influence = [part * (outcome - (part * outcome).sum()) for part in parts]
         error, critical = math.sqrt(((influence[0] - influence[1]) ** 2).sum()), -float(ndtri(alpha / 2))
+        sizes, rates = shares[:, [own, other]].sum(axis=0).tolist(), (disparity.rate, disparity.reference_rate)
         disparity = replace(
-            disparity,
-            rows=round(shares[:, own].sum()),
-            reference_rows=round(shares[:, other].sum()),
-            gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
-            standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
-            p_value=None,
-            estimated=True,
+            disparity, rows=round(sizes[0]), reference_rows=round(sizes[1]), p_value=None, estimated=True
         )
+        cells = (size * (1 if rate is None else min(rate, 1 - rate)) for size, rate in zip(sizes, rates, strict=True))
+        if min(cells) >= FEW:  # or else the wider interval of two separate groups is kept
+            disparity = replace(
+                disparity,
+                gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
+                standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
+            )
         shares = shares[:, (np.arange(shares.shape[1]) < len(self.groups)) | (shares.max(axis=0) > ROUNDING)]
         contrast = np.eye(shares.shape[1])[own] - np.eye(shares.shape[1])[other]
         if np.linalg.matrix_rank(np.vstack([shares, contrast])) > np.linalg.matrix_rank(shares):

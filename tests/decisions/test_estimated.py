@@ -28,7 +28,8 @@ def test_the_two_estimates_bracket_the_gap_of_the_hidden_column():
     assert (gap.group, gap.reference, gap.gap) == ("Black", "White", pytest.approx(rates[0] - rates[1]))
     assert gap.regression_gap == pytest.approx(np.polyfit(frame.p_black, frame.approved, 1)[0])
     assert gap.gap_range[0] < frame.approved[black].mean() - frame.approved[~black].mean() < gap.gap_range[1]
-    assert "Estimated groups" in render(record, "markdown").decode()
+    text = render(record, "markdown").decode()
+    assert "Gaps by estimated race in" in text and f"regression at {-100 * gap.regression_gap:.1f}" in text
 
 
 def test_a_model_gets_weighted_drivers_and_no_flag_even_if_it_reads_the_estimate():
@@ -42,6 +43,12 @@ def test_a_model_gets_weighted_drivers_and_no_flag_even_if_it_reads_the_estimate
     assert parts["income"] == pytest.approx(means[0] - means[1], abs=0.01) and parts["noise"] == 0
     assert not result.findings and not result.causes
     assert "no proxy for" not in render(result.record, "markdown").decode()
+
+
+def test_a_gap_between_a_few_estimated_people_has_a_wide_interval():
+    frame = pd.DataFrame({"p": [0.99, 0.98, 0.01, 0.02], "approved": [0, 0, 1, 1], "age": [1, 2, 1, 2]})
+    low, high = proxymine.mine(frame, estimated="race: Black=p", decision="approved=1").disparity[0].gap_interval
+    assert low > -1 and high - low > 0.8
 
 
 def test_the_columns_of_the_estimate_are_not_searched_for_another_characteristic():

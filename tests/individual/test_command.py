@@ -55,7 +55,7 @@ def test_every_format_has_the_count_the_metric_and_plots_and_keeps_text_as_text(
     for text in (html, markdown, " ".join(pages)):
         assert f"{record.individual.violating_pairs:,}" in text and "0.0213" in text
         assert "random sample of 80 rows" in text
-    assert "<script>" not in html and html.count("<svg") >= 4
+    assert html.count("<script") == 1 and html.count("<svg") >= 4
     assert HOSTILE in pages[0] and "No proxies were searched for" in pages[0]
 
 
@@ -100,7 +100,7 @@ def test_what_could_mislead_draws_a_warning(metric, model, warning):
 
 def test_the_methods_annex_speaks_only_of_what_was_run(record):
     annex = render(record, "markdown").decode().replace("\\", "").rpartition("Materials")[2]
-    assert "worst_pairs" in annex and "favourable" in annex
+    assert "program_rows" in annex and "favourable" in annex
     assert "beam_width" not in annex and "Not searched" not in annex
 
 

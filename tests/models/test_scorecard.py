@@ -65,13 +65,13 @@ def test_each_value_gets_the_points_of_its_band(bands, values, expected):
 @pytest.mark.parametrize(
     ("bands", "values", "message"),
     [
-        (["18-25", "25-30"], [18, 30], "'x, 18-25' overlaps the row 'x, 25-30'"),
-        (["a, b", "B"], ["a", "b"], "'x, a, b' overlaps the row 'x, B'"),
+        (["18-25", "25-30"], [18, 30], r"row 1 \('x, 18-25'\) overlaps row 2 \('x, 25-30'\)"),
+        (["a, b", "B"], ["a", "b"], r"row 1 \('x, a, b'\) overlaps row 2 \('x, B'\)"),
         (["else", "otherwise"], ["a", "b"], "overlaps"),
-        (["18-24", "25+"], [18, 24.5], "no band of 'x' for '24.5'"),
+        (["18-24", "25+"], [18, 24.5], "no band of 'x' for '24.5'.* its rows 1 to 2"),
         (["a"], ["a", "b"], "no band of 'x' for 'b'"),
-        (["< 1", "1+"], [1, None], "empty cells. Add the band 'missing'"),
-        (["young", "else"], [1, 2], "'x, young' has 'young', which is no number"),
+        (["< 1", "1+"], [1, None], "empty cells.* Add the band 'missing'"),
+        (["young", "else"], [1, 2], r"row 1 \('x, young'\) has 'young', which is no number"),
         (["30-20", "else"], [1, 2], "lower end first"),
         (["< 1,500", "else"], [1, 2, 3000], "could be 1.5 or 1500"),
         (["['a' ... 'z']"], ["a", "z"], "cut short"),
@@ -104,13 +104,14 @@ def test_a_card_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("age,25+", "agee,25+", "'agee', which is no column of the table.*Did you mean 'age'"),
+        ("age,25+", "agee,25+", "row 3 .*'agee', which is no column of the table.*Did you mean 'age'"),
         ("points", "weight", "no column 'points'"),
-        ("25+,2", "25+,", r"'age, 25\+' has '' for its points"),
+        ("25+,2", "25+,", r"row 3 \('age, 25\+'\) has '' for its points"),
         ("base,,100", "base,,100\nbonus,,5", "2 rows with no band"),
         ("base,,100", "base,,", "has '' for its points"),
         ("base,", "Cut-off,", "--threshold"),
-        ("base,", "age,", "a row of 'age' has no band"),
+        ("base,", "age,", r"row 1 \('age'\) has no band"),
+        ("< 25", "< 20", "for '24', first in row 2 of the table"),
         ("25+,2", '25+,"2,5"', "mix decimal points"),
         ("-1.5", '"1,500"', "decimals or thousands"),
     ],
@@ -141,6 +142,8 @@ def test_a_last_band_is_never_taken_for_a_footer(tmp_path):
 def test_a_level_that_falls_to_else_is_listed():
     scorer = load(card_of(["onw", "else"]), frame=pd.DataFrame({"x": ["own", "rent"]}))
     assert "given to nobody: 'x onw'" in scorer.summary.description
+    scorer.score(pd.DataFrame({"x": ["own", "rent"]}))
+    assert ["'x onw'" in warning for warning in scorer.summary.warnings] == [True]
 
 
 def test_special_values():
