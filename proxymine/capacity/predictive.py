@@ -14,6 +14,7 @@ from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.groups import Characteristic
 
 FOLDS = 3
+AMPLE_FOLD = 1500  # with so many people in a fold, a learner that is slow to fit is tried on one fold alone
 PRIOR_ROWS = 5.0  # a level's rate is pulled toward the base rate as if by this many more people
 MOST_INDICATORS = 100
 MOST_WORDS = 200
@@ -25,6 +26,7 @@ Floats = NDArray[np.float64]
 class Skill:
     auc: float
     balanced_error: float
+    folds: int
 
 
 def draw_sample(
@@ -51,8 +53,8 @@ def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], 
     fold = np.empty(len(member), dtype=np.int64)
     fold[np.argsort(member, kind="stable")] = np.arange(len(member)) % FOLDS
     fixed = [_inputs(feature, native=learner is None) for feature in features]
-    aucs, errors = [], []
-    for held_out in (fold == index for index in range(FOLDS)):
+    aucs, errors, folds = [], [], 1 if learner is not None and len(member) >= FOLDS * AMPLE_FOLD else FOLDS
+    for held_out in (fold == index for index in range(folds)):
         blocks = [
             _level_rates(feature, member, ~held_out) if block is None else block
             for feature, block in zip(features, fixed, strict=True)
@@ -65,7 +67,7 @@ def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], 
         truth = member[held_out]
         aucs.append(auc(truth, scores))
         errors.append((np.mean(scores[truth] <= even) + np.mean(scores[~truth] > even)) / 2)
-    return Skill(float(np.mean(aucs)), float(np.mean(errors)))
+    return Skill(float(np.mean(aucs)), float(np.mean(errors)), folds)
 
 
 def _refit(

@@ -61,6 +61,7 @@ class Prediction:
     rows: int
     """Rows used: fewer than the table's when it was sampled."""
     folds: int
+    """1 if the predictor was fitted once, and tried on a held-out third of the rows."""
     learner: str
     diffuse: bool = False
     """All columns predict the group well, and no listed rule accounts for it."""

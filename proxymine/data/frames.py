@@ -54,7 +54,7 @@ class LazyFrame:
         return side_by_side(self.labels, [one.take(rows) for one in self._inputs])
 
 
-def side_by_side(labels: Sequence[Hashable], columns: Sequence[pd.Series]) -> pd.DataFrame:
+def side_by_side(labels: Sequence[Hashable] | pd.Index, columns: Sequence[pd.Series]) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis(labels, axis="columns")
 
 

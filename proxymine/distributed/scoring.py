@@ -42,7 +42,7 @@ def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
 
 def take_rows(workers: Workers, labels: pd.Index, inputs: Sequence[Any], rows: Rows) -> pd.DataFrame:
     columns = [workers.submit(place, ModelInput.take, one, rows=rows) for place, one in enumerate(inputs)]
-    return side_by_side(list(labels), workers.get(columns))
+    return side_by_side(labels, workers.get(columns))
 
 
 def run_beside(

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from proxymine.capacity import boosting
-from proxymine.capacity.predictive import FOLDS, Skill, cross_validate, draw_sample
+from proxymine.capacity.predictive import Skill, cross_validate, draw_sample
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Prediction
 from proxymine.capacity.votes import auc_of_rules
@@ -21,7 +21,6 @@ from proxymine.search.table import SearchTable
 
 WELL_PREDICTED = 0.7
 EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance
-MOST_REFITTED = 2  # findings' sets of columns on which the deployed class is refitted, at about a second each
 _OF_ITS_OWN_TABLE = {
     *("categorical_features", "monotonic_cst", "interaction_cst", "class_weight", "pos_label", "feature_types"),
     *("categorical_feature", "monotone_constraints", "interaction_constraints", "early_stopping_rounds"),
@@ -36,14 +35,14 @@ def predict_groups(
         return list(proxies), (), []
     predictor = _Predictor(searched, estimator)
     groups = [(item, group) for item in searched.characteristics for group in _worth_predicting(item)]
-    predicted, predictions, refitted = [], [], set[tuple[str, ...]]()
+    predicted, predictions = [], []
+    # Refitting the deployed class takes a second or more, so it is done for each characteristic's first finding.
+    first = {proxy.capacity.protected: tuple(sorted(proxy.capacity.rule.columns)) for proxy in reversed(proxies)}
     with progress.step("Measuring predictive capacity", len(proxies) + len(groups)) as advance:
         for proxy in proxies:
             capacity, target = proxy.capacity, searched.target(proxy.capacity)
             columns = tuple(sorted(capacity.rule.columns))
-            if capacity.grade == "near-deterministic" and len(refitted) < MOST_REFITTED:
-                refitted.add(columns)
-            borrow = capacity.origin == "user" or (capacity.grade == "near-deterministic" and columns in refitted)
+            borrow = capacity.origin == "user" or first[capacity.protected] == columns
             own = predictor.predict(target.characteristic, target.group, columns, "finding", borrow=borrow)
             predicted.append(replace(proxy, capacity=replace(capacity, prediction=own)))
             advance(1)
@@ -127,7 +126,7 @@ class _Predictor:
             auc=skill.auc,
             balanced_error=skill.balanced_error,
             rows=size,
-            folds=FOLDS,
+            folds=skill.folds,
             learner=boosting.NAME if learner is None else type(learner).__name__,
         )
 

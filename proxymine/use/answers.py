@@ -192,32 +192,31 @@ class ScoredTable:
         return self.scorer.rows_left / (2 if self.noise else 1)
 
     def score(self, change: Change) -> Scores:
-        return next(self._answer([change], lambda rows: None)).changed if len(change) else self.real.take(change.rows)
+        return self._answer(change, lambda rows: None).changed if len(change) else self.real.take(change.rows)
 
     def answers(self, changes: Sequence[Change], progress: Progress = SILENT) -> Answers:
         alike = defaultdict(list)
         for change in changes:
             alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
-        answers: dict[Change, Answer] = {}
-        with progress.step("Scoring changed rows", sum(map(len, changes))) as advance:
-            groups = [(group, *_distinct(join(group), self.table)) for group in alike.values()]
-            found = self._answer([distinct for _, distinct, _ in groups], advance)
-            for (group, distinct, places), answer in zip(groups, found, strict=True):
-                advance(len(places) - len(distinct))
-                ends = np.cumsum([len(change) for change in group])
-                for change, own in zip(group, np.split(places, ends[:-1]), strict=True):
-                    answers[change] = Answer(answer.real.take(own), answer.changed.take(own))
+        groups = [_distinct(join(group), self.table) for group in alike.values()]
+        answers, start = dict[Change, Answer](), 0
+        if groups:
+            with progress.step("Scoring changed rows", sum(len(distinct) for distinct, _ in groups)) as advance:
+                found = self._answer(join([distinct for distinct, _ in groups]), advance)
+        for group, (distinct, places) in zip(alike.values(), groups, strict=True):
+            ends = np.cumsum([len(change) for change in group])
+            for change, own in zip(group, np.split(places + start, ends[:-1]), strict=True):
+                answers[change] = Answer(found.real.take(own), found.changed.take(own))
+            start += len(distinct)
         return Answers(self.real, self.whole, self.tolerance, answers, self.noise, self.rows_scored)
 
-    def _answer(self, changes: Sequence[Change], advance: Callable[[int], None]) -> Iterator[Answer]:
-        every = (join([batch, self._controls]) for change in changes for batch in _batches(change))
-        alone = self.scorer.score_each(to_frame(batch, self.table) for batch in every)  # read until there is noise
-        for change in changes:
-            parts = []
-            for batch in _batches(change):
-                parts.append((None if self.noise else self._alone(batch, next(alone))) or self._beside_real(batch))
-                advance(len(batch))
-            yield Answer(Scores.join([part.real for part in parts]), Scores.join([part.changed for part in parts]))
+    def _answer(self, change: Change, advance: Callable[[int], None]) -> Answer:
+        frames = (to_frame(join([batch, self._controls]), self.table) for batch in _batches(change))
+        alone, parts = self.scorer.score_each(frames), []  # read until there is noise
+        for batch in _batches(change):
+            parts.append((None if self.noise else self._alone(batch, next(alone))) or self._beside_real(batch))
+            advance(len(batch))
+        return Answer(Scores.join([part.real for part in parts]), Scores.join([part.changed for part in parts]))
 
     def _alone(self, batch: Change, scores: Scores) -> Answer | None:
         """None if the controls show that the model has drifted from its first answers."""

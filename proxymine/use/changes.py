@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.data.frames import side_by_side
 from proxymine.data.table import Table
 from proxymine.data.words import WORD, fold
 from proxymine.use.nearest import Ints
@@ -84,13 +85,12 @@ def join(changes: Sequence[Change]) -> Change:
 
 def to_frame(change: Change, table: Table) -> pd.DataFrame:
     """The changed rows as the model receives them. Cells are copied from real rows, so no dtype changes."""
-    frame = table.frame.take(change.rows).reset_index(drop=True)
-    for position, name in enumerate(table.columns):
-        if name in change.cells or name in change.numbers or name in change.words:
-            cells = table.frame.iloc[:, position].take(change.cells.get(name, change.rows)).reset_index(drop=True)
-            cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
-            frame.isetitem(position, _edited(cells, change.words[name]) if name in change.words else cells)
-    return frame
+    columns = []
+    for name, (_, real) in zip(table.columns, table.frame.items(), strict=True):
+        cells = real.take(change.cells.get(name, change.rows)).reset_index(drop=True)
+        cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
+        columns.append(_edited(cells, change.words[name]) if name in change.words else cells)
+    return side_by_side(table.frame.columns, columns)
 
 
 def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:
