@@ -9,7 +9,7 @@ from proxymine.errors import InputError, ModelError
 from proxymine.files import set_aside, write_files
 from proxymine.harm.results import Cause, Disparity
 from proxymine.record.affected import AFFECTED_FILE, is_affected_csv
-from proxymine.record.record import Finding, Record
+from proxymine.record.record import Finding, Record, is_broken
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
@@ -109,8 +109,7 @@ def _saved_text(folder: Path) -> str | None:
 
 def safe_folder(record: Record, out: Path) -> Path:
     """Where to save it. The audit of a broken model must not replace that of a working one."""
-    broken = record.model_error or (record.use and record.use.unfinished)
-    return out / "incomplete" if broken and (out / RECORD_FILE).exists() else out
+    return out / "incomplete" if is_broken(record) and (out / RECORD_FILE).exists() else out
 
 
 def unless_the_model_failed(result: Result) -> Result:

@@ -15,7 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
 from proxymine.files import write_files
-from proxymine.gate.accepted import CauseEntry, GapEntry, Size
+from proxymine.gate.accepted import CauseEntry, Size
+from proxymine.gate.gaps import GapEntry
 from proxymine.gate.toml import read_text, read_toml
 from proxymine.rules.rule import Link, Scalar
 from proxymine.rules.text import parse_rule
@@ -26,7 +27,7 @@ _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
 _START = f"""\
 # The model's causes and gaps when it was last reviewed. A cause with a reason was accepted; the others were only seen.
 # 'proxymine check' fails on what is new, has got worse or has expired. Write this file with 'proxymine accept'.
-# To withdraw an acceptance, delete its entry.
+# To withdraw an acceptance, delete its reason.
 format = {FORMAT}
 
 """

@@ -14,10 +14,11 @@ from proxymine.data.store import LocalStore
 from proxymine.dataset import load_with_variables
 from proxymine.errors import InputError, suggest
 from proxymine.files import check_writable, write_files
-from proxymine.gate.accepted import CauseEntry, cause_entry, gap_entries
+from proxymine.gate.accepted import CauseEntry, cause_entry
 from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
 from proxymine.gate.config import Config, move_paths, names_module
 from proxymine.gate.decision import CheckResult, decide
+from proxymine.gate.gaps import gap_changes, gap_entries
 from proxymine.gate.junit import render_junit
 from proxymine.gate.markdown import render_summary
 from proxymine.gate.matching import Matcher
@@ -26,7 +27,7 @@ from proxymine.gate.template import config_text, likely_protected
 from proxymine.harm.results import Cause
 from proxymine.models.connection import TOKEN, public_url
 from proxymine.progress import SILENT, Progress
-from proxymine.record.record import Record
+from proxymine.record.record import Record, is_broken
 from proxymine.record.settings import make_settings
 from proxymine.record.storage import RECORD_FILE, read_record
 from proxymine.report.summary import with_causes_shown
@@ -66,12 +67,15 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     if not (config.out_folder / RECORD_FILE).is_file():
         raise InputError(f"There is no record in {config.out_folder}. Run 'proxymine check' first, or give --out.")
     record = read_record(config.out_folder)
-    if record.model_error or (record.use and record.use.unfinished):
+    if is_broken(record):
         raise InputError("The model failed in that run, so there is nothing to review. Mend it, and check again.")
     record, baseline = with_causes_shown(record), _baseline(config, must_exist=False)
+    widened = set()
     if ids is None:
         # Entries that still hold keep their own reason and expiry.
-        chosen = [item.cause for item in _decide(record, config, baseline).items if item.status != "passed"]
+        outcome = _decide(record, config, baseline)
+        chosen = [item.cause for item in outcome.items if item.status != "passed"]
+        widened = {failure.name for failure in outcome.gap_failures if failure.acceptable}
     else:
         chosen = [_open_cause(record, name) for name in map(str.upper, ids)]
     entries, accepted = [], []
@@ -81,14 +85,18 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
         elif not any(old.key == entry.key and (old.reason or ids) for old in baseline.causes):
             entries.append(entry)
-    # Accepting one cause must not quietly accept a wider gap too.
-    gaps = [gap for gap in gap_entries(record) if ids is None or gap.key not in [old.key for old in baseline.gaps]]
-    tolerances = {old.key: old.tolerance for old in baseline.gaps}
-    write_baseline(
-        config.baseline_file,
-        [*accepted, *entries],
-        [replace(gap, tolerance=tolerances.get(gap.key, gap.tolerance)) for gap in gaps],
-    )
+    # A gap that passed keeps its entry, or a series of reviews could widen it unseen.
+    gaps = [
+        gap
+        for gap in gap_entries(record)
+        if not any(gap.key == old.key and gap.unit == old.unit for old in baseline.gaps)
+    ]
+    gaps += [
+        replace(change.now, reason=reason.strip())
+        for change in gap_changes(baseline.gaps, record)
+        if change.then.name in widened
+    ]
+    write_baseline(config.baseline_file, [*accepted, *entries], gaps)
     return accepted
 
 

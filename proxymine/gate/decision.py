@@ -6,15 +6,15 @@ from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.accepted import CauseEntry, GapChange, drives_more, gap_changes, members
+from proxymine.gate.accepted import CauseEntry, members
 from proxymine.gate.accepted import worsenings as cause_worsenings
 from proxymine.gate.baseline import Baseline, Entry
-from proxymine.gate.gaps import GapFailure, gap_failures
+from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures
 from proxymine.gate.options import Limits
 from proxymine.gate.severity import worsenings
 from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_open, is_unsettled, subjects
 from proxymine.harm.results import Cause
-from proxymine.record.record import Record, Tested, is_incomplete
+from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, Flag
 
@@ -54,6 +54,7 @@ class CheckResult:
     """Groups of which that is true, beside others of which it is not."""
     unused: tuple[Entry | CauseEntry, ...]
     gaps: tuple[GapChange, ...]
+    uncompared: tuple[GapEntry, ...]
     gap_failures: tuple[GapFailure, ...]
     limits: Limits
 
@@ -61,7 +62,13 @@ class CheckResult:
     def status(self) -> Status:
         if self.having("failed") or self.gap_failures:
             return "failed"
-        return "inconclusive" if is_incomplete(self.record) or self.blind or self.having("inconclusive") else "passed"
+        doubts = is_incomplete(self.record), self.blind, self.lacks_ratios, self.having("inconclusive")
+        return "inconclusive" if any(doubts) else "passed"
+
+    @property
+    def lacks_ratios(self) -> bool:
+        """A limit on ratios is set, but the model gives only scores."""
+        return self.limits != Limits() and self.record.use is not None and self.record.use.selection_rate is None
 
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]
@@ -69,15 +76,15 @@ class CheckResult:
 
 def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, match: Match, today: date) -> CheckResult:
     rules, used = [], set[Entry | CauseEntry]()
-    # When the model fails, every proxy turns amber for want of a test. That is no news about the model.
-    for name, family in ({} if record.model_error else subjects(record)).items():
+    # What a broken model earned, such as amber for want of a test, is no news about the model that was meant.
+    for name, family in ({} if is_broken(record) else subjects(record)).items():
         for rule in family:
             matches = match(rule) if is_open(rule) else ()
             used |= {entry for entry in matches if not _expired(entry, today)}
             if _judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
                 rules.append(_item(name, rule, _reaches(rule.flag, fail_on), matches, record, today))
     items = []
-    for cause in record.causes:
+    for cause in () if is_broken(record) else record.causes:
         own = [item for name in ids_of(cause, record) for item in rules if item.id == name]
         if (
             cause.computed
@@ -103,8 +110,11 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
         items=tuple(items),
         blind=tuple(blind),
         small_groups=tuple(_small_groups([item for item in record.characteristics if item not in blind])),
-        unused=() if record.use is None else tuple(entry for entry in entries if entry not in used),
+        unused=() if is_incomplete(record) else tuple(entry for entry in entries if entry not in used),
         gaps=gaps,
+        uncompared=()
+        if is_incomplete(record)
+        else tuple(one for one in baseline.gaps if one not in [change.then for change in gaps]),
         gap_failures=() if is_incomplete(record) else tuple(gap_failures(record, gaps, limits)),
         limits=limits,
     )
@@ -150,7 +160,8 @@ def _against_causes(
             yield replace(item, standing="steady", entry=None, worse=())
     # Which loose links the search lists varies from sample to sample. What the model does with their columns does not.
     loose = all(member.grade != "near-deterministic" for member in members(cause, record))
-    if loose and not reviewed and not drives_more(cause, baseline.gaps, record):
+    own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
+    if loose and not own_review and not drives_more(cause, baseline.gaps, record):
         yield replace(item, standing="steady", entry=None, worse=())
 
 

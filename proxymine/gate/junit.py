@@ -56,7 +56,10 @@ def _cases(outcome: CheckResult) -> Iterator[_Case]:
             f"proxymine.{item.rule.protected}", gate_text.subject(item.rule), _TAGS[item.status], message, lines
         )
     for failure in outcome.gap_failures:
-        yield _Case("proxymine.gaps", failure.name, "failure", failure.why)
+        name = f"{'the gap' if failure.acceptable else 'the ratio'} for {failure.name}"
+        yield _Case("proxymine.gaps", name, "failure", gate_text.why(failure, outcome.record))
+    if outcome.lacks_ratios:
+        yield _Case("proxymine.gaps", "the ratios can be judged", "error", gate_text.NO_RATIOS)
     # GitLab shows a case's own output, but not the suite's.
     for note in gate_text.notes(outcome):
         yield _Case("proxymine.warnings", note[:250], lines=(note,))

@@ -17,16 +17,19 @@ def render_summary(outcome: CheckResult) -> str:
     record, accepted = outcome.record, outcome.having("passed")
     blocks = [f"### {gate_text.title(outcome).removesuffix('.')}", _prose(gate_text.examined(record))]
     blocks += [f"**Inconclusive.** {_prose(doubt)}" for doubt in gate_text.doubts(outcome)[:MOST_ITEMS]]
-    blocks += [f"**Failed** on {_prose(one.name)}. {one.why}" for one in outcome.gap_failures[:MOST_ITEMS]]
+    blocks += [
+        f"**Failed** on the gap for {_prose(one.name)}. {gate_text.why(one, record)}"
+        for one in outcome.gap_failures[:MOST_ITEMS]
+    ]
     if rows := gate_text.gap_rows(outcome):
         lines = (f"| {_prose(name.replace('|', '¦'))} | {then or 'none'} | {now} |" for name, then, now in rows)
-        blocks.append("\n".join(["| | baseline | now |", "|---|---|---|", *lines]))
+        blocks.append("\n".join(["| gap | baseline | now |", "|---|---|---|", *lines]))
     blocks.append("\n".join(_listing([*outcome.having("failed"), *outcome.having("inconclusive")], outcome)))
     if command := gate_text.accept_command(outcome, {}):
         blocks.append(f"Change the model or the table; or, after review, run {_code(command)} on this run's record.")
     if accepted:
         listing = "\n".join(_listing(accepted, outcome))
-        blocks.append(f"<details><summary>Already reviewed: {len(accepted):,}</summary>\n\n{listing}\n\n</details>")
+        blocks.append(f"<details><summary>As in the baseline: {len(accepted):,}</summary>\n\n{listing}\n\n</details>")
     blocks += map(_prose, list(gate_text.notes(outcome))[:MOST_ITEMS])
     return "\n\n".join(filter(None, [*blocks, f"_{gate_text.CAVEAT}_"])) + "\n"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from proxymine.gate.accepted import CauseEntry, GapChange, gap_entries
+from proxymine.gate.accepted import CauseEntry
 from proxymine.gate.baseline import Entry
 from proxymine.gate.decision import CheckResult, Item
-from proxymine.gate.gaps import doubtful_ratios, gap_name, width
+from proxymine.gate.gaps import GapEntry, GapFailure, gap_entries, low_ratios
 from proxymine.gate.subjects import Computed, Direct, Subject, ids_of
 from proxymine.record.record import Alias, Record, Tested, is_incomplete
 from proxymine.report.numbers import count
@@ -28,6 +28,7 @@ from proxymine.report.wording import (
 from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
+NO_RATIOS = "The limits on ratios cannot be judged, because the model makes no decisions. Set threshold."
 CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a model."
 
 
@@ -38,9 +39,10 @@ def title(outcome: CheckResult) -> str:
         return f"proxymine check failed: {' and '.join(count(*one) for one in failing if one[0])} to review."
     if outcome.status == "inconclusive":
         return "proxymine check is inconclusive: it could not test everything."
-    reviewed = {item.id for item in outcome.having("passed")}
-    beyond = f" beyond {count(len(reviewed), 'reviewed finding')}" if reviewed else ""
-    return f"proxymine check passed: no {level}{beyond}."
+    standings = [item.standing for item in outcome.items]
+    counts = {"reviewed finding": standings.count("accepted"), "steady cause": standings.count("steady")}
+    beyond = " and ".join(count(number, name) for name, number in counts.items() if number)
+    return f"proxymine check passed: no {level}{' beyond ' * bool(beyond)}{beyond}."
 
 
 def examined(record: Record) -> str:
@@ -83,6 +85,11 @@ def details(item: Item, record: Record) -> Iterator[str]:
     yield f"{'Accepted' if item.standing == 'accepted' else 'It was accepted'}{wording}{until}: {entry.reason}"
 
 
+def why(failure: GapFailure, record: Record) -> str:
+    """A small group's rate would give its count away."""
+    return "It is beyond its limit." if record.settings.min_cell else failure.why
+
+
 def untested(record: Record) -> str | None:
     if record.model_error:
         return f"Use was not tested, because the model failed. {record.model_error}"
@@ -97,15 +104,23 @@ def too_small(name: str) -> str:
 
 def doubts(outcome: CheckResult) -> list[str]:
     """What makes the whole run inconclusive."""
-    return [*filter(None, [untested(outcome.record)]), *(too_small(item.name) for item in outcome.blind)]
+    whole = untested(outcome.record), NO_RATIOS if outcome.lacks_ratios else None
+    return [*filter(None, whole), *(too_small(item.name) for item in outcome.blind)]
 
 
 def notes(outcome: CheckResult) -> Iterator[str]:
     """What the reader should know, though it does not change the status."""
     record, judged = outcome.record, {item.id for item in outcome.items}
     judged |= {name for item in outcome.items if item.cause for name in ids_of(item.cause, record)}
-    rest = [finding for finding in record.findings if finding.id not in judged and record.use]
-    yield from doubtful_ratios(record, outcome.limits)
+    # First, since they may put all the rest in doubt.
+    yield from (f"Warning: {warning}" for warning in warnings(suppressed(record)))
+    rest = [finding for finding in record.findings if finding.id not in judged and not is_incomplete(record)]
+    if low := [gap.name for gap, clearly in low_ratios(record, outcome.limits) if not clearly]:
+        yield f"Below min-ratio, but chance could explain that: {_some(low)}."
+    if outcome.uncompared:
+        yield f"Gaps in the baseline that this run did not measure: {_some([gap.name for gap in outcome.uncompared])}."
+    elif not outcome.gaps and not is_incomplete(record):
+        yield "No baseline holds the gaps, so a wider one would pass. Record them with 'proxymine accept --all'."
     if computed := [one.id for one in record.causes if one.computed and one.id not in judged and one.flag == "amber"]:
         yield f"Computed proxies that are amber: {_some(computed)}."
     if amber := [finding.id for finding in rest if finding.flag == "amber"]:
@@ -120,32 +135,20 @@ def notes(outcome: CheckResult) -> Iterator[str]:
         yield f"No proxy could have been confirmed in this table for these groups: {_some(small)}."
     if unused := [subject(entry) for entry in outcome.unused]:
         yield f"Baseline entries that excused nothing in this run: {_some(unused)}."
-    public = suppressed(record)
-    for warning in warnings(public):
-        yield f"Warning: {warning}"
 
 
 def gap_rows(outcome: CheckResult) -> list[tuple[str, str, str]]:
     """The clearest gaps: each one's name, its width in the baseline if it has one there, and its width now."""
     record = outcome.record
-    changes = outcome.gaps or [GapChange(one, one.gap, one.ratio, 0, 0) for one in gap_entries(record)]
     if record.settings.min_cell or is_incomplete(record):
         return []
 
-    def said(gap: float, ratio: float | None, change: GapChange) -> str:
-        return f"{width(gap, change)} {'worse' if gap < 0 else 'better'}" + (
-            "" if ratio is None else f", ratio {ratio:.2f}"
-        )
+    def said(gap: GapEntry) -> str:
+        return gap.width + ("" if gap.ratio is None else f", ratio {gap.ratio:.2f}")
 
-    return [
-        (
-            gap_name(then.protected, then.group, then.reference),
-            said(then.gap, then.ratio, one) if outcome.gaps else "",
-            said(one.gap, one.ratio, one),
-        )
-        for one in changes[:MOST_NAMED]
-        for then in [one.then]
-    ]
+    changes = sorted(outcome.gaps, key=lambda one: not one.widened)
+    rows = [(one.then.name, said(one.then), said(one.now)) for one in changes]
+    return (rows or [(gap.name, "", said(gap)) for gap in gap_entries(record)])[:MOST_NAMED]
 
 
 def accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None:
@@ -159,10 +162,8 @@ def accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None
 def render_text(outcome: CheckResult, saved: Path | None, given: Mapping[str, Any]) -> str:
     record = outcome.record
     blocks = [[title(outcome), examined(record)], *([f"Inconclusive: {doubt}"] for doubt in doubts(outcome))]
-    blocks += ([f"Failed on {failure.name}. {failure.why}"] for failure in outcome.gap_failures)
-    blocks.append(
-        [f"{name[0].upper()}{name[1:]}: {now}{f' (was {then})' * bool(then)}." for name, then, now in gap_rows(outcome)]
-    )
+    blocks += ([f"Failed on the gap for {failure.name}. {why(failure, record)}"] for failure in outcome.gap_failures)
+    blocks.append([f"Gap for {name}, {now}{f' (was {then})' * bool(then)}." for name, then, now in gap_rows(outcome)])
     for item in (*outcome.having("failed"), *outcome.having("inconclusive"), *outcome.having("passed")):
         blocks.append([f"{label(item)}: {subject(item.rule)}", *(f"    {line}" for line in details(item, record))])
     blocks.append(list(notes(outcome)))

@@ -124,6 +124,11 @@ class Record:
         return f"<proxymine.Record: {self.command} of {self.data.name}, rows: {self.rows:,}{found}>"
 
 
+def is_broken(record: Record) -> bool:
+    """Whether the model failed, or answered as no working model does."""
+    return bool(record.model_error or (record.use and record.use.unfinished))
+
+
 def is_incomplete(record: Record) -> bool:
     """Whether no model was tested, or it failed, or its answers cannot be a working model's."""
     return record.use is None or record.use.unfinished is not None

@@ -50,7 +50,8 @@ def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | No
 
 REPEATED = 1000
 UNRELATED = 0.7
-"""Answers that move by so many standard deviations have little to do with the first ones."""
+"""Answers that move by so many standard deviations would set a noise floor that hides nearly any effect."""
+_BEYOND_CHANCE = 20
 _CHANGED = (BATCH - MOST - 2) // 2
 """Changed rows in a batch. There is room left for their real twins and the controls."""
 
@@ -102,13 +103,19 @@ class ScoredTable:
         extremes = shuffled[[first.values.argmin(), first.values.argmax()]]
         self._controls = Change(np.append(self._controls.rows, extremes), {})
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
-        self.noise = self._compare(repeated.rows, self._score(repeated), late=False)
+        self.twice = self.real.take(repeated.rows), self._score(repeated)
+        self.noise = self._compare(repeated.rows, self.twice[1], late=False)
 
     def _compare(self, rows: Ints, again: Scores, *, late: bool) -> Noise | None:
-        """Noise is put up with. A model that has stopped answering, or has become another, is not."""
+        """Noise is put up with. A model that has stopped answering, or has become another, is not.
+
+        ``late`` means that it has kept to its answers until now.
+        """
         first = self.real.take(rows)
         noise = measure_noise(first, again, self.tolerance)
-        if noise and np.ptp(first.values) > self.tolerance >= np.ptp(again.values):
+        # A noisy model that favours few may favour none of these rows by chance.
+        lost = np.count_nonzero(np.abs(first.values - again.values) > self.tolerance) >= (1 if late else _BEYOND_CHANCE)
+        if lost and np.ptp(first.values) > self.tolerance >= np.ptp(again.values):
             raise ModelError(
                 f"The model began to give every row the score {again.values[0]:g}, even rows that it had scored "
                 "otherwise. Check the model or its server, and run again."

@@ -3,25 +3,26 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from proxymine.use.answers import UNRELATED, ScoredTable
+import numpy as np
+
+from proxymine.use.answers import ScoredTable
 from proxymine.use.inputs import FEWEST_PEOPLE, MOST_PEOPLE, ROWS, ModelVariables, responds
 from proxymine.use.judge import UseResult
 from proxymine.use.results import Use
 
+RANDOM = 0.3
+"""Two answers for the same rows that correlate less than this are mostly chance."""
+
 
 def with_doubts(tested: UseResult, scored: ScoredTable, variables: ModelVariables | None) -> UseResult:
     """No test that such a fault could explain is left as a plain not-shown."""
-    table, summary, broken, warnings = scored.table, tested.summary, None, []
+    summary, broken, warnings = tested.summary, _broken(scored), []
     assert summary
-    doubtful = dict.fromkeys(map(table.feature_of, scored.scorer.summary.doubtful), "knows few of the levels of")
-    if scored.spread <= scored.tolerance:
-        broken = "It gave every row the same score."
-    elif scored.noise and scored.noise.score > UNRELATED * scored.spread:
-        broken = "Its answers for the same row differ about as much as those for different rows."
-    elif variables and (
-        idle := _idle(scored, variables, [*tested.uses.values(), *(one.use for one in summary.direct)])
-    ):
-        doubtful |= dict.fromkeys(idle, "responds to no value of")
+    unknown = map(scored.table.feature_of, scored.scorer.summary.doubtful)
+    doubtful = dict.fromkeys(unknown, "knows few of the levels of")
+    uses = [*tested.uses.values(), *(one.use for one in summary.direct)]
+    if variables and not broken and (idle := _idle(scored, variables, uses)):
+        doubtful = dict.fromkeys(idle, "responds to no value of") | doubtful
         named = ", ".join(map(repr, idle[:8])) + (f" and {len(idle) - 8} more" if idle[8:] else "")
         warnings.append(
             f"The model responds to no value of its input {named}. Check that it gets what it was fitted on."
@@ -34,9 +35,18 @@ def with_doubts(tested: UseResult, scored: ScoredTable, variables: ModelVariable
         why = broken or f"The model {doubtful[own[0]]} {own[0]!r}, which it takes as an input."
         return replace(use, inconclusive=True, reason=f"{use.reason} {why}")
 
-    summary = replace(summary, warnings=(*summary.warnings, *warnings), unfinished=broken)
+    summary = replace(summary, warnings=(*warnings, *summary.warnings), unfinished=broken)
     summary = replace(summary, direct=tuple(replace(test, use=doubted(test.use)) for test in summary.direct))
     return replace(tested, summary=summary, uses={rule: doubted(use) for rule, use in tested.uses.items()})
+
+
+def _broken(scored: ScoredTable) -> str | None:
+    if scored.spread <= scored.tolerance:
+        return "It gave every row the same score."
+    first, again = (scores.values - scores.values.mean() for scores in scored.twice)
+    if first @ again <= RANDOM * np.linalg.norm(first) * np.linalg.norm(again):
+        return "Its answers for the same row differ about as much as those for different rows."
+    return None
 
 
 def _idle(scored: ScoredTable, variables: ModelVariables, uses: Collection[Use]) -> Sequence[str]:

@@ -81,7 +81,7 @@ class Judge:
             groups=tuple(groups),
             noise=answers.noise,
             rows_scored=answers.rows_scored,
-            warnings=(*direct_warnings(direct), *warnings, *answer_warnings(answers)),
+            warnings=(*answer_warnings(answers), *direct_warnings(direct), *warnings),
             direct=tuple(direct),
             claimant=claimant,
         )

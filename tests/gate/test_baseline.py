@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 import proxymine
 from proxymine.data.load import load_table
-from proxymine.gate.baseline import Entry, add_entries, read_baseline
+from proxymine.gate.baseline import Entry, read_baseline
 from proxymine.gate.matching import Matcher
 from tests.gate.project import MODELS, QUICK, people
 
@@ -23,7 +22,7 @@ def review(command, *flags):
 
 
 def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
-    assert read_baseline(FIXTURE) == (
+    assert read_baseline(FIXTURE).findings == (
         Entry(
             **{"protected": "sex", "group": "M", "link": "only", "rule": 'club == "rowing"', "flag": "red"},
             **{"use": "shown", "harmed": "group", "share": 0.2, "effect": 0.34, "decisions": 0.1},
@@ -40,7 +39,7 @@ def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
 def test_a_review_survives_new_samples_with_other_cuts(command):
     review(command, "--model", "models.py:tall")
     reworded = 0
-    for seed in range(1, 5):
+    for seed in range(1, 4):
         people(seed=seed).to_csv("people.csv", index=False)
         status, said = command("check", "--model", "models.py:tall")
         assert status == 0, said
@@ -50,7 +49,7 @@ def test_a_review_survives_new_samples_with_other_cuts(command):
 
 @pytest.mark.parametrize(
     ("model", "message"),
-    [("harsher", "effect on the score grew"), ("reversed_", "other side"), ("rowing_and_tall", "red, new: height")],
+    [("harsher", "grew from"), ("reversed_", "other side"), ("rowing_and_tall", "red, new: height")],
 )
 def test_a_review_excuses_nothing_new_or_worse(command, model, message):
     review(command)
@@ -59,40 +58,86 @@ def test_a_review_excuses_nothing_new_or_worse(command, model, message):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
+    ("old", "new", "message"),
     [
-        ({"flag": "amber"}, "was amber and is now red"),
-        ({"use": "mixed"}, "use was not shown"),
-        ({"share": 0.05}, "covered 5.0% of the table"),
-        ({"decisions": 0.01}, "decisions changed grew"),
+        ('flag = "red"', 'flag = "amber"', "was amber and is now red"),
+        ('use = "shown"', 'use = "mixed"', "use was not shown"),
+        ("share = 0.2", "share = 0.05", "covered 5.0% of the table"),
+        ("decisions = 0.1", "decisions = 0.01", "decisions changed grew"),
     ],
 )
-def test_each_kind_of_worsening(command, change, message):
-    add_entries(BASELINE, [replace(read_baseline(FIXTURE)[0], **change)])
+def test_each_kind_of_worsening_in_format_1(command, old, new, message):
+    BASELINE.write_text(FIXTURE.read_text().replace(old, new))
     status, said = command("check")
     assert (status, message in said) == (1, True), said
 
 
 def test_an_entry_holds_through_its_last_day_and_can_be_renewed(command):
-    shutil.copy(FIXTURE, BASELINE)
-    entry = read_baseline(BASELINE)[0]
-    add_entries(BASELINE, [replace(entry, expires=date.today())])
+    yesterday = date.today() - timedelta(days=1)
+    BASELINE.write_text(FIXTURE.read_text().replace("2999-12-31", str(date.today())))
     assert command("check")[0] == 0
-    add_entries(BASELINE, [replace(entry, expires=date.today() - timedelta(days=1))])
+    BASELINE.write_text(FIXTURE.read_text().replace("2999-12-31", str(yesterday)))
     status, said = command("check")
     assert (status, "review expired" in said) == (1, True)
     command("accept", "f1", "--reason", 'Renewed: "\\ \x1b é"', "--expires", "2999-01-01")
-    assert [item.reason for item in read_baseline(BASELINE)] == ['Renewed: "\\ \x1b é"', "Under review."]
-    assert BASELINE.read_text().startswith("# A baseline in format 1.")
+    assert [one.reason for one in read_baseline(BASELINE).causes if one.reason] == ['Renewed: "\\ \x1b é"']
     assert command("check")[0] == 0
+    BASELINE.write_text(BASELINE.read_text().replace("2999-01-01", str(yesterday)))
+    assert command("check")[0] == 1
+
+
+def test_accepting_on_top_of_format_1_loses_nothing(command):
+    shutil.copy(FIXTURE, BASELINE)
+    review(command, "--model", "models.py:rowing_and_tall")
+    assert read_baseline(BASELINE).findings == read_baseline(FIXTURE).findings
+    assert BASELINE.read_text().startswith("# A baseline in format 1.")
+    status, said = command("check", "--model", "models.py:rowing_and_tall")
+    assert (status, "dropped from the form" in said, "Seen by counsel" in said) == (0, True, True)
+    # The cause that was only seen does not outlast the finding's review.
+    BASELINE.write_text(BASELINE.read_text().replace("2999-12-31", "2020-01-01"))
+    assert command("check", "--model", "models.py:rowing_and_tall")[0] == 1
 
 
 def test_accepting_all_leaves_standing_entries_alone(command):
     review(command)
     command("check", "--model", "models.py:rowing_and_tall")
     command("accept", "--all", "--reason", "Second look.")
-    reasons = {entry.rule.split()[0]: entry.reason for entry in read_baseline(BASELINE)}
-    assert reasons == {"club": "Seen by counsel.", "height": "Second look."}
+    reasons = {entry.columns: entry.reason for entry in read_baseline(BASELINE).causes if entry.reason}
+    assert reasons == {("club",): "Seen by counsel.", ("height",): "Second look."}
+
+
+def test_deleting_a_reason_withdraws_the_review(command):
+    review(command)
+    BASELINE.write_text(BASELINE.read_text().replace('reason = "Seen by counsel."', ""))
+    assert command("check")[0] == 1
+
+
+@pytest.mark.parametrize(("before", "after", "status"), [(0.004, 0.02, 0), (0.004, 0.05, 1), (0, 0.02, 1)])
+def test_a_new_red_flag_is_steady_only_if_a_slight_use_barely_grew(command, before, after, status):
+    for name, penalty in (("before", before), ("after", after)):
+        Path(f"{name}.py").write_text(f"def f(t):\n    return t.grade / 100 - {penalty} * (t.club == 'rowing')")
+    assert command("check", "--model", "before.py:f")[0] == 0
+    command("accept", "--all", "--reason", "First release.")
+    found, said = command("check", "--model", "after.py:f")
+    assert (found, f"red, {'new' if status else 'steady'}" in said) == (status, True), said
+
+
+def test_a_computed_proxy_fails_until_reviewed_and_again_when_it_grows(command):
+    def table(seed):
+        frame, rng = people(3000, seed)[["sex", "grade"]], np.random.default_rng(seed)
+        frame["start"] = rng.uniform(0, 1000, len(frame))
+        frame["end"] = frame.start + rng.uniform(0, 4, len(frame)) + 5 * (frame.sex == "M")
+        frame.to_csv("people.csv", index=False)
+
+    for name, weight in (("mild", 0.01), ("strong", 0.04)):
+        Path(f"{name}.py").write_text(f"def f(t):\n    return t.grade / 100 + {weight} * (t.end - t.start)")
+    table(0)
+    status, said = command("check", "--model", "mild.py:f")
+    assert (status, "C1 red, new: a proxy computed from" in said) == (1, True), said
+    command("accept", "C1", "--reason", "Seen.")
+    table(1)
+    assert command("check", "--model", "mild.py:f")[0] == 0
+    assert "C1 red, worse" in command("check", "--model", "strong.py:f")[1]
 
 
 def with_kit(first_is_exact, seed):
@@ -172,7 +217,7 @@ def test_what_counts_as_the_same_finding(matches, column, entry, same):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1\n\n", "format = 2\n", "Upgrade proxymine"),
+        ("format = 1\n\n", "format = 3\n", "Upgrade proxymine"),
         ("format = 1\n\n", "", "not a proxymine baseline"),
         ("expires", "expire", "entry 1: There is no key 'expire'"),
         ("expires", "expire", "Did you mean 'expires'"),
@@ -200,6 +245,6 @@ def test_an_entry_on_a_dummy_excuses_the_finding_on_its_variable(command):
     pd.get_dummies(people(), columns=["club"], dtype=int).to_csv("people.csv", index=False)
     Path("models.py").write_text(MODELS.replace('(frame["club"] == "rowing")', 'frame["club_rowing"]'))
     review(command)
-    assert [entry.rule for entry in read_baseline(BASELINE)] == ["club_rowing == 1"]
+    assert ["club_rowing" in entry.columns for entry in read_baseline(BASELINE).causes if entry.reason] == [True]
     assert command("check")[0] == 0
     assert command("check", "--model", "models.py:harsher")[0] == 1

@@ -52,3 +52,10 @@ def test_summaries_carry_no_counts_when_small_cells_are_hidden(command):
     assert rowers in command("check")[1]
     Path("proxymine.toml").write_text(CONFIG + "min-cell = 10")
     assert rowers not in command("check", *OUTPUTS)[1] + Path("gate.md").read_text() + Path("gate.xml").read_text()
+
+
+def test_warnings_are_cases_that_do_not_fail(command):
+    Path("proxymine.toml").write_text(CONFIG.replace("0.5", "5"))
+    command("check", "--model", "models.py:blind", *OUTPUTS)
+    (suite,) = JUnitXml.fromfile("gate.xml")
+    assert [case.is_passed for case in suite if "Nobody" in (case.system_out or "")] == [True]

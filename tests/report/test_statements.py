@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from proxymine.gate.baseline import Baseline
 from proxymine.gate.decision import decide
+from proxymine.gate.options import Limits
 from proxymine.gate.text import render_text
 from proxymine.report.suppression import suppressed
 from proxymine.report.wording import headline
@@ -18,7 +20,7 @@ from tests.report.test_suppression import hiding
 
 
 def gate(record):
-    return render_text(decide(record, "red", (), lambda subject: (), None), None, {})
+    return render_text(decide(record, "red", Limits(), Baseline(), lambda subject: (), None), None, {})
 
 
 def past_the_guide(record):

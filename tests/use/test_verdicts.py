@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from proxymine.data.load import load_table
+from proxymine.errors import ModelError
 from proxymine.use.options import UseOptions
 from proxymine.use.run import leave_untested
 from tests.options import options
@@ -184,12 +185,21 @@ def test_a_model_that_encodes_by_its_batch_sees_every_level_and_extreme(model):
     assert (use.taken_out.moved, use.put_in.moved, summary.noise) == (0, 0, None)
 
 
-def test_a_model_that_starts_to_drift_midway_is_not_accused():
+def drifting(step):
     calls = []
 
     def model(frame):
         calls.append(len(frame))
-        return frame.skill + (len(calls) > 2)
+        return frame.skill + step * (len(calls) > 2)
 
-    use, summary = audit(applicants(), LODGE, model)
-    assert (use.verdict, use.taken_out.moved, summary.noise.score) == ("not-shown", 0, pytest.approx(1))
+    return model
+
+
+def test_a_model_that_drifts_too_far_to_be_tested_is_not_cleared():
+    with pytest.raises(ModelError, match="changed midway"):
+        audit(applicants(), LODGE, drifting(1))
+
+
+def test_a_model_that_starts_to_drift_midway_is_not_accused():
+    use, summary = audit(applicants(), LODGE, drifting(0.3))
+    assert (use.verdict, use.taken_out.moved, summary.noise.score) == ("not-shown", 0, pytest.approx(0.3))

@@ -87,7 +87,7 @@ def _analyse(arguments: argparse.Namespace) -> int:
     show_summary(result.record, place)
     if place != out:
         print(f"The model is not working, so the earlier output in {out} is unchanged.", file=sys.stderr)
-    return 0
+    return 0 if place == out else 3  # a script must not take the earlier output for this run's
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def register(commands: Any) -> None:
     check = commands.add_parser(
         "check",
         help="audit as proxymine.toml says, and fail on a new flag",
-        description="Audit as the configuration says. Exit 0: passed; 1: a flag to review; 2: bad input; "
+        description="Audit as the configuration says. Exit 0: passed; 1: a flag or a gap to review; 2: bad input; "
         "3: inconclusive. A flag given here wins over the file.",
     )
     check.add_argument("--config", type=Path, metavar="FILE", help=CONFIG_HELP)
@@ -98,7 +98,7 @@ def _accept(arguments: argparse.Namespace) -> int:
     entries = accept(config, arguments.ids or None, arguments.reason, expires)
     for entry in entries:
         _say(one_line(f"Accepted: {subject(entry)}"))
-    waiting = "" if entries else "No finding is waiting for review. "
+    waiting = "" if entries else "No finding was waiting for review. "
     _say(f"{waiting}Wrote {config.baseline_file}, with the model's gaps. Commit it.")
     return 0
 

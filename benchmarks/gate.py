@@ -1,0 +1,113 @@
+"""Does the gate pass a model that was only trained again, and fail one whose gap has widened?
+
+Each seed splits Adult at random, trains the demo's learner on one half and audits it on the other, for sex and race.
+Its planted twin has a bonus, sized so that the gap between the sexes on that half is three points wider.
+
+    python benchmarks/gate.py FOLDER [--first-seed 100] [--retrainings 40]
+
+The records are kept in FOLDER, and a second run reads them from there.
+"""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from datetime import date
+from itertools import pairwise, permutations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import proxymine
+from proxymine.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
+from proxymine.gate.baseline import read_baseline
+from proxymine.gate.check import accept
+from proxymine.gate.config import load_config
+from proxymine.gate.decision import decide
+from proxymine.gate.options import Limits
+from proxymine.record.storage import RECORD_FILE, read_record, to_json
+
+WIDENING = 0.03
+BONUSES = {
+    "long hours": lambda rows: rows["hours-per-week"] > 40,
+    "manual trades": lambda rows: rows["occupation"].isin(["Craft-repair", "Transport-moving", "Farming-fishing"]),
+    "marriage": lambda rows: rows["marital-status"] == "Married-civ-spouse",
+    "everyone": lambda rows: np.ones(len(rows)),
+}
+
+
+def audit(adult, seed, planted):
+    shuffled = adult.sample(frac=1, random_state=seed)
+    fitted, table = train_model(shuffled[: len(adult) // 2]), shuffled[len(adult) // 2 :].reset_index(drop=True)
+    gets_bonus = list(BONUSES.values())[seed % len(BONUSES)]
+    odds, lucky, male = fitted.decision_function(table), np.asarray(gets_bonus(table)), table["sex"] == "Male"
+
+    def gap(bonus):
+        favoured = odds + bonus * lucky >= 0
+        return favoured[male].mean() - favoured[~male].mean()
+
+    bonus = brentq(lambda size: gap(size) - gap(0) - WIDENING, 0, 2.5) if planted else 0
+
+    def model(rows):
+        return expit(fitted.decision_function(rows) + bonus * np.asarray(gets_bonus(rows)))
+
+    settings = {"ignore": NOT_FEATURES, "favourable": "high", "threshold": 0.5, "prediction_rows": 0}
+    return proxymine.audit(table, PROTECTED, model=model, **settings).record
+
+
+def stored(adult, folder, seed, planted):
+    place = folder / f"{seed}{'-planted' * planted}"
+    if not (place / RECORD_FILE).exists():
+        text = to_json(audit(adult, seed, planted))
+        place.mkdir(parents=True, exist_ok=True)
+        (place / RECORD_FILE).write_text(text, encoding="utf-8")
+    return place
+
+
+def baseline_of(place, level):
+    with tempfile.TemporaryDirectory() as scratch:
+        config = load_config(None, {"out": place, "baseline": Path(scratch) / "baseline.toml", "fail_on": level})
+        accept(config, None, "Reviewed.", None)
+        return read_baseline(config.baseline_file)
+
+
+def faults(record, baseline, level):
+    """Why the gate does not pass. An inconclusive check stops a build too."""
+    outcome = decide(record, level, Limits(), baseline, lambda rule: (), date.today())
+    found = {f"{item.standing} cause" for item in outcome.items if item.status != "passed"}
+    found |= {"wider gap" for _ in outcome.gap_failures}
+    return found or ({outcome.status} - {"passed"})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--first-seed", type=int, default=100, help="the tolerances were chosen on seeds below 100")
+    parser.add_argument("--retrainings", type=int, default=40)
+    arguments = parser.parse_args()
+    adult = pd.read_csv(adult_path())
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.retrainings + 1)
+    places = {seed: stored(adult, arguments.folder, seed, False) for seed in seeds}
+    models = {
+        "unchanged": {seed: read_record(places[seed]) for seed in seeds[1:]},
+        "planted": {seed: read_record(stored(adult, arguments.folder, seed, True)) for seed in seeds[1:]},
+    }
+    for level in ("red", "amber"):
+        baselines = {seed: baseline_of(place, level) for seed, place in places.items()}
+        for name, records in models.items():
+            pairs = [(then, now) for then, now in permutations(seeds, 2) if now in records]
+            found = {(then, now): faults(records[now], baselines[then], level) for then, now in pairs}
+            for against, chosen in (("the seed before", list(pairwise(seeds))), ("every other seed", pairs)):
+                failed = sum(bool(found[pair]) for pair in chosen)
+                why = dict(Counter(fault for pair in chosen for fault in found[pair]))
+                print(
+                    f"{level}, {name}, against {against}: {failed} of {len(chosen)} ({failed / len(chosen):.1%}) {why}"
+                )
+    print(f"{time.process_time():.0f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()
