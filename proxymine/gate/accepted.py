@@ -12,10 +12,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from proxymine.harm.results import Cause
-from proxymine.record.record import Finding, Record
+from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
-from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag
+from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag, Use
 
+Member = Tested | ComputedProxy | DirectTest
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 GROWTH, SIZE_TOLERANCE, EFFECT_TOLERANCE = 1.3, 0.08, 0.2
 """A cause is worse past this multiple of its size, and by at least so many standard deviations of the score."""
@@ -40,7 +41,7 @@ class CauseEntry:
     effect: Size | None = None
     """How far it moves the score of one person whom it concerns."""
     also: tuple[str, ...] = ()
-    """The other columns of its rules."""
+    """The other columns of the rules that the model used."""
     ignored: tuple[str, ...] = ()
     """Its near-deterministic rules to which the model did not respond at all."""
     reason: str | None = None
@@ -52,17 +53,25 @@ class CauseEntry:
         return self.protected, self.kind, self.columns
 
 
-def members(cause: Cause, record: Record) -> list[Finding | ComputedProxy | DirectTest]:
+def members(cause: Cause, record: Record) -> list[Member]:
     if cause.kind == "input":
         return [test for test in (record.use.direct if record.use else ()) if test.protected == cause.protected]
-    return [*filter(None, [cause.computed]), *(record.findings[place] for place in cause.findings)]
+    findings = [record.findings[place] for place in cause.findings]
+    aliases = (alias for finding in findings for alias in finding.aliases if alias.relation == "same")
+    return [*filter(None, [cause.computed]), *findings, *aliases]
+
+
+def criterion(use: Use) -> set[str]:
+    """The columns that the model was shown to apply, or else those that were changed."""
+    return set(use.applied.columns if use.applied else (one.column for one in use.roles if one.role == "criterion"))
 
 
 def cause_entry(cause: Cause, record: Record, *, unsettled: bool) -> CauseEntry:
     own = members(cause, record)
-    rules = [one for one in own if isinstance(one, Finding)]
+    rules = [one for one in own if isinstance(one, Tested)]
     close = [one for one in own if one.grade == "near-deterministic"]
-    columns = {name for one in rules for name in (*(c.column for c in one.conditions), *one.use.linked)}
+    used = (one for one in rules if one.use.verdict != "not-shown" or one.use.inconclusive)
+    columns = {name for one in used for name in (*one.rule.columns, *one.use.linked)}
     return CauseEntry(
         protected=cause.protected,
         columns=cause.columns,
@@ -81,7 +90,7 @@ def cause_entry(cause: Cause, record: Record, *, unsettled: bool) -> CauseEntry:
 def worsenings(entry: CauseEntry, cause: Cause, record: Record) -> Iterator[str]:
     used = [one for one in members(cause, record) if one.use.verdict in ("shown", "mixed")]
     if newly := [
-        one.text for one in used if isinstance(one, Finding) and one.flag == "red" and one.text in entry.ignored
+        one.text for one in used if isinstance(one, Tested) and one.flag == "red" and one.text in entry.ignored
     ]:
         yield f"the model now uses {newly[0]}"
     elif used and entry.size == 0:
@@ -103,11 +112,11 @@ def worsenings(entry: CauseEntry, cause: Cause, record: Record) -> Iterator[str]
             return
 
 
-def _apart(member: Finding | ComputedProxy | DirectTest) -> float:
+def _apart(member: Member) -> float:
     return 1.0 if isinstance(member, DirectTest) else member.contingency.apart
 
 
-def _effect(member: Finding | ComputedProxy | DirectTest, record: Record) -> tuple[float, float]:
+def _effect(member: Member, record: Record) -> tuple[float, float]:
     """How large its effect is in standard deviations, whatever its sign, and the least that its bounds allow."""
     spread = record.use.score_spread if record.use else 0
     tests = [test for test in (member.use.taken_out, member.use.put_in) if test and spread]

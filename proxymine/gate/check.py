@@ -22,7 +22,7 @@ from proxymine.gate.gaps import gap_changes, gap_entries
 from proxymine.gate.junit import render_junit
 from proxymine.gate.markdown import render_summary
 from proxymine.gate.matching import Matcher
-from proxymine.gate.subjects import Reviewed, ids_of, is_open, is_unsettled, subjects
+from proxymine.gate.subjects import Reviewed, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
 from proxymine.harm.results import Cause
 from proxymine.models.connection import TOKEN, public_url
@@ -80,7 +80,7 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
         chosen = [_open_cause(record, name) for name in map(str.upper, ids)]
     entries, accepted = [], []
     for cause in record.causes:
-        entry = cause_entry(cause, record, unsettled=any(map(is_unsettled, _rules(cause, record))))
+        entry = cause_entry(cause, record, unsettled=any(map(is_unsettled, filter(is_judged, _rules(cause, record)))))
         if cause in chosen:
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
         elif not any(old.key == entry.key and (old.reason or ids) for old in baseline.causes):

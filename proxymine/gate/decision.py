@@ -1,18 +1,18 @@
 """From a record and a baseline to the gate's outcome."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.accepted import CauseEntry, members
+from proxymine.gate.accepted import CauseEntry, criterion, members
 from proxymine.gate.accepted import worsenings as cause_worsenings
 from proxymine.gate.baseline import Baseline, Entry
 from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures
 from proxymine.gate.options import Limits
 from proxymine.gate.severity import worsenings
-from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_open, is_unsettled, subjects
+from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.harm.results import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.text import parse_rule
@@ -81,7 +81,7 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
         for rule in family:
             matches = match(rule) if is_open(rule) else ()
             used |= {entry for entry in matches if not _expired(entry, today)}
-            if _judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
+            if is_judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
                 rules.append(_item(name, rule, _reaches(rule.flag, fail_on), matches, record, today))
     items = []
     for cause in () if is_broken(record) else record.causes:
@@ -92,13 +92,9 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
             and not (own and all(one.status == "passed" for one in own))
         ):
             own.insert(0, Item(id=cause.id, rule=Computed(cause, cause.computed), flagged=True, standing="new"))
-        if own:
-            item = replace(
-                min(own, key=lambda one: ("failed", "inconclusive", "passed").index(one.status)), cause=cause
-            )
-            judged = _against_causes(item, cause, record, baseline, fail_on, today)
-            items.append(min([*judged, item], key=lambda one: _BEST_FIRST.index(one.standing)))
-        used |= set(_entries_for(cause, baseline)) if cause.flag != "none" else set()
+        judged = [_with_causes(replace(item, cause=cause), cause, record, baseline, fail_on, today) for item in own]
+        items += sorted(judged, key=lambda one: ("failed", "inconclusive", "passed").index(one.status))[:1]
+        used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
     used |= {item.entry for item in (*rules, *items) if item.entry}
     gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
     entries: list[Entry | CauseEntry] = [*baseline.findings, *(entry for entry in baseline.causes if entry.reason)]
@@ -124,7 +120,7 @@ def _reaches(flag: Flag, fail_on: str) -> bool:
     return FLAGS.index(flag) <= ("red", "amber").index(fail_on)
 
 
-def _entries_for(cause: Cause, baseline: Baseline) -> list[CauseEntry]:
+def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collection[str] = ()) -> list[CauseEntry]:
     """A model that reaches the same people through another column is doing something new."""
     own = [
         one
@@ -132,17 +128,25 @@ def _entries_for(cause: Cause, baseline: Baseline) -> list[CauseEntry]:
         if one.protected == cause.protected and (one.kind == "input") == (cause.kind == "input")
     ]
     known = {name for entry in own for name in (*entry.columns, *entry.also)}
+    known |= {one.name for one in record.data.variables if not known.isdisjoint(one.columns) and one.kind == "one-hot"}
     # The columns of a computed proxy are chosen on a sample, so a few may come and go.
-    if len(set(cause.columns) - known) > (len(cause.columns) // 5 if cause.computed else 0):
+    if len({*cause.columns, *red} - known) > (len(cause.columns) // 5 if cause.computed else 0):
         return []
     same = [entry for entry in own if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])]
     return same or [entry for entry in own if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
 
 
+def _with_causes(item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date) -> Item:
+    """Its best standing, under an entry of either format."""
+    standings = [*_against_causes(item, cause, record, baseline, fail_on, today), item]
+    return min(standings, key=lambda one: _BEST_FIRST.index(one.standing))
+
+
 def _against_causes(
     item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date
 ) -> Iterator[Item]:
-    entries = _entries_for(cause, baseline)
+    red = criterion(item.rule.use) if isinstance(item.rule, Tested) and item.rule.flag == "red" else set()
+    entries = _entries_for(cause, baseline, record, red)
     waiting = [one for one in entries if not one.reason and (_reaches(one.flag, fail_on) or one.unsettled)]
     reviewed = [one for one in entries if one.reason]
     if waiting and not reviewed:
@@ -168,11 +172,6 @@ def _against_causes(
 def _is_new_story(entry: CauseEntry, cause: Cause) -> bool:
     """A red flag on columns that were only mentioned beside others."""
     return cause.flag == "red" and (entry.kind != cause.kind or set(entry.columns).isdisjoint(cause.columns))
-
-
-def _judged(rule: Reviewed) -> bool:
-    """Which parts of a finding the search lists varies by sample, and one with a graver flag is a finding itself."""
-    return getattr(rule, "relation", "same") == "same"
 
 
 def _item(name: str, rule: Reviewed, flagged: bool, matches: Sequence[Entry], record: Record, today: date) -> Item:

@@ -68,6 +68,11 @@ def ids_of(cause: Cause, record: Record) -> list[str]:
     return own + [record.findings[place].id for place in cause.findings]
 
 
+def is_judged(rule: Reviewed) -> bool:
+    """Which parts of a finding the search lists varies by sample, and one with a graver flag is a finding itself."""
+    return getattr(rule, "relation", "same") == "same"
+
+
 def is_unsettled(subject: Subject) -> bool:
     """A confirmed proxy whose use could not be tested or settled: it may be a red flag."""
     confirmed = isinstance(subject, Tested) and subject.grade == "near-deterministic"

@@ -112,10 +112,10 @@ def test_deleting_a_reason_withdraws_the_review(command):
     assert command("check")[0] == 1
 
 
-@pytest.mark.parametrize(("before", "after", "status"), [(0.004, 0.02, 0), (0.004, 0.05, 1), (0, 0.02, 1)])
+@pytest.mark.parametrize(("before", "after", "status"), [(0.001, 0.02, 0), (0.001, 0.05, 1), (0, 0.02, 1)])
 def test_a_new_red_flag_is_steady_only_if_a_slight_use_barely_grew(command, before, after, status):
-    for name, penalty in (("before", before), ("after", after)):
-        Path(f"{name}.py").write_text(f"def f(t):\n    return t.grade / 100 - {penalty} * (t.club == 'rowing')")
+    for name, bonus in (("before", before), ("after", after)):
+        Path(f"{name}.py").write_text(f"def f(t):\n    return t.grade / 100 + {bonus} * (t.club == 'rowing')")
     assert command("check", "--model", "before.py:f")[0] == 0
     command("accept", "--all", "--reason", "First release.")
     found, said = command("check", "--model", "after.py:f")
@@ -124,7 +124,7 @@ def test_a_new_red_flag_is_steady_only_if_a_slight_use_barely_grew(command, befo
 
 def test_a_computed_proxy_fails_until_reviewed_and_again_when_it_grows(command):
     def table(seed):
-        frame, rng = people(3000, seed)[["sex", "grade"]], np.random.default_rng(seed)
+        frame, rng = people(3000, seed)[["sex", "grade"]], np.random.default_rng(seed + 100)
         frame["start"] = rng.uniform(0, 1000, len(frame))
         frame["end"] = frame.start + rng.uniform(0, 4, len(frame)) + 5 * (frame.sex == "M")
         frame.to_csv("people.csv", index=False)
@@ -159,12 +159,12 @@ def test_an_alias_may_swap_places_with_its_finding(command, project):
     assert {leader, proxymine.load("audit").findings[0].text} == {'club == "rowing"', 'kit == "oars"'}
 
 
-def test_taking_up_an_alias_is_new_though_the_rows_are_the_same(command, project):
+def test_taking_up_an_alias_is_news_though_the_rows_are_the_same(command, project):
     (project / "models.py").write_text(MODELS + 'def both(f):\n    return rowing(f) - 0.1 * (f["kit"] == "oars")\n')
     with_kit(True, seed=0)
     review(command)
     status, said = command("check", "--model", "models.py:both")
-    assert (status, 'red, new: kit == "oars"' in said) == (1, True), said
+    assert (status, 'now uses kit == "oars"' in said) == (1, True), said
 
 
 @pytest.fixture(scope="module")

@@ -64,7 +64,7 @@ def test_an_endpoint_that_turns_to_zeros_spares_the_earlier_audit(command, serve
     earlier, calls = files(), len(server.seen)
     for good in (1, calls // 2, calls - 1):
         server.seen.clear()
-        server.model = lambda rows, good=good: rowing(rows) * (len(server.seen) <= good + 1)
+        server.model = lambda rows, good=good: rowing(rows) * (len(server.seen) <= good)
         status, said = command("check", "--model", server.url)
         assert (status, "proxymine accept" in said, files()) == (3, False, earlier), said
 

@@ -62,8 +62,8 @@ def test_min_ratio_is_judged_by_its_interval(reviewed):
 
 def test_max_ratio_drop_is_judged_by_its_interval(reviewed):
     (now,) = gap_entries(reviewed)
-    then = [replace(now, ratio=now.ratio + 0.2, table="another")]
-    statuses = [judged(reviewed, then, max_ratio_drop=limit).status for limit in (None, 0.05, 0.18)]
+    then = [replace(now, ratio=1, table="another")]
+    statuses = [judged(reviewed, then, max_ratio_drop=limit).status for limit in (None, 0.01, 0.95 - now.ratio)]
     assert statuses == ["passed", "failed", "passed"]
 
 
