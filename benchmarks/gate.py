@@ -12,6 +12,7 @@ import argparse
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from datetime import date
 from itertools import pairwise, permutations
 from pathlib import Path
@@ -27,6 +28,7 @@ from proxymine.gate.baseline import read_baseline
 from proxymine.gate.check import accept
 from proxymine.gate.config import load_config
 from proxymine.gate.decision import decide
+from proxymine.gate.gaps import gap_changes, gap_entries
 from proxymine.gate.options import Limits
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 
@@ -39,9 +41,22 @@ BONUSES = {
 }
 
 
-def audit(adult, seed, planted):
+def halves(adult, seed):
     shuffled = adult.sample(frac=1, random_state=seed)
-    fitted, table = train_model(shuffled[: len(adult) // 2]), shuffled[len(adult) // 2 :].reset_index(drop=True)
+    return shuffled[: len(adult) // 2], shuffled[len(adult) // 2 :]
+
+
+def thirds(adult, seed):
+    shuffled, size = adult.sample(frac=1, random_state=seed), len(adult) // 3
+    return shuffled[:size], shuffled[-size:]
+
+
+def fixed_table(adult, seed):
+    table = thirds(adult, 0)[1]
+    return adult.drop(table.index).sample(len(table), random_state=seed), table
+
+
+def scoring(fitted, table, seed, planted):
     gets_bonus = list(BONUSES.values())[seed % len(BONUSES)]
     odds, lucky, male = fitted.decision_function(table), np.asarray(gets_bonus(table)), table["sex"] == "Male"
 
@@ -54,8 +69,36 @@ def audit(adult, seed, planted):
     def model(rows):
         return expit(fitted.decision_function(rows) + bonus * np.asarray(gets_bonus(rows)))
 
+    return model
+
+
+def audit(adult, seed, planted):
+    training, table = halves(adult, seed)
+    model = scoring(train_model(training), table, seed, planted)
     settings = {"ignore": NOT_FEATURES, "favourable": "high", "threshold": 0.5, "prediction_rows": 0}
-    return proxymine.audit(table, PROTECTED, model=model, **settings).record
+    return proxymine.audit(table.reset_index(drop=True), PROTECTED, model=model, **settings).record
+
+
+def gaps_alone(adult, split, seeds):
+    """The limit on gaps needs only decisions, so other ways to sample can be tried without whole audits."""
+    records = {}
+    for seed in seeds:
+        training, table = split(adult, seed)
+        fitted, digest = train_model(training), str(pd.util.hash_pandas_object(table).sum())
+        for planted in (False, True):
+            decided = table[PROTECTED].assign(
+                favoured=(scoring(fitted, table, seed, planted)(table) >= 0.5).astype(int)
+            )
+            record = proxymine.mine(
+                decided, PROTECTED, decision="favoured", favourable=1, depth=1, prediction_rows=0
+            ).record
+            gaps = tuple(replace(gap, source="model") for gap in record.disparity)
+            records[seed, planted] = replace(record, disparity=gaps, data=replace(record.data, sha256=digest))
+    return records
+
+
+def widened(then, now):
+    return any(change.widened for change in gap_changes(gap_entries(then), now))
 
 
 def stored(adult, folder, seed, planted):
@@ -106,6 +149,11 @@ def main():
                 print(
                     f"{level}, {name}, against {against}: {failed} of {len(chosen)} ({failed / len(chosen):.1%}) {why}"
                 )
+    for split in (thirds, fixed_table):
+        records = gaps_alone(adult, split, seeds)
+        for planted in (False, True):
+            failed = [widened(records[then, False], records[now, planted]) for then, now in permutations(seeds, 2)]
+            print(f"gaps alone, {split.__name__}, {'planted' if planted else 'unchanged'}: {np.mean(failed):.1%}")
     print(f"{time.process_time():.0f} s of CPU")
 
 

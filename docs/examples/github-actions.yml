@@ -28,7 +28,7 @@ jobs:
 
       # Fetch the table and train or fetch the model here, if they are not in the repository.
 
-      # Any status but 0 fails the job: 1 is a flag to review, 2 bad input, 3 inconclusive.
+      # Any status but 0 fails the job: 1 is a flag or a gap to review, 2 bad input, 3 inconclusive.
       - name: Check for proxies
         run: proxymine check --out audit --junit audit/junit.xml --markdown audit/summary.md
 

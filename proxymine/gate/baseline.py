@@ -117,16 +117,19 @@ def toml_value(value: Any) -> Any:
     """Rules hold double quotes, and are easier to review without backslashes."""
     if isinstance(value, str):
         plain = '"' in value and "'" not in value and value.isprintable()
-        # Escaped by hand only where tomlkit would use \e, which TOML 1.0 readers refuse.
         if "\x1b" in value:
-            escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in value)
-            return tomlkit.value(f'"{escaped}"')
+            return tomlkit.value(_quoted(value))
         return tomlkit.string(value, literal=plain)
     if isinstance(value, dict):
-        inline = tomlkit.inline_table()
-        inline.update({key: toml_value(one) for key, one in value.items()})
-        return inline
+        pairs = (f"{_quoted(key)} = {toml_value(one).as_string()}" for key, one in value.items())
+        return tomlkit.value(f"{{{', '.join(pairs)}}}")
     return tomlkit.item([toml_value(one) for one in value] if isinstance(value, list | tuple) else value)
+
+
+def _quoted(text: str) -> str:
+    """By hand, since tomlkit would write an escape character as \\e, which TOML 1.0 readers refuse."""
+    escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in text)
+    return f'"{escaped}"'
 
 
 def _entry(table: dict[str, Any], kind: Any) -> Any:

@@ -95,6 +95,8 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
         judged = [_with_causes(replace(item, cause=cause), cause, record, baseline, fail_on, today) for item in own]
         items += sorted(judged, key=lambda one: ("failed", "inconclusive", "passed").index(one.status))[:1]
         used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
+    gathered = {name for cause in record.causes for name in ids_of(cause, record)}
+    items += [item for item in rules if item.id not in gathered]
     used |= {item.entry for item in (*rules, *items) if item.entry}
     gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
     entries: list[Entry | CauseEntry] = [*baseline.findings, *(entry for entry in baseline.causes if entry.reason)]

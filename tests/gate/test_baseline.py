@@ -1,4 +1,6 @@
 import shutil
+import tomllib
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -8,11 +10,11 @@ import pytest
 
 import proxymine
 from proxymine.data.load import load_table
-from proxymine.gate.baseline import Entry, read_baseline
+from proxymine.gate.baseline import Entry, read_baseline, write_baseline
 from proxymine.gate.matching import Matcher
 from tests.gate.project import MODELS, QUICK, people
 
-FIXTURE = Path(__file__).with_name("baseline-format-1.toml")
+FIXTURE = Path(__file__).parents[1] / "compatibility" / "baseline-format-1.toml"
 BASELINE = Path("proxymine-baseline.toml")
 
 
@@ -34,6 +36,22 @@ def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
     )
     status, said = command("check", "--baseline", str(FIXTURE))
     assert (status, "dropped from the form" in said, "excused nothing in this run: direct" in said) == (0, True, True)
+
+
+def test_format_2_is_read_whole_and_holds_its_cause_and_its_gap(command):
+    stored = FIXTURE.with_name("baseline-format-2.toml")
+    baseline = read_baseline(stored)
+    write_baseline(BASELINE, baseline.causes, baseline.gaps)
+    assert tomllib.loads(BASELINE.read_text()) == tomllib.loads(stored.read_text())
+    assert command("check", "--baseline", str(stored))[0] == 0
+    assert "1 red flag and 1 gap" in command("check", "--baseline", str(stored), "--model", "models.py:harsher")[1]
+
+
+def test_odd_column_names_survive_the_file(tmp_path):
+    (gap,) = read_baseline(FIXTURE.with_name("baseline-format-2.toml")).gaps
+    gap = replace(gap, drivers=dict.fromkeys(['a.b "c"\n', "\x1b\\e", "", "漕"], (0.1, 0.01)))
+    write_baseline(tmp_path / "odd.toml", [], [gap])
+    assert read_baseline(tmp_path / "odd.toml").gaps == (gap,)
 
 
 def test_a_review_survives_new_samples_with_other_cuts(command):

@@ -1,10 +1,9 @@
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
-from proxymine.cli.main import make_parser
+from tests.gate.project import write_project
 from tests.guides.runner import follow
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -34,9 +33,14 @@ def test_a_wrong_guide_fails(guide):
         follow(guide)
 
 
-def test_the_workflow_example_uses_real_flags_and_publishes_what_it_writes():
+def test_the_workflow_example_runs_and_publishes_what_it_writes(tmp_path, monkeypatch):
+    """Its shell steps, but for the two that need the network."""
     workflow = (DOCS / "examples" / "github-actions.yml").read_text()
-    (command,) = re.findall(r"run: proxymine (.*)", workflow)
-    arguments = make_parser().parse_args(shlex.split(command))
-    assert f'cat {arguments.markdown} >> "$GITHUB_STEP_SUMMARY"' in workflow
-    assert f"path: {arguments.out}" in workflow
+    _, check, show, _ = re.findall(r"(?m)^[ -]*run: (.*)", workflow)
+    write_project(tmp_path)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "shown.md")
+    follow(f"```sh\n{check}  # exits 1\n{show}\n```")
+    assert "rowing" in Path("shown.md").read_text(encoding="utf-8")
+    named = re.findall(r"(?:hashFiles\('|--body-file |path: )([\w/.]+)", workflow)
+    assert len(named) == 4
+    assert all(Path(name).exists() for name in named)
