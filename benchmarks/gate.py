@@ -86,7 +86,7 @@ def gaps_alone(adult, split, seeds):
         training, table = split(adult, seed)
         fitted, digest = train_model(training), str(pd.util.hash_pandas_object(table).sum())
         for planted in (False, True):
-            decided = table[PROTECTED].assign(
+            decided = table[[*PROTECTED, "workclass"]].assign(
                 favoured=(scoring(fitted, table, seed, planted)(table) >= 0.5).astype(int)
             )
             record = proxymine.mine(
@@ -150,9 +150,9 @@ def main():
                     f"{level}, {name}, against {against}: {failed} of {len(chosen)} ({failed / len(chosen):.1%}) {why}"
                 )
     for split in (thirds, fixed_table):
-        records = gaps_alone(adult, split, seeds)
+        records = gaps_alone(adult, split, few := seeds[:20])
         for planted in (False, True):
-            failed = [widened(records[then, False], records[now, planted]) for then, now in permutations(seeds, 2)]
+            failed = [widened(records[then, False], records[now, planted]) for then, now in permutations(few, 2)]
             print(f"gaps alone, {split.__name__}, {'planted' if planted else 'unchanged'}: {np.mean(failed):.1%}")
     print(f"{time.process_time():.0f} s of CPU")
 

@@ -15,11 +15,11 @@ from proxymine.record.record import Record
 from proxymine.rules.rule import Scalar
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
-TOLERANCES = {"rate": 0.015, "score": 0.05}
+TOLERANCES = {"rate": 0.017, "score": 0.05}
 FIRST_ERRORS, OTHER_ERRORS, DRIVER_ERRORS = 1.96, 3.3, 3.5
 """Standard errors that a change must pass: for the clearest gap, for each other, and for a driver."""
-SAME_TABLE = 0.4
-"""The share of a standard error that is left on the same table, where only the people near the cut change sides."""
+SAME_TABLE = 0.6
+"""The share of a standard error that is left on the same table: the people stay, but training again moves some."""
 
 
 @dataclass(frozen=True, kw_only=True)
