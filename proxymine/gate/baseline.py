@@ -15,7 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
 from proxymine.files import write_files
-from proxymine.gate.accepted import CauseEntry, GapEntry, Size
+from proxymine.gate.accepted import CauseEntry, Size
+from proxymine.gate.gaps import GapEntry
 from proxymine.gate.toml import read_text, read_toml
 from proxymine.rules.rule import Link, Scalar
 from proxymine.rules.text import parse_rule
@@ -26,7 +27,7 @@ _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
 _START = f"""\
 # The model's causes and gaps when it was last reviewed. A cause with a reason was accepted; the others were only seen.
 # 'proxymine check' fails on what is new, has got worse or has expired. Write this file with 'proxymine accept'.
-# To withdraw an acceptance, delete its entry.
+# To withdraw an acceptance, delete its reason.
 format = {FORMAT}
 
 """
@@ -116,16 +117,19 @@ def toml_value(value: Any) -> Any:
     """Rules hold double quotes, and are easier to review without backslashes."""
     if isinstance(value, str):
         plain = '"' in value and "'" not in value and value.isprintable()
-        # Escaped by hand only where tomlkit would use \e, which TOML 1.0 readers refuse.
         if "\x1b" in value:
-            escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in value)
-            return tomlkit.value(f'"{escaped}"')
+            return tomlkit.value(_quoted(value))
         return tomlkit.string(value, literal=plain)
     if isinstance(value, dict):
-        inline = tomlkit.inline_table()
-        inline.update({key: toml_value(one) for key, one in value.items()})
-        return inline
+        pairs = (f"{_quoted(key)} = {toml_value(one).as_string()}" for key, one in value.items())
+        return tomlkit.value(f"{{{', '.join(pairs)}}}")
     return tomlkit.item([toml_value(one) for one in value] if isinstance(value, list | tuple) else value)
+
+
+def _quoted(text: str) -> str:
+    """By hand, since tomlkit would write an escape character as \\e, which TOML 1.0 readers refuse."""
+    escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in text)
+    return f'"{escaped}"'
 
 
 def _entry(table: dict[str, Any], kind: Any) -> Any:

@@ -1,20 +1,20 @@
 """From a record and a baseline to the gate's outcome."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.accepted import CauseEntry, GapChange, drives_more, gap_changes, members
+from proxymine.gate.accepted import CauseEntry, criterion, members
 from proxymine.gate.accepted import worsenings as cause_worsenings
 from proxymine.gate.baseline import Baseline, Entry
-from proxymine.gate.gaps import GapFailure, gap_failures
+from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures
 from proxymine.gate.options import Limits
 from proxymine.gate.severity import worsenings
-from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_open, is_unsettled, subjects
+from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.harm.results import Cause
-from proxymine.record.record import Record, Tested, is_incomplete
+from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, Flag
 
@@ -54,6 +54,7 @@ class CheckResult:
     """Groups of which that is true, beside others of which it is not."""
     unused: tuple[Entry | CauseEntry, ...]
     gaps: tuple[GapChange, ...]
+    uncompared: tuple[GapEntry, ...]
     gap_failures: tuple[GapFailure, ...]
     limits: Limits
 
@@ -61,7 +62,13 @@ class CheckResult:
     def status(self) -> Status:
         if self.having("failed") or self.gap_failures:
             return "failed"
-        return "inconclusive" if is_incomplete(self.record) or self.blind or self.having("inconclusive") else "passed"
+        doubts = is_incomplete(self.record), self.blind, self.lacks_ratios, self.having("inconclusive")
+        return "inconclusive" if any(doubts) else "passed"
+
+    @property
+    def lacks_ratios(self) -> bool:
+        """A limit on ratios is set, but the model gives only scores."""
+        return self.limits != Limits() and self.record.use is not None and self.record.use.selection_rate is None
 
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]
@@ -69,15 +76,15 @@ class CheckResult:
 
 def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, match: Match, today: date) -> CheckResult:
     rules, used = [], set[Entry | CauseEntry]()
-    # When the model fails, every proxy turns amber for want of a test. That is no news about the model.
-    for name, family in ({} if record.model_error else subjects(record)).items():
+    # What a broken model earned, such as amber for want of a test, is no news about the model that was meant.
+    for name, family in ({} if is_broken(record) else subjects(record)).items():
         for rule in family:
             matches = match(rule) if is_open(rule) else ()
             used |= {entry for entry in matches if not _expired(entry, today)}
-            if _judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
+            if is_judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
                 rules.append(_item(name, rule, _reaches(rule.flag, fail_on), matches, record, today))
     items = []
-    for cause in record.causes:
+    for cause in () if is_broken(record) else record.causes:
         own = [item for name in ids_of(cause, record) for item in rules if item.id == name]
         if (
             cause.computed
@@ -85,13 +92,11 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
             and not (own and all(one.status == "passed" for one in own))
         ):
             own.insert(0, Item(id=cause.id, rule=Computed(cause, cause.computed), flagged=True, standing="new"))
-        if own:
-            item = replace(
-                min(own, key=lambda one: ("failed", "inconclusive", "passed").index(one.status)), cause=cause
-            )
-            judged = _against_causes(item, cause, record, baseline, fail_on, today)
-            items.append(min([*judged, item], key=lambda one: _BEST_FIRST.index(one.standing)))
-        used |= set(_entries_for(cause, baseline)) if cause.flag != "none" else set()
+        judged = [_with_causes(replace(item, cause=cause), cause, record, baseline, fail_on, today) for item in own]
+        items += sorted(judged, key=lambda one: ("failed", "inconclusive", "passed").index(one.status))[:1]
+        used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
+    gathered = {name for cause in record.causes for name in ids_of(cause, record)}
+    items += [item for item in rules if item.id not in gathered]
     used |= {item.entry for item in (*rules, *items) if item.entry}
     gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
     entries: list[Entry | CauseEntry] = [*baseline.findings, *(entry for entry in baseline.causes if entry.reason)]
@@ -103,8 +108,11 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
         items=tuple(items),
         blind=tuple(blind),
         small_groups=tuple(_small_groups([item for item in record.characteristics if item not in blind])),
-        unused=() if record.use is None else tuple(entry for entry in entries if entry not in used),
+        unused=() if is_incomplete(record) else tuple(entry for entry in entries if entry not in used),
         gaps=gaps,
+        uncompared=()
+        if is_incomplete(record)
+        else tuple(one for one in baseline.gaps if one not in [change.then for change in gaps]),
         gap_failures=() if is_incomplete(record) else tuple(gap_failures(record, gaps, limits)),
         limits=limits,
     )
@@ -114,7 +122,7 @@ def _reaches(flag: Flag, fail_on: str) -> bool:
     return FLAGS.index(flag) <= ("red", "amber").index(fail_on)
 
 
-def _entries_for(cause: Cause, baseline: Baseline) -> list[CauseEntry]:
+def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collection[str] = ()) -> list[CauseEntry]:
     """A model that reaches the same people through another column is doing something new."""
     own = [
         one
@@ -122,17 +130,25 @@ def _entries_for(cause: Cause, baseline: Baseline) -> list[CauseEntry]:
         if one.protected == cause.protected and (one.kind == "input") == (cause.kind == "input")
     ]
     known = {name for entry in own for name in (*entry.columns, *entry.also)}
+    known |= {one.name for one in record.data.variables if not known.isdisjoint(one.columns) and one.kind == "one-hot"}
     # The columns of a computed proxy are chosen on a sample, so a few may come and go.
-    if len(set(cause.columns) - known) > (len(cause.columns) // 5 if cause.computed else 0):
+    if len({*cause.columns, *red} - known) > (len(cause.columns) // 5 if cause.computed else 0):
         return []
     same = [entry for entry in own if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])]
     return same or [entry for entry in own if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
 
 
+def _with_causes(item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date) -> Item:
+    """Its best standing, under an entry of either format."""
+    standings = [*_against_causes(item, cause, record, baseline, fail_on, today), item]
+    return min(standings, key=lambda one: _BEST_FIRST.index(one.standing))
+
+
 def _against_causes(
     item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date
 ) -> Iterator[Item]:
-    entries = _entries_for(cause, baseline)
+    red = criterion(item.rule.use) if isinstance(item.rule, Tested) and item.rule.flag == "red" else set()
+    entries = _entries_for(cause, baseline, record, red)
     waiting = [one for one in entries if not one.reason and (_reaches(one.flag, fail_on) or one.unsettled)]
     reviewed = [one for one in entries if one.reason]
     if waiting and not reviewed:
@@ -150,18 +166,14 @@ def _against_causes(
             yield replace(item, standing="steady", entry=None, worse=())
     # Which loose links the search lists varies from sample to sample. What the model does with their columns does not.
     loose = all(member.grade != "near-deterministic" for member in members(cause, record))
-    if loose and not reviewed and not drives_more(cause, baseline.gaps, record):
+    own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
+    if loose and not own_review and not drives_more(cause, baseline.gaps, record):
         yield replace(item, standing="steady", entry=None, worse=())
 
 
 def _is_new_story(entry: CauseEntry, cause: Cause) -> bool:
     """A red flag on columns that were only mentioned beside others."""
     return cause.flag == "red" and (entry.kind != cause.kind or set(entry.columns).isdisjoint(cause.columns))
-
-
-def _judged(rule: Reviewed) -> bool:
-    """Which parts of a finding the search lists varies by sample, and one with a graver flag is a finding itself."""
-    return getattr(rule, "relation", "same") == "same"
 
 
 def _item(name: str, rule: Reviewed, flagged: bool, matches: Sequence[Entry], record: Record, today: date) -> Item:
