@@ -32,7 +32,7 @@ class Result:
     """Everything in findings.json, with its keys as attributes."""
     _affected: str | None = None
     alternative: Any = field(default=None, compare=False)
-    """From ``weigh_tradeoffs``: the less discriminatory model that was chosen, fitted. It is not saved."""
+    """From ``weigh_tradeoffs``: the less discriminatory model that was chosen, fitted. Only its recipe is saved."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -35,8 +35,10 @@ DECLARED = {
     "metric_from_answers": (names_in("reading"), individual.FitOptions),
     "discount_metric": (names_in("reading", "protected", "bands", "seed"), individual.DiscountOptions),
     "load": ((),),
+    "apply_recipe": ({"trust_pickle"},),
 }
 NOT_SETTINGS = {"frame", "model", "metric", "out", "config", "key", "returned", "answers", "directory"}
+NOT_SETTINGS |= {"result", "number"}
 WIDER = {"favourable", "claimant", "sheet", "data", "model", "baseline", "out", "junit", "markdown"}
 """Text on the command line, but in Python also a number, a path or an object."""
 

@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 def test_the_public_names():
     assert " ".join(proxymine.__all__) == (
         "Alias Condition Finding InputError Metric ModelError Record Result Rule Use "
-        "assert_no_new_flags audit audit_individual counterfactual discount_metric "
+        "apply_recipe assert_no_new_flags audit audit_individual counterfactual discount_metric "
         "finish_audit load metric_from_answers mine weigh_tradeoffs write_metric_questions write_queries"
     )
     for module in (proxymine, estimators, synthetic):

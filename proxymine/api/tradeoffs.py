@@ -1,14 +1,14 @@
-"""The public function for trade-offs."""
+"""The public functions for trade-offs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
-from proxymine.analyses.tradeoffs.run import run_tradeoffs
-from proxymine.api.border import Label, Texts, public, settings_among
+from proxymine.analyses.tradeoffs.run import follow_recipe, run_tradeoffs
+from proxymine.api.border import Label, Place, Texts, public, settings_among
 from proxymine.progress import SILENT, Progress
 from proxymine.record.settings import split_settings
-from proxymine.result import Result, unless_the_model_failed
+from proxymine.result import Result, load, unless_the_model_failed
 
 
 @public(TradeoffOptions)
@@ -135,6 +135,44 @@ def weigh_tradeoffs(
     0.25
     """
     return weigh(frame, settings_among(locals(), "frame", "model"), model)
+
+
+@public()
+def apply_recipe(
+    result: Result | Place, frame: Any, model: Any, *, number: int | None = None, trust_pickle: bool = False
+) -> Any:
+    """Make a less discriminatory model from the recipe that ``weigh_tradeoffs`` or ``proxymine tradeoffs`` recorded.
+
+    Parameters
+    ----------
+    result
+        The result, or the folder in which it was saved.
+    frame
+        The table to learn from, with the protected columns and the outcome. Every row with an outcome is used.
+    model, trust_pickle
+        The model that was audited, as for ``audit``. It is not changed.
+    number
+        The alternative's number in the report. By default, the one that was chosen.
+
+    Returns
+    -------
+    model
+        A fitted estimator, if the original could be refitted. Otherwise a function from a DataFrame to scores.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
+    >>> people["income"], people["repaid"] = [1, 1, 1, 1, 3, 3, 3, 3] * 125, [0, 0, 0, 0, 1, 1, 1, 1] * 125
+    >>> def model(rows):
+    ...     return rows.income + 2 * (rows.club == "rowing")
+    >>> result = proxymine.weigh_tradeoffs(people, "sex", outcome="repaid", model=model, favourable="high", threshold=2)
+    >>> fairer = proxymine.apply_recipe(result, people, model)
+    >>> fairer(people.head(2)).tolist(), model(people.head(2)).tolist()
+    ([1.0, 1.0], [1, 3])
+    """
+    record = (result if isinstance(result, Result) else load(result)).record
+    return follow_recipe(record, number, frame, model, trust_pickle=trust_pickle)
 
 
 def weigh(data: Any, given: Mapping[str, Any], model: Any, progress: Progress = SILENT) -> Result:

@@ -12,6 +12,7 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 
 from proxymine.analyses.individual.results import GroupComparison, GroupTreatment
+from proxymine.analyses.tradeoffs.results import Alternative
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
 from proxymine.harm.results import Cause, Disparity
 from proxymine.record.record import Record
@@ -28,6 +29,8 @@ _SHARES = {"selection_rate", "net_share", "share", "overlap", "auc", "balanced_e
 _SHARES |= {"normalised_mutual_information", "mutual_information", "pearson", "spearman", "accuracy", "brier"}
 _SCORES |= {"distance", "distance_low", "score_gap", "mean_change", "baseline_effect"}
 _SHARES |= {"parity_bound", "model_accuracy", "decision_accuracy", "constant_accuracy", "calibration"}
+_SHARES |= {"performance", "performance_change", "gap_change"}
+_KEPT_NUMBERS |= {"refits", "kept"}
 _PROSE = {"notes", "warnings", "skipped", "description", "scoring_reason", "model_error"}
 _COVERED = {"contingency", "sample", "exceptions", "rows", "correspondence", "observed"}
 # A quotation is left alone; a percentage or a whole number outside one may count people.
@@ -150,6 +153,8 @@ class _Blur:
                 return replace(node, findings=real.findings, people_harmed=self._people_harmed(real))
             case ComputedProxy():
                 return replace(node, rows=node.contingency.covered_group + node.contingency.covered_others)
+            case Alternative():
+                return replace(node, gap=self.measure("share", real.gap, real.rows))
             case CharacteristicSummary():
                 pairs = zip(node.groups, real.groups, strict=True)
                 groups = (self._reach_of(group, min(true.rows, real.rows - true.rows)) for group, true in pairs)

@@ -12,7 +12,8 @@ from proxymine.result import load
 from tests.tradeoffs.lending import applicants, chance, lender, weigh
 
 HOSTILE = "<script>#import $x$ `"
-TITLES = ("What a remedy costs", "Risk, the threshold and error rates", "Choices under a fixed budget", "Label bias")
+TITLES = ("less discriminatory model?", "Signal or fitting noise?")
+TITLES += ("What a remedy costs", "Risk, the threshold and error rates", "Choices under a fixed budget", "Label bias")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,8 @@ def saved(tmp_path_factory):
     model = ["--model", str(folder / "model.joblib"), "--trust-pickle"]
     flags = (
         "--protected sex --outcome repaid --favourable 1 --cost 2 --benefit 5 --second-outcome need --weights weight "
-        "--decision granted --max-remedied 1 --prediction-rows 0 --search beam --depth 1 --scoring model"
+        "--decision granted --max-remedied 1 --alternatives 3 --comparable 0.1 "
+        "--prediction-rows 0 --search beam --depth 1 --scoring model"
     )
     assert main(["tradeoffs", str(folder / "loans.csv"), *model, *flags.split(), "--out", str(folder / "out")]) == 0
     return folder / "out", model

@@ -60,7 +60,7 @@ def test_weighted_rates_are_scikit_learns(frame, run):
 
 def test_a_remedy_is_what_refitting_by_hand_gives(frame, run):
     model, record, fits = run
-    assert len(fits) > 2 and all(np.array_equal(incomes, fits[0]) for incomes in fits)
+    assert all(np.array_equal(incomes, fits[0]) for incomes in fits[:3])  # the baseline, the merge and the drop
     training = frame["income"].isin(fits[0])
     assert training.sum() == record.tradeoffs.refits.training_rows
 

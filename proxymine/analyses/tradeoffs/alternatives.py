@@ -1,25 +1,26 @@
 """The search for a less discriminatory model. One part of the people fits, another chooses, and a third is reported."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from proxymine.analyses.tradeoffs.aftermath import FEWEST, aftermath
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Mask, Statistic
 from proxymine.analyses.tradeoffs.options import TradeoffOptions
-from proxymine.analyses.tradeoffs.recipes import ChangedModel, learner_steps, refitted, single_steps
+from proxymine.analyses.tradeoffs.recipes import Builder, ChangedModel
 from proxymine.analyses.tradeoffs.refit import Refitter
-from proxymine.analyses.tradeoffs.results import Aftermath, Alternative, GroupChange, Step
+from proxymine.analyses.tradeoffs.results import Alternative, Compared, Step
 from proxymine.analyses.tradeoffs.risk import DecisionProblem, assess
+from proxymine.analyses.tradeoffs.steps import single_steps
 from proxymine.audit import ask_model
 from proxymine.capacity.proxy import Proxy
 from proxymine.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.harm.results import Disparity
-from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.record.conclusion import conclude, with_gaps
@@ -27,9 +28,9 @@ from proxymine.record.record import Record
 
 CHOOSING = 0.3
 """The share of the people who are not held out."""
-FIRST_PULL, PULLS = 0.1, 5
-MOST_REAUDITED, FEWEST = 3, 10
-MOVED = 0.01
+FIRST_STRENGTH = 0.1
+APART = 0.15
+"""Models on the frontier differ by this share of the original gap, since each costs an audit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,16 @@ class _Candidate:
     model: Any
     scorer: Scorer
     selected: Mask
-    gap: float
-    """Among the people who choose, like ``loss`` and ``ratio``."""
-    ratio: float
+    lag: float
+    """How far the side that was behind still is. It is of the people who choose, like the figures below."""
+    parity: float
+    """The lower rate over the higher."""
     loss: float
     error: float
+
+    @property
+    def gap(self) -> float:
+        return abs(self.lag)
 
 
 class AlternativeSearch:
@@ -54,193 +60,196 @@ class AlternativeSearch:
         problem: DecisionProblem,
         scorer: Scorer,
         refitter: Refitter | None,
+        options: TradeoffOptions,
     ) -> None:
-        """Raises ``InputError`` if there is no gap to narrow."""
+        """Raises ``InputError`` if there are no groups to compare."""
         self._dataset, self._record, self._cohort, self._problem = dataset, record, cohort, problem
-        self._original, self._refitter = scorer, refitter
-        self._choosing = ~cohort.held_out & (cohort.draw * 997 % 1 < CHOOSING)
-        self._fitting = ~cohort.held_out & ~self._choosing
-        self._groups = {(one.protected, one.group): one.inside for one in cohort.groups()}
-        gaps = sorted(
-            (one for one in record.disparity if one.source == "model"), key=lambda one: -(one.standard_deviations or 0)
+        self._original, self._refitter, self._options = scorer, refitter, options
+        self._choosing = self._fitting = ~cohort.held_out
+        if refitter:
+            self._choosing = self._choosing & (cohort.redraw(1) < CHOOSING)
+            self._fitting = self._fitting & ~self._choosing
+        gaps = [one for one in record.disparity if one.source == "model" and all(map(self._is_large, self._sides(one)))]
+        if not gaps:
+            raise InputError("No two groups have enough people to choose a model on some and test it on others.")
+        self._gap = gap = max(
+            gaps, key=lambda one: math.inf if one.gap and not one.standard_deviations else one.standard_deviations or 0
         )
-        usable = (gap for gap in gaps if gap.gap and all(map(self._is_large, self._sides(gap))))
-        if (gap := next(usable, None)) is None:
-            raise InputError("No gap between groups with enough people was found, so no alternative was sought.")
-        self.gap, (self._own, self._other) = gap, self._sides(gap)
-        weights = cohort.sample.weights
-        self._lean = -np.sign(gap.gap) * sum(
-            sign * side / np.average(side, weights=weights) for sign, side in ((1, self._own), (-1, self._other))
+        self._own, self._other = self._sides(gap)
+        self.compared = Compared(
+            protected=gap.protected,
+            group=gap.group,
+            reference=gap.reference,
+            clear=gap.gap_interval is not None and gap.gap_interval[0] * gap.gap_interval[1] > 0,
         )
-        self._tried: list[_Candidate] = []
+        self._builder = Builder(dataset, cohort, scorer, refitter, self.compared)
         self._frame = dataset.table.frame.take(cohort.rows).reset_index(drop=True)
+        self._start = self._blinding()
+        self._tried: list[_Candidate] = []
+        self._known: dict[frozenset[Step], _Candidate | None] = {}
+        self._left = options.alternatives
+        self._advance: Callable[[int], Any] = int
 
-    def run(
-        self, proxies: Sequence[Proxy], options: TradeoffOptions, progress: Progress
-    ) -> tuple[tuple[Alternative, ...], Any]:
-        """The original and then each model that was tried, and the one that was chosen, if any."""
-        with progress.step("Looking for a less discriminatory model", options.alternatives) as advance:
-            self._search(options, advance)
-        original, *others = self._tried
-        ranked = sorted(others, key=lambda one: (one.loss, one.gap))
-        frontier = [
-            one for place, one in enumerate(ranked) if one.gap < min(other.gap for other in (original, *ranked[:place]))
-        ]
-        chosen = self._best(options.comparable)
-        near = sorted(frontier, key=lambda one: (one is not chosen, abs(one.loss - options.comparable)))[
-            :MOST_REAUDITED
-        ]
-        with progress.step("Auditing the best alternatives"):
-            before = self._audit(original, proxies) if self._refitter else self._record
-            audits = {one: self._aftermath(one, self._audit(one, proxies), before) for one in near}
-        reported = (
-            replace(self._report(one), frontier=one in frontier, chosen=one is chosen, audit=audits.get(one))
-            for one in self._tried
-        )
-        return tuple(reported), chosen.model if chosen else None
+    def run(self, proxies: Sequence[Proxy], progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
+        """The original and then each model that was tried, and the one that was found, if any."""
+        with progress.step("Looking for a less discriminatory model", self._left) as self._advance:
+            self._tried.append(original := self._make(()))
+            if self._gap.gap:
+                self._search()
+        best = min(filter(self._is_better, self._tried), key=lambda one: one.gap, default=None)
+        frontier, audits = self._frontier(best), {}
+        with progress.step("Auditing the best of them", len(frontier)) as advance:
+            before = self._audit(original, proxies) if self._refitter and frontier else self._record
+            for one in frontier:
+                change = one.selected.astype(np.float64) - original.selected
+                audits[one] = aftermath(self._gap, before, self._audit(one, proxies), self._cohort, change)
+                advance(1)
+        reported = {
+            one: replace(self._report(one), frontier=one in frontier, audit=audits.get(one)) for one in self._tried
+        }
+        if best is None or not self._holds(reported[best], reported[original]):
+            return tuple(reported.values()), None
+        reported[best] = replace(reported[best], chosen=True)
+        return tuple(reported.values()), best.model
 
-    def _search(self, options: TradeoffOptions, advance: Any) -> None:
-        table, refitter = self._dataset.table, self._refitter
-        inputs = self._original.summary.columns or tuple(table.columns)
-        protected = table.columns_of(sorted(self._dataset.searched.protected))
-        read = {name for cause in self._record.causes if cause.kind == "input" for name in cause.columns}
-        read |= {name for gap in self._record.disparity for one in gap.drivers if one.part for name in one.columns}
-        blind = tuple(
-            name for name in protected if name in (read if self._original.summary.columns is None else inputs)
-        )
-        start = (Step(method="drop", columns=blind),) if blind else ()
-        self._tried.append(self._make(()))
-
-        def attempt(*steps: Step) -> _Candidate | None:
-            known = next((one for one in self._tried if set(one.steps) == {*start, *steps}), None)
-            if known or len(self._tried) > options.alternatives or self._original.rows_left < 2 * len(self._frame):
-                return known
-            advance(1)
-            try:
-                self._tried.append(self._make(tuple(dict.fromkeys((*start, *steps)))))
-            except InputError:  # such as a level too rare to be in the rows that are fitted on
-                return None
-            return self._tried[-1]
-
-        def pull(*steps: Step) -> None:
-            """As strongly as the loss of accuracy allows, by doubling and halving."""
-            low, high, strength = 0.0, np.inf, FIRST_PULL
-            for _ in range(PULLS if refitter and refitter.can_reweight else 0):
-                if (made := attempt(*steps, Step(method="reweight", value=strength))) is None:
-                    return
-                crossed = self._gap(made.selected, self._choosing).value * self.gap.gap < 0
-                low, high = (
-                    (strength, high) if self._allows(made, options.comparable) and not crossed else (low, strength)
-                )
-                strength = round(2 * low if high == np.inf else (low + high) / 2, 4)
-
-        attempt()
-        pull()
-        steps = list(dict.fromkeys(single_steps(self._record, self.gap, table, inputs)))
-        steps += learner_steps(self._original.estimator, self._dataset.settings.seed) if refitter else ()
-        singles = {step: made for step in steps if (made := attempt(step)) and made.gap < self._tried[0].gap}
+    def _search(self) -> None:
+        """Reweighting alone, single changes, the cheapest of those together, and then those with reweighting."""
+        pulls = -(-self._left // 5) if self._refitter and self._refitter.can_reweight else 0
+        start = self._attempt() if self._start else self._tried[0]
+        self._pull((), pulls)
+        inputs = [name for name in self._builder.inputs if name not in self._builder.protected]
+        estimator = self._original.estimator if self._refitter else None
+        steps = single_steps(self._record, self._gap, self._dataset.table, inputs, estimator)
+        singles = {step: self._attempt(step) for step in steps[: -(-3 * (self._left - pulls) // 4)]}
+        base = best = start or self._tried[0]
+        # A little is added to each loss, so that changes which cost nothing are ranked by what they close.
+        prices = {
+            step: (max(one.loss - base.loss, 0) + 0.001) / (base.gap - one.gap)
+            for step, one in singles.items()
+            if one and one.gap < base.gap
+        }
         kept: list[Step] = []
-        for step in sorted(
-            singles, key=lambda step: (singles[step].loss + 0.001) / (self._tried[0].gap - singles[step].gap)
-        ):
-            if not any(set(step.columns) & set(one.columns) for one in kept):
-                best, made = attempt(*kept), attempt(*kept, step)
-                kept += [step] * bool(made and best and self._allows(made, options.comparable) and made.gap < best.gap)
-        pull(*kept[:1])
+        for step in sorted(prices, key=prices.__getitem__):
+            if (kept and self._left <= pulls) or any(set(step.columns) & set(one.columns) for one in kept):
+                continue
+            if (made := self._attempt(*kept, step)) and self._is_comparable(made) and made.gap < best.gap:
+                kept, best = [*kept, step], made
+        self._pull(kept, pulls)
+
+    def _pull(self, steps: Sequence[Step], tries: int) -> None:
+        """Seek the strongest reweighting that is comparable and does not reverse the gap."""
+        base = (self._attempt(*steps) if steps or self._start else None) or self._tried[0]
+        behind = str(self._gap.group if self._gap.gap < 0 else self._gap.reference)
+        low, high, strength = 0.0, math.inf, FIRST_STRENGTH
+        while tries and self._left:
+            left = self._left
+            if (made := self._attempt(*steps, Step(method="reweight", into=behind, value=strength))) is None:
+                return
+            tries -= left - self._left
+            low, high = (strength, high) if self._is_comparable(made) and made.lag > 0 else (low, strength)
+            # The gap falls about in step with the strength, and accuracy with its square.
+            closed, lost = base.lag - made.lag, made.loss - base.loss
+            room = max(self._options.comparable - made.error / 4 - base.loss, 0)
+            factor = min(base.lag / closed if closed > 0 else 4, math.sqrt(room / lost) if lost > 0 else 4)
+            margin = min(high - low, low or high) / 5
+            strength = float(f"{min(max(factor * strength, low + margin), high - margin, 4 * strength):.3g}")
+            if not low < strength < high:
+                return
+
+    def _attempt(self, *steps: Step) -> _Candidate | None:
+        recipe = (*self._start, *steps)
+        if (key := frozenset(recipe)) not in self._known:
+            if not self._left or self._original.rows_left < 3 * len(self._frame):
+                return None
+            self._left -= 1
+            self._advance(1)
+            try:
+                self._tried.append(made := self._make(recipe))
+                self._known[key] = made
+            except InputError:  # such as a level too rare to be in the rows that are fitted on
+                self._known[key] = None
+        return self._known[key]
+
+    def _blinding(self) -> tuple[Step, ...]:
+        """Every recipe starts by dropping the protected columns that the model reads."""
+        blind = self._builder.protected
+        if self._original.summary.columns is None:  # it receives them all, so go by what moved its scores
+            read = {name for cause in self._record.causes if cause.kind == "input" for name in cause.columns}
+            read |= {name for gap in self._record.disparity for one in gap.drivers if one.part for name in one.columns}
+            blind = tuple(name for name in blind if name in read)
+        return (Step(method="drop", columns=blind),) if blind else ()
 
     def _make(self, steps: tuple[Step, ...]) -> _Candidate:
-        table, cohort = self._dataset.table, self._cohort
-        if self._refitter:
-            model = refitted(self._refitter, steps, table, self._fitting, self._lean)
-            scorer = load_model(model, table, replace(self._dataset.settings, model_columns=()).options(ModelOptions))
-        else:
-            model = scorer = ChangedModel(self._original, steps, table, self._frame[self._fitting])
+        cohort, rows, model, scorer = self._cohort, self._choosing, None, self._original
+        if steps or self._refitter:
+            model, scorer = self._builder.build(steps, self._fitting)
         selected = assess(cohort, scorer.score(self._frame), scorer, self._problem, self._fitting).selected
         first = self._tried[0].selected if self._tried else selected
-        loss = self._accuracy(first, self._choosing) - self._accuracy(selected, self._choosing)
-        error = loss.value - (cohort.sample.take(self._choosing).estimate(loss).low or loss.value)
-        gap, ratio = abs(self._gap(selected, self._choosing).value), self._ratio(selected, self._choosing) or 1
-        return _Candidate(steps, model, scorer, selected, gap, min(ratio, 1 / ratio), loss.value, error)
+        loss = self._accuracy(first, rows) - self._accuracy(selected, rows)
+        high = cohort.sample.take(rows).estimate(loss).high
+        own, other = (rate.value for rate in self._rates(selected, rows))
+        lag, parity = math.copysign(1, self._gap.gap) * (own - other), min(own, other) / (max(own, other) or 1)
+        return _Candidate(steps, model, scorer, selected, lag, parity, loss.value, (high or loss.value) - loss.value)
 
-    def _allows(self, candidate: _Candidate, comparable: float) -> bool:
+    def _is_comparable(self, candidate: _Candidate) -> bool:
         """With a little room for chance, so that the loss seldom proves larger among the held-out people."""
-        return candidate.loss + candidate.error / 4 <= comparable
+        return candidate.loss + candidate.error / 4 <= self._options.comparable
 
-    def _best(self, comparable: float) -> _Candidate | None:
+    def _is_better(self, candidate: _Candidate) -> bool:
         """Selecting fewer of everyone narrows a gap in points, so the ratio must improve too."""
+        original = self._tried[0]
+        return self._is_comparable(candidate) and candidate.gap < original.gap and candidate.parity > original.parity
+
+    def _holds(self, choice: Alternative, original: Alternative) -> bool:
+        """One model is put to the held-out people, so its intervals need no correction for the search."""
+        gap, accuracy = choice.gap_change, choice.performance_change
+        if gap.low is None or gap.high is None or accuracy.high is None:
+            return False
+        narrower = abs(choice.gap) < abs(original.gap) and gap.low * gap.high > 0
+        return self.compared.clear and narrower and accuracy.high >= -self._options.comparable
+
+    def _frontier(self, best: _Candidate | None) -> list[_Candidate]:
         original, *others = self._tried
-        better = (one for one in others if one.gap < original.gap and one.ratio > original.ratio)
-        return min((one for one in better if self._allows(one, comparable)), key=lambda one: one.gap, default=None)
+        unbeaten = [
+            one
+            for one in sorted(others, key=lambda one: (one.gap, one.loss))
+            if not any(other.gap < one.gap and other.loss <= one.loss for other in others) and one.gap < original.gap
+        ]
+        kept = [best] if best else []
+        for one in unbeaten:
+            if all(abs(one.gap - other.gap) >= APART * original.gap for other in (original, *kept)):
+                kept.append(one)
+        return kept if self.compared.clear else []
 
     def _report(self, candidate: _Candidate) -> Alternative:
         rows, original = self._cohort.held_out, self._tried[0].selected
-        sample, gap, accuracy = (
-            self._cohort.sample.take(rows),
-            self._gap(candidate.selected, rows),
-            self._accuracy(candidate.selected, rows),
-        )
+        sample, accuracy = self._cohort.sample.take(rows), self._accuracy(candidate.selected, rows)
+        (own, other), (own_before, other_before) = self._rates(candidate.selected, rows), self._rates(original, rows)
         return Alternative(
             change="; ".join(map(str, candidate.steps)) or "the original",
             recipe=candidate.steps,
-            gap=gap.value,
-            ratio=self._ratio(candidate.selected, rows),
+            instructions=tuple(candidate.model.instructions()) if isinstance(candidate.model, ChangedModel) else (),
+            rows=int(min((side & rows).sum() for side in (self._own, self._other))),
+            gap=own.value - other.value,
+            ratio=own.value / other.value if other.value else None,
             performance=accuracy.value,
             selection_rate=sample.mean(candidate.selected[rows]).value,
-            gap_change=sample.estimate(gap - self._gap(original, rows), step=1),
+            gap_change=sample.estimate((own - other) - (own_before - other_before), step=1),
             performance_change=sample.estimate(accuracy - self._accuracy(original, rows), step=1),
-            shift=getattr(candidate.scorer, "shift", 0.0),
         )
 
     def _audit(self, candidate: _Candidate, proxies: Sequence[Proxy]) -> Record:
         uses, gaps = ask_model(self._dataset, list(proxies), candidate.scorer, SILENT)
         return conclude(with_gaps(replace(self._record, disparity=()), gaps), proxies, uses, ())[0]
 
-    def _aftermath(self, candidate: _Candidate, after: Record, before: Record) -> Aftermath:
-        rows, grown = self._cohort.held_out, dict[tuple[str, ...], float]()
-        for sign, record in ((1, after), (-1, before)):
-            for gap in record.disparity:
-                if (gap.source, gap.protected, {gap.group, gap.reference}) == (
-                    "model",
-                    self.gap.protected,
-                    {self.gap.group, self.gap.reference},
-                ):
-                    way = np.sign(self.gap.gap) * (1 if gap.group == self.gap.group else -1)
-                    for one in gap.drivers:  # the least that it can be now, against the most that it can have been
-                        ends = [
-                            way * end / (1 if gap.rate is not None else record.use.score_spread if record.use else 1)
-                            for end in one.interval
-                        ]
-                        grown[one.columns] = grown.get(one.columns, 0) + (min(ends) if sign > 0 else -max(ends))
-        change = candidate.selected.astype(np.float64) - self._tried[0].selected
-        sample, worse = self._cohort.sample.take(rows), []
-        for (protected, group), inside in self._groups.items():
-            if (protected, group) != (self.gap.protected, self.gap.reference) and (inside & rows).sum() >= FEWEST:
-                estimate = sample.estimate(sample.mean(change[rows], inside[rows]), step=1)
-                if estimate.high is not None and estimate.high < 0:
-                    worse.append(GroupChange(protected=protected, group=group, selection_rate=estimate))
-        flagged = tuple(replace(one, findings=(), computed=None) for one in after.causes if one.flag != "none")
-        moved_to = sorted((columns for columns in grown if grown[columns] > MOVED / 10), key=lambda one: -grown[one])
-        return Aftermath(causes=flagged, moved_to=tuple(moved_to), worse_off=tuple(worse), failure=after.model_error)
-
-    def _sides(self, gap: Disparity) -> tuple[Mask, Mask]:
-        nobody = np.zeros(len(self._choosing), dtype=np.bool_)
-        return self._groups.get((gap.protected, gap.group), nobody), self._groups.get(
-            (gap.protected, gap.reference), nobody
-        )
+    def _sides(self, gap: Disparity) -> list[Mask]:
+        return [self._cohort.side(gap.protected, name) for name in (gap.group, gap.reference)]
 
     def _is_large(self, side: Mask) -> bool:
-        return min((side & self._choosing).sum(), (side & self._cohort.held_out).sum()) >= FEWEST
+        return min((side & rows).sum() for rows in (self._fitting, self._choosing, self._cohort.held_out)) >= FEWEST
 
     def _rates(self, selected: Mask, rows: Mask) -> list[Statistic]:
         return [self._cohort.sample.take(rows).mean(selected[rows], side[rows]) for side in (self._own, self._other)]
-
-    def _gap(self, selected: Mask, rows: Mask) -> Statistic:
-        own, other = self._rates(selected, rows)
-        return own - other
-
-    def _ratio(self, selected: Mask, rows: Mask) -> float | None:
-        own, other = self._rates(selected, rows)
-        return own.value / other.value if other.value else None
 
     def _accuracy(self, selected: Mask, rows: Mask) -> Statistic:
         return self._cohort.sample.take(rows).mean((selected == self._cohort.qualified)[rows])

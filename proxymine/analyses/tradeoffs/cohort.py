@@ -36,13 +36,19 @@ class Cohort:
     sample: WeightedSample
     qualified: Mask
     held_out: Mask
-    draw: Floats
-    """A random number from 0 to 1, the same for all of a person's rows."""
     characteristics: Sequence[Characteristic]
     outcome: str
     rule: str
     without_outcome: int
     without_weight: int
+
+    def redraw(self, draw: int) -> Floats:
+        """From 0 to 1, the same for all of a person's rows, and independent of other draws and of ``held_out``."""
+        return np.asarray(pd.util.hash_array(self.sample.persons + np.uint64(draw)) / 2.0**64)
+
+    def side(self, protected: str, group: Scalar) -> Mask:
+        found = (one.inside for one in self.groups() if (one.protected, one.group) == (protected, group))
+        return next(found, np.zeros(len(self.rows), dtype=np.bool_))
 
     def groups(self) -> Iterator[Members]:
         """Those of one characteristic do not overlap, so a numeric one gives its narrowest bands."""
@@ -83,7 +89,6 @@ def read_cohort(
         sample=WeightedSample(weights[rows] / weights[rows].mean(), persons[rows], settings.alpha),
         qualified=qualified,
         held_out=persons[rows] / 2.0**64 < options.held_out,
-        draw=persons[rows] / 2.0**64,
         characteristics=characteristics,
         outcome=outcome.name,
         rule=format_rule(rule),

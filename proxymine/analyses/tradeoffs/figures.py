@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from proxymine.analyses.tradeoffs.results import (
     Alternative,
     Frontier,
+    GroupChange,
     GroupRisk,
     LabelGap,
     Performance,
@@ -37,7 +38,7 @@ POLICY_LETTERS: dict[PolicyName, str] = {
 }
 
 
-def group_of(one: Frontier | GroupRisk | LabelGap | Performance) -> str:
+def group_of(one: Frontier | GroupChange | GroupRisk | LabelGap | Performance) -> str:
     if one.protected is None or one.group is None:
         return "Everyone"
     return f"{shown(one.protected, brief=True)}: {group_name(one.protected, one.group, brief=True)}"
@@ -193,16 +194,43 @@ def _bounds(estimate: Estimate, scale: float, places: int) -> str:
     return f" ({decimal(scale * estimate.low, places)} to {decimal(scale * estimate.high, places)})"
 
 
+def remedy_sides(result: Tradeoffs) -> list[Performance]:
+    """The two groups that the alternatives compare or, without those, the two largest."""
+    groups, pair = result.refits.baseline[1:] if result.refits else (), result.alternatives_for
+    own = [one for one in groups if one.protected == (pair or groups[0]).protected]
+    sides = [one for one in own if not pair or one.group in (pair.group, pair.reference)]
+    return sorted(sides, key=lambda one: -one.rows)[:2]
+
+
+def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[float, float] | None:
+    """The size of the gap between those groups, under the baseline and under the remedy."""
+    sides = remedy_sides(result)
+    changes = {(one.protected, one.group): one.selection_rate.value for one in (remedy.changes if remedy else ())}
+    rates = [one.selection_rate.value for one in sides]
+    if len(sides) < 2 or any(isinstance(rate, Withheld) for rate in rates):
+        return None
+    first, second = (changes.get((one.protected, one.group), 0.0) for one in sides)
+    before, after = abs(rates[0] - rates[1]), abs(rates[0] + first - rates[1] - second)
+    return (Coarse(before, 0.01), Coarse(after, 0.01)) if isinstance(rates[0], Coarse) else (before, after)
+
+
 def notable(result: Tradeoffs) -> list[tuple[int, Alternative]]:
     """The original and the frontier, each with its place among the alternatives."""
-    listed = [
-        (number, one) for number, one in enumerate(result.alternatives) if not number or one.frontier or one.chosen
-    ]
-    return [listed[0], *sorted(listed[1:], key=lambda pair: -abs(pair[1].gap))]
+    frontier = [(number, one) for number, one in enumerate(result.alternatives) if one.frontier]
+    return [(0, result.alternatives[0]), *sorted(frontier, key=lambda pair: -abs(pair[1].gap))]
 
 
 def in_points(share: float) -> str:
-    return f"{share}" if isinstance(share, Withheld) else decimal(100 * share, 1)
+    if isinstance(share, Withheld):
+        return "hidden"
+    return f"≈{decimal(100 * share, 0)}" if isinstance(share, Coarse) else decimal(100 * share, 1)
+
+
+def points_between(estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None or isinstance(estimate.low, Withheld):
+        return "–" if estimate.low is None else "hidden"
+    places = 0 if isinstance(estimate.low, Coarse) else 1
+    return f"{_signed(100 * estimate.low, places)} to {_signed(100 * estimate.high, places)}"
 
 
 def alternatives_chart(result: Tradeoffs) -> str:
@@ -211,14 +239,16 @@ def alternatives_chart(result: Tradeoffs) -> str:
 
     def draw(axes: "Axes") -> None:
         named = dict(notable(result))
-        dots(
-            axes, [Point(*place(one), solid=number in named) for number, one in enumerate(result.alternatives)], size=7
-        )
+        dots(axes, [Point(*place(one), solid=False) for one in result.alternatives[1:] if not one.frontier], size=5)
+        axes.plot(*zip(*map(place, named.values()), strict=True), color=INK, linewidth=0.8)
+        dots(axes, [Point(*place(one)) for one in named.values()], size=8)
         for number, one in named.items():
-            axes.annotate(f"{number}{' (chosen)' * one.chosen}", place(one), (7, 4), textcoords="offset points")
+            text = f"{number}, chosen" if one.chosen else str(number or "original")
+            axes.annotate(text, place(one), (6, 5), textcoords="offset points")
         axes.axvline(100 * result.settings.comparable, color=RULE, dashes=(4, 3))
-        axes.set(xlabel="Accuracy lost, in points. The dashed line is the limit of comparable.", ylim=(0, None))
-        axes.set_ylim(top=1.1 * axes.get_ylim()[1])
-        axes.figure.text(0, 1, "Gap, in points", verticalalignment="top")
+        left, right = axes.get_xlim()
+        axes.set(xlim=(left, right + (right - left) / 10), ylim=(0, 1.12 * axes.get_ylim()[1]))
+        axes.set_xlabel("Accuracy lost, in points. Left of the dashed line counts as comparable.")
+        axes.figure.text(0, 1, "Size of the gap, in points", verticalalignment="top")
 
     return chart(draw, height=200)

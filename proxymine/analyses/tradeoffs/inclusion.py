@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from proxymine.data.words import fold_label
@@ -45,14 +46,23 @@ class WithProtected(TransformerMixin, BaseEstimator):
         return sparse.hstack([own, added], format="csr") if sparse.issparse(own) else np.hstack([own, added])
 
 
-def including(estimator: Any, protected: Sequence[str]) -> Pipeline:
+def including(estimator: Any, protected: Sequence[str]) -> Any:
     """The columns join just before the last step, since an earlier one would discard or reject them."""
-    steps = []
+    settings = estimator.get_params()
+    if not isinstance(estimator, Pipeline) and any(isinstance(part, ColumnTransformer) for part in settings.values()):
+        if "estimators" in settings:  # a stack or a vote of Pipelines, each of which picks its own columns
+            parts = [
+                (name, one if one == "drop" else including(one, protected)) for name, one in settings["estimators"]
+            ]
+            return estimator.set_params(estimators=parts)
+        if "estimator" in settings:
+            return estimator.set_params(estimator=including(settings["estimator"], protected))
+    steps, name = [], "model"
     while isinstance(estimator, Pipeline):
         steps += [step for _, step in estimator.steps[:-1]]
-        estimator = estimator.steps[-1][1]
+        name, estimator = estimator.steps[-1]  # a search's grid goes by this name
     prepare = Pipeline([(f"step{place}", step) for place, step in enumerate(steps)]) if steps else None
-    return Pipeline([("include", WithProtected(prepare, protected)), ("model", estimator)])
+    return Pipeline([("include", WithProtected(prepare, protected)), (name, estimator)])
 
 
 def _is_quantity(cells: pd.Series) -> bool:

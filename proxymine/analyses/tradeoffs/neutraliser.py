@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from proxymine.data.words import WORD, fold, fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.models.labels import is_label, is_number
 from proxymine.rules.rule import Condition, Rule
-from proxymine.rules.text import parse_rule
+from proxymine.rules.text import format_rule, parse_rule
 from proxymine.use.changes import WordEdit
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -102,6 +103,14 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             hint = suggest(str(self.into), map(str, cells.dropna().unique()[:1000]))
             raise InputError(f"Column {self.column_!r} has no value {self.into!r} to merge into. {hint}")
         return frame[chosen]
+
+
+def neutraliser(columns: Sequence[str], rule: str | None, into: Any) -> Neutraliser:
+    """Without a rule it drops the columns. A rule is about the first, by whatever label the model knows it."""
+    if rule is None:
+        return Neutraliser(method="drop", columns=columns)
+    relabelled = Rule(tuple(replace(one, column=columns[0]) for one in parse_rule(rule).conditions))
+    return Neutraliser(format_rule(relabelled), into=into, columns=columns[1:])
 
 
 def _checked(frame: Any) -> pd.DataFrame:

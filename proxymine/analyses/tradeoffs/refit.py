@@ -1,4 +1,4 @@
-"""Fitting the user's estimator again, as it is or with a remedy, always on the same training rows."""
+"""Fitting the user's estimator again, as it is or changed."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,16 +13,23 @@ from sklearn.utils.validation import has_fit_parameter
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.inclusion import including
-from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
+from proxymine.analyses.tradeoffs.neutraliser import neutraliser
 from proxymine.analyses.tradeoffs.results import Remedy
 from proxymine.data.table import Table
+from proxymine.dataset import Dataset
 from proxymine.errors import ModelError
+from proxymine.models.compiled.scorer import CompiledScorer
+from proxymine.models.encoders import adapted, fitted_on
+from proxymine.models.estimator import EstimatorScorer
 from proxymine.models.guard import guarded
+from proxymine.models.inputs import Inputs, find_inputs
+from proxymine.models.intake import Intake
 from proxymine.models.labels import is_label
+from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
+from proxymine.models.source import resolve
 from proxymine.rules.cover import covered
-from proxymine.rules.rule import Rule
-from proxymine.rules.text import format_rule, parse_rule
+from proxymine.rules.text import parse_rule
 
 FEWEST_HELD_OUT = 30
 
@@ -49,38 +56,64 @@ def obstacle(scorer: Scorer, cohort: Cohort) -> str | None:
     return None
 
 
+def labels_of(table: Table) -> dict[str, str]:
+    """What a refitted model calls each column."""
+    pairs = zip(table.columns, table.frame.columns, strict=True)
+    return {name: label if isinstance(label, str) else name for name, label in pairs}
+
+
 class Refitter:
-    def __init__(self, table: Table, cohort: Cohort, scorer: Scorer, *, favourable: str, seed: int, weighted: bool):
-        self._table, self._estimator, self._seed = table, scorer.estimator, seed
-        self._inputs = scorer.summary.columns or ()
-        self._cohort, self._scorer = cohort, scorer
-        self._rows = cohort.rows[~cohort.held_out]
-        pairs = zip(table.columns, table.frame.columns, strict=True)
-        self._labels = {name: label if isinstance(label, str) else name for name, label in pairs}
-        self._target = self._outcomes(cohort, scorer, favourable)
-        takes_weights = _weight_parameter(self._estimator) is not None
-        self.weighted = weighted and takes_weights
-        self.can_reweight = takes_weights and len(getattr(self._estimator, "classes_", ())) == 2
+    """Every refit takes its cells as the user's model does, in training and in scoring."""
+
+    def __init__(self, dataset: Dataset, cohort: Cohort, scorer: Scorer, *, weighted: bool) -> None:
+        table, settings = dataset.table, dataset.settings
+        self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
+        self._options = replace(settings, model_columns=()).options(ModelOptions)
+        self._inputs, self._cohort, self._labels = scorer.summary.columns or (), cohort, labels_of(table)
+        self._target = self._outcomes(cohort, scorer, str(settings.favourable))
+        self.weighted = weighted and _weight_parameter(self._estimator) is not None
+        self._surveyed = weighted
+        self.can_reweight = len(getattr(self._estimator, "classes_", ())) == 2
+        inputs = find_inputs(table, self._inputs)
+        self._fitted = fitted_on(adapted(self._estimator), inputs.select(table.frame))
+        intake = self._intake(replace(inputs, labels=tuple(self._labels[name] for name in self._inputs)))
+        intake.review(table.frame, scorer.summary)
+        self.given = intake.give(table.frame.take(cohort.rows)).reset_index(drop=True)
+        """The cohort's rows, as the model receives them."""
+
+    def scorer_of(self, model: Any) -> Scorer:
+        scorer = EstimatorScorer(resolve(model, trust_pickle=False), self._table, self._options)
+        scorer.intake = self._intake(scorer.inputs)  # its own could not see past the changes put in front
+        return CompiledScorer(scorer) if self._options.scoring == "auto" else scorer
+
+    def _intake(self, inputs: Inputs) -> Intake:
+        return Intake(inputs, self._table, self._options.model_missing, lambda _: self._fitted)
 
     def fit(self, remedy: Remedy | None = None) -> Any:
         """Without a remedy, the baseline. Any fault is an ``InputError``."""
         added = remedy.columns if remedy and remedy.method == "include" else ()
         model = self.fit_on(self._remedied(remedy), ~self._cohort.held_out, added=added)
         if remedy and remedy.into is not None:
-            self._check_merged(remedy, model[0].transform(self._frame(self._inputs, self._rows)))
+            self._check_merged(remedy, model[0].transform(self.given))
         return model
 
     def fit_on(self, model: Any, rows: Mask, bonus: Floats | None = None, added: tuple[str, ...] = ()) -> Any:
         """``bonus`` is what selecting each person is worth, where a right decision is worth 1 more than a wrong one."""
-        cohort, target = self._cohort, self._target[rows]
-        weights = cohort.sample.weights[rows] if self.weighted else np.ones(len(target))
+        cohort, target, places = self._cohort, self._target, np.flatnonzero(rows)
+        weights, parameter = cohort.sample.weights if self._surveyed else np.ones(len(target)), _weight_parameter(model)
         if bonus is not None:
-            worth = np.where(cohort.qualified, 1, -1)[rows] + bonus[rows]
-            labels = np.array([self._target[cohort.qualified == wanted][0] for wanted in (False, True)])
+            worth = np.where(cohort.qualified, 1, -1) + bonus
+            labels = target[[np.argmin(cohort.qualified), np.argmax(cohort.qualified)]]
             target, weights = labels[(worth > 0).astype(np.int64)], weights * np.abs(worth)
-        given = {str(_weight_parameter(model)): weights} if self.weighted or bonus is not None else {}
+            weights = weights / weights[rows].mean()  # or the strength would change the learner's penalty too
+            if parameter is None:  # each row is repeated about as often as its weight says
+                places = np.repeat(places, np.diff(np.cumsum(weights[rows]).round(), prepend=0).astype(np.int64))
+        given = {parameter: weights[places]} if parameter and (self.weighted or bonus is not None) else {}
+        frame = self.given.copy(deep=False)
+        for name in added:
+            frame[self._labels[name]] = self._table.frame.iloc[cohort.rows, [*self._table.columns].index(name)].array
         with guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on."):
-            model.fit(self._frame((*self._inputs, *added), cohort.rows[rows]), target, **given)
+            model.fit(frame.take(places).reset_index(drop=True), target[places], **given)
         return model
 
     def unfitted(self, seed: int | None = None) -> Any:
@@ -96,25 +129,16 @@ class Refitter:
         columns = [self._labels[name] for name in remedy.columns]
         if remedy.method == "include":
             return including(model, columns)
-        step = Neutraliser(method="drop", columns=columns)
-        if remedy.rule:
-            rule = Rule(tuple(replace(one, column=columns[0]) for one in parse_rule(remedy.rule).conditions))
-            step = Neutraliser(format_rule(rule), into=remedy.into, columns=columns[1:])
-        return Pipeline([("neutralise", step), ("model", model)])
+        return Pipeline([("neutralise", neutraliser(columns, remedy.rule, remedy.into)), ("model", model)])
 
     def _check_merged(self, remedy: Remedy, merged: pd.DataFrame) -> None:
         """Settings such as --missing change which cells meet a rule, and a transformer knows nothing of them."""
         rule, label = parse_rule(str(remedy.rule)), self._labels[remedy.columns[0]]
-        cells, meeting = merged[label], covered(rule, self._table)[self._rows]
-        before = self._frame(remedy.columns[:1], self._rows)[label]
+        cells, meeting = merged[label], covered(rule, self._table)[self._cohort.rows]
+        before = self.given[label]
         untouched = cells[~meeting].astype(object).equals(before[~meeting].astype(object))
         if cells[meeting].nunique(dropna=False) != 1 or not untouched or cells[meeting].equals(before[meeting]):
             raise ModelError("The cells that the model receives do not meet the rule as the table was read.")
-
-    def _frame(self, names: tuple[str, ...], rows: NDArray[np.int64]) -> pd.DataFrame:
-        places = [list(self._table.columns).index(name) for name in names]
-        frame = self._table.frame.iloc[rows, places].reset_index(drop=True)
-        return frame.set_axis([self._labels[name] for name in names], axis="columns")
 
     def _outcomes(self, cohort: Cohort, scorer: Scorer, favourable: str) -> NDArray[Any]:
         """A classifier of two classes keeps its own labels, however the table spells the outcome."""
@@ -134,4 +158,6 @@ def _weight_parameter(model: Any) -> str | None:
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return (inner := _weight_parameter(last)) and f"{name}__{inner}"
+    if any(isinstance(part, Pipeline) for part in model.get_params().values()):
+        return None  # a wrapper cannot pass weights on to a Pipeline
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
 from proxymine.dataset import Dataset
 from proxymine.errors import InputError, ModelError
-from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.progress import Progress
 from proxymine.record.findings import capacity_of
@@ -42,7 +39,6 @@ class RemedyEvaluator:
     ) -> None:
         self._dataset, self._proxies, self._findings = dataset, proxies, findings
         self._cohort, self._problem = cohort, problem
-        self._settings = replace(dataset.settings, model_columns=())
         self._owners = {capacity_of(rule): one.id for one in findings for rule in (one, *one.aliases)}
         self._own = {one.id: capacity_of(one) for one in findings}
 
@@ -56,11 +52,11 @@ class RemedyEvaluator:
         proposals = propose(dataset.table, flagged, dataset.searched.characteristics, inputs, options.max_remedied)
         remedies = []
         with progress.step("Refitting the model and auditing each refit", len(proposals.remedies) + 1) as advance:
-            baseline, tested = self._examine(refitter.fit())
+            baseline, tested = self._examine(refitter.scorer_of(refitter.fit()))
             advance(1)
             for remedy in proposals.remedies:
                 try:
-                    remedies.append(self._tried(remedy, refitter.fit(remedy), baseline, tested))
+                    remedies.append(self._tried(remedy, refitter.scorer_of(refitter.fit(remedy)), baseline, tested))
                 except InputError as error:
                     remedies.append(replace(remedy, failure=str(error)))
                 advance(1)
@@ -77,18 +73,16 @@ class RemedyEvaluator:
             not_inputs=proposals.not_inputs,
         )
 
-    def _examine(self, estimator: Any) -> tuple[Assessment, UseResult]:
+    def _examine(self, scorer: Scorer) -> tuple[Assessment, UseResult]:
         dataset, cohort = self._dataset, self._cohort
-        as_refitted = replace(self._settings.options(ModelOptions), model_missing=None)  # the refit saw the raw cells
-        scorer = load_model(estimator, dataset.table, as_refitted)
         scores = scorer.score(dataset.table.frame.take(cohort.rows))
         groups, options = dataset.searched.characteristics, dataset.use_options
         tested = measure_use(dataset.table, scorer, groups, proxies=self._proxies, options=options, curves=False)
         return assess(cohort, scores, scorer, self._problem, ~cohort.held_out), tested
 
-    def _tried(self, remedy: Remedy, estimator: Any, baseline: Assessment, before: UseResult) -> Remedy:
+    def _tried(self, remedy: Remedy, scorer: Scorer, baseline: Assessment, before: UseResult) -> Remedy:
         cohort = self._cohort
-        model, after = self._examine(estimator)
+        model, after = self._examine(scorer)
         if remedy.method == "include" and np.array_equal(model.merit, baseline.merit):
             raise ModelError("No score changed: the estimator found no use for the column, or discarded it unseen.")
         changed = (model.selected != baseline.selected) & cohort.held_out

@@ -240,6 +240,7 @@ class Step:
     columns: tuple[str, ...] = ()
     rule: str | None = None
     into: str | None = None
+    """The level that a merge gives, or the group that reweighting favours."""
     setting: str | None = None
     value: int | float | None = None
     """The number of bands, the strength of the reweighting, the seed, or the setting's value."""
@@ -252,7 +253,7 @@ class Step:
             "drop": f"drop {named}",
             "merge": f"merge {self.rule} with {self.into}" if self.into else f"delete the word in {self.rule}",
             "coarsen": f"cut {named} into {self.value} bands",
-            "reweight": f"reweight the training rows by {self.value}",
+            "reweight": f"reweight toward {self.into} by {self.value}",
             "seed": f"use the seed {self.value}",
             "setting": f"set {str(self.setting).rpartition('__')[2]} to {self.value}",
         }[self.method]
@@ -262,6 +263,7 @@ class Step:
 class GroupChange:
     protected: str
     group: Scalar
+    rows: int
     selection_rate: Estimate
 
 
@@ -272,9 +274,9 @@ class Aftermath:
     causes: tuple[Cause, ...]
     """Those that are flagged, without their evidence."""
     moved_to: tuple[tuple[str, ...], ...]
-    """Variables that clearly carry more of the gap than they did."""
+    """Variables that have a graver flag than they had, or clearly carry more of the gap."""
     worse_off: tuple[GroupChange, ...]
-    """Groups besides the reference that are clearly selected less often."""
+    """Groups that are clearly selected less often, besides the one that was ahead."""
     failure: str | None = None
 
 
@@ -284,6 +286,10 @@ class Alternative:
 
     change: str
     recipe: tuple[Step, ...]
+    instructions: tuple[str, ...] = ()
+    """For a model that was not refitted, the recipe in words, with the values to use."""
+    rows: int
+    """Held out, in the smaller of the two groups."""
     gap: float
     """The group's share selected, less the reference's."""
     ratio: float | None
@@ -293,10 +299,10 @@ class Alternative:
     gap_change: Estimate
     """Paired with the original, like ``performance_change``."""
     performance_change: Estimate
-    shift: float = 0.0
-    """Added to the score of a model that was not refitted, so that it selects as many people as before."""
     frontier: bool = False
+    """No other was better on both counts when the choice was made. Of several with much the same gap, only one is."""
     chosen: bool = False
+    """It was the best comparable one, and the held-out people bore that out."""
     audit: Aftermath | None = None
 
 
@@ -305,6 +311,8 @@ class Compared:
     protected: str
     group: Scalar
     reference: Scalar
+    clear: bool
+    """The audited model's gap is beyond chance. If not, no alternative is chosen."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -316,6 +324,7 @@ class Stability:
     kept: int
     """Those in which its effect has the same sign, and at least a quarter of the size."""
     stable: bool
+    """So has their mean effect, and it is beyond chance."""
     effect: float
     """On the audited model's score."""
     effects: tuple[float, ...]

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
+
+import numpy as np
 
 from proxymine.analyses.causal.annotate import CausalNotes
 from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch
@@ -11,9 +13,10 @@ from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
 from proxymine.analyses.tradeoffs.options import TradeoffOptions, check_options
+from proxymine.analyses.tradeoffs.recipes import Builder
 from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
-from proxymine.analyses.tradeoffs.results import Alternative, Compared, Refits, Stability, Tradeoffs
+from proxymine.analyses.tradeoffs.results import Alternative, Refits, Stability, Tradeoffs
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
 from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.audit import audit_dataset
@@ -21,6 +24,7 @@ from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
+from proxymine.option import reach_of
 from proxymine.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.settings import Settings, split_settings
@@ -62,12 +66,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         refitter, stable, notes = None, tuple[Stability, ...](), list[str]()
         if why_not is None:
             try:
-                given = {
-                    "favourable": str(settings.favourable),
-                    "seed": settings.seed,
-                    "weighted": bool(options.weights),
-                }
-                refitter = Refitter(table, cohort, scorer, **given)  # type: ignore[arg-type]
+                refitter = Refitter(dataset, cohort, scorer, weighted=bool(options.weights))
                 evaluator = RemedyEvaluator(dataset, proxies, record.findings, cohort, problem)
                 refits = evaluator.run(scorer, refitter, current, options, progress)
             except InputError as error:
@@ -80,12 +79,9 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 stable = tuple(stability(dataset, record, cohort, scorer, refitter))
         alternatives, compared, chosen = tuple[Alternative, ...](), None, None
         if options.alternatives and not record.model_error:
-            with _noting(notes, "There are no alternatives."):
-                search = AlternativeSearch(dataset, record, cohort, problem, scorer, refitter)
-                alternatives, chosen = search.run(proxies, options, progress)
-                compared = Compared(
-                    protected=search.gap.protected, group=search.gap.group, reference=search.gap.reference
-                )
+            with _noting(notes, "No alternative was sought."):
+                search = AlternativeSearch(dataset, record, cohort, problem, scorer, refitter, options)
+                (alternatives, chosen), compared = search.run(proxies, progress), search.compared
     recorded = dataset.recorded
     complete = recorded.favourable if recorded and recorded.known[cohort.rows].all() else None
     with progress.step("Weighing the trade-offs"):
@@ -129,6 +125,30 @@ def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: P
         raise InputError("The record is of 'proxymine tradeoffs' but holds no trade-offs, so it has been altered.")
     _, options = split_settings(vars(record.tradeoffs.settings), (), TradeoffOptions)
     return run_tradeoffs(data, settings, options, model, progress).record
+
+
+def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, trust_pickle: bool) -> Any:
+    """Make one of the record's alternatives again, from every row of ``data`` that has an outcome."""
+    found = record.tradeoffs
+    if found is None or found.alternatives_for is None:
+        raise InputError("This result holds no alternatives. Run 'proxymine tradeoffs' to look for some.")
+    tried = len(found.alternatives) - 1
+    if number is None:
+        number = next((place for place, one in enumerate(found.alternatives) if one.chosen), None)
+    if not isinstance(number, int) or not 0 < number <= tried:
+        problem = "No alternative was chosen" if number is None else f"There is no alternative {number!r}"
+        raise InputError(f"{problem}. Give the number of one of the {tried} that were tried, from 1.")
+    inert = {item.name: getattr(record.settings, item.name) for item in fields(Settings) if reach_of(item) == "run"}
+    settings = replace(Settings(**inert), trust_pickle=trust_pickle)
+    with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
+        qualified = read_outcome(dataset.table, str(settings.outcome)).rule(settings.favourable)
+        groups, options = dataset.searched.characteristics, found.settings
+        cohort = read_cohort(dataset.table, groups, qualified, dataset.use_options, options)
+        if found.refits and (why_not := obstacle(scorer, cohort)):
+            raise InputError(why_not)
+        refitter = Refitter(dataset, cohort, scorer, weighted=bool(options.weights)) if found.refits else None
+        builder = Builder(dataset, cohort, scorer, refitter, found.alternatives_for)
+        return builder.build(found.alternatives[number].recipe, np.ones(len(cohort.rows), dtype=np.bool_))[0]
 
 
 def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOptions, progress: Progress) -> Dataset:

@@ -1,17 +1,16 @@
 """Signal or fitting noise: does each flagged cause come back when the learner is fitted on other people?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import chain
 
 import numpy as np
+from scipy.special import stdtrit
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.results import Stability
 from proxymine.dataset import Dataset
 from proxymine.harm.results import Cause
-from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.record.findings import capacity_of
 from proxymine.record.record import Record
@@ -19,28 +18,39 @@ from proxymine.rules.groups import Target
 from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.planner import Planner
 
-REFITS, PEOPLE, MOST_CAUSES = 5, 1000, 8
+REFITS, PEOPLE = 8, 1000
 KEPT_SIZE = 0.25
-"""A refit on a fifth of the people is more cautious. It keeps a cause if it has this share of the effect."""
+"""A refit on a small part of the people is more cautious. It keeps a cause if it has this share of the effect."""
+CHANCE = 0.02
+"""How often the refits' mean effect may pass for real when it is noise."""
 
 
 def stability(
     dataset: Dataset, record: Record, cohort: Cohort, scorer: Scorer, refitter: Refitter
 ) -> Iterator[Stability]:
     planner = Planner(dataset.table, dataset.searched.characteristics, dataset.use_options, scorer.summary.columns)
-    flagged = [cause for cause in record.causes if cause.flag != "none"][:MOST_CAUSES]
+    flagged = [cause for cause in record.causes if cause.flag != "none"]
     changes = {cause: change for cause in flagged if (change := _change(cause, record, dataset, planner)) is not None}
     if not changes:
         return
-    options = replace(dataset.settings, model_columns=()).options(ModelOptions)
-    folds = (cohort.draw * 991 % 1 * REFITS).astype(np.int64)
+    folds = (cohort.redraw(2) * REFITS).astype(np.int64)
     refits = (refitter.fit_on(refitter.unfitted(), folds == fold) for fold in range(REFITS))
-    scorers = [scorer, *(load_model(model, dataset.table, options) for model in refits)]
-    for cause, change in changes.items():
-        frame = to_frame(join([Change(change.rows, {}), change]), dataset.table)
-        own, *others = (float(np.subtract(*one.score(frame).values.reshape(2, -1)).mean()) for one in scorers)
-        kept = sum(effect * own > KEPT_SIZE * own**2 for effect in others)
-        yield Stability(id=cause.id, refits=REFITS, kept=kept, stable=kept == REFITS, effect=own, effects=tuple(others))
+    frames = [to_frame(join([Change(one.rows, {}), one]), dataset.table) for one in changes.values()]
+    effects = [
+        [float(np.subtract(*one.score(frame).values.reshape(2, -1)).mean()) for frame in frames]
+        for one in chain([scorer], map(refitter.scorer_of, refits))
+    ]
+    for cause, (own, *others) in zip(changes, zip(*effects, strict=True), strict=True):
+        along, least = np.sign(own) * np.array(others), KEPT_SIZE * abs(own)
+        chance = -stdtrit(REFITS - 1, CHANCE) * along.std(ddof=1) / np.sqrt(REFITS)
+        yield Stability(
+            id=cause.id,
+            refits=REFITS,
+            kept=int((along > least).sum()),
+            stable=bool(along.mean() > max(least, chance)),
+            effect=own,
+            effects=tuple(others),
+        )
 
 
 def _change(cause: Cause, record: Record, dataset: Dataset, planner: Planner) -> Change | None:

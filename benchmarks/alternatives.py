@@ -1,0 +1,190 @@
+"""How much of a gap is closed for one point of accuracy, beside Fairlearn and plain column dropping?
+
+Each split sets 30% of the rows aside for the figures. On the rest, every method fits its candidates on 70%, picks on
+30% the smallest gap that costs at most one point, and fits that choice again on both parts.
+
+    python benchmarks/alternatives.py adult [--learner boosted] [--splits 5]
+    python benchmarks/alternatives.py compas compas-scores-two-years.csv.gz
+    python benchmarks/alternatives.py german south_german_credit.csv
+"""
+
+import argparse
+import time
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from fairlearn.preprocessing import CorrelationRemover
+from fairlearn.reductions import DemographicParity, ExponentiatedGradient
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import proxymine
+from proxymine.demo import adult_path
+
+COMPARABLE = 0.01
+LEARNERS = {
+    "logistic": partial(LogisticRegression, max_iter=500),
+    "boosted": partial(HistGradientBoostingClassifier, random_state=0),
+}
+
+
+def read(name, path):
+    """The inputs, with ``group`` (1 for the side that is behind) and ``good`` (1 for the favourable outcome)."""
+    frame = pd.read_csv(path or adult_path())
+    if name == "adult":
+        group, good = frame.sex == "Female", frame.income == ">50K"
+        frame = frame.drop(columns=["sex", "race", "fnlwgt", "income"])
+    elif name == "compas":
+        frame = frame[
+            frame.days_b_screening_arrest.between(-30, 30) & frame.race.isin(["African-American", "Caucasian"])
+        ]
+        group, good = frame.race == "African-American", frame.two_year_recid == 0
+        frame = frame[["sex", "age", "priors_count", "c_charge_degree", *frame.filter(regex="^juv_")]]
+    else:
+        group, good = frame.age <= 25, frame.credit_risk == "good"
+        frame = frame.drop(columns=["age", "credit_risk"])
+    return frame.assign(group=group.astype(int), good=good.astype(int)).reset_index(drop=True)
+
+
+def inputs(frame):
+    return frame.drop(columns=["group", "good"])
+
+
+def encoder():
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_column_transformer((levels, make_column_selector(dtype_exclude="number")), remainder=StandardScaler())
+
+
+def plain(learner, frame, without=()):
+    kept = inputs(frame).drop(columns=list(without))
+    model = make_pipeline(encoder(), learner()).fit(kept, frame.good)
+    return lambda rows: model.predict(rows[kept.columns])
+
+
+def remover(learner, frame, alpha):
+    """It needs the group when it decides."""
+    prepare = encoder().fit(inputs(frame))
+
+    def matrix(rows):
+        return np.column_stack([rows.group, prepare.transform(inputs(rows))])
+
+    model = make_pipeline(CorrelationRemover(sensitive_feature_ids=[0], alpha=alpha), learner())
+    model.fit(matrix(frame), frame.good)
+    return lambda rows: model.predict(matrix(rows))
+
+
+def reduction(learner, frame, share):
+    """Each person's chance of selection, under a bound on the gap that is this share of the plain model's."""
+    prepare, bound = encoder().fit(inputs(frame)), share * judge(plain(learner, frame), frame)[0]
+    larger = max(frame.group.mean(), 1 - frame.group.mean())  # Fairlearn bounds each group's distance from the mean
+    model = ExponentiatedGradient(learner(), DemographicParity(difference_bound=bound * larger))
+    model.fit(prepare.transform(inputs(frame)), frame.good, sensitive_features=frame.group)
+    used = [(weight, model.predictors_[place]) for place, weight in model.weights_.items() if weight > 0]
+    return lambda rows: sum(weight * one.predict(prepare.transform(inputs(rows))) for weight, one in used)
+
+
+def judge(decide, frame):
+    """The size of the gap, and the accuracy. For a lottery, both are expectations."""
+    selected = np.asarray(decide(frame), dtype=float)
+    gap = selected[frame.group == 1].mean() - selected[frame.group == 0].mean()
+    return abs(gap), np.where(frame.good == 1, selected, 1 - selected).mean()
+
+
+def pick(figures, base):
+    allowed = [one for one, (gap, right) in figures.items() if gap < base[0] and right >= base[1] - COMPARABLE]
+    return min(allowed, key=lambda one: figures[one][0], default=None)
+
+
+def by_dropping(learner, train, fitting, choosing, base):
+    """Greedily, for as long as a further column helps."""
+    dropped, gap = (), base[0]
+    while len(others := [name for name in inputs(train) if name not in dropped]) > 1:
+        figures = {name: judge(plain(learner, fitting, (*dropped, name)), choosing) for name in others}
+        if (name := pick(figures, (gap, base[1]))) is None or len(dropped := (*dropped, name)) == 3:
+            break
+        gap = figures[name][0]
+    return {"dropping up to 3 columns": plain(learner, train, dropped)}
+
+
+def by_remover(learner, train, fitting, choosing, base):
+    figures = {alpha: judge(remover(learner, fitting, alpha), choosing) for alpha in np.arange(1, 11) / 10}
+    return {"CorrelationRemover": remover(learner, train, pick(figures, base) or 0)}
+
+
+def by_reduction(learner, train, fitting, choosing, base):
+    fits = {share: reduction(learner, fitting, share) for share in (0.02, 0.2, 0.4, 0.6, 0.8)}
+    readings, final, made = {"lottery": lambda chance: chance, "majority vote": lambda chance: chance >= 0.5}, {}, {}
+    for name, reading in readings.items():
+        share = pick(
+            {one: judge(lambda _, r=reading, f=fit: r(f(choosing)), choosing) for one, fit in fits.items()}, base
+        )
+        if share not in final:
+            final[share] = plain(learner, train) if share is None else reduction(learner, train, share)
+        made[f"ExponentiatedGradient, {name}"] = lambda rows, r=reading, f=final[share]: r(f(rows))
+    return made
+
+
+def by_proxymine(learner, train, *_):
+    """It splits the rows itself. The time is that of the whole command, with its audits."""
+    model = make_pipeline(encoder(), learner()).fit(inputs(train), train.good)
+    result = proxymine.weigh_tradeoffs(
+        train,
+        "group",
+        outcome="good",
+        model=model,
+        favourable=1,
+        search="beam",
+        depth=1,
+        max_remedied=0,
+        prediction_rows=0,
+    )
+    if result.alternative is not None:
+        model = proxymine.apply_recipe(result, train, model)
+    print("  chose:", next((one.change for one in result.record.tradeoffs.alternatives if one.chosen), "nothing"))
+    return {"proxymine": lambda rows: model.predict(inputs(rows))}
+
+
+METHODS = {"proxymine": by_proxymine, "dropping": by_dropping, "remover": by_remover, "reduction": by_reduction}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("table", choices=["adult", "compas", "german"])
+    parser.add_argument("path", nargs="?")
+    parser.add_argument("--learner", choices=LEARNERS, default="logistic")
+    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    arguments = parser.parse_args()
+    if arguments.table != "adult" and not arguments.path:
+        parser.error("Only Adult is bundled. Give the table's path.")
+    warnings.simplefilter("ignore", FutureWarning)
+    frame, learner, rows = read(arguments.table, arguments.path), LEARNERS[arguments.learner], []
+    for seed in range(arguments.splits):
+        train, test = train_test_split(frame, test_size=0.3, random_state=seed)
+        fitting, choosing = train_test_split(train, test_size=0.3, random_state=seed)
+        base, (gap, accuracy) = judge(plain(learner, fitting), choosing), judge(plain(learner, train), test)
+        for method in arguments.methods:
+            start = time.process_time()
+            made = METHODS[method](learner, train, fitting, choosing, base)
+            seconds = time.process_time() - start
+            for name, decide in made.items():
+                after = judge(decide, test)
+                rows.append((name, gap, after[0], accuracy - after[1], seconds))
+    table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
+    for name, own in table.groupby("method", sort=False):
+        before = own.before.mean()
+        print(
+            f"{name}: closes {1 - own.after.mean() / before:.0%} (SE {(own.before - own.after).sem() / before:.0%}) of "
+            f"{100 * before:.1f} points, for {100 * own.lost.mean():.2f} (SE {100 * own.lost.sem():.2f}) points of "
+            f"accuracy, in {own.seconds.mean():.1f} s of CPU"
+        )
+
+
+if __name__ == "__main__":
+    main()

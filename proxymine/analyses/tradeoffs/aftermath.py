@@ -1,0 +1,67 @@
+"""What an alternative leaves behind: its flags, where the proxy moved, and who else pays."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from proxymine.analyses.tradeoffs.cohort import Cohort
+from proxymine.analyses.tradeoffs.estimates import Floats
+from proxymine.analyses.tradeoffs.results import Aftermath, GroupChange
+from proxymine.harm.results import Disparity
+from proxymine.record.record import Record
+from proxymine.use.results import FLAGS
+
+FEWEST = 10
+"""Held-out people in a group, for its rate to be compared."""
+MOVED = 0.02
+"""The share of the original gap by which a variable's part must clearly grow."""
+
+
+def aftermath(gap: Disparity, before: Record, after: Record, cohort: Cohort, change: Floats) -> Aftermath:
+    """``change`` is 1 for those whom only the alternative selects, and -1 for those whom only the original does."""
+    flagged = [
+        replace(one, findings=(), computed=None, people_harmed=None) for one in after.causes if one.flag != "none"
+    ]
+    had = [(one.protected, set(one.columns), FLAGS.index(one.flag)) for one in before.causes]
+    graver = [
+        one.columns
+        for one in flagged
+        if one.protected == gap.protected
+        and not any(
+            name == one.protected and old & {*one.columns} and flag <= FLAGS.index(one.flag) for name, old, flag in had
+        )
+    ]
+    then, now = _parts(gap, before), _parts(gap, after)
+    growth = {columns: low - then.get(columns, (0, 0))[1] for columns, (low, _) in now.items()}
+    grown = sorted((one for one in growth if growth[one] > MOVED * abs(gap.gap)), key=lambda one: -growth[one])
+    return Aftermath(
+        causes=tuple(flagged),
+        moved_to=tuple(dict.fromkeys((*graver, *grown))),
+        worse_off=tuple(_worse_off(gap, cohort, change)),
+        failure=after.model_error,
+    )
+
+
+def _parts(gap: Disparity, record: Record) -> dict[tuple[str, ...], list[float]]:
+    """The interval of each variable's part, signed so that above 0 it widens the original gap."""
+    for one in record.disparity:
+        if (one.source, one.protected, {one.group, one.reference}) == (
+            "model",
+            gap.protected,
+            {gap.group, gap.reference},
+        ):
+            way = np.sign(gap.gap) * (1 if one.group == gap.group else -1)
+            return {driver.columns: sorted(way * end for end in driver.interval) for driver in one.drivers}
+    return {}
+
+
+def _worse_off(gap: Disparity, cohort: Cohort, change: Floats) -> Iterator[GroupChange]:
+    rows, ahead = cohort.held_out, (gap.protected, gap.reference if gap.gap < 0 else gap.group)
+    for one in cohort.groups():
+        inside = one.inside & rows
+        if (one.protected, one.group) != ahead and inside.sum() >= FEWEST:
+            sample = cohort.sample.take(inside)
+            estimate = sample.estimate(sample.mean(change[inside]), step=1)
+            if estimate.high is not None and estimate.high < 0:
+                yield GroupChange(protected=one.protected, group=one.group, rows=len(sample), selection_rate=estimate)
