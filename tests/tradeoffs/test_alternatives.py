@@ -1,0 +1,190 @@
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import StackingClassifier
+
+import proxymine
+from proxymine.analyses.tradeoffs import run as running
+from proxymine.analyses.tradeoffs.inclusion import including
+from proxymine.errors import InputError
+from proxymine.report.formats import render
+from tests.tradeoffs.lending import applicants, lender, weigh
+
+FEATURES = ["sex", "club", "boat", "income"]
+CARD = "attribute,band,points\nclub,rowing,30\nclub,else,0\nincome,< 0,0\nincome,\"[0, 1)\",20\nincome,>= 1,40\n"
+
+
+def by_income(rows, seed=0):
+    """Only income decides who repays, and it is alike for both sexes."""
+    frame = applicants(rows, seed)
+    noise = np.random.default_rng(seed + 100).logistic(size=rows)
+    return frame.assign(repaid=(3 * frame["income"] > noise).astype(int))
+
+
+def favouring(frame):
+    return frame["income"] + 1.5 * (frame["club"] == "rowing") + 0.5 * (frame["sex"] == "M")
+
+
+def searched(frame, model, **settings):
+    """The result, and the held-out rows."""
+    cohorts, read = [], running.read_cohort
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(running, "read_cohort", lambda *given: cohorts.append(read(*given)) or cohorts[0])
+        result = weigh(frame, model, **{"alternatives": 6, "max_remedied": 0, "max_tested": 300, **settings})
+    return result, frame.iloc[cohorts[0].rows[cohorts[0].held_out]]
+
+
+def chosen(result):
+    (one,) = (one for one in result.record.tradeoffs.alternatives if one.chosen)
+    return one
+
+
+def by_hand(selected, rows):
+    women, men = (np.mean(selected[rows["sex"] == sex]) for sex in "FM")
+    return pytest.approx((women - men, women / men, np.mean(selected == rows["repaid"])))
+
+
+@pytest.fixture(scope="module")
+def refitted():
+    frame = applicants(2500)
+    model = lender(frame, FEATURES)
+    return frame, model, *searched(frame, model, alternatives=10, comparable=0.04)
+
+
+@pytest.fixture(scope="module")
+def wrapped():
+    frame = by_income(1500)
+    return frame, *searched(frame, favouring, threshold=0.6)
+
+
+def test_the_returned_estimator_gives_the_recorded_figures_and_never_reads_sex(refitted):
+    _, _, result, rows = refitted
+    original, *tried = result.record.tradeoffs.alternatives
+    model, best = pickle.loads(pickle.dumps(result.alternative)), chosen(result)
+    assert (best.gap, best.ratio, best.performance) == by_hand(model.predict(rows[FEATURES]) == 1, rows)
+    assert abs(best.gap) < 0.7 * abs(original.gap) and best.gap_change.low > 0
+    assert best.performance_change.value == pytest.approx(best.performance - original.performance)
+    men, women = (model.predict_proba(rows[FEATURES].assign(sex=sex)) for sex in "MF")
+    assert np.array_equal(men, women)
+    assert not original.recipe and len(tried) <= 10 and all(one.recipe[0].columns == ("sex",) for one in tried)
+    assert all(bool(one.audit) == one.frontier for one in tried) and best.frontier
+
+
+def test_a_saved_recipe_is_what_refitting_by_hand_gives(refitted, tmp_path):
+    frame, model, result, _ = refitted
+    result.save(tmp_path)
+    number, step = next(
+        (number, one.recipe[1])
+        for number, one in enumerate(result.record.tradeoffs.alternatives)
+        if [step.method for step in one.recipe] == ["drop", "reweight"]
+    )
+    women, blind = frame["sex"] == "F", frame[FEATURES].assign(sex="M")
+    worth = 2 * frame["repaid"] - 1 + step.value * np.where(women, 1 / women.mean(), -1 / (~women).mean())
+    expected = clone(model).fit(blind, worth > 0, logisticregression__sample_weight=abs(worth) / abs(worth).mean())
+    made = proxymine.apply_recipe(tmp_path, frame, model, number=number)
+    assert made.predict_proba(frame[FEATURES]) == pytest.approx(expected.predict_proba(blind), abs=1e-6)
+    with pytest.raises(InputError, match="no alternative 99"):
+        proxymine.apply_recipe(tmp_path, frame, model, number=99)
+    with pytest.raises(InputError, match="does not take"):
+        proxymine.apply_recipe(tmp_path, frame, lender(frame))
+
+
+def test_the_proxy_is_seen_to_move_to_its_alias():
+    frame = applicants(2500)
+    result, _ = searched(frame, lender(frame, last=LinearDiscriminantAnalysis()), comparable=0.1, alternatives=5)
+    audits = {one.change: one.audit for one in result.record.tradeoffs.alternatives}
+    assert audits["drop club"].moved_to == (("boat",),)
+    first = result.record.tradeoffs.alternatives[1]  # this learner takes no weights, so rows are repeated
+    assert first.recipe[0].method == "reweight" and first.gap_change.low > 0
+
+
+def test_a_function_loses_its_planted_favour_and_needs_no_protected_column(wrapped):
+    _, result, rows = wrapped
+    best, model = chosen(result), pickle.loads(pickle.dumps(result.alternative))
+    scores = model(rows[["club", "income"]])
+    assert np.ptp(scores - rows["income"]) < 1e-9
+    assert (best.gap, best.ratio, best.performance) == by_hand(scores >= 0.6, rows)
+    original = result.record.tradeoffs.alternatives[0]
+    assert (original.gap, original.ratio, original.performance) == by_hand(favouring(rows) >= 0.6, rows)
+    assert best.selection_rate == pytest.approx(original.selection_rate, abs=0.04)
+    assert best.performance_change.low > 0 and not best.audit.causes
+
+
+def test_the_order_of_rows_changes_nothing(wrapped):
+    frame, result, _ = wrapped
+    again, _ = searched(frame.sample(frac=1, random_state=1), favouring, threshold=0.6)
+    assert again.record.tradeoffs.alternatives == result.record.tradeoffs.alternatives
+
+
+def test_a_scorecard_gets_instructions_and_a_group_that_pays_is_named(tmp_path):
+    frame = by_income(2000)
+    frame["race"] = np.where((frame["club"] == "rowing") & (frame["weight"] > 1.5), "B", "A")
+    (card := tmp_path / "card.csv").write_text(CARD)
+    result, rows = searched(frame, str(card), protected=["sex", "race"], threshold=20, references=["race=B"])
+    best, aim = chosen(result), result.record.tradeoffs.alternatives_for
+    assert np.array_equal(result.alternative(rows[["club", "income"]]) >= 20, rows["income"] >= 0)
+    assert "club were chess" in best.instructions[0] and best.instructions[0] in render(result.record, "html").decode()
+    others = {("sex", "M"), ("race", "B")} - {(aim.protected, aim.reference)}
+    assert others <= {(one.protected, one.group) for one in best.audit.worse_off}
+    assert ("sex", "F") not in {(one.protected, one.group) for one in best.audit.worse_off}
+
+
+@pytest.mark.parametrize("earned", [False, True])
+def test_nothing_is_claimed_for_a_model_with_no_gap_or_only_an_earned_one(earned):
+    frame = by_income(1200, seed=1)
+    if earned:
+        frame["income"] += frame["sex"] == "M"
+        frame["repaid"] = (frame["income"] > 0.5).astype(int)
+    result, _ = searched(frame, lender(frame, ["income"]), alternatives=3)
+    found = result.record.tradeoffs
+    assert found.alternatives_for.clear == earned and len(found.alternatives) == 4
+    assert result.alternative is None and not any(one.chosen for one in found.alternatives)
+    assert "among 3 tried" in repr(result)
+    with pytest.raises(InputError, match="No alternative was chosen"):
+        proxymine.apply_recipe(result, frame, lender(frame, ["income"]))
+
+
+def test_refits_take_cells_as_the_model_does():
+    frame = applicants(900)
+    codes = frame["club"].map({"rowing": 1, "chess": 2, "choir": 3})
+    as_text = frame.assign(club=codes.astype(str))
+    model = lender(as_text, ["club", "income"])
+    result, rows = searched(frame.assign(club=codes), model, comparable=0.2, alternatives=2)
+    best, rows = chosen(result), as_text.loc[rows.index]
+    assert (best.gap, best.ratio, best.performance) == by_hand(
+        result.alternative.predict(rows[["club", "income"]]) == 1, rows
+    )
+    made = proxymine.apply_recipe(result, frame.assign(club=codes), model, number=1)
+    assert made[0].named_transformers_["onehotencoder"].categories_[0].tolist() == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_an_included_column_reaches_a_wrapped_pipeline(stacked):
+    frame = applicants(300).assign(repaid=lambda table: (table["sex"] == "M").astype(int))
+    inner = clone(lender(frame)).set_params(columntransformer__remainder="drop")
+    model = StackingClassifier([("only", inner)], cv=2) if stacked else CalibratedClassifierCV(inner, cv=2)
+    assert including(model, ["sex"]).fit(frame[FEATURES], frame["repaid"]).score(frame[FEATURES], frame["repaid"]) == 1
+
+
+def test_under_min_cell_no_exact_figure_is_printed(refitted):
+    result = refitted[2]
+    plain, blurred = (
+        re.search("less discriminatory model.*?What a remedy costs", text[text.rindex("Is there a less") :], re.DOTALL)[0]
+        for text in (render(result.record, "markdown", min_cell=limit).decode() for limit in (0, 10))
+    )
+    exact = f"{100 * abs(chosen(result).gap):.1f}"
+    assert exact in plain and exact not in blurred and "≈" in blurred and " of 8" in blurred
+
+
+def test_a_remedy_is_shown_with_the_gap_that_it_leaves():
+    frame = applicants(1000)
+    record = weigh(frame, lender(frame), max_remedied=1, max_tested=300).record
+    refits = record.tradeoffs.refits
+    rates = pd.DataFrame([[one.selection_rate.value for one in side[1:]] for side in (refits.baseline, refits.remedies[0].changes)])
+    assert f"A gap of {100 * np.ptp(rates.sum()):.1f} points remains" in render(record, "markdown").decode()
