@@ -183,7 +183,8 @@ class AlternativeSearch:
         cohort, rows, model, scorer = self._cohort, self._choosing, None, self._original
         if steps or self._refitter:
             model, scorer = self._builder.build(steps, self._fitting)
-        selected = assess(cohort, scorer.score(self._frame), scorer, self._problem, self._fitting).selected
+        scores = scorer.run(lambda: scorer.score(self._frame))
+        selected = assess(cohort, scores, scorer, self._problem, self._fitting).selected
         first = self._tried[0].selected if self._tried else selected
         loss = self._accuracy(first, rows) - self._accuracy(selected, rows)
         high = cohort.sample.take(rows).estimate(loss).high

@@ -18,6 +18,9 @@ class Coarsener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         With 1, every cell gets the column's median.
     """
 
+    cell_by_cell = True
+    """So a model behind this step can be compiled."""
+
     def __init__(self, column: Any, bands: int = 3) -> None:
         self.column, self.bands = column, bands
 

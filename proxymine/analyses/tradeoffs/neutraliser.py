@@ -81,6 +81,11 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return result
 
     @property
+    def cell_by_cell(self) -> bool:
+        """Whether each new cell depends only on the old one, so that a model behind this step can be compiled."""
+        return self.method == "drop" or len(self.values_) == 1
+
+    @property
     def _words(self) -> list[str]:
         return [str(condition.value) for condition in self.conditions_ if condition.op == "contains"]
 

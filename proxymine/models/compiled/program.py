@@ -124,6 +124,8 @@ def trace(step: Any, origins: NDArray[np.int64]) -> NDArray[np.int64]:
     kind = kind_of(step)
     if step in (None, "passthrough") or kind in _ONE_FOR_ONE or (kind == "FunctionTransformer" and step.func is None):
         return origins
+    if kind_of(step, "proxymine") and getattr(step, "cell_by_cell", False):
+        return origins
     if kind == "Pipeline":
         for _, inner in step.steps:
             origins = trace(inner, origins)
