@@ -56,14 +56,15 @@ def inputs(frame):
     return frame.drop(columns=["group", "good"])
 
 
-def encoder():
-    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+def encoder(learner=None):
+    """Sparse for the learner that is quicker that way."""
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=learner is LEARNERS["logistic"])
     return make_column_transformer((levels, make_column_selector(dtype_exclude="number")), remainder=StandardScaler())
 
 
 def plain(learner, frame, without=()):
     kept = inputs(frame).drop(columns=list(without))
-    model = make_pipeline(encoder(), learner()).fit(kept, frame.good)
+    model = make_pipeline(encoder(learner), learner()).fit(kept, frame.good)
     return lambda rows: model.predict(rows[kept.columns])
 
 
@@ -81,7 +82,7 @@ def remover(learner, frame, alpha):
 
 def reduction(learner, frame, share):
     """Each person's chance of selection, under a bound on the gap that is this share of the plain model's."""
-    prepare, bound = encoder().fit(inputs(frame)), share * judge(plain(learner, frame), frame)[0]
+    prepare, bound = encoder(learner).fit(inputs(frame)), share * judge(plain(learner, frame), frame)[0]
     larger = max(frame.group.mean(), 1 - frame.group.mean())  # Fairlearn bounds each group's distance from the mean
     model = ExponentiatedGradient(learner(), DemographicParity(difference_bound=bound * larger))
     model.fit(prepare.transform(inputs(frame)), frame.good, sensitive_features=frame.group)
@@ -132,7 +133,7 @@ def by_reduction(learner, train, fitting, choosing, base):
 
 def by_proxymine(learner, train, *_):
     """It splits the rows itself. The time is that of the whole command, with its audits."""
-    model = make_pipeline(encoder(), learner()).fit(inputs(train), train.good)
+    model = make_pipeline(encoder(learner), learner()).fit(inputs(train), train.good)
     result = proxymine.weigh_tradeoffs(
         train,
         "group",
@@ -176,6 +177,7 @@ def main():
             for name, decide in made.items():
                 after = judge(decide, test)
                 rows.append((name, gap, after[0], accuracy - after[1], seconds))
+                print(f"  split {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s")
     table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
     for name, own in table.groupby("method", sort=False):
         before = own.before.mean()

@@ -244,7 +244,8 @@ def alternatives_chart(result: Tradeoffs) -> str:
         dots(axes, [Point(*place(one)) for one in named.values()], size=8)
         for number, one in named.items():
             text = f"{number}, chosen" if one.chosen else str(number or "original")
-            axes.annotate(text, place(one), (6, 5), textcoords="offset points")
+            backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+            axes.annotate(text, place(one), (5, 8), textcoords="offset points", bbox=backing)
         axes.axvline(100 * result.settings.comparable, color=RULE, dashes=(4, 3))
         left, right = axes.get_xlim()
         axes.set(xlim=(left, right + (right - left) / 10), ylim=(0, 1.12 * axes.get_ylim()[1]))
