@@ -82,12 +82,13 @@ def remover(learner, frame, alpha):
 
 def reduction(learner, frame, share):
     """Each person's chance of selection, under a bound on the gap that is this share of the plain model's."""
-    prepare, bound = encoder(learner).fit(inputs(frame)), share * judge(plain(learner, frame), frame)[0]
+    bound = share * judge(plain(learner, frame), frame)[0]
     larger = max(frame.group.mean(), 1 - frame.group.mean())  # Fairlearn bounds each group's distance from the mean
-    model = ExponentiatedGradient(learner(), DemographicParity(difference_bound=bound * larger))
-    model.fit(prepare.transform(inputs(frame)), frame.good, sensitive_features=frame.group)
+    pipeline, parity = make_pipeline(encoder(learner), learner()), DemographicParity(difference_bound=bound * larger)
+    model = ExponentiatedGradient(pipeline, parity, sample_weight_name=f"{pipeline.steps[-1][0]}__sample_weight")
+    model.fit(inputs(frame), frame.good, sensitive_features=frame.group)
     used = [(weight, model.predictors_[place]) for place, weight in model.weights_.items() if weight > 0]
-    return lambda rows: sum(weight * one.predict(prepare.transform(inputs(rows))) for weight, one in used)
+    return lambda rows: sum(weight * one.predict(inputs(rows)) for weight, one in used)
 
 
 def judge(decide, frame):
@@ -177,7 +178,9 @@ def main():
             for name, decide in made.items():
                 after = judge(decide, test)
                 rows.append((name, gap, after[0], accuracy - after[1], seconds))
-                print(f"  split {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s")
+                print(
+                    f"  split {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s"
+                )
     table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
     for name, own in table.groupby("method", sort=False):
         before = own.before.mean()

@@ -17,7 +17,7 @@ from proxymine.report.formats import render
 from tests.tradeoffs.lending import applicants, lender, weigh
 
 FEATURES = ["sex", "club", "boat", "income"]
-CARD = "attribute,band,points\nclub,rowing,30\nclub,else,0\nincome,< 0,0\nincome,\"[0, 1)\",20\nincome,>= 1,40\n"
+CARD = 'attribute,band,points\nclub,rowing,30\nclub,else,0\nincome,< 0,0\nincome,"[0, 1)",20\nincome,>= 1,40\n'
 
 
 def by_income(rows, seed=0):
@@ -175,7 +175,9 @@ def test_an_included_column_reaches_a_wrapped_pipeline(stacked):
 def test_under_min_cell_no_exact_figure_is_printed(refitted):
     result = refitted[2]
     plain, blurred = (
-        re.search("less discriminatory model.*?What a remedy costs", text[text.rindex("Is there a less") :], re.DOTALL)[0]
+        re.search("less discriminatory model.*?What a remedy costs", text[text.rindex("Is there a less") :], re.DOTALL)[
+            0
+        ]
         for text in (render(result.record, "markdown", min_cell=limit).decode() for limit in (0, 10))
     )
     exact = f"{100 * abs(chosen(result).gap):.1f}"
@@ -186,5 +188,7 @@ def test_a_remedy_is_shown_with_the_gap_that_it_leaves():
     frame = applicants(1000)
     record = weigh(frame, lender(frame), max_remedied=1, max_tested=300).record
     refits = record.tradeoffs.refits
-    rates = pd.DataFrame([[one.selection_rate.value for one in side[1:]] for side in (refits.baseline, refits.remedies[0].changes)])
+    rates = pd.DataFrame(
+        [[one.selection_rate.value for one in side[1:]] for side in (refits.baseline, refits.remedies[0].changes)]
+    )
     assert f"A gap of {100 * np.ptp(rates.sum()):.1f} points remains" in render(record, "markdown").decode()
