@@ -179,7 +179,7 @@ def main():
                 after = judge(decide, test)
                 rows.append((name, gap, after[0], accuracy - after[1], seconds))
                 print(
-                    f"  split {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s"
+                    f"  {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s"
                 )
     table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
     for name, own in table.groupby("method", sort=False):

@@ -207,11 +207,10 @@ def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[float,
     sides = remedy_sides(result)
     changes = {(one.protected, one.group): one.selection_rate.value for one in (remedy.changes if remedy else ())}
     rates = [one.selection_rate.value for one in sides]
-    if len(sides) < 2 or any(isinstance(rate, Withheld) for rate in rates):
-        return None
+    if len(sides) < 2 or any(isinstance(rate, Withheld | Coarse) for rate in rates):
+        return None  # a sum of four rounded rates would mislead
     first, second = (changes.get((one.protected, one.group), 0.0) for one in sides)
-    before, after = abs(rates[0] - rates[1]), abs(rates[0] + first - rates[1] - second)
-    return (Coarse(before, 0.01), Coarse(after, 0.01)) if isinstance(rates[0], Coarse) else (before, after)
+    return abs(rates[0] - rates[1]), abs(rates[0] + first - rates[1] - second)
 
 
 def notable(result: Tradeoffs) -> list[tuple[int, Alternative]]:
