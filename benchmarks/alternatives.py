@@ -178,9 +178,7 @@ def main():
             for name, decide in made.items():
                 after = judge(decide, test)
                 rows.append((name, gap, after[0], accuracy - after[1], seconds))
-                print(
-                    f"  {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s"
-                )
+                print(f"  {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s")
     table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
     for name, own in table.groupby("method", sort=False):
         before = own.before.mean()

@@ -40,7 +40,7 @@ def run_audit(
         causal = CausalNotes(dataset)
         if not with_model and (settings.affected_rows or settings.claimant or settings.claimant_row):
             raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
-        with dataset.load(model) if with_model else nullcontext() as scorer:
+        with dataset.load(model, progress) if with_model else nullcontext() as scorer:
             return audit_dataset(command, dataset, scorer, causal, progress)[0]
 
 

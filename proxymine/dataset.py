@@ -83,8 +83,9 @@ class Dataset:
         return population, outlines
 
     @contextmanager
-    def load(self, model: Any) -> Iterator[Scorer]:
-        scorer = load_model(model, self.store.schema, self.settings.options(ModelOptions))
+    def load(self, model: Any, progress: Progress = SILENT) -> Iterator[Scorer]:
+        with progress.step("Loading the model"):
+            scorer = load_model(model, self.store.schema, self.settings.options(ModelOptions))
         # Following a graph needs the scorer that has scored the table.
         with closing(scorer), self.store.hosting(scorer, here=self.settings.graph is not None):
             yield scorer

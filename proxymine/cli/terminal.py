@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from proxymine.exchange.key import Key
     from proxymine.record.record import Finding, Record
+    from proxymine.result import Result
     from proxymine.use.results import Outcome
 
 SHOWN_CAUSES, SHOWN_FINDINGS = 6, 4
@@ -91,6 +92,11 @@ def bars() -> Iterator[Progress]:
     else:
         with watching_compilation(lines := _Lines()):
             yield lines
+
+
+def save(result: "Result", out: Path) -> None:
+    with bars() as progress, progress.step("Writing the report"):
+        result.save(out)
 
 
 def show_summary(record: "Record", out: Path) -> None:

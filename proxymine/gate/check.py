@@ -49,7 +49,8 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     result = run_audit(command, config.data, config.settings, config.model, progress)
     record = result.record
     if out:
-        result.save(out := safe_folder(record, out))
+        with progress.step("Writing the report"):
+            result.save(out := safe_folder(record, out))
     outcome = _decide(record, config, baseline)
     for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
         if file:

@@ -120,7 +120,7 @@ def notes(outcome: CheckResult) -> Iterator[str]:
     if outcome.uncompared:
         yield f"Gaps in the baseline that this run did not measure: {_some([gap.name for gap in outcome.uncompared])}."
     elif not outcome.gaps and not is_incomplete(record):
-        yield "No baseline holds the gaps, so a wider one would pass. The accept command records them, even after a pass."
+        yield "No baseline holds the gaps, so a wider one would pass. Record them with the accept command."
     if computed := [one.id for one in record.causes if one.computed and one.id not in judged and one.flag == "amber"]:
         yield f"Computed proxies that are amber: {_some(computed)}."
     if amber := [finding.id for finding in rest if finding.flag == "amber"]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from proxymine.capacity.results import GRADES, CharacteristicSummary, Contingency
+from proxymine.capacity.results import GRADES, CharacteristicSummary
 from proxymine.data.results import Variable
 from proxymine.data.variables.joined import joined
 from proxymine.harm.results import Cause
@@ -143,7 +143,7 @@ def _moved(tested: "Finding | ComputedProxy") -> float:
     tests = [test for test in (tested.use.taken_out, tested.use.put_in) if test]
     if tested.use.verdict != "shown":
         return 0.0
-    return _apart(tested.contingency) * max(abs(test.effect_in_spreads or 0) for test in tests)
+    return tested.contingency.apart * max(abs(test.effect_in_spreads or 0) for test in tests)
 
 
 def _harm_others(first: "Finding", second: "Finding", characteristic: CharacteristicSummary) -> bool:
@@ -203,18 +203,12 @@ def _people_harmed(tested: "Finding | ComputedProxy", scale: float = 1) -> int |
         return None
     cells = tested.contingency
     sizes = cells.covered_group + cells.uncovered_group, cells.covered_others + cells.uncovered_others
-    return _losing(tested, scale * _apart(cells) * sizes[tested.use.harmed == "others"])
+    return _losing(tested, scale * cells.apart * sizes[tested.use.harmed == "others"])
 
 
 def _losing(tested: Judged, people: float) -> int:
     test = telling_direction(tested)
     return round(people * (abs(test.decisions.net_share.value) if test and test.decisions else 1))
-
-
-def _apart(cells: Contingency) -> float:
-    """The difference between the two sides' shares who meet a rule."""
-    inside = cells.covered_group / max(cells.covered_group + cells.uncovered_group, 1)
-    return abs(inside - cells.covered_others / max(cells.covered_others + cells.uncovered_others, 1))
 
 
 def _features(columns: Sequence[str], variables: Sequence[Variable]) -> list[str]:

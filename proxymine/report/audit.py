@@ -92,9 +92,8 @@ def _front(record: Record) -> tuple[Block, ...]:
         [*flagged, *own[:2]] if flagged else [*own, *(one for one in record.findings if one not in own)][:3]
     )
     red = max(sum(one.flag == "red" for one in stated), min(len(stated), 1))
-    plans = [
-        (count, bars) for count in range(len(stated), -1, -1) for bars in (8, 6, 4)[: 3 if count <= max(red, 5) else 1]
-    ]
+    counts = range(len(stated), 0, -1) or [0]
+    plans = [(count, bars) for count in counts for bars in (8, 6, 4)[: 3 if count <= max(red, 5) else 1]]
     for count, bars in plans:
         blocks = _page(record, stated[:count], bars)
         if sum(map(_height, blocks)) <= _LINES:

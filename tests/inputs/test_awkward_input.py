@@ -197,8 +197,9 @@ def test_a_model_gets_its_dtypes_and_order_and_untouched_cells(people, audit):
     seen = []
     assert audit(frame, watched(seen, lambda rows: (rows["club"] == 2) * 1.0)).findings[0].flag == "red"
     assert all(rows.dtypes.equals(frame.dtypes) for rows in seen)
-    received, kept = pd.concat(seen), ["noise", "grade", "level"]
-    assert set(received[kept].itertuples(index=False)) <= set(frame[kept].itertuples(index=False))
+    received = pd.concat(seen)
+    for variable in (["noise"], ["grade", "level"]):  # the drivers mix people, but never part of a variable
+        assert set(received[variable].itertuples(index=False)) <= set(frame[variable].itertuples(index=False))
 
 
 def changes_its_input(frame):

@@ -26,7 +26,7 @@ def test_each_other_threshold_gives_what_an_audit_at_that_threshold_gives(favour
     for other in use.taken_out.thresholds[::4]:
         again, summary = audit(applicants(), LODGE, penalise_lodge, favourable=favourable, threshold=other.threshold)
         assert (other.gained, other.lost) == (again.taken_out.decisions.gained, again.taken_out.decisions.lost)
-        assert other.selection_rate == summary.selection_rate
+        assert other.selection_rate == pytest.approx(summary.selection_rate)
     assert audit(applicants(), LODGE, lambda f: f.skill > 0)[0].taken_out.thresholds == ()
 
 

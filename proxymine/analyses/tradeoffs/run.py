@@ -52,7 +52,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
     table, settings, causal = dataset.table, dataset.settings, CausalNotes(dataset)
     outcome = read_outcome(table, str(settings.outcome))
     second = None if options.second_outcome is None else read_second(table, options.second_outcome)
-    with dataset.load(model) as scorer:
+    with dataset.load(model, progress) as scorer:
         cohort = read_cohort(
             table, dataset.searched.characteristics, outcome.rule(settings.favourable), dataset.use_options, options
         )

@@ -64,12 +64,12 @@ def add_outcome(parser: argparse.ArgumentParser, title: str) -> None:
 
 def _demo(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
-    from proxymine.cli.terminal import bars, show_summary
+    from proxymine.cli.terminal import bars, save, show_summary
     from proxymine.demo import demo
 
     with bars() as progress:
         result = demo(progress)
-    result.save(arguments.out)
+    save(result, arguments.out)
     show_summary(result.record, arguments.out)
     return 0
 
@@ -78,12 +78,12 @@ def _analyse(arguments: argparse.Namespace) -> int:
     data, settings, out = data_of(arguments), settings_of(arguments), arguments.out
     check_writable(out)
     from proxymine.api.analyses import analyse
-    from proxymine.cli.terminal import bars, show_summary
+    from proxymine.cli.terminal import bars, save, show_summary
     from proxymine.result import safe_folder
 
     with keeping_the_search(out), bars() as progress, _plain_cluster_warnings():
         result = analyse(arguments.command, data, settings, getattr(arguments, "model", None), progress)
-    result.save(place := safe_folder(result.record, out))
+    save(result, place := safe_folder(result.record, out))
     show_summary(result.record, place)
     if place != out:
         print(f"The model is not working, so the earlier output in {out} is unchanged.", file=sys.stderr)

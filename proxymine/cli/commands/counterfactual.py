@@ -37,14 +37,14 @@ def _counterfactual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     from proxymine.analyses.causal.report import highlights, verdict
     from proxymine.analyses.causal.run import read_settings, run
-    from proxymine.cli.terminal import bars
+    from proxymine.cli.terminal import bars, save
     from proxymine.report.suppression import suppressed
     from proxymine.result import Result
 
     settings, options = read_settings(given_of(arguments, Settings, CounterfactualOptions))
     with bars() as progress:
         result = Result(run(data, settings, options, arguments.model, progress))
-    result.save(arguments.out)
+    save(result, arguments.out)
     record = suppressed(result.record)
     show_analysis(record, verdict(record), highlights(record), arguments.out)
     return 0

@@ -56,11 +56,11 @@ def _queries(arguments: argparse.Namespace) -> int:
 def _finish(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
     from proxymine.api.analyses import finish_audit
-    from proxymine.cli.terminal import show_summary
+    from proxymine.cli.terminal import save, show_summary
 
     result = unwrap(finish_audit)(  # so that errors name flags
         arguments.key, arguments.returned, favourable=arguments.favourable, threshold=arguments.threshold
     )
-    result.save(arguments.out)
+    save(result, arguments.out)
     show_summary(result.record, arguments.out)
     return 0

@@ -43,14 +43,14 @@ def _individual(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
     from proxymine.analyses.individual.report import findings, metric_line, verdict
     from proxymine.analyses.individual.run import run
-    from proxymine.cli.terminal import bars
+    from proxymine.cli.terminal import bars, save
     from proxymine.report.suppression import suppressed
     from proxymine.result import Result
 
     settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), SHARED, IndividualOptions)
     with bars() as progress:
         record = run(data, arguments.metric, arguments.model, settings, options, progress)
-    Result(record).save(arguments.out)
+    save(Result(record), arguments.out)
     record = suppressed(record)
     show_analysis(record, verdict(record), (f"Metric: {metric_line(record)}", *findings(record)), arguments.out)
     return 0

@@ -37,12 +37,12 @@ def _run(arguments: argparse.Namespace) -> int:
     check_writable(out)
     from proxymine.analyses.tradeoffs.report import highlights, verdict
     from proxymine.api.tradeoffs import weigh
-    from proxymine.cli.terminal import bars
+    from proxymine.cli.terminal import bars, save
     from proxymine.report.suppression import suppressed
 
     with keeping_the_search(out), bars() as progress:
         result = weigh(data, given, arguments.model, progress)
-    result.save(out)
+    save(result, out)
     record = suppressed(result.record)
     show_analysis(record, verdict(record), highlights(record), out)
     return 0
