@@ -6,7 +6,8 @@ python benchmarks/audit.py long [--rows N]    20 columns: beside `mine`, and bes
 python benchmarks/audit.py compile CHECKOUT   the cost of a first run, beside another checkout's
 
 A long table is Adult's people drawn again and again, with ages and hours moved a little and five columns of noise.
-Every chance pattern in Adult is then a real one, so there are some fifty findings to test.
+Every chance pattern in Adult is then a real one, so the findings grow with the rows: some fifty at 500,000.
+With --smooth, each person's sex is drawn afresh from a logistic model, and they do not.
 """
 
 import argparse
@@ -61,16 +62,20 @@ def best(action, repeats=3):
     return min(times)
 
 
-def write_files(folder, rows):
+def write_files(folder, rows, smooth):
     """The table as Parquet, and the demo's model fitted to its first rows."""
     import numpy as np
     import pandas as pd
     import pyarrow as pa
     import pyarrow.parquet as pq
+    from sklearn.linear_model import LogisticRegression
 
     from proxymine.demo import train_model
 
     adult, writer, rng = pd.read_csv(ADULT), None, np.random.default_rng(0)
+    if smooth:
+        known = pd.get_dummies(adult[["relationship", "marital-status", "occupation", "workclass", "income"]])
+        adult["male"] = LogisticRegression(max_iter=500).fit(known, adult["sex"] == "Male").predict_proba(known)[:, 1]
     for start in range(0, rows or 1, GROUP_ROWS):
         frame, size = adult, min(GROUP_ROWS, rows - start)
         if rows:
@@ -78,6 +83,8 @@ def write_files(folder, rows):
             frame[["age", "hours-per-week"]] += rng.integers(-2, 3, (size, 2))
             for place in range(5):
                 frame[f"noise_{place}"] = rng.normal(size=size).round(2) if place % 2 else rng.integers(0, 20, size)
+        if smooth:
+            frame["sex"] = np.where(rng.random(size) < frame.pop("male"), "Male", "Female")
         if writer is None:
             (folder / f"{rows}.pkl").write_bytes(pickle.dumps(train_model(frame[:50_000])))
         table = pa.Table.from_pandas(frame, preserve_index=False)
@@ -86,9 +93,9 @@ def write_files(folder, rows):
     writer.close()
 
 
-def files(folder, rows):
+def files(folder, rows, smooth=False):
     """Made elsewhere, because a child's peak memory starts from its parent's. No rows means Adult itself."""
-    maker = multiprocessing.get_context("spawn").Process(target=write_files, args=(folder, rows))
+    maker = multiprocessing.get_context("spawn").Process(target=write_files, args=(folder, rows, smooth))
     maker.start()
     maker.join()
     return folder / f"{rows}.parquet", folder / f"{rows}.pkl"
@@ -174,8 +181,8 @@ def drivers():
         print(f"{needed * each:.1f} s: {needed * each / ours:.0f} times as long")
 
 
-def long(folder, rows):
-    short, data = files(folder, 50_000), files(folder, rows)
+def long(folder, rows, smooth):
+    short, data = files(folder, 50_000, smooth), files(folder, rows, smooth)
     command("audit", *short)
     times = [command("audit", *short, show=True), command("mine", data[0], show=True)]
     seconds = command("audit", *data, show=True)
@@ -199,6 +206,7 @@ def main():
     parser.add_argument("case", choices=["adult", "drivers", "long", "compile"])
     parser.add_argument("checkout", nargs="?", type=Path)
     parser.add_argument("--rows", type=int, default=500_000)
+    parser.add_argument("--smooth", action="store_true")
     given = parser.parse_args()
     if given.case == "compile" and not given.checkout:
         parser.error("compile needs the path of another checkout, such as the first release's")
@@ -206,7 +214,7 @@ def main():
         {
             "adult": lambda: adult(Path(name)),
             "drivers": drivers,
-            "long": lambda: long(Path(name), given.rows),
+            "long": lambda: long(Path(name), given.rows, given.smooth),
             "compile": lambda: first_run(Path(name), given.checkout),
         }[given.case]()
 

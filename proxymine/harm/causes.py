@@ -83,6 +83,9 @@ def _stories(findings: Sequence["Finding"], characteristic: CharacteristicSummar
     stories: list[_Story] = []
     for finding in findings:
         names = set(next(one for one in variables if _criterion(finding)[0] in one))
+        if red := next((story for story in stories if _borrows_from(finding, story, characteristic)), None):
+            red.findings.append(finding)
+            continue
         kin = names.union(*(one for one in characteristic.related if names.intersection(one)))
         same = (story for story in stories if story.names & names)
         alike = (s for s in stories if s.names & kin and not _harm_others(s.findings[0], finding, characteristic))
@@ -91,6 +94,13 @@ def _stories(findings: Sequence["Finding"], characteristic: CharacteristicSummar
         story.findings.append(finding)
         story.names |= names
     return stories
+
+
+def _borrows_from(finding: "Finding", story: _Story, characteristic: CharacteristicSummary) -> bool:
+    """A statistical rule that changes a red cause's variable along with another counts that cause's effect again."""
+    lead, others = story.findings[0], _criterion(finding)[1:]
+    borrows = finding.grade == "statistical" and lead.flag == "red" and not story.names.isdisjoint(others)
+    return borrows and not _harm_others(lead, finding, characteristic)
 
 
 def _with_computed(stories: list[_Story], proxy: ComputedProxy, variables: Sequence[Variable]) -> list[_Story]:

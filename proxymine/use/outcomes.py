@@ -36,7 +36,7 @@ def direct_warnings(tests: Sequence[DirectTest]) -> Iterator[str]:
     for name in dict.fromkeys(test.protected for test in tests):
         test = next(test for test in tests if test.protected == name)
         if test.use.verdict == "shown":
-            whom = f"people for whom it is {'' if test.use.harmed == 'group' else 'not '}{test.group!r}"
+            whom = f"people {'in' if test.use.harmed == 'group' else 'outside'} the group {test.group!r}"
             found = f"uses it to the disadvantage of {whom}. That needs no proxy"
         elif test.use.verdict == "mixed":
             found = "responds to it: some people gain and others lose"

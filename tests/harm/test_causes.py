@@ -89,3 +89,19 @@ def test_a_broad_level_is_listed_among_stronger_slivers():
     findings = proxymine.mine(table, "race", **QUICK).findings
     assert sum(finding.text.startswith("sliver") for finding in findings) >= 10
     assert 'precinct == "p0"' in [finding.text for finding in findings]
+
+
+def test_a_red_cause_is_not_counted_again_beside_another_variable():
+    rng, table = people(3000)
+    table["income"] = rng.normal(52 - 5 * (table.sex == "F"), 12).round()
+    eastside = (table.sex == "F") & (rng.random(3000) < 0.5)
+    table["area"] = np.where(eastside, "Eastside", rng.choice(["North", "West"], 3000))
+    rule = 'area == "North" and income >= 61'
+
+    def card(rows):
+        return 40 * (rows.income >= 61) - 30 * (rows.area == "Eastside")
+
+    result = audit(table, card, rules=[rule])
+    (place,) = (place for place, one in enumerate(result.findings) if one.text == rule)
+    assert (result.findings[place].grade, result.findings[place].use.verdict) == ("statistical", "shown")
+    assert (told(result)[0][:3], place in result.causes[0].findings) == (("rule", "red", ("area",)), True)

@@ -248,6 +248,7 @@ def test_irregular_rows_neither_split_a_variable_nor_serve_as_donors():
     frame = schools(dtype=float)
     frame.loc[frame.index % 30 == 0, "school_Brook"] = np.nan
     frame.loc[[1, 2, 3], frame.filter(like="school").columns] = 1.0
-    result, seen = audit(frame, lambda rows: 20 * (rows.filter(like="school").sum(axis=1) - 1))
-    assert red(result) == []
-    assert set(seen.x[seen.filter(like="school").sum(axis=1) > 1]) == set(frame.x[1:4])
+    result, _ = audit(frame, lambda rows: 20 * (rows.filter(like="school").sum(axis=1) > 1))
+    use = result.findings[0].use
+    assert (red(result), result.findings[0].text) == ([], 'school == "Abbey"')
+    assert use.taken_out.moved + use.put_in.moved <= 3  # nobody but those three has, or gets, two schools
