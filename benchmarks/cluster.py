@@ -58,9 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=8_000_000)
     parser.add_argument("--workers", type=int, default=6)
-    parser.add_argument(
-        "--memory", type=float, default=1.5, help="of each worker, in GB; Dask stops one that passes it"
-    )
+    parser.add_argument("--memory", type=float, default=1.5, help="of each worker, in GB; Dask enforces it")
     given = parser.parse_args()
 
     from distributed import LocalCluster
