@@ -57,6 +57,8 @@ if __name__ == "__main__":
     sys.path.append(str(HERE.parent))
     from tests.guides.runner import follow
 
+    for old in HERE.glob("*/report.pdf"):  # or it would be kept as an earlier run's
+        old.unlink()
     command("demo", "--out", HERE / "adult")
     picture(HERE / "adult", "demo")
     with TemporaryDirectory() as folder, chdir(folder):
