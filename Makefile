@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests take a process for each core, so further threads would only contend.
+PARALLEL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test lint wheel-test test-pysubgroup test-servers servers reports schema
 
@@ -8,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/proxymine demo --out proxymine-demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q
+	$(PARALLEL) $(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -26,7 +28,7 @@ wheel-test: $(VENV)/.installed-dev
 # The pysubgroup extra holds numpy at 1.26, so this also tries the core on the oldest numpy that it supports.
 test-pysubgroup: .venv-pysubgroup/.installed
 	.venv-pysubgroup/bin/python -c "import numpy, pysubgroup; assert numpy.__version__ < '2'"
-	.venv-pysubgroup/bin/pytest -q tests/capacity tests/search tests/pipeline tests/cli tests/use
+	$(PARALLEL) .venv-pysubgroup/bin/pytest -q -n auto tests/capacity tests/search tests/pipeline tests/cli tests/use
 
 test-servers: $(VENV)/.installed-dev servers
 	$(BIN)/pytest -q -m servers tests/models/test_servers.py
@@ -53,7 +55,7 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 
 .venv-pysubgroup/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q -e ".[pysubgroup]" pytest hypothesis
+	$(@D)/bin/python -m pip install -q -e ".[pysubgroup]" pytest pytest-xdist hypothesis
 	touch $@
 
 .venv-servers/.installed: tests/models/servers.txt

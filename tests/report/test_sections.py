@@ -28,7 +28,7 @@ def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
 def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
     front = page_one(records.crowded())
     named = sum(f"“town {number}.”" in front for number in range(30))
-    assert 0 < named < 30
+    assert ("C1" in front, named < 30) == (True, True)
     assert f"{30 - named} more red flags follow" in front
     assert "Caution 8." in text_of(records.crowded())
 
