@@ -4,6 +4,7 @@ Only the names in ``__all__`` are public. They load on first use, so that ``prox
 """
 
 import sys
+from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -47,14 +48,18 @@ __all__ = [
     "write_metric_questions",
     "write_queries",
 ]
+_HOMES = (
+    *("rules.rule", "use.results", "record.record", "result", "api.analyses", "api.assertion"),
+    *("api.individual", "api.counterfactual", "api.tradeoffs"),
+)
+"""Lightest first, so that a name loads no more than it needs."""
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
-    from proxymine import api
-
-    return getattr(api, name)
+    modules = (import_module(f"proxymine.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:
