@@ -87,7 +87,7 @@ def ask_model(
         work = partial(examine_model, proxies=proxies, use_options=options)
         with progress.step("Choosing whom to test"):
             rules = [rule for proxy in proxies for rule in proxy.rules]
-            working = working_table(dataset.store, rules, list(table.protected), options)
+            working = working_table(dataset.store, rules, list(table.protected), options, scorer.rows_left)
         try:
             people = working, dataset.population, *dataset.decisions
             result, gaps = dataset.store.with_model(work, scorer, *people, progress=progress)

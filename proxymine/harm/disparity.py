@@ -28,6 +28,8 @@ class Outcomes:
     scored: bool = True
     """False if the scores only repeat the decisions."""
     known: Mask | None = None
+    sampled: bool = False
+    """Those who are known were drawn at random, and stand for the rest."""
 
     @staticmethod
     def on_record(recorded: Recorded) -> "Outcomes":
@@ -95,6 +97,7 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
         gap_interval=interval,
         standard_deviations=deviations,
         standardised_difference=standardised,
+        sampled=outcomes.sampled,
     )
 
 

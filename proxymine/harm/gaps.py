@@ -13,7 +13,6 @@ from proxymine.harm.disparity import Outcomes, measure_disparity
 from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity, ErrorRates, ImpactTable
 from proxymine.harm.tables import error_rates, impact_tables
-from proxymine.models.scorer import Scores
 from proxymine.use.observed import Recorded
 from proxymine.use.results import Agreement
 
@@ -28,21 +27,24 @@ class Gaps:
 
 
 def measure_gaps(population: Population, outcomes: Outcomes) -> tuple[Gaps, list[Contrast]]:
+    if outcomes.sampled and outcomes.known is not None:
+        weights = np.ones(len(outcomes.known)) if population.weights is None else population.weights
+        population = replace(population, weights=weights / outcomes.known.mean())
     contrasts = list(population.contrasts(outcomes.merit(), outcomes.known))
     with threadpool_limits(1):  # or the last digits would depend on the machine's cores
         disparity = list(_disparities(population, outcomes, contrasts))
-    return Gaps(
-        disparity, list(impact_tables(population, outcomes)), list(error_rates(population, outcomes))
-    ), contrasts
+    tables = [] if outcomes.sampled else list(impact_tables(population, outcomes))  # these must count everyone
+    return Gaps(disparity, tables, list(error_rates(population, outcomes))), contrasts
 
 
 def recorded_gaps(population: Population, recorded: Recorded) -> Gaps:
     return measure_gaps(population, Outcomes.on_record(recorded))[0]
 
 
-def agreement(scores: Scores, recorded: Recorded) -> Agreement:
+def agreement(outcomes: Outcomes, recorded: Recorded) -> Agreement:
     """A recorded score is reproduced if the model's would round to it."""
-    known, same_scores, same_decisions = recorded.known, None, None
+    scores, same_scores, same_decisions = outcomes.scores, None, None
+    known = recorded.known if outcomes.known is None else recorded.known & outcomes.known
     if recorded.scores is not None:
         rounding = 0.5001 * 10.0 ** -min(decimals(recorded.scores), 6)
         same_scores = int((np.abs(scores.values - recorded.scores)[known] <= rounding).sum())

@@ -99,7 +99,7 @@ class Disparity:
     pairs: int = 0
     """The pairs of people behind the drivers."""
     sampled: bool = False
-    """The figures rest on a sample of each group, as with a query file."""
+    """The figures rest on a sample of each group, as with a query file or a small query budget."""
     p_value: float | None = None
     """Of the gap in rates, two-sided. It is Fisher's exact one, except with weights or over 100,000 in a group."""
     adjusted: Adjusted | None = None

@@ -1,6 +1,6 @@
 """All that an audit asks of a model: the use tests, the proxies that it computes, and each gap with its drivers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,11 +25,11 @@ from proxymine.use.doubts import with_doubts
 from proxymine.use.inputs import ModelVariables, find_model_variables
 from proxymine.use.judge import UseResult
 from proxymine.use.observed import Recorded
-from proxymine.use.options import UseOptions
+from proxymine.use.options import CHANGED_ROWS, UseOptions
 from proxymine.use.run import judge_rules
 
-CHANGED_ROWS, FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 290_000, 40_000, 120_000
-"""The drivers get what the use tests leave of the first number, within the other two."""
+FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 40_000, 120_000
+"""The drivers get what the use tests leave of ``CHANGED_ROWS``, within these."""
 
 
 def examine_model(
@@ -51,12 +51,11 @@ def examine_model(
     def work() -> tuple[UseResult, Gaps]:
         scored = ScoredTable(table, scorer, use_options, progress, take)
         tested = judge_rules(scored, population.characteristics, proxies, use_options, progress=progress)
-        outcomes = Outcomes("model", scored.whole.scores, scorer.higher_is_favourable)
+        outcomes = _outcomes(scored)
         with progress.step("Comparing the groups"):
             gaps, compared = measure_gaps(population, outcomes)
         disparities = gaps.disparity
-        assert tested.summary
-        notes, failure = [], None
+        notes, failure = list(_cost_of_sampling(outcomes)), None
         try:
             variables = find_model_variables(scored, characteristics, use_options)
             tested = with_doubts(tested, scored, variables)
@@ -81,10 +80,28 @@ def examine_model(
             rows_scored=scored.rows_scored,
             sample_rows=table.rows if table.sample else None,
         )
-        summary = replace(summary, agreement=agreement(scored.whole.scores, recorded) if recorded else None)
+        summary = replace(summary, agreement=agreement(outcomes, recorded) if recorded else None)
         return replace(tested, summary=summary), replace(gaps, disparity=disparities)
 
     return scorer.run(work)
+
+
+def _outcomes(scored: ScoredTable) -> Outcomes:
+    """By row of the whole table."""
+    scores, sample, known = scored.whole.scores, scored.table.sample, None
+    if sample and len(scores.values) < sample.total:
+        places = np.full(sample.total, -1)
+        places[scored.covers] = np.arange(len(scores.values))
+        scores, known = scores.take(places), places >= 0
+    return Outcomes("model", scores, scored.scorer.higher_is_favourable, known=known, sampled=known is not None)
+
+
+def _cost_of_sampling(outcomes: Outcomes) -> Iterator[str]:
+    if (known := outcomes.known) is not None:
+        yield (
+            f"To fit --query-budget, the model's gaps come from a random sample of {known.sum():,} of the "
+            f"{len(known):,} rows. That makes their ranges about {known.mean() ** -0.5:.1f} times as wide."
+        )
 
 
 def _with_drivers(

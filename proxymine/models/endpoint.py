@@ -20,6 +20,7 @@ from proxymine.models.outputs import choose_output, read_choice
 from proxymine.models.scorer import Scores
 from proxymine.models.source import ModelSource
 
+SMALLEST_BUDGET = 3000
 _V2 = re.compile(r"(.*/v2/models/.+)/infer/?")
 _NULLS = (
     "Missing text in {} was sent as null. A server on pandas 2 makes that None, which scikit-learn does not impute "
@@ -41,7 +42,7 @@ class EndpointScorer(FunctionScorer):
                 "The model's URL must end in /invocations (MLflow) or /v2/models/NAME/infer (Open Inference). For "
                 "any other service, write a function that calls it."
             )
-        connection.afford(table.rows)
+        connection.afford(min(table.rows, SMALLEST_BUDGET))
         try:
             self._declared = protocols.declared_inputs(connection.look_up(self._v2[1])) if self._v2 else []
         finally:

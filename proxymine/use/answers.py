@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.frames import Take
+from proxymine.data.frames import Rows, Take
 from proxymine.data.table import MISSING, Sample, Table
 from proxymine.errors import ModelError
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.progress import SILENT, Progress
 from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.nearest import Ints
-from proxymine.use.options import UseOptions
+from proxymine.use.options import UseOptions, can_score_all
 from proxymine.use.people import People
 from proxymine.use.results import Noise
 
@@ -129,7 +129,9 @@ class ScoredTable:
         self, table: Table, scorer: Scorer, options: UseOptions, progress: Progress = SILENT, take: Take | None = None
     ) -> None:
         """If the table is a sample, ``take`` gives rows of the whole."""
-        self.table, self.scorer, self.rows_scored = table, scorer, 0
+        self.table, self.scorer, self.rows_scored, budget = table, scorer, 0, scorer.rows_left
+        self.covers: Rows = slice(None)
+        """The rows of the whole table that ``whole`` is of: all, or a fair sample if the budget is too small."""
         self.people = People(table, id=options.id, seed=options.seed)
         shuffled = self.people.shuffled
         self._controls = Change(control_rows(table, shuffled), {})
@@ -144,8 +146,11 @@ class ScoredTable:
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
         self.twice = self.real.take(repeated.rows), self._score(repeated)
         self.noise = self._compare(repeated.rows, self.twice[1], late=False)
-        if take and table.sample:
+        if take and table.sample and can_score_all(table.sample.total, budget):
             self.whole = Distribution(self._score_rest(table.sample, take, progress))
+        elif take and table.sample:
+            fair = table.sample.even(np.arange(table.rows))
+            self.whole, self.covers = Distribution(self.real.take(fair)), table.sample.rows[fair]
 
     @property
     def spread(self) -> float:

@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 MOST_TESTED = 20_000
 """The default. With any other number, every rule is tested on that many people, with no early stop."""
+CHANGED_ROWS = 290_000
+"""About the most changed rows that an audit scores."""
+
+
+def can_score_all(rows: int, budget: float) -> bool:
+    """Whether the model may score every row, and still have room for the changed ones."""
+    return rows + min(rows, CHANGED_ROWS) <= budget
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -477,4 +477,4 @@ class UseSummary:
     """Why no all-clear can be drawn: the model failed after the use tests, or its answers are constant or random."""
     agreement: Agreement | None = None
     sample_rows: int | None = None
-    """If the table is long: the size of the random sample from which people were changed. All its rows were scored."""
+    """If the table is long: the size of the random sample from which people were changed."""

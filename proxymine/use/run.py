@@ -92,7 +92,7 @@ def judge_rules(
     return judge.judge(
         plans,
         judge.direct(direct, declared=inputs is not None),
-        list(group_outcomes(characteristics, scored.whole.scores)),
+        list(group_outcomes([one.at(scored.covers) for one in characteristics], scored.whole.scores)),
         Claimant(text=named[1], actual=outcome(answers.table, named[0])) if named else None,
         [*planner.warnings(), *schedule.warnings(), *notes],
     )

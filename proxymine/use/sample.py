@@ -18,7 +18,7 @@ from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule
 from proxymine.use.check import find_claimant
 from proxymine.use.named import parse_comparator
-from proxymine.use.options import MOST_TESTED, UseOptions
+from proxymine.use.options import CHANGED_ROWS, MOST_TESTED, UseOptions, can_score_all
 from proxymine.use.planner import untested
 
 WHOLE, DRAWN = 100_000, 60_000
@@ -27,15 +27,17 @@ CLOSE, LOOSE, CONTEXT = 4000, 1000, 2000
 """Rows wanted of a near-deterministic rule, of any other, and of a rule's context."""
 LEVEL, LEVELS = 2000, 20_000
 """Rows wanted of each level of a criterion or protected column, and of all its levels together."""
+FEWEST = 200
+"""Rows wanted of a rule, however small the budget."""
 Shares = NDArray[np.float32]
 
 
 def working_table(
-    store: Store, rules: Sequence[Capacity], protected: Sequence[str], options: UseOptions
+    store: Store, rules: Sequence[Capacity], protected: Sequence[str], options: UseOptions, budget: float
 ) -> Handle[Table]:
-    """With no frame."""
-    table = store.table
-    if table.rows <= WHOLE:
+    """With no frame. It takes at most about a third of the ``budget`` of rows that the model may score."""
+    table, scale = store.table, min(1.0, budget / CHANGED_ROWS)
+    if table.rows <= WHOLE and can_score_all(table.rows, budget):
         return store.sample(None)
     wanted, criteria = dict[Rule, int](), set(protected)
     for capacity in rules:
@@ -43,18 +45,19 @@ def working_table(
         people = CLOSE if capacity.grade == "near-deterministic" or capacity.origin == "user" else LOOSE
         people = options.max_tested if options.affected_rows or options.max_tested != MOST_TESTED else people
         for rule, rows in ((capacity.rule, people), (capacity.rule.without(*names), CONTEXT)):
-            wanted[rule] = max(wanted.get(rule, 0), rows)
+            wanted[rule] = max(wanted.get(rule, 0), int(scale * rows), min(rows, FEWEST))
         criteria.update(names)
-    least, counts = DRAWN / table.rows, store.sum(_count, store.partitions, rules=list(wanted))
+    least, counts = min(scale * DRAWN / table.rows, 1), store.sum(_count, store.partitions, rules=list(wanted))
     shares = {rule: rows / max(count, 1) for (rule, rows), count in zip(wanted.items(), counts.tolist(), strict=True)}
     rare = {rule: share for rule, share in shares.items() if share > least}
     reach = store.submit(np.concatenate, store.map(_reach_of_rules, store.partitions, shares=rare, least=least))
     named = [one for text in options.comparators for one in parse_comparator(text, table)]
     for name in sorted(criteria.union(one.column for one in named)):
         codes = [code for one in named if one.column == name for code in (one.old, one.new) if code is not None]
-        reach = store.submit(_with_rare_values, store.column(name), reach, named=codes)
+        reach = store.submit(_with_rare_values, store.column(name), reach, named=codes, scale=scale)
     ids, claimant = [store.column(options.id)] if options.id else [], find_claimant(table, options)
-    sample = store.submit(_draw, reach, store.shuffled(options.seed), *ids, seed=options.seed, claimant=claimant)
+    drawing = {"seed": options.seed, "claimant": claimant, "most": budget / 3}
+    sample = store.submit(_draw, reach, store.shuffled(options.seed), *ids, **drawing)
     return store.submit(_as_sample, store.sample(store.submit(_rows, sample)), sample)
 
 
@@ -69,11 +72,11 @@ def _reach_of_rules(table: Table, shares: dict[Rule, float], least: float) -> Sh
     return reach
 
 
-def _with_rare_values(column: Column, reach: Shares, named: list[int]) -> Shares:
+def _with_rare_values(column: Column, reach: Shares, named: list[int], scale: float) -> Shares:
     counts = np.append(column.counts, column.missing)
     wanted = np.full(len(counts), min(LEVEL, LEVELS / len(counts)))
     wanted[named] = LEVEL
-    return np.maximum(reach, np.minimum(wanted / np.maximum(counts, 1), 1).astype(np.float32)[column.codes])
+    return np.maximum(reach, np.minimum(scale * wanted / np.maximum(counts, 1), 1).astype(np.float32)[column.codes])
 
 
 def _draw(
@@ -83,14 +86,15 @@ def _draw(
     *,
     seed: int,
     claimant: tuple[int, str] | None,
+    most: float,
 ) -> Sample:
+    reach = reach * np.float32(min(1, most / reach.sum(dtype=np.float64)))
     lots = np.empty(len(reach), dtype=np.float32)
     lots[shuffled] = np.linspace(0, 0.999999, len(reach), dtype=np.float32)
     if ids is not None:  # a person's rows share one lot, so that someone with many is no likelier to be drawn
         by_person = pd.util.hash_array(np.arange(ids.distinct, dtype=np.uint64) + np.uint64(seed % 2**63))
         np.copyto(lots, (by_person / 2**64 * 0.999999).astype(np.float32)[ids.codes], where=ids.codes != MISSING)
     if claimant:
-        reach = reach.copy()
         reach[claimant[0]] = 1
     rows = np.flatnonzero(lots < reach)
     return Sample(rows, lots[rows], reach[rows], len(reach))

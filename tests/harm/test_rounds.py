@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from proxymine.dataset import load_with_variables
 from proxymine.models.load import load_model
@@ -53,3 +54,19 @@ def test_a_small_budget_shrinks_the_tests_and_says_so(serve):
     assert sum(len(request["dataframe_split"]["data"]) for *_, request in server.seen if request) <= 9000
     assert (result.causes[0].flag, result.causes[0].columns) == ("red", ("school",))
     assert any("To fit --query-budget" in warning for warning in result.record.use.warnings)
+
+
+@pytest.mark.parametrize(("bonus", "flags"), [(1, ["red"]), (0, [])])
+def test_a_table_longer_than_the_budget_is_audited_from_a_sample(serve, bonus, flags):
+    table = clubs(40_000)
+    server = serve(model=lambda rows: rows.x + bonus * (rows.school == "Abbey"))
+    table["hired"] = np.where(table.x + bonus * (table.school == "Abbey") >= 0.5, "yes", "no")
+    record = audit(table, server.url, threshold=0.5, query_budget=12_000, decision="hired=yes").record
+    assert sum(len(request["dataframe_split"]["data"]) for *_, request in server.seen if request) <= 12_000
+    assert [cause.flag for cause in record.causes if cause.flag != "none"] == flags
+    gap, true = (next(one for one in record.disparity if one.source == source) for source in ("model", "decisions"))
+    sign = 1 if gap.group == true.group else -1
+    assert (gap.sampled, gap.gap_interval[0] < sign * true.gap < gap.gap_interval[1]) == (True, True)
+    assert gap.shortfall == pytest.approx(-gap.gap * 20_000, rel=0.1)
+    assert record.use.agreement.same_decisions == record.use.agreement.rows == gap.rows + gap.reference_rows
+    assert any(f"sample of {record.use.agreement.rows:,} of the 40,000" in one for one in record.use.warnings)
