@@ -3,7 +3,7 @@
 A fitted model picks up noise, so it responds a little to any column, and the audit reports on the fitted model. This
 measures how often that is flagged, and how often the refits of 'tradeoffs' then call it stable.
 
-    python benchmarks/stability.py forest|boosted [--effect 0] [--fits 60] [--rows 4000] [--same-rows]
+    python benchmarks/stability.py forest|boosted [--effect 0] [--fits 60] [--rows 4000] [--material 0.01] [--same-rows]
 """
 
 import argparse
@@ -48,7 +48,8 @@ def one_fit(arguments, seed):
     training = draw(rng, arguments.rows, arguments.effect)
     model = LEARNERS[arguments.learner](seed).fit(training[FEATURES], training.y)
     frame = training if arguments.same_rows else draw(rng, arguments.rows, arguments.effect)
-    with open_dataset(frame, make_settings(SETTINGS)) as dataset, dataset.load(model) as scorer:
+    material = {"material_decisions": arguments.material, "material_score": 5 * arguments.material}
+    with open_dataset(frame, make_settings(SETTINGS | material)) as dataset, dataset.load(model) as scorer:
         record = audit_dataset("audit", dataset, scorer, CausalNotes(dataset), SILENT)[0].record
         groups = dataset.searched.characteristics
         cohort = read_cohort(dataset.table, groups, parse_rule("y == 1"), dataset.use_options, TradeoffOptions())
@@ -63,6 +64,7 @@ def main():
     parser.add_argument("--effect", type=float, default=0.0, help="of membership, in log odds")
     parser.add_argument("--fits", type=int, default=60)
     parser.add_argument("--rows", type=int, default=4000, help="for training, and as many again for the audit")
+    parser.add_argument("--material", type=float, default=0.01, help="for decisions; five times that for scores")
     parser.add_argument("--same-rows", action="store_true", help="audit the model on its own training rows")
     arguments = parser.parse_args()
     flags, stable = zip(*(one_fit(arguments, seed) for seed in range(arguments.fits)), strict=True)
