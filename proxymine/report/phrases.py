@@ -134,7 +134,8 @@ def clipped(text: str, room: float) -> str:
     for place, letter in enumerate(text):
         used += _width(letter)
         if used > room:
-            return text[:place] + "…"
+            gap = text.rfind(" ", 2 * place // 3, place + 1)  # half a value would read as another value
+            return text[: gap if gap > 0 else place].rstrip(" ,=") + "…"
     return text
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from proxymine.capacity.results import Sensitivity
-from proxymine.report.phrases import criterion, membership, replacement, shown
+from proxymine.report.phrases import clipped, criterion, membership, replacement, shown
 from proxymine.report.wording import headline, verdict
 from proxymine.rules.rule import Condition, Rule
 from tests.report import records
@@ -29,6 +29,13 @@ from tests.report.test_html import in_order
 )
 def test_each_kind_of_condition_in_words(conditions, words):
     assert criterion(Rule(tuple(Condition(*condition) for condition in conditions))) == words
+
+
+def test_a_line_is_cut_between_words_where_it_has_any():
+    assert (
+        clipped("job = “Machine operator” with employer = “Private”", 24) == "job = “Machine operator” with employer…"
+    )
+    assert clipped("a " + "x" * 40, 5.3) == "a xxxxxxxx…"
 
 
 def test_a_long_list_is_shortened_only_on_request():
