@@ -2,7 +2,7 @@
 
 python benchmarks/cluster.py [--rows N] [--workers N] [--memory GB]
 
-The table has thirty columns, and one is continuous, so that its distinct values grow with the rows.
+The table has sixty columns, and one is continuous, so that its distinct values grow with the rows.
 """
 
 import argparse
@@ -35,7 +35,7 @@ def write_table(path: Path, rows: int) -> None:
     female = rng.random(rows) < 0.5
     role = np.where(rng.random(rows) < 0.3, np.where(female, "wife", "husband"), "single")
     columns = {"sex": np.where(female, "f", "m"), "role": role, "income": rng.lognormal(10, 0.5, rows)}
-    frame = pd.DataFrame(columns | {f"noise_{index}": rng.integers(0, 2 * index, rows) for index in range(1, 28)})
+    frame = pd.DataFrame(columns | {f"noise_{index}": rng.integers(0, 2 * index, rows) for index in range(1, 58)})
     print(f"The table takes {frame.memory_usage(deep=True).sum() / 1e9:.2f} GB in pandas.")
     frame.to_parquet(path)
 
@@ -56,7 +56,7 @@ def run(arguments: list[str], out: Path) -> tuple[float, float, dict]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, default=8_000_000)
+    parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--workers", type=int, default=6)
     parser.add_argument("--memory", type=float, default=1.5, help="of each worker, in GB; Dask enforces it")
     given = parser.parse_args()
@@ -79,8 +79,8 @@ def main() -> None:
             client = cluster.get_client()
             before = set(client.run(peak))
             spread = run([*arguments, "--scheduler", cluster.scheduler_address], folder / "spread")
-            peaks = client.run(peak)
-        print(f"On the cluster: {spread[1]:.0f} s, and {spread[0]:.2f} GB in the driver.")
+            peaks, scheduler = client.run(peak), peak()
+        print(f"On the cluster: {spread[1]:.0f} s, {spread[0]:.2f} GB in the driver, {scheduler:.2f} in the scheduler.")
         print(f"The workers peaked at {max(peaks.values()):.2f} GB, and {len(before - set(peaks))} were restarted.")
         alone = run(arguments, folder / "alone")
         print(f"In one process: {alone[1]:.0f} s, {alone[0]:.2f} GB. The records are equal: {spread[2] == alone[2]}")

@@ -41,7 +41,9 @@ def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
 
 
 def take_rows(workers: Workers, labels: pd.Index, inputs: Sequence[Any], rows: Rows) -> pd.DataFrame:
-    columns = [workers.submit(place, ModelInput.take, one, rows=rows) for place, one in enumerate(inputs)]
+    # Sent once, not with each column's task: the scheduler keeps its last thousand small messages to every worker.
+    wanted = workers.submit(0, _given, value=rows)
+    columns = [workers.submit(place, ModelInput.take, one, wanted) for place, one in enumerate(inputs)]
     return side_by_side(labels, workers.get(columns))
 
 
@@ -106,7 +108,7 @@ def _pack(model: Any) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _given(value: bytes) -> bytes:
+def _given(value: T) -> T:
     return value
 
 
