@@ -95,6 +95,14 @@ def test_a_saved_recipe_is_what_refitting_by_hand_gives(refitted, tmp_path):
         proxymine.apply_recipe(tmp_path, frame, lender(frame))
 
 
+def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_one():
+    frame = applicants(2500, seed=36)
+    result, _ = searched(frame, lender(frame), alternatives=15, comparable=0.03)
+    best, tried = chosen(result), result.record.tradeoffs.alternatives
+    assert best.gap_change.low > 0 and best.performance_change.high >= -0.03
+    assert any(abs(one.gap) < abs(best.gap) and one.performance_change.high < -0.03 for one in tried)
+
+
 def test_the_proxy_is_seen_to_move_to_its_alias():
     frame = applicants(2500)
     result, _ = searched(frame, lender(frame, last=LinearDiscriminantAnalysis()), comparable=0.1, alternatives=5)

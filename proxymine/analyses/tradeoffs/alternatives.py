@@ -96,7 +96,7 @@ class AlternativeSearch:
             self._tried.append(original := self._make(()))
             if self._gap.gap:
                 self._search()
-        best = min(filter(self._is_better, self._tried), key=lambda one: one.gap, default=None)
+        best, holds = self._choose()
         frontier, audits = self._frontier(best), {}
         with progress.step("Auditing the best of them", len(frontier)) as advance:
             before = self._audit(original, proxies) if self._refitter and frontier else self._record
@@ -107,7 +107,7 @@ class AlternativeSearch:
         reported = {
             one: replace(self._report(one), frontier=one in frontier, audit=audits.get(one)) for one in self._tried
         }
-        if best is None or not self._holds(reported[best], reported[original]):
+        if best is None or not holds:
             return tuple(reported.values()), None
         reported[best] = replace(reported[best], chosen=True)
         return tuple(reported.values()), best.model
@@ -201,13 +201,27 @@ class AlternativeSearch:
         original = self._tried[0]
         return self._is_comparable(candidate) and candidate.gap < original.gap and candidate.parity > original.parity
 
-    def _holds(self, choice: Alternative, original: Alternative) -> bool:
-        """One model is put to the held-out people, so its intervals need no correction for the search."""
-        gap, accuracy = choice.gap_change, choice.performance_change
-        if gap.low is None or gap.high is None or accuracy.high is None:
-            return False
-        narrower = abs(choice.gap) < abs(original.gap) and gap.low * gap.high > 0
-        return self.compared.clear and narrower and accuracy.high >= -self._options.comparable
+    def _choose(self) -> tuple[_Candidate | None, bool]:
+        """The smallest gap at comparable accuracy, and whether the held-out people bear it out.
+
+        If it narrows their gap but costs too much, the best at half its cost is tried. That test is made only after the
+        first has found a narrower gap, so neither needs a correction for the search.
+        """
+        better = sorted(filter(self._is_better, self._tried), key=lambda one: one.gap)
+        if not better:
+            return None, False
+        for one in (better[0], *[one for one in better[1:] if one.loss <= better[0].loss / 2][:1]):
+            reported = self._report(one)
+            if not self._is_narrower(reported):
+                break
+            if (high := reported.performance_change.high) is not None and high >= -self._options.comparable:
+                return one, True
+        return better[0], False
+
+    def _is_narrower(self, choice: Alternative) -> bool:
+        low, high = choice.gap_change.low, choice.gap_change.high
+        clear = self.compared.clear and low is not None and high is not None and low * high > 0
+        return clear and abs(choice.gap) < abs(self._report(self._tried[0]).gap)
 
     def _frontier(self, best: _Candidate | None) -> list[_Candidate]:
         original, *others = self._tried
