@@ -54,20 +54,20 @@ class _Screen:
 
     def __init__(self, columns: list[Column]) -> None:
         self._codes = np.stack([column.codes for column in columns], axis=1)
-        self._ordered = np.array([column.ordered for column in columns])
+        self._unordered = np.array([not column.ordered for column in columns])
         shuffled = self._codes[: _SCREENED + 1]
         self._by_chance = (shuffled[1:] != shuffled[:-1]).mean(axis=0)
 
     def candidates(self, source: Column) -> list[int]:
         order = np.argsort(source.codes, kind="stable")
         ties = _thinned(np.flatnonzero(np.diff(source.codes[order]) == 0))
-        changes = (self._codes[order[ties]] != self._codes[order[ties + 1]]).sum(axis=0)
+        changes = (self._codes[order[ties]] != self._codes[order[ties + 1]]).sum(axis=0, dtype=np.int16)
         passing = (changes <= len(ties) * self._by_chance / 4) & (len(ties) > 0)
         if source.ordered and source.distinct > MANY_VALUES / 5:
             middles = _thinned(np.arange(source.missing + 1, source.rows - 1))
             before, at, after = (self._codes[order[middles + step]] for step in (-1, 0, 1))
-            turns = np.where(self._ordered, np.sign(at - before) * np.sign(after - at) < 0, at != before)
-            passing |= turns.sum(axis=0) <= len(middles) * self._by_chance / 8
+            turns = (at > before) & (self._unordered | (after < at)) | (at < before) & (self._unordered | (after > at))
+            passing |= turns.sum(axis=0, dtype=np.int16) <= len(middles) * self._by_chance / 8
         return np.flatnonzero(passing).tolist()
 
 
