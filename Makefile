@@ -58,7 +58,7 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(@D)/bin/python -m pip install -q -e ".[pysubgroup]" pytest pytest-xdist hypothesis
 	touch $@
 
-.venv-servers/.installed: tests/models/servers.txt
+.venv-servers/.installed: tests/models/servers.txt tests/models/servers-constraints.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q -r $<
+	$(@D)/bin/python -m pip install -q -r $< -c tests/models/servers-constraints.txt
 	touch $@
