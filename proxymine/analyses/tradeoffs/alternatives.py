@@ -1,7 +1,7 @@
 """The search for a less discriminatory model. One part of the people fits, another chooses, and a third is reported."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,17 +96,16 @@ class AlternativeSearch:
             self._tried.append(original := self._make(()))
             if self._gap.gap:
                 self._search()
-        best, holds = self._choose()
-        frontier, audits = self._frontier(best), {}
+        reported = {one: self._report(one) for one in self._tried}
+        best, holds = self._choose(reported)
+        frontier = self._frontier(best)
         with progress.step("Auditing the best of them", len(frontier)) as advance:
             before = self._audit(original, proxies) if self._refitter and frontier else self._record
             for one in frontier:
                 change = one.selected.astype(np.float64) - original.selected
-                audits[one] = aftermath(self._gap, before, self._audit(one, proxies), self._cohort, change)
+                audit = aftermath(self._gap, before, self._audit(one, proxies), self._cohort, change)
+                reported[one] = replace(reported[one], frontier=True, audit=audit)
                 advance(1)
-        reported = {
-            one: replace(self._report(one), frontier=one in frontier, audit=audits.get(one)) for one in self._tried
-        }
         if best is None or not holds:
             return tuple(reported.values()), None
         reported[best] = replace(reported[best], chosen=True)
@@ -201,7 +200,7 @@ class AlternativeSearch:
         original = self._tried[0]
         return self._is_comparable(candidate) and candidate.gap < original.gap and candidate.parity > original.parity
 
-    def _choose(self) -> tuple[_Candidate | None, bool]:
+    def _choose(self, reported: Mapping[_Candidate, Alternative]) -> tuple[_Candidate | None, bool]:
         """The smallest gap at comparable accuracy, and whether the held-out people bear it out.
 
         If it narrows their gap but costs too much, the best at half its cost is tried. That test is made only after the
@@ -210,18 +209,18 @@ class AlternativeSearch:
         better = sorted(filter(self._is_better, self._tried), key=lambda one: one.gap)
         if not better:
             return None, False
-        for one in (better[0], *[one for one in better[1:] if one.loss <= better[0].loss / 2][:1]):
-            reported = self._report(one)
-            if not self._is_narrower(reported):
+        cheaper = [one for one in better[1:] if one.loss <= better[0].loss / 2]
+        for one in (better[0], *cheaper[:1]):
+            if not self._is_narrower(reported[one], reported[self._tried[0]]):
                 break
-            if (high := reported.performance_change.high) is not None and high >= -self._options.comparable:
+            if (high := reported[one].performance_change.high) is not None and high >= -self._options.comparable:
                 return one, True
         return better[0], False
 
-    def _is_narrower(self, choice: Alternative) -> bool:
+    def _is_narrower(self, choice: Alternative, original: Alternative) -> bool:
         low, high = choice.gap_change.low, choice.gap_change.high
         clear = self.compared.clear and low is not None and high is not None and low * high > 0
-        return clear and abs(choice.gap) < abs(self._report(self._tried[0]).gap)
+        return clear and abs(choice.gap) < abs(original.gap)
 
     def _frontier(self, best: _Candidate | None) -> list[_Candidate]:
         original, *others = self._tried
