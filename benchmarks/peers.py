@@ -1,6 +1,6 @@
 """proxymine's searches beside pysubgroup's and SubDisc's, on one thread, and its kernel beside a bare loop.
 
-pip install pysubgroup pysubdisc    (the second needs Java)
+pip install ".[pysubgroup]" pysubdisc    (the second needs Java)
 python benchmarks/peers.py
 
 Each gets Adult with its numbers cut at pysubgroup's default cuts, so all have the same conditions; the same group
