@@ -16,14 +16,16 @@ jobs:
       contents: read
       pull-requests: write # only for the comment
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
 
-      # List proxymine there, at a fixed version, beside what the model needs.
+      # List proxymine there by its repository and commit, beside what the model needs:
+      #   proxymine @ git+URL@COMMIT
+      # The bare name would fetch another project from the public index.
       - run: pip install -r requirements.txt
 
       # Fetch the table and train or fetch the model here, if they are not in the repository.
@@ -50,7 +52,7 @@ jobs:
       # Anyone who can read the repository can download this.
       - name: Keep the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: proxymine-audit
           path: audit
