@@ -246,7 +246,7 @@ def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
 
 def test_a_missing_extra_is_named(cluster, small, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"proxymine\[dask\]"):
+    with pytest.raises(InputError, match=r'pip install "dask\['):
         proxymine.mine(small, "sex", scheduler=cluster.scheduler_address)
 
 

@@ -248,19 +248,19 @@ def test_damaged_files_are_errors():
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "module", "extra"),
+    ("name", "content", "module", "package"),
     [
         ("m.txt", b"tree\n", "lightgbm", "lightgbm"),
         ("m.json", b'{"learner"', "xgboost", "xgboost"),
         ("m.cbm", b"CBM1", "catboost", "catboost"),
         ("m.skops", b"PK\x03\x04schema.json", "skops.io", "skops"),
-        ("m.onnx", b"", "onnxruntime", "onnx"),
+        ("m.onnx", b"", "onnxruntime", "onnxruntime"),
     ],
 )
-def test_a_missing_library_names_its_extra(name, content, module, extra, monkeypatch):
+def test_a_missing_library_names_its_packages(name, content, module, package, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     Path(name).write_bytes(content)
-    with pytest.raises(InputError, match=rf'pip install "proxymine\[{extra}\]"'):
+    with pytest.raises(InputError, match=rf'pip install ("onnx" )?"{package}[^ ]*"$'):
         load(name)
 
 
@@ -334,5 +334,5 @@ def test_an_mlflow_folder_needs_trust_and_its_extra(monkeypatch):
     for name in ("saved", "saved/MLmodel"):
         with pytest.raises(ModelError, match="--trust-pickle"):
             load(name)
-    with pytest.raises(ModelError, match=r"proxymine\[mlflow\]"):
+    with pytest.raises(ModelError, match='pip install "mlflow-skinny>=3"'):
         load("saved", trust_pickle=True)

@@ -115,7 +115,7 @@ def test_a_character_that_no_font_has_is_named(monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
-    with pytest.raises(InputError, match=r"proxymine\[pdf\]"):
+    with pytest.raises(InputError, match='pip install "typst'):
         render(records.record(), "pdf")
 
 
