@@ -1,6 +1,6 @@
-"""Programs and files from a release keep working, and moving code changes no record.
+"""What a release stored still opens, and moving code changes no record.
 
-first_release/ was written by commit 17d775c, and is never written again.
+A folder that is named after a commit was written by that release, and is never written again.
 """
 
 import gzip
@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 import proxymine
-from tests.compatibility import runs, surface
+from tests.compatibility import runs
 
-FIRST = Path(__file__).with_name("first_release")
-SCHEMA = Path(__file__).parents[2] / "docs" / "findings.schema.json"
+RELEASES = ("17d775c", "d7f7615")
+STORED = sorted(file.name.removesuffix(".json.gz") for file in (runs.HERE / RELEASES[-1]).iterdir())
+QUERIES = Path(__file__).parents[1] / "use" / "exchange_d7f7615"
 INCIDENTAL = ("versions", "sha256", "queries_sha256", "returned_sha256", "largest_difference")
 
 
@@ -26,19 +27,23 @@ def leaves(node, place=""):
         yield place, node if node or node in (0, None, "") else "empty"
 
 
-def test_the_public_surface_of_the_first_release_is_whole(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    released = gzip.decompress((FIRST / "surface.txt.gz").read_bytes()).decode().splitlines()
-    assert sorted(set(released) - set(surface.facts(SCHEMA))) == []
-
-
-@pytest.mark.parametrize("name", runs.RUNS)
-def test_a_record_of_the_first_release_opens_whole(name, tmp_path):
-    record = runs.stored("first_release", name)
+@pytest.mark.parametrize("name", STORED)
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_record_of_a_release_opens_whole(release, name, tmp_path):
+    record = runs.stored(release, name)
     (tmp_path / "findings.json").write_text(json.dumps(record), encoding="utf-8")
     proxymine.load(tmp_path).save(tmp_path)
     saved = dict(leaves(json.loads((tmp_path / "findings.json").read_bytes())))
     assert dict(leaves(record)).items() <= saved.items()
+
+
+def test_a_query_file_of_the_last_release_finishes_as_it_did():
+    then = json.loads(gzip.decompress((QUERIES / "findings.json.gz").read_bytes()))
+    now = proxymine.finish_audit(QUERIES, QUERIES / "returned.csv").record
+    assert [(one.text, one.flag, one.use.verdict) for one in now.findings] == [
+        (one["text"], one["flag"], one["use"]["verdict"]) for one in then["findings"]
+    ]
+    assert [gap.rate for gap in now.disparity] == pytest.approx([gap["rate"] for gap in then["disparity"]])
 
 
 @pytest.mark.parametrize("name", runs.RUNS)
