@@ -14,15 +14,14 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from statsmodels.stats.proportion import proportion_confint
 
-from proxymine.analyses.causal.annotate import CausalNotes
 from proxymine.analyses.tradeoffs.cohort import read_cohort
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.audit import audit_dataset
 from proxymine.dataset import open_dataset
 from proxymine.progress import SILENT
 from proxymine.record.settings import make_settings
+from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.rules.text import parse_rule
 
 FEATURES = ["a", "b", "c", "d", "e", "member"]
@@ -50,7 +49,7 @@ def one_fit(arguments, seed):
     frame = training if arguments.same_rows else draw(rng, arguments.rows, arguments.effect)
     material = {"material_decisions": arguments.material, "material_score": 5 * arguments.material}
     with open_dataset(frame, make_settings(SETTINGS | material)) as dataset, dataset.load(model) as scorer:
-        record = audit_dataset("audit", dataset, scorer, CausalNotes(dataset), SILENT)[0].record
+        record = audit_dataset("audit", dataset, scorer, SILENT)[0].record
         groups = dataset.searched.characteristics
         cohort = read_cohort(dataset.table, groups, parse_rule("y == 1"), dataset.use_options, TradeoffOptions())
         found = stability(dataset, record, cohort, scorer, Refitter(dataset, cohort, scorer, weighted=False))

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 from proxymine.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from proxymine.analyses.individual.results import Metric
     from proxymine.api.analyses import audit, finish_audit, mine, write_queries
     from proxymine.api.assertion import assert_no_new_flags
     from proxymine.api.counterfactual import counterfactual
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
+    from proxymine.api.saved import load
     from proxymine.api.tradeoffs import apply_recipe, weigh_tradeoffs
+    from proxymine.record.individual.results import Metric
     from proxymine.record.record import Alias, Finding, Record
-    from proxymine.result import Result, load
+    from proxymine.result import Result
     from proxymine.rules.rule import Condition, Rule
     from proxymine.use.results import Use
 
@@ -49,7 +50,7 @@ __all__ = [
     "write_queries",
 ]
 _HOMES = (
-    *("rules.rule", "use.results", "record.record", "result", "api.analyses", "api.assertion"),
+    *("rules.rule", "use.results", "record.record", "result", "api.saved", "api.analyses", "api.assertion"),
     *("api.individual", "api.counterfactual", "api.tradeoffs"),
 )
 """Lightest first, so that a name loads no more than it needs."""

@@ -1,11 +1,10 @@
 """The whole audit, top to bottom: table, search, grade, use, harm, record."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from proxymine.analyses.causal.annotate import CausalNotes
 from proxymine.capacity.proxy import Proxy
 from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError, ModelError
@@ -35,17 +34,24 @@ def run_audit(
     command: Command, data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
 ) -> Result:
     """If the model fails once the search is done, the record keeps the search's results and gives ``model_error``."""
-    with_model = command == "audit" and (model is not None or not settings.decision)
-    with open_dataset(data, settings, progress) as dataset:
-        causal = CausalNotes(dataset)
-        if not with_model and (settings.affected_rows or settings.claimant or settings.claimant_row):
-            raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
-        with dataset.load(model, progress) if with_model else nullcontext() as scorer:
-            return audit_dataset(command, dataset, scorer, causal, progress)[0]
+    with open_dataset(data, settings, progress) as dataset, open_model(command, dataset, model, progress) as scorer:
+        return audit_dataset(command, dataset, scorer, progress)[0]
+
+
+def open_model(
+    command: Command, dataset: Dataset, model: Any, progress: Progress
+) -> AbstractContextManager[Scorer | None]:
+    """A search tests no model, and an audit of recorded decisions needs none."""
+    settings = dataset.settings
+    if command == "audit" and (model is not None or not settings.decision):
+        return dataset.load(model, progress)
+    if settings.affected_rows or settings.claimant or settings.claimant_row:
+        raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
+    return nullcontext()
 
 
 def audit_dataset(
-    command: Command, dataset: Dataset, scorer: Scorer | None, causal: CausalNotes, progress: Progress
+    command: Command, dataset: Dataset, scorer: Scorer | None, progress: Progress
 ) -> tuple[Result, list[Proxy]]:
     """Dataset -> Proxy -> UseResult -> Finding -> Cause -> Record. The proxies come back too, for other models."""
     proxies, record = find_proxies(command, dataset, scorer and scorer.estimator, progress)
@@ -53,7 +59,6 @@ def audit_dataset(
     explanations = match_explanations(dataset.store, proxies, dataset.explanations)
     record, affected = conclude(with_gaps(record, gaps), proxies, uses, explanations)
     record = with_observations(record, dataset)
-    record = causal.annotate(record, scorer, progress)
     return Result(replace(record, model=scorer.summary if scorer else None), affected), proxies
 
 

@@ -11,10 +11,12 @@ from proxymine.harm.results import Cause, Disparity
 from proxymine.record.affected import AFFECTED_FILE, is_affected_csv
 from proxymine.record.record import Finding, Record, is_broken
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
+from proxymine.report import audit
 from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
+from proxymine.report.outline import Outliner
 from proxymine.report.spreadsheet import HEADER, render_csv
-from proxymine.report.summary import outline_of, with_causes_shown
+from proxymine.report.summary import with_causes_shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +35,7 @@ class Result:
     _affected: str | None = None
     alternative: Any = field(default=None, compare=False)
     """From ``weigh_tradeoffs``: the less discriminatory model that was chosen, fitted. Only its recipe is saved."""
+    _outline: Outliner = field(default=audit.outline, compare=False)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -76,15 +79,15 @@ class Result:
         text = to_json(self.record)
         others = [name for name in _DERIVED if name not in listing and _is_ours(folder / name)]
         stale = others if others and _saved_text(folder) != text else []
-        write_files(folder, {REPORT_FILE: render_html(self.record), **listing, RECORD_FILE: text})
+        write_files(folder, {REPORT_FILE: render_html(self.record, self._outline), **listing, RECORD_FILE: text})
         for name in stale:
             set_aside(folder / name)
 
     def __repr__(self) -> str:
-        return f"<proxymine.Result: {outline_of(self.record).verdict(with_causes_shown(self.record))}>"
+        return f"<proxymine.Result: {self._outline(self.record).verdict(with_causes_shown(self.record))}>"
 
     def _repr_html_(self) -> str:
-        return render_notebook(self.record)
+        return render_notebook(self.record, self._outline)
 
 
 def _is_ours(file: Path) -> bool:
@@ -119,27 +122,3 @@ def unless_the_model_failed(result: Result) -> Result:
         error.result = result
         raise error
     return result
-
-
-def load(directory: str | os.PathLike[str]) -> Result:
-    """Open a saved result. No data is read and no model is run.
-
-    Parameters
-    ----------
-    directory
-        The folder that holds findings.json, or that file.
-
-    Returns
-    -------
-    Result
-        As it was saved.
-
-    Examples
-    --------
-    >>> import pandas as pd, proxymine
-    >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
-    >>> proxymine.mine(people, "sex").save("proxies")
-    >>> proxymine.load("proxies").record.rows
-    1000
-    """
-    return Result(read_record(Path(directory)))

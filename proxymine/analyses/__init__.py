@@ -1,1 +1,1 @@
-"""Further analyses. Each is one folder, with its own options, results, run and report sections."""
+"""Further analyses, built on the audit. Each is one folder, with its own run and its own report sections."""

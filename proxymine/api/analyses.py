@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from proxymine.analyses.causal.audit import audit_with_causes
 from proxymine.api.border import Label, Place, Texts, public, settings_among
-from proxymine.audit import run_audit
 from proxymine.exchange.finish import finish
 from proxymine.exchange.key import Key, read_key
 from proxymine.exchange.options import QueryOptions
@@ -392,4 +392,4 @@ def ask_for_scores(data: Any, given: dict[str, Any], out: Path, progress: Progre
 def analyse(
     command: Literal["mine", "audit"], data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
 ) -> Result:
-    return unless_the_model_failed(run_audit(command, data, settings, model, progress))
+    return unless_the_model_failed(audit_with_causes(command, data, settings, model, progress))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from proxymine.analyses.outlines import outline_of
 from proxymine.api.border import Label, Place, Texts, public, settings_among
 from proxymine.gate.check import check
 from proxymine.gate.config import load_config, require_config
@@ -145,4 +146,4 @@ def assert_no_new_flags(
     checked, saved = check(loaded, loaded.out)
     if checked.status != "passed":
         raise AssertionError(render_text(checked, saved, {**settings, "config": config}))
-    return Result(checked.record)
+    return Result(checked.record, _outline=outline_of)

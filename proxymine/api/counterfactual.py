@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from proxymine.analyses.causal.options import CounterfactualOptions
+from proxymine.analyses.causal.report import outline
 from proxymine.analyses.causal.run import read_settings, run
 from proxymine.api.border import Label, Place, Texts, public, settings_among
+from proxymine.record.causal.options import CounterfactualOptions
 from proxymine.result import Result
 
 
@@ -98,4 +99,4 @@ def counterfactual(
     given = settings_among(locals(), "frame", "model")
     several = graph if isinstance(graph, list | tuple) else [] if graph is None else [graph]
     given["graph"] = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in several]
-    return Result(run(frame, *read_settings(given), model))
+    return Result(run(frame, *read_settings(given), model), _outline=outline)

@@ -9,20 +9,21 @@ from proxymine.analyses.individual.answers import fit_metric, questions_csv
 from proxymine.analyses.individual.directions import discount_directions
 from proxymine.analyses.individual.geometry import bind_metric
 from proxymine.analyses.individual.metric import metric_text, read_metric
-from proxymine.analyses.individual.options import (
-    SHARED,
-    DiscountOptions,
-    FitOptions,
-    IndividualOptions,
-    QuestionOptions,
-)
-from proxymine.analyses.individual.results import Metric
+from proxymine.analyses.individual.report import outline
 from proxymine.analyses.individual.run import run
 from proxymine.api.border import Label, Place, Texts, public, settings_among
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
 from proxymine.files import write_files
+from proxymine.record.individual.options import (
+    SHARED,
+    DiscountOptions,
+    FitOptions,
+    IndividualOptions,
+    QuestionOptions,
+)
+from proxymine.record.individual.results import Metric
 from proxymine.record.settings import names_in, split_settings
 from proxymine.result import Result
 from proxymine.rules.characteristics import read_characteristics
@@ -107,7 +108,7 @@ def audit_individual(
     0.4
     """
     given = settings_among(locals(), "frame", "metric", "model")
-    return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)))
+    return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)), _outline=outline)
 
 
 @public(QuestionOptions)

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.analyses.tradeoffs.run import follow_recipe, run_tradeoffs
 from proxymine.api.border import Label, Place, Texts, public, settings_among
+from proxymine.api.saved import load
 from proxymine.progress import SILENT, Progress
 from proxymine.record.settings import split_settings
-from proxymine.result import Result, load, unless_the_model_failed
+from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
+from proxymine.result import Result, unless_the_model_failed
 
 
 @public(TradeoffOptions)

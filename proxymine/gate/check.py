@@ -8,7 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from proxymine.audit import Command, run_audit
+from proxymine.analyses.causal.audit import audit_with_causes
+from proxymine.audit import Command
 from proxymine.capacity.options import CapacityOptions
 from proxymine.data.store import LocalStore
 from proxymine.dataset import load_with_variables
@@ -46,7 +47,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     if names_module(config.model) and str(config.folder.resolve()) not in sys.path:
         sys.path.append(str(config.folder.resolve()))
     command: Command = "mine" if config.model is None else "audit"
-    result = run_audit(command, config.data, config.settings, config.model, progress)
+    result = audit_with_causes(command, config.data, config.settings, config.model, progress)
     record = result.record
     if out:
         with progress.step("Writing the report"):

@@ -7,14 +7,14 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, Literal
 
 from proxymine import __version__
-from proxymine.analyses.causal.results import CausalSummary, Counterfactual, FindingCause
-from proxymine.analyses.individual.results import Individual
-from proxymine.analyses.tradeoffs.results import Tradeoffs
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
 from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
 from proxymine.models.results import ModelSummary
+from proxymine.record.causal.results import CausalSummary, Counterfactual, FindingCause
+from proxymine.record.individual.results import Individual
 from proxymine.record.settings import Settings
+from proxymine.record.tradeoffs.results import Tradeoffs
 from proxymine.search.results import SearchSummary
 from proxymine.use.results import Flag, Lowered, RecordedDecisions, Use, UseSummary
 

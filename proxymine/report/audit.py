@@ -38,7 +38,14 @@ _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""
 
 
-def outline(after_findings: Sequence[Builder], methods: Builder) -> Outline:
+def outline(record: Record) -> Outline:
+    """Of a plain audit or search."""
+    if record.command not in ("mine", "audit"):
+        raise ValueError(f"The analysis {record.command!r} must hand in its own outline.")
+    return outline_with(record, (), methods_annex())
+
+
+def outline_with(record: Record, after_findings: Sequence[Builder], methods: Builder) -> Outline:
     """``after_findings`` are the sections that further analyses add to an audit."""
     opening = (
         "gaps.html",
@@ -52,7 +59,7 @@ def outline(after_findings: Sequence[Builder], methods: Builder) -> Outline:
     closing = ("decisions.html", "other_side.html", "prediction.html", "missed.html", "law.html")
     annexes = (*map(_TEMPLATES.sections, opening), *after_findings, *map(_TEMPLATES.sections, closing))
     return Outline(
-        title="Proxy audit report",
+        title="Proxy search report" if record.command == "mine" else "Proxy audit report",
         subject="Proxies for",
         verdict=wording.verdict,
         brief=_brief,

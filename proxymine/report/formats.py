@@ -8,14 +8,22 @@ from proxymine.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from proxymine.record.record import Record
+    from proxymine.report.outline import Outliner
 
 FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md", "csv": "impact-ratios.csv"}
 
 
 def render(
-    record: "Record", format: str, *, min_cell: int | None = None, labels: Sequence[str] = (), jurisdiction: Any = None
+    record: "Record",
+    format: str,
+    outline: "Outliner | None" = None,
+    *,
+    min_cell: int | None = None,
+    labels: Sequence[str] = (),
+    jurisdiction: Any = None,
 ) -> bytes:
-    """The whole report. ``min_cell`` replaces the setting that the run had, and ``labels`` add to its own."""
+    """The whole report, by default an audit's. ``min_cell`` replaces the run's own, and ``labels`` add to its own."""
+    from proxymine.report import audit
     from proxymine.report.html import render_html
     from proxymine.report.markdown import render_markdown
     from proxymine.report.pdf import render_pdf
@@ -36,6 +44,9 @@ def render(
             labels=(*record.settings.labels, *labels),
         ),
     )
+    outline = outline or audit.outline
+    if format == "csv":
+        return render_csv(record).encode()
     if format == "pdf":
-        return render_pdf(record)
-    return {"html": render_html, "markdown": render_markdown, "csv": render_csv}[format](record).encode()
+        return render_pdf(record, outline)
+    return (render_html if format == "html" else render_markdown)(record, outline).encode()

@@ -7,7 +7,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from proxymine.record.record import Record
+from proxymine.report import audit
 from proxymine.report.document import spans
+from proxymine.report.outline import Outliner
 from proxymine.report.summary import summarise, summarise_briefly
 
 _PAGE = Environment(
@@ -21,11 +23,13 @@ _PAGE = Environment(
 _PAGE.filters.update(spans=spans, kind=lambda node: type(node).__name__)
 
 
-def render_html(record: Record) -> str:
+def render_html(record: Record, outline: Outliner = audit.outline) -> str:
     script = files("proxymine.report").joinpath("templates/page/page.js").read_text(encoding="utf-8")
     allowed = b64encode(sha256(script.encode()).digest()).decode()  # no other script may run
-    return _PAGE.get_template("page.html").render(document=summarise(record), script=script, script_hash=allowed)
+    return _PAGE.get_template("page.html").render(
+        document=summarise(record, outline), script=script, script_hash=allowed
+    )
 
 
-def render_notebook(record: Record) -> str:
-    return _PAGE.get_template("fragment.html").render(blocks=summarise_briefly(record))
+def render_notebook(record: Record, outline: Outliner = audit.outline) -> str:
+    return _PAGE.get_template("fragment.html").render(blocks=summarise_briefly(record, outline))

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from proxymine.record.record import Record
 from proxymine.report import document as doc
+from proxymine.report.outline import Outliner
 from proxymine.report.summary import summarise
 
 # Inline markup, maths, mentions and bare addresses, then whatever would open a list or a rule at the start of a line.
@@ -14,8 +15,8 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{^]|:(?=\S)|(?<=www)\.|^[-+=]|!$", re.I
 _NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
-def render_markdown(record: Record) -> str:
-    document, pictures = summarise(record), list[str]()
+def render_markdown(record: Record, outline: Outliner) -> str:
+    document, pictures = summarise(record, outline), list[str]()
     contents = "\n".join(f"- [{_title(part)}](#{part.anchor})" for part in document.sections)
     parts = [
         f"# {escaped(document.title)}",

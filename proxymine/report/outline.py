@@ -21,3 +21,7 @@ class Outline:
     front: Callable[[Record], tuple[Block, ...]]
     body: tuple[Builder, ...]
     annexes: tuple[Builder, ...]
+
+
+Outliner = Callable[[Record], Outline]
+"""How an analysis hands in its report. A function, so that a result that carries one can still be pickled."""

@@ -15,6 +15,7 @@ from proxymine.extras import need
 from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.charts import FONTS, WIDTH
+from proxymine.report.outline import Outliner
 from proxymine.report.phrases import listed
 from proxymine.report.summary import summarise
 
@@ -28,8 +29,8 @@ _NO_GLYPH = "could not be displayed"
 _MOST_NAMED = 5
 
 
-def render_pdf(record: Record) -> bytes:
-    return typeset(summarise(record))
+def render_pdf(record: Record, outline: Outliner) -> bytes:
+    return typeset(summarise(record, outline))
 
 
 def typeset(document: doc.Document) -> bytes:

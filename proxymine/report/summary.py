@@ -1,8 +1,8 @@
 """Assembles the one summary of a record that every format renders.
 
-To add a section, write a template (``templating`` says how) and list it in an outline. An analysis with a command of
-its own has its outline in its folder, and an entry in ``analyses.registry``. A new float in the record prints as
-"hidden" under ``min_cell`` until ``suppression`` has a rule for it.
+To add a section, write a template (``templating`` says how) and list it in an outline. A further analysis hands in
+an outline of its own. A new float in the record prints as "hidden" under ``min_cell`` until ``suppression`` has a rule
+for it.
 """
 
 from collections.abc import Sequence
@@ -10,22 +10,18 @@ from dataclasses import replace
 from itertools import count
 from string import ascii_uppercase
 
-from proxymine.analyses.registry import OUTLINES
 from proxymine.harm.causes import gather_causes
 from proxymine.record.record import Record
+from proxymine.report import audit
 from proxymine.report.document import Block, Document, Section
-from proxymine.report.outline import Builder, Outline
+from proxymine.report.outline import Builder, Outline, Outliner
 from proxymine.report.phrases import distinct, labelled, names, shown
 from proxymine.report.suppression import limit_of, suppressed
 
 
-def outline_of(record: Record) -> Outline:
-    return OUTLINES[record.command]
-
-
-def summarise(record: Record) -> Document:
+def summarise(record: Record, outline: Outliner = audit.outline) -> Document:
     with labelled(record):
-        return _document(suppressed(with_causes_shown(record)), outline_of(record))
+        return _document(suppressed(with_causes_shown(record)), outline(record))
 
 
 def with_causes_shown(record: Record) -> Record:
@@ -58,9 +54,9 @@ def _document(record: Record, outline: Outline) -> Document:
     )
 
 
-def summarise_briefly(record: Record) -> tuple[Block, ...]:
+def summarise_briefly(record: Record, outline: Outliner) -> tuple[Block, ...]:
     with labelled(record):
-        return outline_of(record).brief(suppressed(with_causes_shown(record)))
+        return outline(record).brief(suppressed(with_causes_shown(record)))
 
 
 def _built(builders: Sequence[Builder], record: Record) -> list[Section]:

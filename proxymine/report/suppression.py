@@ -11,11 +11,11 @@ import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 
-from proxymine.analyses.individual.results import GroupComparison, GroupTreatment
-from proxymine.analyses.tradeoffs.results import Alternative
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
 from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
+from proxymine.record.individual.results import GroupComparison, GroupTreatment
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.results import Alternative
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
 from proxymine.report.blurred_gaps import GapBlur
 from proxymine.use.flags import Judged, telling_direction

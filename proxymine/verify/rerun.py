@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.registry import ANALYSES
-from proxymine.audit import run_audit
+from proxymine.analyses.causal import run as causal
+from proxymine.analyses.causal.audit import audit_with_causes
+from proxymine.analyses.individual import run as individual
+from proxymine.analyses.tradeoffs import run as tradeoffs
 from proxymine.demo import MODEL_SOURCE, adult_path, demo_model
 from proxymine.errors import InputError, ModelError
 from proxymine.exchange.finish import finish
@@ -86,8 +88,9 @@ def _run_again(rerun: Rerun, model: Any, progress: Progress) -> Record:
         return finish(prepare_queries(rerun.data, rerun.settings, progress), Path(model)).record
     command = rerun.record.command
     if command == "mine" or command == "audit":
-        return run_audit(command, rerun.data, rerun.settings, model, progress).record
-    return ANALYSES[command].load_rerun()(rerun.record, rerun.data, rerun.settings, model, progress)
+        return audit_with_causes(command, rerun.data, rerun.settings, model, progress).record
+    again = {"counterfactual": causal.rerun, "individual": individual.rerun, "tradeoffs": tradeoffs.rerun}[command]
+    return again(rerun.record, rerun.data, rerun.settings, model, progress)
 
 
 def _check_model(record: Record, model: Any) -> None:

@@ -11,10 +11,9 @@ from proxymine.api.counterfactual import counterfactual
 from proxymine.cli.main import main
 from proxymine.gate.config import load_config
 from proxymine.report.document import Figure
-from proxymine.report.formats import render
-from proxymine.report.summary import summarise
 from proxymine.report.suppression import suppressed
 from tests.causal.worlds import linear
+from tests.rendering import render, summarise
 
 DOT = "digraph { z -> a; {z a} -> x }\n"
 MODEL = ["--model", "m.py:score"]

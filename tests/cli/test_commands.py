@@ -136,7 +136,7 @@ def test_a_failing_model_does_not_replace_an_earlier_audit(folder):
 
 
 def test_a_fault_of_ours_is_neither_0_nor_1(monkeypatch):
-    monkeypatch.setattr("proxymine.api.analyses.run_audit", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("proxymine.api.analyses.audit_with_causes", lambda *arguments: 1 / 0)
     assert main(["mine", "people.csv", "--protected", "sex", "--out", "out"]) == 70
 
 

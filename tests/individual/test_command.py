@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from pypdf import PdfReader
 
+from proxymine import load
 from proxymine.analyses.individual import pairs
 from proxymine.api.individual import audit_individual
 from proxymine.cli.main import main
 from proxymine.report.blurred import Coarse, Withheld
-from proxymine.report.formats import render
 from proxymine.report.suppression import suppressed
-from proxymine.result import load
 from tests.individual.people import WEIGHTS, applicants, excesses, stored
+from tests.rendering import render
 
 HOSTILE = "<script>#import $x$ `a`"
 

@@ -13,7 +13,7 @@ import proxymine
 from proxymine.analyses.tradeoffs import run as running
 from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.errors import InputError
-from proxymine.report.formats import render
+from tests.rendering import render
 from tests.tradeoffs.lending import applicants, lender, weigh
 
 FEATURES = ["sex", "club", "boat", "income"]

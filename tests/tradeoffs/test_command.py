@@ -6,9 +6,9 @@ import joblib
 import pytest
 from pypdf import PdfReader
 
+from proxymine import load
 from proxymine.cli.main import main
-from proxymine.report.formats import render
-from proxymine.result import load
+from tests.rendering import render
 from tests.tradeoffs.lending import applicants, chance, lender, weigh
 
 HOSTILE = "<script>#import $x$ `"

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.analyses.causal.results import Shape
 from proxymine.data.table import MISSING, Column
 from proxymine.errors import InputError
+from proxymine.record.causal.results import Shape
 
 Floats = NDArray[np.float64]
 MOST_LEVELS = 100

@@ -10,13 +10,13 @@ import numpy as np
 from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.graph import Graph
 from proxymine.analyses.causal.intervals import estimate, persons_of, refits
-from proxymine.analyses.causal.results import CriterionEffect, Descent, Downstream, FindingCause
 from proxymine.analyses.causal.scoring import RowScorer
 from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.capacity.results import Capacity
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer
+from proxymine.record.causal.results import CriterionEffect, Descent, Downstream, FindingCause
 from proxymine.rules.groups import Characteristic
 from proxymine.use.changes import Change
 from proxymine.use.options import UseOptions

@@ -9,7 +9,8 @@ import numpy as np
 from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.experiment import ABSOLUTE, ALL_PATHS, CAPPED, CHANGE, GAINED, LOST, Experiment
 from proxymine.analyses.causal.intervals import estimate, margin_of
-from proxymine.analyses.causal.results import (
+from proxymine.analyses.causal.structure import PathFilter, StructuralModel
+from proxymine.record.causal.results import (
     ChangedCell,
     CounterfactualClaimant,
     CounterfactualOutcome,
@@ -18,7 +19,6 @@ from proxymine.analyses.causal.results import (
     SweepPoint,
     Verdict,
 )
-from proxymine.analyses.causal.structure import PathFilter, StructuralModel
 from proxymine.use.effects import outcome
 from proxymine.use.nearest import Ints
 from proxymine.use.options import UseOptions

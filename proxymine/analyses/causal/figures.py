@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from proxymine.analyses.causal.results import CheckedGraph, GraphResult, GroupEffect
 from proxymine.errors import InputError
+from proxymine.record.causal.results import CheckedGraph, GraphResult, GroupEffect
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import FONT_SIZE, INK, TINT, WIDTH, Bar, Point, Series, chart
 from proxymine.report.numbers import change

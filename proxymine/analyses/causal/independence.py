@@ -18,8 +18,8 @@ from proxymine.analyses.causal.design import (
     variable_of,
 )
 from proxymine.analyses.causal.graph import Graph
-from proxymine.analyses.causal.results import CheckedGraph, Independence
 from proxymine.data.table import MISSING, Table
+from proxymine.record.causal.results import CheckedGraph, Independence
 from proxymine.use.people import People
 
 MOST_TESTS = 200

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.analyses.causal.results import OutcomeLink, OutcomeVerdict
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError
+from proxymine.record.causal.results import OutcomeLink, OutcomeVerdict
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule

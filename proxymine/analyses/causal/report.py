@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from proxymine.analyses.causal import figures
-from proxymine.analyses.causal.options import SHARED
-from proxymine.analyses.causal.results import Counterfactual, Effects, GroupEffect, PathEffects
 from proxymine.errors import InputError
+from proxymine.record.causal.options import SHARED
+from proxymine.record.causal.results import Counterfactual, Effects, GroupEffect, PathEffects
 from proxymine.record.record import Record
 from proxymine.report import charts
-from proxymine.report.audit import analysis_brief, methods_annex
+from proxymine.report.audit import analysis_brief, methods_annex, outline_with
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.outline import Outline
 from proxymine.report.suppression import limit_of
@@ -85,12 +85,22 @@ def _rounded_to_scale(result: Counterfactual) -> Counterfactual:
 
 _TEMPLATES = Templates("proxymine.analyses.causal", charts, figures, result_of, clearest_gain, per_hundred, warnings)
 AUDIT_SECTIONS = (_TEMPLATES.sections("audit.html"),)
-OUTLINE = Outline(
-    title="Counterfactual report",
-    subject="But for",
-    verdict=verdict,
-    brief=lambda record: analysis_brief(record, verdict(record), highlights(record)),
-    front=lambda record: _TEMPLATES.blocks("front.html", record=record),
-    body=(_TEMPLATES.sections("effects.html"), _TEMPLATES.sections("sensitivity.html")),
-    annexes=(_TEMPLATES.sections("equations.html"), methods_annex(SHARED, lambda record: result_of(record).settings)),
-)
+
+
+def audit_outline(record: Record) -> Outline:
+    return outline_with(record, AUDIT_SECTIONS, methods_annex())
+
+
+def outline(record: Record) -> Outline:
+    return Outline(
+        title="Counterfactual report",
+        subject="But for",
+        verdict=verdict,
+        brief=lambda record: analysis_brief(record, verdict(record), highlights(record)),
+        front=lambda record: _TEMPLATES.blocks("front.html", record=record),
+        body=(_TEMPLATES.sections("effects.html"), _TEMPLATES.sections("sensitivity.html")),
+        annexes=(
+            _TEMPLATES.sections("equations.html"),
+            methods_annex(SHARED, lambda record: result_of(record).settings),
+        ),
+    )

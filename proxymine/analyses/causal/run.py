@@ -11,8 +11,6 @@ from proxymine.analyses.causal.graph import Graph
 from proxymine.analyses.causal.independence import check_graph
 from proxymine.analyses.causal.intervals import persons_of, refits
 from proxymine.analyses.causal.notation import graph_text
-from proxymine.analyses.causal.options import SHARED, CounterfactualOptions
-from proxymine.analyses.causal.results import Counterfactual, GraphResult, PathEffects, SweepPoint
 from proxymine.analyses.causal.scoring import RowScorer
 from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.data.load import load_table
@@ -23,6 +21,8 @@ from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
+from proxymine.record.causal.options import SHARED, CounterfactualOptions
+from proxymine.record.causal.results import Counterfactual, GraphResult, PathEffects, SweepPoint
 from proxymine.record.record import Record, new_record
 from proxymine.record.settings import Settings, is_written_out, split_settings
 from proxymine.rules.characteristics import read_characteristics

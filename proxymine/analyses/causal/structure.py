@@ -9,9 +9,9 @@ import numpy as np
 from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, variable_of
 from proxymine.analyses.causal.graph import Graph, Path
 from proxymine.analyses.causal.mechanisms import Additive, Categorical, Count, Mechanism
-from proxymine.analyses.causal.results import Equation, Shape
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
+from proxymine.record.causal.results import Equation, Shape
 from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.use.changes import Change
 from proxymine.use.nearest import Ints

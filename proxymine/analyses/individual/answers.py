@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints, bind_metric, make_geometry
-from proxymine.analyses.individual.results import Coefficient, Metric
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError, suggest
+from proxymine.record.individual.results import Coefficient, Metric
 
 FIRST, SECOND, ANSWER, TABLE = "first_row", "second_row", "distance", "table"
 _PAIRS_EACH = 10

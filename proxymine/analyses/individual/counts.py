@@ -8,7 +8,10 @@ import numpy as np
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Ints
 from proxymine.analyses.individual.pairs import Violations, allowances
-from proxymine.analyses.individual.results import (
+from proxymine.analyses.individual.transport import earthmover
+from proxymine.data.table import MISSING, Column, Table
+from proxymine.models.scorer import Scores
+from proxymine.record.individual.results import (
     ClaimantPairs,
     Earthmover,
     GroupComparison,
@@ -16,9 +19,6 @@ from proxymine.analyses.individual.results import (
     Pair,
     PairCount,
 )
-from proxymine.analyses.individual.transport import earthmover
-from proxymine.data.table import MISSING, Column, Table
-from proxymine.models.scorer import Scores
 from proxymine.rules.groups import Characteristic
 
 MOST_TRANSPORTS = 20

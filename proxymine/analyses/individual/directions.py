@@ -8,9 +8,9 @@ import numpy as np
 
 from proxymine.analyses.individual.geometry import MOST_LEVELS, Floats, Ints, coordinates, without
 from proxymine.analyses.individual.metric import in_order
-from proxymine.analyses.individual.results import Coefficient, Discount, Metric
 from proxymine.data.table import Table
 from proxymine.errors import InputError
+from proxymine.record.individual.results import Coefficient, Discount, Metric
 from proxymine.rules.groups import Characteristic
 
 FITTED_ROWS = 50_000

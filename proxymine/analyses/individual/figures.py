@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from proxymine.analyses.individual.results import Earthmover, GroupComparison, GroupTreatment, Individual, PairCount
+from proxymine.record.individual.results import Earthmover, GroupComparison, GroupTreatment, Individual, PairCount
 from proxymine.report.blurred import Withheld
 from proxymine.report.charts import Bar
 from proxymine.report.numbers import amount, interval, percent

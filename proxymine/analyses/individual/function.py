@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
-from proxymine.analyses.individual.options import FUNCTION_ROWS
-from proxymine.analyses.individual.results import Coefficient
 from proxymine.errors import InputError
+from proxymine.record.individual.options import FUNCTION_ROWS
+from proxymine.record.individual.results import Coefficient
 
 _CHECKED = 20
 _ROWS_KEPT = 20_000

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.analyses.individual.results import Coefficient, Metric
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError, suggest
+from proxymine.record.individual.results import Coefficient, Metric
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -7,8 +7,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.individual.results import Coefficient, Discount, Metric
 from proxymine.errors import InputError, suggest
+from proxymine.record.individual.results import Coefficient, Discount, Metric
 
 EXAMPLE = "Write a TOML file with the line [weights], then one such as income = 0.00001 for each column that counts."
 

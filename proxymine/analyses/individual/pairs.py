@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
 from proxymine.analyses.individual.kernels import BLOCK, Blocks, scan
-from proxymine.analyses.individual.options import FUNCTION_ROWS
 from proxymine.compiled import Scratch, in_parallel
 from proxymine.progress import SILENT, Progress
+from proxymine.record.individual.options import FUNCTION_ROWS
 
 ROUNDING = 1e-12
 """The share of its size by which each score may be off. Without it, 0.3 - 0.2 and 0.4 - 0.3 would not both be 0.1."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Ints
-from proxymine.analyses.individual.results import BestClassifier
 from proxymine.analyses.individual.transport import TOLERANCES, smallest
 from proxymine.models.scorer import Scores
+from proxymine.record.individual.results import BestClassifier
 from proxymine.use.observed import Recorded
 
 _NEW_CONSTRAINTS = 4

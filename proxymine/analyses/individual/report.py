@@ -4,9 +4,9 @@ import math
 from decimal import Decimal
 
 from proxymine.analyses.individual import figures
-from proxymine.analyses.individual.options import FUNCTION_ROWS, SHARED
-from proxymine.analyses.individual.results import Coefficient, Discount, Individual
 from proxymine.errors import InputError
+from proxymine.record.individual.options import FUNCTION_ROWS, SHARED
+from proxymine.record.individual.results import Coefficient, Discount, Individual
 from proxymine.record.record import Record
 from proxymine.report import charts
 from proxymine.report.audit import analysis_brief, methods_annex
@@ -73,12 +73,18 @@ _TEMPLATES = Templates(
     weight_text,
     FUNCTION_ROWS=FUNCTION_ROWS,
 )
-OUTLINE = Outline(
-    title="Individual fairness report",
-    subject="Similar people, compared within and across",
-    verdict=verdict,
-    brief=_brief,
-    front=lambda record: _TEMPLATES.blocks("front.html", record=record),
-    body=tuple(map(_TEMPLATES.sections, ("metric.html", "pairs.html", "bounds.html"))),
-    annexes=(_TEMPLATES.sections("counting.html"), methods_annex(SHARED, lambda record: result_of(record).settings)),
-)
+
+
+def outline(record: Record) -> Outline:
+    return Outline(
+        title="Individual fairness report",
+        subject="Similar people, compared within and across",
+        verdict=verdict,
+        brief=_brief,
+        front=lambda record: _TEMPLATES.blocks("front.html", record=record),
+        body=tuple(map(_TEMPLATES.sections, ("metric.html", "pairs.html", "bounds.html"))),
+        annexes=(
+            _TEMPLATES.sections("counting.html"),
+            methods_annex(SHARED, lambda record: result_of(record).settings),
+        ),
+    )

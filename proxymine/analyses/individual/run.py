@@ -12,10 +12,8 @@ from proxymine.analyses.individual.counts import MOST_TRANSPORTS, PairCounter, c
 from proxymine.analyses.individual.function import Distances, FunctionMetric
 from proxymine.analyses.individual.geometry import Floats, Ints, bind_metric, make_geometry, measuring_notes
 from proxymine.analyses.individual.metric import read_metric
-from proxymine.analyses.individual.options import IndividualOptions
 from proxymine.analyses.individual.pairs import find_violations, random_pairs
 from proxymine.analyses.individual.program import best_classifier
-from proxymine.analyses.individual.results import GroupComparison, Individual, Metric
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.data.load import load_table
 from proxymine.data.options import ReadOptions
@@ -25,6 +23,8 @@ from proxymine.models.load import load_model
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.progress import SILENT, Progress
+from proxymine.record.individual.options import IndividualOptions
+from proxymine.record.individual.results import GroupComparison, Individual, Metric
 from proxymine.record.record import Record, new_record
 from proxymine.record.settings import Settings, split_settings
 from proxymine.rules.characteristics import read_characteristics

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
 from proxymine.analyses.individual.kernels import fill_cheapest
-from proxymine.analyses.individual.options import FUNCTION_ROWS
+from proxymine.record.individual.options import FUNCTION_ROWS
 
 _PIECE = 400
 _NEW_ARCS = 4

@@ -7,9 +7,9 @@ import numpy as np
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Floats
-from proxymine.analyses.tradeoffs.results import Aftermath, GroupChange
 from proxymine.harm.results import Disparity
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.results import Aftermath, GroupChange
 from proxymine.use.results import FLAGS
 
 FEWEST = 10

@@ -10,10 +10,8 @@ import numpy as np
 from proxymine.analyses.tradeoffs.aftermath import FEWEST, aftermath
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Mask, Statistic
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
 from proxymine.analyses.tradeoffs.recipes import Builder, ChangedModel
 from proxymine.analyses.tradeoffs.refit import Refitter
-from proxymine.analyses.tradeoffs.results import Alternative, Compared, Step
 from proxymine.analyses.tradeoffs.risk import DecisionProblem, assess
 from proxymine.analyses.tradeoffs.steps import single_steps
 from proxymine.audit import ask_model
@@ -25,6 +23,8 @@ from proxymine.models.scorer import Scorer
 from proxymine.progress import SILENT, Progress
 from proxymine.record.conclusion import conclude, with_gaps
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.options import TradeoffOptions
+from proxymine.record.tradeoffs.results import Alternative, Compared, Step
 
 CHOOSING = 0.3
 """The share of the people who are not held out."""

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask, WeightedSample
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError
 from proxymine.models.labels import is_number
+from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule, Scalar

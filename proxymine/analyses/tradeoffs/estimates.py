@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from proxymine.analyses.tradeoffs.results import Proportion
+from proxymine.record.tradeoffs.results import Proportion
 from proxymine.use.results import Estimate
 
 Floats = NDArray[np.float64]

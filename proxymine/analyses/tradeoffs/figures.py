@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from proxymine.analyses.tradeoffs.results import (
+from proxymine.record.tradeoffs.results import (
     Alternative,
     Frontier,
     GroupChange,

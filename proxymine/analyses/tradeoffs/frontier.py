@@ -12,8 +12,8 @@ from scipy.optimize import brentq
 
 from proxymine.analyses.tradeoffs.cohort import Cohort, Members
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask
-from proxymine.analyses.tradeoffs.results import Allocation, Frontier, Policy, PolicyName
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
+from proxymine.record.tradeoffs.results import Allocation, Frontier, Policy, PolicyName
 
 POINTS = 41
 _ROUNDING = 1e-9

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from proxymine.analyses.tradeoffs.cohort import Cohort, numbers_of
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask, Statistic, WeightedSample
-from proxymine.analyses.tradeoffs.results import LabelBias, LabelGap, ScoreBand
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
+from proxymine.record.tradeoffs.results import LabelBias, LabelGap, ScoreBand
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Mask, Statistic, WeightedSample
-from proxymine.analyses.tradeoffs.results import Bin, Performance, ThresholdDistances
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
+from proxymine.record.tradeoffs.results import Bin, Performance, ThresholdDistances
 from proxymine.rules.rule import Scalar
 
 DISTANCES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxymine.analyses.tradeoffs.results import Remedy
 from proxymine.data.table import Table
 from proxymine.errors import InputError
+from proxymine.record.tradeoffs.results import Remedy
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import admitted
 from proxymine.rules.groups import Characteristic

@@ -14,7 +14,6 @@ from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.analyses.tradeoffs.neutraliser import neutraliser
-from proxymine.analyses.tradeoffs.results import Remedy
 from proxymine.data.table import Table
 from proxymine.dataset import Dataset
 from proxymine.errors import ModelError
@@ -28,6 +27,7 @@ from proxymine.models.labels import is_label
 from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import resolve
+from proxymine.record.tradeoffs.results import Remedy
 from proxymine.rules.cover import covered
 from proxymine.rules.text import parse_rule
 

@@ -6,11 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
 from proxymine.analyses.tradeoffs.performance import nearness, performance
 from proxymine.analyses.tradeoffs.proposals import propose
 from proxymine.analyses.tradeoffs.refit import Refitter
-from proxymine.analyses.tradeoffs.results import Reaudit, Refits, Remedy, Retest
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, assess
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
@@ -20,6 +18,8 @@ from proxymine.models.scorer import Scorer
 from proxymine.progress import Progress
 from proxymine.record.findings import capacity_of
 from proxymine.record.record import Finding
+from proxymine.record.tradeoffs.options import TradeoffOptions
+from proxymine.record.tradeoffs.results import Reaudit, Refits, Remedy, Retest
 from proxymine.use.flags import flag_of_use
 from proxymine.use.judge import UseResult
 from proxymine.use.results import FLAGS, Use

@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from proxymine.analyses.causal.report import AUDIT_SECTIONS
 from proxymine.analyses.tradeoffs import figures
-from proxymine.analyses.tradeoffs.options import SHARED
-from proxymine.analyses.tradeoffs.results import Frontier, LabelBias, LabelGap, Reaudit, Retest, Tradeoffs
 from proxymine.errors import InputError
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.options import SHARED
+from proxymine.record.tradeoffs.results import Frontier, LabelBias, LabelGap, Reaudit, Retest, Tradeoffs
 from proxymine.report import audit, charts, wording
 from proxymine.report.blurred import Hidden, Withheld
 from proxymine.report.document import Block
@@ -86,19 +86,23 @@ _TEMPLATES = Templates(
     wording.warnings,
     POLICY_LETTERS=figures.POLICY_LETTERS,
 )
-_AUDIT = audit.outline(AUDIT_SECTIONS, audit.methods_annex(SHARED, lambda record: result_of(record).settings))
-OUTLINE = Outline(
-    title="Trade-off report",
-    subject="Remedies and their costs, by",
-    verdict=verdict,
-    brief=lambda record: audit.analysis_brief(record, verdict(record), highlights(record)),
-    front=_front,
-    body=(
-        *map(
-            _TEMPLATES.sections,
-            ("alternatives.html", "remedies.html", "risks.html", "frontier.html", "label_bias.html"),
+
+
+def outline(record: Record) -> Outline:
+    methods = audit.methods_annex(SHARED, lambda record: result_of(record).settings)
+    audited = audit.outline_with(record, AUDIT_SECTIONS, methods)
+    return Outline(
+        title="Trade-off report",
+        subject="Remedies and their costs, by",
+        verdict=verdict,
+        brief=lambda record: audit.analysis_brief(record, verdict(record), highlights(record)),
+        front=_front,
+        body=(
+            *map(
+                _TEMPLATES.sections,
+                ("alternatives.html", "remedies.html", "risks.html", "frontier.html", "label_bias.html"),
+            ),
+            *audited.body,
         ),
-        *_AUDIT.body,
-    ),
-    annexes=(_TEMPLATES.sections("measurement.html"), *_AUDIT.annexes),
-)
+        annexes=(_TEMPLATES.sections("measurement.html"), *audited.annexes),
+    )

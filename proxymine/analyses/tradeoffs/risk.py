@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask, WeightedSample
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
-from proxymine.analyses.tradeoffs.results import Bin, GroupRisk, Rates
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer, Scores
+from proxymine.record.tradeoffs.options import TradeoffOptions
+from proxymine.record.tradeoffs.results import Bin, GroupRisk, Rates
 
 BINS = 20
 _RANGES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 1.0)

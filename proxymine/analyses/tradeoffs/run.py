@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.causal.annotate import CausalNotes
+from proxymine.analyses.causal.audit import CausalNotes
 from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch
 from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
-from proxymine.analyses.tradeoffs.options import TradeoffOptions, check_options
 from proxymine.analyses.tradeoffs.recipes import Builder
 from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
-from proxymine.analyses.tradeoffs.results import Alternative, Refits, Stability, Tradeoffs
+from proxymine.analyses.tradeoffs.report import outline
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
 from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.audit import audit_dataset
@@ -28,6 +27,8 @@ from proxymine.option import reach_of
 from proxymine.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.settings import Settings, split_settings
+from proxymine.record.tradeoffs.options import TradeoffOptions, check_options
+from proxymine.record.tradeoffs.results import Alternative, Refits, Stability, Tradeoffs
 from proxymine.result import Result
 from proxymine.use.true_outcome import read_outcome
 
@@ -60,8 +61,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             problem, current = define_problem(cohort, scorer.score(table.frame).take(cohort.rows), scorer, options)
         if outcome.stated is None:
             _check_direction(cohort, current)
-        result, proxies = audit_dataset("audit", dataset, scorer, causal, progress)
-        record = result.record
+        result, proxies = audit_dataset("audit", dataset, scorer, progress)
+        record = causal.annotate(result.record, scorer, progress)
         refits, why_not = None, "The model failed." if record.model_error else obstacle(scorer, cohort)
         refitter, stable, notes = None, tuple[Stability, ...](), list[str]()
         if why_not is None:
@@ -108,7 +109,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
     if recorded and recorded.rule and complete is None:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
     record = replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
-    return Result(record, alternative=chosen)
+    return Result(record, alternative=chosen, _outline=outline)
 
 
 @contextmanager

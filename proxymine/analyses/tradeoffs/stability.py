@@ -8,12 +8,12 @@ from scipy.special import stdtrit
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.refit import Refitter
-from proxymine.analyses.tradeoffs.results import Stability
 from proxymine.dataset import Dataset
 from proxymine.harm.results import Cause
 from proxymine.models.scorer import Scorer
 from proxymine.record.findings import capacity_of
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.results import Stability
 from proxymine.rules.groups import Target
 from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.planner import Planner

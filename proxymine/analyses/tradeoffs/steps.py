@@ -5,10 +5,10 @@ from itertools import zip_longest
 from typing import Any
 
 from proxymine.analyses.tradeoffs.proposals import neutralisations
-from proxymine.analyses.tradeoffs.results import Step
 from proxymine.data.table import Table
 from proxymine.harm.results import Disparity
 from proxymine.record.record import Record
+from proxymine.record.tradeoffs.results import Step
 
 MOST_CAUSES, MOST_DRIVERS, BANDS = 3, 6, 3
 _SIMPLER: dict[str, Any] = {"max_depth": 3, "C": 0.01, "min_samples_leaf": 100, "num_leaves": 7}

@@ -5,11 +5,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.causal.options import PEOPLE, CounterfactualOptions
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
 from proxymine.files import check_writable
+from proxymine.record.causal.options import PEOPLE, CounterfactualOptions
 from proxymine.record.settings import Settings, settings_in
 
 
@@ -35,7 +35,7 @@ def register(commands: Any) -> None:
 def _counterfactual(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
     data = data_of(arguments)
-    from proxymine.analyses.causal.report import highlights, verdict
+    from proxymine.analyses.causal.report import highlights, outline, verdict
     from proxymine.analyses.causal.run import read_settings, run
     from proxymine.cli.terminal import bars, save
     from proxymine.report.suppression import suppressed
@@ -43,7 +43,7 @@ def _counterfactual(arguments: argparse.Namespace) -> int:
 
     settings, options = read_settings(given_of(arguments, Settings, CounterfactualOptions))
     with bars() as progress:
-        result = Result(run(data, settings, options, arguments.model, progress))
+        result = Result(run(data, settings, options, arguments.model, progress), _outline=outline)
     save(result, arguments.out)
     record = suppressed(result.record)
     show_analysis(record, verdict(record), highlights(record), arguments.out)

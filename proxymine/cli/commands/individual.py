@@ -5,11 +5,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.individual.options import SHARED, IndividualOptions
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
 from proxymine.files import check_writable
+from proxymine.record.individual.options import SHARED, IndividualOptions
 from proxymine.record.settings import Settings, settings_in, split_settings
 
 
@@ -41,7 +41,7 @@ def register(commands: Any) -> None:
 def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     check_writable(arguments.out)
-    from proxymine.analyses.individual.report import findings, metric_line, verdict
+    from proxymine.analyses.individual.report import findings, metric_line, outline, verdict
     from proxymine.analyses.individual.run import run
     from proxymine.cli.terminal import bars, save
     from proxymine.report.suppression import suppressed
@@ -50,7 +50,7 @@ def _individual(arguments: argparse.Namespace) -> int:
     settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), SHARED, IndividualOptions)
     with bars() as progress:
         record = run(data, arguments.metric, arguments.model, settings, options, progress)
-    save(Result(record), arguments.out)
+    save(Result(record, _outline=outline), arguments.out)
     record = suppressed(record)
     show_analysis(record, verdict(record), (f"Metric: {metric_line(record)}", *findings(record)), arguments.out)
     return 0

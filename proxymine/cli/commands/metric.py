@@ -10,9 +10,9 @@ from inspect import unwrap
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.individual.options import DiscountOptions, FitOptions, QuestionOptions
-from proxymine.analyses.individual.results import Metric
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
+from proxymine.record.individual.options import DiscountOptions, FitOptions, QuestionOptions
+from proxymine.record.individual.results import Metric
 from proxymine.record.settings import Settings, settings_in
 
 

@@ -25,6 +25,7 @@ def register(commands: Any) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> int:
+    from proxymine.analyses.outlines import outline_of
     from proxymine.cli.terminal import console, printable
     from proxymine.record.storage import RECORD_FILE, read_record
 
@@ -43,6 +44,7 @@ def _report(arguments: argparse.Namespace) -> int:
             out.name: render(
                 record,
                 format,
+                outline_of,
                 min_cell=arguments.min_cell,
                 labels=arguments.labels or (),
                 jurisdiction=arguments.jurisdiction,

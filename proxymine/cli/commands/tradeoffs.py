@@ -4,12 +4,12 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from proxymine.analyses.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.cli.commands.analyses import OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of
 from proxymine.cli.running import add_model, keeping_the_search, show_analysis
 from proxymine.files import check_writable
 from proxymine.record.settings import Settings, settings_in
+from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
 
 
 def register(commands: Any) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.analyses.individual.options import IndividualOptions
+from proxymine.record.individual.options import IndividualOptions
 
 
 @dataclass(frozen=True, kw_only=True)

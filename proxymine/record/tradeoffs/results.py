@@ -9,8 +9,8 @@ Each interval holds on its own at 1 - alpha.
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.analyses.tradeoffs.options import TradeoffOptions
 from proxymine.harm.results import Cause
+from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.results import Estimate, Verdict
 

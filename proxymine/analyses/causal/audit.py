@@ -1,16 +1,34 @@
-"""What a causal graph and the true outcome add to a search or an audit."""
+"""A search or an audit, with what a causal graph and the true outcome add to it."""
 
 from dataclasses import replace
+from typing import Any
 
 from proxymine.analyses.causal.notation import graph_text
-from proxymine.analyses.causal.results import CausalSummary, FindingCause
-from proxymine.dataset import Dataset
+from proxymine.analyses.causal.report import audit_outline
+from proxymine.audit import Command, audit_dataset, open_model, run_audit
+from proxymine.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer
-from proxymine.progress import Progress
+from proxymine.progress import SILENT, Progress
+from proxymine.record.causal.results import CausalSummary, FindingCause
 from proxymine.record.record import Finding, Record
+from proxymine.record.settings import Settings
+from proxymine.result import Result
 from proxymine.use.people import People
 from proxymine.use.true_outcome import read_outcome
+
+
+def audit_with_causes(
+    command: Command, data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
+) -> Result:
+    """The plain audit, unless the settings give a graph or the true outcome."""
+    if settings.graph is None and not settings.outcome:
+        return run_audit(command, data, settings, model, progress)
+    with open_dataset(data, settings, progress) as dataset:
+        notes = CausalNotes(dataset)
+        with open_model(command, dataset, model, progress) as scorer:
+            result, _ = audit_dataset(command, dataset, scorer, progress)
+            return replace(result, record=notes.annotate(result.record, scorer, progress), _outline=audit_outline)
 
 
 class CausalNotes:
@@ -19,8 +37,7 @@ class CausalNotes:
     def __init__(self, dataset: Dataset) -> None:
         searched, settings = dataset.searched, dataset.settings
         self._searched, self._options, self._graph, self._outcome = searched, dataset.use_options, None, None
-        if settings.graph is not None or settings.outcome:
-            dataset.store.expect_rows("--graph and --outcome are worked out here")
+        dataset.store.expect_rows("--graph and --outcome are worked out here")
         if settings.graph is not None:
             from proxymine.analyses.causal.graph import Graph
 
@@ -40,8 +57,6 @@ class CausalNotes:
 
     def annotate(self, record: Record, scorer: Scorer | None, progress: Progress) -> Record:
         """No grade, verdict or flag changes: these rest on no causal assumption."""
-        if self._graph is None and self._outcome is None:
-            return record
         from proxymine.analyses.causal.downstream import DownstreamTester
         from proxymine.analyses.causal.independence import check_graph
         from proxymine.analyses.causal.outcome import outcome_link
@@ -75,4 +90,7 @@ class CausalNotes:
             warnings.append("The data contradict the causal graph, so what rests on the graph is in doubt.")
         summary = CausalSummary(graph=checked, outcome=outcome.name if outcome else None)
         stored = replace(record.settings, graph=self._text if graph else None)  # the graph itself, not a file's name
-        return replace(record, findings=findings, causal=summary, warnings=tuple(warnings), settings=stored)
+        asked = scorer.summary if scorer else None  # it now counts the rows that the tracing sent
+        return replace(
+            record, findings=findings, causal=summary, warnings=tuple(warnings), settings=stored, model=asked
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.analyses.causal.options import CounterfactualOptions
+from proxymine.record.causal.options import CounterfactualOptions
 from proxymine.use.results import Estimate, Outcome
 
 Descent = Literal["descendant", "partly", "associated", "not-in-graph"]

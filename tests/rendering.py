@@ -1,0 +1,9 @@
+"""Reports of any record, joined to their analyses as the commands join them."""
+
+from functools import partial
+
+from proxymine.analyses.outlines import outline_of
+from proxymine.report import formats, summary
+
+render = partial(formats.render, outline=outline_of)
+summarise = partial(summary.summarise, outline=outline_of)
