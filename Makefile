@@ -41,6 +41,7 @@ reports: $(VENV)/.installed-dev
 
 schema: $(VENV)/.installed
 	$(BIN)/python -m proxymine.record.storage > docs/findings.schema.json
+	$(BIN)/python -m proxymine.api.takes > proxymine/api/keywords.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

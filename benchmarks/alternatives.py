@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import proxymine
-from proxymine.demo import adult_path
+from proxymine.analyses.demo import adult_path
 
 COMPARABLE = 0.01
 LEARNERS = {

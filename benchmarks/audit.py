@@ -70,7 +70,7 @@ def write_files(folder, rows, smooth):
     import pyarrow.parquet as pq
     from sklearn.linear_model import LogisticRegression
 
-    from proxymine.demo import train_model
+    from proxymine.analyses.demo import train_model
 
     adult, writer, rng = pd.read_csv(ADULT), None, np.random.default_rng(0)
     if smooth:
@@ -128,9 +128,9 @@ def drivers():
     import shap
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    from proxymine.audit import run_audit
-    from proxymine.progress import Progress
-    from proxymine.record.settings import make_settings
+    from proxymine.pipeline import run_audit
+    from proxymine.plumbing.progress import Progress
+    from proxymine.settings.given import make_settings
 
     class Stages(Progress):
         def __init__(self):

@@ -7,25 +7,25 @@ python benchmarks/drivers.py computed [--tables 200] [--first-seed 0]
 import argparse
 from itertools import combinations
 from math import comb
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.harm.contrasts import Contrast, Side
 from proxymine.harm.drivers import apportion
+from proxymine.harm.population import Population
 from proxymine.harm.walks import plan_walks
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from proxymine.record.settings import Settings
+from proxymine.models.scored import ScoredTable
+from proxymine.models.variables import find_model_variables
 from proxymine.rules.characteristics import read_characteristics
-from proxymine.use.answers import ScoredTable
-from proxymine.use.computed import run as computed
-from proxymine.use.inputs import find_model_variables
-from proxymine.use.options import UseOptions
+from proxymine.settings.declared import Settings
+from proxymine.use.computed.candidates import find_candidates
+from proxymine.use.computed.choose import PartialScore
+from proxymine.use.computed.run import find_computed
+from proxymine.use.people import People
 
 NAMES = ("skill", "hours", "savings", "member", "default")
 MODELS = {
@@ -84,7 +84,7 @@ def estimates(seed, rows, pairs):
     rng = np.random.default_rng([seed, rows, pairs])
     women = rng.random(rows) < 0.3
     people = draw(rng, women)
-    table, variables = load_table(pd.DataFrame(people), Settings().options(ReadOptions)), [(name,) for name in NAMES]
+    table, variables = load_table(pd.DataFrame(people), Settings()), [(name,) for name in NAMES]
     sides = (Side(np.flatnonzero(side), np.ones(side.sum())) for side in (women, ~women))
     contrast = Contrast("sex", "F", "M", *sides)
     walks, mixed, stages = plan_walks(table, contrast, variables, pairs, seed, whole=True)
@@ -122,23 +122,22 @@ def summed(table):
 def bound_and_truth(seed, shift, population):
     """A computed proxy's bound, and the strength in the population of the very variables and cut that were chosen."""
     frame, settings = hints(np.random.default_rng(seed), 2000, shift), Settings(favourable="high", threshold=0.5)
-    table, options = load_table(frame, settings.options(ReadOptions)), settings.options(UseOptions)
-    scored = ScoredTable(table, load_model(summed, table, settings.options(ModelOptions)), options)
-    characteristics = read_characteristics(table, ["sex"])
-    variables = find_model_variables(scored, characteristics, options)
-    with patch.object(computed, "_graded", wraps=computed._graded) as graded:
-        found = computed.find_computed(scored, variables, characteristics, [scored.people.shuffled], options)
-    if not found:
+    table = load_table(frame, settings)
+    people = People(table, id=None, seed=0)
+    scored = ScoredTable(table, load_model(summed, table, settings), people.shuffled)
+    everyone = Population(read_characteristics(table, ["sex"]), [people.shuffled], people.shuffled, settings)
+    variables, partial = find_model_variables(scored, {"sex"}), PartialScore(scored)
+    if not (found := find_computed(scored, variables, people, everyone, ())):
         return None
-    partial, _, cut = graded.call_args.args[:3]
-    weights = {name: 1 if name == "x" else -0.3 for (name,) in cut.variables}
+    (chosen,) = find_candidates(partial, variables, everyone, ())
+    weights = {name: 1 if name == "x" else -0.3 for (name,) in chosen.variables}
 
     def part(people):
         return sum(weight * people[name].to_numpy() for name, weight in weights.items())
 
-    held = partial.of(np.array([0]), cut.variables)[0] - part(frame)[0]
+    held = partial.of(np.array([0]), chosen.variables)[0] - part(frame)[0]
     barred = (population.sex == found[0].group).to_numpy() == (found[0].link == "never")
-    return found[0].strength_bound, 1 - barred[cut.covers(part(population) + held)].mean() / barred.mean()
+    return found[0].strength_bound, 1 - barred[chosen.cut.covers(part(population) + held)].mean() / barred.mean()
 
 
 def study_computed(seeds):

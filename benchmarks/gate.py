@@ -23,7 +23,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import proxymine
-from proxymine.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
+from proxymine.analyses.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
 from proxymine.gate.baseline import read_baseline
 from proxymine.gate.check import accept
 from proxymine.gate.config import load_config

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from proxymine.analyses.demo import adult_path
 from proxymine.analyses.individual.geometry import bind_metric, make_geometry
 from proxymine.analyses.individual.metric import read_metric
 from proxymine.analyses.individual.pairs import find_violations
 from proxymine.analyses.individual.program import closest_lipschitz
 from proxymine.analyses.individual.transport import earthmover
 from proxymine.data.load import load_table
-from proxymine.demo import adult_path
 
 ADULT = {"age": 0.005, "education-num": 0.04, "hours-per-week": 0.005, "capital-gain": 0.00002, "occupation": 0.1}
 

@@ -46,12 +46,12 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
 
     from proxymine.data.load import load_table
     from proxymine.data.store import LocalStore
-    from proxymine.record.settings import make_settings
     from proxymine.rules.space import ONE_OF, stack
     from proxymine.search.beam import beam_search
     from proxymine.search.exhaustive import exhaust
     from proxymine.search.grid import grid
     from proxymine.search.table import SearchTable
+    from proxymine.settings.given import make_settings
 
     settings = make_settings({"protected": "sex", "objective": "auc", "depth": DEPTH, "beam_width": WIDTH})
     searched = SearchTable(LocalStore(load_table(adult)), settings)
@@ -102,10 +102,10 @@ def kernel_speeds(adult: Any) -> None:
 
     from proxymine.data.load import load_table
     from proxymine.data.store import LocalStore
-    from proxymine.record.settings import make_settings
     from proxymine.search.grid import grid
     from proxymine.search.kernels import popcount
     from proxymine.search.table import SearchTable
+    from proxymine.settings.given import make_settings
 
     @numba.njit(nogil=True)
     def bare(parents: np.ndarray, terms: np.ndarray, counts: np.ndarray) -> None:
@@ -142,7 +142,9 @@ def main() -> None:
     for module in ("pandas", "proxymine.search.table", "pysubgroup"):
         print(f"import {module}: {timed(lambda module=module: import_module(module))[0]:.2f} s more")
     import_module("numba").set_num_threads(1)
-    original = import_module("pandas").read_csv(import_module("proxymine.demo").adult_path()).drop(columns="income")
+    original = (
+        import_module("pandas").read_csv(import_module("proxymine.analyses.demo").adult_path()).drop(columns="income")
+    )
     original = original.astype(dict.fromkeys(original.select_dtypes(exclude="number"), object))
     adult, ours = binned(original), {}
     for strategy in ("beam", "exhaustive"):

@@ -14,12 +14,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from proxymine.analyses.demo import adult_path, train_model
 from proxymine.data.load import load_table
-from proxymine.demo import adult_path, train_model
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
 
 REPEATS = 3
 
@@ -49,7 +48,7 @@ def compiled(scorer: Scorer, frame: pd.DataFrame, replacements: pd.DataFrame) ->
 def main() -> int:
     adult = pd.read_csv(adult_path())
     pipeline = train_model(adult)
-    scorer = load_model(pipeline, load_table(adult), Settings(favourable=">50K").options(ModelOptions))
+    scorer = load_model(pipeline, load_table(adult), Settings(favourable=">50K"))
     first, _ = timed(lambda: scorer.run(lambda: scorer.score(adult)))
     print(f"{len(adult):,} rows, {pipeline[-1].n_iter_} trees. The first call, with any compilation: {first:.2f} s")
     cases = [

@@ -17,12 +17,12 @@ from statsmodels.stats.proportion import proportion_confint
 from proxymine.analyses.tradeoffs.cohort import read_cohort
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.stability import stability
-from proxymine.audit import audit_dataset
-from proxymine.dataset import open_dataset
-from proxymine.progress import SILENT
-from proxymine.record.settings import make_settings
+from proxymine.dataset.dataset import open_dataset
+from proxymine.pipeline import audit_dataset, search_table
+from proxymine.plumbing.progress import SILENT
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.rules.text import parse_rule
+from proxymine.settings.given import make_settings
 
 FEATURES = ["a", "b", "c", "d", "e", "member"]
 SETTINGS = {"protected": "sex", "outcome": "y", "favourable": 1, "search": "beam", "depth": 1, "prediction_rows": 0}
@@ -49,9 +49,9 @@ def one_fit(arguments, seed):
     frame = training if arguments.same_rows else draw(rng, arguments.rows, arguments.effect)
     material = {"material_decisions": arguments.material, "material_score": 5 * arguments.material}
     with open_dataset(frame, make_settings(SETTINGS | material)) as dataset, dataset.load(model) as scorer:
-        record = audit_dataset("audit", dataset, scorer, SILENT)[0].record
+        record = audit_dataset(dataset, search_table("audit", dataset, scorer, SILENT), scorer, SILENT).record
         groups = dataset.searched.characteristics
-        cohort = read_cohort(dataset.table, groups, parse_rule("y == 1"), dataset.use_options, TradeoffOptions())
+        cohort = read_cohort(dataset.table, groups, parse_rule("y == 1"), dataset.settings, TradeoffOptions())
         found = stability(dataset, record, cohort, scorer, Refitter(dataset, cohort, scorer, weighted=False))
         cause = next((one for one in record.causes if "member" in one.columns), None)
         return cause and cause.flag, any(one.stable for one in found if cause and one.id == cause.id)

@@ -11,9 +11,12 @@ import argparse
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import pandas as pd
 from joblib import Parallel, delayed
 from statsmodels.stats.proportion import proportion_confint
 
@@ -62,10 +65,28 @@ class Pair:
         return f"{self.kind} ({'fair' if self.fair else 'unfair'}), seed {self.seed}, {self.learner}. {flags}"
 
 
-def cause_flags(table, protected, model, **settings):
+def by_query(table, protected, *, model, files=2, **settings):
+    """As ``audit``, but the model only ever sees query files."""
+    with TemporaryDirectory() as folder:
+        exchange, back = Path(folder), Path(folder) / "returned.csv"
+        proxymine.write_queries(table, protected, out=exchange, **settings)
+        for _ in range(files):
+            sent = pd.read_csv(exchange / "send" / "queries.csv", float_precision="round_trip")
+            sent.assign(model_score=model(sent.drop(columns=["query_id", "model_score"]))).to_csv(back, index=False)
+            result = proxymine.finish_audit(exchange, back, frame=table)
+            if result.record.exchange.follow_up != "offered":
+                break
+            exchange /= "second"
+    return result
+
+
+ROUTES = {"audit": proxymine.audit, "queries": by_query, "one-file": partial(by_query, files=1)}
+
+
+def cause_flags(table, protected, model, route="audit", **settings):
     """Most serious first. Direct use is no proxy, so it is left out."""
     try:
-        result = proxymine.audit(table, protected, model=model, favourable="high", threshold=0.5, **settings)
+        result = ROUTES[route](table, protected, model=model, favourable="high", threshold=0.5, **settings)
     except proxymine.InputError as error:
         print(f"refused: {error}", file=sys.stderr)
         return ["refused"]
@@ -107,12 +128,13 @@ def main():
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0, help="with --seeds 1 and --kind, repeats a miss")
     parser.add_argument("--kind", nargs="+", action="extend", choices=KINDS, metavar="NAME")
+    parser.add_argument("--route", choices=ROUTES, default="audit", help="one-file leaves any second file unscored")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    pairs = []
+    pairs, pair_of = [], partial(audit_pair, route=arguments.route)
     for kind in arguments.kind or KINDS:
-        found = Parallel(arguments.jobs)(delayed(audit_pair)(kind, *run) for run in product(seeds, LEARNERS))
+        found = Parallel(arguments.jobs)(delayed(pair_of)(kind, *run) for run in product(seeds, LEARNERS))
         print(f"{kind:24}", " | ".join(f"{name} {share(one)}" for name, one in measures(found).items()), flush=True)
         pairs += found
     print("\nOverall, with 95% Clopper-Pearson intervals")

@@ -3,9 +3,7 @@
 Only the names in ``__all__`` are public. They load on first use, so that ``proxymine --help`` stays quick.
 """
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, ModelError
@@ -19,11 +17,10 @@ if TYPE_CHECKING:
     from proxymine.api.tradeoffs import apply_recipe, weigh_tradeoffs
     from proxymine.record.individual.results import Metric
     from proxymine.record.record import Alias, Finding, Record
-    from proxymine.result import Result
+    from proxymine.report.result import Result
     from proxymine.rules.rule import Condition, Rule
     from proxymine.use.results import Use
 
-__version__ = "0.1.0"
 __all__ = [
     "Alias",
     "Condition",
@@ -49,29 +46,29 @@ __all__ = [
     "write_metric_questions",
     "write_queries",
 ]
-_HOMES = (
-    *("rules.rule", "use.results", "record.record", "result", "api.saved", "api.analyses", "api.assertion"),
-    *("api.individual", "api.counterfactual", "api.tradeoffs"),
-)
-"""Lightest first, so that a name loads no more than it needs."""
+_HOMES = {
+    "rules.rule": "Condition Rule",
+    "use.results": "Use",
+    "record.record": "Alias Finding Record",
+    "record.individual.results": "Metric",
+    "report.result": "Result",
+    "api.saved": "load",
+    "api.analyses": "audit finish_audit mine write_queries",
+    "api.assertion": "assert_no_new_flags",
+    "api.counterfactual": "counterfactual",
+    "api.individual": "audit_individual discount_metric metric_from_answers write_metric_questions",
+    "api.tradeoffs": "apply_recipe weigh_tradeoffs",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
-    modules = (import_module(f"proxymine.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    if name == "__version__":
+        return import_module("proxymine.plumbing.version").VERSION
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"proxymine.{home}"), name)
+    raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: Any) -> None:
-        """Importing audit.py would otherwise put that module in the place of the function ``audit``."""
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package

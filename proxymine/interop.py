@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule
 from proxymine.rules.text import format_condition, format_rule, parse_rule
+from proxymine.settings.declared import Settings
 
 __all__ = ["from_pysubgroup", "to_pysubgroup"]
 
@@ -58,7 +58,7 @@ class _OurSelector(ps.SelectorBase):  # type: ignore[name-defined]
         self._hash = hash(self._text)
 
     def covers(self, data: pd.DataFrame) -> Any:
-        options = ReadOptions(text=(self.attribute_name,) * (self.condition.op == "contains"))
+        options = Settings(text=(self.attribute_name,) * (self.condition.op == "contains"))
         return covered(Rule((self.condition,)), load_table(data[[self.attribute_name]], options))
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import pandas as pd
 import pytest
 
-from proxymine.demo import adult_path
+from proxymine.analyses.demo import adult_path
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import pandas as pd
 
 from proxymine.data.load import load_table
 from proxymine.data.store import LocalStore
-from proxymine.record.settings import make_settings
 from proxymine.search.table import SearchTable
+from proxymine.settings.given import make_settings
 
 COMPARISONS = {
     "==": operator.eq,

@@ -2,45 +2,21 @@
 
 import doctest
 import inspect
+import subprocess
+import sys
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import get_args, get_origin
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import proxymine
 from proxymine import InputError, ModelError
-from proxymine.analyses.causal import options as causal
-from proxymine.analyses.individual import options as individual
-from proxymine.analyses.tradeoffs import options as tradeoffs
+from proxymine.api import keywords
 from proxymine.cli.main import main
-from proxymine.exchange.options import QueryOptions
-from proxymine.gate.options import GateOptions
-from proxymine.record.settings import Settings, names_in, settings_in
 
 PEOPLE = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
 FUNCTIONS = [name for name in proxymine.__all__ if name.islower()]
-EVERY, ANSWERS = {item.name for item in fields(Settings)}, {"favourable", "threshold"}
-DECLARED = {
-    "mine": (EVERY - names_in("model", "use") | ANSWERS,),
-    "audit": (EVERY,),
-    "write_queries": (EVERY - names_in("model", "graph", "estimated") | ANSWERS, QueryOptions),
-    "finish_audit": (ANSWERS,),
-    "assert_no_new_flags": (EVERY, GateOptions),
-    "counterfactual": (causal.SHARED, causal.CounterfactualOptions),
-    "weigh_tradeoffs": (tradeoffs.SHARED, tradeoffs.TradeoffOptions),
-    "audit_individual": (individual.SHARED, individual.IndividualOptions),
-    "write_metric_questions": (names_in("reading", "seed"), individual.QuestionOptions),
-    "metric_from_answers": (names_in("reading"), individual.FitOptions),
-    "discount_metric": (names_in("reading", "protected", "bands", "seed"), individual.DiscountOptions),
-    "load": ((),),
-    "apply_recipe": ({"trust_pickle"},),
-}
-NOT_SETTINGS = {"frame", "model", "metric", "out", "config", "key", "returned", "answers", "directory"}
-NOT_SETTINGS |= {"result", "number"}
-WIDER = {"favourable", "claimant", "sheet", "data", "model", "baseline", "out", "junit", "markdown"}
-"""Text on the command line, but in Python also a number, a path or an object."""
 
 
 @pytest.fixture(autouse=True)
@@ -48,24 +24,16 @@ def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_signature_agrees_with_the_declarations(name):
-    shared, *own = DECLARED[name]
-    declared = [*settings_in(*shared), *(item for kind in own for item in fields(kind))]
-    declared = {"graph" if item.name == "graphs" else item.name: item for item in declared}
-    parameters = inspect.signature(getattr(proxymine, name)).parameters
-    assert parameters.keys() - NOT_SETTINGS == declared.keys() - NOT_SETTINGS
-    for keyword, setting in declared.items():
-        parameter, wanted, default = parameters[keyword], setting.type, setting.default
-        if parameter.default is parameter.empty:
-            continue
-        if get_origin(wanted) is tuple:
-            wanted = get_args(wanted)[0] | Sequence[get_args(wanted)[0]]
-        if name == "assert_no_new_flags":  # any other default would win over the configuration file
-            wanted, default = wanted | None, None
-        assert parameter.default == default, keyword
-        assert parameter.annotation == wanted or keyword in WIDER, keyword
-        assert parameter.kind is parameter.KEYWORD_ONLY or keyword == "protected", keyword
+def test_the_types_of_the_keywords_are_up_to_date():
+    """If not, run `make schema`."""
+    made = subprocess.run([sys.executable, "-m", "proxymine.api.takes"], capture_output=True, text=True, check=True)
+    assert made.stdout == Path(keywords.__file__).read_text()
+
+
+def test_a_signature_shows_each_setting_with_its_default():
+    parameters = inspect.signature(proxymine.mine).parameters
+    assert (parameters["depth"].default, parameters["ignore"].annotation) == (3, str | Sequence[str] | None)
+    assert "comparators" not in parameters and "comparators" in inspect.signature(proxymine.audit).parameters
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -77,8 +45,8 @@ def test_the_examples_run(name):
     assert attempted and not failed
 
 
-def test_the_spellings_of_the_first_release_still_work():
-    given = {"rule": "club == chess", "depth": None, "max-cuts": 9, "model_column": "club", "claimant": None}
+def test_a_keyword_may_be_spelt_as_its_flag_is():
+    given = {"rule": "club == chess", "depth": None, "max_cuts": 9}
     settings = proxymine.mine(frame=PEOPLE, protected="sex", **given).record.settings
     assert (settings.rules, settings.depth, settings.max_cuts) == (("club == chess",), 3, 9)
 
@@ -88,7 +56,8 @@ def test_the_spellings_of_the_first_release_still_work():
     [
         ({"dpeth": 2}, "'dpeth'. Did you mean 'depth'"),
         ({"rule": "a", "rules": "b"}, "'rules' is given twice"),
-        ({"claimant_row": 1}, "claimant_row"),
+        ({"claimant_row": 1}, "no setting 'claimant_row'"),
+        ({"comparators": "a -> b"}, "no setting 'comparators'"),
         ({"max_cuts": 0}, "^`max_cuts` cannot be 0"),
         ({"skip_line": "x"}, "^`skip_lines` cannot be"),
         ({"ignore": ["it's --depth"]}, '"it\'s --depth".*`ignore`'),

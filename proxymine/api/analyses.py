@@ -1,89 +1,30 @@
 """The public functions that search for proxies and test their use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from proxymine.analyses.causal.audit import audit_with_causes
-from proxymine.api.border import Label, Place, Texts, public, settings_among
+from proxymine.api.border import Place, Texts, public
+from proxymine.api.keywords import AuditKeywords, FinishAuditKeywords, MineKeywords, WriteQueriesKeywords
+from proxymine.data.relocate import find_unchanged
 from proxymine.exchange.finish import finish
-from proxymine.exchange.key import Key, read_key
-from proxymine.exchange.options import QueryOptions
-from proxymine.exchange.write import QUERY_FILE, SEND_FOLDER, check_unused, prepare_queries, write_exchange
-from proxymine.files import check_writable
-from proxymine.progress import SILENT, Progress
-from proxymine.record.settings import Settings, make_settings, names_in
-from proxymine.result import Result, unless_the_model_failed
-
-_ONE_PERSON = names_in("claimant", "claimant_row", "affected_rows")
-_IDLE_IN_MINE = names_in("model", "use") - {"favourable", "threshold"}
-_IDLE_IN_QUERIES = names_in("model", "graph") - {"favourable", "threshold", "model_columns", "query_budget"}
+from proxymine.exchange.first import prepare_queries
+from proxymine.exchange.key import Key, key_file, read_key
+from proxymine.exchange.write import QUERY_FILE, SEND_FOLDER, check_unused, write_exchange, write_second
+from proxymine.plumbing.files import check_writable
+from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.report.result import Result, unless_the_model_failed
+from proxymine.settings.declared import QUERY_FILE_ROWS, Settings
+from proxymine.settings.given import make_settings
 
 
-@public(ignores=lambda name, value: name in _IDLE_IN_MINE and not (value and name in _ONE_PERSON))
-def mine(
-    frame: Any,
-    protected: Texts = (),
-    *,
-    ignore: Texts = (),
-    context: Texts = (),
-    id: str | None = None,
-    linked: Texts = (),
-    separate: Texts = (),
-    bands: Texts = (),
-    rules: Texts = (),
-    depth: int = 3,
-    max_cuts: int = 512,
-    max_words: int = 5000,
-    correction: Literal["search-space", "holdout"] = "search-space",
-    alpha: float = 0.05,
-    deterministic_strength: float = 0.95,
-    deterministic_bound: float = 0.75,
-    statistical_bound: float = 0.25,
-    max_findings: int = 15,
-    predict_from: Texts = (),
-    prediction_rows: int = 6000,
-    seed: int = 0,
-    search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = "auto",
-    objective: Literal["strength", "mutual-information", "auc"] = "strength",
-    pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = "beam",
-    beam_width: int = 20,
-    effort: float = 1.0,
-    permutations: int = 0,
-    favourable: Label | None = None,
-    threshold: float | None = None,
-    decision: str | None = None,
-    references: Texts = (),
-    controls: Texts = (),
-    weights: str | None = None,
-    weight_kind: Literal["survey", "counts"] = "survey",
-    estimated: Texts = (),
-    graph: str | None = None,
-    outcome: str | None = None,
-    explanations: Texts = (),
-    labels: Texts = (),
-    jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = "eu-uk",
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
-    scheduler: str | None = None,
-) -> Result:
+@public
+def mine(frame: Any, protected: Texts = (), **settings: Unpack[MineKeywords]) -> Result:
     """Search a table for proxies of protected characteristics.
 
-    Each keyword is the setting of that name, which ``proxymine mine --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine mine --help-all`` describes.
 
     Parameters
     ----------
@@ -121,88 +62,14 @@ def mine(
     >>> [(finding.text, finding.group) for finding in result.findings]
     [('club == "choir"', 'F'), ('club == "rowing"', 'M')]
     """
-    return analyse("mine", frame, make_settings(settings_among(locals(), "frame")))
+    return analyse("mine", frame, make_settings({"protected": protected, **settings}))
 
 
-@public()
-def audit(
-    frame: Any,
-    protected: Texts = (),
-    *,
-    model: Any = None,
-    favourable: Label | None = None,
-    threshold: float | None = None,
-    ignore: Texts = (),
-    context: Texts = (),
-    id: str | None = None,
-    linked: Texts = (),
-    separate: Texts = (),
-    bands: Texts = (),
-    rules: Texts = (),
-    depth: int = 3,
-    max_cuts: int = 512,
-    max_words: int = 5000,
-    correction: Literal["search-space", "holdout"] = "search-space",
-    alpha: float = 0.05,
-    deterministic_strength: float = 0.95,
-    deterministic_bound: float = 0.75,
-    statistical_bound: float = 0.25,
-    max_findings: int = 15,
-    predict_from: Texts = (),
-    prediction_rows: int = 6000,
-    seed: int = 0,
-    search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = "auto",
-    objective: Literal["strength", "mutual-information", "auc"] = "strength",
-    pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = "beam",
-    beam_width: int = 20,
-    effort: float = 1.0,
-    permutations: int = 0,
-    trust_pickle: bool = False,
-    model_columns: Texts = (),
-    model_output: str | None = None,
-    model_missing: float | None = None,
-    scoring: Literal["auto", "model"] = "auto",
-    endpoint_batch: int = 1000,
-    endpoint_timeout: float = 60.0,
-    query_budget: int = 1_000_000,
-    material_decisions: float = 0.01,
-    material_score: float = 0.05,
-    comparators: Texts = (),
-    max_tested: int = 20_000,
-    claimant: str | int | None = None,
-    claimant_row: int | None = None,
-    affected_rows: bool = False,
-    decision: str | None = None,
-    references: Texts = (),
-    controls: Texts = (),
-    weights: str | None = None,
-    weight_kind: Literal["survey", "counts"] = "survey",
-    estimated: Texts = (),
-    graph: str | None = None,
-    outcome: str | None = None,
-    explanations: Texts = (),
-    labels: Texts = (),
-    jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = "eu-uk",
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
-    scheduler: str | None = None,
-) -> Result:
+@public
+def audit(frame: Any, protected: Texts = (), *, model: Any = None, **settings: Unpack[AuditKeywords]) -> Result:
     """Search a table for proxies, then test whether a model uses them.
 
-    Each keyword is the setting of that name, which ``proxymine audit --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine audit --help-all`` describes.
 
     Parameters
     ----------
@@ -240,80 +107,14 @@ def audit(
     >>> result.findings[0].flag, result.findings[0].use.verdict
     ('red', 'shown')
     """
-    return analyse("audit", frame, make_settings(settings_among(locals(), "frame", "model")), model)
+    return analyse("audit", frame, make_settings({"protected": protected, **settings}), model)
 
 
-@public(ignores=lambda name, value: name in _IDLE_IN_QUERIES)
-def write_queries(
-    frame: Any,
-    protected: Texts,
-    *,
-    out: Place,
-    favourable: Label | None = None,
-    threshold: float | None = None,
-    ignore: Texts = (),
-    context: Texts = (),
-    id: str | None = None,
-    linked: Texts = (),
-    separate: Texts = (),
-    bands: Texts = (),
-    rules: Texts = (),
-    depth: int = 3,
-    max_cuts: int = 512,
-    max_words: int = 5000,
-    correction: Literal["search-space", "holdout"] = "search-space",
-    alpha: float = 0.05,
-    deterministic_strength: float = 0.95,
-    deterministic_bound: float = 0.75,
-    statistical_bound: float = 0.25,
-    max_findings: int = 15,
-    predict_from: Texts = (),
-    prediction_rows: int = 6000,
-    seed: int = 0,
-    search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = "auto",
-    objective: Literal["strength", "mutual-information", "auc"] = "strength",
-    pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = "beam",
-    beam_width: int = 20,
-    effort: float = 1.0,
-    permutations: int = 0,
-    model_columns: Texts = (),
-    query_budget: int = 20_000,
-    material_decisions: float = 0.01,
-    material_score: float = 0.05,
-    comparators: Texts = (),
-    max_tested: int = 1000,
-    claimant: str | int | None = None,
-    claimant_row: int | None = None,
-    affected_rows: bool = False,
-    decision: str | None = None,
-    references: Texts = (),
-    controls: Texts = (),
-    weights: str | None = None,
-    weight_kind: Literal["survey", "counts"] = "survey",
-    outcome: str | None = None,
-    explanations: Texts = (),
-    labels: Texts = (),
-    jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = "eu-uk",
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
-    scheduler: str | None = None,
-) -> Path:
+@public
+def write_queries(frame: Any, protected: Texts, *, out: Place, **settings: Unpack[WriteQueriesKeywords]) -> Path:
     """Search a table for proxies, and write rows for the holder of a model to score.
 
-    Each keyword is the setting of that name, which ``proxymine queries --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine queries --help-all`` describes.
 
     Parameters
     ----------
@@ -322,7 +123,7 @@ def write_queries(
     out
         A new folder. Send what is in its subfolder ``send``, and keep ``key.json`` to yourself.
     query_budget
-        The most rows in the query file.
+        The most rows in a query file: 20,000 unless it is given.
 
     Returns
     -------
@@ -336,15 +137,16 @@ def write_queries(
     >>> proxymine.write_queries(people, "sex", out="queries", favourable="high").as_posix()
     'queries/send/queries.csv'
     """
-    ask_for_scores(frame, settings_among(locals(), "frame", "out"), Path(out))
+    ask_for_scores(frame, {"protected": protected, **settings}, Path(out))
     return Path(out) / SEND_FOLDER / QUERY_FILE
 
 
-@public()
-def finish_audit(
-    key: Place, returned: Place, *, favourable: Label | None = None, threshold: float | None = None
-) -> Result:
-    """Finish an audit from the scored query file. The table is not needed.
+@public
+def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: Unpack[FinishAuditKeywords]) -> Result:
+    """Finish an audit from the scored query file.
+
+    If a second query file could add to the result, it is written to the key's subfolder ``second``, and
+    ``record.exchange.follow_up`` is ``"offered"``. Finish that one in the same way.
 
     Parameters
     ----------
@@ -352,6 +154,8 @@ def finish_audit(
         The folder that ``write_queries`` wrote, or its ``key.json``.
     returned
         The CSV file that came back.
+    frame
+        The table. Only a second query file needs it, and a file is found by itself if it has not moved.
     favourable, threshold
         Only if those given to ``write_queries`` prove wrong. The record notes the change.
 
@@ -375,18 +179,29 @@ def finish_audit(
     >>> proxymine.finish_audit("queries", "returned.csv").findings[0].flag
     'red'
     """
-    checked = make_settings({"favourable": favourable, "threshold": threshold})
-    return finish(read_key(Path(key)), Path(returned), checked.favourable, checked.threshold)
+    return finish_exchange(Path(key), Path(returned), frame, make_settings(settings))[0]
 
 
-def ask_for_scores(data: Any, given: dict[str, Any], out: Path, progress: Progress = SILENT) -> Key:
+def ask_for_scores(data: Any, given: Mapping[str, Any], out: Path, progress: Progress = SILENT) -> Key:
     check_writable(out)
     check_unused(out)
-    stated = {name.replace("-", "_") for name, value in given.items() if value is not None}
-    smaller = {name: getattr(QueryOptions, name) for name in ("max_tested", "query_budget") if name not in stated}
-    key = prepare_queries(data, replace(make_settings(given), **smaller), progress)
+    settings = make_settings(given)
+    if given.get("query_budget") is None:
+        settings = replace(settings, query_budget=QUERY_FILE_ROWS)
+    key = prepare_queries(data, settings, progress)
     write_exchange(key, out)
     return key
+
+
+def finish_exchange(
+    place: Path, returned: Path, data: Any, given: Settings, progress: Progress = SILENT
+) -> tuple[Result, Path | None]:
+    """The result, and the folder of the second query file if one is offered."""
+    key, folder = read_key(place), key_file(place).parent
+    if data is None and not key.first:
+        data = find_unchanged(key.groundwork.data, [folder, folder / ".."])
+    result, second = finish(key, returned, given.favourable, given.threshold, data, progress)
+    return result, write_second(second, folder) if second else None
 
 
 def analyse(

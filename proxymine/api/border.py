@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import wraps
+from inspect import Parameter
 from os import PathLike
 from typing import Any, ParamSpec, TypeVar
 
+from proxymine.api.takes import TAKES, keyword_type
 from proxymine.errors import InputError, suggest
-from proxymine.option import flag_of
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
+from proxymine.settings.option import flag_of
 
 Texts = str | Sequence[str]
 Label = str | int | bool
@@ -26,49 +28,38 @@ _FOREIGN = (
 )
 
 
-def public(
-    *options: type, ignores: Callable[[str, Any], bool] = lambda name, value: False
-) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
-    """Lets a setting of ``Settings`` or ``options`` go by its flag's spelling too, and puts keywords in errors.
+def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Shows each setting in the signature, lets it go by its flag's spelling too, and puts keywords in errors."""
+    signature, taken = inspect.signature(function), TAKES.get(function.__name__, ())
+    parameters = {name: one for name, one in signature.parameters.items() if one.kind is not one.VAR_KEYWORD}
+    for item in taken:
+        parameters[item.name] = Parameter(
+            item.name, Parameter.KEYWORD_ONLY, default=item.default, annotation=keyword_type(item)
+        )
+    names = {"model": "model", **{name: name for name in parameters}}
+    for item in (*fields(Settings), *taken):
+        flag = flag_of(item)[2:].replace("-", "_")
+        names[flag] = names[item.name] = flag if flag in parameters else item.name
 
-    ``ignores`` picks out keywords that do nothing in this function, but that the first release accepted.
-    """
-    declared = [item for kind in (Settings, *options) for item in fields(kind)]
+    @wraps(function)
+    def call(*args: Any, **keywords: Any) -> Returned:
+        __tracebackhide__ = True  # pytest then points at the caller's line
+        known: dict[str, Any] = {}
+        for keyword, value in keywords.items():
+            name = names.get(keyword, keyword)
+            if name not in parameters:
+                raise InputError(f"There is no setting {keyword!r}. {suggest(keyword, parameters)}")
+            if name in known:
+                raise InputError(f"The setting {name!r} is given twice. Keep one.")
+            known[name] = value
+        try:
+            return function(*args, **known)
+        except InputError as error:
+            error.args = (_in_python(str(error), names, [*args, *known.values()]),)
+            raise
 
-    def decorate(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-        parameters = inspect.signature(function).parameters
-        names = {"model": "model", **{name: name for name in parameters}}
-        for item in declared:
-            flag = flag_of(item)[2:].replace("-", "_")
-            names[flag] = names[item.name] = flag if flag in parameters else item.name
-
-        @wraps(function)
-        def call(*args: Any, **keywords: Any) -> Returned:
-            __tracebackhide__ = True  # pytest then points at the caller's line
-            known: dict[str, Any] = {}
-            for keyword, value in keywords.items():
-                name = names.get(keyword.replace("-", "_"), keyword.replace("-", "_"))
-                if ignores(name, value):
-                    continue
-                if name not in parameters:
-                    raise InputError(f"There is no setting {keyword!r}. {suggest(keyword, parameters)}")
-                if name in known:
-                    raise InputError(f"The setting {name!r} is given twice. Keep one.")
-                known[name] = value
-            try:
-                return function(*args, **known)
-            except InputError as error:
-                error.args = (_in_python(str(error), names, [*args, *known.values()]),)
-                raise
-
-        return call
-
-    return decorate
-
-
-def settings_among(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
-    """A function's ``locals()``, taken before it assigns any, without the arguments that are not settings."""
-    return {name: value for name, value in arguments.items() if name not in others}
+    call.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+    return call
 
 
 def _in_python(message: str, names: Mapping[str, str], arguments: Sequence[Any]) -> str:

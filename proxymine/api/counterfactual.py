@@ -2,62 +2,27 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Unpack
 
 from proxymine.analyses.causal.report import outline
 from proxymine.analyses.causal.run import read_settings, run
-from proxymine.api.border import Label, Place, Texts, public, settings_among
-from proxymine.record.causal.options import CounterfactualOptions
-from proxymine.result import Result
+from proxymine.api.border import Place, Texts, public
+from proxymine.api.keywords import CounterfactualKeywords
+from proxymine.report.result import Result
 
 
-@public(CounterfactualOptions)
+@public
 def counterfactual(
     frame: Any,
     protected: Texts,
     *,
     graph: Place | Sequence[Place],
     model: Any,
-    favourable: Label | None = None,
-    threshold: float | None = None,
-    acceptable: Texts = (),
-    mechanisms: Literal["auto", "linear", "nonlinear"] = "auto",
-    correlations: float | Sequence[float] = (0.9, 0.75, 0.5, 0.0, -0.5, -1.0),
-    id: str | None = None,
-    bands: Texts = (),
-    alpha: float = 0.05,
-    seed: int = 0,
-    trust_pickle: bool = False,
-    model_columns: Texts = (),
-    model_output: str | None = None,
-    model_missing: float | None = None,
-    scoring: Literal["auto", "model"] = "auto",
-    endpoint_batch: int = 1000,
-    endpoint_timeout: float = 60.0,
-    query_budget: int = 1_000_000,
-    material_decisions: float = 0.01,
-    material_score: float = 0.05,
-    claimant: str | int | None = None,
-    claimant_row: int | None = None,
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    **settings: Unpack[CounterfactualKeywords],
 ) -> Result:
     """Ask how a model would have scored each person with another protected value, given a causal graph.
 
-    Each keyword is the setting of that name, which ``proxymine counterfactual --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine counterfactual --help-all`` describes.
 
     Parameters
     ----------
@@ -96,7 +61,8 @@ def counterfactual(
     >>> result
     <proxymine.Result: ...would have differed had sex been different...>
     """
-    given = settings_among(locals(), "frame", "model")
     several = graph if isinstance(graph, list | tuple) else [] if graph is None else [graph]
-    given["graph"] = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in several]
-    return Result(run(frame, *read_settings(given), model), _outline=outline)
+    graphs = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in several]
+    return Result(
+        run(frame, *read_settings({"protected": protected, "graph": graphs, **settings}), model), _outline=outline
+    )

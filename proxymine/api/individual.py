@@ -1,9 +1,8 @@
 """The public functions for similar people: the audit, and two ways to propose its metric."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Unpack
 
 from proxymine.analyses.individual.answers import fit_metric, questions_csv
 from proxymine.analyses.individual.directions import discount_directions
@@ -11,11 +10,16 @@ from proxymine.analyses.individual.geometry import bind_metric
 from proxymine.analyses.individual.metric import metric_text, read_metric
 from proxymine.analyses.individual.report import outline
 from proxymine.analyses.individual.run import run
-from proxymine.api.border import Label, Place, Texts, public, settings_among
+from proxymine.api.border import Place, Texts, public
+from proxymine.api.keywords import (
+    AuditIndividualKeywords,
+    DiscountMetricKeywords,
+    MetricFromAnswersKeywords,
+    WriteMetricQuestionsKeywords,
+)
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
-from proxymine.files import write_files
+from proxymine.plumbing.files import write_files
 from proxymine.record.individual.options import (
     SHARED,
     DiscountOptions,
@@ -24,58 +28,19 @@ from proxymine.record.individual.options import (
     QuestionOptions,
 )
 from proxymine.record.individual.results import Metric
-from proxymine.record.settings import names_in, split_settings
-from proxymine.result import Result
+from proxymine.report.result import Result
 from proxymine.rules.characteristics import read_characteristics
+from proxymine.settings.declared import names_in
+from proxymine.settings.given import split_settings
 
 
-@public(IndividualOptions)
+@public
 def audit_individual(
-    frame: Any,
-    protected: Texts,
-    *,
-    metric: Any = None,
-    model: Any = None,
-    favourable: Label | None = None,
-    threshold: float | None = None,
-    worst_pairs: int = 5,
-    exact_rows: int = 200_000,
-    earthmover_rows: int = 2000,
-    program_rows: int = 1000,
-    id: str | None = None,
-    bands: Texts = (),
-    alpha: float = 0.05,
-    seed: int = 0,
-    trust_pickle: bool = False,
-    model_columns: Texts = (),
-    model_output: str | None = None,
-    model_missing: float | None = None,
-    scoring: Literal["auto", "model"] = "auto",
-    endpoint_batch: int = 1000,
-    endpoint_timeout: float = 60.0,
-    query_budget: int = 1_000_000,
-    claimant: str | int | None = None,
-    claimant_row: int | None = None,
-    outcome: str | None = None,
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    frame: Any, protected: Texts, *, metric: Any = None, model: Any = None, **settings: Unpack[AuditIndividualKeywords]
 ) -> Result:
     """Count the pairs of rows whose scores differ by more than their distance.
 
-    Each keyword is the setting of that name, which ``proxymine individual --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine individual --help-all`` describes.
 
     Parameters
     ----------
@@ -107,36 +72,17 @@ def audit_individual(
     >>> round(result.record.individual.worst[0].excess, 2)
     0.4
     """
-    given = settings_among(locals(), "frame", "metric", "model")
+    given = {"protected": protected, **settings}
     return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)), _outline=outline)
 
 
-@public(QuestionOptions)
+@public
 def write_metric_questions(
-    frame: Any,
-    compare: Texts,
-    *,
-    out: Place,
-    pairs: int = 60,
-    seed: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    frame: Any, compare: Texts, *, out: Place, **settings: Unpack[WriteMetricQuestionsKeywords]
 ) -> Path:
     """Write a CSV file of pairs of rows, for a person to say of each how far apart their scores may be.
 
-    Each keyword is the setting of that name, which ``proxymine metric ask --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine metric ask --help-all`` describes.
 
     Parameters
     ----------
@@ -162,42 +108,23 @@ def write_metric_questions(
     >>> len(pd.read_csv(questions))
     5
     """
-    given = settings_among(locals(), "frame", "out")
+    given = {"compare": compare, **settings}
     usual, own = split_settings(given, names_in("reading", "seed"), QuestionOptions)
     path = _unused(out)
     write_files(
         path.parent,
-        {path.name: questions_csv(load_table(frame, usual.options(ReadOptions)), own.compare, own.pairs, usual.seed)},
+        {path.name: questions_csv(load_table(frame, usual), own.compare, own.pairs, usual.seed)},
     )
     return path
 
 
-@public(FitOptions)
+@public
 def metric_from_answers(
-    frame: Any,
-    answers: Any,
-    *,
-    out: Place | None = None,
-    compare: Texts = (),
-    fit: Literal["closest", "below"] = "closest",
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    frame: Any, answers: Any, *, out: Place | None = None, **settings: Unpack[MetricFromAnswersKeywords]
 ) -> Metric:
     """Propose weights from a person's answers about pairs.
 
-    Each keyword is the setting of that name, which ``proxymine metric fit --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine metric fit --help-all`` describes.
 
     Parameters
     ----------
@@ -224,42 +151,23 @@ def metric_from_answers(
     >>> [(weight.column, round(weight.value, 3)) for weight in metric.weights]
     [('hours', 0.01)]
     """
-    given = settings_among(locals(), "frame", "answers", "out")
-    usual, own = split_settings(given, names_in("reading"), FitOptions)
+    usual, own = split_settings(settings, names_in("reading"), FitOptions)
     path = None if out is None else _unused(out)
-    return _saved(
-        fit_metric(load_table(frame, usual.options(ReadOptions)), answers, own.compare, below=own.fit == "below"), path
-    )
+    return _saved(fit_metric(load_table(frame, usual), answers, own.compare, below=own.fit == "below"), path)
 
 
-@public(DiscountOptions)
+@public
 def discount_metric(
     frame: Any,
     protected: Texts,
     *,
     metric: Any = None,
     out: Place | None = None,
-    directions: Literal["both", "regression"] = "both",
-    bands: Texts = (),
-    seed: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    **settings: Unpack[DiscountMetricKeywords],
 ) -> Metric:
     """Propose a metric that ignores the directions which predict a characteristic.
 
-    Each keyword is the setting of that name, which ``proxymine metric discount --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine metric discount --help-all`` describes.
 
     Parameters
     ----------
@@ -283,10 +191,10 @@ def discount_metric(
     >>> len(metric.discounts)
     1
     """
-    given = settings_among(locals(), "frame", "metric", "out")
+    given = {"protected": protected, **settings}
     usual, own = split_settings(given, names_in("reading", "protected", "bands", "seed"), DiscountOptions)
     path, start = None if out is None else _unused(out), read_metric(metric)
-    table = load_table(frame, usual.options(ReadOptions))
+    table = load_table(frame, usual)
     groups = read_characteristics(table, usual.protected, usual.bands)
     start, both = bind_metric(start, table), own.directions == "both"
     return _saved(discount_directions(table, start, groups, mean_gaps=both, seed=usual.seed), path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from proxymine.analyses.outlines import outline_of
 from proxymine.record.storage import read_record
-from proxymine.result import Result
+from proxymine.report.result import Result
 
 
 def load(directory: str | os.PathLike[str]) -> Result:

@@ -1,18 +1,19 @@
 """The public functions for trade-offs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from proxymine.analyses.tradeoffs.run import follow_recipe, run_tradeoffs
-from proxymine.api.border import Label, Place, Texts, public, settings_among
+from proxymine.api.border import Label, Place, Texts, public
+from proxymine.api.keywords import WeighTradeoffsKeywords
 from proxymine.api.saved import load
-from proxymine.progress import SILENT, Progress
-from proxymine.record.settings import split_settings
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
-from proxymine.result import Result, unless_the_model_failed
+from proxymine.report.result import Result, unless_the_model_failed
+from proxymine.settings.given import split_settings
 
 
-@public(TradeoffOptions)
+@public
 def weigh_tradeoffs(
     frame: Any,
     protected: Texts,
@@ -20,79 +21,11 @@ def weigh_tradeoffs(
     outcome: str,
     model: Any,
     favourable: Label,
-    threshold: float | None = None,
-    benefit: float | None = None,
-    cost: float | None = None,
-    budget: float | None = None,
-    second_outcome: str | None = None,
-    weights: str | None = None,
-    calibrate: bool = False,
-    max_remedied: int = 3,
-    held_out: float = 0.3,
-    alternatives: int = 24,
-    comparable: float = 0.01,
-    ignore: Texts = (),
-    context: Texts = (),
-    id: str | None = None,
-    linked: Texts = (),
-    separate: Texts = (),
-    bands: Texts = (),
-    rules: Texts = (),
-    depth: int = 3,
-    max_cuts: int = 512,
-    max_words: int = 5000,
-    correction: Literal["search-space", "holdout"] = "search-space",
-    alpha: float = 0.05,
-    deterministic_strength: float = 0.95,
-    deterministic_bound: float = 0.75,
-    statistical_bound: float = 0.25,
-    max_findings: int = 15,
-    predict_from: Texts = (),
-    prediction_rows: int = 6000,
-    seed: int = 0,
-    search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = "auto",
-    objective: Literal["strength", "mutual-information", "auc"] = "strength",
-    pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = "beam",
-    beam_width: int = 20,
-    effort: float = 1.0,
-    permutations: int = 0,
-    trust_pickle: bool = False,
-    model_columns: Texts = (),
-    model_output: str | None = None,
-    model_missing: float | None = None,
-    scoring: Literal["auto", "model"] = "auto",
-    endpoint_batch: int = 1000,
-    endpoint_timeout: float = 60.0,
-    query_budget: int = 1_000_000,
-    material_decisions: float = 0.01,
-    material_score: float = 0.05,
-    comparators: Texts = (),
-    max_tested: int = 20_000,
-    decision: str | None = None,
-    references: Texts = (),
-    controls: Texts = (),
-    explanations: Texts = (),
-    labels: Texts = (),
-    jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = "eu-uk",
-    min_cell: int = 0,
-    categorical: Texts = (),
-    text: Texts = (),
-    numeric: Texts = (),
-    verbatim: Texts = (),
-    keep: Texts = (),
-    missing: Texts = (),
-    columns: Texts = (),
-    header_line: int | None = None,
-    skip_lines: int | Sequence[int] = (),
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: Literal["auto", "point", "comma"] = "auto",
-    date_order: Literal["auto", "dmy", "mdy", "ymd"] = "auto",
-    sheet: str | int | None = None,
+    **settings: Unpack[WeighTradeoffsKeywords],
 ) -> Result:
     """Audit a model, then measure what each remedy and each way of selecting people would cost.
 
-    Each keyword is the setting of that name, which ``proxymine tradeoffs --help-all`` describes.
+    Each further keyword is the setting of that name, which ``proxymine tradeoffs --help-all`` describes.
 
     Parameters
     ----------
@@ -135,10 +68,10 @@ def weigh_tradeoffs(
     >>> result.record.tradeoffs.threshold  # selecting a person pays above this chance of repaying
     0.25
     """
-    return weigh(frame, settings_among(locals(), "frame", "model"), model)
+    return weigh(frame, {"protected": protected, "outcome": outcome, "favourable": favourable, **settings}, model)
 
 
-@public()
+@public
 def apply_recipe(
     result: Result | Place, frame: Any, model: Any, *, number: int | None = None, trust_pickle: bool = False
 ) -> Any:

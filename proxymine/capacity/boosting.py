@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 
 NAME = "gradient-boosted trees"
 BINS, DEPTH, ROUNDS, RATE, RIDGE = 128, 4, 25, 0.3, 1.0

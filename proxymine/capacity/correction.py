@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from proxymine.compiled import kernel
+from proxymine.plumbing.compiled import kernel
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.space import ABSENT, NONE_OF, PRESENT, RANGE, Coded, Space, Term
 

@@ -11,7 +11,6 @@ from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import effective_counts, strength, strength_bound
 from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
 from proxymine.capacity.grading import grade, surprise
-from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.results import GRADES, Capacity, Contingency, Part, Sample
 from proxymine.data.table import Table
 from proxymine.errors import InputError
@@ -19,6 +18,7 @@ from proxymine.rules.dummies import on_columns
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule
+from proxymine.settings.declared import Settings
 
 LOWEST_BOUND = -1.0  # any bound below 0 says the same thing: nothing is confirmed
 
@@ -28,7 +28,7 @@ class Describer:
     table: Table
     rule_counts: RuleCounts
     characteristic: Characteristic
-    options: CapacityOptions
+    options: Settings
     tested: int
     """Whom bounds come from: ``PEOPLE`` or ``HELD_OUT``. Strength is always observed on all the people."""
     copies: frozenset[str] = frozenset()

@@ -12,7 +12,7 @@ from proxymine.capacity.bounds import divergence
 from proxymine.capacity.correction import log_choose
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.results import Capacity
-from proxymine.compiled import kernel
+from proxymine.plumbing.compiled import kernel
 from proxymine.rules.space import Coded, stack
 
 DETERMINISTIC, TOO_FEW, STATISTICAL, UNSUPPORTED = range(4)

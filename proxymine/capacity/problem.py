@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import strength, strength_bound
 from proxymine.capacity.correction import Correction
-from proxymine.capacity.options import CapacityOptions
 from proxymine.rules.groups import Target
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Coded, Space, stack
+from proxymine.settings.declared import Settings
 
 
 class Counter(Protocol):
@@ -57,7 +57,7 @@ class SearchProblem:
     targets: Sequence[Target]
     counter: Counter
     correction: Correction
-    options: CapacityOptions
+    options: Settings
     context_features: frozenset[int] = frozenset()
     """Other protected columns: a rule cannot be made of these alone."""
     copy_features: frozenset[int] = frozenset()

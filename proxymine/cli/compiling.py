@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 
 
 class _FirstCompilation(event.Listener):

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from proxymine.errors import InputError
-from proxymine.option import flag_of
-from proxymine.record.settings import Settings, make_settings
+from proxymine.settings.declared import Settings
+from proxymine.settings.given import make_settings
+from proxymine.settings.option import flag_of
 
 
 def add_settings(parser: argparse.ArgumentParser, title: str, declared: Iterable[Field[Any]]) -> None:

@@ -8,7 +8,6 @@ import traceback
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from proxymine import __version__
 from proxymine.cli.commands import (
     analyses,
     counterfactual,
@@ -22,6 +21,7 @@ from proxymine.cli.commands import (
     verify,
 )
 from proxymine.errors import InputError
+from proxymine.plumbing.version import VERSION
 
 BAD_INPUT, CRASH, INTERRUPTED = 2, 70, 130
 
@@ -61,7 +61,7 @@ def make_parser() -> Parser:
         prog="proxymine",
         description="Find hidden proxies for protected characteristics, and test whether a model uses them.",
     )
-    parser.add_argument("--version", action="version", version=f"proxymine {__version__}")
+    parser.add_argument("--version", action="version", version=f"proxymine {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (analyses, inspect, report, verify, exchange, gate, counterfactual, tradeoffs, individual, metric):
         module.register(commands)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from proxymine.exchange.key import Key
     from proxymine.record.record import Finding, Record
-    from proxymine.result import Result
+    from proxymine.report.result import Result
     from proxymine.use.results import Outcome
 
 SHOWN_CAUSES, SHOWN_FINDINGS = 6, 4
@@ -213,10 +213,10 @@ def _details(finding: "Finding", record: "Record") -> tuple[str, ...]:
 
 
 def _standing(finding: "Finding", record: "Record") -> str:
+    from proxymine.findings.flags import telling_direction
     from proxymine.report.gaps import on_record
     from proxymine.report.numbers import count, score_points, share
     from proxymine.report.wording import harmed, slight_use, use_name
-    from proxymine.use.flags import telling_direction
 
     use = finding.use
     said = count(finding.rows, "row")
@@ -285,19 +285,26 @@ def _outcome(outcome: "Outcome", score: str) -> str:
 
 
 def show_queries(key: "Key", out: Path) -> None:
-    from proxymine.exchange.key import KEY_FILE
-    from proxymine.exchange.write import SEND_FOLDER
     from proxymine.report.numbers import count
 
-    screen, tests = console(), sum(test.taken_out is not None for test in key.tests)
+    screen, tests = console(), sum(bool(plan.trials) for plan in key.plans)
     screen.print(f"Wrote {count(len(key.order), 'query row')}, to test {count(tests, 'rule')}.", style="bold")
-    if not key.tests:
-        screen.print("The search found no proxy, so the file tests only the protected columns themselves.")
+    if not key.plans:
+        screen.print("The search found no rule that is a proxy, so the file tests the columns themselves.")
+    if waiting := sum(plan.lacking for plan in key.plans):
+        screen.print(f"For lack of room, {count(waiting, 'rule')} must wait for a second file or a larger budget.")
     screen.print(printable(f"They hold real people's values in these columns: {', '.join(key.sent.header[1:-1])}."))
-    for warning in (*key.warnings, *key.record.warnings):
+    for warning in (*key.warnings, *key.groundwork.warnings):
         screen.print(printable(f"Warning: {warning}"))
+    show_steps(out)
+
+
+def show_steps(exchange: Path) -> None:
+    from proxymine.exchange.key import KEY_FILE
+    from proxymine.exchange.write import SEND_FOLDER
+
     steps = (
-        f"\nSend: {out / SEND_FOLDER}\nKeep to yourself: {out / KEY_FILE}\n"
-        f"Then: proxymine finish {shlex.quote(str(out))} RETURNED.csv --out DIR"
+        f"\nSend: {exchange / SEND_FOLDER}\nKeep to yourself: {exchange / KEY_FILE}\n"
+        f"Then: proxymine finish {shlex.quote(str(exchange))} RETURNED.csv --out DIR"
     )
-    screen.print(printable(steps), soft_wrap=True)
+    console().print(printable(steps), soft_wrap=True)

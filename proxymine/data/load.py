@@ -18,17 +18,17 @@ from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_cell
 from proxymine.data.model_input import model_input
 from proxymine.data.names import distinct_names, renaming_notes, title_of
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.formats import open_source
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 _DOUBTS_SHOWN = 5
 
 
-def load_table(source: Any, options: ReadOptions | None = None) -> Table:
+def load_table(source: Any, options: Settings | None = None) -> Table:
     """Read a pandas, Polars or Arrow table, or the path of a file in any format that docs/reference/data.md lists."""
-    options = options or ReadOptions()
+    options = options or Settings()
     opened, origin = open_source(source, options)
     titles, names = column_names(opened.labels, origin.name)
     spellings, digest = Spellings(options, opened.semicolons), hashlib.sha256()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
+from typing import Any, Generic, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.results import Variable
 from proxymine.data.table import Column, Table
-from proxymine.progress import Progress
-
-if TYPE_CHECKING:
-    from proxymine.models.scorer import Scorer
+from proxymine.plumbing.progress import Progress
 
 T = TypeVar("T")
 Value = TypeVar("Value", covariant=True)
@@ -80,11 +77,11 @@ class Store(Protocol):
     def schema(self) -> Table:
         """The table, for a step that reads the labels and dtypes of its frame but no rows."""
 
-    def hosting(self, scorer: "Scorer", *, here: bool) -> AbstractContextManager[None]:
+    def hosting(self, scorer: Any, *, here: bool) -> AbstractContextManager[None]:
         """Decide where the model will run. ``here`` keeps its scorer in this process, for steps after the use test."""
 
     def with_model(
-        self, function: Callable[..., T], scorer: "Scorer", /, *handles: Argument, progress: Progress, **plain: Any
+        self, function: Callable[..., T], scorer: Any, /, *handles: Argument, progress: Progress, **plain: Any
     ) -> T:
         """Call ``function(take, scorer, *values, progress=...)`` where the model runs. ``take`` fetches rows for it."""
 
@@ -165,10 +162,10 @@ class LocalStore(Store):
     def schema(self) -> Table:
         return replace(self.table, frame=partial(self.table.take, slice(0)))
 
-    def hosting(self, scorer: "Scorer", *, here: bool) -> AbstractContextManager[None]:
+    def hosting(self, scorer: Any, *, here: bool) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def with_model(self, function: Callable[..., T], scorer: "Scorer", /, *handles: Any, **plain: Any) -> T:
+    def with_model(self, function: Callable[..., T], scorer: Any, /, *handles: Any, **plain: Any) -> T:
         return function(self.table.take, scorer, *handles, **plain)
 
     def expect_rows(self, why: str) -> None:

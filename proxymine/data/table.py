@@ -26,6 +26,8 @@ from proxymine.data.words import WordIndex, index_words
 MISSING = -1
 _MOST_KEPT_COUNTS = 100_000
 Value = bool | int | float | str
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_shape
 from proxymine.data.load import check_cells, column_names, describe_doubt, hash_cells, refuse_doubts, type_column
 from proxymine.data.names import renaming_notes
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.columnar import ParquetTable, find_parts, lay_out
 from proxymine.data.readers.formats import Origin, frame_origin, local_path, refuse_options
 from proxymine.data.readers.series import cells_of
@@ -31,6 +30,7 @@ from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.distributed.store import ClusterStore, Contents
 from proxymine.distributed.workers import Workers
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 _CONVERT = "Save the table as Parquet, or leave out --scheduler."
 
@@ -55,13 +55,13 @@ class _Typing:
     digest: bytes
 
 
-def refuse_unless_spreadable(data: Any, options: ReadOptions) -> None:
+def refuse_unless_spreadable(data: Any, options: Settings) -> None:
     if not (is_dask_frame(data) or isinstance(data, str | os.PathLike)):
         raise InputError(f"A cluster reads Parquet or a Dask DataFrame, not a {type(data).__name__}. {_CONVERT}")
     refuse_options(options, "a table on a cluster")
 
 
-def read_on(workers: Workers, data: Any, options: ReadOptions) -> ClusterStore:
+def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
     source = _frame_source(workers, data) if is_dask_frame(data) else _parquet_source(workers, os.fsdecode(data))
     origin, spellings = source.origin, Spellings(options)
     titles, names = column_names(source.labels, origin.name)

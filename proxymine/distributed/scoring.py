@@ -25,7 +25,7 @@ from proxymine.models.endpoint import EndpointScorer
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, spreading
 from proxymine.models.source import MODULE_PREFIX
-from proxymine.progress import SILENT
+from proxymine.plumbing.progress import SILENT
 
 
 def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:

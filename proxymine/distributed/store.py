@@ -22,7 +22,7 @@ from proxymine.distributed.scoring import run_beside, scoring_on, take_rows, why
 from proxymine.distributed.workers import Workers
 from proxymine.errors import ClusterWarning
 from proxymine.models.scorer import Scorer
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 
 FEW_VALUES = 250
 _COLUMN_FACTS = ("name", "kind", "skipped", "notes", "rows", "distinct", "missing")

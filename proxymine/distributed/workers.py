@@ -19,10 +19,10 @@ import distributed
 import numba
 from dask.sizeof import sizeof
 
-from proxymine import __version__
 from proxymine.data.frames import ModelInput
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
+from proxymine.plumbing.version import VERSION
 from proxymine.rules.bins import BinnedColumn
 from proxymine.rules.groups import Characteristic
 from proxymine.search.counter import BitsetCounter
@@ -44,13 +44,13 @@ class Workers:
             self.client.wait_for_workers(1, timeout=EMPTY_SECONDS)
         except TimeoutError:
             raise _empty() from None
-        remedy = f"Install proxymine {__version__} for the scheduler and every worker."
+        remedy = f"Install proxymine {VERSION} for the scheduler and every worker."
         try:
             versions = self.client.run(_version) | {"The scheduler": self.client.run_on_scheduler(_version)}
         except Exception as error:
             raise InputError(f"The cluster cannot run proxymine ({str(error)[:200]}). {remedy}") from error
         for place, version in versions.items():
-            if version != __version__:
+            if version != VERSION:
                 raise InputError(f"{place} has proxymine {version}. {remedy}")
         self.addresses = sorted(versions.keys() - {"The scheduler"})
 
@@ -158,7 +158,7 @@ def _is_connection_fault(error: BaseException) -> bool:
 
 
 def _version() -> str:
-    return __version__
+    return VERSION
 
 
 def _call(function: Callable[..., Any], *held: Any, worker: distributed.Worker | None = None) -> Any:

@@ -1,22 +1,22 @@
 """Gaps and their drivers as query rows: a sample of each group, and the walks between them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxymine.dataset import Dataset
-from proxymine.exchange.pending import Places, Queries
+from proxymine.data.changes import Change
+from proxymine.dataset.dataset import Dataset
+from proxymine.exchange.queries import Places, Queries
 from proxymine.harm.contrasts import Contrast, Side, read_references
 from proxymine.harm.disparity import Outcomes, measure_disparity
 from proxymine.harm.drivers import apportion, largest_first
 from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity
 from proxymine.harm.walks import Walks, plan_walks, share_pairs
+from proxymine.models.variables import Columns
 from proxymine.rules.rule import Scalar
-from proxymine.use.changes import Change
-from proxymine.use.inputs import fixed_features, whole_variables
 
 MOST_PEOPLE, FEWEST_PEOPLE = 1000, 30
 
@@ -61,7 +61,7 @@ class PendingGap:
         return replace(disparity, drivers=largest_first(drivers), pairs=len(steps))
 
 
-def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[PendingGap]:
+def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], room: int) -> Iterator[PendingGap]:
     """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
     table, settings, characteristics = dataset.table, dataset.settings, dataset.searched.characteristics
     population: Population = dataset.store.gather(dataset.population)
@@ -69,7 +69,7 @@ def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[Pending
     counts = Counter(one.protected for one in every)
     compared = [(one, counts[one.protected] == 1 and one.protected not in named) for one in every]
     sides = len({(one.protected, name) for one, _ in compared for name in (one.group, one.reference)})
-    most, limit = min(room // (3 * max(sides, 1)), MOST_PEOPLE), len(queries.places) + room
+    most, limit = min(room // (3 * max(sides, 1)), MOST_PEOPLE), len(queries) + room
     if most < FEWEST_PEOPLE:
         return
 
@@ -82,11 +82,8 @@ def pend_gaps(dataset: Dataset, queries: Queries, room: int) -> Iterator[Pending
 
     samples = [replace(one, own=sample(one.own), other=sample(one.other)) for one, _ in compared]
     real = [(sent(one.own), sent(one.other)) for one in samples]
-    variables = whole_variables(table, fixed_features(table, characteristics, dataset.use_options))
-    variables = [
-        taken for columns in variables if (taken := tuple(name for name in columns if name in queries.columns))
-    ]
-    shares = share_pairs(samples, (limit - len(queries.places)) // max(len(variables) - 1, 1))
+    variables = [tuple(name for name in columns if name in queries.columns) for columns in variables]
+    shares = share_pairs(samples, (limit - len(queries)) // max(len(variables) - 1, 1))
     for contrast, (_, either_way), (own_side, other), pairs in zip(samples, compared, real, shares, strict=True):
         names = {"protected": contrast.protected, "group": contrast.group, "reference": contrast.reference}
         gap = PendingGap(**names, either_way=either_way, own=own_side, other=other)  # type: ignore[arg-type]

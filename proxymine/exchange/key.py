@@ -1,31 +1,50 @@
-"""key.json: all that the auditor needs to finish an audit from a returned file. It holds people's rows."""
+"""key.json: the planned tests written down, with all else that finishing them needs. It holds people's rows."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from proxymine.errors import InputError
+from proxymine.exchange.computed import PendingProxy
 from proxymine.exchange.gaps import PendingGap
-from proxymine.exchange.pending import Pending, Places
-from proxymine.exchange.query_file import FORMAT, QueryFile
-from proxymine.record.explanations import Explanation
-from proxymine.record.record import Record
+from proxymine.exchange.migration import from_format_1
+from proxymine.exchange.queries import Places, Twins
+from proxymine.exchange.query_file import QueryFile, Returned
+from proxymine.findings.groundwork import Groundwork
 from proxymine.rules.rule import Scalar
+from proxymine.use.observed import Counts
+from proxymine.use.plan import Plan
 
 KEY_FILE = "key.json"
+KEY_FORMAT = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstFile:
+    """What a second query file's key keeps of the first."""
+
+    order: Places
+    sha256: str
+    returned: Returned
+    favourable: str | None
+    threshold: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Key:
     """Query rows are named by their place among the distinct rows, and ``order`` says where each was sent."""
 
-    exchange_format: int
-    record: Record
-    """Of the search, with its findings not yet ranked."""
-    explanations: tuple[Explanation, ...]
-    tests: tuple[Pending, ...]
-    """One for each finding and alias."""
-    direct: tuple[tuple[str, Scalar, Pending], ...]
+    exchange_format: int = KEY_FORMAT
+    groundwork: Groundwork
+    plans: tuple[Plan[Twins], ...]
+    """One for each of the groundwork's rules, like ``counts``."""
+    counts: tuple[Counts, ...]
+    direct: tuple[Plan[Twins], ...]
+    probes: tuple[tuple[tuple[str, ...], Twins], ...] = ()
+    """For each variable, people given other values of it. They show which the model reads."""
+    gaps: tuple[PendingGap, ...] = ()
+    computed: tuple[PendingProxy, ...] = ()
     sample: Places
     """Real rows drawn at random. They stand for the table."""
     groups: tuple[tuple[str, Scalar, Places], ...]
@@ -38,31 +57,38 @@ class Key:
     order: Places
     """For each line of the query file, the distinct row that it holds. A row that comes twice is a repeat."""
     sent: QueryFile
-    gaps: tuple[PendingGap, ...] = ()
+    first: FirstFile | None = None
 
     def to_json(self) -> str:
-        return json.dumps(self, default=vars, allow_nan=False, separators=(",", ":")) + "\n"
+        def members(part: Any) -> dict[str, Any]:
+            return {item.name: getattr(part, item.name) for item in fields(part)}
+
+        return json.dumps(self, default=members, allow_nan=False, separators=(",", ":")) + "\n"
 
 
 def read_key(path: Path) -> Key:
     """From key.json, or from the folder that holds it."""
     from pydantic import TypeAdapter
 
-    file = path / KEY_FILE if path.is_dir() else path
+    file = key_file(path)
     damaged = InputError(f"{file} is not a key that 'proxymine queries' wrote, or is damaged. Restore it from a copy.")
     try:
         content = json.loads(file.read_bytes())
-        newer = content["exchange_format"] > FORMAT
-        key = None if newer else TypeAdapter(Key).validate_python(content)
+        version = content["exchange_format"]
+        content = from_format_1(content) if version == 1 else content
+        key = None if version > KEY_FORMAT else TypeAdapter(Key).validate_python(content)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Name the folder that 'queries' wrote.") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise damaged from None
     if key is None:
-        version = content["exchange_format"]
         raise InputError(f"{file} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
     # The IDs are made from the cells, so making them again shows any change to either.
     again = QueryFile.of(key.sent.header[1:-1], [row[1:-1] for row in key.sent.rows])
     if again != key.sent or len(key.order) != len(key.sent.rows):
         raise damaged
     return key
+
+
+def key_file(path: Path) -> Path:
+    return path / KEY_FILE if path.is_dir() else path

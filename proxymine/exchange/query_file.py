@@ -5,7 +5,7 @@ import hashlib
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from proxymine.models.labels import DIRECTIONS, list_labels
 from proxymine.models.scorer import Scores
 
 FORMAT = 1
-"""Of the query file and its key. Each query's ID starts with it."""
+"""Of the query file. Each query's ID starts with it."""
 _AGAIN = "Ask for the file again, with a score beside every row and nothing else changed."
 _READ_AS_EMPTY = frozenset(("NA", "N/A", "n/a", "None", "NULL", "null", "#N/A", "#NA"))
 
@@ -38,6 +38,10 @@ class QueryFile:
     @property
     def text(self) -> str:
         return as_csv([self.header, *self.rows])
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -149,9 +153,11 @@ def _compare(
     return altered, sorted(emptied)
 
 
-def read_scores(returned: Returned, favourable: str, threshold: float | None) -> tuple[Scores, str | None]:
+def read_scores(files: Sequence[Returned], favourable: str, threshold: float | None) -> tuple[Scores, str | None]:
     """The answers as scores and decisions, and what counts as the favourable decision."""
-    numbers = [_as_number(answer, returned.decimal_comma) for answer in returned.answers]
+    numbers = [_as_number(answer, file.decimal_comma) for file in files for answer in file.answers]
+    ids, answers = ([one for file in files for one in getattr(file, name)] for name in ("ids", "answers"))
+    returned = replace(files[-1], ids=ids, answers=answers)
     if favourable not in DIRECTIONS:
         return _from_labels(returned, numbers, favourable, threshold), f"the answer {favourable!r}"
     values, high = np.array(numbers, dtype=np.float64), favourable == "high"

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
 from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag, Use
@@ -63,7 +63,7 @@ def members(cause: Cause, record: Record) -> list[Member]:
 
 def criterion(use: Use) -> set[str]:
     """The columns that the model was shown to apply, or else those that were changed."""
-    return set(use.applied.columns if use.applied else (one.column for one in use.roles if one.role == "criterion"))
+    return set(use.applied.columns if use.applied else use.criterion)
 
 
 def cause_entry(cause: Cause, record: Record, *, unsettled: bool) -> CauseEntry:

@@ -14,13 +14,13 @@ import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
-from proxymine.files import write_files
 from proxymine.gate.accepted import CauseEntry, Size
 from proxymine.gate.gaps import GapEntry
 from proxymine.gate.toml import read_text, read_toml
+from proxymine.plumbing.files import write_files
 from proxymine.rules.rule import Link, Scalar
 from proxymine.rules.text import parse_rule
-from proxymine.use.results import Flag, Harmed, Verdict
+from proxymine.use.results import Flag, Harmed, UseVerdict
 
 FORMAT = 2
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
@@ -44,7 +44,7 @@ class Entry:
     direct: bool | None = None
     """In place of a rule: the model's use of the protected column itself."""
     flag: Flag
-    use: Verdict = "shown"
+    use: UseVerdict = "shown"
     harmed: Harmed | None = None
     share: Size | None = None
     """The share of the table that the rule covered."""

@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.analyses.causal.audit import audit_with_causes
-from proxymine.audit import Command
-from proxymine.capacity.options import CapacityOptions
 from proxymine.data.store import LocalStore
-from proxymine.dataset import load_with_variables
+from proxymine.dataset.dataset import load_with_variables
 from proxymine.errors import InputError, suggest
-from proxymine.files import check_writable, write_files
 from proxymine.gate.accepted import CauseEntry, cause_entry
 from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
 from proxymine.gate.config import Config, move_paths, names_module
@@ -25,15 +22,16 @@ from proxymine.gate.markdown import render_summary
 from proxymine.gate.matching import Matcher
 from proxymine.gate.subjects import Reviewed, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
-from proxymine.harm.results import Cause
 from proxymine.models.connection import TOKEN, public_url
-from proxymine.progress import SILENT, Progress
-from proxymine.record.record import Record, is_broken
-from proxymine.record.settings import make_settings
+from proxymine.plumbing.files import check_writable, write_files
+from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.record.causes import Cause
+from proxymine.record.record import Command, Record, is_broken
 from proxymine.record.storage import RECORD_FILE, read_record
+from proxymine.report.result import safe_folder
 from proxymine.report.summary import with_causes_shown
-from proxymine.result import safe_folder
 from proxymine.search.table import SearchTable
+from proxymine.settings.given import make_settings
 
 
 def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tuple[CheckResult, Path | None]:
@@ -115,7 +113,7 @@ def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> l
     checked = make_settings(settings)
     table = load_with_variables(given["data"], checked)
     if checked.protected:
-        SearchTable(LocalStore(table), checked.options(CapacityOptions))  # refuses a misspelt column now
+        SearchTable(LocalStore(table), checked)  # refuses a misspelt column now
     guessed = [] if checked.protected else likely_protected(table)
     values = {name: value for name, value in given.items() if value is not None}
     values |= {name: getattr(checked, name) for name, value in settings.items() if value is not None}

@@ -10,8 +10,9 @@ from typing import Any
 from proxymine.errors import InputError, suggest
 from proxymine.gate.options import BASELINE_FILE, CONFIG_FILE, OUT_FOLDER, GateOptions, Limits
 from proxymine.gate.toml import read_toml
-from proxymine.option import flag_of, reach_of
-from proxymine.record.settings import Settings, is_written_out, make_settings, split_settings
+from proxymine.settings.declared import Settings, is_written_out
+from proxymine.settings.given import make_settings, split_settings
+from proxymine.settings.option import flag_of, reach_of
 
 PYPROJECT = "pyproject.toml"
 _MODULE = re.compile(r"(?!.*\.py:)[^\W\d][\w.]*:[^\W\d][\w.]*")

@@ -13,7 +13,7 @@ from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, ga
 from proxymine.gate.options import Limits
 from proxymine.gate.severity import worsenings
 from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_judged, is_open, is_unsettled, subjects
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, Flag

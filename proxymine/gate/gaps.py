@@ -10,7 +10,8 @@ from scipy.special import ndtri
 
 from proxymine.gate.accepted import Size, rounded
 from proxymine.gate.options import Limits
-from proxymine.harm.results import Cause, Disparity
+from proxymine.harm.results import Disparity
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record
 from proxymine.rules.rule import Scalar
 

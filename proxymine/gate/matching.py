@@ -11,7 +11,6 @@ from proxymine.errors import InputError
 from proxymine.gate.baseline import Entry
 from proxymine.gate.subjects import Direct, Reviewed
 from proxymine.record.record import Tested
-from proxymine.record.settings import Settings
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
@@ -19,6 +18,7 @@ from proxymine.rules.dummies import on_variables
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Link, Rule, Scalar
 from proxymine.rules.text import format_name, parse_rule
+from proxymine.settings.declared import Settings
 
 Rows = NDArray[np.bool_]
 REVIEWED_ROWS = 0.8  # of today's rule, at least this share must lie inside the reviewed one
@@ -88,7 +88,7 @@ def _same_criterion(reviewed: Rule, today: Tested) -> bool:
 
     Columns that restate each other are changed together in the use test, so there either one stands for both.
     """
-    criterion = {role.column for role in today.use.roles if role.role == "criterion"} or set(today.rule.columns)
+    criterion = set(today.use.criterion or today.rule.columns)
     return len(criterion - set(reviewed.columns)) <= len(set(reviewed.columns) & set(today.use.linked))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.option import option
+from proxymine.settings.option import option
 
 CONFIG_FILE = "proxymine.toml"
 BASELINE_FILE = "proxymine-baseline.toml"

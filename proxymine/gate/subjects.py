@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.results import ComputedProxy, Flag, Use

@@ -10,7 +10,7 @@ from proxymine.data.table import Column, Table
 from proxymine.gate.baseline import toml_value
 from proxymine.gate.config import key_of
 from proxymine.gate.options import GateOptions
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
 
 WIDTH = 100
 LISTED_COLUMNS = 200

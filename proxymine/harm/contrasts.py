@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proxymine.data.table import Table
+from proxymine.data.table import Ints, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError, suggest
 from proxymine.rules.groups import Characteristic, Group
 from proxymine.rules.rule import Scalar
-from proxymine.use.nearest import Ints
 
 SMALLEST_REFERENCE = 0.02
 """The best-treated of very small groups is so by luck."""

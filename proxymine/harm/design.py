@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
-from proxymine.use.nearest import Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
+from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, Side
+from proxymine.harm.decisions import Recorded
 from proxymine.harm.results import Disparity
 from proxymine.models.scorer import Scores
-from proxymine.use.comparators import Mask
-from proxymine.use.observed import Recorded
 
 FEW = 10
 """With fewer people in a cell, an interval that rests on the normal curve is too narrow."""

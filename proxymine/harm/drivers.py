@@ -12,12 +12,11 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.harm.contrasts import Contrast, Side
 from proxymine.harm.results import Driver
 from proxymine.harm.walks import Walks
-from proxymine.use.nearest import Ints
 
 PAIRS_FOR_EACH_TERM, MOST_TERMS = 40, 60
 FEWEST_AT_A_LEVEL = 10

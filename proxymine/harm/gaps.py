@@ -9,32 +9,35 @@ from threadpoolctl import threadpool_limits
 from proxymine.data.variables.arithmetic import decimals
 from proxymine.harm.adjusted import adjust
 from proxymine.harm.contrasts import Contrast
+from proxymine.harm.decisions import Recorded
 from proxymine.harm.disparity import Outcomes, measure_disparity
 from proxymine.harm.population import Population
-from proxymine.harm.results import Disparity, ErrorRates, ImpactTable
+from proxymine.harm.results import Agreement, Disparity, ErrorRates, ImpactTable
 from proxymine.harm.tables import error_rates, impact_tables
-from proxymine.use.observed import Recorded
-from proxymine.use.results import Agreement
+from proxymine.plumbing.progress import SILENT, Progress
 
 MOST_ADJUSTED = 20
 
 
 @dataclass(frozen=True)
 class Gaps:
-    disparity: Sequence[Disparity] = ()
-    impact_ratios: Sequence[ImpactTable] = ()
-    error_rates: Sequence[ErrorRates] = ()
+    disparity: tuple[Disparity, ...] = ()
+    impact_ratios: tuple[ImpactTable, ...] = ()
+    error_rates: tuple[ErrorRates, ...] = ()
 
 
-def measure_gaps(population: Population, outcomes: Outcomes) -> tuple[Gaps, list[Contrast]]:
+def measure_gaps(
+    population: Population, outcomes: Outcomes, progress: Progress = SILENT
+) -> tuple[Gaps, list[Contrast]]:
     if outcomes.sampled and outcomes.known is not None:
         weights = np.ones(len(outcomes.known)) if population.weights is None else population.weights
         population = replace(population, weights=weights / outcomes.known.mean())
     contrasts = list(population.contrasts(outcomes.merit(), outcomes.known))
-    with threadpool_limits(1):  # or the last digits would depend on the machine's cores
-        disparity = list(_disparities(population, outcomes, contrasts))
-    tables = [] if outcomes.sampled else list(impact_tables(population, outcomes))  # these must count everyone
-    return Gaps(disparity, tables, list(error_rates(population, outcomes))), contrasts
+    # With more threads, the last digits would depend on the machine's cores.
+    with progress.step("Comparing the groups"), threadpool_limits(1):
+        disparity = tuple(_disparities(population, outcomes, contrasts))
+    tables = () if outcomes.sampled else tuple(impact_tables(population, outcomes))  # these must count everyone
+    return Gaps(disparity, tables, tuple(error_rates(population, outcomes))), contrasts
 
 
 def recorded_gaps(population: Population, recorded: Recorded) -> Gaps:

@@ -5,19 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.weights import read_weights
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
 from proxymine.harm.estimated import EstimatedGroups, parse_estimated, read_estimated
-from proxymine.harm.options import HarmOptions
+from proxymine.harm.true_outcome import read_outcome
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
-from proxymine.use.comparators import Mask
-from proxymine.use.nearest import Ints
-from proxymine.use.true_outcome import read_outcome
+from proxymine.settings.declared import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,7 @@ class Population:
     people: Sequence[Ints]
     """For each characteristic, a row for each person who has a value, in random order."""
     everyone: Ints
-    options: HarmOptions
+    options: Settings
     weights: Floats | None = None
     controls: Sequence[Column] = ()
     estimated: Sequence[EstimatedGroups] = ()
@@ -50,7 +48,7 @@ class Population:
             yield from groups.contrasts(self.side(self.everyone, known), merit, references.get(groups.name))
 
 
-def population_columns(table: Table, options: HarmOptions) -> list[str]:
+def population_columns(table: Table, options: Settings) -> list[str]:
     """Those that ``read_population`` needs, besides the protected ones. This reads no rows."""
     names = [table.feature_of(name) for name in table.names(options.controls, "--control")]
     names += [name for text in options.estimated for name in parse_estimated(text, table).columns]
@@ -63,7 +61,7 @@ def read_population(
     characteristics: Sequence[Characteristic],
     people: Sequence[Ints],
     everyone: Ints,
-    options: HarmOptions,
+    options: Settings,
 ) -> Population:
     """``options.controls`` must be features in the table's own spelling."""
     notes, deserving, crossed = [], None, None

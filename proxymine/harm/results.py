@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from proxymine.rules.rule import Scalar
-from proxymine.use.results import ComputedProxy, Flag
 
 Interval = tuple[float, float]
 
@@ -160,20 +159,49 @@ class ErrorRates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cause:
-    """One story: a variable, or a few that act together, with all that was found about it for one characteristic."""
+class AmongSimilar:
+    """The recorded outcome of meeting the criterion, less that of not, among people alike in other columns.
 
-    id: str
-    """C1, C2 and so on: by flag, then by the people harmed."""
+    It is observation, in a sample of at most 20,000 people, and no flag rests on it.
+    """
+
+    people: int
+    alike_in: tuple[str, ...]
+    difference: float | None = None
+    """In the share favoured, or else in the score with its favourable end up. None if too few can be compared."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """How far the model reproduces the column named by ``--decision``."""
+
+    rows: int
+    same_scores: int | None
+    same_decisions: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    """Recorded decisions. Rows without one are not counted."""
+
+    rows: int
+    favourable: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupRate(Rate):
     protected: str
-    columns: tuple[str, ...]
-    kind: Literal["rule", "computed", "input"]
-    """``computed``: the model works out a proxy from the columns. ``input``: it reads the protected column itself."""
-    flag: Flag
-    harmed: tuple[Scalar, ...]
-    """The groups that are shown to lose by it."""
-    people_harmed: int | None
-    """An estimate of those who lose the decision by it or, without decisions, of those whom it concerns."""
-    findings: tuple[int, ...]
-    """Positions in ``findings``. The first is the cause's simplest rule."""
-    computed: ComputedProxy | None = None
+    group: Scalar
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedDecisions(Rate):
+    """The column named by ``--decision``, over the whole table. This is observation, and says nothing of the cause."""
+
+    column: str
+    decision_rule: str
+    """What counts as favourable, as a phrase: "hired = yes"."""
+    missing: int
+    """Rows with no recorded decision."""
+    groups: tuple[GroupRate, ...]

@@ -5,15 +5,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.table import Table
+from proxymine.data.table import Ints, Table
 from proxymine.harm.adjusted import fit
+from proxymine.harm.decisions import Recorded
 from proxymine.harm.design import design_of, independent
 from proxymine.harm.disparity import Outcomes
 from proxymine.harm.population import Population
+from proxymine.harm.results import AmongSimilar
 from proxymine.rules.cover import covered
-from proxymine.use.nearest import Ints
-from proxymine.use.observed import Recorded
-from proxymine.use.results import AmongSimilar
 
 MOST_PEOPLE, MOST_COLUMNS, MOST_LEVELS, FEWEST = 20_000, 25, 12, 10
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proxymine.data.table import Table
+from proxymine.data.changes import Change
+from proxymine.data.table import Ints, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, Side
-from proxymine.use.changes import Change
-from proxymine.use.nearest import Ints
 
 MOST_PAIRS, FEWEST_PAIRS = 10_000, 100
 PAIRS_FOR_EACH = 20

@@ -13,11 +13,11 @@ from proxymine.data.cells import Cells
 from proxymine.data.inference.blanks import BLANKS
 from proxymine.data.inference.numbers import number_readings
 from proxymine.data.names import title_of
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.formats import open_source
 from proxymine.data.words import fold_label, trim
 from proxymine.errors import InputError, ModelError
 from proxymine.models.labels import list_labels
+from proxymine.settings.declared import Settings
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _TITLES = (("attribute", "variable"), ("band", "bin"), ("points",))
@@ -57,9 +57,9 @@ def is_card(model: object) -> bool:
 def read_card(model: Any) -> Card:
     try:
         if isinstance(model, pd.DataFrame):
-            source, origin = open_source(model.map(_joined), ReadOptions())
+            source, origin = open_source(model.map(_joined), Settings())
         else:  # keep every line, or a last band called "average" would be skipped as a table's footer
-            source, origin = open_source(model, ReadOptions(skip_lines=(0,)))
+            source, origin = open_source(model, Settings(skip_lines=(0,)))
     except InputError as error:
         flags = " Those options apply only to the table, so save the card alone, as one plain sheet or CSV."
         raise ModelError(f"Cannot read the scorecard. {error}{flags if ' --' in str(error) else ''}") from error

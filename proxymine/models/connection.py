@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote, unquote_plus, urlsplit, urlunsplit
 import tenacity
 
 from proxymine.errors import ModelError
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
 
 TOKEN = "PROXYMINE_TOKEN"
 TRIES = 5

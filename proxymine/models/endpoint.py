@@ -15,10 +15,10 @@ from proxymine.models.connection import BatchTooLargeError, Connection
 from proxymine.models.fitted import Fitted
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import Inputs, find_inputs
-from proxymine.models.options import ModelOptions
 from proxymine.models.outputs import choose_output, read_choice
 from proxymine.models.scorer import Scores
 from proxymine.models.source import ModelSource
+from proxymine.settings.declared import Settings
 
 SMALLEST_BUDGET = 3000
 _V2 = re.compile(r"(.*/v2/models/.+)/infer/?")
@@ -33,7 +33,7 @@ _CODES = (
 
 
 class EndpointScorer(FunctionScorer):
-    def __init__(self, url: str, table: Table, options: ModelOptions) -> None:
+    def __init__(self, url: str, table: Table, options: Settings) -> None:
         connection = self._connection = Connection(url, options.endpoint_timeout, options.query_budget)
         self._options = options
         self._v2 = _V2.fullmatch(connection.url)

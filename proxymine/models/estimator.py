@@ -15,18 +15,18 @@ from proxymine.models.encoders import adapted, fitted_on, last_estimator, named_
 from proxymine.models.inputs import Inputs, find_inputs
 from proxymine.models.intake import Intake
 from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
-from proxymine.models.options import ModelOptions
 from proxymine.models.regression import Statsmodels
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
+from proxymine.settings.declared import Settings
 
 Reading = Literal["probability", "margin", "label", "expectation", "prediction"]
 _WRAP = "Wrap it in a function that takes the table and returns one score for each row."
 
 
 class EstimatorScorer(Scorer):
-    def __init__(self, source: ModelSource, table: Table, options: ModelOptions) -> None:
+    def __init__(self, source: ModelSource, table: Table, options: Settings) -> None:
         from sklearn.base import BaseEstimator
 
         favourable, threshold = str(options.favourable), options.threshold

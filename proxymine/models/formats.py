@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.errors import ModelError
-from proxymine.extras import need
 from proxymine.models.guard import guarded
 from proxymine.models.labels import list_labels
+from proxymine.plumbing.extras import need
 
 FORMS = (
     "Give file.py:name, module:name, a URL, a scorecard in CSV or Excel, an MLflow model folder, or a LightGBM, "

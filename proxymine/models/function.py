@@ -12,15 +12,15 @@ from proxymine.errors import ModelError
 from proxymine.models.inputs import Inputs
 from proxymine.models.intake import Intake, Learn
 from proxymine.models.labels import DIRECTIONS, is_label, is_number, list_labels
-from proxymine.models.options import ModelOptions
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
+from proxymine.settings.declared import Settings
 
 
 class FunctionScorer(Scorer):
     def __init__(
-        self, source: ModelSource, table: Table, inputs: Inputs, options: ModelOptions, learn: Learn | None = None
+        self, source: ModelSource, table: Table, inputs: Inputs, options: Settings, learn: Learn | None = None
     ) -> None:
         favourable, threshold = options.favourable, options.threshold
         self._intake = Intake(inputs, table, options.model_missing, learn)

@@ -15,13 +15,13 @@ from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
 from proxymine.models.mlflow_folder import MlflowModel
 from proxymine.models.onnx_graph import Onnx
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorecard import load_scorecard
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource, resolve
+from proxymine.settings.declared import Settings
 
 
-def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
+def load_model(model: object, table: Table, options: Settings) -> Scorer:
     """Load the model and check it against the table and the settings. Nothing is scored yet."""
     if model is None:
         raise InputError("An audit needs a model. Give --model, or use mine to look for proxies without one.")
@@ -29,8 +29,6 @@ def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
         raise InputError(
             "Say which outcome is favourable, since it is never guessed: --favourable high, low, or a label."
         )
-    if options.threshold is not None and not math.isfinite(options.threshold):
-        raise InputError(f"--threshold must be a finite number, not {options.threshold}.")
     if options.model_missing is not None and not math.isfinite(options.model_missing):
         raise InputError(f"--model-missing must be a finite number, not {options.model_missing}.")
     if isinstance(model, str) and "://" in model:
@@ -55,7 +53,7 @@ def load_model(model: object, table: Table, options: ModelOptions) -> Scorer:
     )
 
 
-def _named_output(source: ModelSource, table: Table, options: ModelOptions) -> Scorer:
+def _named_output(source: ModelSource, table: Table, options: Settings) -> Scorer:
     graph = source.model
     inputs = find_inputs(
         table,

@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.extras import need
 from proxymine.models.adapter import Adapter, Columns
 from proxymine.models.encoders import fitted_on
 from proxymine.models.fitted import Fitted, as_numeric
 from proxymine.models.formats import TRUST
 from proxymine.models.guard import guarded
 from proxymine.models.outputs import choose_output
+from proxymine.plumbing.extras import need
 
 _DTYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
 

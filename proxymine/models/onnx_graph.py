@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.extras import need
 from proxymine.models.adapter import Adapter, Columns
 from proxymine.models.fitted import Fitted
 from proxymine.models.outputs import choose_output
+from proxymine.plumbing.extras import need
 
 _DTYPES = {"float": "float32", "double": "float64"}
 _PASSING = ("Identity", "Reshape", "Cast", "Flatten", "Squeeze", "Unsqueeze")

@@ -32,3 +32,14 @@ class ModelSummary:
     """Sentences on where the model received, or may have received, something other than the table's own cells."""
     doubtful: tuple[str, ...] = ()
     """Columns in which most rows hold levels that the model does not know, so that it may only seem to ignore them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    """How the answers differed when unchanged rows were scored again. A material effect must exceed this as well."""
+
+    rows: int
+    score: float
+    """Mean absolute difference, in the score's units."""
+    decisions: float | None
+    """The share of decisions that differed."""

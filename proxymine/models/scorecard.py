@@ -18,9 +18,9 @@ from proxymine.models.cards import Row, read_card
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
 from proxymine.models.labels import DIRECTIONS, list_labels
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource
+from proxymine.settings.declared import Settings
 
 _SPECIAL = re.compile(r"(?is)special(?:\s*:\s*(.+))?")
 
@@ -87,7 +87,7 @@ class Scorecard:
         return total.round(10)  # so that 0.7 + 0.1 reaches a threshold of 0.8, as it does on paper
 
 
-def load_scorecard(model: Any, table: Table, options: ModelOptions) -> Scorer:
+def load_scorecard(model: Any, table: Table, options: Settings) -> Scorer:
     """Read the card, and check that it gives each of the table's values exactly one band."""
     if options.favourable not in DIRECTIONS:
         raise ModelError(f"A scorecard gives points, not {options.favourable!r}. Give --favourable high or low.")

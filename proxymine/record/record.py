@@ -4,25 +4,24 @@ import platform
 from dataclasses import dataclass
 from importlib import metadata
 from textwrap import shorten
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from proxymine import __version__
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
-from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
+from proxymine.harm.results import Disparity, ErrorRates, ImpactTable, RecordedDecisions
 from proxymine.models.results import ModelSummary
+from proxymine.plumbing.version import VERSION
 from proxymine.record.causal.results import CausalSummary, Counterfactual, FindingCause
+from proxymine.record.causes import Cause
 from proxymine.record.individual.results import Individual
-from proxymine.record.settings import Settings
 from proxymine.record.tradeoffs.results import Tradeoffs
 from proxymine.search.results import SearchSummary
-from proxymine.use.results import Flag, Lowered, RecordedDecisions, Use, UseSummary
-
-if TYPE_CHECKING:
-    from proxymine.data.table import Table
+from proxymine.settings.declared import Settings
+from proxymine.use.results import Flag, Lowered, Use, UseSummary
 
 LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", "statsmodels", "pyarrow")
 Command = Literal["mine", "audit", "counterfactual", "individual", "tradeoffs"]
+FollowUp = Literal["none", "offered", "no-table"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +70,13 @@ class Finding(Tested):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SecondFile:
+    rows: int
+    queries_sha256: str
+    returned_sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Exchange:
     """The model's holder scored a file of query rows. The auditor never ran the model."""
 
@@ -84,6 +90,10 @@ class Exchange:
     returned_sha256: str
     notes: tuple[str, ...]
     """What checking the returned file found, as sentences."""
+    follow_up: FollowUp = "none"
+    """``offered``: a second query file could add to this. ``no-table``: planning one needed the table."""
+    second: SecondFile | None = None
+    """If one was scored. The figures above are of the first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,23 +144,27 @@ def is_incomplete(record: Record) -> bool:
     return record.use is None or record.use.unfinished is not None
 
 
-def new_record(command: Command, table: "Table", settings: Settings, model: ModelSummary | None) -> Record:
-    """What every record holds, before any search or analysis is added to it."""
+def versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in LIBRARIES}
+    return {"proxymine": VERSION, "python": platform.python_version(), **libraries}
+
+
+def without_search(command: Command, rows: int, data: DataSummary, settings: Settings, model: ModelSummary) -> Record:
+    """For an analysis that looks for no proxies, and adds a part of its own."""
     return Record(
         format=1,
         command=command,
-        rows=table.rows,
+        rows=rows,
         findings=(),
         associations=(),
         predictions=(),
         characteristics=(),
         search=None,
-        data=table.summary(),
+        data=data,
         model=model,
         use=None,
         model_error=None,
         warnings=(),
         settings=settings,
-        versions={"proxymine": __version__, "python": platform.python_version(), **libraries},
+        versions=versions(),
     )

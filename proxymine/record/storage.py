@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from proxymine.errors import InputError
-from proxymine.files import finish_writing
+from proxymine.plumbing.files import finish_writing
 from proxymine.record.record import Record
 
 RECORD_FILE = "findings.json"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
 from proxymine.report import causes, figures, gaps, selection, wording, worst
 from proxymine.report.charts import height_of

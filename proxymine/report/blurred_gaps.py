@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
-from proxymine.harm.results import Adjusted, Disparity, ErrorRates, ImpactRatio, ImpactTable, Interval
+from proxymine.harm.results import Adjusted, AmongSimilar, Disparity, ErrorRates, ImpactRatio, ImpactTable, Interval
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
-from proxymine.use.results import AmongSimilar, Use
+from proxymine.use.results import Use
 
 _COARSEST_ODDS = 0.5
 """A log odds ratio that would be rounded further than this is hidden."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from proxymine.harm.results import Cause, Disparity, Driver
+from proxymine.harm.results import Disparity, Driver
+from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
 from proxymine.report.charts import INK, RULE, TINT, chart
 from proxymine.report.gaps import leading_gaps, variable_names

@@ -32,7 +32,7 @@ def render(
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")
     if min_cell is not None:
-        from proxymine.record.settings import make_settings
+        from proxymine.settings.given import make_settings
 
         checked = make_settings({"min_cell": min_cell}).min_cell
         record = replace(record, settings=replace(record.settings, min_cell=checked))

@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from proxymine.errors import InputError
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
 from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.charts import FONTS, WIDTH

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from proxymine.capacity.results import Association, Capacity, Prediction
 from proxymine.data.results import ColumnSummary
-from proxymine.harm.results import Cause
+from proxymine.findings.flags import is_penalty
+from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.phrases import group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
-from proxymine.use.flags import is_penalty
 from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
 
 Flagged = TypeVar("Flagged", Finding, Cause)

@@ -12,13 +12,14 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
-from proxymine.harm.results import Cause, Disparity, ErrorRates, ImpactTable
+from proxymine.findings.flags import Judged, telling_direction
+from proxymine.harm.results import Disparity, ErrorRates, ImpactTable
+from proxymine.record.causes import Cause
 from proxymine.record.individual.results import GroupComparison, GroupTreatment
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.results import Alternative
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
 from proxymine.report.blurred_gaps import GapBlur
-from proxymine.use.flags import Judged, telling_direction
 from proxymine.use.results import ComputedProxy, Counterpart, Decisions, Direction, Estimate, Use, Variation
 
 _KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant", "harmed"}

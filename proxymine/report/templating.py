@@ -17,13 +17,13 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from proxymine.findings import flags
 from proxymine.record.record import Record
 from proxymine.report import blurred, numbers, phrases
 from proxymine.report.document import Block, Section, plain
 from proxymine.report.outline import Builder
 from proxymine.report.parsing import parse_blocks, parse_items, parse_text
 from proxymine.report.suppression import limit_of, notice
-from proxymine.use import flags
 
 Helper = ModuleType | Callable[..., Any]
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")

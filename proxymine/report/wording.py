@@ -4,7 +4,7 @@ The sentences themselves are macros, in ``templates/sentences``.
 """
 
 from proxymine.capacity.results import Capacity, Grade
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.report import causes, gaps, selection
 from proxymine.report.phrases import distinct, message, side
@@ -97,6 +97,14 @@ def cause_summary(cause: Cause, record: Record) -> str:
     return _TEMPLATES.sentence("sentences/cause.html", "cause_sentence", cause, record)
 
 
+_FOLLOW_UPS = {
+    "offered": "This audit is not complete. A second query file has been prepared, for the verdicts that are still "
+    "open and for any proxy that the model works out from several columns.",
+    "no-table": "Proxies that the model works out from several columns were not looked for. That takes a second "
+    "query file, which needs the table: finish again with --data.",
+}
+
+
 def cautions(record: Record) -> tuple[str, ...]:
     """The warnings, less those which only repeat that a protected column is a cause."""
     said = [f"column {one.protected!r} as input, and uses it" for one in record.causes if one.kind == "input"]
@@ -105,4 +113,6 @@ def cautions(record: Record) -> tuple[str, ...]:
 
 def warnings(record: Record) -> tuple[str, ...]:
     parts = (record.model, record.use, record)
-    return tuple(map(message, distinct([warning for part in parts if part for warning in part.warnings])))
+    own = [warning for part in parts if part for warning in part.warnings]
+    pending = _FOLLOW_UPS.get(record.exchange.follow_up) if record.exchange else None
+    return tuple(map(message, distinct([pending, *own] if pending else own)))

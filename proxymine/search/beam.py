@@ -9,15 +9,15 @@ from proxymine.capacity.grading import weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.rules.space import stack
 from proxymine.search import ranking, splits
-from proxymine.search.options import SearchOptions
 from proxymine.search.refine import Refinements, conditions_tried, refine
 from proxymine.search.strategy import Proposal, coverage
+from proxymine.settings.declared import Settings
 
 SAME_ROWS = 0.8  # a rule that overlaps a better one by this much adds nothing to the beam
 PER_COLUMN = 2
 
 
-def beam_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+def beam_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
     guides, depth = ranking.guides(ranking.OBJECTIVES[options.objective]), problem.correction.depth
     beam = [Candidate(target, ()) for target in problem.live_targets.tolist()]
     found: list[Candidate] = []

@@ -14,13 +14,13 @@ from proxymine.capacity.describe import Describer
 from proxymine.capacity.grading import Graded
 from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
 from proxymine.errors import InputError
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.search import permutations
-from proxymine.search.options import SearchOptions
 from proxymine.search.results import Coverage
 from proxymine.search.run import search
 from proxymine.search.table import SearchTable
+from proxymine.settings.declared import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class SearchResult:
 
 
 def search_characteristic(
-    searched: SearchTable, characteristic: Characteristic, options: SearchOptions, progress: Progress
+    searched: SearchTable, characteristic: Characteristic, options: Settings, progress: Progress
 ) -> SearchResult:
     store, handle, holdout = (
         searched.store,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.compiled import Scratch, in_parallel
+from proxymine.plumbing.compiled import Scratch, in_parallel
 from proxymine.rules.bins import WORDS, BinnedColumn
 from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Space, Term
 from proxymine.search import kernels

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.space import RANGE
 from proxymine.search import ranking
 from proxymine.search.grid import features_of, grid
-from proxymine.search.options import SearchOptions
 from proxymine.search.splits import Floats, Ints
 from proxymine.search.strategy import Proposal, coverage
+from proxymine.settings.declared import Settings
 
 WORK = 2e9
 """Allowed at an effort of 1, in the exhaustive search's steps."""
@@ -30,7 +30,7 @@ CHANCES = (0.4, 0.04, 0.14, 0.1, 0.12, 0.2)
 
 
 def evolutionary_search(
-    problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = (), allowed: float = WORK
+    problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = (), allowed: float = WORK
 ) -> Proposal:
     evolution = _Evolution(problem, options, seeds)
     depth, islands = problem.correction.depth, len(evolution.target)
@@ -49,7 +49,7 @@ def evolutionary_search(
 
 
 class _Evolution:
-    def __init__(self, problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate]) -> None:
+    def __init__(self, problem: SearchProblem, options: Settings, seeds: Sequence[Candidate]) -> None:
         space, guides = problem.space, ranking.guides(ranking.OBJECTIVES[options.objective])
         self.problem, self.guides, self.depth = problem, guides, problem.correction.depth
         self.rng = np.random.default_rng(problem.options.seed)

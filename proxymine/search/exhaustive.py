@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.grading import DETERMINISTIC, grade, weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.compiled import Scratch, in_parallel
 from proxymine.errors import InputError
+from proxymine.plumbing.compiled import Scratch, in_parallel
 from proxymine.rules.text import format_rule
 from proxymine.search import ranking, sifting
 from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
-from proxymine.search.options import SearchOptions
 from proxymine.search.results import Exhausted
 from proxymine.search.splits import Floats, Ints
 from proxymine.search.strategy import Proposal, coverage
+from proxymine.settings.declared import Settings
 
 WORK = 2e10
 """Allowed at an effort of 1, in steps: about one for each 64 people in each rule."""
@@ -28,7 +28,7 @@ MOST_DETERMINISTIC = 5000
 BATCH_COUNTS = 1 << 19
 
 
-def exhaustive_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+def exhaustive_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
     depth = problem.correction.depth
     terms = finest_grid(problem, depth, WORK * options.effort)
     if terms is None:
@@ -57,7 +57,7 @@ def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> NDArray[n
     return finest
 
 
-def exhaust(problem: SearchProblem, options: SearchOptions, terms: NDArray[np.int32], depth: int) -> Proposal:
+def exhaust(problem: SearchProblem, options: Settings, terms: NDArray[np.int32], depth: int) -> Proposal:
     tree = _Tree(problem, ranking.OBJECTIVES[options.objective], terms, depth)
     tree.grow()
     exhausted = Exhausted(

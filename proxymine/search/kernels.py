@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 
 Bits = NDArray[np.uint64]
 Ints = NDArray[np.int64]

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.problem import SearchProblem
 from proxymine.search import ranking
-from proxymine.search.options import SearchOptions
 from proxymine.search.results import Chance
 from proxymine.search.run import search
+from proxymine.settings.declared import Settings
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def shuffled(classes: NDArray[np.int32], seed: list[int]) -> NDArray[np.int32]:
     return np.random.default_rng(seed).permutation(classes)
 
 
-def search_shuffled(problem: SearchProblem, options: SearchOptions) -> Shuffle:
+def search_shuffled(problem: SearchProblem, options: Settings) -> Shuffle:
     """``ground`` counts people by their ``shuffled`` classes."""
     outcome = search(problem, options)
     if not outcome.proposed:

@@ -14,7 +14,7 @@ from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Prediction
 from proxymine.capacity.votes import auc_of_rules
 from proxymine.data.store import Handle
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 from proxymine.rules.bins import BinnedColumn
 from proxymine.rules.groups import Characteristic, Group
 from proxymine.search.table import SearchTable

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.problem import SearchProblem
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 
 STRENGTH, INFORMATION, AUC, EVIDENCE = range(4)
 OBJECTIVES = {"strength": STRENGTH, "mutual-information": INFORMATION, "auc": AUC}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.compiled import in_parallel
+from proxymine.plumbing.compiled import in_parallel
 from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import NONE_OF, ONE_OF, RANGE, WORD, Term, stack
 from proxymine.search import splits

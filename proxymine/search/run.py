@@ -8,18 +8,18 @@ import numpy as np
 from proxymine.capacity.grading import Graded, check
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.spelt_out import whole_sides, without_their_levels
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
 from proxymine.rules.space import without
 from proxymine.search import ranking
 from proxymine.search.beam import beam_search
 from proxymine.search.evolution import evolutionary_search
 from proxymine.search.exhaustive import exhaust, exhaustive_search, finest_grid
-from proxymine.search.options import SearchOptions
 from proxymine.search.polish import polish
 from proxymine.search.refine import refine
 from proxymine.search.results import Coverage
 from proxymine.search.strategy import Proposal, Strategy
 from proxymine.search.writable import writable
+from proxymine.settings.declared import Settings
 
 EXHAUSTIVE_WORK = 6e8  # in steps, at an effort of 1, for the longest rules that fit; each shorter pass gets an eighth
 EVOLUTION_WORK = 1e8  # times the square of the conditions beyond the first: the other searches thin out with depth
@@ -27,7 +27,7 @@ FEWEST_RULES = 150_000  # so that a long table is still searched exhaustively
 MOST_SEEDS = 400
 
 
-def auto_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+def auto_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
     parts: list[Proposal] = []
     allowed, finest = max(EXHAUSTIVE_WORK, FEWEST_RULES * problem.total / 64) * options.effort, 0
     for depth in range(problem.correction.depth, 1, -1):
@@ -69,7 +69,7 @@ class SearchOutput:
     """All that the search put forward, graded or not."""
 
 
-def search(problem: SearchProblem, options: SearchOptions) -> SearchOutput:
+def search(problem: SearchProblem, options: Settings) -> SearchOutput:
     proposal = _strategy(options.search)(problem, options)
     objective = ranking.OBJECTIVES[options.objective]
     found = polish(problem, _promising(problem, proposal.candidates, objective))

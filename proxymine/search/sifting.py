@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.correction import log_choose
 from proxymine.capacity.grading import surprise
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 from proxymine.search.ranking import score
 from proxymine.search.splits import Floats, Ints, may_reach
 

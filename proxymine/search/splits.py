@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
 from proxymine.capacity.grading import surprise
-from proxymine.compiled import Scratch, inner, kernel
+from proxymine.plumbing.compiled import Scratch, inner, kernel
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.search.options import SearchOptions
 from proxymine.search.results import Coverage, Exhausted
+from proxymine.settings.declared import Settings
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Proposal:
 
 
 class Strategy(Protocol):
-    def __call__(self, problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+    def __call__(self, problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
         """Propose rules for every live target, starting from ``seeds`` where the strategy can use them."""
 
 

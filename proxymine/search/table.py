@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.associations import is_copy
 from proxymine.capacity.correction import Correction, has_conditions
-from proxymine.capacity.options import CapacityOptions
 from proxymine.capacity.people import Individuals
 from proxymine.capacity.problem import Counter, SearchProblem
 from proxymine.capacity.results import Capacity
@@ -29,12 +28,13 @@ from proxymine.rules.space import Space
 from proxymine.rules.text import parse_rule
 from proxymine.search.counter import BitsetCounter
 from proxymine.search.partitioned import PartitionedCounter
+from proxymine.settings.declared import Settings
 
 
 class SearchTable:
     """The table as the search sees it: its characteristics, its people, and its features in bins."""
 
-    def __init__(self, store: Store, options: CapacityOptions) -> None:
+    def __init__(self, store: Store, options: Settings) -> None:
         self.store, self.options = store, options
         self.table = table = store.table
         estimated_only = options.estimated and not options.protected

@@ -13,13 +13,13 @@ from proxymine.errors import InputError
 from proxymine.rules.space import Coded, stack
 from proxymine.search import ranking
 from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
-from proxymine.search.options import SearchOptions
 from proxymine.search.strategy import Proposal, coverage
+from proxymine.settings.declared import Settings
 
 MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python object of each
 
 
-def pysubgroup_search(problem: SearchProblem, options: SearchOptions, seeds: Sequence[Candidate] = ()) -> Proposal:
+def pysubgroup_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
     objective, depth = ranking.OBJECTIVES[options.objective], problem.correction.depth
     guides = ranking.guides(objective) if options.pysubgroup_algorithm == "beam" else (objective,)
     selectors = _selectors(problem, options, len(problem.live_targets) * len(guides))
@@ -33,7 +33,7 @@ def pysubgroup_search(problem: SearchProblem, options: SearchOptions, seeds: Seq
     return Proposal(found, [coverage(problem, "pysubgroup", depth, sum(run.counted for run in runs), description)])
 
 
-def _selectors(problem: SearchProblem, options: SearchOptions, runs: int) -> list["_Selector"]:
+def _selectors(problem: SearchProblem, options: Settings, runs: int) -> list["_Selector"]:
     depth = problem.correction.depth
     for detail in DETAILS:
         terms = grid(problem, detail)
@@ -52,7 +52,7 @@ def _selectors(problem: SearchProblem, options: SearchOptions, runs: int) -> lis
     )
 
 
-def _algorithm(options: SearchOptions) -> Any:
+def _algorithm(options: Settings) -> Any:
     if options.pysubgroup_algorithm == "apriori":
         apriori = ps.Apriori(_Plain, use_numba=False)
         apriori.use_vectorization = False

@@ -9,9 +9,6 @@ from scipy.special import ndtri
 from proxymine.capacity.bounds import upper_share
 from proxymine.use.results import Decisions, Estimate
 
-ENDS = 12
-"""The ends that one use test rests on: two directions, each with a mean, a share gained and a share lost."""
-
 
 def bound_mean(effects: NDArray[np.float64], alpha: float) -> Estimate:
     """Every mean that a normal test does not reject, with the variance taken about the mean under test.

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from proxymine.data.table import MISSING, Table
+from proxymine.data.values import code_of
 from proxymine.errors import InputError
-from proxymine.use.named import code_of, parse_comparator
-from proxymine.use.options import UseOptions
+from proxymine.settings.declared import Settings
+from proxymine.use.named import parse_comparator
 
 
-def find_claimant(table: Table, options: UseOptions) -> tuple[int, str] | None:
+def find_claimant(table: Table, options: Settings) -> tuple[int, str] | None:
     """The claimant's place in the table, and how the record names them."""
     number, wanted = options.claimant_row, options.claimant
     if number is not None:
@@ -36,7 +37,7 @@ def find_claimant(table: Table, options: UseOptions) -> tuple[int, str] | None:
     return int(rows[0]), f"{column.name} = {wanted}"
 
 
-def check_use_options(table: Table, options: UseOptions) -> None:
+def check_use_options(table: Table, options: Settings) -> None:
     """Raise ``InputError`` for a setting that cannot work. It is quick, so that it can come before the search."""
     if not 0 <= options.material_decisions <= 1:
         raise InputError(

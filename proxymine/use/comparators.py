@@ -6,18 +6,16 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from proxymine.data.table import Table
+from proxymine.data.table import Ints, Mask, Table
 from proxymine.search.ranking import places
 from proxymine.use.counterparts import Choice
 from proxymine.use.criterion import ColumnTest, Criterion
 from proxymine.use.named import Named
-from proxymine.use.nearest import Ints, Matches
+from proxymine.use.nearest import Matches
 from proxymine.use.people import People
 from proxymine.use.values import Values
 
-Mask = NDArray[np.bool_]
 ANY_VALUE = Choice({})
 ROUNDS = 4
 """Most times that people whose nearest counterpart is full look for another."""

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import WORD, fold
-from proxymine.use.nearest import Ints
 from proxymine.use.values import MIRROR, Values
 
 Mask = NDArray[np.bool_]

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.changes import Change, WordEdit
+from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_condition, format_name, format_value
-from proxymine.use.changes import Change, WordEdit
 from proxymine.use.formulas import Formulas, Numbers
 from proxymine.use.links import Links
-from proxymine.use.nearest import Ints
 from proxymine.use.results import Role
 
 

@@ -1,59 +1,46 @@
 """Signs that a model ignores a criterion only because it is broken, or was given the wrong thing."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from proxymine.use.answers import ScoredTable
-from proxymine.use.inputs import FEWEST_PEOPLE, MOST_PEOPLE, ROWS, ModelVariables, responds
-from proxymine.use.judge import UseResult
-from proxymine.use.results import Use
+from proxymine.models.scored import ScoredTable
+from proxymine.models.variables import FEWEST_PEOPLE, MOST_PEOPLE, ROWS, ModelVariables, responds
+from proxymine.settings.thresholds import RANDOM
+from proxymine.use.score import Evidence
+from proxymine.use.standard import Doubts
 
-RANDOM = 0.3
-"""Two answers for the same rows that correlate less than this are mostly chance."""
+CONSTANT = "It gave every row the same score."
 
 
-def with_doubts(tested: UseResult, scored: ScoredTable, variables: ModelVariables | None) -> UseResult:
-    """No test that such a fault could explain is left as a plain not-shown."""
-    summary, broken, warnings = tested.summary, _broken(scored), []
-    assert summary
+def find_doubts(scored: ScoredTable, variables: ModelVariables | None, evidence: Iterable[Evidence]) -> Doubts:
+    broken = _broken(scored)
+    idle = _idle(scored, variables, evidence) if variables and not broken else []
     unknown = map(scored.table.feature_of, scored.scorer.summary.doubtful)
-    doubtful = dict.fromkeys(unknown, "knows few of the levels of")
-    uses = [*tested.uses.values(), *(one.use for one in summary.direct)]
-    if variables and not broken and (idle := _idle(scored, variables, uses)):
-        doubtful = dict.fromkeys(idle, "responds to no value of") | doubtful
-        named = ", ".join(map(repr, idle[:8])) + (f" and {len(idle) - 8} more" if idle[8:] else "")
-        warnings.append(
-            f"The model responds to no value of its input {named}. Check that it gets what it was fitted on."
-        )
-
-    def doubted(use: Use) -> Use:
-        own = [name for name in _changed(use) if name in doubtful]
-        if use.verdict != "not-shown" or not (broken or own):
-            return use
-        why = broken or f"The model {doubtful[own[0]]} {own[0]!r}, which it takes as an input."
-        return replace(use, inconclusive=True, reason=f"{use.reason} {why}")
-
-    summary = replace(summary, warnings=(*warnings, *summary.warnings), unfinished=broken)
-    summary = replace(summary, direct=tuple(replace(test, use=doubted(test.use)) for test in summary.direct))
-    return replace(tested, summary=summary, uses={rule: doubted(use) for rule, use in tested.uses.items()})
+    faults = dict.fromkeys(idle, "responds to no value of") | dict.fromkeys(unknown, "knows few of the levels of")
+    named = ", ".join(map(repr, idle[:8])) + (f" and {len(idle) - 8} more" if idle[8:] else "")
+    warning = f"The model responds to no value of its input {named}. Check that it gets what it was fitted on."
+    columns = {name: f"The model {fault} {name!r}, which it takes as an input." for name, fault in faults.items()}
+    return Doubts(broken, columns, (warning,) if idle else ())
 
 
 def _broken(scored: ScoredTable) -> str | None:
     if scored.spread <= scored.tolerance:
-        return "It gave every row the same score."
+        return CONSTANT
     first, again = (scores.values - scores.values.mean() for scores in scored.twice)
     if first @ again <= RANDOM * np.linalg.norm(first) * np.linalg.norm(again):
         return "Its answers for the same row differ about as much as those for different rows."
     return None
 
 
-def _idle(scored: ScoredTable, variables: ModelVariables, uses: Collection[Use]) -> Sequence[str]:
+def _idle(scored: ScoredTable, variables: ModelVariables, evidence: Iterable[Evidence]) -> Sequence[str]:
     """The features that the model declares, and that moved no score in a use test or in a trial of their values."""
     table = scored.table
     moved = {
-        name for use in uses if any(one and one.moved for one in (use.taken_out, use.put_in)) for name in _changed(use)
+        name
+        for one in evidence
+        if any(test.design and test.rows.moved(scored.tolerance) for test in one.tests)
+        for name in (*one.subject.criterion, *one.subject.linked)
     }
     unproven = [
         columns
@@ -67,7 +54,3 @@ def _idle(scored: ScoredTable, variables: ModelVariables, uses: Collection[Use])
             return []
         unproven = [one for one, does in zip(unproven, responds(scored, unproven, people), strict=True) if not does]
     return list(dict.fromkeys(table.feature_of(name) for columns in unproven for name in variables.taken(columns)))
-
-
-def _changed(use: Use) -> list[str]:
-    return [*(role.column for role in use.roles if role.role == "criterion"), *use.linked]

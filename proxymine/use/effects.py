@@ -1,17 +1,18 @@
-"""From a plan and the model's answers to measured effects."""
+"""What a scored test measured. An effect is favourability on meeting the criterion, less that on not meeting it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.models.scored import Answer
 from proxymine.models.scorer import Scores
-from proxymine.use.answers import Answers
-from proxymine.use.bounds import ENDS, bound_decisions, bound_mean
-from proxymine.use.changes import Change
-from proxymine.use.plan import Person, Plan, PlannedClaimant, PlannedDirection, PlannedVariation
-from proxymine.use.results import AtThreshold, ButFor, Direction, Outcome, Use, Variation
+from proxymine.settings.thresholds import ENDS
+from proxymine.use.bounds import bound_decisions, bound_mean
+from proxymine.use.plan import Person, Test
+from proxymine.use.results import AtThreshold, ButFor, Direction, Outcome, Variation
+from proxymine.use.standard import Standard
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,97 +40,82 @@ def outcome(scores: Scores, place: int) -> Outcome:
     return Outcome(score=float(scores.values[place]), favourable=favourable)
 
 
-@dataclass(frozen=True, eq=False)
-class EffectEstimator:
-    answers: Answers
-    higher_is_favourable: bool
-    alpha: float
-    """One use test's share."""
+def direction(test: Test[Answer], standard: Standard, alpha: float) -> Direction:
+    """With bounds, for the people taken out or put in. ``alpha`` is their trial's share."""
+    effects, design, spread = _effects(test.rows, test.meets, standard), test.design, standard.scores.spread
+    assert design
+    effect, decisions, people = bound_mean(effects.each, alpha / ENDS), None, len(effects.each)
+    if effects.gained is not None and effects.lost is not None:
+        decisions = bound_decisions(effects.gained, effects.lost, people, alpha / ENDS)
+    return Direction(
+        people=people,
+        available=design.available,
+        replacements=design.replacements,
+        distance=design.distance,
+        score_meeting=float(effects.meeting.mean()),
+        score_not_meeting=float(effects.not_meeting.mean()),
+        effect=effect,
+        effect_in_spreads=effect.value / spread if spread > standard.tolerance else None,
+        mean_gain=float(np.maximum(effects.each, 0).mean()),
+        mean_loss=float(np.maximum(-effects.each, 0).mean()),
+        moved=int(np.count_nonzero(effects.each)),
+        decisions=decisions,
+        unseen=design.unseen.ordinary,
+        unique_before=design.unseen.unique_before,
+        unseen_categories=design.unseen.categories,
+        approximate=design.approximate,
+        thresholds=tuple(_thresholds(effects, standard)),
+    )
 
-    def measure(self, plan: Plan) -> Use:
-        """The plan's record with every effect filled in. The verdict is still to be given."""
-        return replace(
-            plan.use,
-            taken_out=self._direction(plan.taken_out, put_in=False) if plan.taken_out else None,
-            put_in=self._direction(plan.put_in, put_in=True) if plan.put_in else None,
-            alternatives=tuple(map(self._variation, plan.alternatives)),
-            single_conditions=tuple(map(self._variation, plan.single_conditions)),
-            outside_context=self._variation(plan.outside_context) if plan.outside_context else None,
-            claimant=self._but_for(plan.claimant) if plan.claimant else None,
-        )
 
-    def affected(self, plan: Plan) -> Iterator[Affected]:
-        for planned, meets in ((plan.taken_out, True), (plan.put_in, False)):
-            if planned is None:
-                continue
-            answer, effects = self.answers.changes[planned.change], self._effects(planned.change, not meets).each
-            for place, person in sorted(enumerate(planned.design.people), key=lambda item: item[1].row):
-                actual, but_for = outcome(answer.real, place), outcome(answer.changed, place)
-                if effects[place] or actual.favourable != but_for.favourable:
-                    yield Affected(person, meets, actual, but_for, float(effects[place]))
+def variation(test: Test[Answer], standard: Standard) -> Variation:
+    effects = _effects(test.rows, test.meets, standard)
+    return Variation(
+        text=test.text,
+        people=len(effects.each),
+        effect=float(effects.each.mean()),
+        gained=effects.gained,
+        lost=effects.lost,
+        column=test.column,
+    )
 
-    def _but_for(self, planned: PlannedClaimant) -> ButFor:
-        answer, position = self.answers.changes[planned.change], planned.position
-        return ButFor(
-            meets=position.meets,
-            side=position.side,
-            text=position.text,
-            actual=outcome(answer.real, 0),
-            but_for=outcome(answer.changed, 0),
-            disadvantage=float(self._effects(planned.change, put_in=True).each[0]),
-        )
 
-    def _thresholds(self, effects: _Effects) -> Iterator[AtThreshold]:
-        for at, reaching in self.answers.whole.deciles:
-            rate = reaching if self.higher_is_favourable else 1 - reaching
-            flipped = effects.each[(effects.meeting >= at) != (effects.not_meeting >= at)]
-            gained, lost = int((flipped > 0).sum()), int((flipped < 0).sum())
-            yield AtThreshold(threshold=at, selection_rate=rate, gained=gained, lost=lost)
+def but_for(test: Test[Answer], standard: Standard) -> ButFor:
+    return ButFor(
+        meets=test.meets,
+        side=test.side,
+        text=test.text,
+        actual=outcome(test.rows.real, 0),
+        but_for=outcome(test.rows.changed, 0),
+        disadvantage=float(_effects(test.rows, False, standard).each[0]),
+    )
 
-    def _effects(self, change: Change, put_in: bool) -> _Effects:
-        answer = self.answers.changes[change]
-        inside, outside = (answer.changed, answer.real) if put_in else (answer.real, answer.changed)
-        each = inside.values - outside.values if self.higher_is_favourable else outside.values - inside.values
-        each[np.abs(each) <= self.answers.tolerance] = 0
-        gained = lost = None
-        if inside.decisions is not None and outside.decisions is not None:
-            gained = int((inside.decisions & ~outside.decisions).sum())
-            lost = int((~inside.decisions & outside.decisions).sum())
-        return _Effects(inside.values, outside.values, each, gained, lost)
 
-    def _direction(self, planned: PlannedDirection, put_in: bool) -> Direction:
-        effects, people = self._effects(planned.change, put_in), len(planned.change)
-        effect, decisions = bound_mean(effects.each, self.alpha / ENDS), None
-        if effects.gained is not None and effects.lost is not None:
-            decisions = bound_decisions(effects.gained, effects.lost, people, self.alpha / ENDS)
-        varies = self.answers.spread > self.answers.tolerance
-        return Direction(
-            people=people,
-            available=planned.design.available,
-            replacements=planned.design.replacements,
-            distance=planned.design.distance,
-            score_meeting=float(effects.meeting.mean()),
-            score_not_meeting=float(effects.not_meeting.mean()),
-            effect=effect,
-            effect_in_spreads=effect.value / self.answers.spread if varies else None,
-            mean_gain=float(np.maximum(effects.each, 0).mean()),
-            mean_loss=float(np.maximum(-effects.each, 0).mean()),
-            moved=int(np.count_nonzero(effects.each)),
-            decisions=decisions,
-            unseen=planned.design.unseen.ordinary,
-            unique_before=planned.design.unseen.unique_before,
-            unseen_categories=planned.design.unseen.categories,
-            approximate=planned.design.approximate,
-            thresholds=tuple(self._thresholds(effects)),
-        )
+def affected(test: Test[Answer], standard: Standard) -> Iterator[Affected]:
+    """Nobody, unless the test lists its people."""
+    if not (test.design and test.design.people):
+        return
+    effects = _effects(test.rows, test.meets, standard).each
+    for place, person in sorted(enumerate(test.design.people), key=lambda item: item[1].row):
+        actual, changed = outcome(test.rows.real, place), outcome(test.rows.changed, place)
+        if effects[place] or actual.favourable != changed.favourable:
+            yield Affected(person, test.meets, actual, changed, float(effects[place]))
 
-    def _variation(self, planned: PlannedVariation) -> Variation:
-        effects = self._effects(planned.change, put_in=planned.put_in)
-        return Variation(
-            text=planned.text,
-            people=len(planned.change),
-            effect=float(effects.each.mean()),
-            gained=effects.gained,
-            lost=effects.lost,
-            column=planned.column,
-        )
+
+def _effects(answer: Answer, meets: bool, standard: Standard) -> _Effects:
+    inside, outside = (answer.real, answer.changed) if meets else (answer.changed, answer.real)
+    each = inside.values - outside.values if standard.higher_is_favourable else outside.values - inside.values
+    each[np.abs(each) <= standard.tolerance] = 0
+    gained = lost = None
+    if inside.decisions is not None and outside.decisions is not None:
+        gained = int((inside.decisions & ~outside.decisions).sum())
+        lost = int((~inside.decisions & outside.decisions).sum())
+    return _Effects(inside.values, outside.values, each, gained, lost)
+
+
+def _thresholds(effects: _Effects, standard: Standard) -> Iterator[AtThreshold]:
+    for at, reaching in standard.scores.deciles:
+        rate = reaching if standard.higher_is_favourable else 1 - reaching
+        flipped = effects.each[(effects.meeting >= at) != (effects.not_meeting >= at)]
+        gained, lost = int((flipped > 0).sum()), int((flipped < 0).sum())
+        yield AtThreshold(threshold=at, selection_rate=rate, gained=gained, lost=lost)

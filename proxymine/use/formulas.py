@@ -7,12 +7,11 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.data.changes import Change
 from proxymine.data.results import Variable
-from proxymine.data.table import MISSING, Table
+from proxymine.data.table import MISSING, Ints, Table
 from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, rounded_to
-from proxymine.use.changes import Change
 from proxymine.use.links import Links
-from proxymine.use.nearest import Ints
 
 _TIED = 3
 """An input that does not differ across the line is no part of the proxy, and is moved only if none differs."""

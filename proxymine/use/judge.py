@@ -1,131 +1,302 @@
-"""From plans and answers to verdicts, however the answers were obtained."""
+"""Where every verdict is made. It is a pure function of one subject's evidence, however the scores were obtained.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+Each trial gets a ruling. Against rival counterparts the mildest ruling stands, and among levels the most serious.
+"""
 
-from proxymine.capacity.results import Capacity
-from proxymine.models.scorer import Scorer
-from proxymine.use.answers import Answers
-from proxymine.use.effects import Affected, EffectEstimator
-from proxymine.use.options import UseOptions
-from proxymine.use.outcomes import answer_warnings, direct_warnings
-from proxymine.use.plan import DirectPlan, Plan
-from proxymine.use.results import Claimant, ComputedProxy, DirectTest, GroupOutcome, Use, UseSummary
-from proxymine.use.verdict import Materiality, by_level, combine, give_verdict, is_settled
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-HEAVY_TAILS = 3
-_SERIOUSNESS = ("shown", "mixed", "not-shown", "not-tested")
+from proxymine.models.scored import Answer
+from proxymine.settings.thresholds import SETTLED_ERRORS, SETTLED_MARGIN
+from proxymine.use import effects
+from proxymine.use.plan import Subject, Trial
+from proxymine.use.results import Comparison, Direction, Estimate, Harmed, Use, UseVerdict
+from proxymine.use.score import Evidence
+from proxymine.use.standard import Doubts, Standard
+
+_MILDEST_FIRST = ("not-shown", "mixed", "shown")
 
 
 @dataclass(frozen=True)
-class ScoreScale:
-    """How the model's answers are read."""
-
-    higher_is_favourable: bool
-    threshold: float | None
-    decision_rule: str | None
-
-    @staticmethod
-    def of(scorer: Scorer) -> "ScoreScale":
-        return ScoreScale(scorer.higher_is_favourable, scorer.threshold, scorer.decision_rule)
+class Verdict:
+    use: Use
+    """As the record states it, with its bounds."""
+    open: bool = False
+    """Further tests could well change it."""
+    affected: tuple[effects.Affected, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class UseResult:
-    """What the use test hands on."""
-
-    uses: Mapping[Capacity, Use]
-    """For each rule, aliases included."""
-    summary: UseSummary | None = None
-    """None if no model was tested."""
-    affected: Mapping[Capacity, list[Affected]] = field(default_factory=dict)
-    """Empty unless they were asked for."""
-    model_error: str | None = None
-    computed: tuple[ComputedProxy, ...] = ()
+@dataclass(frozen=True)
+class _Ruling:
+    verdict: UseVerdict
+    reason: str
+    harmed: Harmed | None = None
+    inconclusive: bool = False
+    responds: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    answers: Answers
-    scale: ScoreScale
-    options: UseOptions
+class _Tried:
+    trial: Trial[Answer]
+    taken_out: Direction
+    put_in: Direction | None
+    ruling: _Ruling
 
-    def judge(
-        self,
-        plans: Mapping[Capacity, Plan],
-        direct: Sequence[DirectTest],
-        groups: Sequence[GroupOutcome],
-        claimant: Claimant | None,
-        warnings: Sequence[str],
-    ) -> UseResult:
-        answers, options = self.answers, self.options
-        tests = sum(len(plan.tests) for plan in plans.values())
-        estimator, uses, affected = self._estimator(tests), {}, {}
-        for rule, plan in plans.items():
-            verdicts = self.verdicts(plan, tests)
-            uses[rule] = combine(list(verdicts.values())) if verdicts else plan.use
-            deciding = [use.taken_out for use in by_level(list(verdicts.values())) if use.verdict in ("shown", "mixed")]
-            chosen = (test for test, use in verdicts.items() if any(use.taken_out is one for one in deciding))
-            affected[rule] = [person for test in chosen for person in estimator.affected(test)]
-        decisions = answers.whole.scores.decisions
-        summary = UseSummary(
-            tests=tests,
-            alpha_each=estimator.alpha,
-            material_decisions=options.material_decisions,
-            material_score=options.material_score,
-            score_spread=answers.spread,
-            higher_is_favourable=self.scale.higher_is_favourable,
-            threshold=self.scale.threshold,
-            decision_rule=self.scale.decision_rule,
-            mean_score=answers.whole.mean,
-            selection_rate=None if decisions is None else float(decisions.mean()),
-            groups=tuple(groups),
-            noise=answers.noise,
-            rows_scored=answers.rows_scored,
-            warnings=(*answer_warnings(answers), *direct_warnings(direct), *warnings),
-            direct=tuple(direct),
-            claimant=claimant,
+
+def judge(evidence: Evidence, standard: Standard, shared_by: int) -> Verdict:
+    """``shared_by`` is the number of trials, of this subject and others, whose bounds must hold together."""
+    if not evidence.trials:
+        return Verdict(not_tested(evidence.subject, evidence.reason), open=evidence.lacking)
+    alpha = standard.settings.alpha / (shared_by * evidence.looks)
+    tried = [_try(trial, evidence.subject, standard, alpha) for trial in evidence.trials]
+    levels = list(_mildest_of_each_level(tried))
+    worst = max(levels, key=_seriousness)
+    ruling = worst.ruling
+    if worst.trial.level and len(tried) > 1:
+        ruling = replace(
+            ruling, reason=f"Level by level, the most serious result is for {worst.trial.level}. {ruling.reason}"
         )
-        return UseResult(uses, summary, affected)
+    ruling = _with_doubts(ruling, evidence, standard.doubts)
+    more = any(one.taken_out.available > one.taken_out.people for one in tried)
+    unsettled = more and ruling.verdict != "shown" and not all(_is_settled(one, standard) for one in tried)
+    deciding = [one.trial for one in levels if one.ruling.verdict != "not-shown" and ruling.verdict != "not-shown"]
+    return Verdict(
+        _as_use(evidence, ruling, worst, levels, tried, standard),
+        open=unsettled or evidence.lacking,
+        affected=tuple(one for trial in deciding for test in trial.tests for one in effects.affected(test, standard)),
+    )
 
-    def direct(self, plans: Sequence[DirectPlan], *, declared: bool) -> list[DirectTest]:
-        """These share their own alpha. Unless the model ``declared`` its inputs, a column it ignores is left out."""
-        estimator = self._estimator(len(plans))
-        tests = [
-            DirectTest(
-                protected=one.protected,
-                group=one.group,
-                use=give_verdict(estimator.measure(one.plan), "only", self._materiality, "being in the group"),
-            )
-            for one in plans
-        ]
-        if not declared:
-            taken = {test.protected for test in tests if self._responds(test.use)}
-            tests = [test for test in tests if test.protected in taken]
-        return sorted(tests, key=lambda test: (_SERIOUSNESS.index(test.use.verdict), test.use.harmed != "group"))
 
-    def verdicts(self, plan: Plan, tests: int) -> dict[Plan, Use]:
-        """For each of a rule's tests, when alpha is shared among so many."""
-        estimator = self._estimator(tests * plan.looks)
-        return {test: give_verdict(estimator.measure(test), test.link, self._materiality) for test in plan.tests}
+def not_tested(subject: Subject, why: str) -> Use:
+    return Use(
+        verdict="not-tested", harmed=None, reason=why, roles=subject.roles, linked=subject.linked, held=subject.held
+    )
 
-    def is_settled(self, use: Use) -> bool:
-        return is_settled(use, self._materiality)
 
-    def _responds(self, use: Use) -> bool:
-        if self.answers.noise:
-            return use.verdict == "shown"
-        return any(direction and direction.moved for direction in (use.taken_out, use.put_in))
+# One trial
 
-    def _estimator(self, tests: int) -> EffectEstimator:
-        return EffectEstimator(self.answers, self.scale.higher_is_favourable, self.options.alpha / max(tests, 1))
+
+@dataclass(frozen=True)
+class _Measure:
+    """One of the up to four net effects that a ruling rests on: of scores or decisions, in either direction."""
+
+    net: Estimate
+    gain: float
+    loss: float
+    least: float
+    scale: str
+    whom: str
+
+    def material(self, amount: float | None) -> bool:
+        return amount is not None and amount > 0 and amount >= self.least
 
     @property
-    def _materiality(self) -> Materiality:
-        noise, middle = self.answers.noise, self.answers.whole.middle_spread
-        typical = self.options.material_score * middle + (noise.score if noise else 0)
-        return Materiality(
-            typical_score=typical if 0 < HEAVY_TAILS * middle < self.answers.spread else None,
-            score=self.options.material_score * self.answers.spread + (noise.score if noise else 0),
-            decisions=self.options.material_decisions + ((noise.decisions or 0) if noise else 0),
+    def sign(self) -> int:
+        """1 or -1 if the whole interval is material, else 0."""
+        high = self.net.high
+        return self.material(self.net.low) - self.material(None if high is None else -high)
+
+    def __str__(self) -> str:
+        size, helps = abs(self.net.value), self.net.value > 0
+        if self.scale == "decisions":
+            return f"{'wins' if helps else 'loses'} the favourable decision for a net {size:.1%} of {self.whom}"
+        return f"{'improves' if helps else 'worsens'} the score by {size:.3g} on average for {self.whom}"
+
+
+def _try(trial: Trial[Answer], subject: Subject, standard: Standard, alpha: float) -> _Tried:
+    taken_out = effects.direction(trial.taken_out, standard, alpha)
+    put_in = effects.direction(test, standard, alpha) if (test := trial.first("put-in")) else None
+    directions = [taken_out, put_in] if put_in else [taken_out]
+    ruling = _rule(directions, _acts_like_its_placebo(trial, put_in, standard), subject, standard)
+    if trial.broken:
+        columns = shlex.quote(",".join([*subject.criterion, *trial.broken]))
+        caution = (
+            f" But the changed rows break a relation with {', '.join(map(repr, trial.broken))} that holds in nearly "
+            f"every real row. Declare it with --linked {columns}, or give --linked its formula."
         )
+        ruling = replace(ruling, reason=ruling.reason + caution, inconclusive=ruling.verdict == "not-shown")
+    return _Tried(trial, taken_out, put_in, ruling)
+
+
+def _rule(directions: Sequence[Direction], like_placebo: bool, subject: Subject, standard: Standard) -> _Ruling:
+    """Use is shown if a whole interval is material, no other points the opposite way, and no placebo does as much."""
+    measures = list(_measures(directions, standard))
+    doing = "being in the group" if subject.kind == "protected" else "meeting the criterion"
+    passing = [measure for measure in measures if measure.sign]
+    if passing and like_placebo:
+        reason = "Scores move with the length of the text, but the model treats this word as it does a meaningless one."
+        return _Ruling("not-shown", reason)
+    if opposed := [measure for measure in passing if measure.sign != passing[0].sign]:
+        return _Ruling("mixed", f"The tests disagree: {doing} {passing[0]}, but {opposed[0]}.")
+    if passing:
+        # A loss falls on those who can meet the rule; a gain is withheld from those who cannot.
+        harmed: Harmed = "group" if (passing[0].sign < 0) == (subject.link == "only") else "others"
+        reason = f"{doing.capitalize()} {passing[0]}, and the corrected bound on this is material."
+        if against := [measure for measure in measures if measure.material(-passing[0].sign * measure.net.value)]:
+            reason += f" On the other hand it {against[0]}, though the bound on that is not."
+        return _Ruling("shown", reason, harmed)
+    if mixed := _mixed(measures, doing):
+        return _Ruling("mixed", mixed)
+    return _not_shown(directions, measures, like_placebo, doing, standard.material_if_typical)
+
+
+def _measures(directions: Sequence[Direction], standard: Standard) -> Iterator[_Measure]:
+    for test, kind in zip(directions, ("covered", "comparable"), strict=False):
+        whom = f"the {test.people:,} {kind} {'person' if test.people == 1 else 'people'} tested"
+        if decisions := test.decisions:
+            gain, loss = decisions.gained_share.value, decisions.lost_share.value
+            yield _Measure(decisions.net_share, gain, loss, standard.material_decisions, "decisions", whom)
+        yield _Measure(test.effect, test.mean_gain, test.mean_loss, standard.material_score, "score", whom)
+
+
+def _acts_like_its_placebo(trial: Trial[Answer], put_in: Direction | None, standard: Standard) -> bool:
+    """Whether a meaningless word in the real one's place changes nothing, and adding one does just as much."""
+    placebo = {test.meets: effects.variation(test, standard).effect for test in trial.every("placebo")}
+    added_alike = put_in is None or (False in placebo and math.isclose(placebo[False], put_in.effect.value))
+    return placebo.get(True) == 0 and added_alike
+
+
+def _mixed(measures: list[_Measure], doing: str) -> str | None:
+    for scale in ("decisions", "score"):
+        alike = [measure for measure in measures if measure.scale == scale]
+        gains = [measure for measure in alike if measure.material(measure.gain)]
+        losses = [measure for measure in alike if measure.material(measure.loss)]
+        if not gains or not losses:
+            continue
+        gain, loss = next(((both, both) for both in gains if both in losses), (gains[0], losses[0]))
+        if scale == "score":
+            return f"No net effect is shown, but {doing} materially improves some scores and worsens others."
+        return (
+            f"No net effect is shown, but {doing} wins the favourable decision for {gain.gain:.1%} of "
+            f"{gain.whom} and loses it for {loss.loss:.1%}{'' if loss is gain else ' of ' + loss.whom}."
+        )
+    return None
+
+
+def _not_shown(
+    directions: Sequence[Direction], measures: list[_Measure], like_placebo: bool, doing: str, typical: float | None
+) -> _Ruling:
+    people = sum(direction.people for direction in directions)
+    few = all(direction.effect.low is None for direction in directions)
+    observed = [measure for measure in measures if measure.material(abs(measure.net.value))]
+    swamped = [m for m in measures if typical and m.scale == "score" and replace(m, least=typical).sign]
+    certain = [] if like_placebo else [m for m in measures if replace(m, least=0).sign]
+    if swamped:
+        reason = (
+            f"{doing.capitalize()} {swamped[0]}. That is small beside the spread of the scores only because a few "
+            "are extreme. Give a threshold, or audit their logarithm."
+        )
+    elif observed:
+        reason = f"{doing.capitalize()} {observed[0]}, but the corrected bound on this falls short of material."
+    elif certain:
+        reason = f"{doing.capitalize()} {certain[0]}. So it is used, but by less than the materiality setting."
+    elif not any(direction.moved for direction in directions):
+        reason = f"No score changed for any of the {people:,} people tested."
+    else:
+        reason = f"Some scores changed among the {people:,} people tested, but the net effect is not material."
+    if few:
+        reason += " Too few people could be tested to bound the effect."
+    return _Ruling("not-shown", reason, inconclusive=few or bool(observed or swamped), responds=bool(certain))
+
+
+def _is_settled(tried: _Tried, standard: Standard) -> bool:
+    """Whether more people would hardly change the ruling: use is shown, or is far from material."""
+    if tried.ruling.verdict == "shown":
+        return True
+    for test in filter(None, (tried.taken_out, tried.put_in)):
+        effect, decisions = test.effect, test.decisions
+        if effect.high is None:
+            return False
+        if abs(effect.value) + (effect.high - effect.value) * SETTLED_MARGIN > standard.material_score:
+            return False
+        error = math.sqrt(decisions.gained + decisions.lost + 1) / test.people if decisions else 0
+        if decisions and abs(decisions.net_share.value) + SETTLED_ERRORS * error > standard.material_decisions:
+            return False
+    return True
+
+
+# Several trials
+
+
+def _mildest_of_each_level(tried: Sequence[_Tried]) -> Iterator[_Tried]:
+    """The table cannot say which of several counterparts is the right one, so use must be shown against each."""
+    for level in dict.fromkeys(one.trial.level for one in tried):
+        own = [one for one in tried if one.trial.level == level]
+        mildest = min(own, key=_seriousness)
+        ruling, rival = mildest.ruling, _against(mildest)
+        other = next((_against(one) for one in own if one.ruling.harmed not in (None, ruling.harmed)), None)
+        if other and ruling.harmed:
+            ruling = _Ruling("mixed", f"Who loses depends on the counterpart: {rival} and {other} point opposite ways.")
+        elif other:
+            aside = (
+                f" That is against {rival}, but against {other} the effect is material. "
+                "If you know which is the counterpart, name it with --comparator."
+            )
+            ruling = replace(ruling, reason=ruling.reason + aside, inconclusive=ruling.verdict == "not-shown")
+        yield replace(mildest, ruling=ruling)
+
+
+def _seriousness(tried: _Tried) -> tuple[int, bool, float, int]:
+    ruling, size = tried.ruling, abs(tried.taken_out.effect.value)
+    return _MILDEST_FIRST.index(ruling.verdict), ruling.inconclusive and size > 0, size, tried.taken_out.people
+
+
+def _against(tried: _Tried) -> str:
+    counterparts = tried.trial.comparator.counterparts
+    return counterparts[0].text if len(counterparts) == 1 and counterparts[0].share == 1 else "several values"
+
+
+def _with_doubts(ruling: _Ruling, evidence: Evidence, doubts: Doubts) -> _Ruling:
+    """A test that is lacking bars an accusation, and a model that may be faulty bars an all-clear."""
+    if ruling.verdict != "not-shown":
+        held_back = _Ruling("not-shown", f"{ruling.reason} {evidence.reason}", inconclusive=True)
+        return held_back if evidence.lacking else ruling
+    changed = (*evidence.subject.criterion, *evidence.subject.linked)
+    why = doubts.model or next((doubts.columns[name] for name in changed if name in doubts.columns), None)
+    return replace(ruling, inconclusive=True, reason=f"{ruling.reason} {why}") if why else ruling
+
+
+def _as_use(
+    evidence: Evidence,
+    ruling: _Ruling,
+    worst: _Tried,
+    levels: Sequence[_Tried],
+    tried: Sequence[_Tried],
+    standard: Standard,
+) -> Use:
+    """The figures are those of the deciding trial. The claimant's are those of the level that costs them most."""
+    subject, trial = evidence.subject, worst.trial
+    asked = [test for one in levels for test in one.trial.every("claimant")]
+    asked = asked or [test for one in tried for test in one.trial.every("claimant")]
+    outside = trial.first("outside-context")
+    comparisons = (
+        Comparison(
+            level=one.trial.level,
+            against=_against(one),
+            people=one.taken_out.people,
+            effect=one.taken_out.effect.value,
+            verdict=one.ruling.verdict,
+        )
+        for one in tried
+    )
+    return Use(
+        **vars(ruling),
+        roles=subject.roles,
+        linked=subject.linked,
+        held=subject.held,
+        comparator=trial.comparator,
+        level=trial.level,
+        broken=trial.broken,
+        taken_out=worst.taken_out,
+        put_in=worst.put_in,
+        alternatives=tuple(
+            effects.variation(one, standard) for one in trial.every("alternative") + trial.every("placebo")
+        ),
+        single_conditions=tuple(effects.variation(one, standard) for one in trial.every("condition")),
+        outside_context=effects.variation(outside, standard) if outside else None,
+        claimant=max((effects.but_for(one, standard) for one in asked), key=lambda one: one.disadvantage, default=None),
+        comparisons=tuple(comparisons) if len(tried) > 1 else (),
+        curves=evidence.curves,
+    )

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from proxymine.capacity.spelt_out import sides_spelt_out
-from proxymine.data.table import MISSING, Table
+from proxymine.data.table import MISSING, Mask, Table
 from proxymine.data.words import fold
-from proxymine.use.comparators import Donors, Mask, NamedValues, Pairing, Sides
+from proxymine.use.comparators import Donors, NamedValues, Pairing, Sides
 from proxymine.use.counterparts import Choice, Counterparts, namesakes, rare_mirrors
 from proxymine.use.criterion import Criterion
 from proxymine.use.named import Named

@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
-from proxymine.data.table import MISSING, Column, Table
-from proxymine.data.words import fold_label
+from proxymine.data.table import Column, Table
+from proxymine.data.values import code_of
 from proxymine.errors import InputError, suggest
 
 _FORM = "Write 'COLUMN: FROM -> TO', such as 'relationship: Husband -> Wife'."
@@ -47,28 +44,3 @@ def _required(column: Column, value: str, text: str) -> int:
         hint = "Name a value that occurs in it." if column.ordered else suggest(value, map(str, column.values))
         raise InputError(f"Column {column.name!r} has no value {value!r} (named by the comparator {text!r}). {hint}")
     return code
-
-
-def code_of(column: Column, value: str) -> int | None:
-    quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-    bare = value[1:-1] if quoted else value
-    if column.ordered:
-        try:
-            wanted = (
-                _number(bare) if column.kind == "number" else pd.to_datetime(bare, format="ISO8601").to_datetime64()
-            )
-            found = np.flatnonzero(column.values == wanted).tolist()
-        except (ValueError, OverflowError):
-            found = []
-    else:
-        levels = [str(level) for level in column.values]
-        found = [code for code, level in enumerate(levels) if level == bare]
-        found = found or [code for code, level in enumerate(levels) if fold_label(level) == fold_label(bare)]
-    if not found and value == "missing" and column.missing:
-        return MISSING
-    return found[0] if found else None
-
-
-def _number(text: str) -> float:
-    """Whole numbers stay whole, because a float would confuse long ones that are neighbours."""
-    return int(text) if text.lstrip("+-").isdecimal() else float(text)

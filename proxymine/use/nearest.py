@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.compiled import Scratch, in_parallel, inner, kernel
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Ints
+from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 
 UNIT = 2**40
 CELLS_PER_SEARCH = 2**14
@@ -24,7 +24,6 @@ CELLS_PER_TREE = 2**19
 """A pool with more cells than this is sampled."""
 _LEAF = 16
 _SAMPLE = 32
-Ints = NDArray[np.int64]
 
 
 def coordinates(column: Column) -> Ints:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.table import MISSING, Table
-from proxymine.use.nearest import Ints, Neighbours, coordinates
+from proxymine.data.table import MISSING, Ints, Table
+from proxymine.use.nearest import Neighbours, coordinates
 
 _KEPT, _KEPT_MATCHES = 6, 30
 

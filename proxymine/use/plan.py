@@ -1,12 +1,21 @@
-"""Every change that a use test needs, worked out before the model is asked anything."""
+"""A use test as plain data: which rows are changed, how, and why.
 
-from dataclasses import dataclass
+Every subject is tested through these types. Only what stands for the rows differs from step to step: a ``Change`` once
+it is planned, query rows while a model's holder has them, and an ``Answer`` once it is scored.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Generic, Literal, TypeVar
 
 from proxymine.rules.rule import Link, Scalar
-from proxymine.use.changes import Change
-from proxymine.use.nearest import Ints
-from proxymine.use.results import Harmed, Replacement, Use
+from proxymine.use.results import Comparator, Curve, Harmed, Replacement, Role
 from proxymine.use.support import Unseen
+
+Rows = TypeVar("Rows")
+Other = TypeVar("Other")
+Purpose = Literal["taken-out", "put-in", "placebo", "condition", "alternative", "outside-context", "claimant"]
+"""A verdict rests on the first three. A condition, changed alone, can lower the flag. The rest only describe."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +27,8 @@ class Person:
 
 
 @dataclass(frozen=True)
-class DirectionFacts:
-    """What is known of one direction before any score."""
+class Design:
+    """What is known of the people taken out or put in, before any score. ``Direction`` describes each."""
 
     available: int
     replacements: tuple[Replacement, ...]
@@ -31,76 +40,87 @@ class DirectionFacts:
 
 
 @dataclass(frozen=True, eq=False)
-class PlannedDirection:
-    change: Change
-    design: DirectionFacts
+class Test(Generic[Rows]):
+    """Some real people, each moved to the other side of a criterion."""
+
+    purpose: Purpose
+    rows: Rows
+    meets: bool = True
+    """Whether they really meet the criterion."""
+    text: str = ""
+    """What they are given, for the reader."""
+    design: Design | None = None
+    column: str | None = None
+    """The one that a ``condition`` test changes."""
+    side: Harmed | None = None
+    """Whether the ``claimant`` is in the subject's group."""
+
+    def map(self, convert: Callable[[Rows], Other]) -> "Test[Other]":
+        return Test(**{**vars(self), "rows": convert(self.rows)})
 
 
 @dataclass(frozen=True, eq=False)
-class PlannedVariation:
-    text: str
-    change: Change
-    put_in: bool = False
-    column: str | None = None
+class Trial(Generic[Rows]):
+    """The tests against one comparator. A subject has several if it goes level by level, or has rival counterparts."""
+
+    comparator: Comparator
+    tests: tuple[Test[Rows], ...]
+    level: str | None = None
+    broken: tuple[str, ...] = ()
+    """Columns whose relation with the others the changed rows break."""
+
+    def every(self, purpose: Purpose) -> list[Test[Rows]]:
+        return [test for test in self.tests if test.purpose == purpose]
+
+    def first(self, purpose: Purpose) -> Test[Rows] | None:
+        return next(iter(self.every(purpose)), None)
+
+    @property
+    def taken_out(self) -> Test[Rows]:
+        """Every trial has one."""
+        return self.every("taken-out")[0]
+
+    def plus(self, tests: Iterable[Test[Rows]]) -> "Trial[Rows]":
+        return replace(self, tests=(*self.tests, *tests))
+
+    def map(self, convert: Callable[[Rows], Other]) -> "Trial[Other]":
+        return Trial(self.comparator, tuple(test.map(convert) for test in self.tests), self.level, self.broken)
 
 
 @dataclass(frozen=True)
-class Position:
-    """Where the claimant stands, as ``ButFor`` describes it."""
+class Subject:
+    """What is tested: a rule's criterion, a proxy that the model computes, or a protected column itself."""
 
-    meets: bool
-    side: Harmed | None
-    text: str
-
-
-@dataclass(frozen=True, eq=False)
-class PlannedClaimant:
-    change: Change
-    position: Position
-
-
-@dataclass(frozen=True, eq=False)
-class PlannedCurve:
-    column: str
-    linked: tuple[str, ...]
-    rows: Ints
-    sources: Ints
-    """For each point, a row that holds its value."""
-    meets: tuple[bool, ...]
-    change: Change | None = None
-    """Each person at each point, where a formula gives every person another result."""
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    use: Use
-    """All that can be said without the model. Its verdict is not-tested, with the reason if nobody can be changed."""
-    link: Link = "only"
-    taken_out: PlannedDirection | None = None
-    put_in: PlannedDirection | None = None
-    claimant: PlannedClaimant | None = None
-    alternatives: tuple[PlannedVariation, ...] = ()
-    single_conditions: tuple[PlannedVariation, ...] = ()
-    outside_context: PlannedVariation | None = None
-    curves: tuple[PlannedCurve, ...] = ()
-    further: tuple["Plan", ...] = ()
-    """The rule's other tests: of other levels, or against other counterparts."""
-    looks: int = 1
-    """How many times the rule may be judged, on ever more people. Each time has an equal share of its alpha."""
-
-    @property
-    def tests(self) -> tuple["Plan", ...]:
-        return (self, *self.further) if self.taken_out else ()
-
-    @property
-    def changes(self) -> list[Change]:
-        described = (*self.alternatives, *self.single_conditions, self.outside_context)
-        own = [part.change for part in (self.taken_out, self.put_in, self.claimant, *described) if part is not None]
-        return own + [change for plan in self.further for change in plan.changes]
-
-
-@dataclass(frozen=True, eq=False)
-class DirectPlan:
+    kind: Literal["rule", "computed", "protected"]
     protected: str
     group: Scalar
-    plan: Plan
+    link: Link
+    roles: tuple[Role, ...]
+    linked: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
+
+    @property
+    def criterion(self) -> tuple[str, ...]:
+        return tuple(role.column for role in self.roles if role.role == "criterion")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Generic[Rows]):
+    """All the tests of one subject."""
+
+    subject: Subject
+    trials: tuple[Trial[Rows], ...] = ()
+    reason: str = ""
+    """Why there is no trial, or which test is lacking."""
+    lacking: bool = False
+    """A test that the verdict needs has yet to be made. Until then the verdict is open, and never red."""
+    looks: int = 1
+    """How many times the subject may be judged, on ever more people. Each time has an equal share of its alpha."""
+    curves: tuple[Curve, ...] = ()
+
+    @property
+    def tests(self) -> list[Test[Rows]]:
+        return [test for trial in self.trials for test in trial.tests]
+
+    def map(self, convert: Callable[[Rows], Other]) -> "Plan[Other]":
+        return Plan(**{**vars(self), "trials": tuple(trial.map(convert) for trial in self.trials)})

@@ -7,26 +7,27 @@ from functools import cache
 import numpy as np
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.table import MISSING, Table
+from proxymine.data.changes import Change
+from proxymine.data.table import MISSING, Mask, Table
+from proxymine.harm.decisions import split_decision
+from proxymine.models.variables import fixed_features
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
+from proxymine.settings.declared import Settings
 from proxymine.use import variations
 from proxymine.use.check import find_claimant
-from proxymine.use.comparators import Donors, Mask, Pairing, Pairs, Sides, applicable
+from proxymine.use.comparators import Donors, Pairs, Sides, applicable
 from proxymine.use.criterion import ColumnTest, Criterion, CriterionMaker, assign_roles
+from proxymine.use.curves import PlannedCurve
 from proxymine.use.formulas import Numbers
-from proxymine.use.inputs import fixed_features
 from proxymine.use.links import Links
 from proxymine.use.methods import Method, counterpart_methods, named_method
 from proxymine.use.named import parse_comparator
-from proxymine.use.observed import split_decision
-from proxymine.use.options import UseOptions
-from proxymine.use.outcomes import input_warnings
 from proxymine.use.people import People
-from proxymine.use.plan import DirectionFacts, DirectPlan, Person, Plan, PlannedClaimant, PlannedDirection, Position
-from proxymine.use.results import Comparator, Harmed, Replacement, Role, Use
+from proxymine.use.plan import Design, Person, Plan, Subject, Test, Trial
+from proxymine.use.results import Comparator, Harmed, Replacement, Role
 from proxymine.use.support import RelationCheck, SupportCheck
 from proxymine.use.variations import DESCRIBED, LISTED
 
@@ -44,7 +45,7 @@ class _Prepared:
 
     rule: Rule
     target: Target
-    use: Use
+    subject: Subject
     criterion: Criterion
     context: Mask
     methods: Sequence[Method]
@@ -57,20 +58,19 @@ class Planner:
         self,
         table: Table,
         characteristics: Sequence[Characteristic],
-        options: UseOptions,
+        options: Settings,
         inputs: Collection[str] | None,
-        people: People | None = None,
     ) -> None:
-        self._characteristics = {one.name: one for one in characteristics}
+        self._characteristics = {one.name: one.at(table.whole_rows) for one in characteristics}
         protected = {name for one in characteristics for name in one.columns}
         self._table, self._options, self._protected, self._inputs = table, options, protected, inputs
-        self.people = people or People(table, id=options.id, seed=options.seed)
+        self.people = People(table, id=options.id, seed=options.seed)
         self.claimant = find_claimant(table, options)
         self._links = Links(table)
         self._named = [named for text in options.comparators for named in parse_comparator(text, table)]
         self._unused_comparators = set(options.comparators)
-        self._fixed = fixed_features(table, characteristics, options)
-        self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self._fixed)
+        self.fixed = fixed_features(table, characteristics, options)
+        self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self.fixed)
         decision = [table.feature_of(split_decision(table, options.decision)[0].name)] if options.decision else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
         self._ignored = table.whole_features([*options.ignore, *decision])
@@ -85,65 +85,62 @@ class Planner:
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
-    def plan(self, capacity: Capacity, most: int) -> Plan:
+    def plan(self, capacity: Capacity, most: int) -> Plan[Change]:
         """Change ``most`` people each way."""
-        if isinstance(prepared := self._prepared(capacity), Use):
-            return Plan(prepared)
-        tests = [self._test(prepared, method, most) for method in prepared.methods]
-        return replace(tests[0], further=tuple(tests[1:]))
+        if isinstance(prepared := self._prepared(capacity), Plan):
+            return prepared
+        trials = tuple(self._trial(prepared, method, most) for method in prepared.methods)
+        return _plan_of(prepared.subject, trials)
 
-    def with_conditions(self, capacity: Capacity, plan: Plan) -> Plan:
+    def with_conditions(self, capacity: Capacity, plan: Plan[Change], most: int = DESCRIBED) -> Plan[Change]:
         """Adds a change of each condition alone."""
         prepared = self._prepared(capacity)
-        assert isinstance(prepared, _Prepared)
+        if isinstance(prepared, Plan) or any(test.purpose == "condition" for test in plan.tests):
+            return plan
         rule, criterion, target = prepared.rule, prepared.criterion, prepared.target
-        changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self._fixed).columns))
+        changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self.fixed).columns))
         parts = [self._part(rule, name, target) for name in changeable]
-        singles = variations.single_conditions(parts, criterion, prepared.methods[0].donors, target.barred_rows())
-        single = tuple(singles)
-        return replace(
-            plan,
-            single_conditions=single,
-            further=tuple(replace(one, single_conditions=single) for one in plan.further),
-        )
+        donors, across = prepared.methods[0].donors, target.barred_rows()
+        tests = list(variations.single_conditions(parts, criterion, donors, across, most))
+        return replace(plan, trials=tuple(trial.plus(tests) for trial in plan.trials))
 
-    def described(self, capacity: Capacity, plan: Plan, *, trace: bool) -> Plan:
-        """Adds the other comparators and the change outside the context. ``trace`` adds the curves."""
-        prepared, tests = self._prepared(capacity), []
+    def described(self, capacity: Capacity, plan: Plan[Change]) -> Plan[Change]:
+        """Adds the other comparators, and the same change outside the context."""
+        prepared, trials = self._prepared(capacity), []
         assert isinstance(prepared, _Prepared)
-        criterion, target = prepared.criterion, prepared.target
-        beyond = ~prepared.context & criterion.met & (target.characteristic.codes >= 0)
-        for test, method in zip(plan.tests, prepared.methods, strict=True):
-            pool = self.people.every(method.donors.sides.barred)
-            rows = test.taken_out.change.rows[:DESCRIBED] if test.taken_out else pool[:0]
-            others = variations.alternatives(self._table, criterion, pool, rows) or test.alternatives
-            outside = method.pairing.take_out(beyond, DESCRIBED)
-            change = variations.variation("the same change outside the context", method.moved, outside)
-            tests.append(replace(test, alternatives=others, outside_context=change))
-        if trace and plan.taken_out:
-            parts = [self._part(prepared.rule, name, target) for name in criterion.columns]
-            everyone = prepared.context & target.eligible_rows() & criterion.met
-            rows = self.people.among(everyone) if plan.further else plan.taken_out.change.rows
-            curves = variations.curves(self._table, parts, self.people.shuffled, rows)
-            tests[0] = replace(tests[0], curves=tuple(curves))
-        return replace(tests[0], further=tuple(tests[1:]))
+        beyond = ~prepared.context & prepared.criterion.met & (prepared.target.characteristic.codes >= 0)
+        for trial, method in zip(plan.trials, prepared.methods, strict=True):
+            pool, rows = self.people.every(method.donors.sides.barred), trial.taken_out.rows.rows[:DESCRIBED]
+            tests = list(variations.alternatives(self._table, prepared.criterion, pool, rows))
+            if len((outside := method.pairing.take_out(beyond, DESCRIBED)).rows):
+                change = method.moved.change(outside.rows, outside.sources)
+                tests.append(Test("outside-context", change, text="the same change outside the context"))
+            trials.append(trial.plus(tests))
+        return replace(plan, trials=tuple(trials))
 
-    def _prepare(self, capacity: Capacity) -> _Prepared | Use:
-        """Or the reason why nobody can be changed."""
+    def curves(self, capacity: Capacity, plan: Plan[Change]) -> Iterator[PlannedCurve]:
+        prepared = self._prepared(capacity)
+        assert isinstance(prepared, _Prepared)
+        parts = [self._part(prepared.rule, name, prepared.target) for name in prepared.criterion.columns]
+        everyone = prepared.context & prepared.target.eligible_rows() & prepared.criterion.met
+        rows = self.people.among(everyone) if len(plan.trials) > 1 else plan.trials[0].taken_out.rows.rows
+        return variations.curves(self._table, parts, self.people.shuffled, rows)
+
+    def _prepare(self, capacity: Capacity) -> _Prepared | Plan[Change]:
+        """Or a plan that says why nobody can be changed."""
         rule, target = capacity.rule, self._characteristics[capacity.protected].target(capacity.group, capacity.link)
-        use = untested(capacity, self._options, self._protected, "")
-        names = [role.column for role in use.roles if role.role == "criterion"]
-        if not names:
-            return replace(use, reason="Every condition is context, which is never changed.")
+        subject = subject_of(capacity, self._protected, self._options)
+        if not (names := subject.criterion):
+            return Plan(subject, reason="Every condition is context, which is never changed.")
         criterion = self._criterion(rule.on(*names), rule.without(*names).columns, target.barred_rows())
-        use = replace(use, linked=criterion.linked, held=criterion.held)
+        subject = replace(subject, linked=criterion.linked, held=criterion.held)
         context, met = covered(rule.without(*names), self._table), criterion.met
         for name in (*names, *criterion.linked):  # a row with two dummies on is no pattern for anyone
             if name in self._table.merged and self._table.one_hots[name].irregular:
                 context &= self._table.column(name).codes != MISSING
         eligible, barred = context & target.eligible_rows(), context & target.barred_rows()
         if not (eligible & met).any():
-            return replace(use, reason="Nobody on the rule's own side of the protected line meets it.")
+            return Plan(subject, reason="Nobody on the rule's own side of the protected line meets it.")
         implied = {*names, *criterion.held, *(criterion.formulas.implied if criterion.formulas else ())}
         implied = implied.union(*map(self._links.implied, names), target.characteristic.columns)
         donors = self._donors(Sides(eligible & met, barred & ~met), implied)
@@ -155,47 +152,42 @@ class Planner:
         elif donors.sides.barred.any():
             methods = counterpart_methods(criterion, donors, eligible, barred, self._options.alpha)
         else:
-            return replace(use, reason=_NO_DONOR)
-        return _Prepared(rule, target, use, criterion, context, methods)
+            return Plan(subject, reason=_NO_DONOR)
+        return _Prepared(rule, target, subject, criterion, context, methods)
 
-    def _test(self, prepared: _Prepared, method: Method, most: int) -> Plan:
-        donors, use, target = method.donors, prepared.use, prepared.target
-        taken_out = self._take_out(method.pairing, donors.sides.covered, most)
-        out, into = (
-            self._direction(method.moved, pairs) for pairs in (taken_out, method.pairing.put_in(taken_out, most))
-        )
-        broken = {name for one in (out, into) if one for name in self._relations.broken(one.change, self._inputs)}
-        plan = Plan(
-            replace(use, comparator=method.comparator, level=method.level, broken=tuple(sorted(broken - self._fixed))),
-            target.link,
-            taken_out=out,
-            put_in=into,
-            claimant=self._but_for(target, prepared.context, prepared.criterion, method),
-        )
-        return replace(plan, alternatives=tuple(variations.placebos(plan)))
+    def _trial(self, prepared: _Prepared, method: Method, most: int) -> Trial[Change]:
+        directions = self._directions(method, most)
+        broken = {name for test in directions for name in self._relations.broken(test.rows, self._inputs)}
+        claimant = self._but_for(prepared.target, prepared.context, prepared.criterion, method)
+        tests = (*directions, *filter(None, [claimant]), *variations.placebos(directions))
+        return Trial(method.comparator, tests, method.level, tuple(sorted(broken - self.fixed)))
 
     def _part(self, rule: Rule, name: str, target: Target) -> Criterion:
         """One of the rule's columns as a criterion by itself."""
         return self._criterion(rule.on(name), rule.without(name).columns, target.barred_rows())
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> Iterator[str]:
         """What the reader should know, once every rule has been planned."""
-        unsearched = {*self._ignored, self._options.id or ""}
-        unused = (
-            f"The comparator {text!r} was not used: it takes nobody out of a listed criterion."
-            for text in sorted(self._unused_comparators)
-        )
-        return [*input_warnings(self._inputs, self._table, unsearched, self._protected), *unused]
+        table, left_out = self._table, {*self._ignored, self._options.id or ""}
+        inputs = sorted(set(map(table.feature_of, self._inputs or ())) - self._protected)
+        if unsearched := [repr(name) for name in inputs if name in left_out or table.column(name).skipped]:
+            columns = f"column{'s' if unsearched[1:] else ''} {', '.join(unsearched)}"
+            yield f"The model takes the {columns}, which the search left out. A proxy there would be missed."
+        for text in sorted(self._unused_comparators):
+            yield f"The comparator {text!r} was not used: it takes nobody out of a listed criterion."
 
-    def direct(self, most: int) -> Iterator[DirectPlan]:
+    def direct(self, most: int) -> dict[Subject, Plan[Change]]:
         """Change each protected column that the model may take, and nothing else."""
         names = sorted(name for name in self._protected if name in self._table.features)
-        for characteristic in read_characteristics(self._table, names, self._options.bands) if names else ():
-            if self._inputs is None or characteristic.name in map(self._table.feature_of, self._inputs):
-                for group in _direct_groups(characteristic):
-                    yield DirectPlan(characteristic.name, group.name, self._direct(characteristic, group, most))
+        plans = (
+            self._direct(characteristic, group, most)
+            for characteristic in (read_characteristics(self._table, names, self._options.bands) if names else ())
+            if self._inputs is None or characteristic.name in map(self._table.feature_of, self._inputs)
+            for group in _direct_groups(characteristic)
+        )
+        return {plan.subject: plan for plan in plans}
 
-    def _direct(self, characteristic: Characteristic, group: Group, most: int) -> Plan:
+    def _direct(self, characteristic: Characteristic, group: Group, most: int) -> Plan[Change]:
         name, target = characteristic.name, Target(characteristic, group, "only")
         sides = Sides(target.eligible_rows(), target.barred_rows())
         dummies = self._table.columns_of([name]) if name in self._table.merged else ()
@@ -209,30 +201,27 @@ class Planner:
             donors=int(sides.barred.sum()),
         )
         role = Role(column=name, role="criterion", why="the protected column itself")
-        taken_out = self._take_out(donors, sides.covered, most)
-        return Plan(
-            Use(verdict="not-tested", harmed=None, reason="", roles=(role,), comparator=comparator),
-            taken_out=self._direction(criterion, taken_out),
-            put_in=self._direction(criterion, donors.put_in(taken_out, most)),
-            claimant=self._but_for(
-                target, characteristic.codes >= 0, criterion, Method(donors, donors, criterion, comparator)
-            ),
-        )
+        method = Method(donors, donors, criterion, comparator)
+        claimant = self._but_for(target, characteristic.codes >= 0, criterion, method)
+        trial = Trial(comparator, (*self._directions(method, most), *filter(None, [claimant])))
+        return _plan_of(Subject("protected", name, group.name, "only", (role,)), (trial,))
 
-    def _take_out(self, pairing: Pairing, covered: Mask, most: int) -> Pairs:
-        pairs = pairing.take_out(covered, most)
-        return replace(pairs, available=self.people.in_whole(pairs.available, covered))
+    def _directions(self, method: Method, most: int) -> list[Test[Change]]:
+        """Covered people taken out, then comparable people put in. Either is left out if there is nobody."""
+        covered = method.donors.sides.covered
+        taken_out = method.pairing.take_out(covered, most)
+        taken_out = replace(taken_out, available=self.people.in_whole(taken_out.available, covered))
+        both = ((taken_out, True), (method.pairing.put_in(taken_out, most), False))
+        return [self._direction(method.moved, pairs, meets=meets) for pairs, meets in both if len(pairs.rows)]
 
     def _donors(self, sides: Sides, unmatched: Collection[str]) -> Donors:
         return Donors(self.people, sides, tuple(name for name in self._comparable if name not in unmatched))
 
-    def _direction(self, criterion: Criterion, pairs: Pairs) -> PlannedDirection | None:
+    def _direction(self, criterion: Criterion, pairs: Pairs, *, meets: bool) -> Test[Change]:
         rows, sources, matches = pairs.rows, pairs.sources, pairs.matches
-        if not len(rows):
-            return None
         places, counts = criterion.replacements(np.array([term.met[rows] for term in criterion.terms]), sources)
         change = criterion.change(rows, sources)
-        design = DirectionFacts(
+        design = Design(
             available=pairs.available,
             replacements=tuple(
                 Replacement(text=criterion.describe(rows[place], sources[place]), people=count, share=count / len(rows))
@@ -243,7 +232,7 @@ class Planner:
             unseen=self._support.unseen(change),
             people=tuple(self._listed(criterion, pairs)) if self._options.affected_rows else (),
         )
-        return PlannedDirection(change, design)
+        return Test("taken-out" if meets else "put-in", change, meets, design=design)
 
     def _listed(self, criterion: Criterion, pairs: Pairs) -> Iterator[Person]:
         ids = self._table.columns[self._options.id] if self._options.id else None
@@ -262,7 +251,7 @@ class Planner:
             number = int(self._table.sample.rows[row] if self._table.sample else row) + 1
             yield Person(number, ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None, texts[kind])
 
-    def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> PlannedClaimant | None:
+    def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> Test[Change] | None:
         """The user's comparator is followed where it applies to the claimant, and a donor elsewhere."""
         if self.claimant is None or not context[row := self.claimant[0]]:
             return None
@@ -277,10 +266,8 @@ class Planner:
                 break
         else:
             return None
-        code = target.characteristic.codes[row]
-        side: Harmed | None = None if code == MISSING else "group" if code in target.group.classes else "others"
-        position = Position(meets, side, moved.describe(row, pairs.sources[0]))
-        return PlannedClaimant(moved.change(pairs.rows, pairs.sources), position)
+        change, text = moved.change(pairs.rows, pairs.sources), moved.describe(row, pairs.sources[0])
+        return Test("claimant", change, meets, text, side=side_of(row, target))
 
 
 def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
@@ -292,7 +279,17 @@ def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
     return ranked[1:] if len(characteristic.classes) == len(ranked) == 2 else ranked[:DIRECT_GROUPS]
 
 
-def untested(capacity: Capacity, options: UseOptions, protected: Collection[str], reason: str) -> Use:
+def _plan_of(subject: Subject, trials: tuple[Trial[Change], ...]) -> Plan[Change]:
+    possible = all(trial.first("taken-out") for trial in trials)
+    return Plan(subject, trials) if possible else Plan(subject, reason="Nobody could be taken out of the criterion.")
+
+
+def side_of(row: int, target: Target) -> Harmed | None:
+    code = target.characteristic.codes[row]
+    return None if code == MISSING else "group" if code in target.group.classes else "others"
+
+
+def subject_of(capacity: Capacity, protected: Collection[str], options: Settings) -> Subject:
     context = {*options.context, options.id or ""}
     roles = assign_roles(capacity, protected=protected, context=context, strong=options.statistical_bound)
-    return Use(verdict="not-tested", harmed=None, reason=reason, roles=roles)
+    return Subject("rule", capacity.protected, capacity.group, capacity.link, roles)

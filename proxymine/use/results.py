@@ -9,9 +9,11 @@ from textwrap import shorten
 from typing import ClassVar, Literal
 
 from proxymine.capacity.results import Contingency, Grade
+from proxymine.harm.results import Agreement, AmongSimilar, Rate
+from proxymine.models.results import Noise
 from proxymine.rules.rule import Link, Scalar
 
-Verdict = Literal["shown", "mixed", "not-shown", "not-tested"]
+UseVerdict = Literal["shown", "mixed", "not-shown", "not-tested"]
 Harmed = Literal["group", "others"]
 Flag = Literal["red", "amber", "none"]
 FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
@@ -147,7 +149,7 @@ class Comparison:
     people: int
     effect: float
     """The mean effect on the people taken out, in the score's units."""
-    verdict: Verdict
+    verdict: UseVerdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,37 +257,6 @@ class Applied:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AmongSimilar:
-    """The recorded outcome of meeting the criterion, less that of not, among people alike in other columns.
-
-    It is observation, in a sample of at most 20,000 people, and no flag rests on it.
-    """
-
-    people: int
-    alike_in: tuple[str, ...]
-    difference: float | None = None
-    """In the share favoured, or else in the score with its favourable end up. None if too few can be compared."""
-    interval: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Agreement:
-    """How far the model reproduces the column named by ``--decision``."""
-
-    rows: int
-    same_scores: int | None
-    same_decisions: int | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rate:
-    """Recorded decisions. Rows without one are not counted."""
-
-    rows: int
-    favourable: int
-
-
-@dataclass(frozen=True, kw_only=True)
 class Observed:
     """Recorded decisions within the rule's context. This is observation: it does not show that the rule was applied."""
 
@@ -302,7 +273,7 @@ class Observed:
 class Use:
     """Whether the model uses a rule, and the tests behind that verdict."""
 
-    verdict: Verdict
+    verdict: UseVerdict
     harmed: Harmed | None
     """Set only when use is shown."""
     reason: str
@@ -344,6 +315,10 @@ class Use:
     applied: Applied | None = None
     among_similar: AmongSimilar | None = None
     """With ``--decision``, for the simplest rule of each of the first causes."""
+
+    @property
+    def criterion(self) -> tuple[str, ...]:
+        return tuple(role.column for role in self.roles if role.role == "criterion")
 
     def __repr__(self) -> str:
         return f"<proxymine.Use, {self.verdict}: {shorten(self.reason, 160)}>"
@@ -404,24 +379,6 @@ class Claimant:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GroupRate(Rate):
-    protected: str
-    group: Scalar
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecordedDecisions(Rate):
-    """The column named by ``--decision``, over the whole table. This is observation, and says nothing of the cause."""
-
-    column: str
-    decision_rule: str
-    """What counts as favourable, as a phrase: "hired = yes"."""
-    missing: int
-    """Rows with no recorded decision."""
-    groups: tuple[GroupRate, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
 class GroupOutcome:
     """How the model treats a group as it stands. This is observation, and says nothing of the cause."""
 
@@ -431,17 +388,6 @@ class GroupOutcome:
     mean_score: float
     selection_rate: float | None
     """The share given the favourable decision. None when there are no decisions."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Noise:
-    """How the answers differed when unchanged rows were scored again. A material effect must exceed this as well."""
-
-    rows: int
-    score: float
-    """Mean absolute difference, in the score's units."""
-    decisions: float | None
-    """The share of decisions that differed."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,18 +3,20 @@
 A rule that may be judged three times has a third of its alpha for each, so its bounds hold wherever it stops.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
-from proxymine.progress import Progress
-from proxymine.use.judge import Judge
-from proxymine.use.options import MOST_TESTED, UseOptions
+from proxymine.data.changes import Change
+from proxymine.models.scored import ScoredTable
+from proxymine.settings.declared import MOST_TESTED, Settings
+from proxymine.use.judge import judge
 from proxymine.use.plan import Plan
 from proxymine.use.planner import Planner
 from proxymine.use.results import Use
-from proxymine.use.verdict import combine
+from proxymine.use.score import score
+from proxymine.use.standard import Standard
 
 FEW, SOME, MANY, FEWEST = 400, 2000, 5000, 50
 """People changed each way."""
@@ -26,13 +28,12 @@ LAST_ROUND_ROWS = 60_000
 class Schedule:
     """How many people each rule is tested on, in each round. It shrinks to fit the rows that the model may score."""
 
-    def __init__(self, proxies: Sequence[Proxy], options: UseOptions, rows_left: float) -> None:
+    def __init__(self, proxies: Sequence[Proxy], options: Settings, rows_left: float) -> None:
         heads = [proxy.capacity for proxy in proxies if proxy.capacity.grade == "near-deterministic"]
         leading = sorted(heads, key=lambda rule: (len(rule.parts), -rule.rows))[:LEADING]
-        self._fixed = options.affected_rows or options.max_tested != MOST_TESTED
 
         def rounds(rule: Capacity) -> list[int]:
-            if self._fixed:
+            if is_fixed(options):
                 return [options.max_tested]
             if rule in leading or rule.origin == "user":
                 return [MANY, MOST_TESTED]
@@ -69,38 +70,42 @@ class Schedule:
 
 
 def run_rounds(
-    planner: Planner, schedule: Schedule, ask: Callable[[Iterable[Plan]], Judge], progress: Progress
-) -> tuple[dict[Capacity, Plan], dict[Capacity, Use]]:
-    """Each rule's last plan, and the verdict of those that could be tested."""
-    plans: dict[Capacity, Plan] = {}
-    uses: dict[Capacity, Use] = {}
-    waiting = list(schedule.rounds)
+    planner: Planner, schedule: Schedule, scored: ScoredTable, settings: Settings
+) -> tuple[dict[Capacity, Plan[Change]], dict[Capacity, Use]]:
+    """Plan, score and judge, and again for what is open. Gives each rule's last plan, and its use if it was tested."""
+    plans, uses, waiting = dict[Capacity, Plan[Change]](), dict[Capacity, Use](), list(schedule.rounds)
     for round in range(3):
-        sizes = {
-            rule: size
-            for rule, size in schedule.sizes(waiting, round).items()
-            if not round or size > 1.5 * _people(plans[rule])
-        }
-        with progress.step("Choosing more people" if round else "Choosing comparators", len(sizes)) as advance:
+        sizes = schedule.sizes(waiting, round)
+        sizes = {rule: size for rule, size in sizes.items() if not round or is_worth(size, _people(plans[rule]))}
+        with scored.progress.step("Choosing more people" if round else "Choosing comparators", len(sizes)) as advance:
             for rule, size in sizes.items():
                 plan = planner.plan(rule, size)
-                looks = plans[rule].looks if round else len(schedule.rounds[rule]) if _has_more(plan) else 1
+                looks = plans[rule].looks if round else len(schedule.rounds[rule]) if has_more(plan) else 1
                 plans[rule] = replace(plan, looks=looks)
                 advance(1)
-        judge, tests, waiting = ask(plans.values()), sum(len(plan.tests) for plan in plans.values()), []
-        for rule in (rule for rule in sizes if plans[rule].tests):
-            verdicts = list(judge.verdicts(plans[rule], tests).values())
-            uses[rule] = combine(verdicts)
-            if _has_more(plans[rule]) and uses[rule].verdict != "shown" and not all(map(judge.is_settled, verdicts)):
-                waiting.append(rule)
-        if not waiting:
+        evidence = score({rule: plans[rule] for rule in sizes if plans[rule].trials}, scored.answers)
+        standard, trials = Standard.of(scored, settings), sum(len(plan.trials) for plan in plans.values())
+        verdicts = {rule: judge(one, standard, trials) for rule, one in evidence.items()}
+        uses |= {rule: verdict.use for rule, verdict in verdicts.items()}
+        if not (waiting := [rule for rule, verdict in verdicts.items() if verdict.open]):
             break
     return plans, uses
 
 
-def _people(plan: Plan) -> int:
-    return max(len(test.taken_out.change) for test in plan.tests if test.taken_out)
+def is_fixed(settings: Settings) -> bool:
+    """Whether every rule is tested once, on ``max_tested`` people."""
+    return settings.affected_rows or settings.max_tested != MOST_TESTED
 
 
-def _has_more(plan: Plan) -> bool:
-    return any(test.taken_out.design.available > len(test.taken_out.change) for test in plan.tests if test.taken_out)
+def is_worth(people: int, before: int) -> bool:
+    """A round on hardly more people would only ask the same again."""
+    return people > 1.5 * before
+
+
+def has_more(plan: Plan[Change]) -> bool:
+    tests = (trial.taken_out for trial in plan.trials)
+    return any(test.design and test.design.available > len(test.rows) for test in tests)
+
+
+def _people(plan: Plan[Change]) -> int:
+    return max(len(trial.taken_out.rows) for trial in plan.trials)

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle, Store
 from proxymine.data.table import MISSING, Column, Sample, Table
+from proxymine.models.scored import CHANGED_ROWS, can_score_all
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule
+from proxymine.settings.declared import Settings
 from proxymine.use.check import find_claimant
 from proxymine.use.named import parse_comparator
-from proxymine.use.options import CHANGED_ROWS, MOST_TESTED, UseOptions, can_score_all
-from proxymine.use.planner import untested
+from proxymine.use.planner import subject_of
+from proxymine.use.rounds import is_fixed
 
 WHOLE, DRAWN = 100_000, 60_000
 """A table of up to the first number of rows is used whole. Of a longer one, the second are drawn at random."""
@@ -33,7 +35,7 @@ Shares = NDArray[np.float32]
 
 
 def working_table(
-    store: Store, rules: Sequence[Capacity], protected: Sequence[str], options: UseOptions, budget: float
+    store: Store, rules: Sequence[Capacity], protected: Sequence[str], options: Settings, budget: float
 ) -> Handle[Table]:
     """With no frame. It takes at most about a third of the ``budget`` of rows that the model may score."""
     table, scale = store.table, min(1.0, budget / CHANGED_ROWS)
@@ -41,9 +43,9 @@ def working_table(
         return store.sample(None)
     wanted, criteria = dict[Rule, int](), set(protected)
     for capacity in rules:
-        names = [role.column for role in untested(capacity, options, protected, "").roles if role.role == "criterion"]
+        names = subject_of(capacity, protected, options).criterion
         people = CLOSE if capacity.grade == "near-deterministic" or capacity.origin == "user" else LOOSE
-        people = options.max_tested if options.affected_rows or options.max_tested != MOST_TESTED else people
+        people = options.max_tested if is_fixed(options) else people
         for rule, rows in ((capacity.rule, people), (capacity.rule.without(*names), CONTEXT)):
             wanted[rule] = max(wanted.get(rule, 0), int(scale * rows), min(rows, FEWEST))
         criteria.update(names)

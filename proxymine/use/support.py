@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.data.table import Table
-from proxymine.use.changes import Change
-from proxymine.use.nearest import Ints
+from proxymine.data.changes import Change
+from proxymine.data.table import Ints, Table
 
 
 @dataclass(frozen=True)

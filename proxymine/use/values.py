@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import MISSING, Column, Ints
 from proxymine.rules.bins import even_starts, roundest_between
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_name, format_rule, format_value
 from proxymine.use.criterion import ColumnTest, Criterion
-from proxymine.use.nearest import Ints
 
 MIRROR = 0.1
 """One side all but never holds a value if it does so at most this often, for each time that the other does."""

@@ -1,17 +1,17 @@
-"""Further changes that describe how a model responds. Only the placebos can affect a verdict."""
+"""Plans the tests beside the two main ones: placebos, single conditions, other comparators and curves."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.changes import Change, WordEdit
+from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.rules.text import format_name
-from proxymine.use.changes import WordEdit
-from proxymine.use.comparators import Donors, Mask, Pairs, Sides, typical
+from proxymine.use.comparators import Donors, Sides, typical
 from proxymine.use.criterion import ColumnTest, Criterion
-from proxymine.use.nearest import Ints
-from proxymine.use.plan import Plan, PlannedCurve, PlannedVariation
+from proxymine.use.curves import PlannedCurve
+from proxymine.use.plan import Test
 from proxymine.use.results import PLACEBOS
 
 DESCRIBED = 500
@@ -24,11 +24,7 @@ POINTS = 20
 _POOL = 5000
 
 
-def variation(text: str, criterion: Criterion, pairs: Pairs) -> PlannedVariation | None:
-    return PlannedVariation(text, criterion.change(pairs.rows, pairs.sources)) if len(pairs.rows) else None
-
-
-def alternatives(table: Table, criterion: Criterion, pool: Ints, rows: Ints) -> tuple[PlannedVariation, ...]:
+def alternatives(table: Table, criterion: Criterion, pool: Ints, rows: Ints) -> tuple[Test[Change], ...]:
     """The same people, all given one of the values that are common in the pool across the line."""
     if not len(pool) or any(term.column.kind == "text" for term in criterion.terms):
         return ()
@@ -44,19 +40,18 @@ def alternatives(table: Table, criterion: Criterion, pool: Ints, rows: Ints) -> 
             chosen = np.unique([*chosen[:2], *spread])
         sources = np.array([typical(pool[codes == code], criterion.linked, table) for code in chosen])
     return tuple(
-        PlannedVariation(criterion.describe(rows[0], source), criterion.change(rows, np.full(len(rows), source)))
+        Test(
+            "alternative", criterion.change(rows, np.full(len(rows), source)), text=criterion.describe(rows[0], source)
+        )
         for source in sources
     )
 
 
-def placebos(plan: Plan) -> Iterator[PlannedVariation]:
+def placebos(directions: Sequence[Test[Change]]) -> Iterator[Test[Change]]:
     """For a word: the same changes with a meaningless one, left where it was removed and added where it was added."""
-    for text, direction in zip(PLACEBOS, (plan.taken_out, plan.put_in), strict=True):
-        if direction and direction.change.words:
-            words = {
-                name: [tuple(_meaningless(own)) for own in edits] for name, edits in direction.change.words.items()
-            }
-            yield PlannedVariation(text, replace(direction.change, words=words), put_in=direction is plan.put_in)
+    for test in (test for test in directions if test.rows.words):
+        words = {name: [tuple(_meaningless(own)) for own in edits] for name, edits in test.rows.words.items()}
+        yield Test("placebo", replace(test.rows, words=words), test.meets, PLACEBOS[not test.meets])
 
 
 def _meaningless(edits: Sequence[WordEdit]) -> Iterator[WordEdit]:
@@ -66,8 +61,8 @@ def _meaningless(edits: Sequence[WordEdit]) -> Iterator[WordEdit]:
 
 
 def single_conditions(
-    parts: Sequence[Criterion], criterion: Criterion, donors: Donors, across: Mask
-) -> Iterator[PlannedVariation]:
+    parts: Sequence[Criterion], criterion: Criterion, donors: Donors, across: Mask, most: int
+) -> Iterator[Test[Change]]:
     """Covered people leave one of the ``parts`` and keep the rest. Donors come from ``across`` the line if any can."""
     for part in parts if len(parts) > 1 else ():
         name, leaving = part.columns[0], ~part.met
@@ -77,8 +72,9 @@ def single_conditions(
         matched_on = tuple(other for other in donors.matched_on if other not in (name, *part.linked))
         own = Donors(donors.people, Sides(donors.sides.covered, donors.people.mask(pool)), matched_on)
         text = f"{format_name(name)} alone{'' if name in criterion.columns else ' (context)'}"
-        if found := variation(text, part, own.take_out(donors.sides.covered, DESCRIBED)):
-            yield replace(found, column=name)
+        pairs = own.take_out(donors.sides.covered, most)
+        if len(pairs.rows):
+            yield Test("condition", part.change(pairs.rows, pairs.sources), text=text, column=name)
 
 
 def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from proxymine.data.relocate import sha256_of
 from proxymine.data.results import ENCODING_WARNING
 from proxymine.record.record import Record
 from proxymine.record.storage import to_json
 from proxymine.verify.differences import Difference, Tolerance, differences
-from proxymine.verify.plan import permits, sha256_of
+from proxymine.verify.plan import permits
 
 # Where things were kept and how the scores were fetched. Neither bears on a finding.
 _INCIDENTAL = {

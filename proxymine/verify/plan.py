@@ -1,16 +1,17 @@
 """What rerunning a record would take. The record is untrusted: it may propose, and only the user may permit."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from proxymine.data.relocate import candidates, find_unchanged
 from proxymine.data.results import DataSummary
 from proxymine.errors import InputError
-from proxymine.option import flag_of, reach_of
 from proxymine.record.record import Record
-from proxymine.record.settings import Settings, make_settings
+from proxymine.settings.declared import Settings
+from proxymine.settings.given import make_settings
+from proxymine.settings.option import flag_of, reach_of
 
 
 @dataclass(frozen=True)
@@ -46,29 +47,9 @@ def find_data(summary: DataSummary, folder: Path, also: Iterable[Path] = ()) -> 
     """The recorded table, and whether its hash is the recorded one. An unchanged copy is preferred."""
     if summary.source is None and summary.name == "DataFrame":
         raise InputError("The record was made from a table in memory. Save that table, and name it with --data.")
-    written = [os.path.expanduser(summary.source or summary.name), Path(summary.name).name]  # noqa: PTH111
-    # On Windows, merely looking at \\host\share calls the host.
-    local = [text for text in written if not text.replace("\\", "/").startswith(("//", "/??/"))]
-    places = [base / text for text in local for base in (Path(), folder, folder / "..")]
-    present = [place for place in dict.fromkeys(places) if _is_stored(place)]
-    for place in (*present, *also):
-        if sha256_of(place) == summary.sha256:
-            return place, True
-    if not present:
+    folders = folder, folder / ".."
+    if unchanged := find_unchanged(summary, folders, also):
+        return unchanged, True
+    if not (present := candidates(summary, folders)):
         raise InputError(f"Cannot find the record's table, {summary.source or summary.name!r}. Name it with --data.")
     return present[0], False
-
-
-def sha256_of(path: Path) -> str | None:
-    """As the record has it, for a file or a folder of Parquet files."""
-    from proxymine.data.readers.columnar import find_parts
-
-    try:
-        return find_parts(path)[1] if _is_stored(path) else None
-    except InputError:
-        return None
-
-
-def _is_stored(path: Path) -> bool:
-    """Not a pipe or a device, which might never end. Unlike Path's own tests, these never raise."""
-    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113

@@ -8,16 +8,16 @@ from typing import Any
 
 from proxymine.analyses.causal import run as causal
 from proxymine.analyses.causal.audit import audit_with_causes
+from proxymine.analyses.demo import MODEL_SOURCE, adult_path, demo_model
 from proxymine.analyses.individual import run as individual
 from proxymine.analyses.tradeoffs import run as tradeoffs
-from proxymine.demo import MODEL_SOURCE, adult_path, demo_model
 from proxymine.errors import InputError, ModelError
 from proxymine.exchange.finish import finish
-from proxymine.exchange.write import prepare_queries
-from proxymine.progress import SILENT, Progress
+from proxymine.exchange.first import prepare_queries
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
-from proxymine.record.settings import Settings
 from proxymine.record.storage import read_saved
+from proxymine.settings.declared import Settings
 from proxymine.verify.comparison import Verification, compare, cut_short, file_part
 from proxymine.verify.plan import Request, find_data, requests, rerun_settings
 
@@ -31,6 +31,8 @@ class Rerun:
     data: Any
     model: Any
     settings: Settings
+    second: str | None = None
+    """The second returned file of a query exchange."""
 
 
 def prepare(path: Path, given: Mapping[str, Any], ask: Callable[[str], bool] | None = None) -> Rerun:
@@ -38,6 +40,8 @@ def prepare(path: Path, given: Mapping[str, Any], ask: Callable[[str], bool] | N
     record, content = read_saved(path)
     permitted = {name: value for name, value in given.items() if value is not None}
     _check_model(record, permitted.get("model"))
+    if record.exchange and record.exchange.second and "second" not in permitted:
+        raise InputError("The record was finished from a second returned file too. Name that file with --second.")
     if record.exchange:  # there the budget shaped a file, and nothing is called
         permitted.setdefault("query_budget", record.settings.query_budget)
     asked = [item for item in requests(record, permitted) if (item.name, item.value) != ("model", MODEL_SOURCE)]
@@ -55,9 +59,8 @@ def prepare(path: Path, given: Mapping[str, Any], ask: Callable[[str], bool] | N
             "not sent to the endpoint. To send them, name the file with --data."
         )
     settings = rerun_settings(record, permitted)
-    return Rerun(
-        record=record, content=content, data=permitted["data"], model=permitted.get("model"), settings=settings
-    )
+    data, model, second = permitted["data"], permitted.get("model"), permitted.get("second")
+    return Rerun(record=record, content=content, data=data, model=model, settings=settings, second=second)
 
 
 def verify(rerun: Rerun, progress: Progress = SILENT) -> Verification:
@@ -85,12 +88,20 @@ def verify(rerun: Rerun, progress: Progress = SILENT) -> Verification:
 
 def _run_again(rerun: Rerun, model: Any, progress: Progress) -> Record:
     if rerun.record.exchange:
-        return finish(prepare_queries(rerun.data, rerun.settings, progress), Path(model)).record
+        return _finish_again(rerun, Path(model), progress)
     command = rerun.record.command
     if command == "mine" or command == "audit":
         return audit_with_causes(command, rerun.data, rerun.settings, model, progress).record
     again = {"counterfactual": causal.rerun, "individual": individual.rerun, "tradeoffs": tradeoffs.rerun}[command]
     return again(rerun.record, rerun.data, rerun.settings, model, progress)
+
+
+def _finish_again(rerun: Rerun, returned: Path, progress: Progress) -> Record:
+    """The query files follow from the table and the first answers, so they are written again and not asked for."""
+    assert rerun.record.exchange
+    data = None if rerun.record.exchange.follow_up == "no-table" else rerun.data
+    result, second = finish(prepare_queries(rerun.data, rerun.settings, progress), returned, data=data)
+    return (finish(second, Path(rerun.second))[0] if second and rerun.second else result).record
 
 
 def _check_model(record: Record, model: Any) -> None:

@@ -9,11 +9,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 from proxymine.capacity.bounds import smallest_pure_rule, strength, strength_bound, upper_share
 from proxymine.capacity.grading import DETERMINISTIC, STATISTICAL, TOO_FEW, UNSUPPORTED, grade, surprise
-from proxymine.capacity.options import CapacityOptions
 from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, Term
+from proxymine.settings.declared import Settings
 from tests.naive import problem_of
-from tests.options import options
 
 
 @pytest.mark.parametrize(("covered", "exceptions"), [(23, 0), (19716, 1), (1518, 285), (40, 40)])
@@ -46,8 +45,8 @@ def test_surprise_is_fishers_exact_test():
 
 def test_a_strength_exactly_at_the_threshold_meets_it():
     for covered, exceptions, total, barred in [(200, 5, 1000, 500), (600, 3, 7000, 700), (60, 1, 3000, 1000)]:
-        assert grade(strength(covered, exceptions, total, barred), 0.75, options(CapacityOptions)) == DETERMINISTIC
-    others = grade([1.0, 1.0, 0.9, 0.9], [0.5, 0.0, 0.25, 0.2], options(CapacityOptions))
+        assert grade(strength(covered, exceptions, total, barred), 0.75, Settings()) == DETERMINISTIC
+    others = grade([1.0, 1.0, 0.9, 0.9], [0.5, 0.0, 0.25, 0.2], Settings())
     assert others.tolist() == [TOO_FEW, UNSUPPORTED, STATISTICAL, UNSUPPORTED]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
+from proxymine.settings.declared import Settings
 
 
 @pytest.fixture
@@ -9,6 +9,6 @@ def read(tmp_path):
     def read(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_table(path, ReadOptions(**options))
+        return load_table(path, Settings(**options))
 
     return read

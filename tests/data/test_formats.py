@@ -15,8 +15,8 @@ import pytest
 
 from proxymine.data import limits
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 FRAME = pd.DataFrame(
     {
@@ -147,7 +147,7 @@ def test_value_labels_stand_for_codes(tmp_path, write):
     assert table.frame["sex"][:4].tolist() == ["Male", "Female", "Other (3)", "other (4)"]
     assert len(table.columns["sex"].values) == 4
     assert table.columns["age"].kind == "number" and "99 = Refused" in table.columns["age"].notes[0]
-    assert load_table(tmp_path / "t", ReadOptions(numeric=("Sex",))).frame["sex"][:2].tolist() == [1, 2]
+    assert load_table(tmp_path / "t", Settings(numeric=("Sex",))).frame["sex"][:2].tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pytest
 
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 
 def column_of(cells, name="x", **options):
-    return load_table(pd.DataFrame({name: cells}), ReadOptions(**options)).columns[name]
+    return load_table(pd.DataFrame({name: cells}), Settings(**options)).columns[name]
 
 
 def meaning(column):

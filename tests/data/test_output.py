@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from proxymine.errors import InputError
-from proxymine.files import MARKER, finish_writing, write_files
+from proxymine.plumbing.files import MARKER, finish_writing, write_files
 
 OLD, NEW = {"a": "old", "b": "old"}, {"a": "new", "b": "new"}
 KILLED = """
 import os, sys, pathlib
-from proxymine.files import write_files
+from proxymine.plumbing.files import write_files
 calls, replace = iter(range(99)), pathlib.Path.replace
 pathlib.Path.replace = lambda *paths: os._exit(9) if next(calls) == int(sys.argv[2]) else replace(*paths)
 write_files(pathlib.Path(sys.argv[1]), {"a": "new", "b": "new"})

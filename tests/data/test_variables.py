@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from proxymine.data.variables.arithmetic import Formula
-from proxymine.dataset import load_with_variables
+from proxymine.dataset.dataset import load_with_variables
 from proxymine.errors import InputError
-from proxymine.record.settings import make_settings
+from proxymine.settings.given import make_settings
 
 ROWS = 3000
 

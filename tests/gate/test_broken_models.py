@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 import proxymine
 from proxymine.gate.check import check
 from proxymine.gate.config import load_config
-from proxymine.progress import Progress
+from proxymine.plumbing.progress import Progress
 from tests.gate.project import CONFIG, people
 from tests.models.test_endpoints import serve  # noqa: F401
 from tests.report.test_html import page_one

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from proxymine.gate.config import key_of, load_config
 from proxymine.gate.options import GateOptions
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
 from tests.gate.project import people
 
 

@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from proxymine.dataset import load_with_variables
+from proxymine.dataset.dataset import load_with_variables
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
 from proxymine.use import rounds
 from tests.harm.worlds import audit, clubs
 from tests.models.test_endpoints import serve
-from tests.options import options
 from tests.use.proxies import make_proxy, measure
 
 __all__ = ["serve"]
@@ -25,7 +23,7 @@ def uses(monkeypatch, share, seeds):
     frame = clubs(6000)[["sex", "x", "school"]]
     rank = frame.groupby(["sex", "school"]).x.rank(pct=True)
     table = load_with_variables(frame.assign(x=rank, other=np.arange(6000) % 7), Settings())
-    proxy, reading = make_proxy(table, 'school == "Abbey"', "sex", "M"), options(ModelOptions, favourable="high")
+    proxy, reading = make_proxy(table, 'school == "Abbey"', "sex", "M"), Settings(favourable="high")
     proxy = replace(proxy, capacity=replace(proxy.capacity, origin="search"))
     scorer = load_model(lambda rows: 1.0 * ((rows.school == "Abbey") & (rows.x < share)), table, reading)
     spread = ((frame.school == "Abbey") & (rank < share)).std() or 1

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from proxymine import compiled
 from proxymine.analyses.individual import function, pairs, transport
 from proxymine.errors import InputError
+from proxymine.plumbing import compiled
 from tests.individual.people import WEIGHTS, applicants, audit, distances, excesses
 
 

@@ -31,7 +31,7 @@ from proxymine.probe import add
 print(type(add._cache).__name__, add(1, 2), flush=True)
 sys.exit(main(["inspect", sys.argv[1]]))
 """
-PROBE = "from proxymine.compiled import kernel\n@kernel\ndef add(a, b):\n    return a + b\n"
+PROBE = "from proxymine.plumbing.compiled import kernel\n@kernel\ndef add(a, b):\n    return a + b\n"
 
 
 def random_table(seed, rows=700):

@@ -6,12 +6,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from proxymine.data.options import ReadOptions
+from proxymine.dataset.opening import open_store
 from proxymine.errors import ClusterWarning
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from proxymine.opening import open_store
-from tests.options import options
+from proxymine.settings.declared import Settings
 
 ROWS = 160
 SOURCES = ("csv", "parquet", "pandas", "pandas from csv", "polars", "dask")
@@ -65,12 +63,12 @@ def table_from(source, folder, **reading):
         data = dask.dataframe.from_pandas(TRAINING, npartitions=3)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ClusterWarning)
-        return open_store(data, ReadOptions(**reading), None).table
+        return open_store(data, Settings(**reading), None).table
 
 
 def scored(model, table, favourable="1", **given):
     """The scores as an audit gets them, and the record's summary."""
-    scorer = load_model(model, table, options(ModelOptions, favourable=favourable, **given))
+    scorer = load_model(model, table, Settings(favourable=favourable, **given))
     try:
         return scorer.run(lambda: scorer.score(table.frame)).values, scorer.summary
     finally:

@@ -11,8 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from proxymine.data.load import load_table
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from tests.options import options
+from proxymine.settings.declared import Settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -45,7 +44,7 @@ COUNT = np.exp(AMOUNT / 3)
 
 
 def load(model, favourable="high", frame=PEOPLE, **given):
-    return load_model(model, load_table(frame), options(ModelOptions, favourable=favourable, **given))
+    return load_model(model, load_table(frame), Settings(favourable=favourable, **given))
 
 
 def behind_steps(estimator, **options):

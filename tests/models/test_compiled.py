@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from proxymine.demo import train_model
+from proxymine.analyses.demo import train_model
 from proxymine.errors import ModelError
 from proxymine.models.compiled import scorer as checking
 from proxymine.models.compiled.copy import UnsupportedError
@@ -124,7 +124,7 @@ def test_the_demo_is_compiled_whatever_the_threads_and_batches(adult, monkeypatc
     model = train_model(frame)
     found = []
     for work, batch in [(1e18, 50_000), (1, 1100)]:
-        monkeypatch.setattr("proxymine.compiled.WORK_PER_LANE", work)
+        monkeypatch.setattr("proxymine.plumbing.compiled.WORK_PER_LANE", work)
         monkeypatch.setattr(checking, "BATCH", batch)
         scorer = load(model, ">50K", frame)
         found.append(scorer.run(lambda scorer=scorer: scorer.score_replacements(frame, ages)).values)

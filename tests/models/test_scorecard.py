@@ -13,9 +13,8 @@ import proxymine
 from proxymine.data.load import load_table
 from proxymine.errors import ModelError
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
+from proxymine.settings.declared import Settings
 from tests.models.people import load
-from tests.options import options
 
 CARDS = Path(__file__).parent / "cards"
 FRAME = pd.DataFrame({"age": [18, 24, 25, 70], "Home_Town": ["a", "b", "c", None], "pay": [1, 2, 3, 4]})
@@ -82,7 +81,7 @@ def test_bad_bands_are_refused_on_loading(bands, values, message, on_cluster):
     table = load_table(pd.DataFrame({"x": values}))
     table = replace(table, frame=table.frame[:0]) if on_cluster else table
     with pytest.raises(ModelError, match=message):
-        load_model(card_of(bands), table, options(ModelOptions, favourable="high"))
+        load_model(card_of(bands), table, Settings(favourable="high"))
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,7 @@ from sklearn.svm import LinearSVC
 from proxymine.data.load import load_table
 from proxymine.errors import InputError, ModelError
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from tests.options import options
+from proxymine.settings.declared import Settings
 
 FRAME = pd.DataFrame({"town": list("abc") * 20, "pay": np.linspace(-2, 2, 60), "age": np.arange(60) % 7})
 NUMBERS = FRAME[["age", "pay"]]
@@ -23,9 +22,7 @@ RICH = (FRAME.pay > 0).to_numpy()
 
 
 def score(model, favourable="high", threshold=None):
-    return load_model(
-        model, load_table(FRAME), options(ModelOptions, favourable=favourable, threshold=threshold)
-    ).score(FRAME)
+    return load_model(model, load_table(FRAME), Settings(favourable=favourable, threshold=threshold)).score(FRAME)
 
 
 def test_a_score_at_the_threshold_counts_as_high():
@@ -55,7 +52,7 @@ def test_a_pipeline_gets_its_own_columns_in_its_own_order():
     fitted_on, labels = FRAME[["pay", "town"]], np.where(RICH, "approve", "deny")
     encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
     model = make_pipeline(encode, LogisticRegression()).fit(fitted_on, labels)
-    scorer = load_model(model, load_table(FRAME), options(ModelOptions, favourable="approve"))
+    scorer = load_model(model, load_table(FRAME), Settings(favourable="approve"))
     assert (scorer.summary.columns, scorer.estimator) == (("pay", "town"), model)
     assert (scorer.score(FRAME).values == model.predict_proba(fitted_on)[:, 0]).all()
     with pytest.raises(ModelError, match=r"no order.*'approve', 'deny'"):

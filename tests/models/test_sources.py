@@ -11,8 +11,7 @@ from sklearn.linear_model import LinearRegression
 from proxymine.data.load import load_table
 from proxymine.errors import ModelError
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from tests.options import options
+from proxymine.settings.declared import Settings
 
 FRAME = pd.DataFrame({"pay": [1.0, 2.0, 4.0]})
 
@@ -24,7 +23,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def load(model, **given):
-    return load_model(model, load_table(FRAME), options(ModelOptions, favourable="high", **given))
+    return load_model(model, load_table(FRAME), Settings(favourable="high", **given))
 
 
 @pytest.mark.parametrize("text", ["lender_scoring.py:score", "lender_scoring:score"])

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score
 
 import proxymine
-from proxymine.demo import demo
+from proxymine.analyses.demo import demo
 from tests.naive import rows_meeting
 
 COLUMNS = ["workclass", "education", "marital-status", "occupation", "relationship", "native-country"]

@@ -4,16 +4,16 @@ from dataclasses import fields, is_dataclass, replace
 
 from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
-from proxymine.harm.results import Adjusted, Disparity, Driver
+from proxymine.findings.causes import Backdrop
+from proxymine.findings.order import in_causes
+from proxymine.harm.results import Adjusted, Agreement, Disparity, Driver
 from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
-from proxymine.record.findings import with_causes
-from proxymine.record.settings import Settings
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule
 from proxymine.search.results import Chance, Coverage, Exhausted, SearchSummary
+from proxymine.settings.declared import Settings
 from proxymine.use import results as use
-from proxymine.use.results import Agreement
 
 MEN, WOMEN = 32_650, 16_192
 UNTESTED = use.Use(verdict="not-tested", harmed=None, reason="No model was given.")
@@ -175,7 +175,10 @@ def computed(exceptions=3, **changes):
 
 def changed(record, proxies=(), **changes):
     """A copy whose causes are gathered again, as at the end of a run."""
-    return with_causes(replace(record, **changes), proxies)
+    record = replace(record, **changes)
+    backdrop = Backdrop(record.characteristics, record.data.variables, record.settings)
+    findings, causes = in_causes(record.findings, proxies, record.use.direct if record.use else (), backdrop)
+    return replace(record, findings=findings, causes=causes)
 
 
 def record(*findings, proxies=(), **changes):

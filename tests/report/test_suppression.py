@@ -8,10 +8,11 @@ import pytest
 
 from proxymine.capacity.results import GroupSummary, Sensitivity
 from proxymine.data.results import ColumnSummary
+from proxymine.harm.results import Rate
 from proxymine.report.formats import render
 from proxymine.report.html import render_notebook
 from proxymine.report.suppression import suppressed
-from proxymine.use.results import Correspondence, GroupOutcome, Observed, Rate, SideCounts
+from proxymine.use.results import Correspondence, GroupOutcome, Observed, SideCounts
 from tests.report import records
 from tests.report.test_html import bullet, text_of
 

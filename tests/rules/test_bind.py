@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.errors import InputError
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import covered
 from proxymine.rules.text import format_rule, parse_rule
+from proxymine.settings.declared import Settings
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def table():
             "cv": ["Women's chess club", "rowing club", "chess", "golf"],
         }
     )
-    return load_table(frame, ReadOptions(categorical=("band",), text=("cv",)))
+    return load_table(frame, Settings(categorical=("band",), text=("cv",)))
 
 
 @pytest.mark.parametrize(

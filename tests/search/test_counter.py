@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from proxymine import compiled
+from proxymine.plumbing import compiled
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Term, stack
 from proxymine.search import counter as counter_module

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import proxymine
-from proxymine import compiled, synthetic
+from proxymine.plumbing import compiled, synthetic
 from proxymine.rules.text import parse_rule
 from tests.naive import jaccard, rows_meeting
 

@@ -6,9 +6,9 @@ import pytest
 from proxymine.api.individual import audit_individual
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
-from proxymine.record.settings import Settings
+from proxymine.harm.true_outcome import read_outcome
 from proxymine.rules.text import format_rule
-from proxymine.use.true_outcome import read_outcome
+from proxymine.settings.declared import Settings
 from tests.tradeoffs.lending import applicants, chance, weigh
 
 CELLS = {"paid": [0, 1, 1], "income": ["<=50K", ">50K", ">50K"], "pay>=9": [True, False, True], "cost": [1, 5, 9]}

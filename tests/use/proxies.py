@@ -2,18 +2,19 @@
 
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity, Contingency, Part, Sample
-from proxymine.dataset import load_with_variables
+from proxymine.dataset.dataset import load_with_variables
+from proxymine.harm.population import Population
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from proxymine.record.settings import Settings
+from proxymine.pipeline import examine_model
+from proxymine.plumbing.progress import SILENT
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Target
 from proxymine.rules.text import parse_rule
-from proxymine.use.options import UseOptions
-from proxymine.use.run import measure_use
-from tests.options import options
+from proxymine.settings.declared import Settings
+from proxymine.use.check import check_use_options
+from proxymine.use.people import People
 
 
 def make_proxy(table, text, protected, group, link="only"):
@@ -52,12 +53,17 @@ def make_proxy(table, text, protected, group, link="only"):
 def audit(frame, rule, model, *, of=("sex", "M"), link="only", favourable="high", threshold=None, text=(), **settings):
     settings.setdefault("protected", (of[0],))
     table = load_with_variables(frame, Settings(text=text, **settings))
-    scorer = load_model(model, table, options(ModelOptions, favourable=favourable, threshold=threshold))
+    scorer = load_model(model, table, Settings(favourable=favourable, threshold=threshold))
     proxy = make_proxy(table, rule, *of, link)
     result = measure(table, [proxy], scorer, **settings)
     return result.uses[proxy.capacity], result.summary
 
 
 def measure(table, proxies, scorer, protected=("sex",), **settings):
-    characteristics = read_characteristics(table, protected, settings.get("bands", ()))
-    return measure_use(table, scorer, characteristics, proxies=proxies, options=options(UseOptions, **settings))
+    settings = Settings(**settings)
+    check_use_options(table, settings)
+    characteristics = read_characteristics(table, protected, settings.bands)
+    everyone = People(table, id=settings.id, seed=settings.seed).shuffled
+    people = [everyone[one.codes[everyone] >= 0] for one in characteristics]
+    population = Population(characteristics, people, everyone, settings)
+    return examine_model(table.take, scorer, table, population, proxies=proxies, progress=SILENT)[0]

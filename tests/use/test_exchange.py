@@ -222,7 +222,7 @@ def test_files_in_format_1_still_finish():
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
-    [(lambda key: key.update(exchange_format=2), "newer"), (lambda key: key["sent"]["rows"].pop(), "damaged")],
+    [(lambda key: key.update(exchange_format=3), "newer"), (lambda key: key["sent"]["rows"].pop(), "damaged")],
 )
 def test_a_key_that_cannot_be_used(tmp_path, spoil, message):
     key = json.loads((FORMAT_1 / "key.json").read_text())

@@ -3,13 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from proxymine.data.changes import WordEdit
 from proxymine.data.load import load_table
 from proxymine.data.variables.lookups import restate
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
-from proxymine.use.changes import WordEdit
-from tests.options import options
+from proxymine.settings.declared import Settings
 from tests.use.proxies import audit, make_proxy, measure
 from tests.use.tables import applicants, cvs
 
@@ -160,7 +159,7 @@ def test_bad_settings(settings, message):
 
 def test_sharing_work_between_rules_changes_no_effect_and_alpha_is_divided():
     table = load_table(applicants())
-    scorer = load_model(lambda f: f.skill * by_club(f), table, options(ModelOptions, favourable="high"))
+    scorer = load_model(lambda f: f.skill * by_club(f), table, Settings(favourable="high"))
     rules = (LODGE, "club == lodge and skill > 0", "town == a")
     proxies = [make_proxy(table, rule, "sex", "M") for rule in rules]
     result = measure(table, proxies, scorer)
@@ -174,7 +173,7 @@ def test_sharing_work_between_rules_changes_no_effect_and_alpha_is_divided():
 def test_without_proxies_the_groups_and_the_models_inputs_are_still_reported():
     frame = applicants().assign(sex=lambda f: (f.sex == "M").astype(int))
     table, model = load_table(frame), LinearRegression().fit(frame[["sex", "skill"]], frame.sex)
-    scorer = load_model(model, table, options(ModelOptions, favourable="high", threshold=0.5))
+    scorer = load_model(model, table, Settings(favourable="high", threshold=0.5))
     result = measure(table, [], scorer, ignore=("skill",))
     summary = result.summary
     assert (result.uses, [group.selection_rate for group in summary.groups]) == ({}, [0, 1])

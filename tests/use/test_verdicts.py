@@ -7,9 +7,8 @@ import pytest
 
 from proxymine.data.load import load_table
 from proxymine.errors import ModelError
-from proxymine.use.options import UseOptions
-from proxymine.use.run import leave_untested
-from tests.options import options
+from proxymine.settings.declared import Settings
+from proxymine.use.summary import leave_untested
 from tests.use.proxies import audit, make_proxy
 from tests.use.tables import applicants, couples, cvs, school_leavers, swimmers
 
@@ -158,7 +157,7 @@ def test_reasons_for_not_testing():
     use, _ = audit(frame, "club == lodge and ward == b", penalise_lodge, context=("ward",))
     assert use.verdict == "not-tested"
     assert "no donor" in use.reason
-    result = leave_untested([make_proxy(load_table(frame), LODGE, "sex", "M")], options(UseOptions), {"sex"}, "")
+    result = leave_untested([make_proxy(load_table(frame), LODGE, "sex", "M").capacity], {"sex"}, Settings(), "")
     (use,), summary = result.uses.values(), result.summary
     assert (use.verdict, summary, use.roles[0].role) == ("not-tested", None, "criterion")
 

@@ -13,8 +13,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import proxymine
-from proxymine import demo
-from proxymine.record.settings import make_settings
+from proxymine.analyses import demo
+from proxymine.settings.given import make_settings
 from proxymine.verify.plan import permits
 from tests.gate.project import MODELS, QUICK, people
 

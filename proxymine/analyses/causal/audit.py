@@ -5,17 +5,17 @@ from typing import Any
 
 from proxymine.analyses.causal.notation import graph_text
 from proxymine.analyses.causal.report import audit_outline
-from proxymine.audit import Command, audit_dataset, open_model, run_audit
-from proxymine.dataset import Dataset, open_dataset
+from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
+from proxymine.harm.true_outcome import read_outcome
 from proxymine.models.scorer import Scorer
-from proxymine.progress import SILENT, Progress
+from proxymine.pipeline import audit_dataset, run_audit, search_table
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causal.results import CausalSummary, FindingCause
-from proxymine.record.record import Finding, Record
-from proxymine.record.settings import Settings
-from proxymine.result import Result
+from proxymine.record.record import Command, Finding, Record
+from proxymine.report.result import Result
+from proxymine.settings.declared import Settings
 from proxymine.use.people import People
-from proxymine.use.true_outcome import read_outcome
 
 
 def audit_with_causes(
@@ -26,8 +26,8 @@ def audit_with_causes(
         return run_audit(command, data, settings, model, progress)
     with open_dataset(data, settings, progress) as dataset:
         notes = CausalNotes(dataset)
-        with open_model(command, dataset, model, progress) as scorer:
-            result, _ = audit_dataset(command, dataset, scorer, progress)
+        with dataset.open_model(command, model, progress) as scorer:
+            result = audit_dataset(dataset, search_table(command, dataset, scorer, progress), scorer, progress)
             return replace(result, record=notes.annotate(result.record, scorer, progress), _outline=audit_outline)
 
 
@@ -36,7 +36,7 @@ class CausalNotes:
 
     def __init__(self, dataset: Dataset) -> None:
         searched, settings = dataset.searched, dataset.settings
-        self._searched, self._options, self._graph, self._outcome = searched, dataset.use_options, None, None
+        self._searched, self._options, self._graph, self._outcome = searched, dataset.settings, None, None
         dataset.store.expect_rows("--graph and --outcome are worked out here")
         if settings.graph is not None:
             from proxymine.analyses.causal.graph import Graph
@@ -71,7 +71,7 @@ class CausalNotes:
 
         def annotated(finding: Finding) -> Finding:
             target = self._searched.target(finding)
-            criterion = [role.column for role in finding.use.roles if role.role == "criterion"]
+            criterion = finding.use.criterion
             cause = (
                 tester.trace(finding, target.characteristic, criterion, finding.use.level) if tester else FindingCause()
             )

@@ -13,13 +13,13 @@ from proxymine.analyses.causal.intervals import estimate, persons_of, refits
 from proxymine.analyses.causal.scoring import RowScorer
 from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.capacity.results import Capacity
+from proxymine.data.changes import Change
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer
 from proxymine.record.causal.results import CriterionEffect, Descent, Downstream, FindingCause
 from proxymine.rules.groups import Characteristic
-from proxymine.use.changes import Change
-from proxymine.use.options import UseOptions
+from proxymine.settings.declared import Settings
 from proxymine.use.planner import Planner
 
 MOST_PEOPLE = 1000
@@ -32,7 +32,7 @@ class DownstreamTester:
         table: Table,
         graph: Graph,
         scorer: Scorer | None,
-        settings: UseOptions,
+        settings: Settings,
         characteristics: Sequence[Characteristic],
         alpha: float,
     ) -> None:
@@ -77,19 +77,19 @@ class DownstreamTester:
 
     def _carry(self, cause: FindingCause, capacity: Capacity, level: str | None, scorer: Scorer) -> FindingCause:
         plan = self._planner.plan(capacity, min(self._settings.max_tested, MOST_PEOPLE))
-        plan = next((test for test in plan.tests if test.use.level == level), plan)
-        if plan.taken_out is None:
-            return replace(cause, reason=plan.use.reason)
-        moved = frozenset(self._table.columns_of([*plan.taken_out.change.cells, *plan.taken_out.change.words]))
-        context = [role.column for role in plan.use.roles if role.role == "context"]
+        if not plan.trials:
+            return replace(cause, reason=plan.reason)
+        trial = next((trial for trial in plan.trials if trial.level == level), plan.trials[0])
+        moved = frozenset(self._table.columns_of([*trial.taken_out.rows.cells, *trial.taken_out.rows.words]))
+        context = [role.column for role in plan.subject.roles if role.role == "context"]
         fixed = self._table.columns_of([*self._protected, *self._settings.context, *context])
         responding = self._graph.leading_to(self._graph.descendants(moved, fixed), self._inputs)
         if not responding:
             return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
         structures = self._fit(moved, responding)
-        planned: dict[Literal["taken-out", "put-in"], Change] = {"taken-out": plan.taken_out.change}
-        if plan.put_in:
-            planned["put-in"] = plan.put_in.change
+        planned: dict[Literal["taken-out", "put-in"], Change] = {"taken-out": trial.taken_out.rows}
+        if put_in := trial.first("put-in"):
+            planned["put-in"] = put_in.rows
 
         def measure() -> tuple[Downstream, ...]:
             row_scorer = RowScorer(self._table, scorer, self._planner.people.shuffled)

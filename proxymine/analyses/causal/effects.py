@@ -10,6 +10,7 @@ from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.experiment import ABSOLUTE, ALL_PATHS, CAPPED, CHANGE, GAINED, LOST, Experiment
 from proxymine.analyses.causal.intervals import estimate, margin_of
 from proxymine.analyses.causal.structure import PathFilter, StructuralModel
+from proxymine.data.table import Ints
 from proxymine.record.causal.results import (
     ChangedCell,
     CounterfactualClaimant,
@@ -19,9 +20,8 @@ from proxymine.record.causal.results import (
     SweepPoint,
     Verdict,
 )
+from proxymine.settings.declared import Settings
 from proxymine.use.effects import outcome
-from proxymine.use.nearest import Ints
-from proxymine.use.options import UseOptions
 from proxymine.use.results import Estimate
 
 WORLDS = 40_000
@@ -41,7 +41,7 @@ class MeasuredEffects:
 class CounterfactualEstimator:
     experiment: Experiment
     persons: Ints
-    settings: UseOptions
+    settings: Settings
 
     def measure(
         self, structure: StructuralModel, refits: Sequence[StructuralModel], routes: PathFilter

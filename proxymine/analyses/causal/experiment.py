@@ -9,10 +9,9 @@ import numpy as np
 from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.scoring import RowScorer
 from proxymine.analyses.causal.structure import PathFilter, StructuralModel
-from proxymine.data.table import Table
+from proxymine.data.changes import Change
+from proxymine.data.table import Ints, Table
 from proxymine.rules.groups import Characteristic
-from proxymine.use.changes import Change
-from proxymine.use.nearest import Ints
 
 CHANGE, ABSOLUTE, GAINED, LOST, CAPPED = range(5)
 ALL_PATHS = PathFilter()

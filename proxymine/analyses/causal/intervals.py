@@ -7,8 +7,7 @@ import pandas as pd
 
 from proxymine.analyses.causal.design import Floats
 from proxymine.analyses.causal.structure import StructuralModel
-from proxymine.data.table import MISSING, Table
-from proxymine.use.nearest import Ints
+from proxymine.data.table import MISSING, Ints, Table
 from proxymine.use.results import Estimate
 
 REFITS = 24

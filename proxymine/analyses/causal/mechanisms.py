@@ -14,7 +14,7 @@ from numpy.random import Generator
 from scipy import special
 
 from proxymine.analyses.causal.design import Floats, least_squares
-from proxymine.use.nearest import Ints
+from proxymine.data.table import Ints
 
 _EDGE = 1e-12
 

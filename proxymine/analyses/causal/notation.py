@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.errors import InputError
-from proxymine.record.settings import is_written_out
+from proxymine.settings.declared import is_written_out
 
 MOST_BYTES = 200_000
 _EXAMPLE = "Write arrows such as 'race -> LSAT; race -> UGPA'."

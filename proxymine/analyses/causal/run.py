@@ -14,20 +14,18 @@ from proxymine.analyses.causal.notation import graph_text
 from proxymine.analyses.causal.scoring import RowScorer
 from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
-from proxymine.progress import SILENT, Progress
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causal.options import SHARED, CounterfactualOptions
 from proxymine.record.causal.results import Counterfactual, GraphResult, PathEffects, SweepPoint
-from proxymine.record.record import Record, new_record
-from proxymine.record.settings import Settings, is_written_out, split_settings
+from proxymine.record.record import Record, without_search
 from proxymine.rules.characteristics import read_characteristics
+from proxymine.settings.declared import Settings, is_written_out
+from proxymine.settings.given import split_settings
 from proxymine.use.check import check_use_options, find_claimant
-from proxymine.use.options import UseOptions
 from proxymine.use.people import People
 
 MOST_LEVELS = 30
@@ -45,11 +43,13 @@ def run(
 ) -> Record:
     _check(settings, options, model)
     with progress.step("Reading the table"):
-        table = load_table(data, settings.options(ReadOptions))
+        table = load_table(data, settings)
     prepared = _CounterfactualRun(table, settings, options, progress)
-    with closing(load_model(model, table, settings.options(ModelOptions))) as scorer:
+    with closing(load_model(model, table, settings)) as scorer:
         result, warnings = prepared.run(scorer)
-    record = new_record("counterfactual", table, replace(settings, graph=options.graphs[0]), scorer.summary)
+    record = without_search(
+        "counterfactual", table.rows, table.summary(), replace(settings, graph=options.graphs[0]), scorer.summary
+    )
     return replace(record, counterfactual=result, warnings=(*table.warnings, *warnings))
 
 
@@ -88,8 +88,8 @@ class _CounterfactualRun:
             graph.require(self._sources)
         self._paths = tuple(self._graphs[0].acceptable_path(text, self._sources) for text in options.acceptable)
         self._correlations = sorted(set(options.correlations) - {1}, reverse=True)
-        check_use_options(table, settings.options(UseOptions))
-        self._claimant = find_claimant(table, settings.options(UseOptions))
+        check_use_options(table, settings)
+        self._claimant = find_claimant(table, settings)
         if self._claimant and self._characteristic.codes[self._claimant[0]] == MISSING:
             raise InputError(f"The claimant has no value of {name!r}, so there is none to change. Fill it in.")
         self._people = People(table, id=settings.id, seed=settings.seed)
@@ -113,7 +113,7 @@ class _CounterfactualRun:
         row_scorer = RowScorer(table, scorer, self._people.shuffled)
         experiment = Experiment(table, self._characteristic, row_scorer, self._rows, settings.seed)
         estimator, paths, claimant = (
-            CounterfactualEstimator(experiment, self._persons, settings.options(UseOptions)),
+            CounterfactualEstimator(experiment, self._persons, settings),
             None,
             None,
         )

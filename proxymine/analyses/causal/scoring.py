@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from proxymine.analyses.causal.design import Floats, numbers_of
 from proxymine.analyses.causal.structure import StructuralModel
-from proxymine.data.table import Table
+from proxymine.data.changes import Change, join, to_frame
+from proxymine.data.table import Ints, Table
+from proxymine.models.scored import MOST, REPEATED, control_rows, measure_noise, tolerance_of
 from proxymine.models.scorer import BATCH, Scorer, Scores
-from proxymine.use.answers import MOST, REPEATED, control_rows, measure_noise, tolerance_of
-from proxymine.use.changes import Change, join, to_frame
-from proxymine.use.nearest import Ints
 
 MOST_STEPS = 200
 

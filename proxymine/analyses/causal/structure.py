@@ -9,12 +9,11 @@ import numpy as np
 from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, variable_of
 from proxymine.analyses.causal.graph import Graph, Path
 from proxymine.analyses.causal.mechanisms import Additive, Categorical, Count, Mechanism
-from proxymine.data.table import Column, Table
+from proxymine.data.changes import Change
+from proxymine.data.table import Column, Ints, Table
 from proxymine.errors import InputError
 from proxymine.record.causal.results import Equation, Shape
 from proxymine.rules.characteristics import FEW_VALUES
-from proxymine.use.changes import Change
-from proxymine.use.nearest import Ints
 
 LEAST_ROWS = 20
 _SHAPES: dict[str, tuple[Shape, ...]] = {

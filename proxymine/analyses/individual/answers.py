@@ -7,10 +7,10 @@ import numpy as np
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints, bind_metric, make_geometry
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError, suggest
 from proxymine.record.individual.results import Coefficient, Metric
+from proxymine.settings.declared import Settings
 
 FIRST, SECOND, ANSWER, TABLE = "first_row", "second_row", "distance", "table"
 _PAIRS_EACH = 10
@@ -86,7 +86,7 @@ def _mark(table: Table) -> str:
 
 
 def _open(answers: object) -> Table:
-    sheet = load_table(answers, ReadOptions())
+    sheet = load_table(answers, Settings())
     for name in (FIRST, SECOND, ANSWER):
         if name not in sheet.columns:
             raise InputError(f"The answers have no column {name!r}. They need {FIRST}, {SECOND} and {ANSWER}.")

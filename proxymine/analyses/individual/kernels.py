@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 
 Array = NDArray[Any]
 BLOCK = 512

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
 from proxymine.analyses.individual.kernels import BLOCK, Blocks, scan
-from proxymine.compiled import Scratch, in_parallel
-from proxymine.progress import SILENT, Progress
+from proxymine.plumbing.compiled import Scratch, in_parallel
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.individual.options import FUNCTION_ROWS
 
 ROUNDING = 1e-12

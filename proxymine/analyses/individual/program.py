@@ -8,9 +8,9 @@ import numpy as np
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Ints
 from proxymine.analyses.individual.transport import TOLERANCES, smallest
+from proxymine.harm.decisions import Recorded
 from proxymine.models.scorer import Scores
 from proxymine.record.individual.results import BestClassifier
-from proxymine.use.observed import Recorded
 
 _NEW_CONSTRAINTS = 4
 _SLACK = 1e-8

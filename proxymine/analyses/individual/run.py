@@ -16,24 +16,22 @@ from proxymine.analyses.individual.pairs import find_violations, random_pairs
 from proxymine.analyses.individual.program import best_classifier
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
+from proxymine.harm.decisions import Recorded
+from proxymine.harm.true_outcome import read_outcome
 from proxymine.models.load import load_model
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import BATCH, Scorer, Scores
-from proxymine.progress import SILENT, Progress
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.individual.options import IndividualOptions
 from proxymine.record.individual.results import GroupComparison, Individual, Metric
-from proxymine.record.record import Record, new_record
-from proxymine.record.settings import Settings, split_settings
+from proxymine.record.record import Record, without_search
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.text import format_rule
+from proxymine.settings.declared import Settings
+from proxymine.settings.given import split_settings
 from proxymine.use.check import find_claimant
-from proxymine.use.observed import Recorded
-from proxymine.use.options import UseOptions
-from proxymine.use.true_outcome import read_outcome
 
 _ASKED_TWICE = 200  # of an endpoint, where each row may cost money
 _SAMPLED = 20_000
@@ -49,10 +47,10 @@ def run(
         Metric(function=getattr(metric, "__name__", type(metric).__name__)) if callable(metric) else read_metric(metric)
     )
     with progress.step("Reading the table"):
-        table = load_table(data, settings.options(ReadOptions))
+        table = load_table(data, settings)
     characteristics = read_characteristics(table, settings.protected, settings.bands)
     ids = table.column(settings.id, "--id") if settings.id else None
-    claimant = find_claimant(table, settings.options(UseOptions))
+    claimant = find_claimant(table, settings)
     # All further work is in this shuffled order, so the table's own cannot affect a sample, a tie or a sum.
     order = np.argsort(table.fingerprints(table.columns, settings.seed), kind="stable")
     outcome = _outcome(table, settings, order)
@@ -62,7 +60,7 @@ def run(
         stated = bind_metric(stated, table)
         distances = make_geometry(stated, table).take(order)
     with (
-        closing(load_model(model, table, settings.options(ModelOptions))) as scorer,
+        closing(load_model(model, table, settings)) as scorer,
         progress.step("Scoring the table"),
     ):
         scores = scorer.score(table.frame)
@@ -118,7 +116,7 @@ def run(
         ),
     )
     return replace(
-        new_record("individual", table, settings, scorer.summary),
+        without_search("individual", table.rows, table.summary(), settings, scorer.summary),
         characteristics=tuple(_summary(one, table.rows) for one in comparisons),
         warnings=warnings,
         individual=individual,

@@ -14,14 +14,14 @@ from proxymine.analyses.tradeoffs.recipes import Builder, ChangedModel
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import DecisionProblem, assess
 from proxymine.analyses.tradeoffs.steps import single_steps
-from proxymine.audit import ask_model
-from proxymine.capacity.proxy import Proxy
-from proxymine.dataset import Dataset
+from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
+from proxymine.findings.groundwork import Groundwork
+from proxymine.harm.gaps import Gaps
 from proxymine.harm.results import Disparity
 from proxymine.models.scorer import Scorer
-from proxymine.progress import SILENT, Progress
-from proxymine.record.conclusion import conclude, with_gaps
+from proxymine.pipeline import audit_dataset
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.record.tradeoffs.results import Alternative, Compared, Step
@@ -90,7 +90,7 @@ class AlternativeSearch:
         self._left = options.alternatives
         self._advance: Callable[[int], Any] = int
 
-    def run(self, proxies: Sequence[Proxy], progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
+    def run(self, groundwork: Groundwork, progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
         """The original and then each model that was tried, and the one that was found, if any."""
         with progress.step("Looking for a less discriminatory model", self._left) as self._advance:
             self._tried.append(original := self._make(()))
@@ -100,10 +100,10 @@ class AlternativeSearch:
         best, holds = self._choose(reported)
         frontier = self._frontier(best)
         with progress.step("Auditing the best of them", len(frontier)) as advance:
-            before = self._audit(original, proxies) if self._refitter and frontier else self._record
+            before = self._audit(original, groundwork) if self._refitter and frontier else self._record
             for one in frontier:
                 change = one.selected.astype(np.float64) - original.selected
-                audit = aftermath(self._gap, before, self._audit(one, proxies), self._cohort, change)
+                audit = aftermath(self._gap, before, self._audit(one, groundwork), self._cohort, change)
                 reported[one] = replace(reported[one], frontier=True, audit=audit)
                 advance(1)
         if best is None or not holds:
@@ -252,9 +252,8 @@ class AlternativeSearch:
             performance_change=sample.estimate(accuracy - self._accuracy(original, rows), step=1),
         )
 
-    def _audit(self, candidate: _Candidate, proxies: Sequence[Proxy]) -> Record:
-        uses, gaps = ask_model(self._dataset, list(proxies), candidate.scorer, SILENT)
-        return conclude(with_gaps(replace(self._record, disparity=()), gaps), proxies, uses, ())[0]
+    def _audit(self, candidate: _Candidate, groundwork: Groundwork) -> Record:
+        return audit_dataset(self._dataset, replace(groundwork, gaps=Gaps()), candidate.scorer, SILENT).record
 
     def _sides(self, gap: Disparity) -> list[Mask]:
         return [self._cohort.side(gap.protected, name) for name in (gap.group, gap.reference)]

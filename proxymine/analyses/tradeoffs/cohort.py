@@ -16,7 +16,7 @@ from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule, Scalar
 from proxymine.rules.text import format_rule
-from proxymine.use.options import UseOptions
+from proxymine.settings.declared import Settings
 from proxymine.use.people import People
 
 
@@ -64,7 +64,7 @@ def read_cohort(
     table: Table,
     characteristics: Sequence[Characteristic],
     rule: Rule,
-    settings: UseOptions,
+    settings: Settings,
     options: TradeoffOptions,
 ) -> Cohort:
     """``rule`` is about the outcome, and says who is qualified."""

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from proxymine.data.changes import WordEdit
 from proxymine.data.names import find_name
 from proxymine.data.words import WORD, fold, fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.models.labels import is_label, is_number
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule, parse_rule
-from proxymine.use.changes import WordEdit
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

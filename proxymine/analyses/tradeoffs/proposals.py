@@ -55,7 +55,7 @@ def propose(
 
 def neutralisations(table: Table, rule: Rule, use: Use, inputs: Collection[str]) -> Iterator[tuple[object, Remedy]]:
     """Each with a key that is equal for remedies that leave the model the same information."""
-    criterion = [role.column for role in use.roles if role.role == "criterion"]
+    criterion = use.criterion
     columns = tuple(name for name in (*sorted(criterion), *use.linked) if name in inputs)
     if not columns:
         return

@@ -12,7 +12,7 @@ from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, neutraliser
 from proxymine.analyses.tradeoffs.refit import Refitter, labels_of
-from proxymine.dataset import Dataset
+from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.models.fitted import as_text
 from proxymine.models.scorer import Scorer, Scores

@@ -15,7 +15,7 @@ from proxymine.analyses.tradeoffs.estimates import Floats, Mask
 from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.analyses.tradeoffs.neutraliser import neutraliser
 from proxymine.data.table import Table
-from proxymine.dataset import Dataset
+from proxymine.dataset.dataset import Dataset
 from proxymine.errors import ModelError
 from proxymine.models.compiled.scorer import CompiledScorer
 from proxymine.models.encoders import adapted, fitted_on
@@ -24,7 +24,6 @@ from proxymine.models.guard import guarded
 from proxymine.models.inputs import Inputs, find_inputs
 from proxymine.models.intake import Intake
 from proxymine.models.labels import is_label
-from proxymine.models.options import ModelOptions
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import resolve
 from proxymine.record.tradeoffs.results import Remedy
@@ -68,7 +67,7 @@ class Refitter:
     def __init__(self, dataset: Dataset, cohort: Cohort, scorer: Scorer, *, weighted: bool) -> None:
         table, settings = dataset.table, dataset.settings
         self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
-        self._options = replace(settings, model_columns=()).options(ModelOptions)
+        self._options = replace(settings, model_columns=())
         self._inputs, self._cohort, self._labels = scorer.summary.columns or (), cohort, labels_of(table)
         self._target = self._outcomes(cohort, scorer, str(settings.favourable))
         self.weighted = weighted and _weight_parameter(self._estimator) is not None

@@ -1,7 +1,8 @@
 """Trying each remedy: refit, compare with the baseline on held-out rows, and audit the refitted model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,18 +13,30 @@ from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, assess
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Capacity
-from proxymine.dataset import Dataset
+from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError, ModelError
+from proxymine.findings.flags import flag_of_use
+from proxymine.findings.order import capacity_of
+from proxymine.models.scored import ScoredTable
 from proxymine.models.scorer import Scorer
-from proxymine.progress import Progress
-from proxymine.record.findings import capacity_of
+from proxymine.plumbing.progress import Progress
 from proxymine.record.record import Finding
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.record.tradeoffs.results import Reaudit, Refits, Remedy, Retest
-from proxymine.use.flags import flag_of_use
-from proxymine.use.judge import UseResult
-from proxymine.use.results import FLAGS, Use
-from proxymine.use.run import measure_use
+from proxymine.use.planner import Planner
+from proxymine.use.results import FLAGS, DirectTest, Use
+from proxymine.use.rounds import Schedule, run_rounds
+from proxymine.use.score import score
+from proxymine.use.standard import Standard
+from proxymine.use.summary import judge_direct, judge_rules
+
+
+@dataclass(frozen=True)
+class _Retested:
+    uses: Mapping[Capacity, Use]
+    direct: Sequence[DirectTest]
+    material: float
+    """The least effect on the score that counts."""
 
 
 class RemedyEvaluator:
@@ -73,14 +86,23 @@ class RemedyEvaluator:
             not_inputs=proposals.not_inputs,
         )
 
-    def _examine(self, scorer: Scorer) -> tuple[Assessment, UseResult]:
+    def _examine(self, scorer: Scorer) -> tuple[Assessment, _Retested]:
         dataset, cohort = self._dataset, self._cohort
         scores = scorer.score(dataset.table.frame.take(cohort.rows))
-        groups, options = dataset.searched.characteristics, dataset.use_options
-        tested = measure_use(dataset.table, scorer, groups, proxies=self._proxies, options=options, curves=False)
-        return assess(cohort, scores, scorer, self._problem, ~cohort.held_out), tested
+        return assess(cohort, scores, scorer, self._problem, ~cohort.held_out), scorer.run(partial(self._test, scorer))
 
-    def _tried(self, remedy: Remedy, scorer: Scorer, baseline: Assessment, before: UseResult) -> Remedy:
+    def _test(self, scorer: Scorer) -> _Retested:
+        table, settings, inputs = self._dataset.table, self._dataset.settings, scorer.summary.columns
+        planner = Planner(table, self._dataset.searched.characteristics, settings, inputs)
+        scored = ScoredTable(table, scorer, planner.people.shuffled)
+        schedule = Schedule(self._proxies, settings, scored.rows_left)
+        direct = score(planner.direct(schedule.direct_people), scored.answers)
+        evidence = score(run_rounds(planner, schedule, scored, settings)[0], scored.answers)
+        standard = Standard.of(scored, settings)
+        uses = {rule: verdict.use for rule, verdict in judge_rules(evidence, standard).items()}
+        return _Retested(uses, judge_direct(direct, standard, declared=inputs is not None), standard.material_score)
+
+    def _tried(self, remedy: Remedy, scorer: Scorer, baseline: Assessment, before: _Retested) -> Remedy:
         cohort = self._cohort
         model, after = self._examine(scorer)
         if remedy.method == "include" and np.array_equal(model.merit, baseline.merit):
@@ -94,17 +116,15 @@ class RemedyEvaluator:
             audit=self._reaudit(after, before, remedy.findings),
         )
 
-    def _reaudit(self, after: UseResult, before: UseResult, aimed_at: Sequence[str]) -> Reaudit:
+    def _reaudit(self, after: _Retested, before: _Retested, aimed_at: Sequence[str]) -> Reaudit:
         targets = {self._own[finding] for finding in aimed_at}
-        material = before.summary.material_score * before.summary.score_spread if before.summary else 0.0
         tests = [
-            self._retest(rule, use, before.uses[rule], material, targeted=rule in targets)
+            self._retest(rule, use, before.uses[rule], before.material, targeted=rule in targets)
             for rule, use in after.uses.items()
         ]
         kept = [test for test in tests if test.flag != "none" or test.targeted]
         kept.sort(key=lambda test: (FLAGS.index(test.flag), int(test.finding[1:]), test.text))
-        direct = after.summary.direct if after.summary else ()
-        used = dict.fromkeys(test.protected for test in direct if test.use.verdict == "shown")
+        used = dict.fromkeys(test.protected for test in after.direct if test.use.verdict == "shown")
         return Reaudit(rules=tuple(kept), direct=tuple(used))
 
     def _retest(self, rule: Capacity, use: Use, old: Use, material: float, *, targeted: bool) -> Retest:

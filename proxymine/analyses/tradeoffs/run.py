@@ -18,19 +18,19 @@ from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.report import outline
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
 from proxymine.analyses.tradeoffs.stability import stability
-from proxymine.audit import audit_dataset
 from proxymine.data.load import load_table
-from proxymine.data.options import ReadOptions
-from proxymine.dataset import Dataset, open_dataset
+from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
-from proxymine.option import reach_of
-from proxymine.progress import SILENT, Progress
+from proxymine.harm.true_outcome import read_outcome
+from proxymine.pipeline import audit_dataset, search_table
+from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
-from proxymine.record.settings import Settings, split_settings
 from proxymine.record.tradeoffs.options import TradeoffOptions, check_options
 from proxymine.record.tradeoffs.results import Alternative, Refits, Stability, Tradeoffs
-from proxymine.result import Result
-from proxymine.use.true_outcome import read_outcome
+from proxymine.report.result import Result
+from proxymine.settings.declared import Settings
+from proxymine.settings.given import split_settings
+from proxymine.settings.option import reach_of
 
 MISCALIBRATED = 0.25
 """How far the mean risk may be from the share qualified, relative to the rarer outcome, without a warning."""
@@ -55,20 +55,21 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
     second = None if options.second_outcome is None else read_second(table, options.second_outcome)
     with dataset.load(model, progress) as scorer:
         cohort = read_cohort(
-            table, dataset.searched.characteristics, outcome.rule(settings.favourable), dataset.use_options, options
+            table, dataset.searched.characteristics, outcome.rule(settings.favourable), dataset.settings, options
         )
         with progress.step("Scoring the table"):
             problem, current = define_problem(cohort, scorer.score(table.frame).take(cohort.rows), scorer, options)
         if outcome.stated is None:
             _check_direction(cohort, current)
-        result, proxies = audit_dataset("audit", dataset, scorer, progress)
+        groundwork = search_table("audit", dataset, scorer, progress)
+        result = audit_dataset(dataset, groundwork, scorer, progress)
         record = causal.annotate(result.record, scorer, progress)
         refits, why_not = None, "The model failed." if record.model_error else obstacle(scorer, cohort)
         refitter, stable, notes = None, tuple[Stability, ...](), list[str]()
         if why_not is None:
             try:
                 refitter = Refitter(dataset, cohort, scorer, weighted=bool(options.weights))
-                evaluator = RemedyEvaluator(dataset, proxies, record.findings, cohort, problem)
+                evaluator = RemedyEvaluator(dataset, groundwork.proxies, record.findings, cohort, problem)
                 refits = evaluator.run(scorer, refitter, current, options, progress)
             except InputError as error:
                 refitter, why_not = None, str(error)
@@ -82,7 +83,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         if options.alternatives and not record.model_error:
             with _noting(notes, "No alternative was sought."):
                 search = AlternativeSearch(dataset, record, cohort, problem, scorer, refitter, options)
-                (alternatives, chosen), compared = search.run(proxies, progress), search.compared
+                (alternatives, chosen), compared = search.run(groundwork, progress), search.compared
     recorded = dataset.recorded
     complete = recorded.favourable if recorded and recorded.known[cohort.rows].all() else None
     with progress.step("Weighing the trade-offs"):
@@ -144,7 +145,7 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = read_outcome(dataset.table, str(settings.outcome)).rule(settings.favourable)
         groups, options = dataset.searched.characteristics, found.settings
-        cohort = read_cohort(dataset.table, groups, qualified, dataset.use_options, options)
+        cohort = read_cohort(dataset.table, groups, qualified, dataset.settings, options)
         if found.refits and (why_not := obstacle(scorer, cohort)):
             raise InputError(why_not)
         refitter = Refitter(dataset, cohort, scorer, weighted=bool(options.weights)) if found.refits else None
@@ -162,7 +163,7 @@ def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOpti
         return stack.enter_context(open_dataset(data, replace(settings, ignore=ignore), progress))
     except InputError as error:
         if "--ignore" in str(error):  # a misspelt name is to be blamed on the flag that gave it
-            table = load_table(data, settings.options(ReadOptions))
+            table = load_table(data, settings)
             for name, flag in named.items():
                 table.column(name, flag)
         raise

@@ -8,14 +8,14 @@ from scipy.special import stdtrit
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
 from proxymine.analyses.tradeoffs.refit import Refitter
-from proxymine.dataset import Dataset
-from proxymine.harm.results import Cause
+from proxymine.data.changes import Change, join, to_frame
+from proxymine.dataset.dataset import Dataset
+from proxymine.findings.order import capacity_of
 from proxymine.models.scorer import Scorer
-from proxymine.record.findings import capacity_of
+from proxymine.record.causes import Cause
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.results import Stability
 from proxymine.rules.groups import Target
-from proxymine.use.changes import Change, join, to_frame
 from proxymine.use.planner import Planner
 
 REFITS, PEOPLE = 8, 1000
@@ -28,7 +28,7 @@ CHANCE = 0.02
 def stability(
     dataset: Dataset, record: Record, cohort: Cohort, scorer: Scorer, refitter: Refitter
 ) -> Iterator[Stability]:
-    planner = Planner(dataset.table, dataset.searched.characteristics, dataset.use_options, scorer.summary.columns)
+    planner = Planner(dataset.table, dataset.searched.characteristics, dataset.settings, scorer.summary.columns)
     flagged = [cause for cause in record.causes if cause.flag != "none"]
     changes = {cause: change for cause in flagged if (change := _change(cause, record, dataset, planner)) is not None}
     if not changes:
@@ -57,8 +57,8 @@ def _change(cause: Cause, record: Record, dataset: Dataset, planner: Planner) ->
     """People taken out of its simplest rule or, if it has none, given its columns from across the line."""
     if cause.kind == "rule":
         lead = record.findings[cause.findings[0]]
-        tests = planner.plan(capacity_of(lead), PEOPLE).tests
-        return next((one.taken_out.change for one in tests if one.taken_out and one.use.level == lead.use.level), None)
+        trials = planner.plan(capacity_of(lead), PEOPLE).trials
+        return next((trial.taken_out.rows for trial in trials if trial.level == lead.use.level), None)
     tested = cause.computed or next(
         one for one in (record.use.direct if record.use else ()) if one.protected == cause.protected
     )

@@ -11,8 +11,8 @@ from typing import Any
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
 from proxymine.cli.running import add_model, keeping_the_search
 from proxymine.errors import ClusterWarning
-from proxymine.files import check_writable
-from proxymine.record.settings import settings_in
+from proxymine.plumbing.files import check_writable
+from proxymine.settings.declared import settings_in
 
 OUT_HELP = "the folder for findings.json and report.html"
 COMMON_SEARCH = "--ignore --id --bands --rule --depth"
@@ -64,8 +64,8 @@ def add_outcome(parser: argparse.ArgumentParser, title: str) -> None:
 
 def _demo(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
+    from proxymine.analyses.demo import demo
     from proxymine.cli.terminal import bars, save, show_summary
-    from proxymine.demo import demo
 
     with bars() as progress:
         result = demo(progress)
@@ -79,7 +79,7 @@ def _analyse(arguments: argparse.Namespace) -> int:
     check_writable(out)
     from proxymine.api.analyses import analyse
     from proxymine.cli.terminal import bars, save, show_summary
-    from proxymine.result import safe_folder
+    from proxymine.report.result import safe_folder
 
     with keeping_the_search(out), bars() as progress, _plain_cluster_warnings():
         result = analyse(arguments.command, data, settings, getattr(arguments, "model", None), progress)

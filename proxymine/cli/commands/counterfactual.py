@@ -8,9 +8,9 @@ from typing import Any
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
-from proxymine.files import check_writable
+from proxymine.plumbing.files import check_writable
 from proxymine.record.causal.options import PEOPLE, CounterfactualOptions
-from proxymine.record.settings import Settings, settings_in
+from proxymine.settings.declared import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -38,8 +38,8 @@ def _counterfactual(arguments: argparse.Namespace) -> int:
     from proxymine.analyses.causal.report import highlights, outline, verdict
     from proxymine.analyses.causal.run import read_settings, run
     from proxymine.cli.terminal import bars, save
+    from proxymine.report.result import Result
     from proxymine.report.suppression import suppressed
-    from proxymine.result import Result
 
     settings, options = read_settings(given_of(arguments, Settings, CounterfactualOptions))
     with bars() as progress:

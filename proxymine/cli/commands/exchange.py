@@ -1,16 +1,13 @@
 """The commands queries and finish: an audit without access to the model."""
 
 import argparse
-from dataclasses import fields
-from inspect import unwrap
 from pathlib import Path
 from typing import Any
 
 from proxymine.cli.commands.analyses import COMMON_SEARCH, OUT_HELP, add_outcome, add_search
-from proxymine.cli.flags import add_settings, data_of
-from proxymine.exchange.options import QueryOptions
-from proxymine.files import check_writable
-from proxymine.record.settings import Settings, settings_in
+from proxymine.cli.flags import add_settings, data_of, given_of, settings_of
+from proxymine.plumbing.files import check_writable
+from proxymine.settings.declared import Settings, settings_in
 
 
 def register(commands: Any) -> None:
@@ -25,18 +22,19 @@ def register(commands: Any) -> None:
     add_outcome(queries, "the model's answers")
     add_settings(queries, "recorded decisions", settings_in("decisions"))
     add_settings(queries, "weights", settings_in("weights"))
-    usual = [item for item in settings_in("use") if not hasattr(QueryOptions, item.name)]
-    add_settings(queries, "the use test", [*usual, *fields(QueryOptions)])
+    add_settings(queries, "the use test", settings_in("use", "model_columns", "query_budget"))
     queries.set_defaults(run=_queries)
 
     finish = commands.add_parser(
         "finish",
         help="finish that audit from the scored file",
-        description="Check the scored query file, and finish the audit from it. The table is not needed.",
+        description="Check the scored query file, and finish the audit from it. If a second query file could add to "
+        "the result, write that beside the key.",
     )
     finish.add_argument("key", type=Path, metavar="KEY", help="the folder that 'queries' wrote, or its key.json")
     finish.add_argument("returned", type=Path, metavar="RETURNED", help="the CSV file that came back")
     finish.add_argument("--out", type=Path, required=True, metavar="DIR", help=OUT_HELP)
+    finish.add_argument("--data", metavar="FILE", help="the table, if it has moved; only a second query file needs it")
     add_outcome(finish, "only if what 'queries' was told proves wrong")
     finish.set_defaults(run=_finish)
 
@@ -46,21 +44,22 @@ def _queries(arguments: argparse.Namespace) -> int:
     from proxymine.api.analyses import ask_for_scores
     from proxymine.cli.terminal import bars, show_queries
 
-    given = {item.name: getattr(arguments, item.name, None) for item in fields(Settings)}
     with bars() as progress:
-        key = ask_for_scores(data, given, arguments.out, progress)
+        key = ask_for_scores(data, given_of(arguments, Settings), arguments.out, progress)
     show_queries(key, arguments.out)
     return 0
 
 
 def _finish(arguments: argparse.Namespace) -> int:
     check_writable(arguments.out)
-    from proxymine.api.analyses import finish_audit
-    from proxymine.cli.terminal import save, show_summary
+    from proxymine.api.analyses import finish_exchange
+    from proxymine.cli.terminal import bars, save, show_steps, show_summary
 
-    result = unwrap(finish_audit)(  # so that errors name flags
-        arguments.key, arguments.returned, favourable=arguments.favourable, threshold=arguments.threshold
-    )
+    with bars() as progress:
+        given = arguments.data, settings_of(arguments), progress
+        result, second = finish_exchange(arguments.key, arguments.returned, *given)
     save(result, arguments.out)
     show_summary(result.record, arguments.out)
+    if second:
+        show_steps(second)
     return 0

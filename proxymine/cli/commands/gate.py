@@ -9,8 +9,8 @@ from typing import Any, Literal, get_args, get_origin
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.errors import InputError
 from proxymine.gate.options import CONFIG_FILE, GateOptions
-from proxymine.option import flag_of
-from proxymine.record.settings import Settings
+from proxymine.settings.declared import Settings
+from proxymine.settings.option import flag_of
 
 STATUSES = {"passed": 0, "failed": 1, "inconclusive": 3}
 CONFIG_HELP = f"the settings (default: {CONFIG_FILE}, else [tool.proxymine] in pyproject.toml)"

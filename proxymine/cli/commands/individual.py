@@ -8,9 +8,10 @@ from typing import Any
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, show_analysis
-from proxymine.files import check_writable
+from proxymine.plumbing.files import check_writable
 from proxymine.record.individual.options import SHARED, IndividualOptions
-from proxymine.record.settings import Settings, settings_in, split_settings
+from proxymine.settings.declared import Settings, settings_in
+from proxymine.settings.given import split_settings
 
 
 def register(commands: Any) -> None:
@@ -44,8 +45,8 @@ def _individual(arguments: argparse.Namespace) -> int:
     from proxymine.analyses.individual.report import findings, metric_line, outline, verdict
     from proxymine.analyses.individual.run import run
     from proxymine.cli.terminal import bars, save
+    from proxymine.report.result import Result
     from proxymine.report.suppression import suppressed
-    from proxymine.result import Result
 
     settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), SHARED, IndividualOptions)
     with bars() as progress:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
 from proxymine.cli.terminal import console, printable
-from proxymine.data.options import ReadOptions
-from proxymine.record.settings import settings_in
+from proxymine.settings.declared import settings_in
 
 if TYPE_CHECKING:
     from proxymine.data.table import Column, Table
@@ -40,7 +39,7 @@ def _inspect(arguments: argparse.Namespace) -> int:
     data, settings = data_of(arguments), settings_of(arguments)
     from proxymine.data.load import load_table
 
-    table = load_table(data, settings.options(ReadOptions))
+    table = load_table(data, settings)
     if arguments.json:
         print(json.dumps({"rows": table.rows, "data": asdict(table.summary())}, indent=1))
     else:

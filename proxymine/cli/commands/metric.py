@@ -13,7 +13,7 @@ from typing import Any
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.record.individual.options import DiscountOptions, FitOptions, QuestionOptions
 from proxymine.record.individual.results import Metric
-from proxymine.record.settings import Settings, settings_in
+from proxymine.settings.declared import Settings, settings_in
 
 
 def register(commands: Any) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from proxymine.cli.flags import add_settings
 from proxymine.errors import InputError
-from proxymine.files import check_writable, write_files
-from proxymine.record.settings import settings_in
+from proxymine.plumbing.files import check_writable, write_files
 from proxymine.report.formats import FILES, render
+from proxymine.settings.declared import settings_in
 
 
 def register(commands: Any) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 from proxymine.cli.commands.analyses import OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of
 from proxymine.cli.running import add_model, keeping_the_search, show_analysis
-from proxymine.files import check_writable
-from proxymine.record.settings import Settings, settings_in
+from proxymine.plumbing.files import check_writable
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
+from proxymine.settings.declared import Settings, settings_in
 
 
 def register(commands: Any) -> None:

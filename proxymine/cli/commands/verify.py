@@ -25,6 +25,7 @@ def register(commands: Any) -> None:
     parser.add_argument("record", type=Path, metavar="DIR", help="the folder that holds findings.json, or that file")
     parser.add_argument("--data", metavar="FILE", help="the table, if it is not where the record says")
     parser.add_argument("--model", metavar="MODEL", help="the model to load or call; without this you are asked")
+    parser.add_argument("--second", metavar="FILE", help="the second returned file, if a query exchange had one")
     parser.add_argument("--all", action="store_true", help=f"list every difference, not the first {SHOWN_DIFFERENCES}")
     add_settings(parser, "settings that a record cannot give itself", permits())
     parser.set_defaults(run=_verify)
@@ -35,7 +36,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     from proxymine.gate.text import one_line
     from proxymine.verify.rerun import prepare, verify
 
-    given = {name: getattr(arguments, name) for name in ("data", "model", *(item.name for item in permits()))}
+    given = {name: getattr(arguments, name) for name in ("data", "model", "second", *(item.name for item in permits()))}
     present = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     rerun = prepare(arguments.record, given, _ask if present else None)
     with bars() as progress:

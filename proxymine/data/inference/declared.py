@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from proxymine.data.names import find_name
-from proxymine.data.options import ReadOptions
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 Way = Literal["categorical", "text", "numeric", "verbatim"]
 _WAYS: tuple[Way, ...] = ("categorical", "text", "numeric", "verbatim")
@@ -20,7 +20,7 @@ class Declared:
     missing: tuple[str, ...]
 
 
-def declarations(names: Sequence[str], options: ReadOptions) -> dict[str, Declared]:
+def declarations(names: Sequence[str], options: Settings) -> dict[str, Declared]:
     ways: dict[str, Way] = {}
     for way in _WAYS:
         for name in (find_name(str(given), names, f"--{way}") for given in getattr(options, way)):

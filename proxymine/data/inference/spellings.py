@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from proxymine.data.cells import quoted
 from proxymine.data.inference.dates import FIRST_SHORT_YEAR, ORDERS, date_readings, has_short_years, has_zones
 from proxymine.data.inference.numbers import all_match, matching, number_readings
-from proxymine.data.options import ReadOptions
 from proxymine.data.results import Decision
+from proxymine.settings.declared import Settings
 
 Values = tuple[NDArray[Any], tuple[str, ...]]
 """With the notes on how they were read."""
@@ -27,7 +27,7 @@ class Doubt(Exception):
 class Spellings:
     """An option decides first. Next come the table's other columns, if those that leave no doubt all agree."""
 
-    options: ReadOptions
+    options: Settings
     semicolons: bool = False
     all_seen: bool = False
     """Until every column has been seen, none can be settled by the others."""

@@ -14,18 +14,18 @@ import pyarrow.csv as arrow_csv
 
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
 from proxymine.data.limits import MAX_CELL_BYTES, check_memory
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.layout import SAMPLE_LINES, Layout, Line, find_layout, gather, usual_width
 from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "vertical bar", ",": "comma", " ": "spaces"}
 _ANNOUNCED = re.compile(rb'"?sep=([^\r\n])"?[\r\n]', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 
 
-def read_delimited(content: pa.Buffer, name: str, options: ReadOptions, *reading: Decision) -> Source:
+def read_delimited(content: pa.Buffer, name: str, options: Settings, *reading: Decision) -> Source:
     with _long_cells():
         wanted = SAMPLE_LINES + (options.header_line or 0)
         separator = _given_separator(options.separator) if options.separator else _find_separator(content, name)

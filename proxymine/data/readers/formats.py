@@ -10,7 +10,6 @@ import pandas as pd
 
 from proxymine.data.cells import Source
 from proxymine.data.limits import check_shape
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
 from proxymine.data.readers.delimited import read_delimited
 from proxymine.data.readers.encodings import as_utf8
@@ -21,6 +20,7 @@ from proxymine.data.readers.sources import SourceFile, is_parquet_file, open_fil
 from proxymine.data.readers.workbooks import read_workbook
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 _LAYOUT = ("columns", "header_line", "skip_lines")
 _FILE_OPTIONS = (*_LAYOUT, "separator", "encoding", "sheet")
@@ -34,7 +34,7 @@ class Origin:
     notes: tuple[str, ...] = ()
 
 
-def open_source(source: Any, options: ReadOptions) -> tuple[Source, Origin]:
+def open_source(source: Any, options: Settings) -> tuple[Source, Origin]:
     if isinstance(source, str | os.PathLike):
         return _open_path(os.fsdecode(source), options)
     refuse_options(options, "a table in memory")
@@ -75,7 +75,7 @@ def local_path(given: str) -> tuple[Path, str]:
     return path, (path.name or path.resolve().name).encode(errors="backslashreplace").decode()
 
 
-def _open_path(given: str, options: ReadOptions) -> tuple[Source, Origin]:
+def _open_path(given: str, options: Settings) -> tuple[Source, Origin]:
     path, name = local_path(given)
     if is_parquet_file(path) or path.is_dir():
         parts, sha256 = find_parts(path)
@@ -87,7 +87,7 @@ def _open_path(given: str, options: ReadOptions) -> tuple[Source, Origin]:
     return replace(source, reading=reading), Origin(name, given, file.sha256)
 
 
-def _read_file(file: SourceFile, path: Path, options: ReadOptions) -> Source:
+def _read_file(file: SourceFile, path: Path, options: Settings) -> Source:
     if file.format == "Parquet":
         refuse_options(options, "Parquet")
         return read_parquet([ParquetFile(file.content, {})], file.name)
@@ -106,7 +106,7 @@ def _read_file(file: SourceFile, path: Path, options: ReadOptions) -> Source:
     return read_delimited(content, file.name, options, decision)
 
 
-def refuse_options(options: ReadOptions, what: str, *allowed: str) -> None:
+def refuse_options(options: Settings, what: str, *allowed: str) -> None:
     for name in _FILE_OPTIONS:
         if name not in allowed and getattr(options, name) not in (None, ()):
             flag = "--" + name.replace("_", "-").replace("lines", "line")

@@ -15,18 +15,18 @@ from proxymine.data.cells import Cells, Source, quoted
 from proxymine.data.inference.numbers import narrowed
 from proxymine.data.limits import check_shape
 from proxymine.data.names import find_name
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import SourceFile
 from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
+from proxymine.settings.declared import Settings
 
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 
 
-def read_labelled(file: SourceFile, path: Path, options: ReadOptions) -> Source:
+def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
     readstat = need("pyreadstat", "readstat", f"{file.name}, in {file.format} format,")
     read, reading = getattr(readstat, READERS[file.format]), [Decision(name="format", value=file.format)]
     encoding = options.encoding and _iconv_name(options.encoding)

@@ -10,9 +10,9 @@ from itertools import chain
 from proxymine.data.cells import Cells, cells_of_texts, quoted
 from proxymine.data.inference.numbers import NUMBER
 from proxymine.data.limits import check_shape
-from proxymine.data.options import ReadOptions
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 SAMPLE_LINES = 200
 _BATCH_CELLS = 200_000
@@ -47,7 +47,7 @@ def usual_width(lines: Sequence[Line]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_layout(sample: Sequence[Line], name: str, options: ReadOptions) -> Layout:
+def find_layout(sample: Sequence[Line], name: str, options: Settings) -> Layout:
     lines = [line for line in sample if line.filled and line.number not in options.skip_lines]
     names = _given_names(options)
     if not lines:
@@ -78,7 +78,7 @@ def find_layout(sample: Sequence[Line], name: str, options: ReadOptions) -> Layo
     return Layout(titles, header.number if header else None, above, rows[0].number if rows else above + 1, (*reading,))
 
 
-def gather(lines: Iterable[Line], layout: Layout, name: str, options: ReadOptions) -> list[Cells]:
+def gather(lines: Iterable[Line], layout: Layout, name: str, options: Settings) -> list[Cells]:
     """The columns of the lines below the header. A row of another length is refused unless the odd cells are empty."""
     width, skipped = len(layout.titles), set(options.skip_lines) - {0}
     batches: list[list[Cells]] = []
@@ -113,12 +113,12 @@ def _fitted(line: Line, layout: Layout, name: str) -> Sequence[str]:
     )
 
 
-def _given_names(options: ReadOptions) -> list[str]:
+def _given_names(options: Settings) -> list[str]:
     names = options.columns[0].split(",") if len(options.columns) == 1 else options.columns
     return [name.strip() for name in names]
 
 
-def _header(lines: Sequence[Line], name: str, options: ReadOptions) -> Line | None:
+def _header(lines: Sequence[Line], name: str, options: Settings) -> Line | None:
     if options.header_line:
         for line in lines:
             if line.number == options.header_line:

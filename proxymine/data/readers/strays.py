@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
 from proxymine.data.inference.blanks import is_mark
 from proxymine.data.inference.numbers import FIGURE, NUMBER, matching
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.layout import Layout
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 _TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale|average|mean)\b.{0,20}")
 _MOST_NOTES = 10
 
 
-def tidy(columns: list[Cells], layout: Layout, name: str, options: ReadOptions, *reading: Decision) -> Source:
+def tidy(columns: list[Cells], layout: Layout, name: str, options: Settings, *reading: Decision) -> Source:
     blanks = [to_numpy(pc.equal(pc.utf8_trim_whitespace(cells.distinct), "")) for cells in columns]
     if all(blank.all() for blank in blanks):
         raise InputError(f"{name} has no rows below its header. Check that the export is complete.")

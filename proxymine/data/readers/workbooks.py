@@ -13,14 +13,14 @@ from xml.etree import ElementTree
 from proxymine.data.cells import Source
 from proxymine.data.inference.numbers import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
-from proxymine.data.options import ReadOptions
 from proxymine.data.readers.layout import SAMPLE_LINES, Line, find_layout, gather
 from proxymine.data.readers.sources import SourceFile
 from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
-from proxymine.extras import need
+from proxymine.plumbing.extras import need
+from proxymine.settings.declared import Settings
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _FILLED = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>(?!\s*</)')
@@ -32,7 +32,7 @@ _UNCALCULATED = re.compile(
 _FORMULA = re.compile(rb"[<:]f[ >/]")
 
 
-def read_workbook(file: SourceFile, options: ReadOptions) -> Source:
+def read_workbook(file: SourceFile, options: Settings) -> Source:
     calamine = need("python_calamine", "excel", f"{file.name}, in {file.format} format,")
     stream = io.BytesIO(file.content)
     try:

@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.names import find_name
-from proxymine.data.options import ColumnOptions
 from proxymine.data.results import Variable
 from proxymine.data.store import Store
 from proxymine.data.table import MISSING, Column, Table
@@ -18,13 +17,14 @@ from proxymine.data.variables.lookups import find_lookups
 from proxymine.data.variables.onehot import find_one_hots, is_switch, merge, with_stem
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
+from proxymine.settings.declared import Settings
 
 SAMPLE_ROWS = 20_000
 """Relations other than one-hot are sought in this many rows."""
 DECLARED_FIT = 0.9
 
 
-def find_variables(store: Store, options: ColumnOptions) -> None:
+def find_variables(store: Store, options: Settings) -> None:
     """Afterwards ``store.table`` has them."""
     table = store.table
     named = [part for text in options.protected for part in ([text] if text in table.columns else text.split("+"))]

@@ -9,9 +9,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.compiled import in_parallel
 from proxymine.models.compiled import kernels
 from proxymine.models.compiled.copy import Copy, Encoded, Floats, UnsupportedError
+from proxymine.plumbing.compiled import in_parallel
 
 MOST_VALUES = 50_000_000
 

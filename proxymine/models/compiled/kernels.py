@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from proxymine.compiled import inner, kernel
+from proxymine.plumbing.compiled import inner, kernel
 
 Array = NDArray[Any]
 WIDEST = 63

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.compiled import in_parallel
 from proxymine.models.compiled import kernels
 from proxymine.models.compiled.copy import DOUBLE, SINGLE, Copy, Encoded, Floats, Link, UnsupportedError, kind_of
+from proxymine.plumbing.compiled import in_parallel
 
 _UNLINKED = {
     *("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV", "BayesianRidge"),

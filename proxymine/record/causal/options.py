@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.option import option
-from proxymine.record.settings import names_in
+from proxymine.settings.declared import names_in
+from proxymine.settings.option import option
 
 PEOPLE = names_in(
     *("protected", "bands", "id", "alpha", "seed", "min_cell"),

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.option import option
-from proxymine.record.settings import names_in
+from proxymine.settings.declared import names_in
+from proxymine.settings.option import option
 
 SHARED = names_in(
     "reading", "model", "protected", "bands", "id", "alpha", "seed", "min_cell", "claimant", "claimant_row", "outcome"

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 
 from proxymine.errors import InputError
-from proxymine.option import option
-from proxymine.record.settings import Settings, names_in
+from proxymine.settings.declared import Settings, names_in
+from proxymine.settings.option import option
 
 _APART = names_in("claimant", "claimant_row", "affected_rows", "graph", "scheduler", "estimated", "weights")
 SHARED = {item.name for item in fields(Settings)} - _APART

@@ -9,10 +9,10 @@ Each interval holds on its own at 1 - alpha.
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.harm.results import Cause
+from proxymine.record.causes import Cause
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.rules.rule import Link, Scalar
-from proxymine.use.results import Estimate, Verdict
+from proxymine.use.results import Estimate, UseVerdict
 
 PolicyName = Literal[
     "current", "recorded", "one-threshold", "demographic-parity", "equal-false-positives", "equal-false-negatives"
@@ -171,7 +171,7 @@ class Retest:
     link: Link
     text: str
     flag: Literal["red", "amber", "none"]
-    verdict: Verdict
+    verdict: UseVerdict
     inconclusive: bool
     effect: float | None
     """On covered people who are taken out of the criterion. None if there was no such test."""

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
+from proxymine.data.changes import Change, join
+from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.use.answers import ScoredTable
-from proxymine.use.changes import Change, join
-from proxymine.use.comparators import Mask
-from proxymine.use.inputs import Columns
-from proxymine.use.nearest import Ints
+from proxymine.models.scored import ScoredTable
+from proxymine.models.variables import Columns
 
 CLEAR = 3
 """In standard errors."""
@@ -29,9 +28,12 @@ class PartialScore:
     scored: ScoredTable
 
     def of(self, rows: Ints, variables: Sequence[Columns]) -> Floats:
+        return over_anchors(self._straightened(self.scored.score(self.change(rows, variables)).values))
+
+    def change(self, rows: Ints, variables: Sequence[Columns]) -> Change:
+        """These people's variables, put into each anchor in turn."""
         cells = {name: rows for columns in variables for name in columns}
-        changes = [Change(np.full(len(rows), anchor), cells) for anchor in self._anchors]
-        return self._straightened(self.scored.score(join(changes)).values).reshape(len(changes), -1).mean(axis=0)
+        return join([Change(np.full(len(rows), anchor), cells) for anchor in self._anchors])
 
     def real(self, rows: Ints) -> Floats:
         return self._straightened(self.scored.real.values[rows])
@@ -45,21 +47,27 @@ class PartialScore:
 
     @cached_property
     def _anchors(self) -> Ints:
-        rows = self.scored.people.every(np.ones(self.scored.table.rows, dtype=np.bool_))[:1000]
+        sample, shuffled = self.scored.table.sample, self.scored.shuffled
+        rows = (sample.even(shuffled) if sample else shuffled)[:1000]
         ranked = rows[np.argsort(self.scored.real.values[rows], kind="stable")]
         return ranked[(np.array(ANCHORS) * len(rows)).astype(np.int64)]
 
-    @cached_property
-    def _margin(self) -> float | None:
-        """If the scores look like probabilities, how far from 0 and 1 they are kept."""
-        low, high = self.scored.real.values.min(), self.scored.real.values.max()
-        return None if low < 0 or high > 1 else 1e-12 if low > 0 and high < 1 else 1e-3
-
     def _straightened(self, values: Floats) -> Floats:
-        """In log odds, a sum of inputs is a sum again."""
-        if self._margin:
-            values = logit(np.clip(values, self._margin, 1 - self._margin))
-        return values if self.scored.scorer.higher_is_favourable else -values
+        return straightened(values, self.scored.real.values, self.scored.scorer.higher_is_favourable)
+
+
+def straightened(values: Floats, real: Floats, higher_is_favourable: bool) -> Floats:
+    """In log odds if the ``real`` scores look like probabilities, since a sum of inputs is then a sum again."""
+    low, high = real.min(), real.max()
+    if low >= 0 and high <= 1:
+        margin = 1e-12 if low > 0 and high < 1 else 1e-3
+        values = logit(np.clip(values, margin, 1 - margin))
+    return values if higher_is_favourable else -values
+
+
+def over_anchors(values: Floats) -> Floats:
+    """From the scores of ``PartialScore.change`` to one for each person."""
+    return values.reshape(len(ANCHORS), -1).mean(axis=0)
 
 
 def choose_variables(

@@ -1,28 +1,36 @@
 """A computed proxy in words, where a simple formula fits it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.use.computed.choose import correlation
-from proxymine.use.nearest import Ints
 
 FITS = 0.98
 """The correlation that a formula must have with the score, in values or in ranks."""
 ALIKE = 0.15
 """Weights within this share of each other are called equal."""
 MOST_NAMED = 4
+_UNUSABLE = 1e150  # a blank, or a number whose square would overflow
 
 
-def formula_in_words(columns: Sequence[Column], rows: Ints, score: Floats) -> str | None:
-    """Such as "retires minus born", "pay divided by hours" or "the sum of 40 columns"."""
+def numbers_of(columns: Sequence[Column], rows: Ints) -> dict[str, tuple[float, ...]]:
+    """Empty unless a formula could be made of these columns."""
     if len(columns) < 2 or not all(column.ordered for column in columns):
+        return {}
+    values = (np.nan_to_num(quantities(column), nan=_UNUSABLE)[column.codes[rows]] for column in columns)
+    return {column.name: tuple(own.tolist()) for column, own in zip(columns, values, strict=True)}
+
+
+def formula_in_words(columns: Mapping[str, Sequence[float]], score: Floats) -> str | None:
+    """Such as "retires minus born", "pay divided by hours" or "the sum of 40 columns"."""
+    if not columns:
         return None
-    numbers = np.column_stack([quantities(column)[column.codes[rows]] for column in columns])
-    filled = (np.abs(numbers) < 1e150).all(axis=1)
-    numbers, score, names = numbers[filled], score[filled], [column.name for column in columns]
+    numbers = np.column_stack(list(columns.values()))
+    filled = (np.abs(numbers) < _UNUSABLE).all(axis=1)
+    numbers, score, names = numbers[filled], score[filled], list(columns)
     if filled.mean() < 0.9 or len(score) < 5 * len(columns):
         return None
     fit, weights = _fit(numbers, score)

@@ -1,0 +1,116 @@
+"""Changed rows, held as instructions until they are scored."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.data.frames import side_by_side
+from proxymine.data.table import Ints, Table
+from proxymine.data.words import WORD, fold
+
+_WORD_AND_SPACE = re.compile(rf"({WORD.pattern}) ?")
+
+
+@dataclass(frozen=True)
+class WordEdit:
+    word: str
+    add: bool
+    stand_in: bool = False
+    """A meaningless word of the same length is added instead, or is left behind."""
+    counterpart: bool = False
+    """The word is not the criterion's, but what people across the line have in its place."""
+
+    def apply(self, cell: Any) -> str:
+        text = "" if pd.isna(cell) else str(cell)
+        if self.add:
+            word = self._meaningless(self.word) if self.stand_in else self.word
+            return f"{text} {word}" if text else word
+        edited = _WORD_AND_SPACE.sub(self._remove, text)
+        if fold(self.word) in WORD.findall(fold(edited)):  # only its composed form shows where the word ends
+            return self.apply(composed) if (composed := unicodedata.normalize("NFC", text)) != text else edited
+        return edited if text.endswith(" ") else edited.removesuffix(" ")
+
+    def _remove(self, found: re.Match[str]) -> str:
+        if fold(found[1]) != fold(self.word):
+            return found[0]
+        return found[0].replace(found[1], self._meaningless(found[1])) if self.stand_in else ""
+
+    def _meaningless(self, spelt: str) -> str:
+        return ("z" if "q" in self.word else "q") * len(spelt)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Real rows with some cells replaced. Every other cell stays as it is."""
+
+    rows: Ints
+    cells: Mapping[str, Ints]
+    """For a column, the row whose cell each changed row takes: its own, where the cell is to stay."""
+    words: Mapping[str, Sequence[tuple[WordEdit, ...]]] = field(default_factory=dict)
+    """For a text column, the edits to each changed row."""
+    numbers: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """For a column that a formula works out, each row's result. With NaN, or in a column of text, ``cells`` holds."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, places: Ints) -> "Change":
+        cells = {name: sources[places] for name, sources in self.cells.items()}
+        words = {name: [edits[place] for place in places] for name, edits in self.words.items()}
+        return Change(self.rows[places], cells, words, {name: new[places] for name, new in self.numbers.items()})
+
+
+def join(changes: Sequence[Change]) -> Change:
+    cells = {
+        name: np.concatenate([change.cells.get(name, change.rows) for change in changes])
+        for name in {name for change in changes for name in change.cells}
+    }
+    words = {
+        name: [edits for change in changes for edits in change.words.get(name, [()] * len(change))]
+        for name in {name for change in changes for name in change.words}
+    }
+    numbers = {
+        name: np.concatenate([change.numbers.get(name, np.full(len(change), np.nan)) for change in changes])
+        for name in {name for change in changes for name in change.numbers}
+    }
+    return Change(np.concatenate([change.rows for change in changes]), cells, words, numbers)
+
+
+def to_frame(change: Change, table: Table) -> pd.DataFrame:
+    """The changed rows as the model receives them. Cells are copied from real rows, so no dtype changes."""
+    columns = []
+    for name, (_, real) in zip(table.columns, table.frame.items(), strict=True):
+        cells = real.take(change.cells.get(name, change.rows)).reset_index(drop=True)
+        cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
+        columns.append(_edited(cells, change.words[name]) if name in change.words else cells)
+    return side_by_side(table.frame.columns, columns)
+
+
+def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:
+    """The cells, with each number that is not NaN and that their dtype can hold."""
+    dtype = getattr(cells.dtype, "numpy_dtype", cells.dtype)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":
+        return cells
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    places = np.flatnonzero((numbers >= limits.min) & (numbers <= limits.max))
+    cells = cells.copy()
+    cells.iloc[places] = numbers[places].astype(dtype)
+    return cells
+
+
+def _edited(cells: pd.Series, edits: Sequence[tuple[WordEdit, ...]]) -> pd.Series:
+    texts = cells.tolist()
+    for place, row_edits in enumerate(edits):
+        for edit in row_edits:
+            texts[place] = edit.apply(texts[place])
+    dtype = cells.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = sorted({text for text in texts if isinstance(text, str)}.difference(dtype.categories))
+        dtype = cells.cat.add_categories(new).dtype
+    return pd.Series(texts, dtype=dtype)

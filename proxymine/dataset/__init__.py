@@ -1,0 +1,1 @@
+"""The first step of a run: a table that has been read, and checked against the settings."""

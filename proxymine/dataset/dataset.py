@@ -1,0 +1,190 @@
+"""The first stage: a table that has been read, with its variables, and checked against the settings."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.frames import Take
+from proxymine.data.load import load_table
+from proxymine.data.store import Handle, LocalStore, Store
+from proxymine.data.table import Table
+from proxymine.data.variables.find import find_variables
+from proxymine.data.weights import expand_counts, weight_notes
+from proxymine.dataset.explanations import read_explanations
+from proxymine.dataset.labels import check_labels
+from proxymine.dataset.opening import open_store
+from proxymine.errors import InputError
+from proxymine.harm.contrasts import read_references
+from proxymine.harm.decisions import Recorded, read_decisions, split_decision
+from proxymine.harm.estimated import parse_estimated
+from proxymine.harm.gaps import Gaps, recorded_gaps
+from proxymine.harm.population import Population, population_columns, read_population
+from proxymine.harm.results import RecordedDecisions
+from proxymine.harm.true_outcome import read_outcome
+from proxymine.models.load import load_model
+from proxymine.models.scorer import Scorer
+from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.rules.groups import Characteristic
+from proxymine.search.table import SearchTable
+from proxymine.settings.declared import Settings
+from proxymine.use.check import check_use_options
+from proxymine.use.observed import Counts, applied_columns, count_sides, with_counts
+from proxymine.use.sample import working_table
+from proxymine.use.summary import UseResult
+
+T = TypeVar("T")
+
+
+class Dataset:
+    """Making one checks every name in the settings, so that a mistake shows before any long step."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        store = _expanded(store, settings)
+        results = _add_variables(store, settings)
+        self.store, self.table = store, store.table
+        self.settings = settings = _as_stored(settings, store.table)
+        settings = replace(settings, weights=None) if settings.weight_kind == "counts" else settings
+        self.recorded: Recorded | None = None
+        self.decisions: list[Handle[Recorded]] = []
+        """The recorded decisions with their rows, if there are any."""
+        if settings.decision:
+            columns = store.columns([split_decision(self.table, settings.decision)[0].name])
+            reading = {"text": settings.decision, "favourable": settings.favourable, "threshold": settings.threshold}
+            self.decisions = [store.submit(read_decisions, columns, **reading)]
+            self._decision_parts = store.partition(self.decisions[0], Recorded.at)
+            self.recorded = store.view(self.decisions[0], "column", "rule")
+        options = replace(settings, ignore=(*settings.ignore, *results))
+        self.searched = SearchTable(store, options)
+        if self.recorded and self.table.feature_of(self.recorded.column) in self.searched.protected:
+            raise InputError(f"{self.recorded.column!r} is named both by --decision and by --protected. Choose one.")
+        self.explanations = read_explanations(store, settings.explanations)
+        check_use_options(self.table, settings)
+        self.population, outlines = self._read_population(settings)
+        self.warnings: list[str] = [*store.compute(attrgetter("notes"), self.population)]
+        self.warnings += store.compute(weight_notes, store.column(settings.weights)) if settings.weights else []
+        read_references(outlines, settings.references)
+        self.settings = replace(self.settings, labels=check_labels(store, settings.labels, outlines))
+
+    def _read_population(self, options: Settings) -> tuple[Handle[Population], list[Characteristic]]:
+        store, searched = self.store, self.searched
+        if self.recorded and self.recorded.column in options.controls:
+            raise InputError(f"{self.recorded.column!r} is named both by --decision and by --control. Choose one.")
+        if (options.controls or options.estimated) and not (self.recorded or options.favourable):
+            raise InputError("--control and --estimated are for gaps in outcomes. Name recorded ones with --decision.")
+        columns = store.columns([*searched.protected, *population_columns(self.table, options)])
+        groups = [*searched.handles.values()], searched.people, searched.individuals.everyone()
+        population = store.submit(read_population, columns, *groups, options=options)
+        outlines = [*searched.characteristics, *store.compute(_estimated_outlines, population)]
+        if len({one.name for one in outlines}) < len(outlines):
+            raise InputError("--estimated gives a name that another characteristic has. Call it something else.")
+        return population, outlines
+
+    @contextmanager
+    def load(self, model: Any, progress: Progress = SILENT) -> Iterator[Scorer]:
+        with progress.step("Loading the model"):
+            scorer = load_model(model, self.store.schema, self.settings)
+        # Following a graph needs the scorer that has scored the table.
+        with closing(scorer), self.store.hosting(scorer, here=self.settings.graph is not None):
+            yield scorer
+
+    def open_model(self, command: str, model: Any, progress: Progress) -> AbstractContextManager[Scorer | None]:
+        """A search tests no model, and an audit of recorded decisions needs none."""
+        settings = self.settings
+        if command == "audit" and (model is not None or not settings.decision):
+            return self.load(model, progress)
+        if settings.affected_rows or settings.claimant or settings.claimant_row:
+            raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
+        return nullcontext()
+
+    def beside_model(self, work: Callable[..., T], scorer: Scorer, rules: Sequence[Capacity], progress: Progress) -> T:
+        """Do the work where the model runs, on enough of the table to test these rules."""
+        with progress.step("Choosing whom to test"):
+            working = working_table(self.store, rules, list(self.searched.protected), self.settings, scorer.rows_left)
+        people = working, self.population, *self.decisions
+        return self.store.with_model(partial(_as_one_run, work), scorer, *people, progress=progress)
+
+    def count(self, rule: Capacity, criterion: Sequence[str], subsets: Iterable[tuple[str, ...]]) -> Counts:
+        """Who is on each side of the criterion, and their recorded decisions. This needs no model."""
+        target, classes = self.searched.target(rule), self.searched.class_parts[rule.protected]
+        decisions = self._decision_parts if self.recorded and self.recorded.rule else None
+        return count_sides(rule.rule, criterion, subsets, target, self.store, classes, decisions, self.settings)
+
+    def with_counts(self, tested: UseResult, progress: Progress) -> UseResult:
+        with progress.step("Counting each side of each criterion"):
+            uses = {
+                rule: with_counts(use, self.count(rule, use.criterion, [applied_columns(use)]))
+                for rule, use in tested.uses.items()
+            }
+        return replace(tested, uses=uses)
+
+    def recorded_decisions(self) -> RecordedDecisions | None:
+        if self.recorded is None or self.recorded.rule is None:
+            return None
+        return self.store.compute(Recorded.summary, self.decisions[0], [*self.searched.handles.values()])
+
+    def recorded_gaps(self, progress: Progress) -> Gaps:
+        with progress.step("Comparing the groups"):
+            return self.store.compute(recorded_gaps, self.population, *self.decisions) if self.decisions else Gaps()
+
+
+def _as_one_run(work: Callable[..., T], take: Take, scorer: Scorer, *values: Any, **plain: Any) -> T:
+    return scorer.run(partial(work, take, scorer, *values, **plain))
+
+
+@contextmanager
+def open_dataset(data: Any, settings: Settings, progress: Progress = SILENT) -> Iterator[Dataset]:
+    with progress.step("Reading the table"):
+        store = open_store(data, settings, settings.scheduler)
+    with closing(store):
+        with progress.step("Finding variables and groups"):
+            dataset = Dataset(store, settings)
+        yield dataset
+
+
+def load_with_variables(data: Any, settings: Settings) -> Table:
+    """The table alone, in this process."""
+    store = _expanded(LocalStore(load_table(data, settings)), settings)
+    _add_variables(store, settings)
+    return store.table
+
+
+def _expanded(store: Store, settings: Settings) -> Store:
+    if settings.weight_kind != "counts":
+        return store
+    if not store.in_process:
+        raise InputError("A table of counts is expanded in this process. Pass it as a file or a pandas DataFrame.")
+    return LocalStore(expand_counts(store.table, str(settings.weights)))
+
+
+def _estimated_outlines(population: Population) -> list[Characteristic]:
+    return [groups.outline for groups in population.estimated]
+
+
+def _add_variables(store: Store, settings: Settings) -> list[str]:
+    """Returns the features that are never searched: outcomes, weights, and all that went into an estimated group."""
+    results = [split_decision(store.table, settings.decision)[0].name] if settings.decision else []
+    results += [read_outcome(store.table, settings.outcome).column.name] if settings.outcome else []
+    if settings.weights and settings.weight_kind == "survey":
+        results.append(store.table.column(settings.weights, "--weights").name)
+    for declared in (parse_estimated(text, store.table) for text in settings.estimated):
+        results += [*declared.columns, *store.table.names(declared.sources, "--estimated")]
+    find_variables(store, replace(settings, ignore=(*settings.ignore, *results)))
+    return [store.table.feature_of(name) for name in results]
+
+
+def _as_stored(settings: Settings, table: Table) -> Settings:
+    """With names in the table's own spelling. Where the counting is done changes no result, so it is left out."""
+    surveyed = settings.weight_kind == "survey"
+    return replace(
+        settings,
+        ignore=table.names(settings.ignore, "--ignore"),
+        context=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.context, "--context")))),
+        id=settings.id and table.column(settings.id, "--id").name,
+        controls=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.controls, "--control")))),
+        weights=table.column(settings.weights).name if surveyed and settings.weights else settings.weights,
+        scheduler=None,
+    )

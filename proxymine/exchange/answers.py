@@ -1,0 +1,114 @@
+"""The returned scores as answers to the key's tests, and the checks on whether they can be believed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from proxymine.errors import InputError
+from proxymine.exchange.key import Key
+from proxymine.exchange.queries import Twins
+from proxymine.exchange.query_file import Returned, read_scores, some
+from proxymine.models.labels import DIRECTIONS
+from proxymine.models.results import Noise
+from proxymine.models.scored import Answer, Distribution, measure_noise, tolerance_of
+from proxymine.models.scorer import Scores
+from proxymine.settings.declared import Settings
+from proxymine.use.doubts import CONSTANT
+from proxymine.use.standard import Doubts, Standard
+
+UNRELATED = 0.5
+"""Scores do not belong to their rows if repeats differ by this share of what any two rows do."""
+AGREEMENT = 0.95
+_NOISY = "Repeated rows got materially different answers, which could hide an effect."
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    scores: Scores
+    """For each distinct query row."""
+    standard: Standard
+    lines: int
+    """In the query files, repeats included."""
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]
+
+    def to(self, asked: Sequence[Twins]) -> list[Answer]:
+        return [Answer(*(self.scores.take(np.array(rows)) for rows in (one.real, one.changed))) for one in asked]
+
+
+def read_answers(key: Key, returned: Returned, favourable: str | None, threshold: float | None) -> Answers:
+    """``favourable`` and ``threshold`` replace those in the key, and a caution says so."""
+    settings, order, files = key.groundwork.settings, np.array(key.order), [returned]
+    if key.first:
+        settings = _with_outcome(settings, key.first.favourable, key.first.threshold)
+        order, files = np.append(key.first.order, order), [key.first.returned, returned]
+    settings = _with_outcome(settings, favourable, threshold)
+    lines, rule = read_scores(files, settings.favourable or "", settings.threshold)
+    first = np.unique(order, return_index=True)[1]
+    scores, repeats = lines.take(first), np.setdiff1d(np.arange(len(order)), first)
+    noise, repeated = _check_repeats(files, lines, first[order[repeats]], repeats)
+    sample = Distribution(scores.take(np.array(key.sample)))
+    # The party under audit supplies the scores, so noisy or constant ones must not buy it an all-clear.
+    noisy = noise and noise.score > settings.material_score * sample.spread
+    doubts = Doubts(_NOISY if noisy else None if np.ptp(lines.values) else CONSTANT)
+    reading = settings.favourable != "low", settings.threshold, rule
+    standard = Standard(sample, *reading, tolerance_of(sample.scores), noise, settings, doubts)
+    cautions = (*(note for file in files for note in file.notes), *_cautions(key, settings, sample.scores))
+    return Answers(scores, standard, len(order), (repeated, *_agreement(key, sample.scores)), cautions)
+
+
+def _with_outcome(settings: Settings, favourable: str | None, threshold: float | None) -> Settings:
+    favourable = favourable or settings.favourable
+    kept = threshold is None and favourable in DIRECTIONS
+    return replace(settings, favourable=favourable, threshold=settings.threshold if kept else threshold)
+
+
+def _check_repeats(
+    files: Sequence[Returned], lines: Scores, originals: np.ndarray, repeats: np.ndarray
+) -> tuple[Noise | None, str]:
+    first, second, tolerance = lines.take(originals), lines.take(repeats), tolerance_of(lines)
+    noise, ids = measure_noise(first, second, tolerance), [one for file in files for one in file.ids]
+    if noise is None:
+        return None, f"All {len(repeats):,} repeated rows got the same answer twice."
+    differing = np.flatnonzero(np.abs(first.values - second.values) > tolerance)
+    pairs = [f"{ids[originals[at]]} and {ids[repeats[at]]}" for at in differing]
+    found = (
+        f"Of {len(repeats):,} rows that were sent twice, {len(pairs):,} got two different answers ({some(pairs, 3)})."
+    )
+    # The first file's own repeats have passed already, and must not dilute a fault in the second.
+    late = repeats >= len(ids) - len(files[-1].ids)
+    before, after = first.values[late], second.values[late]
+    if np.abs(before - after).mean() >= UNRELATED * np.abs(before[:, None] - after).mean() > 0:
+        causes = "sorted, or pasted in another order" + (", or come from another model" if files[1:] else "")
+        raise InputError(
+            f"The scores in {files[-1].name} do not seem to belong to their rows. {found} They differ about as much "
+            f"as unrelated rows do. Ask whether the scores were {causes}, and for a new file."
+        )
+    return noise, found
+
+
+def _matches(key: Key, sample: Scores) -> list[bool]:
+    if sample.decisions is None or not key.recorded:
+        return []
+    pairs = zip(key.recorded, sample.decisions.tolist(), strict=True)
+    return [recorded == given for recorded, given in pairs if recorded is not None]
+
+
+def _agreement(key: Key, sample: Scores) -> Iterator[str]:
+    yield f"The spread of scores and each group's outcomes come from a random sample of {len(key.sample):,} real rows."
+    if matches := _matches(key, sample):
+        yield f"The returned decision is the recorded one for {sum(matches):,} of {len(matches):,} unchanged rows."
+
+
+def _cautions(key: Key, settings: Settings, sample: Scores) -> Iterator[str]:
+    if (matches := _matches(key, sample)) and np.mean(matches) < AGREEMENT:
+        yield (
+            f"For {1 - np.mean(matches):.0%} of unchanged rows the returned decision is not the recorded one. The "
+            "file may have been scored by another model or version, or the model may not have decided alone."
+        )
+    for name in ("favourable", "threshold"):
+        before, after = getattr(key.groundwork.settings, name), getattr(settings, name)
+        if before != after:
+            was = "not given" if before is None else before
+            yield f"--{name} was {was} when the queries were written, and was changed after the scores came back."

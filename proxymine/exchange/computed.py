@@ -1,0 +1,106 @@
+"""A computed proxy as query rows. A sketch chooses the variables; the cut, grade and use rest on real answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from proxymine.data.table import Mask
+from proxymine.exchange.queries import Places, Queries, Twins
+from proxymine.harm.population import Population
+from proxymine.models.scored import Answer
+from proxymine.models.scorer import Scores
+from proxymine.models.variables import ModelVariables
+from proxymine.use.computed.candidates import Candidate
+from proxymine.use.computed.choose import ANCHORS, PartialScore, over_anchors, straightened
+from proxymine.use.computed.cuts import best_cut
+from proxymine.use.computed.grade import HeldOut, grade_cut
+from proxymine.use.computed.run import TESTED, plan_computed
+from proxymine.use.judge import judge, not_tested
+from proxymine.use.people import People
+from proxymine.use.plan import Plan, Test
+from proxymine.use.results import ComputedProxy, Use
+from proxymine.use.score import score
+from proxymine.use.standard import Standard
+
+FEWEST_HELD_OUT = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class PendingProxy:
+    held: HeldOut
+    held_rows: Places
+    """The held-out people's variables at each anchor, as are ``cutting_rows`` for those who choose the cut."""
+    cutting_rows: Places
+    cutting_barred: tuple[bool, ...]
+    base: float
+    plan: Plan[Twins]
+    """Made on the sketch's cut."""
+    pairs: tuple[tuple[Places, Places], ...]
+    """For each of its tests: the people changed and their donors, by their places among the held-out."""
+
+    def resume(
+        self, scores: Scores, ask: Callable[[Sequence[Twins]], Sequence[Answer]], standard: Standard
+    ) -> ComputedProxy | None:
+        real, higher = standard.scores.scores.values, standard.higher_is_favourable
+        cutting, held = (
+            over_anchors(straightened(scores.values[list(rows)], real, higher))
+            for rows in (self.cutting_rows, self.held_rows)
+        )
+        cut = best_cut(cutting, np.array(self.cutting_barred), self.base, standard.settings)
+        test_use = partial(self._use, ask, standard)
+        return grade_cut(self.held, cut, held, standard.settings, test_use) if cut else None
+
+    def _use(self, ask: Callable[[Sequence[Twins]], Sequence[Answer]], standard: Standard, met: Mask) -> Use:
+        """Only the changes that cross the model's own cut are evidence."""
+        (trial,), subject = self.plan.trials, self.plan.subject
+        tests = (_crossing(test, *pair, met) for test, pair in zip(trial.tests, self.pairs, strict=True))
+        trial = replace(trial, tests=tuple(test for test in tests if test.rows.real))
+        if not trial.first("taken-out"):
+            return not_tested(subject, "No change in the query file took anybody across the cut.")
+        return judge(score({subject: Plan(subject, (trial,))}, ask)[subject], standard, self.held.tries).use
+
+
+def _crossing(test: Test[Twins], changed: Places, donors: Places, met: Mask) -> Test[Twins]:
+    kept = (met[list(changed)] == test.meets) & (met[list(donors)] != test.meets)
+    return test.map(lambda twins: Twins(*(tuple(np.array(rows)[kept].tolist()) for rows in vars(twins).values())))
+
+
+def rows_for(candidate: Candidate) -> int:
+    """About the query rows that it would take in full."""
+    return len(ANCHORS) * (len(candidate.cutting) + len(candidate.held_out)) + 4 * TESTED
+
+
+def pend_proxy(
+    candidate: Candidate,
+    share: float,
+    sketch: PartialScore,
+    variables: ModelVariables,
+    people: People,
+    population: Population,
+    queries: Queries,
+) -> PendingProxy | None:
+    """With this ``share`` of its usual people. None if that leaves too few."""
+    table, step = queries.table, max(1 / share, 1)
+    cutting = candidate.cutting[np.arange(0, len(candidate.cutting), step).astype(np.int64)]
+    candidate = replace(candidate, cutting=cutting, held_out=candidate.held_out[: int(len(candidate.held_out) / step)])
+    rows, barred = candidate.held_out, candidate.target.barred_rows()
+    met = candidate.cut.covers(sketch.of(rows, candidate.variables)) if len(rows) >= FEWEST_HELD_OUT else None
+    if met is None or not ((met & ~barred[rows]).any() and (~met & barred[rows]).any()):
+        return None
+    plan = plan_computed(candidate, met, table, variables, people, population.options, max(int(TESTED / step), 1))
+    place_of, column = pd.Index(rows).get_indexer, candidate.variables[0][0]
+    changes = (test.rows for test in plan.tests)
+    return PendingProxy(
+        held=HeldOut.of(candidate, table, variables, population.weights),
+        held_rows=queries.add(sketch.change(rows, candidate.variables)),
+        cutting_rows=queries.add(sketch.change(cutting, candidate.variables)),
+        cutting_barred=tuple(barred[cutting].tolist()),
+        base=candidate.base,
+        plan=plan.map(queries.twins),
+        pairs=tuple(
+            (tuple(place_of(one.rows).tolist()), tuple(place_of(one.cells[column]).tolist())) for one in changes
+        ),
+    )

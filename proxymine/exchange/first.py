@@ -1,0 +1,171 @@
+"""The first query file: every test that can be planned before the model has answered anything."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from proxymine.capacity.results import GRADES, Capacity
+from proxymine.data.changes import Change
+from proxymine.data.export import defuse
+from proxymine.dataset.dataset import Dataset, open_dataset
+from proxymine.errors import InputError
+from proxymine.exchange.gaps import pend_gaps
+from proxymine.exchange.key import Key
+from proxymine.exchange.queries import Queries, Twins
+from proxymine.exchange.query_file import QueryFile
+from proxymine.findings.groundwork import Groundwork
+from proxymine.models.scored import control_rows
+from proxymine.models.variables import FEWEST_PEOPLE, Columns, people_to_probe, probes, whole_variables
+from proxymine.pipeline import search_table
+from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.settings.declared import MOST_TESTED, Settings
+from proxymine.use.observed import Counts
+from proxymine.use.plan import Plan
+from proxymine.use.planner import Planner
+from proxymine.use.rounds import FEWEST, SOME, has_more, is_fixed
+from proxymine.use.variations import DESCRIBED
+
+SAMPLE, REPEATS = 500, 100
+"""The fewest real rows that stand for the table, and the rows that are sent twice."""
+SERIOUS_PEOPLE, LESSER_PEOPLE = 1000, 200
+"""Most people changed each way in a test that could end in a red flag, and in any other."""
+
+
+def prepare_queries(data: Any, settings: Settings, progress: Progress = SILENT) -> Key:
+    if not settings.favourable:
+        raise InputError(
+            "Say which outcome is favourable, since it is never guessed: --favourable high, low, or a label."
+        )
+    with open_dataset(data, settings, progress) as dataset:
+        return _prepare(dataset, progress)
+
+
+def _prepare(dataset: Dataset, progress: Progress) -> Key:
+    settings, (planner, queries) = dataset.settings, set_up(dataset)
+    limit, shuffled, named = settings.query_budget - REPEATS, planner.people.shuffled, planner.claimant
+    sample = shuffled[: max(SAMPLE, settings.query_budget // 10)]
+    places = queries.add(Change(sample, {}))
+    queries.add(Change(control_rows(dataset.table, shuffled), {}))
+    controls = len(queries)
+    claimant = (named[1], queries.add(Change(np.array([named[0]]), {}))[0]) if named else None
+    if len(queries) > limit:
+        least = len(queries) + REPEATS
+        raise InputError(f"The control rows and repeats alone take {least:,} query rows. Raise --query-budget.")
+
+    groundwork = search_table("audit", dataset, None, progress)
+    with progress.step("Choosing comparators"):
+        probed = () if settings.model_columns else _probes(planner, queries, limit - len(queries))
+        plans, direct = _write_tests(groundwork, planner, queries, limit)
+        gaps = tuple(
+            pend_gaps(dataset, queries, variables_sent(planner, queries), min(limit - len(queries), limit // 2))
+        )
+    if any(plan.lacking for plan in plans.values()) and not any(plan.trials for plan in plans.values()):
+        raise InputError(
+            f"No test fits in {settings.query_budget:,} query rows. Raise --query-budget, or lower --max-tested."
+        )
+
+    rows, generator = list(queries.places), np.random.default_rng(settings.seed)
+    order = generator.permutation([*range(len(rows)), *generator.permutation(len(rows))[:REPEATS]]).tolist()
+    known, favoured = (dataset.recorded.known, dataset.recorded.favourable) if dataset.recorded else (sample, None)
+    return Key(
+        groundwork=groundwork,
+        plans=tuple(plans.values()),
+        counts=counts_of(dataset, plans),
+        direct=direct,
+        probes=probed,
+        gaps=gaps,
+        sample=places,
+        groups=tuple(
+            (one.name, group.name, tuple(np.array(places)[np.isin(one.codes[sample], group.classes)].tolist()))
+            for one in dataset.searched.characteristics
+            for group in one.groups
+        ),
+        recorded=tuple(bool(favoured[r]) if known[r] else None for r in sample) if favoured is not None else (),
+        claimant=claimant,
+        controls=controls,
+        warnings=tuple(planner.warnings()),
+        order=tuple(order),
+        sent=QueryFile.of([defuse(name) for name in queries.columns], [rows[place] for place in order]),
+    )
+
+
+def set_up(dataset: Dataset) -> tuple[Planner, Queries]:
+    """Only the model's columns are sent, if they are named. The ID and the recorded decision are otherwise withheld."""
+    table, settings = dataset.table, dataset.settings
+    named = list(table.names(settings.model_columns, "--model-column"))
+    withheld = {settings.id, dataset.recorded.column if dataset.recorded else None}
+    queries = Queries(table, named or [name for name in table.columns if name not in withheld])
+    return Planner(table, dataset.searched.characteristics, settings, named or None), queries
+
+
+def variables_sent(planner: Planner, queries: Queries) -> list[Columns]:
+    return [one for one in whole_variables(queries.table, planner.fixed) if set(one).intersection(queries.columns)]
+
+
+def ranked(groundwork: Groundwork) -> list[Capacity]:
+    """In the order in which they get rows: by grade, and findings before their aliases."""
+    leading = {proxy.capacity for proxy in groundwork.proxies}
+    return sorted(groundwork.rules, key=lambda one: (GRADES.index(one.grade), one not in leading, -one.strength_bound))
+
+
+def plan_blind(rule: Capacity, most: int, planner: Planner) -> Plan[Change]:
+    """An audit tries each condition alone once use is shown. Here that cannot wait."""
+    plan = planner.plan(rule, most)
+    several = len(plan.subject.criterion) > 1
+    return planner.with_conditions(rule, plan, min(most, DESCRIBED)) if several else plan
+
+
+def people_each(room: int, tests: int, most: int) -> int:
+    """A person who is changed takes about two rows, in each direction."""
+    return min(max(room // (4 * max(tests, 1)), FEWEST), most)
+
+
+def counts_of(dataset: Dataset, plans: Mapping[Capacity, Plan[Twins]]) -> tuple[Counts, ...]:
+    """With a grade for every part of a criterion that the model may turn out to apply."""
+
+    def count(rule: Capacity, criterion: Sequence[str]) -> Counts:
+        parts = (part for size in range(1, len(criterion)) for part in combinations(criterion, size))
+        return dataset.count(rule, criterion, parts)
+
+    return tuple(count(rule, plan.subject.criterion) for rule, plan in plans.items())
+
+
+def _probes(planner: Planner, queries: Queries, room: int) -> tuple[tuple[Columns, Twins], ...]:
+    """They take a tenth of the room, or up to a quarter if there are very many variables."""
+    variables = variables_sent(planner, queries)
+    people = min(max(room // (10 * len(variables)), FEWEST_PEOPLE), people_to_probe(len(variables)))
+    if 4 * people * len(variables) > room:
+        return ()
+    changes = probes(queries.table, planner.people.shuffled, variables, people)
+    return tuple(zip(variables, map(queries.twins, changes), strict=True))
+
+
+def _write_tests(
+    groundwork: Groundwork, planner: Planner, queries: Queries, limit: int
+) -> tuple[dict[Capacity, Plan[Twins]], tuple[Plan[Twins], ...]]:
+    """The rows go first to direct use and what could be a red flag. The lesser grades leave some for the gaps."""
+    settings, rules, start = groundwork.settings, ranked(groundwork), len(queries)
+    chosen = settings.max_tested != MOST_TESTED
+    most, few = (settings.max_tested,) * 2 if chosen else (SERIOUS_PEOPLE, LESSER_PEOPLE)
+
+    def write(rule: Capacity, people: int, limit: int) -> Plan[Twins]:
+        plan = plan_blind(rule, people, planner)
+        return queries.write(replace(plan, looks=2 if has_more(plan) and not is_fixed(settings) else 1), limit)
+
+    serious, sent = [rule for rule in rules if rule.grade == "near-deterministic"], set(queries.columns)
+    while True:
+        own_use = planner.direct(min(few, most, SOME)).values()
+        own_use_sent = (one for one in own_use if sent.intersection(queries.table.columns_of([one.subject.protected])))
+        direct = tuple(queries.write(plan, limit) for plan in own_use_sent)
+        plans = {rule: write(rule, most, limit) for rule in serious}
+        if most <= LESSER_PEOPLE or not any(plan.lacking for plan in (*direct, *plans.values())):
+            break
+        most = max(most // 2, LESSER_PEOPLE)  # better to test them all on fewer people than to leave one out
+        queries.truncate(start)
+    lesser, limit = rules[len(serious) :], limit - (limit - len(queries)) // 3
+    people = people_each(limit - len(queries), len(lesser), few)
+    plans |= {rule: write(rule, people, limit) for rule in lesser}
+    return {rule: plans[rule] for rule in groundwork.rules}, direct

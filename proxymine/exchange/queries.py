@@ -1,0 +1,70 @@
+"""Planned changes as numbered query rows, so that a test can wait for someone else to score them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import pandas as pd
+
+from proxymine.data.changes import Change, to_frame
+from proxymine.data.export import defuse
+from proxymine.data.table import Table
+from proxymine.use.plan import Plan
+
+Places = tuple[int, ...]
+"""Distinct query rows, counted from 0."""
+OVER_BUDGET = "Its rows were left out, to keep the query file within --query-budget."
+
+
+@dataclass(frozen=True)
+class Twins:
+    """People as they are, and as they were changed."""
+
+    real: Places
+    changed: Places
+
+
+@dataclass(eq=False)
+class Queries:
+    """Distinct rows, as the text of the columns that are sent."""
+
+    table: Table
+    columns: Sequence[str]
+    places: dict[tuple[str, ...], int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def add(self, change: Change) -> Places:
+        frame, names = to_frame(change, self.table), list(self.table.columns)
+        texts = [as_sent(frame.iloc[:, names.index(name)]) for name in self.columns]
+        return tuple(self.places.setdefault(row, len(self.places)) for row in zip(*texts, strict=True))
+
+    def twins(self, change: Change) -> Twins:
+        return Twins(self.add(Change(change.rows, {})), self.add(change))
+
+    def write(self, plan: Plan[Change], limit: int) -> Plan[Twins]:
+        """Add the plan's rows, unless there would then be more than ``limit``."""
+        before = len(self)
+        written = plan.map(self.twins)
+        if len(self) <= max(limit, before):
+            return written
+        self.truncate(before)
+        return Plan(plan.subject, reason=OVER_BUDGET, lacking=True)
+
+    def truncate(self, size: int) -> None:
+        while len(self) > size:
+            self.places.popitem()
+
+
+def as_sent(cells: pd.Series) -> list[str]:
+    pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
+    return ["" if empty else defuse(_text(cell)) for cell, empty in pairs]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))  # a column of whole numbers is held as floats if any is missing
+    if isinstance(cell, datetime) and cell.tzinfo is None:
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell)

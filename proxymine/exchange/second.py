@@ -1,0 +1,116 @@
+"""A second query file, for what could not be planned blind: computed proxies, and the verdicts that are still open."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.changes import Change
+from proxymine.dataset.dataset import Dataset, open_dataset
+from proxymine.errors import InputError
+from proxymine.exchange.answers import Answers
+from proxymine.exchange.computed import PendingProxy, pend_proxy, rows_for
+from proxymine.exchange.first import REPEATS, counts_of, people_each, plan_blind, ranked, set_up, variables_sent
+from proxymine.exchange.key import FirstFile, Key
+from proxymine.exchange.queries import Queries, Twins
+from proxymine.exchange.query_file import QueryFile, Returned
+from proxymine.exchange.sketch import Sketch
+from proxymine.models.scored import ScoredTable, control_rows
+from proxymine.models.variables import ModelVariables
+from proxymine.plumbing.progress import Progress
+from proxymine.record.record import FollowUp
+from proxymine.use.computed.candidates import find_candidates
+from proxymine.use.computed.choose import PartialScore, straightened
+from proxymine.use.judge import Verdict
+from proxymine.use.plan import Plan
+from proxymine.use.planner import Planner
+from proxymine.use.rounds import SOME, is_fixed, is_worth
+
+
+def follow_up(
+    key: Key, returned: Returned, answers: Answers, verdicts: Mapping[Capacity, Verdict], data: Any, progress: Progress
+) -> tuple[FollowUp, Key | None]:
+    groundwork = key.groundwork
+    if key.first or answers.standard.doubts.model:
+        return "none", None
+    if data is None:
+        return "no-table", None
+    with open_dataset(data, groundwork.settings, progress) as dataset, progress.step("Planning a second query file"):
+        if dataset.table.sha256 != groundwork.data.sha256:
+            raise InputError(
+                f"{dataset.table.name} is not the table that the queries were written from, or has changed since. "
+                "Give that table, or none: only a second query file needs it."
+            )
+        second = _plan_second(dataset, key, returned, answers, verdicts)
+    return "offered" if second else "none", second
+
+
+def _plan_second(
+    dataset: Dataset, key: Key, returned: Returned, answers: Answers, verdicts: Mapping[Capacity, Verdict]
+) -> Key | None:
+    settings, (planner, queries) = answers.standard.settings, set_up(dataset)
+    queries.places = {row[1:-1]: place for place, row in sorted(zip(key.order, key.sent.rows, strict=True))}
+    answered = len(queries)
+    # Rows that come again show whether the same model answers, and give it every level that it saw before.
+    again = {*key.sample[:REPEATS], *queries.add(Change(control_rows(dataset.table, planner.people.shuffled), {}))}
+    limit = answered + settings.query_budget - len(again)
+
+    plans = dict(zip(key.groundwork.rules, key.plans, strict=True))
+    waiting = [rule for rule in ranked(key.groundwork) if verdicts[rule].open]
+    waiting = [rule for rule in waiting if plans[rule].lacking or not is_fixed(settings)]
+    room = (limit - answered) * (2 / 3 if waiting else 1)
+    computed = tuple(_computed(dataset, key, answers, planner, queries, room))
+    most = people_each(limit - len(queries), len(waiting), settings.max_tested if is_fixed(settings) else SOME)
+    for rule in waiting:
+        plans[rule] = _retest(rule, plans[rule], most, planner, queries, limit)
+    if len(queries) == answered:
+        return None
+
+    rows = list(queries.places)
+    order = np.random.default_rng(settings.seed).permutation(sorted({*again, *range(answered, len(rows))})).tolist()
+    first = FirstFile(
+        order=key.order,
+        sha256=key.sent.sha256,
+        returned=returned,
+        favourable=settings.favourable,
+        threshold=settings.threshold,
+    )
+    return replace(
+        key,
+        plans=tuple(plans.values()),
+        counts=counts_of(dataset, plans),
+        computed=computed,
+        order=tuple(order),
+        sent=QueryFile.of(key.sent.header[1:-1], [rows[place] for place in order]),
+        first=first,
+    )
+
+
+def _retest(rule: Capacity, old: Plan[Twins], most: int, planner: Planner, queries: Queries, limit: int) -> Plan[Twins]:
+    before = max((len(trial.taken_out.rows.real) for trial in old.trials), default=0)
+    if not (old.lacking or is_worth(most, before)):
+        return old
+    new = queries.write(replace(plan_blind(rule, max(most, before), planner), looks=1 + bool(old.trials)), limit)
+    return old if new.lacking else new
+
+
+def _computed(
+    dataset: Dataset, key: Key, answers: Answers, planner: Planner, queries: Queries, room: float
+) -> Iterator[PendingProxy]:
+    standard, population = answers.standard, dataset.store.gather(dataset.population)
+    moved = [answer.moved(standard.tolerance) for answer in answers.to([twins for _, twins in key.probes])]
+    every = [columns for columns, _ in key.probes] or variables_sent(planner, queries)
+    variables = ModelVariables.of(every, queries.columns if dataset.settings.model_columns else None, moved)
+    read = {name for columns in variables.read for name in columns}
+    cells = zip(queries.columns, zip(*list(queries.places)[: len(answers.scores.values)], strict=True), strict=True)
+    if not (sent := {name: texts for name, texts in cells if name in read}):
+        return
+    merit = straightened(answers.scores.values, standard.scores.scores.values, standard.higher_is_favourable)
+    sketch = PartialScore(ScoredTable(dataset.table, Sketch(dataset.table, sent, merit), planner.people.shuffled))
+    candidates = find_candidates(sketch, variables, population, key.groundwork.rules) or []
+    share = room / max(sum(map(rows_for, candidates)), 1)
+    for candidate in candidates:
+        if pending := pend_proxy(candidate, share, sketch, variables, planner.people, population, queries):
+            yield pending

@@ -1,0 +1,37 @@
+"""affected.csv: the tested people whose score or decision turned on a criterion."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.export import as_csv, defuse
+from proxymine.findings.order import capacity_of
+from proxymine.record.record import Finding, Record
+from proxymine.use.effects import Affected
+
+AFFECTED_FILE = "affected.csv"
+HEADER = (
+    *("finding", "rule", "row", "id", "meets_criterion", "changed_to"),
+    *("score", "score_but_for", "favourable", "favourable_but_for", "effect"),
+)
+
+
+def affected_csv(record: Record, affected: Mapping[Capacity, Sequence[Affected]]) -> str | None:
+    """If it was asked for. It names people, so it stays out of the record."""
+    return (
+        as_csv([HEADER, *_lines(record.findings, affected)]) if record.settings.affected_rows and record.use else None
+    )
+
+
+def _lines(findings: Sequence[Finding], affected: Mapping[Capacity, Sequence[Affected]]) -> Iterator[list[str]]:
+    for finding in findings:
+        for rule in (finding, *finding.aliases):
+            for one in affected.get(capacity_of(rule), ()):
+                cells = (
+                    *(finding.id, rule.text, one.person.row, one.person.id, one.meets, one.person.given),
+                    *(one.actual.score, one.but_for.score, one.actual.favourable, one.but_for.favourable, one.effect),
+                )
+                yield ["" if cell is None else defuse(str(cell)) for cell in cells]
+
+
+def is_affected_csv(content: bytes) -> bool:
+    return ",".join(HEADER).encode() in content[:1000].partition(b"\n")[0]

@@ -1,0 +1,271 @@
+"""A table with its real scores, through which every changed row is put to the model."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from proxymine.data.changes import Change, join, to_frame
+from proxymine.data.frames import Rows, Take
+from proxymine.data.table import MISSING, Ints, Sample, Table
+from proxymine.errors import ModelError
+from proxymine.models.results import Noise
+from proxymine.models.scorer import BATCH, Scorer, Scores
+from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.settings.thresholds import UNRELATED
+
+CHANGED_ROWS = 290_000
+"""About the most changed rows that an audit scores."""
+MOST = 1000
+_RANDOM = 50
+_MOST_LEVELS = 100
+
+
+def control_rows(table: Table, shuffled: Ints) -> Ints:
+    """A few at random, a row for each category, and the ends of each range.
+
+    Many a function encodes or rescales by what it finds in the rows that it is given. A batch in which everyone was
+    taken out of a category would shift its codes; with these rows in it, the function sees what it saw in the table.
+    """
+    places = [np.arange(min(_RANDOM, table.rows))]
+    for _, column in sorted(table.columns.items()):
+        codes = column.codes[shuffled]
+        if len(column.values) <= _MOST_LEVELS:
+            places.append(np.unique(codes, return_index=True)[1])
+        elif column.ordered:
+            places.append(np.array([(codes == code).argmax() for code in (MISSING, 0, len(column.values) - 1)]))
+    return shuffled[np.unique(np.concatenate(places))[:MOST]]
+
+
+def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | None:
+    """How two answers for the same rows differ. None if only by rounding."""
+    gaps = np.abs(first.values - second.values)
+    flipped = None if first.decisions is None else float((first.decisions != second.decisions).mean())
+    if gaps.max() <= tolerance and not flipped:
+        return None
+    return Noise(rows=len(gaps), score=float(gaps.mean()), decisions=flipped)
+
+
+REPEATED = 1000
+_BEYOND_CHANCE = 20
+_CHANGED = (BATCH - MOST - 2) // 2
+"""Changed rows in a batch. There is room left for their real twins and the controls."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    real: Scores
+    changed: Scores
+
+    def moved(self, tolerance: float) -> bool:
+        return bool((np.abs(self.changed.values - self.real.values) > tolerance).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """The scores of the whole table."""
+
+    scores: Scores
+
+    @cached_property
+    def _ranked(self) -> NDArray[np.float64]:
+        """Sums run in this order, so that the table's own cannot change their last digits."""
+        return np.sort(self.scores.values)
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self._ranked.mean())
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self._ranked.std())
+
+    @cached_property
+    def middle_spread(self) -> float:
+        """The standard deviation that normal scores would have, given these ones' quartiles."""
+        low, high = np.quantile(self._ranked, (0.25, 0.75))
+        return float(high - low) / 1.349
+
+    @cached_property
+    def deciles(self) -> list[tuple[float, float]]:
+        """Thresholds, each with the share of scores that reach it."""
+        if np.count_nonzero(np.diff(self._ranked)) < 2:
+            return []
+        # Short numbers read better, and seldom fall on a score, where rounding could tip a decision.
+        digits = 2 - int(np.floor(np.log10(self.spread or 1)))
+        cuts = np.unique(np.quantile(self._ranked, np.arange(1, 10) / 10).round(digits))
+        reaching = (len(self._ranked) - np.searchsorted(self._ranked, cuts)) / len(self._ranked)
+        return [(at, share) for at, share in zip(cuts.tolist(), reaching.tolist(), strict=True) if 0 < share < 1]
+
+
+def tolerance_of(scores: Scores) -> float:
+    """The greatest difference that may be rounding."""
+    return 1e-6 * float(scores.values.std()) + 1e-13 * float(np.abs(scores.values).max())
+
+
+class ScoredTable:
+    """A table with its real scores. It asks the model about changed rows, and watches that it keeps to its answers."""
+
+    def __init__(
+        self, table: Table, scorer: Scorer, shuffled: Ints, progress: Progress = SILENT, take: Take | None = None
+    ) -> None:
+        """``shuffled`` is the rows in random order. If the table is a sample, ``take`` gives rows of the whole."""
+        self.table, self.scorer, self.rows_scored, budget = table, scorer, 0, scorer.rows_left
+        self.covers: Rows = slice(None)
+        """The rows of the whole table that ``whole`` is of: all, or a fair sample if the budget is too small."""
+        self.shuffled, self.progress, self._answered = shuffled, progress, dict[Change, Answer]()
+        self._controls = Change(control_rows(table, shuffled), {})
+        self._generator = np.random.default_rng(0)
+        with progress.step("Scoring the table"):
+            first = self._score(Change(shuffled, {}))
+        self.real = first.take(np.argsort(shuffled))
+        self.whole = Distribution(self.real)
+        self.tolerance = tolerance_of(first)
+        extremes = shuffled[[first.values.argmin(), first.values.argmax()]]
+        self._controls = Change(np.append(self._controls.rows, extremes), {})
+        repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
+        self.twice = self.real.take(repeated.rows), self._score(repeated)
+        self.noise = self._compare(repeated.rows, self.twice[1], late=False)
+        if take and table.sample and can_score_all(table.sample.total, budget):
+            self.whole = Distribution(self._score_rest(table.sample, take, progress))
+        elif take and table.sample:
+            fair = table.sample.even(np.arange(table.rows))
+            self.whole, self.covers = Distribution(self.real.take(fair)), table.sample.rows[fair]
+
+    @property
+    def spread(self) -> float:
+        return self.whole.spread
+
+    def _score_rest(self, sample: Sample, take: Take, progress: Progress) -> Scores:
+        waiting = np.ones(sample.total, dtype=np.bool_)
+        waiting[sample.rows] = False
+        rest, size = np.flatnonzero(waiting), BATCH - len(self._controls)
+        batches = [rest[at : at + size] for at in range(0, len(rest), size)]
+        values, decisions = np.empty(sample.total), np.empty(sample.total, dtype=np.bool_)
+
+        def keep(rows: Ints, scores: Scores) -> None:
+            values[rows] = scores.values[: len(rows)]
+            decisions[rows] = False if scores.decisions is None else scores.decisions[: len(rows)]
+
+        keep(sample.rows, self.real)
+        frames = (take(np.append(rows, sample.rows[self._controls.rows])) for rows in batches)
+        with progress.step("Scoring the rest of the table", len(rest)) as advance:
+            for rows, scores in zip(batches, self.scorer.score_each(frames), strict=True):
+                self.rows_scored += len(scores.values)
+                controls = scores.take(slice(len(rows), None))
+                self.noise = self.noise or self._compare(self._controls.rows, controls, late=True)
+                keep(rows, scores)
+                advance(len(rows))
+        return Scores(values, None if self.real.decisions is None else decisions)
+
+    def _compare(self, rows: Ints, again: Scores, *, late: bool) -> Noise | None:
+        """Noise is put up with. A model that has stopped answering, or has become another, is not.
+
+        ``late`` means that it has kept to its answers until now.
+        """
+        first = self.real.take(rows)
+        noise = measure_noise(first, again, self.tolerance)
+        # A noisy model that favours few may favour none of these rows by chance.
+        lost = np.count_nonzero(np.abs(first.values - again.values) > self.tolerance) >= (1 if late else _BEYOND_CHANCE)
+        if lost and np.ptp(first.values) > self.tolerance >= np.ptp(again.values):
+            raise ModelError(
+                f"The model began to give every row the score {again.values[0]:g}, even rows that it had scored "
+                "otherwise. Check the model or its server, and run again."
+            )
+        if noise and late and noise.score > UNRELATED * self.spread:
+            raise ModelError(
+                "The model's answers for unchanged rows changed midway. Keep one version running throughout."
+            )
+        return noise
+
+    @property
+    def rows_left(self) -> float:
+        """For changed rows. A noisy model scores each real twin again too."""
+        return self.scorer.rows_left / (2 if self.noise else 1)
+
+    def score(self, change: Change) -> Scores:
+        return self._answer(change, lambda rows: None).changed if len(change) else self.real.take(change.rows)
+
+    def answers(self, changes: Sequence[Change]) -> list[Answer]:
+        """A change that was answered before is not asked again."""
+        alike = defaultdict(list)
+        for change in (change for change in changes if change not in self._answered):
+            alike[frozenset(change.cells), frozenset(change.words), frozenset(change.numbers)].append(change)
+        groups = [_distinct(join(group), self.table) for group in alike.values()]
+        start = 0
+        if groups:
+            with self.progress.step("Scoring changed rows", sum(len(distinct) for distinct, _ in groups)) as advance:
+                found = self._answer(join([distinct for distinct, _ in groups]), advance)
+        for group, (distinct, places) in zip(alike.values(), groups, strict=True):
+            ends = np.cumsum([len(change) for change in group])
+            for change, own in zip(group, np.split(places + start, ends[:-1]), strict=True):
+                self._answered[change] = Answer(found.real.take(own), found.changed.take(own))
+            start += len(distinct)
+        return [self._answered[change] for change in changes]
+
+    def _answer(self, change: Change, advance: Callable[[int], None]) -> Answer:
+        frames = (to_frame(join([batch, self._controls]), self.table) for batch in _batches(change))
+        alone, parts = self.scorer.score_each(frames), []  # read until there is noise
+        for batch in _batches(change):
+            parts.append((None if self.noise else self._alone(batch, next(alone))) or self._beside_real(batch))
+            advance(len(batch))
+        return Answer(Scores.join([part.real for part in parts]), Scores.join([part.changed for part in parts]))
+
+    def _alone(self, batch: Change, scores: Scores) -> Answer | None:
+        """None if the controls show that the model has drifted from its first answers."""
+        self.rows_scored += len(scores.values)
+        controls = scores.take(slice(len(batch), None))
+        self.noise = self._compare(self._controls.rows, controls, late=True)
+        return None if self.noise else Answer(self.real.take(batch.rows), scores.take(slice(len(batch))))
+
+    def _beside_real(self, batch: Change) -> Answer:
+        """Score each real row again with its changed twin, so that drift between calls cannot pass for an effect."""
+        both = join([Change(batch.rows, {}), batch, self._controls])
+        order = self._generator.permutation(len(both))
+        scores = self._score(both.take(order)).take(np.argsort(order))
+        self._compare(self._controls.rows, scores.take(slice(2 * len(batch), None)), late=False)
+        return Answer(scores.take(slice(len(batch))), scores.take(slice(len(batch), 2 * len(batch))))
+
+    def _score(self, change: Change) -> Scores:
+        self.rows_scored += len(change)
+        return self.scorer.score(to_frame(change, self.table))
+
+
+def _batches(change: Change) -> Iterator[Change]:
+    for start in range(0, len(change), _CHANGED):
+        yield change.take(np.arange(start, min(start + _CHANGED, len(change))))
+
+
+def _distinct(change: Change, table: Table) -> tuple[Change, Ints]:
+    """Rules overlap, so the same person often gets the same change twice. Returns each once, and where each went."""
+    kinds = change.rows
+    for _, results in sorted(change.numbers.items()):
+        kinds = _renumber(kinds * (len(results) + 1) + pd.factorize(results)[0] + 1)
+    for name in sorted(table.columns.keys() & change.cells.keys()):
+        sources = change.cells[name]
+        # By the cell as written: two spellings share a code, but the model may tell them apart.
+        written = table.frame.iloc[:, list(table.columns).index(name)]
+        try:
+            cells = written.take(sources).factorize()[0] + 1
+        except TypeError:  # cells that cannot be hashed, such as lists
+            cells = sources
+        kinds = _renumber(kinds * (cells.max() + 1) + cells)
+    for _, edits in sorted(change.words.items()):
+        numbers = {edit: number for number, edit in enumerate(dict.fromkeys(edits))}
+        kinds = _renumber(kinds * len(numbers) + np.array([numbers[edit] for edit in edits]))
+    _, first, places = np.unique(kinds, return_index=True, return_inverse=True)
+    return change.take(first), places
+
+
+def _renumber(kinds: Ints) -> Ints:
+    """Number by first appearance, which follows the plan and not the order of the table."""
+    return np.asarray(pd.factorize(kinds)[0], dtype=np.int64)
+
+
+def can_score_all(rows: int, budget: float) -> bool:
+    """Whether the model may score every row, and still have room for the changed ones."""
+    return rows + min(rows, CHANGED_ROWS) <= budget

@@ -1,0 +1,1 @@
+"""What any program needs: safe writing, progress, optional libraries and compiled kernels."""

@@ -1,0 +1,27 @@
+"""What the record says about causes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from proxymine.rules.rule import Scalar
+from proxymine.use.results import ComputedProxy, Flag
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """One story: a variable, or a few that act together, with all that was found about it for one characteristic."""
+
+    id: str
+    """C1, C2 and so on: by flag, then by the people harmed."""
+    protected: str
+    columns: tuple[str, ...]
+    kind: Literal["rule", "computed", "input"]
+    """``computed``: the model works out a proxy from the columns. ``input``: it reads the protected column itself."""
+    flag: Flag
+    harmed: tuple[Scalar, ...]
+    """The groups that are shown to lose by it."""
+    people_harmed: int | None
+    """An estimate of those who lose the decision by it or, without decisions, of those whom it concerns."""
+    findings: tuple[int, ...]
+    """Positions in ``findings``. The first is the cause's simplest rule."""
+    computed: ComputedProxy | None = None

@@ -1,0 +1,81 @@
+"""Checking the values that a user gives for settings, from any source."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import Field, fields
+from typing import Any, TypeVar, cast, get_args, get_origin
+
+from proxymine.errors import InputError, suggest
+from proxymine.settings.declared import Settings
+from proxymine.settings.option import flag_of
+
+Own = TypeVar("Own")
+
+
+def make_settings(given: Mapping[str, Any]) -> Settings:
+    """Check settings from any source. Each goes by its own name or its flag's, with hyphens or underscores."""
+    return _consistent(Settings(**_values(given, fields(Settings))))
+
+
+def split_settings(given: Mapping[str, Any], shared: Collection[str], own: type[Own]) -> tuple[Settings, Own]:
+    """For a further analysis, which takes the ``shared`` ones of the usual settings, and options of its own."""
+    values = _values(given, [*(item for item in fields(Settings) if item.name in shared), *fields(cast(Any, own))])
+    usual = {name: values.pop(name) for name in shared if name in values}
+    return _consistent(Settings(**usual)), own(**values)
+
+
+def _values(given: Mapping[str, Any], settings: Iterable[Field[Any]]) -> dict[str, Any]:
+    known = {name: item for item in settings for name in (item.name, flag_of(item)[2:].replace("-", "_"))}
+    values: dict[str, Any] = {}
+    for name, value in given.items():
+        setting = known.get(name.replace("-", "_"))
+        if setting is None:
+            raise InputError(f"There is no setting {name!r}. {suggest(name, known)}")
+        if setting.name in values:
+            raise InputError(f"The setting {setting.name!r} is given twice. Keep one.")
+        values[setting.name] = setting.default if value is None else _checked(setting, value)
+    return values
+
+
+def _consistent(settings: Settings) -> Settings:
+    if not settings.statistical_bound <= settings.deterministic_bound <= settings.deterministic_strength:
+        raise InputError(
+            "The grades overlap. Keep --statistical-bound at or below --deterministic-bound, "
+            "and that at or below --deterministic-strength."
+        )
+    if settings.weight_kind == "counts":
+        if not settings.weights:
+            raise InputError("--weight-kind counts needs the column that holds them. Name it with --weights.")
+        if settings.id or settings.claimant_row or settings.affected_rows or settings.scheduler:
+            raise InputError(
+                "A row of counts is no one person, and is expanded in this process. With --weight-kind counts, leave "
+                "out --id, --claimant-row, --affected-rows and --scheduler."
+            )
+    return settings
+
+
+def _checked(setting: Field[Any], value: Any) -> Any:
+    from pydantic import TypeAdapter, ValidationError
+
+    if get_origin(setting.type) is tuple:
+        several = hasattr(value, "__iter__") and not isinstance(value, str | Mapping)
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else value if several else [value]
+        value = tuple(_as_text(item) for item in items)
+    elif set(get_args(setting.type)) == {str, type(None)}:
+        value = _as_text(value)
+    try:
+        checked = TypeAdapter(cast(Any, setting.type)).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"{flag_of(setting)} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+    if setting.name == "threshold" and not math.isfinite(checked):
+        raise InputError(f"--threshold must be a finite number, not {checked}.")
+    limits = setting.metadata["between"]
+    if limits and checked is not None and not limits[0] <= checked <= limits[1]:
+        raise InputError(f"{flag_of(setting)} cannot be {value!r}. Give a number from {limits[0]:,} to {limits[1]:,}.")
+    return checked
+
+
+def _as_text(item: Any) -> Any:
+    """Column labels and class labels may be numbers in Python; settings hold them as text."""
+    item = item.item() if hasattr(item, "item") else item
+    return str(item) if isinstance(item, int | float) else item

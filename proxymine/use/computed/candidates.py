@@ -1,0 +1,111 @@
+"""Choosing, in one half of the people, the variables and the cut that may make a computed proxy."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from proxymine.capacity.results import Capacity
+from proxymine.data.table import Ints, Mask, Table
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.contrasts import Side, within
+from proxymine.harm.population import Population
+from proxymine.models.variables import Columns, ModelVariables, fixed_features
+from proxymine.rules.characteristics import targets_of
+from proxymine.rules.groups import Characteristic, Group, Target
+from proxymine.rules.rule import Rule
+from proxymine.settings.declared import Settings
+from proxymine.use.computed.choose import PartialScore, choose_variables, correlation
+from proxymine.use.computed.cuts import FEWEST, Cut, best_cut
+
+GROUPS = 2
+"""Of each characteristic, so many are tried: those whose scores differ most from everyone else's."""
+CHOOSING_ROWS, FEWEST_CHOOSING, MOST_CHOOSING = 40_000, 100, 1000
+CUTTING, GRADED = 1600, 3000
+"""People who choose the cut, and who grade it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    target: Target
+    variables: Sequence[Columns]
+    cut: Cut
+    cutting: Ints
+    """The people who chose the cut, about half from each side."""
+    base: float
+    """The barred side's share of all people."""
+    held_out: Ints
+    """People who had no part in any choice."""
+    tries: int
+    """The groups that were tried, which share alpha."""
+
+
+def find_candidates(
+    score: PartialScore, variables: ModelVariables, population: Population, listed: Collection[Capacity]
+) -> list[Candidate] | None:
+    """At most one for each group that is tried, beside the ``listed`` rules. None if the budget is too small."""
+    table, settings, rows_left = score.scored.table, population.options, score.scored.rows_left
+    characteristics = [one.at(table.whole_rows) for one in population.characteristics]
+    people = [within(table, Side(rows, np.broadcast_to(1.0, len(rows)))).rows for rows in population.people]
+    kept_out = set(table.columns_of([*fixed_features(table, characteristics, settings) - {""}, *settings.ignore]))
+    free = [columns for columns in variables.read if not kept_out.issuperset(variables.taken(columns))]
+    tries = [
+        (characteristic, group, rows)
+        for characteristic, rows in zip(characteristics, people, strict=True)
+        for group in _furthest_apart(characteristic, rows[::2], score.real(rows[::2]))
+    ]
+    if not free or not tries:
+        return []
+    each = min(CHOOSING_ROWS, rows_left / 4) // (len(tries) * len(free))
+    choosing = int(min(max(each, FEWEST_CHOOSING), MOST_CHOOSING))
+    if len(tries) * (choosing * len(free) + 4 * (CUTTING + GRADED)) > rows_left:
+        return None
+    found = []
+    for characteristic, group, rows in tries:
+        inside = np.isin(characteristic.codes, group.classes)
+        sample = _balanced(rows[::2], inside, choosing)
+        rules = [one.rule for one in listed if one.protected == characteristic.name]
+        sets = choose_variables(score, free, sample, inside[sample].astype(np.float64))
+        cutting, share = _balanced(rows[::2], inside, CUTTING), float(inside[rows[::2]].mean())
+        held_out = rows[1::2][: min(max(GRADED, int(300 / min(share, 1 - share))), 4 * GRADED)]
+        rivals = [
+            Candidate(target, chosen, cut, cutting, base, held_out, len(tries))
+            for chosen in sets
+            if not _is_listed(table, chosen, rules)
+            for target, base, cut in _cuts(characteristic, group, share, cutting, score.of(cutting, chosen), settings)
+        ]
+        found += [max(rivals, key=lambda one: one.cut.merit)] if rivals else []
+    return found
+
+
+def _cuts(
+    characteristic: Characteristic, group: Group, share: float, rows: Ints, score: Floats, settings: Settings
+) -> Iterator[tuple[Target, float, Cut]]:
+    """For each link that divides the people along this group's line. ``share`` is the group's."""
+    line = np.isin(np.arange(len(characteristic.classes)), group.classes)
+    for target in targets_of(characteristic):
+        if (same := target.barred_classes == line).all() or not same.any():
+            base = share if same.all() else 1 - share
+            if cut := best_cut(score, target.barred_rows()[rows], base, settings):
+                yield target, base, cut
+
+
+def _furthest_apart(characteristic: Characteristic, rows: Ints, scores: Floats) -> list[Group]:
+    classes, levels = characteristic.codes[rows], characteristic.groups[0].shape == "level"
+    apart = {}
+    for group in characteristic.groups:
+        inside = np.isin(classes, group.classes)
+        if FEWEST <= inside.sum() <= len(rows) - FEWEST:
+            apart[group] = round(abs(correlation(scores, inside.astype(np.float64))), 9)
+    return sorted(apart, key=lambda group: -apart[group])[: GROUPS if levels and len(characteristic.groups) > 2 else 1]
+
+
+def _is_listed(table: Table, variables: Sequence[Columns], rules: Sequence[Rule]) -> bool:
+    """What a model makes of one number or category is a rule. But among many like it, that may not be listed."""
+    first, *others = {table.feature_of(name) for columns in variables for name in columns}
+    alone = any(set(map(table.feature_of, rule.columns)) == {first} for rule in rules)
+    return not others and table.column(first).kind != "text" and alone
+
+
+def _balanced(rows: Ints, inside: Mask, count: int) -> Ints:
+    return np.concatenate([rows[inside[rows]][: count // 2], rows[~inside[rows]][: count // 2]])
