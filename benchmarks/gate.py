@@ -119,7 +119,7 @@ def baseline_of(place, level):
 
 def faults(record, baseline, level):
     """Why the gate does not pass. An inconclusive check stops a build too."""
-    outcome = decide(record, level, Limits(), baseline, lambda rule: (), date.today())
+    outcome = decide(record, level, Limits(), baseline, date.today())
     found = {f"{item.standing} cause" for item in outcome.items if item.status != "passed"}
     found |= {"wider gap" for _ in outcome.gap_failures}
     return found or ({outcome.status} - {"passed"})

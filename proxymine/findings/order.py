@@ -11,8 +11,7 @@ from proxymine.findings.causes import Backdrop, gather_causes
 from proxymine.findings.flags import flag_of_use
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Finding, Tested
-from proxymine.use.describe import MOST_DESCRIBED
-from proxymine.use.results import FLAGS, ComputedProxy, DirectTest, Use
+from proxymine.use.results import FLAGS, MOST_DESCRIBED, ComputedProxy, DirectTest, Use
 
 
 def make_findings(proxies: Sequence[Proxy], uses: Mapping[Capacity, Use]) -> tuple[Finding, ...]:

@@ -7,17 +7,16 @@ compared by its size, and only the part of any growth that chance cannot explain
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field
-
+from proxymine.gate.scope import Scope, Size
+from proxymine.gate.subjects import Computed, Subject, effects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
-from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag, Use
+from proxymine.use.results import ComputedProxy, DirectTest, Flag, Use
 
 Member = Tested | ComputedProxy | DirectTest
-Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 GROWTH, SIZE_TOLERANCE, EFFECT_TOLERANCE = 1.3, 0.08, 0.2
 """A cause is worse past this multiple of its size, and by at least so many standard deviations of the score."""
 NEWLY_RED = 0.5
@@ -47,6 +46,8 @@ class CauseEntry:
     reason: str | None = None
     reviewed: date | None = None
     expires: date | None = None
+    scope: Scope | None = None
+    """Set if the review was of one rule alone. Its limits then hold, in place of the sizes above."""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -87,7 +88,10 @@ def cause_entry(cause: Cause, record: Record, *, unsettled: bool) -> CauseEntry:
     )
 
 
-def worsenings(entry: CauseEntry, cause: Cause, record: Record) -> Iterator[str]:
+def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record) -> Iterator[str]:
+    if entry.scope and not isinstance(subject, Computed):
+        yield from entry.scope.worsenings(subject, record)
+        return
     used = [one for one in members(cause, record) if one.use.verdict in ("shown", "mixed")]
     if newly := [
         one.text for one in used if isinstance(one, Tested) and one.flag == "red" and one.text in entry.ignored
@@ -117,15 +121,7 @@ def _apart(member: Member) -> float:
 
 
 def _effect(member: Member, record: Record) -> tuple[float, float]:
-    """How large its effect is in standard deviations, whatever its sign, and the least that its bounds allow."""
-    spread = record.use.score_spread if record.use else 0
-    tests = [test for test in (member.use.taken_out, member.use.put_in) if test and spread]
-    return max((effect_size(test.effect, spread) for test in tests), default=(0.0, 0.0))
-
-
-def effect_size(estimate: Estimate, unit: float) -> tuple[float, float]:
-    least = 0.0 if estimate.low is None or estimate.high is None else max(estimate.low, -estimate.high, 0.0)
-    return abs(estimate.value) / unit, least / unit
+    return max(effects(member.use, record), default=(0.0, 0.0))
 
 
 def rounded(size: float) -> float:

@@ -1,12 +1,10 @@
 """The baseline file: what someone has reviewed, as it stood at the time.
 
-Format 1 held findings. Format 2 adds causes and gaps, which are what ``accept`` writes. A finding
-still excuses its rule.
+It holds causes and gaps. The findings that format 1 held stay in the file as they are, and are read as causes.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +12,11 @@ import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
-from proxymine.gate.accepted import CauseEntry, Size
+from proxymine.gate.accepted import CauseEntry
 from proxymine.gate.gaps import GapEntry
+from proxymine.gate.migration import FindingEntry, as_cause
 from proxymine.gate.toml import read_text, read_toml
 from proxymine.plumbing.files import write_files
-from proxymine.rules.rule import Link, Scalar
-from proxymine.rules.text import parse_rule
-from proxymine.use.results import Flag, Harmed, UseVerdict
 
 FORMAT = 2
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
@@ -33,39 +29,13 @@ format = {FORMAT}
 """
 
 
-@dataclass(frozen=True, kw_only=True)
-class Entry:
-    """A finding, as format 1 held it. A size that is left out sets no limit."""
-
-    protected: str
-    group: Scalar
-    link: Link = "only"
-    rule: str | None = None
-    direct: bool | None = None
-    """In place of a rule: the model's use of the protected column itself."""
-    flag: Flag
-    use: UseVerdict = "shown"
-    harmed: Harmed | None = None
-    share: Size | None = None
-    """The share of the table that the rule covered."""
-    effect: Size | None = None
-    """The size of the mean effect, in standard deviations of the scores."""
-    decisions: Size | None = None
-    """The net share of those tested whose decision changed."""
-    reason: str
-    reviewed: date | None = None
-    expires: date | None = None
-    """The last day on which the entry holds."""
-
-
 @dataclass(frozen=True)
 class Baseline:
-    findings: tuple[Entry, ...] = ()
     causes: tuple[CauseEntry, ...] = ()
     gaps: tuple[GapEntry, ...] = ()
 
 
-_KINDS: dict[str, Any] = {"finding": Entry, "cause": CauseEntry, "gap": GapEntry}
+_KINDS: dict[str, Any] = {"cause": CauseEntry, "finding": FindingEntry, "gap": GapEntry}
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -77,7 +47,8 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} is not a proxymine baseline, which starts with 'format = {FORMAT}'. {_REMEDY}")
     if unknown := sorted(content.keys() - {"format", *_KINDS}):
         raise InputError(f"{path} has the unknown key {unknown[0]!r}. Put each entry under [[cause]] or [[gap]].")
-    return Baseline(*(tuple(_entries(path, name, content.get(name, []))) for name in _KINDS))
+    causes, findings, gaps = (tuple(_entries(path, name, content.get(name, []))) for name in _KINDS)
+    return Baseline(causes + findings, gaps)
 
 
 def _entries(path: Path, name: str, tables: Any) -> Iterator[Any]:
@@ -95,7 +66,8 @@ def write_baseline(path: Path, causes: Sequence[CauseEntry], gaps: Sequence[GapE
     old = read_baseline(path) if path.exists() else Baseline()
     document = tomlkit.parse(read_text(path, _REMEDY) if path.exists() else _START)
     document["format"] = FORMAT
-    for name, known, entries in (("cause", old.causes, causes), ("gap", old.gaps, gaps)):
+    whole = [entry for entry in old.causes if not entry.scope]
+    for name, known, entries in (("cause", whole, causes), ("gap", old.gaps, gaps)):
         keys = [entry.key for entry in known]
         if not keys:
             document.pop(name, None)
@@ -133,7 +105,7 @@ def _quoted(text: str) -> str:
 
 
 def _entry(table: dict[str, Any], kind: Any) -> Any:
-    known = {item.name: item for item in fields(kind)}
+    known = {item.name: item for item in fields(kind) if item.name != "scope"}
     for key in table:
         if key not in known:
             raise InputError(f"There is no key {key!r}. {suggest(key, known)}")
@@ -147,10 +119,4 @@ def _entry(table: dict[str, Any], kind: Any) -> Any:
         raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None
     if table.get("reason") is not None and not entry.reason.strip():
         raise InputError("Its reason is empty. Say why the finding is accepted.")
-    if kind is not Entry:
-        return entry
-    if (entry.rule is not None) == bool(entry.direct):
-        raise InputError("Give it either a rule, or direct = true for use of the protected column itself.")
-    if entry.rule is not None:
-        parse_rule(entry.rule)
-    return entry
+    return as_cause(entry) if kind is FindingEntry else entry

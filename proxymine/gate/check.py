@@ -19,8 +19,7 @@ from proxymine.gate.decision import CheckResult, decide
 from proxymine.gate.gaps import gap_changes, gap_entries
 from proxymine.gate.junit import render_junit
 from proxymine.gate.markdown import render_summary
-from proxymine.gate.matching import Matcher
-from proxymine.gate.subjects import Reviewed, ids_of, is_judged, is_open, is_unsettled, subjects
+from proxymine.gate.subjects import Subject, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
 from proxymine.models.connection import TOKEN, public_url
 from proxymine.plumbing.files import check_writable, write_files
@@ -50,7 +49,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     if out:
         with progress.step("Writing the report"):
             result.save(out := safe_folder(record, out))
-    outcome = _decide(record, config, baseline)
+    outcome = decide(record, config.fail_on, config.limits, baseline, date.today())
     for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
         if file:
             write_files(file.parent, {file.name: render(outcome)})
@@ -73,7 +72,7 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     widened = set()
     if ids is None:
         # Entries that still hold keep their own reason and expiry.
-        outcome = _decide(record, config, baseline)
+        outcome = decide(record, config.fail_on, config.limits, baseline, today)
         chosen = [item.cause for item in outcome.items if item.status != "passed"]
         widened = {failure.name for failure in outcome.gap_failures if failure.acceptable}
     else:
@@ -83,7 +82,7 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
         entry = cause_entry(cause, record, unsettled=any(map(is_unsettled, filter(is_judged, _rules(cause, record)))))
         if cause in chosen:
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
-        elif not any(old.key == entry.key and (old.reason or ids) for old in baseline.causes):
+        elif not any(old.key == entry.key and not old.scope and (old.reason or ids) for old in baseline.causes):
             entries.append(entry)
     # A gap that passed keeps its entry, or a series of reviews could widen it unseen.
     gaps = [
@@ -137,21 +136,8 @@ def _check_outputs(config: Config, out: Path | None) -> None:
         check_writable(folder)
 
 
-def _decide(record: Record, config: Config, baseline: Baseline) -> CheckResult:
-    if not baseline.findings:
-        return decide(record, config.fail_on, config.limits, baseline, lambda rule: (), date.today())
-    data = record.data.source if config.data is None else config.data
-    if data is None:
-        raise InputError("The table was in memory, so it cannot be matched to the baseline. Name the findings by ID.")
-    table = load_with_variables(data, record.settings)
-    if table.sha256 != record.data.sha256:
-        raise InputError(f"{table.name} is not the table that was checked. Check again, or name that one with --data.")
-    match = Matcher(table, record.settings, baseline.findings)
-    return decide(record, config.fail_on, config.limits, baseline, match, date.today())
-
-
-def _rules(cause: Cause, record: Record) -> list[Reviewed]:
-    return [rule for name in ids_of(cause, record) for rule in subjects(record)[name]]
+def _rules(cause: Cause, record: Record) -> list[Subject]:
+    return [rule for _, rule in subjects(cause, record)]
 
 
 def _open_cause(record: Record, name: str) -> Cause:

@@ -1,28 +1,24 @@
 """From a record and a baseline to the gate's outcome."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.accepted import CauseEntry, criterion, members
-from proxymine.gate.accepted import worsenings as cause_worsenings
-from proxymine.gate.baseline import Baseline, Entry
+from proxymine.gate.accepted import CauseEntry, criterion, members, worsenings
+from proxymine.gate.baseline import Baseline
 from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures
 from proxymine.gate.options import Limits
-from proxymine.gate.severity import worsenings
-from proxymine.gate.subjects import Computed, Reviewed, Subject, ids_of, is_judged, is_open, is_unsettled, subjects
+from proxymine.gate.subjects import Computed, Subject, is_judged, is_open, is_unsettled, subjects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
-from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, Flag
 
 Status = Literal["passed", "failed", "inconclusive"]
 Standing = Literal["new", "worse", "expired", "accepted", "steady"]
 """Steady: it was not flagged when the model was reviewed, but the model uses it no more than it did then."""
 _BEST_FIRST = ("accepted", "steady", "expired", "worse", "new")
-Match = Callable[[Reviewed], Sequence[Entry]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +30,8 @@ class Item:
     flagged: bool
     """Its flag reaches ``fail-on``. Otherwise it is here because its use is unsettled."""
     standing: Standing
-    entry: Entry | CauseEntry | None = None
-    cause: Cause | None = None
+    cause: Cause
+    entry: CauseEntry | None = None
     worse: tuple[str, ...] = ()
 
     @property
@@ -52,7 +48,7 @@ class CheckResult:
     """Characteristics for which no rule at all could have been confirmed."""
     small_groups: tuple[tuple[str, GroupSummary], ...]
     """Groups of which that is true, beside others of which it is not."""
-    unused: tuple[Entry | CauseEntry, ...]
+    unused: tuple[CauseEntry, ...]
     gaps: tuple[GapChange, ...]
     uncompared: tuple[GapEntry, ...]
     gap_failures: tuple[GapFailure, ...]
@@ -74,32 +70,17 @@ class CheckResult:
         return [item for item in self.items if item.status == status]
 
 
-def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, match: Match, today: date) -> CheckResult:
-    rules, used = [], set[Entry | CauseEntry]()
+def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, today: date) -> CheckResult:
+    items, used = [], set[CauseEntry]()
     # What a broken model earned, such as amber for want of a test, is no news about the model that was meant.
-    for name, family in ({} if is_broken(record) else subjects(record)).items():
-        for rule in family:
-            matches = match(rule) if is_open(rule) else ()
-            used |= {entry for entry in matches if not _expired(entry, today)}
-            if is_judged(rule) and (_reaches(rule.flag, fail_on) or (record.use and is_unsettled(rule))):
-                rules.append(_item(name, rule, _reaches(rule.flag, fail_on), matches, record, today))
-    items = []
     for cause in () if is_broken(record) else record.causes:
-        own = [item for name in ids_of(cause, record) for item in rules if item.id == name]
-        if (
-            cause.computed
-            and _reaches(cause.flag, fail_on)
-            and not (own and all(one.status == "passed" for one in own))
-        ):
-            own.insert(0, Item(id=cause.id, rule=Computed(cause, cause.computed), flagged=True, standing="new"))
-        judged = [_with_causes(replace(item, cause=cause), cause, record, baseline, fail_on, today) for item in own]
+        judged = _judge(cause, record, baseline, fail_on, today)
         items += sorted(judged, key=lambda one: ("failed", "inconclusive", "passed").index(one.status))[:1]
+        used |= {item.entry for item in judged if item.entry}
         used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
-    gathered = {name for cause in record.causes for name in ids_of(cause, record)}
-    items += [item for item in rules if item.id not in gathered]
-    used |= {item.entry for item in (*rules, *items) if item.entry}
+        for subject in filter(is_open, (one for _, one in subjects(cause, record))):
+            used |= {entry for entry in _entries_of_rule(subject, baseline, record) if not _expired(entry, today)}
     gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
-    entries: list[Entry | CauseEntry] = [*baseline.findings, *(entry for entry in baseline.causes if entry.reason)]
     confirmed = {finding.protected for finding in record.findings if finding.grade == "near-deterministic"}
     blind = [item for item in record.characteristics if item.name not in confirmed and _is_blind(item)]
     return CheckResult(
@@ -108,7 +89,9 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, mat
         items=tuple(items),
         blind=tuple(blind),
         small_groups=tuple(_small_groups([item for item in record.characteristics if item not in blind])),
-        unused=() if is_incomplete(record) else tuple(entry for entry in entries if entry not in used),
+        unused=()
+        if is_incomplete(record)
+        else tuple(entry for entry in baseline.causes if entry.reason and entry not in used),
         gaps=gaps,
         uncompared=()
         if is_incomplete(record)
@@ -127,7 +110,7 @@ def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collecti
     own = [
         one
         for one in baseline.causes
-        if one.protected == cause.protected and (one.kind == "input") == (cause.kind == "input")
+        if one.protected == cause.protected and (one.kind == "input") == (cause.kind == "input") and not one.scope
     ]
     known = {name for entry in own for name in (*entry.columns, *entry.also)}
     known |= {one.name for one in record.data.variables if not known.isdisjoint(one.columns) and one.kind == "one-hot"}
@@ -138,37 +121,52 @@ def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collecti
     return same or [entry for entry in own if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
 
 
-def _with_causes(item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date) -> Item:
-    """Its best standing, under an entry of either format."""
-    standings = [*_against_causes(item, cause, record, baseline, fail_on, today), item]
-    return min(standings, key=lambda one: _BEST_FIRST.index(one.standing))
+def _judge(cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date) -> list[Item]:
+    """Each of its subjects that needs a review, in its best standing."""
+
+    def best(name: str, subject: Subject) -> Item:
+        new = Item(id=name, rule=subject, flagged=_reaches(subject.flag, fail_on), standing="new", cause=cause)
+        standings = [*_standings(new, record, baseline, fail_on, today), new]
+        return min(standings, key=lambda one: _BEST_FIRST.index(one.standing))
+
+    items = [
+        best(name, one)
+        for name, one in subjects(cause, record)
+        if is_judged(one) and (_reaches(one.flag, fail_on) or (record.use and is_unsettled(one)))
+    ]
+    one_by_one = items and all(item.standing == "accepted" and item.entry and item.entry.scope for item in items)
+    if cause.computed and _reaches(cause.flag, fail_on) and not one_by_one:
+        items.insert(0, best(cause.id, Computed(cause, cause.computed)))
+    return items
 
 
-def _against_causes(
-    item: Item, cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date
-) -> Iterator[Item]:
+def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, today: date) -> Iterator[Item]:
+    cause = item.cause
     red = criterion(item.rule.use) if isinstance(item.rule, Tested) and item.rule.flag == "red" else set()
     entries = _entries_for(cause, baseline, record, red)
     waiting = [one for one in entries if not one.reason and (_reaches(one.flag, fail_on) or one.unsettled)]
     reviewed = [one for one in entries if one.reason]
+    for entry in (*reviewed, *_entries_of_rule(item.rule, baseline, record)):
+        worse = tuple(worsenings(entry, item.rule, cause, record))
+        standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
+        yield replace(item, standing=standing, entry=entry, worse=worse)
     if waiting and not reviewed:
         return
-    for entry in reviewed or entries:
-        worse = tuple(cause_worsenings(entry, cause, record))
-        if entry.reason:
-            yield replace(
-                item,
-                standing="worse" if worse else "expired" if _expired(entry, today) else "accepted",
-                entry=entry,
-                worse=worse,
-            )
-        elif not worse and not _is_new_story(entry, cause):
-            yield replace(item, standing="steady", entry=None, worse=())
+    seen = (entry for entry in entries if not reviewed and not _is_new_story(entry, cause))
+    if any(not any(worsenings(entry, item.rule, cause, record)) for entry in seen):
+        yield replace(item, standing="steady")
     # Which loose links the search lists varies from sample to sample. What the model does with their columns does not.
     loose = all(member.grade != "near-deterministic" for member in members(cause, record))
     own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
     if loose and not own_review and not drives_more(cause, baseline.gaps, record):
-        yield replace(item, standing="steady", entry=None, worse=())
+        yield replace(item, standing="steady")
+
+
+def _entries_of_rule(subject: Subject, baseline: Baseline, record: Record) -> list[CauseEntry]:
+    """The rule's own entry decides, so that a neighbour's cannot outlast its expiry or loosen its limits."""
+    alike = [one for one in baseline.causes if one.protected == subject.protected]
+    covering = [one for one in alike if one.scope and one.scope.covers(subject, record)]
+    return [one for one in covering if one.rule == subject.text] or covering
 
 
 def _is_new_story(entry: CauseEntry, cause: Cause) -> bool:
@@ -176,22 +174,7 @@ def _is_new_story(entry: CauseEntry, cause: Cause) -> bool:
     return cause.flag == "red" and (entry.kind != cause.kind or set(entry.columns).isdisjoint(cause.columns))
 
 
-def _item(name: str, rule: Reviewed, flagged: bool, matches: Sequence[Entry], record: Record, today: date) -> Item:
-    def against(entry: Entry) -> Item:
-        worse = tuple(worsenings(entry, rule, record))
-        standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
-        return Item(id=name, rule=rule, flagged=flagged, standing=standing, entry=entry, worse=worse)
-
-    # The rule's own entry decides, so that a neighbour's cannot outlast its expiry or loosen its limits.
-    own = [entry for entry in matches if entry.rule == rule.text]
-    columns = {condition.column for condition in rule.conditions} if isinstance(rule, Tested) else set()
-    alike = [entry for entry in matches if entry.rule and set(parse_rule(entry.rule).columns) == columns]
-    candidates = [against(entry) for entry in own or alike or matches]
-    new = Item(id=name, rule=rule, flagged=flagged, standing="new")
-    return min(candidates, key=lambda item: _BEST_FIRST.index(item.standing), default=new)
-
-
-def _expired(entry: Entry | CauseEntry, today: date) -> bool:
+def _expired(entry: CauseEntry, today: date) -> bool:
     return entry.expires is not None and entry.expires < today
 
 

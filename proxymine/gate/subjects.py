@@ -6,7 +6,7 @@ from typing import ClassVar
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Link, Scalar
-from proxymine.use.results import ComputedProxy, Flag, Use
+from proxymine.use.results import ComputedProxy, Estimate, Flag, Use
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,6 @@ class Direct:
     @property
     def flag(self) -> Flag:
         return "red" if self.use.verdict == "shown" else "amber" if self.use.verdict == "mixed" else "none"
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.protected, str(self.group)
 
 
 @dataclass(frozen=True)
@@ -47,28 +43,28 @@ class Computed:
         return self.proxy.use
 
 
-Reviewed = Tested | Direct
-"""What an entry of format 1 can excuse."""
 Subject = Tested | Direct | Computed
 
 
-def subjects(record: Record) -> dict[str, tuple[Reviewed, ...]]:
-    """By ID: D1 and so on for direct use, and each finding followed by its aliases."""
-    direct = enumerate(record.use.direct if record.use else (), start=1)
-    return {
-        **{f"D{number}": (Direct(test.protected, test.group, test.use),) for number, test in direct},
-        **{finding.id: (finding, *finding.aliases) for finding in record.findings},
-    }
+def subjects(cause: Cause, record: Record) -> list[tuple[str, Tested | Direct]]:
+    """Each with its ID: D1 and so on for direct use, and a finding's for it and its aliases."""
+    direct = enumerate(record.use.direct if record.use and cause.kind == "input" else (), start=1)
+    findings = (record.findings[place] for place in cause.findings)
+    return [
+        *(
+            (f"D{n}", Direct(test.protected, test.group, test.use))
+            for n, test in direct
+            if test.protected == cause.protected
+        ),
+        *((finding.id, rule) for finding in findings for rule in (finding, *finding.aliases)),
+    ]
 
 
 def ids_of(cause: Cause, record: Record) -> list[str]:
-    """Of its findings, or its direct tests."""
-    direct = enumerate(record.use.direct if record.use and cause.kind == "input" else (), start=1)
-    own = [f"D{number}" for number, test in direct if test.protected == cause.protected]
-    return own + [record.findings[place].id for place in cause.findings]
+    return list(dict.fromkeys(name for name, _ in subjects(cause, record)))
 
 
-def is_judged(rule: Reviewed) -> bool:
+def is_judged(rule: Subject) -> bool:
     """Which parts of a finding the search lists varies by sample, and one with a graver flag is a finding itself."""
     return getattr(rule, "relation", "same") == "same"
 
@@ -82,3 +78,15 @@ def is_unsettled(subject: Subject) -> bool:
 def is_open(subject: Subject) -> bool:
     """Whether there is anything to review."""
     return subject.flag != "none" or is_unsettled(subject)
+
+
+def effects(use: Use, record: Record) -> list[tuple[float, float]]:
+    """In each direction, in standard deviations of the score."""
+    spread = record.use.score_spread if record.use else 0
+    return [effect_size(test.effect, spread) for test in (use.taken_out, use.put_in) if test and spread]
+
+
+def effect_size(estimate: Estimate, unit: float) -> tuple[float, float]:
+    """How large it is, whatever its sign, and the least that its bounds allow."""
+    least = 0.0 if estimate.low is None or estimate.high is None else max(estimate.low, -estimate.high, 0.0)
+    return abs(estimate.value) / unit, least / unit

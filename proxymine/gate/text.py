@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.gate.accepted import CauseEntry
-from proxymine.gate.baseline import Entry
 from proxymine.gate.decision import CheckResult, Item
 from proxymine.gate.gaps import GapEntry, GapFailure, gap_entries, low_ratios
 from proxymine.gate.subjects import Computed, Direct, Subject, ids_of
@@ -55,14 +54,14 @@ def label(item: Item) -> str:
     return f"{item.id}{' (alias)' if isinstance(item.rule, Alias) else ''} {kind}, {item.standing}"
 
 
-def subject(rule: Subject | Entry | CauseEntry) -> str:
+def subject(rule: Subject | CauseEntry) -> str:
     """Free of IDs and counts, so that it names the same finding from run to run."""
     if isinstance(rule, CauseEntry | Computed):
         cause = rule.cause if isinstance(rule, Computed) else rule
         named = getattr(cause, "rule", None) or _some(list(cause.columns))
         opening = {"rule": "", "computed": "a proxy computed from ", "input": "direct use of "}[cause.kind]
         return f"{opening}{named} ({cause.protected})"
-    text = rule.rule if isinstance(rule, Entry) else None if isinstance(rule, Direct) else rule_text(rule)
+    text = None if isinstance(rule, Direct) else rule_text(rule)
     if text is None:
         return f"direct use of {rule.protected} ({rule.group})"
     return f"{text} ({rule.link} {rule.protected}: {rule.group})"
@@ -111,7 +110,7 @@ def doubts(outcome: CheckResult) -> list[str]:
 def notes(outcome: CheckResult) -> Iterator[str]:
     """What the reader should know, though it does not change the status."""
     record, judged = outcome.record, {item.id for item in outcome.items}
-    judged |= {name for item in outcome.items if item.cause for name in ids_of(item.cause, record)}
+    judged |= {name for item in outcome.items for name in ids_of(item.cause, record)}
     # First, since they may put all the rest in doubt.
     yield from (f"Warning: {warning}" for warning in warnings(suppressed(record)))
     rest = [finding for finding in record.findings if finding.id not in judged and not is_incomplete(record)]

@@ -12,11 +12,11 @@ from proxymine.models.scored import ScoredTable
 from proxymine.use.curves import trace
 from proxymine.use.plan import Plan
 from proxymine.use.planner import Planner
-from proxymine.use.results import Use
+from proxymine.use.results import MOST_DESCRIBED, Use
 from proxymine.use.score import score
 
-MOST_DESCRIBED, DESCRIBING_ROWS = 8, 5000
-"""So many findings are also tried with other comparators and along curves, for about so many rows each."""
+DESCRIBING_ROWS = 5000
+"""About the rows that describing one rule takes."""
 Plans = dict[Capacity, Plan[Change]]
 
 

@@ -18,6 +18,8 @@ Harmed = Literal["group", "others"]
 Flag = Literal["red", "amber", "none"]
 FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
 Lowered = Literal["says-no-more", "minor"]
+MOST_DESCRIBED = 8
+"""So many findings are also tried with other comparators, and along curves."""
 PLACEBOS = ("a meaningless word in its place", "no word, for people given a meaningless one")
 
 

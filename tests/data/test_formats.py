@@ -168,12 +168,13 @@ def test_broken_json_is_refused_with_its_line(read, content, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("t.xlsx", "python_calamine", "excel"), ("t.sav", "pyreadstat", "readstat")]
+    ("name", "module", "package"),
+    [("t.xlsx", "python_calamine", "python-calamine"), ("t.sav", "pyreadstat", "pyreadstat")],
 )
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, package):
     WRITERS[name](tmp_path / name)
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf"proxymine\[{extra}\]"):
+    with pytest.raises(InputError, match=f'pip install "{package}'):
         load_table(tmp_path / name)
 
 

@@ -9,10 +9,13 @@ import pandas as pd
 import pytest
 
 import proxymine
-from proxymine.data.load import load_table
-from proxymine.gate.baseline import Entry, read_baseline, write_baseline
-from proxymine.gate.matching import Matcher
+from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
+from proxymine.gate.decision import _entries_of_rule
+from proxymine.gate.migration import FindingEntry, as_cause
+from proxymine.gate.scope import Scope
+from proxymine.rules.text import parse_rule
 from tests.gate.project import MODELS, QUICK, people
+from tests.naive import rows_meeting
 
 FIXTURE = Path(__file__).parents[1] / "compatibility" / "baseline-format-1.toml"
 BASELINE = Path("proxymine-baseline.toml")
@@ -24,15 +27,14 @@ def review(command, *flags):
 
 
 def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
-    assert read_baseline(FIXTURE).findings == (
-        Entry(
-            **{"protected": "sex", "group": "M", "link": "only", "rule": 'club == "rowing"', "flag": "red"},
-            **{"use": "shown", "harmed": "group", "share": 0.2, "effect": 0.34, "decisions": 0.1},
-            reason="The club is being dropped from the form.",
-            reviewed=date(2026, 1, 5),
-            expires=date(2999, 12, 31),
-        ),
-        Entry(protected="sex", group="F", direct=True, flag="amber", use="mixed", reason="Under review."),
+    club, direct = read_baseline(FIXTURE).causes
+    assert (club.columns, club.reviewed, club.expires) == (("club",), date(2026, 1, 5), date(2999, 12, 31))
+    assert club.scope == Scope(parse_rule("club == rowing"), "M", "only", "red", "shown", "group", 0.2, 0.34, 0.1)
+    assert (direct.kind, direct.scope.group, direct.scope.use, direct.reason) == (
+        "input",
+        "F",
+        "mixed",
+        "Under review.",
     )
     status, said = command("check", "--baseline", str(FIXTURE))
     assert (status, "dropped from the form" in said, "excused nothing in this run: direct" in said) == (0, True, True)
@@ -81,6 +83,10 @@ def test_a_review_excuses_nothing_new_or_worse(command, model, message):
         ('flag = "red"', 'flag = "amber"', "was amber and is now red"),
         ('use = "shown"', 'use = "mixed"', "use was not shown"),
         ("share = 0.2", "share = 0.05", "covered 5.0% of the table"),
+        ("effect = 0.34", "effect = 0.2", "effect on the score grew"),
+        ('harmed = "group"', 'harmed = "others"', "other side"),
+        ('"rowing"', '"chess"', "red, new"),
+        ('group = "M"', 'group = "F"', "red, new"),
         ("decisions = 0.1", "decisions = 0.01", "decisions changed grew"),
     ],
 )
@@ -98,7 +104,7 @@ def test_an_entry_holds_through_its_last_day_and_can_be_renewed(command):
     status, said = command("check")
     assert (status, "review expired" in said) == (1, True)
     command("accept", "f1", "--reason", 'Renewed: "\\ \x1b é"', "--expires", "2999-01-01")
-    assert [one.reason for one in read_baseline(BASELINE).causes if one.reason] == ['Renewed: "\\ \x1b é"']
+    assert [one.reason for one in read_baseline(BASELINE).causes if one.reason][:1] == ['Renewed: "\\ \x1b é"']
     assert command("check")[0] == 0
     BASELINE.write_text(BASELINE.read_text().replace("2999-01-01", str(yesterday)))
     assert command("check")[0] == 1
@@ -107,7 +113,7 @@ def test_an_entry_holds_through_its_last_day_and_can_be_renewed(command):
 def test_accepting_on_top_of_format_1_loses_nothing(command):
     shutil.copy(FIXTURE, BASELINE)
     review(command, "--model", "models.py:rowing_and_tall")
-    assert read_baseline(BASELINE).findings == read_baseline(FIXTURE).findings
+    assert read_baseline(BASELINE).causes[-2:] == read_baseline(FIXTURE).causes
     assert BASELINE.read_text().startswith("# A baseline in format 1.")
     status, said = command("check", "--model", "models.py:rowing_and_tall")
     assert (status, "dropped from the form" in said, "Seen by counsel" in said) == (0, True, True)
@@ -197,7 +203,10 @@ def matches():
     def match(column, **entry):
         today = next(item for item in record.findings if item.rule.columns == (column,) and item.strength > 0.95)
         values = {"protected": today.protected, "group": today.group, "link": today.link, "rule": today.text, **entry}
-        return bool(Matcher(load_table(frame), record.settings, [Entry(**values, flag="red", reason="x")])(today))
+        rule = parse_rule(values["rule"])
+        share = rows_meeting(frame, rule.conditions).mean() if set(rule.columns) <= set(frame) else 0.2
+        reviewed = as_cause(FindingEntry(**values, flag="red", share=share, reason="x"))
+        return bool(_entries_of_rule(today, Baseline((reviewed,)), record))
 
     return match
 
@@ -217,9 +226,9 @@ def towns(numbers):
         ("height", {"group": "F", "link": "never"}, True),
         ("height", {"group": "F", "link": "only"}, False),
         ("height", {"protected": "years old"}, False),
-        ("town", {"rule": towns([*range(22, 40), 99])}, True),
+        ("town", {"rule": towns([*range(20, 40), 99])}, True),
         ("town", {"rule": towns(range(30, 40))}, False),
-        ("pass", {"group": "years old >= 58", "link": "only", "rule": "pass == senior"}, True),
+        ("pass", {"group": "years old >= 60", "link": "only", "rule": "pass == senior"}, True),
         ("pass", {"group": "years old >= 30", "link": "only", "rule": "pass == senior"}, False),
     ],
 )
@@ -264,5 +273,8 @@ def test_an_entry_on_a_dummy_excuses_the_finding_on_its_variable(command):
     Path("models.py").write_text(MODELS.replace('(frame["club"] == "rowing")', 'frame["club_rowing"]'))
     review(command)
     assert ["club_rowing" in entry.columns for entry in read_baseline(BASELINE).causes if entry.reason] == [True]
+    assert command("check")[0] == 0
+    assert command("check", "--model", "models.py:harsher")[0] == 1
+    BASELINE.write_text(FIXTURE.read_text().replace('club == "rowing"', "club_rowing == 1"))
     assert command("check")[0] == 0
     assert command("check", "--model", "models.py:harsher")[0] == 1

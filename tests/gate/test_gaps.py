@@ -35,7 +35,7 @@ def audited(weight, seed=0, rows=6000, threshold=0.7):
 
 
 def judged(record, gaps=(), **limits):
-    return decide(record, "red", Limits(**limits), Baseline(gaps=tuple(gaps)), lambda rule: (), date.today())
+    return decide(record, "red", Limits(**limits), Baseline(gaps=tuple(gaps)), date.today())
 
 
 @pytest.fixture(scope="module")

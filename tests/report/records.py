@@ -6,7 +6,7 @@ from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
 from proxymine.findings.causes import Backdrop
 from proxymine.findings.order import in_causes
-from proxymine.harm.results import Adjusted, Agreement, Disparity, Driver
+from proxymine.harm.results import Adjusted, Agreement, Disparity, Driver, GroupRate, Rate, RecordedDecisions
 from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
 from proxymine.rules.rule import Condition, Rule
@@ -382,7 +382,7 @@ VARIABLES = (
 
 def everything():
     """An audit with every optional part of the record filled in."""
-    base, rate = audit(), use.Rate(rows=4000, favourable=1000)
+    base, rate = audit(), Rate(rows=4000, favourable=1000)
     first = replace(
         by_level(),
         curves=(
@@ -394,13 +394,13 @@ def everything():
         observed=use.Observed(**{field.name: rate for field in fields(use.Observed)}),
     )
     direct = use.DirectTest(protected="sex", group="Female", use=replace(shown(), claimant=but_for(0.48, 0.49)))
-    groups = (use.GroupRate(protected="sex", group="Male", rows=MEN, favourable=9918),)
+    groups = (GroupRate(protected="sex", group="Male", rows=MEN, favourable=9918),)
     return changed(
         base,
         (computed(),),
         findings=(replace(base.findings[0], use=first), *base.findings[1:]),
         use=replace(base.use, direct=(direct,), claimant=use.Claimant(text="row 17", actual=but_for().actual)),
-        decisions=use.RecordedDecisions(
+        decisions=RecordedDecisions(
             column="hired", decision_rule="hired = yes", rows=48_000, favourable=11_687, missing=842, groups=groups
         ),
         model=replace(base.model, scoring="compiled", largest_difference=2e-16, rows_checked=4000),

@@ -20,7 +20,7 @@ from tests.report.test_suppression import hiding
 
 
 def gate(record):
-    return render_text(decide(record, "red", Limits(), Baseline(), lambda subject: (), None), None, {})
+    return render_text(decide(record, "red", Limits(), Baseline(), None), None, {})
 
 
 def past_the_guide(record):
@@ -71,7 +71,7 @@ def test_the_terminal_and_the_gate_name_who_is_harmed(capsys):
     assert "disadvantage of women" in gate(record)
     assert "against women" in gate(hiding(record))
     direct = (DirectTest(protected="sex", group="Female", use=records.shown("others")),)
-    assert "against men (sex = Male)" in gate(replace(record, use=replace(record.use, direct=direct)))
+    assert "against men (sex = Male)" in gate(records.changed(record, use=replace(record.use, direct=direct)))
 
 
 def test_a_rule_on_dummies_is_shown_as_its_variable(capsys):

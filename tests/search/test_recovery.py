@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import proxymine
-from proxymine.plumbing import compiled, synthetic
+from proxymine import synthetic
+from proxymine.plumbing import compiled
 from proxymine.rules.text import parse_rule
 from tests.naive import jaccard, rows_meeting
 

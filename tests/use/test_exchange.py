@@ -67,7 +67,7 @@ def test_the_exchange_measures_what_an_audit_with_access_measures(folder, finish
         assert one == other
     assert result.record.use.score_spread == pytest.approx(direct.record.use.score_spread, rel=0.1)
     assert (result.record.use.direct, result.record.use.warnings) == ((), ())
-    assert "the recorded one for 500 of 500" in result.record.exchange.notes[2]
+    assert "the recorded one for 1,200 of 1,200" in result.record.exchange.notes[2]
     result.save(tmp_path)
     assert proxymine.load(tmp_path).record == result.record
     assert len(pd.read_csv(tmp_path / "affected.csv")) >= ours.use.taken_out.moved
@@ -198,7 +198,7 @@ def test_the_budget_holds_and_only_the_named_columns_leave(tmp_path, finish):
     assert result.findings[0].flag == "red"
     assert "--query-budget" in result.findings[-1].use.reason
     with pytest.raises(InputError, match="No test fits"):
-        write_queries(people(), "sex", out=tmp_path / "small", query_budget=700, ignore="hired", **settings)
+        write_queries(people(), "sex", out=tmp_path / "small", query_budget=620, ignore="hired", **settings)
 
 
 def test_a_tight_budget_tests_fewer_people_before_it_drops_a_possible_red_flag(tmp_path, finish):
@@ -213,9 +213,10 @@ def test_a_key_is_never_replaced(folder):
         write_queries(people(), "sex", out=folder, **SETTINGS)
 
 
-def test_files_in_format_1_still_finish():
+@pytest.mark.parametrize("stored", [FORMAT_1, FORMAT_1.with_name("exchange_format_2")])
+def test_files_of_each_format_still_finish(stored):
     """Invented people, scored by ``model``. Users hold such files for months, so never write these again."""
-    finding = finish_audit(FORMAT_1, FORMAT_1 / "returned.csv").findings[0]
+    finding = finish_audit(stored, stored / "returned.csv").findings[0]
     assert (finding.flag, finding.use.harmed) == ("red", "group")
     assert finding.use.taken_out.effect.value == pytest.approx(-1)
 

@@ -243,7 +243,7 @@ def test_the_demo_verifies_and_names_no_path(command, project, adult, monkeypatc
     small = project / "installed" / "adult.csv.gz"
     small.parent.mkdir()
     adult.head(1200).to_csv(small, index=False)
-    for module in ("demo", "verify.rerun"):
+    for module in ("analyses.demo", "verify.rerun"):
         monkeypatch.setattr(f"proxymine.{module}.adult_path", lambda: small)
     monkeypatch.setattr(demo, "make_settings", lambda given: make_settings({**given, **QUICK, "depth": 1}))
     assert command("demo", "--out", "shown")[0] == 0
