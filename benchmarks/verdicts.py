@@ -71,7 +71,7 @@ def by_query(table, protected, *, model, files=2, **settings):
         exchange, back = Path(folder), Path(folder) / "returned.csv"
         proxymine.write_queries(table, protected, out=exchange, **settings)
         for _ in range(files):
-            sent = pd.read_csv(exchange / "send" / "queries.csv", float_precision="round_trip")
+            sent = pd.read_csv(exchange / "send" / "queries.csv")
             sent.assign(model_score=model(sent.drop(columns=["query_id", "model_score"]))).to_csv(back, index=False)
             result = proxymine.finish_audit(exchange, back, frame=table)
             if result.record.exchange.follow_up != "offered":

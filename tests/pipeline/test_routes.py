@@ -65,7 +65,7 @@ def duration(frame):
 
 
 def answer(folder, name):
-    sent = pd.read_csv(Path(folder, "send", "queries.csv"), float_precision="round_trip")
+    sent = pd.read_csv(Path(folder, "send", "queries.csv"))
     sent.assign(model_score=duration(sent)).to_csv(name, index=False)
 
 
