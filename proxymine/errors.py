@@ -28,5 +28,6 @@ def suggest(wanted: str, known: Iterable[str]) -> str:
     near = get_close_matches(wanted.strip().casefold(), by_folded, n=1, cutoff=0.5)
     if near:
         return f"Did you mean {by_folded[near[0]]!r}?"
-    shown = [repr(name) for name in by_folded.values()][:20]
+    if not (shown := [repr(name) for name in by_folded.values()][:20]):
+        return "Check its spelling."
     return f"Choose from {', '.join(shown)}{', ...' if len(by_folded) > len(shown) else ''}."

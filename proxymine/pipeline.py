@@ -1,8 +1,10 @@
 """The whole audit, in order.
 
     table -> search -> plan -> score -> judge -> gather -> record
+                                     -> gaps  -----------^
 
-Every verdict is made by ``use.judge.judge``, from tests whose types are in ``use.plan``.
+Every verdict is made by ``use.judge.judge``, from tests whose types are in ``use.plan``. The rounds call it too, but
+only to see which rules need more people.
 """
 
 from dataclasses import replace
@@ -53,7 +55,7 @@ def run_audit(
 
 
 def search_table(command: Command, dataset: Dataset, scorer: Scorer | None, progress: Progress) -> Groundwork:
-    """Capacity, and the gaps in the recorded decisions. No model is asked anything."""
+    """Capacity, and the gaps in the recorded decisions. The model scores nothing: only its kind of learner is borrowed."""
     table = dataset.searched
     searches = [search_characteristic(table, one, dataset.settings, progress) for one in table.characteristics]
     proxies, predictions, notes = predict_groups(table, grade(table, searches), scorer and scorer.estimator, progress)

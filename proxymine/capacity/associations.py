@@ -23,6 +23,7 @@ def associate(column: Column, characteristic: Characteristic, protected: Column)
 
     ``protected`` is the characteristic's first column.
     """
+    column = column.pooled()
     level_of_code, labels = _levels(column)
     codes, classes, rows = _pairs(column, characteristic.codes, len(characteristic.classes))
     counts = np.zeros((len(labels), len(characteristic.classes)), dtype=np.int64)

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from proxymine.data.cells import Cells, Source, to_numpy
 from proxymine.data.frames import LazyFrame, ModelInput
 from proxymine.data.inference.declared import Declared, declarations
+from proxymine.data.inference.identifiers import held_by_people
 from proxymine.data.inference.kinds import encode_column, read_cells
-from proxymine.data.inference.skips import why_identifier, why_unvarying
+from proxymine.data.inference.skips import with_skip
 from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_cell
 from proxymine.data.model_input import model_input
-from proxymine.data.names import distinct_names, renaming_notes, title_of
+from proxymine.data.names import distinct_names, find_name, renaming_notes, title_of
 from proxymine.data.readers.formats import open_source
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
@@ -45,6 +46,9 @@ def load_table(source: Any, options: Settings | None = None) -> Table:
         name: replace(typed[name][0], notes=renaming_notes(title, name) + typed[name][0].notes)
         for title, name in zip(titles, names, strict=True)
     }
+    if options.id:
+        ids = columns[find_name(options.id, names, "--id")]
+        columns = {name: held_by_people(column, ids) for name, column in columns.items()}
     frame = opened.frame or LazyFrame(names, partial(list, [item for name in names if (item := typed[name][1])]))
     sha256, reading = origin.sha256 or digest.hexdigest(), opened.reading + spellings.decisions()
     return Table(frame, columns, origin.name, sha256, origin.notes, origin.path, reading)
@@ -101,17 +105,17 @@ def type_column(
 ) -> tuple[Column, ModelInput | None]:
     kind, reading = read_cells(cells, declared, spellings)
     column = encode_column(name, cells, kind, reading, declared)
-    skipped = "Its cells hold lists or records." if cells.nested else why_unvarying(column)
-    if not (skipped or declared.keep or declared.way):
-        skipped = why_identifier(column)
     column = replace(column, kept=declared.keep or declared.way == "verbatim", verbatim=declared.way == "verbatim")
+    column = with_skip(column, chosen=declared.way is not None)
+    if cells.nested:
+        column = replace(column, skipped="Its cells hold lists or records.", identifying=False)
     if not own_dtypes:
         given = model_input(cells, reading)
-        return replace(column, skipped=skipped, notes=column.notes + given.notes), given
+        return replace(column, notes=column.notes + given.notes), given
     if cells.textual and column.ordered and len(column.values):
         note = f"Its cells are stored as text or objects. The search reads {column.kind}s; a model gets the cells."
         column = replace(column, notes=(*column.notes, note))
-    return replace(column, skipped=skipped), None
+    return column, None
 
 
 def hash_cells(name: str, cells: Cells) -> bytes:

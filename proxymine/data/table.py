@@ -24,6 +24,9 @@ from proxymine.data.results import (
 from proxymine.data.words import WordIndex, index_words
 
 MISSING = -1
+FEWEST_HOLDERS = 5
+"""A text that fewer people hold could single one of them out, so no output shows it."""
+RARE = "(rare values)"
 _MOST_KEPT_COUNTS = 100_000
 Value = bool | int | float | str
 Ints = NDArray[np.int64]
@@ -47,6 +50,10 @@ class Column:
     kept: bool = False
     """Named by ``--keep`` or ``--verbatim``, so that a level such as Unknown counts as a group."""
     verbatim: bool = False
+    identifying: bool = False
+    """It holds names, addresses, account numbers or the like."""
+    common: frozenset[Value] | None = None
+    """The levels or words that enough people hold to be shown. Only set where a person may have several rows."""
 
     @property
     def ordered(self) -> bool:
@@ -82,6 +89,45 @@ class Column:
     @cached_property
     def words(self) -> WordIndex:
         return index_words([str(value) for value in self.values])
+
+    @cached_property
+    def showable(self) -> Mask:
+        """For each value, whether an output may show it. A whole free text is never shown."""
+        if self.identifying or self.kind != "category":
+            return np.full(self.distinct, self.ordered and not self.identifying)
+        if self.common is None:
+            return self.counts >= FEWEST_HOLDERS
+        return np.array([value in self.common for value in self.values], dtype=np.bool_)
+
+    @cached_property
+    def word_counts(self) -> NDArray[np.int64]:
+        """Rows per word, and 0 for a word that no output may show."""
+        index = self.words
+        rows = np.bincount(index.ids, np.repeat(self.counts, np.diff(index.starts)), len(index.vocabulary))
+        enough = rows >= FEWEST_HOLDERS if self.common is None else [word in self.common for word in index.vocabulary]
+        return np.where(enough, rows, 0).astype(np.int64)
+
+    @property
+    def levels(self) -> list[str]:
+        """The values that may be shown, as text."""
+        return [str(self.value(int(code))) for code in np.flatnonzero(self.showable)]
+
+    def shown(self, values: Iterable[Any], most: int = 3) -> str:
+        """Some of its values for a message: a few that may be shown, and a count of the rest."""
+        wanted = set(map(str, values))
+        named = [repr(level) for level in self.levels if level in wanted][:most]
+        rest = len(wanted) - len(named)
+        if not named:
+            return f"{rest:,} rare value{'s' * (rest > 1)}"
+        return ", ".join(named) + (f" and {rest:,} more" if rest else "")
+
+    def pooled(self) -> "Column":
+        """With the levels that may not be shown as one last level, ``RARE``."""
+        if self.kind != "category" or self.showable.all():
+            return self
+        recode = np.append(np.where(self.showable, np.cumsum(self.showable) - 1, self.showable.sum()), MISSING)
+        values = np.array([*self.values[self.showable], RARE], dtype=object)
+        return replace(self, codes=recode.astype(np.int32)[self.codes], values=values)
 
     def value(self, code: int) -> Value:
         """A value as it is written in rules and records. Dates are ISO text."""

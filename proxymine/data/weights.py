@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from proxymine.data.inference.skips import why_identifier, why_unvarying
+from proxymine.data.inference.skips import with_skip
 from proxymine.data.limits import check_memory
 from proxymine.data.table import Column, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
@@ -58,6 +58,4 @@ def expand_counts(table: Table, name: str) -> Table:
 def _expanded(column: Column, rows: np.ndarray) -> Column:
     """A name that occurs once in a table of counts need be no ID."""
     expanded = column.at(rows)
-    if column.skipped is None or column.skipped == why_identifier(column):
-        return replace(expanded, skipped=why_unvarying(expanded) or (column.skipped and why_identifier(expanded)))
-    return expanded
+    return with_skip(expanded, chosen=not column.skipped) if column.identifying or not column.skipped else expanded

@@ -25,6 +25,6 @@ def check_labels(store: Store, texts: Sequence[str], characteristics: Sequence[C
 
 def _spelling(column: Column, value: str) -> str:
     if (code := code_of(column, value)) is None or code < 0:
-        hint = suggest(value, map(str, column.values))
+        hint = suggest(value, column.levels)
         raise InputError(f"Column {column.name!r} never holds {value!r}. Check --label. {hint}")
     return str(column.value(code))

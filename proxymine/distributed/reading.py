@@ -15,10 +15,11 @@ import pandas as pd
 from proxymine.data.cells import Cells
 from proxymine.data.frames import ModelInput
 from proxymine.data.inference.declared import Declared, declarations
+from proxymine.data.inference.identifiers import held_by_people
 from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.limits import check_shape
 from proxymine.data.load import check_cells, column_names, describe_doubt, hash_cells, refuse_doubts, type_column
-from proxymine.data.names import renaming_notes
+from proxymine.data.names import find_name, renaming_notes
 from proxymine.data.readers.columnar import ParquetTable, find_parts, lay_out
 from proxymine.data.readers.formats import Origin, frame_origin, local_path, refuse_options
 from proxymine.data.readers.series import cells_of
@@ -91,6 +92,9 @@ def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
         if doubt := learn(workers.get(typing)):
             doubts.append(doubt)
     refuse_doubts(doubts)
+    if options.id:
+        ids = columns[names.index(find_name(options.id, names, "--id"))]
+        columns = [workers.submit(None, held_by_people, column, ids) for column in columns]
     sha256 = origin.sha256 or hashlib.sha256(b"".join(typing.digest for typing in typings)).hexdigest()
     reading = (source.format, *spellings.decisions())
     heading = Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading)

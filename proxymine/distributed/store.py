@@ -25,7 +25,7 @@ from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
 FEW_VALUES = 250
-_COLUMN_FACTS = ("name", "kind", "skipped", "notes", "rows", "distinct", "missing")
+_COLUMN_FACTS = ("name", "kind", "skipped", "identifying", "notes", "rows", "distinct", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +171,7 @@ def _facts(value: Any, names: Iterable[str]) -> tuple[type, dict[str, Any]]:
 
 def _column_facts(column: Column) -> tuple[type, dict[str, Any]]:
     """With the values of a short list of levels, which is all that checking most settings takes."""
-    return _facts(column, [*_COLUMN_FACTS, *(["values"] if column.distinct <= FEW_VALUES else [])])
+    return _facts(column, [*_COLUMN_FACTS, *(["values", "showable"] if column.distinct <= FEW_VALUES else [])])
 
 
 def _same(value: Any) -> Any:

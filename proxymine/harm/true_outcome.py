@@ -60,7 +60,7 @@ def read_outcome(table: Table, text: str) -> TrueOutcome:
         if column := _column(table, text[: sign.start()].strip()):
             label = text[sign.end() :].strip()
             if (value := _labelled(column, label)) is None:
-                hint = suggest(label, map(str, column.values))
+                hint = suggest(label, column.levels)
                 raise InputError(f"The outcome {column.name!r} never holds {label!r}. Check --outcome. {hint}")
             return TrueOutcome(column, Rule((Condition(column.name, "==", value),)))
     rule = parse_rule(text)

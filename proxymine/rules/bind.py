@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
+from itertools import compress
 
 import pandas as pd
 
@@ -57,7 +58,7 @@ def _bind_level(value: Scalar, column: Column) -> Scalar:
         return matches[matches.index(value)]
     if matches:
         raise InputError(f"In column {column.name!r}, {value!r} could be any of {matches}. Write one in quotes.")
-    raise InputError(f"Column {column.name!r} has no value {value!r}. {_hint(str(value), column, map(str, levels))}")
+    raise InputError(f"Column {column.name!r} has no value {value!r}. {_hint(str(value), column, column.levels)}")
 
 
 def _as_number(value: Scalar) -> Decimal | None:
@@ -93,14 +94,13 @@ def _bind_word(text: str, column: Column) -> str:
     if not WORD.fullmatch(word):
         raise InputError(f"contains takes one whole word, not {text!r}. Write one condition for each word.")
     if word not in column.words.vocabulary:
-        hint = _hint(word, column, column.words.vocabulary)
+        hint = _hint(word, column, compress(column.words.vocabulary, column.word_counts))
         raise InputError(f"No cell of column {column.name!r} contains the word {text!r}. {hint}")
     return word
 
 
 def _hint(text: str, column: Column, known: Iterable[str]) -> str:
-    choices = list(known)
-    return _blank_hint(text, column) or (suggest(text, choices) if choices else "The column is empty.")
+    return _blank_hint(text, column) or (suggest(text, known) if column.distinct else "The column is empty.")
 
 
 def _blank_hint(text: str, column: Column) -> str | None:

@@ -77,13 +77,13 @@ class BinnedColumn:
 
 def bin_column(column: Column, max_cuts: int, max_words: int) -> BinnedColumn:
     if column.kind == "text":
-        index = column.words
-        rows = np.bincount(index.ids, np.repeat(column.counts, np.diff(index.starts)), len(index.vocabulary))
+        index, rows = column.words, column.word_counts
         commonest = np.argsort(-rows, kind="stable")[:max_words]
-        members = np.sort(commonest[rows[commonest] > 1])
+        members = np.sort(commonest[rows[commonest] > 0])
         vocabulary = list(index.vocabulary)
         words = tuple(vocabulary[member] for member in members)
-        return BinnedColumn(column, WORDS, members, rows[members].astype(np.int64), words)
+        return BinnedColumn(column, WORDS, members, rows[members], words)
+    column = column.pooled()
     members = even_starts(column.counts, max_cuts) if column.ordered else np.arange(len(column.values))
     return BinnedColumn(column, ORDERED if column.ordered else LEVELS, members, np.add.reduceat(column.counts, members))
 

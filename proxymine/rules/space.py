@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.data.table import RARE
 from proxymine.rules.bins import BinnedColumn, roundest_between
 from proxymine.rules.rule import Condition, Rule
 
@@ -81,10 +82,15 @@ class Space:
             return [Condition(feature.name, "missing" if term.form == ABSENT else "not missing")]
         if term.form == WORD:
             return [Condition(feature.name, "contains", feature.words[term.bins[0]])]
-        values = tuple(feature.column.value(code) for code in term.bins)
+        bins, listed = term.bins, term.form == ONE_OF
+        if (
+            feature.size - 1 in bins and feature.column.values[-1] == RARE
+        ):  # they have no name, so the other levels are listed
+            bins, listed = tuple(sorted(set(range(feature.size)).difference(bins))), not listed
+        values = tuple(map(feature.column.value, bins))
         if len(values) == 1:
-            return [Condition(feature.name, "==" if term.form == ONE_OF else "!=", values[0])]
-        return [Condition(feature.name, "in" if term.form == ONE_OF else "not in", values)]
+            return [Condition(feature.name, "==" if listed else "!=", values[0])]
+        return [Condition(feature.name, "in" if listed else "not in", values)]
 
 
 def stack(rules: Sequence[Coded]) -> NDArray[np.int32]:

@@ -83,6 +83,8 @@ class ColumnTest:
             return format_condition(Condition(name, "missing"))
         if self.column.kind == "text":
             return f"{format_name(name)} with another person's text"
+        if not self.column.showable[code]:
+            return f"a rare value of {format_name(name)}"
         if self.solved:
             return f"{format_name(name)} near {format_value(self.column.value(code))}"
         return format_condition(Condition(name, "==", self.column.value(code)))

@@ -41,6 +41,6 @@ def parse_comparator(text: str, table: Table) -> tuple[Named, ...]:
 def _required(column: Column, value: str, text: str) -> int:
     code = code_of(column, value)
     if code is None:
-        hint = "Name a value that occurs in it." if column.ordered else suggest(value, map(str, column.values))
+        hint = "Name a value that occurs in it." if column.ordered else suggest(value, column.levels)
         raise InputError(f"Column {column.name!r} has no value {value!r} (named by the comparator {text!r}). {hint}")
     return code

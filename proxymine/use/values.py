@@ -54,7 +54,7 @@ class Values:
         values = tuple(column.value(code) for code in codes if code != MISSING)
         if column.ordered:
             return format_rule(Rule(tuple(_range(column, int(codes[codes != MISSING][0]), int(codes[-1])))))
-        if len(codes) > _NAMED or len(values) < len(codes):
+        if len(codes) > _NAMED or len(values) < len(codes) or not column.showable[codes].all():
             return f"one of {len(codes):,} values of {format_name(name)}"
         return format_rule(Rule((Condition(name, "in", values),)))
 
@@ -104,5 +104,5 @@ def _mirror_word(term: ColumnTest, eligible: NDArray[np.bool_], barred: NDArray[
         return np.bincount(index.ids, rows, len(index.vocabulary)) / side.sum()
 
     own, theirs = shares(eligible), shares(barred)
-    theirs[own > MIRROR * theirs] = 0
+    theirs[(own > MIRROR * theirs) | (term.column.word_counts == 0)] = 0
     return list(index.vocabulary)[int(theirs.argmax())] if theirs.any() else None

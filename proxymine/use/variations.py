@@ -88,6 +88,8 @@ def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints)
         points = _grid(term) if term.column.ordered else _levels(term)
         if term.column.name in table.merged and table.one_hots[term.column.name].irregular:
             points = [code for code in points if code != MISSING]
+        if not points:
+            continue
         sources = np.array([typical(shuffled[codes == code], term.linked, table) for code in points])
         change = (
             part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
@@ -124,7 +126,7 @@ def _sizes(column: Column) -> np.ndarray:
 
 def _levels(term: ColumnTest) -> list[int]:
     """The commonest levels, with room kept for some on each side of the rule."""
-    counts = np.append(term.column.counts, term.column.missing)
+    counts = np.append(term.column.counts * term.column.showable, term.column.missing)
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     meets = _admitted(term)[ranked]
     kept = dict.fromkeys([*ranked[meets][: POINTS // 2], *ranked[~meets][: POINTS // 2], *ranked[:POINTS]])

@@ -79,11 +79,11 @@ def _show(table: "Table") -> None:
 
 def _values(column: "Column") -> str:
     """The range, or the commonest levels."""
-    if not len(column.values):
-        return ""
+    if not column.showable.any():
+        return "(not shown)" if column.distinct else ""
     if column.ordered:
         return f"{column.value(0)} to {column.value(-1)}"
-    commonest = (-column.counts).argsort(kind="stable")[:SHOWN_VALUES]
+    commonest = (-column.counts * column.showable).argsort(kind="stable")[: min(SHOWN_VALUES, column.showable.sum())]
     texts = [" ".join(str(column.value(code)).split()) for code in commonest]
     shown = [text if len(text) <= 24 else text[:21] + "..." for text in texts]
-    return " | ".join(shown + ["..."] * (len(column.values) > SHOWN_VALUES))
+    return " | ".join(shown + ["..."] * (column.distinct > len(shown)))

@@ -45,8 +45,6 @@ def read_labels(cells: pa.Array, trimmed: pa.Array, counts: NDArray[np.int64]) -
     keys = [fold_label(spelling) for spelling in spellings]
     labels = spellings if len(set(keys)) == len(keys) else _commonest(keys, spellings, counts[present].tolist())
     notes = _respelling_notes(pc.filter(cells, present).to_pylist(), labels)
-    if dotted := {label for label in labels if label.endswith(".")} & {label + "." for label in labels}:
-        notes += (f"Kept apart from the same labels without the full stop: {quoted(list(dotted))}.",)
     if (marks := missing_to_pandas(texts)).any():
         notes += (f"Read as a category, not as missing: {quoted(pc.filter(texts, marks))}.",)
     return Reading(np.array(labels, dtype=object), present, notes)
@@ -63,8 +61,8 @@ def why_labels(trimmed: pa.Array) -> tuple[str, ...]:
     if matching(texts, DATE).mean() > 0.5:
         return ("Read as categories, in no order. To be read as dates, all must be real dates, written alike.",)
     if len(texts) >= 10 and matching(texts, FIGURE).mean() > 0.5:
-        others = quoted(pc.filter(texts, ~matching(texts, NUMBER)))
-        return (f"Read as categories, in no order, because these are not plain numbers: {others}.",)
+        others = np.count_nonzero(~matching(texts, NUMBER))
+        return (f"Read as categories, in no order, because {others:,} of its values are not plain numbers.",)
     return ()
 
 
@@ -78,11 +76,10 @@ def _commonest(keys: list[str], spellings: list[str], counts: list[int]) -> list
 
 def _respelling_notes(cells: list[str], labels: list[str]) -> tuple[str, ...]:
     composed = (unicodedata.normalize("NFC", cell) for cell in cells)
-    changes = sorted((label, cell) for cell, label in zip(composed, labels, strict=True) if cell != label)
-    if not changes:
+    if all(cell == label for cell, label in zip(composed, labels, strict=True)):
         return ()
     if len(set(labels)) == len(labels):
         return ("Spaces around the values were ignored.",)
-    shown = ", ".join(f"{quoted([cell])} as {quoted([label])}" for label, cell in changes[:5])
-    more = f" and {len(changes) - 5:,} more" if len(changes) > 5 else ""
-    return (f"Spellings that differ only in letter case or spacing were merged: {shown}{more}.",)
+    return (
+        f"Spellings that differ only in letter case or spacing were merged: {len(labels):,} into {len(set(labels)):,}.",
+    )

@@ -73,8 +73,8 @@ def find_layout(sample: Sequence[Line], name: str, options: Settings) -> Layout:
     reading = [Decision(name="header line", value=str(header.number) if header else "none")]
     if names:
         reading.append(Decision(name="column names", value="given with --columns"))
-    if skipped := [" ".join(line.cells).strip() for line in lines if line.number < top]:
-        reading.append(Decision(name="lines skipped above the table", value=f"{len(skipped):,}: {quoted(skipped)}"))
+    if skipped := sum(line.number < top for line in lines):
+        reading.append(Decision(name="lines skipped above the table", value=f"{skipped:,}"))
     return Layout(titles, header.number if header else None, above, rows[0].number if rows else above + 1, (*reading,))
 
 

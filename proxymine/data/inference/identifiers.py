@@ -1,0 +1,81 @@
+"""Which columns identify people, and which values too few people hold to be shown."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column
+
+_FEWEST_ROWS = 20
+"""With fewer, any column may be all distinct by chance."""
+_DISTINCT_SHARE, _MOSTLY_DISTINCT = 0.95, 0.8
+_MOST_ROWS_EACH = 50
+"""Values with more rows than this, on average, stand for schools or branches and not for people."""
+_UNLIKELY_REPEATS = 25
+"""If values drawn at random from its range would repeat this often, a column with no repeat is no measurement."""
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|idx|uid|key|ref|no|nr|number|serial)\.?$|^id[\W_]|^(?:index|row|unnamed: \d+)$)|[a-z]I[dD]$"
+)
+_PERSON = "applicant|borrower|candidate|claimant|client|customer|employee|member|patient|person|staff|student|user"
+_PERSONAL_NAME = re.compile(
+    rf"(full|legal)?name|id|({_PERSON})(name|id|no|nr|number|ref)?|.*(mail|phone|mobile|address|iban|ssn|passport"
+    r"|account|acct|socialsecurity|nationalinsurance)(id|no|nr|number|line)?\d?"
+)
+_CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|(?=.*[-+ (])(\D{0,2}\d){10,15}|[A-Z]{2}\d\d[A-Z\d ]{11,}|\d{3}-\d\d-\d{4}")
+"""An e-mail address, a telephone number, an IBAN or a US social security number."""
+
+
+def why_identifier(column: Column) -> str | None:
+    filled, distinct = len(column.codes) - column.missing, len(column.values)
+    whole = column.kind == "number" and column.values.dtype.kind == "i"
+    if filled < _FEWEST_ROWS or not (whole or column.kind == "category"):
+        return None
+    if distinct >= _DISTINCT_SHARE * filled and (why := _why_unique(column, filled)):
+        return why
+    if distinct < _FEWEST_ROWS or filled > _MOST_ROWS_EACH * distinct:
+        return None
+    named = _PERSONAL_NAME.fullmatch(re.sub(r"[\W_]", "", column.name.casefold()))
+    if whole:  # a small number under such a name is a quantity, such as the years at an address
+        personal = named and (_ID_NAME.search(column.name) or column.values[0] >= 100_000)
+    else:
+        some = column.values[:: distinct // 100 + 1]
+        scattered = distinct >= _MOSTLY_DISTINCT * filled and column.counts.max() < filled / 20
+        personal = named or scattered or np.mean([bool(_CONTACT.fullmatch(str(one))) for one in some]) > 0.5
+    return (
+        "It looks like an ID: its name or its values are those of a column that identifies people."
+        if personal
+        else None
+    )
+
+
+def _why_unique(column: Column, filled: int) -> str | None:
+    if column.kind == "category":
+        return "It looks like an ID: hardly any two rows share a value."
+    if _ID_NAME.search(column.name):
+        return "It looks like an ID: it is named like one, and hardly any two rows share a value."
+    # A measurement packed this tightly would repeat many of its values. Only a counter does not.
+    span = int(column.values[-1]) - int(column.values[0])
+    if span < 2 * filled or (column.distinct == filled and filled**2 > 2 * span * _UNLIKELY_REPEATS):
+        return "It looks like an ID: its whole numbers count the rows."
+    return None
+
+
+def held_by_people(column: Column, ids: Column) -> Column:
+    """With its holders counted by ``--id``, since one person's rows must not make their own value a common one."""
+    from scipy.sparse import csr_array
+
+    if column.name == ids.name:
+        return replace(column, identifying=True)
+    if column.ordered or column.identifying:
+        return column
+    rows = np.flatnonzero(column.codes != MISSING)
+    people = np.where(ids.codes[rows] == MISSING, ids.distinct + rows, ids.codes[rows])
+    held = csr_array(
+        (np.ones(len(rows), bool), (people, column.codes[rows])), (ids.distinct + ids.rows, column.distinct)
+    )
+    names = column.values
+    if column.kind == "text":
+        index, names = column.words, np.array(list(column.words.vocabulary), dtype=object)
+        held = held @ csr_array((np.ones(len(index.ids), bool), index.ids, index.starts), (column.distinct, len(names)))
+    return replace(column, common=frozenset(names[held.sum(axis=0) >= FEWEST_HOLDERS]))
