@@ -19,6 +19,8 @@ class Adapter(ABC):
     classes_: Sequence[Any] = ()
     feature_names_in_: Sequence[str] | None = None
     n_features_in_: int | None = None
+    optional: Sequence[str] = ()
+    """Inputs that the table may lack."""
 
     def __init__(self, original: Any) -> None:
         self.original = original

@@ -17,7 +17,7 @@ from proxymine.models.labels import list_labels
 
 _UNCLEAR = (
     "LightGBM does not record which columns were pandas categories, and {} fits more than one way. To settle it, "
-    "pass a DataFrame that has the model's category columns."
+    "pass a DataFrame that has the model's category columns, or wrap the model in a function that sets them."
 )
 
 
@@ -67,7 +67,7 @@ class LightGBM(Boosted):
         objective = self._header.get("objective", "").partition(" ")[0]
         if not self.wrapped and objective in ("binary", "multiclass", "multiclassova"):
             self.classes_ = range(max(2, self._header["num_class"]))
-        self._lists = [Fitted("category", levels, refuses="all") for levels in self.booster.pandas_categorical or ()]
+        self._lists = [Fitted("category", levels) for levels in self.booster.pandas_categorical or ()]
 
     def spelling(self, name: str) -> str:
         return name.replace(" ", "_")
@@ -95,12 +95,18 @@ class LightGBM(Boosted):
             return found
         facts = [self._header["feature_infos"].get(name) for name in self._header["feature_names"]]
         gains = np.array([self._gains(*column) for column in zip(columns, numbers, facts, strict=True)]).T
-        usual = np.array([bool(fact and fact["values"]) for fact in facts]) * 1e-7 - np.arange(len(facts)) * 1e-12
-        best, rival = (dict(zip(_in_order(gains + lean), self._lists, strict=True)) for lean in (usual, -usual))
+        usual, early = (
+            np.array([bool(fact and fact["values"]) for fact in facts]) * 1e-7,
+            np.arange(len(facts)) * -1e-12,
+        )
+        leans = (usual + early, usual - early, -usual - early)
+        best, equal, rival = (dict(zip(_in_order(gains + lean), self._lists, strict=True)) for lean in leans)
         found |= best
         for place, fitted in best.items():
-            recodes = list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
-            if facts[place] and recodes and rival.get(place) is not fitted:
+            cells, recodes = columns[place], list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
+            if facts[place] and recodes and cells is not None and equal.get(place) is not fitted:
+                raise ModelError(_UNCLEAR.format(repr(cells.name)))
+            if facts[place] and recodes and rival.get(place) is not fitted:  # only LightGBM's default decided it
                 found[place] = replace(fitted, caution=_UNCLEAR)
         return found
 
@@ -182,4 +188,4 @@ def _stored_levels(booster: Any) -> dict[int, Fitted]:
     stored = booster.get_categories(export_to_arrow=True)
     columns = () if stored.empty() else stored.to_arrow()
     listed = ((place, levels) for place, (_, levels) in enumerate(columns) if levels is not None)
-    return {place: Fitted("category", levels.to_pylist(), refuses="any") for place, levels in listed}
+    return {place: Fitted("category", levels.to_pylist(), refuses=True) for place, levels in listed}

@@ -1,4 +1,4 @@
-"""CatBoost, as an estimator or from a .cbm file."""
+"""CatBoost, as an estimator or from a .cbm or JSON file."""
 
 import json
 import tempfile
@@ -15,7 +15,7 @@ from proxymine.models.adapter import Adapter, Columns
 from proxymine.models.fitted import BLANK_TEXTS, Fitted, as_text
 
 _MULTIPLIER = 0x4906BA494954CB65  # as in the Python that CatBoost exports
-_TEXT = Fitted("text", blank="nan", blank_guessed=True, takes_integers=True)
+_TEXT = Fitted("text", blank="nan", blank_guessed=True)
 
 
 class CatBoost(Adapter):
@@ -60,7 +60,7 @@ class CatBoost(Adapter):
             split = {value % 2**32 for value in feature.get("values", ())}
             known = [text for text in spellings[place] if hashes[text] in split or _key(hashes[text]) in counted]
             if counted or split:
-                found[place] = replace(Fitted.of_texts(known, "nan"), partial=not counted, takes_integers=True)
+                found[place] = replace(Fitted.of_texts(known, "nan"), partial=not counted)
         return found
 
     def _export(self, texts: list[str]) -> Any:

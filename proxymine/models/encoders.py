@@ -67,6 +67,7 @@ class _Walk:
         self._given = given
         self.found: dict[int, Fitted] = {}
         self.imputed: dict[int, Any] = {}
+        self._marked: set[int | None] = set()
 
     def visit(self, step: Any, origins: Origins) -> Origins:
         """Note what the step says of its inputs, and give the origins of its outputs: none, if they are unknown."""
@@ -91,7 +92,8 @@ class _Walk:
             return self._imputer(step, origins)
         elif kind in _ENCODERS and hasattr(step, "categories_"):
             for origin, levels in zip(origins, step.categories_, strict=True):
-                self._note(origin, _of_levels(levels))
+                refuses = getattr(step, "handle_unknown", None) == "error" and origin not in self._marked
+                self._note(origin, replace(_of_levels(levels), refuses=refuses))
         elif kind in _SCALERS:
             for origin in origins:
                 self._note(origin, Fitted("number"))
@@ -113,6 +115,8 @@ class _Walk:
         for origin, fill in zip(origins, step.statistics_, strict=True):
             if origin is not None and pd.isna(step.missing_values):
                 self.imputed.setdefault(origin, step.missing_values)
+            else:  # a mark such as "?" never reaches the encoder
+                self._marked.add(origin)
             if step.keep_empty_features or not pd.isna(fill):
                 outputs.append(origin)
         return outputs + [None] * (len(step.indicator_.features_) if step.add_indicator else 0)

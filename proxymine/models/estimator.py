@@ -38,7 +38,7 @@ class EstimatorScorer(Scorer):
         self.favoured = _favoured_class(self.classes, favourable)
         self._raw = _gives_margins(source.model)
         self.reading = _reading(model, self.classes, self.favoured, self._raw)
-        self.inputs = _inputs(model, table, options.model_columns)
+        self.inputs = model_inputs(model, table, options.model_columns)
         self.intake = Intake(self.inputs, table, options.model_missing, partial(fitted_on, model))
         self._predict_is_argmax: bool | None = None
         label = None if self.favoured is None else str(self.classes[self.favoured])
@@ -82,6 +82,7 @@ class EstimatorScorer(Scorer):
             return Scores(predicted.astype(np.float64), predicted != self._low)
         by_class = self._by_class(frame)
         if self.reading == "expectation":
+            by_class = by_class / by_class.sum(axis=1, keepdims=True)  # one against all, they need not sum to 1
             return self._by_threshold(as_numbers(by_class @ np.array(self.classes, dtype=np.float64)))
         values = as_numbers(by_class[:, self.favoured])
         if self.threshold is not None:
@@ -171,11 +172,13 @@ def _reading(model: Any, classes: list[Any], favoured: int | None, raw: str | No
     return "margin" if hasattr(model, "decision_function") else "label"
 
 
-def _inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
+def model_inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
     wanted = getattr(model, "feature_names_in_", None)
     if wanted is not None and named_by_lightgbm(model):
         spaced = {name.replace(" ", "_"): name for name in table.columns}
         wanted = [name if name in table.columns else spaced.get(name, name) for name in wanted]
+    if wanted is not None and isinstance(model, Adapter):
+        wanted = [name for name in wanted if name in table.columns or name not in model.optional]
     return find_inputs(
         table,
         chosen,

@@ -19,11 +19,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.models.labels import is_number, list_labels
+from proxymine.models.labels import is_number
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9].*)?")
 BLANK_TEXTS = ("nan", "<NA>", "NaT", "", "None")  # the last may also be a real level
+NEW_LEVELS = (
+    "The model refuses categories that it was not fitted on, and {!r} holds {}. Recode them, or wrap the model in a "
+    "function that does."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +39,10 @@ class Fitted:
     blank: Any = np.nan
     """What stands for a missing cell."""
     blank_guessed: bool = False
-    refuses: Literal["no", "any", "all"] = "no"
-    """Whether it is an error if any, or all, of the cells are unknown levels."""
+    refuses: bool = False
+    """An unknown level is an error."""
     partial: bool = False
     """The model knows other levels too, and does not list them."""
-    takes_integers: bool = False
-    """The library itself takes an integer for its text."""
     hides_missing: bool = False
     """The model may have taken some number for missing, and does not say."""
     caution: str | None = None
@@ -112,11 +114,8 @@ class Fitted:
 
     def _as_category(self, cells: pd.Series) -> pd.Series:
         places = self.places(cells)
-        if self.refuses == "any" and len(unknown := cells[(places < 0) & cells.notna().to_numpy()]):
-            raise ModelError(
-                f"The model refuses categories that it was not fitted on, and {cells.name!r} holds "
-                f"{list_labels(unknown.unique())}. Recode them, or wrap the model in a function that does."
-            )
+        if self.refuses and (unknown := np.count_nonzero((places < 0) & cells.notna().to_numpy())):
+            raise ModelError(NEW_LEVELS.format(cells.name, f"new ones in {unknown:,} changed rows"))
         return pd.Series(pd.Categorical.from_codes(places, pd.Index(self.levels)), index=cells.index, name=cells.name)
 
 

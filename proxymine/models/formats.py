@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -33,10 +35,10 @@ def _reader(path: Path, content: bytes, trusted: bool) -> Callable[[bytes], Any]
     start = content[:64].lstrip()
     if start.startswith((b"tree\n", b"tree\r\n")):
         return _lightgbm
+    if content.startswith(b"CBM1") or (start.startswith(b"{") and re.search(rb'"features_info"\s*:\s*{', content)):
+        return _catboost
     if start.startswith(b"{") and b"learner" in content:
         return _xgboost
-    if content.startswith(b"CBM1"):
-        return _catboost
     if start.startswith(b"PK\x03\x04") and b"schema.json" in content:
         return lambda content: _skops(content, path.name, trusted)
     if start.startswith(b"\x80") or any(suffix in _PICKLES for suffix in suffixes):
@@ -66,8 +68,11 @@ def _xgboost(content: bytes) -> Any:
 
 def _catboost(content: bytes) -> Any:
     model = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost()
-    model.load_model(blob=content)
-    return model
+    if content.startswith(b"CBM1"):
+        return model.load_model(blob=content)
+    with tempfile.TemporaryDirectory() as folder:  # it reads JSON only from a file
+        (file := Path(folder) / "model.json").write_bytes(content)
+        return model.load_model(str(file), format="json")
 
 
 def _skops(content: bytes, name: str, trusted: bool) -> Any:

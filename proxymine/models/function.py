@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.table import Table
+from proxymine.data.table import FEWEST_HOLDERS, Table
 from proxymine.errors import ModelError
 from proxymine.models.inputs import Inputs
 from proxymine.models.intake import Intake, Learn
@@ -78,7 +78,8 @@ class FunctionScorer(Scorer):
             )
         matches = np.array([is_label(label, wanted) for label in labels])
         if self._first and not matches.any():
+            usual = list_labels(labels[np.bincount(places) >= FEWEST_HOLDERS])  # a rare one may be a person's cell
             raise ModelError(
-                f"The model never answered {wanted!r} on this table. Give --favourable one of {list_labels(labels)}."
+                f"The model never answered {wanted!r} on this table. Give --favourable one of {usual or 'its labels'}."
             )
         return Scores(matches[places].astype(np.float64), matches[places])

@@ -2,29 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from proxymine.data.table import Table
+from proxymine.data.table import Column, Table
 from proxymine.errors import ModelError
-from proxymine.models.fitted import Fitted
+from proxymine.models.fitted import NEW_LEVELS, Fitted, as_text
 from proxymine.models.guard import guarded
 from proxymine.models.inputs import Inputs
-from proxymine.models.labels import is_number, list_labels
+from proxymine.models.labels import list_labels
 from proxymine.models.results import ModelSummary
 
 Learn = Callable[[pd.DataFrame], Mapping[int, Fitted]]
 """From the model's columns of the real table to what some of them, by position, were fitted as."""
-_SENTINELS = (-1, -9, -99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
+_SENTINELS = (-1, -7, -8, -9, -99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
 _UNKNOWN = Fitted("any")
 
 
 class Intake:
     def __init__(self, inputs: Inputs, table: Table, missing: float | None, learn: Learn | None = None) -> None:
         self.inputs, self._missing, self._learn = inputs, missing, learn
-        names = list(table.columns)
-        self._names = [names[position] for position in inputs.positions]
+        columns = list(table.columns.values())
+        self._columns = [columns[position] for position in inputs.positions]
         self._fitted: Mapping[int, Fitted] | None = None
         self._warnings: dict[str, list[str]] = {}
         self._doubtful: list[str] = []
@@ -36,7 +38,7 @@ class Intake:
             with guarded("Cannot tell what the model was fitted on", "Wrap it in a function that prepares the table."):
                 fitted = self._learn(given) if self._learn else {}
             for place, one in sorted(fitted.items()):
-                self._check(self._names[place], given.iloc[:, place], one)
+                self._check(self._columns[place], given.iloc[:, place], one)
             self._fitted = fitted
         warnings = tuple(sentence.format(list_labels(names)) for sentence, names in self._warnings.items())
         return replace(
@@ -61,10 +63,11 @@ class Intake:
                 given.isetitem(place, restored)
         return given
 
-    def _check(self, name: str, cells: pd.Series, fitted: Fitted) -> None:
-        filled = cells.dropna()
+    def _check(self, column: Column, cells: pd.Series, fitted: Fitted) -> None:
+        name, filled = column.name, cells.dropna()
         sentences = [fitted.caution]
-        if fitted.hides_missing and self._missing is None and (sentinel := _sentinel(cells)) is not None:
+        hidden = fitted.hides_missing and self._missing is None and cells.dtype.kind in "if"
+        if hidden and (sentinel := find_sentinel(*np.unique(filled.to_numpy(np.float64), return_counts=True))):
             sentences.append(
                 f"The value '{sentinel}' is common in {{}}, and an XGBoost file or Booster does not say whether it "
                 f"meant a missing cell. If the model was fitted that way, give '--model-missing {sentinel}'."
@@ -74,17 +77,16 @@ class Intake:
                 f"The model does not say how a missing cell of {{}} was written when it was fitted, so it received "
                 f"the text {fitted.blank!r}. If that is wrong, fill those cells as its training did."
             )
-        numeric = len(filled) and is_number(filled.iloc[0])
-        if numeric and fitted.form == "text" and not fitted.takes_integers:
-            sentences.append("The model takes {} as text, so the table's numbers reached it as text.")
         if fitted.levels is not None and len(filled):
-            unknown = int((fitted.places(filled) < 0).sum())
-            if fitted.refuses == "all" and unknown == len(filled):
+            unknown = filled[fitted.places(filled) < 0]
+            if fitted.refuses and len(unknown):
+                raise ModelError(NEW_LEVELS.format(name, column.shown(map(as_text, unknown.unique()))))
+            if len(unknown) == len(filled) and fitted.levels and not fitted.partial:
                 raise ModelError(
-                    f"No value in {name!r} is one of the model's categories, {list_labels(fitted.levels)}. "
-                    "Give the column the values that the model was fitted on."
+                    f"No value in {name!r} is one of the model's categories. Spell them as its training data did or, "
+                    "if it is meant to know none of them, wrap the model in a function."
                 )
-            if unknown == len(filled) or (unknown > len(filled) / 2 and not fitted.partial):
+            if len(unknown) == len(filled) or (len(unknown) > len(filled) / 2 and not fitted.partial):
                 self._doubtful.append(name)
                 sentences.append(
                     "Most filled cells of {} hold levels that the model was not fitted on, so it may only seem to "
@@ -94,14 +96,11 @@ class Intake:
             self._warnings.setdefault(sentence, []).append(name)
 
 
-def _sentinel(cells: pd.Series) -> int | None:
-    """A usual mark for missing that fills 1% of the rows, and lies apart from the other values."""
-    if cells.dtype.kind not in "if":
-        return None
-    values = cells.dropna().to_numpy(dtype=np.float64)
-    for mark in {values.min(initial=0), values.max(initial=0)}.intersection(_SENTINELS):
-        others = np.unique(values[values != mark])
-        apart = len(others) > 2 and (others[0] > mark / 2 if mark < 0 else others[-1] < mark * 0.9)
-        if apart and (values == mark).sum() >= len(cells) / 100:
+def find_sentinel(values: NDArray[Any], counts: NDArray[Any]) -> int | None:
+    """A usual mark for missing that fills 1% of the rows, and lies apart from the other values. These are sorted."""
+    marks = np.isin(values, _SENTINELS)
+    others = values[~marks]
+    for mark in values[marks & (counts >= counts.sum() / 100)]:
+        if len(others) > 2 and (others[0] > mark / 2 if mark < 0 else others[-1] < mark * 0.9):
             return int(mark)
     return None

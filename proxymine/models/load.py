@@ -6,11 +6,12 @@ from functools import partial
 
 from proxymine.data.table import Table
 from proxymine.errors import InputError, ModelError
+from proxymine.models.adapter import comes_from
 from proxymine.models.cards import is_card
 from proxymine.models.compiled.scorer import CompiledScorer
 from proxymine.models.encoders import fitted_on
 from proxymine.models.endpoint import EndpointScorer
-from proxymine.models.estimator import EstimatorScorer
+from proxymine.models.estimator import EstimatorScorer, model_inputs
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
 from proxymine.models.mlflow_folder import MlflowModel
@@ -38,6 +39,8 @@ def load_model(model: object, table: Table, options: Settings) -> Scorer:
     source = resolve(model, trust_pickle=options.trust_pickle)
     if isinstance(source.model, type):
         raise ModelError(f"The model is the class {source.model.__name__}. Give a fitted instance of it.")
+    if isinstance(source.model, MlflowModel) and comes_from(source.model.inner, "statsmodels"):
+        source = replace(source, model=source.model.inner)  # MLflow's answer does not say which class it is of
     if isinstance(source.model, Onnx | MlflowModel) and (options.model_output or not source.model.classes_):
         return _named_output(source, table, options)
     if options.model_output:
@@ -55,13 +58,7 @@ def load_model(model: object, table: Table, options: Settings) -> Scorer:
 
 def _named_output(source: ModelSource, table: Table, options: Settings) -> Scorer:
     graph = source.model
-    inputs = find_inputs(
-        table,
-        options.model_columns,
-        wanted=graph.feature_names_in_,
-        count=graph.n_features_in_,
-        spelling=graph.spelling,
-    )
+    inputs = model_inputs(graph.naming if isinstance(graph, MlflowModel) else graph, table, options.model_columns)
     source = replace(source, model=partial(graph.output, choice=options.model_output))
     scorer = FunctionScorer(source, table, inputs, options, partial(fitted_on, graph))
     score = scorer.summary.score.replace("function's value", "model's output")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
 from proxymine.models.adapter import Adapter, Columns
-from proxymine.models.encoders import fitted_on
+from proxymine.models.encoders import adapted, fitted_on
 from proxymine.models.fitted import Fitted, as_numeric
 from proxymine.models.formats import TRUST
 from proxymine.models.guard import guarded
@@ -58,22 +58,28 @@ class MlflowModel(Adapter):
         by_column = schema and not schema.is_tensor_spec()
         self._types = [getattr(item.type, "name", "") for item in schema.inputs] if by_column else []
         try:
-            self._inner = original.get_raw_model()
+            self.inner = original.get_raw_model()
         except NotImplementedError:  # as for a model written in Python
-            self._inner = None
+            self.inner = None
         if schema and schema.has_input_names():
-            self.feature_names_in_ = schema.input_names()
+            self.feature_names_in_, self.optional = schema.input_names(), schema.optional_input_names()
         elif self._types:
             self.n_features_in_ = len(self._types)
-        else:
-            self.feature_names_in_ = getattr(self._inner, "feature_names_in_", None)
-            self.n_features_in_ = getattr(self._inner, "n_features_in_", None)
+
+    @property
+    def naming(self) -> Any:
+        """What says which columns the model takes. With no signature, MLflow passes them on as they come."""
+        return self if self.feature_names_in_ or self._types else adapted(self.inner)
+
+    def _kinds(self, frame: pd.DataFrame) -> list[str]:
+        names = self.feature_names_in_
+        return [kind for place, kind in enumerate(self._types) if not names or names[place] in frame.columns]
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
         given = pd.concat(columns, axis="columns")
-        named = list(getattr(self._inner, "feature_names_in_", given.columns))
-        found = fitted_on(self._inner, given) if named == list(given.columns) else {}
-        for place, kind in enumerate(self._types):
+        named = list(getattr(self.inner, "feature_names_in_", given.columns))
+        found = fitted_on(self.inner, given) if self.naming is not self or named == list(given.columns) else {}
+        for place, kind in enumerate(self._kinds(given)):
             inner = found.get(place, Fitted("any"))
             if kind == "string":
                 found[place] = replace(inner, form="text")
@@ -93,7 +99,7 @@ class MlflowModel(Adapter):
         if self._tensor is not None:
             return self.original.predict(frame.to_numpy(dtype=self._tensor.type))
         frame = frame.copy(deep=False)
-        for place, kind in enumerate(self._types):
+        for place, kind in enumerate(self._kinds(frame)):
             frame.isetitem(place, _as_declared(frame.iloc[:, place], kind))
         return self.original.predict(frame)
 

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, Columns
+from proxymine.models.adapter import Adapter, Columns, comes_from
 from proxymine.models.fitted import Fitted
 
 _NAMES = re.compile(r"""Q\(\s*"([^"]+)"|Q\(\s*'([^']+)'|`([^`]+)`|([^\W\d]\w*)""")
-_PLAIN_FACTOR = re.compile(r"""(C\()?(?:Q\(['"](?P<quoted>[^'"]+)['"]\)|(?P<bare>\w+))(?(1)(?:,.*)?\))""")
+_PLAIN_FACTOR = re.compile(r"""(C\()?(?:Q\(['"](?P<quoted>[^'"]+)['"]\)|(?P<bare>[\w ]+))(?(1)(?:,.*)?\))""")
+_LEVEL = re.compile(r"([^\[]+)\[(.*)\]")  # as a formula writes outcome[level]
 
 
 class Statsmodels(Adapter):
@@ -22,53 +23,94 @@ class Statsmodels(Adapter):
         if not hasattr(results, "params") or not hasattr(results, "model"):
             raise ModelError(f"This {type(results).__name__} has not been fitted. Give what its fit method returns.")
         model = results.model
-        self._formula = getattr(model, "formula", None)
+        self._design: Any = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
         self.description = f"statsmodels {type(model).__name__}"
         self.classes_ = _classes(model)
-        # The names go on to parameters that have no column, such as an ordered model's cut points.
-        terms = list(model.exog_names)[: len(model.exog_names) - _extra_names(model)]
-        if self._formula is not None:
-            self.feature_names_in_ = _formula_columns(model, terms, table)
-            return
-        self._constant = terms.index("const") if "const" in terms and "const" not in table.columns else None
-        names = [name for place, name in enumerate(terms) if place != self._constant]
-        self.n_features_in_ = len(names)
-        if type(model.data).__name__ != "ModelData":  # for a bare array, statsmodels makes up x1, x2 and so on
-            self.feature_names_in_ = names
+        self._terms, self._inflation = _terms(model, len(results.params))
+        if self._design is not None:
+            names = _formula_columns(model, self._terms, table)
+        else:
+            names = [name for name in self._terms if name != "const" or name in table.columns]
+        unnamed = self._inflation and type(model.model_infl.data).__name__ == "ModelData"
+        if set(self._inflation) - {"const", *(() if unnamed else table.columns)}:
+            raise ModelError(
+                "The model's exog_infl is not made of the table's named columns. Wrap the model in a function that "
+                "passes exog and exog_infl to its predict method."
+            )
+        self._names = names + [name for name in self._inflation if name not in ("const", *names)]
+        self.n_features_in_ = len(self._names)
+        # For a bare array, statsmodels makes up x1, x2 and so on.
+        if type(model.data).__name__ != "ModelData" and model.exog_names:
+            self.feature_names_in_ = self._names
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
-        data, names = self.original.model.data, list(self.feature_names_in_ or ())
-        design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+        if formulaic := comes_from(self._design, "formulaic"):
+            levels = {str(factor): state.levels for factor, state in self._design.factor_contrasts.items()}
+        else:
+            levels = {one.name(): facts.categories for one, facts in getattr(self._design, "factor_infos", {}).items()}
         found = {}
-        for factor, facts in getattr(design, "factor_infos", {}).items():
-            plain = _PLAIN_FACTOR.fullmatch(factor.name())
+        for factor, known in levels.items():
+            plain = _PLAIN_FACTOR.fullmatch(factor.replace("`", ""))
             name = plain and (plain["quoted"] or plain["bare"])
-            if name in names and facts.type == "categorical":
-                textual = all(isinstance(level, str) for level in facts.categories)
-                found[names.index(name)] = Fitted("text" if textual else "level", list(facts.categories))
+            if name in self._names and known is not None:
+                # Given plain numbers, formulaic takes a bare name for a quantity. It takes a new level for the base.
+                typed = all(isinstance(level, str) for level in known) or (formulaic and "(" not in factor)
+                found[self._names.index(name)] = Fitted("category" if typed else "level", list(known), refuses=True)
         return found
 
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
-        if self._formula is not None:
-            return np.asarray(self.original.predict(frame))
-        rows = frame.to_numpy(dtype=np.float64, na_value=np.nan)
-        if self._constant is not None:
-            rows = np.insert(rows, self._constant, 1.0, axis=1)
-        return np.asarray(self.original.predict(rows))
+        frame = frame.set_axis(self._names, axis="columns")
+        more = {"exog_infl": _matrix(frame, self._inflation)} if self._inflation else {}
+        rows = _matrix(frame if self._design is None else self._expand(frame), self._terms)
+        return np.asarray(self.original.predict(rows, transform=False, **more))
+
+    def _expand(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """By the engine that fitted the formula. ``predict`` would use whichever is now the default."""
+        if comes_from(self._design, "formulaic"):
+            rows = self._design.get_model_matrix(frame)
+        else:
+            from patsy import build_design_matrices
+
+            (rows,) = build_design_matrices([self._design], frame, return_type="dataframe")
+        # Unpickling builds the design anew, and another engine names some terms otherwise.
+        named = rows if set(self._terms) <= set(rows.columns) else rows.set_axis(self._terms, axis="columns")
+        return pd.DataFrame(named).reindex(frame.index)  # both engines drop a row that has a blank
 
 
-def _extra_names(model: Any) -> int:
-    columns = getattr(model, "exog", None)
-    return int(getattr(model, "k_extra", 0) if columns is None else len(model.exog_names) - columns.shape[1])
+def _matrix(frame: pd.DataFrame, terms: list[str]) -> NDArray[np.float64]:
+    return frame.reindex(columns=terms, fill_value=1.0).to_numpy(dtype=np.float64, na_value=np.nan)  # 1 is for const
+
+
+def _terms(model: Any, parameters: int) -> tuple[list[str], list[str]]:
+    """The columns of ``exog``, and those of a zero-inflated model's ``exog_infl``."""
+    names, inflated = getattr(model, "exog_names", None), getattr(model, "k_inflate", 0)
+    # remove_data takes the names too, unless something had asked for them.
+    names = names or ["const" if at == model.data.const_idx else f"x{at}" for at in range(parameters)]
+    if inflated and model.exog is None:
+        raise ModelError("statsmodels cannot score a zero-inflated model after remove_data. Save it with its data.")
+    # The names go on to parameters that have no column, such as an ordered model's cut points.
+    end = len(names) - getattr(model, "k_extra", 0) if model.exog is None else inflated + model.exog.shape[1]
+    terms = getattr(model.data.orig_exog, "columns", names[inflated:end])
+    return list(map(str, terms)), [name.removeprefix("inflate_") for name in names[:inflated]]
 
 
 def _classes(model: Any) -> list[Any]:
     if type(model).__name__ == "OrderedModel":
         return list(model.labels)
-    if type(model).__name__ != "MNLogit":
-        return []
-    names = [str(name) for _, name in sorted(model._ynames_map.items())]
-    names = [re.sub(r"^[^\[]+\[(.*)\]$", r"\1", name) for name in names]  # a formula writes outcome[level]
+    if type(model).__name__ == "MNLogit":
+        names = [str(name) for _, name in sorted(model._ynames_map.items())]
+        return _labels([level[2] if (level := _LEVEL.fullmatch(name)) else name for name in names])
+    # A formula makes two columns of a boolean or text outcome, and a binomial model predicts the first.
+    outcomes = model.endog_names if hasattr(model, "formula") else None
+    pair = [_LEVEL.fullmatch(name) for name in outcomes] if isinstance(outcomes, list) else []
+    if len(pair) == 2 and pair[0] and pair[1] and pair[0][1] == pair[1][1]:
+        return _labels([pair[1][2], pair[0][2]])
+    return []
+
+
+def _labels(names: list[str]) -> list[Any]:
+    if set(names) == {"False", "True"}:
+        return [name == "True" for name in names]
     try:
         return [int(number) if number.is_integer() else number for number in map(float, names)]
     except ValueError:

@@ -1,6 +1,7 @@
 """A small table with every awkward kind of feature, and outcomes that depend on them all."""
 
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,17 @@ COUNT = np.exp(AMOUNT / 3)
 
 def load(model, favourable="high", frame=PEOPLE, **given):
     return load_model(model, load_table(frame), Settings(favourable=favourable, **given))
+
+
+@contextmanager
+def formula_engine(name):
+    from statsmodels.formula import options
+
+    usual, options.formula_engine = options.formula_engine, name
+    try:
+        yield
+    finally:
+        options.formula_engine = usual
 
 
 def behind_steps(estimator, **options):

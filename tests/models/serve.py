@@ -8,9 +8,11 @@ import joblib
 import pandas as pd
 import uvicorn
 
+from proxymine.data.load import load_table
 from tests.models.awkward import DATED_AS_TEXT, HIRED, TRAINING, scored, table_from
 
 ROWS = DATED_AS_TEXT.astype({"band": "int64"})
+OTHERS = ROWS[["pay", "job", "debt", "shift"]].rename(columns={"debt": "owed now"})
 
 
 def train():
@@ -45,7 +47,48 @@ def folders():
         for source in ("csv", "parquet", "pandas", "pandas from csv"):
             scores, _ = scored(name, table_from(source, Path.cwd()), "high", model_output=output, trust_pickle=True)
             differences[f"{name} from {source}"] = abs(scores - expected).max()
+    table = load_table(OTHERS.iloc[:, ::-1])
+    for name, own in other_folders().items():
+        differences[name] = abs(scored(name, table, "high", trust_pickle=True)[0] - own).max()
     print(json.dumps(differences))
+
+
+def other_folders():
+    """Each is saved under its name, with the scores that it should give."""
+    import catboost
+    import lightgbm
+    import mlflow.catboost
+    import mlflow.lightgbm
+    import mlflow.statsmodels
+    import statsmodels.api as sm
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, Schema
+
+    rows, bare = OTHERS.astype({"job": "category"}), {"pip_requirements": []}
+    light = lightgbm.train({"verbose": -1, "min_data_per_group": 3}, lightgbm.Dataset(rows, HIRED), 5)
+    mlflow.lightgbm.save_model(light, "lightgbm", **bare)
+    numbers = OTHERS.drop(columns="job")
+    plain = lightgbm.train({"verbose": -1}, lightgbm.Dataset(numbers, HIRED), 5)
+    mlflow.lightgbm.save_model(plain, "lightgbm of numbers", **bare)
+    cat = catboost.CatBoostRegressor(9, cat_features=["job"], verbose=0, allow_writing_files=False)
+    mlflow.catboost.save_model(cat.fit(OTHERS.fillna("nan"), HIRED), "catboost", **bare)
+    glm = sm.GLM.from_formula("hired ~ pay", OTHERS.assign(hired=HIRED == 1), family=sm.families.Binomial()).fit()
+    mlflow.statsmodels.save_model(glm, "statsmodels", **bare)
+
+    class Bonus(mlflow.pyfunc.PythonModel):
+        def predict(self, context, model_input):
+            return model_input.pay + model_input.get("bonus", 0) + model_input.get("owed now", 0)
+
+    optional = ColSpec("string", "bonus", required=False), ColSpec("double", "owed now", required=False)
+    signature = ModelSignature(Schema([*optional, ColSpec("double", "pay")]))
+    mlflow.pyfunc.save_model("optional", python_model=Bonus(), signature=signature, **bare)
+    return {
+        "lightgbm": light.predict(rows),
+        "lightgbm of numbers": plain.predict(numbers),
+        "catboost": cat.predict(OTHERS.fillna("nan")),
+        "statsmodels": 1 - glm.predict(),
+        "optional": OTHERS.pay + OTHERS["owed now"],
+    }
 
 
 def mlflow(port):

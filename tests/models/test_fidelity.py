@@ -22,7 +22,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from proxymine.data.load import load_table
+from proxymine.errors import ModelError
 from tests.models.awkward import DATED_AS_TEXT, HIRED, SOURCES, TRAINING, scored, table_from
+from tests.models.people import formula_engine
 
 TEXTS = ["postcode", "job", "joined"]
 CATEGORIES = DATED_AS_TEXT.astype(dict.fromkeys(TEXTS, "category"))
@@ -52,10 +54,11 @@ def as_onnx(fitted, frame, file):
     return saved(fitted, file, lambda model, path: onnx.save(to_onnx(model, frame.astype(kinds)), path))
 
 
-def formula():
+def formula(engine):
     frame = TRAINING.assign(hired=HIRED)
-    results = smf.ols("hired ~ pay + C(band) + member + C(joined)", frame).fit()
-    return results, results.predict(frame), {"favourable": "high"}
+    with formula_engine(engine):
+        results = smf.ols("hired ~ pay + band + C(shift) + I(shift**2):pay + member + C(joined)", frame).fit()
+    return results, results.fittedvalues, {"favourable": "high"}
 
 
 def passed_through():
@@ -76,7 +79,8 @@ MODELS = {
     "stacked": lambda _: fit(StackingClassifier([("one", pipeline())], cv=2), TRAINING),
     "threshold": lambda _: fit(FixedThresholdClassifier(pipeline(), threshold=0.3), TRAINING),
     "skops": lambda at: saved(fit(pipeline(), DATED_AS_TEXT), at / "m.skops", skops.io.dump),
-    "statsmodels": lambda _: formula(),
+    "patsy": lambda _: formula("patsy"),
+    "formulaic": lambda _: formula("formulaic"),
     "lightgbm": lambda _: fit(lightgbm.LGBMClassifier(**LIGHT), CATEGORIES),
     "lightgbm file": lambda at: saved(made("lightgbm", at), at / "m.txt", lambda m, to: m.booster_.save_model(to)),
     "lightgbm searched": lambda _: fit(GridSearchCV(lightgbm.LGBMClassifier(**LIGHT), {}, cv=2), CATEGORIES),
@@ -88,6 +92,7 @@ MODELS = {
     "xgboost calibrated": lambda _: fit(CalibratedClassifierCV(xgboost.XGBClassifier(**EXTREME), cv=2), CATEGORIES),
     "catboost": lambda _: fit(catboost.CatBoostClassifier(cat_features=[*TEXTS, "band"], **CAT), FILLED),
     "catboost file": lambda at: saved(made("catboost", at), at / "m.cbm", catboost.CatBoost.save_model),
+    "catboost JSON": lambda at: saved(made("catboost", at), at / "m.json", lambda m, to: m.save_model(to, "json")),
     "onnx": lambda at: as_onnx(fit(pipeline(columns=TEXTS), FOR_ONNX), FOR_ONNX.drop(columns="band"), at / "m.onnx"),
 }
 COMPILED = {"one-hot", "imputed", "lightgbm", "lightgbm file", "lightgbm behind steps", "xgboost file"}
@@ -110,7 +115,7 @@ def test_the_scores_are_the_models_own(kind, source, folder):
     scores, summary = scored(model, table_from(source, folder), **settings)
     assert scores == pytest.approx(np.asarray(expected), abs=2e-6)
     assert summary.doubtful == ()
-    assert all("reached it as text" in warning for warning in summary.warnings)
+    assert summary.warnings == ()
     assert summary.scoring == "compiled" or kind not in COMPILED, summary.scoring_reason
 
 
@@ -122,11 +127,6 @@ def test_a_function_gets_the_blanks_that_pandas_gives(source, folder):
         return model.predict_proba(rows.astype({"joined": str}))[:, 1]
 
     assert scored(score, table_from(source, folder), "high")[0] == pytest.approx(expected)
-
-
-def test_codes_that_become_text_are_mentioned(folder):
-    (warning,) = scored(made("one-hot", folder)[0], table_from("csv", folder))[1].warnings
-    assert "takes 'postcode' as text" in warning
 
 
 @pytest.mark.parametrize("kind", ["one-hot", "histogram", "stacked", "lightgbm file", "catboost file", "onnx"])
@@ -155,7 +155,23 @@ def test_leading_zeros_are_matched_either_way():
 def test_texts_that_differ_stay_different():
     training = pd.DataFrame({"code": ["01234", "00077"] * 80})
     model, _, _ = fit(make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()), training)
-    assert scored(model, load_table(training.replace({"01234": "1234", "00077": "77"})))[1].doubtful == ("code",)
+    with pytest.raises(ModelError, match="No value in 'code' is one of the model's categories"):
+        scored(model, load_table(training.replace({"01234": "1234", "00077": "77"})))
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "xgboost"])
+def test_a_refusal_of_new_levels_quotes_no_rare_one(kind, folder):
+    jobs = ["ann@example.org", "bo@example.org", *["baker"] * 5, *TRAINING.job[7:]]
+    model, _, settings = made(kind, folder)
+    with pytest.raises(ModelError, match=r"'job' holds 'baker' and 2 more\. Recode"):
+        scored(model, load_table(TRAINING.assign(job=jobs).fillna({"job": "cook"})), **settings)
+
+
+def test_a_mark_that_an_imputer_replaces_is_no_new_level():
+    frame = TRAINING[["job"]].fillna("?")
+    steps = SimpleImputer(missing_values="?", strategy="most_frequent"), OneHotEncoder(), LogisticRegression()
+    model, expected, _ = fit(make_pipeline(*steps), frame)
+    assert scored(model, load_table(frame))[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("order", [["band", "shift"], ["shift", "band"]])
@@ -175,6 +191,9 @@ def test_lightgbm_says_when_its_categories_fit_two_columns():
     assert "more than one way" in scored(model, load_table(frame.astype(int)))[1].warnings[0]
     scores, summary = scored(model, load_table(frame))
     assert scores == pytest.approx(expected) and summary.warnings == ()
+    model.fit(frame, HIRED, categorical_feature=["a", "b"])
+    with pytest.raises(ModelError, match="'a' fits more than one way"):
+        scored(model, load_table(frame.astype(int)))
 
 
 @pytest.mark.parametrize("dtype", [object, "category", "Int64", "float32", "string", "string[pyarrow]"])

@@ -74,6 +74,16 @@ def test_xgboost_classifiers_get_their_categories_back(target, objective):
         check(form, "1", model.predict_proba(CATEGORIES)[:, 1], model.predict(CATEGORIES) == 1, compiled=True)
 
 
+def test_the_expected_class_of_one_against_all_outputs():
+    light = lightgbm.LGBMClassifier(objective="multiclassova", **LIGHT).fit(CATEGORIES, GRADE)
+    cat = catboost.CatBoostClassifier(5, loss_function="MultiClassOneVsAll", verbose=0, allow_writing_files=False)
+    cat.fit(NUMBERS, GRADE)
+    by_light, by_cat = light.predict_proba(CATEGORIES), cat.predict_proba(NUMBERS)
+    for model, outputs in [(light, by_light), (light.booster_, by_light), (cat, by_cat)]:
+        assert np.abs(outputs.sum(axis=1) - 1).max() > 0.02
+        check(model, "low", outputs @ [0, 1, 2] / outputs.sum(axis=1))
+
+
 def test_early_stopping_is_honoured():
     train, test = CATEGORIES[:200], CATEGORIES[200:]
     model = xgboost.XGBRegressor(**EXTREME | {"n_estimators": 50}, learning_rate=0.9, early_stopping_rounds=3)
@@ -109,7 +119,7 @@ def test_categories_that_the_model_never_saw():
     expected = light.predict(one_new[list(FEATURES)].astype({"home town": "category", "band": "category"}))
     assert (load(light).score(one_new).values == expected).all()
     with pytest.raises(ModelError, match="'home town' holds 'z'"):
-        load(extreme).score(one_new)
+        load(extreme, frame=one_new).score(one_new)
     with pytest.raises(ModelError, match=r"No value in 'band'.*categories"):
         load(light).score(PEOPLE.assign(band=PEOPLE.band + 1))
 
@@ -298,9 +308,10 @@ def test_catboost(target, loss, favourable):
     kind = catboost.CatBoostRegressor if loss == "Poisson" else catboost.CatBoostClassifier
     model = kind(5, loss_function=loss, cat_features=["home town", "band"], verbose=0, allow_writing_files=False)
     model.fit(FEATURES, target).save_model("model")
+    model.save_model("model.json", format="json")
     chances = None if loss == "Poisson" else model.predict_proba(FEATURES)
     expected = [model.predict(FEATURES)] if chances is None else [chances[:, 1], chances.argmax(axis=1) == 1]
-    for form in (model, "model"):
+    for form in (model, "model", "model.json"):
         assert check(form, favourable, *expected).columns == tuple(FEATURES)
     with pytest.raises(ModelError, match="not been fitted"):
         load(kind())

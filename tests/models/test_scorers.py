@@ -31,6 +31,17 @@ def test_a_score_at_the_threshold_counts_as_high():
     assert (score(lambda f: f.age, "low", 3).decisions == (FRAME.age < 3)).all()
 
 
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (False, True), (0.3, 0.7)])
+def test_a_score_with_two_values_is_cut_at_the_threshold(low, high):
+    for threshold, expected in [(0, True), (0.5, RICH), (2, False)]:
+        assert (score(lambda f: np.where(f.pay > 0, high, low), threshold=threshold).decisions == expected).all()
+
+
+def test_rare_answers_are_not_listed():
+    with pytest.raises(ModelError, match=r"one of 'no'\.$"):
+        score(lambda f: ["ann@example.org", *["no"] * (len(f) - 1)], "yes")
+
+
 @pytest.mark.parametrize(
     ("model", "favourable"),
     [

@@ -113,4 +113,4 @@ def test_labels_and_refusals(hosts, folder):
 def test_mlflow_folders(place):
     found = subprocess.run([*PROGRAM, "folders"], check=True, stdout=subprocess.PIPE, **place).stdout
     differences = json.loads(found.splitlines()[-1])
-    assert len(differences) == 12 and max(differences.values()) < 1e-9, differences
+    assert len(differences) == 17 and max(differences.values()) < 1e-9, differences
