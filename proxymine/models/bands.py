@@ -22,6 +22,8 @@ _TRUTHS = {"true": "1", "false": "0"}
 _MISSING = ("missing", "(missing)", "blank", "(blank)", "nan")
 _ELSE = ("else", "otherwise", "all other", "all others", "any other")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+_UNESCAPED = re.compile(r"(?s)'(.*?)'(?:,\s+(?=['.])|\s*$)()")  # pandas leaves a quote within a level as it is
+_DECIMAL_POINT = re.compile(r"(?<![0-9.,])(?:0|[0-9]{4,})\.[0-9]|[0-9]\.(?:[0-9]{1,2}|[0-9]{4,})(?![0-9])")
 _ARRAY = re.compile(r"(?s)(?:<\w+>\s*)?\[(.*?)\](\s*(?:Length|Categories)\b.*)?")
 _SEPARATOR = re.compile(r"(?i)(\s*[,;|/\n]\s*(?:or\s+)?|\s+or\s+)")
 _RANGES = [
@@ -77,7 +79,8 @@ class BandReader:
         self._numeric = column.kind == "number"
         self.known = set() if self._numeric else {level_key(value) for value in column.values}
         # Beside [4] or [5, 6, 7], the band [1, 3] is two codes and no range.
-        self._lists = any(re.fullmatch(r"\[[^,;]+\]|\[[^,;]+(?:, [^,;]+){2,}\]", text) for text in texts)
+        self._lists = any(re.fullmatch(r"\[[^,;]+\]|\[[^,;]+(?:, [^,;]+){2,}\]|\[np\..*", text) for text in texts)
+        self._pointed = any(map(_DECIMAL_POINT.search, texts))
 
     def read(self, text: str) -> Band:
         parts = self._parts(text)
@@ -95,12 +98,13 @@ class BandReader:
             return [self._one(part) for part in text.split("%,%") if part]
         if array := _ARRAY.fullmatch(text):
             inner = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", array[1])
-            if "..." in _QUOTED.sub("", inner):
+            quotes = _UNESCAPED if array[2] else _QUOTED
+            if "..." in quotes.sub("", inner):
                 raise BandError("has a list that was cut short with '...'. Write out every level")
-            if quoted := _QUOTED.findall(inner):
+            if quoted := quotes.findall(inner):
                 return [self._level(re.sub(r"\\(['\"\\])", r"\1", one or other)) for one, other in quoted]
-            if array[2] or self._lists:
-                return [self._one(part) for part in re.split(r"[,\s]+", inner.strip())]
+            if array[2] or self._lists or not inner:
+                return [self._one(part) for part in inner.replace(",", " ").split()]
         if self._range(text) or (self._numeric and self._is_one_number(text)):
             return [self._one(text)]
         return [self._one(part) for part in self._split(text)]
@@ -172,14 +176,23 @@ class BandReader:
         if text.endswith(("-", ")")):  # in a band, these are never an accountant's minus
             return None
         readings = {float(found[0]) for found in number_readings(pa.array([text.upper()]))[0].values()}
-        if len(readings) < 2:
-            return next(iter(readings), None)
-        decimal, thousands = sorted(readings, key=abs)
-        if len(self._sizes) and np.median(self._sizes) >= 100:
-            return thousands
-        if "." in text or self._sizes.max(initial=0) < 100:
-            return decimal
-        raise BandError(f"has {text!r}, which could be {decimal:g} or {thousands:g}. Write it as one of those")
+        return next(iter(readings), None) if len(readings) < 2 else self._settle(text, *sorted(readings, key=abs))
+
+    def _settle(self, text: str, decimal: float, thousands: float) -> float:
+        """Read 1.500 and 1,500 as in English if the column bears that out, and otherwise only if it rules that out."""
+        english, other = (decimal, thousands) if "." in text else (thousands, decimal)
+        sizes = self._sizes[self._sizes > 0]
+        if not len(sizes) or (self._pointed and "." in text):
+            return english
+        nearer = min(english, other, key=lambda one: abs(np.log(abs(one) / np.median(sizes))))
+        possible = sizes.min() / 10 <= abs(english) <= sizes.max() * 10
+        if nearer == english or not possible:
+            return nearer
+        if ",000" in text:  # nobody writes 50 as 50,000
+            return english
+        raise BandError(
+            f"has {text!r}, which could be {decimal:g} or {thousands:g}. Write it as {decimal:.4f} or {thousands:g}"
+        )
 
     @cached_property
     def _sizes(self) -> NDArray[np.float64]:

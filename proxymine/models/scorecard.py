@@ -18,6 +18,7 @@ from proxymine.models.cards import Row, read_card
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import find_inputs
 from proxymine.models.labels import DIRECTIONS, list_labels
+from proxymine.models.optbinning_table import holds_special, is_optbinning, with_true_cuts
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource
 from proxymine.settings.declared import Settings
@@ -48,7 +49,7 @@ class Attribute:
             names[(flags == [name in level.on for name in self.dummies.columns]).all(axis=1)] = level.name
         return pd.Series(names)
 
-    def points(self, cells: pd.Series, *, whole: bool = False) -> NDArray[np.float64]:
+    def points(self, cells: pd.Series, *, loading: bool = False, whole: bool = False) -> NDArray[np.float64]:
         """``whole`` says that the cells are the table's own column, so that an error can name a row of it."""
         codes, values = pd.factorize(cells)
         plain = values.dtype.kind in "iuf"
@@ -62,8 +63,11 @@ class Attribute:
             points = np.array([levels.get(level_key(value), one) for value, one in zip(values, points, strict=True)])
         found = np.append(points, missing)[codes]
         if np.isnan(points).any():
+            # Once the audit has begun, an error is kept in the record, so it quotes no cell.
+            value = repr(str(values[np.isnan(points).argmax()])) if loading else "a value"
+            value += f" and {more:,} more" if (more := np.isnan(points).sum() - 1) else ""
             raise ModelError(
-                f"The scorecard has no band of {self.name!r} for {list_labels(values[np.isnan(points)][:11])}"
+                f"The scorecard has no band of {self.name!r} for {value}"
                 f"{_first_at(np.isnan(found) & (codes >= 0), whole)}. Add or widen a band in its {self.where}, or add "
                 "the band 'else'."
             )
@@ -111,20 +115,38 @@ def load_scorecard(model: Any, table: Table, options: Settings) -> Scorer:
     inputs = find_inputs(table, options.model_columns, wanted=list(dict.fromkeys(table.columns_of(grouped))))
     frame = inputs.select(table.frame)
     for attribute in scorecard.attributes:
-        if len(frame):
-            attribute.points(attribute.cells(frame), whole=True)
-        else:  # the rows are on a cluster
-            attribute.points(_held_values(table.column(attribute.name), attribute, frame))
+        cells = attribute.cells(frame) if len(frame) else _held_values(table.column(attribute.name), attribute, frame)
+        attribute.points(cells, loading=True, whole=len(frame) > 0)
+    _refuse_one_score(scorecard, table)
+    floored = all(is_optbinning(rows) and min(row.points for row in rows) == 0 for rows in grouped.values())
+    if floored and not card.base and options.threshold is not None:
+        raise ModelError(
+            "Each attribute of the scorecard starts at 0 points, as under optbinning's intercept_based=True, whose "
+            "table leaves out the intercept. Add a row with no band that holds intercept_, or 0 if there is none."
+        )
     scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), table, inputs, options)
     description = f"scorecard of {len(built)} attribute{'s' * (len(built) > 1)}"
-    warnings = scorer.summary.warnings
     if unused := sorted({text for _, texts in built for text in texts}):
         description += f" (given to nobody: {list_labels(unused)})"
-        warnings += (f"These bands of the scorecard apply to nobody, so check them: {list_labels(unused)}.",)
-    scorer.summary = replace(
-        scorer.summary, description=description, score="the total of points", points=True, warnings=warnings
-    )
+    scorer.summary = replace(scorer.summary, description=description, score="the total of points", points=True)
     return scorer
+
+
+def _refuse_one_score(scorecard: Scorecard, table: Table) -> None:
+    # On a cluster, a column with many values would have to be fetched.
+    for attribute in sorted(scorecard.attributes, key=lambda one: table.column(one.name).distinct):
+        column = table.column(attribute.name)
+        points = attribute.points(pd.Series(column.values))
+        blank = attribute.otherwise if np.isnan(attribute.missing) else attribute.missing
+        if len(np.unique(np.append(points, [blank] * bool(column.missing)))) > 1:
+            return
+    first = scorecard.attributes[0]
+    column = table.column(first.name)
+    if column.kind == "number" and column.distinct:
+        cause = f"its cuts are in other units: {first.name!r} runs from {column.values[0]:g} to {column.values[-1]:g}"
+    else:
+        cause = f"it spells the levels otherwise: {first.name!r} holds {column.shown(column.values)}"
+    raise ModelError(f"The scorecard gives everyone the same score. Most likely {cause}. Check its {first.where}.")
 
 
 def _feature(attribute: str, table: Table) -> str | None:
@@ -142,10 +164,10 @@ def _attribute(table: Table, name: str, rows: list[Row], *, values_win: bool) ->
         raise ModelError(f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age.")
     where = f"rows {rows[0].number} to {rows[-1].number}" if rows[1:] else f"row {rows[0].number}"
     attribute = Attribute(name, table.one_hots[name] if name in table.merged else None, where)
+    rows = with_true_cuts(rows, column) if is_optbinning(rows) else rows
     reader = BandReader(column, [row.band for row in rows])
     ordinary: list[tuple[Row, Band]] = []
     special: list[tuple[Row, Band]] = []
-    unused = []
     for row in rows:
         marked = _SPECIAL.fullmatch(row.band)
         # A level of the table, unless the card lists its levels in brackets as optbinning does.
@@ -153,12 +175,16 @@ def _attribute(table: Table, name: str, rows: list[Row], *, values_win: bool) ->
             marked = None
         try:
             if marked and not marked[1]:
-                if as_number(row.count) > 0:
-                    raise BandError("does not say which values are special. Write them in, as in 'Special: -9, -8'")
-                unused += [] if row.count else [row.band]
+                if holds_special(row, column):
+                    raise BandError(
+                        "does not say which values are special. Write them in, as in 'Special: -9, -8', or remove "
+                        "the row if there are none"
+                    )
                 continue
             band = reader.read(marked[1] if marked else row.band)
         except BandError as error:
+            if as_number(row.count) == 0:  # optbinning lists each named special code under every attribute
+                continue
             raise ModelError(f"In the scorecard, {row} {error}.") from None
         exact = values_win and band.ranges and all(span.low == span.high for span in band.ranges)
         (special if marked or exact else ordinary).append((row, band))
@@ -169,11 +195,33 @@ def _attribute(table: Table, name: str, rows: list[Row], *, values_win: bool) ->
             attribute.ranges += [(span, row.points) for span in band.ranges]
             attribute.missing = row.points if band.missing else attribute.missing
             attribute.otherwise = row.points if band.otherwise else attribute.otherwise
-    if not np.isnan(attribute.otherwise):  # a misspelt level would fall to 'else'
-        unused += [f"{name} {level}" for level in attribute.levels if level not in reader.known]
-        if attribute.ranges and reader.known and np.isnan([as_number(level) for level in reader.known]).all():
-            unused += [f"{name} {row.band}" for row, band in ordinary if band.ranges]
-    return attribute, unused
+    unused = {level: row for row, band in ordinary + special for level in band.levels if level not in reader.known}
+    for level, row in unused.items():
+        if near := _near(level, reader.known - attribute.levels.keys()):
+            held = next(str(value) for value in column.values if level_key(value) == near)
+            raise ModelError(
+                f"In the scorecard, {row} names {level!r}, which nobody has, and no band names {held!r}. Correct the "
+                f"spelling or, if they are different levels, remove {level!r} or give {held!r} a band of its own."
+            )
+    textual = reader.known and reader.known.isdisjoint(attribute.levels)
+    if attribute.ranges and textual and np.isnan([as_number(level) for level in reader.known]).all():
+        raise ModelError(
+            f"The scorecard has ranges of {name!r} in its {where}, but that column holds no plain numbers. Write its "
+            "cells as numbers, or name its levels in the bands."
+        )
+    return attribute, [] if np.isnan(attribute.otherwise) else [f"{name} {level}" for level in unused]
+
+
+def _near(level: str, others: set[str]) -> str | None:
+    """A level that is about one letter away. Codes are often as near as that, so digits and short ones must agree."""
+
+    def slips(text: str) -> set[tuple[str, ...]]:
+        digits, letters = [run.lstrip("0") for run in re.findall(r"\d+", text)], re.sub(r"[\s\d_]", "", text)
+        shorter = [letters[:at] + letters[at + 1 :] for at in range(len(letters))] if len(letters) > 2 else []
+        return {(one, *digits) for one in (letters, *shorter)}
+
+    own = slips(level)
+    return min((other for other in others if abs(len(other) - len(level)) < 5 and own & slips(other)), default=None)
 
 
 def _refuse_overlaps(bands: list[tuple[Row, Band]]) -> None:
@@ -196,7 +244,7 @@ def _refuse_overlaps(bands: list[tuple[Row, Band]]) -> None:
 
 
 def _held_values(column: Column, attribute: Attribute, frame: pd.DataFrame) -> pd.Series:
-    """What to check when the rows are on a cluster. Values that are sure of a band are not fetched."""
+    """What to check when the frame holds no rows. Values that are sure of a band are not fetched."""
     spans = sorted((span for span, _ in attribute.ranges), key=lambda span: span.low)
     gapless = all(np.nextafter(one.high, np.inf) >= following.low for one, following in pairwise(spans))
     endless = bool(spans) and spans[0].low == -np.inf and spans[-1].high == np.inf

@@ -1,4 +1,7 @@
-"""cards/ holds exports of optbinning 0.20.1 and scorecardpy 0.1.9.7, and their scores, for made-up people."""
+"""cards/ holds exports of optbinning 0.20.1 and scorecardpy 0.1.9.7, and their scores, for made-up people.
+
+cards/fine* are from optbinning 1.0.0 on pandas 3, with cuts finer than it prints, and the rows that it was fitted on.
+"""
 
 import hashlib
 import pickle
@@ -41,6 +44,13 @@ def scores(card, frame):
         (["< $1,000", "[1,000, 2,500)", "2,500-9,999", "10 000+"], [999, 1000, 2500, 10000], [0, 1, 2, 3]),
         (["< 1.000", "1.000+"], [999, 1000], [0, 1]),
         (["< 1.125", "1.125+"], [1.1, 1.2], [0, 1]),
+        (["[-inf, 250.500)", "[250.500, inf)"], [130, 250.49, 250.5, 400], [0, 0, 1, 1]),
+        (["< 250,500", "else"], [130, 250.49, 250.5, 400], [0, 0, 1, 1]),
+        (["< 250.500", "else"], [130_000, 250_499, 250_500], [0, 0, 1]),
+        (["< 1.500", "[1.500, 1200.250)", "else"], [1, 2, 900, 1000, 3000], [0, 1, 1, 1, 2]),
+        (["< 1,000", "[1,000, 50,000)", "else"], [5, 300, 800, 1000, 60_000], [0, 0, 0, 1, 2]),
+        (["['a']", "[]", "['b']"], ["a", "b"], [0, 2]),
+        (["[np.int64(1), np.int64(3)]", "[np.int64(2), np.int64(4)]"], [1, 2, 3], [0, 1, 0]),
         (["< 0,5", "[0,5; 1,5)", "1,5", "> 1,5"], [0.4, 0.5, 1.5, 2], [0, 1, 2, 3]),
         (["1,2", "3, 5-7", "4"], [1, 2, 3, 4, 6], [0, 0, 1, 2, 1]),
         (["[1 3]", "[2]"], [1, 2, 3], [0, 1, 0]),
@@ -73,6 +83,16 @@ def test_each_value_gets_the_points_of_its_band(bands, values, expected):
         (["young", "else"], [1, 2], r"row 1 \('x, young'\) has 'young', which is no number"),
         (["30-20", "else"], [1, 2], "lower end first"),
         (["< 1,500", "else"], [1, 2, 3000], "could be 1.5 or 1500"),
+        (["< 1.500", "else"], [1, 900, 3000], "Write it as 1.5000 or 1500"),
+        (["<StringArray>\n['a', 'b',\n ...\n 'y', 'z']\nLength: 101, dtype: str"], ["a", "z"], "cut short"),
+        (["netbal", "else"], ["netball", "golf"], "names 'netbal', which nobody has, and no band names 'netball'"),
+        (["golf, onw", "else"], ["Own", "golf"], "no band names 'Own'"),
+        (["self_employed", "else"], ["Self employed", "paid"], "no band names 'Self employed'"),
+        (["7", "else"], ["007", "x"], "no band names '007'"),
+        (["< 25", "else"], ["young", "old"], "holds no plain numbers"),
+        (["< 25000", "25000+"], [18, 30], "same score.*other units: 'x' runs from 18 to 30"),
+        (["M", "else"], ["Male"] * 5 + ["Ann"], r"same score.*'x' holds 'Male' and 1 more\."),
+        (["< 1", "1+", "Special"], [-9, -8, 0, 1, 2], "which values are special"),
         (["['a' ... 'z']"], ["a", "z"], "cut short"),
         (["else"], pd.to_datetime(["2020-01-01", "2021-01-01"]), "holds dates"),
     ],
@@ -138,11 +158,24 @@ def test_a_last_band_is_never_taken_for_a_footer(tmp_path):
     assert scores(path, pd.DataFrame({"x": ["good", "average", "poor"]})) == [2, 1, 0]
 
 
-def test_a_level_that_falls_to_else_is_listed():
-    scorer = load(card_of(["onw", "else"]), frame=pd.DataFrame({"x": ["own", "rent"]}))
-    assert "given to nobody: 'x onw'" in scorer.summary.description
-    scorer.score(pd.DataFrame({"x": ["own", "rent"]}))
-    assert ["'x onw'" in warning for warning in scorer.summary.warnings] == [True]
+@pytest.mark.parametrize(
+    ("bands", "level"), [(["polo"], "own"), (["netbal", "netball"], "netball"), (["NY"], "NJ"), (["zone 1"], "zone 2")]
+)
+def test_a_band_may_apply_to_nobody(bands, level):
+    frame = pd.DataFrame({"x": ["golf", level, "chess"]})
+    scorer = load(card_of(["golf", *bands, "else"]), frame=frame)
+    assert scorer.score(frame).values.tolist() == [0, 2, len(bands) + 1]
+    assert f"given to nobody: 'x {bands[0].lower()}'" in scorer.summary.description
+    assert scorer.summary.warnings == ()
+
+
+def test_only_blanks_may_score_otherwise():
+    assert scores(card_of(["missing", "else"]), pd.DataFrame({"x": [1, None, 2]})) == [1, 0, 1]
+
+
+def test_an_error_during_the_audit_quotes_no_cell():
+    with pytest.raises(ModelError, match=r"no band of 'x' for a value\. Add"):
+        load(card_of(["a", "b"]), frame=pd.DataFrame({"x": ["a", "b"]})).score(pd.DataFrame({"x": ["Ann"]}))
 
 
 def test_special_values():
@@ -156,7 +189,31 @@ def test_special_values():
 @pytest.mark.parametrize("name", ["optbinning", "optbinning_detailed", "scorecardpy"])
 def test_scores_equal_the_library_that_made_the_card(name):
     people = pd.read_csv(CARDS / "scored.csv")
-    assert scores(CARDS / f"{name}.csv", people) == pytest.approx(people[name.split("_")[0]].tolist(), abs=1e-9)
+    scorer = load(CARDS / f"{name}.csv", frame=people)
+    assert scorer.score(people).values == pytest.approx(people[name.split("_")[0]].tolist(), abs=1e-9)
+    assert scorer.summary.warnings == () and "nobody" not in scorer.summary.description
+
+
+def test_optbinnings_counts_give_back_its_cuts():
+    people, card = pd.read_csv(CARDS / "fine_scored.csv"), pd.read_csv(CARDS / "fine.csv")
+    assert "[0.01, 0.01)" in card.Bin.tolist() and card.Bin.str.contains("'parents' house'").any()
+    assert scores(CARDS / "fine.csv", people) == pytest.approx(people.score.tolist())
+    for other_card, other_people in [(card.drop(columns="Count"), people), (card, people[1:])]:
+        with pytest.raises(ModelError, match=r"rounded the cuts of 'share'.*show_digits"):
+            load(other_card, frame=other_people)
+
+
+def test_a_bin_that_rounding_closed_holds_nobody():
+    card = card_of(["(-inf, 0.50)", "[0.50, 0.50)", "[0.50, inf)", "Special", "Missing"])
+    assert scores(card, pd.DataFrame({"x": [0.25, 0.75, None]})) == [0, 2, 4]
+
+
+def test_a_threshold_needs_the_intercept_that_optbinning_leaves_out():
+    card, frame = card_of(["(-inf, 0.50)", "[0.50, inf)", "Special", "Missing"]), pd.DataFrame({"x": [0, 1]})
+    with pytest.raises(ModelError, match="intercept_"):
+        load(card, frame=frame, threshold=300)
+    card.loc[4] = "intercept", None, 299
+    assert load(card, frame=frame, threshold=300).score(frame).decisions.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("one_hot", [False, True])
