@@ -46,7 +46,8 @@ schema: $(VENV)/.installed
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+# The version is fixed at installation, so a new commit needs a new one.
+$(VENV)/.installed: pyproject.toml constraints.txt $(wildcard .git/logs/HEAD) | $(BIN)/python
 	$(BIN)/python -m pip install -q -c constraints.txt -e .
 	touch $@
 

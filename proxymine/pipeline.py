@@ -55,7 +55,7 @@ def run_audit(
 
 
 def search_table(command: Command, dataset: Dataset, scorer: Scorer | None, progress: Progress) -> Groundwork:
-    """Capacity, and the gaps in the recorded decisions. The model scores nothing: only its kind of learner is borrowed."""
+    """Capacity, and the gaps in the recorded decisions. Of a model, only the kind of learner is used."""
     table = dataset.searched
     searches = [search_characteristic(table, one, dataset.settings, progress) for one in table.characteristics]
     proxies, predictions, notes = predict_groups(table, grade(table, searches), scorer and scorer.estimator, progress)

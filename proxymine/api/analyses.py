@@ -11,9 +11,9 @@ from proxymine.api.keywords import AuditKeywords, FinishAuditKeywords, MineKeywo
 from proxymine.data.relocate import find_unchanged
 from proxymine.exchange.finish import finish
 from proxymine.exchange.first import prepare_queries
-from proxymine.exchange.key import Key, key_file, read_key
-from proxymine.exchange.write import QUERY_FILE, SEND_FOLDER, check_unused, write_exchange, write_second
-from proxymine.plumbing.files import check_writable
+from proxymine.exchange.key import KEY_FILE, Key, key_file, read_key
+from proxymine.exchange.write import NOTE_FILE, QUERY_FILE, SEND_FOLDER, check_unused, write_exchange, write_second
+from proxymine.plumbing.files import check_outputs
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.report.result import Result, unless_the_model_failed
 from proxymine.settings.declared import QUERY_FILE_ROWS, Settings
@@ -183,7 +183,7 @@ def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: 
 
 
 def ask_for_scores(data: Any, given: Mapping[str, Any], out: Path, progress: Progress = SILENT) -> Key:
-    check_writable(out)
+    check_outputs([out / KEY_FILE, *(out / SEND_FOLDER / name for name in (QUERY_FILE, NOTE_FILE))], [data])
     check_unused(out)
     settings = make_settings(given)
     if given.get("query_budget") is None:

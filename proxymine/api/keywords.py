@@ -59,6 +59,13 @@ class _Use(TypedDict, total=False):
     affected_rows: bool | None
 
 
+class _Decisions(TypedDict, total=False):
+    decision: str | None
+    adverse: str | None
+    references: str | Sequence[str] | None
+    controls: str | Sequence[str] | None
+
+
 class _Report(TypedDict, total=False):
     explanations: str | Sequence[str] | None
     labels: str | Sequence[str] | None
@@ -73,6 +80,7 @@ class _Reading(TypedDict, total=False):
     verbatim: str | Sequence[str] | None
     keep: str | Sequence[str] | None
     missing: str | Sequence[str] | None
+    join: str | Sequence[str] | None
     columns: str | Sequence[str] | None
     header_line: int | None
     skip_lines: int | Sequence[int] | None
@@ -83,12 +91,9 @@ class _Reading(TypedDict, total=False):
     sheet: str | int | None
 
 
-class MineKeywords(_Capacity, _Strategy, _Report, _Reading, total=False):
+class MineKeywords(_Capacity, _Strategy, _Decisions, _Report, _Reading, total=False):
     favourable: str | int | bool | None
     threshold: float | None
-    decision: str | None
-    references: str | Sequence[str] | None
-    controls: str | Sequence[str] | None
     estimated: str | Sequence[str] | None
     weights: str | None
     weight_kind: Literal["survey", "counts"] | None
@@ -97,10 +102,7 @@ class MineKeywords(_Capacity, _Strategy, _Report, _Reading, total=False):
     scheduler: str | None
 
 
-class AuditKeywords(_Capacity, _Strategy, _Model, _Use, _Report, _Reading, total=False):
-    decision: str | None
-    references: str | Sequence[str] | None
-    controls: str | Sequence[str] | None
+class AuditKeywords(_Capacity, _Strategy, _Model, _Use, _Decisions, _Report, _Reading, total=False):
     estimated: str | Sequence[str] | None
     weights: str | None
     weight_kind: Literal["survey", "counts"] | None
@@ -109,14 +111,11 @@ class AuditKeywords(_Capacity, _Strategy, _Model, _Use, _Report, _Reading, total
     scheduler: str | None
 
 
-class WriteQueriesKeywords(_Capacity, _Strategy, _Use, _Report, _Reading, total=False):
+class WriteQueriesKeywords(_Capacity, _Strategy, _Use, _Decisions, _Report, _Reading, total=False):
     favourable: str | int | bool | None
     threshold: float | None
     model_columns: str | Sequence[str] | None
     query_budget: int | None
-    decision: str | None
-    references: str | Sequence[str] | None
-    controls: str | Sequence[str] | None
     weights: str | None
     weight_kind: Literal["survey", "counts"] | None
     outcome: str | None
@@ -128,10 +127,7 @@ class FinishAuditKeywords(TypedDict, total=False):
     threshold: float | None
 
 
-class AssertNoNewFlagsKeywords(_Capacity, _Strategy, _Model, _Use, _Report, _Reading, total=False):
-    decision: str | None
-    references: str | Sequence[str] | None
-    controls: str | Sequence[str] | None
+class AssertNoNewFlagsKeywords(_Capacity, _Strategy, _Model, _Use, _Decisions, _Report, _Reading, total=False):
     estimated: str | Sequence[str] | None
     weights: str | None
     weight_kind: Literal["survey", "counts"] | None
@@ -162,7 +158,7 @@ class CounterfactualKeywords(_Model, _Reading, total=False):
     correlations: float | Sequence[float] | None
 
 
-class WeighTradeoffsKeywords(_Capacity, _Strategy, _Report, _Reading, total=False):
+class WeighTradeoffsKeywords(_Capacity, _Strategy, _Decisions, _Report, _Reading, total=False):
     threshold: float | None
     trust_pickle: bool | None
     model_columns: str | Sequence[str] | None
@@ -176,9 +172,6 @@ class WeighTradeoffsKeywords(_Capacity, _Strategy, _Report, _Reading, total=Fals
     material_score: float | None
     comparators: str | Sequence[str] | None
     max_tested: int | None
-    decision: str | None
-    references: str | Sequence[str] | None
-    controls: str | Sequence[str] | None
     benefit: float | None
     cost: float | None
     budget: float | None

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from proxymine.errors import ModelError
+from proxymine.plumbing.files import check_outputs
+from proxymine.report.formats import SAVED
 
 if TYPE_CHECKING:
     from proxymine.record.record import Record
@@ -16,6 +18,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", metavar="MODEL", help="file.py:name, module:name, a model file, a scorecard (CSV or Excel), or a URL"
     )
+
+
+def check_out(arguments: argparse.Namespace) -> None:
+    """Before the run: its folder can be written, and nothing that it saves there is one of its inputs."""
+    inputs = [getattr(arguments, name, None) for name in ("data", "model", "graph", "metric", "returned")]
+    check_outputs([arguments.out / name for name in SAVED], inputs)
 
 
 @contextmanager

@@ -103,7 +103,12 @@ def refuse_doubts(doubts: list[str]) -> None:
 def type_column(
     name: str, cells: Cells, declared: Declared, spellings: Spellings, *, own_dtypes: bool
 ) -> tuple[Column, ModelInput | None]:
-    kind, reading = read_cells(cells, declared, spellings)
+    try:
+        kind, reading = read_cells(cells, declared, spellings)
+    except Doubt:
+        if not (declared.unused and spellings.all_seen):
+            raise
+        kind, reading = read_cells(cells, replace(declared, way="verbatim"), spellings)
     column = encode_column(name, cells, kind, reading, declared)
     column = replace(column, kept=declared.keep or declared.way == "verbatim", verbatim=declared.way == "verbatim")
     column = with_skip(column, chosen=declared.way is not None)

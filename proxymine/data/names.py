@@ -1,5 +1,6 @@
 """Gives every column a name of its own, and finds a column by name."""
 
+import re
 from collections.abc import Collection, Hashable, Sequence
 
 from proxymine.data.words import fold_label, trim
@@ -42,3 +43,14 @@ def find_name(wanted: str, names: Collection[str], named_by: str) -> str:
         return alike[0]
     remedy = f"Write {' or '.join(map(repr, alike))} exactly." if alike else suggest(wanted, names)
     raise InputError(f"The table has no column {wanted!r} (named by {named_by}). {remedy}")
+
+
+def leading_name(text: str, names: Collection[str]) -> str | None:
+    """The column that a setting such as ``hired=yes`` or ``action in [1, 2]`` starts with."""
+    for spelt in (str, fold_label):
+        opening = (
+            name for name in names if re.match(rf"[( `]*{re.escape(spelt(name))}`?\s*($|[=<>!≠≤≥]|\s\w)", spelt(text))
+        )
+        if found := max(opening, key=len, default=None):
+            return found
+    return None

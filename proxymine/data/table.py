@@ -105,6 +105,8 @@ class Column:
         index = self.words
         rows = np.bincount(index.ids, np.repeat(self.counts, np.diff(index.starts)), len(index.vocabulary))
         enough = rows >= FEWEST_HOLDERS if self.common is None else [word in self.common for word in index.vocabulary]
+        if self.identifying:  # each text is one person, however many rows have it
+            enough = enough & (np.bincount(index.ids, minlength=len(rows)) >= FEWEST_HOLDERS)
         return np.where(enough, rows, 0).astype(np.int64)
 
     @property

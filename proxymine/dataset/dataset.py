@@ -19,12 +19,12 @@ from proxymine.dataset.labels import check_labels
 from proxymine.dataset.opening import open_store
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import read_references
-from proxymine.harm.decisions import Recorded, read_decisions, split_decision
+from proxymine.harm.decisions import Recorded, decision_column, read_decisions
 from proxymine.harm.estimated import parse_estimated
 from proxymine.harm.gaps import Gaps, recorded_gaps
+from proxymine.harm.named_values import named_column
 from proxymine.harm.population import Population, population_columns, read_population
 from proxymine.harm.results import RecordedDecisions
-from proxymine.harm.true_outcome import read_outcome
 from proxymine.models.load import load_model
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import SILENT, Progress
@@ -51,10 +51,8 @@ class Dataset:
         self.recorded: Recorded | None = None
         self.decisions: list[Handle[Recorded]] = []
         """The recorded decisions with their rows, if there are any."""
-        if settings.decision:
-            columns = store.columns([split_decision(self.table, settings.decision)[0].name])
-            reading = {"text": settings.decision, "favourable": settings.favourable, "threshold": settings.threshold}
-            self.decisions = [store.submit(read_decisions, columns, **reading)]
+        if column := decision_column(self.table, settings):
+            self.decisions = [store.submit(read_decisions, store.columns([column.name]), settings=settings)]
             self._decision_parts = store.partition(self.decisions[0], Recorded.at)
             self.recorded = store.view(self.decisions[0], "column", "rule")
         options = replace(settings, ignore=(*settings.ignore, *results))
@@ -94,7 +92,7 @@ class Dataset:
     def open_model(self, command: str, model: Any, progress: Progress) -> AbstractContextManager[Scorer | None]:
         """A search tests no model, and an audit of recorded decisions needs none."""
         settings = self.settings
-        if command == "audit" and (model is not None or not settings.decision):
+        if command == "audit" and (model is not None or not settings.on_record):
             return self.load(model, progress)
         if settings.affected_rows or settings.claimant or settings.claimant_row:
             raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
@@ -166,8 +164,8 @@ def _estimated_outlines(population: Population) -> list[Characteristic]:
 
 def _add_variables(store: Store, settings: Settings) -> list[str]:
     """Returns the features that are never searched: outcomes, weights, and all that went into an estimated group."""
-    results = [split_decision(store.table, settings.decision)[0].name] if settings.decision else []
-    results += [read_outcome(store.table, settings.outcome).column.name] if settings.outcome else []
+    results = [column.name] if (column := decision_column(store.table, settings)) else []
+    results += [named_column(store.table, settings.outcome, "--outcome").name] if settings.outcome else []
     if settings.weights and settings.weight_kind == "survey":
         results.append(store.table.column(settings.weights, "--weights").name)
     for declared in (parse_estimated(text, store.table) for text in settings.estimated):

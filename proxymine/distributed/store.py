@@ -25,7 +25,7 @@ from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
 FEW_VALUES = 250
-_COLUMN_FACTS = ("name", "kind", "skipped", "identifying", "notes", "rows", "distinct", "missing")
+_COLUMN_FACTS = ("name", "kind", "skipped", "identifying", "verbatim", "notes", "rows", "distinct", "missing")
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,11 +22,12 @@ from proxymine.gate.markdown import render_summary
 from proxymine.gate.subjects import Subject, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
 from proxymine.models.connection import TOKEN, public_url
-from proxymine.plumbing.files import check_writable, write_files
+from proxymine.plumbing.files import check_outputs, write_files
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causes import Cause
 from proxymine.record.record import Command, Record, is_broken
-from proxymine.record.storage import RECORD_FILE, read_record
+from proxymine.record.storage import RECORD_FILE, check_against, read_record
+from proxymine.report.formats import SAVED, check_named_output
 from proxymine.report.result import safe_folder
 from proxymine.report.summary import with_causes_shown
 from proxymine.search.table import SearchTable
@@ -52,6 +53,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     outcome = decide(record, config.fail_on, config.limits, baseline, date.today())
     for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
         if file:
+            check_against(record, [file])
             write_files(file.parent, {file.name: render(outcome)})
     return outcome, out
 
@@ -128,12 +130,14 @@ def _baseline(config: Config, *, must_exist: bool) -> Baseline:
 
 def _check_outputs(config: Config, out: Path | None) -> None:
     files = [file for file in (config.junit, config.markdown) if file]
-    kept = [config.baseline_file, *([Path(config.data)] if isinstance(config.data, str | os.PathLike) else [])]
+    saved = [out / name for name in SAVED] if out else []
     for index, file in enumerate(files):
-        if file.resolve() in [other.resolve() for other in (*kept, *files[:index])] or file.is_dir():
+        check_named_output(file)
+        if file.resolve() in [other.resolve() for other in (*saved, *files[:index])] or file.is_dir():
             raise InputError(f"Cannot write a summary to {file}, which is in use for something else. Name a new file.")
-    for folder in (*([out] if out else []), *(file.parent for file in files)):
-        check_writable(folder)
+    check_outputs(
+        [*saved, *files], [config.file, config.baseline_file, config.data, config.model, config.settings.graph]
+    )
 
 
 def _rules(cause: Cause, record: Record) -> list[Subject]:

@@ -24,7 +24,7 @@ _INIT = "Write one with 'proxymine init DATA', or name it with --config."
 class Config:
     """Its paths are ready to open from the working directory."""
 
-    folder: Path
+    file: Path | None
     data: Any
     model: Any
     fail_on: str
@@ -35,6 +35,10 @@ class Config:
     junit: Path | None
     markdown: Path | None
     settings: Settings
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent if self.file else Path()
 
     @property
     def baseline_file(self) -> Path:
@@ -64,14 +68,13 @@ def require_config(named: Path | None) -> Path:
 
 def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
     """``overrides`` win over the file, and their paths are relative to the working directory."""
-    folder = path.parent if path else Path()
     values = {**(_read(path) if path else {}), **_by_field({k: v for k, v in overrides.items() if v is not None})}
     gate = {item.name: values.pop(item.name, item.default) for item in fields(GateOptions)}
     _check_fail_on(gate["fail_on"])
     for name in ("baseline", "out", "junit", "markdown"):
         gate[name] = None if gate[name] is None else Path(gate[name])
     gate["limits"] = _limits({name: gate.pop(name) for name in _LIMITS})
-    return Config(folder=folder, settings=make_settings(values), **gate)
+    return Config(file=path, settings=make_settings(values), **gate)
 
 
 def move_paths(values: Mapping[str, Any], move: Callable[[str], str]) -> dict[str, Any]:

@@ -1,17 +1,25 @@
-"""The decisions or scores on record, as ``--decision`` names them."""
+"""The decisions or scores on record, as ``--decision`` and ``--adverse`` name them."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxymine.data.table import MISSING, Column, Mask, Table
-from proxymine.data.values import code_of
+from proxymine.data.inference.answers import unknown_among
+from proxymine.data.table import RARE, Column, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.errors import InputError, suggest
+from proxymine.data.words import fold_label
+from proxymine.errors import InputError
+from proxymine.harm.named_values import label_in, named_column, refuse_other_spellings, stated_values
 from proxymine.harm.results import GroupRate, Rate, RecordedDecisions
 from proxymine.models.labels import DIRECTIONS
+from proxymine.rules.characteristics import FEW_VALUES
+from proxymine.rules.cover import admitted
 from proxymine.rules.groups import Characteristic
+from proxymine.rules.rule import Condition, Rule
+from proxymine.rules.text import format_rule
+from proxymine.settings.declared import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,7 @@ class Recorded:
     favourable: Mask | None
     scores: Floats | None = None
     higher_is_favourable: bool = True
+    read_as_adverse: tuple[str, ...] = ()
 
     def rate(self, rows: Mask) -> Rate:
         assert self.favourable is not None
@@ -43,42 +52,79 @@ class Recorded:
         return RecordedDecisions(
             column=self.column,
             decision_rule=self.rule or "",
+            read_as_adverse=self.read_as_adverse,
             missing=int((~self.known).sum()),
             groups=tuple(group for group in groups if group.rows),
             **vars(self.rate(self.known)),
         )
 
 
-def split_decision(table: Table, text: str) -> tuple[Column, str | None]:
-    """Read ``COL`` or ``COL=LABEL``. Either part may hold an equals sign itself, as in ``income=<=50K``."""
-    for place in (place for place, character in enumerate(text) if character == "=" and text not in table.columns):
-        if text[:place].strip() in table.columns:
-            return table.columns[text[:place].strip()], text[place + 1 :].strip()
-    return table.column(text if text in table.columns else text.partition("=")[0], "--decision"), None
+def decision_column(table: Table, settings: Settings) -> Column | None:
+    """This reads no rows."""
+    given = (("--decision", settings.decision), ("--adverse", settings.adverse))
+    columns = [named_column(table, text, flag) for flag, text in given if text]
+    if len({column.name for column in columns}) > 1:
+        raise InputError(
+            f"--decision is about {columns[0].name!r} and --adverse about {columns[1].name!r}. Name one column."
+        )
+    return columns[0] if columns else None
 
 
-def read_decisions(table: Table, text: str, favourable: str | None, threshold: float | None) -> Recorded:
-    column, label = split_decision(table, text)
-    name, label = column.name, label or favourable
-    if not label:
+def read_decisions(table: Table, settings: Settings) -> Recorded:
+    column, text = decision_column(table, settings), settings.decision
+    assert column
+    name, adverse = column.name, stated_values(table, settings.adverse, "--adverse") if settings.adverse else None
+    if settings.adverse and not adverse:
+        raise InputError(f"Say which recorded decision is adverse: --adverse {name}=LABEL.")
+    if text and fold_label(text) == fold_label(name):
+        if not (adverse or settings.favourable):
+            raise InputError(
+                f"Say which recorded decision is favourable, since it is never guessed: --decision {name}=LABEL."
+            )
+        text = None if adverse else f"{name}={settings.favourable}"
+    label = label_in(text, column) if text else None
+    if label in DIRECTIONS and (column.kind == "number" or all(isinstance(one, bool) for one in column.values)):
+        if column.distinct != 2 or (column.kind == "number" and _is_cut(column, settings.threshold)):
+            return _scores(column, label == "high", settings.threshold)
+        text = f"{name}={column.value(int(label == 'high'))}"
+    return _decisions(column, stated_values(table, text, "--decision") if text else None, adverse)
+
+
+def _is_cut(column: Column, threshold: float | None) -> bool:
+    """Two values are scores if there is a threshold for them. A model's may be given beside decisions of 0 and 1."""
+    return threshold is not None and column.values.tolist() != [0, 1]
+
+
+def _decisions(column: Column, favourable: Rule | None, adverse: Rule | None) -> Recorded:
+    """A side that is not named takes every other value."""
+    name, filled = column.name, np.arange(column.distinct + 1) < column.distinct
+    good, bad = (admitted(rule, column) if rule else np.zeros_like(filled) for rule in (favourable, adverse))
+    if (good & bad).any():
+        raise InputError(f"--decision and --adverse both take in the same value of {name!r}. Name each value once.")
+    rest = filled & ~good & ~bad
+    refuse_other_spellings(column, (good | bad)[:-1], rest[:-1])
+    if column.distinct == 1 and column.missing and not (good | bad)[-1]:
+        blank = shlex.quote(format_rule(Rule((Condition(name, "missing"),))))
         raise InputError(
-            f"Say which recorded decision is favourable, since it is never guessed: --decision {name}=LABEL."
+            f"Column {name!r} has one value and blanks, so there is nothing to compare. If a blank is the other "
+            f"decision, give {'--adverse' if favourable else '--decision'} {blank}."
         )
-    code = code_of(column, label)
-    if code is None and label.casefold() in ("true", "false", "1", "0"):
-        code = code_of(column, {"true": "1", "false": "0", "1": "true", "0": "false"}[label.casefold()])
-    if code is not None and code != MISSING:
-        wanted, rule = np.arange(len(column.values)) == code, f"{name} = {column.value(code)}"
-    elif label in DIRECTIONS and (column.kind == "number" or all(isinstance(one, bool) for one in column.values)):
-        if len(column.values) != 2:
-            return _scores(column, label == "high", threshold)
-        wanted, rule = np.arange(2) == (label == "high"), f"{name} = {column.value(int(label == 'high'))}"
-    else:
-        raise InputError(
-            f"Column {name!r} never holds {label!r}. Name its favourable value: --decision {name}=LABEL. "
-            f"{suggest(label, map(str, column.values))}"
-        )
-    return Recorded(name, rule, column.codes != MISSING, np.append(wanted, False)[column.codes])
+    good, bad = good if favourable else rest, bad if adverse else rest
+    rule = format_rule(favourable) if favourable else f"anything but {format_rule(adverse or Rule(()))}"
+    if good.sum() == 1 and not good[-1]:
+        rule = f"{name} = {column.value(int(good.argmax()))}"
+    listed = () if adverse else _worth_listing(column, rest[:-1])
+    return Recorded(name, rule, (good | bad)[column.codes], good[column.codes], read_as_adverse=listed)
+
+
+def _worth_listing(column: Column, adverse: Mask) -> tuple[str, ...]:
+    """Unless there is one plain other value, or a number has been cut."""
+    if column.ordered and column.distinct > FEW_VALUES:
+        return ()
+    named = [str(column.value(int(code))) for code in np.flatnonzero(adverse & column.showable)]
+    if adverse.sum() == 1 and not unknown_among(named, column.name):
+        return ()
+    return (*named, *([RARE] if len(named) < adverse.sum() else []))
 
 
 def _scores(column: Column, high: bool, threshold: float | None) -> Recorded:

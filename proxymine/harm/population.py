@@ -11,7 +11,7 @@ from proxymine.data.weights import read_weights
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
 from proxymine.harm.estimated import EstimatedGroups, parse_estimated, read_estimated
-from proxymine.harm.true_outcome import read_outcome
+from proxymine.harm.named_values import Unstated, named_column, read_outcome
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
@@ -53,7 +53,7 @@ def population_columns(table: Table, options: Settings) -> list[str]:
     names = [table.feature_of(name) for name in table.names(options.controls, "--control")]
     names += [name for text in options.estimated for name in parse_estimated(text, table).columns]
     names += [table.column(options.weights, "--weights").name] if options.weights else []
-    return names + ([read_outcome(table, options.outcome).column.name] if options.outcome else [])
+    return names + ([named_column(table, options.outcome, "--outcome").name] if options.outcome else [])
 
 
 def read_population(
@@ -71,8 +71,8 @@ def read_population(
             deserving = np.where(
                 outcome.column.codes == MISSING, np.nan, covered(outcome.rule(options.favourable), table)
             )
-        except InputError:
-            if options.decision:
+        except Unstated:
+            if options.on_record:
                 notes.append("For error rates by group, name the outcome's favourable value: --outcome COL=LABEL.")
     plain = [one.name for one in characteristics if len(one.columns) == 1 and one.groups[0].shape == "level"]
     if len(plain) > 1 and all(len(one.columns) == 1 for one in characteristics):

@@ -204,4 +204,6 @@ class RecordedDecisions(Rate):
     """What counts as favourable, as a phrase: "hired = yes"."""
     missing: int
     """Rows with no recorded decision."""
+    read_as_adverse: tuple[str, ...] = ()
+    """The values that count as unfavourable only because they were not named, if there could be any doubt."""
     groups: tuple[GroupRate, ...]

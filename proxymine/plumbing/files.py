@@ -6,12 +6,13 @@ finished. Libraries for atomic writes replace one file at a time, which could le
 record.
 """
 
+import hashlib
 import os
 import re
 import sys
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -71,8 +72,32 @@ def finish_writing(folder: Path) -> None:
         ) from error
 
 
-def check_writable(folder: Path) -> None:
-    """Fail before a long run, not after it. Nothing is created."""
+def check_outputs(files: Sequence[Path], inputs: Iterable[object], hashes: Collection[str | None] = ()) -> None:
+    """Fail before a long run, not after it, if a file cannot be written or would replace an input. Nothing is created.
+
+    Of the ``inputs``, only those that name a file or a folder count. ``hashes`` know an input wherever it has moved.
+    """
+    named = [os.fsdecode(one) for one in inputs if isinstance(one, str | os.PathLike)]
+    # A model may be given as file.py:name.
+    places = [os.path.expanduser(one) for text in named for one in (text, text.rpartition(":")[0])]  # noqa: PTH111
+    kept = [os.stat(place) for place in places if os.path.exists(place)]  # noqa: PTH110, PTH116
+    for file in files:
+        _check_writable(file.parent)
+        if file.is_file():
+            within = (one.stat() for one in (file, *file.resolve().parents))
+            if any(os.path.samestat(one, other) for one in within for other in kept) or (
+                any(hashes) and _sha256(file) in hashes
+            ):
+                raise InputError(f"Writing to {file} would replace an input of this run. Choose another place.")
+
+
+def _sha256(file: Path) -> str:
+    with suppress(OSError), file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return ""
+
+
+def _check_writable(folder: Path) -> None:
     nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         problem = "is not writable" if nearest.is_dir() else "is not a folder"

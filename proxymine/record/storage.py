@@ -1,12 +1,14 @@
 """findings.json: writing it, reading it back, and its schema."""
 
 import json
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 from proxymine.errors import InputError
-from proxymine.plumbing.files import finish_writing
+from proxymine.plumbing.files import check_outputs, finish_writing
 from proxymine.record.record import Record
 
 RECORD_FILE = "findings.json"
@@ -45,6 +47,18 @@ def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
         raise InputError(
             f"{file} is not a proxymine record (at {place}: {first['msg']}). Restore it from a copy, or run again."
         ) from None
+
+
+def check_against(record: Record, outputs: Sequence[Path], inputs: Iterable[object] = ()) -> None:
+    """No output may replace what the record was made from, or any of these further ``inputs``."""
+    made_from, exchange = [one for one in (record.data, record.model) if one], record.exchange
+    hashes = [one.sha256 for one in made_from]
+    for sent in filter(None, (exchange, exchange and exchange.second)):
+        hashes += [sent.queries_sha256, sent.returned_sha256]
+    # The paths were written from where the run was made, which is most often a folder above its output.
+    folders = {Path(), *(folder for output in outputs for folder in output.absolute().parents)}
+    paths = [folder / one.source for one in made_from if one.source for folder in folders]
+    check_outputs(outputs, [*inputs, *filter(os.path.isfile, paths), *(one.source for one in made_from)], hashes)
 
 
 def schema() -> dict[str, Any]:

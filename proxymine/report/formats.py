@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, suggest
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     from proxymine.report.outline import Outliner
 
 FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md", "csv": "impact-ratios.csv"}
+SAVED = ("findings.json", "affected.csv", FILES["html"], FILES["csv"])
+"""What a run may write in its folder."""
+
+
+def check_named_output(file: Path) -> None:
+    """No record says where a run's key or configuration is, so they are known by their names."""
+    if {file.name.casefold(), file.resolve().name} & {"findings.json", "key.json"} or file.resolve().suffix == ".toml":
+        raise InputError(f"Writing to {file} would replace a record, a key or a configuration. Give another name.")
 
 
 def render(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from proxymine.data.names import leading_name
 from proxymine.harm.results import Disparity, Driver, ErrorRates
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Withheld
@@ -128,7 +129,17 @@ def widening(part: float, gap: Disparity) -> float:
 
 
 def left_out(record: Record) -> list[tuple[str, int]]:
-    return [(label(one.name), one.rows_left_out) for one in record.characteristics if one.rows_left_out]
+    """What some records lack, of all that the results rest on, and how many do."""
+    missing, settings = {one.name: one.missing for one in record.data.columns}, record.settings
+    decision, outcome = (leading_name(text or "", missing) for text in (settings.on_record, settings.outcome))
+    lacking = [
+        ("decision on record", record.decisions.missing if record.decisions else missing[decision] if decision else 0),
+        ("true outcome", missing[outcome] if outcome else 0),
+    ]
+    groups = [
+        (f"value for {label(one.name)}", one.rows_left_out) for one in record.characteristics if one.rows_left_out
+    ]
+    return [(name, rows) for name, rows in (*groups[:2], *lacking, *groups[2:]) if rows]
 
 
 def _hundredfold(value: float) -> float:

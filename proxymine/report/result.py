@@ -11,7 +11,7 @@ from proxymine.harm.results import Disparity
 from proxymine.plumbing.files import set_aside, write_files
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record, is_broken
-from proxymine.record.storage import RECORD_FILE, read_record, to_json
+from proxymine.record.storage import RECORD_FILE, check_against, read_record, to_json
 from proxymine.report import audit
 from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
@@ -80,6 +80,7 @@ class Result:
         text = to_json(self.record)
         others = [name for name in _DERIVED if name not in listing and _is_ours(folder / name)]
         stale = others if others and _saved_text(folder) != text else []
+        check_against(self.record, [folder / name for name in (REPORT_FILE, RECORD_FILE, *listing, *stale)])
         write_files(folder, {REPORT_FILE: render_html(self.record, self._outline), **listing, RECORD_FILE: text})
         for name in stale:
             set_aside(folder / name)

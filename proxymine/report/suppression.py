@@ -81,6 +81,7 @@ class _Blur:
         if isinstance(node, Use) and node.level and node.taken_out:
             people = node.taken_out.available  # the counterparts' shares are of that level alone
         veiled = zeros or isinstance(node, ComputedProxy) or (isinstance(node, Capacity) and self._grade_tells(node))
+        veiled = veiled or self._has_hidden(node)  # "0 of fewer than 10" would say what happened to each of them
         changes = {}
         for field in fields(node):
             if field.name not in _KEPT_WHOLE:
@@ -138,6 +139,10 @@ class _Blur:
             return "a share" if match[1] else match[0]
 
         return _FIGURE.sub(blurred, text)
+
+    def _has_hidden(self, node: Any) -> bool:
+        counts = (value for name, value in vars(node).items() if name not in (*_KEPT_NUMBERS, "distinct", "values"))
+        return not isinstance(node, Record) and any(type(one) is int and 0 < one < self.limit for one in counts)
 
     def _few(self, node: Any, among: int = 0) -> bool:
         """What a handful of people were given, or how they scored, is theirs."""

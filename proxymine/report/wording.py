@@ -89,7 +89,9 @@ def gap_lines(record: Record) -> list[str]:
         lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "qualification", gap, record))
         if gap.drivers and gap.gap:
             lines.append(_TEMPLATES.sentence("sentences/gap.html", "drivers_sentence", gap, record))
-    lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "reproduces", record))
+    lines += [_TEMPLATES.sentence("sentences/adjusted.html", name, record) for name in ("refusals", "reproduces")]
+    if record.disparity and (unknowns := _TEMPLATES.sentence("sentences/adjusted.html", "unknowns", record)):
+        lines.append(f"Left out: {unknowns}")
     return [line for line in lines if line]
 
 

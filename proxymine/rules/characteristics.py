@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.data.inference.answers import refuse_look_alikes
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError, suggest
 from proxymine.rules.groups import Characteristic, Group, Target
@@ -107,6 +108,9 @@ def _single(column: Column, given: Mapping[str, list[float]], most_cuts: int) ->
         return _banded(column, _grid(column, most_cuts), band_width=2)
     _check_size(column.name, len(column.values))
     named = [tuple(str(x) if x in (math.inf, -math.inf) else x for x in names) for names in groups_named(column)]
+    if not column.verbatim:
+        commonest = [name for code in np.argsort(-column.counts, kind="stable") for name in named[code]]
+        refuse_look_alikes(column.name, commonest, commonest)
     classes = list(dict.fromkeys(map(frozenset, filter(None, named))))
     class_of_code = [classes.index(frozenset(names)) if names else MISSING for names in named]
     codes = column.codes

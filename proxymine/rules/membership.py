@@ -2,6 +2,7 @@
 
 import re
 
+from proxymine.data.inference.answers import unknown_among
 from proxymine.data.table import Column
 from proxymine.data.words import fold_label
 from proxymine.rules.rule import Scalar
@@ -39,7 +40,8 @@ def groups_named(column: Column) -> list[tuple[Scalar, ...]]:
         return [spelling.setdefault(fold_label(part), part) for part in listed] if len(listed) > 1 else [level]
 
     named = [tuple(dict.fromkeys(parts(level))) for level in levels]
-    answered = [tuple(name for name in names if not is_no_answer(name)) for names in named]
+    unknown = unknown_among({name for names in named for name in names}, column.name)
+    answered = [tuple(name for name in names if not (str(name) in unknown or is_no_answer(name))) for names in named]
     # With "Yes" and "Not stated" alone, there is nobody else to compare with.
     return named if column.kept or len(set(filter(None, answered))) < 2 else answered
 
@@ -50,12 +52,12 @@ def answer_notes(*columns: Column) -> list[str]:
     for column in (column for column in columns if not column.ordered):
         named = list(zip(column.values, column.counts.tolist(), groups_named(column), strict=True))
         if left_out := [(level, rows) for level, rows, groups in named if not groups]:
-            levels = " or ".join(repr(level) for level, _ in left_out)
+            levels = column.shown(level for level, _ in left_out)
             unstated.append(f"{levels} in {column.name!r} ({sum(rows for _, rows in left_out):,} rows)")
-        several += [f"{level!r} in {column.name!r}" for level, _, groups in named if len(groups) > 1][:1]
+        several += [repr(column.name)] * any(len(groups) > 1 for _, _, groups in named)
     notes = [
         f"Left out as no value: {'; '.join(unstated)}. To count it as a group, name the column with --keep.",
-        f"A cell with several values, such as {' or '.join(several)}, puts the person in each of those groups. "
+        f"A cell of {' or '.join(several)} with several values puts the person in each of those groups. "
         "To read it as one value, name the column with --verbatim.",
     ]
     return [note for note, found in zip(notes, (unstated, several), strict=True) if found]

@@ -159,8 +159,14 @@ class Settings:
 
     decision: str | None = _decisions(
         None,
-        "a column of recorded decisions or scores, with its favourable value unless --favourable gives it",
+        "a column of recorded decisions or scores, with its favourable value or a rule such as 'action in [1, 2]'",
         metavar="COL[=LABEL]",
+        reach="run",
+    )
+    adverse: str | None = _decisions(
+        None,
+        "the recorded decision that a person would not want, or a rule; with --decision, the rest are undecided",
+        metavar="COL=LABEL",
         reach="run",
     )
 
@@ -242,6 +248,9 @@ class Settings:
         metavar="[COL=]VALUE",
         reach="run",
     )
+    join: tuple[str, ...] = _reading(
+        (), "spellings of one value, to be read as the first: sex=F,Female", metavar="COL=VALUES", reach="run"
+    )
     columns: tuple[str, ...] = _reading(
         (), "names for the columns of a file that has no header", metavar="NAME,NAME", reach="run"
     )
@@ -265,6 +274,11 @@ class Settings:
         metavar="ADDRESS",
         reach="outside",
     )
+
+    @property
+    def on_record(self) -> str | None:
+        """A setting that names the column of recorded decisions."""
+        return self.decision or self.adverse
 
     @property
     def surveyed(self) -> bool:

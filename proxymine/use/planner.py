@@ -9,7 +9,7 @@ import numpy as np
 from proxymine.capacity.results import Capacity
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Mask, Table
-from proxymine.harm.decisions import split_decision
+from proxymine.harm.decisions import decision_column
 from proxymine.models.variables import fixed_features
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
@@ -71,7 +71,7 @@ class Planner:
         self._unused_comparators = set(options.comparators)
         self.fixed = fixed_features(table, characteristics, options)
         self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self.fixed)
-        decision = [table.feature_of(split_decision(table, options.decision)[0].name)] if options.decision else []
+        decision = [table.feature_of(column.name)] if (column := decision_column(table, options)) else []
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
         self._ignored = table.whole_features([*options.ignore, *decision])
         unmatched = self._ignored - set(map(table.feature_of, inputs or ()))

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from proxymine.data.relocate import sha256_of
-from proxymine.data.results import ENCODING_WARNING
+from proxymine.plumbing.version import VERSION
 from proxymine.record.record import Record
 from proxymine.record.storage import to_json
 from proxymine.verify.differences import Difference, Tolerance, differences
 from proxymine.verify.plan import permits
 
+METHOD = "the rest, which the method decides"
 # Where things were kept and how the scores were fetched. Neither bears on a finding.
 _INCIDENTAL = {
     "data": ("name", "source"),
@@ -38,6 +39,9 @@ class Verification:
     places: tuple[Difference, ...] = ()
     """Where the table and the model were then, and are now."""
 
+    releases: tuple[str, str] | None = None
+    """The version of proxymine then and now, if they differ."""
+
     @property
     def same(self) -> bool:
         return not any(part.differences for part in self.parts)
@@ -45,33 +49,70 @@ class Verification:
 
 def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verification:
     """``content`` is the saved file's own JSON, so that an added key or a retyped value shows too."""
+    versions = tuple(differences(saved.versions, fresh.versions, Tolerance()))
     before, after = _with_defaults(content, json.loads(to_json(saved))), json.loads(to_json(fresh))
-    if after["model"] and content.get("model") and not {"warnings", "doubtful"} & content["model"].keys():
-        after["model"] |= {"warnings": [], "doubtful": []}  # the record is from before these were kept
     places = [_places(record) for record in (saved, fresh)]
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():
             side[section] = side[section] and {key: value for key, value in side[section].items() if key not in keys}
-        # Earlier records lack this warning, and data.reading is compared in its place.
-        side["warnings"] = [warning for warning in side["warnings"] if warning != ENCODING_WARNING]
+        del side["versions"]
     tolerance = _tolerance(saved, fresh)
-    versions = tuple(differences(before.pop("versions"), after.pop("versions"), tolerance))
-    parts = [
-        _input("data", before.pop("data"), after.pop("data"), _data_caveat(saved, fresh)),
-        _input("model", before.pop("model"), after.pop("model"), _model_caveat(saved, fresh)),
-    ]
-    if saved.model is None and fresh.model is None:
-        parts.pop()
+    parts = [_input("data", before.pop("data"), after.pop("data"), _data_caveat(saved, fresh))]
+    model = _input("model", before.pop("model"), after.pop("model"), _model_caveat(saved, fresh))
+    parts += [model] if saved.model or fresh.model else []
     parts.append(ComparedPart(name="findings", differences=tuple(differences(before, after, tolerance))))
     return Verification(
-        parts=tuple(parts), versions=versions, places=tuple(differences(places[0], places[1], tolerance))
+        parts=tuple(_apart_from_the_method(parts, saved, fresh, tolerance) if _releases(saved) else parts),
+        releases=_releases(saved),
+        versions=tuple(one for one in versions if one.place != "proxymine"),
+        places=tuple(differences(places[0], places[1], tolerance)),
     )
 
 
-def cut_short(inputs: Sequence[ComparedPart], why: str) -> Verification | None:
+def _apart_from_the_method(
+    parts: Sequence[ComparedPart], saved: Record, fresh: Record, tolerance: Tolerance
+) -> list[ComparedPart]:
+    """Between releases, only the hashes and what both runs counted speak of the data and the model."""
+    *inputs, _ = parts
+    hashed = [
+        replace(
+            part, differences=tuple(one for one in part.differences if one.place in (part.name, f"{part.name}.sha256"))
+        )
+        for part in inputs
+    ]
+    before, after = _counted(saved), _counted(fresh)
+    shared = ({name: side[name] for name in before if name in after} for side in (before, after))
+    counts = ComparedPart(
+        name="counts and rates", differences=tuple(differences(next(shared), next(shared), tolerance))
+    )
+    said = {one for part in hashed for one in part.differences}
+    rest = tuple(one for part in parts for one in part.differences if one not in said)
+    return [*hashed, counts, ComparedPart(name=METHOD, differences=rest)]
+
+
+def _releases(saved: Record) -> tuple[str, str] | None:
+    then = saved.versions.get("proxymine", "of no known version")
+    return None if then == VERSION else (then, VERSION)
+
+
+def _counted(record: Record) -> dict[str, Any]:
+    """What follows from the data and the model by counting alone, under a name that says of what."""
+    counted: dict[str, Any] = {"rows": record.rows}
+    for rule in (rule for finding in record.findings for rule in (finding, *finding.aliases)):
+        counted[f"{rule.text}, by {rule.protected} {rule.group}"] = vars(rule.contingency)
+    for one in record.characteristics:
+        counted |= {f"rows of {one.name} {group.name}": group.rows for group in one.groups}
+    for rate in record.decisions.groups if record.decisions else ():
+        counted[f"decisions for {rate.protected} {rate.group}"] = {"rows": rate.rows, "favourable": rate.favourable}
+    if (use := record.use) and not (record.exchange or use.sample_rows):
+        counted["the model's answers"] = {"mean_score": use.mean_score, "selection_rate": use.selection_rate}
+    return counted
+
+
+def cut_short(inputs: Sequence[ComparedPart], why: str, saved: Record) -> Verification | None:
     """For a rerun that failed. If an input has changed, that is an answer all the same."""
     findings = ComparedPart(name="findings", differences=(), caveat=f"The rerun failed: {why}", compared=False)
-    comparison = Verification(parts=(*inputs, findings), versions=())
+    comparison = Verification(parts=(*inputs, findings), versions=(), releases=_releases(saved))
     return None if comparison.same else comparison
 
 

@@ -71,12 +71,12 @@ def verify(rerun: Rerun, progress: Progress = SILENT) -> Verification:
     except ModelError:
         raise
     except InputError as error:
-        if partial := cut_short([file_part(record, Path(rerun.data))], str(error)):
+        if partial := cut_short([file_part(record, Path(rerun.data))], str(error), record):
             return partial
         raise
     comparison = compare(record, rerun.content, fresh)
     if fresh.model_error and not record.model_error:
-        if partial := cut_short(comparison.parts[:1], fresh.model_error):
+        if partial := cut_short(comparison.parts[:1], fresh.model_error, record):
             return partial
         raise ModelError(f"{fresh.model_error}\nThe model could not be scored, so nothing was verified.")
     if not retrained:

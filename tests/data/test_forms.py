@@ -61,10 +61,10 @@ FORMS = {
     "zstd": (pa.compress(CLEAN.encode(), "zstd", asbytes=True), {}, "Zstandard"),
     "zip": (zipped(**{"a.csv": CLEAN, "__MACOSX/._a.csv": "x"}), {}, "zip"),
     "gzipped UTF-16": (gzip.compress(CLEAN.encode("utf-16")), {}, "UTF-16"),
-    "title": ("Staff, 2024\n\n" + CLEAN, {}, "Staff"),
-    "padded title": ("Staff,,,\nExported,2024-01-01,,\n,,,\n" + CLEAN, {}, "Exported"),
-    "comment": ("# one, two, three\n" + CLEAN, {}, "# one"),
-    "given header": ("a,b,c,d\n" + CLEAN, {"header_line": 2}, "a b c d"),
+    "title": ("Staff, 2024\n\n" + CLEAN, {}, "skipped above the table: 1"),
+    "padded title": ("Staff,,,\nExported,2024-01-01,,\n,,,\n" + CLEAN, {}, "skipped above the table: 2"),
+    "comment": ("# one, two, three\n" + CLEAN, {}, "skipped above the table: 1"),
+    "given header": ("a,b,c,d\n" + CLEAN, {"header_line": 2}, "skipped above the table: 1"),
     "no header": ("|note\n" + BODY, {"columns": ("name,pay,start,sex",)}, "--columns"),
     "renamed": ("a,b,c,d\n" + BODY, {"columns": HEADER, "header_line": 1}, "--columns"),
     "spaced header": (" name,pay ,start\u00a0,sex\n" + BODY, {}, None),
@@ -72,8 +72,8 @@ FORMS = {
     "ruled header": ("name,pay,start,sex\n---,---,---,---\n" + BODY, {}, "1"),
     "trailing separator": (written(end=",\n"), {}, "1"),
     "trailing separator in rows": ("name,pay,start,sex\n" + written(rows=ROWS, end=",\n"), {}, None),
-    "total": (CLEAN + "Total,2501228.5,,\n", {}, "Total"),
-    "footnote": (CLEAN + ",,,\nSource: the payroll,,,\n", {}, "payroll"),
+    "total": (CLEAN + "Total,2501228.5,,\n", {}, "below the table: 1"),
+    "footnote": (CLEAN + ",,,\nSource: the payroll,,,\n", {}, "below the table: 1"),
     "given lines": ("name,pay,start,sex\n,GBP,,\n" + BODY + "(5 rows)\n", {"skip_lines": (2, 8)}, "2, 8"),
 }
 
@@ -85,7 +85,7 @@ def test_a_form_gives_the_clean_table_and_is_recorded(read, form):
     assert meanings(table) == meanings(clean)
     pd.testing.assert_frame_equal(table.frame, pd.read_csv(io.StringIO(CLEAN)))
     added = set(table.summary().reading) - set(clean.summary().reading)
-    assert recorded is None or any(recorded in decision.value for decision in added)
+    assert recorded is None or any(recorded in f"{decision.name}: {decision.value}" for decision in added)
 
 
 def one_column(cells, other="k"):
@@ -230,7 +230,6 @@ def test_commas_in_every_cell_do_not_make_the_separator(read):
     assert meanings(read("pay, gross;rate, net\n1,5;2,5\n"))["rate, net"] == ("number", [2.5])
 
 
-def test_near_twin_labels_are_merged_or_noted(read):
+def test_labels_are_merged_across_letter_width_but_not_punctuation(read):
     column = read(one_column(["Male", "Male", "Ｍａｌｅ", "Male."])).columns["x"]
     assert column.values.tolist() == ["Male", "Male."]
-    assert "without the full stop: 'Male.'" in column.notes[1]

@@ -27,7 +27,7 @@ def as_csv(cells):
 @pytest.mark.parametrize(
     ("cells", "kind", "expected", "note"),
     [
-        (["F", "f", "F ", "M", " ", ""], "category", ["F", "F", "F", "M", None, None], "'f' as 'F'"),
+        (["F", "f", "F ", "M", " ", ""], "category", ["F", "F", "F", "M", None, None], "merged: 4 into 2"),
         (["NA", "None", "?", "x"], "category", ["NA", "None", "?", "x"], "not as missing"),
         (["nan", "Nan", "<NA>"], "category", [None, "Nan", None], "Read as missing"),
         (["NA", "None", "?", " 2", "+1.5"], "number", [None, None, None, 2, 1.5], "Read as missing"),
@@ -37,7 +37,7 @@ def as_csv(cells):
         (["inf", "-Infinity", "-0.0"], "number", [np.inf, -np.inf, 0], "Infinite"),
         (["9999-12-31", "2020-01-01T10:00+02:00", "?"], "date", ["9999-12-31", "2020-01-01T08:00:00", None], "UTC"),
         (["2020-02-30", "2020-01-01"], "category", ["2020-02-30", "2020-01-01"], "real dates"),
-        ([*"0123456789", "ten"], "category", [*"0123456789", "ten"], "not plain numbers: 'ten'"),
+        ([*"0123456789", "ten"], "category", [*"0123456789", "ten"], "not plain numbers: 1"),
         (["NA", "NA"], "number", [None, None], "Read as missing"),
     ],
 )

@@ -107,13 +107,14 @@ def tree(frame, scores):
     )
 
 
-@pytest.mark.parametrize(("spelt", "warning"), [(str, "responds to no value"), (str.upper, "Most filled cells")])
+def mostly_upper(club):
+    return club if club == "rowing" else club.upper()
+
+
+@pytest.mark.parametrize(("spelt", "warning"), [(str, "responds to no value"), (mostly_upper, "Most filled cells")])
 def test_an_input_that_does_nothing_is_unsettled_but_the_model_is_not_broken(command, spelt, warning):
     frame = people()
-    model = tree(
-        frame.assign(club=frame.club.map(spelt)),
-        frame.grade / 100 if spelt is str else rowing(frame) - 0.5 * (frame.club == "rowing"),
-    )
+    model = tree(frame.assign(club=frame.club.map(spelt)), frame.grade / 100)
     outcome, _ = checked(model)
     use = next(one.use for one in outcome.record.findings if one.text == 'club == "rowing"')
     assert (use.verdict, use.inconclusive, outcome.record.use.unfinished) == ("not-shown", True, None)

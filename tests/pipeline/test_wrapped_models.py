@@ -16,7 +16,6 @@ from sklearn.preprocessing import OneHotEncoder
 
 import proxymine
 from proxymine.cli.main import main
-from proxymine.report.wording import warnings
 
 _random = np.random.default_rng(0)
 _SEX = _random.choice(["F", "M"], 900)
@@ -49,7 +48,7 @@ def test_one_blank_code_hides_no_flag_and_the_learner_is_refitted(model, tmp_pat
     record = proxymine.audit(tmp_path / "people.csv", "sex", model=model, **QUICK).record
     assert record.findings[0].flag == "red"
     assert {prediction.learner for prediction in record.predictions} == {type(model).__name__}
-    assert "'postcode' as text" in warnings(record)[0]
+    assert record.model.warnings == ()
 
 
 def test_a_record_from_before_model_warnings_still_verifies(tmp_path):
@@ -58,7 +57,7 @@ def test_a_record_from_before_model_warnings_still_verifies(tmp_path):
     proxymine.audit(table, "sex", model=model, trust_pickle=True, prediction_rows=0, **QUICK).save(tmp_path)
     file = tmp_path / "findings.json"
     content, command = json.loads(file.read_text()), ["verify", str(tmp_path), "--model", str(model), "--trust-pickle"]
-    content["model"]["warnings"] = []
+    content["model"]["warnings"] = ["Made up."]
     file.write_text(json.dumps(content))
     assert main(command) == 1
     del content["model"]["warnings"], content["model"]["doubtful"]

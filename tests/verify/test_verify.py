@@ -250,3 +250,16 @@ def test_the_demo_verifies_and_names_no_path(command, project, adult, monkeypatc
     assert "installed" not in Path("shown/findings.json").read_text()
     status, said = command("verify", "shown")
     assert (status, "trained again" in said) == (0, True), said
+
+
+def test_another_release_is_named_first_and_its_method_is_told_from_the_data(command):
+    edit(lambda record: record["versions"].update(proxymine="0.1.0"))
+    status, said = command(*VERIFY)
+    assert (status, said.startswith("The record was made by proxymine 0.1.0, and this is")) == (0, True)
+    edit(lambda record: record["findings"][0].update(strength_bound=0.5))
+    edit(lambda record: record["data"]["columns"][0].update(notes=["Another wording."]))
+    status, said = command(*VERIFY)
+    assert (status, said.count(": the same"), "show what the record says" in said) == (1, 3, True), said
+    edit(lambda record: record["findings"][0]["contingency"].update(covered_group=1))
+    said = command(*VERIFY)[1]
+    assert ("Counts and rates: DIFFERENT" in said, "show what the record says" in said) == (True, False)

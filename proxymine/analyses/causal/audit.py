@@ -7,7 +7,7 @@ from proxymine.analyses.causal.notation import graph_text
 from proxymine.analyses.causal.report import audit_outline
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
-from proxymine.harm.true_outcome import read_outcome
+from proxymine.harm.named_values import read_outcome
 from proxymine.models.scorer import Scorer
 from proxymine.pipeline import audit_dataset, run_audit, search_table
 from proxymine.plumbing.progress import SILENT, Progress

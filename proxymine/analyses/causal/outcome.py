@@ -56,7 +56,7 @@ def outcome_link(
     elif outcome.kind == "number":
         measures = {None: outcome.values[codes].astype(float)}
     else:
-        levels = range(len(outcome.values) == 2, len(outcome.values))
+        levels = [code for code in range(outcome.distinct == 2, outcome.distinct) if outcome.showable[code]] or [0]
         measures = {str(outcome.value(code)): (codes == code).astype(float) for code in levels}
     alpha /= 2 * len(measures)
     gaps = {level: gap(meets, values, np.zeros_like(codes), alpha) for level, values in measures.items()}

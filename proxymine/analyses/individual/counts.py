@@ -9,7 +9,7 @@ from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Ints
 from proxymine.analyses.individual.pairs import Violations, allowances
 from proxymine.analyses.individual.transport import earthmover
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.table import Table
 from proxymine.models.scorer import Scores
 from proxymine.record.individual.results import (
     ClaimantPairs,
@@ -33,7 +33,6 @@ class PairCounter:
     distances: Distances
     scores: Floats
     violations: Violations
-    ids: Column | None
     others: tuple[str, ...]
     """Columns outside the metric that the model may have read."""
     most: int
@@ -81,8 +80,6 @@ class PairCounter:
         return Pair(
             worse_row=first + 1,
             better_row=second + 1,
-            worse_id=self._id(first),
-            better_id=self._id(second),
             worse_score=float(self.scores[worse]),
             better_score=float(self.scores[better]),
             distance=distance,
@@ -90,11 +87,6 @@ class PairCounter:
             parts=self.distances.parts(worse, better),
             other_differences=tuple(n for n in self.others if columns[n].codes[first] != columns[n].codes[second]),
         )
-
-    def _id(self, row: int) -> str | None:
-        if self.ids is None or self.ids.codes[row] == MISSING:
-            return None
-        return str(self.ids.value(self.ids.codes[row]))
 
 
 def compare_groups(

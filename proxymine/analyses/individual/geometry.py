@@ -130,7 +130,7 @@ def coordinates(table: Table, weights: Sequence[Coefficient]) -> tuple[list[tupl
             keys.append((column.name, None))
             lines.append(term.value * np.nan_to_num(values - middle))
             continue
-        if len(column.values) > MOST_LEVELS:
+        if (column := column.pooled()).distinct > MOST_LEVELS:
             raise InputError(
                 f"Column {column.name!r} has {len(column.values):,} levels, and a discounted direction takes up to "
                 f"{MOST_LEVELS}. Merge its levels, or leave it out of the direction."

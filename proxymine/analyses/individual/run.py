@@ -19,7 +19,7 @@ from proxymine.data.load import load_table
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.true_outcome import read_outcome
+from proxymine.harm.named_values import read_outcome
 from proxymine.models.load import load_model
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress
@@ -73,7 +73,7 @@ def run(
     unread = {ids.name if ids else None, outcome.column if outcome else None}
     others = tuple(sorted(set(inputs or set(table.columns) - unread) - measured))
     counter = PairCounter(
-        table, order, distances, scores.values, violations, ids, others, options.worst_pairs, settings.alpha
+        table, order, distances, scores.values, violations, others, options.worst_pairs, settings.alpha
     )
     with progress.step("Measuring the distance between groups"):
         comparisons = tuple(

@@ -21,7 +21,7 @@ from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.data.load import load_table
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
-from proxymine.harm.true_outcome import read_outcome
+from proxymine.harm.named_values import read_outcome
 from proxymine.pipeline import audit_dataset, search_table
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
-from proxymine.cli.running import add_model, keeping_the_search
+from proxymine.cli.running import add_model, check_out, keeping_the_search
 from proxymine.errors import ClusterWarning
-from proxymine.plumbing.files import check_writable
 from proxymine.settings.declared import settings_in
 
 OUT_HELP = "the folder for findings.json and report.html"
@@ -63,7 +62,7 @@ def add_outcome(parser: argparse.ArgumentParser, title: str) -> None:
 
 
 def _demo(arguments: argparse.Namespace) -> int:
-    check_writable(arguments.out)
+    check_out(arguments)
     from proxymine.analyses.demo import demo
     from proxymine.cli.terminal import bars, save, show_summary
 
@@ -76,7 +75,7 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def _analyse(arguments: argparse.Namespace) -> int:
     data, settings, out = data_of(arguments), settings_of(arguments), arguments.out
-    check_writable(out)
+    check_out(arguments)
     from proxymine.api.analyses import analyse
     from proxymine.cli.terminal import bars, save, show_summary
     from proxymine.report.result import safe_folder

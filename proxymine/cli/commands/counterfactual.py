@@ -7,8 +7,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
-from proxymine.cli.running import add_model, show_analysis
-from proxymine.plumbing.files import check_writable
+from proxymine.cli.running import add_model, check_out, show_analysis
 from proxymine.record.causal.options import PEOPLE, CounterfactualOptions
 from proxymine.settings.declared import Settings, settings_in
 
@@ -33,7 +32,7 @@ def register(commands: Any) -> None:
 
 
 def _counterfactual(arguments: argparse.Namespace) -> int:
-    check_writable(arguments.out)
+    check_out(arguments)
     data = data_of(arguments)
     from proxymine.analyses.causal.report import highlights, outline, verdict
     from proxymine.analyses.causal.run import read_settings, run

@@ -6,7 +6,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import COMMON_SEARCH, OUT_HELP, add_outcome, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of, settings_of
-from proxymine.plumbing.files import check_writable
+from proxymine.cli.running import check_out
 from proxymine.settings.declared import Settings, settings_in
 
 
@@ -51,7 +51,7 @@ def _queries(arguments: argparse.Namespace) -> int:
 
 
 def _finish(arguments: argparse.Namespace) -> int:
-    check_writable(arguments.out)
+    check_out(arguments)
     from proxymine.api.analyses import finish_exchange
     from proxymine.cli.terminal import bars, save, show_steps, show_summary
 

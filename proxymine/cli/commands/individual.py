@@ -7,8 +7,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
-from proxymine.cli.running import add_model, show_analysis
-from proxymine.plumbing.files import check_writable
+from proxymine.cli.running import add_model, check_out, show_analysis
 from proxymine.record.individual.options import SHARED, IndividualOptions
 from proxymine.settings.declared import Settings, settings_in
 from proxymine.settings.given import split_settings
@@ -41,7 +40,7 @@ def register(commands: Any) -> None:
 
 def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
-    check_writable(arguments.out)
+    check_out(arguments)
     from proxymine.analyses.individual.report import findings, metric_line, outline, verdict
     from proxymine.analyses.individual.run import run
     from proxymine.cli.terminal import bars, save

@@ -6,8 +6,8 @@ from typing import Any
 
 from proxymine.cli.flags import add_settings
 from proxymine.errors import InputError
-from proxymine.plumbing.files import check_writable, write_files
-from proxymine.report.formats import FILES, render
+from proxymine.plumbing.files import write_files
+from proxymine.report.formats import FILES, check_named_output, render
 from proxymine.settings.declared import settings_in
 
 
@@ -27,7 +27,7 @@ def register(commands: Any) -> None:
 def _report(arguments: argparse.Namespace) -> int:
     from proxymine.analyses.outlines import outline_of
     from proxymine.cli.terminal import console, printable
-    from proxymine.record.storage import RECORD_FILE, read_record
+    from proxymine.record.storage import RECORD_FILE, check_against, read_record
 
     source = arguments.folder / RECORD_FILE if arguments.folder.is_dir() else arguments.folder
     record = read_record(source)
@@ -35,22 +35,10 @@ def _report(arguments: argparse.Namespace) -> int:
     out = arguments.out or source.with_name(FILES[format])
     if out.is_dir():
         out = out / FILES[format]
-    if out.name.casefold() == RECORD_FILE or (out.exists() and out.samefile(source)):
-        raise InputError(f"Writing to {out} would replace the record of a run. Give --out another name.")
-    check_writable(out.parent)
-    write_files(
-        out.parent,
-        {
-            out.name: render(
-                record,
-                format,
-                outline_of,
-                min_cell=arguments.min_cell,
-                labels=arguments.labels or (),
-                jurisdiction=arguments.jurisdiction,
-            )
-        },
-    )
+    check_named_output(out)
+    check_against(record, [out], [source])
+    wording = {"min_cell": arguments.min_cell, "labels": arguments.labels or (), "jurisdiction": arguments.jurisdiction}
+    write_files(out.parent, {out.name: render(record, format, outline_of, **wording)})
     screen = console()
     screen.print(printable(f"Report: {out}"), soft_wrap=True)
     if (record.settings.min_cell if arguments.min_cell is None else arguments.min_cell) > 1:

@@ -6,8 +6,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of
-from proxymine.cli.running import add_model, keeping_the_search, show_analysis
-from proxymine.plumbing.files import check_writable
+from proxymine.cli.running import add_model, check_out, keeping_the_search, show_analysis
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.settings.declared import Settings, settings_in
 
@@ -34,7 +33,7 @@ def register(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     data, out = data_of(arguments), arguments.out
     given = given_of(arguments, Settings, TradeoffOptions)
-    check_writable(out)
+    check_out(arguments)
     from proxymine.analyses.tradeoffs.report import highlights, verdict
     from proxymine.api.tradeoffs import weigh
     from proxymine.cli.terminal import bars, save

@@ -52,7 +52,19 @@ def _ask(question: str) -> bool:
 
 
 def _lines(comparison: "Verification", data: str, most: int | None) -> Iterator[str]:
-    yield "Verified: the rerun agrees with the record." if comparison.same else "The rerun differs from the record."
+    from proxymine.verify.comparison import METHOD
+
+    if comparison.releases:
+        yield "The record was made by proxymine {}, and this is {}.".format(*comparison.releases)
+    if comparison.same:
+        yield "Verified: the rerun agrees with the record."
+    elif any(part.differences and part.name != METHOD for part in comparison.parts):
+        yield "The rerun differs from the record."
+    else:
+        yield (
+            "The data and the model show what the record says. What differs may come from a change of method: to "
+            "check that too, verify with the version that made it."
+        )
     for part in comparison.parts:
         found = part.differences
         state = "DIFFERENT" if found else "not compared by hash" if part.caveat else "the same"
@@ -63,7 +75,8 @@ def _lines(comparison: "Verification", data: str, most: int | None) -> Iterator[
         if most and len(found) > most:
             yield f"  and {len(found) - most:,} more, which --all lists"
     *inputs, findings = comparison.parts
-    if findings.differences and not comparison.versions and not any(p.differences or p.caveat for p in inputs):
+    explained = comparison.releases or comparison.versions or any(part.differences or part.caveat for part in inputs)
+    if findings.differences and not explained:
         yield (
             "The hashes and versions match. So the record was edited, or the model's answers depend on something "
             "besides its file: chance, or other files that it reads."

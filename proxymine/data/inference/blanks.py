@@ -16,7 +16,7 @@ _PANDAS_MARKS = (
     *("1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
 )
 _ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "\\n", "n.a.")
-_MARKS = (*sorted({mark.lower() for mark in BLANKS + _PANDAS_MARKS}), "?", "-", "--", ".", "–", "—", *_ERRORS)
+MARKS = (*sorted({mark.lower() for mark in BLANKS + _PANDAS_MARKS}), "?", "-", "--", ".", "–", "—", *_ERRORS)
 
 
 def is_blank(trimmed: pa.Array) -> NDArray[np.bool_]:
@@ -25,7 +25,7 @@ def is_blank(trimmed: pa.Array) -> NDArray[np.bool_]:
 
 def is_mark(trimmed: pa.Array) -> NDArray[np.bool_]:
     """Missing among numbers, dates and booleans, but a category among categories."""
-    return _among(pc.ascii_lower(trimmed), _MARKS)
+    return _among(pc.ascii_lower(trimmed), MARKS)
 
 
 def missing_to_pandas(texts: pa.Array) -> NDArray[np.bool_]:

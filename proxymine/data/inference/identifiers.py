@@ -28,25 +28,25 @@ _CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|(?=.*[-+ (])(\D{0,2}\d){10,15}|[A-Z]{
 
 def why_identifier(column: Column) -> str | None:
     filled, distinct = len(column.codes) - column.missing, len(column.values)
-    whole = column.kind == "number" and column.values.dtype.kind == "i"
-    if filled < _FEWEST_ROWS or not (whole or column.kind == "category"):
+    if filled < _FEWEST_ROWS or not (column.values.dtype.kind == "i" or not column.ordered):
         return None
-    if distinct >= _DISTINCT_SHARE * filled and (why := _why_unique(column, filled)):
+    if column.kind != "text" and distinct >= _DISTINCT_SHARE * filled and (why := _why_unique(column, filled)):
         return why
     if distinct < _FEWEST_ROWS or filled > _MOST_ROWS_EACH * distinct:
         return None
     named = _PERSONAL_NAME.fullmatch(re.sub(r"[\W_]", "", column.name.casefold()))
-    if whole:  # a small number under such a name is a quantity, such as the years at an address
-        personal = named and (_ID_NAME.search(column.name) or column.values[0] >= 100_000)
+    if column.ordered:  # a small number under such a name is a quantity, such as the years at an address
+        personal = bool(named and (_ID_NAME.search(column.name) or column.values[0] >= 100_000))
     else:
-        some = column.values[:: distinct // 100 + 1]
         scattered = distinct >= _MOSTLY_DISTINCT * filled and column.counts.max() < filled / 20
-        personal = named or scattered or np.mean([bool(_CONTACT.fullmatch(str(one))) for one in some]) > 0.5
-    return (
-        "It looks like an ID: its name or its values are those of a column that identifies people."
-        if personal
-        else None
-    )
+        personal = bool(named) or (scattered and column.kind == "category") or holds_contacts(column)
+    why = "It looks like an ID: its name or its values are those of a column that identifies people."
+    return why if personal else None
+
+
+def holds_contacts(column: Column) -> bool:
+    some = column.values[:: column.distinct // 100 + 1]
+    return sum(bool(_CONTACT.fullmatch(str(one))) for one in some) > len(some) / 2
 
 
 def _why_unique(column: Column, filled: int) -> str | None:
@@ -67,7 +67,7 @@ def held_by_people(column: Column, ids: Column) -> Column:
 
     if column.name == ids.name:
         return replace(column, identifying=True)
-    if column.ordered or column.identifying:
+    if column.ordered:
         return column
     rows = np.flatnonzero(column.codes != MISSING)
     people = np.where(ids.codes[rows] == MISSING, ids.distinct + rows, ids.codes[rows])

@@ -23,9 +23,10 @@ from proxymine.data.inference.numbers import (
     narrowed,
     parse_numbers,
 )
+from proxymine.data.inference.recoding import recoded
 from proxymine.data.inference.spellings import Doubt, Spellings
 from proxymine.data.results import Kind
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import Column
 from proxymine.data.words import SPACES, fold_label
 
 _TEXT = "Read as free text, and searched word by word. --categorical reads each cell as one label."
@@ -62,7 +63,7 @@ def read_cells(cells: Cells, declared: Declared, spellings: Spellings) -> tuple[
 
 def encode_column(name: str, cells: Cells, kind: Kind, reading: Reading, declared: Declared) -> Column:
     codes, values = reading.encode(cells)
-    column = _without(Column(name, kind, codes, values, notes=cells.notes + reading.notes), declared.missing)
+    column = recoded(Column(name, kind, codes, values, notes=cells.notes + reading.notes), declared)
     if kind == "number":
         column = replace(column, values=narrowed(column.values))
     elif kind == "category":
@@ -139,23 +140,6 @@ def _check_strays(texts: pa.Array, numeric: bool) -> None:
 def _noting_marks(reading: Reading, trimmed: pa.Array) -> Reading:
     marks = [text for text in pc.filter(trimmed, ~reading.present).to_pylist() if text]
     return replace(reading, notes=(*reading.notes, f"Read as missing: {quoted(marks)}.")) if marks else reading
-
-
-def _without(column: Column, marks: tuple[str, ...]) -> Column:
-    if not marks:
-        return column
-    if column.kind == "number":
-        dropped = np.isin(column.values, [float(mark) for mark in marks if re.fullmatch(NUMBER, mark)])
-    else:
-        labels = (str(column.value(code)) for code in range(len(column.values)))
-        dropped = np.array([fold_label(label) in marks for label in labels], dtype=np.bool_)
-    if not dropped.any():
-        return column
-    recode = np.append(np.where(dropped, MISSING, np.cumsum(~dropped) - 1), MISSING).astype(np.int32)
-    shown = quoted([str(column.value(int(code))) for code in np.flatnonzero(dropped)])
-    notes = tuple(note for note in column.notes if not note.endswith(f"not as missing: {shown}."))
-    note = f"Missing for the search, as --missing asks: {shown}. A model receives them as they are."
-    return replace(column, codes=recode[column.codes], values=column.values[~dropped], notes=(*notes, note))
 
 
 def _as_declared(column: Column, kind: Kind) -> Column:

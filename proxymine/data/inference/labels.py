@@ -62,7 +62,7 @@ def why_labels(trimmed: pa.Array) -> tuple[str, ...]:
         return ("Read as categories, in no order. To be read as dates, all must be real dates, written alike.",)
     if len(texts) >= 10 and matching(texts, FIGURE).mean() > 0.5:
         others = np.count_nonzero(~matching(texts, NUMBER))
-        return (f"Read as categories, in no order, because {others:,} of its values are not plain numbers.",)
+        return (f"Read as categories, in no order, because some values are not plain numbers: {others:,}.",)
     return ()
 
 

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from proxymine.data.inference.identifiers import why_identifier
+from proxymine.data.inference.identifiers import holds_contacts, why_identifier
 from proxymine.data.table import Column
 
 
 def with_skip(column: Column, *, chosen: bool) -> Column:
     """An ID is searched if the user has ``chosen`` how to read it, but its values are shown only under ``--keep``."""
     identifier = None if column.kept else why_identifier(column)
+    # Words that many names or addresses share, such as a district, may well be proxies.
+    chosen = chosen or (column.kind == "text" and not holds_contacts(column))
     skipped = _why_unvarying(column) or (None if chosen else identifier)
     return replace(column, skipped=skipped, identifying=bool(identifier))
 

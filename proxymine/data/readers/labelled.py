@@ -15,6 +15,7 @@ from proxymine.data.cells import Cells, Source, quoted
 from proxymine.data.inference.numbers import narrowed
 from proxymine.data.limits import check_shape
 from proxymine.data.names import find_name
+from proxymine.data.readers.epochs import as_dates
 from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import SourceFile
 from proxymine.data.results import Decision
@@ -36,7 +37,7 @@ def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
             copy.write_bytes(file.content)
             _, about = read(str(copy), metadataonly=True, encoding=encoding)
             check_shape(file.name, about.number_rows or 0, about.number_columns, bytes_per_cell=40)
-            frame, about = read(str(copy), encoding=encoding)
+            frame, about = read(str(copy), encoding=encoding, disable_datetime_conversion=True)
         labels = dict(about.variable_value_labels)
         if file.format.startswith("SAS") and (catalogue := _catalogue(path)):
             formats = readstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
@@ -50,7 +51,8 @@ def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
         ) from error
     titles = list(frame.columns)
     coded = {find_name(name, titles, "--numeric") for name in options.numeric}
-    columns = [_cells(frame[title], {} if title in coded else labels.get(title, {})) for title in titles]
+    dated = {title: as_dates(frame[title], file.format, about.original_variable_types.get(title)) for title in titles}
+    columns = [_cells(dated[title], {} if title in coded else labels.get(title, {})) for title in titles]
     return Source(titles, columns, tuple(reading))
 
 

@@ -11,11 +11,12 @@ from proxymine.data.cells import Cells, Source, quoted, to_numpy
 from proxymine.data.inference.blanks import is_mark
 from proxymine.data.inference.numbers import FIGURE, NUMBER, matching
 from proxymine.data.readers.layout import Layout
+from proxymine.data.readers.totals import WORDS, total_rows
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.settings.declared import Settings
 
-_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale|average|mean)\b.{0,20}")
+_TOTAL = re.compile(rf"(?i){WORDS}\b.{{0,20}}")
 _MOST_NOTES = 10
 
 
@@ -34,10 +35,13 @@ def tidy(columns: list[Cells], layout: Layout, name: str, options: Settings, *re
     if any(options.skip_lines):
         numbers = ", ".join(str(number) for number in sorted(set(options.skip_lines) - {0}))
         decisions.append(Decision(name="lines skipped with --skip-line", value=numbers))
-    elif not options.skip_lines and (footer := _footer(columns, kept)):
-        texts = quoted([" ".join(_row(columns, row)).strip() for row in footer])
-        decisions.append(Decision(name="totals or notes skipped below the table", value=f"{len(footer)}: {texts}"))
-        kept[footer] = False
+    elif not options.skip_lines:
+        if footer := _footer(columns, kept):
+            decisions.append(Decision(name="totals or notes skipped below the table", value=str(len(footer))))
+            kept[footer] = False
+        if (totals := total_rows(columns, kept, name)).any():
+            decisions.append(Decision(name="rows of totals skipped", value=f"{totals.sum():,}"))
+            kept &= ~totals
     named = [place for place, title in enumerate(layout.titles) if title.strip() or not blanks[place].all()]
     if len(named) < len(columns):
         decisions.append(Decision(name="empty, nameless columns skipped", value=f"{len(columns) - len(named):,}"))

@@ -14,6 +14,7 @@ from proxymine.data.cells import Source
 from proxymine.data.inference.numbers import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
 from proxymine.data.readers.layout import SAMPLE_LINES, Line, find_layout, gather
+from proxymine.data.readers.merges import fill_down, merged_spans
 from proxymine.data.readers.sources import SourceFile
 from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
@@ -42,6 +43,7 @@ def read_workbook(file: SourceFile, options: Settings) -> Source:
         sheet = book.get_sheet_by_name(_choose_sheet(book, file.name, options.sheet))
         check_shape(file.name, sheet.height, sheet.width, bytes_per_cell=120)
         rows = sheet.to_python(skip_empty_area=False)
+        spans = merged_spans(sheet, stream)
         uncalculated = _check_formulas(stream, sheet.name, file.name)
     except (calamine.CalamineError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
@@ -49,15 +51,18 @@ def read_workbook(file: SourceFile, options: Settings) -> Source:
         ) from error
     if not rows:
         raise InputError(f"Sheet {sheet.name!r} of {file.name} is empty. Choose another with --sheet.")
-    lines = [Line(number, number, [_text(cell) for cell in row]) for number, row in enumerate(rows, start=1)]
+    texts = [[_text(cell) for cell in row] for row in rows]
+    lines = [Line(number, number, cells) for number, cells in enumerate(texts, start=1)]
     layout = find_layout(lines[: SAMPLE_LINES + (options.header_line or 0)], file.name, options)
+    filled = fill_down(texts, spans, layout.above)
     columns = gather(lines, layout, file.name, options)
     pointed = {place for row in rows for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
     columns = [replace(cells, pointed=place in pointed) for place, cells in enumerate(columns)]
     reading = (Decision(name="format", value="workbook"), Decision(name="sheet", value=sheet.name))
     others = ", ".join(other for other in book.sheet_names if other != sheet.name)
     unread = [Decision(name="sheets not read", value=others)] if others else []
-    return tidy(columns, layout, file.name, options, *reading, *unread, *uncalculated)
+    merged = [Decision(name="cells filled from a merged cell above", value=f"{filled:,}")] if filled else []
+    return tidy(columns, layout, file.name, options, *reading, *unread, *merged, *uncalculated)
 
 
 def _check_dimensions(stream: io.BytesIO, name: str) -> None:

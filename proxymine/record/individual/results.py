@@ -41,8 +41,9 @@ class Pair:
     worse_row: int
     """The row with the less favourable score. 1 is the first below the header."""
     better_row: int
-    worse_id: str | None
-    better_id: str | None
+    worse_id: str | None = None
+    """Only in records of earlier releases, like ``better_id``. An ID would name a person."""
+    better_id: str | None = None
     worse_score: float
     better_score: float
     distance: float

@@ -1,0 +1,73 @@
+"""The columns that a result rests on: which of their values are unknown, and which may be one value spelt two ways."""
+
+import csv
+import io
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from proxymine.data.inference.blanks import MARKS
+from proxymine.data.words import fold_label
+from proxymine.errors import InputError
+
+_UNKNOWN = re.compile(
+    r"unk(nown)?|missing|un(specified|recorded)|no (data|information)|[-–—?.*]+|n[ /.]?a\.?|\(?(blank|empty|null)\)?"
+    r"|not (applicable|available|known|recorded|specified|stated)"
+)
+_SYNONYMS = (
+    {"f", "female", "w", "woman", "women"},
+    {"m", "male", "man", "men"},
+    {"y", "yes", "t", "true", "1"},
+    {"n", "no", "f", "false", "0"},
+)
+_NEVER_NONE = re.compile(r"(?i)sex$|gender|race|ethnic")
+
+
+def unknown_among(levels: Iterable[object], column: str) -> set[str]:
+    """As text. "None" is an answer about religion or a sanction, but not about sex, or beside yes and no."""
+    folded = {str(level): fold_label(str(level).replace("_", " ")) for level in levels}
+    unknown = {level for level, text in folded.items() if text in MARKS or _UNKNOWN.fullmatch(text)}
+    none = {level for level in unknown if folded[level] == "none"}
+    rest = {folded[level] for level in folded.keys() - unknown}
+    return unknown if _NEVER_NONE.search(column) or rest <= set().union(*_SYNONYMS) else unknown - none
+
+
+def refuse_look_alikes(column: str, some: Sequence[object], others: Sequence[object]) -> None:
+    """Stop if any of ``some`` may be another spelling of one of ``others``."""
+    remaining, sets = list(dict.fromkeys(map(str, others))), []
+    for one in map(str, some):
+        if alike := [other for other in remaining if other != one and _look_alike(one, other)]:
+            sets.append([one, *alike])
+            remaining = [other for other in remaining if other not in sets[-1]]
+    if sets:
+        named = "; ".join(" and ".join(map(repr, alike)) for alike in sets)
+        joins = " ".join(f"--join {shlex.quote(f'{column}={_as_list(alike)}')}" for alike in sets)
+        raise InputError(
+            f"Column {column!r} has values that look like spellings of one: {named}. If they are, give {joins}. "
+            f"If they differ, give --verbatim {shlex.quote(column)}."
+        )
+
+
+def _as_list(values: Sequence[str]) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(values)
+    return line.getvalue()
+
+
+def _look_alike(first: str, second: str) -> bool:
+    short, long = sorted(map(_bare, (first, second)), key=len)
+    if short == long or any({short, long} <= words for words in _SYNONYMS):
+        return True
+    if not (short.isalpha() and long.isalpha() and short[0] == long[0] and len(long) > 3):
+        return False
+    one_word = not re.search(r"\w\W+\w", max(first, second, key=len))
+    if long.startswith(short) and (len(short) == 1 or (len(short) <= 4 and one_word and short != "no")):
+        return True
+    # A letter dropped, or two swapped. One letter changed is as often another word: Ireland, Iceland.
+    shared = sum(block.size for block in SequenceMatcher(None, short, long).get_matching_blocks())
+    return len(long) > 4 and shared == len(long) - 1 and (len(short) < len(long) or sorted(short) == sorted(long))
+
+
+def _bare(label: str) -> str:
+    """Without the punctuation that only parts or ends words. That of ">50K", "A-" or "1-5" carries meaning."""
+    return re.sub(r"""(?<=[^\W\d])[\W_]+(?=[^\W\d])|^['"]|[.,;!'"]+$""", "", fold_label(label))
