@@ -85,7 +85,7 @@ def audit_dataset(dataset: Dataset, groundwork: Groundwork, scorer: Scorer | Non
             work = partial(examine_model, proxies=groundwork.proxies)
             tested, gaps = dataset.beside_model(work, scorer, groundwork.rules, progress)
     except ModelError as error:
-        tested = untested("The model could not be scored.", model_error=str(error))
+        tested = untested("The model could not be scored.", model_error=dataset.table.discreet(str(error)))
     tested = dataset.with_counts(tested, progress)
     gathered = with_observations(gather(groundwork, tested), groundwork, dataset)
     record = build_record(groundwork, tested, gaps, gathered, scorer.summary if scorer else None)
@@ -115,16 +115,16 @@ def examine_model(
     evidence = score(plans, scored.answers)
 
     outcomes = model_outcomes(scored)
-    gaps, contrasts = measure_gaps(population, outcomes, progress)
+    gaps, contrasts = measure_gaps(population, outcomes.telling(), progress)
     doubts, computed, failure = Doubts(), None, None
     try:  # a model that fails from here on costs no verdict
         variables = find_model_variables(scored, planner.fixed)
         doubts = find_doubts(scored, variables, [*evidence.values(), *direct.values()])
         if variables:
             computed = find_computed(scored, variables, planner.people, population, plans)
-            gaps = with_drivers(gaps, contrasts, scored, variables, outcomes, settings)
+            gaps = with_drivers(gaps, contrasts, scored, variables, outcomes.telling(), settings)
     except ModelError as error:
-        failure = str(error)
+        failure = table.discreet(str(error))
 
     standard = Standard.of(scored, settings, doubts)
     verdicts, own_use = judge_rules(evidence, standard), judge_direct(direct, standard, declared=inputs is not None)

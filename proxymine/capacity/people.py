@@ -10,7 +10,8 @@ from proxymine.data.store import BLOCK_ROWS, Handle, Store
 from proxymine.data.table import MISSING, Column
 from proxymine.rules.groups import Characteristic
 
-MANY_DUPLICATES = 0.1
+MANY_DUPLICATES, NEARLY_EQUAL = 0.1, 0.02
+"""As shares of the rows, and of the distinct rows."""
 ID_LIKE_LEVELS = 200
 Rows = NDArray[np.int32]
 
@@ -42,7 +43,7 @@ class Individuals:
             return [f"{ids.missing:,} rows have no value in {ids.name!r}; each counts as a separate person."]
         found = []
         repeats = store.compute(_repeats, store.fingerprints)
-        if repeats > MANY_DUPLICATES * table.rows and self._repeats_by_chance() < repeats / 10:
+        if repeats > MANY_DUPLICATES * table.rows and not self._is_narrow(repeats):
             found.append(
                 f"{repeats:,} of {table.rows:,} rows repeat another row exactly. If they are the same people, "
                 "the evidence is overstated: remove the repeats, or name the column that identifies a person with --id."
@@ -56,13 +57,16 @@ class Individuals:
             if does
         ]
 
-    def _repeats_by_chance(self) -> float:
-        """Pairs of equal rows to expect if the columns were independent."""
-        store = self._store
-        probabilities = store.gather(
-            [store.submit(_match_probability, store.column(name)) for name in store.table.features]
+    def _is_narrow(self, repeats: int) -> bool:
+        """Where different people have equal rows by chance, many rows also differ in one column alone."""
+        store, table = self._store, self._store.table
+        varying = sorted(
+            (name for name, one in table.features.items() if one.distinct > 1),
+            key=lambda name: (table.features[name].distinct, name),
         )
-        return float(np.prod(probabilities)) * store.table.rows**2 / 2
+        without = ([other for other in varying if other != name] for name in varying[:3])
+        gained = (store.compute(_repeats, store.fingerprints_of(names)) - repeats for names in without if names)
+        return len(varying) < 4 or any(rows > NEARLY_EQUAL * (table.rows - repeats) for rows in gained)
 
 
 def _with_a_value(shuffled: Rows, characteristic: Characteristic) -> Rows:
@@ -78,10 +82,6 @@ def _first_of_each(rows: Rows, ids: Column) -> Rows:
 def _repeats(fingerprints: NDArray[np.uint64]) -> int:
     ranked = np.sort(fingerprints)
     return int(np.count_nonzero(ranked[1:] == ranked[:-1]))
-
-
-def _match_probability(column: Column) -> float:
-    return float(((np.append(column.counts, column.missing) / len(column.codes)) ** 2).sum())
 
 
 def _identifies_people(column: Column, characteristics: Sequence[Characteristic]) -> bool:

@@ -106,9 +106,10 @@ class Store(Protocol):
     def fingerprints(self) -> Handle[NDArray[np.uint64]]:
         """A hash of each row."""
         filled = [name for name, column in sorted(self.table.columns.items()) if column.missing < self.table.rows]
-        codes = [
-            self.partition(self.submit(_codes, self.column(name)), rows_of) for name in filled or self.table.columns
-        ]
+        return self.fingerprints_of(filled or self.table.columns)
+
+    def fingerprints_of(self, names: Iterable[str]) -> Handle[NDArray[np.uint64]]:
+        codes = [self.partition(self.submit(_codes, self.column(name)), rows_of) for name in names]
         return self.submit(np.concatenate, self.map(_fingerprints, *codes))
 
     def shuffled(self, seed: int) -> Handle[NDArray[np.int32]]:

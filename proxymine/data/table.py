@@ -1,5 +1,6 @@
 """The typed table that every later stage works on."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ FEWEST_HOLDERS = 5
 """A text that fewer people hold could single one of them out, so no output shows it."""
 RARE = "(rare values)"
 _MOST_KEPT_COUNTS = 100_000
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 Value = bool | int | float | str
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -274,6 +276,14 @@ class Table:
         for name in sorted(names):
             state = pd.util.hash_array(state + (self.column(name).codes + 2).astype(np.uint64))
         return state
+
+    def discreet(self, text: str) -> str:
+        """A model's error message, less any cell that it quotes and that no output may show."""
+        if not (quoted := {found[2] for found in _QUOTED.finditer(text)}):
+            return text
+        texts = (column for column in self.columns.values() if not column.ordered)
+        hidden = {one for column in texts for one in column.values[~column.showable].tolist() if one in quoted}
+        return _QUOTED.sub(lambda found: "(a rare value)" if found[2] in hidden else found[0], text)
 
     def summary(self) -> DataSummary:
         return DataSummary(

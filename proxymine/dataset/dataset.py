@@ -17,7 +17,7 @@ from proxymine.data.weights import expand_counts, weight_notes
 from proxymine.dataset.explanations import read_explanations
 from proxymine.dataset.labels import check_labels
 from proxymine.dataset.opening import open_store
-from proxymine.errors import InputError
+from proxymine.errors import InputError, ModelError
 from proxymine.harm.contrasts import read_references
 from proxymine.harm.decisions import Recorded, decision_column, read_decisions
 from proxymine.harm.estimated import parse_estimated
@@ -87,7 +87,11 @@ class Dataset:
             scorer = load_model(model, self.store.schema, self.settings)
         # Following a graph needs the scorer that has scored the table.
         with closing(scorer), self.store.hosting(scorer, here=self.settings.graph is not None):
-            yield scorer
+            try:
+                yield scorer
+            except ModelError as error:
+                error.args = (self.table.discreet(str(error)),)
+                raise
 
     def open_model(self, command: str, model: Any, progress: Progress) -> AbstractContextManager[Scorer | None]:
         """A search tests no model, and an audit of recorded decisions needs none."""

@@ -50,7 +50,7 @@ def finish(
     counted = {rule: with_counts(tested.uses[rule], counts) for rule, counts in zip(rules, key.counts, strict=True)}
     tested = replace(tested, uses=counted)
 
-    outcomes = Outcomes("model", answers.scores, standard.higher_is_favourable)
+    outcomes = Outcomes("model", answers.scores, standard.higher_is_favourable).telling()
     gaps = Gaps(tuple(gap.resume(outcomes, standard.tolerance, settings.alpha) for gap in key.gaps))
     state, second = follow_up(key, returned, answers, verdicts, data, progress)
     groundwork, exchange = replace(key.groundwork, settings=settings), _exchange(key, returned, answers, state)

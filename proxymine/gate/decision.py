@@ -63,8 +63,9 @@ class CheckResult:
 
     @property
     def lacks_ratios(self) -> bool:
-        """A limit on ratios is set, but the model gives only scores."""
-        return self.limits != Limits() and self.record.use is not None and self.record.use.selection_rate is None
+        """A limit on ratios is set, but the model gives only scores, or everyone the same decision."""
+        use = self.record.use
+        return self.limits != Limits() and use is not None and use.selection_rate in (None, 0, 1)
 
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]

@@ -27,7 +27,7 @@ from proxymine.report.wording import (
 from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
-NO_RATIOS = "The limits on ratios cannot be judged, because the model makes no decisions. Set threshold."
+NO_RATIOS = "The limits on ratios cannot be judged, because the model makes no decisions, or only one. Set threshold."
 CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a model."
 
 

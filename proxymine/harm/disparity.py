@@ -37,10 +37,17 @@ class Outcomes:
         scores = Scores(values, recorded.favourable)
         return Outcomes("decisions", scores, recorded.higher_is_favourable, recorded.scores is not None, recorded.known)
 
+    def telling(self) -> "Outcomes":
+        """By score alone if all get the same decision, since equal rates would then pass for equal treatment."""
+        decisions = self.scores.decisions
+        if decisions is None or decisions.any() != decisions.all() or not np.ptp(self.scores.values):
+            return self
+        return replace(self, scores=Scores(self.scores.values, None))
+
     def merit(self, scores: Scores | None = None) -> Floats:
         """What gaps are measured in: the decision if there is one, else the score with its favourable end up."""
         scores = scores or self.scores
-        if scores.decisions is not None:
+        if scores.decisions is not None and self.scores.decisions is not None:
             return scores.decisions.astype(np.float64)
         return scores.values if self.higher_is_favourable else -scores.values
 

@@ -44,7 +44,9 @@ def with_descriptions(
             try:
                 curves = [trace(curve, scored) for curve in planner.curves(rule, plans[rule])]
             except ModelError as error:
-                return plans, [f"Some curves are left out, which changes no verdict. {error}"]
+                return plans, [
+                    f"Some curves are left out, which changes no verdict. {scored.table.discreet(str(error))}"
+                ]
             plans[rule] = replace(plans[rule], curves=tuple(filter(None, curves)))
             advance(1)
     return plans, []

@@ -121,3 +121,9 @@ def test_a_group_of_one_is_never_the_reference_and_proves_nothing(threshold):
     assert (gaps["F"].reference, gaps["X"].rows) == ("M", 1)
     assert gaps["X"].gap_interval is None or gaps["X"].gap_interval[0] < 0
     assert all(driver.interval[0] <= 0 <= driver.interval[1] for driver in gaps["X"].drivers)
+
+
+def test_a_threshold_that_nobody_reaches_does_not_hide_a_gap():
+    frame = pd.DataFrame({"sex": ["F", "M"] * 200, "x": np.arange(400) % 20})
+    (gap,) = proxymine.audit(frame, "sex", model=lambda t: t.x, favourable="high", threshold=500, depth=1).disparity
+    assert (gap.group, gap.rate, gap.gap, gap.drivers[0].part) == ("F", None, -1, pytest.approx(-1))

@@ -273,3 +273,9 @@ def test_cell_text_stays_text_in_every_output(people, saved, tmp_path, capsys, m
     exported = [text for row in csv.reader(io.StringIO((tmp_path / "out/affected.csv").read_text())) for text in row]
     assert any("SUM(A1)" in text for text in exported) and not any(text.startswith("=") for text in exported)
     assert json.loads((tmp_path / "out/findings.json").read_text())["findings"][0]["conditions"][0]["value"] == cell
+
+
+def test_rows_that_repeat_by_chance_draw_no_warning(adult, mine):
+    narrow = adult.drop(columns="fnlwgt")
+    assert narrow.duplicated().mean() > 0.1
+    assert mine(narrow, depth=1, search="beam", prediction_rows=0).warnings == ()

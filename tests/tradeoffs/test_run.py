@@ -191,13 +191,14 @@ def test_an_outcome_that_runs_against_the_scores_must_be_stated(frame):
     assert weigh(defaults, chance, threshold=0.5, outcome="repaid=0").record.warnings == ()
 
 
-def test_a_ranking_read_as_probabilities_draws_a_warning_that_calibrating_clears(frame):
+def test_a_ranking_is_not_read_as_probabilities(frame):
     def squashed(table):
         return chance(table) / 10
 
-    read, fitted = (weigh(frame.head(800), squashed, budget=0.2, calibrate=fit).record for fit in (False, True))
-    assert "--calibrate" in read.warnings[0] and not fitted.warnings
-    assert (read.tradeoffs.risk, fitted.tradeoffs.risk) == ("score", "fitted")
+    assert [weigh(frame.head(800), model, budget=0.2).record.tradeoffs.risk for model in (chance, squashed)] == [
+        "score",
+        "fitted",
+    ]
 
 
 @pytest.mark.parametrize(

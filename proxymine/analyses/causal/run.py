@@ -117,6 +117,8 @@ class _CounterfactualRun:
             None,
             None,
         )
+        if row_scorer.spread <= row_scorer.tolerance:
+            raise InputError("The model gave every row the same score, so no change could show. Check --model.")
         with self._progress.step("Scoring counterfactual rows"):
             worlds = tuple(self._world(estimator, *pair) for pair in zip(self._graphs, fits, strict=True))
             if self._paths:
@@ -176,5 +178,3 @@ class _CounterfactualRun:
                 f"The model gave other answers for unchanged rows: scores differed by {row_scorer.noise.score:.3g} on "
                 "average. The absolute changes include this noise, and only effects above it count."
             )
-        if row_scorer.spread <= row_scorer.tolerance:
-            yield "The model gave every row of the table the same score. Check that it is the model you meant."

@@ -205,8 +205,7 @@ def metric_cautions(
 def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generator) -> Iterator[str]:
     spread = np.ptp(scores)
     if not spread:
-        yield "The model gave every row the same score, which satisfies any metric. Check that it is the one you meant."
-        return
+        raise InputError("The model gave every row the same score, which satisfies any metric. Check --model.")
     if (distances.between(*random_pairs(len(scores), _SAMPLED, rng)) < spread).mean() < _FEW:
         yield (
             "The metric puts nearly every pair further apart than any two scores are, so few pairs could violate it. "

@@ -62,6 +62,7 @@ def define_problem(
         )
     values = scores.values
     probable = values.min() >= 0 and values.max() <= 1 and not np.isin(values, (0, 1)).all()
+    probable = probable and _is_calibrated(cohort, values if scorer.higher_is_favourable else 1 - values)
     risk: Literal["score", "fitted"] = "score" if probable and not options.calibrate else "fitted"
     current: Literal["model", "costs", "budget"] = (
         "model" if scores.decisions is not None else "costs" if options.cost else "budget"
@@ -69,6 +70,13 @@ def define_problem(
     problem = DecisionProblem(risk, current, options.benefit or 1.0, options.cost or 0.0, options.budget)
     assessment = assess(cohort, scores, scorer, problem, np.ones(len(values), dtype=np.bool_))
     return DecisionProblem(risk, current, problem.benefit, options.cost or assessment.line, options.budget), assessment
+
+
+def _is_calibrated(cohort: Cohort, risk: Floats) -> bool:
+    """Unless it clearly misses the share qualified by over a quarter of the rarer outcome's, as a ranking would."""
+    rate = cohort.sample.mean(cohort.qualified).value
+    miss, allowed = cohort.sample.estimate(cohort.sample.mean(risk - cohort.qualified)), min(rate, 1 - rate) / 4
+    return miss.low is None or miss.high is None or (miss.low <= allowed and miss.high >= -allowed)
 
 
 def assess(cohort: Cohort, scores: Scores, scorer: Scorer, problem: DecisionProblem, training: Mask) -> Assessment:

@@ -16,7 +16,7 @@ from proxymine.analyses.tradeoffs.recipes import Builder
 from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.report import outline
-from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, define_problem, group_risks
+from proxymine.analyses.tradeoffs.risk import Assessment, define_problem, group_risks
 from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.data.load import load_table
 from proxymine.dataset.dataset import Dataset, open_dataset
@@ -32,8 +32,6 @@ from proxymine.settings.declared import Settings
 from proxymine.settings.given import split_settings
 from proxymine.settings.option import reach_of
 
-MISCALIBRATED = 0.25
-"""How far the mean risk may be from the share qualified, relative to the rarer outcome, without a warning."""
 UNLIKE = 0.9
 """A baseline that agrees with the user's model on fewer decisions than this draws a warning."""
 
@@ -106,7 +104,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             alternatives_for=compared,
             stability=stable,
         )
-    notes += list(_warnings(cohort, current, problem, refits, options))
+    notes += list(_warnings(refits, options))
     if recorded and recorded.rule and complete is None:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
     record = replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))
@@ -180,16 +178,7 @@ def _check_direction(cohort: Cohort, current: Assessment) -> None:
         )
 
 
-def _warnings(
-    cohort: Cohort, current: Assessment, problem: DecisionProblem, refits: Refits | None, options: TradeoffOptions
-) -> Iterator[str]:
-    rate, gap = cohort.sample.mean(cohort.qualified).value, cohort.sample.mean(current.risk - cohort.qualified)
-    bounds, allowed = cohort.sample.estimate(gap), MISCALIBRATED * min(rate, 1 - rate)
-    if problem.risk == "score" and max(bounds.low or 0, -(bounds.high or 0)) > allowed:
-        yield (
-            f"The scores were read as probabilities, but they imply that {rate + gap.value:.1%} are qualified, and "
-            f"{rate:.1%} are. Thresholds and expected utility are unreliable: use --calibrate."
-        )
+def _warnings(refits: Refits | None, options: TradeoffOptions) -> Iterator[str]:
     if refits and refits.agreement.share.value < UNLIKE:
         yield (
             f"Refitted unchanged, the estimator agrees with your model on only {refits.agreement.share.value:.1%} of "
