@@ -151,6 +151,24 @@ def test_min_cell_never_says_that_none_of_a_few_had_an_outcome():
 def test_a_models_own_error_does_not_quote_a_rare_cell(capsys):
     planted().to_csv("t.csv", index=False)
     Path("model.py").write_text("def score(t):\n    return [{'a': 1, 'b': 2}[town] for town in t.town]")
-    assert main("audit t.csv --protected sex --model model.py:score --favourable high --depth 1 --out out".split()) == 2
+    assert (
+        main(
+            [
+                "audit",
+                "t.csv",
+                "--protected",
+                "sex",
+                "--model",
+                "model.py:score",
+                "--favourable",
+                "high",
+                "--depth",
+                "1",
+                "--out",
+                "out",
+            ]
+        )
+        == 2
+    )
     assert "KeyError: (a rare value)" in proxymine.load("out").record.model_error
     assert leaks(capsys) == {}

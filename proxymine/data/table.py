@@ -22,11 +22,12 @@ from proxymine.data.results import (
     Kind,
     Variable,
 )
-from proxymine.data.words import WordIndex, index_words
+from proxymine.data.words import WordIndex, fold_label, index_words
 
 MISSING = -1
 FEWEST_HOLDERS = 5
 """A text that fewer people hold could single one of them out, so no output shows it."""
+FEW_LEVELS = 250
 RARE = "(rare values)"
 _MOST_KEPT_COUNTS = 100_000
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
@@ -122,8 +123,13 @@ class Column:
         named = [repr(level) for level in self.levels if level in wanted][:most]
         rest = len(wanted) - len(named)
         if not named:
-            return f"{rest:,} rare value{'s' * (rest > 1)}"
+            return f"{rest:,} value{'s' * (rest > 1)} that cannot be shown"
         return ", ".join(named) + (f" and {rest:,} more" if rest else "")
+
+    def outline(self) -> "Column":
+        """Its name and a short list of levels that may be shown, without its rows: enough to word a message."""
+        levels = self.levels if self.distinct <= FEW_LEVELS else []
+        return Column(self.name, "category", np.empty(0, np.int32), np.array(levels, object), common=frozenset(levels))
 
     def pooled(self) -> "Column":
         """With the levels that may not be shown as one last level, ``RARE``."""
@@ -279,11 +285,11 @@ class Table:
 
     def discreet(self, text: str) -> str:
         """A model's error message, less any cell that it quotes and that no output may show."""
-        if not (quoted := {found[2] for found in _QUOTED.finditer(text)}):
+        if not (quoted := {fold_label(found[2]) for found in _QUOTED.finditer(text)}):
             return text
         texts = (column for column in self.columns.values() if not column.ordered)
-        hidden = {one for column in texts for one in column.values[~column.showable].tolist() if one in quoted}
-        return _QUOTED.sub(lambda found: "(a rare value)" if found[2] in hidden else found[0], text)
+        hidden = quoted & {fold_label(str(one)) for column in texts for one in column.values[~column.showable]}
+        return _QUOTED.sub(lambda found: "(a rare value)" if fold_label(found[2]) in hidden else found[0], text)
 
     def summary(self) -> DataSummary:
         return DataSummary(

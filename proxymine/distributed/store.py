@@ -17,14 +17,13 @@ import pandas as pd
 from proxymine.data.frames import Rows
 from proxymine.data.results import Variable
 from proxymine.data.store import Handle, Partitioned, Store, T
-from proxymine.data.table import Column, Table
+from proxymine.data.table import FEW_LEVELS, Column, Table
 from proxymine.distributed.scoring import run_beside, scoring_on, take_rows, why_it_stays
 from proxymine.distributed.workers import Workers
 from proxymine.errors import ClusterWarning
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
-FEW_VALUES = 250
 _COLUMN_FACTS = ("name", "kind", "skipped", "identifying", "verbatim", "notes", "rows", "distinct", "missing")
 
 
@@ -171,7 +170,7 @@ def _facts(value: Any, names: Iterable[str]) -> tuple[type, dict[str, Any]]:
 
 def _column_facts(column: Column) -> tuple[type, dict[str, Any]]:
     """With the values of a short list of levels, which is all that checking most settings takes."""
-    return _facts(column, [*_COLUMN_FACTS, *(["values", "showable"] if column.distinct <= FEW_VALUES else [])])
+    return _facts(column, [*_COLUMN_FACTS, *(["values", "showable"] if column.distinct <= FEW_LEVELS else [])])
 
 
 def _same(value: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from proxymine.data.inference.answers import refuse_look_alikes
 from proxymine.data.names import leading_name
-from proxymine.data.table import MISSING, Column, Mask, Table
+from proxymine.data.table import FEW_LEVELS, MISSING, Column, Mask, Table
 from proxymine.data.values import code_of
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
@@ -16,7 +16,6 @@ from proxymine.rules.rule import Condition, Rule, Scalar
 from proxymine.rules.text import format_rule, parse_rule
 
 _SIGN = re.compile(r"[=<>≠≤≥]| (?:in|is|contains) ")
-_MOST_VALUES = 250
 _LONE_EQUALS = re.compile(r"(?<![=<>!])=(?!=)")
 
 
@@ -100,7 +99,7 @@ def read_outcome(table: Table, text: str) -> TrueOutcome:
 
 def refuse_other_spellings(column: Column, named: Mask, rest: Mask | None = None) -> None:
     """A value that only seems another than the ``named`` ones would put its holders on the wrong side."""
-    if column.kind == "category" and not column.verbatim and column.distinct <= _MOST_VALUES:
+    if column.kind == "category" and not column.verbatim and column.distinct <= FEW_LEVELS:
         refuse_look_alikes(
             column.name, column.values[named].tolist(), column.values[~named if rest is None else rest].tolist()
         )

@@ -26,7 +26,7 @@ class Intake:
     def __init__(self, inputs: Inputs, table: Table, missing: float | None, learn: Learn | None = None) -> None:
         self.inputs, self._missing, self._learn = inputs, missing, learn
         columns = list(table.columns.values())
-        self._columns = [columns[position] for position in inputs.positions]
+        self._columns = [columns[position].outline() for position in inputs.positions]
         self._fitted: Mapping[int, Fitted] | None = None
         self._warnings: dict[str, list[str]] = {}
         self._doubtful: list[str] = []

@@ -19,7 +19,9 @@ SAVED = ("findings.json", "affected.csv", FILES["html"], FILES["csv"])
 def check_named_output(file: Path) -> None:
     """No record says where a run's key or configuration is, so they are known by their names."""
     if {file.name.casefold(), file.resolve().name} & {"findings.json", "key.json"} or file.resolve().suffix == ".toml":
-        raise InputError(f"Writing to {file} would replace a record, a key or a configuration. Give another name.")
+        raise InputError(
+            f"Writing to {file} would replace the record of a run, a key or a configuration. Give another name."
+        )
 
 
 def render(

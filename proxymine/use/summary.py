@@ -119,4 +119,4 @@ def _answer_warnings(standard: Standard) -> Iterator[str]:
         yield "The model gave every row of the table the same score. Check that it is the model you meant."
     elif decisions is not None and decisions.all() == decisions.any():
         whom = "Everybody" if decisions.all() else "Nobody"
-        yield f"{whom} gets the favourable decision, so gaps are in scores. Check --favourable and --threshold."
+        yield f"{whom} in the table gets the favourable decision, so gaps are in scores. Check --threshold."

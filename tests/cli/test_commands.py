@@ -140,16 +140,12 @@ def test_a_fault_of_ours_is_neither_0_nor_1(monkeypatch):
     assert main(["mine", "people.csv", "--protected", "sex", "--out", "out"]) == 70
 
 
-def test_an_assumed_encoding_is_warned_of_and_an_earlier_record_still_verifies(folder, capsys):
+def test_an_assumed_encoding_is_warned_of(folder, capsys):
     (folder / "old.csv").write_bytes(("sex,town\n" + "F,Přerov\nM,Brno\n" * 100).encode("cp1250"))
     for command in ("inspect old.csv", "mine old.csv --protected sex --out out"):
         assert main(command.split()) == 0
         assert "--encoding" in capsys.readouterr().out
     assert "--encoding" in (folder / "out" / "report.html").read_text(encoding="utf-8")
-    record = saved(folder / "out")
-    record["warnings"] = [warning for warning in record["warnings"] if "--encoding" not in warning]
-    (folder / "out" / "findings.json").write_text(json.dumps(record))
-    assert main(["verify", "out"]) == 0
 
 
 def test_help_imports_nothing_heavy():

@@ -115,7 +115,7 @@ def test_pyproject_serves_when_there_is_no_file_of_its_own(command, project):
         ("alpha = 7", "In proxymine.toml: --alpha cannot be 7"),
         ("prediction_rows = 5", "given twice"),
         ("junit = true", "Write it as text"),
-        ('junit = "people.csv"', "in use for something else"),
+        ('junit = "people.csv"', "would replace an input"),
         ('baseline = "gone.toml"', "Cannot read gone.toml"),
         ("ignore = hired", "not valid TOML"),
         ("[extra]", "no setting 'extra'"),

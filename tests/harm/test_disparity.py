@@ -107,9 +107,9 @@ def test_rates_of_nought_and_one():
 
 @pytest.mark.parametrize("threshold", [-100, 100])
 def test_a_model_that_treats_everyone_alike(threshold, tmp_path):
-    result = audit(applicants(), linear, threshold=threshold)
+    result = audit(applicants(), lambda rows: np.zeros(len(rows)), threshold=threshold)
     (gap,) = result.disparity
-    assert (gap.gap, gap.standard_deviations, {driver.part for driver in gap.drivers}) == (0, None, {0})
+    assert (gap.gap, gap.standard_deviations, any(driver.part for driver in gap.drivers)) == (0, None, False)
     assert gap.gap_interval[0] < 0 < gap.gap_interval[1]
 
 

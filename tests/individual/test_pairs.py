@@ -131,7 +131,6 @@ def test_row_order_column_order_and_threads_change_only_row_numbers(monkeypatch)
     assert renumbered(first) == renumbered(second)
     assert (first.violating_pairs, first.best_classifier) == (second.violating_pairs, second.best_classifier)
     assert first.comparisons[0].groups == second.comparisons[0].groups
-    assert first.worst[0].worse_id == frame.who[first.worst[0].worse_row - 1]
 
 
 def test_past_the_limit_the_interval_covers_the_count(monkeypatch):

@@ -91,7 +91,7 @@ def test_spellings_are_one_group_and_the_model_gets_each_as_written(people, audi
     people.loc[women[:40], "sex"] = ["f", "F "] * 20
     record = audit(saved(people), watched(seen))
     assert {group.name: group.rows for group in record.characteristics[0].groups}["F"] == len(women)
-    assert "'f' as 'F'" in column(record, "sex").notes[0]
+    assert "merged: 4 into 2" in column(record, "sex").notes[0]
     assert set(pd.concat(seen)["sex"]) == {"F", "f", "F ", "M"}
 
 
@@ -151,7 +151,7 @@ def test_a_headerless_file_with_a_comment_opens_with_columns(people, mine, tmp_p
     assert re.search("header .* seems to be missing.*--columns", capsys.readouterr().err)
     assert main([*command, "--columns", "sex,club,grade,age"]) == 0
     assert proxymine.load(tmp_path / "out").findings == mine(people).findings
-    assert "Cross validator" in (tmp_path / "out" / "report.html").read_text()
+    assert "ines skipped above the table" in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_odd_dtypes_and_indexes_work_or_are_skipped(people, audit):
