@@ -58,7 +58,7 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     sex, rows = searched.characteristics[0], np.arange(len(adult))
 
     def run() -> float:
-        problem = searched.problem(sex, rows, sex.codes)
+        problem = searched.problem(sex, rows)
         problem = replace(problem, targets=[target for target in problem.targets if target.group.name == "Male"])
         if strategy == "beam":
             found = beam_search(problem, settings).candidates
@@ -117,7 +117,7 @@ def kernel_speeds(adult: Any) -> None:
                 counts[one, other] = total
 
     searched = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
-    problem = searched.problem(searched.characteristics[0], np.arange(len(adult)), searched.characteristics[0].codes)
+    problem = searched.problem(searched.characteristics[0], np.arange(len(adult)))
     terms, words = grid(problem, 6), problem.counter.words
     rng = np.random.default_rng(0)
     parents, starts = rng.choice(terms, (4000, 2)), np.zeros(4000, dtype=np.int64)

@@ -62,7 +62,7 @@ def search_table(command: Command, dataset: Dataset, scorer: Scorer | None, prog
     return Groundwork(
         command=command,
         settings=dataset.settings,
-        rows=dataset.table.rows,
+        rows=dataset.table.people,
         data=dataset.table.summary(),
         proxies=tuple(proxies),
         characteristics=tuple(summarise_characteristics(table, searches, proxies)),

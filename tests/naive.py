@@ -45,7 +45,7 @@ def problem_of(frame, protected, **given):
     scope = SearchTable(LocalStore(load_table(frame, settings)), settings)
     characteristic = scope.characteristics[0]
     rows = scope.individuals.of(characteristic)
-    return scope.problem(characteristic, rows, characteristic.codes[rows]), settings
+    return scope.problem(characteristic, rows), settings
 
 
 def mixed_frame(seed, rows=700):

@@ -96,7 +96,8 @@ class MineKeywords(_Capacity, _Strategy, _Decisions, _Report, _Reading, total=Fa
     threshold: float | None
     estimated: str | Sequence[str] | None
     weights: str | None
-    weight_kind: Literal["survey", "counts"] | None
+    weight_kind: Literal["auto", "survey", "counts"] | None
+    counts: str | None
     graph: str | None
     outcome: str | None
     scheduler: str | None
@@ -105,7 +106,8 @@ class MineKeywords(_Capacity, _Strategy, _Decisions, _Report, _Reading, total=Fa
 class AuditKeywords(_Capacity, _Strategy, _Model, _Use, _Decisions, _Report, _Reading, total=False):
     estimated: str | Sequence[str] | None
     weights: str | None
-    weight_kind: Literal["survey", "counts"] | None
+    weight_kind: Literal["auto", "survey", "counts"] | None
+    counts: str | None
     graph: str | None
     outcome: str | None
     scheduler: str | None
@@ -117,7 +119,8 @@ class WriteQueriesKeywords(_Capacity, _Strategy, _Use, _Decisions, _Report, _Rea
     model_columns: str | Sequence[str] | None
     query_budget: int | None
     weights: str | None
-    weight_kind: Literal["survey", "counts"] | None
+    weight_kind: Literal["auto", "survey", "counts"] | None
+    counts: str | None
     outcome: str | None
     scheduler: str | None
 
@@ -130,7 +133,8 @@ class FinishAuditKeywords(TypedDict, total=False):
 class AssertNoNewFlagsKeywords(_Capacity, _Strategy, _Model, _Use, _Decisions, _Report, _Reading, total=False):
     estimated: str | Sequence[str] | None
     weights: str | None
-    weight_kind: Literal["survey", "counts"] | None
+    weight_kind: Literal["auto", "survey", "counts"] | None
+    counts: str | None
     graph: str | None
     outcome: str | None
     scheduler: str | None

@@ -53,10 +53,11 @@ def _pairs(column: Column, others: NDArray[np.int32], size: int) -> tuple[Ints, 
     keys += others
     keys += size + 2
     if (len(column.values) + 1) * (size + 1) <= len(keys):
-        rows = np.bincount(keys)
+        rows = np.bincount(keys, column.row_counts).astype(np.int64)
         cells, rows = np.flatnonzero(rows), rows[rows > 0]
     else:
-        cells, rows = np.unique(keys, return_counts=True)
+        cells, places = np.unique(keys, return_inverse=True)
+        rows = np.bincount(places, column.row_counts).astype(np.int64)
     codes, other_codes = np.divmod(cells, size + 1)
     known = other_codes > 0
     return codes[known] - 1, other_codes[known] - 1, rows[known]
@@ -80,7 +81,7 @@ def cramers_v(counts: NDArray[np.int64]) -> float:
 
 def is_copy(column: Column, protected: Column) -> bool:
     """Whether the column is the protected one recoded: it has about as many values, and all but determines it."""
-    width, known = len(protected.values), len(protected.codes) - protected.missing
+    width, known = len(protected.values), protected.filled
     if not width / 2 <= len(column.values) <= min(COPY_LEVELS * width, known / 4):
         return False
     codes, _, counts = _pairs(column, protected.codes, width)

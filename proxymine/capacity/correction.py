@@ -59,7 +59,7 @@ class Correction:
         by_length[0] = 0.0
         for feature in self.space.features:
             by_length[1:] = np.logaddexp(by_length[1:], by_length[:-1] + math.log(_condition_count(feature)))
-        return float(np.logaddexp.reduce(by_length[1:]) / math.log(10))
+        return float(np.logaddexp.reduce(by_length[1:]) / math.log(10)) if self.depth else 0.0
 
     def _price(self, term: Term) -> float:
         size, costs = self.space.features[term.feature].size, self.family_costs[term.feature]

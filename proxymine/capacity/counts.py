@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.store import Handle, Store, rows_of
-from proxymine.data.table import Table
+from proxymine.data.table import Ints, Table, people_in
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule
@@ -24,6 +25,7 @@ class RuleCounts:
     ) -> None:
         self._store, self._class_count, self._weights = store, class_count, weights
         self._cells = store.partition(store.submit(_cells, people, characteristic), rows_of)
+        self._held = None if store.table.counts is None else store.compute(held_out, people, characteristic)
         self._sums: dict[Rule, NDArray[np.float64]] = {}
         self._counts: dict[Rule, NDArray[np.int64]] = {}
 
@@ -31,7 +33,9 @@ class RuleCounts:
         """For each rule, by ``ROWS``, ``PEOPLE`` or ``HELD_OUT``, and by class."""
         if new := [rule for rule in dict.fromkeys(rules) if rule not in self._counts]:
             store = self._store
-            counts = store.sum(_count, store.partitions, self._cells, rules=new, class_count=self._class_count)
+            counts = store.sum(
+                _count, store.partitions, self._cells, rules=new, class_count=self._class_count, held=self._held
+            )
             self._counts.update(zip(new, counts, strict=True))
         return [self._counts[rule] for rule in rules]
 
@@ -51,6 +55,17 @@ def searched_half(people: NDArray[np.int32]) -> NDArray[np.int32]:
     return people[: math.ceil(len(people) / 2)]
 
 
+def held_out(people: NDArray[np.int32], characteristic: Characteristic) -> Ints:
+    """For a table of counts: how many of each row's people are in the half that is not searched."""
+    assert characteristic.row_counts is not None
+    counts = characteristic.row_counts * (characteristic.codes >= 0)
+    if counts.sum() == len(people):
+        return counts - np.bincount(searched_half(people), minlength=len(counts))
+    rows, held = pd.unique(people), np.zeros_like(counts)  # they were too many to shuffle, so each tosses a coin
+    held[rows] = np.random.default_rng(0).binomial(counts[rows], 0.5)
+    return held
+
+
 def overlap(store: Store, first: Rule, second: Rule) -> tuple[int, int]:
     """How many of all the table's rows meet both rules, and how many meet either."""
     both, either = store.sum(_overlap, store.partitions, rules=(first, second))
@@ -65,9 +80,12 @@ def _cells(people: NDArray[np.int32], characteristic: Characteristic) -> NDArray
     return 3 * (characteristic.codes.astype(np.int16) + 1) + innermost
 
 
-def _count(table: Table, cells: NDArray[np.int16], rules: Sequence[Rule], class_count: int) -> NDArray[np.int64]:
-    counts = [np.bincount(cells.compress(covered(rule, table)), minlength=3 * class_count + 3) for rule in rules]
-    return _nested(counts)
+def _count(table: Table, cells: NDArray[np.int16], rules: Sequence[Rule], class_count: int, held: Ints | None) -> Ints:
+    size, covers = 3 * class_count + 3, (covered(rule, table) for rule in rules)
+    if table.counts is None or held is None:
+        return _nested([np.bincount(cells.compress(met), minlength=size) for met in covers])
+    halves, people = np.add.outer([PEOPLE, HELD_OUT], cells // 3 * 3), np.array([table.counts - held, held])
+    return _nested([np.bincount(halves.ravel(), (people * met).ravel(), size) for met in covers]).astype(np.int64)
 
 
 def _weigh(table: Table, cells: NDArray[np.int16], rule: Rule, weights: str, class_count: int) -> NDArray[np.float64]:
@@ -83,4 +101,4 @@ def _nested(counts: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 def _overlap(table: Table, rules: tuple[Rule, Rule]) -> NDArray[np.int64]:
     first, second = (covered(rule, table) for rule in rules)
-    return np.array([np.count_nonzero(first & second), np.count_nonzero(first | second)])
+    return np.array([people_in(first & second, table.counts), people_in(first | second, table.counts)])

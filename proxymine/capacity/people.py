@@ -37,6 +37,8 @@ class Individuals:
     def warnings(self, protected: set[str]) -> list[str]:
         """Signs that rows are not independent, which would make every bound too bold."""
         store, table, ids = self._store, self._store.table, self._ids
+        if table.counts is not None:
+            return []
         if ids is not None:
             if not ids.missing:
                 return []
@@ -70,7 +72,7 @@ class Individuals:
 
 
 def _with_a_value(shuffled: Rows, characteristic: Characteristic) -> Rows:
-    everyone = characteristic.sizes.sum() == len(shuffled)
+    everyone = characteristic.codes.min() != MISSING
     return shuffled if everyone else shuffled[characteristic.codes[shuffled] != MISSING]
 
 

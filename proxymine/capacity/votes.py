@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.capacity.predictive import auc
 from proxymine.data.store import Partitioned, Store
-from proxymine.data.table import Table
+from proxymine.data.table import Table, people_in
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 
 Tally = tuple[NDArray[np.float64], NDArray[np.int64]]
-"""Each sum of votes that occurs, in order, and the rows that have it."""
+"""Each sum of votes that occurs, and the rows that have it."""
 
 
 def auc_of_rules(store: Store, characteristic: Partitioned, group: Group, rules: Sequence[Rule]) -> float:
@@ -31,7 +32,7 @@ def _sides(characteristic: Characteristic, group: Group) -> tuple[NDArray[np.boo
 
 def _count(table: Table, characteristic: Characteristic, group: Group, rules: Sequence[Rule]) -> NDArray[np.int64]:
     sides, masks = _sides(characteristic, group), (covered(rule, table) for rule in rules)
-    return np.array([[np.count_nonzero(mask & side) for side in sides] for mask in masks])
+    return np.array([[people_in(mask & side, table.counts) for side in sides] for mask in masks])
 
 
 def _tally(
@@ -40,7 +41,9 @@ def _tally(
     sums = np.zeros(table.rows)
     for rule, weight in votes:
         np.add(sums, weight, out=sums, where=covered(rule, table))
-    return [np.unique(sums[side], return_counts=True) for side in _sides(characteristic, group)]
+    kinds, values = pd.factorize(sums)
+    counts = 1 if table.counts is None else table.counts
+    return [(values, np.bincount(kinds, side * counts).astype(np.int64)) for side in _sides(characteristic, group)]
 
 
 def _auc(partitions: Sequence[list[Tally]]) -> float:

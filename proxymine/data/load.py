@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from proxymine.data.cells import Cells, Source, to_numpy
+from proxymine.data.counts import with_counts
 from proxymine.data.frames import LazyFrame, ModelInput
 from proxymine.data.inference.declared import Declared, declarations
 from proxymine.data.inference.identifiers import held_by_people
@@ -51,7 +52,8 @@ def load_table(source: Any, options: Settings | None = None) -> Table:
         columns = {name: held_by_people(column, ids) for name, column in columns.items()}
     frame = opened.frame or LazyFrame(names, partial(list, [item for name in names if (item := typed[name][1])]))
     sha256, reading = origin.sha256 or digest.hexdigest(), opened.reading + spellings.decisions()
-    return Table(frame, columns, origin.name, sha256, origin.notes, origin.path, reading)
+    table = Table(frame, columns, origin.name, sha256, origin.notes, origin.path, reading)
+    return with_counts(table, options.counted_by) if options.counted_by else table
 
 
 def column_names(labels: Sequence[Hashable], table: str) -> tuple[list[str], list[str]]:
@@ -106,7 +108,7 @@ def type_column(
     try:
         kind, reading = read_cells(cells, declared, spellings)
     except Doubt:
-        if not (declared.unused and spellings.all_seen):
+        if not (declared.lenient and spellings.all_seen):
             raise
         kind, reading = read_cells(cells, replace(declared, way="verbatim"), spellings)
     column = encode_column(name, cells, kind, reading, declared)

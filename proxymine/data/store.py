@@ -15,11 +15,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.results import Variable
-from proxymine.data.table import Column, Table
+from proxymine.data.table import Column, Ints, Table
 from proxymine.plumbing.progress import Progress
 
 T = TypeVar("T")
 Value = TypeVar("Value", covariant=True)
+MOST_DRAWN = 100_000
 BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 
 
@@ -113,9 +114,12 @@ class Store(Protocol):
         return self.submit(np.concatenate, self.map(_fingerprints, *codes))
 
     def shuffled(self, seed: int) -> Handle[NDArray[np.int32]]:
-        """The rows in a random order, which is the same for any order of the file's rows."""
+        """The rows in a random order, which is the same for any order of the file's rows.
+
+        Of a table of counts, it is the rows of up to ``MOST_DRAWN`` random people, and then any that they lack.
+        """
         if seed not in self._shuffles:
-            self._shuffles[seed] = self.submit(_shuffle, self.fingerprints, seed=seed)
+            self._shuffles[seed] = self.submit(_shuffle, self.fingerprints, seed=seed, counts=self.table.counts)
         return self._shuffles[seed]
 
 
@@ -199,5 +203,11 @@ def _fingerprints(*columns: NDArray[np.int32]) -> NDArray[np.uint64]:
     return result
 
 
-def _shuffle(fingerprints: NDArray[np.uint64], seed: int) -> NDArray[np.int32]:
-    return np.random.default_rng(seed).permutation(np.argsort(fingerprints, kind="stable").astype(np.int32))
+def _shuffle(fingerprints: NDArray[np.uint64], seed: int, counts: Ints | None) -> NDArray[np.int32]:
+    generator, rows = np.random.default_rng(seed), np.argsort(fingerprints, kind="stable").astype(np.int32)
+    if counts is None:
+        return generator.permutation(rows)
+    total = int(counts.sum())
+    people = generator.permutation(total) if total <= MOST_DRAWN else generator.choice(total, MOST_DRAWN, replace=False)
+    drawn = rows[np.searchsorted(np.cumsum(counts[rows]), people, side="right")]
+    return np.append(drawn, rows[~np.isin(rows, drawn)])

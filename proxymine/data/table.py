@@ -36,6 +36,10 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
+def people_in(rows: Mask, counts: Ints | None) -> int:
+    return int(np.count_nonzero(rows) if counts is None else counts[rows].sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column as integer codes: row ``i`` holds ``values[codes[i]]``, or nothing where the code is ``MISSING``.
@@ -56,7 +60,9 @@ class Column:
     identifying: bool = False
     """It holds names, addresses, account numbers or the like."""
     common: frozenset[Value] | None = None
-    """The levels or words that enough people hold to be shown. Only set where a person may have several rows."""
+    """The levels or words that enough people hold to be shown. Only set where the rows would not tell."""
+    row_counts: Ints | None = None
+    """For a table of counts, the people in each row. ``missing`` and ``counts`` then count people."""
 
     @property
     def ordered(self) -> bool:
@@ -72,7 +78,11 @@ class Column:
 
     @cached_property
     def missing(self) -> int:
-        return int(np.count_nonzero(self.codes == MISSING))
+        return people_in(self.codes == MISSING, self.row_counts)
+
+    @property
+    def filled(self) -> int:
+        return (self.rows if self.row_counts is None else int(self.row_counts.sum())) - self.missing
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -84,7 +94,7 @@ class Column:
         return self._count()
 
     def _count(self) -> NDArray[np.int64]:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        return np.bincount(self.codes + 1, self.row_counts, len(self.values) + 1)[1:].astype(np.int64, copy=False)
 
     def counts_among(self, rows: NDArray[Any]) -> NDArray[np.int64]:
         return np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)[1:]
@@ -151,11 +161,12 @@ class Column:
         return value
 
     def at(self, rows: NDArray[Any] | slice) -> "Column":
-        """Some of the rows, with only the values that they hold, and so with codes of their own."""
+        """Some of the rows, with only the values that they hold, and so with codes of their own. Each is one person."""
         codes = self.codes[rows] + 1
         held = np.zeros(len(self.values) + 1, dtype=np.bool_)
         held[codes], held[0] = True, True
-        return replace(self, codes=(np.cumsum(held, dtype=np.int32) - 2)[codes], values=self.values[held[1:]])
+        codes, values = (np.cumsum(held, dtype=np.int32) - 2)[codes], self.values[held[1:]]
+        return replace(self, codes=codes, values=values, row_counts=None)
 
     def summary(self) -> ColumnSummary:
         return ColumnSummary(
@@ -176,6 +187,8 @@ class Sample:
     lots: NDArray[np.float32]
     reach: NDArray[np.float32]
     total: int
+    counts: Ints | None = None
+    """If the longer table is of counts, the people in each of its rows. A row is here once for each who was kept."""
 
     def share(self, places: NDArray[Any]) -> float:
         """The chance of being kept that all of these rows had, at least."""
@@ -232,6 +245,14 @@ class Table:
     @property
     def rows(self) -> int:
         return next(iter(self.columns.values())).rows
+
+    @property
+    def counts(self) -> Ints | None:
+        return next(iter(self.columns.values())).row_counts
+
+    @property
+    def people(self) -> int:
+        return self.rows if self.counts is None else int(self.counts.sum())
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -1,11 +1,9 @@
-"""Weights: for a survey, how many people each row stands for; in a table of counts, how many it is."""
+"""Survey weights: how many people each sampled person stands for."""
 
-from dataclasses import replace
+import shlex
 
 import numpy as np
 
-from proxymine.data.inference.skips import with_skip
-from proxymine.data.limits import check_memory
 from proxymine.data.table import Column, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
@@ -26,36 +24,20 @@ def read_weights(column: Column) -> Floats:
 
 
 def weight_notes(column: Column) -> list[str]:
-    weights, notes = read_weights(column), []
-    if (weights == weights.round()).all() and np.ptp(weights):
-        notes.append(
-            f"{column.name!r} was read as survey weights, so each row is one person's evidence. If it counts people, "
-            "say so with --weight-kind counts."
-        )
-    if zeros := int((weights == 0).sum()):
-        notes.append(f"{zeros:,} rows have a weight of 0, and add nothing to rates and strengths.")
-    return notes
+    zeros = int((read_weights(column) == 0).sum())
+    return [f"{zeros:,} rows have a weight of 0, and add nothing to rates and strengths."] if zeros else []
 
 
-def expand_counts(table: Table, name: str) -> Table:
-    """A row for each person, without the column of counts."""
-    column = table.column(name, "--weights")
-    counts = read_weights(column)
-    if len(broken := np.flatnonzero(counts != counts.round())):
+def refuse_if_counts(table: Table, name: str) -> None:
+    """Whole numbers beside rows that are all different combinations of categories could be weights or counts."""
+    weights, others = read_weights(table.columns[name]), [one for one in table.columns.values() if one.name != name]
+    combinations = all(
+        one.kind == "category" or (one.values.dtype.kind == "i" and one.distinct <= 25) for one in others
+    )
+    whole = (weights == weights.round()).all() and np.ptp(weights)
+    if whole and combinations and len(np.unique(table.fingerprints(one.name for one in others))) == table.rows:
         raise InputError(
-            f"Row {broken[0] + 1:,} of {column.name!r} holds {counts[broken[0]]:g}, which is no count of people. "
-            "For survey weights, leave out --weight-kind."
+            f"{name!r} holds whole numbers, and no two rows are alike, so the table could be one of counts. If "
+            f"each row is that many people, give --counts {shlex.quote(name)}. If each is one sampled person, give "
+            "--weight-kind survey."
         )
-    if counts.sum() >= 2**31 - 1:
-        raise InputError(f"The counts in {column.name!r} add up to over two billion. Audit a part of the table.")
-    check_memory(table.name, int(counts.sum()) * 12 * len(table.columns))
-    rows = np.repeat(np.arange(table.rows, dtype=np.int32), counts.astype(np.int64))
-    kept = [place for place, other in enumerate(table.columns) if other != column.name]
-    columns = {other: _expanded(table.columns[other], rows) for other in table.columns if other != column.name}
-    return replace(table, columns=columns, frame=lambda: table.frame.iloc[rows, kept].reset_index(drop=True))
-
-
-def _expanded(column: Column, rows: np.ndarray) -> Column:
-    """A name that occurs once in a table of counts need be no ID."""
-    expanded = column.at(rows)
-    return with_skip(expanded, chosen=not column.skipped) if column.identifying or not column.skipped else expanded

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from proxymine.data.load import load_table
 from proxymine.data.store import Handle, LocalStore, Store
 from proxymine.data.table import Table
 from proxymine.data.variables.find import find_variables
-from proxymine.data.weights import expand_counts, weight_notes
+from proxymine.data.weights import refuse_if_counts, weight_notes
 from proxymine.dataset.explanations import read_explanations
 from proxymine.dataset.labels import check_labels
 from proxymine.dataset.opening import open_store
@@ -26,6 +26,7 @@ from proxymine.harm.named_values import named_column
 from proxymine.harm.population import Population, population_columns, read_population
 from proxymine.harm.results import RecordedDecisions
 from proxymine.models.load import load_model
+from proxymine.models.once import EachOnce
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.rules.groups import Characteristic
@@ -33,7 +34,7 @@ from proxymine.search.table import SearchTable
 from proxymine.settings.declared import Settings
 from proxymine.use.check import check_use_options
 from proxymine.use.observed import Counts, applied_columns, count_sides, with_counts
-from proxymine.use.sample import working_table
+from proxymine.use.sample import drawn_people, working_table
 from proxymine.use.summary import UseResult
 
 T = TypeVar("T")
@@ -43,7 +44,10 @@ class Dataset:
     """Making one checks every name in the settings, so that a mistake shows before any long step."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        store = _expanded(store, settings)
+        if settings.counted_by and not store.in_process:
+            raise InputError("A table of counts needs no cluster. Pass it as a file or a pandas DataFrame.")
+        if settings.weights and settings.weight_kind == "auto" and store.in_process:
+            refuse_if_counts(store.table, store.table.column(settings.weights, "--weights").name)
         results = _add_variables(store, settings)
         self.store, self.table = store, store.table
         self.settings = settings = _as_stored(settings, store.table)
@@ -75,7 +79,7 @@ class Dataset:
             raise InputError("--control and --estimated are for gaps in outcomes. Name recorded ones with --decision.")
         columns = store.columns([*searched.protected, *population_columns(self.table, options)])
         groups = [*searched.handles.values()], searched.people, searched.individuals.everyone()
-        population = store.submit(read_population, columns, *groups, options=options)
+        population = store.submit(read_population, columns, *groups, *self.decisions, options=options)
         outlines = [*searched.characteristics, *store.compute(_estimated_outlines, population)]
         if len({one.name for one in outlines}) < len(outlines):
             raise InputError("--estimated gives a name that another characteristic has. Call it something else.")
@@ -102,12 +106,21 @@ class Dataset:
             raise InputError("--claimant, --claimant-row and --affected-rows need a model. Audit with --model.")
         return nullcontext()
 
+    @cached_property
+    def individuals(self) -> Table:
+        """The table with a row for each person, for a step that works on it in this process. Of counts, a sample."""
+        if self.table.counts is None:
+            return self.table
+        table = self.store.gather(drawn_people(self.store, self.settings.seed))
+        return replace(table, frame=self.table.take(table.whole_rows))
+
     def beside_model(self, work: Callable[..., T], scorer: Scorer, rules: Sequence[Capacity], progress: Progress) -> T:
         """Do the work where the model runs, on enough of the table to test these rules."""
         with progress.step("Choosing whom to test"):
             working = working_table(self.store, rules, list(self.searched.protected), self.settings, scorer.rows_left)
         people = working, self.population, *self.decisions
-        return self.store.with_model(partial(_as_one_run, work), scorer, *people, progress=progress)
+        work = partial(_as_one_run, work, counted=self.table.counts is not None)
+        return self.store.with_model(work, scorer, *people, progress=progress)
 
     def count(self, rule: Capacity, criterion: Sequence[str], subsets: Iterable[tuple[str, ...]]) -> Counts:
         """Who is on each side of the criterion, and their recorded decisions. This needs no model."""
@@ -133,8 +146,8 @@ class Dataset:
             return self.store.compute(recorded_gaps, self.population, *self.decisions) if self.decisions else Gaps()
 
 
-def _as_one_run(work: Callable[..., T], take: Take, scorer: Scorer, *values: Any, **plain: Any) -> T:
-    return scorer.run(partial(work, take, scorer, *values, **plain))
+def _as_one_run(work: Callable[..., T], take: Take, scorer: Scorer, *values: Any, counted: bool, **plain: Any) -> T:
+    return scorer.run(partial(work, take, EachOnce(scorer) if counted else scorer, *values, **plain))
 
 
 @contextmanager
@@ -149,17 +162,9 @@ def open_dataset(data: Any, settings: Settings, progress: Progress = SILENT) -> 
 
 def load_with_variables(data: Any, settings: Settings) -> Table:
     """The table alone, in this process."""
-    store = _expanded(LocalStore(load_table(data, settings)), settings)
+    store = LocalStore(load_table(data, settings))
     _add_variables(store, settings)
     return store.table
-
-
-def _expanded(store: Store, settings: Settings) -> Store:
-    if settings.weight_kind != "counts":
-        return store
-    if not store.in_process:
-        raise InputError("A table of counts is expanded in this process. Pass it as a file or a pandas DataFrame.")
-    return LocalStore(expand_counts(store.table, str(settings.weights)))
 
 
 def _estimated_outlines(population: Population) -> list[Characteristic]:
@@ -170,7 +175,7 @@ def _add_variables(store: Store, settings: Settings) -> list[str]:
     """Returns the features that are never searched: outcomes, weights, and all that went into an estimated group."""
     results = [column.name] if (column := decision_column(store.table, settings)) else []
     results += [named_column(store.table, settings.outcome, "--outcome").name] if settings.outcome else []
-    if settings.weights and settings.weight_kind == "survey":
+    if settings.weights and settings.surveyed:
         results.append(store.table.column(settings.weights, "--weights").name)
     for declared in (parse_estimated(text, store.table) for text in settings.estimated):
         results += [*declared.columns, *store.table.names(declared.sources, "--estimated")]
@@ -180,13 +185,13 @@ def _add_variables(store: Store, settings: Settings) -> list[str]:
 
 def _as_stored(settings: Settings, table: Table) -> Settings:
     """With names in the table's own spelling. Where the counting is done changes no result, so it is left out."""
-    surveyed = settings.weight_kind == "survey"
     return replace(
         settings,
         ignore=table.names(settings.ignore, "--ignore"),
         context=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.context, "--context")))),
         id=settings.id and table.column(settings.id, "--id").name,
         controls=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.controls, "--control")))),
-        weights=table.column(settings.weights).name if surveyed and settings.weights else settings.weights,
+        weights=table.column(settings.weights).name if settings.surveyed and settings.weights else settings.weights,
+        weight_kind="counts" if settings.weight_kind == "counts" else "survey",
         scheduler=None,
     )

@@ -24,7 +24,18 @@ from proxymine.errors import ClusterWarning
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
-_COLUMN_FACTS = ("name", "kind", "skipped", "identifying", "verbatim", "notes", "rows", "distinct", "missing")
+_COLUMN_FACTS = (
+    "name",
+    "kind",
+    "skipped",
+    "identifying",
+    "verbatim",
+    "notes",
+    "row_counts",
+    "rows",
+    "distinct",
+    "missing",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ def finish(
     tested = replace(tested, uses=counted)
 
     outcomes = Outcomes("model", answers.scores, standard.higher_is_favourable).telling()
-    gaps = Gaps(tuple(gap.resume(outcomes, standard.tolerance, settings.alpha) for gap in key.gaps))
+    gaps = Gaps(tuple(gap.resume(outcomes, standard.tolerance, settings.alpha, len(key.gaps)) for gap in key.gaps))
     state, second = follow_up(key, returned, answers, verdicts, data, progress)
     groundwork, exchange = replace(key.groundwork, settings=settings), _exchange(key, returned, answers, state)
     model = _model(key.first.returned if key.first else returned, settings)

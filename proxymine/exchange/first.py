@@ -48,7 +48,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
     limit, shuffled, named = settings.query_budget - REPEATS, planner.people.shuffled, planner.claimant
     sample = shuffled[: max(SAMPLE, settings.query_budget // 10)]
     places = queries.add(Change(sample, {}))
-    queries.add(Change(control_rows(dataset.table, shuffled), {}))
+    queries.add(Change(control_rows(queries.table, shuffled), {}))
     controls = len(queries)
     claimant = (named[1], queries.add(Change(np.array([named[0]]), {}))[0]) if named else None
     if len(queries) > limit:
@@ -70,6 +70,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
     rows, generator = list(queries.places), np.random.default_rng(settings.seed)
     order = generator.permutation([*range(len(rows)), *generator.permutation(len(rows))[:REPEATS]]).tolist()
     known, favoured = (dataset.recorded.known, dataset.recorded.favourable) if dataset.recorded else (sample, None)
+    sample = np.arange(dataset.table.rows)[queries.table.whole_rows][sample]
     return Key(
         groundwork=groundwork,
         plans=tuple(plans.values()),
@@ -94,7 +95,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
 
 def set_up(dataset: Dataset) -> tuple[Planner, Queries]:
     """Only the model's columns are sent, if they are named. The ID and the recorded decision are otherwise withheld."""
-    table, settings = dataset.table, dataset.settings
+    table, settings = dataset.individuals, dataset.settings
     named = list(table.names(settings.model_columns, "--model-column"))
     withheld = {settings.id, dataset.recorded.column if dataset.recorded else None}
     queries = Queries(table, named or [name for name in table.columns if name not in withheld])

@@ -9,7 +9,7 @@ import numpy as np
 from proxymine.data.changes import Change
 from proxymine.dataset.dataset import Dataset
 from proxymine.exchange.queries import Places, Queries
-from proxymine.harm.contrasts import Contrast, Side, read_references
+from proxymine.harm.contrasts import Contrast, Side, read_references, within
 from proxymine.harm.disparity import Outcomes, measure_disparity
 from proxymine.harm.drivers import apportion, largest_first
 from proxymine.harm.population import Population
@@ -45,12 +45,12 @@ class PendingGap:
     order: tuple[Places, ...] = ()
     stages: tuple[Places, ...] = ()
 
-    def resume(self, outcomes: Outcomes, tolerance: float, alpha: float) -> Disparity:
+    def resume(self, outcomes: Outcomes, tolerance: float, alpha: float, comparisons: int) -> Disparity:
         contrast = Contrast(self.protected, self.group, self.reference, self.own.side, self.other.side)
         merit = outcomes.merit()
         turned = self.either_way and contrast.own.mean(merit) > contrast.other.mean(merit)
         contrast = contrast.reversed() if turned else contrast
-        disparity = replace(measure_disparity(contrast, outcomes, alpha), sampled=True)
+        disparity = replace(measure_disparity(contrast, outcomes, alpha, comparisons), sampled=True)
         if not self.stages:
             return disparity
         own, other = (np.array(drawn) for drawn in self.pairs[:: -1 if turned else 1])
@@ -63,9 +63,12 @@ class PendingGap:
 
 def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], room: int) -> Iterator[PendingGap]:
     """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
-    table, settings, characteristics = dataset.table, dataset.settings, dataset.searched.characteristics
+    table, settings, characteristics = queries.table, dataset.settings, dataset.searched.characteristics
     population: Population = dataset.store.gather(dataset.population)
-    every, named = list(population.contrasts(None)), read_references(characteristics, settings.references)
+    every, named = (
+        [one for one in population.contrasts(None) if not one.within],
+        read_references(characteristics, settings.references),
+    )
     counts = Counter(one.protected for one in every)
     compared = [(one, counts[one.protected] == 1 and one.protected not in named) for one in every]
     sides = len({(one.protected, name) for one, _ in compared for name in (one.group, one.reference)})
@@ -74,7 +77,7 @@ def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], 
         return
 
     def sample(side: Side) -> Side:
-        drawn = side.take(slice(most))
+        drawn = within(table, side).take(slice(most))
         return Side(drawn.rows, drawn.weights * side.weights.sum() / drawn.weights.sum())
 
     def sent(side: Side) -> Sampled:

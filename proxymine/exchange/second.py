@@ -54,7 +54,7 @@ def _plan_second(
     queries.places = {row[1:-1]: place for place, row in sorted(zip(key.order, key.sent.rows, strict=True))}
     answered = len(queries)
     # Rows that come again show whether the same model answers, and give it every level that it saw before.
-    again = {*key.sample[:REPEATS], *queries.add(Change(control_rows(dataset.table, planner.people.shuffled), {}))}
+    again = {*key.sample[:REPEATS], *queries.add(Change(control_rows(queries.table, planner.people.shuffled), {}))}
     limit = answered + settings.query_budget - len(again)
 
     plans = dict(zip(key.groundwork.rules, key.plans, strict=True))
@@ -108,7 +108,7 @@ def _computed(
     if not (sent := {name: texts for name, texts in cells if name in read}):
         return
     merit = straightened(answers.scores.values, standard.scores.scores.values, standard.higher_is_favourable)
-    sketch = PartialScore(ScoredTable(dataset.table, Sketch(dataset.table, sent, merit), planner.people.shuffled))
+    sketch = PartialScore(ScoredTable(queries.table, Sketch(queries.table, sent, merit), planner.people.shuffled))
     candidates = find_candidates(sketch, variables, population, key.groundwork.rules) or []
     share = room / max(sum(map(rows_for, candidates)), 1)
     for candidate in candidates:

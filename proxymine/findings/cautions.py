@@ -16,8 +16,6 @@ def cautions(
     for gap in disparity:
         if gap.adjusted and gap.adjusted.reverses:
             overall, within = ("worse", "better") if gap.gap < 0 else ("better", "worse")
-            even, ends = float(gap.rate is not None), gap.adjusted.interval
-            within += ", though within chance," if ends and ends[0] <= even <= ends[1] else ""
             yield (
                 f"Pooling reverses the result (Simpson's paradox): {gap.protected} {gap.group!r} fares {overall} than "
                 f"{gap.reference!r} overall, but {within} among people who are alike in the controls."

@@ -143,7 +143,7 @@ def drives_more(cause: Cause, entries: Sequence[GapEntry], record: Record) -> bo
 
 
 def _model_gaps(record: Record) -> list[Disparity]:
-    return [gap for gap in record.disparity if gap.source == "model" and gap.gap_interval]
+    return [gap for gap in record.disparity if gap.source == "model" and gap.gap_interval and not gap.within]
 
 
 def _entry(gap: Disparity, record: Record) -> GapEntry:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proxymine.data.inference.answers import unknown_among
-from proxymine.data.table import RARE, Column, Mask, Table
+from proxymine.data.inference.answers import refuse_likely_codes, unknown_among
+from proxymine.data.table import RARE, Column, Ints, Mask, Table, people_in
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
@@ -34,10 +34,16 @@ class Recorded:
     scores: Floats | None = None
     higher_is_favourable: bool = True
     read_as_adverse: tuple[str, ...] = ()
+    sides: tuple[tuple[Condition, ...], tuple[Condition, ...]] = ((), ())
+    """The favourable values and the adverse ones, for the report to name."""
+    counts: Ints | None = None
+
+    def people(self, rows: Mask) -> int:
+        return people_in(rows, self.counts)
 
     def rate(self, rows: Mask) -> Rate:
         assert self.favourable is not None
-        return Rate(rows=int((rows & self.known).sum()), favourable=int((rows & self.favourable).sum()))
+        return Rate(rows=self.people(rows & self.known), favourable=self.people(rows & self.favourable))
 
     def at(self, rows: slice) -> "Recorded":
         favourable = None if self.favourable is None else self.favourable[rows].copy()
@@ -53,7 +59,9 @@ class Recorded:
             column=self.column,
             decision_rule=self.rule or "",
             read_as_adverse=self.read_as_adverse,
-            missing=int((~self.known).sum()),
+            missing=self.people(~self.known),
+            favourable_values=self.sides[0],
+            adverse_values=self.sides[1],
             groups=tuple(group for group in groups if group.rows),
             **vars(self.rate(self.known)),
         )
@@ -114,7 +122,15 @@ def _decisions(column: Column, favourable: Rule | None, adverse: Rule | None) ->
     if good.sum() == 1 and not good[-1]:
         rule = f"{name} = {column.value(int(good.argmax()))}"
     listed = () if adverse else _worth_listing(column, rest[:-1])
-    return Recorded(name, rule, (good | bad)[column.codes], good[column.codes], read_as_adverse=listed)
+    sides = _values(column, favourable, good), _values(column, adverse, bad)
+    known, favoured = (good | bad)[column.codes], good[column.codes]
+    return Recorded(name, rule, known, favoured, read_as_adverse=listed, sides=sides, counts=column.row_counts)
+
+
+def _values(column: Column, stated: Rule | None, side: Mask) -> tuple[Condition, ...]:
+    if side.sum() == 1 and side[:-1].any() and (stated or column.showable[side[:-1]].all()):
+        return (Condition(column.name, "==", column.value(int(side.argmax()))),)
+    return stated.conditions if stated else ()
 
 
 def _worth_listing(column: Column, adverse: Mask) -> tuple[str, ...]:
@@ -129,10 +145,15 @@ def _worth_listing(column: Column, adverse: Mask) -> tuple[str, ...]:
 
 def _scores(column: Column, high: bool, threshold: float | None) -> Recorded:
     scores = np.append(column.values.astype(np.float64), np.nan)[column.codes]
+    refuse_likely_codes(column)
     known, favourable, rule = np.isfinite(scores), None, None
+    sides: tuple[tuple[Condition, ...], tuple[Condition, ...]] = (), ()
     if threshold is not None:
+        cut = int(threshold) if threshold.is_integer() else threshold
+        above, below = (Condition(column.name, ">=", cut),), (Condition(column.name, "<", cut),)
+        sides = (above, below) if high else (below, above)
         favourable, rule = (
             known & ((scores >= threshold) == high),
             f"{column.name} {'>=' if high else '<'} {threshold:.15g}",
         )
-    return Recorded(column.name, rule, known, favourable, scores, high)
+    return Recorded(column.name, rule, known, favourable, scores, high, sides=sides, counts=column.row_counts)

@@ -1,52 +1,95 @@
-"""Columns as the terms of a regression, without those that say nothing new."""
+"""Controls as the terms of a regression: levels for what may be codes, and a smooth curve for any other number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
 
 from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.harm.contrasts import Side
+
+MOST_CODES, FEW_VALUES = 50, 12
+"""A column with up to so many whole numbers, or so many of any kind, enters as levels."""
+MOST_PIECES = 60
+"""Of a curve."""
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    terms: Floats
-    """By person and term. The first is the constant."""
-    owners: np.ndarray
-    """For each term, its column's place, or -1."""
-
-    def keeping(self, kept: Sequence[int]) -> "Design":
-        return Design(self.terms[:, kept], self.owners[list(kept)])
-
-
-def design_of(columns: Sequence[Column], rows: Ints, most_levels: int) -> Design:
-    """A number is one term, with another for being blank. A category has one for each common level but one."""
-    terms, owners = [np.ones(len(rows))], [-1]
-    for place, column in enumerate(columns):
-        codes = column.codes[rows] + 1
-        if column.ordered:
-            numbers = quantities(column)[codes - 1]
-            finite = np.isfinite(numbers)
-            numbers = numbers / (np.abs(numbers[finite]).max(initial=0) or 1)
-            numbers = np.where(finite, numbers - (numbers[finite].mean() if finite.any() else 0), 0)
-            own = [numbers / (numbers.std() or 1), *([~finite] if not finite.all() else [])]
-        else:
-            counts = np.bincount(codes)
-            own = [
-                codes == level
-                for level in np.argsort(-counts, kind="stable")[1 : min(most_levels, np.count_nonzero(counts))]
-            ]
-        terms, owners = [*terms, *own], [*owners, *[place] * len(own)]
-    return Design(np.column_stack(terms).astype(np.float64), np.array(owners))
+    terms: Any
+    """A sparse matrix, by row and term. The absorbed levels are not among its terms."""
+    owners: Ints
+    """For each term, the place of its control."""
+    levels: Sequence[Ints]
+    """For each control, each row's level, from 0. Those of a number only say whether it is blank."""
+    absorbed: int
+    """The control with most levels. Each has an intercept, which costs no term."""
+    curves: dict[int, Floats]
+    """For each control that is a curve, each row's place along it."""
 
 
-def independent(terms: Floats) -> list[int]:
-    """The terms that those before them do not determine."""
-    products, kept = terms.T @ terms, []
-    sizes = products.diagonal().copy()
-    for place in range(len(products)):
-        if products[place, place] > 1e-9 * sizes[place]:
-            kept.append(place)
-            products = products - np.outer(products[place], products[place]) / products[place, place]
-    return kept
+def has_levels(column: Column) -> bool:
+    codes = column.values.dtype.kind == "i" and column.distinct <= MOST_CODES
+    return not column.ordered or codes or column.distinct <= FEW_VALUES
+
+
+def pieces_for(evidence: float, controls: Sequence[Column]) -> int:
+    """A curve must bend more as the evidence grows, or what it misses would come to pass for a gap."""
+    curves = max(sum(not has_levels(column) for column in controls), 1)
+    return int(min(evidence**0.4 / 2, evidence / (25 * curves), MOST_PIECES))
+
+
+def design_of(controls: Sequence[Column], people: Side, pieces: int | None, most_levels: int | None = None) -> Design:
+    """Without ``pieces``, every number is a straight line. Levels beyond ``most_levels`` are pooled."""
+    levels, blocks, curves = [], [], {}
+    for place, column in enumerate(controls):
+        codes = column.codes[people.rows]
+        if has_levels(column) and not (column.ordered and pieces is None):
+            levels.append(_numbered(codes, people.counts, most_levels))
+            continue
+        numbers = quantities(column)[codes]
+        levels.append(_numbered((finite := np.isfinite(numbers)).astype(np.int32), people.counts, None))
+        if finite.any():
+            blocks.append((place, _line(numbers, finite)))
+        if finite.any() and pieces:
+            curves[place], basis = _curve(codes, finite, people.counts, pieces)
+            blocks.append((place, basis))
+    absorbed = int(np.argmax([one.max() for one in levels]))
+    blocks += [(place, indicators(one)) for place, one in enumerate(levels) if place != absorbed and one.any()]
+    terms = sparse.hstack([sparse.csr_array((len(people.rows), 0)), *(block for _, block in blocks)], format="csr")
+    owners = np.array([place for place, block in blocks for _ in range(block.shape[1])], dtype=np.int64)
+    return Design(terms, owners, levels, absorbed, curves)
+
+
+def indicators(levels: Ints) -> Any:
+    return sparse.csr_array((np.ones(len(levels)), levels, np.arange(len(levels) + 1)), (len(levels), levels.max() + 1))
+
+
+def _numbered(codes: np.ndarray, counts: Floats, most: int | None) -> Ints:
+    """The commonest first."""
+    sizes = np.bincount(codes + 1, counts)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[codes + 1].clip(max=most)
+
+
+def _line(numbers: Floats, finite: np.ndarray) -> Any:
+    scaled = numbers / (np.abs(numbers[finite]).max() or 1)
+    return sparse.csr_array(np.where(finite, scaled - scaled[finite].mean(), 0)[:, None])
+
+
+def _curve(codes: np.ndarray, finite: np.ndarray, counts: Floats, pieces: int) -> tuple[Floats, Any]:
+    """A cubic spline in the normal scores, so that neither skew nor an outlier decides where it can bend."""
+    from scipy.interpolate import BSpline
+
+    sizes = np.bincount(codes + 1, counts * finite)
+    scores = ndtri((np.cumsum(sizes) - sizes / 2) / sizes.sum())
+    low, high = scores[sizes > 0][[0, -1]]
+    along = np.where(finite, scores[codes + 1], low)
+    if low == high:
+        return along, sparse.csr_array((len(codes), 0))
+    inner = ndtri(np.arange(1, pieces) / pieces)
+    knots = np.concatenate([[low] * 4, inner[(low < inner) & (inner < high)], [high] * 4])
+    return along, sparse.csr_array(BSpline.design_matrix(along, knots, 3))

@@ -1,11 +1,13 @@
 """The gap between a group and its reference, with intervals."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
@@ -64,23 +66,53 @@ class Moments:
 def moments(side: Side, values: Floats) -> Moments:
     mean, shares = side.mean(values), side.weights / side.weights.sum()
     squares = (values[side.rows] - mean) ** 2
-    variance, error = float((shares * squares).sum()), float((shares**2 * squares).sum())
-    size = min(1 / float((shares**2).sum()), variance / error if error else math.inf)
-    return Moments(mean, variance, round(size, 6))
+    variance, error = float((shares * squares).sum()), float((shares**2 / side.counts * squares).sum())
+    size = min(1 / float((shares**2 / side.counts).sum()), variance / error if error else math.inf)
+    return Moments(mean, variance, float(f"{size:.10g}"))
 
 
-def measure_disparity(contrast: Contrast, outcomes: Outcomes, alpha: float) -> Disparity:
+def comparisons_among(contrasts: Sequence[Contrast]) -> int:
+    """Every pair that holds a group which could have been the reference, since the best was chosen after the fact."""
+    families = Counter((one.protected, one.within, one.rivals) for one in contrasts)
+    return sum(max(rivals * (2 * made + 1 - rivals) // 2, made) for (_, _, rivals), made in families.items())
+
+
+def measure_disparity(contrast: Contrast, outcomes: Outcomes, alpha: float, comparisons: int = 1) -> Disparity:
     own, other = (moments(side, outcomes.scores.values) for side in (contrast.own, contrast.other))
     disparity = _in_scores(contrast, outcomes, own, other, alpha)
     if not outcomes.scored:
         disparity = replace(disparity, mean_score=None, reference_mean_score=None, standardised_difference=None)
-    return disparity if outcomes.scores.decisions is None else _in_rates(disparity, contrast, outcomes.merit(), alpha)
+    if outcomes.scores.decisions is None:
+        disparity = _in_amounts(disparity, contrast, outcomes.scores.values)
+        # Far out in the tail, Welch's test is too bold for a small group with skewed amounts, and Student's is not.
+        chance = max(disparity.p_value or 0, _student(own, other) if comparisons > 1 else 0)
+    else:
+        disparity = _in_rates(disparity, contrast, outcomes.merit(), alpha)
+        chance = disparity.p_value or 0
+    low, high = disparity.gap_interval or (0, 0)
+    return replace(disparity, comparisons=comparisons, shown=bool(low * high > 0 and chance <= alpha / comparisons))
+
+
+def _student(own: Moments, other: Moments) -> float:
+    freedom = own.size + other.size - 2
+    variance = (own.size * own.variance + other.size * other.variance) * (1 / own.size + 1 / other.size)
+    return float(2 * stdtr(freedom, -abs(own.mean - other.mean) * math.sqrt(freedom / variance))) if variance else 0
+
+
+def _in_amounts(disparity: Disparity, contrast: Contrast, values: Floats) -> Disparity:
+    sides = contrast.own, contrast.other
+    means, medians = [side.mean(values) for side in sides], [side.median(values) for side in sides]
+    amounts = all(values[side.rows].min() >= 0 for side in sides)
+    mean, median = (100 * (own / other - 1) if amounts and other else None for own, other in (means, medians))
+    return replace(
+        disparity, median=medians[0], reference_median=medians[1], percent_gap=mean, median_percent_gap=median
+    )
 
 
 def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Moments, alpha: float) -> Disparity:
     """With Welch's interval."""
     gap = (own.mean - other.mean) * (1 if outcomes.higher_is_favourable else -1) + 0.0
-    interval = deviations = standardised = None
+    interval = deviations = standardised = chance = None
     if min(own.size, other.size) > 1:
         errors = [side.variance / (side.size - 1) for side in (own, other)]
         interval = (gap, gap)
@@ -91,13 +123,14 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
             margin = float(stdtrit(freedom, 1 - alpha / 2)) * error
             pooled = (own.size * own.variance + other.size * other.variance) / (own.size + other.size - 2)
             interval, deviations, standardised = (gap - margin, gap + margin), abs(gap) / error, gap / math.sqrt(pooled)
+            chance = float(2 * stdtr(freedom, -deviations))
     return Disparity(
         protected=contrast.protected,
         group=contrast.group,
         reference=contrast.reference,
         source=outcomes.source,
-        rows=len(contrast.own.rows),
-        reference_rows=len(contrast.other.rows),
+        rows=contrast.own.people,
+        reference_rows=contrast.other.people,
         mean_score=own.mean,
         reference_mean_score=other.mean,
         gap=gap,
@@ -105,6 +138,8 @@ def _in_scores(contrast: Contrast, outcomes: Outcomes, own: Moments, other: Mome
         standard_deviations=deviations,
         standardised_difference=standardised,
         sampled=outcomes.sampled,
+        p_value=chance,
+        within=contrast.within,
     )
 
 
@@ -118,8 +153,12 @@ def _in_rates(disparity: Disparity, contrast: Contrast, favoured: Floats, alpha:
     gap, pooled = own.mean - other.mean, (counts[0] + counts[2]) / (own.size + other.size)
     error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / own.size + 1 / other.size))
     ratio = own.mean / other.mean if other.mean else None
+    refused = [replace(side, mean=1 - side.mean) for side in (own, other)]
+    adverse = refused[0].mean / refused[1].mean if refused[1].mean > 1e-12 else None
     return replace(
         disparity,
+        adverse_ratio=adverse,
+        adverse_ratio_interval=None if adverse is None else _ratio_interval(refused[0], refused[1], alpha),
         rate=own.mean,
         reference_rate=other.mean,
         ratio=ratio,
@@ -158,7 +197,7 @@ def _p_value(contrast: Contrast, favoured: Floats, deviations: float) -> float:
     from scipy.stats import fisher_exact
 
     sides = contrast.own, contrast.other
-    if any(np.ptp(side.weights) or len(side.rows) > 100_000 for side in sides):
+    if any(side.is_weighted or side.people > 100_000 for side in sides):
         return math.erfc(deviations / math.sqrt(2))
-    counts = [(int(favoured[side.rows].sum()), len(side.rows)) for side in sides]
+    counts = [(int(favoured[side.rows] @ side.counts), side.people) for side in sides]
     return float(fisher_exact([[selected, people - selected] for selected, people in counts]).pvalue)

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
-from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Side
+from proxymine.harm.contrasts import Contrast, Side, best_treated
 from proxymine.harm.disparity import FEW
 from proxymine.harm.results import Disparity
 from proxymine.rules.groups import Characteristic, Group
@@ -68,34 +68,30 @@ class EstimatedGroups:
         """Everyone counts on both sides, by their probability."""
         people = people.take(self.known[people.rows])
         sides = {
-            name: Side(people.rows, people.weights * self.probabilities[people.rows, at])
+            name: replace(people, weights=people.weights * self.probabilities[people.rows, at])
             for at, name in enumerate(self.groups)
         }
         sides = {name: side.take(side.weights > 0) for name, side in sides.items() if side.weights.any()}
 
-        def standing(name: str) -> tuple[bool, float, float]:
-            size = sides[name].weights.sum()
-            return (
-                size >= SMALLEST_REFERENCE * people.weights.sum(),
-                0 if merit is None else sides[name].mean(merit),
-                size,
-            )
-
-        best = str(reference.name) if reference else max(sides, key=standing, default=None)
+        if not sides:
+            return
+        best, rivals = (str(reference.name), 1) if reference else best_treated(sides, merit)
         for name in (name for name in sides if name != best and best in sides):
-            yield Contrast(self.name, name, str(best), sides[name], sides[str(best)], estimated=True)
+            yield Contrast(self.name, name, str(best), sides[name], sides[str(best)], estimated=True, rivals=rivals)
 
     def with_both_estimates(self, disparity: Disparity, people: Side, merit: Floats, alpha: float) -> Disparity:
         """Adds the estimate by regression, and allows for the same people being on both sides of the weighted one."""
-        import statsmodels.api as sm
 
         people = people.take(self.known[people.rows])
         shares, outcome, weights = self.probabilities[people.rows], merit[people.rows], people.weights
         own, other = (self.groups.index(str(name)) for name in (disparity.group, disparity.reference))
         parts = [weights * shares[:, at] / (weights * shares[:, at]).sum() for at in (own, other)]
         influence = [part * (outcome - (part * outcome).sum()) for part in parts]
-        error, critical = math.sqrt(((influence[0] - influence[1]) ** 2).sum()), -float(ndtri(alpha / 2))
-        sizes, rates = shares[:, [own, other]].sum(axis=0).tolist(), (disparity.rate, disparity.reference_rate)
+        error, critical = (
+            math.sqrt(((influence[0] - influence[1]) ** 2 / people.counts).sum()),
+            -float(ndtri(alpha / 2)),
+        )
+        sizes, rates = (people.counts @ shares[:, [own, other]]).tolist(), (disparity.rate, disparity.reference_rate)
         disparity = replace(
             disparity, rows=round(sizes[0]), reference_rows=round(sizes[1]), p_value=None, estimated=True
         )
@@ -105,13 +101,16 @@ class EstimatedGroups:
                 disparity,
                 gap_interval=(disparity.gap - critical * error, disparity.gap + critical * error),
                 standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
+                shown=abs(disparity.gap) > max(-float(ndtri(alpha / (2 * disparity.comparisons))) * error, 1e-12),
             )
         shares = shares[:, (np.arange(shares.shape[1]) < len(self.groups)) | (shares.max(axis=0) > ROUNDING)]
         contrast = np.eye(shares.shape[1])[own] - np.eye(shares.shape[1])[other]
         if np.linalg.matrix_rank(np.vstack([shares, contrast])) > np.linalg.matrix_rank(shares):
             return disparity  # the probabilities do not vary enough to tell the groups apart
-        fit = sm.WLS(outcome, shares, weights).fit(cov_type="HC0")
-        gap, margin = float(contrast @ fit.params), critical * math.sqrt(max(contrast @ fit.cov_params() @ contrast, 0))
+        inverse = np.linalg.pinv(shares.T @ (weights[:, None] * shares), hermitian=True)
+        slopes = inverse @ shares.T @ (weights * outcome)
+        robust = (weights * (shares @ (inverse @ contrast)) * (outcome - shares @ slopes)) ** 2 / people.counts
+        gap, margin = float(contrast @ slopes), critical * math.sqrt(robust.sum())
         low, high = sorted((disparity.gap, gap))
         return replace(
             disparity, gap_range=(low, high), regression_gap=gap, regression_interval=(gap - margin, gap + margin)

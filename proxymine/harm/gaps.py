@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from proxymine.data.variables.arithmetic import decimals
 from proxymine.harm.adjusted import adjust
-from proxymine.harm.contrasts import Contrast
+from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.disparity import Outcomes, measure_disparity
+from proxymine.harm.disparity import Outcomes, comparisons_among, measure_disparity
 from proxymine.harm.population import Population
 from proxymine.harm.results import Agreement, Disparity, ErrorRates, ImpactTable
 from proxymine.harm.tables import error_rates, impact_tables
@@ -32,10 +32,12 @@ def measure_gaps(
     if outcomes.sampled and outcomes.known is not None:
         weights = np.ones(len(outcomes.known)) if population.weights is None else population.weights
         population = replace(population, weights=weights / outcomes.known.mean())
-    contrasts = list(population.contrasts(outcomes.merit(), outcomes.known))
     # With more threads, the last digits would depend on the machine's cores.
     with progress.step("Comparing the groups"), threadpool_limits(1):
-        disparity = tuple(_disparities(population, outcomes, contrasts))
+        contrasts, disparity = _compare(population, outcomes)
+        if ahead := _only_ahead(population, contrasts, disparity):
+            contrasts, disparity = _compare(population, outcomes, ahead, disparity[0].comparisons)
+        disparity = tuple(_with_controls(population, outcomes, contrasts, disparity))
     tables = () if outcomes.sampled else tuple(impact_tables(population, outcomes))  # these must count everyone
     return Gaps(disparity, tables, tuple(error_rates(population, outcomes))), contrasts
 
@@ -50,25 +52,45 @@ def agreement(outcomes: Outcomes, recorded: Recorded) -> Agreement:
     known = recorded.known if outcomes.known is None else recorded.known & outcomes.known
     if recorded.scores is not None:
         rounding = 0.5001 * 10.0 ** -min(decimals(recorded.scores), 6)
-        same_scores = int((np.abs(scores.values - recorded.scores)[known] <= rounding).sum())
+        same_scores = recorded.people(known & (np.abs(scores.values - recorded.scores) <= rounding))
     if recorded.favourable is not None and scores.decisions is not None:
-        same_decisions = int((scores.decisions == recorded.favourable)[known].sum())
-    return Agreement(rows=int(known.sum()), same_scores=same_scores, same_decisions=same_decisions)
+        same_decisions = recorded.people(known & (scores.decisions == recorded.favourable))
+    return Agreement(rows=recorded.people(known), same_scores=same_scores, same_decisions=same_decisions)
 
 
-def _disparities(population: Population, outcomes: Outcomes, contrasts: Sequence[Contrast]) -> Iterator[Disparity]:
-    alpha, merit = population.options.alpha, outcomes.merit()
-    largest = sorted(contrasts, key=lambda one: -len(one.own.rows))[:MOST_ADJUSTED]
+def _compare(
+    population: Population, outcomes: Outcomes, references: Sequence[str] = (), comparisons: int | None = None
+) -> tuple[list[Contrast], tuple[Disparity, ...]]:
+    alpha, merit, found = population.options.alpha, outcomes.merit(), []
+    contrasts = list(population.contrasts(merit, outcomes.known, references))
     for contrast in contrasts:
-        disparity = measure_disparity(contrast, outcomes, alpha)
-        if contrast.estimated:
-            groups = next(one for one in population.estimated if one.name == contrast.protected)
-            yield groups.with_both_estimates(
-                disparity, population.side(population.everyone, outcomes.known), merit, alpha
-            )
-            continue
-        own = next(one.columns for one in population.characteristics if one.name == contrast.protected)
+        gap = measure_disparity(contrast, outcomes, alpha, comparisons or comparisons_among(contrasts))
+        for groups in (one for one in population.estimated if one.name == contrast.protected):
+            gap = groups.with_both_estimates(gap, population.side(population.everyone, outcomes.known), merit, alpha)
+        found.append(gap)
+    return contrasts, tuple(found)
+
+
+def _only_ahead(population: Population, contrasts: Sequence[Contrast], gaps: Sequence[Disparity]) -> list[str]:
+    """Each small group that is shown to be ahead where none is shown to be behind, as ``--reference`` names it."""
+    references = []
+    for name in dict.fromkeys(one.protected for one in contrasts if one.rivals > 1 and not one.within):
+        own = [pair for pair in zip(contrasts, gaps, strict=True) if pair[0].protected == name and not pair[0].within]
+        everyone = sum(one.own.weights.sum() for one, _ in own) + own[0][0].other.weights.sum()
+        ahead = [gap for one, gap in own if gap.shown and one.own.weights.sum() >= SMALLEST_REFERENCE * everyone]
+        if ahead and not any(gap.shown and gap.gap < 0 for _, gap in own):
+            references.append(f"{name}={max(ahead, key=lambda gap: gap.gap).group}")
+    return references
+
+
+def _with_controls(
+    population: Population, outcomes: Outcomes, contrasts: Sequence[Contrast], gaps: Sequence[Disparity]
+) -> Iterator[Disparity]:
+    largest = sorted(contrasts, key=lambda one: -one.own.people)[:MOST_ADJUSTED]
+    for contrast, gap in zip(contrasts, gaps, strict=True):
+        own = [name for one in population.characteristics if one.name == contrast.protected for name in one.columns]
         controls = [column for column in population.controls if column.name not in own]
-        if controls and contrast in largest:
-            disparity = replace(disparity, adjusted=adjust(disparity, contrast, merit, controls, alpha))
-        yield disparity
+        if controls and contrast in largest and not contrast.estimated:
+            yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, population.options.alpha))
+        else:
+            yield gap

@@ -41,7 +41,7 @@ def with_drivers(
     """The clearest gaps come first in the budget."""
     table, merit, disparities, found = scored.table, outcomes.merit(scored.real), gaps.disparity, list(gaps.disparity)
     ranked = sorted(range(len(compared)), key=lambda place: -(disparities[place].standard_deviations or 0))
-    spare = CHANGED_ROWS - (scored.rows_scored - len(scored.whole.scores.values))
+    spare = CHANGED_ROWS - (scored.rows_scored - max(len(scored.whole.scores.values), table.rows))
     sampled = [replace(one, own=within(table, one.own), other=within(table, one.other)) for one in compared]
     ranked = [place for place in ranked if len(sampled[place].own.rows) and len(sampled[place].other.rows)]
     rows = int(min(max(spare, FEWEST_DRIVER_ROWS), MOST_DRIVER_ROWS, scored.rows_left / 2))

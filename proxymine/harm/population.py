@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.weights import read_weights
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
+from proxymine.harm.decisions import Recorded
 from proxymine.harm.estimated import EstimatedGroups, parse_estimated, read_estimated
 from proxymine.harm.named_values import Unstated, named_column, read_outcome
-from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
+
+STRAY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +32,31 @@ class Population:
     weights: Floats | None = None
     controls: Sequence[Column] = ()
     estimated: Sequence[EstimatedGroups] = ()
-    crossed: Characteristic | None = None
-    """The first two characteristics together, unless an intersection was asked for."""
     deserving: Floats | None = None
     """1 where the true outcome makes the favourable decision the right one, 0 where not, and NaN if unknown."""
     notes: list[str] = field(default_factory=list)
+    counts: Ints | None = None
+    """For a table of counts, the people in each row. A row then comes up many times among the people above."""
+    known_for: Literal["favourable", "adverse"] | None = None
+    """Set if the true outcome is known only after that recorded decision."""
 
     def side(self, rows: Ints, known: Mask | None = None) -> Side:
         rows = rows if known is None else rows[known[rows]]
         rows = rows if self.weights is None else rows[self.weights[rows] > 0]
-        return Side(rows, np.ones(len(rows)) if self.weights is None else self.weights[rows])
+        rows = rows if self.counts is None else pd.unique(rows)
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        return (
+            Side(rows, weights)
+            if self.counts is None
+            else Side(rows, weights * self.counts[rows], self.counts[rows].astype(np.float64))
+        )
 
-    def contrasts(self, merit: Floats | None, known: Mask | None = None) -> Iterator[Contrast]:
+    def contrasts(
+        self, merit: Floats | None, known: Mask | None = None, chosen: Sequence[str] = ()
+    ) -> Iterator[Contrast]:
+        """``chosen`` names further references, as ``--reference`` does."""
         outlines = (*self.characteristics, *(one.outline for one in self.estimated))
-        references = read_references(outlines, self.options.references)
+        references = read_references(outlines, (*self.options.references, *chosen))
         for characteristic, rows in zip(self.characteristics, self.people, strict=True):
             yield from contrasts(characteristic, self.side(rows, known), merit, references)
         for groups in self.estimated:
@@ -61,10 +76,11 @@ def read_population(
     characteristics: Sequence[Characteristic],
     people: Sequence[Ints],
     everyone: Ints,
+    *recorded: Recorded,
     options: Settings,
 ) -> Population:
     """``options.controls`` must be features in the table's own spelling."""
-    notes, deserving, crossed = [], None, None
+    notes, deserving = [], None
     if options.outcome:
         outcome = read_outcome(table, options.outcome)
         try:
@@ -74,12 +90,8 @@ def read_population(
         except Unstated:
             if options.on_record:
                 notes.append("For error rates by group, name the outcome's favourable value: --outcome COL=LABEL.")
-    plain = [one.name for one in characteristics if len(one.columns) == 1 and one.groups[0].shape == "level"]
-    if len(plain) > 1 and all(len(one.columns) == 1 for one in characteristics):
-        try:
-            (crossed,) = read_characteristics(table, ["+".join(plain[:2])])
-        except InputError:  # too many groups, or too few
-            crossed = None
+    if blank := [name for name in options.controls if not table.column(name).distinct]:
+        raise InputError(f"The control {blank[0]!r} is blank in every row, so it holds nobody alike. Leave it out.")
     estimated = [read_estimated(parse_estimated(text, table), table) for text in options.estimated]
     if estimated and options.controls:
         notes.append("The gaps of estimated groups are not adjusted for the controls.")
@@ -91,7 +103,18 @@ def read_population(
         weights=read_weights(table.column(options.weights)) if options.weights else None,
         controls=[table.column(name) for name in options.controls],
         estimated=estimated,
-        crossed=crossed,
+        counts=table.counts,
         deserving=deserving,
+        known_for=known_for(deserving, recorded[0].favourable, recorded[0].known) if recorded else None,
         notes=[*notes, *(note for groups in estimated for note in groups.notes())],
     )
+
+
+def known_for(
+    deserving: Floats | None, favoured: Mask | None, decided: Mask
+) -> Literal["favourable", "adverse"] | None:
+    """The decision after which alone the outcome is known, as repayment is after a loan. A few rows may stray."""
+    if deserving is None or favoured is None or favoured[decided].all() or not favoured[decided].any():
+        return None
+    good, bad = (np.isfinite(deserving[decided & side]).mean() for side in (favoured, ~favoured))
+    return "favourable" if bad < STRAY * good else "adverse" if good < STRAY * bad else None

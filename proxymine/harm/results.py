@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.rules.rule import Scalar
+from proxymine.rules.rule import Condition, Scalar
 
 Interval = tuple[float, float]
 
@@ -48,6 +48,15 @@ class Adjusted:
     difference: float | None = None
     """For scores, by least squares. Below 0, the group fares worse."""
     interval: Interval | None = None
+    percent: float | None = None
+    """For amounts, with the sign of the difference in them. It comes from their logarithm, if all are above 0."""
+    percent_interval: Interval | None = None
+    shown: bool | None = None
+    """As for the gap itself. For amounts, it is the percent that is tested."""
+    unmatched: int = 0
+    """People of either side whose values of the controls nobody on the other side has."""
+    linear: "Adjusted | None" = None
+    """The same with each number as a straight line, and not as a curve or as levels."""
     people: int = 0
     """Those of the group who are behind ``observed`` and ``expected``."""
     observed: float | None = None
@@ -59,7 +68,7 @@ class Adjusted:
     unexplained: float | None = None
     stratified: Stratified | None = None
     reverses: bool = False
-    """It has the other sign than a clear overall gap."""
+    """It is shown, and has the other sign than an overall gap that is shown too."""
     notes: tuple[str, ...] = ()
 
 
@@ -100,7 +109,7 @@ class Disparity:
     sampled: bool = False
     """The figures rest on a sample of each group, as with a query file or a small query budget."""
     p_value: float | None = None
-    """Of the gap in rates, two-sided. It is Fisher's exact one, except with weights or over 100,000 in a group."""
+    """Two-sided, for this gap alone. For rates it is Fisher's, except with weights or over 100,000 in a group."""
     adjusted: Adjusted | None = None
     """With controls, for the twenty largest groups."""
     estimated: bool = False
@@ -109,6 +118,21 @@ class Disparity:
     """For estimated groups, ``gap`` and ``regression_gap``, the lower first."""
     regression_gap: float | None = None
     regression_interval: Interval | None = None
+    shown: bool | None = None
+    """Whether chance cannot explain it, allowing for all the ``comparisons``. None in records of earlier releases."""
+    comparisons: int = 1
+    """Those that were made, or that another choice of the best-treated group would have made."""
+    adverse_ratio: float | None = None
+    """The group's rate of the unwanted decision, over the reference's."""
+    adverse_ratio_interval: Interval | None = None
+    median: float | None = None
+    """For scores and amounts."""
+    reference_median: float | None = None
+    percent_gap: float | None = None
+    """Of the reference's mean, with the sign of the difference in amounts. None if any amount is below 0."""
+    median_percent_gap: float | None = None
+    within: str | None = None
+    """For a further comparison inside an intersection: what the two groups have in common."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,9 +142,11 @@ class ImpactRatio:
     selected: int
     rate: float
     impact_ratio: float | None
-    """To the highest rate. None for a small group, or if nobody is selected."""
+    """To the highest rate. None if nobody is selected."""
     small: bool
     """Under 2% of the people."""
+    without_small: float | None = None
+    """The ratio if the small groups are left out, as an auditor may choose. None if there are none, and for them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +157,8 @@ class ImpactTable:
     """The share given the favourable decision, or the share on the favourable side of the median score."""
     unknown: int
     groups: tuple[ImpactRatio, ...]
+    ties: int = 0
+    """People whose score is the median itself. They do not count as on its favourable side."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +184,8 @@ class ErrorRates:
     wrongly_favoured: float | None
     """Of the others, the share who did."""
     calibration: tuple[Calibration, ...]
+    known_for: Literal["favourable", "adverse"] | None = None
+    """Set if the outcome is known only after that decision. The figures are then of those people, with no errors."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,6 +234,9 @@ class RecordedDecisions(Rate):
     """What counts as favourable, as a phrase: "hired = yes"."""
     missing: int
     """Rows with no recorded decision."""
+    favourable_values: tuple[Condition, ...] = ()
+    """Empty if the settings name only the other side and it has several values, like ``adverse_values``."""
+    adverse_values: tuple[Condition, ...] = ()
     read_as_adverse: tuple[str, ...] = ()
     """The values that count as unfavourable only because they were not named, if there could be any doubt."""
     groups: tuple[GroupRate, ...]

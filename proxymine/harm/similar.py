@@ -1,24 +1,28 @@
 """Whether recorded outcomes differ across a criterion among people who are otherwise alike. It is only observation."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.table import Ints, Table
-from proxymine.harm.adjusted import fit
+from proxymine.harm.contrasts import Side
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.design import design_of, independent
+from proxymine.harm.design import design_of, pieces_for
 from proxymine.harm.disparity import Outcomes
 from proxymine.harm.population import Population
+from proxymine.harm.regression import MOST_TERMS, least_squares
 from proxymine.harm.results import AmongSimilar
 from proxymine.rules.cover import covered
 
-MOST_PEOPLE, MOST_COLUMNS, MOST_LEVELS, FEWEST = 20_000, 25, 12, 10
+MOST_PEOPLE, MOST_COLUMNS, MOST_LEVELS, FEWEST = 20_000, 25, 50, 10
+MOST_PIECES_IN_ALL = 150
 
 
 def recorded_sample(recorded: Recorded, population: Population) -> Ints:
-    return population.side(population.everyone, recorded.known).rows[:MOST_PEOPLE]
+    rows = population.everyone[recorded.known[population.everyone]]
+    return (rows if population.weights is None else rows[population.weights[rows] > 0])[:MOST_PEOPLE]
 
 
 def among_similar(
@@ -37,11 +41,14 @@ def among_similar(
     found = AmongSimilar(people=len(people), alike_in=names)
     if min(meets.sum(), (~meets).sum()) < FEWEST:
         return found
-    terms = np.column_stack([design_of([*map(sample.column, names)], people, MOST_LEVELS).terms, meets])
-    kept = independent(terms)
-    if kept[-1] != terms.shape[1] - 1 or len(people) < 3 * len(kept):
+    side, controls = Side(people, np.ones(len(people))), [*map(sample.column, names)]
+    side = side if population.weights is None else Side(people, population.weights[rows[people]])
+    # Columns that were not chosen as controls are many, so their rarer levels are pooled.
+    levels = None if population.controls else MOST_LEVELS
+    design = design_of(controls, side, min(pieces_for(len(people), controls), MOST_PIECES_IN_ALL // len(names)), levels)
+    if len(design.owners) > min(len(people) / 3, MOST_TERMS):
         return found
-    side = population.side(rows[people])
-    result = fit(terms[:, kept], Outcomes.on_record(recorded).merit()[side.rows], side.weights, binary=False)
-    low, high = result.conf_int(population.options.alpha)[-1].tolist()
-    return AmongSimilar(people=len(people), alike_in=names, difference=float(result.params[-1]), interval=(low, high))
+    fit = least_squares(design, side, Outcomes.on_record(recorded).merit()[rows[people]], meets)
+    if fit.slope is None or not np.isfinite(fit.error):
+        return found
+    return replace(found, difference=fit.slope, interval=fit.interval(population.options.alpha))

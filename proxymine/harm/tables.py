@@ -1,51 +1,89 @@
 """Each group by itself: its impact ratio as New York City asks for it, and its error rates if the truth is known."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
 import numpy as np
 
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Side, compared_groups
 from proxymine.harm.disparity import Outcomes
-from proxymine.harm.population import Population
+from proxymine.harm.population import Population, known_for
 from proxymine.harm.results import Calibration, ErrorRates, ImpactRatio, ImpactTable
+from proxymine.rules.characteristics import MAX_GROUPS
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Scalar
 
 BANDS = 10
+SEVERAL = "two or more"
 
 
 def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[ImpactTable]:
-    """Scores count by the share above the whole sample's median."""
+    """For each characteristic, and each pair of them. Scores count by the share above the whole sample's median."""
     everyone, merit = population.side(population.everyone, outcomes.known), outcomes.merit()
     if not len(everyone.rows):
         return
-    scoring = outcomes.scores.decisions is None
-    selected = (merit > _median(everyone, merit)).astype(np.float64) if scoring else merit
-    for characteristic in filter(None, (*population.characteristics, population.crossed)):
-        known = everyone.take(characteristic.codes[everyone.rows] >= 0)
-        groups = dict(_groups(characteristic, known))
-        small = {
-            name: bool(side.weights.sum() < SMALLEST_REFERENCE * known.weights.sum()) for name, side in groups.items()
+    median = everyone.median(merit) if outcomes.scores.decisions is None else None
+    selected = merit if median is None else (merit > median).astype(np.float64)
+    for parts in _crossings(population.characteristics):
+        known = everyone.take(np.all([one.codes[everyone.rows] >= 0 for one in parts], axis=0))
+        groups = dict(_categories(parts, known))
+        rates = {name: side.mean(selected) for name, side in groups.items()}
+        large = {
+            name: rates[name]
+            for name, side in groups.items()
+            if side.weights.sum() >= SMALLEST_REFERENCE * known.weights.sum()
         }
-        best = max((side.mean(selected) for name, side in groups.items() if not small[name]), default=0)
+        best, best_large = max(rates.values(), default=0), max(large.values(), default=0) * (len(large) < len(rates))
         yield ImpactTable(
-            protected=characteristic.name,
+            protected="+".join(one.name for one in parts),
             source=outcomes.source,
-            measure="scoring" if scoring else "selection",
-            unknown=len(everyone.rows) - len(known.rows),
+            measure="selection" if median is None else "scoring",
+            unknown=everyone.people - known.people,
+            ties=0 if median is None else known.take(merit[known.rows] == median).people,
             groups=tuple(
                 ImpactRatio(
                     group=name,
-                    rows=len(side.rows),
-                    selected=int(selected[side.rows].sum()),
-                    rate=side.mean(selected),
-                    impact_ratio=side.mean(selected) / best if best and not small[name] else None,
-                    small=small[name],
+                    rows=side.people,
+                    selected=int(selected[side.rows] @ side.counts),
+                    rate=rates[name],
+                    impact_ratio=rates[name] / best if best else None,
+                    small=name not in large,
+                    without_small=large[name] / best_large if best_large and name in large else None,
                 )
                 for name, side in groups.items()
             ),
         )
+
+
+def _crossings(characteristics: Sequence[Characteristic]) -> Iterator[Sequence[Characteristic]]:
+    yield from ([one] for one in characteristics)
+    plain = [one for one in characteristics if len(one.columns) == 1 and one.groups[0].shape == "level"]
+    asked = [set(one.columns) for one in characteristics]
+    for first, second in combinations(plain, 2):
+        if {first.name, second.name} not in asked and len(first.groups) * len(second.groups) <= MAX_GROUPS:
+            yield first, second
+
+
+def _categories(parts: Sequence[Characteristic], people: Side) -> Iterator[tuple[Scalar, Side]]:
+    """Each person is in one, with one for those in several groups."""
+    names = [[_category(one, place) for place in range(len(one.classes))] for one in parts]
+    cells = np.ravel_multi_index([one.codes[people.rows] for one in parts], list(map(len, names)))
+    by_name = defaultdict(list)
+    for cell, own in enumerate(product(*names)):
+        by_name[own[0] if len(own) == 1 else " + ".join(map(str, own))].append(cell)
+    for name, members in by_name.items():
+        if (inside := np.isin(cells, members)).any():
+            yield name, people.take(inside)
+
+
+def _category(characteristic: Characteristic, place: int) -> Scalar:
+    groups = [group for group in compared_groups(characteristic) if place in group.classes]
+    if len(groups) < 2:
+        return groups[0].name if groups else characteristic.classes[place]
+    parts = zip(*(group.parts or (group.name,) for group in groups), strict=True)
+    return " + ".join(str(own[0]) if len(set(own)) == 1 else SEVERAL for own in parts)
 
 
 def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRates]:
@@ -55,27 +93,37 @@ def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRat
     values, decisions = outcomes.scores.values, outcomes.scores.decisions
     if not known.any():
         return
+    decided = np.ones(len(known), dtype=np.bool_) if outcomes.known is None else outcomes.known
+    selection = population.known_for or known_for(deserving, decisions, decided)
+    if selection and selection == known_for(deserving, decisions, decided):  # or the stray rows would count
+        known &= decisions == (selection == "favourable")
     edges = np.unique(values[known])
     if len(edges) > 2 * BANDS:
-        edges = np.unique(np.quantile(values[known], np.arange(BANDS) / BANDS, method="lower"))
+        everyone = population.side(population.everyone, known)
+        order = np.argsort(values[everyone.rows])
+        places = (everyone.people - 1) * np.arange(BANDS) // BANDS
+        edges = np.unique(
+            values[everyone.rows[order]][np.searchsorted(np.cumsum(everyone.counts[order]), places, "right")]
+        )
     for characteristic, rows in zip(population.characteristics, population.people, strict=True):
         for name, side in _groups(characteristic, population.side(rows, known)):
             right, bands = deserving[side.rows] == 1, np.searchsorted(edges, values[side.rows], side="right") - 1
             refused = favoured = None
-            if decisions is not None:
+            if decisions is not None and not selection:
                 refused, favoured = _mean(side, right, 1 - outcomes.merit()), _mean(side, ~right, outcomes.merit())
             yield ErrorRates(
                 protected=characteristic.name,
                 group=name,
                 source=outcomes.source,
-                rows=len(side.rows),
-                deserving=int(right.sum()),
+                rows=side.people,
+                deserving=side.take(right).people,
+                known_for=selection,
                 base_rate=side.mean(deserving),
                 wrongly_refused=refused,
                 wrongly_favoured=favoured,
                 calibration=tuple(
-                    Calibration(threshold=float(edges[band]), rows=len(own.rows), base_rate=own.mean(deserving))
-                    for band in np.unique(bands).tolist()
+                    Calibration(threshold=float(edges[band]), rows=own.people, base_rate=own.mean(deserving))
+                    for band in (np.unique(bands).tolist() if outcomes.scored or not selection else ())
                     for own in [side.take(bands == band)]
                 ),
             )
@@ -90,10 +138,3 @@ def _groups(characteristic: Characteristic, people: Side) -> Iterator[tuple[Scal
 
 def _mean(side: Side, among: np.ndarray, values: Floats) -> float | None:
     return side.take(among).mean(values) if among.any() else None
-
-
-def _median(people: Side, values: Floats) -> float:
-    order = np.argsort(values[people.rows], kind="stable")
-    below = np.cumsum(people.weights[order])
-    middle = (np.searchsorted(below, below[-1] / 2, side=side) for side in ("left", "right"))  # type: ignore[call-overload]
-    return float(np.mean([values[people.rows[order[min(place, len(order) - 1)]]] for place in middle]))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,35 +71,53 @@ class Distribution:
     """The scores of the whole table."""
 
     scores: Scores
+    counts: Ints | None = None
+    """For a table of counts, the people who have each."""
 
     @cached_property
-    def _ranked(self) -> NDArray[np.float64]:
-        """Sums run in this order, so that the table's own cannot change their last digits."""
-        return np.sort(self.scores.values)
+    def _ranked(self) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """Each score once, with its people. Sums run in this order, so that the table's own cannot change them."""
+        if self.counts is None:
+            return np.unique(self.scores.values, return_counts=True)
+        values, places = np.unique(self.scores.values, return_inverse=True)
+        return values, np.bincount(places, self.counts)
 
     @cached_property
     def mean(self) -> float:
-        return float(self._ranked.mean())
+        values, people = self._ranked
+        return float(np.average(values, weights=people))
 
     @cached_property
     def spread(self) -> float:
-        return float(self._ranked.std())
+        values, people = self._ranked
+        return float(np.sqrt(np.average((values - self.mean) ** 2, weights=people)))
+
+    @property
+    def selection_rate(self) -> float | None:
+        return None if self.scores.decisions is None else float(np.average(self.scores.decisions, weights=self.counts))
+
+    def _quantiles(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+        values, people = self._ranked
+        places, below = shares * (people.sum() - 1), np.cumsum(people)
+        low, high = (values[np.searchsorted(below, end(places), side="right")] for end in (np.floor, np.ceil))
+        return low + (high - low) * (places % 1)
 
     @cached_property
     def middle_spread(self) -> float:
         """The standard deviation that normal scores would have, given these ones' quartiles."""
-        low, high = np.quantile(self._ranked, (0.25, 0.75))
+        low, high = self._quantiles(np.array([0.25, 0.75]))
         return float(high - low) / 1.349
 
     @cached_property
     def deciles(self) -> list[tuple[float, float]]:
         """Thresholds, each with the share of scores that reach it."""
-        if np.count_nonzero(np.diff(self._ranked)) < 2:
+        values, people = self._ranked
+        if len(values) < 3:
             return []
         # Short numbers read better, and seldom fall on a score, where rounding could tip a decision.
         digits = 2 - int(np.floor(np.log10(self.spread or 1)))
-        cuts = np.unique(np.quantile(self._ranked, np.arange(1, 10) / 10).round(digits))
-        reaching = (len(self._ranked) - np.searchsorted(self._ranked, cuts)) / len(self._ranked)
+        cuts = np.unique(self._quantiles(np.arange(1, 10) / 10).round(digits))
+        reaching = np.append(np.cumsum(people[::-1])[::-1], 0)[np.searchsorted(values, cuts)] / people.sum()
         return [(at, share) for at, share in zip(cuts.tolist(), reaching.tolist(), strict=True) if 0 < share < 1]
 
 
@@ -130,8 +149,8 @@ class ScoredTable:
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
         self.twice = self.real.take(repeated.rows), self._score(repeated)
         self.noise = self._compare(repeated.rows, self.twice[1], late=False)
-        if take and table.sample and can_score_all(table.sample.total, budget):
-            self.whole = Distribution(self._score_rest(table.sample, take, progress))
+        if take and table.sample and (table.sample.counts is not None or can_score_all(table.sample.total, budget)):
+            self.whole = Distribution(self._score_rest(table.sample, take, progress), table.sample.counts)
         elif take and table.sample:
             fair = table.sample.even(np.arange(table.rows))
             self.whole, self.covers = Distribution(self.real.take(fair)), table.sample.rows[fair]

@@ -8,7 +8,7 @@ from typing import Any
 
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
-from proxymine.report import causes, figures, gaps, selection, wording, worst
+from proxymine.report import causes, figures, gaps, outcome_words, selection, wording, worst
 from proxymine.report.charts import height_of
 from proxymine.report.document import Block, Bullets, Callout, Facts, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
@@ -21,6 +21,7 @@ _TEMPLATES = Templates(
     "proxymine.report",
     causes,
     figures,
+    outcome_words,
     gaps,
     selection,
     wording,

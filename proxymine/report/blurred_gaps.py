@@ -26,7 +26,11 @@ class GapBlur:
     def disparity(self, real: Disparity) -> Disparity:
         """Each figure is as coarse as the smaller side makes it. The ratio comes from the rounded rates."""
         people, unit = min(real.rows, real.reference_rows), "score" if real.rate is None else "share"
-        rate, reference_rate = self._mean(real.rate, real.rows), self._mean(real.reference_rate, real.reference_rows)
+        kind = "rare_share" if abs((real.reference_rate or 0.5) - 0.5) > 0.4 else "share"
+        rate, reference_rate = (
+            self._mean(real.rate, real.rows, kind),
+            self._mean(real.reference_rate, real.reference_rows, kind),
+        )
         gap, error = self._mean(real.gap, people, unit), abs(real.gap) / (real.standard_deviations or math.inf)
         step, shortfall = gap.step, None
         if rate is not None:
@@ -43,6 +47,10 @@ class GapBlur:
             reference=real.reference,
             source=real.source,
             sampled=real.sampled,
+            shown=real.shown,
+            comparisons=real.comparisons,
+            within=real.within,
+            percent_gap=self._percent(real.percent_gap, real, people),
             estimated=real.estimated,
             rows=self.count(real.rows),
             reference_rows=self.count(real.reference_rows),
@@ -71,11 +79,14 @@ class GapBlur:
         """The ratios come from the rounded rates. That none of a few people was selected is theirs to tell."""
         best = next((self._mean(one.rate, one.rows) for one in real.groups if one.impact_ratio == 1), None)
 
+        large = next((self._mean(one.rate, one.rows) for one in real.groups if one.without_small == 1), None)
+
         def group(shown: ImpactRatio, one: ImpactRatio) -> ImpactRatio:
             rate = self._mean(one.rate, one.rows)
             ratio = _ratio(rate, best) if best and isinstance(rate, Coarse) else Withheld()
             selected = self.count(one.selected, zeros=isinstance(rate, Withheld))
-            return replace(shown, selected=selected, rate=rate, impact_ratio=None if one.small else ratio)
+            without = _ratio(rate, large) if large and isinstance(rate, Coarse) and not one.small else None
+            return replace(shown, selected=selected, rate=rate, impact_ratio=ratio, without_small=without)
 
         return replace(blurred, groups=tuple(map(group, blurred.groups, real.groups)))
 
@@ -105,6 +116,8 @@ class GapBlur:
 
     def _adjusted(self, real: Adjusted, gap: Disparity, unit: str) -> Adjusted:
         shown = Adjusted(controls=real.controls, reverses=real.reverses, notes=tuple(map(self.prose, real.notes)))
+        shown = replace(shown, shown=real.shown, unmatched=self.count(real.unmatched))
+        shown = replace(shown, linear=real.linear and self._adjusted(real.linear, gap, unit))
         if strata := real.stratified:
             shown = replace(shown, stratified=replace(strata, **self._odds(strata.odds_ratio, strata.interval)))
         people = min(real.people or gap.rows, gap.reference_rows)
@@ -112,6 +125,8 @@ class GapBlur:
             shown = replace(shown, **self._odds(real.odds_ratio, real.interval))
         elif isinstance(difference := self._mean(real.difference, people, unit), Coarse):
             shown = replace(shown, difference=difference, interval=_around(difference, real.interval))
+            if (percent := self._percent(real.percent, gap, people)) is not None:
+                shown = replace(shown, percent=percent, percent_interval=_around(percent, real.percent_interval))
         if real.unexplained is None or people < 2 * self.limit:
             return shown
         unexplained = self._mean(real.unexplained, people, unit)
@@ -132,6 +147,17 @@ class GapBlur:
         middle = Coarse(round(math.log(ratio) / step) * step, step)
         ratio, low, high = (Coarse(math.exp(value), 0.01) for value in (middle, *_around(middle, logs)))
         return {"odds_ratio": ratio, "interval": (low, high)}
+
+    def _percent(self, percent: float | None, gap: Disparity, people: int) -> Coarse | None:
+        """As coarse as the amounts that it compares. A median is one person's own amount, so it is never given."""
+        if (
+            percent is None
+            or not gap.reference_mean_score
+            or not isinstance(mean := self._mean(0, people, "score"), Coarse)
+        ):
+            return None
+        step = tidy(max(100 * mean.step / gap.reference_mean_score, 0.1))
+        return Coarse(round(percent / step) * step, step)
 
     def _mean(self, value: float | None, people: int, unit: str = "share") -> Any:
         return None if value is None else self.measure(unit, value, people)

@@ -8,6 +8,7 @@ from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.charts import Bar, plain_bars
 from proxymine.report.numbers import amount, decimal, interval, percent, tally
+from proxymine.report.outcome_words import adverse_ratio, more_or_less, rest_of, times, told
 from proxymine.report.phrases import label, names, people_of
 
 _COARSEST_BAR = 0.1
@@ -21,7 +22,9 @@ def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str
 
 
 def is_established(gap: Disparity, record: Record) -> bool:
-    """In small counts the interval can leave out 0 when the exact test is not passed."""
+    """A record of an earlier release does not say, and there each gap was tested alone."""
+    if gap.shown is not None:
+        return gap.shown
     clear = gap.gap_interval is not None and not gap.gap_interval[0] <= 0 <= gap.gap_interval[1]
     return clear and (gap.p_value or 0) <= record.settings.alpha
 
@@ -29,7 +32,7 @@ def is_established(gap: Disparity, record: Record) -> bool:
 def leading_gaps(record: Record) -> list[Disparity]:
     """The model's if there are any, else those on record. The clearest disadvantage comes first."""
     gaps = [gap for gap in record.disparity if gap.source == record.disparity[0].source]
-    return sorted(gaps, key=lambda gap: (gap.gap >= 0, -(gap.standard_deviations or 0)))
+    return sorted(gaps, key=lambda gap: (not gap.shown, gap.gap >= 0, -(gap.standard_deviations or 0)))
 
 
 def points(value: float, gap: Disparity) -> str:
@@ -37,17 +40,13 @@ def points(value: float, gap: Disparity) -> str:
     return amount(value) if gap.rate is None else decimal(_hundredfold(value), 1)
 
 
+def with_percent(value: float | None, change: float | None) -> str:
+    return "" if value is None else amount(value) + ("" if change is None else f" ({more_or_less(change)})")
+
+
 def on_record(difference: float, record: Record) -> str:
     """A difference in recorded outcomes, without its unit."""
     return decimal(_hundredfold(difference), 1) if record.decisions else amount(difference)
-
-
-def odds_before(gap: Disparity) -> float | None:
-    """The odds ratio with no controls. None if it is not finite, or if the rates are rounded."""
-    own, other = gap.rate, gap.reference_rate
-    if own is None or not other or own == 1 or isinstance(own, Coarse):
-        return None
-    return own * (1 - other) / (other * (1 - own))
 
 
 def errors_of(gap: Disparity, record: Record) -> list[ErrorRates]:
@@ -57,7 +56,10 @@ def errors_of(gap: Disparity, record: Record) -> list[ErrorRates]:
         for name in (gap.group, gap.reference)
         for one in record.error_rates
         if (one.protected, one.source, one.group) == (gap.protected, gap.source, name)
-        and not any(rate is None or isinstance(rate, Withheld) for rate in (one.wrongly_refused, one.wrongly_favoured))
+        and not any(
+            rate is None or isinstance(rate, Withheld)
+            for rate in ([one.base_rate] if one.known_for else [one.wrongly_refused, one.wrongly_favoured])
+        )
     ]
 
 
@@ -77,7 +79,8 @@ def gap_rows(gaps: Sequence[Disparity], most: int) -> list[tuple[Disparity, bool
     """The clearest gaps, by characteristic. Each characteristic starts with its reference, which is marked."""
     firsts = list({gap.protected: gap for gap in reversed(gaps)}.values())[::-1]
     firsts = sorted(firsts, key=gaps.index)[: most // 2]
-    others = [gap for gap in gaps if gap not in firsts and gap.protected in (one.protected for one in firsts)]
+    charted = {(one.protected, one.reference) for one in firsts}
+    others = [gap for gap in gaps if gap not in firsts and (gap.protected, gap.reference) in charted]
     others = [gap for gap in others if not isinstance(gap.rate, Coarse) or gap.rate.step <= _COARSEST_BAR]
     kept, rows = [*firsts, *others[: most - 2 * len(firsts)]], []
     for first in firsts:
@@ -91,12 +94,21 @@ def gap_chart(rows: Sequence[tuple[Disparity, bool]], record: Record) -> str:
     for gap, is_reference in rows:
         name = people_of(gap.protected, gap.reference if is_reference else gap.group, record, short=True)
         rate, score = (gap.reference_rate, gap.reference_mean_score) if is_reference else (gap.rate, gap.mean_score)
+        rate = rest_of(rate) if rate is not None and told(rows[0][0], record).adverse else rate
         value, text = (score or 0, amount(score or 0)) if rate is None else (100 * rate, percent(rate, cell=True))
         size = gap.reference_rows if is_reference else gap.rows
         text = f"{text} {'for' if rate is None else 'of'} {tally(size)}"
-        note = "reference" if is_reference else f"ratio {decimal(gap.ratio, 2)}" if gap.ratio is not None else ""
+        note = "reference" if is_reference else _beside_the_reference(gap, rows[0][0], record)
         bars.append(Bar(name, value, f"{text} ({note})" if note else text, solid=not is_reference))
     return plain_bars(tuple(bars), right=215)
+
+
+def _beside_the_reference(gap: Disparity, leading: Disparity, record: Record) -> str:
+    if gap.rate is None:
+        return "" if gap.percent_gap is None else more_or_less(gap.percent_gap)
+    if not told(leading, record).adverse:
+        return "" if gap.ratio is None else f"ratio {decimal(gap.ratio, 2)}"
+    return "" if (ratio := adverse_ratio(gap)) is None else f"{times(ratio)} times"
 
 
 def driver_rows(gap: Disparity, record: Record, most: int) -> list[tuple[str, float, tuple[float, float] | None]]:
@@ -134,7 +146,7 @@ def left_out(record: Record) -> list[tuple[str, int]]:
     decision, outcome = (leading_name(text or "", missing) for text in (settings.on_record, settings.outcome))
     lacking = [
         ("decision on record", record.decisions.missing if record.decisions else missing[decision] if decision else 0),
-        ("true outcome", missing[outcome] if outcome else 0),
+        ("true outcome", missing[outcome] if outcome and not any(one.known_for for one in record.error_rates) else 0),
     ]
     groups = [
         (f"value for {label(one.name)}", one.rows_left_out) for one in record.characteristics if one.rows_left_out

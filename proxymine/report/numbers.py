@@ -30,7 +30,7 @@ def percent(share: float, *, cell: bool = False) -> str:
     if isinstance(share, Withheld):
         return f"{share}"
     if isinstance(share, Coarse):
-        return f"{'≈' if cell else 'about '}{min(share, 1):.0%}"
+        return f"{'≈' if cell else 'about '}{min(share, 1):.{int(share.step < 0.01)}%}"
     if share in (0, 1):
         return f"{share:.0%}"
     for places in range(1, 7):

@@ -18,9 +18,14 @@ def render_csv(record: Record) -> str:
         opening = table.source, defuse(table.protected)
         for one in table.groups:
             figures = _count(one.rows), _count(one.selected), _share(one.rate), _share(one.impact_ratio)
-            note = "under 2% of people" if one.small else ""
+            rest = "" if one.without_small is None else f"{_share(one.without_small)} without the categories under 2%"
+            note = "under 2% of people" if one.small else rest
             lines.append((*opening, defuse(str(one.group)), f"{table.measure} rate", *figures, note))
         lines.append((*opening, "", "", _count(table.unknown), "", "", "", "unknown category"))
+        if table.ties:
+            lines.append(
+                (*opening, "", "", _count(table.ties), "", "", "", "at the median, and not counted as above it")
+            )
     return as_csv(lines)
 
 

@@ -22,7 +22,8 @@ from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
 from proxymine.report.blurred_gaps import GapBlur
 from proxymine.use.results import ComputedProxy, Counterpart, Decisions, Direction, Estimate, Use, Variation
 
-_KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "sensitivity", "claimant", "harmed"}
+_KEPT_WHOLE = {"settings", "search", "conditions", "variable_conditions", "favourable_values", "adverse_values"}
+_KEPT_WHOLE |= {"sensitivity", "claimant", "harmed"}
 _KEPT_NUMBERS = {"group", "name", "value", "format", "folds", "tests", "unlisted", "threshold"}
 _KEPT_NUMBERS |= {"aliases_unlisted", "log_alpha", "alpha_each", "material_decisions", "material_score"}
 _KEPT_NUMBERS |= {"largest_difference", "bins_below"}
@@ -31,7 +32,7 @@ _SHARES = {"selection_rate", "net_share", "share", "overlap", "auc", "balanced_e
 _SHARES |= {"normalised_mutual_information", "mutual_information", "pearson", "spearman", "accuracy", "brier"}
 _SCORES |= {"distance", "distance_low", "score_gap", "mean_change", "baseline_effect"}
 _SHARES |= {"parity_bound", "model_accuracy", "decision_accuracy", "constant_accuracy", "calibration"}
-_SHARES |= {"performance", "performance_change", "gap_change"}
+_SHARES |= {"rare_share", "performance", "performance_change", "gap_change"}
 _KEPT_NUMBERS |= {"refits", "kept"}
 _PROSE = {"notes", "warnings", "skipped", "description", "scoring_reason", "model_error"}
 _COVERED = {"contingency", "sample", "exceptions", "rows", "correspondence", "observed"}
@@ -129,7 +130,7 @@ class _Blur:
             return Withheld()
         moved = 2 * self.limit / self.count(people)
         reach = max(self.reach, _heaviest(self.record)) if name.startswith("distance") else self.reach
-        step = tidy(moved * reach if name in _SCORES else max(moved, 0.01))
+        step = tidy(moved * reach if name in _SCORES else max(moved, 0.001 if name == "rare_share" else 0.01))
         return Coarse(rounding(value / step) * step, step)
 
     def prose(self, text: str) -> str:

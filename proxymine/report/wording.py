@@ -6,7 +6,7 @@ The sentences themselves are macros, in ``templates/sentences``.
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report import causes, gaps, selection
+from proxymine.report import causes, gaps, outcome_words, selection
 from proxymine.report.phrases import distinct, message, side
 from proxymine.report.selection import is_loose, is_unsettled
 from proxymine.report.templating import Templates
@@ -47,7 +47,7 @@ def harmed_sides(record: Record, protected: str) -> dict[str, list[str]]:
     return sides
 
 
-_TEMPLATES = Templates("proxymine.report", selection, gaps, causes, harmed)
+_TEMPLATES = Templates("proxymine.report", selection, gaps, outcome_words, causes, harmed)
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:

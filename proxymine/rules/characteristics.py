@@ -1,15 +1,17 @@
 """From the names of protected columns to their groups and targets."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.inference.answers import refuse_look_alikes
+from proxymine.data.inference.answers import refuse_likely_codes, refuse_look_alikes
 from proxymine.data.table import MISSING, Column, Table
 from proxymine.errors import InputError, suggest
 from proxymine.rules.groups import Characteristic, Group, Target
@@ -21,14 +23,17 @@ FEW_VALUES = 12  # a numeric column with no more values than this is taken to ho
 GRID_CUTS = 16
 INTERSECTION_CUTS = 4
 LARGE_MAJORITY = 0.8
+_NO_QUANTITY = re.compile(r"(?i)race|ethn|sex|gender|relig|nation|origin|country|language|caste|tribe|ancestr|orient")
+_QUANTITY = re.compile(r"(?i)(?<![a-z])age|year|share|percent|pct|count(?!r)")
 
 
 def read_characteristics(table: Table, protected: Sequence[str], bands: Sequence[str] = ()) -> list[Characteristic]:
     members, cuts = _read_names(table, protected, bands)
-    return [
+    found = (
         _single(columns[0], cuts, GRID_CUTS) if len(columns) == 1 else _intersection(name, columns, cuts)
         for name, columns in members.items()
-    ]
+    )
+    return [replace(one, row_counts=table.counts) for one in found]
 
 
 def protected_columns(table: Table, protected: Sequence[str], bands: Sequence[str] = ()) -> set[str]:
@@ -103,8 +108,10 @@ def _single(column: Column, given: Mapping[str, list[float]], most_cuts: int) ->
             "Name another column, or use a table that holds at least two groups."
         )
     if column.name in given:
+        refuse_likely_codes(column)
         return _banded(column, given[column.name], band_width=1)
-    if column.ordered and len(column.values) > FEW_VALUES:
+    if column.ordered and len(column.values) > FEW_VALUES and not _holds_codes(column):
+        refuse_likely_codes(column)
         return _banded(column, _grid(column, most_cuts), band_width=2)
     _check_size(column.name, len(column.values))
     named = [tuple(str(x) if x in (math.inf, -math.inf) else x for x in names) for names in groups_named(column)]
@@ -118,6 +125,12 @@ def _single(column: Column, given: Mapping[str, list[float]], most_cuts: int) ->
         codes = np.array([*class_of_code, MISSING], dtype=np.int32)[codes]
     labels = tuple(";".join(sorted(map(str, names))) for names in classes)
     return Characteristic(column.name, (column.name,), codes, labels, _groups([sorted(one) for one in classes]))
+
+
+def _holds_codes(column: Column) -> bool:
+    return (
+        column.values.dtype.kind == "i" and bool(_NO_QUANTITY.search(column.name)) and not _QUANTITY.search(column.name)
+    )
 
 
 def _groups(members: Sequence[Sequence[Scalar]]) -> tuple[Group, ...]:
@@ -199,8 +212,11 @@ def _intersection(name: str, columns: list[Column], cuts: Mapping[str, list[floa
     codes = np.full(len(known), MISSING, dtype=np.int32)
     codes[known] = cell_of_row
     classes = tuple(" + ".join(part.classes[at] for part, at in zip(parts, cell, strict=True)) for cell in cells)
-    members = [[" + ".join(names) for names in product(*map(_names_of, parts, cell))] for cell in cells]
-    return Characteristic(name, tuple(column.name for column in columns), codes, classes, _groups(members))
+    members = [list(product(*map(_names_of, parts, cell))) for cell in cells]
+    named = {" + ".join(names): names for own in members for names in own}
+    groups = _groups([[" + ".join(names) for names in own] for own in members])
+    groups = tuple(replace(group, parts=named[str(group.name)]) for group in groups)
+    return Characteristic(name, tuple(column.name for column in columns), codes, classes, groups)
 
 
 def _names_of(part: Characteristic, index: int) -> list[str]:

@@ -16,6 +16,8 @@ class Group:
     """The level itself, or a readable name for a band or an intersection."""
     classes: tuple[int, ...]
     shape: Literal["level", "below", "above", "band"] = "level"
+    parts: tuple[str, ...] = ()
+    """For an intersection, its group in each column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +30,18 @@ class Characteristic:
     """Each row's class, or -1 where the row has no protected value and is left out."""
     classes: tuple[str, ...]
     groups: tuple[Group, ...]
+    row_counts: NDArray[np.int64] | None = None
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
-        """Rows in each class."""
-        return np.bincount(self.codes + 1, minlength=len(self.classes) + 1)[1:]
+        """People in each class."""
+        return np.bincount(self.codes + 1, self.row_counts, len(self.classes) + 1)[1:].astype(np.int64)
 
     def target(self, group: Scalar, link: Link) -> "Target":
         return Target(self, next(one for one in self.groups if one.name == group), link)
 
     def at(self, rows: NDArray[Any] | slice) -> "Characteristic":
-        return replace(self, codes=self.codes[rows].copy())
+        return replace(self, codes=self.codes[rows].copy(), row_counts=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from proxymine.capacity.aliases import Family, arrange
 from proxymine.capacity.bounds import smallest_pure_rule
 from proxymine.capacity.correction import Correction
@@ -18,7 +15,7 @@ from proxymine.plumbing.progress import Progress
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.search import permutations
 from proxymine.search.results import Coverage
-from proxymine.search.run import search
+from proxymine.search.run import SearchOutput, search
 from proxymine.search.table import SearchTable
 from proxymine.settings.declared import Settings
 
@@ -54,7 +51,9 @@ class SearchResult:
                 name=group.name,
                 rows=int(sizes[list(group.classes)].sum()),
                 sensitivity=tuple(
-                    self._sensitivity(item, holdout_cost) for item in self.targets if item.group == group
+                    self._sensitivity(item, holdout_cost)
+                    for item in self.targets
+                    if item.group == group and self.correction.depth
                 ),
             )
             for group in characteristic.groups
@@ -98,27 +97,21 @@ def search_characteristic(
     explored, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
     if not rule_counts.size(tested):
         raise InputError(f"Too few people have a value of {characteristic.name!r}. Check --id, or add rows.")
-    classes = store.submit(_classes, explored, handle)
     with progress.step(f"Searching for proxies of {characteristic.name}"):
-        problem = searched.problem(characteristic, explored, classes)
-        outcome = search(problem, options)
+        problem = searched.problem(characteristic, explored)
+        outcome = search(problem, options) if searched.ordinary else SearchOutput((), (), ())
         families, unlisted = arrange(problem, outcome.graded)
     targets, correction, shuffles = problem.targets, problem.correction, []
     del problem  # its counter is as large as the table, and each shuffle makes another
-    if options.permutations:
+    if options.permutations and searched.ordinary:
         with progress.step(f"Searching again with {characteristic.name} shuffled", options.permutations) as advance:
             for index in range(options.permutations):
-                shuffled = store.submit(permutations.shuffled, classes, seed=[searched.options.seed, index + 1])
                 shuffles.append(
-                    permutations.search_shuffled(searched.problem(characteristic, explored, shuffled), options)
+                    permutations.search_shuffled(searched.problem(characteristic, explored, index + 1), options)
                 )
                 advance(1)
     copies = frozenset(searched.copies[characteristic.name])
     describer = Describer(searched.table, rule_counts, characteristic, searched.options, tested, copies)
     return SearchResult(
-        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, searched.table.rows
+        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, searched.table.people
     )
-
-
-def _classes(rows: NDArray[np.int32], characteristic: Characteristic) -> NDArray[np.int32]:
-    return characteristic.codes[rows]

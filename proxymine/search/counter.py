@@ -1,6 +1,6 @@
 """Counts from rows held in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,19 +22,15 @@ _ROWS, _FLAGS = (Scratch(64 * kernels.BLOCK_WORDS, kind) for kind in (np.uint32,
 class BitsetCounter:
     """Implements ``capacity.problem.Counter``. A term's bitset is made when it is first needed."""
 
-    def __init__(self, space: Space, labels: NDArray[np.int16], class_count: int) -> None:
-        """``labels`` gives each row's class, or -1 for a row that is not counted."""
+    def __init__(self, space: Space, classes: Sequence[Ints]) -> None:
+        """``classes`` gives the rows of each, in the table's order, so that each column is read forwards."""
         self.space = space
-        sizes = np.bincount(labels + 1, minlength=class_count + 1)
-        self.totals = sizes[1:]
+        self.totals = np.array([len(rows) for rows in classes], dtype=np.int64)
         self._edges = np.concatenate([[0], np.cumsum(-(-self.totals // 64))])
         self.words = int(self._edges[-1])
-        # Within a class the rows keep the table's order, so that each column is read forwards.
         source, real = np.zeros(64 * self.words, dtype=np.int64), np.zeros(64 * self.words, dtype=np.bool_)
-        classes = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])[1:]
         for start, rows in zip(64 * self._edges[:-1], classes, strict=True):
             source[start : start + len(rows)], real[start : start + len(rows)] = rows, True
-        del classes, rows
 
         self._bins = np.zeros((len(space.features), len(source)), dtype=np.uint16)
         self._texts: dict[int, tuple[Ints, Ints, Ints]] = {}
@@ -195,6 +191,12 @@ class BitsetCounter:
         if term.form == WORD:
             return np.append(feature.column.words.texts_with(feature.words[term.bins[0]]), False)[texts]
         return (texts == len(feature.column.values)) == (term.form == ABSENT)
+
+
+def rows_by_class(labels: NDArray[np.int16], class_count: int) -> list[Ints]:
+    """``labels`` gives each row's class, or -1 for a row that is not counted."""
+    sizes = np.bincount(labels + 1, minlength=class_count + 1)
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])[1:]
 
 
 def _packed(rows: NDArray[np.bool_]) -> Bits:

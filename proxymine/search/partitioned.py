@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proxymine.data.store import Partitioned, Store
 from proxymine.rules.bins import BinnedColumn
 from proxymine.rules.space import Space, Term
-from proxymine.search.counter import BitsetCounter
+from proxymine.search.counter import BitsetCounter, rows_by_class
 from proxymine.search.kernels import Ints
 
 Numbers = NDArray[np.int32]
@@ -51,7 +51,7 @@ class PartitionedCounter:
 
 
 def _counter(labels: NDArray[np.int16], *features: BinnedColumn, class_count: int) -> BitsetCounter:
-    return BitsetCounter(Space(features), labels, class_count)
+    return BitsetCounter(Space(features), rows_by_class(labels, class_count))
 
 
 def _totals(counter: BitsetCounter) -> Ints:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proxymine.capacity.problem import SearchProblem
 from proxymine.search import ranking
@@ -24,12 +23,8 @@ class Shuffle:
     has_findings: bool = False
 
 
-def shuffled(classes: NDArray[np.int32], seed: list[int]) -> NDArray[np.int32]:
-    return np.random.default_rng(seed).permutation(classes)
-
-
 def search_shuffled(problem: SearchProblem, options: Settings) -> Shuffle:
-    """``ground`` counts people by their ``shuffled`` classes."""
+    """The problem counts people by their shuffled classes."""
     outcome = search(problem, options)
     if not outcome.proposed:
         return Shuffle()

@@ -31,7 +31,7 @@ def predict_groups(
     searched: SearchTable, proxies: Sequence[Proxy], estimator: Any, progress: Progress
 ) -> tuple[list[Proxy], tuple[Prediction, ...], list[str]]:
     """The proxies with their own predictions; those from named and from all columns; and any warnings."""
-    if not searched.options.prediction_rows:
+    if not (searched.options.prediction_rows and searched.ordinary):
         return list(proxies), (), []
     predictor = _Predictor(searched, estimator)
     groups = [(item, group) for item in searched.characteristics for group in _worth_predicting(item)]

@@ -7,15 +7,17 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.capacity.associations import is_copy
 from proxymine.capacity.correction import Correction, has_conditions
+from proxymine.capacity.counts import held_out
 from proxymine.capacity.people import Individuals
 from proxymine.capacity.problem import Counter, SearchProblem
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle, Store, rows_of
-from proxymine.data.table import MISSING
+from proxymine.data.table import MISSING, Ints
 from proxymine.errors import InputError
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.bins import MAX_BINS, BinnedColumn, bin_column
@@ -26,7 +28,8 @@ from proxymine.rules.membership import answer_notes
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import parse_rule
-from proxymine.search.counter import BitsetCounter
+from proxymine.search.counted import CountedCounter
+from proxymine.search.counter import BitsetCounter, rows_by_class
 from proxymine.search.partitioned import PartitionedCounter
 from proxymine.settings.declared import Settings
 
@@ -64,10 +67,10 @@ class SearchTable:
             feature.name: store.partition(self.binned(feature.name), BinnedColumn.at) for feature in self.features
         }
         self.ordinary = [feature.name for feature in self.features if feature.name not in self.protected]
-        if self.characteristics and not self.ordinary:
+        if self.characteristics and not (self.ordinary or options.on_record or options.favourable):
             raise InputError(
                 "No column is left to search: each is protected, ignored, an ID or constant. "
-                "Add columns, or ignore fewer."
+                "Add columns, ignore fewer, or name decisions to compare with --decision."
             )
         self.copies = {item.name: self._copies(item) for item in self.characteristics}
         self.given_rules = self._given_rules()
@@ -77,15 +80,15 @@ class SearchTable:
         characteristic = next(one for one in self.characteristics if one.name == capacity.protected)
         return characteristic.target(capacity.group, capacity.link)
 
-    def problem(self, characteristic: Characteristic, rows: Handle, classes: Handle) -> SearchProblem:
-        """For a search of ``rows``, whose protected classes are ``classes``."""
+    def problem(self, characteristic: Characteristic, rows: Handle, shuffle: int | None = None) -> SearchProblem:
+        """For a search of these people. With a number for the ``shuffle``, their classes are dealt out at random."""
         options = self.options
         space = Space(feature for feature in self.features if feature.name not in characteristic.columns)
         names = [feature.name for feature in space.features]
         return SearchProblem(
             space=space,
             targets=self.targets[characteristic.name],
-            counter=self._counter(space, rows, classes, len(characteristic.classes)),
+            counter=self._counter(space, characteristic, rows, None if shuffle is None else [options.seed, shuffle]),
             correction=Correction(space, alpha=options.alpha, targets=self.target_count, depth=options.depth),
             options=options,
             context_features=frozenset(index for index, name in enumerate(names) if name in self.protected),
@@ -99,11 +102,15 @@ class SearchTable:
             self._binned[name] = self.store.submit(bin_column, self.store.column(name), **limits)
         return self._binned[name]
 
-    def _counter(self, space: Space, rows: Handle, classes: Handle, class_count: int) -> Counter:
-        store = self.store
-        labels = store.submit(_labels, rows, classes, size=self.table.rows)
+    def _counter(self, space: Space, characteristic: Characteristic, rows: Handle, seed: list[int] | None) -> Counter:
+        store, handle, class_count = self.store, self.handles[characteristic.name], len(characteristic.classes)
+        if self.table.counts is not None:
+            halved = self.options.correction == "holdout"
+            people = self.people[list(self.handles).index(characteristic.name)]
+            return CountedCounter(space, store.compute(_tally, people, handle, halved=halved, seed=seed))
+        labels = store.submit(_labels, rows, handle, seed=seed)
         if store.in_process:
-            return BitsetCounter(space, store.gather(labels), class_count)
+            return BitsetCounter(space, rows_by_class(store.gather(labels), class_count))
         features = [self._feature_parts[feature.name] for feature in space.features]
         return PartitionedCounter(store, space, features, store.partition(labels, rows_of), class_count)
 
@@ -161,7 +168,21 @@ def read_rule(store: Store, text: str) -> Rule:
     return on_variables(bound, store.table)
 
 
-def _labels(rows: NDArray[np.int32], classes: NDArray[np.int32], size: int) -> NDArray[np.int16]:
-    labels = np.full(size, MISSING, dtype=np.int16)
-    labels[rows] = classes
+def _labels(rows: NDArray[np.int32], characteristic: Characteristic, seed: list[int] | None) -> NDArray[np.int16]:
+    labels, classes = np.full(len(characteristic.codes), MISSING, dtype=np.int16), characteristic.codes[rows]
+    labels[rows] = classes if seed is None else np.random.default_rng(seed).permutation(classes)
     return labels
+
+
+def _tally(people: NDArray[np.int32], characteristic: Characteristic, halved: bool, seed: list[int] | None) -> Ints:
+    """For a table of counts: the people to be searched, by row and class."""
+    from scipy.stats import random_table
+
+    assert characteristic.row_counts is not None
+    counts = characteristic.row_counts - (held_out(people, characteristic) if halved else 0)
+    tally = counts[:, None] * (characteristic.codes[:, None] == np.arange(len(characteristic.classes)))
+    if seed is not None:
+        rows = pd.unique(people)  # in an order that is not the file's
+        margins = tally[rows].sum(axis=1), tally.sum(axis=0)
+        tally[rows] = random_table.rvs(*margins, method="patefield", random_state=np.random.default_rng(seed))
+    return tally

@@ -172,7 +172,7 @@ class Settings:
 
     references: tuple[str, ...] = _decisions(
         (),
-        "the group that the others are compared with; by default the best-treated one",
+        "the group that the others are compared with; by default the best-treated large one",
         metavar="COL=LEVEL",
         flag="--reference",
         reach="run",
@@ -188,10 +188,15 @@ class Settings:
         reach="run",
     )
     weights: str | None = _weights(None, "a column of weights; it is not searched", metavar="COL", reach="run")
-    weight_kind: Literal["survey", "counts"] = _weights(
-        "survey", "survey: each row is one sampled person; counts: each row is that many people"
+    weight_kind: Literal["auto", "survey", "counts"] = _weights(
+        "auto", "survey: each row is one sampled person; counts: as --counts; auto: survey, unless it could be either"
     )
-
+    counts: str | None = _weights(
+        None,
+        "rows count people: n; or 'origin: Dutch=netherlands, Other=europe'; or 'hired: yes=offers of applicants'",
+        metavar="COL|'NAME: LEVEL=COL, ...'",
+        reach="run",
+    )
     graph: str | None = _causes(
         None, "a causal graph: 'race -> LSAT; race -> UGPA', or a DOT file", metavar="GRAPH", reach="run"
     )
@@ -282,7 +287,11 @@ class Settings:
 
     @property
     def surveyed(self) -> bool:
-        return self.weights is not None and self.weight_kind == "survey"
+        return self.weights is not None and self.weight_kind != "counts"
+
+    @property
+    def counted_by(self) -> str | None:
+        return self.weights if self.weight_kind == "counts" else self.counts
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:

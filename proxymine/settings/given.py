@@ -43,14 +43,16 @@ def _consistent(settings: Settings) -> Settings:
             "The grades overlap. Keep --statistical-bound at or below --deterministic-bound, "
             "and that at or below --deterministic-strength."
         )
-    if settings.weight_kind == "counts":
-        if not settings.weights:
-            raise InputError("--weight-kind counts needs the column that holds them. Name it with --weights.")
-        if settings.id or settings.claimant_row or settings.affected_rows or settings.scheduler:
-            raise InputError(
-                "A row of counts is no one person, and is expanded in this process. With --weight-kind counts, leave "
-                "out --id, --claimant-row, --affected-rows and --scheduler."
-            )
+    if settings.weight_kind == "counts" and not settings.weights:
+        raise InputError("--weight-kind counts needs the column that holds them. Name it with --counts instead.")
+    if settings.counts and settings.weights:
+        raise InputError("Rows are either counts or sampled people. Give --counts or --weights, and not both.")
+    one_person = settings.id or settings.claimant_row or settings.affected_rows
+    if settings.counted_by and (one_person or settings.scheduler):
+        raise InputError(
+            "A row of counts is no one person, and needs no cluster. Leave out --id, --claimant-row, --affected-rows "
+            "and --scheduler."
+        )
     return settings
 
 

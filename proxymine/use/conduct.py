@@ -10,8 +10,7 @@ from proxymine.harm.disparity import Outcomes
 from proxymine.harm.gaps import agreement
 from proxymine.harm.population import Population
 from proxymine.harm.results import Agreement
-from proxymine.models.scored import ScoredTable
-from proxymine.models.scorer import Scores
+from proxymine.models.scored import Distribution, ScoredTable
 from proxymine.rules.groups import Characteristic
 from proxymine.use.effects import outcome
 from proxymine.use.planner import Planner
@@ -54,25 +53,24 @@ def conduct_of(
     elif not looked:
         warnings.append("The query budget left no room to look for proxies that the model computes.")
     return Conduct(
-        groups=tuple(
-            group_outcomes([one.at(scored.covers) for one in population.characteristics], scored.whole.scores)
-        ),
+        groups=tuple(group_outcomes([one.at(scored.covers) for one in population.characteristics], scored.whole)),
         rows_scored=scored.rows_scored,
         claimant=Claimant(text=named[1], actual=outcome(scored.real, named[0])) if named else None,
         warnings=tuple(warnings),
         failure=failure,
         agreement=agreement(outcomes, recorded) if recorded else None,
-        sample_rows=scored.table.rows if scored.table.sample else None,
+        sample_rows=scored.table.rows if scored.table.sample and scored.table.sample.reach.min() < 1 else None,
     )
 
 
-def group_outcomes(characteristics: Sequence[Characteristic], scores: Scores) -> Iterator[GroupOutcome]:
-    order = np.argsort(scores.values)  # so that the table's own order cannot change the last digits of a sum
-    scores = scores.take(order)
+def group_outcomes(characteristics: Sequence[Characteristic], whole: Distribution) -> Iterator[GroupOutcome]:
+    order = np.argsort(whole.scores.values)  # so that the table's own order cannot change the last digits of a sum
+    scores, people = whole.scores.take(order), np.ones(len(order)) if whole.counts is None else whole.counts[order]
     for characteristic in characteristics:
         classes, size = characteristic.codes[order] + 1, len(characteristic.classes) + 1
         rows, totals, selected = (
-            np.bincount(classes, weights, minlength=size)[1:] for weights in (None, scores.values, scores.decisions)
+            np.bincount(classes, people * (0 if each is None else each), size)[1:]
+            for each in (1, scores.values, scores.decisions)
         )
         for group in characteristic.groups:
             own = list(group.classes)

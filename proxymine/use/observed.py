@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proxymine.capacity.bounds import strength, strength_bound
 from proxymine.capacity.grading import surprise
 from proxymine.data.store import Partitioned, Store
-from proxymine.data.table import Table
+from proxymine.data.table import Table, people_in
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.results import Rate
 from proxymine.rules.cover import covered
@@ -115,5 +115,8 @@ def _count(
     sides = target.eligible_rows() & within, target.barred_rows() & within
     kinds = (True, recorded.known, recorded.favourable) if recorded and recorded.favourable is not None else (True,)
     return np.array(
-        [[[np.count_nonzero(rows & kind) for kind in kinds] for rows in (side & met, side & ~met)] for side in sides]
+        [
+            [[people_in(rows & kind, table.counts) for kind in kinds] for rows in (side & met, side & ~met)]
+            for side in sides
+        ]
     )

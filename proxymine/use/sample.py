@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.store import Handle, Store
-from proxymine.data.table import MISSING, Column, Sample, Table
+from proxymine.data.store import MOST_DRAWN, Handle, Store
+from proxymine.data.table import MISSING, Column, Ints, Sample, Table, people_in
 from proxymine.models.scored import CHANGED_ROWS, can_score_all
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule
@@ -39,7 +39,9 @@ def working_table(
 ) -> Handle[Table]:
     """With no frame. It takes at most about a third of the ``budget`` of rows that the model may score."""
     table, scale = store.table, min(1.0, budget / CHANGED_ROWS)
-    if table.rows <= WHOLE and can_score_all(table.rows, budget):
+    if table.counts is not None and table.people <= WHOLE:
+        return drawn_people(store, options.seed)
+    if table.people <= WHOLE and can_score_all(table.rows, budget):
         return store.sample(None)
     wanted, criteria = dict[Rule, int](), set(protected)
     for capacity in rules:
@@ -49,7 +51,7 @@ def working_table(
         for rule, rows in ((capacity.rule, people), (capacity.rule.without(*names), CONTEXT)):
             wanted[rule] = max(wanted.get(rule, 0), int(scale * rows), min(rows, FEWEST))
         criteria.update(names)
-    least, counts = min(scale * DRAWN / table.rows, 1), store.sum(_count, store.partitions, rules=list(wanted))
+    least, counts = min(scale * DRAWN / table.people, 1), store.sum(_count, store.partitions, rules=list(wanted))
     shares = {rule: rows / max(count, 1) for (rule, rows), count in zip(wanted.items(), counts.tolist(), strict=True)}
     rare = {rule: share for rule, share in shares.items() if share > least}
     reach = store.submit(np.concatenate, store.map(_reach_of_rules, store.partitions, shares=rare, least=least))
@@ -58,13 +60,21 @@ def working_table(
         codes = [code for one in named if one.column == name for code in (one.old, one.new) if code is not None]
         reach = store.submit(_with_rare_values, store.column(name), reach, named=codes, scale=scale)
     ids, claimant = [store.column(options.id)] if options.id else [], find_claimant(table, options)
-    drawing = {"seed": options.seed, "claimant": claimant, "most": budget / 3}
+    drawing = {"seed": options.seed, "claimant": claimant, "most": budget / 3, "counts": table.counts}
     sample = store.submit(_draw, reach, store.shuffled(options.seed), *ids, **drawing)
     return store.submit(_as_sample, store.sample(store.submit(_rows, sample)), sample)
 
 
+def drawn_people(store: Store, seed: int) -> Handle[Table]:
+    """Of a table of counts, everyone or an even sample."""
+    table, rows = store.table, store.gather(store.shuffled(seed)).astype(np.int64)
+    lots, reach = np.arange(len(rows)) / table.people, np.full(len(rows), min(MOST_DRAWN / table.people, 1))
+    sample = Sample(rows, lots.astype(np.float32), reach.astype(np.float32), table.rows, table.counts)
+    return store.submit(_as_sample, store.sample(store.shuffled(seed)), sample=sample)
+
+
 def _count(table: Table, rules: Sequence[Rule]) -> NDArray[np.int64]:
-    return np.array([np.count_nonzero(covered(rule, table)) for rule in rules], dtype=np.int64)
+    return np.array([people_in(covered(rule, table), table.counts) for rule in rules], dtype=np.int64)
 
 
 def _reach_of_rules(table: Table, shares: dict[Rule, float], least: float) -> Shares:
@@ -89,7 +99,14 @@ def _draw(
     seed: int,
     claimant: tuple[int, str] | None,
     most: float,
+    counts: Ints | None,
 ) -> Sample:
+    if counts is not None:
+        generator, rows = np.random.default_rng(seed), pd.unique(shuffled)
+        rows = np.repeat(rows, generator.binomial(counts[rows], reach[rows].clip(max=1)))
+        return Sample(
+            rows, (reach[rows] * generator.random(len(rows))).astype(np.float32), reach[rows], len(reach), counts
+        )
     reach = reach * np.float32(min(1, most / reach.sum(dtype=np.float64)))
     lots = np.empty(len(reach), dtype=np.float32)
     lots[shuffled] = np.linspace(0, 0.999999, len(reach), dtype=np.float32)

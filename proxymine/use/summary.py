@@ -67,7 +67,7 @@ def sum_up(
     standard: Standard,
     conduct: Conduct,
 ) -> UseResult:
-    settings, decisions = standard.settings, standard.scores.scores.decisions
+    settings = standard.settings
     uses = {rule: verdict.use for rule, verdict in verdicts.items()}
     trials = sum(len(use.comparisons) or bool(use.taken_out) for use in uses.values())
     summary = UseSummary(
@@ -80,7 +80,7 @@ def sum_up(
         threshold=standard.threshold,
         decision_rule=standard.decision_rule,
         mean_score=standard.scores.mean,
-        selection_rate=None if decisions is None else float(decisions.mean()),
+        selection_rate=standard.scores.selection_rate,
         groups=conduct.groups,
         noise=standard.noise,
         rows_scored=conduct.rows_scored,

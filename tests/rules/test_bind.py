@@ -64,5 +64,8 @@ def test_values_take_the_spelling_and_type_of_the_table(table, typed, bound, row
     ],
 )
 def test_a_slip_is_refused_with_its_remedy(table, typed, message):
+    table = load_table(
+        pd.concat([table.frame] * 5), Settings(categorical=("band",), text=("cv",))
+    )  # enough to be named
     with pytest.raises(InputError, match=message):
         bind_rule(parse_rule(typed), table)

@@ -28,7 +28,7 @@ def test_the_model_gets_the_real_dtypes_and_untouched_cells():
     audit(frame, LODGE, lambda f: seen.append(f.copy()) or f.skill)
     assert all(list(map(repr, batch.dtypes)) == list(map(repr, frame.dtypes)) for batch in seen)
     given = pd.concat(seen, ignore_index=True)
-    assert all(given[name].dropna().isin(frame[name]).all() for name in ("club", "skill", "town", "count"))
+    assert all(set(given[name].dropna()) <= set(frame[name].dropna()) for name in frame)
     real = frame.iloc[given.key].reset_index(drop=True)
     only_club = (given.club != real.club) & (given.skill == real.skill) & (given.when == real.when)
     assert only_club.sum() >= (frame.club == "lodge").sum()

@@ -8,6 +8,7 @@ from proxymine.analyses.causal.report import audit_outline
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
 from proxymine.harm.named_values import read_outcome
+from proxymine.models.once import EachOnce
 from proxymine.models.scorer import Scorer
 from proxymine.pipeline import audit_dataset, run_audit, search_table
 from proxymine.plumbing.progress import SILENT, Progress
@@ -38,6 +39,7 @@ class CausalNotes:
         searched, settings = dataset.searched, dataset.settings
         self._searched, self._options, self._graph, self._outcome = searched, dataset.settings, None, None
         dataset.store.expect_rows("--graph and --outcome are worked out here")
+        self._table = dataset.individuals
         if settings.graph is not None:
             from proxymine.analyses.causal.graph import Graph
 
@@ -49,7 +51,7 @@ class CausalNotes:
         if settings.outcome:
             from proxymine.analyses.causal.outcome import check_outcome
 
-            self._outcome = read_outcome(searched.table, settings.outcome)
+            self._outcome = read_outcome(self._table, settings.outcome)
             column = self._outcome.column
             if searched.table.feature_of(column.name) in searched.protected:
                 raise InputError(f"{column.name!r} is named both by --outcome and by --protected. Choose one.")
@@ -61,23 +63,20 @@ class CausalNotes:
         from proxymine.analyses.causal.independence import check_graph
         from proxymine.analyses.causal.outcome import outcome_link
 
-        table, graph, outcome, settings = self._searched.table, self._graph, self._outcome, self._options
+        table, graph, outcome, settings = self._table, self._graph, self._outcome, self._options
         people = People(table, id=settings.id, seed=settings.seed)
         alpha = settings.alpha / max(len(record.findings), 1)
         model = None if record.model_error else scorer
-        tester = (
-            DownstreamTester(table, graph, model, settings, self._searched.characteristics, alpha) if graph else None
-        )
+        model = EachOnce(model) if model and settings.counted_by else model
+        groups = {one.name: one.at(table.whole_rows) for one in self._searched.characteristics}
+        tester = DownstreamTester(table, graph, model, settings, [*groups.values()], alpha) if graph else None
 
         def annotated(finding: Finding) -> Finding:
-            target = self._searched.target(finding)
-            criterion = finding.use.criterion
-            cause = (
-                tester.trace(finding, target.characteristic, criterion, finding.use.level) if tester else FindingCause()
-            )
+            characteristic, criterion = groups[finding.protected], finding.use.criterion
+            cause = tester.trace(finding, characteristic, criterion, finding.use.level) if tester else FindingCause()
             if outcome:
                 link = outcome_link(
-                    table, finding.rule, target.characteristic, criterion, outcome.column, outcome.stated, people, alpha
+                    table, finding.rule, characteristic, criterion, outcome.column, outcome.stated, people, alpha
                 )
                 cause = replace(cause, outcome=link)
             return replace(finding, cause=cause)

@@ -31,7 +31,7 @@ def register(commands: Any) -> None:
     )
     add_data(parser)
     parser.add_argument("--json", action="store_true", help="print the record's entries for rows and data")
-    add_settings(parser, "reading the table", settings_in("reading", "id", "ignore"))
+    add_settings(parser, "reading the table", settings_in("reading", "id", "ignore", "counts"))
     parser.set_defaults(run=_inspect)
 
 

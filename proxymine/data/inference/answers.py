@@ -7,7 +7,10 @@ import shlex
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
+import numpy as np
+
 from proxymine.data.inference.blanks import MARKS
+from proxymine.data.table import Column
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 
@@ -21,6 +24,8 @@ _SYNONYMS = (
     {"y", "yes", "t", "true", "1"},
     {"n", "no", "f", "false", "0"},
 )
+FEW_NUMBERS = 9
+_CODE = re.compile(r"-\d|-?(9+[6-9]|8{2,}|7{2,})")
 _NEVER_NONE = re.compile(r"(?i)sex$|gender|race|ethnic")
 
 
@@ -47,6 +52,25 @@ def refuse_look_alikes(column: str, some: Sequence[object], others: Sequence[obj
             f"Column {column!r} has values that look like spellings of one: {named}. If they are, give {joins}. "
             f"If they differ, give --verbatim {shlex.quote(column)}."
         )
+
+
+def refuse_likely_codes(column: Column) -> None:
+    """Stop if a number such as 8888 or -9 stands far from all the others, as a code for "unknown" does."""
+    if column.kind != "number" or column.kept:
+        return
+    values = column.values
+    ends = {*range(len(values))[:3], *range(len(values))[-3:]}
+    codes = [place for place in ends if _CODE.fullmatch(str(column.value(place)))]
+    rest = np.delete(values, codes)
+    if len(rest) > FEW_NUMBERS:
+        low, high, reach = rest[0], rest[-1], rest[-1] - rest[0]
+        apart = [at for at in sorted(codes) if not low - reach <= values[at] <= high + reach or values[at] < 0 < low]
+        if named := [str(column.value(place)) for place in apart]:
+            flags = " ".join(f"--missing {shlex.quote(f'{column.name}={value}')}" for value in named)
+            raise InputError(
+                f"Column {column.name!r} runs from {low:g} to {high:g}, apart from {' and '.join(named)}: that looks "
+                f"like a code for unknown. If so, give {flags}. If it is real, give --keep {shlex.quote(column.name)}."
+            )
 
 
 def _as_list(values: Sequence[str]) -> str:

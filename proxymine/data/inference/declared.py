@@ -25,8 +25,8 @@ class Declared:
     """Sets of spellings, each to be read as its first."""
     stated: str | None = None
     """For a column of decisions or true outcomes, what the settings say of its values."""
-    unused: bool = False
-    """It is ignored, and no other setting gives it a part."""
+    lenient: bool = False
+    """Its cells are kept as text if they are in doubt: it has no part in the run, or holds counts."""
 
 
 def declarations(names: Sequence[str], options: Settings) -> dict[str, Declared]:
@@ -42,7 +42,7 @@ def declarations(names: Sequence[str], options: Settings) -> dict[str, Declared]
         name = leading_name(text, names) or ""
         stated[name] = f"{stated.get(name, options.favourable or '')} {text[len(name) :]}"
     ignored = set(map(fold_label, options.ignore))
-    parts = fold_label(str([value for setting, value in vars(options).items() if setting in _GIVE_A_PART]))
+    parts = str([value for setting, value in vars(options).items() if setting in _GIVE_A_PART])
     return {
         name: Declared(
             ways.get(name),
@@ -50,10 +50,14 @@ def declarations(names: Sequence[str], options: Settings) -> dict[str, Declared]
             tuple(mark for where, mark in marks if where in (None, name)),
             tuple(values for where, values in joins if where == name),
             stated.get(name),
-            fold_label(name) in ignored and not re.search(rf"(?<!\w){re.escape(fold_label(name))}(?!\w)", parts),
+            _names(options.counted_by, name) or (fold_label(name) in ignored and not _names(parts, name)),
         )
         for name in names
     }
+
+
+def _names(text: str | None, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(fold_label(name))}(?!\w)", fold_label(text or "")))
 
 
 def _join(text: str, names: Sequence[str]) -> tuple[str, tuple[str, ...]]:

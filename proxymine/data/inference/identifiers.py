@@ -27,7 +27,7 @@ _CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|(?=.*[-+ (])(\D{0,2}\d){10,15}|[A-Z]{
 
 
 def why_identifier(column: Column) -> str | None:
-    filled, distinct = len(column.codes) - column.missing, len(column.values)
+    filled, distinct = column.filled, len(column.values)
     if filled < _FEWEST_ROWS or not (column.values.dtype.kind == "i" or not column.ordered):
         return None
     if column.kind != "text" and distinct >= _DISTINCT_SHARE * filled and (why := _why_unique(column, filled)):

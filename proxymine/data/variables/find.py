@@ -38,7 +38,7 @@ def find_variables(store: Store, options: Settings) -> None:
     switches = [name for name, column in table.columns.items() if name not in apart and is_switch(column)]
     one_hots = store.compute(
         find_one_hots,
-        store.columns(switches),
+        store.columns(switches) if table.counts is None else store.sample(store.shuffled(0)),
         switches=switches,
         declared=[one.columns for one in declared if one.kind == "linked"],
         protected=protected,

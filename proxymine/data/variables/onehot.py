@@ -72,7 +72,8 @@ def merge(table: Table, variable: Variable) -> Column:
     patterns, places = _Dummies(table, variable.columns).patterns
     code_of: dict[tuple[str, ...] | None, int] = {level.on: code for code, level in enumerate(variable.levels)}
     codes = np.array([code_of.get(pattern, MISSING) for pattern in patterns], dtype=np.int32)[places]
-    return Column(variable.name, "category", codes, np.array([level.name for level in variable.levels], dtype=object))
+    levels = np.array([level.name for level in variable.levels], dtype=object)
+    return Column(variable.name, "category", codes, levels, row_counts=table.counts)
 
 
 class _Dummies:

@@ -1,0 +1,121 @@
+"""A table of counts, in any of its three shapes, as rows that each carry their number of people."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from proxymine.data.cells import quoted
+from proxymine.data.inference.skips import with_skip
+from proxymine.data.names import find_name
+from proxymine.data.results import Decision
+from proxymine.data.table import MISSING, Column, Ints, Table
+from proxymine.data.words import fold_label
+from proxymine.errors import InputError
+
+MOST_PEOPLE = 2**31 - 2
+REST = "other"
+_GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+|\d+")
+_FORMS = "Write a column, or 'origin: Dutch=netherlands, Other=europe', or 'hired: yes=offers of applicants'."
+
+
+@dataclass(frozen=True)
+class Shape:
+    columns: tuple[str, ...]
+    """Those that hold counts: one for each of the ``levels`` of the new column ``name``, or one alone."""
+    name: str | None = None
+    levels: tuple[str, ...] = ()
+    total: str | None = None
+    """A column that counts them all, and others."""
+
+
+def parse_counts(text: str, names: Collection[str]) -> Shape:
+    def is_column(wanted: str) -> bool:
+        return fold_label(wanted) in map(fold_label, names)
+
+    name, colon, listed = (part.strip() for part in text.partition(":"))
+    if is_column(text) or not colon:
+        return Shape((find_name(text, names, "--counts"),))
+    splits = ((listed[: of.start()], listed[of.end() :]) for of in re.finditer(r"\sof\s", listed))
+    whole = is_column(listed.rpartition(",")[2].rpartition("=")[2])  # a name may hold "of" itself
+    listed, total = (listed, None) if whole else next((one for one in splits if is_column(one[1])), (listed, None))
+    pairs = [[part.strip() for part in item.partition("=")[::2]] for item in listed.split(",")]
+    if not name or not all(level for level, _ in pairs):
+        raise InputError(f"Cannot read --counts {text!r}. {_FORMS}")
+    columns = tuple(find_name(column or level, names, "--counts") for level, column in pairs)
+    total = total and find_name(total, names, "--counts")
+    if len({*columns, total}) <= len(columns):
+        raise InputError(f"--counts {text!r} names a column twice, so its people would count twice. Give each once.")
+    if is_column(name) and find_name(name, names, "--counts") not in (*columns, total):
+        raise InputError(f"The table has a column {name!r} already. Give the new one in --counts another name.")
+    return Shape(columns, name, tuple(level for level, _ in pairs), total)
+
+
+def with_counts(table: Table, text: str) -> Table:
+    """Without the columns of counts, and without rows that hold nobody."""
+    shape = parse_counts(text, table.columns)
+    counts, levels = [_counts(table.columns[name]) for name in shape.columns], shape.levels
+    if shape.total:
+        rest = _counts(table.columns[shape.total]) - sum(counts)
+        if len(over := np.flatnonzero(rest < 0)):
+            raise InputError(
+                f"In row {over[0] + 1:,}, {' and '.join(map(repr, shape.columns))} is more than its total, "
+                f"{shape.total!r}. Correct the row, or check --counts."
+            )
+        counts, levels = [*counts, rest], (*levels, REST)
+    level, rows = np.nonzero(counts)
+    people = np.array(counts)[level, rows]
+    if not 0 < people.sum() <= MOST_PEOPLE:
+        raise InputError(f"The counts add up to {people.sum():,} people, and from 1 to {MOST_PEOPLE:,} can be audited.")
+    kept = [place for place, name in enumerate(table.columns) if name not in (*shape.columns, shape.total)]
+    columns = [column.at(rows) for place, column in enumerate(table.columns.values()) if place in kept]
+    labels = np.array(levels, dtype=object)[level] if shape.name else None
+    if shape.name and labels is not None:
+        codes, values = pd.factorize(labels, sort=True)
+        columns.append(Column(shape.name, "category", codes.astype(np.int32), values))
+    if not columns:
+        raise InputError(f"{table.name} holds nothing but its counts. Add the columns that say whom they count.")
+    counted = {column.name: _of_people(replace(column, row_counts=people)) for column in columns}
+    reading = (*table.reading, Decision(name="table of counts", value=f"{table.rows:,} rows, read by {text}"))
+    return replace(
+        table, columns=counted, reading=reading, frame=partial(_frame, table, rows, kept, shape.name, labels)
+    )
+
+
+def _counts(column: Column) -> Ints:
+    if column.kind == "number":
+        numbers = column.values.astype(np.float64)
+    else:  # counts are whole, so a mark among their digits can only set off thousands
+        texts = [str(value).strip() for value in column.values]
+        if hidden := [text for text in texts if not _GROUPED.fullmatch(text)]:
+            raise InputError(
+                f"The counts in {column.name!r} include {quoted(hidden)}. A suppressed count is not 0: write the "
+                "least that each could be, run, and then run again with the most."
+            )
+        numbers = np.array([float(re.sub(r"\D", "", text)) for text in texts])
+    cells = np.append(numbers, np.nan)[column.codes]
+    if len(blank := np.flatnonzero(column.codes == MISSING)):
+        raise InputError(
+            f"{column.name!r} has no count in {len(blank):,} of the rows, first in row {blank[0] + 1:,}. "
+            f"{' '.join(column.notes[:1])} A blank or suppressed count is not 0: write 0 if it is nobody."
+        )
+    if len(wrong := np.flatnonzero((cells < 0) | (cells != cells.round()) | (cells > MOST_PEOPLE))):
+        cause = "negative" if cells[wrong[0]] < 0 else "no whole number of people"
+        raise InputError(
+            f"Row {wrong[0] + 1:,} of {column.name!r} holds {cells[wrong[0]]:g}, which is {cause}. Correct it. For "
+            "survey weights give --weights alone, and if points set off thousands give --decimal comma."
+        )
+    return cells.astype(np.int64)
+
+
+def _of_people(column: Column) -> Column:
+    """A name that occurs in one row of counts need be no ID."""
+    return with_skip(column, chosen=not column.skipped) if column.identifying or not column.skipped else column
+
+
+def _frame(table: Table, rows: Ints, kept: list[int], name: str | None, labels: np.ndarray | None) -> pd.DataFrame:
+    frame = table.frame.iloc[rows, kept].reset_index(drop=True)
+    return frame.assign(**{name: labels.tolist()}) if name and labels is not None else frame
