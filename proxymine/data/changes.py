@@ -84,12 +84,14 @@ def join(changes: Sequence[Change]) -> Change:
 
 def to_frame(change: Change, table: Table) -> pd.DataFrame:
     """The changed rows as the model receives them. Cells are copied from real rows, so no dtype changes."""
-    columns = []
-    for name, (_, real) in zip(table.columns, table.frame.items(), strict=True):
-        cells = real.take(change.cells.get(name, change.rows)).reset_index(drop=True)
-        cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
-        columns.append(_edited(cells, change.words[name]) if name in change.words else cells)
-    return side_by_side(table.frame.columns, columns)
+    named = zip(table.columns, table.frame.items(), strict=True)
+    return side_by_side(table.frame.columns, [changed_cells(change, name, real) for name, (_, real) in named])
+
+
+def changed_cells(change: Change, name: str, real: pd.Series) -> pd.Series:
+    cells = real.take(change.cells.get(name, change.rows)).reset_index(drop=True)
+    cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
+    return _edited(cells, change.words[name]) if name in change.words else cells
 
 
 def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from proxymine.data.changes import Change, to_frame
+from proxymine.data.changes import Change, changed_cells
 from proxymine.data.export import defuse
 from proxymine.data.table import Table
 from proxymine.use.plan import Plan
@@ -31,14 +33,23 @@ class Queries:
     table: Table
     columns: Sequence[str]
     places: dict[tuple[str, ...], int] = field(default_factory=dict)
+    _real: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    """Most cells are copies of real ones, which are spelt once."""
 
     def __len__(self) -> int:
         return len(self.places)
 
     def add(self, change: Change) -> Places:
-        frame, names = to_frame(change, self.table), list(self.table.columns)
-        texts = [as_sent(frame.iloc[:, names.index(name)]) for name in self.columns]
+        texts = [self._cells(change, name) for name in self.columns]
         return tuple(self.places.setdefault(row, len(self.places)) for row in zip(*texts, strict=True))
+
+    def _cells(self, change: Change, name: str) -> list[str]:
+        real = self.table.frame.iloc[:, list(self.table.columns).index(name)]
+        if name in change.words or name in change.numbers:
+            return as_sent(changed_cells(change, name, real))
+        if name not in self._real:
+            self._real[name] = np.array(as_sent(real), dtype=object)
+        return list(self._real[name][change.cells.get(name, change.rows)])
 
     def twins(self, change: Change) -> Twins:
         return Twins(self.add(Change(change.rows, {})), self.add(change))

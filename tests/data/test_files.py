@@ -28,8 +28,8 @@ PARQUET = pd.DataFrame({"a": range(100)}).to_parquet()
         TEXT.replace("age\n", "age\r\n").replace("0\n", "0\r\n"),
         TEXT.replace("e,a", "e;a").replace('",', '";'),
         TEXT.replace("e,a", "e\ta").replace('",', '"\t'),
-        gzip.compress(TEXT.encode()),
-        gzip.compress(TEXT[:9].encode()) + gzip.compress(TEXT[9:].encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
+        gzip.compress(TEXT[:9].encode(), mtime=0) + gzip.compress(TEXT[9:].encode(), mtime=0),
     ],
 )
 def test_every_form_of_a_file_gives_the_same_cells(read, content):
@@ -40,7 +40,7 @@ def test_every_form_of_a_file_gives_the_same_cells(read, content):
     ("content", "message"),
     [
         (b"", "is empty"),
-        (gzip.compress(b" \n"), "is empty"),
+        (gzip.compress(b" \n", mtime=0), "is empty"),
         ("a,b\n", "rows? below"),
         ("a,b\n1,2\n3\n", "line 3 has 1 cells"),
         ("a,b\n1,2\n3,4,5\n", "line 3 has 3 cells"),
@@ -151,4 +151,4 @@ def test_a_file_larger_than_the_sample_is_checked_to_its_end(read, pack):
 
 def test_a_large_file_that_was_cut_short_is_refused(read):
     with pytest.raises(InputError, match="incomplete gzip"):
-        read(gzip.compress(LARGE)[:-20])
+        read(gzip.compress(LARGE, mtime=0)[:-20])
