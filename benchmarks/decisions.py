@@ -1,6 +1,8 @@
 """Recorded decisions, survey weights and estimated groups on public tables, and the time that each route takes.
 
 python benchmarks/decisions.py compas compas-scores-two-years.csv.gz
+python benchmarks/decisions.py grants checks.csv
+python benchmarks/decisions.py pay salaries.csv
 python benchmarks/decisions.py census census_income_kdd.csv.gz
 python benchmarks/decisions.py estimated census_income_kdd.csv.gz
 python benchmarks/decisions.py routes
@@ -25,6 +27,26 @@ def compas(path):
     given = {"decision": "decile_score", "favourable": "low", "threshold": 5, "outcome": "two_year_recid=0"}
     for one in proxymine.mine(frame, "race", **given, **QUICK).record.error_rates:
         print(f"{one.group}: {one.rows:,} people, FP {one.wrongly_refused:.2%}, FN {one.wrongly_favoured:.2%}")
+
+
+def grants(path):
+    counts = "origin: Netherlands=netherlands, Europe=europe, Outside Europe=outside_europe"
+    for adverse, controls in (("checked=yes", ["risk_category"]), ("risk_category in [1, 2]", [])):
+        result = proxymine.mine(path, "origin", counts=counts, adverse=adverse, controls=controls)
+        gap = next(one for one in result.disparity if one.group == "Outside Europe")
+        print(f"{adverse}: {1 - gap.rate:.2%} against {1 - gap.reference_rate:.2%}, {gap.adverse_ratio:.1f} times")
+        if within := gap.adjusted and gap.adjusted.stratified:
+            low, high = within.interval
+            print(f"  in one category, {1 / within.odds_ratio:.1f} times the odds ({1 / high:.1f} to {1 / low:.1f})")
+
+
+def pay(path):
+    for unit in ("Department", "Division"):
+        given = {"decision": "Base_Salary", "favourable": "high", "controls": ["Grade", unit]}
+        (gap,) = proxymine.mine(path, "Gender", **given).disparity
+        low, high = gap.adjusted.percent_interval
+        print(f"mean {gap.percent_gap:.1f}%, median {gap.median_percent_gap:.1f}%", end=", ")
+        print(f"in the same grade and {unit} {gap.adjusted.percent:.1f}% ({low:.1f} to {high:.1f})")
 
 
 def census(path):
@@ -129,7 +151,7 @@ def _points(ends):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (compas, census, estimated, routes)}
+    studies = {study.__name__: study for study in (compas, grants, pay, census, estimated, routes)}
     if len(sys.argv) < 2 or sys.argv[1] not in studies:
         sys.exit(__doc__)
     studies[sys.argv[1]](*sys.argv[2:])

@@ -112,6 +112,8 @@ def logistic(design: Design, people: Side, outcome: Floats, marked: Mask | None 
     parts = np.where(sure.any(axis=1, keepdims=True), sure, parts)
     if apart is None:
         return Fit(parts, settled=settled)
+    if ((index > 0) == (outcome > 0))[weights > 0].all():  # a fit that never errs has no finite best slope
+        return Fit(parts, slope, settled=settled)
     information = precision @ apart**2
     variance = people.weights.sum() / people.people / information
     if people.is_weighted:

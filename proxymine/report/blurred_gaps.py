@@ -76,10 +76,14 @@ class GapBlur:
         )
 
     def impact_table(self, blurred: ImpactTable, real: ImpactTable) -> ImpactTable:
-        """The ratios come from the rounded rates. That none of a few people was selected is theirs to tell."""
-        best = next((self._mean(one.rate, one.rows) for one in real.groups if one.impact_ratio == 1), None)
+        """The ratios come from the rounded rates, against the best that is shown: a hidden group may be better.
 
-        large = next((self._mean(one.rate, one.rows) for one in real.groups if one.without_small == 1), None)
+        That none of a few people was selected is theirs to tell.
+        """
+        rates = [(self._mean(one.rate, one.rows), one) for one in real.groups]
+        visible = [(rate, one) for rate, one in rates if isinstance(rate, Coarse)]
+        best = max((rate for rate, _ in visible), default=None)
+        large = max((rate for rate, one in visible if one.without_small is not None), default=None)
 
         def group(shown: ImpactRatio, one: ImpactRatio) -> ImpactRatio:
             rate = self._mean(one.rate, one.rows)

@@ -1,5 +1,6 @@
 """A gap as a case states it: on the rarer of the two outcomes, and in the table's own words."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -48,7 +49,12 @@ def times(ratio: float) -> str:
     """With as many places as tell it from 1."""
     if isinstance(ratio, Coarse):
         return f"about {ratio:.1f}"
-    return f"{ratio:,.0f}" if ratio >= 20 else decimal(ratio, 1 if ratio >= 1.5 else 2)
+    return f"{ratio:,.0f}" if ratio >= 20 else decimal(ratio, 1) if ratio >= 1.5 else factor(ratio)
+
+
+def factor(ratio: float) -> str:
+    """To two places, or to as many as tell it from 0."""
+    return decimal(ratio, 1 - math.floor(math.log10(ratio)) if 1e-9 < ratio < 0.1 else 2)
 
 
 def odds_told(gap: Disparity, record: Record) -> tuple[float, Interval] | None:

@@ -45,6 +45,8 @@ class Tolerance:
             margin = SCORE_NOISE * self.score_size
         elif "effect_in_spreads" in keys and self.score_spread:
             margin = SCORE_NOISE * self.score_size / self.score_spread
+        elif any("percent" in key for key in keys):
+            margin = 100 * SCORE_NOISE
         elif self.refitted and _FITTED_KEYS.intersection(keys):
             margin = REFIT
         try:

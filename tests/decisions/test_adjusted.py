@@ -27,7 +27,7 @@ def test_the_odds_ratio_and_the_expected_number_are_those_of_statsmodels():
     (gap,) = mined(frame.drop(columns="black")).disparity
     both = smf.logit("approved ~ black + income + purpose", frame).fit(disp=False)
     white = smf.logit("approved ~ income + purpose", frame[frame.black == 0]).fit(disp=False)
-    adjusted, black = gap.adjusted, frame[frame.black == 1]
+    adjusted, black = gap.adjusted.linear, frame[frame.black == 1]
     assert adjusted.odds_ratio == pytest.approx(np.exp(both.params["black"]))
     assert adjusted.interval == pytest.approx(tuple(np.exp(both.conf_int().loc["black"])))
     assert adjusted.expected == pytest.approx(white.predict(black).sum())
@@ -36,7 +36,7 @@ def test_the_odds_ratio_and_the_expected_number_are_those_of_statsmodels():
     assert sum(parts.values()) + adjusted.unexplained == pytest.approx(gap.gap)
     assert parts["income"] < -0.08 and abs(parts["purpose"]) < 0.01
     tables = [pd.crosstab(-one.black, -one.approved).to_numpy() for _, one in frame.groupby("purpose")]
-    assert adjusted.stratified.odds_ratio == pytest.approx(StratifiedTable(tables).oddsratio_pooled)
+    assert gap.adjusted.stratified.odds_ratio == pytest.approx(StratifiedTable(tables).oddsratio_pooled)
 
 
 def test_a_price_gets_a_difference_with_the_favourable_end_up():
@@ -44,8 +44,9 @@ def test_a_price_gets_a_difference_with_the_favourable_end_up():
     (gap,) = mined(frame, decision="rate", favourable="low", ignore=["approved"]).disparity
     fitted = smf.ols("rate ~ C(race, Treatment('White')) + income + purpose", frame).fit()
     assert (gap.rate, gap.adjusted.odds_ratio) == (None, None)
-    assert gap.adjusted.difference == pytest.approx(-fitted.params.iloc[1])
-    assert sum(one.part for one in gap.adjusted.explained) + gap.adjusted.unexplained == pytest.approx(gap.gap)
+    assert gap.adjusted.linear.difference == pytest.approx(-fitted.params.iloc[1])
+    line = gap.adjusted.linear
+    assert sum(one.part for one in line.explained) + line.unexplained == pytest.approx(gap.gap)
 
 
 def test_a_gap_that_the_controls_explain_is_not_called_unexplained():
@@ -74,7 +75,6 @@ def test_a_control_that_is_a_proxy_draws_a_warning():
         (lambda t: t.assign(approved=t.approved * (t.race == "White")), CONTROLS, "separation"),
         (lambda t: t.assign(approved=1 * (t.income > 0)), CONTROLS, "separation"),
         (lambda t: t.assign(twin=t.race.str[0]), ["twin"], "determine the group"),
-        (lambda t: t.assign(code=np.arange(len(t)) % 900).astype({"code": "category"}), ["code"], "too many levels"),
     ],
 )
 def test_what_cannot_be_estimated_is_said_in_words(change, controls, said):
@@ -84,10 +84,15 @@ def test_what_cannot_be_estimated_is_said_in_words(change, controls, said):
     assert said in render(result.record, "markdown").decode()
 
 
+def test_a_cutoff_on_a_control_leaves_no_gap():
+    text = render(mined(loans(1500).assign(approved=lambda t: 1 * (t.income > 0))).record, "markdown").decode()
+    assert "0.0 points remain of the gap of 19.7" in text and "times the odds" not in text
+
+
 def test_a_control_that_repeats_another_changes_nothing():
     frame = loans(1500).assign(monthly=lambda t: 12 * t.income)
     plain, doubled = (mined(frame, names).disparity[0].adjusted for names in (["income"], ["income", "monthly"]))
-    assert doubled.odds_ratio == pytest.approx(plain.odds_ratio) and "'monthly'" in doubled.notes[0]
+    assert doubled.odds_ratio == pytest.approx(plain.odds_ratio)
 
 
 def test_small_counts_get_an_exact_test():

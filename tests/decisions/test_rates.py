@@ -29,8 +29,11 @@ def test_impact_ratios_follow_the_city_rule(decision):
     sheet = pd.read_csv(io.BytesIO(render(record, "csv"))).set_index(["characteristic", "category"])
     selected = frame.approved if decision == "approved" else frame.rate < frame.rate.median()
     rates = selected.groupby(frame.race).mean()
-    assert sheet.impact_ratio["race", "Black"] == pytest.approx(rates.Black / rates.White, rel=1e-5)
-    assert pd.isna(sheet.impact_ratio["race", "'=Other"]) and sheet.people["race", "'=Other"] == 30
+    best = rates.drop("Unknown").max()
+    assert sheet.impact_ratio["race", "Black"] == pytest.approx(rates.Black / best, rel=1e-5)
+    assert sheet.impact_ratio["race", "'=Other"] == pytest.approx(rates["=Other"] / best, rel=1e-5)
+    black = next(one for one in record.impact_ratios[1].groups if one.group == "Black")
+    assert black.without_small == pytest.approx(rates.Black / rates.White)
     assert sheet.people["sex+race", "F + Black"] == ((frame.sex == "F") & (frame.race == "Black")).sum()
     assert [table.unknown for table in record.impact_ratios] == [0, 20, 20]
 

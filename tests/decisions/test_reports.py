@@ -43,7 +43,7 @@ def test_page_one_the_terminal_and_the_notebook_qualify_the_gap(audited, capsys,
     first, second = (page.extract_text() for page in PdfReader(io.BytesIO(render(record, "pdf"))).pages[:2])
     refused = record.error_rates[0].wrongly_refused
     for text in (capsys.readouterr().out, first, render_notebook(record)):
-        for fact in (f"{record.disparity[0].adjusted.odds_ratio:.2f} (", "3,923", f"{refused:.1%}", "was unknown"):
+        for fact in (f"{record.disparity[0].adjusted.odds_ratio:.2g} ", "3,923", f"{refused:.1%}", "was unknown"):
             assert fact in " ".join(text.split())
     assert second.startswith("Contents")
 

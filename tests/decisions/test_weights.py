@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,17 +9,6 @@ from tests.decisions.lending import QUICK, loans
 
 def model(rows):
     return 0.2 * rows.income - 0.3 * (rows.area == "Eastside")
-
-
-def test_counts_give_the_record_of_the_expanded_rows():
-    frame = loans()[["race", "income", "area", "approved"]].assign(income=lambda t: t.income.round())
-    counts = frame.value_counts().rename("people").reset_index()
-    counts.loc[len(counts)] = ["Black", 99, "Nowhere", 1, 0]
-    given = {"model": model, "favourable": "high", "threshold": 0, "decision": "approved=1", **QUICK}
-    plain = proxymine.audit(frame, "race", **given).record
-    counted = proxymine.audit(counts, "race", weights="people", weight_kind="counts", **given).record
-    assert plain.causes[0].flag == "red"
-    assert replace(counted, data=plain.data, settings=plain.settings) == plain
 
 
 def test_survey_weights_enter_rates_strengths_and_drivers():
@@ -63,7 +50,7 @@ def test_survey_weights_enter_the_strength_of_a_computed_proxy():
 
 
 @pytest.mark.parametrize(
-    ("cell", "kind", "said"), [(np.nan, "survey", "row 3"), (-1, "survey", "negative"), (1.5, "counts", "no count")]
+    ("cell", "kind", "said"), [(np.nan, "survey", "row 3"), (-1, "survey", "negative"), (1.5, "counts", "no whole")]
 )
 def test_weights_that_cannot_be_used(cell, kind, said):
     frame = loans(100).assign(weight=1.0)

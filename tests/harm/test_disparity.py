@@ -60,10 +60,11 @@ def test_an_intersection_is_compared_with_its_best_treated_group():
     hired = TABLE.hired == "yes"
     frame = MetricFrame(metrics=selection_rate, y_true=hired, y_pred=hired, sensitive_features=TABLE[["sex", "region"]])
     gaps, rates = [one for one in recorded(protected="sex+region") if "+" in one.protected], sorted(frame.by_group)
+    gaps = [gap for gap in gaps if not gap.within]
     assert sorted(gap.rate for gap in gaps) == pytest.approx(rates[:-1])
     assert [gap.reference_rate for gap in gaps] == pytest.approx([rates[-1]] * 5)
     named = recorded(protected="sex+region", references=f"{gaps[0].protected}={gaps[0].group}")
-    assert {gap.reference for gap in named if "+" in gap.protected} == {gaps[0].group}
+    assert {gap.reference for gap in named if "+" in gap.protected and not gap.within} == {gaps[0].group}
 
 
 def test_a_number_is_compared_in_bands_that_do_not_overlap():

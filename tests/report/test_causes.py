@@ -94,7 +94,7 @@ def test_recorded_decisions_and_scores_need_no_model():
     means = {"mean_score": 5.4, "reference_mean_score": 3.7, "standardised_difference": -0.61}
     scored = replace(decided, gap=-1.7, gap_interval=(-1.9, -1.5), **SCORES, **means)
     front = page_one(records.record(audited=False, disparity=(scored,)))
-    assert in_order(front, "on record", "5.40 for women", "3.70 for men", "0.61 standard deviations worse")
+    assert in_order(front, "On record", "for women", "than for men", "5.40 against 3.70")
     assert "favourable decision" not in front
 
 
