@@ -1,7 +1,7 @@
 """The whole audit, in order.
 
     table -> search -> plan -> score -> judge -> gather -> record
-                                     -> gaps  -----------^
+                                     -> gaps -> segments -^
 
 Every verdict is made by ``use.judge.judge``, from tests whose types are in ``use.plan``. The rounds call it too, but
 only to see which rules need more people.
@@ -23,6 +23,7 @@ from proxymine.findings.groundwork import Groundwork
 from proxymine.findings.observations import with_observations
 from proxymine.findings.order import code_warnings, worth_describing
 from proxymine.harm.decisions import Recorded
+from proxymine.harm.disparity import Outcomes
 from proxymine.harm.gaps import Gaps, measure_gaps
 from proxymine.harm.model_gaps import model_outcomes, with_drivers
 from proxymine.harm.population import Population
@@ -83,7 +84,8 @@ def audit_dataset(dataset: Dataset, groundwork: Groundwork, scorer: Scorer | Non
     try:
         if scorer:
             work = partial(examine_model, proxies=groundwork.proxies)
-            tested, gaps = dataset.beside_model(work, scorer, groundwork.rules, progress)
+            tested, gaps, outcomes = dataset.beside_model(work, scorer, groundwork.rules, progress)
+            gaps = dataset.with_segments(gaps, outcomes, progress)
     except ModelError as error:
         tested = untested("The model could not be scored.", model_error=dataset.table.discreet(str(error)))
     tested = dataset.with_counts(tested, progress)
@@ -101,7 +103,7 @@ def examine_model(
     *,
     proxies: tuple[Proxy, ...],
     progress: Progress,
-) -> tuple[UseResult, Gaps]:
+) -> tuple[UseResult, Gaps, Outcomes]:
     """Use and harm: all that is asked of a model. ``table`` may be a sample, and ``take`` gives rows of the whole."""
     table, settings, inputs = replace(table, frame=take(table.whole_rows)), population.options, scorer.summary.columns
     planner = Planner(table, population.characteristics, settings, inputs)
@@ -130,4 +132,4 @@ def examine_model(
     verdicts, own_use = judge_rules(evidence, standard), judge_direct(direct, standard, declared=inputs is not None)
     notes = [*planner.warnings(), *schedule.warnings(), *notes]
     conduct = conduct_of(scored, planner, population, outcomes, recorded, notes, failure, looked=computed is not None)
-    return sum_up(verdicts, own_use, computed or (), standard, conduct), gaps
+    return sum_up(verdicts, own_use, computed or (), standard, conduct), gaps, outcomes.telling()

@@ -64,6 +64,7 @@ class _Decisions(TypedDict, total=False):
     adverse: str | None
     references: str | Sequence[str] | None
     controls: str | Sequence[str] | None
+    by: str | Sequence[str] | None
 
 
 class _Report(TypedDict, total=False):
@@ -176,6 +177,7 @@ class WeighTradeoffsKeywords(_Capacity, _Strategy, _Decisions, _Report, _Reading
     material_score: float | None
     comparators: str | Sequence[str] | None
     max_tested: int | None
+    estimated: str | Sequence[str] | None
     benefit: float | None
     cost: float | None
     budget: float | None

@@ -121,7 +121,7 @@ def _correlations(
 ) -> tuple[float | None, float | None]:
     """They apply where both columns have an order. Two levels always do: the later in sorted order counts as 1."""
     banded = characteristic.groups[0].shape != "level"
-    if len(characteristic.columns) > 1 or not (banded or len(protected.values) == 2):
+    if characteristic.estimated or len(characteristic.columns) > 1 or not (banded or len(protected.values) == 2):
         return None, None
     if not (column.ordered or (column.kind == "category" and len(column.values) == 2)):
         return None, None

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import effective_counts, strength, strength_bound
 from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
-from proxymine.capacity.grading import grade, surprise
-from proxymine.capacity.results import GRADES, Capacity, Contingency, Part, Sample
+from proxymine.capacity.grading import grade_for, surprise
+from proxymine.capacity.results import Capacity, Contingency, Part, Sample
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.rules.dummies import on_columns
@@ -67,7 +67,7 @@ class Describer:
             exceptions=whole.exceptions,
             strength=observed,
             strength_bound=bound,
-            grade=GRADES[int(grade(observed, bound, self.options))],
+            grade=grade_for(observed, bound, self.options, estimated=self.characteristic.estimated),
             log_alpha=-cost,
             purity=supporters / max(whole.covered, 1),
             coverage=supporters / eligible,

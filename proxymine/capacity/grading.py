@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from proxymine.capacity.bounds import divergence
 from proxymine.capacity.correction import log_choose
 from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.capacity.results import Capacity
+from proxymine.capacity.results import GRADES, Capacity, Grade
 from proxymine.plumbing.compiled import kernel
 from proxymine.rules.space import Coded, stack
 
@@ -135,3 +135,10 @@ def confirm(capacities: Sequence[Capacity], alpha: float) -> list[Capacity]:
         replace(capacity, holm_p_value=float(p_value), grade=capacity.grade if significant else "unsupported")
         for capacity, significant, p_value in zip(capacities, rejected, adjusted, strict=True)
     ]
+
+
+def grade_for(observed: float, bound: float, options: Thresholds, *, estimated: bool) -> Grade:
+    """Nothing is shown to be inseparable from a group whose members are not known."""
+    if estimated:
+        return "statistical" if bound >= options.statistical_bound else "unsupported"
+    return GRADES[int(grade(observed, bound, options))]

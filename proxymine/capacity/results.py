@@ -170,3 +170,5 @@ class CharacteristicSummary:
     """Distinct findings below near-deterministic that were left off by ``max_findings``."""
     related: tuple[tuple[str, ...], ...] = ()
     """Sets of the findings' columns that follow each other closely."""
+    estimated: bool = False
+    """Its groups are known only as probabilities, so every count of their members is an estimate."""

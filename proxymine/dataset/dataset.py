@@ -20,15 +20,18 @@ from proxymine.dataset.opening import open_store
 from proxymine.errors import InputError, ModelError
 from proxymine.harm.contrasts import read_references
 from proxymine.harm.decisions import Recorded, decision_column, read_decisions
-from proxymine.harm.estimated import parse_estimated
+from proxymine.harm.disparity import Outcomes
 from proxymine.harm.gaps import Gaps, recorded_gaps
 from proxymine.harm.named_values import named_column
 from proxymine.harm.population import Population, population_columns, read_population
 from proxymine.harm.results import RecordedDecisions
+from proxymine.harm.segments.named import segment_rules
+from proxymine.harm.segments.run import with_segments
 from proxymine.models.load import load_model
 from proxymine.models.once import EachOnce
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.rules.estimated import parse_estimated
 from proxymine.rules.groups import Characteristic
 from proxymine.search.table import SearchTable
 from proxymine.settings.declared import Settings
@@ -75,12 +78,16 @@ class Dataset:
         store, searched = self.store, self.searched
         if self.recorded and self.recorded.column in options.controls:
             raise InputError(f"{self.recorded.column!r} is named both by --decision and by --control. Choose one.")
-        if (options.controls or options.estimated) and not (self.recorded or options.favourable):
-            raise InputError("--control and --estimated are for gaps in outcomes. Name recorded ones with --decision.")
+        if (options.controls or options.by) and not (self.recorded or options.favourable):
+            raise InputError("--control and --by are for gaps in outcomes. Name recorded ones with --decision.")
+        for name in options.by:
+            if self.recorded and self.table.feature_of(self.recorded.column) == name:
+                raise InputError(f"{name!r} is named both by --decision and by --by. Choose one.")
+            store.compute(segment_rules, store.column(name))
         columns = store.columns([*searched.protected, *population_columns(self.table, options)])
         groups = [*searched.handles.values()], searched.people, searched.individuals.everyone()
         population = store.submit(read_population, columns, *groups, *self.decisions, options=options)
-        outlines = [*searched.characteristics, *store.compute(_estimated_outlines, population)]
+        outlines = store.compute(_outlines, population)
         if len({one.name for one in outlines}) < len(outlines):
             raise InputError("--estimated gives a name that another characteristic has. Call it something else.")
         return population, outlines
@@ -139,11 +146,21 @@ class Dataset:
     def recorded_decisions(self) -> RecordedDecisions | None:
         if self.recorded is None or self.recorded.rule is None:
             return None
-        return self.store.compute(Recorded.summary, self.decisions[0], [*self.searched.handles.values()])
+        recorded = [self.searched.handles[one.name] for one in self.searched.characteristics if not one.estimated]
+        return self.store.compute(Recorded.summary, self.decisions[0], recorded)
 
     def recorded_gaps(self, progress: Progress) -> Gaps:
+        if not self.decisions:
+            return Gaps()
         with progress.step("Comparing the groups"):
-            return self.store.compute(recorded_gaps, self.population, *self.decisions) if self.decisions else Gaps()
+            gaps = self.store.compute(recorded_gaps, self.population, *self.decisions)
+        return self.with_segments(gaps, self.store.submit(Outcomes.on_record, *self.decisions), progress)
+
+    def with_segments(self, gaps: Gaps, outcomes: Outcomes | Handle[Outcomes], progress: Progress) -> Gaps:
+        if isinstance(outcomes, Outcomes):
+            outcomes = self.store.submit(_beside, self.population, outcomes=outcomes)
+        with progress.step("Looking for where each gap is"):
+            return with_segments(gaps, self.searched, self.population, outcomes)
 
 
 def _as_one_run(work: Callable[..., T], take: Take, scorer: Scorer, *values: Any, counted: bool, **plain: Any) -> T:
@@ -167,18 +184,23 @@ def load_with_variables(data: Any, settings: Settings) -> Table:
     return store.table
 
 
-def _estimated_outlines(population: Population) -> list[Characteristic]:
-    return [groups.outline for groups in population.estimated]
+def _outlines(population: Population) -> list[Characteristic]:
+    return [one.at(slice(0)) for one in population.outlines]
+
+
+def _beside(_: Population, outcomes: Outcomes) -> Outcomes:
+    return outcomes
 
 
 def _add_variables(store: Store, settings: Settings) -> list[str]:
-    """Returns the features that are never searched: outcomes, weights, and all that went into an estimated group."""
+    """Returns the features that are never searched: outcomes, weights, and the probabilities of estimated groups."""
     results = [column.name] if (column := decision_column(store.table, settings)) else []
     results += [named_column(store.table, settings.outcome, "--outcome").name] if settings.outcome else []
     if settings.weights and settings.surveyed:
         results.append(store.table.column(settings.weights, "--weights").name)
     for declared in (parse_estimated(text, store.table) for text in settings.estimated):
-        results += [*declared.columns, *store.table.names(declared.sources, "--estimated")]
+        store.table.names(declared.sources, "--estimated")
+        results += declared.columns
     find_variables(store, replace(settings, ignore=(*settings.ignore, *results)))
     return [store.table.feature_of(name) for name in results]
 
@@ -191,6 +213,7 @@ def _as_stored(settings: Settings, table: Table) -> Settings:
         context=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.context, "--context")))),
         id=settings.id and table.column(settings.id, "--id").name,
         controls=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.controls, "--control")))),
+        by=tuple(dict.fromkeys(map(table.feature_of, table.names(settings.by, "--by")))),
         weights=table.column(settings.weights).name if settings.surveyed and settings.weights else settings.weights,
         weight_kind="counts" if settings.weight_kind == "counts" else "survey",
         scheduler=None,

@@ -60,6 +60,8 @@ def build_record(
         causes=gathered.causes,
         impact_ratios=(*gaps.impact_ratios, *groundwork.gaps.impact_ratios),
         error_rates=(*gaps.error_rates, *groundwork.gaps.error_rates),
+        segments=(*gaps.segments, *groundwork.gaps.segments),
+        breakdowns=(*gaps.breakdowns, *groundwork.gaps.breakdowns),
         decisions=groundwork.decisions,
         exchange=exchange,
     )

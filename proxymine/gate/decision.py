@@ -63,9 +63,9 @@ class CheckResult:
 
     @property
     def lacks_ratios(self) -> bool:
-        """A limit on ratios is set, but the model gives only scores, or everyone the same decision."""
-        use = self.record.use
-        return self.limits != Limits() and use is not None and use.selection_rate in (None, 0, 1)
+        """A limit on ratios is set, but the model gives only scores or one decision, or the groups cannot be told."""
+        use, weak = self.record.use, any(gap.too_weak for gap in self.record.disparity)
+        return self.limits != Limits() and use is not None and (use.selection_rate in (None, 0, 1) or weak)
 
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]

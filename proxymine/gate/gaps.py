@@ -124,9 +124,18 @@ def gap_failures(record: Record, changes: Sequence[GapChange], limits: Limits) -
 
 def low_ratios(record: Record, limits: Limits) -> Iterator[tuple[GapEntry, bool]]:
     """The gaps below ``min-ratio``, each with whether its whole interval is."""
-    for gap in _model_gaps(record):
+    for gap in map(_at_worse_end, _model_gaps(record)):
         if limits.min_ratio and gap.ratio_interval and (gap.ratio or 0) < limits.min_ratio:
             yield _entry(gap, record), gap.ratio_interval[1] < limits.min_ratio
+
+
+def _at_worse_end(gap: Disparity) -> Disparity:
+    """Of an estimated group's two ratios. Weighting understates a gap, and would pass what breaks the limit."""
+    if not (gap.ratio_range and gap.regression_interval and gap.regression_gap) or gap.ratio_range[0] == gap.ratio:
+        return gap
+    ratio, (low, high) = gap.ratio_range[0], gap.regression_interval
+    margin = (high - low) / 2 * abs((1 - ratio) / gap.regression_gap)
+    return replace(gap, ratio=ratio, ratio_interval=(ratio - margin, ratio + margin))
 
 
 def drives_more(cause: Cause, entries: Sequence[GapEntry], record: Record) -> bool:

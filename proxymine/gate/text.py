@@ -27,7 +27,10 @@ from proxymine.report.wording import (
 from proxymine.use.results import DirectTest
 
 MOST_NAMED = 5
-NO_RATIOS = "The limits on ratios cannot be judged, because the model makes no decisions, or only one. Set threshold."
+NO_RATIOS = (
+    "The limits on ratios cannot be judged, because the model makes no decisions, or only one. Set threshold. "
+    "For estimated groups, the probabilities may instead be too weak to estimate a gap."
+)
 CAVEAT = "A flag calls for an explanation. The absence of flags does not clear a model."
 
 

@@ -58,6 +58,7 @@ def design_of(controls: Sequence[Column], people: Side, pieces: int | None, most
         if finite.any() and pieces:
             curves[place], basis = _curve(codes, finite, people.counts, pieces)
             blocks.append((place, basis))
+    levels = levels or [np.zeros(len(people.rows), dtype=np.int64)]
     absorbed = int(np.argmax([one.max() for one in levels]))
     blocks += [(place, indicators(one)) for place, one in enumerate(levels) if place != absorbed and one.any()]
     terms = sparse.hstack([sparse.csr_array((len(people.rows), 0)), *(block for _, block in blocks)], format="csr")

@@ -1,47 +1,27 @@
-"""Groups that are known only as probabilities, as from a surname and an address. Nobody is assigned to one."""
+"""The two estimates of a gap between groups that are known only as probabilities. Nobody is assigned to one."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 
-from proxymine.data.table import Table
-from proxymine.data.variables.arithmetic import Floats, quantities
-from proxymine.errors import InputError
+from proxymine.data.table import Column
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, Side, best_treated
+from proxymine.harm.design import design_of, pieces_for
 from proxymine.harm.disparity import FEW
-from proxymine.harm.results import Disparity
+from proxymine.harm.regression import MOST_TERMS, Projection, least_squares
+from proxymine.harm.results import Adjusted, Disparity, Interval
+from proxymine.rules.estimated import ROUNDING
 from proxymine.rules.groups import Characteristic, Group
 
-ROUNDING = 0.02
-"""A row's probabilities may add up to this much over 1."""
-
-
-@dataclass(frozen=True)
-class Declaration:
-    name: str
-    groups: tuple[str, ...]
-    columns: tuple[str, ...]
-    sources: tuple[str, ...]
-    """The columns from which the probabilities were made."""
-
-
-def parse_estimated(text: str, table: Table) -> Declaration:
-    """From ``race: Black=p_black, White=p_white``, which may end in ``from surname, zip``."""
-    name, _, rest = text.partition(":")
-    listed, *sources = re.split(r"\sfrom\s(?=[^=]*$)", rest)
-    pairs = [[part.strip() for part in item.rpartition("=")[::2]] for item in listed.split(",")]
-    if not name.strip() or not all(group and column for group, column in pairs):
-        raise InputError(f"Cannot read --estimated {text!r}. Write it as 'race: Black=p_black, White=p_white'.")
-    groups, columns = tuple(group for group, _ in pairs), table.names((column for _, column in pairs), "--estimated")
-    if len(set(groups)) < len(pairs) or len(columns) < len(pairs):
-        raise InputError(f"--estimated {text!r} names a group or a column twice. Give each once.")
-    made_from = (one.strip() for source in sources for one in source.split(","))
-    return Declaration(name.strip(), groups, columns, tuple(made_from))
+LEAST_TOLD = 0.02
+"""Probabilities that account for less of the variance in membership are too weak: an error in them, or any other
+cause that goes with them, would be magnified over fifty times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +47,7 @@ class EstimatedGroups:
     def contrasts(self, people: Side, merit: Floats | None, reference: Group | None) -> Iterator[Contrast]:
         """Everyone counts on both sides, by their probability."""
         people = people.take(self.known[people.rows])
-        sides = {
-            name: replace(people, weights=people.weights * self.probabilities[people.rows, at])
-            for at, name in enumerate(self.groups)
-        }
-        sides = {name: side.take(side.weights > 0) for name, side in sides.items() if side.weights.any()}
-
+        sides = {name: side for name in self.groups if len((side := self._side(people, name)).rows)}
         if not sides:
             return
         best, rivals = (str(reference.name), 1) if reference else best_treated(sides, merit)
@@ -103,34 +78,68 @@ class EstimatedGroups:
                 standard_deviations=abs(disparity.gap) / error if error > 1e-12 else None,
                 shown=abs(disparity.gap) > max(-float(ndtri(alpha / (2 * disparity.comparisons))) * error, 1e-12),
             )
-        shares = shares[:, (np.arange(shares.shape[1]) < len(self.groups)) | (shares.max(axis=0) > ROUNDING)]
-        contrast = np.eye(shares.shape[1])[own] - np.eye(shares.shape[1])[other]
-        if np.linalg.matrix_rank(np.vstack([shares, contrast])) > np.linalg.matrix_rank(shares):
-            return disparity  # the probabilities do not vary enough to tell the groups apart
-        inverse = np.linalg.pinv(shares.T @ (weights[:, None] * shares), hermitian=True)
-        slopes = inverse @ shares.T @ (weights * outcome)
-        robust = (weights * (shares @ (inverse @ contrast)) * (outcome - shares @ slopes)) ** 2 / people.counts
-        gap, margin = float(contrast @ slopes), critical * math.sqrt(robust.sum())
-        low, high = sorted((disparity.gap, gap))
-        return replace(
-            disparity, gap_range=(low, high), regression_gap=gap, regression_interval=(gap - margin, gap + margin)
-        )
-
-
-def read_estimated(declared: Declaration, table: Table) -> EstimatedGroups:
-    columns = [table.column(name) for name in declared.columns]
-    for column in columns:
-        if column.kind != "number" or not column.distinct or column.values[0] < 0 or column.values[-1] > 1 + 1e-6:
-            raise InputError(
-                f"{column.name!r} must hold probabilities, from 0 to 1. If they are percentages, divide them by 100."
+        line = self._regression(disparity, people, merit, (), alpha)
+        if line is None:
+            return replace(disparity, too_weak=True, shown=False, standard_deviations=None)
+        gap, margin, own_mean = line
+        disparity = replace(disparity, regression_gap=gap, regression_interval=(gap - margin, gap + margin))
+        if disparity.rate is not None:
+            own_rate, other_rate = np.clip([own_mean, own_mean - gap], 0, 1).tolist()
+            disparity = replace(
+                disparity,
+                ratio_range=_span(disparity.ratio, own_rate, other_rate),
+                adverse_ratio_range=_span(disparity.adverse_ratio, 1 - own_rate, 1 - other_rate),
             )
-    shares = np.column_stack([quantities(column)[column.codes] for column in columns])
-    if len(over := np.flatnonzero(shares.sum(axis=1) > 1 + ROUNDING)):
-        raise InputError(
-            f"In row {over[0] + 1:,} the probabilities for {declared.name!r} add up to {shares[over[0]].sum():.3g}. "
-            "They must be of groups that exclude each other."
-        )
-    groups = declared.groups
-    if len(groups) == 1:
-        groups, shares = (*groups, f"not {groups[0]}"), np.column_stack([shares, 1 - shares])
-    return EstimatedGroups(declared.name, groups, np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)]))
+        return replace(disparity, gap_range=_span(disparity.gap, gap, 1))
+
+    def adjusted(
+        self, disparity: Disparity, people: Side, merit: Floats, controls: Sequence[Column], alpha: float
+    ) -> Adjusted:
+        """Both estimates again, in the units of the gap, by least squares."""
+        people = people.take(self.known[people.rows])
+        found = Adjusted(controls=tuple(column.name for column in controls))
+        if disparity.too_weak or not (line := self._regression(disparity, people, merit, controls, alpha)):
+            note = "Among people alike in the controls, the probabilities vary too little to estimate a gap."
+            return replace(found, notes=(note,))
+        own, other = (self._side(people, str(name)) for name in (disparity.group, disparity.reference))
+        both = Side.joined(own, other)
+        design = design_of(controls, both, pieces_for(people.people, controls))
+        weighted = least_squares(design, both, merit[both.rows], np.arange(len(both.rows)) < len(own.rows)).slope
+        least = line[1] * float(ndtri(alpha / (2 * disparity.comparisons)) / ndtri(alpha / 2))
+        return replace(found, difference_range=_span(weighted, line[0], 1), shown=abs(line[0]) > max(least, 1e-9))
+
+    def _side(self, people: Side, group: str) -> Side:
+        side = replace(people, weights=people.weights * self.probabilities[people.rows, self.groups.index(group)])
+        return side.take(side.weights > 0)
+
+    def _regression(
+        self, disparity: Disparity, people: Side, merit: Floats, controls: Sequence[Column], alpha: float
+    ) -> tuple[float, float, float] | None:
+        """The gap, its margin and the group's mean, from a regression on the probabilities. None if they are weak."""
+        shares, outcome, weights = self.probabilities[people.rows], merit[people.rows], people.weights
+        own, other = (self.groups.index(str(name)) for name in (disparity.group, disparity.reference))
+        design = design_of(controls, people, pieces_for(people.people, controls))
+        if len(design.owners) > MOST_TERMS:
+            return None
+        third = [at for at in range(shares.shape[1]) if at not in (own, other) and np.ptp(shares[:, at]) > ROUNDING]
+        terms = sparse.hstack([design.terms, sparse.csr_array(shares[:, third])], format="csr")
+        design = replace(design, terms=terms, owners=np.append(design.owners, np.zeros(len(third), dtype=np.int64)))
+        told = np.average(Projection(design, weights).residuals(shares[:, own]) ** 2, weights=weights)
+        means = np.average(shares, axis=0, weights=weights)
+        fit = least_squares(design, people, outcome, shares[:, own])
+        if fit.slope is None or told < LEAST_TOLD * means[own] * means[other] / (means[own] + means[other]):
+            return None
+        margin, reach = -float(ndtri(alpha / 2)) * fit.error, float(np.ptp(outcome))
+        if margin > reach + 1e-9:
+            return None
+        # The reference's mean is what the line gives where every other probability is 0.
+        line = np.column_stack([np.ones(len(outcome)), shares[:, third]]) * np.sqrt(weights)[:, None]
+        base = np.linalg.lstsq(line, (outcome - fit.slope * shares[:, own]) * np.sqrt(weights), rcond=None)[0][0]
+        return float(np.clip(fit.slope, -reach, reach)), margin, float(base + fit.slope)
+
+
+def _span(weighted: float | None, own: float, other: float) -> Interval | None:
+    """From the estimate by weighting to ``own`` over ``other``."""
+    if weighted is None or not other:
+        return None
+    return min(weighted, own / other), max(weighted, own / other)

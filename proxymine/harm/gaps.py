@@ -12,7 +12,7 @@ from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.disparity import Outcomes, comparisons_among, measure_disparity
 from proxymine.harm.population import Population
-from proxymine.harm.results import Agreement, Disparity, ErrorRates, ImpactTable
+from proxymine.harm.results import Agreement, Breakdown, Disparity, ErrorRates, ImpactTable, Segment
 from proxymine.harm.tables import error_rates, impact_tables
 from proxymine.plumbing.progress import SILENT, Progress
 
@@ -24,6 +24,8 @@ class Gaps:
     disparity: tuple[Disparity, ...] = ()
     impact_ratios: tuple[ImpactTable, ...] = ()
     error_rates: tuple[ErrorRates, ...] = ()
+    segments: tuple[Segment, ...] = ()
+    breakdowns: tuple[Breakdown, ...] = ()
 
 
 def measure_gaps(
@@ -37,7 +39,7 @@ def measure_gaps(
         contrasts, disparity = _compare(population, outcomes)
         if ahead := _only_ahead(population, contrasts, disparity):
             contrasts, disparity = _compare(population, outcomes, ahead, disparity[0].comparisons)
-        disparity = tuple(_with_controls(population, outcomes, contrasts, disparity))
+        disparity = tuple(with_controls(population, outcomes, contrasts, disparity))
     tables = () if outcomes.sampled else tuple(impact_tables(population, outcomes))  # these must count everyone
     return Gaps(disparity, tables, tuple(error_rates(population, outcomes))), contrasts
 
@@ -61,14 +63,17 @@ def agreement(outcomes: Outcomes, recorded: Recorded) -> Agreement:
 def _compare(
     population: Population, outcomes: Outcomes, references: Sequence[str] = (), comparisons: int | None = None
 ) -> tuple[list[Contrast], tuple[Disparity, ...]]:
-    alpha, merit, found = population.options.alpha, outcomes.merit(), []
-    contrasts = list(population.contrasts(merit, outcomes.known, references))
-    for contrast in contrasts:
-        gap = measure_disparity(contrast, outcomes, alpha, comparisons or comparisons_among(contrasts))
-        for groups in (one for one in population.estimated if one.name == contrast.protected):
-            gap = groups.with_both_estimates(gap, population.side(population.everyone, outcomes.known), merit, alpha)
-        found.append(gap)
-    return contrasts, tuple(found)
+    contrasts = list(population.contrasts(outcomes.merit(), outcomes.known, references))
+    comparisons = comparisons or comparisons_among(contrasts)
+    return contrasts, tuple(measure_contrast(population, one, outcomes, comparisons) for one in contrasts)
+
+
+def measure_contrast(population: Population, contrast: Contrast, outcomes: Outcomes, comparisons: int) -> Disparity:
+    gap = measure_disparity(contrast, outcomes, population.options.alpha, comparisons)
+    if groups := population.estimated_groups(contrast.protected):
+        people = population.side(population.everyone, outcomes.known)
+        return groups.with_both_estimates(gap, people, outcomes.merit(), population.options.alpha)
+    return gap
 
 
 def _only_ahead(population: Population, contrasts: Sequence[Contrast], gaps: Sequence[Disparity]) -> list[str]:
@@ -83,14 +88,15 @@ def _only_ahead(population: Population, contrasts: Sequence[Contrast], gaps: Seq
     return references
 
 
-def _with_controls(
+def with_controls(
     population: Population, outcomes: Outcomes, contrasts: Sequence[Contrast], gaps: Sequence[Disparity]
 ) -> Iterator[Disparity]:
-    largest = sorted(contrasts, key=lambda one: -one.own.people)[:MOST_ADJUSTED]
+    largest, alpha = sorted(contrasts, key=lambda one: -one.own.people)[:MOST_ADJUSTED], population.options.alpha
     for contrast, gap in zip(contrasts, gaps, strict=True):
-        own = [name for one in population.characteristics if one.name == contrast.protected for name in one.columns]
-        controls = [column for column in population.controls if column.name not in own]
-        if controls and contrast in largest and not contrast.estimated:
-            yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, population.options.alpha))
-        else:
+        if not (controls := population.controls_for(contrast.protected)) or contrast not in largest:
             yield gap
+        elif groups := population.estimated_groups(contrast.protected):
+            people = population.side(population.everyone, outcomes.known)
+            yield replace(gap, adjusted=groups.adjusted(gap, people, outcomes.merit(), controls, alpha))
+        else:
+            yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, alpha))

@@ -1,7 +1,7 @@
 """The people whose outcomes are compared, with all that the comparison needs to know of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,9 +13,11 @@ from proxymine.data.weights import read_weights
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Side, contrasts, read_references
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.estimated import EstimatedGroups, parse_estimated, read_estimated
+from proxymine.harm.estimated import EstimatedGroups
 from proxymine.harm.named_values import Unstated, named_column, read_outcome
+from proxymine.harm.results import Disparity
 from proxymine.rules.cover import covered
+from proxymine.rules.estimated import parse_estimated, read_probabilities
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
 
@@ -55,12 +57,38 @@ class Population:
         self, merit: Floats | None, known: Mask | None = None, chosen: Sequence[str] = ()
     ) -> Iterator[Contrast]:
         """``chosen`` names further references, as ``--reference`` does."""
-        outlines = (*self.characteristics, *(one.outline for one in self.estimated))
-        references = read_references(outlines, (*self.options.references, *chosen))
-        for characteristic, rows in zip(self.characteristics, self.people, strict=True):
+        references = read_references(self.outlines, (*self.options.references, *chosen))
+        for characteristic, rows in self.recorded:
             yield from contrasts(characteristic, self.side(rows, known), merit, references)
         for groups in self.estimated:
             yield from groups.contrasts(self.side(self.everyone, known), merit, references.get(groups.name))
+
+    def contrast_of(self, gap: Disparity, known: Mask | None) -> Contrast:
+        """The people behind a gap between two whole groups."""
+        own = replace(
+            self,
+            characteristics=[one for one, _ in self.recorded if one.name == gap.protected],
+            people=[rows for one, rows in self.recorded if one.name == gap.protected],
+            estimated=[one for one in self.estimated if one.name == gap.protected],
+            options=replace(self.options, references=(f"{gap.protected}={gap.reference}",)),
+        )
+        return next(one for one in own.contrasts(None, known) if one.group == gap.group)
+
+    @property
+    def recorded(self) -> list[tuple[Characteristic, Ints]]:
+        """The characteristics that the table records, each with its people."""
+        return [pair for pair in zip(self.characteristics, self.people, strict=True) if not pair[0].estimated]
+
+    @property
+    def outlines(self) -> list[Characteristic]:
+        return [*(one for one, _ in self.recorded), *(one.outline for one in self.estimated)]
+
+    def estimated_groups(self, name: str) -> EstimatedGroups | None:
+        return next((one for one in self.estimated if one.name == name), None)
+
+    def controls_for(self, protected: str) -> list[Column]:
+        own = [name for one in self.characteristics if one.name == protected for name in one.columns]
+        return [column for column in self.controls if column.name not in own]
 
 
 def population_columns(table: Table, options: Settings) -> list[str]:
@@ -92,9 +120,8 @@ def read_population(
                 notes.append("For error rates by group, name the outcome's favourable value: --outcome COL=LABEL.")
     if blank := [name for name in options.controls if not table.column(name).distinct]:
         raise InputError(f"The control {blank[0]!r} is blank in every row, so it holds nobody alike. Leave it out.")
-    estimated = [read_estimated(parse_estimated(text, table), table) for text in options.estimated]
-    if estimated and options.controls:
-        notes.append("The gaps of estimated groups are not adjusted for the controls.")
+    declared = [parse_estimated(text, table) for text in options.estimated]
+    estimated = [EstimatedGroups(one.name, *read_probabilities(one, table)) for one in declared]
     return Population(
         characteristics,
         people,

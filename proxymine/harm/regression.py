@@ -23,6 +23,8 @@ SURE = 15
 SMALL_LEVELS = 0.02
 """Once the levels use up this share of the evidence, the odds ratio is corrected for that."""
 _DETERMINED, _MOST_STEPS = 1e-9, 40
+Marks = Mask | Floats
+"""Who is in the group, or each person's probability of that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ class Projection:
         return values - self.parts(values).sum(axis=1)
 
 
-def least_squares(design: Design, people: Side, outcome: Floats, marked: Mask | None = None) -> Fit:
+def least_squares(design: Design, people: Side, outcome: Floats, marked: Marks | None = None) -> Fit:
     """With robust errors (HC1)."""
     weights, projection = people.weights, Projection(design, people.weights)
     if marked is None or (apart := _apart(projection, marked, weights)) is None:
@@ -88,7 +90,7 @@ def least_squares(design: Design, people: Side, outcome: Floats, marked: Mask | 
     return Fit(projection.parts(outcome - slope * marked), slope, math.sqrt(variance) if spare > 0 else math.inf)
 
 
-def logistic(design: Design, people: Side, outcome: Floats, marked: Mask | None = None) -> Fit:
+def logistic(design: Design, people: Side, outcome: Floats, marked: Marks | None = None) -> Fit:
     """With robust errors only if the people's weights differ."""
     sure = _settled(design, people.weights, outcome)
     weights, settled = people.weights * ~sure.any(axis=1), int(people.counts[sure.any(axis=1)].sum())
@@ -112,7 +114,7 @@ def logistic(design: Design, people: Side, outcome: Floats, marked: Mask | None 
     parts = np.where(sure.any(axis=1, keepdims=True), sure, parts)
     if apart is None:
         return Fit(parts, settled=settled)
-    if ((index > 0) == (outcome > 0))[weights > 0].all():  # a fit that never errs has no finite best slope
+    if ((index > 0) == outcome)[weights > 0].all():  # a fit that never errs has no finite best slope
         return Fit(parts, slope, settled=settled)
     information = precision @ apart**2
     variance = people.weights.sum() / people.people / information
@@ -122,7 +124,7 @@ def logistic(design: Design, people: Side, outcome: Floats, marked: Mask | None 
     return Fit(parts, slope * left, math.sqrt(variance * left), settled)
 
 
-def _apart(projection: Projection, marked: Mask, weights: Floats) -> Floats | None:
+def _apart(projection: Projection, marked: Marks, weights: Floats) -> Floats | None:
     """What the controls do not say of who is marked. None if they say it all."""
     apart = projection.residuals(marked.astype(np.float64))
     return apart if weights @ apart**2 > _DETERMINED * weights.sum() else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.rules.rule import Condition, Scalar
+from proxymine.rules.rule import Condition, Rule, Scalar
 
 Interval = tuple[float, float]
 
@@ -53,6 +53,8 @@ class Adjusted:
     percent_interval: Interval | None = None
     shown: bool | None = None
     """As for the gap itself. For amounts, it is the percent that is tested."""
+    difference_range: Interval | None = None
+    """For estimated groups, the gap that remains by weighting and by regression. They have no other figure."""
     unmatched: int = 0
     """People of either side whose values of the controls nobody on the other side has."""
     linear: "Adjusted | None" = None
@@ -133,6 +135,44 @@ class Disparity:
     median_percent_gap: float | None = None
     within: str | None = None
     """For a further comparison inside an intersection: what the two groups have in common."""
+    searched: bool = False
+    """Whether segments were sought in which it is wider."""
+    ratio_range: Interval | None = None
+    """For estimated groups, the ratio by weighting and by regression, the lower first."""
+    adverse_ratio_range: Interval | None = None
+    too_weak: bool = False
+    """The probabilities vary too little to estimate a gap, so the figures say nothing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Disparity):
+    """A gap among the people who meet a rule."""
+
+    origin: Literal["named", "found"]
+    """By ``--by``, or by the search. In one that was found, ``group`` is whichever of the two fares worse there."""
+    conditions: tuple[Condition, ...]
+    text: str
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.conditions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    """How one pooled gap stands to the segments of a column named by ``--by``. Any controls are held alike."""
+
+    column: str
+    protected: str
+    group: Scalar
+    reference: Scalar
+    source: Literal["model", "decisions"]
+    left_out: int
+    """People of the two groups in segments that have too few of either to be listed."""
+    p_value: float | None = None
+    """That the segments share one odds ratio or percent. None if fewer than two are large enough to test."""
+    opposite: bool = False
+    """The pooled gap is shown, and so is one the other way inside the segments."""
 
 
 @dataclass(frozen=True, kw_only=True)

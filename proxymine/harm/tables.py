@@ -26,7 +26,7 @@ def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[Impact
         return
     median = everyone.median(merit) if outcomes.scores.decisions is None else None
     selected = merit if median is None else (merit > median).astype(np.float64)
-    for parts in _crossings(population.characteristics):
+    for parts in _crossings([one for one, _ in population.recorded]):
         known = everyone.take(np.all([one.codes[everyone.rows] >= 0 for one in parts], axis=0))
         groups = dict(_categories(parts, known))
         rates = {name: side.mean(selected) for name, side in groups.items()}
@@ -105,7 +105,7 @@ def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRat
         edges = np.unique(
             values[everyone.rows[order]][np.searchsorted(np.cumsum(everyone.counts[order]), places, "right")]
         )
-    for characteristic, rows in zip(population.characteristics, population.people, strict=True):
+    for characteristic, rows in population.recorded:
         for name, side in _groups(characteristic, population.side(rows, known)):
             right, bands = deserving[side.rows] == 1, np.searchsorted(edges, values[side.rows], side="right") - 1
             refused = favoured = None

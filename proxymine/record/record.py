@@ -8,7 +8,7 @@ from typing import Literal
 
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
-from proxymine.harm.results import Disparity, ErrorRates, ImpactTable, RecordedDecisions
+from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable, RecordedDecisions, Segment
 from proxymine.models.results import ModelSummary
 from proxymine.plumbing.version import VERSION
 from proxymine.record.causal.results import CausalSummary, Counterfactual, FindingCause
@@ -122,6 +122,8 @@ class Record:
     """Empty in a record of the first release, like ``disparity``."""
     impact_ratios: tuple[ImpactTable, ...] = ()
     error_rates: tuple[ErrorRates, ...] = ()
+    segments: tuple[Segment, ...] = ()
+    breakdowns: tuple[Breakdown, ...] = ()
     decisions: RecordedDecisions | None = None
     exchange: Exchange | None = None
     causal: CausalSummary | None = None

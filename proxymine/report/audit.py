@@ -8,7 +8,7 @@ from typing import Any
 
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
-from proxymine.report import causes, figures, gaps, outcome_words, selection, wording, worst
+from proxymine.report import causes, figures, gaps, outcome_words, segments, selection, wording, worst
 from proxymine.report.charts import height_of
 from proxymine.report.document import Block, Bullets, Callout, Facts, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
@@ -23,6 +23,7 @@ _TEMPLATES = Templates(
     figures,
     outcome_words,
     gaps,
+    segments,
     selection,
     wording,
     worst,
@@ -50,6 +51,7 @@ def outline_with(record: Record, after_findings: Sequence[Builder], methods: Bui
     """``after_findings`` are the sections that further analyses add to an audit."""
     opening = (
         "gaps.html",
+        "segments.html",
         "adjusted.html",
         "rates.html",
         "guide.html",

@@ -6,7 +6,17 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
-from proxymine.harm.results import Adjusted, AmongSimilar, Disparity, ErrorRates, ImpactRatio, ImpactTable, Interval
+from proxymine.harm.results import (
+    Adjusted,
+    AmongSimilar,
+    Breakdown,
+    Disparity,
+    ErrorRates,
+    ImpactRatio,
+    ImpactTable,
+    Interval,
+    Segment,
+)
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Hidden, Rounded, Withheld, tidy
 from proxymine.use.results import Use
@@ -52,6 +62,8 @@ class GapBlur:
             within=real.within,
             percent_gap=self._percent(real.percent_gap, real, people),
             estimated=real.estimated,
+            searched=real.searched,
+            too_weak=real.too_weak,
             rows=self.count(real.rows),
             reference_rows=self.count(real.reference_rows),
             rate=rate,
@@ -74,6 +86,13 @@ class GapBlur:
             regression_interval=_around(second, real.regression_interval),
             gap_range=real.gap_range and (min(gap, second), max(gap, second)),
         )
+
+    def segment(self, real: Segment) -> Segment:
+        return Segment(**vars(self.disparity(real)), origin=real.origin, conditions=real.conditions, text=real.text)
+
+    def breakdown(self, real: Breakdown) -> Breakdown:
+        chance = None if real.p_value is None else Withheld(real.p_value > self.record.settings.alpha)
+        return replace(real, left_out=self.count(real.left_out), p_value=chance)
 
     def impact_table(self, blurred: ImpactTable, real: ImpactTable) -> ImpactTable:
         """The ratios come from the rounded rates, against the best that is shown: a hidden group may be better.
@@ -125,6 +144,10 @@ class GapBlur:
         if strata := real.stratified:
             shown = replace(shown, stratified=replace(strata, **self._odds(strata.odds_ratio, strata.interval)))
         people = min(real.people or gap.rows, gap.reference_rows)
+        if ends := real.difference_range:
+            shown = replace(
+                shown, difference_range=(self._mean(ends[0], people, unit), self._mean(ends[1], people, unit))
+            )
         if real.odds_ratio is not None:
             shown = replace(shown, **self._odds(real.odds_ratio, real.interval))
         elif isinstance(difference := self._mean(real.difference, people, unit), Coarse):

@@ -42,9 +42,11 @@ def _document(record: Record, outline: Outline) -> Document:
         for part, letter in zip(_built(outline.annexes, record), ascii_uppercase, strict=False)
     )
     protected = [entry.name for entry in record.characteristics] or list(record.settings.protected)
-    estimated = distinct(gap.protected for gap in record.disparity if gap.estimated)
+    estimated = [entry.name for entry in record.characteristics if entry.estimated]
+    unsearched = distinct(gap.protected for gap in record.disparity if gap.estimated and gap.protected not in protected)
     opening = "Gaps and proxies for" if record.disparity and not record.use else outline.subject
-    subjects = {opening: protected, f"{'gaps' if protected else 'Gaps'} by estimated": estimated}
+    opening += " estimated" * bool(estimated and estimated == protected)
+    subjects = {opening: protected, f"{'gaps' if protected else 'Gaps'} by estimated": unsearched}
     subject = ", and ".join(f"{words} {names(columns, most=4)}" for words, columns in subjects.items() if columns)
     rounded = " · counts rounded, small ones hidden" if limit_of(record) else ""
     return Document(

@@ -13,7 +13,7 @@ from typing import Any, cast
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary, Crosstab, GroupSummary
 from proxymine.findings.flags import Judged, telling_direction
-from proxymine.harm.results import Disparity, ErrorRates, ImpactTable
+from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable, Segment
 from proxymine.record.causes import Cause
 from proxymine.record.individual.results import GroupComparison, GroupTreatment
 from proxymine.record.record import Record
@@ -77,7 +77,9 @@ class _Blur:
     def node(self, node: Any, people: int, *, zeros: bool) -> Any:
         """``people`` is how many its means are taken over. With ``zeros``, a count of 0 is hidden too."""
         if isinstance(node, Disparity):
-            return self.gaps.disparity(node)
+            return self.gaps.segment(node) if isinstance(node, Segment) else self.gaps.disparity(node)
+        if isinstance(node, Breakdown):
+            return self.gaps.breakdown(node)
         people = getattr(node, "people", getattr(node, "rows", people))
         if isinstance(node, Use) and node.level and node.taken_out:
             people = node.taken_out.available  # the counterparts' shares are of that level alone

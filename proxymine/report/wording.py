@@ -6,7 +6,7 @@ The sentences themselves are macros, in ``templates/sentences``.
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report import causes, gaps, outcome_words, selection
+from proxymine.report import causes, gaps, outcome_words, segments, selection
 from proxymine.report.phrases import distinct, message, side
 from proxymine.report.selection import is_loose, is_unsettled
 from proxymine.report.templating import Templates
@@ -47,7 +47,7 @@ def harmed_sides(record: Record, protected: str) -> dict[str, list[str]]:
     return sides
 
 
-_TEMPLATES = Templates("proxymine.report", selection, gaps, outcome_words, causes, harmed)
+_TEMPLATES = Templates("proxymine.report", selection, gaps, outcome_words, segments, causes, harmed)
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -89,6 +89,7 @@ def gap_lines(record: Record) -> list[str]:
         lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "qualification", gap, record))
         if gap.drivers and gap.gap:
             lines.append(_TEMPLATES.sentence("sentences/gap.html", "drivers_sentence", gap, record))
+        lines.append(_TEMPLATES.sentence("sentences/segments.html", "where", record))
     lines += [_TEMPLATES.sentence("sentences/adjusted.html", name, record) for name in ("refusals", "reproduces")]
     if record.disparity and (unknowns := _TEMPLATES.sentence("sentences/adjusted.html", "unknowns", record)):
         lines.append(f"Left out: {unknowns}")

@@ -31,6 +31,8 @@ class Characteristic:
     classes: tuple[str, ...]
     groups: tuple[Group, ...]
     row_counts: NDArray[np.int64] | None = None
+    estimated: bool = False
+    """Its columns hold probabilities, and its codes were dealt by those."""
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:

@@ -66,6 +66,7 @@ class SearchResult:
             groups=groups,
             copies=tuple(sorted(self.describer.copies)),
             unlisted=self.unlisted,
+            estimated=characteristic.estimated,
         )
 
     def _sensitivity(self, target: Target, holdout_cost: float | None) -> Sensitivity:

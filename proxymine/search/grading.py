@@ -32,7 +32,7 @@ def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy
         for search in searches
         for family in search.families
     ]
-    if cost is not None or searched.options.weights:
+    if cost is not None or searched.options.weights or searched.options.estimated:
         rules = [rule for proxy in proxies for rule in proxy.rules]
         judged = rules if cost is None else confirm(rules, alpha)
         proxies = list(_supported(proxies, dict(zip(rules, judged, strict=True))))

@@ -1,5 +1,6 @@
 """A fixed list of conditions, for the searches that combine conditions instead of refining them."""
 
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -15,13 +16,16 @@ LEVELS_PER_DETAIL = 8
 
 
 def grid(problem: SearchProblem, detail: int) -> NDArray[np.int32]:
+    return terms_of(problem.space, problem.free_features.tolist(), detail)
+
+
+def terms_of(space: Space, features: Iterable[int], detail: int) -> NDArray[np.int32]:
     """Term numbers in the order of their features.
 
     A column gives ``detail`` cuts, or its ``8 * detail`` commonest levels or words. From a detail of 7 up it also gives
     intervals, and "all but" each of its ``detail`` commonest levels. The protected values play no part.
     """
-    space = problem.space
-    terms = (term for feature in problem.free_features.tolist() for term in _terms(space, feature, detail))
+    terms = (term for feature in features for term in _terms(space, feature, detail))
     return np.array([space.number(term) for term in dict.fromkeys(terms)], dtype=np.int32)
 
 

@@ -23,6 +23,7 @@ from proxymine.rules.bind import bind_rule
 from proxymine.rules.bins import MAX_BINS, BinnedColumn, bin_column
 from proxymine.rules.characteristics import protected_columns, protected_names, read_characteristics, targets_of
 from proxymine.rules.dummies import on_columns, on_variables
+from proxymine.rules.estimated import dealt_groups, parse_estimated
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.rules.membership import answer_notes
 from proxymine.rules.rule import Rule
@@ -46,9 +47,15 @@ class SearchTable:
         reader = partial(read_characteristics, protected=names, bands=options.bands)
         found: Any = names and store.submit(reader, store.columns(self.protected))
         handles = [store.submit(itemgetter(place), found) for place in range(len(names))]
+        # A row of counts is many people, who cannot all be dealt one group.
+        for declared in (parse_estimated(text, table) for text in options.estimated if table.counts is None):
+            columns = store.columns(declared.columns)
+            handles.append(store.submit(dealt_groups, columns, store.shuffled(options.seed), declared=declared))
         self.characteristics: list[Characteristic] = [
-            store.view(item, "name", "columns", "classes", "groups", "sizes") for item in handles
+            store.view(item, "name", "columns", "classes", "groups", "sizes", "estimated") for item in handles
         ]
+        if len({item.name for item in self.characteristics}) < len(handles):
+            raise InputError("--estimated gives a name that another characteristic has. Call it something else.")
         self.handles = {item.name: whole for item, whole in zip(self.characteristics, handles, strict=True)}
         """The characteristics with their rows, by name."""
         self.class_parts = {name: store.partition(whole, Characteristic.at) for name, whole in self.handles.items()}
@@ -108,7 +115,13 @@ class SearchTable:
             halved = self.options.correction == "holdout"
             people = self.people[list(self.handles).index(characteristic.name)]
             return CountedCounter(space, store.compute(_tally, people, handle, halved=halved, seed=seed))
-        labels = store.submit(_labels, rows, handle, seed=seed)
+        return self.counter(space, store.submit(_labels, rows, handle, seed=seed), class_count)
+
+    def counter(self, space: Space, labels: Handle[NDArray[np.int16]], class_count: int) -> Counter:
+        """``labels`` gives each row's class, or -1 for a row that is not counted."""
+        store, counts = self.store, self.table.counts
+        if counts is not None:
+            return CountedCounter(space, counts[:, None] * (store.gather(labels)[:, None] == np.arange(class_count)))
         if store.in_process:
             return BitsetCounter(space, rows_by_class(store.gather(labels), class_count))
         features = [self._feature_parts[feature.name] for feature in space.features]
@@ -156,7 +169,10 @@ class SearchTable:
         return tuple(sorted(set(names)))
 
     def _copies(self, characteristic: Characteristic) -> Sequence[str]:
-        store, pairs = self.store, list(product(self.ordinary, characteristic.columns))
+        store, pairs = (
+            self.store,
+            list(product(self.ordinary, () if characteristic.estimated else characteristic.columns)),
+        )
         copied = store.gather([store.submit(is_copy, *map(store.column, pair)) for pair in pairs])
         return sorted({name for (name, _), copy in zip(pairs, copied, strict=True) if copy})
 

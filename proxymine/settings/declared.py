@@ -180,6 +180,9 @@ class Settings:
     controls: tuple[str, ...] = _decisions(
         (), "also give each gap among people who are alike in this column", metavar="COL", flag="--control", reach="run"
     )
+    by: tuple[str, ...] = _decisions(
+        (), "also give each gap inside every level, band or period of this column", metavar="COL", reach="run"
+    )
     estimated: tuple[str, ...] = option(
         (),
         "groups that are known only as probabilities: 'race: Black=p_black, White=p_white from surname, zip'",

@@ -53,7 +53,7 @@ def conduct_of(
     elif not looked:
         warnings.append("The query budget left no room to look for proxies that the model computes.")
     return Conduct(
-        groups=tuple(group_outcomes([one.at(scored.covers) for one in population.characteristics], scored.whole)),
+        groups=tuple(group_outcomes([one.at(scored.covers) for one, _ in population.recorded], scored.whole)),
         rows_scored=scored.rows_scored,
         claimant=Claimant(text=named[1], actual=outcome(scored.real, named[0])) if named else None,
         warnings=tuple(warnings),

@@ -13,6 +13,7 @@ from proxymine.harm.decisions import decision_column
 from proxymine.models.variables import fixed_features
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
+from proxymine.rules.estimated import likeliest
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 from proxymine.settings.declared import Settings
@@ -178,21 +179,26 @@ class Planner:
 
     def direct(self, most: int) -> dict[Subject, Plan[Change]]:
         """Change each protected column that the model may take, and nothing else."""
-        names = sorted(name for name in self._protected if name in self._table.features)
+        table, every = self._table, self._characteristics.values()
+        names = sorted({name for one in every if not one.estimated for name in one.columns if name in table.features})
+        recorded = read_characteristics(table, names, self._options.bands) if names else ()
         plans = (
             self._direct(characteristic, group, most)
-            for characteristic in (read_characteristics(self._table, names, self._options.bands) if names else ())
-            if self._inputs is None or characteristic.name in map(self._table.feature_of, self._inputs)
-            for group in _direct_groups(characteristic)
+            for characteristic in (
+                *recorded,
+                *(side for one in every if one.estimated for side in likeliest(table, one)),
+            )
+            if self._inputs is None or not set(characteristic.columns).isdisjoint(map(table.feature_of, self._inputs))
+            for group in (characteristic.groups if characteristic.estimated else _direct_groups(characteristic))
         )
         return {plan.subject: plan for plan in plans}
 
     def _direct(self, characteristic: Characteristic, group: Group, most: int) -> Plan[Change]:
-        name, target = characteristic.name, Target(characteristic, group, "only")
+        name, columns, target = characteristic.name, characteristic.columns, Target(characteristic, group, "only")
         sides = Sides(target.eligible_rows(), target.barred_rows())
         dummies = self._table.columns_of([name]) if name in self._table.merged else ()
-        criterion = Criterion((ColumnTest(self._table.column(name), sides.covered, dummies, ()),))
-        donors = self._donors(sides, {name, *self._links.of(name)})
+        criterion = Criterion(tuple(ColumnTest(self._table.column(one), sides.covered, dummies, ()) for one in columns))
+        donors = self._donors(sides, {*columns, *(linked for one in columns for linked in self._links.of(one))})
         comparator = Comparator(
             method="donor",
             description="Each person takes the protected value of the most similar real person on the other side of "
@@ -200,11 +206,11 @@ class Planner:
             matched_on=donors.matched_on,
             donors=int(sides.barred.sum()),
         )
-        role = Role(column=name, role="criterion", why="the protected column itself")
+        roles = tuple(Role(column=one, role="criterion", why="the protected column itself") for one in columns)
         method = Method(donors, donors, criterion, comparator)
         claimant = self._but_for(target, characteristic.codes >= 0, criterion, method)
         trial = Trial(comparator, (*self._directions(method, most), *filter(None, [claimant])))
-        return _plan_of(Subject("protected", name, group.name, "only", (role,)), (trial,))
+        return _plan_of(Subject("protected", name, group.name, "only", roles), (trial,))
 
     def _directions(self, method: Method, most: int) -> list[Test[Change]]:
         """Covered people taken out, then comparable people put in. Either is left out if there is nobody."""

@@ -6,7 +6,7 @@ from proxymine.errors import InputError
 from proxymine.settings.declared import Settings, names_in
 from proxymine.settings.option import option
 
-_APART = names_in("claimant", "claimant_row", "affected_rows", "graph", "scheduler", "estimated", "weights")
+_APART = names_in("claimant", "claimant_row", "affected_rows", "graph", "scheduler", "weights")
 SHARED = {item.name for item in fields(Settings)} - _APART
 """The settings of an audit that apply here too."""
 

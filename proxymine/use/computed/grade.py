@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from proxymine.capacity.bounds import effective_counts, strength, strength_bound
-from proxymine.capacity.grading import grade
-from proxymine.capacity.results import GRADES, Contingency
+from proxymine.capacity.grading import grade_for
+from proxymine.capacity.results import Contingency
 from proxymine.data.table import Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.models.variables import ModelVariables
@@ -36,6 +36,7 @@ class HeldOut:
     weights: tuple[float, ...]
     numbers: dict[str, tuple[float, ...]]
     """The people's values, if a formula could be made of them."""
+    estimated: bool = False
 
     @staticmethod
     def of(candidate: Candidate, table: Table, variables: ModelVariables, weights: Floats | None) -> "HeldOut":
@@ -47,6 +48,7 @@ class HeldOut:
             link=target.link,
             columns=columns,
             tries=candidate.tries,
+            estimated=target.characteristic.estimated,
             inside=tuple(np.isin(target.characteristic.codes[rows], target.group.classes).tolist()),
             weights=tuple((np.ones(len(rows)) if weights is None else weights[table.whole_rows][rows]).tolist()),
             numbers=numbers_of([table.column(name) for name in dict.fromkeys(map(table.feature_of, columns))], rows),
@@ -62,7 +64,7 @@ def grade_cut(
     powers, sides = np.array(held.weights) ** np.array([[1], [2]]), np.column_stack([~barred, barred])
     evidence = effective_counts(powers[:, met] @ sides[met], powers @ sides)
     observed, bound = float(strength(*evidence)), max(float(strength_bound(*evidence, log_alpha)), -1)
-    graded = GRADES[int(grade(observed, bound, settings))]
+    graded = grade_for(observed, bound, settings, estimated=held.estimated)
     if graded == "unsupported" or not (barred & ~met).any():
         return None
     cells = np.array([[(one & other).sum() for other in (inside, ~inside)] for one in (met, ~met)])

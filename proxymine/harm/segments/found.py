@@ -1,0 +1,141 @@
+"""The search for where a gap is worst. Counts put a rule forward, and a regression on its people decides."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from proxymine.capacity.correction import Correction
+from proxymine.data.store import Handle
+from proxymine.data.table import Column, Mask, Table
+from proxymine.harm.disparity import FEW, Outcomes
+from proxymine.harm.gaps import measure_contrast, with_controls
+from proxymine.harm.population import Population
+from proxymine.harm.results import Disparity, Segment
+from proxymine.harm.segments.effect import Compared, deviations
+from proxymine.harm.segments.screen import Classes, Screen, classify
+from proxymine.rules.bins import even_starts
+from proxymine.rules.cover import covered
+from proxymine.rules.dummies import on_columns
+from proxymine.rules.rule import Rule
+from proxymine.rules.space import Space
+from proxymine.rules.text import format_rule
+from proxymine.search.table import SearchTable
+
+MOST_FOUND, MOST_TRIED = 5, 8
+WIDER = 1.25
+"""A segment's gap must pass so many times that outside. An odds ratio that is the same for everyone still looks a
+little wider among people who are more alike, and a long table would show that."""
+NEAR_MISS = 1.0
+"""In standard errors. The counts are only a guide to what the regression will find."""
+HELD_BANDS, HELD_LEVELS = 32, 200
+
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    population: Population
+    outcomes: Outcomes
+    gap: Disparity
+    compared: Compared
+
+
+def find_segments(
+    searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes], gaps: Sequence[Disparity]
+) -> list[Segment]:
+    """The clearest first. Alpha is shared among the ``gaps``, the two ways that each could go, and all the rules."""
+    found = [one for gap in gaps for one in _search(searched, population, outcomes, gap, 2 * len(gaps))]
+    return [segment for _, segment in sorted(found, key=lambda pair: -round(pair[0], 6))[:MOST_FOUND]]
+
+
+def _search(
+    searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes], gap: Disparity, targets: int
+) -> Iterator[tuple[float, Segment]]:
+    store, alpha = searched.store, searched.options.alpha
+    own = [name for one in searched.characteristics if one.name == gap.protected for name in one.columns]
+    space = Space(feature for feature in searched.features if feature.name not in own)
+    if not space.features:
+        return
+    comparison = store.submit(_comparison, population, outcomes, gap=gap)
+    classes = store.submit(_classes, comparison)
+    means, spread = store.compute(attrgetter("means", "spread"), classes)
+    counter = searched.counter(space, store.submit(attrgetter("labels"), classes), len(means))
+    screen, correction = Screen(space, counter, means, spread), Correction(space, alpha=alpha, targets=targets, depth=2)
+    rules = screen.candidates(alpha)
+    coded = [tuple(number for number in rule if number >= 0) for rule in rules.tolist()]
+    bars, whole = -ndtri_exp([-correction.cost(rule) for rule in coded]), counter.count(rules)
+    inside, everyone, tried = whole, counter.totals, np.zeros(len(rules), dtype=np.bool_)
+    taken: list[int] = []
+    for _ in range(MOST_TRIED):
+        merit = np.where(tried, -np.inf, screen.wider(inside, everyone - inside) - bars)
+        if merit[best := int(merit.argmax())] < -NEAR_MISS or len(taken) == MOST_FOUND:
+            return
+        rule, *others = (space.decode(coded[place]) for place in (best, *taken))
+        table = store.columns([name for one in (rule, *others) for name in one.columns])
+        found = store.compute(_judge, comparison, table, rule=rule, others=others, bar=bars[best])
+        shared = counter.within(rules, rules[[best]]).sum(axis=1)
+        sizes = whole.sum(axis=1)
+        if found and (written := on_columns(rule, searched.table)):
+            segment = Segment(
+                **vars(found[1]), origin="found", conditions=written.conditions, text=format_rule(written)
+            )
+            yield found[0], segment
+            # Its people are set aside, so that no later rule can restate it.
+            taken.append(best)
+            tried |= 2 * shared > np.minimum(sizes, sizes[best])
+            inside = whole - counter.within(rules, rules[taken])
+            everyone = counter.totals - counter.within(np.full((1, 1), -1, dtype=np.int32), rules[taken])[0]
+        else:
+            tried |= 2 * shared > np.maximum(sizes, sizes[best])
+
+
+def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> _Comparison:
+    return _Comparison(population, outcomes, gap, Compared.of(population.contrast_of(gap, outcomes.known), outcomes))
+
+
+def _classes(one: _Comparison) -> Classes:
+    return classify(one.compared, one.population.controls_for(one.gap.protected), len(one.outcomes.scores.values))
+
+
+def _judge(
+    one: _Comparison, table: Table, rule: Rule, others: Sequence[Rule], bar: float
+) -> tuple[float, Disparity] | None:
+    """How far the rule clears its bar, and the gap inside it. People are held alike in its own columns too."""
+    controls, rows, met = one.population.controls_for(one.gap.protected), one.compared.people.rows, covered(rule, table)
+    own = [table.column(name) for name in rule.columns if name not in [column.name for column in controls]]
+    held, free = [_in_levels(column) for column in own if column.kind != "text"], np.ones(len(rows), dtype=np.bool_)
+    for other in others:
+        free &= ~covered(other, table)[rows]
+    sides = [one.compared.take(free & side) for side in (met[rows], ~met[rows])]
+    if min(size for side in sides for size in side.sizes) < 2 * FEW:
+        return None
+    inside, outside = (side.effect([*controls, *held], added=2) for side in sides)
+    if not inside or not outside:
+        return None
+    sign = math.copysign(1, inside.size)
+    beyond = sign * inside.size - max(sign * outside.size, WIDER * sign * outside.size)
+    error, freedom = math.hypot(inside.error, WIDER * outside.error), min(inside.freedom, outside.freedom)
+    clear = min(deviations(beyond, error, freedom), deviations(abs(inside.size), inside.error, inside.freedom)) - bar
+    gap = _gap_inside(one, met, reverse=sign > 0) if clear > 0 else None
+    return (clear, gap) if gap and (gap.gap < 0 or gap.adjusted) else None
+
+
+def _gap_inside(one: _Comparison, met: Mask, *, reverse: bool) -> Disparity:
+    """For whichever of the two fares worse there."""
+    part = replace(one.population, everyone=one.population.everyone[met[one.population.everyone]])
+    contrast = one.population.contrast_of(one.gap, met if one.outcomes.known is None else met & one.outcomes.known)
+    contrast = contrast.reversed() if reverse else contrast
+    (gap,) = with_controls(part, one.outcomes, [contrast], [measure_contrast(part, contrast, one.outcomes, 1)])
+    return replace(gap, shown=gap.shown or not gap.adjusted)
+
+
+def _in_levels(column: Column) -> Column:
+    """A number in bands, or the commonest levels with the rest as one."""
+    codes = np.arange(len(column.values))
+    if column.ordered:
+        levels = np.searchsorted(even_starts(column.counts, HELD_BANDS - 1), codes, side="right") - 1
+    else:
+        levels = np.argsort(np.argsort(-column.counts, kind="stable")).clip(max=HELD_LEVELS)
+    return Column(column.name, "category", np.append(levels, -1).astype(np.int32)[column.codes], np.unique(levels))

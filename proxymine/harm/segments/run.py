@@ -1,0 +1,37 @@
+"""The segments of one set of gaps, wherever the table is held."""
+
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from proxymine.data.store import Handle
+from proxymine.harm.disparity import FEW, Outcomes
+from proxymine.harm.gaps import Gaps
+from proxymine.harm.population import Population
+from proxymine.harm.results import Breakdown, Segment
+from proxymine.harm.segments.found import find_segments
+from proxymine.harm.segments.named import break_down
+from proxymine.search.table import SearchTable
+
+MOST_COMPARISONS = 6
+
+
+def with_segments(
+    gaps: Gaps, searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes]
+) -> Gaps:
+    store, segments, breakdowns = searched.store, list[Segment](), list[Breakdown]()
+    pooled = [gap for gap in gaps.disparity if not gap.within and not gap.too_weak]
+    largest = sorted(pooled, key=lambda gap: -min(gap.rows, gap.reference_rows))
+    # Each characteristic's largest group comes before any second one.
+    turns = {gap: [one for one in largest if one.protected == gap.protected].index(gap) for gap in largest}
+    leading = sorted(largest, key=turns.__getitem__)[:MOST_COMPARISONS]
+    large = [gap for gap in leading if min(gap.rows, gap.reference_rows) >= 4 * FEW and searched.ordinary]
+    with threadpool_limits(1):  # with more, the last digits would depend on the machine's cores
+        for name in searched.options.by:
+            named, tests = store.compute(
+                break_down, population, outcomes, store.columns([name]), name=name, pooled=leading
+            )
+            segments, breakdowns = [*segments, *named], [*breakdowns, *tests]
+        segments += find_segments(searched, population, outcomes, large)
+    disparity = tuple(replace(gap, searched=gap in large) for gap in gaps.disparity)
+    return replace(gaps, disparity=disparity, segments=tuple(segments), breakdowns=tuple(breakdowns))

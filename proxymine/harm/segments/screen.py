@@ -1,0 +1,113 @@
+"""Which rules may be segments, from counts alone. People are put in classes, and a class stands for its mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit, ndtri
+
+from proxymine.capacity.problem import Counter
+from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.disparity import FEW
+from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
+from proxymine.harm.segments.effect import Compared
+from proxymine.rules.bins import even_starts
+from proxymine.rules.space import Space
+from proxymine.search.grid import features_of, terms_of
+from proxymine.search.ranking import places
+
+FINE, COARSE = 63, 15
+"""The detail of a rule's only condition, and of each of two."""
+PARENTS, PER_COLUMN = 40, 6
+BANDS = 8
+Rules = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    labels: NDArray[np.int16]
+    """For each row of the table."""
+    means: Floats
+    """For each class, a person's weight, and that times each of the figures that ``Screen`` adds up."""
+    spread: float | None
+    """For amounts, the variance that the controls leave."""
+
+
+def classify(compared: Compared, controls: list[Column], rows: int) -> Classes:
+    people, member, outcome, spread = compared.people, compared.member, compared.outcome, None
+    if compared.sign:
+        floor = outcome.mean() * (outcome.min() == 0) or 1e-300
+        outcome = compared.sign * (np.log(outcome + floor) if compared.positive else outcome)
+    expected = np.zeros(len(member))
+    if controls and len((design := compared.design(controls)).owners) <= MOST_TERMS:
+        expected = (least_squares if compared.sign else logistic)(design, people, outcome, member).parts.sum(axis=1)
+    if compared.sign:
+        outcome = outcome - expected
+        spread = float(np.cov(outcome, aweights=people.weights, ddof=0))
+    keys = (member, outcome) if compared.sign else (member, outcome, expected)
+    combined = sum(_bands(key, people.counts) * BANDS**place for place, key in enumerate(keys))
+    own = np.unique(combined, return_inverse=True)[1]
+    weights, chance = people.weights * people.people / people.weights.sum(), expit(expected)
+    figures = np.ones(len(own)), member, member**2, outcome, member * outcome, chance, member * chance
+    sums = np.column_stack([np.bincount(own, weights * figure) for figure in figures])
+    labels = np.full(rows, MISSING, dtype=np.int16)
+    labels[people.rows] = own
+    return Classes(labels, sums / np.bincount(own, people.counts)[:, None], spread)
+
+
+def _bands(values: Floats, counts: Floats) -> Ints:
+    codes = np.unique(values.round(7), return_inverse=True)[1]
+    return np.searchsorted(even_starts(np.bincount(codes, counts), BANDS - 1), codes, side="right") - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    space: Space
+    counter: Counter
+    means: Floats
+    spread: float | None
+
+    def candidates(self, alpha: float) -> Rules:
+        """Every rule of one condition, and those of two in which each condition adds something."""
+        singles, terms = self._terms(FINE), self._terms(COARSE)
+        features, alone = features_of(self.space, terms), self.counter.count(terms[:, None])
+        promise = np.abs(self.contrast(alone, self.counter.totals - alone)[1])
+        best = np.flatnonzero(places(features, promise) < PER_COLUMN)
+        best = best[np.argsort(-promise[best], kind="stable")[:PARENTS]]
+        both = self.counter.extend(terms[best, None], terms, np.zeros(len(best), dtype=np.int64))
+        first, second = np.repeat(best, len(terms)), np.tile(np.arange(len(terms)), len(best))
+        adds = np.min([self.wider(both, alone[parent] - both) for parent in (first, second)], axis=0)
+        kept = (adds > -ndtri(alpha / len(terms))) & (features[first] != features[second])
+        pairs = terms[np.unique(np.sort(np.column_stack([first, second])[kept]), axis=0)]
+        return np.concatenate([np.column_stack([singles, np.full_like(singles, -1)]), pairs])
+
+    def wider(self, inside: Ints, outside: Ints) -> Floats:
+        """By how many standard errors the gap inside is beyond both 0 and the gap outside."""
+        own, difference = self.contrast(inside, outside)
+        return np.minimum(np.abs(own), difference * np.sign(own))
+
+    def contrast(self, inside: Ints, outside: Ints) -> tuple[Floats, Floats]:
+        """The gap inside, and how it differs from that outside, in standard errors. 0 where people are too few."""
+        with np.errstate(all="ignore"):
+            (own, own_variance), (other, other_variance) = self._gap(inside), self._gap(outside)
+            difference = np.nan_to_num((own - other) / np.sqrt(own_variance + other_variance))
+            return np.nan_to_num(own / np.sqrt(own_variance)).round(6), difference.round(6)
+
+    def _gap(self, counts: Ints) -> tuple[Floats, Floats]:
+        """A line through the outcomes against membership gives each side's mean, whether it is known or estimated."""
+        weight, *sums = (counts @ self.means).T
+        share, square, outcome, own_outcome, chance, own_chance = (one / weight for one in sums)
+        variance, ends = square - share**2, np.array([1 - share, -share])
+        sizes = weight * variance / np.abs(ends)
+        sizes[:, ~(sizes.min(axis=0) >= 2 * FEW - 1e-6)] = np.nan
+        observed = outcome + ends * (own_outcome - share * outcome) / variance
+        if self.spread is not None:
+            return observed[0] - observed[1], self.spread * (1 / sizes).sum(axis=0)
+        expected = chance + ends * (own_chance - share * chance) / variance
+        observed, expected = ((rate.clip(0, 1) * sizes + 1) / (sizes + 2) for rate in (observed, expected))
+        own, other = logit(observed) - logit(expected)
+        return own - other, (1 / (sizes * observed * (1 - observed))).sum(axis=0)
+
+    def _terms(self, detail: int) -> Rules:
+        return terms_of(self.space, range(len(self.space.features)), detail)
