@@ -20,6 +20,8 @@ from scipy.special import expit
 import proxymine
 
 QUICK = {"search": "beam", "depth": 1, "prediction_rows": 0}
+CENSUS_COLUMNS = ["income", "age", "education", "marital_status", "occupation_code", "citizenship"]
+CENSUS_COLUMNS += ["birth_country_father", "birth_country_self", "hispanic_origin"]
 
 
 def compas(path):
@@ -75,14 +77,25 @@ def estimated(path):
     for sources in (["hint"], ["birth_country_father", "hispanic_origin"], ["hint", "education"]):
         shares = pd.DataFrame({name: known.race == race for name, race in races.items()})
         shares = shares.groupby([known[name] for name in sources]).mean().reset_index()
-        table = hidden[[*sources, "income"]].merge(shares, how="left")
+        table = hidden[list({*sources, *CENSUS_COLUMNS})].merge(shares, how="left").sort_index(axis=1)
         text = f"race: {', '.join(f'{name}={name}' for name in races)} from {', '.join(sources)}"
-        for gap in proxymine.mine(table, estimated=text, decision="income=>=50K", references="race=White").disparity:
-            true = truth[races[gap.group]] - truth["White"]
-            print(
-                f"{sources} {gap.group}, {len(table):,} rows: true {100 * true:.1f}, weighted {100 * gap.gap:.1f}, "
-                f"regression {100 * gap.regression_gap:.1f} ({_points(gap.regression_interval)})"
-            )
+        result = proxymine.mine(table, estimated=text, decision="income=>=50K", references="race=White", depth=1)
+        for gap in result.disparity:
+            true, low, high = truth[races[gap.group]] - truth["White"], *(gap.regression_interval or (0, 0))
+            line = "too weak" if gap.too_weak else f"{100 * gap.regression_gap:.1f} ({_points((low, high))})"
+            print(f"{sources} {gap.group}: true {100 * true:.1f}, weighted {100 * gap.gap:.1f}, regression {line}")
+        known_links = links(proxymine.mine(hidden[[*CENSUS_COLUMNS, "race"]], "race", ignore="income", depth=1))
+        named = {(races[group], *rest) for group, *rest in links(result)}
+        known_links = {one for one in known_links if one[0] in races.values()}
+        print(
+            f"  of {len(known_links)} links on record, {len(named & known_links)} found; others: {named - known_links}"
+        )
+
+
+def links(result):
+    """Each group, direction and column for which a rule is graded."""
+    rules = (rule for finding in result.findings for rule in (finding, *finding.aliases))
+    return {(one.group, one.link, *one.rule.columns) for one in rules if set(one.rule.columns) <= set(CENSUS_COLUMNS)}
 
 
 def routes(rows=100_000):

@@ -16,7 +16,7 @@ from proxymine.settings.given import split_settings
 @public
 def weigh_tradeoffs(
     frame: Any,
-    protected: Texts,
+    protected: Texts = (),
     *,
     outcome: str,
     model: Any,

@@ -81,7 +81,7 @@ def test_both_estimates_survive_rounding():
     record = proxymine.mine(hidden(5000)[0], estimated=ESTIMATED, decision="approved=1", **QUICK).record
     (gap,) = suppressed(hiding(record, 5)).disparity
     assert gap.estimated and gap.gap_range == pytest.approx(record.disparity[0].gap_range, abs=0.02)
-    assert "regression at ≈" in render(record, "markdown", min_cell=5).decode()
+    assert "by estimate, ≈" in render(record, "markdown", min_cell=5).decode()
 
 
 def test_the_tables_do_not_depend_on_what_a_small_group_was_given():

@@ -105,6 +105,10 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             stability=stable,
         )
     notes += list(_warnings(refits, options))
+    if settings.estimated:
+        notes.append(
+            "Alternatives and remedies count estimated groups by probability, which tends to understate a gap."
+        )
     if recorded and recorded.rule and complete is None:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
     record = replace(record, command="tradeoffs", tradeoffs=tradeoffs, warnings=(*notes, *record.warnings))

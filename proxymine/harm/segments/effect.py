@@ -1,8 +1,10 @@
 """A gap on the scale on which it can be the same everywhere: in log odds or, for amounts, as a share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,10 @@ from proxymine.harm.design import Design, design_of, pieces_for
 from proxymine.harm.disparity import FEW, Outcomes
 from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
 
+WIDER = 1.25
+"""A segment's gap must pass so many times that outside. An odds ratio that is the same for everyone still looks a
+little wider among people who are more alike, and a long table would show that."""
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -23,6 +29,12 @@ class Effect:
     size: float
     error: float
     freedom: float = math.inf
+
+
+def standing_out(inside: Any, variance: Any, outside: Any, outside_variance: Any) -> Floats:
+    """By how many standard errors the gap inside is beyond both 0 and ``WIDER`` times the gap outside."""
+    beyond = np.abs(inside) - WIDER * np.maximum(np.sign(inside) * outside, 0)
+    return np.asarray(beyond / np.sqrt(variance + WIDER**2 * outside_variance))
 
 
 def deviations(difference: float, error: float, freedom: float) -> float:
@@ -52,7 +64,7 @@ class Compared:
         if contrast.estimated:  # a person is on both sides, by their probabilities
             places = pd.factorize(people.rows)[0]
             weights, own = (_sums(places, people.weights * share) for share in (1, member))
-            people = replace(people.take(np.unique(places, return_index=True)[1]), weights=weights)
+            people = replace(people.take(_firsts(places)), weights=weights)
             member = (own / weights).round(9)
         if outcomes.scores.decisions is not None:
             return Compared(people, member, outcomes.merit()[people.rows], 0)
@@ -78,13 +90,12 @@ class Compared:
         """
         if min(self.sizes) < FEW:
             return None
-        own = self if self.sign else self._merged(columns)
-        if len((design := own.design(columns)).owners) > MOST_TERMS:
+        if len((design := self.design(columns)).owners) > MOST_TERMS:
             return None
         if self.sign:
             return self._in_amounts(design)
-        extra = added / np.where(own.member > 0.5, *self.sizes)
-        fit = logistic(design, own.people, (own.outcome + extra) / (1 + 2 * extra), own.member)
+        extra = added / np.where(self.member > 0.5, *self.sizes)
+        fit = logistic(design, self.people, (self.outcome + extra) / (1 + 2 * extra), self.member)
         return None if fit.slope is None or not math.isfinite(fit.error) else Effect(fit.slope, fit.error)
 
     def _in_amounts(self, design: Design) -> Effect | None:
@@ -103,16 +114,32 @@ class Compared:
         error = max(fit.error, math.sqrt(spread * sum(1 / size for size in self.sizes)), 1e-7 * np.abs(amounts).max())
         return Effect(fit.slope, error, min(self.sizes) - 1)
 
-    def _merged(self, columns: Sequence[Column]) -> "Compared":
-        """People who are the same in all that matters share a row, which makes a regression quick."""
-        people, places = self.people, np.zeros(len(self.member), dtype=np.int64)
-        keys = self.member, self.outcome, people.weights / people.counts, *(one.codes[people.rows] for one in columns)
+    def merged(self, keys: Iterable[np.ndarray]) -> "Compared":
+        """People who have the same codes in all the ``keys``, and are otherwise equal, share a row.
+
+        That makes a logistic regression quick. Each key has a code for every row of the table.
+        """
+        if self.sign:
+            return self
+        people, places = self.people, self._kinds
         for key in keys:
-            codes, values = pd.factorize(key)
-            places = pd.factorize(places * len(values) + codes)[0]
-        first = self.take(np.unique(places, return_index=True)[1])
-        weights, counts = _sums(places, people.weights), _sums(places, people.counts)
-        return replace(first, people=Side(first.people.rows, weights, counts))
+            places = places if places.max() < 2**31 else pd.factorize(places)[0]
+            places = places * (int(key.max()) + 2) + key[people.rows] + 1
+        places = pd.factorize(places)[0]
+        first = self.take(_firsts(places))
+        return replace(
+            first, people=Side(first.people.rows, _sums(places, people.weights), _sums(places, people.counts))
+        )
+
+    @cached_property
+    def _kinds(self) -> Ints:
+        each = self.people.weights / self.people.counts
+        return 2 * pd.factorize(self.member + 1j * each)[0] + (self.outcome > 0)
+
+
+def _firsts(places: Ints) -> Ints:
+    """Where each number first stands, if they were given out in order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
 
 
 def _sums(places: Ints, values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The search for where a gap is worst. Counts put a rule forward, and a regression on its people decides."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -15,7 +14,7 @@ from proxymine.harm.disparity import FEW, Outcomes
 from proxymine.harm.gaps import measure_contrast, with_controls
 from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity, Segment
-from proxymine.harm.segments.effect import Compared, deviations
+from proxymine.harm.segments.effect import Compared, deviations, standing_out
 from proxymine.harm.segments.screen import Classes, Screen, classify
 from proxymine.rules.bins import even_starts
 from proxymine.rules.cover import covered
@@ -26,9 +25,6 @@ from proxymine.rules.text import format_rule
 from proxymine.search.table import SearchTable
 
 MOST_FOUND, MOST_TRIED = 5, 8
-WIDER = 1.25
-"""A segment's gap must pass so many times that outside. An odds ratio that is the same for everyone still looks a
-little wider among people who are more alike, and a long table would show that."""
 NEAR_MISS = 1.0
 """In standard errors. The counts are only a guide to what the regression will find."""
 HELD_BANDS, HELD_LEVELS = 32, 200
@@ -103,22 +99,21 @@ def _judge(
     one: _Comparison, table: Table, rule: Rule, others: Sequence[Rule], bar: float
 ) -> tuple[float, Disparity] | None:
     """How far the rule clears its bar, and the gap inside it. People are held alike in its own columns too."""
-    controls, rows, met = one.population.controls_for(one.gap.protected), one.compared.people.rows, covered(rule, table)
+    controls, met = one.population.controls_for(one.gap.protected), covered(rule, table)
     own = [table.column(name) for name in rule.columns if name not in [column.name for column in controls]]
-    held, free = [_in_levels(column) for column in own if column.kind != "text"], np.ones(len(rows), dtype=np.bool_)
+    held, place = [*controls, *(_in_levels(column) for column in own if column.kind != "text")], met.astype(np.int8)
     for other in others:
-        free &= ~covered(other, table)[rows]
-    sides = [one.compared.take(free & side) for side in (met[rows], ~met[rows])]
+        place[covered(other, table)] = -1
+    compared = one.compared.merged([place, *(column.codes for column in held)])
+    sides = [compared.take(place[compared.people.rows] == side) for side in (1, 0)]
     if min(size for side in sides for size in side.sizes) < 2 * FEW:
         return None
-    inside, outside = (side.effect([*controls, *held], added=2) for side in sides)
-    if not inside or not outside:
+    inside = sides[0].effect(held, added=2)
+    if not inside or abs(inside.size) < bar * inside.error or not (outside := sides[1].effect(held, added=2)):
         return None
-    sign = math.copysign(1, inside.size)
-    beyond = sign * inside.size - max(sign * outside.size, WIDER * sign * outside.size)
-    error, freedom = math.hypot(inside.error, WIDER * outside.error), min(inside.freedom, outside.freedom)
-    clear = min(deviations(beyond, error, freedom), deviations(abs(inside.size), inside.error, inside.freedom)) - bar
-    gap = _gap_inside(one, met, reverse=sign > 0) if clear > 0 else None
+    margin = float(standing_out(inside.size, inside.error**2, outside.size, outside.error**2))
+    clear = deviations(margin, 1, min(inside.freedom, outside.freedom)) - bar
+    gap = _gap_inside(one, met, reverse=inside.size > 0) if clear > 0 else None
     return (clear, gap) if gap and (gap.gap < 0 or gap.adjusted) else None
 
 

@@ -94,9 +94,10 @@ def _breakdown(
     population: Population, outcomes: Outcomes, gap: Disparity, column: Column, places: Ints, listed: Sequence[Segment]
 ) -> Breakdown:
     """Cochran's test that the segments share one effect."""
-    compared = Compared.of(population.contrast_of(gap, outcomes.known), outcomes)
-    own = _divided(np.arange(len(compared.member)), places[compared.people.rows], int(places.max()) + 1)
     controls = population.controls_for(gap.protected)
+    compared = Compared.of(population.contrast_of(gap, outcomes.known), outcomes)
+    compared = compared.merged([places, *(one.codes for one in controls)])
+    own = _divided(np.arange(len(compared.member)), places[compared.people.rows], int(places.max()) + 1)
     effects: list[Effect] = [one for rows in own if len(rows) and (one := compared.take(rows).effect(controls, 0.5))]
     shown = np.zeros(len(column.values) + 1, dtype=np.bool_)
     for segment in (one for one in listed if one.protected == gap.protected):

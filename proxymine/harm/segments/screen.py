@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
@@ -11,7 +12,7 @@ from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.disparity import FEW
 from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
-from proxymine.harm.segments.effect import Compared
+from proxymine.harm.segments.effect import Compared, standing_out
 from proxymine.rules.bins import even_starts
 from proxymine.rules.space import Space
 from proxymine.search.grid import features_of, terms_of
@@ -47,7 +48,7 @@ def classify(compared: Compared, controls: list[Column], rows: int) -> Classes:
         spread = float(np.cov(outcome, aweights=people.weights, ddof=0))
     keys = (member, outcome) if compared.sign else (member, outcome, expected)
     combined = sum(_bands(key, people.counts) * BANDS**place for place, key in enumerate(keys))
-    own = np.unique(combined, return_inverse=True)[1]
+    own = np.cumsum(np.bincount(combined) > 0)[combined] - 1
     weights, chance = people.weights * people.people / people.weights.sum(), expit(expected)
     figures = np.ones(len(own)), member, member**2, outcome, member * outcome, chance, member * chance
     sums = np.column_stack([np.bincount(own, weights * figure) for figure in figures])
@@ -57,7 +58,7 @@ def classify(compared: Compared, controls: list[Column], rows: int) -> Classes:
 
 
 def _bands(values: Floats, counts: Floats) -> Ints:
-    codes = np.unique(values.round(7), return_inverse=True)[1]
+    codes = pd.factorize(values.round(7), sort=True)[0]
     return np.searchsorted(even_starts(np.bincount(codes, counts), BANDS - 1), codes, side="right") - 1
 
 
@@ -72,7 +73,7 @@ class Screen:
         """Every rule of one condition, and those of two in which each condition adds something."""
         singles, terms = self._terms(FINE), self._terms(COARSE)
         features, alone = features_of(self.space, terms), self.counter.count(terms[:, None])
-        promise = np.abs(self.contrast(alone, self.counter.totals - alone)[1])
+        promise = self._differs(alone, self.counter.totals - alone)
         best = np.flatnonzero(places(features, promise) < PER_COLUMN)
         best = best[np.argsort(-promise[best], kind="stable")[:PARENTS]]
         both = self.counter.extend(terms[best, None], terms, np.zeros(len(best), dtype=np.int64))
@@ -83,16 +84,14 @@ class Screen:
         return np.concatenate([np.column_stack([singles, np.full_like(singles, -1)]), pairs])
 
     def wider(self, inside: Ints, outside: Ints) -> Floats:
-        """By how many standard errors the gap inside is beyond both 0 and the gap outside."""
-        own, difference = self.contrast(inside, outside)
-        return np.minimum(np.abs(own), difference * np.sign(own))
+        """``standing_out``, or 0 where people are too few."""
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
 
-    def contrast(self, inside: Ints, outside: Ints) -> tuple[Floats, Floats]:
-        """The gap inside, and how it differs from that outside, in standard errors. 0 where people are too few."""
+    def _differs(self, inside: Ints, outside: Ints) -> Floats:
         with np.errstate(all="ignore"):
             (own, own_variance), (other, other_variance) = self._gap(inside), self._gap(outside)
-            difference = np.nan_to_num((own - other) / np.sqrt(own_variance + other_variance))
-            return np.nan_to_num(own / np.sqrt(own_variance)).round(6), difference.round(6)
+            return np.nan_to_num(np.abs(own - other) / np.sqrt(own_variance + other_variance)).round(6)
 
     def _gap(self, counts: Ints) -> tuple[Floats, Floats]:
         """A line through the outcomes against membership gives each side's mean, whether it is known or estimated."""
