@@ -74,6 +74,11 @@ class Population:
         )
         return next(one for one in own.contrasts(None, known) if one.group == gap.group)
 
+    def among(self, everyone: Ints, people: Sequence[Ints]) -> "Population":
+        """Some of its people. A control in which they are all the same has nothing left to hold."""
+        controls = [column for column in self.controls if len(everyone) and np.ptp(column.codes[everyone])]
+        return replace(self, everyone=everyone, people=people, controls=controls)
+
     @property
     def recorded(self) -> list[tuple[Characteristic, Ints]]:
         """The characteristics that the table records, each with its people."""

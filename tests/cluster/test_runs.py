@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import warnings
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -19,6 +20,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
+from benchmarks.segments import staff
 from proxymine.cli.main import main
 from proxymine.data import frames
 from proxymine.distributed import reading, scoring, workers
@@ -280,3 +282,16 @@ def test_variables_are_found_and_changed_as_in_one_process(cluster, tmp_path):
     here = proxymine.audit(path, "sex", **settings).record
     assert [one.name for one in here.data.variables] == ["role", "sex", "hourly"]
     assert proxymine.audit(path, "sex", scheduler=cluster.scheduler_address, **settings).record == here
+
+
+@pytest.mark.parametrize("model", [None, lambda t: t.skill - 1.5 * (t.area < 3) * (t.branch == "B7")])
+def test_segments_and_estimated_groups_are_the_same(cluster, tmp_path, model):
+    frame = staff(1, 12_000, place="a corner").iloc[:, :7]
+    frame["area"] = np.where(frame.sex == "F", frame.years % 5, 2 + frame.years % 7)
+    frame["p"] = frame.area.map((frame.sex == "F").groupby(frame.area).mean())
+    frame.to_parquet(path := tmp_path / "staff.parquet")
+    given = {"estimated": "gender: F=p", "by": "job", "controls": "years", "decision": "hired=1", **QUICK}
+    run = partial(proxymine.audit, model=model, favourable="high", threshold=0) if model else proxymine.mine
+    here, there = (run(path, "sex", scheduler=one, **given).record for one in (None, cluster.scheduler_address))
+    assert {one.origin for one in here.segments} == {"named", "found"}
+    assert (there.segments, there.breakdowns, there.findings) == (here.segments, here.breakdowns, here.findings)

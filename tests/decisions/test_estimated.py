@@ -158,7 +158,5 @@ def test_an_alternative_is_sought_for_an_estimated_group():
     given = {"model": lambda t: t.noise + t.area_index / 40, "favourable": "high", "threshold": 1, **QUICK}
     result = proxymine.weigh_tradeoffs(frame, estimated=ESTIMATED, outcome="repaid=1", **given)
     chosen = next(one for one in result.record.tradeoffs.alternatives if one.chosen)
-    assert (
-        abs(chosen.gap) < abs(result.disparity[0].gap) / 2
+    assert abs(chosen.gap) < abs(result.disparity[0].gap) / 2
     assert any("understate" in warning for warning in result.record.warnings)
-    )

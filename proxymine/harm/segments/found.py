@@ -63,28 +63,38 @@ def _search(
     coded = [tuple(number for number in rule if number >= 0) for rule in rules.tolist()]
     bars, whole = -ndtri_exp([-correction.cost(rule) for rule in coded]), counter.count(rules)
     inside, everyone, tried = whole, counter.totals, np.zeros(len(rules), dtype=np.bool_)
+    sizes, columns = whole.sum(axis=1), [space.features_of(rule) for rule in coded]
     taken: list[int] = []
+
+    def judged(place: int) -> tuple[float, Disparity] | None:
+        rule, *others = (space.decode(coded[one]) for one in (place, *taken))
+        table = store.columns([name for one in (rule, *others) for name in one.columns])
+        if on_columns(rule, searched.table) is None:
+            return None
+        return store.compute(_judge, comparison, table, rule=rule, others=others, bar=bars[place])
+
     for _ in range(MOST_TRIED):
         merit = np.where(tried, -np.inf, screen.wider(inside, everyone - inside) - bars)
-        if merit[best := int(merit.argmax())] < -NEAR_MISS or len(taken) == MOST_FOUND:
+        best = int(merit.argmax())
+        if merit[best] < -NEAR_MISS or len(taken) == MOST_FOUND:
             return
-        rule, *others = (space.decode(coded[place]) for place in (best, *taken))
-        table = store.columns([name for one in (rule, *others) for name in one.columns])
-        found = store.compute(_judge, comparison, table, rule=rule, others=others, bar=bars[best])
         shared = counter.within(rules, rules[[best]]).sum(axis=1)
-        sizes = whole.sum(axis=1)
-        if found and (written := on_columns(rule, searched.table)):
-            segment = Segment(
-                **vars(found[1]), origin="found", conditions=written.conditions, text=format_rule(written)
-            )
-            yield found[0], segment
-            # Its people are set aside, so that no later rule can restate it.
-            taken.append(best)
-            tried |= 2 * shared > np.minimum(sizes, sizes[best])
-            inside = whole - counter.within(rules, rules[taken])
-            everyone = counter.totals - counter.within(np.full((1, 1), -1, dtype=np.int32), rules[taken])[0]
-        else:
+        if not (found := judged(best)):
             tried |= 2 * shared > np.maximum(sizes, sizes[best])
+            continue
+        # The counts cannot hold people alike, so they may favour a rule that is too broad.
+        close = np.flatnonzero((shared == sizes) & (sizes < sizes[best]) & (merit > merit[best] - 2 * NEAR_MISS))
+        narrower = max((at for at in close.tolist() if columns[at] == columns[best]), key=merit.item, default=None)
+        tried |= 2 * shared > np.minimum(sizes, sizes[best])
+        if narrower is not None and (rival := judged(narrower)) and rival[0] > found[0]:
+            best, found = narrower, rival
+        rule = on_columns(space.decode(coded[best]), searched.table)
+        assert rule is not None
+        yield found[0], Segment(**vars(found[1]), origin="found", conditions=rule.conditions, text=format_rule(rule))
+        # Its people are set aside, so that no later rule can restate it.
+        taken.append(best)
+        inside = whole - counter.within(rules, rules[taken])
+        everyone = counter.totals - counter.within(np.full((1, 1), -1, dtype=np.int32), rules[taken])[0]
 
 
 def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> _Comparison:
@@ -119,7 +129,7 @@ def _judge(
 
 def _gap_inside(one: _Comparison, met: Mask, *, reverse: bool) -> Disparity:
     """For whichever of the two fares worse there."""
-    part = replace(one.population, everyone=one.population.everyone[met[one.population.everyone]])
+    part = one.population.among(one.population.everyone[met[one.population.everyone]], one.population.people)
     contrast = one.population.contrast_of(one.gap, met if one.outcomes.known is None else met & one.outcomes.known)
     contrast = contrast.reversed() if reverse else contrast
     (gap,) = with_controls(part, one.outcomes, [contrast], [measure_contrast(part, contrast, one.outcomes, 1)])

@@ -59,7 +59,7 @@ def break_down(
         place_of_code[admitted(rule, column)] = place
     places = place_of_code[column.codes]
     people = [_divided(rows, places, len(rules)) for rows in (population.everyone, *population.people)]
-    parts = [replace(population, everyone=everyone, people=own) for everyone, *own in zip(*people, strict=True)]
+    parts = [population.among(everyone, own) for everyone, *own in zip(*people, strict=True)]
     compared = [[one for one in part.contrasts(merit, outcomes.known) if _can_be_shown(one)] for part in parts]
     comparisons, segments = sum(map(comparisons_among, compared)), []
     for rule, part, contrasts in zip(rules, parts, compared, strict=True):
