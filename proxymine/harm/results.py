@@ -171,6 +171,8 @@ class Breakdown:
     """People of the two groups in segments that have too few of either to be listed."""
     p_value: float | None = None
     """That the segments share one odds ratio or percent. None if fewer than two are large enough to test."""
+    differ: bool = False
+    """That test is passed, allowing for each pooled gap that was broken down by the column."""
     opposite: bool = False
     """The pooled gap is shown, and so is one the other way inside the segments."""
 

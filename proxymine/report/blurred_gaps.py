@@ -91,7 +91,7 @@ class GapBlur:
         return Segment(**vars(self.disparity(real)), origin=real.origin, conditions=real.conditions, text=real.text)
 
     def breakdown(self, real: Breakdown) -> Breakdown:
-        chance = None if real.p_value is None else Withheld(real.p_value > self.record.settings.alpha)
+        chance = None if real.p_value is None else Withheld()
         return replace(real, left_out=self.count(real.left_out), p_value=chance)
 
     def impact_table(self, blurred: ImpactTable, real: ImpactTable) -> ImpactTable:

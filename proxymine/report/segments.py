@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from proxymine.harm.results import Breakdown, Disparity, Interval, Segment
+from proxymine.harm.results import Disparity, Interval, Segment
 from proxymine.record.record import Record
 from proxymine.report.charts import INK, RULE, Point, chart, dots, label_rows
 from proxymine.report.gaps import is_established, leading_gaps
@@ -35,16 +35,18 @@ def _remaining(segment: Segment) -> float:
 def worst_segment(record: Record) -> Segment | None:
     """Of the leading source. One that was named counts only if its column's segments differ."""
     source = record.disparity[0].source if record.disparity else None
-    differing = {
-        (one.column, one.protected) for one in record.breakdowns if one.source == source and differ(one, record)
-    }
-    shown = [
-        one
-        for one in record.segments
-        if one.source == source
-        and (one.origin == "found" or (is_wide(one, record) and (one.rule.columns[0], one.protected) in differing))
-    ]
+    own = [one for one in record.segments if one.source == source]
+    shown = [one for one in own if one.origin == "found" or (is_wide(one, record) and _is_one_of_unequal(one, record))]
     return min(shown, key=_least_harm, default=None)
+
+
+def _is_one_of_unequal(segment: Segment, record: Record) -> bool:
+    return any(
+        (one.column, one.source, one.protected) == (segment.rule.columns[0], segment.source, segment.protected)
+        and {one.group, one.reference} == {segment.group, segment.reference}
+        and one.differ
+        for one in record.breakdowns
+    )
 
 
 def _least_harm(segment: Segment) -> float:
@@ -52,10 +54,6 @@ def _least_harm(segment: Segment) -> float:
     low, high = segment.gap_interval or (0, 0)
     remaining = min(_remaining(segment) + (high - low) / 2, 0) + 1e-6 * _remaining(segment)
     return remaining / (abs(segment.reference_mean_score or 1) if segment.percent_gap is not None else 1)
-
-
-def differ(breakdown: Breakdown, record: Record) -> bool:
-    return breakdown.p_value is not None and breakdown.p_value <= record.settings.alpha
 
 
 def segments_of(column: str, source: str, protected: str, record: Record) -> list[Segment]:

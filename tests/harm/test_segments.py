@@ -128,3 +128,10 @@ def test_pay_gaps_of_five_percent_are_marked_under_eu_law_and_a_few_people_are_n
 def test_a_column_that_gives_no_segments_is_refused(by, cause):
     with pytest.raises(proxymine.InputError, match=cause):
         mined(staff(0, rows=300).assign(note=np.nan), by=by)
+
+
+def test_a_segment_is_never_milder_than_the_whole():
+    cells = [("F", "yes", 900, 2000), ("M", "yes", 9000, 20_000), ("F", "no", 700, 14_000), ("M", "no", 1050, 13_000)]
+    frame = pd.DataFrame(cells, columns=["sex", "married", "offers", "n"])
+    result = proxymine.mine(frame, "sex", counts="hired: yes=offers of n", decision="hired=yes")
+    assert result.disparity[0].ratio < 0.4 and result.disparity[0].searched and not result.record.segments

@@ -62,7 +62,7 @@ def _search(
     rules = screen.candidates(alpha)
     coded = [tuple(number for number in rule if number >= 0) for rule in rules.tolist()]
     bars, whole = -ndtri_exp([-correction.cost(rule) for rule in coded]), counter.count(rules)
-    inside, everyone, tried = whole, counter.totals, np.zeros(len(rules), dtype=np.bool_)
+    inside, everyone, tried = whole, counter.totals, ~screen.beyond_the_whole(whole)
     sizes, columns = whole.sum(axis=1), [space.features_of(rule) for rule in coded]
     taken: list[int] = []
 

@@ -67,7 +67,8 @@ def break_down(
         for gap in with_controls(part, outcomes, contrasts, gaps):
             segments.append(Segment(**vars(gap), origin="named", conditions=rule.conditions, text=format_rule(rule)))
     tests = (_breakdown(population, outcomes, gap, column, places, segments) for gap in pooled)
-    return segments, list(tests)
+    least = population.options.alpha / max(len(pooled), 1)
+    return segments, [replace(one, differ=one.p_value is not None and one.p_value <= least) for one in tests]
 
 
 def _can_be_shown(contrast: Contrast) -> bool:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from proxymine.capacity.problem import Counter
-from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.disparity import FEW
 from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
-from proxymine.harm.segments.effect import Compared, standing_out
+from proxymine.harm.segments.effect import WIDER, Compared, standing_out
 from proxymine.rules.bins import even_starts
 from proxymine.rules.space import Space
 from proxymine.search.grid import features_of, terms_of
@@ -87,6 +87,12 @@ class Screen:
         """``standing_out``, or 0 where people are too few."""
         with np.errstate(all="ignore"):
             return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
+
+    def beyond_the_whole(self, inside: Ints) -> Mask:
+        """Where pooling itself makes much of the gap, a segment can be wider than the rest and still not than all."""
+        with np.errstate(all="ignore"):
+            own, whole = self._gap(inside)[0], self._gap(self.counter.totals[None])[0]
+            return np.asarray((np.abs(own) - WIDER * np.sign(own) * whole).round(6) > 0)
 
     def _differs(self, inside: Ints, outside: Ints) -> Floats:
         with np.errstate(all="ignore"):
