@@ -84,10 +84,10 @@ def even(runs, _):
 
 def uneven(runs, _):
     for place, (_, _, text) in PLACES.items():
-        for gap in (0.0, 0.5):
-            texts = [found(staff(seed, gap=gap, place=place)) for seed in range(runs)]
+        for gap, controls in ((0.0, []), (0.5, []), (0.5, ["skill", "job"])):
+            texts = [found(staff(seed, gap=gap, place=place), controls=controls) for seed in range(runs)]
             first, extra = sum(one[:1] == [text] for one in texts), sum(len(one) > 1 for one in texts)
-            print(f"{place}, gap elsewhere {gap}: found first in {first} of {runs}, with another in {extra}")
+            print(f"{place}, {gap} elsewhere, {controls}: found first in {first} of {runs}, with another in {extra}")
 
 
 class Stopwatch(Progress):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtri
+from scipy.special import logit, ndtri
 
 from proxymine.capacity.problem import Counter
 from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.disparity import FEW
-from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
+from proxymine.harm.regression import MOST_TERMS, least_squares
 from proxymine.harm.segments.effect import WIDER, Compared, standing_out
 from proxymine.rules.bins import even_starts
 from proxymine.rules.space import Space
@@ -42,24 +42,27 @@ def classify(compared: Compared, controls: list[Column], rows: int) -> Classes:
         outcome = compared.sign * (np.log(outcome + floor) if compared.positive else outcome)
     expected = np.zeros(len(member))
     if controls and len((design := compared.design(controls)).owners) <= MOST_TERMS:
-        expected = (least_squares if compared.sign else logistic)(design, people, outcome, member).parts.sum(axis=1)
+        expected = least_squares(design, people, outcome, member).parts.sum(axis=1)
     if compared.sign:
         outcome = outcome - expected
         spread = float(np.cov(outcome, aweights=people.weights, ddof=0))
+    else:  # a line ranks people nearly as a logistic regression would, at a tenth of the cost
+        ranks = _bands(expected, people.counts, 4 * BANDS)
+        expected = (np.bincount(ranks, people.weights * outcome) / np.bincount(ranks, people.weights))[ranks]
     keys = (member, outcome) if compared.sign else (member, outcome, expected)
     combined = sum(_bands(key, people.counts) * BANDS**place for place, key in enumerate(keys))
     own = np.cumsum(np.bincount(combined) > 0)[combined] - 1
-    weights, chance = people.weights * people.people / people.weights.sum(), expit(expected)
-    figures = np.ones(len(own)), member, member**2, outcome, member * outcome, chance, member * chance
+    weights = people.weights * people.people / people.weights.sum()
+    figures = np.ones(len(own)), member, member**2, outcome, member * outcome, expected, member * expected
     sums = np.column_stack([np.bincount(own, weights * figure) for figure in figures])
     labels = np.full(rows, MISSING, dtype=np.int16)
     labels[people.rows] = own
     return Classes(labels, sums / np.bincount(own, people.counts)[:, None], spread)
 
 
-def _bands(values: Floats, counts: Floats) -> Ints:
+def _bands(values: Floats, counts: Floats, most: int = BANDS) -> Ints:
     codes = pd.factorize(values.round(7), sort=True)[0]
-    return np.searchsorted(even_starts(np.bincount(codes, counts), BANDS - 1), codes, side="right") - 1
+    return np.searchsorted(even_starts(np.bincount(codes, counts), most - 1), codes, side="right") - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +113,7 @@ class Screen:
         if self.spread is not None:
             return observed[0] - observed[1], self.spread * (1 / sizes).sum(axis=0)
         expected = chance + ends * (own_chance - share * chance) / variance
-        observed, expected = ((rate.clip(0, 1) * sizes + 1) / (sizes + 2) for rate in (observed, expected))
+        observed, expected = (observed.clip(0, 1) * sizes + 1) / (sizes + 2), expected.clip(1e-6, 1 - 1e-6)
         own, other = logit(observed) - logit(expected)
         return own - other, (1 / (sizes * observed * (1 - observed))).sum(axis=0)
 
