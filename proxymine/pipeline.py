@@ -106,7 +106,7 @@ def examine_model(
 ) -> tuple[UseResult, Gaps, Outcomes]:
     """Use and harm: all that is asked of a model. ``table`` may be a sample, and ``take`` gives rows of the whole."""
     table, settings, inputs = replace(table, frame=take(table.whole_rows)), population.options, scorer.summary.columns
-    planner = Planner(table, population.characteristics, settings, inputs)
+    planner = Planner(table, population.characteristics, settings, inputs, population.deserving)
     scored = ScoredTable(table, scorer, planner.people.shuffled, progress, take)
 
     schedule = Schedule(proxies, settings, scored.rows_left)

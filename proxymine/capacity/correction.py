@@ -47,11 +47,17 @@ class Correction:
     def cost(self, rule: Coded) -> float:
         return float(self.length_costs[len(rule)]) + self.terms_cost(rule)
 
+    def halved_cost(self, feature: int) -> float:
+        """For the one set of a column's levels that half of the people chose. It has half of the sets' share."""
+        families = np.count_nonzero(np.isfinite(self.family_costs[feature]))
+        return float(self.length_costs[1]) + math.log(2 * families)
+
     def cost_range(self) -> tuple[float, float]:
         """The least that a rule pays, and the most that one of full depth pays if it has no set of levels."""
         costs = np.delete(self.family_costs, SET, axis=1)
         dearest = np.sort(np.where(np.isfinite(costs), costs, 0).max(axis=1))[-self.depth :]
-        return float(self.length_costs[1] + costs.min()), float(self.length_costs[-1] + dearest.sum())
+        cheapest = costs.min() if np.isfinite(costs).any() else self.family_costs.min()
+        return float(self.length_costs[1] + cheapest), float(self.length_costs[-1] + dearest.sum())
 
     def log10_rules(self) -> float:
         """How many rules share one target's alpha."""
@@ -83,6 +89,8 @@ def _family_sizes(feature: BinnedColumn) -> list[int]:
         sizes[THRESHOLD], sizes[INTERVAL] = 2 * (bins - 1), (bins - 1) * (bins - 2) // 2
     elif feature.kind == LEVELS:
         sizes[SINGLE], sizes[ALL_BUT], sizes[SET] = bins * (bins > 1), bins * (bins > 2), max(bins - 3, 0)
+        if feature.many_levels:
+            sizes[SET] = max(2 * sizes[SET], 1)  # see halved_cost
     else:
         sizes[SINGLE] = bins
     sizes[PRESENCE] = 2 * (feature.column.missing > 0)
@@ -91,4 +99,4 @@ def _family_sizes(feature: BinnedColumn) -> list[int]:
 
 def _condition_count(feature: BinnedColumn) -> int:
     sizes = _family_sizes(feature)
-    return 2**feature.size - 2 + sizes[PRESENCE] if feature.kind == LEVELS else sum(sizes)
+    return 2**feature.size - 2 + sizes[PRESENCE] + feature.many_levels if feature.kind == LEVELS else sum(sizes)

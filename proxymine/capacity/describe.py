@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import effective_counts, strength, strength_bound
-from proxymine.capacity.counts import EVERYONE, PEOPLE, ROWS, RuleCounts
+from proxymine.capacity.counts import EVERYONE, HELD_OUT, PEOPLE, ROWS, RuleCounts
 from proxymine.capacity.grading import grade_for, surprise
 from proxymine.capacity.results import Capacity, Contingency, Part, Sample
 from proxymine.data.table import Table
@@ -30,8 +30,10 @@ class Describer:
     characteristic: Characteristic
     options: Settings
     tested: int
-    """Whom bounds come from: ``PEOPLE`` or ``HELD_OUT``. Strength is always observed on all the people."""
+    """Whom bounds come from: ``PEOPLE`` or ``HELD_OUT``."""
     copies: frozenset[str] = frozenset()
+    observed: int = PEOPLE
+    """Whom strength is observed on. A set of many levels fits those who chose it too well for them to count."""
 
     def describe(
         self, target: Target, rule: Rule, cost: float, part_costs: Sequence[float], origin: Literal["search", "user"]
@@ -78,6 +80,7 @@ class Describer:
             parts=tuple(parts),
             origin=origin,
             copy=len(rule.columns) == 1 and rule.columns[0] in self.copies,
+            held_out=self.observed == HELD_OUT,
             variable_conditions=() if written == rule else rule.conditions,
         )
 
@@ -92,7 +95,7 @@ class Describer:
         )
 
     def _judge(self, target: Target, rule: Rule, cost: float) -> tuple[float, float, Sample]:
-        seen, tested = (self._evidence(target, rule, among) for among in (PEOPLE, self.tested))
+        seen, tested = (self._evidence(target, rule, among) for among in (self.observed, self.tested))
         covered, exceptions, total, barred = map(round, tested)
         sample = Sample(covered=covered, exceptions=exceptions, total=total, barred=barred)
         return float(strength(*seen)), max(float(strength_bound(*tested, -cost)), LOWEST_BOUND), sample

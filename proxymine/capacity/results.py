@@ -95,6 +95,8 @@ class Capacity:
     origin: Literal["search", "user"]
     copy: bool = False
     """The rule's column is the protected column under another name."""
+    held_out: bool = False
+    """Half of the people chose its set of levels. The strength, the bound and ``sample`` are of the other half."""
     prediction: Prediction | None = None
     holm_p_value: float | None = None
     permutation_p_value: float | None = None

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,13 @@ Mask = NDArray[np.bool_]
 
 def people_in(rows: Mask, counts: Ints | None) -> int:
     return int(np.count_nonzero(rows) if counts is None else counts[rows].sum())
+
+
+class Whole(NamedTuple):
+    """Where a column's levels stand among those of the whole table."""
+
+    fingerprint: str
+    places: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +106,10 @@ class Column:
 
     def counts_among(self, rows: NDArray[Any]) -> NDArray[np.int64]:
         return np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)[1:]
+
+    @cached_property
+    def whole(self) -> Whole:
+        return Whole(sha256(repr(self.values.tolist()).encode()).hexdigest()[:8], np.arange(self.distinct))
 
     @cached_property
     def words(self) -> WordIndex:
@@ -166,7 +178,10 @@ class Column:
         held = np.zeros(len(self.values) + 1, dtype=np.bool_)
         held[codes], held[0] = True, True
         codes, values = (np.cumsum(held, dtype=np.int32) - 2)[codes], self.values[held[1:]]
-        return replace(self, codes=codes, values=values, row_counts=None)
+        part = replace(self, codes=codes, values=values, row_counts=None)
+        if self.kind == "category" and not self.skipped:
+            vars(part)["whole"] = Whole(self.whole.fingerprint, self.whole.places[held[1:]])
+        return part
 
     def summary(self) -> ColumnSummary:
         return ColumnSummary(

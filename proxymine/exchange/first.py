@@ -99,7 +99,8 @@ def set_up(dataset: Dataset) -> tuple[Planner, Queries]:
     named = list(table.names(settings.model_columns, "--model-column"))
     withheld = {settings.id, dataset.recorded.column if dataset.recorded else None}
     queries = Queries(table, named or [name for name in table.columns if name not in withheld])
-    return Planner(table, dataset.searched.characteristics, settings, named or None), queries
+    deserving = dataset.store.gather(dataset.population).deserving if settings.outcome else None
+    return Planner(table, dataset.searched.characteristics, settings, named or None, deserving), queries
 
 
 def variables_sent(planner: Planner, queries: Queries) -> list[Columns]:

@@ -51,6 +51,7 @@ def instructions(key: Key, name: str) -> str:
     steps = [
         "Run the model on every row, as it is run in practice and with the same version throughout. An empty cell "
         "is a missing value. Score every row, even one that looks unusual or repeats another.",
+        "Score each row by itself. If the model ranks people against each other, give the score that it ranks by.",
         f"In the last column, {sent.header[-1]}, write {answer}.",
         f"Change nothing else, and keep the column {sent.header[0]}. Do not add, remove or sort rows.",
         "Return the file as CSV in UTF-8, with the name and version of the model and the date on which it was run.",

@@ -125,7 +125,7 @@ def _with_computed(stories: list[_Story], proxy: ComputedProxy, variables: Seque
 
 
 def _is_level(finding: Finding) -> bool:
-    plain = all(condition.op in ("==", "in", "missing", "contains") for condition in finding.rule.conditions)
+    plain = all(condition.op in ("==", "in", "among", "missing", "contains") for condition in finding.rule.conditions)
     return plain and len(finding.rule.columns) == 1 and finding.grade == "near-deterministic"
 
 
@@ -137,8 +137,8 @@ def _lowered(story: _Story, minor: float, characteristic: CharacteristicSummary)
             repeats = any(not _harm_others(one, finding, characteristic) for one in flagged)
             if (story.computed and flagged) or (repeats and finding.grade != "near-deterministic"):
                 why = "says-no-more"
-            elif finding.grade == "statistical" and _gap_moved(finding) < minor and not story.computed:
-                why = "minor"
+            elif finding.grade == "statistical" and not story.computed:
+                why = "minor" if _gap_moved(finding) < minor or finding.use.basis == "noise" else None
         if why:
             aliases = tuple(replace(alias, flag="none") for alias in finding.aliases)
             finding = replace(finding, flag="none", lowered=why, aliases=aliases)

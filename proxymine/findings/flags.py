@@ -31,7 +31,9 @@ def flag_of_use(grade: Grade, use: Use) -> Flag:
     if use.applied and not use.applied.linked:
         return "none"
     if grade == "near-deterministic" and (use.applied is None or use.applied.close):
-        return "red" if use.verdict == "shown" else "none" if use.verdict == "not-shown" else "amber"
+        if use.verdict == "shown" and use.basis != "noise":
+            return "red"
+        return "none" if use.verdict == "not-shown" else "amber"
     return "amber" if use.verdict == "shown" else "none"
 
 

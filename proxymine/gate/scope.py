@@ -113,4 +113,4 @@ def _entails(narrow: Condition, wide: Condition) -> bool:
     for ops, within in ((("==", "in"), operator.le), (("!=", "not in"), operator.ge)):
         if narrow.op in ops and wide.op in ops:
             return bool(within(first, second))
-    return narrow == wide
+    return narrow == wide or narrow.op == wide.op == "among"  # each table has such a set of its own

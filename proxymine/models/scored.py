@@ -17,7 +17,7 @@ from proxymine.errors import ModelError
 from proxymine.models.results import Noise
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress
-from proxymine.settings.thresholds import UNRELATED
+from proxymine.settings.thresholds import BY_BATCH, UNRELATED
 
 CHANGED_ROWS = 290_000
 """About the most changed rows that an audit scores."""
@@ -53,6 +53,7 @@ def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | No
 
 REPEATED = 1000
 _BEYOND_CHANCE = 20
+_LOWEST = 200
 _CHANGED = (BATCH - MOST - 2) // 2
 """Changed rows in a batch. There is room left for their real twins and the controls."""
 
@@ -91,6 +92,11 @@ class Distribution:
     def spread(self) -> float:
         values, people = self._ranked
         return float(np.sqrt(np.average((values - self.mean) ** 2, weights=people)))
+
+    @property
+    def are_probabilities(self) -> bool:
+        values = self._ranked[0]
+        return bool(values[0] >= 0 and values[-1] <= 1)
 
     @property
     def selection_rate(self) -> float | None:
@@ -149,6 +155,8 @@ class ScoredTable:
         repeated = join([Change(shuffled[::-1][:REPEATED], {}), self._controls])
         self.twice = self.real.take(repeated.rows), self._score(repeated)
         self.noise = self._compare(repeated.rows, self.twice[1], late=False)
+        if self.noise:
+            self._check_batches(shuffled[np.argsort(first.values, kind="stable")])
         if take and table.sample and (table.sample.counts is not None or can_score_all(table.sample.total, budget)):
             self.whole = Distribution(self._score_rest(table.sample, take, progress), table.sample.counts)
         elif take and table.sample:
@@ -158,6 +166,19 @@ class ScoredTable:
     @property
     def spread(self) -> float:
         return self.whole.spread
+
+    def _check_batches(self, ranked: Ints) -> None:
+        """A model that keeps to its answers within one batch, and gives others in another, is no noisy one."""
+        rows = np.append(ranked[:_LOWEST], self._controls.rows)
+        if 2 * len(rows) > self.scorer.rows_left / 10:
+            return
+        once, again = self._score(Change(rows, {})), self._score(Change(rows[::-1], {})).take(slice(None, None, -1))
+        shift = np.abs(once.values - self.real.values[rows]).mean()
+        if shift > BY_BATCH * self.spread and not measure_noise(once, again, self.tolerance):
+            raise ModelError(
+                "The model's answer for a person depends on who else is in the batch, as when it selects the top fifth "
+                "of those sent. It cannot be tested row by row. Give the score that it ranks by, with a --threshold."
+            )
 
     def _score_rest(self, sample: Sample, take: Take, progress: Progress) -> Scores:
         waiting = np.ones(sample.total, dtype=np.bool_)

@@ -15,6 +15,7 @@ from proxymine.record.labels import read_labels
 from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden, Rounded
 from proxymine.report.suppression import limit_of
+from proxymine.rules.levels import size_of
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar
 from proxymine.rules.text import format_rule, parse_rule
 from proxymine.use.results import DirectTest
@@ -150,6 +151,8 @@ def criterion(rule: Rule, *, brief: bool = False) -> str:
 
 def rule_text(rule: Capacity) -> str:
     """The exact rule, with one-hot columns read as their variable."""
+    if rule.held_out:
+        return clipped(rule.text, 100) + " (in full in findings.json)" * (ems(rule.text) > 100)
     return format_rule(rule.rule) if rule.variable_conditions else rule.text
 
 
@@ -281,8 +284,12 @@ def _test(condition: Condition, brief: bool) -> str:
         return "is blank" if op == "missing" else "is not blank"
     if op in _NUMBER_LIMITS:
         return f"is {_limit(condition)}"
+    if op == "among":
+        return f"is one of {size_of(condition):,} values"
     values = [_value(condition.column, item, brief) for item in (value if isinstance(value, tuple) else (value,))]
-    options = listed(values, "or", most=_BRIEF_VALUES if brief else None)
+    if brief and len(values) > _BRIEF_VALUES:
+        return f"is {'one' if op == 'in' else 'none'} of {len(values):,} values"
+    options = listed(values, "or")
     if op == "contains":
         return f"contains the word {options}"
     return f"is {options}" if op in ("==", "in") else f"is other than {options}"

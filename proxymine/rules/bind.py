@@ -30,8 +30,8 @@ def bind_value(value: Scalar, column: Column) -> Scalar:
 
 def _bind_condition(condition: Condition, table: Table) -> Condition:
     column, op, value = table.column(condition.column), condition.op, condition.value
-    if value is None:
-        return Condition(column.name, op)
+    if value is None or op == "among":
+        return Condition(column.name, op, value)
     if isinstance(value, tuple):
         # Values that are already spelt right cost one look-up each, however many levels there are.
         exact = set() if column.ordered else {level for level in column.values.tolist() if isinstance(level, str)}

@@ -12,6 +12,7 @@ from proxymine.data.table import MISSING, Column
 
 ORDERED, LEVELS, WORDS = 0, 1, 2
 MAX_BINS = 65_000  # bins are stored in 16 bits
+MANY_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class BinnedColumn:
     """Rows in each bin, missing cells aside."""
     words: tuple[str, ...] = ()
     """For text, each bin's word."""
+    many_levels: bool = False
+    """A set of so many levels pays a large correction, so one is also chosen on half of the people."""
 
     @property
     def name(self) -> str:
@@ -83,9 +86,10 @@ def bin_column(column: Column, max_cuts: int, max_words: int) -> BinnedColumn:
         vocabulary = list(index.vocabulary)
         words = tuple(vocabulary[member] for member in members)
         return BinnedColumn(column, WORDS, members, rows[members], words)
-    column = column.pooled()
+    many, column = not column.ordered and column.distinct > MANY_LEVELS, column.pooled()
     members = even_starts(column.counts, max_cuts) if column.ordered else np.arange(len(column.values))
-    return BinnedColumn(column, ORDERED if column.ordered else LEVELS, members, np.add.reduceat(column.counts, members))
+    rows = np.add.reduceat(column.counts, members)
+    return BinnedColumn(column, ORDERED if column.ordered else LEVELS, members, rows, many_levels=many)
 
 
 def even_starts(counts: NDArray[np.int64], max_cuts: int) -> NDArray[np.int64]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
+from proxymine.rules.levels import levels_among
 from proxymine.rules.rule import Condition, Rule
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -46,6 +47,8 @@ def _values_meeting(condition: Condition, column: Column) -> NDArray[np.bool_]:
         return np.full(len(column.values), op == "not missing")
     if op == "contains":
         return column.words.texts_with(str(value))
+    if op == "among":
+        return levels_among(condition, column)
     if op in _COMPARISONS:
         if not column.ordered:
             raise InputError(f"Column {column.name!r} holds no numbers or dates, so {op} does not apply. Use == or in.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Op = Literal["==", "!=", "in", "not in", "<", "<=", ">", ">=", "missing", "not missing", "contains"]
+Op = Literal["==", "!=", "in", "not in", "among", "<", "<=", ">", ">=", "missing", "not missing", "contains"]
 Scalar = bool | int | float | str
 Link = Literal["only", "never"]
 LOWER_OPS: tuple[Op, Op] = (">", ">=")

@@ -181,6 +181,8 @@ class _Parser:
     def worded(self, column: str) -> Condition:
         if self.accept("contains"):
             return Condition(column, "contains", self.value().text)
+        if self.accept("among"):
+            return Condition(column, "among", self.value().text)
         said_is, negated = self.accept("is"), self.accept("not")
         if self.accept("missing"):
             return Condition(column, "not missing" if negated else "missing")

@@ -1,6 +1,6 @@
 """The search for one protected characteristic, from its people to its families of rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from proxymine.capacity.aliases import Family, arrange
@@ -9,11 +9,15 @@ from proxymine.capacity.correction import Correction
 from proxymine.capacity.counts import EVERYONE, HELD_OUT, PEOPLE, RuleCounts, searched_half
 from proxymine.capacity.describe import Describer
 from proxymine.capacity.grading import Graded
+from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
+from proxymine.data.store import Handle
 from proxymine.errors import InputError
 from proxymine.plumbing.progress import Progress
 from proxymine.rules.groups import Characteristic, Target
+from proxymine.rules.rule import Rule
 from proxymine.search import permutations
+from proxymine.search.halved import choose_sets
 from proxymine.search.results import Coverage
 from proxymine.search.run import SearchOutput, search
 from proxymine.search.table import SearchTable
@@ -30,6 +34,13 @@ class SearchResult:
     coverage: Sequence[Coverage]
     shuffles: Sequence[permutations.Shuffle]
     table_rows: int
+    halved: Sequence[tuple[Target, Rule, float]]
+    """Sets of levels that half of the people chose, each with its cost."""
+
+    def halved_sets(self, holdout_cost: float | None) -> list[Capacity]:
+        describer = replace(self.describer, tested=HELD_OUT, observed=HELD_OUT)
+        costed = ((target, rule, holdout_cost or cost) for target, rule, cost in self.halved)
+        return [describer.describe(target, rule, cost, [cost], "search") for target, rule, cost in costed]
 
     def capacity(self, graded: Graded, holdout_cost: float | None) -> Capacity:
         """With the holdout correction every rule pays the same; otherwise each pays for its own form."""
@@ -102,6 +113,7 @@ def search_characteristic(
         problem = searched.problem(characteristic, explored)
         outcome = search(problem, options) if searched.ordinary else SearchOutput((), (), ())
         families, unlisted = arrange(problem, outcome.graded)
+        halved = list(_halved(searched, problem, handle, people))
     targets, correction, shuffles = problem.targets, problem.correction, []
     del problem  # its counter is as large as the table, and each shuffle makes another
     if options.permutations and searched.ordinary:
@@ -114,5 +126,18 @@ def search_characteristic(
     copies = frozenset(searched.copies[characteristic.name])
     describer = Describer(searched.table, rule_counts, characteristic, searched.options, tested, copies)
     return SearchResult(
-        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, searched.table.people
+        targets, correction, describer, families, unlisted, outcome.coverage, shuffles, searched.table.people, halved
     )
+
+
+def _halved(
+    searched: SearchTable, problem: SearchProblem, characteristic: Handle, people: Handle
+) -> Iterator[tuple[Target, Rule, float]]:
+    store, barred = searched.store, list(problem.barred_classes)
+    for place, feature in enumerate(problem.space.features):
+        if feature.many_levels and feature.name in searched.ordinary and feature.name not in searched.table.merged:
+            cost, column = problem.correction.halved_cost(place), store.column(feature.name)
+            for target, rule in store.compute(
+                choose_sets, column, characteristic, people, barred=barred, cost=cost
+            ).items():
+                yield problem.targets[target], rule, cost

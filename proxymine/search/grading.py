@@ -17,6 +17,8 @@ from proxymine.search.characteristic import SearchResult
 from proxymine.search.results import SearchSummary
 from proxymine.search.table import SearchTable
 
+WIDER = 1.5
+
 
 def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
     cost, alpha = _holdout_cost(searched, searches), searched.options.alpha
@@ -36,6 +38,8 @@ def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy
         rules = [rule for proxy in proxies for rule in proxy.rules]
         judged = rules if cost is None else confirm(rules, alpha)
         proxies = list(_supported(proxies, dict(zip(rules, judged, strict=True))))
+    for capacity in (one for search in searches for one in search.halved_sets(cost)):
+        proxies = _with_halved_set(proxies, capacity)
     given_cost = math.log(max(len(searched.given_rules), 1) * max(searched.target_count, 1) / alpha)
     for rule in searched.given_rules:
         for search in searches:
@@ -83,6 +87,7 @@ def measure_associations(searched: SearchTable) -> tuple[Association, ...]:
 def _holdout_cost(searched: SearchTable, searches: Sequence[SearchResult]) -> float | None:
     """Under the holdout correction, minus the log of the equal share of alpha that each rule gets."""
     rules = sum(1 + len(family.aliases) for search in searches for family in search.families)
+    rules += sum(len(search.halved) for search in searches)
     return math.log(max(rules, 1) / searched.options.alpha) if searched.options.correction == "holdout" else None
 
 
@@ -95,6 +100,22 @@ def _supported(proxies: Sequence[Proxy], judged: Mapping[Capacity, Capacity]) ->
             yield replace(proxy, capacity=judged[proxy.capacity], aliases=kept)
         else:
             yield from (Proxy(alias.capacity) for alias in kept)
+
+
+def _with_halved_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
+    """It takes the place of a set that had too few rows to pay for the search. Beside any other it must add much."""
+    if found.grade not in ("near-deterministic", "statistical"):
+        return proxies
+
+    def is_rival(rule: Capacity) -> bool:
+        alike = (rule.protected, rule.rule.columns) == (found.protected, found.rule.columns)
+        return alike and (rule.link == found.link) == (rule.group == found.group)  # "only A" is also "never B"
+
+    rivals = [rule for proxy in proxies for rule in proxy.rules if is_rival(rule) and rule.grade != "too-few-rows"]
+    if sum(rule.rows for rule in rivals if GRADES.index(rule.grade) <= GRADES.index(found.grade)) * WIDER > found.rows:
+        return proxies
+    unconfirmed = [one for one in proxies if is_rival(one.capacity) and one.capacity.grade == "too-few-rows"]
+    return [*(one for one in proxies if one not in unconfirmed or one.capacity.conditions[0].op == "=="), Proxy(found)]
 
 
 def _best_link(search: SearchResult, rule: Rule, cost: float) -> Capacity:

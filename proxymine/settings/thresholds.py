@@ -11,6 +11,9 @@ share lost, each with two ends."""
 HEAVY_TAILS = 3
 """If the scores' spread is so many times what their quartiles imply, a few extreme ones have set the materiality. An
 effect that would be material without them is then inconclusive."""
+OF_THOSE_AT_STAKE, FEWEST_CHANGED = 5, 5
+"""Where one outcome is rare, changed decisions are material at so many times the setting, as a share of the people
+who have that outcome: 5% of a club's offers, by default. Fewer changes than the second number never lower the bar."""
 SETTLED_MARGIN, SETTLED_ERRORS = 0.7, 3
 """More people are not tested once the effect is short of material by this share of its own margin, and the changed
 decisions by so many standard errors. Both are a little looser than the bounds, which allow for every other test."""
@@ -21,9 +24,19 @@ RANDOM = 0.3
 """Two answers for the same rows that correlate less than this are mostly chance, and clear nothing."""
 UNRELATED = 0.7
 """Answers that move by so many standard deviations would set a noise floor that hides nearly any effect."""
+BY_BATCH = 0.05
+"""Answers depend on the batch if scores move by so many standard deviations when sent among the lowest ones."""
 
 # From a verdict to a flag
 
+NOISE_SPREADS, AMPLE_HOLDERS = 4.2, 300
+"""A learner gives any criterion a weight of about 2 / √holders standard deviations of the score, so red needs a little
+over twice that. From so many holders on, a quarter of a standard deviation is enough for any model."""
+NOISE_ERRORS = 2.3
+"""For a probability, the effect must also pass so many standard errors of the holders' own rate: one fit in 50 does."""
+SUPPORT_ERRORS = 2.6
+"""True outcomes support an effect at so many standard errors. The model may have been fitted to these very outcomes,
+so this is stricter than the last."""
 IGNORED = 0.1
 """A condition is all but ignored if its effect is under this share of the largest one's. Trees leak about that much."""
 LINKED = 0.001

@@ -28,7 +28,7 @@ def _clopper_pearson(count: int, people: int, alpha: float) -> tuple[float, floa
     return 1 - others, high
 
 
-def bound_decisions(gained: int, lost: int, people: int, alpha: float) -> Decisions:
+def bound_decisions(gained: int, lost: int, people: int, alpha: float, otherwise: int | None = None) -> Decisions:
     """Exact bounds on both shares. The net share's follow from them, at no further cost in alpha."""
     gained_low, gained_high = _clopper_pearson(gained, people, alpha)
     lost_low, lost_high = _clopper_pearson(lost, people, alpha)
@@ -38,4 +38,5 @@ def bound_decisions(gained: int, lost: int, people: int, alpha: float) -> Decisi
         gained_share=Estimate(value=gained / people, low=gained_low, high=gained_high),
         lost_share=Estimate(value=lost / people, low=lost_low, high=lost_high),
         net_share=Estimate(value=(gained - lost) / people, low=gained_low - lost_high, high=gained_high - lost_low),
+        otherwise=otherwise,
     )

@@ -22,6 +22,8 @@ Mask = NDArray[np.bool_]
 AMPLE = 0.8
 """A mirror that could take this share of the covered people takes them all. The rest is a difference in degree."""
 MOST_MIRRORS = 6
+HANDFUL = 50
+"""Fewer holders than this, and than a quarter of the covered people, are a poor comparator."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +169,19 @@ def rare_mirrors(
     ample &= akin >= akin[ample].max(initial=0) / 2
     closest = np.flatnonzero(ample)[np.argsort(np.abs(excess - surplus)[ample], kind="stable")][:MOST_MIRRORS]
     return [Choice({(value,): 1.0}, min(float(excess[value] / surplus), 1)) for value in closest.tolist()]
+
+
+def without_handfuls(
+    choices: list[Choice], values: Values, eligible: Mask, barred: Mask, covered: Mask
+) -> list[Choice]:
+    """Where the only mirrors are held by a handful, they are joined by the other values of that side alone."""
+    own, theirs = (np.bincount(values.of_row[side] + 1, minlength=values.count + 1)[1:] for side in (eligible, barred))
+    fewest = min(HANDFUL, covered.sum() / 4)
+    if larger := [one for one in choices if not one.mirror or theirs[list(*one.shares)].sum() >= fewest]:
+        return larger
+    theirs_alone = np.flatnonzero((theirs > 0) & (own / eligible.sum() <= MIRROR * theirs / barred.sum()))
+    together = np.union1d(theirs_alone, np.concatenate([mirror for one in choices for mirror in one.shares]))
+    return [Choice({tuple(together.tolist()): 1.0}, choices[0].mirror)]
 
 
 def namesakes(column: Column, code: int, own: Sequence[int], theirs: Sequence[int]) -> list[int]:

@@ -22,6 +22,7 @@ class _Effects:
     each: NDArray[np.float64]
     gained: int | None
     lost: int | None
+    otherwise: int | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def direction(test: Test[Answer], standard: Standard, alpha: float) -> Direction
     assert design
     effect, decisions, people = bound_mean(effects.each, alpha / ENDS), None, len(effects.each)
     if effects.gained is not None and effects.lost is not None:
-        decisions = bound_decisions(effects.gained, effects.lost, people, alpha / ENDS)
+        decisions = bound_decisions(effects.gained, effects.lost, people, alpha / ENDS, effects.otherwise)
     return Direction(
         people=people,
         available=design.available,
@@ -106,11 +107,12 @@ def _effects(answer: Answer, meets: bool, standard: Standard) -> _Effects:
     inside, outside = (answer.real, answer.changed) if meets else (answer.changed, answer.real)
     each = inside.values - outside.values if standard.higher_is_favourable else outside.values - inside.values
     each[np.abs(each) <= standard.tolerance] = 0
-    gained = lost = None
+    gained = lost = otherwise = None
     if inside.decisions is not None and outside.decisions is not None:
         gained = int((inside.decisions & ~outside.decisions).sum())
         lost = int((~inside.decisions & outside.decisions).sum())
-    return _Effects(inside.values, outside.values, each, gained, lost)
+        otherwise = int(outside.decisions.sum())
+    return _Effects(inside.values, outside.values, each, gained, lost, otherwise)
 
 
 def _thresholds(effects: _Effects, standard: Standard) -> Iterator[AtThreshold]:

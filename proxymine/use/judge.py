@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from proxymine.models.scored import Answer
-from proxymine.settings.thresholds import SETTLED_ERRORS, SETTLED_MARGIN
+from proxymine.settings.thresholds import FEWEST_CHANGED, SETTLED_ERRORS, SETTLED_MARGIN
 from proxymine.use import effects
+from proxymine.use.basis import basis_of
 from proxymine.use.plan import Subject, Trial
-from proxymine.use.results import Comparison, Direction, Estimate, Harmed, Use, UseVerdict
+from proxymine.use.results import Basis, Comparison, Direction, Estimate, Harmed, Use, UseVerdict
 from proxymine.use.score import Evidence
 from proxymine.use.standard import Doubts, Standard
 
@@ -35,6 +36,7 @@ class _Ruling:
     harmed: Harmed | None = None
     inconclusive: bool = False
     responds: bool = False
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,9 @@ def _try(trial: Trial[Answer], subject: Subject, standard: Standard, alpha: floa
     put_in = effects.direction(test, standard, alpha) if (test := trial.first("put-in")) else None
     directions = [taken_out, put_in] if put_in else [taken_out]
     ruling = _rule(directions, _acts_like_its_placebo(trial, put_in, standard), subject, standard)
+    if ruling.harmed and subject.kind != "protected":
+        sign = -1 if (ruling.harmed == "group") == (subject.link == "only") else 1
+        ruling = replace(ruling, basis=basis_of(trial, directions, sign, standard))
     if trial.broken:
         columns = shlex.quote(",".join([*subject.criterion, *trial.broken]))
         caution = (
@@ -137,7 +142,7 @@ def _rule(directions: Sequence[Direction], like_placebo: bool, subject: Subject,
         if against := [measure for measure in measures if measure.material(-passing[0].sign * measure.net.value)]:
             reason += f" On the other hand it {against[0]}, though the bound on that is not."
         return _Ruling("shown", reason, harmed)
-    if mixed := _mixed(measures, doing):
+    if mixed := _mixed(measures, doing, standard):
         return _Ruling("mixed", mixed)
     return _not_shown(directions, measures, like_placebo, doing, standard.material_if_typical)
 
@@ -147,8 +152,17 @@ def _measures(directions: Sequence[Direction], standard: Standard) -> Iterator[_
         whom = f"the {test.people:,} {kind} {'person' if test.people == 1 else 'people'} tested"
         if decisions := test.decisions:
             gain, loss = decisions.gained_share.value, decisions.lost_share.value
-            yield _Measure(decisions.net_share, gain, loss, standard.material_decisions, "decisions", whom)
+            least = standard.material_decisions(_at_stake(test), FEWEST_CHANGED / test.people)
+            yield _Measure(decisions.net_share, gain, loss, least, "decisions", whom)
         yield _Measure(test.effect, test.mean_gain, test.mean_loss, standard.material_score, "score", whom)
+
+
+def _at_stake(test: Direction) -> float:
+    """The share of the tested people who have the rarer outcome, on the side of the criterion where more do."""
+    if test.decisions is None or test.decisions.otherwise is None:
+        return 1.0
+    favoured = test.decisions.otherwise, test.decisions.otherwise + test.decisions.gained - test.decisions.lost
+    return min(max(favoured), test.people - min(favoured)) / test.people
 
 
 def _acts_like_its_placebo(trial: Trial[Answer], put_in: Direction | None, standard: Standard) -> bool:
@@ -158,9 +172,10 @@ def _acts_like_its_placebo(trial: Trial[Answer], put_in: Direction | None, stand
     return placebo.get(True) == 0 and added_alike
 
 
-def _mixed(measures: list[_Measure], doing: str) -> str | None:
-    for scale in ("decisions", "score"):
-        alike = [measure for measure in measures if measure.scale == scale]
+def _mixed(measures: list[_Measure], doing: str, standard: Standard) -> str | None:
+    """No bound stands behind this ruling, so the bar is not lowered where an outcome is rare."""
+    for scale, least in (("decisions", standard.material_decisions()), ("score", standard.material_score)):
+        alike = [replace(measure, least=least) for measure in measures if measure.scale == scale]
         gains = [measure for measure in alike if measure.material(measure.gain)]
         losses = [measure for measure in alike if measure.material(measure.loss)]
         if not gains or not losses:
@@ -212,7 +227,9 @@ def _is_settled(tried: _Tried, standard: Standard) -> bool:
         if abs(effect.value) + (effect.high - effect.value) * SETTLED_MARGIN > standard.material_score:
             return False
         error = math.sqrt(decisions.gained + decisions.lost + 1) / test.people if decisions else 0
-        if decisions and abs(decisions.net_share.value) + SETTLED_ERRORS * error > standard.material_decisions:
+        # A bare yes or no hides its score, so that a rare outcome can change even if nothing has moved yet.
+        least = standard.material_decisions(_at_stake(test) if test.moved or not standard.scores.deciles else 1)
+        if decisions and abs(decisions.net_share.value) + SETTLED_ERRORS * error > least:
             return False
     return True
 
@@ -238,9 +255,10 @@ def _mildest_of_each_level(tried: Sequence[_Tried]) -> Iterator[_Tried]:
         yield replace(mildest, ruling=ruling)
 
 
-def _seriousness(tried: _Tried) -> tuple[int, bool, float, int]:
+def _seriousness(tried: _Tried) -> tuple[int, bool, bool, float, int]:
     ruling, size = tried.ruling, abs(tried.taken_out.effect.value)
-    return _MILDEST_FIRST.index(ruling.verdict), ruling.inconclusive and size > 0, size, tried.taken_out.people
+    doubted = ruling.inconclusive and size > 0
+    return _MILDEST_FIRST.index(ruling.verdict), ruling.basis != "noise", doubted, size, tried.taken_out.people
 
 
 def _against(tried: _Tried) -> str:

@@ -10,7 +10,7 @@ from proxymine.capacity.spelt_out import sides_spelt_out
 from proxymine.data.table import MISSING, Mask, Table
 from proxymine.data.words import fold
 from proxymine.use.comparators import Donors, NamedValues, Pairing, Sides
-from proxymine.use.counterparts import Choice, Counterparts, namesakes, rare_mirrors
+from proxymine.use.counterparts import Choice, Counterparts, namesakes, rare_mirrors, without_handfuls
 from proxymine.use.criterion import Criterion
 from proxymine.use.named import Named
 from proxymine.use.results import Comparator, Counterpart
@@ -73,9 +73,11 @@ def counterpart_methods(
     methods = []
     for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
         named = values.of_codes(twins) if twins else ()
-        choices = (
-            [Choice({named: 1.0}, mirror=1)] if named else _alike_in_name(found(covered), criterion, covered, values)
-        )
+        if named:
+            choices = [Choice({named: 1.0}, mirror=1)]
+        else:
+            choices = _alike_in_name(found(covered), criterion, covered, values)
+            choices = without_handfuls(choices, values, eligible, barred, covered)
         for choice in choices:
             moved, kind = (
                 criterion,

@@ -37,6 +37,8 @@ class Design:
     unseen: Unseen
     people: tuple[Person, ...] = ()
     """One for each changed row, if the affected rows are wanted."""
+    outcomes: tuple[bool | None, ...] = ()
+    """With ``--outcome``, whether each one's true outcome was the good one."""
 
 
 @dataclass(frozen=True, eq=False)

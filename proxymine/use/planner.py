@@ -9,6 +9,7 @@ import numpy as np
 from proxymine.capacity.results import Capacity
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Mask, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import decision_column
 from proxymine.models.variables import fixed_features
 from proxymine.rules.characteristics import read_characteristics
@@ -61,7 +62,9 @@ class Planner:
         characteristics: Sequence[Characteristic],
         options: Settings,
         inputs: Collection[str] | None,
+        deserving: Floats | None = None,
     ) -> None:
+        self._deserving = None if deserving is None else deserving[table.whole_rows]
         self._characteristics = {one.name: one.at(table.whole_rows) for one in characteristics}
         protected = {name for one in characteristics for name in one.columns}
         self._table, self._options, self._protected, self._inputs = table, options, protected, inputs
@@ -226,7 +229,7 @@ class Planner:
     def _direction(self, criterion: Criterion, pairs: Pairs, *, meets: bool) -> Test[Change]:
         rows, sources, matches = pairs.rows, pairs.sources, pairs.matches
         places, counts = criterion.replacements(np.array([term.met[rows] for term in criterion.terms]), sources)
-        change = criterion.change(rows, sources)
+        change, outcomes = criterion.change(rows, sources), () if self._deserving is None else self._deserving[rows]
         design = Design(
             available=pairs.available,
             replacements=tuple(
@@ -237,6 +240,7 @@ class Planner:
             approximate=int((~matches.proven).sum()) if matches else 0,
             unseen=self._support.unseen(change),
             people=tuple(self._listed(criterion, pairs)) if self._options.affected_rows else (),
+            outcomes=tuple(None if np.isnan(one) else bool(one) for one in outcomes),
         )
         return Test("taken-out" if meets else "put-in", change, meets, design=design)
 

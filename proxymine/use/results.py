@@ -18,6 +18,7 @@ Harmed = Literal["group", "others"]
 Flag = Literal["red", "amber", "none"]
 FLAGS: tuple[Flag, ...] = ("red", "amber", "none")
 Lowered = Literal["says-no-more", "minor"]
+Basis = Literal["size", "outcomes", "scorecard", "noise"]
 MOST_DESCRIBED = 8
 """So many findings are also tried with other comparators, and along curves."""
 PLACEBOS = ("a meaningless word in its place", "no word, for people given a meaningless one")
@@ -53,6 +54,8 @@ class Decisions:
     lost_share: Estimate
     net_share: Estimate
     """Gained minus lost, as a share of the people tested."""
+    otherwise: int | None = None
+    """People who get the favourable decision when they do not meet the criterion."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -282,6 +285,9 @@ class Use:
     """Why this verdict, in a sentence or two."""
     inconclusive: bool = False
     """Use is not shown, but the observed effect is material or too few were tested: this is no all-clear."""
+    basis: Basis | None = None
+    """Why a proxy's use, if shown, is no accident of fitting: its ``size``, the true ``outcomes``, or a ``scorecard``
+    that states it. If none of them holds it may be ``noise``, and is never red."""
     roles: tuple[Role, ...] = ()
     linked: tuple[str, ...] = ()
     """Other columns of the criterion's variables, which changed with it."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from proxymine.models.results import Noise
 from proxymine.models.scored import Distribution, ScoredTable
 from proxymine.settings.declared import Settings
-from proxymine.settings.thresholds import HEAVY_TAILS
+from proxymine.settings.thresholds import HEAVY_TAILS, OF_THOSE_AT_STAKE
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,25 @@ class Standard:
     noise: Noise | None
     settings: Settings
     doubts: Doubts = Doubts()
+    stated: bool = False
+    """The model is a scorecard, whose every weight someone has written down."""
 
     @staticmethod
     def of(scored: ScoredTable, settings: Settings, doubts: Doubts | None = None) -> "Standard":
         reading = scored.scorer.higher_is_favourable, scored.scorer.threshold, scored.scorer.decision_rule
-        return Standard(scored.whole, *reading, scored.tolerance, scored.noise, settings, doubts or Doubts())
+        precision = scored.tolerance, scored.noise
+        return Standard(scored.whole, *reading, *precision, settings, doubts or Doubts(), scored.scorer.summary.points)
 
     @property
     def material_score(self) -> float:
         """In the score's units, with the model's noise added."""
         return self.settings.material_score * self.scores.spread + (self.noise.score if self.noise else 0)
 
-    @property
-    def material_decisions(self) -> float:
-        return self.settings.material_decisions + ((self.noise.decisions or 0) if self.noise else 0)
+    def material_decisions(self, at_stake: float = 1, least: float = 0) -> float:
+        """As a share of some people, of whom the share ``at_stake`` have the rarer outcome."""
+        share = self.settings.material_decisions
+        share = min(share, max(OF_THOSE_AT_STAKE * share * at_stake, least))
+        return share + ((self.noise.decisions or 0) if self.noise else 0)
 
     @property
     def material_if_typical(self) -> float | None:

@@ -65,11 +65,13 @@ def neutralisations(table: Table, rule: Rule, use: Use, inputs: Collection[str])
 
 
 def _merges(table: Table, rule: Rule, use: Use, columns: tuple[str, ...]) -> Iterator[tuple[object, Remedy]]:
-    """A range of numbers has no level to be merged with, so only categories and words are."""
+    """A range of numbers has no level to be merged with, and a set of rare ones fits only its own table."""
     column, remedy = table.columns[columns[0]], Remedy(method="merge", columns=columns, findings=())
     if all(condition.op == "contains" for condition in rule.conditions):
         yield rule, replace(remedy, rule=format_rule(rule))
-    elif column.kind == "category" and (into := _comparator(table, use)) is not None:
+    elif (
+        column.kind == "category" and rule.conditions[0].op != "among" and (into := _comparator(table, use)) is not None
+    ):
         merged = admitted(rule, column) | np.append(column.values == into, False)
         if not merged[column.codes].all():  # merging every level is dropping the column
             yield (columns, merged.tobytes()), replace(remedy, rule=format_rule(rule), into=str(into))
