@@ -4,11 +4,11 @@ import json
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
+from itertools import product
 from typing import Any
 
-from proxymine.record.causes import Cause
-from proxymine.record.record import Finding, Record
-from proxymine.report import causes, figures, gaps, outcome_words, segments, selection, wording, worst
+from proxymine.record.record import Record
+from proxymine.report import causes, figures, gaps, outcome_words, parts, segments, selection, wording, worst
 from proxymine.report.charts import height_of
 from proxymine.report.document import Block, Bullets, Callout, Facts, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
@@ -22,6 +22,7 @@ _TEMPLATES = Templates(
     causes,
     figures,
     outcome_words,
+    parts,
     gaps,
     segments,
     selection,
@@ -36,6 +37,7 @@ _TEMPLATES = Templates(
 )
 _LINES, _LINE_EMS = 58, 58
 """The room under the title, on A4 or Letter."""
+_MOST_STATED = 8
 _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""
 
@@ -95,35 +97,17 @@ def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> t
 
 
 def _front(record: Record) -> tuple[Block, ...]:
-    """Page one, which stays one page whatever the record holds. The pictures shrink before a red cause is left off."""
-    flagged = causes.with_a_page(record)
-    own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
-    stated: Sequence[Cause | Finding] = (
-        [*flagged, *own[:2]] if flagged else [*own, *(one for one in record.findings if one not in own)][:3]
-    )
-    red = max(sum(one.flag == "red" for one in stated), min(len(stated), 1))
-    counts = range(len(stated), 0, -1) or [0]
-    plans = [(count, bars) for count in counts for bars in (8, 6, 4)[: 3 if count <= max(red, 5) else 1]]
-    for count, bars in plans:
-        blocks = _page(record, stated[:count], bars)
+    """Page one, which stays one page whatever the record holds. The picture shrinks before a cause is left off."""
+    stated = len(causes.stated_causes(record)) + len(selection.stated_findings(record))
+    for most, bars in product(range(min(max(stated, 1), _MOST_STATED), 0, -1), (7, 5, 4)):
+        blocks = _TEMPLATES.blocks("front.html", record=record, most=most, bars=bars, cautions=cautions(record))
         if sum(map(_height, blocks)) <= _LINES:
-            return blocks
-    return _page(record, stated[:1], 2)
+            break
+    return blocks
 
 
 def _brief(record: Record) -> tuple[Block, ...]:
     return _TEMPLATES.blocks("notebook.html", record=record, cautions=cautions(record))
-
-
-def _page(record: Record, stated: Sequence[Cause | Finding], bars: int) -> tuple[Block, ...]:
-    return _TEMPLATES.blocks(
-        "front.html",
-        record=record,
-        stated_causes=[one for one in stated if isinstance(one, Cause)],
-        stated_findings=[one for one in stated if isinstance(one, Finding)],
-        bars=bars,
-        cautions=cautions(record),
-    )
 
 
 def _height(block: Block) -> float:

@@ -123,9 +123,9 @@ def bar_chart(
 
 
 @lru_cache(maxsize=32)
-def plain_bars(bars: tuple[Bar, ...], right: int) -> str:
+def plain_bars(bars: tuple[Bar, ...]) -> str:
     """Kept, since page one is laid out several times."""
-    return bar_chart(bars, title=None, left=260, right=right, size=14)
+    return bar_chart(bars, title=None, left=260, right=215, size=14)
 
 
 def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:

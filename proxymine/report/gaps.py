@@ -93,14 +93,25 @@ def gap_chart(rows: Sequence[tuple[Disparity, bool]], record: Record) -> str:
     bars = []
     for gap, is_reference in rows:
         name = people_of(gap.protected, gap.reference if is_reference else gap.group, record, short=True)
-        rate, score = (gap.reference_rate, gap.reference_mean_score) if is_reference else (gap.rate, gap.mean_score)
-        rate = rest_of(rate) if rate is not None and told(rows[0][0], record).adverse else rate
-        value, text = (score or 0, amount(score or 0)) if rate is None else (100 * rate, percent(rate, cell=True))
+        value, text = _figure(gap, rows[0][0], record, reference=is_reference)
         size = gap.reference_rows if is_reference else gap.rows
-        text = f"{text} {'for' if rate is None else 'of'} {tally(size)}"
+        text = f"{text} {'for' if gap.rate is None else 'of'} {tally(size)}"
         note = "reference" if is_reference else _beside_the_reference(gap, rows[0][0], record)
         bars.append(Bar(name, value, f"{text} ({note})" if note else text, solid=not is_reference))
-    return plain_bars(tuple(bars), right=215)
+    return plain_bars(tuple(bars))
+
+
+def figure_of(gap: Disparity, leading: Disparity, record: Record, *, reference: bool = False) -> str:
+    """A side's mean, or its rate of the outcome that the leading gap is told on."""
+    return _figure(gap, leading, record, reference=reference)[1].replace("≈", "about ")
+
+
+def _figure(gap: Disparity, leading: Disparity, record: Record, *, reference: bool) -> tuple[float, str]:
+    rate, score = (gap.reference_rate, gap.reference_mean_score) if reference else (gap.rate, gap.mean_score)
+    if rate is None:
+        return score or 0, amount(score or 0)
+    rate = rest_of(rate) if told(leading, record).adverse else rate
+    return 100 * rate, percent(rate, cell=True)
 
 
 def _beside_the_reference(gap: Disparity, leading: Disparity, record: Record) -> str:
@@ -117,22 +128,6 @@ def driver_rows(gap: Disparity, record: Record, most: int) -> list[tuple[str, fl
     named, rest = (used, []) if len(used) <= most else (used[: most - 1], used[most - 1 :])
     rows = [(variable_names(one.columns, record, 2), one.part, one.interval) for one in named]
     return [*rows, *([(f"{len(rest)} others together", total_part(rest), None)] if rest else [])]
-
-
-def drivers_chart(gap: Disparity, record: Record, most: int) -> str:
-    """A bar to the right widens the gap."""
-    scale = (1 if gap.rate is None else 100) * (1 if gap.gap > 0 else -1)
-    bars = [
-        Bar(
-            name,
-            scale * part,
-            points(widening(part, gap), gap),
-            ends and (scale * ends[0], scale * ends[1]),
-            bool(ends),
-        )
-        for name, part, ends in driver_rows(gap, record, most)
-    ]
-    return plain_bars(tuple(bars), right=70)
 
 
 def widening(part: float, gap: Disparity) -> float:

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, replace
 
 from proxymine.data.names import leading_name
-from proxymine.harm.results import Adjusted, Disparity, Interval, Stratified
+from proxymine.harm.results import Adjusted, Disparity, Interval, Segment, Stratified
 from proxymine.models.labels import DIRECTIONS
 from proxymine.record.record import Record
 from proxymine.report.blurred import Coarse, Withheld
 from proxymine.report.numbers import decimal
-from proxymine.report.phrases import criterion, label, quoted, shown, value_label
+from proxymine.report.phrases import criterion, label, quoted, relabelled, shown, value_label
 from proxymine.rules.rule import Condition, Op, Rule
 
 _PARTICIPLE = re.compile(r"(?i)(?:(?:is|was|got)[_ ])?([a-z]{2,}ed|paid|held|chosen|withdrawn)")
@@ -36,13 +36,26 @@ class Told:
 def told(gap: Disparity, record: Record) -> Told:
     """Only for a gap in rates. Beside a common outcome, a ratio of rates is always near 1."""
     assert gap.rate is not None and gap.reference_rate is not None
-    adverse = gap.rate * gap.rows + gap.reference_rate * gap.reference_rows > (gap.rows + gap.reference_rows) / 2
+    pooled = (one for one in record.disparity if (one.source, one.protected) == (gap.source, gap.protected))
+    adverse = _is_mostly_favourable(next(pooled, gap) if isinstance(gap, Segment) else gap)
     rate, reference, ratio = gap.rate, gap.reference_rate, gap.ratio
     if adverse:
         rate, reference, ratio = rest_of(rate), rest_of(reference), adverse_ratio(gap)
     conditions = _conditions(record, adverse=adverse)
     clause = criterion(Rule(conditions), brief=True) if conditions else None
     return Told(adverse, rate, reference, ratio, _participle(conditions), clause, _noun(gap, record, adverse=adverse))
+
+
+def _is_mostly_favourable(gap: Disparity) -> bool:
+    favoured = (gap.rate or 0) * gap.rows + (gap.reference_rate or 0) * gap.reference_rows
+    return favoured > (gap.rows + gap.reference_rows) / 2
+
+
+def favourable_on_record(record: Record) -> str:
+    assert record.decisions
+    if conditions := _conditions(record, adverse=False):
+        return f"that {criterion(Rule(conditions), brief=True)}"
+    return relabelled(record.decisions.decision_rule, [record.decisions.column])
 
 
 def times(ratio: float) -> str:
@@ -114,10 +127,11 @@ def _participle(conditions: tuple[Condition, ...]) -> str | None:
 
 def _noun(gap: Disparity, record: Record, *, adverse: bool) -> str:
     use, wanted = record.use if gap.source == "model" else None, record.settings.favourable
+    named = use and use.threshold is None and wanted and wanted not in DIRECTIONS
     if not adverse:
-        return "the favourable decision"
+        bare = str(wanted).casefold() in _YES | _NO
+        return f"the answer {quoted(str(wanted), brief=True)}" if named and not bare else "the favourable decision"
     if use and use.threshold is not None:
         reach = "below {:g}" if use.higher_is_favourable else "of {:g} or more"
         return f"the unfavourable decision (a score {shown(reach.format(use.threshold))})"
-    named = use and wanted and wanted not in DIRECTIONS
     return f"an answer other than {quoted(str(wanted), brief=True)}" if named else "the unfavourable decision"

@@ -37,7 +37,14 @@ def worst_segment(record: Record) -> Segment | None:
     source = record.disparity[0].source if record.disparity else None
     own = [one for one in record.segments if one.source == source]
     shown = [one for one in own if one.origin == "found" or (is_wide(one, record) and _is_one_of_unequal(one, record))]
-    return min(shown, key=_least_harm, default=None)
+    return min(shown, key=lambda one: (is_of_other_groups(one, record), _least_harm(one)), default=None)
+
+
+def is_of_other_groups(segment: Segment, record: Record) -> bool:
+    """Than those of the leading gap, if that is shown."""
+    lead = leading_gaps(record)[0]
+    same = (lead.protected, {lead.group, lead.reference}) == (segment.protected, {segment.group, segment.reference})
+    return is_established(lead, record) and not same
 
 
 def _is_one_of_unequal(segment: Segment, record: Record) -> bool:

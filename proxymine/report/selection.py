@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from proxymine.capacity.results import Association, Capacity, Prediction
+from proxymine.capacity.results import Capacity, Prediction
 from proxymine.data.results import ColumnSummary
 from proxymine.findings.flags import is_penalty
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Finding, Record
+from proxymine.report.blurred import Withheld
 from proxymine.report.phrases import group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
 from proxymine.use.results import PLACEBOS, AtThreshold, Direction, DirectTest, Use, Variation
@@ -47,17 +48,31 @@ def ids(findings: Iterable[Finding]) -> list[str]:
     return [finding.id for finding in findings]
 
 
-def in_full(record: Record, most: int = 8) -> list[Finding]:
-    """The simplest rule of each red cause, then other red flags, and lesser findings while there are few."""
+def in_full(record: Record, most: int = 6) -> list[Finding]:
+    """The simplest rule of each red cause or, if there is none, the most serious finding."""
     leading = [record.findings[one.findings[0]] for one in record.causes if one.findings and one.flag == "red"]
-    serious = [finding for finding in record.findings if is_serious(finding)]
-    chosen = dict.fromkeys(ids([*leading, *flagged(serious, "red"), *serious[:3]]))
-    return [finding for finding in record.findings if finding.id in list(chosen)[:most]]
+    chosen = ids(leading[:most] or list(filter(is_serious, record.findings))[:1])
+    return [finding for finding in record.findings if finding.id in chosen]
 
 
 def in_schedule(record: Record, most: int = 30) -> list[Finding]:
-    full, wanted = ids(in_full(record)), (one for one in record.findings if is_serious(one) or one.origin == "user")
+    full, wanted = ids(in_full(record)), (one for one in record.findings if one.flag != "none" or one.origin == "user")
     return [one for place, one in enumerate(wanted) if one.id not in full and (place < most or one.origin == "user")]
+
+
+def stated_findings(record: Record) -> list[Finding]:
+    """Those without a flag that page one states: the user's own, and others only if nothing is flagged."""
+    own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
+    if any(cause.flag != "none" for cause in record.causes):
+        return own[:2]
+    found = sorted((one for one in record.findings if one not in own), key=_most_telling)
+    first_on_its_columns = {one.rule.columns: one for one in reversed(found)}.values()
+    return [*own, *(one for one in found if one in first_on_its_columns)][:3]
+
+
+def _most_telling(finding: Finding) -> tuple[bool, int, float]:
+    information = 0 if isinstance(finding.mutual_information, Withheld) else finding.mutual_information
+    return finding.grade != "near-deterministic", len(finding.rule.columns), -information
 
 
 def for_claimant(record: Record, most: int = 12) -> list[Finding]:
@@ -178,11 +193,3 @@ def described_columns(record: Record, plain: int = 60) -> list[ColumnSummary]:
         for place, column in enumerate(record.data.columns)
         if place < plain or column.notes or column.name in record.settings.ignore or (column.skipped and record.search)
     ]
-
-
-def crosstab(pair: Association, start: int, stop: int, most: int) -> list[tuple[int, ...]]:
-    """The counts of some classes, in at most ``most`` rows. If there are more, the last row adds up the rest."""
-    rows = [line[start:stop] for line in pair.contingency.counts]
-    if len(rows) > most:
-        rows[most - 1 :] = [tuple(map(sum, zip(*rows[most - 1 :], strict=True)))]
-    return rows

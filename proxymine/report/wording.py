@@ -6,7 +6,7 @@ The sentences themselves are macros, in ``templates/sentences``.
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report import causes, gaps, outcome_words, segments, selection
+from proxymine.report import causes, gaps, outcome_words, parts, segments, selection, worst
 from proxymine.report.phrases import distinct, message, side
 from proxymine.report.selection import is_loose, is_unsettled
 from proxymine.report.templating import Templates
@@ -47,7 +47,7 @@ def harmed_sides(record: Record, protected: str) -> dict[str, list[str]]:
     return sides
 
 
-_TEMPLATES = Templates("proxymine.report", selection, gaps, outcome_words, segments, causes, harmed)
+_TEMPLATES = Templates("proxymine.report", selection, gaps, outcome_words, parts, segments, causes, worst, harmed)
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -81,19 +81,9 @@ def verdict(record: Record) -> str:
     return _TEMPLATES.sentence("sentences/verdict.html", "verdict", record)
 
 
-def gap_lines(record: Record) -> list[str]:
-    """The clearest gap, what qualifies it and what carries it, and whether the model is the one on record."""
-    lines = []
-    for gap in gaps.leading_gaps(record)[:1]:
-        lines.append(_TEMPLATES.sentence("sentences/gap.html", "gap_sentence", gap, record))
-        lines.append(_TEMPLATES.sentence("sentences/adjusted.html", "qualification", gap, record))
-        if gap.drivers and gap.gap:
-            lines.append(_TEMPLATES.sentence("sentences/gap.html", "drivers_sentence", gap, record))
-        lines.append(_TEMPLATES.sentence("sentences/segments.html", "where", record))
-    lines += [_TEMPLATES.sentence("sentences/adjusted.html", name, record) for name in ("refusals", "reproduces")]
-    if record.disparity and (unknowns := _TEMPLATES.sentence("sentences/adjusted.html", "unknowns", record)):
-        lines.append(f"Left out: {unknowns}")
-    return [line for line in lines if line]
+def said(file: str, macro: str, *arguments: object) -> str:
+    """One of page one's sentences, as plain text."""
+    return _TEMPLATES.sentence(f"sentences/{file}.html", macro, *arguments)
 
 
 def cause_summary(cause: Cause, record: Record) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from proxymine.record.record import Record, Tested
-from proxymine.report.phrases import label
+from proxymine.report.phrases import clipped, criterion, label, names
 from proxymine.use.results import ButFor
 
 
 @dataclass(frozen=True)
 class ClaimantResult:
     name: str
-    """Such as "F2", "an alias of F2" or "sex itself"."""
+    """Such as "sex itself"."""
     result: ButFor
     rule: Tested | None = None
     """None for a direct test or a computed proxy."""
@@ -36,12 +36,14 @@ def cases(record: Record) -> Iterator[ClaimantResult]:
             yield ClaimantResult(f"{label(test.protected)} itself", test.use.claimant)
     for cause in record.causes:
         if cause.computed and cause.computed.use.claimant:
-            yield ClaimantResult(cause.id, cause.computed.use.claimant)
+            yield ClaimantResult(
+                f"what the model works out from {names(cause.columns, most=3)}", cause.computed.use.claimant
+            )
     for finding in record.findings:
         for rule in (finding, *finding.aliases):
             if rule.use.claimant:
                 yield ClaimantResult(
-                    finding.id if rule is finding else f"an alias of {finding.id}", rule.use.claimant, rule
+                    f"whether {clipped(criterion(rule.rule, brief=True), 50)}", rule.use.claimant, rule
                 )
 
 
