@@ -25,10 +25,11 @@ from scipy.special import expit
 import proxymine
 from proxymine.analyses.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
 from proxymine.gate.baseline import read_baseline
+from proxymine.gate.changes import gap_changes
 from proxymine.gate.check import accept
 from proxymine.gate.config import load_config
 from proxymine.gate.decision import decide
-from proxymine.gate.gaps import gap_changes, gap_entries
+from proxymine.gate.gaps import gap_entries
 from proxymine.gate.options import Limits
 from proxymine.record.storage import RECORD_FILE, read_record, to_json
 

@@ -80,18 +80,19 @@ def search_table(command: Command, dataset: Dataset, scorer: Scorer | None, prog
 def audit_dataset(dataset: Dataset, groundwork: Groundwork, scorer: Scorer | None, progress: Progress) -> Result:
     """If the model fails in the use tests, the record keeps the search's results and gives ``model_error``."""
     untested = partial(leave_untested, groundwork.rules, dataset.searched.protected, dataset.settings)
-    tested, gaps = untested("No model was tested."), Gaps()
+    tested, gaps, decisions = untested("No model was tested."), Gaps(), None
     try:
         if scorer:
             work = partial(examine_model, proxies=groundwork.proxies)
             tested, gaps, outcomes = dataset.beside_model(work, scorer, groundwork.rules, progress)
             gaps = dataset.with_segments(gaps, outcomes, progress)
+            decisions = None if outcomes.sampled else outcomes.scores.decisions
     except ModelError as error:
         tested = untested("The model could not be scored.", model_error=dataset.table.discreet(str(error)))
     tested = dataset.with_counts(tested, progress)
     gathered = with_observations(gather(groundwork, tested), groundwork, dataset)
     record = build_record(groundwork, tested, gaps, gathered, scorer.summary if scorer else None)
-    return Result(record, affected_csv(record, tested.affected))
+    return Result(record, affected_csv(record, tested.affected), _decisions=decisions)
 
 
 def examine_model(

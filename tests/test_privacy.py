@@ -20,7 +20,7 @@ from proxymine.settings.declared import Settings
 
 PEOPLE = 900
 SECRET = re.compile(r"(?i)zq|(?<![\d.])(07700|88000\d{3})")
-MODEL = "def score(t):\n    return t.grade / 100 - 0.2 * (t.club == 'netball') - 0.1 * t.cv.str.contains('maternity')\n"
+MODEL = "def score(t):\n    return t.grade / 100 - 0.2 * (t.club == 'netball') - 0.2 * t.cv.str.contains('maternity')\n"
 
 
 def planted(rows_each=1):

@@ -20,6 +20,7 @@ def assert_no_new_flags(
     config: Place | None = None,
     data: Any = None,
     model: Any = None,
+    against: Any = None,
     **settings: Unpack[AssertNoNewFlagsKeywords],
 ) -> Result:
     """Run ``proxymine check``, and raise unless it passes. Passing does not show that a model is fair.
@@ -34,6 +35,8 @@ def assert_no_new_flags(
         A configuration file. Without ``protected``, the default is the one that ``proxymine check`` would read.
     data
         The configuration's name for ``frame``.
+    against
+        The model in service, to compare with person by person.
     fail_on
         The least serious flag that fails the check.
     baseline
@@ -63,7 +66,7 @@ def assert_no_new_flags(
     Traceback (most recent call last):
     AssertionError: proxymine check failed: ...
     """
-    given = {"protected": protected, "data": data, "model": model, **settings}
+    given = {"protected": protected, "data": data, "model": model, "against": against, **settings}
     __tracebackhide__ = True  # pytest then points at the caller's line
     path = Path(config) if config is not None else require_config(None) if protected is None else None
     loaded = load_config(path, {**given, "data": data if frame is None else frame})

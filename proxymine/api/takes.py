@@ -33,7 +33,7 @@ TAKES = {
         _EVERY - names_in("model", "graph", "estimated") | _ANSWERS | names_in("model_columns", "query_budget")
     ),
     "finish_audit": _taking(_ANSWERS),
-    "assert_no_new_flags": _taking(_EVERY, GateOptions, apart="data model"),
+    "assert_no_new_flags": _taking(_EVERY, GateOptions, apart="data model against"),
     "counterfactual": _taking(causal.SHARED, causal.CounterfactualOptions, apart="graphs"),
     "weigh_tradeoffs": _taking(tradeoffs.SHARED, tradeoffs.TradeoffOptions, apart="outcome favourable"),
     "audit_individual": _taking(individual.SHARED, individual.IndividualOptions),

@@ -82,7 +82,8 @@ def apply_recipe(
     result
         The result, or the folder in which it was saved.
     frame
-        The table to learn from, with the protected columns and the outcome. Every row with an outcome is used.
+        The table to learn from, with the protected columns and the outcome. From the audited table, the
+        result is the very model that was measured.
     model, trust_pickle
         The model that was audited, as for ``audit``. It is not changed.
     number
@@ -91,19 +92,22 @@ def apply_recipe(
     Returns
     -------
     model
-        A fitted estimator, if the original could be refitted. Otherwise a function from a DataFrame to scores.
+        A fitted ``MatchedModel``, if the original could be refitted. Otherwise a function from a DataFrame to scores.
 
     Examples
     --------
     >>> import pandas as pd, proxymine
     >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
-    >>> people["income"], people["repaid"] = [1, 1, 1, 1, 3, 3, 3, 3] * 125, [0, 0, 0, 0, 1, 1, 1, 1] * 125
+    >>> people["income"] = [place * 37 % 101 for place in range(1000)]
+    >>> people["repaid"] = people.income > 50
     >>> def model(rows):
-    ...     return rows.income + 2 * (rows.club == "rowing")
-    >>> result = proxymine.weigh_tradeoffs(people, "sex", outcome="repaid", model=model, favourable="high", threshold=2)
+    ...     return rows.income + 40 * (rows.club == "rowing")
+    >>> given = {"outcome": "repaid", "favourable": "high", "threshold": 60}
+    >>> result = proxymine.weigh_tradeoffs(people, "sex", model=model, **given)
     >>> fairer = proxymine.apply_recipe(result, people, model)
-    >>> fairer(people.head(2)).tolist(), model(people.head(2)).tolist()
-    ([1.0, 1.0], [1, 3])
+    >>> alike = people.head(2).assign(income=40)  # the second of them rows
+    >>> model(alike).nunique(), len(set(fairer(alike)))
+    (2, 1)
     """
     record = (result if isinstance(result, Result) else load(result)).record
     return follow_recipe(record, number, frame, model, trust_pickle=trust_pickle)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from proxymine.report.result import Result
 
 MOST_LINES = 20
+SHOWN_WARNINGS = 3
 FLAG_STYLES = {"red": "bold red", "amber": "bold yellow"}
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 

@@ -3,8 +3,8 @@
 It holds causes and gaps. The findings that format 1 held stay in the file as they are, and are read as causes.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from proxymine.gate.migration import FindingEntry, as_cause
 from proxymine.gate.toml import read_text, read_toml
 from proxymine.plumbing.files import write_files
 
-FORMAT = 2
+FORMAT = 3
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
 _START = f"""\
 # The model's causes and gaps when it was last reviewed. A cause with a reason was accepted; the others were only seen.
@@ -33,6 +33,8 @@ format = {FORMAT}
 class Baseline:
     causes: tuple[CauseEntry, ...] = ()
     gaps: tuple[GapEntry, ...] = ()
+    decisions: Mapping[str, str] = field(default_factory=dict)
+    """Each row's decision, packed, under the names that the gaps give."""
 
 
 _KINDS: dict[str, Any] = {"cause": CauseEntry, "finding": FindingEntry, "gap": GapEntry}
@@ -45,10 +47,13 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
     if type(version) is not int or version < 1:
         raise InputError(f"{path} is not a proxymine baseline, which starts with 'format = {FORMAT}'. {_REMEDY}")
-    if unknown := sorted(content.keys() - {"format", *_KINDS}):
+    if unknown := sorted(content.keys() - {"format", "decisions", *_KINDS}):
         raise InputError(f"{path} has the unknown key {unknown[0]!r}. Put each entry under [[cause]] or [[gap]].")
     causes, findings, gaps = (tuple(_entries(path, name, content.get(name, []))) for name in _KINDS)
-    return Baseline(causes + findings, gaps)
+    decisions = content.get("decisions", {})
+    if not isinstance(decisions, dict) or not all(isinstance(one, str) for one in decisions.values()):
+        raise InputError(f"In {path}, [decisions] is damaged. Restore the file, or delete them and accept again.")
+    return Baseline(causes + findings, gaps, decisions)
 
 
 def _entries(path: Path, name: str, tables: Any) -> Iterator[Any]:
@@ -61,13 +66,16 @@ def _entries(path: Path, name: str, tables: Any) -> Iterator[Any]:
             raise InputError(f"In {path}, {name} entry {number}: {error}") from None
 
 
-def write_baseline(path: Path, causes: Sequence[CauseEntry], gaps: Sequence[GapEntry]) -> None:
+def write_baseline(path: Path, new: Baseline, dropped: Collection[GapEntry] = ()) -> None:
     """An entry for the same thing is renewed in place. The others, and all comments, stay as they are."""
     old = read_baseline(path) if path.exists() else Baseline()
     document = tomlkit.parse(read_text(path, _REMEDY) if path.exists() else _START)
     document["format"] = FORMAT
-    whole = [entry for entry in old.causes if not entry.scope]
-    for name, known, entries in (("cause", whole, causes), ("gap", old.gaps, gaps)):
+    document.pop("decisions", None)
+    for place in reversed([place for place, entry in enumerate(old.gaps) if entry in dropped]):
+        del document["gap"][place]  # type: ignore[union-attr]
+    whole, kept = [entry for entry in old.causes if not entry.scope], [one for one in old.gaps if one not in dropped]
+    for name, known, entries in (("cause", whole, new.causes), ("gap", kept, new.gaps)):
         keys = [entry.key for entry in known]
         if not keys:
             document.pop(name, None)
@@ -82,6 +90,9 @@ def write_baseline(path: Path, causes: Sequence[CauseEntry], gaps: Sequence[GapE
                     table.pop(key, None)
                 else:
                     table[key] = toml_value(value)
+    named = {gap.get("decisions") for gap in document.get("gap", ())}
+    if decisions := {name: packed for name, packed in {**old.decisions, **new.decisions}.items() if name in named}:
+        document["decisions"] = decisions
     write_files(path.parent, {path.name: tomlkit.dumps(document)})
 
 

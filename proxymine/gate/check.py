@@ -5,30 +5,33 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from proxymine.analyses.causal.audit import audit_with_causes
+from proxymine.analyses.causal.audit import audit_opened
 from proxymine.data.store import LocalStore
-from proxymine.dataset.dataset import load_with_variables
+from proxymine.dataset.dataset import load_with_variables, open_dataset
 from proxymine.errors import InputError, suggest
 from proxymine.gate.accepted import CauseEntry, cause_entry
 from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
+from proxymine.gate.comparison import COMPARISON_FILE, Comparison, compare, comparison_json, read_comparison
 from proxymine.gate.config import Config, move_paths, names_module
 from proxymine.gate.decision import CheckResult, decide
-from proxymine.gate.gaps import gap_changes, gap_entries
+from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
 from proxymine.gate.junit import render_junit
 from proxymine.gate.markdown import render_summary
 from proxymine.gate.subjects import Subject, ids_of, is_judged, is_open, is_unsettled, subjects
 from proxymine.gate.template import config_text, likely_protected
 from proxymine.models.connection import TOKEN, public_url
+from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.files import check_outputs, write_files
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causes import Cause
-from proxymine.record.record import Command, Record, is_broken
+from proxymine.record.record import Command, Record, is_broken, is_incomplete
 from proxymine.record.storage import RECORD_FILE, check_against, read_record
 from proxymine.report.formats import SAVED, check_named_output
-from proxymine.report.result import safe_folder
+from proxymine.report.result import Result, safe_folder
 from proxymine.report.summary import with_causes_shown
 from proxymine.search.table import SearchTable
 from proxymine.settings.given import make_settings
@@ -42,20 +45,32 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
         raise InputError('No protected column is named. Set protected = ["COL"] in the configuration.')
     baseline = _baseline(config, must_exist=config.baseline is not None)
     _check_outputs(config, out)
-    if names_module(config.model) and str(config.folder.resolve()) not in sys.path:
+    if (names_module(config.model) or names_module(config.against)) and str(config.folder.resolve()) not in sys.path:
         sys.path.append(str(config.folder.resolve()))
-    command: Command = "mine" if config.model is None else "audit"
-    result = audit_with_causes(command, config.data, config.settings, config.model, progress)
+    result, comparison = _audit(config, baseline, progress)
     record = result.record
     if out:
         with progress.step("Writing the report"):
             result.save(out := safe_folder(record, out))
-    outcome = decide(record, config.fail_on, config.limits, baseline, date.today())
+            write_files(out, {COMPARISON_FILE: comparison_json(comparison)})
+    outcome = decide(record, config.fail_on, config.limits, baseline, date.today(), comparison)
     for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
         if file:
             check_against(record, [file])
             write_files(file.parent, {file.name: render(outcome)})
     return outcome, out
+
+
+def _audit(config: Config, baseline: Baseline, progress: Progress) -> tuple[Result, Comparison]:
+    """The model in service gets the same tests, from the one search."""
+    command: Command = "mine" if config.model is None else "audit"
+    with open_dataset(config.data, config.settings, progress) as dataset:
+        result, groundwork = audit_opened(command, dataset, config.model, progress)
+        in_service = None
+        if config.against is not None and not is_incomplete(result.record):
+            with dataset.load(config.against, progress) as scorer:
+                in_service = audit_dataset(dataset, groundwork, scorer, progress)
+        return result, compare(dataset, result, baseline, in_service)
 
 
 def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date | None) -> list[CauseEntry]:
@@ -70,13 +85,12 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     record = read_record(config.out_folder)
     if is_broken(record):
         raise InputError("The model failed in that run, so there is nothing to review. Mend it, and check again.")
-    record, baseline = with_causes_shown(record), _baseline(config, must_exist=False)
-    widened = set()
+    baseline = _baseline(config, must_exist=False)
+    comparison = read_comparison(config.out_folder, record)
+    outcome = decide(record := with_causes_shown(record), config.fail_on, config.limits, baseline, today, comparison)
     if ids is None:
         # Entries that still hold keep their own reason and expiry.
-        outcome = decide(record, config.fail_on, config.limits, baseline, today)
         chosen = [item.cause for item in outcome.items if item.status != "passed"]
-        widened = {failure.name for failure in outcome.gap_failures if failure.acceptable}
     else:
         chosen = [_open_cause(record, name) for name in map(str.upper, ids)]
     entries, accepted = [], []
@@ -86,27 +100,35 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
         elif not any(old.key == entry.key and not old.scope and (old.reason or ids) for old in baseline.causes):
             entries.append(entry)
-    # A gap that passed keeps its entry, or a series of reviews could widen it unseen.
-    gaps = [
-        gap
-        for gap in gap_entries(record)
-        if not any(gap.key == old.key and gap.unit == old.unit for old in baseline.gaps)
-    ]
-    gaps += [
-        replace(change.now, reason=reason.strip())
-        for change in gap_changes(baseline.gaps, record)
-        if change.then.name in widened
-    ]
-    write_baseline(config.baseline_file, [*accepted, *entries], gaps)
+    packed = comparison.decisions
+    decisions = {sha256(packed.encode()).hexdigest()[:8]: packed} if packed else {}
+    gaps = _gaps_to_write(outcome, baseline, reason.strip() if ids is None else None)
+    gaps = [replace(gap, decisions=next(iter(decisions), None)) for gap in gaps]
+    new = Baseline((*accepted, *entries), tuple(gaps), decisions)
+    write_baseline(config.baseline_file, new, outcome.uncompared if ids is None else ())
     return accepted
+
+
+def _gaps_to_write(outcome: CheckResult, baseline: Baseline, reason: str | None) -> list[GapEntry]:
+    """A gap that passed keeps its entry, or a series of reviews could widen it unseen. A reason accepts the others."""
+    held = {(old.key, old.unit) for old in baseline.gaps}
+    gaps = {gap.key: gap for gap in gap_entries(outcome.record, FEWEST_HELD) if (gap.key, gap.unit) not in held}
+    for change in outcome.gaps:
+        unpaired = change.shift is None and change.then.table == change.now.table
+        if unpaired and abs(change.now.gap) <= abs(change.then.gap):  # so that it gains its rows' decisions
+            gaps[change.now.key] = change.now
+    failed = {failure.name for failure in outcome.gap_failures if failure.acceptable and reason}
+    for change in (one for one in (*outcome.against, *outcome.gaps) if one.then.name in failed):
+        gaps[change.now.key] = replace(change.now, reason=reason)
+    return list(gaps.values())
 
 
 def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
     """Write a configuration. Returns the protected columns that were guessed from their names, if none were given."""
     if os.path.lexists(path):
         raise InputError(f"{path} exists already. Edit it, or name another file with --config.")
-    model = given.get("model") or ""
-    if model.startswith(("http://", "https://")) and public_url(model) != model:
+    models = (given.get(key) or "" for key in ("model", "against"))
+    if any(model.startswith(("http://", "https://")) and public_url(model) != model for model in models):
         raise InputError(
             f"The model's URL holds a password or a query, and {path} is meant to be committed. "
             f"Give the URL without them, and put any token in {TOKEN}."
@@ -130,13 +152,14 @@ def _baseline(config: Config, *, must_exist: bool) -> Baseline:
 
 def _check_outputs(config: Config, out: Path | None) -> None:
     files = [file for file in (config.junit, config.markdown) if file]
-    saved = [out / name for name in SAVED] if out else []
+    saved = [out / name for name in (*SAVED, COMPARISON_FILE)] if out else []
     for index, file in enumerate(files):
         check_named_output(file)
         if file.resolve() in [other.resolve() for other in (*saved, *files[:index])] or file.is_dir():
             raise InputError(f"Cannot write a summary to {file}, which is in use for something else. Name a new file.")
     check_outputs(
-        [*saved, *files], [config.file, config.baseline_file, config.data, config.model, config.settings.graph]
+        [*saved, *files],
+        [config.file, config.baseline_file, config.data, config.model, config.against, config.settings.graph],
     )
 
 

@@ -27,6 +27,7 @@ class Config:
     file: Path | None
     data: Any
     model: Any
+    against: Any
     fail_on: str
     limits: Limits
     baseline: Path | None
@@ -82,8 +83,8 @@ def move_paths(values: Mapping[str, Any], move: Callable[[str], str]) -> dict[st
     moved = dict(values)
     for item in (*fields(GateOptions), *fields(Settings)):
         value = values.get(item.name)
-        if item.name == "model" and isinstance(value, str):
-            moved["model"] = value if "://" in value or names_module(value) else move(value)
+        if item.name in ("model", "against") and isinstance(value, str):
+            moved[item.name] = value if "://" in value or names_module(value) else move(value)
         elif isinstance(value, str) and (
             reach_of(item) == "file" or (item.name == "graph" and not is_written_out(value))
         ):

@@ -8,11 +8,15 @@ from typing import Literal
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.gate.accepted import CauseEntry, criterion, members, worsenings
 from proxymine.gate.baseline import Baseline
-from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures
+from proxymine.gate.changes import GapChange, GapFailure, drives_more, gap_changes, gap_failures, why_worse
+from proxymine.gate.comparison import Comparison
+from proxymine.gate.gaps import GapEntry
 from proxymine.gate.options import Limits
 from proxymine.gate.subjects import Computed, Subject, is_judged, is_open, is_unsettled, subjects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
+from proxymine.rules.rule import LOWER_OPS, UPPER_OPS
+from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, Flag
 
 Status = Literal["passed", "failed", "inconclusive"]
@@ -50,6 +54,8 @@ class CheckResult:
     """Groups of which that is true, beside others of which it is not."""
     unused: tuple[CauseEntry, ...]
     gaps: tuple[GapChange, ...]
+    against: tuple[GapChange, ...]
+    """Beside the model in service, as ``gaps`` are beside the baseline."""
     uncompared: tuple[GapEntry, ...]
     gap_failures: tuple[GapFailure, ...]
     limits: Limits
@@ -58,7 +64,7 @@ class CheckResult:
     def status(self) -> Status:
         if self.having("failed") or self.gap_failures:
             return "failed"
-        doubts = is_incomplete(self.record), self.blind, self.lacks_ratios, self.having("inconclusive")
+        doubts = is_incomplete(self.record), self.blind, self.lacks_ratios, self.lost_gaps, self.having("inconclusive")
         return "inconclusive" if any(doubts) else "passed"
 
     @property
@@ -67,11 +73,19 @@ class CheckResult:
         use, weak = self.record.use, any(gap.too_weak for gap in self.record.disparity)
         return self.limits != Limits() and use is not None and (use.selection_rate in (None, 0, 1) or weak)
 
+    @property
+    def lost_gaps(self) -> list[GapEntry]:
+        """Held, and not measured. The bands and periods of a column that is still named differ from table to table."""
+        by = self.record.settings.by
+        return [one for one in self.uncompared if not (one.column in by and _is_range(one))]
+
     def having(self, status: Status) -> list[Item]:
         return [item for item in self.items if item.status == status]
 
 
-def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, today: date) -> CheckResult:
+def decide(
+    record: Record, fail_on: str, limits: Limits, baseline: Baseline, today: date, comparison: Comparison | None = None
+) -> CheckResult:
     items, used = [], set[CauseEntry]()
     # What a broken model earned, such as amber for want of a test, is no news about the model that was meant.
     for cause in () if is_broken(record) else record.causes:
@@ -81,7 +95,10 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, tod
         used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
         for subject in filter(is_open, (one for _, one in subjects(cause, record))):
             used |= {entry for entry in _entries_of_rule(subject, baseline, record) if not _expired(entry, today)}
-    gaps = () if is_incomplete(record) else tuple(gap_changes(baseline.gaps, record))
+    complete, comparison = not is_incomplete(record), comparison or Comparison()
+    gaps = gap_changes(baseline.gaps, record, comparison.with_baseline) if complete else []
+    against = gap_changes(comparison.in_service, record, comparison.with_in_service) if complete else []
+    compared = [change.then for change in (*gaps, *against)]
     confirmed = {finding.protected for finding in record.findings if finding.grade == "near-deterministic"}
     blind = [item for item in record.characteristics if item.name not in confirmed and _is_blind(item)]
     return CheckResult(
@@ -90,16 +107,24 @@ def decide(record: Record, fail_on: str, limits: Limits, baseline: Baseline, tod
         items=tuple(items),
         blind=tuple(blind),
         small_groups=tuple(_small_groups([item for item in record.characteristics if item not in blind])),
-        unused=()
-        if is_incomplete(record)
-        else tuple(entry for entry in baseline.causes if entry.reason and entry not in used),
-        gaps=gaps,
-        uncompared=()
-        if is_incomplete(record)
-        else tuple(one for one in baseline.gaps if one not in [change.then for change in gaps]),
-        gap_failures=() if is_incomplete(record) else tuple(gap_failures(record, gaps, limits)),
+        unused=tuple(entry for entry in baseline.causes if complete and entry.reason and entry not in used),
+        gaps=tuple(gaps),
+        against=tuple(against),
+        uncompared=tuple(one for one in (*baseline.gaps, *comparison.in_service) if complete and one not in compared),
+        gap_failures=tuple(gap_failures(record, _judged(gaps, against, limits), limits)) if complete else (),
         limits=limits,
     )
+
+
+def _judged(gaps: Sequence[GapChange], against: Sequence[GapChange], limits: Limits) -> list[GapChange]:
+    """Each gap fails once. One that was accepted as wider is not held to the model in service again."""
+    accepted = {one.then.key for one in gaps if one.then.reason and abs(one.now.gap) <= abs(one.then.gap)}
+    failing = {one.then.key: one for one in against if one.then.key not in accepted and why_worse(one, limits)}
+    return [*failing.values(), *(one for one in gaps if one.then.key not in failing)]
+
+
+def _is_range(entry: GapEntry) -> bool:
+    return parse_rule(entry.segment or "").conditions[0].op in (*LOWER_OPS, *UPPER_OPS)
 
 
 def _reaches(flag: Flag, fail_on: str) -> bool:

@@ -36,7 +36,13 @@ def render_junit(outcome: CheckResult) -> str:
             result.text = "\n".join(map(one_line, case.lines or (case.message,)))
         elif case.lines:
             ElementTree.SubElement(element, "system-out").text = "\n".join(map(one_line, case.lines))
-    said = (gate_text.title(outcome), gate_text.examined(outcome.record), *gate_text.notes(outcome), gate_text.CAVEAT)
+    said = (
+        gate_text.title(outcome),
+        gate_text.examined(outcome.record),
+        *gate_text.moves(outcome),
+        *gate_text.notes(outcome),
+        gate_text.CAVEAT,
+    )
     ElementTree.SubElement(suite, "system-out").text = "\n".join(map(one_line, said))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
@@ -60,6 +66,8 @@ def _cases(outcome: CheckResult) -> Iterator[_Case]:
         yield _Case("proxymine.gaps", name, "failure", gate_text.why(failure, outcome.record))
     if outcome.lacks_ratios:
         yield _Case("proxymine.gaps", "the ratios can be judged", "error", gate_text.NO_RATIOS)
+    if lost := gate_text.lost_gaps(outcome):
+        yield _Case("proxymine.gaps", "every gap that is held was measured", "error", lost)
     # GitLab shows a case's own output, but not the suite's.
     for note in gate_text.notes(outcome):
         yield _Case("proxymine.warnings", note[:250], lines=(note,))

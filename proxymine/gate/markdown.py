@@ -18,12 +18,13 @@ def render_summary(outcome: CheckResult) -> str:
     blocks = [f"### {gate_text.title(outcome).removesuffix('.')}", _prose(gate_text.examined(record))]
     blocks += [f"**Inconclusive.** {_prose(doubt)}" for doubt in gate_text.doubts(outcome)[:MOST_ITEMS]]
     blocks += [
-        f"**Failed** on the gap for {_prose(one.name)}. {gate_text.why(one, record)}"
+        f"**Failed** on the gap for {_prose(one.name)}. {_prose(gate_text.why(one, record))}"
         for one in outcome.gap_failures[:MOST_ITEMS]
     ]
     if rows := gate_text.gap_rows(outcome):
         lines = (f"| {_prose(name.replace('|', '¦'))} | {then or 'none'} | {now} |" for name, then, now in rows)
-        blocks.append("\n".join(["| gap | baseline | now |", "|---|---|---|", *lines]))
+        blocks.append("\n".join([f"| gap | {gate_text.compared_with(outcome)} | now |", "|---|---|---|", *lines]))
+    blocks.append("\n".join(f"- {_prose(line)}" for line in gate_text.moves(outcome)))
     blocks.append("\n".join(_listing([*outcome.having("failed"), *outcome.having("inconclusive")], outcome)))
     if command := gate_text.accept_command(outcome, {}):
         blocks.append(f"Change the model or the table; or, after review, run {_code(command)} on this run's record.")

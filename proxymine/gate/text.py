@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.gate.accepted import CauseEntry
+from proxymine.gate.changes import GapChange, GapFailure
 from proxymine.gate.decision import CheckResult, Item
-from proxymine.gate.gaps import GapEntry, GapFailure, gap_entries, low_ratios
+from proxymine.gate.gaps import GapEntry, gap_entries, low_ratios
+from proxymine.gate.paired import Moves
 from proxymine.gate.subjects import Computed, Direct, Subject, ids_of
 from proxymine.record.record import Alias, Record, Tested, is_incomplete
+from proxymine.report.gaps import variable_names
 from proxymine.report.numbers import count
 from proxymine.report.phrases import rule_text, side
+from proxymine.report.selection import is_close
 from proxymine.report.suppression import suppressed
 from proxymine.report.wording import (
     BELOW,
@@ -64,10 +68,10 @@ def subject(rule: Subject | CauseEntry) -> str:
         named = getattr(cause, "rule", None) or _some(list(cause.columns))
         opening = {"rule": "", "computed": "a proxy computed from ", "input": "direct use of "}[cause.kind]
         return f"{opening}{named} ({cause.protected})"
-    text = None if isinstance(rule, Direct) else rule_text(rule)
-    if text is None:
+    if isinstance(rule, Direct):
         return f"direct use of {rule.protected} ({rule.group})"
-    return f"{text} ({rule.link} {rule.protected}: {rule.group})"
+    link = rule.link if is_close(rule) else "more often" if rule.link == "only" else "less often"
+    return f"{rule_text(rule)} ({link} {rule.protected}: {rule.group})"
 
 
 def details(item: Item, record: Record) -> Iterator[str]:
@@ -89,7 +93,20 @@ def details(item: Item, record: Record) -> Iterator[str]:
 
 def why(failure: GapFailure, record: Record) -> str:
     """A small group's rate would give its count away."""
-    return "It is beyond its limit." if record.settings.min_cell else failure.why
+    said = ["It is beyond its limit." if record.settings.min_cell else failure.why]
+    for opening, new in (("New inputs that carry it", True), ("Inputs that carry more of it", False)):
+        if inputs := [variable_names(one.columns, record) for one in failure.blamed if one.new == new]:
+            said.append(f"{opening}: {'; '.join(inputs)}.")
+    return " ".join(said)
+
+
+def lost_gaps(outcome: CheckResult) -> str | None:
+    if not outcome.lost_gaps:
+        return None
+    return (
+        f"This run could not measure gaps that it must hold: {_some([gap.name for gap in outcome.lost_gaps])}. Restore "
+        "the groups' names, the threshold or the segments; or drop those gaps with 'proxymine accept --all'."
+    )
 
 
 def untested(record: Record) -> str | None:
@@ -106,7 +123,7 @@ def too_small(name: str) -> str:
 
 def doubts(outcome: CheckResult) -> list[str]:
     """What makes the whole run inconclusive."""
-    whole = untested(outcome.record), NO_RATIOS if outcome.lacks_ratios else None
+    whole = untested(outcome.record), NO_RATIOS if outcome.lacks_ratios else None, lost_gaps(outcome)
     return [*filter(None, whole), *(too_small(item.name) for item in outcome.blind)]
 
 
@@ -119,9 +136,9 @@ def notes(outcome: CheckResult) -> Iterator[str]:
     rest = [finding for finding in record.findings if finding.id not in judged and not is_incomplete(record)]
     if low := [gap.name for gap, clearly in low_ratios(record, outcome.limits) if not clearly]:
         yield f"Below min-ratio, but chance could explain that: {_some(low)}."
-    if outcome.uncompared:
-        yield f"Gaps in the baseline that this run did not measure: {_some([gap.name for gap in outcome.uncompared])}."
-    elif not outcome.gaps and not is_incomplete(record):
+    if moved := [gap.name for gap in outcome.uncompared if gap not in outcome.lost_gaps]:
+        yield f"Bands or periods in the baseline that this table does not have: {_some(moved)}."
+    if not (outcome.gaps or outcome.against or outcome.uncompared) and not is_incomplete(record):
         yield "No baseline holds the gaps, so a wider one would pass. Record them with the accept command."
     if computed := [one.id for one in record.causes if one.computed and one.id not in judged and one.flag == "amber"]:
         yield f"Computed proxies that are amber: {_some(computed)}."
@@ -148,16 +165,36 @@ def gap_rows(outcome: CheckResult) -> list[tuple[str, str, str]]:
     def said(gap: GapEntry) -> str:
         return gap.width + ("" if gap.ratio is None else f", ratio {gap.ratio:.2f}")
 
-    changes = sorted(outcome.gaps, key=lambda one: not one.widened)
-    rows = [(one.then.name, said(one.then), said(one.now)) for one in changes]
+    rows = [(one.then.name, said(one.then), said(one.now)) for one in _changes(outcome)]
     return (rows or [(gap.name, "", said(gap)) for gap in gap_entries(record)])[:MOST_NAMED]
+
+
+def moves(outcome: CheckResult) -> list[str]:
+    """By group, who lost the favourable decision and who gained it."""
+    said = {}
+    for change in () if outcome.record.settings.min_cell else _changes(outcome)[:MOST_NAMED]:
+        gap, shift = change.then, change.shift
+        for group, moved in ((gap.group, shift.own), (gap.reference, shift.other)) if shift else ():
+            name = f"{gap.protected}: {group}" + f" where {gap.segment}" * bool(gap.segment)
+            said[name] = f"Among {name}, {moved.lost:,} lost the favourable decision and {moved.gained:,} gained it."
+    changed = any(one.shift and {one.shift.own, one.shift.other} != {Moves(0, 0)} for one in _changes(outcome))
+    return list(said.values()) if changed else []
+
+
+def compared_with(outcome: CheckResult) -> str:
+    return "in service" if outcome.against else "baseline"
+
+
+def _changes(outcome: CheckResult) -> list[GapChange]:
+    failed = {failure.name for failure in outcome.gap_failures}
+    return sorted(outcome.against or outcome.gaps, key=lambda one: one.then.name not in failed)
 
 
 def accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None:
     """``given`` is what the check was told. Without the same places, the IDs would name another run's findings."""
     places = [f"--{key} {shlex.quote(str(given[key]))}" for key in ("config", "out", "baseline") if given.get(key)]
     ids = list(dict.fromkeys(item.id for item in outcome.items if item.status != "passed"))
-    ids = ["--all"] if any(failure.acceptable for failure in outcome.gap_failures) else ids
+    ids = ["--all"] if outcome.lost_gaps or any(failure.acceptable for failure in outcome.gap_failures) else ids
     return f'proxymine accept {" ".join(ids + places)} --reason "..."' if ids else None
 
 
@@ -166,6 +203,7 @@ def render_text(outcome: CheckResult, saved: Path | None, given: Mapping[str, An
     blocks = [[title(outcome), examined(record)], *([f"Inconclusive: {doubt}"] for doubt in doubts(outcome))]
     blocks += ([f"Failed on the gap for {failure.name}. {why(failure, record)}"] for failure in outcome.gap_failures)
     blocks.append([f"Gap for {name}, {now}{f' (was {then})' * bool(then)}." for name, then, now in gap_rows(outcome)])
+    blocks.append(moves(outcome))
     for item in (*outcome.having("failed"), *outcome.having("inconclusive"), *outcome.having("passed")):
         blocks.append([f"{label(item)}: {subject(item.rule)}", *(f"    {line}" for line in details(item, record))])
     blocks.append(list(notes(outcome)))

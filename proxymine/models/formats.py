@@ -69,6 +69,8 @@ def _xgboost(content: bytes) -> Any:
 def _catboost(content: bytes) -> Any:
     model = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost()
     if content.startswith(b"CBM1"):
+        if len(content) < 8 + int.from_bytes(content[4:8], "little"):  # CatBoost would read past the end
+            raise ValueError("the file is shorter than its header says")
         return model.load_model(blob=content)
     with tempfile.TemporaryDirectory() as folder:  # it reads JSON only from a file
         (file := Path(folder) / "model.json").write_bytes(content)

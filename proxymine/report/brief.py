@@ -9,7 +9,7 @@ from proxymine.report.gaps import leading_gaps
 from proxymine.report.numbers import count
 from proxymine.report.phrases import clipped, listed
 from proxymine.report.selection import stated_findings
-from proxymine.report.wording import cause_summary, cautions, said, verdict
+from proxymine.report.wording import cause_summary, caution, cautions, said, verdict
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Passage:
 
 def passages(record: Record) -> Iterator[Passage]:
     causes, gaps = stated_causes(record), leading_gaps(record)
+    yield Passage(said("verdict", "direct_use_found", record) if record.use and causes else "")
     for gap in gaps[:1]:
         yield Passage(said("gap", "gap_sentence", gap, record))
         yield Passage(said("adjusted", "estimate_caveat", gap), 2)
@@ -41,6 +42,8 @@ def passages(record: Record) -> Iterator[Passage]:
         yield Passage(said("adjusted", name, record), 3)
     if gaps and (unknowns := said("adjusted", "unknowns", record)):
         yield Passage(f"Left out: {unknowns}", 2)
+    for use in [one.use for one in record.findings if one.use.broken][:1]:
+        yield Passage(caution(use), 1)
     for place, warning in enumerate(cautions(record)[:3]):
         yield Passage(f"Warning: {clipped(warning, 160)}", (1, 3, 4)[place])
 

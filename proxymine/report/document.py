@@ -114,15 +114,7 @@ class Section:
     """An entry in a schedule: in smaller type, kept together, and left out of the contents."""
 
 
-@dataclass(frozen=True)
-class Disclosure:
-    """On a screen it opens on request. On paper it is always open."""
-
-    summary: str
-    blocks: tuple["Block", ...]
-
-
-Block = Disclosure | Paragraph | Heading | Bullets | Facts | TableBlock | Figure | Callout | Section
+Block = Paragraph | Heading | Bullets | Facts | TableBlock | Figure | Callout | Section
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,6 @@ def _block(block: doc.Block, level: int, pictures: list[str]) -> str:
         case doc.Section():
             heading = f"{'#' * level} {_anchor(block.anchor)}{_title(block)}"
             return f"{heading}\n\n{_blocks(block.blocks, level + 1, pictures)}"
-        case doc.Disclosure():
-            return f"{_strong(block.summary)}\n\n{_blocks(block.blocks, level, pictures)}"
         case doc.Heading():
             return f"{'#' * level} {escaped(block.text)}"
         case doc.Paragraph():

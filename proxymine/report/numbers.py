@@ -55,8 +55,8 @@ def whole_percent(ratio: float) -> str:
 
 
 def roughly(people: int) -> int:
-    """An estimate, to two figures."""
-    return people if isinstance(people, Hidden | Rounded) else int(float(f"{people:.2g}"))
+    """An estimate, to two figures. It is rounded down, so that it cannot exceed the people of whom it is a part."""
+    return people if isinstance(people, Hidden | Rounded) else people - people % 10 ** max(len(str(people)) - 2, 0)
 
 
 def chosen_percent(setting: float) -> str:

@@ -1,7 +1,6 @@
 """Turns what a template writes into the blocks of a ``Document``. The markup must be well-formed, and hold only:
 
     <section id label class="new-page|compact">   an <h2> with its title, then any blocks
-    <details>                                     a <summary>, then any blocks
     <h3>                                          a run-in heading
     <p class="lead|note">
     <aside class="red|amber">                     a callout
@@ -64,9 +63,6 @@ def _block(node: Element) -> doc.Block:
             title, *body = _children(node)
             anchor, label = node.attrib["id"], node.get("label", "")
             return doc.Section(_plain(title), anchor, _blocks(body), label, kind == "new-page", kind == "compact")
-        case "details":
-            summary, *body = _children(node)
-            return doc.Disclosure(_plain(summary), _blocks(body))
         case "h3":
             return doc.Heading(_plain(node))
         case "p":

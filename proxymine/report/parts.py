@@ -10,7 +10,7 @@ from proxymine.report.blurred import Withheld
 from proxymine.report.causes import runs_against, stated_causes
 from proxymine.report.charts import INK, RULE, TINT, chart, label_rows
 from proxymine.report.gaps import is_established, points, total_part, variable_names, widening
-from proxymine.report.phrases import clipped
+from proxymine.report.phrases import clipped, people_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ def gap_parts(gap: Disparity, record: Record, most: int) -> list[GapPart]:
         parts.append(GapPart(f"{len(rest)} others together", widening(total_part(rest), gap)))
     if held and held.unexplained is not None:
         if held.unmatched and abs(apart := gap.gap - held.unexplained - total_part(drivers)) > abs(gap.gap) / 100:
-            parts.append(GapPart("people with no match", widening(apart, gap)))
+            parts.append(GapPart("leaving out the unmatched", widening(apart, gap)))
         parts.append(GapPart("what is left", widening(held.unexplained, gap)))
     return parts
 
@@ -56,7 +56,8 @@ def gap_parts(gap: Disparity, record: Record, most: int) -> list[GapPart]:
 def _mark(driver: Driver, gap: Disparity, record: Record) -> str:
     for cause in stated_causes(record):
         if cause.protected == gap.protected and not set(cause.columns).isdisjoint(driver.columns):
-            contrary = ", harms the other side" * runs_against(gap, cause, record)
+            ahead = people_of(gap.protected, gap.reference if gap.gap < 0 else gap.group, record, short=True)
+            contrary = f" that harms {clipped(ahead, 8)}" * runs_against(gap, cause, record)
             return "used directly" if cause.kind == "input" else f"proxy{contrary}"
     graded = (one for one in record.findings if one.protected == gap.protected and one.grade != "unsupported")
     return "partial proxy" * (not gap.drivers and any(one.rule.columns == driver.columns for one in graded))

@@ -15,7 +15,6 @@ from proxymine.record.labels import read_labels
 from proxymine.record.record import Record
 from proxymine.report.blurred import Hidden, Rounded
 from proxymine.report.suppression import limit_of
-from proxymine.rules.levels import size_of
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar
 from proxymine.rules.text import format_rule, parse_rule
 from proxymine.use.results import DirectTest
@@ -292,10 +291,10 @@ def _test(condition: Condition, brief: bool) -> str:
     if op in _NUMBER_LIMITS:
         return f"is {_limit(condition)}"
     if op == "among":
-        return f"is one of {size_of(condition):,} values"
+        return f"is one of {int(str(value).partition(':')[0]):,} values"
     values = [_value(condition.column, item, brief) for item in (value if isinstance(value, tuple) else (value,))]
     if brief and len(values) > _BRIEF_VALUES:
-        return f"is {'one' if op == 'in' else 'none'} of {len(values):,} values"
+        return f"is {'one of' if op == 'in' else 'any but'} {len(values):,} listed values"
     options = listed(values, "or")
     if op == "contains":
         return f"contains the word {options}"

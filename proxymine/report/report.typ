@@ -96,9 +96,6 @@
       caption(node.caption)
       picture(node)
     })
-  } else if node.kind == "Disclosure" {
-    block(above: 1.1em, sticky: true, caption(node.summary))
-    for child in node.blocks { typeset(child, level: level) }
   } else if node.kind == "TableBlock" {
     tabulated(node)
   } else if node.kind == "Section" {

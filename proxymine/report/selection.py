@@ -70,9 +70,10 @@ def stated_findings(record: Record) -> list[Finding]:
     return [*own, *(one for one in found if one in first_on_its_columns)][:3]
 
 
-def _most_telling(finding: Finding) -> tuple[bool, int, float]:
+def _most_telling(finding: Finding) -> tuple[bool, int, bool, float]:
     information = 0 if isinstance(finding.mutual_information, Withheld) else finding.mutual_information
-    return finding.grade != "near-deterministic", len(finding.rule.columns), -information
+    unnamed = any(isinstance(one.value, tuple) and len(one.value) > 4 for one in finding.rule.conditions)
+    return finding.grade != "near-deterministic", len(finding.rule.columns), unnamed, -information
 
 
 def for_claimant(record: Record, most: int = 12) -> list[Finding]:

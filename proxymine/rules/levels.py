@@ -33,7 +33,3 @@ def levels_among(condition: Condition, column: Column) -> Mask:
             "findings.json, and use it on the table in which it was found; or list the values with 'in'."
         )
     return bits[whole.places].astype(np.bool_)
-
-
-def size_of(condition: Condition) -> int:
-    return int(str(condition.value).partition(":")[0])

@@ -53,14 +53,14 @@ def test_the_summary_is_short_and_puts_direct_use_first(capsys):
     assert main([*AUDIT, "--model", "models.py:by_sex", "--claimant-row", "1"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert "uses sex itself" in lines[0]
-    assert any(line.startswith("Claimant (row 1)") for line in lines)
-    assert len(lines) <= 22
+    assert any(line.startswith("Claimant") for line in lines)
+    assert len(lines) <= 20
 
 
 def test_the_summary_shows_an_inconclusive_test(capsys):
     pd.read_csv("people.csv").head(20).to_csv("people.csv", index=False)
     assert main([*AUDIT, "--model", "models.py:score", "--rule", "club == rowing"]) == 0
-    assert "Use is inconclusive" in capsys.readouterr().out
+    assert "1 inconclusive test" in capsys.readouterr().out
 
 
 def test_recorded_decisions_need_no_model(folder, capsys):
@@ -68,7 +68,7 @@ def test_recorded_decisions_need_no_model(folder, capsys):
     arguments = ["people.csv", "--protected", "sex", "--decision", "hired", "--favourable", "true", "--out", "out"]
     for command in ("mine", "audit"):
         assert main([command, *arguments]) == 0
-        assert "observed: 0" in capsys.readouterr().out
+        assert "On record, men are not hired" in capsys.readouterr().out
         assert saved(folder / "out")["findings"][0]["use"]["verdict"] == "not-tested"
 
 

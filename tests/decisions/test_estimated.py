@@ -74,7 +74,7 @@ def test_an_index_of_the_neighbourhood_is_an_amber_cause_if_it_is_used():
         "amber",
         ("Black",),
     ) and "area_index" in cause.columns
-    assert "Membership is estimated" in " ".join(render(result.record, "markdown").decode().split())
+    assert "Membership of race is estimated" in " ".join(render(result.record, "markdown").decode().split())
     parts = {name: one.part for one in result.disparity[0].drivers for name in one.columns}
     means = [np.average(frame.income, weights=frame[name]) for name in ("p_black", "p_white")]
     assert parts["income"] == pytest.approx(means[0] - means[1], abs=0.01) and parts["noise"] == 0

@@ -48,11 +48,9 @@ def test_page_one_the_terminal_and_the_notebook_qualify_the_gap(audited, capsys,
     assert second.startswith("Contents")
 
 
-def test_a_difference_among_similar_people_is_printed(mined, capsys, tmp_path):
-    show_summary(mined, tmp_path)
+def test_a_difference_among_similar_people_is_printed(mined):
     size = f"{abs(100 * mined.findings[0].use.among_similar.difference):.1f}"
     assert render(mined, "markdown").decode().count(f"did {size} percentage points") == 2  # the cause and the finding
-    assert "among similar people" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize("where", ["eu-uk", "eu", "uk", "us"])

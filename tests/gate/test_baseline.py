@@ -136,7 +136,7 @@ def test_deleting_a_reason_withdraws_the_review(command):
     assert command("check")[0] == 1
 
 
-@pytest.mark.parametrize(("before", "after", "status"), [(0.001, 0.02, 0), (0.001, 0.05, 1), (0, 0.02, 1)])
+@pytest.mark.parametrize(("before", "after", "status"), [(0.07, 0.09, 0), (0.001, 0.12, 1), (0, 0.09, 1)])
 def test_a_new_red_flag_is_steady_only_if_a_slight_use_barely_grew(command, before, after, status):
     for name, bonus in (("before", before), ("after", after)):
         Path(f"{name}.py").write_text(f"def f(t):\n    return t.grade / 100 + {bonus} * (t.club == 'rowing')")

@@ -31,15 +31,12 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
 WORK = """
 onload = () => {
   const page = document.querySelector("iframe").contentDocument, gaps = page.querySelector("#gaps table");
-  const shows = () => page.querySelector("#C1 details table").checkVisibility(), visible = [shows()];
-  page.querySelector("#C1 summary").click();
-  visible.push(shows());
   const heading = [...gaps.querySelectorAll("th")].find(one => one.textContent.includes("Gap"));
   const orders = [0, 1].map(() => {
     heading.click();
     return [...gaps.tBodies[0].rows].map(row => row.cells[0].textContent.trim()[1]).join("");
   });
-  document.body.textContent = JSON.stringify({visible, orders});
+  document.body.textContent = JSON.stringify({orders});
 };
 """
 DESK, PHONE = 1000, 380
@@ -64,18 +61,17 @@ def test_long_and_non_latin_text_wraps(tmp_path):
     assert phone["sideways"] == 0
 
 
-def test_page_one_prints_on_one_page_and_a_folded_cause_prints_whole(tmp_path):
+def test_page_one_prints_on_one_page(tmp_path):
     page, printed = tmp_path / "report.html", tmp_path / "printed.pdf"
     page.write_text(render_html(records.crowded()).split('<section id="gaps"')[0], encoding="utf-8")
     browse(page, f"--print-to-pdf={printed}", "--no-pdf-header-footer")
-    first, second, *rest = (" ".join(one.extract_text().split()) for one in PdfReader(printed).pages)
+    first, second, *_ = (" ".join(one.extract_text().split()) for one in PdfReader(printed).pages)
     assert "Cautions about this run" in first
-    assert "What carries the gap" in first
+    assert "What carries it?" in first
     assert re.match(r"(Page 2 of \d+ )?Contents", second)
-    assert any(re.search(r"in this cause.*Exceptions.*19,716", one) for one in rest)
 
 
-def test_a_cause_opens_onto_its_findings_and_tables_sort(tmp_path):
+def test_tables_sort(tmp_path):
     gaps = tuple(records.gap(favoured, group=name) for name, favoured in (("a", 1344), ("b", 5000), ("c", 3000)))
     html = render_html(records.record(*records.separate(1), disparity=gaps))
     # The page's policy lets no other script run in it, so it is worked from a frame around it.
@@ -83,4 +79,4 @@ def test_a_cause_opens_onto_its_findings_and_tables_sort(tmp_path):
     harness = tmp_path / "harness.html"
     harness.write_text(f'<meta charset="utf-8"><script>{WORK}</script>{frame}', encoding="utf-8")
     seen = json.loads(re.search(r"<body>(.*)</body>", browse(harness, "--dump-dom"))[1])
-    assert seen == {"visible": [False, True], "orders": ["acbM", "bcaM"]}
+    assert seen == {"orders": ["acbM", "bcaM"]}

@@ -34,27 +34,35 @@ def husband(**changes):
     return records.record(records.finding(use=records.shown(), flag="red"), **changes)
 
 
-def test_page_one_has_the_gap_both_pictures_each_cause_the_claimant_and_who_was_left_out():
+def test_page_one_answers_five_questions_with_one_picture_and_no_ids():
     record = records.everything()
     record = replace(record, characteristics=(replace(record.characteristics[0], rows_left_out=321),))
     front = page_one(record)
-    assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "0.32")
-    rates, drivers = pictures(record)
-    assert in_order(rates, "men", "women", "25.9% of 32,650", "8.3% of 16,192")
-    assert in_order(drivers, "marital-status", "relationship", "age", "12.3", "7.0", "−1.8")
-    flagged = [cause for cause in record.causes if cause.flag != "none"]
-    assert {cause.kind for cause in flagged} == {"rule", "computed", "input"}
-    assert all(f"flag {cause.id} ." in front for cause in flagged)
-    assert in_order(front, "Claimant", "0.480", "0.520", "Left out", "321 records", "842 records")
+    assert in_order(front, "Who is worse off", "who are alike?", "Where is it worst?", "What carries it?", "a proxy?")
+    assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "Chance does not explain")
+    (picture,) = pictures(record)
+    assert in_order(picture, "The whole gap", "marital-status", "relationship (proxy", "17.6", "12.3", "7.0", "−1.8")
+    assert in_order(front, "claimant?", "0.480", "0.520", "Left out", "321 records", "842 records")
+    assert not re.search(r"\b[CF]\d|--[a-z]| = ", front)
+
+
+def test_what_carries_the_gap_comes_before_a_red_flag_that_harms_the_other_side():
+    carrying = records.statistical(use=records.shown(), flag="amber")
+    record = records.record(records.finding(use=records.shown(), flag="red"), carrying, disparity=(records.gap(),))
+    record = replace(
+        record, causes=(record.causes[0], replace(record.causes[1], harmed=("Female",), columns=("marital-status",)))
+    )
+    assert in_order(page_one(record), "Yes.", "Amber flag", "Red flag", "men, who fare better overall")
+    small = replace(record, causes=(record.causes[0], replace(record.causes[1], columns=("age",))))
+    assert in_order(page_one(small), "No proxy is shown to carry", "Red flag", "1 more amber flag")
+    assert "Amber flag" not in page_one(small)
 
 
 def test_the_claimants_worst_result_can_come_from_a_computed_proxy(capsys):
     proxy = records.computed(use=replace(records.shown(), claimant=records.but_for(0.48, 0.9)))
     record = records.changed(records.everything(), (proxy,))
-    (name,) = (cause.id for cause in record.causes if cause.computed)
-    for text in (page_one(record), Page(render_notebook(record)).text):
-        assert in_order(text, "Claimant", f"from {name}", "0.900")
-    assert in_order(terminal(record, capsys), f"But for {name}", "0.900")
+    for text in (page_one(record), Page(render_notebook(record)).text, terminal(record, capsys)):
+        assert in_order(text, "laimant", "what the model works out from", "0.900")
 
 
 def test_each_kind_of_cause_has_a_page():
@@ -68,22 +76,21 @@ def test_each_kind_of_cause_has_a_page():
 
 
 def test_page_one_says_when_a_flag_runs_against_the_gap():
-    assert "C1" in bullet(husband(disparity=(records.gap(),)), "against the gap")
-    assert "against the gap" not in page_one(husband(disparity=(records.gap(6000),)))
+    assert "Husband" in bullet(husband(disparity=(records.gap(),)), "fare better overall")
+    assert "fare better overall" not in page_one(husband(disparity=(records.gap(6000),)))
 
 
 def test_a_red_input_is_never_summed_up_as_no_flag():
     direct = records.everything().use
     front = page_one(records.record(records.statistical(), use=direct))
-    assert "Red flag C1" in front and "flagged no proxy" in front and "raised no flag" not in front
+    assert in_order(front, "uses sex itself", "Red flag") and "raised no flag" not in front
 
 
-def test_a_report_like_the_demos_has_a_page_a_cause_and_at_most_ten_before_its_annexes():
+def test_a_report_like_the_demos_has_at_most_six_pages_before_its_annexes():
     record = records.changed(records.everything(), findings=records.record(*records.separate(5)).findings)
     pages = [page.extract_text().split() for page in PdfReader(io.BytesIO(render(record, "pdf"))).pages]
     starts = [words[0] for words in pages]
-    assert starts[1:8] == ["Contents", "C1", "C2", "C3", "C4", "C5", "C6"]
-    assert starts.index("Annex") <= 10
+    assert starts[1:3] == ["Contents", "1"] and starts.index("Annex") <= 6
 
 
 def test_recorded_decisions_and_scores_need_no_model():
@@ -117,7 +124,7 @@ def test_a_record_of_the_first_release_keeps_its_flags(capsys):
     record = records.first_release(records.finding(use=records.shown(), flag="red"))
     assert not record.causes
     for text in (page_one(record), Page(render_notebook(record)).text, terminal(record, capsys)):
-        assert in_order(text, "1 red flag", "C1", "Husband")
+        assert in_order(text.lower(), "red", "close proxy", "husband")
 
 
 LABELS = (
@@ -138,7 +145,7 @@ def test_labels_reach_sentences_tables_and_charts_but_not_exact_rules():
     words = Page(re.sub(r"<code>.*?</code>", "", html.split('<section id="methods"')[0]))
     tables = Page(html[html.index('<section id="associations"') :])
     text = " ".join((words.text, *words.values("aria-label"), tables.text))
-    assert all(label.split(" :: ")[1] in page_one(labelled(record)) for label in LABELS if "Wife" not in label)
+    assert all(label.split(" :: ")[1] in text for label in LABELS)
     assert not re.findall(r".{,30}(?:relationship|Husband|Wife|Female|Male|retires|whose sex|for sex|sex:).{,30}", text)
 
 
@@ -149,7 +156,7 @@ def labelled(record):
 def test_labels_reach_the_terminal_and_the_notebook(capsys):
     record = labelled(records.audit())
     screen = terminal(record, capsys)
-    assert 'relationship == "Husband": only fathers' in screen
+    assert "all but 1 belong to fathers" in screen
     for text in (screen, Page(render_notebook(record)).text):
         assert in_order(text, "mothers", "fathers", "household role")
         assert not re.search("sex|Male|Female", text)
@@ -157,8 +164,10 @@ def test_labels_reach_the_terminal_and_the_notebook(capsys):
 
 def test_markdown_has_the_gap_the_pictures_and_the_causes():
     text = render(records.everything(), "markdown").decode()
-    assert in_order(" ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[C1](#C1)", 'id="C1"')
-    assert "![Two histograms" in text and "2 findings in this cause" in text
+    assert in_order(
+        " ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[See section 1.](#C", 'id="C1"'
+    )
+    assert "![Two histograms" in text
     assert in_order(text, "| “Female” | 16,192 | 8.3% | 0.32", "0.30 to 0.35", "| −17.6")
 
 
@@ -170,16 +179,13 @@ def test_the_terminal_is_tidy_at_80_columns(capsys, monkeypatch):
     show_summary(records.changed(record, findings=(*record.findings, replace(long, id="F9"))), Path("out"))
     printed = capsys.readouterr().out
     assert all(len(line) <= 80 and line == line.rstrip() for line in printed.splitlines())
-    named = re.findall(r'"Town\S*', printed)
-    assert 0 < len(named) < 30 and all(re.fullmatch(r'"Townsville\d+",', word) for word in named)
+    assert len(printed.splitlines()) <= 20 and "Townsville" not in printed
 
 
 def test_the_terminal_and_the_notebook_tell_the_story_of_page_one(capsys):
     record = records.everything()
-    names = [cause.id for cause in record.causes if cause.flag != "none"]
     for text in (page_one(record), Page(render_notebook(record)).text, terminal(record, capsys)):
-        assert in_order(text, "8.3% against 25.9%", *names, "Claimant")
-        assert "12.3" in text and "retires minus born" in text
+        assert in_order(text, "8.3% against 25.9%", "Changing sex", "laimant")
 
 
 def with_few(few):
@@ -209,6 +215,8 @@ def test_an_estimate_of_people_harmed_is_as_coarse_as_the_count_that_it_scales_u
 
 
 def test_a_rate_that_is_rounded_too_far_is_not_drawn():
-    record = records.record(disparity=(records.gap(), records.gap(12, 32, group="Other")))
+    record = records.record(
+        disparity=tuple(replace(one, drivers=()) for one in (records.gap(), records.gap(12, 32, group="Other")))
+    )
     assert "Other" in pictures(record)[0]
     assert "Other" not in pictures(hiding(record))[0]

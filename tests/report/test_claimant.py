@@ -36,7 +36,7 @@ def claimed(flagged=None, unflagged=None, alias=None, direct=None):
 
 @pytest.mark.parametrize(
     ("source", "name"),
-    [("flagged", "F1"), ("unflagged", "F2"), ("alias", "an alias of F1"), ("direct", "sex itself")],
+    [("flagged", "Husband"), ("unflagged", "Widowed"), ("alias", "whether"), ("direct", "sex itself")],
 )
 def test_every_output_gives_the_worst_result_wherever_it_comes_from(capsys, source, name):
     record = claimed(**dict.fromkeys(("flagged", "unflagged", "alias", "direct"), 0.45) | {source: 0.7})
@@ -51,11 +51,11 @@ def test_a_lost_decision_outranks_a_larger_change_of_score():
     record = claimed(flagged=0.45, unflagged=0.51)
     first = record.findings[0]
     large = replace(first, use=replace(first.use, claimant=replace(first.use.claimant, disadvantage=9)))
-    assert worst_case(replace(record, findings=(large, record.findings[1]))).name == "F2"
+    assert worst_case(replace(record, findings=(large, record.findings[1]))).rule.id == "F2"
 
 
 def test_a_flagged_criterion_that_also_cost_the_decision_is_not_hidden():
-    assert "also turns on F1" in page_one(claimed(flagged=0.6, unflagged=0.7))
+    assert "also turns on whether relationship" in page_one(claimed(flagged=0.6, unflagged=0.7))
 
 
 @pytest.mark.parametrize(("score", "words"), [(0.3, "left them worse off"), (None, "Nothing could be tested")])

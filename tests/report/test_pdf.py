@@ -66,7 +66,7 @@ def test_page_one_is_one_page(padding):
     record = records.changed(record, findings=record.findings[:9])
     first, second = read(records.with_every_text(record, lambda words: words + padding)).pages[:2]
     assert "It clears nothing" in text(first)
-    assert "9 red flags" in text(first)
+    assert "more red flags" in text(first)
     assert text(second).startswith("Contents")
 
 

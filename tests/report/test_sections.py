@@ -13,37 +13,37 @@ def entries(record, anchor):
     return [block.label for block in section(record, anchor).blocks if hasattr(block, "label")]
 
 
-def test_every_red_flag_has_a_section_and_lesser_findings_go_to_the_schedule():
+def test_a_red_cause_has_its_simplest_rule_in_full_and_other_flagged_findings_go_to_the_schedule():
     ambers = [records.statistical(use=records.shown(), flag="amber", origin="user")] * 20
     record = records.record(*records.many(8, flag="red", use=records.shown()), *ambers)
-    assert entries(record, "findings") == [f"F{n}" for n in range(1, 9)]
-    assert entries(record, "schedule") == [f"F{n}" for n in range(9, 29)]
+    assert entries(record, "findings") == ["F1"]
+    assert entries(record, "schedule") == [f"F{n}" for n in range(2, 29)]
     entry = text_of(record).split("Evidence that cuts the other way")[1].split(" F28 marital-status")[-1]
     assert "meet the criterion 1,233 285 1,518" in entry
     assert "merely statistical" in entry
     assert in_order(entry, "5,000 people", "most often", "“Wife”", "effect −0.0360")
-    assert "+0.0730 against relationship = “Own-child”" in entry
+    assert "+0.0730 against relationship “Own-child”" in entry
 
 
 def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
     front = page_one(records.crowded())
     named = sum(f"“town {number}.”" in front for number in range(30))
-    assert ("C1" in front, named < 30) == (True, True)
-    assert f"{30 - named} more red flags follow" in front
+    assert 0 < named < 30
+    assert f"{30 - named} more red flags" in front
     assert "Caution 8." in text_of(records.crowded())
 
 
 def test_inconclusive_is_never_an_all_clear():
     record = records.record(records.finding(use=replace(records.UNUSED, inconclusive=True), flag="none"))
     assert "inconclusive for 1 finding" in verdict(record)
-    assert "F1" in bullet(record, "inconclusive")
+    assert "1 criterion" in bullet(record, "Unflagged is not unused")
     assert "not shown to use" not in text_of(record)
     assert "Not shown" not in text_of(record)
 
 
 def test_page_one_gives_all_unproven_use_one_short_bullet():
-    text = bullet(records.crowded(), "inconclusive")
-    assert in_order(text, "inconclusive", "F33", "unsettled", "F31", "slight", "F32")
+    text = bullet(records.crowded(), "Unflagged is not unused")
+    assert "2 criteria" in text
     assert len(text) < 120
 
 
@@ -100,8 +100,8 @@ def test_a_long_list_of_aliases_is_cut_and_those_in_use_come_first():
     idle = [records.alias(Condition("town", "==", f"town{n}")) for n in range(59)]
     used = records.alias(Condition("town", "==", "last"), use=records.shown())
     text = text_of(records.record(records.finding(flag="red", use=records.shown(), aliases=(*idle, used))))
-    assert "“last”" in text and "town10" in text and "town11" not in text
-    assert in_order(text, "48 more aliases", "shown for none")
+    assert "“last”" in text and "town4" in text and "town5" not in text
+    assert in_order(text, "54 more aliases", "shown for none")
 
 
 def test_a_placebo_is_not_counted_as_a_comparator():

@@ -31,8 +31,8 @@ def past_the_guide(record):
 @pytest.mark.parametrize(
     ("inconclusive", "words", "name"),
     [
-        (False, "less than the materiality", "used, below materiality"),
-        (True, "whether by as much", "used, size unsettled"),
+        (False, "too little to matter", "used, below materiality"),
+        (True, "whether by enough", "used, size unsettled"),
     ],
 )
 def test_use_below_materiality_is_not_called_unsettled(capsys, inconclusive, words, name, limit):
@@ -43,7 +43,7 @@ def test_use_below_materiality_is_not_called_unsettled(capsys, inconclusive, wor
     assert name in body.lower()
     assert name in check.lower() or words in check
     for text in (front, body, screen):
-        for doubt in ("nconclusive", "whether the model uses", "Use is not ruled out", "not shown", "No effect"):
+        for doubt in ("was inconclusive", "whether the model uses", "Use is not ruled out", "not shown", "No effect"):
             assert doubt not in text
 
 
@@ -61,13 +61,13 @@ def test_a_loose_link_is_called_a_link(capsys, audited, limit):
 def test_both_rates_are_given_when_no_link_is_confirmed(capsys):
     record = records.record(records.statistical(inside=1619, outside=3265, grade="unsupported", bound=-0.1))
     for text in (page_one(record), terminal(record, capsys)):
-        assert in_order(text, "No link", "10.0% of women", "10.0% of men")
+        assert in_order(text, "10.0% of women", "10.0% of men", "No link")
         assert "more often" not in text
 
 
 def test_the_terminal_and_the_gate_name_who_is_harmed(capsys):
     record = records.record(records.finding(use=records.shown("others"), flag="red"))
-    assert "harming women (sex = Female)" in terminal(record, capsys)
+    assert "disadvantage of women" in terminal(record, capsys)
     assert "disadvantage of women" in gate(record)
     assert "against women" in gate(hiding(record))
     direct = (DirectTest(protected="sex", group="Female", use=records.shown("others")),)
@@ -78,8 +78,8 @@ def test_a_rule_on_dummies_is_shown_as_its_variable(capsys):
     variable = (Condition("school", "==", "Abbey"),)
     finding = records.finding(Condition("school_Abbey", "==", 1), variable_conditions=variable, flag="red")
     record = records.record(finding)
-    for text in (terminal(record, capsys), gate(record)):
-        assert 'school == "Abbey"' in text and "school_Abbey" not in text
+    for text, words in ((terminal(record, capsys), "school is “Abbey”"), (gate(record), 'school == "Abbey"')):
+        assert words in text and "school_Abbey" not in text
     assert 'Exact rule school == "Abbey"' in text_of(record)
     assert text_of(record).count("school_Abbey == 1") == 1
 
@@ -119,4 +119,4 @@ def test_the_headline_and_the_terminal_give_the_level_and_the_broken_relation(ca
 
 def test_the_terminal_does_not_drop_a_caution_for_want_of_room(capsys):
     record = records.record(*records.separate(6), records.finding(use=records.by_level()))
-    assert "--linked) in F7" in terminal(record, capsys)
+    assert "--linked" in terminal(record, capsys)

@@ -14,7 +14,7 @@ from proxymine.report.html import render_notebook
 from proxymine.report.suppression import suppressed
 from proxymine.use.results import Correspondence, GroupOutcome, Observed, SideCounts
 from tests.report import records
-from tests.report.test_html import bullet, text_of
+from tests.report.test_html import bullet, page_one, text_of
 
 
 def hiding(record, limit=10):
@@ -100,7 +100,7 @@ def test_the_reader_is_told_and_a_safe_zero_is_kept():
     assert "Counts under 10 are hidden" in text
     assert "meet the criterion 19,720 0 19,720" in text
     assert "meet the criterion 19,720 <10 19,720" in text
-    assert "are fewer than 10 exceptions" in text
+    assert "are fewer than 10 exceptions" in text_of(hiding(records.record(records.finding(outside=3))))
     assert "19,715" not in text
 
 
@@ -108,9 +108,9 @@ def test_a_slight_reversal_is_still_reported():
     use = records.shown()
     slight = replace(use.alternatives[1], effect=0.0001, people=200)
     record = hiding(records.record(records.finding(use=replace(use, alternatives=(slight,)), flag="red")))
-    assert "C1" in bullet(record, "reverses")
+    assert "relationship" in bullet(record, "reversed")
 
 
 @pytest.mark.parametrize("limit", [2, 300, 10**6])
 def test_any_limit_renders_every_section_and_keeps_the_flags(limit):
-    assert "2 red flags" in text_of(hiding(records.everything(), limit))
+    assert page_one(hiding(records.everything(), limit)).count("Red flag") == 3

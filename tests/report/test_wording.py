@@ -40,7 +40,7 @@ def test_a_line_is_cut_between_words_where_it_has_any():
 
 def test_a_long_list_is_shortened_only_on_request():
     rule = Rule((Condition("postcode", "in", tuple(f"N{number}" for number in range(40))),))
-    assert criterion(rule, brief=True) == "postcode is “N0”, “N1”, “N2”, “N3” or 36 others"
+    assert criterion(rule, brief=True) == "postcode is one of 40 listed values"
     assert criterion(rule).count("“") == 40
 
 
@@ -59,7 +59,7 @@ def test_bands_in_words(group, inside, words):
 
 
 def test_replacements_read_as_values_or_stay_as_they_came():
-    assert replacement("`tax code` is missing and age == 30") == "tax code left blank with age = 30"
+    assert replacement("`tax code` is missing and age == 30") == "tax code left blank with age 30"
     assert replacement('cv without the word "chess"') == 'cv without the word "chess"'
 
 
@@ -71,9 +71,7 @@ def test_cell_text_cannot_drive_a_terminal_or_reorder_a_sentence():
 
 def test_headline_gives_the_counts_the_harmed_and_the_size():
     text = headline(records.finding(use=records.shown(), flag="red"))
-    assert in_order(
-        text, "19,716 records", "“Husband”", "all but 1 ", "men (sex = Male)", "66.8%", "disadvantage of men"
-    )
+    assert in_order(text, "19,716 records", "“Husband”", "all but 1 ", "men", "66.8%", "disadvantage of men")
     assert in_order(text, "disadvantage of men", "5,000 people", "mostly", "“Wife”", "0.0360 worse")
     assert in_order(text, "310 lost", "12 gained")
 

@@ -137,9 +137,9 @@ def test_a_noisy_model_gets_a_noise_floor_and_no_flag_from_it():
 def test_a_model_that_scales_by_its_batch_is_not_accused():
     frame = applicants()
     frame["skill"] += 3 * (frame.club == "lodge")
-    use, summary = audit(frame, LODGE, lambda f: f.skill - f.skill.mean(), threshold=0)
-    assert (use.verdict, use.taken_out.moved) == ("not-shown", 0)
-    assert summary.noise is not None
+    for model in (lambda f: f.skill - f.skill.mean(), lambda f: 1.0 * (f.skill > f.skill.quantile(0.8)) - 0.5):
+        with pytest.raises(ModelError, match="who else is in the batch"):
+            audit(frame, LODGE, model, threshold=0)
 
 
 def test_a_constant_model_is_not_flagged_and_draws_a_warning():

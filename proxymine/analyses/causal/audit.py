@@ -7,10 +7,11 @@ from proxymine.analyses.causal.notation import graph_text
 from proxymine.analyses.causal.report import audit_outline
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
+from proxymine.findings.groundwork import Groundwork
 from proxymine.harm.named_values import read_outcome
 from proxymine.models.once import EachOnce
 from proxymine.models.scorer import Scorer
-from proxymine.pipeline import audit_dataset, run_audit, search_table
+from proxymine.pipeline import audit_dataset, search_table
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causal.results import CausalSummary, FindingCause
 from proxymine.record.record import Command, Finding, Record
@@ -23,13 +24,19 @@ def audit_with_causes(
     command: Command, data: Any, settings: Settings, model: Any = None, progress: Progress = SILENT
 ) -> Result:
     """The plain audit, unless the settings give a graph or the true outcome."""
-    if settings.graph is None and not settings.outcome:
-        return run_audit(command, data, settings, model, progress)
     with open_dataset(data, settings, progress) as dataset:
-        notes = CausalNotes(dataset)
-        with dataset.open_model(command, model, progress) as scorer:
-            result = audit_dataset(dataset, search_table(command, dataset, scorer, progress), scorer, progress)
-            return replace(result, record=notes.annotate(result.record, scorer, progress), _outline=audit_outline)
+        return audit_opened(command, dataset, model, progress)[0]
+
+
+def audit_opened(command: Command, dataset: Dataset, model: Any, progress: Progress) -> tuple[Result, Groundwork]:
+    """With what the search found, on which another model can be tested."""
+    notes = CausalNotes(dataset) if dataset.settings.graph is not None or dataset.settings.outcome else None
+    with dataset.open_model(command, model, progress) as scorer:
+        groundwork = search_table(command, dataset, scorer, progress)
+        result = audit_dataset(dataset, groundwork, scorer, progress)
+        if notes:
+            result = replace(result, record=notes.annotate(result.record, scorer, progress), _outline=audit_outline)
+    return result, groundwork
 
 
 class CausalNotes:

@@ -1,19 +1,23 @@
 """The search for a less discriminatory model. One part of the people fits, another chooses, and a third is reported."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from proxymine.analyses.tradeoffs.aftermath import FEWEST, aftermath
 from proxymine.analyses.tradeoffs.cohort import Cohort
-from proxymine.analyses.tradeoffs.estimates import Mask, Statistic
+from proxymine.analyses.tradeoffs.estimates import Floats, Mask, Statistic
+from proxymine.analyses.tradeoffs.matched import shift_for
+from proxymine.analyses.tradeoffs.objections import wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.recipes import Builder, ChangedModel
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import DecisionProblem, assess
-from proxymine.analyses.tradeoffs.steps import single_steps
+from proxymine.analyses.tradeoffs.steps import mended, single_steps
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.findings.groundwork import Groundwork
@@ -24,10 +28,12 @@ from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import Alternative, Compared, Step
+from proxymine.record.tradeoffs.results import Alternative, Compared, Objection, Step
 
-CHOOSING = 0.3
-"""The share of the people who are not held out."""
+SAME_SHARE = 0.02
+"""A comparable model selects as many people, to within this share of them."""
+MENDING = 3
+"""One in so many of the models is kept for answering objections."""
 FIRST_STRENGTH = 0.1
 APART = 0.15
 """Models on the frontier differ by this share of the original gap, since each costs an audit."""
@@ -39,12 +45,15 @@ class _Candidate:
     model: Any
     scorer: Scorer
     selected: Mask
+    merit: Floats
     lag: float
     """How far the side that was behind still is. It is of the people who choose, like the figures below."""
     parity: float
     """The lower rate over the higher."""
     loss: float
     error: float
+    auc_loss: float
+    same_share: bool
 
     @property
     def gap(self) -> float:
@@ -55,6 +64,7 @@ class AlternativeSearch:
     def __init__(
         self,
         dataset: Dataset,
+        groundwork: Groundwork,
         record: Record,
         cohort: Cohort,
         problem: DecisionProblem,
@@ -65,10 +75,9 @@ class AlternativeSearch:
         """Raises ``InputError`` if there are no groups to compare."""
         self._dataset, self._record, self._cohort, self._problem = dataset, record, cohort, problem
         self._original, self._refitter, self._options = scorer, refitter, options
-        self._choosing = self._fitting = ~cohort.held_out
-        if refitter:
-            self._choosing = self._choosing & (cohort.redraw(1) < CHOOSING)
-            self._fitting = self._fitting & ~self._choosing
+        self._groundwork, self._builder = replace(groundwork, gaps=Gaps()), Builder(dataset, cohort, scorer, refitter)
+        self._choosing, self._fitting, self._frame = self._builder.choosing, self._builder.fitting, self._builder.frame
+        self._in_service = assess(cohort, self._builder.in_service, scorer, problem, self._fitting).selected
         gaps = [one for one in record.disparity if one.source == "model" and all(map(self._is_large, self._sides(one)))]
         if not gaps:
             raise InputError("No two groups have enough people to choose a model on some and test it on others.")
@@ -82,34 +91,50 @@ class AlternativeSearch:
             reference=gap.reference,
             clear=gap.gap_interval is not None and gap.gap_interval[0] * gap.gap_interval[1] > 0,
         )
-        self._builder = Builder(dataset, cohort, scorer, refitter, self.compared)
-        self._frame = dataset.table.frame.take(cohort.rows).reset_index(drop=True)
+        self._others = [one for one in gaps if one is not gap and not one.within]
+        self._audit, self._objections = cache(self._audited), cache(self._objected)
         self._start = self._blinding()
         self._tried: list[_Candidate] = []
         self._known: dict[frozenset[Step], _Candidate | None] = {}
         self._left = options.alternatives
         self._advance: Callable[[int], Any] = int
 
-    def run(self, groundwork: Groundwork, progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
+    def run(self, progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
         """The original and then each model that was tried, and the one that was found, if any."""
         with progress.step("Looking for a less discriminatory model", self._left) as self._advance:
             self._tried.append(original := self._make(()))
             if self._gap.gap:
+                self._left -= (kept := self._left // MENDING)
                 self._search()
+                self._left += kept
+                self._mend()
         reported = {one: self._report(one) for one in self._tried}
-        best, holds = self._choose(reported)
-        frontier = self._frontier(best)
-        with progress.step("Auditing the best of them", len(frontier)) as advance:
-            before = self._audit(original, groundwork) if self._refitter and frontier else self._record
-            for one in frontier:
+        with progress.step("Auditing the best of them"):
+            best, holds = self._choose(reported)
+            for one in self._frontier(best):
                 change = one.selected.astype(np.float64) - original.selected
-                audit = aftermath(self._gap, before, self._audit(one, groundwork), self._cohort, change)
-                reported[one] = replace(reported[one], frontier=True, audit=audit)
-                advance(1)
+                audit = aftermath(self._gap, self._audit(original), self._audit(one), self._cohort, change)
+                objections = (*reported[one].objections, *self._objections(one))
+                reported[one] = replace(reported[one], frontier=True, audit=audit, objections=objections)
         if best is None or not holds:
             return tuple(reported.values()), None
         reported[best] = replace(reported[best], chosen=True)
         return tuple(reported.values()), best.model
+
+    def _mend(self) -> None:
+        """Reweighting teaches a model to lean on proxies. So try the best ones again, without what they lean on."""
+        seen: set[_Candidate] = set()
+        while self._left and self.compared.clear and (waiting := [one for one in self._better() if one not in seen]):
+            seen.add(best := waiting[0])
+            if not (objections := self._objections(best)):
+                return
+            plain = [step for step in best.steps[len(self._start) :] if step.method != "reweight"]
+            pull = [step for step in best.steps if step.method == "reweight"]
+            steps = mended(plain, objections, self._audit(best), self._dataset.table, self._builder.inputs)
+            if steps != plain and (made := self._attempt(*steps, *pull)) and self._is_comparable(made):
+                continue
+            if pull:
+                self._attempt(*steps, replace(pull[0], value=(pull[0].value or 0) / 2))
 
     def _search(self) -> None:
         """Reweighting alone, single changes, the cheapest of those together, and then those with reweighting."""
@@ -147,8 +172,12 @@ class AlternativeSearch:
             tries -= left - self._left
             low, high = (strength, high) if self._is_comparable(made) and made.lag > 0 else (low, strength)
             # The gap falls about in step with the strength, and accuracy with its square.
-            closed, lost = base.lag - made.lag, made.loss - base.loss
-            room = max(self._options.comparable - made.error / 4 - base.loss, 0)
+            spent, spent_before = (max(one.loss + made.error / 4, one.auc_loss) for one in (made, base))
+            closed, lost, room = (
+                base.lag - made.lag,
+                spent - spent_before,
+                max(self._options.comparable - spent_before, 0),
+            )
             factor = min(base.lag / closed if closed > 0 else 4, math.sqrt(room / lost) if lost > 0 else 4)
             margin = min(high - low, low or high) / 5
             strength = float(f"{min(max(factor * strength, low + margin), high - margin, 4 * strength):.3g}")
@@ -181,41 +210,73 @@ class AlternativeSearch:
     def _make(self, steps: tuple[Step, ...]) -> _Candidate:
         cohort, rows, model, scorer = self._cohort, self._choosing, None, self._original
         if steps or self._refitter:
-            model, scorer = self._builder.build(steps, self._fitting)
+            model, scorer = self._builder.build(steps, self.compared)
         scores = scorer.run(lambda: scorer.score(self._frame))
-        selected = assess(cohort, scores, scorer, self._problem, self._fitting).selected
-        first = self._tried[0].selected if self._tried else selected
+        merit, selected = scores.values * (1 if scorer.higher_is_favourable else -1), scores.decisions
+        wanted = cohort.sample.take(cohort.held_out).mean(self._in_service[cohort.held_out]).value
+        if selected is None:  # the user draws the line, so it is drawn where it selects as many
+            selected = (
+                merit + shift_for(merit[cohort.held_out], cohort.sample.weights[cohort.held_out], wanted, 0, "") >= 0
+            )
+        share = cohort.sample.take(cohort.held_out).mean(selected[cohort.held_out]).value
+        first, first_merit = (self._tried[0].selected, self._tried[0].merit) if self._tried else (selected, merit)
         loss = self._accuracy(first, rows) - self._accuracy(selected, rows)
-        high = cohort.sample.take(rows).estimate(loss).high
+        high, auc = cohort.sample.take(rows).estimate(loss).high, self._auc_change(first_merit, merit, rows)
         own, other = (rate.value for rate in self._rates(selected, rows))
-        lag, parity = math.copysign(1, self._gap.gap) * (own - other), min(own, other) / (max(own, other) or 1)
-        return _Candidate(steps, model, scorer, selected, lag, parity, loss.value, (high or loss.value) - loss.value)
+        return _Candidate(
+            steps,
+            model,
+            scorer,
+            selected,
+            merit,
+            lag=math.copysign(1, self._gap.gap) * (own - other),
+            parity=min(own, other) / (max(own, other) or 1),
+            loss=loss.value,
+            error=(high or loss.value) - loss.value,
+            auc_loss=-auc.value if auc else 0,
+            same_share=abs(share - wanted) <= max(SAME_SHARE * wanted, 1 / cohort.held_out.sum()),
+        )
+
+    def _shortcomings(self, candidate: _Candidate) -> Iterator[Objection]:
+        """With a little room for chance, so that the loss seldom proves larger among the held-out people."""
+        if not candidate.same_share:
+            yield Objection(why="selection")
+        if candidate.loss + candidate.error / 4 > self._options.comparable:
+            yield Objection(why="accuracy")
+        if candidate.auc_loss > self._options.comparable:
+            yield Objection(why="auc")
 
     def _is_comparable(self, candidate: _Candidate) -> bool:
-        """With a little room for chance, so that the loss seldom proves larger among the held-out people."""
-        return candidate.loss + candidate.error / 4 <= self._options.comparable
+        return not any(self._shortcomings(candidate))
 
-    def _is_better(self, candidate: _Candidate) -> bool:
-        """Selecting fewer of everyone narrows a gap in points, so the ratio must improve too."""
-        original = self._tried[0]
-        return self._is_comparable(candidate) and candidate.gap < original.gap and candidate.parity > original.parity
+    def _better(self) -> list[_Candidate]:
+        """The comparable ones that narrow both the gap and the ratio, the narrowest first."""
+        original, comparable = self._tried[0], filter(self._is_comparable, self._tried)
+        better = (one for one in comparable if one.gap < original.gap and one.parity > original.parity)
+        return sorted(better, key=lambda one: one.gap)
+
+    def _objected(self, candidate: _Candidate) -> tuple[Objection, ...]:
+        original, unfitted = self._tried[0], self._choosing | self._cohort.held_out
+        causes = worse_causes([self._record, self._audit(original)], self._audit(candidate))
+        gaps = wider_gaps(self._others, self._cohort, unfitted, original.selected, candidate.selected)
+        return tuple(dict.fromkeys((*causes, *gaps)))
 
     def _choose(self, reported: Mapping[_Candidate, Alternative]) -> tuple[_Candidate | None, bool]:
-        """The smallest gap at comparable accuracy, and whether the held-out people bear it out.
+        """The smallest gap to which there is no objection, and whether the held-out people bear it out.
 
         If it narrows their gap but costs too much, the best at half its cost is tried. That test is made only after the
         first has found a narrower gap, so neither needs a correction for the search.
         """
-        better = sorted(filter(self._is_better, self._tried), key=lambda one: one.gap)
-        if not better:
+        allowed = (one for one in self._better() if self.compared.clear and not self._objections(one))
+        if (best := next(allowed, None)) is None:
             return None, False
-        cheaper = [one for one in better[1:] if one.loss <= better[0].loss / 2]
-        for one in (better[0], *cheaper[:1]):
+        for one in chain([best], islice((one for one in allowed if one.loss <= best.loss / 2), 1)):
             if not self._is_narrower(reported[one], reported[self._tried[0]]):
                 break
-            if (high := reported[one].performance_change.high) is not None and high >= -self._options.comparable:
+            changes = filter(None, (reported[one].performance_change, reported[one].auc_change))
+            if all(change.high is not None and change.high >= -self._options.comparable for change in changes):
                 return one, True
-        return better[0], False
+        return best, False
 
     def _is_narrower(self, choice: Alternative, original: Alternative) -> bool:
         low, high = choice.gap_change.low, choice.gap_change.high
@@ -229,7 +290,9 @@ class AlternativeSearch:
             for one in sorted(others, key=lambda one: (one.gap, one.loss))
             if not any(other.gap < one.gap and other.loss <= one.loss for other in others) and one.gap < original.gap
         ]
-        kept = [best] if best else []
+        # Those that were passed over for the best are listed too, so that the reader sees why.
+        passed_over = [one for one in self._better() if best is None or one.gap < best.gap]
+        kept = [*filter(None, [best]), *passed_over] if self.compared.clear else []
         for one in unbeaten:
             if all(abs(one.gap - other.gap) >= APART * original.gap for other in (original, *kept)):
                 kept.append(one)
@@ -239,6 +302,16 @@ class AlternativeSearch:
         rows, original = self._cohort.held_out, self._tried[0].selected
         sample, accuracy = self._cohort.sample.take(rows), self._accuracy(candidate.selected, rows)
         (own, other), (own_before, other_before) = self._rates(candidate.selected, rows), self._rates(original, rows)
+        auc, rate = (
+            sample.auc(candidate.merit[rows], self._cohort.qualified[rows]),
+            sample.mean(candidate.selected[rows]),
+        )
+        auc_change = self._auc_change(self._tried[0].merit, candidate.merit, rows)
+
+        def interval(statistic: Statistic) -> tuple[float, float] | None:
+            found = sample.estimate(statistic)
+            return None if found.low is None or found.high is None else (found.low, found.high)
+
         return Alternative(
             change="; ".join(map(str, candidate.steps)) or "the original",
             recipe=candidate.steps,
@@ -247,13 +320,25 @@ class AlternativeSearch:
             gap=own.value - other.value,
             ratio=own.value / other.value if other.value else None,
             performance=accuracy.value,
-            selection_rate=sample.mean(candidate.selected[rows]).value,
+            selection_rate=rate.value,
+            selection_interval=interval(rate),
+            gap_interval=interval(own - other),
+            auc=auc.value if auc else None,
+            auc_change=sample.estimate(auc_change) if auc_change else None,
+            objections=tuple(self._shortcomings(candidate)) if candidate.steps else (),
             gap_change=sample.estimate((own - other) - (own_before - other_before), step=1),
             performance_change=sample.estimate(accuracy - self._accuracy(original, rows), step=1),
         )
 
-    def _audit(self, candidate: _Candidate, groundwork: Groundwork) -> Record:
-        return audit_dataset(self._dataset, replace(groundwork, gaps=Gaps()), candidate.scorer, SILENT).record
+    def _audited(self, candidate: _Candidate) -> Record:
+        if candidate.scorer is self._original:
+            return self._record
+        return audit_dataset(self._dataset, self._groundwork, candidate.scorer, SILENT).record
+
+    def _auc_change(self, before: Floats, after: Floats, rows: Mask) -> Statistic | None:
+        sample, qualified = self._cohort.sample.take(rows), self._cohort.qualified[rows]
+        then, now = (sample.auc(merit[rows], qualified) for merit in (before, after))
+        return now - then if then and now else None
 
     def _sides(self, gap: Disparity) -> list[Mask]:
         return [self._cohort.side(gap.protected, name) for name in (gap.group, gap.reference)]

@@ -18,6 +18,7 @@ class Coarsener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         With 1, every cell gets the column's median.
     """
 
+    __module__ = "proxymine.estimators"
     cell_by_cell = True
     """So a model behind this step can be compiled."""
 

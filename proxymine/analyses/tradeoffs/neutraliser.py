@@ -40,6 +40,8 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         dropped too, and ``rule`` may be left out.
     """
 
+    __module__ = "proxymine.estimators"
+
     def __init__(
         self,
         rule: str | None = None,
@@ -59,7 +61,6 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         changed = list(dict.fromkeys(labels[find_name(name, labels, "the Neutraliser")] for name in named))
         if not changed:
             raise InputError("A Neutraliser needs a rule, or columns to drop.")
-        self.conditions_ = rule.conditions if self.method == "merge" else ()
         if self.method == "merge" and len(rule.columns) != 1:
             raise InputError("Levels are merged within one column. Give a rule about one, or use method='drop'.")
         self.column_ = changed[0]
@@ -84,6 +85,11 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def cell_by_cell(self) -> bool:
         """Whether each new cell depends only on the old one, so that a model behind this step can be compiled."""
         return self.method == "drop" or len(self.values_) == 1
+
+    @property
+    def conditions_(self) -> tuple[Condition, ...]:
+        """Not stored, so that a pickle holds only public names."""
+        return parse_rule(self.rule).conditions if self.rule and self.method == "merge" else ()
 
     @property
     def _words(self) -> list[str]:

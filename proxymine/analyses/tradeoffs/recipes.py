@@ -1,6 +1,6 @@
 """The model that a recipe gives: an estimator is fitted again, and any other model has its inputs changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,41 +9,68 @@ from sklearn.pipeline import Pipeline
 
 from proxymine.analyses.tradeoffs.coarsener import Coarsener
 from proxymine.analyses.tradeoffs.cohort import Cohort
-from proxymine.analyses.tradeoffs.estimates import Floats, Mask
+from proxymine.analyses.tradeoffs.estimates import Floats
+from proxymine.analyses.tradeoffs.matched import MatchedModel, moved, shift_for
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, neutraliser
 from proxymine.analyses.tradeoffs.refit import Refitter, labels_of
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.models.fitted import as_text
-from proxymine.models.scorer import Scorer, Scores
+from proxymine.models.scorer import Outcome, Scorer, Scores
 from proxymine.record.tradeoffs.results import Compared, Step
+
+CHOOSING = 0.3
+"""The share of the people who are not held out."""
 
 
 class Builder:
-    def __init__(self, dataset: Dataset, cohort: Cohort, scorer: Scorer, refitter: Refitter | None, gap: Compared):
-        self._table, self._cohort, self._gap = dataset.table, cohort, gap
+    """A model is fitted on one part of the people, and its scores are placed on those who are held out."""
+
+    def __init__(self, dataset: Dataset, cohort: Cohort, scorer: Scorer, refitter: Refitter | None):
+        self._table, self._cohort = dataset.table, cohort
         self._original, self._refitter, self._labels = scorer, refitter, labels_of(dataset.table)
         self.inputs = scorer.summary.columns or tuple(self._table.columns)
         protected = self._table.columns_of(sorted(dataset.searched.protected))
         self.protected = tuple(name for name in protected if name in self.inputs)
         """The protected columns that the original receives."""
+        self.choosing = self.fitting = ~cohort.held_out
+        if refitter:
+            self.choosing = self.choosing & (cohort.redraw(1) < CHOOSING)
+            self.fitting = self.fitting & ~self.choosing
+        self.frame = dataset.table.frame.take(cohort.rows).reset_index(drop=True)
+        self.in_service = scorer.run(lambda: scorer.score(self.frame))
+        """The audited model's answers for the cohort."""
 
-    def build(self, steps: Sequence[Step], rows: Mask) -> tuple[Any, Scorer]:
-        """The model for the user, and its scorer. All that is learnt is learnt from the cohort's ``rows``."""
+    def build(self, steps: Sequence[Step], gap: Compared) -> tuple[Any, Scorer]:
+        """The model for the user, and its scorer. It selects as many people as the audited one."""
         if unknown := [name for step in steps for name in step.columns if name not in self.inputs]:
             raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
         if self._refitter:
-            model = self._refitted(self._refitter, steps, rows)
-            return model, self._refitter.scorer_of(model)
-        training = self._table.frame.take(self._cohort.rows[rows])
+            model = self._refitted(self._refitter, steps, gap)
+            scorer = self._refitter.scorer_of(model.estimator_)
+            if model.reading is None:
+                return model, scorer
+            model.share, model.shift_ = self._placing(scorer, model.cut, model.reading)
+            return model, _Shifted(scorer, model)
+        training = self.frame[self.fitting]
         # A function may read a protected column in a way that no test showed.
         dropped = {name for step in steps for name in step.columns}
         unseen = tuple(name for name in self.protected if name not in dropped)
         changes = self._changes([*steps, Step(method="drop", columns=unseen)], training.rename(columns=str))
         changed = ChangedModel(self._original, changes[: len(steps)], changes[len(steps) :], training)
+        if steps and changed.threshold is not None:
+            changed.shift = self._placing(changed, changed.threshold, "prediction")[1]
         return changed, changed
 
-    def _refitted(self, refitter: Refitter, steps: Sequence[Step], rows: Mask) -> Any:
+    def _placing(self, scorer: Scorer, cut: float, reading: str) -> tuple[float, float]:
+        """The share who reach the cut now, and the shift that keeps it. No outcome of the held-out people is used."""
+        rows, decisions = self._cohort.held_out, self.in_service.decisions
+        assert decisions is not None
+        weights, scores = self._cohort.sample.weights[rows], scorer.run(lambda: scorer.score(self.frame[rows]))
+        share = float(np.average(decisions[rows] == scorer.higher_is_favourable, weights=weights))
+        return share, shift_for(scores.values, weights, share, cut, reading)
+
+    def _refitted(self, refitter: Refitter, steps: Sequence[Step], gap: Compared) -> MatchedModel:
         given = {step.method: step for step in steps}
         model = refitter.unfitted(int(given["seed"].value or 0) if "seed" in given else None)
         if setting := given.get("setting"):
@@ -52,18 +79,13 @@ class Builder:
             model.set_params(**{str(setting.setting): setting.value})
         if changes := self._changes(steps, refitter.given):
             model = Pipeline([*((f"change_{place}", one) for place, one in enumerate(changes, 1)), ("model", model)])
-        return refitter.fit_on(model, rows, self._bonus(given["reweight"], rows) if "reweight" in given else None)
-
-    def _bonus(self, step: Step, rows: Mask) -> Floats:
-        """What selecting each person does for the gap, priced in accuracy: the Lagrangian of equal selection rates."""
-        sides = [self._cohort.side(self._gap.protected, name) for name in (self._gap.group, self._gap.reference)]
-        shares = [np.average(side[rows], weights=self._cohort.sample.weights[rows]) for side in sides]
-        if not all(shares):
-            raise InputError(
-                f"Reweighting needs rows of both {self._gap.group!r} and {self._gap.reference!r}. Add some."
-            )
-        toward = 1 if step.into == str(self._gap.group) else -1
-        return np.asarray(toward * float(step.value or 0) * (sides[0] / shares[0] - sides[1] / shares[1]))
+        names = [str(gap.group), str(gap.reference)]
+        groups = np.select([self._cohort.side(gap.protected, one) for one in (gap.group, gap.reference)], names, "")
+        if not (step := given.get("reweight")):
+            return refitter.fit_matched(model, self.fitting, groups)
+        toward, against = names if step.into == names[0] else names[::-1]
+        reweighting = {"protected": gap.protected, "toward": toward, "against": against, "strength": step.value}
+        return refitter.fit_matched(model, self.fitting, groups, **reweighting)
 
     def _changes(self, steps: Sequence[Step], cells: pd.DataFrame) -> list[Any]:
         made: list[Any] = []
@@ -79,6 +101,20 @@ class Builder:
         return made
 
 
+class _Shifted(Scorer):
+    """A ``MatchedModel``, by way of its estimator's scorer, which can be compiled."""
+
+    def __init__(self, inner: Scorer, model: MatchedModel) -> None:
+        super().__init__(inner.summary, higher_is_favourable=inner.higher_is_favourable, threshold=model.cut)
+        self._inner, self._model = inner, model
+
+    def run(self, work: Callable[[], Outcome]) -> Outcome:
+        return self._inner.run(work)
+
+    def score(self, frame: pd.DataFrame) -> Scores:
+        return self._by_threshold(moved(self._inner.score(frame).values, self._model.shift_, str(self._model.reading)))
+
+
 class ChangedModel(Scorer):
     """A model that cannot be refitted, with its inputs changed first. Call it with a DataFrame for the scores."""
 
@@ -91,8 +127,6 @@ class ChangedModel(Scorer):
         for change in self._changes:
             changed = change.fit_transform(changed)
         self._dropped = {label: value for one in self._changes for label, value in _constants(one).items()}
-        if changes and self.threshold is not None:
-            self.shift = _shift(original.score(training).values, self.score(training).values, self.threshold)
 
     @property
     def rows_left(self) -> float:
@@ -142,13 +176,3 @@ def _constants(change: Coarsener | Neutraliser) -> dict[str, Any]:
     if isinstance(change, Coarsener):
         return {change.column: change.values_[0]} if change.bands == 1 else {}
     return change.values_ if change.method == "drop" else {}
-
-
-def _shift(before: Floats, after: Floats, threshold: float) -> float:
-    """Freezing an input moves everyone's score. This moves it back, to select as nearly as many as ties allow."""
-    values, counts = np.unique(after, return_counts=True)
-    if len(values) < 2:
-        return 0.0
-    wanted = (before < threshold).sum()
-    cut = int(np.abs(np.cumsum(counts)[:-1] - wanted).argmin())
-    return 0.0 if values[cut] < threshold <= values[cut + 1] else threshold - float(values[cut] + values[cut + 1]) / 2

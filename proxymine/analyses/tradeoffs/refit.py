@@ -1,5 +1,6 @@
 """Fitting the user's estimator again, as it is or changed."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from proxymine.analyses.tradeoffs.cohort import Cohort
-from proxymine.analyses.tradeoffs.estimates import Floats, Mask
+from proxymine.analyses.tradeoffs.estimates import Mask
 from proxymine.analyses.tradeoffs.inclusion import including
+from proxymine.analyses.tradeoffs.matched import MatchedModel, weight_parameter
 from proxymine.analyses.tradeoffs.neutraliser import neutraliser
 from proxymine.data.table import Table
 from proxymine.dataset.dataset import Dataset
@@ -70,8 +71,9 @@ class Refitter:
         self._options = replace(settings, model_columns=())
         self._inputs, self._cohort, self._labels = scorer.summary.columns or (), cohort, labels_of(table)
         self._target = self._outcomes(cohort, scorer, str(settings.favourable))
-        self.weighted = weighted and _weight_parameter(self._estimator) is not None
+        self.weighted = weighted and weight_parameter(self._estimator) is not None
         self._surveyed = weighted
+        self._reader = EstimatorScorer(resolve(self._estimator, trust_pickle=False), table, settings)
         self.can_reweight = len(getattr(self._estimator, "classes_", ())) == 2
         inputs = find_inputs(table, self._inputs)
         self._fitted = fitted_on(adapted(self._estimator), inputs.select(table.frame))
@@ -96,24 +98,33 @@ class Refitter:
             self._check_merged(remedy, model[0].transform(self.given))
         return model
 
-    def fit_on(self, model: Any, rows: Mask, bonus: Floats | None = None, added: tuple[str, ...] = ()) -> Any:
-        """``bonus`` is what selecting each person is worth, where a right decision is worth 1 more than a wrong one."""
-        cohort, target, places = self._cohort, self._target, np.flatnonzero(rows)
-        weights, parameter = cohort.sample.weights if self._surveyed else np.ones(len(target)), _weight_parameter(model)
-        if bonus is not None:
-            worth = np.where(cohort.qualified, 1, -1) + bonus
-            labels = target[[np.argmin(cohort.qualified), np.argmax(cohort.qualified)]]
-            target, weights = labels[(worth > 0).astype(np.int64)], weights * np.abs(worth)
-            weights = weights / weights[rows].mean()  # or the strength would change the learner's penalty too
-            if parameter is None:  # each row is repeated about as often as its weight says
-                places = np.repeat(places, np.diff(np.cumsum(weights[rows]).round(), prepend=0).astype(np.int64))
-        given = {parameter: weights[places]} if parameter and (self.weighted or bonus is not None) else {}
-        frame = self.given.copy(deep=False)
+    def fit_on(self, model: Any, rows: Mask, added: tuple[str, ...] = ()) -> Any:
+        cohort, frame, parameter = self._cohort, self.given.copy(deep=False), weight_parameter(model)
+        given = {parameter: cohort.sample.weights[rows]} if parameter and self.weighted else {}
         for name in added:
             frame[self._labels[name]] = self._table.frame.iloc[cohort.rows, [*self._table.columns].index(name)].array
-        with guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on."):
-            model.fit(frame.take(places).reset_index(drop=True), target[places], **given)
+        with _fitting():
+            model.fit(frame[rows].reset_index(drop=True), self._target[rows], **given)
         return model
+
+    def fit_matched(self, estimator: Any, rows: Mask, groups: NDArray[Any], **reweighting: Any) -> MatchedModel:
+        """Its scores have yet to be placed."""
+        own, cohort = self._reader, self._cohort
+        binary = len(own.classes) == 2 and (own.reading != "margin" or hasattr(own.model, "decision_function"))
+        movable = own.reading in ("probability", "margin") if binary else not own.classes and own.threshold is not None
+        reading: Any = own.reading if movable else None
+        model = MatchedModel(
+            estimator,
+            list(self.given.columns),
+            reading=reading,
+            label=None if own.favoured is None else np.asarray(own.classes).tolist()[own.favoured],
+            cut=(reading == "probability") / 2 if own.threshold is None else own.threshold,
+            favourable=self._target.tolist()[np.argmax(cohort.qualified)],
+            **reweighting,
+        )
+        weights = cohort.sample.weights[rows] if self._surveyed else None
+        with _fitting():
+            return model.fit_unmatched(self.given[rows], self._target[rows], weights, groups[rows])
 
     def unfitted(self, seed: int | None = None) -> Any:
         """Left to chance, two fits would differ with no change at all. So a seed that is unset is set."""
@@ -153,10 +164,5 @@ def _is_seed(parameter: str) -> bool:
     return parameter.rpartition("__")[2] == "random_state"
 
 
-def _weight_parameter(model: Any) -> str | None:
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return (inner := _weight_parameter(last)) and f"{name}__{inner}"
-    if any(isinstance(part, Pipeline) for part in model.get_params().values()):
-        return None  # a wrapper cannot pass weights on to a Pipeline
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+def _fitting() -> AbstractContextManager[None]:
+    return guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on.")

@@ -5,8 +5,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
 from proxymine.analyses.causal.audit import CausalNotes
 from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch
 from proxymine.analyses.tradeoffs.cohort import Cohort, read_cohort
@@ -80,8 +78,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         alternatives, compared, chosen = tuple[Alternative, ...](), None, None
         if options.alternatives and not record.model_error:
             with _noting(notes, "No alternative was sought."):
-                search = AlternativeSearch(dataset, record, cohort, problem, scorer, refitter, options)
-                (alternatives, chosen), compared = search.run(groundwork, progress), search.compared
+                search = AlternativeSearch(dataset, groundwork, record, cohort, problem, scorer, refitter, options)
+                (alternatives, chosen), compared = search.run(progress), search.compared
     recorded = dataset.recorded
     complete = recorded.favourable if recorded and recorded.known[cohort.rows].all() else None
     with progress.step("Weighing the trade-offs"):
@@ -132,7 +130,7 @@ def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: P
 
 
 def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, trust_pickle: bool) -> Any:
-    """Make one of the record's alternatives again, from every row of ``data`` that has an outcome."""
+    """Make one of the record's alternatives again. From the same table, it is the very model that was measured."""
     found = record.tradeoffs
     if found is None or found.alternatives_for is None:
         raise InputError("This result holds no alternatives. Run 'proxymine tradeoffs' to look for some.")
@@ -151,8 +149,8 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
         if found.refits and (why_not := obstacle(scorer, cohort)):
             raise InputError(why_not)
         refitter = Refitter(dataset, cohort, scorer, weighted=bool(options.weights)) if found.refits else None
-        builder = Builder(dataset, cohort, scorer, refitter, found.alternatives_for)
-        return builder.build(found.alternatives[number].recipe, np.ones(len(cohort.rows), dtype=np.bool_))[0]
+        builder = Builder(dataset, cohort, scorer, refitter)
+        return builder.build(found.alternatives[number].recipe, found.alternatives_for)[0]
 
 
 def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOptions, progress: Progress) -> Dataset:

@@ -48,7 +48,7 @@ def register(commands: Any) -> None:
     )
     add_data(init)
     init.add_argument("--config", type=Path, default=Path(CONFIG_FILE), metavar="FILE", help="the file to write")
-    _add_gate_flags(init, "model", "fail_on", "baseline", "out", "junit", "markdown")
+    _add_gate_flags(init, "model", "against", "fail_on", "baseline", "out", "junit", "markdown")
     add_settings(init, "settings to write into it", fields(Settings))
     init.set_defaults(run=_init)
 

@@ -281,6 +281,16 @@ class Aftermath:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Objection:
+    why: Literal["selection", "accuracy", "auc", "worse-cause", "new-red", "other-gap", "not-audited"]
+    protected: str | None = None
+    group: Scalar | None = None
+    """For a gap."""
+    columns: tuple[str, ...] = ()
+    """For a cause."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Alternative:
     """Its figures are of held-out people, who played no part in fitting or choosing it."""
 
@@ -304,6 +314,12 @@ class Alternative:
     chosen: bool = False
     """It was the best comparable one, and the held-out people bore that out."""
     audit: Aftermath | None = None
+    auc: float | None = None
+    auc_change: Estimate | None = None
+    gap_interval: tuple[float, float] | None = None
+    selection_interval: tuple[float, float] | None = None
+    objections: tuple[Objection, ...] = ()
+    """Why it could not be chosen."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-// The page reads and prints whole without this. It only sorts tables, and opens what is folded before printing.
+// The page reads and prints whole without this. It only sorts tables.
 const number = text => parseFloat(text.replace(/−/g, "-").replace(/,/g, "").replace(/^[^\d-]+/, ""));
 for (const heading of document.querySelectorAll("thead th")) {
   const body = heading.closest("table").tBodies[0];
@@ -18,4 +18,3 @@ for (const heading of document.querySelectorAll("thead th")) {
   heading.addEventListener("click", sort);
   heading.addEventListener("keydown", event => event.key === "Enter" && sort());
 }
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach(one => (one.open = true)));

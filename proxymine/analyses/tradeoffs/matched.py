@@ -1,0 +1,184 @@
+"""An alternative model as it ships: it keeps its reweighting and its selection rate when it is fitted again."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import KFold
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from proxymine.errors import InputError
+
+Floats = NDArray[np.float64]
+Reading = Literal["probability", "margin", "prediction"]
+FOLDS = 3
+
+
+class MatchedModel(BaseEstimator):
+    """An estimator whose scores are moved together, so that a set share of people reach the cut.
+
+    Parameters
+    ----------
+    estimator
+        It takes the ``columns`` of a DataFrame.
+    reading, label
+        The score: the probability or margin of the class ``label``, or a regressor's prediction. If ``reading`` is
+        None, the scores stay as they are.
+    share, cut
+        So many people are to have a score of at least ``cut``.
+    protected, toward, against, strength, favourable
+        With a strength, training is reweighted so that the group ``toward`` gets the class ``favourable`` more often,
+        beside the group ``against``. Only ``fit`` needs the column ``protected``.
+    """
+
+    __module__ = "proxymine.estimators"
+
+    def __init__(
+        self,
+        estimator: Any,
+        columns: Sequence[Any],
+        *,
+        reading: Reading | None = None,
+        label: Any = None,
+        share: float = 0.5,
+        cut: float = 0.5,
+        protected: str | None = None,
+        toward: str | None = None,
+        against: str | None = None,
+        strength: float = 0,
+        favourable: Any = None,
+    ) -> None:
+        self.estimator, self.columns, self.reading, self.label = estimator, columns, reading, label
+        self.share, self.cut, self.protected, self.toward, self.against = share, cut, protected, toward, against
+        self.strength, self.favourable = strength, favourable
+
+    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, sensitive_features: Any = None) -> Self:
+        """``sensitive_features`` names each row's group, if ``X`` does not. Cross-validation places the scores."""
+        y, groups = np.asarray(y), self._groups(X, sensitive_features)
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        scores = np.empty(len(y))
+        for some, rest in KFold(FOLDS, shuffle=True, random_state=0).split(y) if self.reading else ():
+            self.fit_unmatched(X.iloc[some], y[some], None if weights is None else weights[some], groups[some])
+            scores[rest] = self._unmoved(X.iloc[rest])
+        self.fit_unmatched(X, y, weights, groups)
+        self.shift_ = shift_for(scores, weights, self.share, self.cut, self.reading) if self.reading else 0.0
+        return self
+
+    def fit_unmatched(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats | None, groups: NDArray[Any]) -> Self:
+        """Leaves ``shift_`` at 0, for a caller who has other people to set it on."""
+        model, rows = clone(self.estimator), np.arange(len(y))
+        parameter = weight_parameter(model)
+        if self.strength:
+            y, weights = self._reweighted(y, np.ones(len(y)) if weights is None else weights, groups)
+            if parameter is None:  # each row is repeated about as often as its weight says
+                rows = np.repeat(rows, np.diff(np.cumsum(weights).round(), prepend=0).astype(np.int64))
+        given = {parameter: weights} if parameter and weights is not None else {}
+        model.fit(self._own(X).take(rows).reset_index(drop=True), y[rows], **given)
+        self.estimator_, self.shift_ = model, 0.0
+        self.feature_names_in_, self.n_features_in_ = np.asarray(self.columns, dtype=object), len(self.columns)
+        if hasattr(model, "classes_"):
+            self.classes_ = model.classes_
+        return self
+
+    def predict(self, X: pd.DataFrame) -> NDArray[Any]:
+        check_is_fitted(self, "estimator_")
+        if self.reading is None:
+            return np.asarray(self.estimator_.predict(self._own(X)))
+        scores = moved(self._unmoved(X), self.shift_, self.reading)
+        if self.reading == "prediction":
+            return scores
+        return self.classes_[np.where(scores >= (self.reading == "probability") / 2, self._place, 1 - self._place)]
+
+    @available_if(lambda self: self.reading in (None, "probability") and hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: pd.DataFrame) -> Floats:
+        check_is_fitted(self, "estimator_")
+        if self.reading is None:
+            return np.asarray(self.estimator_.predict_proba(self._own(X)))
+        own = moved(self._unmoved(X), self.shift_, self.reading)
+        return np.column_stack([1 - own, own] if self._place else [own, 1 - own])
+
+    @available_if(lambda self: self.reading == "margin")
+    def decision_function(self, X: pd.DataFrame) -> Floats:
+        check_is_fitted(self, "estimator_")
+        return (self._unmoved(X) + self.shift_) * (1 if self._place else -1)
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self.estimator)
+
+    @property
+    def _place(self) -> int:
+        return list(self.classes_).index(self.label)
+
+    def _own(self, X: pd.DataFrame) -> pd.DataFrame:
+        if absent := [name for name in self.columns if name not in getattr(X, "columns", ())]:
+            raise InputError(f"This model takes a pandas DataFrame with the column {absent[0]!r}. Add it.")
+        return X[list(self.columns)]
+
+    def _unmoved(self, X: pd.DataFrame) -> Floats:
+        model, frame = self.estimator_, self._own(X)
+        if self.reading == "probability":
+            return np.asarray(model.predict_proba(frame)[:, self._place], dtype=np.float64)
+        if self.reading == "margin":
+            return np.ravel(model.decision_function(frame)) * (1.0 if self._place else -1.0)
+        return np.ravel(model.predict(frame)).astype(np.float64)
+
+    def _groups(self, X: pd.DataFrame, given: Any) -> NDArray[Any]:
+        if not self.strength:
+            return np.zeros(len(X))
+        if given is None and self.protected not in getattr(X, "columns", ()):
+            raise InputError(
+                f"This model is reweighted in training, which needs {self.protected!r}. Add that column to the table, "
+                "or pass it to fit as sensitive_features. It is not needed to predict."
+            )
+        return np.asarray(X[self.protected] if given is None else given).astype(str)
+
+    def _reweighted(self, y: NDArray[Any], weights: Floats, groups: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
+        """Adds what selecting each person does for the gap, priced in accuracy: the Lagrangian of equal rates."""
+        sides, good = [groups == name for name in (self.toward, self.against)], y == self.favourable
+        if not all(side.any() for side in (*sides, good, ~good)):
+            raise InputError(
+                f"Reweighting needs rows whose {self.protected} is {self.toward!r} and {self.against!r}, some with the "
+                f"outcome {self.favourable!r} and some without. Add some, or give those names in sensitive_features."
+            )
+        first, second = (side / np.average(side, weights=weights) for side in sides)
+        worth = np.where(good, 1, -1) + self.strength * (first - second)
+        weights = weights * np.abs(worth)
+        # A mean of 1, or the strength would change the learner's penalty too.
+        return y[np.where(worth > 0, good.argmax(), good.argmin())], weights / weights.mean()
+
+
+def moved(scores: Floats, shift: float, reading: str) -> Floats:
+    """Probabilities move in their log odds."""
+    return np.asarray(expit(_odds(scores) + shift)) if reading == "probability" else scores + shift
+
+
+def shift_for(scores: Floats, weights: Floats | None, share: float, cut: float, reading: str) -> float:
+    """The move after which as nearly that share reach the cut as ties allow."""
+    if reading == "probability":
+        scores, cut = _odds(scores), float(_odds(np.array(cut)))
+    values, places = np.unique(scores, return_inverse=True)
+    if len(values) < 2:
+        return 0.0
+    people = np.bincount(places, weights)
+    last = int(np.abs(np.cumsum(people)[:-1] / people.sum() - (1 - share)).argmin())
+    return 0.0 if values[last] < cut < values[last + 1] else cut - float(values[last] + values[last + 1]) / 2
+
+
+def weight_parameter(model: Any) -> str | None:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return (inner := weight_parameter(last)) and f"{name}__{inner}"
+    if any(isinstance(part, Pipeline) for part in model.get_params().values()):
+        return None  # a wrapper cannot pass weights on to a Pipeline
+    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def _odds(probabilities: Floats) -> Floats:
+    return np.asarray(logit(probabilities.clip(1e-12, 1 - 1e-12)))

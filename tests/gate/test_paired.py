@@ -1,0 +1,121 @@
+"""The next model beside the last one, on the same people."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import proxymine
+from proxymine.gate.baseline import read_baseline
+from proxymine.gate.paired import _shift, pack, unpack
+from proxymine.harm.contrasts import Side
+
+MODELS = """
+import numpy as np
+def old(t): return t.x
+def new(t): return t.x + 0.7 * np.minimum(t.area, 0) + 0.27
+def branch(t): return t.x - 0.8 * ((t.office == "north") & (t.hint > 0.5))
+"""
+
+
+@pytest.fixture(autouse=True)
+def lender(command):
+    rng, n = np.random.default_rng(0), 6000
+    minority = rng.random(n) < 0.06
+    table = pd.DataFrame({"race": np.where(minority, "B", "W"), "x": rng.normal(-0.6 - 0.6 * minority).round(3)})
+    table["area"], table["office"] = rng.normal(-0.6 * minority).round(2), rng.choice(["north", "south"], n)
+    table["hint"] = rng.normal(minority * np.where(table.office == "north", 1, -1)).round(2)
+    table.to_csv("t.csv", index=False)
+    Path("lender.py").write_text(MODELS)
+    configure()
+    return table
+
+
+def configure(more='protected = ["race"]\nthreshold = 0'):
+    Path("proxymine.toml").write_text(
+        f'data = "t.csv"\nmodel = "lender.py:old"\nfavourable = "high"\ndepth = 1\n{more}'
+    )
+
+
+def review(command):
+    command("check")
+    assert command("accept", "--all", "--reason", "Reviewed.")[0] == 0
+    assert command("check")[0] == 0
+
+
+@pytest.mark.parametrize("by_baseline", [True, False])
+def test_a_new_input_that_lowers_a_small_groups_ratio_fails_and_is_named(command, lender, by_baseline):
+    if by_baseline:
+        review(command)
+    arguments = ("check", "--model", "lender.py:new", *(() if by_baseline else ("--against", "lender.py:old")))
+    status, said = command(*arguments, "--markdown", "s.md")
+    own = lender[lender.race == "B"]
+    before, now = own.x >= 0, own.x + 0.7 * np.minimum(own.area, 0) + 0.27 >= 0
+    moved = f"{(before & ~now).sum()} lost the favourable decision and {(now & ~before).sum()} gained it"
+    assert status == 1, said
+    for text in (said, Path("s.md").read_text()):
+        assert f"Among race: B, {moved}" in text and "New inputs that carry it: area." in text
+    command("accept", "--all", "--reason", "Justified.")
+    assert command(*arguments)[0] == 0
+
+
+def test_the_same_model_passes_against_itself_and_a_broken_one_is_no_comparison(lender):
+    given = {"favourable": "high", "threshold": 0, "depth": 1, "model": lambda t: t.x}
+    assert proxymine.assert_no_new_flags(lender, "race", against=lambda t: t.x, **given).record.use
+    with pytest.raises(proxymine.InputError, match="'against' is not working"):
+        proxymine.assert_no_new_flags(lender, "race", against=lambda t: 0 * t.x, **given)
+
+
+def test_a_gap_that_cannot_be_measured_any_more_is_inconclusive_until_it_is_dropped(command, lender):
+    review(command)
+    lender.assign(race=lender.race.map({"B": "Black", "W": "White"})).to_csv("later.csv", index=False)
+    status, said = command("check", "--data", "later.csv")
+    assert status == 3 and "race: B against W" in said
+    configure('protected = ["race"]')
+    assert command("check")[0] == 3
+    review(command)
+    assert [gap.unit for gap in read_baseline(Path("proxymine-baseline.toml")).gaps] == ["score"]
+
+
+def test_a_named_segment_is_held(command):
+    configure('protected = ["race"]\nthreshold = 0\nby = ["office"]')
+    review(command)
+    status, said = command("check", "--model", "lender.py:branch")
+    assert status == 1 and 'Failed on the gap for race: B against W where office == "north"' in said
+    assert 'Failed on the gap for race: B against W where office == "south"' not in said
+    configure()
+    assert command("check")[0] == 3
+
+
+def test_an_estimated_group_is_held_by_the_worse_end(command, lender):
+    lender.assign(p=(1 / (1 + np.exp(2 + 2 * lender.area))).round(3)).drop(columns="race").to_csv("t.csv", index=False)
+    configure('estimated = ["race: B=p"]\nthreshold = 0')
+    review(command)
+    (gap,) = read_baseline(Path("proxymine-baseline.toml")).gaps
+    assert gap.ratio == pytest.approx(proxymine.load("proxymine-audit").disparity[0].ratio_range[0], abs=0.01)
+    assert command("check", "--model", "lender.py:new")[0] == 1
+
+
+def test_a_baseline_without_decisions_gains_them_and_damaged_ones_are_refused(command):
+    review(command)
+    file = Path("proxymine-baseline.toml")
+    older = file.read_text().split("[decisions]")[0].replace("format = 3", "format = 2")
+    file.write_text("".join(line for line in older.splitlines(True) if not line.startswith("decisions")))
+    review(command)
+    (packed,) = read_baseline(file).decisions.values()
+    file.write_text(file.read_text().replace(packed, packed[:40]))
+    status, said = command("check")
+    assert status == 2 and "damaged" in said
+
+
+def test_one_groups_errors_are_mcnemars_and_packing_loses_nothing():
+    from statsmodels.stats.contingency_tables import mcnemar
+
+    rng = np.random.default_rng(0)
+    before, now = rng.random((2, 1003)) < [[0.4], [0.3]]
+    now[500:] = before[500:]
+    shift = _shift([Side(rows, np.ones(len(rows))) for rows in (np.arange(500), np.arange(500, 1003))], before, now)
+    expected = mcnemar(pd.crosstab(before[:500], now[:500]), exact=False, correction=False).statistic
+    assert shift.gap_errors < 0 and shift.gap_errors**2 == pytest.approx(expected)
+    assert (unpack(pack(now), 1003) == now).all()
