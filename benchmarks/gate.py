@@ -1,161 +1,145 @@
-"""Does the gate pass a model that was only trained again, and fail one whose gap has widened?
+"""Does the gate pass a model that was only trained again, and fail one that a new input has made worse?
 
-Each seed splits Adult at random, trains the demo's learner on one half and audits it on the other, for sex and race.
-Its planted twin has a bonus, sized so that the gap between the sexes on that half is three points wider.
+Each seed trains a learner on 12,000 people of Adult, and the gate checks it for sex and race against the baseline of
+the seed before: on one fixed table of 12,000 others, or on a fresh one. The worse model adds a made-up index of the
+neighbourhood, with the least weight that lowers the impact ratio of 350 people by a fifth.
 
-    python benchmarks/gate.py FOLDER [--first-seed 100] [--retrainings 40]
-
-The records are kept in FOLDER, and a second run reads them from there.
+    python benchmarks/gate.py [--retrainings 20] [--first-seed 100] [--learner NAME ...] [--part NAME ...]
 """
 
 import argparse
-import tempfile
-import time
 from collections import Counter
-from dataclasses import replace
 from datetime import date
-from itertools import pairwise, permutations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import expit
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-import proxymine
 from proxymine.analyses.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
 from proxymine.gate.baseline import read_baseline
-from proxymine.gate.changes import gap_changes
-from proxymine.gate.check import accept
+from proxymine.gate.check import accept, check
+from proxymine.gate.comparison import read_comparison
 from proxymine.gate.config import load_config
 from proxymine.gate.decision import decide
-from proxymine.gate.gaps import gap_entries
 from proxymine.gate.options import Limits
-from proxymine.record.storage import RECORD_FILE, read_record, to_json
 
-WIDENING = 0.03
-BONUSES = {
-    "long hours": lambda rows: rows["hours-per-week"] > 40,
-    "manual trades": lambda rows: rows["occupation"].isin(["Craft-repair", "Transport-moving", "Farming-fishing"]),
-    "marriage": lambda rows: rows["marital-status"] == "Married-civ-spouse",
-    "everyone": lambda rows: np.ones(len(rows)),
-}
+ROWS, GROUP, LEVELS = 12_000, 350, ("red", "amber")
 
 
-def halves(adult, seed):
-    shuffled = adult.sample(frac=1, random_state=seed)
-    return shuffled[: len(adult) // 2], shuffled[len(adult) // 2 :]
+def logistic(training):
+    levels = OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")
+    model = make_pipeline(make_column_transformer(levels, remainder=StandardScaler()), LogisticRegression(max_iter=300))
+    return model.fit(training.drop(columns=[*PROTECTED, *NOT_FEATURES]), training.income)
 
 
-def thirds(adult, seed):
-    shuffled, size = adult.sample(frac=1, random_state=seed), len(adult) // 3
-    return shuffled[:size], shuffled[-size:]
+LEARNERS = {"logistic": logistic, "boosted": train_model}
 
 
-def fixed_table(adult, seed):
-    table = thirds(adult, 0)[1]
-    return adult.drop(table.index).sample(len(table), random_state=seed), table
+def configured(folder, level, **given):
+    places = {"out": folder / "out", "baseline": folder / f"{level}.toml"}
+    return load_config(None, {**places, "fail_on": level, **given})
 
 
-def scoring(fitted, table, seed, planted):
-    gets_bonus = list(BONUSES.values())[seed % len(BONUSES)]
-    odds, lucky, male = fitted.decision_function(table), np.asarray(gets_bonus(table)), table["sex"] == "Male"
-
-    def gap(bonus):
-        favoured = odds + bonus * lucky >= 0
-        return favoured[male].mean() - favoured[~male].mean()
-
-    bonus = brentq(lambda size: gap(size) - gap(0) - WIDENING, 0, 2.5) if planted else 0
-
-    def model(rows):
-        return expit(fitted.decision_function(rows) + bonus * np.asarray(gets_bonus(rows)))
-
-    return model
+def run_check(folder, table, model, **settings):
+    """The outcome at each level, from one audit. The two baselines hold the same gaps."""
+    given = {"data": table, "model": model, "protected": PROTECTED, "ignore": NOT_FEATURES, "prediction_rows": 0}
+    given |= {"favourable": ">50K", **settings}
+    for file in (folder / f"{level}.toml" for level in LEVELS if not (folder / f"{level}.toml").exists()):
+        file.write_text("format = 3")
+    record = check(configured(folder, "red", **given), folder / "out")[0].record
+    comparison = read_comparison(folder / "out", record)
+    baselines = {level: read_baseline(folder / f"{level}.toml") for level in LEVELS}
+    return {level: decide(record, level, Limits(), baselines[level], date.today(), comparison) for level in LEVELS}
 
 
-def audit(adult, seed, planted):
-    training, table = halves(adult, seed)
-    model = scoring(train_model(training), table, seed, planted)
-    settings = {"ignore": NOT_FEATURES, "favourable": "high", "threshold": 0.5, "prediction_rows": 0}
-    return proxymine.audit(table.reset_index(drop=True), PROTECTED, model=model, **settings).record
+def review(folder):
+    """A fresh baseline, from the last check."""
+    for level in LEVELS:
+        (folder / f"{level}.toml").write_text("format = 3")
+        accept(configured(folder, level), None, "Reviewed.", None)
 
 
-def gaps_alone(adult, split, seeds):
-    """The limit on gaps needs only decisions, so other ways to sample can be tried without whole audits."""
-    records = {}
+def faults(outcome):
+    """An inconclusive check stops a build too."""
+    found = {f"{item.standing} {item.cause.columns[0]}" for item in outcome.items if item.status != "passed"}
+    return found | {failure.name for failure in outcome.gap_failures} or {outcome.status} - {"passed"}
+
+
+def unchanged(adult, learner, seeds, folder, fixed):
+    found = {level: [] for level in LEVELS}
     for seed in seeds:
-        training, table = split(adult, seed)
-        fitted, digest = train_model(training), str(pd.util.hash_pandas_object(table).sum())
-        for planted in (False, True):
-            decided = table[[*PROTECTED, "workclass"]].assign(
-                favoured=(scoring(fitted, table, seed, planted)(table) >= 0.5).astype(int)
-            )
-            record = proxymine.mine(
-                decided, PROTECTED, decision="favoured", favourable=1, depth=1, prediction_rows=0
-            ).record
-            gaps = tuple(replace(gap, source="model") for gap in record.disparity)
-            records[seed, planted] = replace(record, disparity=gaps, data=replace(record.data, sha256=digest))
-    return records
+        table = adult.sample(ROWS, random_state=0 if fixed else seed)
+        model = learner(adult.drop(table.index).sample(ROWS, random_state=seed))
+        outcomes = run_check(folder, table.reset_index(drop=True), model)
+        for level in LEVELS if seed != seeds[0] else ():
+            found[level].append(faults(outcomes[level]))
+        review(folder)
+    for level, each in found.items():
+        yield f"{level}: {sum(map(bool, each))} of {len(each)} fail {dict(Counter(one for own in each for one in own))}"
 
 
-def widened(then, now):
-    return any(change.widened for change in gap_changes(gap_entries(then), now))
+def new_input(adult, learner, seeds, folder):
+    caught = named = 0
+    for seed in seeds[1:]:
+        rng, people = np.random.default_rng(seed), adult[adult.race.isin(["White", "Black"])]
+        sizes = {"Black": GROUP, "White": 6000 - GROUP}
+        table = pd.concat(people[people.race == race].sample(size, random_state=seed) for race, size in sizes.items())
+        old, new = (learner(adult.drop(table.index).sample(ROWS, random_state=rng)) for _ in range(2))
+        black = (table.race == "Black").to_numpy()
+        table = table.assign(area=rng.normal(-1.0 * black).round(2)).reset_index(drop=True)
+
+        def scores(fitted, weight):
+            return lambda rows: expit(fitted.decision_function(rows[fitted.feature_names_in_]) + weight * rows.area)
+
+        def ratio(odds, black=black):
+            return (odds[black] >= 0).mean() / (odds[~black] >= 0).mean()
+
+        before, odds = (one.decision_function(table[one.feature_names_in_]) for one in (old, new))
+        weight = next(one for one in np.arange(0.05, 5, 0.01) if ratio(odds + one * table.area) <= 0.8 * ratio(before))
+        given = {
+            "protected": "race",
+            "favourable": "high",
+            "threshold": 0.5,
+            "depth": 1,
+            "ignore": [*NOT_FEATURES, "sex"],
+        }
+        run_check(folder, table, scores(old, 0), **given)
+        review(folder)
+        failures = run_check(folder, table, scores(new, weight), **given)["red"].gap_failures
+        caught += bool(failures)
+        named += any(one.blamed and one.blamed[0].columns == ("area",) for one in failures)
+    yield f"{caught} of {len(seeds) - 1} fail on the gap, and {named} name the index first"
 
 
-def stored(adult, folder, seed, planted):
-    place = folder / f"{seed}{'-planted' * planted}"
-    if not (place / RECORD_FILE).exists():
-        text = to_json(audit(adult, seed, planted))
-        place.mkdir(parents=True, exist_ok=True)
-        (place / RECORD_FILE).write_text(text, encoding="utf-8")
-    return place
-
-
-def baseline_of(place, level):
-    with tempfile.TemporaryDirectory() as scratch:
-        config = load_config(None, {"out": place, "baseline": Path(scratch) / "baseline.toml", "fail_on": level})
-        accept(config, None, "Reviewed.", None)
-        return read_baseline(config.baseline_file)
-
-
-def faults(record, baseline, level):
-    """Why the gate does not pass. An inconclusive check stops a build too."""
-    outcome = decide(record, level, Limits(), baseline, date.today())
-    found = {f"{item.standing} cause" for item in outcome.items if item.status != "passed"}
-    found |= {"wider gap" for _ in outcome.gap_failures}
-    return found or ({outcome.status} - {"passed"})
+PARTS = {
+    "fixed": lambda *given: unchanged(*given, fixed=True),
+    "fresh": lambda *given: unchanged(*given, fixed=False),
+    "new-input": new_input,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
     parser.add_argument("--first-seed", type=int, default=100, help="the tolerances were chosen on seeds below 100")
-    parser.add_argument("--retrainings", type=int, default=40)
+    parser.add_argument("--retrainings", type=int, default=20)
+    parser.add_argument("--learner", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--part", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
-    adult = pd.read_csv(adult_path())
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.retrainings + 1)
-    places = {seed: stored(adult, arguments.folder, seed, False) for seed in seeds}
-    models = {
-        "unchanged": {seed: read_record(places[seed]) for seed in seeds[1:]},
-        "planted": {seed: read_record(stored(adult, arguments.folder, seed, True)) for seed in seeds[1:]},
-    }
-    for level in ("red", "amber"):
-        baselines = {seed: baseline_of(place, level) for seed, place in places.items()}
-        for name, records in models.items():
-            pairs = [(then, now) for then, now in permutations(seeds, 2) if now in records]
-            found = {(then, now): faults(records[now], baselines[then], level) for then, now in pairs}
-            for against, chosen in (("the seed before", list(pairwise(seeds))), ("every other seed", pairs)):
-                failed = sum(bool(found[pair]) for pair in chosen)
-                why = dict(Counter(fault for pair in chosen for fault in found[pair]))
-                print(
-                    f"{level}, {name}, against {against}: {failed} of {len(chosen)} ({failed / len(chosen):.1%}) {why}"
-                )
-    for split in (thirds, fixed_table):
-        records = gaps_alone(adult, split, few := seeds[:20])
-        for planted in (False, True):
-            failed = [widened(records[then, False], records[now, planted]) for then, now in permutations(few, 2)]
-            print(f"gaps alone, {split.__name__}, {'planted' if planted else 'unchanged'}: {np.mean(failed):.1%}")
-    print(f"{time.process_time():.0f} s of CPU")
+    adult, seeds = (
+        pd.read_csv(adult_path()),
+        range(arguments.first_seed, arguments.first_seed + arguments.retrainings + 1),
+    )
+    for part in arguments.part:
+        for learner in arguments.learner:
+            with TemporaryDirectory() as folder:
+                for line in PARTS[part](adult, LEARNERS[learner], seeds, Path(folder)):
+                    print(f"{part}, {learner}, {line}", flush=True)
 
 
 if __name__ == "__main__":

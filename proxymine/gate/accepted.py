@@ -4,6 +4,7 @@ A model that is trained again on a new sample moves its cuts, and fits other noi
 compared by its size, and only the part of any growth that chance cannot explain counts.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -14,6 +15,7 @@ from proxymine.gate.subjects import Computed, Subject, effects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
+from proxymine.settings.thresholds import AMPLE_HOLDERS, NOISE_SPREADS
 from proxymine.use.results import ComputedProxy, DirectTest, Flag, Use
 
 Member = Tested | ComputedProxy | DirectTest
@@ -101,19 +103,26 @@ def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record
         yield "the model did not respond to it and now does"
     turned = bool(entry.harmed and cause.harmed and {*map(str, entry.harmed)}.isdisjoint(map(str, cause.harmed)))
     allowed = NEWLY_RED if cause.flag == "red" != entry.flag else 1
-    sizes = [tuple(_apart(one) * end for end in _effect(one, record)) for one in used]
-    effects = [_effect(one, record) for one in used if one.grade == "near-deterministic"]
+    close = [one for one in used if one.grade == "near-deterministic"]
     for name, then, now, tolerance in (
-        ("the gap in scores that it makes", entry.size, sizes, allowed * SIZE_TOLERANCE),
-        ("its effect on a person's score", entry.effect, effects, allowed * EFFECT_TOLERANCE),
+        ("the gap in scores that it makes", entry.size, [(one, _apart(one)) for one in used], SIZE_TOLERANCE),
+        ("its effect on a person's score", entry.effect, [(one, 1.0) for one in close], EFFECT_TOLERANCE),
     ):
-        if then is None:
-            continue
-        limit = tolerance if turned else max(GROWTH * then, then + tolerance)
-        if grown := [size for size, least in now if least > limit]:
+        grown = []
+        for member, scale in now if then is not None else ():
+            (size, least), room = _effect(member, record), allowed * max(tolerance, scale * _refitting(member.use))
+            if scale * least > (room if turned else max(GROWTH * (then or 0), (then or 0) + room)):
+                grown.append(scale * size)
+        if grown:
             change = f"{name} grew from {then:.2f} to {max(grown):.2f} standard deviations"
             yield "the harm now falls on the other side" if turned else change
             return
+
+
+def _refitting(use: Use) -> float:
+    """How far training again may move an effect, which is the difference of two weights. The rarer side sets it."""
+    holders = min((test.available for test in (use.taken_out, use.put_in) if test), default=0)
+    return NOISE_SPREADS / math.sqrt(max(holders, AMPLE_HOLDERS))
 
 
 def _apart(member: Member) -> float:

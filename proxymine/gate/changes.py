@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from scipy.special import ndtri
+
 from proxymine.gate.accepted import rounded
 from proxymine.gate.gaps import GapEntry, gap_entries, low_ratios
 from proxymine.gate.options import Limits
@@ -11,8 +13,10 @@ from proxymine.gate.paired import Shift
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record
 
-FIRST_ERRORS, OTHER_ERRORS, DRIVER_ERRORS = 1.96, 3.3, 3.5
-"""Standard errors that a change must pass: for the clearest gap, for each other, and for a driver."""
+FIRST_ERRORS, DRIVER_ERRORS = 1.96, 3.5
+"""Standard errors that a change must pass: for the clearest gap, and for a driver."""
+OTHERS_CHANCE = 0.005
+"""The other gaps share this chance of failing, so that many groups do not blunt the test of the clearest."""
 NEW_INPUT_ERRORS, NEW_INPUT_SHARE = 1.0, 0.25
 """Training again adds no input. So if new ones carry this share of a widening, little allowance is made for chance."""
 FALL, NEW_INPUT_FALL = 0.15, 0.1
@@ -34,7 +38,8 @@ class Blamed:
 class GapChange:
     then: GapEntry
     now: GapEntry
-    clearest: bool
+    errors: float
+    """How many standard errors chance may explain."""
     shift: Shift | None = None
     blamed: tuple[Blamed, ...] = ()
 
@@ -71,8 +76,7 @@ class GapChange:
 
     @property
     def _errors(self) -> float:
-        """The clearest gap gets the keenest test, so that many groups do not blunt it."""
-        errors = NEW_INPUT_ERRORS if self._by_new_inputs else FIRST_ERRORS if self.clearest else OTHER_ERRORS
+        errors = NEW_INPUT_ERRORS if self._by_new_inputs else self.errors
         return errors * (SAME_TABLE if self.then.table == self.now.table and not self.shift else 1)
 
     @property
@@ -96,9 +100,16 @@ def gap_changes(
     """For the entries that can be compared. ``shifts`` are by the entries' names."""
     today, pooled = gap_entries(record), (one for one in entries if not one.segment)
     clearest = max(pooled, key=lambda one: abs(one.gap) / (one.error or math.inf), default=None)
+    others, shifts = -float(ndtri(OTHERS_CHANCE / max(len(entries) - 1, 1))), shifts or {}
     known = {name for one in entries for name in one.drivers or ()}
     return [
-        GapChange(then, now, then is clearest, (shifts or {}).get(then.name), _blamed(then, now, known, today))
+        GapChange(
+            then,
+            now,
+            FIRST_ERRORS if then is clearest else others,
+            shifts.get(then.name),
+            _blamed(then, now, known, today),
+        )
         for then in entries
         if (now := _same_pair(then, today))
     ]

@@ -172,8 +172,13 @@ def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, tod
     entries = _entries_for(cause, baseline, record, red)
     waiting = [one for one in entries if not one.reason and (_reaches(one.flag, fail_on) or one.unsettled)]
     reviewed = [one for one in entries if one.reason]
+    # Which loose links the search lists varies from sample to sample, and so does which of a rule's columns is changed.
+    # What the model does with those columns does not.
+    loose = all(member.grade != "near-deterministic" for member in members(cause, record))
+    steady = loose and not drives_more(cause, baseline.gaps, record)
     for entry in (*reviewed, *_entries_of_rule(item.rule, baseline, record)):
-        worse = tuple(worsenings(entry, item.rule, cause, record))
+        excused = steady and len(cause.columns) > 1 and not (entry.scope or cause.computed)
+        worse = () if excused else tuple(worsenings(entry, item.rule, cause, record))
         standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
         yield replace(item, standing=standing, entry=entry, worse=worse)
     if waiting and not reviewed:
@@ -181,10 +186,8 @@ def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, tod
     seen = (entry for entry in entries if not reviewed and not _is_new_story(entry, cause))
     if any(not any(worsenings(entry, item.rule, cause, record)) for entry in seen):
         yield replace(item, standing="steady")
-    # Which loose links the search lists varies from sample to sample. What the model does with their columns does not.
-    loose = all(member.grade != "near-deterministic" for member in members(cause, record))
     own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
-    if loose and not own_review and not drives_more(cause, baseline.gaps, record):
+    if steady and not own_review:
         yield replace(item, standing="steady")
 
 

@@ -1,5 +1,6 @@
 """A fitted scikit-learn estimator or Pipeline, or anything else with their ``predict`` method."""
 
+import inspect
 import warnings
 from functools import partial
 from typing import Any, Literal
@@ -33,6 +34,7 @@ class EstimatorScorer(Scorer):
         if isinstance(source.model, BaseEstimator):
             self.estimator = source.model
             _check_fitted(source.model)
+        _check_takes_only_rows(source.model)
         model = self.model = _adapted(source.model, table)
         self.classes = _classes(model)
         self.favoured = _favoured_class(self.classes, favourable)
@@ -133,6 +135,14 @@ def _check_fitted(model: Any) -> None:
             check_is_fitted(model)
     except NotFittedError:
         raise ModelError(f"This {type(model).__name__} has not been fitted. Call its fit method first.") from None
+
+
+def _check_takes_only_rows(model: Any) -> None:
+    """Fairlearn's ThresholdOptimizer, for one, must also be told each person's group."""
+    if inspect.ismethod(predict := getattr(model, "predict", None)):
+        for one in inspect.signature(predict).parameters.values():
+            if one.kind is one.KEYWORD_ONLY and one.default is one.empty:
+                raise ModelError(f"The predict method of this {type(model).__name__} also needs {one.name}. {_WRAP}")
 
 
 def _classes(model: Any) -> list[Any]:

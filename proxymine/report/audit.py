@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
-from itertools import product
 from typing import Any
 
 from proxymine.record.record import Record
@@ -97,10 +96,12 @@ def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> t
 
 
 def _front(record: Record) -> tuple[Block, ...]:
-    """Page one, which stays one page whatever the record holds. The picture shrinks before a cause is left off."""
-    stated = len(causes.stated_causes(record)) + len(selection.stated_findings(record))
-    for most, bars in product(range(min(max(stated, 1), _MOST_STATED), 0, -1), (7, 5, 4)):
-        blocks = _TEMPLATES.blocks("front.html", record=record, most=most, bars=bars, cautions=cautions(record))
+    """Page one, which stays one page. The picture shrinks and the lesser remarks go before a cause is left off."""
+    stated = min(max(len(causes.stated_causes(record)) + len(selection.stated_findings(record)), 1), _MOST_STATED)
+    plans = [(stated, 7, False), (stated, 5, False), *((most, 4, True) for most in range(stated, 0, -1))]
+    for most, bars, tight in plans:
+        room = {"most": most, "bars": bars, "tight": tight}
+        blocks = _TEMPLATES.blocks("front.html", record=record, cautions=cautions(record), **room)
         if sum(map(_height, blocks)) <= _LINES:
             break
     return blocks

@@ -40,11 +40,12 @@ def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
     assert (status, "dropped from the form" in said, "excused nothing in this run: direct" in said) == (0, True, True)
 
 
-def test_format_2_is_read_whole_and_holds_its_cause_and_its_gap(command):
-    stored = FIXTURE.with_name("baseline-format-2.toml")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_format_is_read_whole_and_holds_its_cause_and_its_gap(command, version):
+    stored = FIXTURE.with_name(f"baseline-format-{version}.toml")
     baseline = read_baseline(stored)
-    write_baseline(BASELINE, baseline.causes, baseline.gaps)
-    assert tomllib.loads(BASELINE.read_text()) == tomllib.loads(stored.read_text())
+    write_baseline(BASELINE, baseline)
+    assert tomllib.loads(BASELINE.read_text()) == tomllib.loads(stored.read_text()) | {"format": 3}
     assert command("check", "--baseline", str(stored))[0] == 0
     assert "1 red flag and 1 gap" in command("check", "--baseline", str(stored), "--model", "models.py:harsher")[1]
 
@@ -52,7 +53,7 @@ def test_format_2_is_read_whole_and_holds_its_cause_and_its_gap(command):
 def test_odd_column_names_survive_the_file(tmp_path):
     (gap,) = read_baseline(FIXTURE.with_name("baseline-format-2.toml")).gaps
     gap = replace(gap, drivers=dict.fromkeys(['a.b "c"\n', "\x1b\\e", "", "漕"], (0.1, 0.01)))
-    write_baseline(tmp_path / "odd.toml", [], [gap])
+    write_baseline(tmp_path / "odd.toml", Baseline(gaps=(gap,)))
     assert read_baseline(tmp_path / "odd.toml").gaps == (gap,)
 
 
@@ -244,7 +245,7 @@ def test_what_counts_as_the_same_finding(matches, column, entry, same):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1\n\n", "format = 3\n", "Upgrade proxymine"),
+        ("format = 1\n\n", "format = 4\n", "Upgrade proxymine"),
         ("format = 1\n\n", "", "not a proxymine baseline"),
         ("expires", "expire", "entry 1: There is no key 'expire'"),
         ("expires", "expire", "Did you mean 'expires'"),

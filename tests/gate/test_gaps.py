@@ -70,7 +70,9 @@ def test_max_ratio_drop_is_judged_by_its_interval(reviewed):
 def test_what_cannot_be_compared_is_said(reviewed):
     scores = audited(0.3, rows=1000, threshold=None)
     assert judged(scores, min_ratio=0.8).status == "inconclusive"
-    assert "did not measure: sex" in render_text(judged(scores, gap_entries(reviewed)), None, {})
+    assert "could not measure gaps that it must hold: sex" in render_text(
+        judged(scores, gap_entries(reviewed)), None, {}
+    )
 
 
 def test_a_wider_gap_is_in_each_output_and_can_be_accepted(command):

@@ -15,7 +15,7 @@ MODELS = """
 import numpy as np
 def old(t): return t.x
 def new(t): return t.x + 0.7 * np.minimum(t.area, 0) + 0.27
-def branch(t): return t.x - 0.8 * ((t.office == "north") & (t.hint > 0.5))
+def branch(t): return t.x - 2 * ((t.office == "north") & (t.hint > 0.5))
 """
 
 

@@ -23,7 +23,7 @@ def test_a_weight_that_was_fitted_by_chance_is_not_red():
 
 def test_a_small_penalty_is_red_only_if_the_outcomes_or_a_scorecard_bear_it_out(tmp_path):
     rng = np.random.default_rng(0)
-    table = fitted.people(rng, 150)
+    table = fitted.people(rng, 280)
     given = {"model": lambda rows: fitted.merit(rows, 0.2), "favourable": "high", "threshold": 0}
     assert basis(proxymine.audit(table, "sex", **given)) == ("amber", "noise")
     for penalty, expected in ((1, ("red", "outcomes")), (0, ("amber", "noise"))):
@@ -41,7 +41,7 @@ def test_a_penalty_is_red_however_rare_one_decision_is(rate):
     assert fitted.written(0, "yes or no", 5000, rate, 0.4)[0] == "red"
 
 
-@pytest.mark.parametrize("correction", ["layered", "holdout"])
+@pytest.mark.parametrize("correction", ["search-space", "holdout"])
 def test_many_rare_names_are_one_proxy_that_names_nobody_and_can_be_applied_again(correction, tmp_path):
     table = fitted.with_names(0, shuffled=False)
     result = proxymine.mine(table, "sex", correction=correction)

@@ -38,7 +38,8 @@ def test_page_one_answers_five_questions_with_one_picture_and_no_ids():
     record = records.everything()
     record = replace(record, characteristics=(replace(record.characteristics[0], rows_left_out=321),))
     front = page_one(record)
-    assert in_order(front, "Who is worse off", "who are alike?", "Where is it worst?", "What carries it?", "a proxy?")
+    questions = "Who is worse off", "who are alike?", "Where is it worst?", "What carries it?", "a proxy?"
+    assert in_order(page_one(husband(disparity=record.disparity)), *questions)
     assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "Chance does not explain")
     (picture,) = pictures(record)
     assert in_order(picture, "The whole gap", "marital-status", "relationship (proxy", "17.6", "12.3", "7.0", "−1.8")
@@ -47,11 +48,12 @@ def test_page_one_answers_five_questions_with_one_picture_and_no_ids():
 
 
 def test_what_carries_the_gap_comes_before_a_red_flag_that_harms_the_other_side():
-    carrying = records.statistical(use=records.shown(), flag="amber")
-    record = records.record(records.finding(use=records.shown(), flag="red"), carrying, disparity=(records.gap(),))
-    record = replace(
-        record, causes=(record.causes[0], replace(record.causes[1], harmed=("Female",), columns=("marital-status",)))
+    red = records.record(records.finding(use=records.shown(), flag="red"), disparity=(records.gap(),))
+    carrying = replace(records.statistical(use=records.shown(), flag="amber"), id="F2")
+    amber = replace(
+        red.causes[0], id="C2", flag="amber", harmed=("Female",), columns=("marital-status",), findings=(1,)
     )
+    record = replace(red, findings=(*red.findings, carrying), causes=(*red.causes, amber))
     assert in_order(page_one(record), "Yes.", "Amber flag", "Red flag", "men, who fare better overall")
     small = replace(record, causes=(record.causes[0], replace(record.causes[1], columns=("age",))))
     assert in_order(page_one(small), "No proxy is shown to carry", "Red flag", "1 more amber flag")

@@ -29,7 +29,8 @@ def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
     front = page_one(records.crowded())
     named = sum(f"“town {number}.”" in front for number in range(30))
     assert 0 < named < 30
-    assert f"{30 - named} more red flags" in front
+    reds = sum(cause.flag == "red" for cause in records.crowded().causes)
+    assert f"{reds - front.count('Red flag')} more red flags" in front
     assert "Caution 8." in text_of(records.crowded())
 
 

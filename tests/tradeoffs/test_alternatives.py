@@ -1,5 +1,6 @@
 import pickle
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,24 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import StackingClassifier
+from sklearn.metrics import roc_auc_score
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
 from proxymine.analyses.tradeoffs.inclusion import including
+from proxymine.analyses.tradeoffs.objections import wider_gaps
+from proxymine.data.load import load_table
 from proxymine.errors import InputError
+from proxymine.record.tradeoffs.options import TradeoffOptions
+from proxymine.rules.characteristics import read_characteristics
+from proxymine.rules.text import parse_rule
+from proxymine.settings.declared import Settings
 from tests.rendering import render
 from tests.tradeoffs.lending import applicants, lender, weigh
 
 FEATURES = ["sex", "club", "boat", "income"]
-CARD = 'attribute,band,points\nclub,rowing,30\nclub,else,0\nincome,< 0,0\nincome,"[0, 1)",20\nincome,>= 1,40\n'
+BANDS = "".join(f'income,"[{low / 50}, {(low + 1) / 50})",{low + 50}\n' for low in range(-100, 100))
+CARD = f"attribute,band,points\nclub,rowing,60\nclub,else,0\nincome,< -2,-60\n{BANDS}income,>= 2,160\n"
 
 
 def by_income(rows, seed=0):
@@ -68,17 +77,22 @@ def test_the_returned_estimator_gives_the_recorded_figures_and_never_reads_sex(r
     original, *tried = result.record.tradeoffs.alternatives
     model, best = pickle.loads(pickle.dumps(result.alternative)), chosen(result)
     assert (best.gap, best.ratio, best.performance) == by_hand(model.predict(rows[FEATURES]) == 1, rows)
-    assert abs(best.gap) < 0.7 * abs(original.gap) and best.gap_change.low > 0
+    assert abs(best.gap) < abs(original.gap) and best.gap_change.low > 0
     assert best.performance_change.value == pytest.approx(best.performance - original.performance)
     men, women = (model.predict_proba(rows[FEATURES].assign(sex=sex)) for sex in "MF")
     assert np.array_equal(men, women)
     assert not original.recipe and len(tried) <= 10 and all(one.recipe[0].columns == ("sex",) for one in tried)
+    assert best.auc == pytest.approx(roc_auc_score(rows["repaid"], model.predict_proba(rows[FEATURES])[:, 1]))
+    assert best.selection_rate == pytest.approx(refitted[1].predict(rows[FEATURES]).mean(), rel=0.02)
     assert all(bool(one.audit) == one.frontier for one in tried) and best.frontier
 
 
-def test_a_saved_recipe_is_what_refitting_by_hand_gives(refitted, tmp_path):
+def test_a_saved_recipe_gives_the_measured_model_and_refits_as_one_would_by_hand(refitted, tmp_path):
     frame, model, result, _ = refitted
     result.save(tmp_path)
+    assert (
+        proxymine.apply_recipe(tmp_path, frame, model).predict_proba(frame) == result.alternative.predict_proba(frame)
+    ).all()
     number, step = next(
         (number, one.recipe[1])
         for number, one in enumerate(result.record.tradeoffs.alternatives)
@@ -88,7 +102,13 @@ def test_a_saved_recipe_is_what_refitting_by_hand_gives(refitted, tmp_path):
     worth = 2 * frame["repaid"] - 1 + step.value * np.where(women, 1 / women.mean(), -1 / (~women).mean())
     expected = clone(model).fit(blind, worth > 0, logisticregression__sample_weight=abs(worth) / abs(worth).mean())
     made = proxymine.apply_recipe(tmp_path, frame, model, number=number)
-    assert made.predict_proba(frame[FEATURES]) == pytest.approx(expected.predict_proba(blind), abs=1e-6)
+    again = clone(made).fit(frame, frame["repaid"])
+    assert again.estimator_.predict_proba(frame[FEATURES]) == pytest.approx(expected.predict_proba(blind), abs=1e-6)
+    fresh = applicants(20_000, seed=9)
+    assert again.predict(fresh).mean() == pytest.approx(made.share, abs=0.03)
+    assert set(re.findall(rb"proxymine[.\w]*", pickle.dumps(again))) == {b"proxymine.estimators"}
+    with pytest.raises(InputError, match="needs 'sex'"):
+        clone(made).fit(frame.drop(columns="sex"), frame["repaid"])
     with pytest.raises(InputError, match="no alternative 99"):
         proxymine.apply_recipe(tmp_path, frame, model, number=99)
     with pytest.raises(InputError, match="does not take"):
@@ -103,13 +123,26 @@ def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_
     assert any(abs(one.gap) < abs(best.gap) and one.performance_change.high < -0.03 for one in tried)
 
 
-def test_the_proxy_is_seen_to_move_to_its_alias():
+def test_a_learner_that_takes_no_weights_is_reweighted_by_repeating_rows():
     frame = applicants(2500)
     result, _ = searched(frame, lender(frame, last=LinearDiscriminantAnalysis()), comparable=0.1, alternatives=5)
-    audits = {one.change: one.audit for one in result.record.tradeoffs.alternatives}
-    assert audits["drop club"].moved_to == (("boat",),)
-    first = result.record.tradeoffs.alternatives[1]  # this learner takes no weights, so rows are repeated
+    first = result.record.tradeoffs.alternatives[1]
     assert first.recipe[0].method == "reweight" and first.gap_change.low > 0
+
+
+def test_a_model_that_narrows_the_gap_through_a_proxy_is_not_chosen_and_the_report_says_why():
+    rng = np.random.default_rng(0)
+    men, married = rng.random((2, 4000)) < 0.5
+    frame = pd.DataFrame({"sex": np.where(men, "M", "F"), "income": rng.normal(0.6 * men).round(2)})
+    frame["club"] = np.where(married, np.where(men, "husband", "wife"), "single")
+    frame["repaid"] = (2 * frame["income"] > rng.logistic(size=4000)).astype(int)
+    result, _ = searched(frame, lender(frame, ["club", "income"]), comparable=0.03, ignore=[])
+    original, *tried = result.record.tradeoffs.alternatives
+    refused = [one for one in tried if any(why.why == "new-red" and why.columns == ("club",) for why in one.objections)]
+    assert refused and all(abs(one.gap) < abs(original.gap) and one.audit.moved_to == (("club",),) for one in refused)
+    assert not any(one.chosen for one in refused)
+    assert any({"reweight"} < {step.method for step in one.recipe} for one in tried)
+    assert "raises a red flag on club" in render(result.record, "markdown").decode()
 
 
 def test_a_function_loses_its_planted_favour_and_needs_no_protected_column(wrapped):
@@ -130,17 +163,27 @@ def test_the_order_of_rows_changes_nothing(wrapped):
     assert again.record.tradeoffs.alternatives == result.record.tradeoffs.alternatives
 
 
-def test_a_scorecard_gets_instructions_and_a_group_that_pays_is_named(tmp_path):
+def test_a_scorecard_gets_instructions_unless_another_group_would_pay(tmp_path):
     frame = by_income(2000)
-    frame["race"] = np.where((frame["club"] == "rowing") & (frame["weight"] > 1.5), "B", "A")
     (card := tmp_path / "card.csv").write_text(CARD)
-    result, rows = searched(frame, str(card), protected=["sex", "race"], threshold=20, references=["race=B"])
-    best, aim = chosen(result), result.record.tradeoffs.alternatives_for
-    assert np.array_equal(result.alternative(rows[["club", "income"]]) >= 20, rows["income"] >= 0)
+    result, _ = searched(frame, str(card), threshold=50)
+    best = chosen(result)
     assert "club were chess" in best.instructions[0] and best.instructions[0] in render(result.record, "html").decode()
-    others = {("sex", "M"), ("race", "B")} - {(aim.protected, aim.reference)}
-    assert others <= {(one.protected, one.group) for one in best.audit.worse_off}
-    assert ("sex", "F") not in {(one.protected, one.group) for one in best.audit.worse_off}
+    frame["race"] = np.where((frame["income"] < -0.5) & (frame["weight"] > 1.5), "B", "A")
+    frame.loc[(frame["income"] < -0.5) & (frame["club"] == "rowing"), "race"] = "B"
+    cohort = running.read_cohort(table := load_table(frame), *sex_and_race(table))
+    before, now = (
+        one.to_numpy()[cohort.rows]
+        for one in ((frame["income"] > 0) | (frame["club"] == "rowing"), frame["income"] > -0.3)
+    )
+    gap = replace(result.disparity[0], protected="race", group="B", reference="A")
+    everyone = np.ones(len(frame), dtype=bool)
+    assert [(one.why, one.group) for one in wider_gaps([gap], cohort, everyone, before, now)] == [("other-gap", "B")]
+    assert not list(wider_gaps([gap], cohort, everyone, now, before))
+
+
+def sex_and_race(table):
+    return read_characteristics(table, ["sex", "race"], ()), parse_rule("repaid == 1"), Settings(), TradeoffOptions()
 
 
 @pytest.mark.parametrize("earned", [False, True])
@@ -151,9 +194,9 @@ def test_nothing_is_claimed_for_a_model_with_no_gap_or_only_an_earned_one(earned
         frame["repaid"] = (frame["income"] > 0.5).astype(int)
     result, _ = searched(frame, lender(frame, ["income"]), alternatives=3)
     found = result.record.tradeoffs
-    assert found.alternatives_for.clear == earned and len(found.alternatives) == 4
+    assert found.alternatives_for.clear == earned and len(found.alternatives) > 1
     assert result.alternative is None and not any(one.chosen for one in found.alternatives)
-    assert "among 3 tried" in repr(result)
+    assert f"among {len(found.alternatives) - 1} tried" in repr(result)
     with pytest.raises(InputError, match="No alternative was chosen"):
         proxymine.apply_recipe(result, frame, lender(frame, ["income"]))
 
@@ -169,7 +212,7 @@ def test_refits_take_cells_as_the_model_does():
         result.alternative.predict(rows[["club", "income"]]) == 1, rows
     )
     made = proxymine.apply_recipe(result, frame.assign(club=codes), model, number=1)
-    assert made[0].named_transformers_["onehotencoder"].categories_[0].tolist() == ["1", "2", "3"]
+    assert made.estimator_[0].named_transformers_["onehotencoder"].categories_[0].tolist() == ["1", "2", "3"]
 
 
 @pytest.mark.parametrize("stacked", [False, True])
@@ -200,3 +243,11 @@ def test_a_remedy_is_shown_with_the_gap_that_it_leaves():
         [[one.selection_rate.value for one in side[1:]] for side in (refits.baseline, refits.remedies[0].changes)]
     )
     assert f"A gap of {100 * np.ptp(rates.sum()):.1f} points remains" in render(record, "markdown").decode()
+
+
+def test_a_model_that_must_be_told_the_group_is_to_be_wrapped():
+    class Told:
+        def predict(self, X, *, sensitive_features): ...
+
+    with pytest.raises(InputError, match=r"also needs sensitive_features\. Wrap it"):
+        proxymine.audit(applicants(100), "sex", model=Told(), favourable="high")

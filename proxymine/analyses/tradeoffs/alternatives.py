@@ -123,18 +123,24 @@ class AlternativeSearch:
 
     def _mend(self) -> None:
         """Reweighting teaches a model to lean on proxies. So try the best ones again, without what they lean on."""
-        seen: set[_Candidate] = set()
+        seen, answered, strengthened = set[_Candidate](), set[object](), False
         while self._left and self.compared.clear and (waiting := [one for one in self._better() if one not in seen]):
             seen.add(best := waiting[0])
-            if not (objections := self._objections(best)):
-                return
             plain = [step for step in best.steps[len(self._start) :] if step.method != "reweight"]
-            pull = [step for step in best.steps if step.method == "reweight"]
-            steps = mended(plain, objections, self._audit(best), self._dataset.table, self._builder.inputs)
-            if steps != plain and (made := self._attempt(*steps, *pull)) and self._is_comparable(made):
+            pull = next((step for step in best.steps if step.method == "reweight"), None)
+            if not (objections := self._objections(best)):
+                if strengthened or not (pull and answered):
+                    return
+                strengthened = True  # without the proxy, a stronger pull may cost no more
+                self._pull(plain, min(self._left, 3), 2 * (pull.value or 0))
                 continue
-            if pull:
-                self._attempt(*steps, replace(pull[0], value=(pull[0].value or 0) / 2))
+            steps = mended(plain, objections, self._audit(best), self._dataset.table, self._builder.inputs)
+            if (answer := (objections, frozenset(steps) - frozenset(plain))) in answered:
+                continue
+            answered.add(answer)
+            made = self._attempt(*steps, *filter(None, [pull])) if steps != plain else None
+            if pull and not (made and self._is_comparable(made)):
+                self._attempt(*steps, replace(pull, value=(pull.value or 0) / 2))
 
     def _search(self) -> None:
         """Reweighting alone, single changes, the cheapest of those together, and then those with reweighting."""
@@ -160,11 +166,11 @@ class AlternativeSearch:
                 kept, best = [*kept, step], made
         self._pull(kept, pulls)
 
-    def _pull(self, steps: Sequence[Step], tries: int) -> None:
+    def _pull(self, steps: Sequence[Step], tries: int, strength: float = FIRST_STRENGTH) -> None:
         """Seek the strongest reweighting that is comparable and does not reverse the gap."""
         base = (self._attempt(*steps) if steps or self._start else None) or self._tried[0]
         behind = str(self._gap.group if self._gap.gap < 0 else self._gap.reference)
-        low, high, strength = 0.0, math.inf, FIRST_STRENGTH
+        low, high = 0.0, math.inf
         while tries and self._left:
             left = self._left
             if (made := self._attempt(*steps, Step(method="reweight", into=behind, value=strength))) is None:

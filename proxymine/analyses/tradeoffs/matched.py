@@ -10,7 +10,6 @@ from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -110,6 +109,8 @@ class MatchedModel(BaseEstimator):
         return (self._unmoved(X) + self.shift_) * (1 if self._place else -1)
 
     def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import get_tags  # only versions that have it call this
+
         return get_tags(self.estimator)
 
     @property
