@@ -21,8 +21,9 @@ NEW_INPUT_ERRORS, NEW_INPUT_SHARE = 1.0, 0.25
 """Training again adds no input. So if new ones carry this share of a widening, little allowance is made for chance."""
 FALL, NEW_INPUT_FALL = 0.15, 0.1
 """A ratio may fall by this share of itself."""
-SAME_TABLE = 0.6
-"""The share of a standard error that is left on the same table, if the people cannot be compared one by one."""
+SAME_TABLE, OTHER_TABLE = 0.6, 1.35
+"""Multiples of a standard error, where people cannot be compared one by one. On the same table, only training again
+moves the gap. On another, that comes on top of sampling."""
 MOST_BLAMED = 3
 
 
@@ -77,7 +78,7 @@ class GapChange:
     @property
     def _errors(self) -> float:
         errors = NEW_INPUT_ERRORS if self._by_new_inputs else self.errors
-        return errors * (SAME_TABLE if self.then.table == self.now.table and not self.shift else 1)
+        return errors * (1 if self.shift else SAME_TABLE if self.then.table == self.now.table else OTHER_TABLE)
 
     @property
     def _by_new_inputs(self) -> bool:

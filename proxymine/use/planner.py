@@ -11,6 +11,7 @@ from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import decision_column
+from proxymine.harm.named_values import named_column
 from proxymine.models.variables import fixed_features
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
@@ -75,9 +76,9 @@ class Planner:
         self._unused_comparators = set(options.comparators)
         self.fixed = fixed_features(table, characteristics, options)
         self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self.fixed)
-        decision = [table.feature_of(column.name)] if (column := decision_column(table, options)) else []
+        results = decision_column(table, options), options.outcome and named_column(table, options.outcome, "--outcome")
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
-        self._ignored = table.whole_features([*options.ignore, *decision])
+        self._ignored = table.whole_features([*options.ignore, *(table.feature_of(one.name) for one in results if one)])
         unmatched = self._ignored - set(map(table.feature_of, inputs or ()))
         self._comparable = sorted(
             name

@@ -15,7 +15,7 @@ MODELS = """
 import numpy as np
 def old(t): return t.x
 def new(t): return t.x + 0.7 * np.minimum(t.area, 0) + 0.27
-def branch(t): return t.x - 2 * ((t.office == "north") & (t.hint > 0.5))
+def branch(t): return t.x - 2 * ((t.office == "north") & (t.hint > 1.5))
 """
 
 
@@ -25,7 +25,7 @@ def lender(command):
     minority = rng.random(n) < 0.06
     table = pd.DataFrame({"race": np.where(minority, "B", "W"), "x": rng.normal(-0.6 - 0.6 * minority).round(3)})
     table["area"], table["office"] = rng.normal(-0.6 * minority).round(2), rng.choice(["north", "south"], n)
-    table["hint"] = rng.normal(minority * np.where(table.office == "north", 1, -1)).round(2)
+    table["hint"] = rng.normal(minority * np.where(table.office == "north", 3, -3)).round(2)
     table.to_csv("t.csv", index=False)
     Path("lender.py").write_text(MODELS)
     configure()
@@ -82,7 +82,7 @@ def test_a_named_segment_is_held(command):
     configure('protected = ["race"]\nthreshold = 0\nby = ["office"]')
     review(command)
     status, said = command("check", "--model", "lender.py:branch")
-    assert status == 1 and 'Failed on the gap for race: B against W where office == "north"' in said
+    assert status == 1 and 'Failed on the gap for race: B against W where office == "north"' in said, said
     assert 'Failed on the gap for race: B against W where office == "south"' not in said
     configure()
     assert command("check")[0] == 3
