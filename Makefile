@@ -4,10 +4,13 @@ BIN := $(VENV)/bin
 # The tests take a process for each core, so further threads would only contend.
 PARALLEL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test lint wheel-test test-pysubgroup test-servers servers reports schema
+.PHONY: app demo test lint wheel-test test-pysubgroup test-servers servers reports schema
 
 demo: $(VENV)/.installed
 	$(BIN)/proxymine demo --out proxymine-demo
+
+app: $(VENV)/.installed-app
+	$(BIN)/proxymine app
 
 test: $(VENV)/.installed-dev
 	$(PARALLEL) $(BIN)/pytest -q -n auto
@@ -49,6 +52,10 @@ $(BIN)/python:
 # The version is fixed at installation, so a new commit needs a new one.
 $(VENV)/.installed: pyproject.toml constraints.txt $(wildcard .git/logs/HEAD) | $(BIN)/python
 	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.installed-app: $(VENV)/.installed
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[app]"
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python

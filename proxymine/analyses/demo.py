@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from proxymine.pipeline import run_audit
+from proxymine.plumbing.bundled import bundled
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.report.result import Result
 from proxymine.settings.given import make_settings
@@ -21,9 +22,7 @@ EXPLANATIONS = [
 
 
 def adult_path() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    root = package if (package / "datasets").is_dir() else package.parent  # a wheel carries the data inside the package
-    return root / "datasets" / "adult" / "adult.csv.gz"
+    return bundled("adult", "adult.csv.gz")
 
 
 def train_model(adult: pd.DataFrame) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from proxymine.cli.commands import (
     analyses,
+    app,
     counterfactual,
     exchange,
     gate,
@@ -63,7 +64,19 @@ def make_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"proxymine {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (analyses, inspect, report, verify, exchange, gate, counterfactual, tradeoffs, individual, metric):
+    for module in (
+        app,
+        analyses,
+        inspect,
+        report,
+        verify,
+        exchange,
+        gate,
+        counterfactual,
+        tradeoffs,
+        individual,
+        metric,
+    ):
         module.register(commands)
     return parser
 

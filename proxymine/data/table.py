@@ -148,6 +148,17 @@ class Column:
             return f"{rest:,} value{'s' * (rest > 1)} that cannot be shown"
         return ", ".join(named) + (f" and {rest:,} more" if rest else "")
 
+    def examples(self, most: int = 4) -> str:
+        """The range, or the commonest levels."""
+        if not self.showable.any():
+            return "(not shown)" if self.distinct else ""
+        if self.ordered:
+            return f"{self.value(0)} to {self.value(-1)}"
+        commonest = (-self.counts * self.showable).argsort(kind="stable")[: min(most, self.showable.sum())]
+        texts = [" ".join(str(self.value(code)).split()) for code in commonest]
+        shown = [text if len(text) <= 24 else text[:21] + "..." for text in texts]
+        return " | ".join(shown + ["..."] * (self.distinct > len(shown)))
+
     def outline(self) -> "Column":
         """Its name and a short list of levels that may be shown, without its rows: enough to word a message."""
         levels = self.levels if self.distinct <= FEW_LEVELS else []

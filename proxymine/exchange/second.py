@@ -37,7 +37,8 @@ def follow_up(
         return "none", None
     if data is None:
         return "no-table", None
-    with open_dataset(data, groundwork.settings, progress) as dataset, progress.step("Planning a second query file"):
+    settings = replace(groundwork.settings, scheduler=None)  # a key from someone else must not name where data goes
+    with open_dataset(data, settings, progress) as dataset, progress.step("Planning a second query file"):
         if dataset.table.sha256 != groundwork.data.sha256:
             raise InputError(
                 f"{dataset.table.name} is not the table that the queries were written from, or has changed since. "

@@ -6,12 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxymine.errors import InputError, suggest
+from proxymine.plumbing.extras import need
+from proxymine.report.filing import Filing, filed
 
 if TYPE_CHECKING:
     from proxymine.record.record import Record
     from proxymine.report.outline import Outliner
 
-FILES = {"html": "report.html", "pdf": "report.pdf", "markdown": "report.md", "csv": "impact-ratios.csv"}
+FILES = {
+    "html": "report.html",
+    "pdf": "report.pdf",
+    "docx": "report.docx",
+    "markdown": "report.md",
+    "csv": "impact-ratios.csv",
+}
 SAVED = ("findings.json", "affected.csv", FILES["html"], FILES["csv"])
 """What a run may write in its folder."""
 
@@ -32,13 +40,15 @@ def render(
     min_cell: int | None = None,
     labels: Sequence[str] = (),
     jurisdiction: Any = None,
+    filing: Filing | None = None,
 ) -> bytes:
     """The whole report, by default an audit's. ``min_cell`` replaces the run's own, and ``labels`` add to its own."""
     from proxymine.report import audit
-    from proxymine.report.html import render_html
-    from proxymine.report.markdown import render_markdown
-    from proxymine.report.pdf import render_pdf
+    from proxymine.report.html import write_html
+    from proxymine.report.markdown import write_markdown
+    from proxymine.report.pdf import typeset
     from proxymine.report.spreadsheet import render_csv
+    from proxymine.report.summary import summarise
 
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")
@@ -55,9 +65,19 @@ def render(
             labels=(*record.settings.labels, *labels),
         ),
     )
-    outline = outline or audit.outline
     if format == "csv":
         return render_csv(record).encode()
-    if format == "pdf":
-        return render_pdf(record, outline)
-    return (render_html if format == "html" else render_markdown)(record, outline).encode()
+    filing = filing or Filing()
+    filing = replace(filing, numbered=filing.numbered or format == "docx")
+    document = filed(summarise(record, outline or audit.outline), filing)
+    if format == "docx":
+        for module in ("docx", "typst"):
+            need(module, "word", "A Word report")
+        from proxymine.report.word import write_docx
+
+        return write_docx(document)
+    return (
+        typeset(document)
+        if format == "pdf"
+        else (write_html if format == "html" else write_markdown)(document).encode()
+    )

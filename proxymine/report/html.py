@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from proxymine.record.record import Record
 from proxymine.report import audit
-from proxymine.report.document import spans
+from proxymine.report.document import Document, spans
 from proxymine.report.outline import Outliner
 from proxymine.report.summary import summarise, summarise_briefly
 
@@ -24,11 +24,13 @@ _PAGE.filters.update(spans=spans, kind=lambda node: type(node).__name__)
 
 
 def render_html(record: Record, outline: Outliner = audit.outline) -> str:
+    return write_html(summarise(record, outline))
+
+
+def write_html(document: Document) -> str:
     script = files("proxymine.report").joinpath("templates/page/page.js").read_text(encoding="utf-8")
     allowed = b64encode(sha256(script.encode()).digest()).decode()  # no other script may run
-    return _PAGE.get_template("page.html").render(
-        document=summarise(record, outline), script=script, script_hash=allowed
-    )
+    return _PAGE.get_template("page.html").render(document=document, script=script, script_hash=allowed)
 
 
 def render_notebook(record: Record, outline: Outliner = audit.outline) -> str:

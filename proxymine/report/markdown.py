@@ -5,18 +5,15 @@ from base64 import b64encode
 from collections.abc import Iterable
 from typing import assert_never
 
-from proxymine.record.record import Record
 from proxymine.report import document as doc
-from proxymine.report.outline import Outliner
-from proxymine.report.summary import summarise
 
 # Inline markup, maths, mentions and bare addresses, then whatever would open a list or a rule at the start of a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{^]|:(?=\S)|(?<=www)\.|^[-+=]|!$", re.IGNORECASE)
 _NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
-def render_markdown(record: Record, outline: Outliner) -> str:
-    document, pictures = summarise(record, outline), list[str]()
+def write_markdown(document: doc.Document) -> str:
+    pictures: list[str] = []
     contents = "\n".join(f"- [{_title(part)}](#{part.anchor})" for part in document.sections)
     parts = [
         f"# {escaped(document.title)}",

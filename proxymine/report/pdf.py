@@ -12,12 +12,9 @@ from xml.etree import ElementTree
 
 from proxymine.errors import InputError
 from proxymine.plumbing.extras import need
-from proxymine.record.record import Record
 from proxymine.report import document as doc
 from proxymine.report.charts import FONTS, WIDTH
-from proxymine.report.outline import Outliner
 from proxymine.report.phrases import listed
-from proxymine.report.summary import summarise
 
 _FONT = "Libertinus Serif"
 """It comes with Typst, so that a report in Latin, Greek or Cyrillic letters is the same on every machine."""
@@ -29,13 +26,26 @@ _NO_GLYPH = "could not be displayed"
 _MOST_NAMED = 5
 
 
-def render_pdf(record: Record, outline: Outliner) -> bytes:
-    return typeset(summarise(record, outline))
-
-
 def typeset(document: doc.Document) -> bytes:
-    typst = need("typst", "pdf", "A PDF report")
-    report = _data(document)
+    need("typst", "pdf", "A PDF report")
+    return _set(_data(document), _source("report.typ"))
+
+
+def picture_png(figure: doc.Figure) -> bytes:
+    page = f"""#let node = json(bytes(sys.inputs.report))
+        #set page(width: {WIDTH}pt, height: auto, margin: 0pt)
+        #set text(font: node.font)
+        #picture(node)"""
+    return _set(_data(figure), page.encode(), format="png", ppi=170)
+
+
+def _source(name: str) -> bytes:
+    return files("proxymine.report").joinpath(name).read_bytes()
+
+
+def _set(report: dict[str, Any], template: bytes, **options: Any) -> bytes:
+    import typst
+
     letters = sorted(letter for letter in set(json.dumps(report, ensure_ascii=False)) if not letter.isascii())
     scripts = _other_scripts(letters)
     fonts = typst.Fonts(include_system_fonts=False)
@@ -45,7 +55,7 @@ def typeset(document: doc.Document) -> bytes:
         if missing := _missing(letters, fonts):
             raise InputError(_ask_for_fonts(missing))
     report["font"] = [_FONT, *_made_for(scripts, fonts.families())]
-    return _compile(files("proxymine.report").joinpath("report.typ").read_bytes(), fonts, json.dumps(report))
+    return _compile(_source("picture.typ") + template, fonts, json.dumps(report), **options)
 
 
 def _other_scripts(letters: list[str]) -> list[str]:
@@ -68,7 +78,7 @@ def _compile(template: bytes, fonts: Any, report: str, **options: Any) -> bytes:
 
     with tempfile.TemporaryDirectory() as empty:  # the only folder that a template could read
         compiler = typst.Compiler(template, root=empty, font_paths=fonts, sys_inputs={"report": report})
-        pdf = compiler.compile(format="pdf", **options)
+        pdf = compiler.compile(**{"format": "pdf", **options})
     assert isinstance(pdf, bytes)
     return pdf
 
@@ -100,8 +110,8 @@ def _missing(letters: list[str], fonts: Any) -> list[str]:
 def _ask_for_fonts(missing: list[str]) -> str:
     named = [f"{letter} (U+{ord(letter):04X} {unicodedata.name(letter, 'unnamed')})" for letter in missing]
     return (
-        f"The PDF would show empty boxes: no font on this machine has {listed(named[:_MOST_NAMED], 'or')}. Install a "
-        "font that covers them, such as one of the Noto fonts, or name its folder in TYPST_FONT_PATHS. "
+        f"The report would show empty boxes: no font on this machine has {listed(named[:_MOST_NAMED], 'or')}. Install "
+        "a font that covers them, such as one of the Noto fonts, or name its folder in TYPST_FONT_PATHS. "
         "--format html needs no font here."
     )
 
@@ -116,7 +126,7 @@ def _data(node: Any) -> Any:
     data = {"kind": type(node).__name__} | {field.name: _data(getattr(node, field.name)) for field in fields(node)}
     match node:
         case doc.TableBlock():
-            data |= {"widths": _widths(node), "short": len(node.rows) <= 12 and _length(node) < _SHORT}
+            data |= {"widths": column_widths(node), "short": len(node.rows) <= 12 and _length(node) < _SHORT}
         case doc.Row():
             data["tall"] = _length(node) > _SHORT / 3
         case doc.Section():
@@ -153,7 +163,7 @@ def _length(node: Any) -> int:
     return len(node) if isinstance(node, str) else 0
 
 
-def _widths(table: doc.TableBlock) -> list[float]:
+def column_widths(table: doc.TableBlock) -> list[float]:
     """Each column gets the least that it needs, and what is left goes to those that would otherwise wrap."""
     least, wanted = [], []
     for place, (title, letter) in enumerate(zip(table.header, table.layout, strict=True)):

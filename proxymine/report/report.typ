@@ -67,14 +67,6 @@
   if node.note != "" { block(note(node.note)) }
 })
 
-#let picture(node) = layout(room => block(width: room.width, {
-  image(bytes(node.svg), format: "svg", width: 100%, alt: node.alternative)
-  for mark in node.labels {
-    let words = text(size: mark.size * room.width, top-edge: "baseline", mark.text)
-    place(top + left, dx: mark.x * room.width - mark.shift * measure(words).width, dy: mark.y * room.width, words)
-  }
-}))
-
 #let typeset(node, level: 1) = {
   if node.kind == "Paragraph" {
     par(if node.role == "note" { note(node.text) } else { inline(node.text) })

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REPORT_FILE = "report.html"
-_DERIVED = (FILES["markdown"], FILES["pdf"], FILES["csv"], AFFECTED_FILE)
+_DERIVED = (FILES["markdown"], FILES["pdf"], FILES["docx"], FILES["csv"], AFFECTED_FILE)
 _COLUMNS = ("id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound")
 
 
@@ -74,7 +74,7 @@ class Result:
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Write findings.json and report.html, with affected.csv if the audit was asked for it.
 
-        If any cannot be written, earlier ones stay as they were. Another run's report.md, report.pdf or affected.csv
+        If any cannot be written, earlier ones stay as they were. Another run's report.pdf, report.docx or the like
         would pass for this one's, so it is renamed, as in report.earlier.pdf.
         """
         folder, listing = Path(directory), {} if self._affected is None else {AFFECTED_FILE: self._affected}
@@ -101,7 +101,7 @@ def _is_ours(file: Path) -> bool:
         content = file.read_bytes() if file.is_file() else b""
     except OSError:
         return False
-    if content.startswith(b"%PDF"):  # its text is compressed, so the record beside it must speak for it
+    if content.startswith((b"%PDF", b"PK")):  # its text is compressed, so the record beside it must speak for it
         return (file.parent / RECORD_FILE).exists()
     if file.name == FILES["csv"]:
         return ",".join(HEADER).encode() in content[:200]

@@ -10,9 +10,8 @@ from proxymine.cli.terminal import console, printable
 from proxymine.settings.declared import settings_in
 
 if TYPE_CHECKING:
-    from proxymine.data.table import Column, Table
+    from proxymine.data.table import Table
 
-SHOWN_VALUES = 4
 OVERRIDES = (
     "To read a column another way, name it with --categorical, --numeric, --text or --verbatim. --keep searches one "
     "that looks like an ID. See 'proxymine inspect --help-all' for the rest, and give mine or audit the same "
@@ -63,7 +62,7 @@ def _show(table: "Table") -> None:
         grid.add_column(title, overflow="fold", justify="right" if title in ("distinct", "missing") else "left")
     for column in table.columns.values():
         kind = "skipped" if column.skipped else column.kind
-        cells = (column.name, kind, f"{len(column.values):,}", f"{column.missing:,}", _values(column))
+        cells = (column.name, kind, f"{len(column.values):,}", f"{column.missing:,}", column.examples())
         grid.add_row(*(Text(printable(cell)) for cell in cells), style="dim" if column.skipped else None)
     screen.print()
     screen.print(grid)
@@ -75,15 +74,3 @@ def _show(table: "Table") -> None:
         for line in lines:
             screen.print(Padding(Text(printable(line)), (0, 0, 0, 2), expand=False))
     screen.print(f"\n{OVERRIDES}")
-
-
-def _values(column: "Column") -> str:
-    """The range, or the commonest levels."""
-    if not column.showable.any():
-        return "(not shown)" if column.distinct else ""
-    if column.ordered:
-        return f"{column.value(0)} to {column.value(-1)}"
-    commonest = (-column.counts * column.showable).argsort(kind="stable")[: min(SHOWN_VALUES, column.showable.sum())]
-    texts = [" ".join(str(column.value(code)).split()) for code in commonest]
-    shown = [text if len(text) <= 24 else text[:21] + "..." for text in texts]
-    return " | ".join(shown + ["..."] * (column.distinct > len(shown)))

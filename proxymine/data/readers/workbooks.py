@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -155,3 +156,12 @@ def _text(cell: Any) -> str:
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return str(cell / timedelta(days=1) if isinstance(cell, timedelta) else cell)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """Empty for a file that is no workbook. Reading it as a table says what else is wrong with it."""
+    calamine = need("python_calamine", "excel", "A workbook")
+    try:
+        return list(calamine.CalamineWorkbook.from_path(path).sheet_names)
+    except (calamine.CalamineError, OSError):
+        return []

@@ -1,0 +1,1 @@
+"""The local page. It asks questions, runs the command that the answers spell out, and shows its report."""

@@ -1,0 +1,84 @@
+"""A report as it is filed: the case's details, numbers to cite it by, and places for the expert's own words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from proxymine.report import document as doc
+from proxymine.settings.option import option
+
+_PLACES = {
+    "Qualifications": "the expert’s qualifications and experience",
+    "Instructions": "the substance of the instructions, and the facts that were supplied",
+    "Who ran the tests": "who ran the software, and whether under the expert’s supervision",
+    "Summary of conclusions": "the expert’s own conclusions",
+    "Declaration": "the declaration of duty to the court, and the statement of truth, as the court’s rules require",
+    "Signature": "signature and date",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filing:
+    title: str | None = option(None, "the name of the case", metavar="TEXT")
+    reference: str | None = option(None, "the court's or the firm's reference", metavar="TEXT")
+    author: str | None = option(None, "who prepared the report", metavar="TEXT")
+    date: str | None = option(None, "the report's date, as it is to be printed", metavar="TEXT")
+    numbered: bool = option(False, "number the paragraphs, tables and figures; Word is always numbered")
+    expert: bool = option(False, "add marked places for the expert's qualifications, declaration and signature")
+
+
+def filed(document: doc.Document, filing: Filing) -> doc.Document:
+    from proxymine.report.phrases import shown  # here, so that --help need not load the record's types
+
+    if filing.numbered:
+        numbers = {kind: count(1) for kind in ("text", "Table", "Figure")}
+        front = _numbered(document.front, numbers)
+        document = replace(document, front=front, sections=tuple(_section(one, numbers) for one in document.sections))
+    if filing.expert:
+        body = [one for one in document.sections if not one.label.startswith("Annex")]
+        document = replace(document, sections=(*body, _expert_section(), *document.sections[len(body) :]))
+    details = {"Reference": filing.reference, "Prepared by": filing.author, "Date": filing.date}
+    if said := " · ".join(f"{name}: {shown(text)}" for name, text in details.items() if text):
+        document = replace(document, front=(doc.Paragraph(said, "note"), *document.front))
+    if filing.title:
+        document = replace(document, title=shown(filing.title), subtitle=f"{document.title}. {document.subtitle}")
+    reference = f"{shown(filing.reference, brief=True)} · " if filing.reference else ""
+    return replace(document, footer=reference + document.footer)
+
+
+def _expert_section() -> doc.Section:
+    """The software never writes these, or signs."""
+    places = (
+        (doc.Heading(name), doc.Callout(f"[For the expert to add: {what}.]", "amber")) for name, what in _PLACES.items()
+    )
+    return doc.Section("The expert’s statement", "expert", sum(places, ()), new_page=True)
+
+
+def _section(section: doc.Section, numbers: dict[str, "count[int]"]) -> doc.Section:
+    return replace(section, blocks=_numbered(section.blocks, numbers))
+
+
+def _numbered(blocks: tuple[doc.Block, ...], numbers: dict[str, "count[int]"]) -> tuple[doc.Block, ...]:
+    """The numbers are plain text, so that they are the same in every format, and editing does not move them."""
+
+    def cited(text: doc.Text) -> doc.Text:
+        return (f"[{next(numbers['text'])}] ", *doc.spans(text))
+
+    def each() -> Iterator[doc.Block]:
+        for block in blocks:
+            match block:
+                case doc.Section():
+                    yield _section(block, numbers)
+                case doc.Paragraph() | doc.Callout():
+                    yield replace(block, text=cited(block.text))
+                case doc.Bullets():
+                    yield doc.Bullets(tuple(map(cited, block.items)))
+                case doc.Facts():
+                    yield doc.Facts(tuple((name, cited(text)) for name, text in block.items))
+                case doc.TableBlock() | doc.Figure():
+                    kind = "Figure" if isinstance(block, doc.Figure) else "Table"
+                    yield replace(block, caption=f"{kind} {next(numbers[kind])}. {block.caption}".strip())
+                case _:
+                    yield block
+
+    return tuple(each())

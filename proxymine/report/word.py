@@ -1,0 +1,166 @@
+"""Renders the report as a Word document that can be edited, with real styles, tables and page numbers."""
+
+import io
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Mm, Pt, RGBColor
+
+from proxymine.report import document as doc
+from proxymine.report.pdf import column_widths, picture_png
+
+_FONT, _INK, _GREY = "Times New Roman", "1C3557", "505050"
+_TONES = {"red": "9B1C1C", "amber": "A86A00", "plain": "6E6E6E"}
+_WIDTH = 170
+"""Of the text on an A4 page, in millimetres."""
+_STYLES = {
+    # The size, the colour, and the space above and below.
+    "Normal": (10.5, "000000", 0, 4),
+    "Title": (21, _INK, 0, 2),
+    "Subtitle": (10.5, _GREY, 0, 6),
+    "Heading 1": (14, _INK, 16, 6),
+    "Heading 2": (12, _INK, 12, 4),
+    "Heading 3": (10.5, "000000", 7, 2),
+    "Caption": (9.5, "000000", 6, 3),
+    "Footer": (8.5, _GREY, 0, 0),
+    "Note": (9, _GREY, 2, 5),
+    "Table Text": (9, "000000", 2, 2),
+}
+
+
+def write_docx(document: doc.Document) -> bytes:
+    writer = _Writer(document)
+    word = writer.word
+    word.add_paragraph(document.title, "Title")
+    word.add_paragraph(document.subtitle, "Subtitle")
+    writer.blocks(document.front, 1)
+    word.add_heading("Contents").paragraph_format.page_break_before = True
+    for section in document.sections:
+        _write(word.add_paragraph(), doc.Ref(_title(section), section.anchor))
+    writer.blocks(document.sections, 1)
+    word.save(written := io.BytesIO())
+    return written.getvalue()
+
+
+class _Writer:
+    def __init__(self, document: doc.Document) -> None:
+        self.word, self._bookmarks = docx.Document(), count()
+        about, page = self.word.core_properties, self.word.sections[0]
+        about.title, about.author, about.comments = document.title[:250], "", ""
+        page.page_width, page.page_height = Mm(210), Mm(297)
+        page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+        _set_styles(self.word.styles)
+        footer = page.footer.paragraphs[0]
+        footer.paragraph_format.tab_stops.add_tab_stop(Mm(_WIDTH), WD_TAB_ALIGNMENT.RIGHT)
+        for words, field in ((f"{document.footer}\tPage ", "PAGE"), (" of ", "NUMPAGES")):
+            footer.add_run(words)
+            _add(footer._p, "fldSimple", instr=field).append(footer.add_run("1")._r)
+
+    def blocks(self, blocks: Iterable[doc.Block], level: int) -> None:
+        word = self.word
+        for block in blocks:
+            match block:
+                case doc.Section():
+                    heading = word.add_heading(_title(block), min(level, 2))
+                    heading.paragraph_format.page_break_before = block.new_page
+                    self._bookmark(heading, block.anchor)
+                    self.blocks(block.blocks, level + 1)
+                case doc.Heading():
+                    word.add_heading(block.text, 3)
+                case doc.Paragraph():
+                    _write(word.add_paragraph(style="Note" if block.role == "note" else None), block.text)
+                case doc.Bullets():
+                    for item in block.items:
+                        _write(word.add_paragraph(style="List Bullet"), item)
+                case doc.Callout():
+                    paragraph = word.add_paragraph()
+                    border = _add(paragraph._p.get_or_add_pPr(), "pBdr")
+                    _add(border, "left", val="single", sz="24", space="8", color=_TONES[block.tone])
+                    _write(paragraph, block.text)
+                case doc.Facts():
+                    self._grid(
+                        [doc.Row((doc.Strong(doc.plain(name)), text)) for name, text in block.items], "tt", (1, 4)
+                    )
+                case doc.TableBlock():
+                    self._table(block)
+                case doc.Figure():
+                    word.add_paragraph(block.caption, "Caption")
+                    picture = word.add_picture(io.BytesIO(picture_png(block)), width=Mm(_WIDTH))
+                    picture._inline.docPr.set("descr", block.alternative)
+
+    def _table(self, block: doc.TableBlock) -> None:
+        if block.caption:
+            self.word.add_paragraph(block.caption, "Caption")
+        table = self._grid([doc.Row(block.header, role="total"), *block.rows], block.layout, column_widths(block))
+        table.style = "Table Grid"
+        _add(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")
+        self.word.add_paragraph(block.note, "Note")
+
+    def _grid(self, rows: Sequence[doc.Row], layout: str, shares: Sequence[float]) -> Any:
+        table = self.word.add_table(0, len(layout))
+        table.autofit = False
+        for column, share in zip(table.columns, shares, strict=True):
+            column.width = Mm(_WIDTH * share / sum(shares))
+        for row in rows:
+            added = table.add_row()
+            _add(added._tr.get_or_add_trPr(), "cantSplit")
+            paragraphs = [cell.paragraphs[0] for cell in added.cells]
+            for paragraph, text, kind in zip(paragraphs, row.cells, layout, strict=True):
+                paragraph.style = "Table Text"
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if kind == "n" else None
+                _write(paragraph, doc.Strong(doc.plain(text)) if row.role == "total" else text)
+            if row.anchor:
+                self._bookmark(paragraphs[0], row.anchor)
+        return table
+
+    def _bookmark(self, paragraph: Any, anchor: str) -> None:
+        number = str(next(self._bookmarks))
+        _add(paragraph._p, "bookmarkStart", id=number, name=_bookmark_name(anchor))
+        _add(paragraph._p, "bookmarkEnd", id=number)
+
+
+def _set_styles(styles: Any) -> None:
+    for name, (size, colour, above, below) in _STYLES.items():
+        style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        for inherited in style.element.xpath(".//w:rFonts | .//w:tabs | .//w:pBdr"):  # the theme's font would win
+            inherited.getparent().remove(inherited)
+        style.font.name, style.font.size, style.font.italic = _FONT, Pt(size), False
+        style.font.color.rgb = RGBColor.from_string(colour)
+        spacing = style.paragraph_format
+        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(above), Pt(below), 1
+        spacing.keep_with_next = name.startswith(("Heading", "Caption"))
+
+
+def _write(paragraph: Any, text: doc.Text) -> None:
+    for span in doc.spans(text):
+        run = paragraph.add_run(doc.plain(span))
+        match span:
+            case doc.Strong():
+                run.bold = True
+            case doc.Code():
+                run.font.name, run.font.size = "Courier New", Pt(8.5)
+            case doc.Badge():
+                run.bold, run.font.all_caps, run.font.color.rgb = True, True, RGBColor.from_string(_TONES[span.tone])
+            case doc.Ref():
+                run.font.color.rgb = RGBColor.from_string(_INK)
+                _add(paragraph._p, "hyperlink", anchor=_bookmark_name(span.anchor)).append(run._r)
+
+
+def _add(parent: Any, tag: str, **attributes: str) -> Any:
+    """For what python-docx has no method."""
+    parent.append(element := OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()}))
+    return element
+
+
+def _title(section: doc.Section) -> str:
+    return f"{section.label}\u2003{section.title}" if section.label else section.title
+
+
+def _bookmark_name(anchor: str) -> str:
+    return anchor.replace("-", "_")
