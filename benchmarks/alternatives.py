@@ -1,7 +1,8 @@
 """How much of a gap is closed for one point of accuracy, beside Fairlearn and plain column dropping?
 
 Each split sets 30% of the rows aside for the figures. On the rest, every method fits its candidates on 70%, picks on
-30% the smallest gap that costs at most one point, and fits that choice again on both parts.
+30% the smallest gap that costs at most one point, and fits that choice again on both parts. proxymine splits
+the rows itself. Each final model is then audited, on the rows set aside, for the proxies that flag the plain one.
 
     python benchmarks/alternatives.py adult [--learner boosted] [--splits 5]
     python benchmarks/alternatives.py compas compas-scores-two-years.csv.gz
@@ -98,6 +99,28 @@ def judge(decide, frame):
     return abs(gap), np.where(frame.good == 1, selected, 1 - selected).mean()
 
 
+def audited(decide, frame, rules=()):
+    settings = {
+        "ignore": "good",
+        "depth": 1,
+        "prediction_rows": 0,
+        "max_tested": 1000,
+        "max_findings": 5,
+        "rules": rules,
+    }
+    return proxymine.audit(frame, "group", model=lambda rows: 1.0 * decide(rows), favourable="high", **settings)
+
+
+def leaning(result, rules):
+    """The most that one of these rules moves the chance of selection, and the number of red causes."""
+    tests = (
+        test for one in result.findings if one.text in rules for test in (one.use.taken_out, one.use.put_in) if test
+    )
+    return max((abs(test.effect.value) for test in tests), default=np.nan), sum(
+        one.flag == "red" for one in result.causes
+    )
+
+
 def pick(figures, base):
     allowed = [one for one, (gap, right) in figures.items() if gap < base[0] and right >= base[1] - COMPARABLE]
     return min(allowed, key=lambda one: figures[one][0], default=None)
@@ -171,21 +194,37 @@ def main():
         train, test = train_test_split(frame, test_size=0.3, random_state=seed)
         fitting, choosing = train_test_split(train, test_size=0.3, random_state=seed)
         base, (gap, accuracy) = judge(plain(learner, fitting), choosing), judge(plain(learner, train), test)
+        first = audited(original := plain(learner, train), test)
+        flagged = [one.text for one in first.findings if one.flag == "red"] or [
+            one.text for one in first.findings if one.flag != "none"
+        ]
+        rows.append(("the plain model", gap, gap, 0, 0, np.mean(original(test)), *leaning(first, flagged)))
         for method in arguments.methods:
             start = time.process_time()
             made = METHODS[method](learner, train, fitting, choosing, base)
             seconds = time.process_time() - start
             for name, decide in made.items():
                 after = judge(decide, test)
-                rows.append((name, gap, after[0], accuracy - after[1], seconds))
+                rows.append(
+                    (
+                        name,
+                        gap,
+                        after[0],
+                        accuracy - after[1],
+                        seconds,
+                        np.mean(decide(test)),
+                        *leaning(audited(decide, test, flagged), flagged),
+                    )
+                )
                 print(f"  {seed}, {name}: {gap:.3f} to {after[0]:.3f}, {accuracy - after[1]:.4f} lost, {seconds:.0f} s")
-    table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds"])
+    table = pd.DataFrame(rows, columns=["method", "before", "after", "lost", "seconds", "selected", "leaning", "red"])
     for name, own in table.groupby("method", sort=False):
         before = own.before.mean()
         print(
             f"{name}: closes {1 - own.after.mean() / before:.0%} (SE {(own.before - own.after).sem() / before:.0%}) of "
             f"{100 * before:.1f} points, for {100 * own.lost.mean():.2f} (SE {100 * own.lost.sem():.2f}) points of "
-            f"accuracy, in {own.seconds.mean():.1f} s of CPU"
+            f"accuracy, in {own.seconds.mean():.1f} s of CPU; selects {own.selected.mean():.1%}; flagged proxies "
+            f"move {100 * own.leaning.mean():.1f} points; {own.red.mean():.1f} red causes"
         )
 
 

@@ -143,8 +143,8 @@ def queries(*, second: bool) -> Tag:
         ui.h2("Send the query file, and keep the key"),
         ui.p(
             f"{opening}Download both now, since this page keeps nothing. The answers cannot be read without the key, "
-            "so keep it safe, and do not send it. When the file comes back, open proxymine again and choose “The answers "
-            "to my query file have come back”."
+            "so keep it safe, and do not send it. When the file comes back, open proxymine again and choose “The "
+            "answers to my query file have come back”."
         ),
         ui.div(
             ui.download_button("get_queries", "The files to send"),

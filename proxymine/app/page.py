@@ -25,6 +25,7 @@ def page() -> Tag:
     here = Path(__file__).parent
     return ui.page_fluid(
         ui.include_css(here / "page.css", method="inline"),
+        ui.busy_indicators.use(spinners=False),
         ui.tags.header(
             ui.h1("proxymine"),
             ui.p("Find the gap between groups, and what carries it. Nothing leaves this computer."),

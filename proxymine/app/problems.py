@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import Field, dataclass
 from typing import Any, Literal, get_args, get_origin
 
+from proxymine.report.phrases import without_options
 from proxymine.settings.declared import settings_in
 from proxymine.settings.option import flag_of
 
@@ -63,6 +64,7 @@ def name_of(setting: str) -> str:
 def problem_from(error: str, otherwise: str, columns: Collection[str] = ()) -> Problem:
     """It goes beside the field of the first option that it names, or else beside the field ``otherwise``."""
     named = [(found[1], found[2]) for found in _FLAG.finditer(error)]
+    columns = [*columns, *re.findall(r"[Cc]olumn '([^']+)'", error)]  # a table that could not be read has none
     remedies = (
         one for flag, after in named if flag in _OPTIONS for one in _remedies(_OPTIONS[flag], after, error, columns)
     )
@@ -73,7 +75,8 @@ def problem_from(error: str, otherwise: str, columns: Collection[str] = ()) -> P
         words = _FIELDS[flag][1] if flag in _FIELDS else name_of(_OPTIONS[flag].name) if flag in _OPTIONS else None
         return found[0].replace(flag, f"“{words}”" if words else flag, 1)
 
-    return Problem(field, _FLAG.sub(plainly, error), tuple(dict.fromkeys(remedies)))
+    offered = tuple(dict.fromkeys(remedies))
+    return Problem(field, (offered and without_options(error)) or _FLAG.sub(plainly, error), offered)
 
 
 def _remedies(setting: Field[Any], after: str | None, error: str, columns: Collection[str]) -> Iterator[Remedy]:

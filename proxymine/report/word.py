@@ -30,7 +30,7 @@ _STYLES = {
     "Caption": (9.5, "000000", 6, 3),
     "Footer": (8.5, _GREY, 0, 0),
     "Note": (9, _GREY, 2, 5),
-    "Table Text": (9, "000000", 2, 2),
+    "Table Text": (8.5, "000000", 2, 2),
 }
 
 
@@ -97,7 +97,9 @@ class _Writer:
     def _table(self, block: doc.TableBlock) -> None:
         if block.caption:
             self.word.add_paragraph(block.caption, "Caption")
-        table = self._grid([doc.Row(block.header, role="total"), *block.rows], block.layout, column_widths(block))
+        table = self._grid(
+            [doc.Row(block.header, role="total"), *block.rows], block.layout, [3 + one for one in column_widths(block)]
+        )
         table.style = "Table Grid"
         _add(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")
         self.word.add_paragraph(block.note, "Note")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PATIENCE = 180_000
+PATIENCE = 120_000
 
 
 @contextmanager

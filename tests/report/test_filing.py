@@ -42,7 +42,7 @@ def test_word_has_real_headings_tables_pictures_and_page_numbers():
 def test_numbers_run_without_a_break_and_are_the_same_in_every_format():
     record = records.audit()
     page = Page(render(record, "html", filing=Filing(numbered=True)).decode()).text
-    text = " ".join(word(record).element.itertext("{*}t"))
+    text = " ".join(word(record).element.xpath("//w:t/text()"))
     for pattern in (r"\[(\d+)\] ", r"Table (\d+)\.", r"Figure (\d+)\."):
         numbers = list(map(int, re.findall(pattern, page)))
         assert numbers == list(range(1, len(numbers) + 1)) == list(map(int, re.findall(pattern, text))) != []
@@ -64,4 +64,4 @@ def test_the_case_is_named_and_the_experts_places_are_left_empty():
 
 def test_text_stays_text():
     record = records.with_every_text(records.audit(), lambda text: HOSTILE + "\x00" + text)
-    assert "<script>" in "".join(word(record).element.itertext("{*}t"))
+    assert "<script>" in "".join(word(record).element.xpath("//w:t/text()"))
