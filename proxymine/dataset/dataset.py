@@ -47,8 +47,6 @@ class Dataset:
     """Making one checks every name in the settings, so that a mistake shows before any long step."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        if settings.counted_by and not store.in_process:
-            raise InputError("A table of counts needs no cluster. Pass it as a file or a pandas DataFrame.")
         if settings.weights and settings.weight_kind == "auto" and store.in_process:
             refuse_if_counts(store.table, store.table.column(settings.weights, "--weights").name)
         results = _add_variables(store, settings)

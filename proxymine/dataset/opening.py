@@ -14,6 +14,7 @@ _NO_CLUSTER = (
     "No Dask client was open, so the whole Dask DataFrame was read into this process. "
     "To leave it on a cluster, open a distributed.Client or give scheduler=ADDRESS."
 )
+_COUNTS = "A table of counts is small for the people that it stands for, so it was read into this process."
 
 
 def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
@@ -25,11 +26,15 @@ def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
     from proxymine.distributed.reading import read_on, refuse_unless_spreadable
     from proxymine.distributed.workers import connect
 
-    refuse_unless_spreadable(data, options)
-    workers = connect(scheduler)
+    workers = None
+    if not options.counted_by:
+        refuse_unless_spreadable(data, options)
+        workers = connect(scheduler)
     if workers is None:
-        warnings.warn(_NO_CLUSTER, ClusterWarning, stacklevel=2)
-        return LocalStore(load_table(as_in_pandas(data.compute(), converted=converts_text()), options))
+        warnings.warn(_COUNTS if options.counted_by else _NO_CLUSTER, ClusterWarning, stacklevel=2)
+        return LocalStore(
+            load_table(as_in_pandas(data.compute(), converted=converts_text()) if lazy else data, options)
+        )
     try:
         return read_on(workers, data, options)
     except BaseException:

@@ -47,12 +47,8 @@ def _consistent(settings: Settings) -> Settings:
         raise InputError("--weight-kind counts needs the column that holds them. Name it with --counts instead.")
     if settings.counts and settings.weights:
         raise InputError("Rows are either counts or sampled people. Give --counts or --weights, and not both.")
-    one_person = settings.id or settings.claimant_row or settings.affected_rows
-    if settings.counted_by and (one_person or settings.scheduler):
-        raise InputError(
-            "A row of counts is no one person, and needs no cluster. Leave out --id, --claimant-row, --affected-rows "
-            "and --scheduler."
-        )
+    if settings.counted_by and (settings.id or settings.claimant_row or settings.affected_rows):
+        raise InputError("A row of counts is no one person. Leave out --id, --claimant-row and --affected-rows.")
     return settings
 
 

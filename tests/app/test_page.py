@@ -114,7 +114,7 @@ def test_bad_files_are_refused_in_plain_words_and_a_doubt_becomes_a_question(vis
     user = visit()
     Path("scan.pdf").write_bytes(b"%PDF-1.7 a scan")
     user.bring(TABLE, "scan.pdf")
-    user.sees("scan.pdf is")
+    user.sees("scan.pdf seems to be a PDF")
     with Path("huge.csv").open("wb") as huge:
         huge.truncate(201 * 10**6)
     user.page.locator("#table").set_input_files("huge.csv")

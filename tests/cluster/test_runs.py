@@ -285,7 +285,7 @@ def test_variables_are_found_and_changed_as_in_one_process(cluster, tmp_path):
 
 
 @pytest.mark.parametrize("model", [None, lambda t: t.skill - 1.5 * (t.area < 3) * (t.branch == "B7")])
-def test_segments_and_estimated_groups_are_the_same(cluster, tmp_path, model):
+def test_segments_controls_and_estimated_groups_are_the_same(cluster, tmp_path, model):
     frame = staff(1, 12_000, place="a corner").iloc[:, :7]
     frame["area"] = np.where(frame.sex == "F", frame.years % 5, 2 + frame.years % 7)
     frame["p"] = frame.area.map((frame.sex == "F").groupby(frame.area).mean())
@@ -294,4 +294,13 @@ def test_segments_and_estimated_groups_are_the_same(cluster, tmp_path, model):
     run = partial(proxymine.audit, model=model, favourable="high", threshold=0) if model else proxymine.mine
     here, there = (run(path, "sex", scheduler=one, **given).record for one in (None, cluster.scheduler_address))
     assert {one.origin for one in here.segments} == {"named", "found"}
-    assert (there.segments, there.breakdowns, there.findings) == (here.segments, here.breakdowns, here.findings)
+    assert there == here
+
+
+def test_a_table_of_counts_is_read_here_and_gives_the_same_record(cluster):
+    frame = staff(1, 4000, place="a corner").value_counts(["sex", "job", "hired"]).reset_index(name="people")
+    given = {"counts": "people", "decision": "hired=1", "controls": "job", **QUICK}
+    with Client(cluster), pytest.warns(ClusterWarning, match="table of counts"):
+        there = proxymine.mine(dd.from_pandas(frame, npartitions=2), "sex", **given).record
+    assert there.rows == 4000
+    assert there == proxymine.mine(frame, "sex", **given).record

@@ -19,6 +19,8 @@ FEWEST_ROWS = 50
 MOST_TERMS = 60
 UNEXPLAINED = 0.05
 """The share of a column's variance that rounding and a few odd rows may leave."""
+USUAL = 0.97
+"""The share of rows that a fit is made on. The rest, which fit worst, may be odd."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def _related(numbers: Mapping[str, Floats], product: bool) -> list[tuple[str, ..
     if len(names) < 3:
         return []
     cells = np.column_stack([_scale(numbers[name][:FITTED_ROWS], product) for name in names])
+    slack = np.column_stack([_slack(numbers[name][:FITTED_ROWS], product) for name in names])
     known, by_blanks, found = np.isfinite(cells), defaultdict(list), set()
     for place in range(len(names)):
         by_blanks[known[:, place].tobytes()].append(place)
@@ -94,13 +97,13 @@ def _related(numbers: Mapping[str, Floats], product: bool) -> list[tuple[str, ..
         rows = known[:, targets[0]]
         usable = np.flatnonzero(known[rows].sum(axis=0) >= max(AGREEMENT * rows.sum(), FEWEST_ROWS))
         if len(usable) >= 3:
-            block = cells[rows][:, usable]
-            for places in _dependent(block[np.isfinite(block).all(axis=1)], np.flatnonzero(np.isin(usable, targets))):
+            whole = np.ix_(rows & known[:, usable].all(axis=1), usable)
+            for places in _dependent(cells[whole], slack[whole], np.flatnonzero(np.isin(usable, targets))):
                 found.add(tuple(sorted(names[usable[place]] for place in places)))
     return sorted(found)
 
 
-def _dependent(block: Floats, targets: Sequence[int] | np.ndarray) -> Iterator[list[int]]:
+def _dependent(block: Floats, slack: Floats, targets: Sequence[int] | np.ndarray) -> Iterator[list[int]]:
     if len(block) < FEWEST_ROWS:
         return
     standard = _standardised(block)
@@ -108,8 +111,16 @@ def _dependent(block: Floats, targets: Sequence[int] | np.ndarray) -> Iterator[l
     unexplained = 1 / np.diag(np.linalg.inv(gram + 1e-9 * np.eye(len(gram))))
     for target in (target for target in targets if unexplained[target] < UNEXPLAINED and gram[target, target]):
         inputs, left = _forward_selection(gram, target, len(block))
-        if left < UNEXPLAINED and len(inputs := _needed(standard, target, inputs)) > 1:
-            yield [target, *inputs]
+        if left >= UNEXPLAINED or len(inputs) < 2:
+            continue
+        weights, errors = _regress(standard[:, inputs], standard[:, target])
+        # Some inputs only helped to fit the odd rows, or were made needless by later ones.
+        needed = np.abs(weights[1:]) > max(errors[errors <= np.quantile(errors, USUAL)].mean(), 1e-6)
+        places, sizes = [target, *np.array(inputs)[needed]], np.abs([1, *weights[1:][needed]])
+        # Noisy copies of one column are dependent too, but miss by far more than the rounding of any of them.
+        allowed = 2 * sizes * slack[:, places] / block[:, places].std(axis=0)
+        if len(places) > 2 and (errors[:, None] <= allowed).mean(axis=0).max() > 0.5:
+            yield places
 
 
 def _forward_selection(gram: Floats, target: int, rows: int) -> tuple[list[int], float]:
@@ -130,21 +141,15 @@ def _forward_selection(gram: Floats, target: int, rows: int) -> tuple[list[int],
     return chosen, float(variance[target])
 
 
-def _needed(standard: Floats, target: int, inputs: list[int]) -> list[int]:
-    """Without those that only helped to fit the odd rows, or that later ones made needless."""
-    weights, error = _regress(standard[:, inputs], standard[:, target])
-    return [place for place, weight in zip(inputs, weights[1:], strict=True) if abs(weight) > max(error, 1e-6)]
-
-
-def _regress(inputs: Floats, result: Floats) -> tuple[Floats, float]:
-    """Least squares, constant first, without the rows that fit worst. Also the typical error."""
+def _regress(inputs: Floats, result: Floats) -> tuple[Floats, Floats]:
+    """Least squares, constant first, without the rows that fit worst. Also each row's error."""
     design, kept = np.column_stack([np.ones(len(result)), inputs]), np.ones(len(result), dtype=np.bool_)
     size = np.abs(design).max(axis=0).clip(min=1e-300)
     for _ in range(4):
         weights = np.linalg.lstsq(design[kept] / size, result[kept], rcond=None)[0] / size
         errors = np.abs(result - design @ weights)
-        kept = errors <= np.quantile(errors, 0.97)
-    return weights, float(errors[kept].mean())
+        kept = errors <= np.quantile(errors, USUAL)
+    return weights, errors
 
 
 def _fit(numbers: Mapping[str, Floats], name: str, names: Sequence[str], product: bool) -> _Fit:
@@ -176,19 +181,39 @@ def _judge(numbers: Mapping[str, Floats], name: str, text: str, places: int) -> 
     real, worked = real[both], worked[both]
     if len(real) < FEWEST_ROWS or len(Formula(text).columns) < 2:
         return _Fit(name, text, 0.0)
-    spread = float(np.subtract(*np.quantile(real, (0.75, 0.25))) or real.std())
-    # Rounding excuses nothing in a column of a few steps: any line passes within half a step of most of them.
-    rounding = 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(real) + 1e-9 * spread
-    errors = np.abs(real - worked)
-    # Nor does it excuse errors that grow with the value, as when pay / (hours + 1) is taken for pay / hours.
-    usual = errors <= np.quantile(errors, 0.97)
+    spread, errors = _spread(real), np.abs(real - worked)
+    # Rounding does not excuse errors that grow with the value, as when pay / (hours + 1) is taken for pay / hours.
+    usual = errors <= np.quantile(errors, USUAL)
     drift = _standardised(np.column_stack([real, real - worked])[usual]).prod(axis=1).mean()
     if abs(drift) > 0.5 and np.median(errors) > spread / 1000:
         return _Fit(name, text, 0.0)
-    holds, reproduced = (errors <= np.maximum(1.1 * rounding, spread / 200)).mean(), (errors <= rounding).mean()
+    holds, reproduced = ((errors <= limit(real, places)).mean() for limit in (_tolerance, _rounding))
     last_step = places == FULL_PRECISION or np.median(errors) >= 0.15 * 10.0**-places
     exact = (worked == real).mean() if places == FULL_PRECISION else 0
     return _Fit(name, text, float(holds), bool(reproduced >= AGREEMENT), (bool(last_step), bool(exact >= AGREEMENT)))
+
+
+def _spread(real: Floats) -> float:
+    return float(np.subtract(*np.quantile(real, (0.75, 0.25))) or real.std())
+
+
+def _rounding(real: Floats, places: int) -> Floats:
+    """It excuses nothing in a column of a few steps: any line passes within half a step of most of them."""
+    spread = _spread(real)
+    return 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(real) + 1e-9 * spread
+
+
+def _tolerance(real: Floats, places: int) -> Floats:
+    """How far a formula may miss each value."""
+    return np.maximum(1.1 * _rounding(real, places), _spread(real) / 200)
+
+
+def _slack(numbers: Floats, product: bool) -> Floats:
+    """The tolerance, on the scale of the regression."""
+    known, slack = np.isfinite(numbers) & ((numbers != 0) | (not product)), np.zeros(len(numbers))
+    if known.any():
+        slack[known] = _tolerance(numbers[known], decimals(numbers)) / (np.abs(numbers[known]) if product else 1)
+    return slack
 
 
 def _digits(formula: str) -> int:
