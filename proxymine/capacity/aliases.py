@@ -28,6 +28,7 @@ CHANCE_ROWS = 10  # containment means nothing unless chance would have left this
 NAMED_LEVELS = 3  # a set's strongest levels are findings in their own right
 MOST_ALIASES = {"same": 20, "part": 3}
 MOST_LEVELS = 60  # of a near-deterministic set, each tested for use on its own
+MOST_LONGER = 30  # near-deterministic findings of each length above one: a long table can hold thousands
 
 
 class Restatement(NamedTuple):
@@ -48,11 +49,15 @@ def arrange(problem: SearchProblem, graded: Sequence[Graded]) -> tuple[list[Fami
     graded = without_repetition(problem, graded)
     if not graded:
         return [], 0
-    families = _Arranger(problem, graded).run()
+    families, passed_over = _Arranger(problem, graded).run()
     listed = _within_limits(families, problem.options.max_findings)
     for family in listed:
         _keep_informative_aliases(problem, family)
-    return listed, len(families) - len(listed)
+    return listed, len(families) - len(listed) + passed_over
+
+
+def most_longer(problem: SearchProblem) -> int:
+    return max(MOST_LONGER, problem.options.max_findings)
 
 
 class _Arranger:
@@ -78,14 +83,25 @@ class _Arranger:
         self.families: dict[int, Family] = {}
         self.columns: dict[int, Inputs] = {}  # of each head, and of its aliases for the same rows
 
-    def run(self) -> list[Family]:
+    def run(self) -> tuple[list[Family], int]:
+        """The families, and how many rules were passed over because enough of their grade and length were found."""
+        passed_over = 0
         for index in range(len(self.items)):
             while self.open[index]:
-                if self._mirrors_a_finding(index) or self._joins_several(index):
+                if self._has_no_room(index):
+                    self.open[index], passed_over = False, passed_over + 1
+                elif self._mirrors_a_finding(index) or self._joins_several(index):
                     self.open[index] = False
                 else:
                     self._start_family(index)
-        return list(self.families.values())
+        return list(self.families.values()), passed_over
+
+    def _has_no_room(self, index: int) -> bool:
+        if self.grade[index] != DETERMINISTIC or self.length[index] == 1:
+            return False
+        heads = list(self.families)
+        alike = (self.grade[heads] == DETERMINISTIC) & (self.length[heads] == self.length[index])
+        return np.count_nonzero(alike) >= most_longer(self.problem)
 
     def _start_family(self, head: int) -> None:
         problem = self.problem

@@ -169,7 +169,7 @@ class CharacteristicSummary:
     copies: tuple[str, ...]
     """Columns that are this one under another name."""
     unlisted: int
-    """Distinct findings below near-deterministic that were left off by ``max_findings``."""
+    """Rules that were left off by the limits on the list, and not tested for use."""
     related: tuple[tuple[str, ...], ...] = ()
     """Sets of the findings' columns that follow each other closely."""
     estimated: bool = False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from proxymine.capacity.aliases import most_longer
 from proxymine.capacity.grading import Graded, check
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.capacity.spelt_out import whole_sides, without_their_levels
@@ -52,6 +53,7 @@ NEAR_MISS = 0.1  # polishing can lift a rough rule's strength or bound by about 
 PER_COLUMN_SET = 8
 PER_TARGET = 60
 RESTATED = 12
+PER_FINDING = 10  # strong candidates for each finding that can be listed, since most will restate one another
 
 STRATEGIES: dict[str, Strategy] = {
     "auto": auto_search,
@@ -97,21 +99,25 @@ def _single_conditions(problem: SearchProblem) -> list[Candidate]:
 
 
 def _promising(problem: SearchProblem, candidates: Sequence[Candidate], objective: int) -> list[Candidate]:
-    """Those that are strong already, and the best of those that might earn a grade once polished."""
+    """The best of those that are strong already, and of those that might earn a grade once polished."""
     if not candidates:
         return []
     options = problem.options
     covered, exceptions, targets, cost = problem.weigh(candidates)
     bound = ranking.scores(problem, ranking.STRENGTH, covered, exceptions, targets, cost)
-    keep = (problem.strength(covered, exceptions, targets) >= options.deterministic_strength) & (bound > -NEAR_MISS)
+    strong = (problem.strength(covered, exceptions, targets) >= options.deterministic_strength) & (bound > -NEAR_MISS)
     evidence = ranking.scores(problem, ranking.EVIDENCE, covered, exceptions, targets, cost)
-    keep |= ranking.places(targets, evidence) < PER_COLUMN_SET  # a coarse cut can hide a sharp rule
+    keep = ranking.places(targets, evidence) < PER_COLUMN_SET  # a coarse cut can hide a sharp rule
     numbers: dict[tuple[int, tuple[int, ...]], int] = {}
     keys = [(candidate.target, problem.space.features_of(candidate.rule)) for candidate in candidates]
     families = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    # The sets of columns take turns, so that many cuts of one cannot crowd out another.
+    alive = np.flatnonzero(strong)[np.argsort(-evidence[strong], kind="stable")]
+    turns = ranking.places(families[alive], evidence[alive])
+    keep[alive[ranking.places(targets[alive], -turns) < PER_FINDING * most_longer(problem)]] = True
     for guide in ranking.guides(objective):
         merit = ranking.scores(problem, guide, covered, exceptions, targets, cost)
-        alive = np.flatnonzero((bound >= options.statistical_bound - 2 * NEAR_MISS) & ~keep)
+        alive = np.flatnonzero((bound >= options.statistical_bound - 2 * NEAR_MISS) & ~keep & ~strong)
         alive = alive[ranking.places(families[alive], merit[alive]) < PER_COLUMN_SET]
         keep[alive[ranking.places(targets[alive], merit[alive]) < PER_TARGET // 2]] = True
     return [candidates[index] for index in np.flatnonzero(keep).tolist()]
