@@ -53,10 +53,23 @@ def picture(folder: Path, name: str) -> None:
     subprocess.run(page, check=True)
 
 
+def screenshot() -> None:
+    from tests.app.conftest import serving
+    from tests.app.visitor import Visitor, chromium
+
+    with TemporaryDirectory() as folder, serving(folder) as address, chromium() as browser:
+        user = Visitor(browser, address)
+        user.press("Hiring")
+        user.sees("hiring.csv")
+        user.page.wait_for_timeout(1000)
+        user.page.screenshot(path=DOCS / "pictures" / "app.png")
+
+
 if __name__ == "__main__":
     sys.path.append(str(HERE.parent))
     from tests.guides.runner import follow
 
+    screenshot()
     for old in HERE.glob("*/report.pdf"):  # or it would be kept as an earlier run's
         old.unlink()
     command("demo", "--out", HERE / "adult")

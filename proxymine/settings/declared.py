@@ -67,7 +67,10 @@ class Settings:
     )
     statistical_bound: float = _capacity(0.25, "bound needed for statistical", metavar="S", between=(0.0001, 0.9999))
     max_findings: int = _capacity(
-        15, "most findings of each lesser grade per protected column", metavar="N", between=(0, 100000)
+        15,
+        "most findings of each lesser grade per protected column; above 30, of longer strong rules too",
+        metavar="N",
+        between=(0, 100000),
     )
     predict_from: tuple[str, ...] = _capacity(
         (), "also measure how well these columns together predict each group", metavar="COL,COL", reach="run"
@@ -134,7 +137,9 @@ class Settings:
     )
 
     material_decisions: float = _use(
-        0.01, "use is shown if decisions change for at least this net share of the people tested", metavar="SHARE"
+        0.01,
+        "use is shown if decisions change for this net share of the people tested; less for rare outcomes",
+        metavar="SHARE",
     )
     material_score: float = _use(
         0.05, "or if the mean score moves by at least this many standard deviations of the scores", metavar="SD"
