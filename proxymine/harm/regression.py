@@ -5,16 +5,18 @@ statsmodels needs a dense column for each level, which thousands of levels rule 
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.special import expit, ndtri
 
-from proxymine.data.table import Mask
+from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Side
 from proxymine.harm.design import Design, indicators
 from proxymine.harm.results import Interval
+from proxymine.plumbing.compiled import kernel
 
 MOST_TERMS = 5500
 """Besides the absorbed levels."""
@@ -43,6 +45,23 @@ class Fit:
         return self.slope - margin, self.slope + margin
 
 
+def cross_products(terms: Any, weights: Floats) -> Floats:
+    """``terms.T @ diag(weights) @ terms``, dense. scipy's sparse product takes ten times as long with many curves."""
+    half = np.zeros((terms.shape[1], terms.shape[1]))
+    _add_pairs(terms.indptr.astype(np.int64), terms.indices.astype(np.int32, copy=False), terms.data, weights, half)
+    return half + half.T - np.diag(half.diagonal())
+
+
+@kernel
+def _add_pairs(starts: Ints, columns: Ints, values: Floats, weights: Floats, half: Floats) -> None:
+    for row in range(len(weights)):
+        if weights[row]:
+            for first in range(starts[row], starts[row + 1]):
+                sums, weighted = half[columns[first]], weights[row] * values[first]
+                for second in range(first, starts[row + 1]):
+                    sums[np.uint32(columns[second])] += weighted * values[np.uint64(second)]
+
+
 class Projection:
     """Weighted least squares on the controls. A row of no weight is predicted, and takes no part in the fit."""
 
@@ -51,11 +70,10 @@ class Projection:
         self._levels = indicators(design.levels[design.absorbed]).T.tocsr()
         self.sizes = self._levels @ weights
         self._over = np.divide(1, self.sizes, out=np.zeros(len(self.sizes)), where=self.sizes > 0)
-        weighted = design.terms.multiply(weights[:, None]).tocsr()
-        self._sums = self._levels @ weighted
-        products = (design.terms.T @ weighted).toarray()
+        self._sums = self._levels.multiply(weights).tocsr() @ design.terms
+        products = cross_products(design.terms, weights)
         scales = np.sqrt(products.diagonal()).clip(1e-150)
-        products -= (self._sums.T @ self._sums.multiply(self._over[:, None])).toarray()
+        products -= cross_products(self._sums, self._over)
         products /= np.outer(scales, scales)
         factor, order, rank = products, np.zeros(0, dtype=np.int64), 0
         if products.diagonal().max(initial=0) > _DETERMINED:  # pivoting leaves out the terms that the rest determine

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import sparse
 from scipy.special import expit
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import proxymine
 from benchmarks import gaps as study
+from proxymine.harm.regression import cross_products
 
 
 @pytest.mark.parametrize("outcome", ["hired", "pay"])
@@ -53,3 +55,10 @@ def test_weighted_intervals_cover_the_truth():
 def test_a_blank_control_is_refused():
     with pytest.raises(proxymine.InputError, match="'control'"):
         study.adjusted(study.employer("coded", 0).assign(control=np.nan), "hired")
+
+
+def test_cross_products_are_those_of_the_dense_matrix():
+    rng = np.random.default_rng(0)
+    dense, weights = rng.normal(size=(50, 9)) * (rng.random((50, 9)) < 0.4), rng.integers(0, 3, 50) / 2
+    shuffled = sparse.csr_array(dense[:, ::-1])[:, np.arange(9)[::-1]]  # its indices are not sorted
+    assert cross_products(shuffled, weights) == pytest.approx(dense.T * weights @ dense)
