@@ -2,12 +2,12 @@
 
 python benchmarks/audit.py adult              the demo's model, beside SHAP's TreeExplainer
 python benchmarks/audit.py drivers            beside SHAP's group difference, at the same standard error
-python benchmarks/audit.py long [--rows N]    20 columns: beside `mine`, and beside a tenth of the rows
-python benchmarks/audit.py compile CHECKOUT   the cost of a first run, beside another checkout's
+python benchmarks/audit.py long [--rows N]    20 columns: as drawn, and smoothed
+python benchmarks/audit.py compile CHECKOUT   a first run and a later one, beside another checkout's
 
 A long table is Adult's people drawn again and again, with ages and hours moved a little and five columns of noise.
-Every chance pattern in Adult is then a real one, so the findings grow with the rows: some fifty at 500,000.
-With --smooth, each person's sex is drawn afresh from a logistic model, and they do not.
+Every chance pattern in Adult is then a real one, so the findings grow with the rows until the list is full.
+In the smoothed table each person's sex is drawn afresh from a logistic model, and they do not.
 """
 
 import argparse
@@ -181,12 +181,10 @@ def drivers():
         print(f"{needed * each:.1f} s: {needed * each / ours:.0f} times as long")
 
 
-def long(folder, rows, smooth):
-    short, data = files(folder, 50_000, smooth), files(folder, rows, smooth)
-    command("audit", *short)
-    times = [command("audit", *short, show=True), command("mine", data[0], show=True)]
-    seconds = command("audit", *data, show=True)
-    print(f"audit takes {seconds / times[1]:.1f} times as long as mine, and {seconds / times[0]:.1f} times 50,000 rows")
+def long(folder, rows):
+    command("audit", *files(folder, 0))  # fills the cache
+    drawn, smoothed = (command("audit", *files(folder, rows, smooth), show=True) for smooth in (False, True))
+    print(f"As drawn, it takes {drawn / smoothed:.1f} times as long as smoothed")
 
 
 def first_run(folder, other):
@@ -206,7 +204,6 @@ def main():
     parser.add_argument("case", choices=["adult", "drivers", "long", "compile"])
     parser.add_argument("checkout", nargs="?", type=Path)
     parser.add_argument("--rows", type=int, default=500_000)
-    parser.add_argument("--smooth", action="store_true")
     given = parser.parse_args()
     if given.case == "compile" and not given.checkout:
         parser.error("compile needs the path of another checkout, such as the first release's")
@@ -214,7 +211,7 @@ def main():
         {
             "adult": lambda: adult(Path(name)),
             "drivers": drivers,
-            "long": lambda: long(Path(name), given.rows, given.smooth),
+            "long": lambda: long(Path(name), given.rows),
             "compile": lambda: first_run(Path(name), given.checkout),
         }[given.case]()
 

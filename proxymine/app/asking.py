@@ -86,7 +86,7 @@ def _read_table(state: State) -> None:
             state.problem.set(None)
         except InputError as error:
             said = str(error).replace(f"{state.case.folder}/", "")
-            state.problem.set(problem_from(said, "count_columns" if table else "table"))
+            state.ask_about(problem_from(said, "count_columns" if table else "table"))
         with reactive.isolate():
             if not (saved and (old := as_saved()) and old.summary() == saved.summary()):
                 as_saved.set(saved)
@@ -108,7 +108,12 @@ def _read_table(state: State) -> None:
 
     @state.draws
     def columns() -> Any:
-        return (table := state.table()) and forms.columns(table, state.corrections())
+        return (table := state.table()) and forms.columns(table)
+
+    @state.draws
+    def corrected() -> Any:
+        """Also without a table, since a correction may be why it could not be read."""
+        return forms.corrected(made) if (made := state.corrections()) else None
 
     @state.says
     def has_table() -> str:

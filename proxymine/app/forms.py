@@ -16,7 +16,7 @@ _KINDS = {"category": "categories", "number": "numbers", "date": "dates", "text"
 _DECISION = re.compile(r"(?i)decision|hired|approved|selected|offer|outcome|result|salary|wage|(?<![a-z])pay(?![a-z])")
 
 
-def columns(table: Table, corrections: Given) -> TagList:
+def columns(table: Table) -> TagList:
     def row(column: Column) -> Tag:
         kind = "left out" if column.skipped else _KINDS[column.kind]
         said = " ".join(filter(None, (column.skipped, *column.notes)))
@@ -28,7 +28,6 @@ def columns(table: Table, corrections: Given) -> TagList:
         ui.tags.thead(ui.tags.tr(*titles)), ui.tags.tbody(*map(row, table.columns.values())), class_="table"
     )
     kinds = {name: name_of(name).capitalize() for name in ("categorical", "numeric", "text", "verbatim", "keep")}
-    made = [f"{name_of(name)}: {', '.join(values)}" for name, values in corrections.items()]
     return TagList(
         ui.p(
             ui.strong(table.name),
@@ -45,10 +44,12 @@ def columns(table: Table, corrections: Given) -> TagList:
                 class_="row-of ends",
             ),
         ),
-        ui.p(f"Corrections: {'; '.join(made)}. ", ui.input_action_link("undo", "Undo them"), class_="hint")
-        if made
-        else None,
     )
+
+
+def corrected(corrections: Given) -> Tag:
+    made = [f"{name_of(name)}: {', '.join(values)}" for name, values in corrections.items()]
+    return ui.p(f"Corrections: {'; '.join(made)}. ", ui.input_action_link("undo", "Undo them"), class_="hint")
 
 
 def counts(table: Table, answers: Answers) -> TagList:

@@ -81,6 +81,7 @@ def _table() -> NavSetArg:
             ui.output_ui("sheets"),
             problem_beside("sheet"),
             problem_beside("table"),
+            ui.output_ui("corrected"),
         ),
         ui.panel_conditional(
             "output.has_table === 'yes'",

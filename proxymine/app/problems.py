@@ -39,7 +39,7 @@ _NAMES = {
     "ymd": "year first",
 }
 _OPTIONS = {flag_of(item): item for item in settings_in("reading", "adverse", "bands", "separate", "references")}
-_FLAG = re.compile(r"""(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?: ((?:'[^']*'|"[^"]*")+|[^\s,;]*[^\s,;.]))?""")
+_FLAG = re.compile(r"""(?<![^\s(])(--[a-z]+(?:-[a-z]+)*)(?: ((?:'[^']*'|"[^"]*")+|[^\s;]*[^\s,;.]))?""")
 
 
 @dataclass(frozen=True)

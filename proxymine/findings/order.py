@@ -56,11 +56,6 @@ def as_finding(proxy: Proxy, uses: Mapping[Capacity, Use], id: str = "") -> Find
     return Finding(**tested(proxy.capacity), id=id, aliases=tuple(aliases), aliases_unlisted=proxy.aliases_unlisted)
 
 
-def as_proxy(finding: Finding) -> Proxy:
-    aliases = (Proxy(capacity_of(one), relation=one.relation, overlap=one.overlap) for one in finding.aliases)
-    return Proxy(capacity_of(finding), tuple(aliases), finding.aliases_unlisted)
-
-
 def capacity_of(rule: Tested) -> Capacity:
     """A finding or an alias without its use: the key under which results for its rule are kept."""
     return Capacity(**{field.name: getattr(rule, field.name) for field in fields(Capacity)})

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,6 +36,8 @@ from proxymine.use.variations import DESCRIBED, LISTED
 
 DIRECT_GROUPS = 8
 """Most groups of one protected column that are tested directly."""
+PREPARED_ROWS = 12_000_000
+"""A prepared rule holds several arrays as long as the table, so only so many rows of them are kept."""
 _NO_DONOR = (
     "There is no donor: nobody across the protected line meets the context without meeting the criterion. "
     "Name a replacement with --comparator."
@@ -86,7 +88,7 @@ class Planner:
             if column.kind != "text" and not column.skipped and name not in (*unmatched, options.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
-        self._prepared = cache(self._prepare)
+        self._prepared = lru_cache(PREPARED_ROWS // max(table.rows, 1))(self._prepare)
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 

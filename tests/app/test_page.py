@@ -128,7 +128,7 @@ def test_bad_files_are_refused_in_plain_words_and_a_doubt_becomes_a_question(vis
     user.run()
     user.sees("What should be done?")
     assert "--" not in user.page.locator(".problem").inner_text()
-    user.page.get_by_label("What should be done?").get_by_label("Treat as one value").check()
+    user.page.get_by_label("What should be done?").get_by_label("Treat as one value: sex=female,F").check()
     user.page.locator(".problem").get_by_role("button", name="Apply").click()
     user.page.locator(".problem").wait_for(state="detached")
     user.run()

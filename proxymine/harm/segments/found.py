@@ -59,10 +59,13 @@ def _search(
     means, spread = store.compute(attrgetter("means", "spread"), classes)
     counter = searched.counter(space, store.submit(attrgetter("labels"), classes), len(means))
     screen, correction = Screen(space, counter, means, spread), Correction(space, alpha=alpha, targets=targets, depth=2)
-    rules = screen.candidates(alpha)
+    whole = counter.count(rules := screen.candidates(alpha))
+    if not (wider := screen.beyond_the_whole(whole)).any():
+        return
+    rules, whole = rules[wider], whole[wider]
     coded = [tuple(number for number in rule if number >= 0) for rule in rules.tolist()]
-    bars, whole = -ndtri_exp([-correction.cost(rule) for rule in coded]), counter.count(rules)
-    inside, everyone, tried = whole, counter.totals, ~screen.beyond_the_whole(whole)
+    bars = -ndtri_exp([-correction.cost(rule) for rule in coded])
+    inside, everyone, tried = whole, counter.totals, np.zeros(len(rules), dtype=np.bool_)
     sizes, columns = whole.sum(axis=1), [space.features_of(rule) for rule in coded]
     taken: list[int] = []
 
