@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -88,7 +87,7 @@ class Planner:
             if column.kind != "text" and not column.skipped and name not in (*unmatched, options.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
-        self._prepared = lru_cache(PREPARED_ROWS // max(table.rows, 1))(self._prepare)
+        self._kept: dict[Capacity, _Prepared | Plan[Change]] = {}
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
@@ -132,6 +131,12 @@ class Planner:
         everyone = prepared.context & prepared.target.eligible_rows() & prepared.criterion.met
         rows = self.people.among(everyone) if len(plan.trials) > 1 else plan.trials[0].taken_out.rows.rows
         return variations.curves(self._table, parts, self.people.shuffled, rows)
+
+    def _prepared(self, capacity: Capacity) -> _Prepared | Plan[Change]:
+        prepared = self._kept.get(capacity) or self._prepare(capacity)
+        if len(self._kept) * self._table.rows < PREPARED_ROWS:
+            self._kept[capacity] = prepared
+        return prepared
 
     def _prepare(self, capacity: Capacity) -> _Prepared | Plan[Change]:
         """Or a plan that says why nobody can be changed."""
