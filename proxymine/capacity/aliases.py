@@ -101,7 +101,7 @@ class _Arranger:
             return False
         heads = list(self.families)
         alike = (self.grade[heads] == DETERMINISTIC) & (self.length[heads] == self.length[index])
-        return np.count_nonzero(alike) >= most_longer(self.problem)
+        return int(alike.sum()) >= most_longer(self.problem)
 
     def _start_family(self, head: int) -> None:
         problem = self.problem

@@ -97,7 +97,7 @@ def _related(numbers: Mapping[str, Floats], product: bool) -> list[tuple[str, ..
         rows = known[:, targets[0]]
         usable = np.flatnonzero(known[rows].sum(axis=0) >= max(AGREEMENT * rows.sum(), FEWEST_ROWS))
         if len(usable) >= 3:
-            whole = np.ix_(rows & known[:, usable].all(axis=1), usable)
+            whole = np.flatnonzero(rows & known[:, usable].all(axis=1))[:, None], usable
             for places in _dependent(cells[whole], slack[whole], np.flatnonzero(np.isin(usable, targets))):
                 found.add(tuple(sorted(names[usable[place]] for place in places)))
     return sorted(found)
