@@ -73,7 +73,7 @@ def indicators(levels: Ints) -> Any:
 def _numbered(codes: np.ndarray, counts: Floats, most: int | None) -> Ints:
     """The commonest first."""
     sizes = np.bincount(codes + 1, counts)
-    return np.argsort(np.argsort(-sizes, kind="stable"))[codes + 1].clip(max=most)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[codes + 1].clip(0, most)
 
 
 def _line(numbers: Floats, finite: np.ndarray) -> Any:
