@@ -58,8 +58,8 @@ def run(*commands):
 def leaks(capsys):
     written = {str(path): path.read_text() for path in Path("out").rglob("*") if path.is_file()}
     texts = {**written, "terminal": "".join(capsys.readouterr())}
-    # A page embeds fonts and pictures as base64.
-    plain = {name: re.sub(r"base64,[\w+/=]+", "", text) for name, text in texts.items()}
+    # A page embeds fonts and pictures as base64, and so the gate does its decisions.
+    plain = {name: re.sub(r"base64,[\w+/=]+|[A-Za-z0-9+/=]{100,}", "", text) for name, text in texts.items()}
     return {
         name: text[found.start() - 60 : found.end() + 20]
         for name, text in plain.items()

@@ -62,7 +62,7 @@ def test_min_ratio_is_judged_by_its_interval(reviewed):
 
 def test_max_ratio_drop_is_judged_by_its_interval(reviewed):
     (now,) = gap_entries(reviewed)
-    then = [replace(now, ratio=1, table="another")]
+    then = [replace(now, ratio=1, ratio_error=0, table="another")]
     statuses = [judged(reviewed, then, max_ratio_drop=limit).status for limit in (None, 0.01, 0.95 - now.ratio)]
     assert statuses == ["passed", "failed", "passed"]
 

@@ -37,7 +37,7 @@ def test_a_copy_with_small_counts_hidden_leaves_the_record_alone(run, capsys):
     ("arguments", "words"),
     [
         (["nowhere"], "Cannot read"),
-        ([".", "--format", "docx"], "invalid choice"),
+        ([".", "--format", "rtf"], "invalid choice"),
         ([".", "--format", "pdf", "--out", "a.html"], "does not match"),
         ([".", "--out", "findings.json"], "would replace the record"),
         ([".", "--min-cell", "-1"], "--min-cell cannot be"),

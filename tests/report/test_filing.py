@@ -43,7 +43,7 @@ def test_numbers_run_without_a_break_and_are_the_same_in_every_format():
     record = records.audit()
     page = Page(render(record, "html", filing=Filing(numbered=True)).decode()).text
     text = " ".join(word(record).element.xpath("//w:t/text()"))
-    for pattern in (r"\[(\d+)\] ", r"Table (\d+)\.", r"Figure (\d+)\."):
+    for pattern in (r"\[(\d{1,3})\] ", r"Table (\d+)\.", r"Figure (\d+)\."):  # cases are cited as [1990]
         numbers = list(map(int, re.findall(pattern, page)))
         assert numbers == list(range(1, len(numbers) + 1)) == list(map(int, re.findall(pattern, text))) != []
     assert "[1] " not in Page(render(record, "html").decode()).text
