@@ -295,6 +295,10 @@ class Table:
         """What rules speak of: the columns, with each set of dummies replaced by its variable."""
         return {name: self.column(name) for name in map(self.feature_of, self.columns)}
 
+    def as_written(self, name: str) -> pd.Series:
+        """A column of the frame, whose own label may differ from the name."""
+        return self.frame.iloc[:, list(self.columns).index(name)]
+
     def feature_of(self, name: str) -> str:
         return self.one_hots[name].name if name in self.one_hots else name
 

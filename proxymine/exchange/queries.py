@@ -45,14 +45,11 @@ class Queries:
 
     def _cells(self, change: Change, name: str) -> list[str]:
         if name in change.words or name in change.numbers:
-            return as_sent(changed_cells(change, name, self._column(name)))
+            return as_sent(changed_cells(change, name, self.table.as_written(name)))
         if name not in self._real:
-            self._real[name] = np.array(as_sent(self._column(name)), dtype=object)
+            self._real[name] = np.array(as_sent(self.table.as_written(name)), dtype=object)
         texts: list[str] = self._real[name][change.cells.get(name, change.rows)].tolist()
         return texts
-
-    def _column(self, name: str) -> pd.Series:
-        return self.table.frame.iloc[:, list(self.table.columns).index(name)]
 
     def twins(self, change: Change) -> Twins:
         return Twins(self.add(Change(change.rows, {})), self.add(change))

@@ -288,7 +288,7 @@ def _distinct(change: Change, table: Table) -> tuple[Change, Ints]:
     for name in sorted(table.columns.keys() & change.cells.keys()):
         sources = change.cells[name]
         # By the cell as written: two spellings share a code, but the model may tell them apart.
-        written = table.frame.iloc[:, list(table.columns).index(name)]
+        written = table.as_written(name)
         try:
             cells = written.take(sources).factorize()[0] + 1
         except TypeError:  # cells that cannot be hashed, such as lists
