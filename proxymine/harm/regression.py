@@ -46,7 +46,7 @@ class Fit:
 
 
 def cross_products(terms: Any, weights: Floats) -> Floats:
-    """``terms.T @ diag(weights) @ terms``, dense. scipy's sparse product takes ten times as long with many curves."""
+    """``terms.T @ diag(weights) @ terms``, dense. scipy's sparse product is far slower with many curves."""
     half = np.zeros((terms.shape[1], terms.shape[1]))
     _add_pairs(terms.indptr.astype(np.int64), terms.indices.astype(np.int32, copy=False), terms.data, weights, half)
     return half + half.T - np.diag(half.diagonal())
