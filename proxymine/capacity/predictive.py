@@ -3,20 +3,20 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.capacity.boosting import boosted_probabilities
+from proxymine.plumbing.threads import one_thread
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.groups import Characteristic
 
 FOLDS = 3
 AMPLE_FOLD = 1500  # with so many people in a fold, a learner that is slow to fit is tried on one fold alone
 PRIOR_ROWS = 5.0  # a level's rate is pulled toward the base rate as if by this many more people
-MOST_INDICATORS = 100
+MANY_LEVELS = 100
 MOST_WORDS = 200
 
 Floats = NDArray[np.float64]
@@ -48,11 +48,11 @@ def draw_sample(
 def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], learner: Any = None) -> Skill:
     """The features are ``at`` some rows in random order, which hold at least ``FOLDS`` members and as many others.
 
-    ``learner`` is a scikit-learn estimator, or None for the standard one, which needs no indicator columns.
+    ``learner`` is a scikit-learn estimator, or None for the standard one.
     """
     fold = np.empty(len(member), dtype=np.int64)
     fold[np.argsort(member, kind="stable")] = np.arange(len(member)) % FOLDS
-    fixed = [_inputs(feature, native=learner is None) for feature in features]
+    fixed = [_inputs(feature) for feature in features]
     aucs, errors, folds = [], [], 1 if learner is not None and len(member) >= FOLDS * AMPLE_FOLD else FOLDS
     for held_out in (fold == index for index in range(folds)):
         blocks = [
@@ -75,19 +75,10 @@ def _refit(
 ) -> tuple[Floats, float]:
     from sklearn.base import clone
 
-    # Fits this small lose time to threads, and one thread keeps their sums in one order.
-    with warnings.catch_warnings(), _thread_pools(type(learner).__module__).limit(limits=1):
+    with warnings.catch_warnings(), one_thread():
         warnings.simplefilter("ignore")  # such as complaints about convergence
         fitted = clone(learner).fit(inputs[~held_out], member[~held_out].astype(np.int64))
         return _scores(fitted, inputs[held_out], float(member.mean()))
-
-
-@cache
-def _thread_pools(home: str) -> Any:
-    """Found afresh for each kind of learner, since importing one may load another pool."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def auc(member: NDArray[np.bool_], scores: Floats, rows: Any = 1) -> float:
@@ -110,8 +101,8 @@ def _scores(fitted: Any, inputs: Floats, base_rate: float) -> tuple[Floats, floa
     return np.ravel(fitted.predict(inputs)), base_rate
 
 
-def _inputs(feature: BinnedColumn, native: bool) -> Floats | None:
-    """Columns that do not depend on the fold. None for a category, if it is to be coded by its rate."""
+def _inputs(feature: BinnedColumn) -> Floats | None:
+    """Columns that do not depend on the fold. None for a category, which is coded by its levels' rates."""
     codes = feature.column.codes
     if feature.kind == ORDERED:
         ranks = np.append((np.cumsum(feature.rows) - feature.rows / 2) / feature.rows.sum(), 0.5)[
@@ -120,9 +111,7 @@ def _inputs(feature: BinnedColumn, native: bool) -> Floats | None:
         scaled = (ranks - 0.5) * np.sqrt(12)
         return np.column_stack([scaled, codes < 0]) if feature.column.missing else scaled
     if feature.kind == LEVELS:
-        if native or feature.size > MOST_INDICATORS:
-            return None
-        return (feature.bin_of_code[codes][:, None] == np.arange(feature.size + 1)).astype(float)
+        return None
     words = [feature.words[index] for index in np.argsort(-feature.rows, kind="stable")[:MOST_WORDS]]
     return np.column_stack(
         [codes < 0, *(np.append(feature.column.words.texts_with(word), 0.0)[codes] for word in words)]
@@ -130,7 +119,7 @@ def _inputs(feature: BinnedColumn, native: bool) -> Floats | None:
 
 
 def _level_rates(feature: BinnedColumn, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
-    """Each level's share of members among the training rows.
+    """Each level's share of members among the training rows, scaled so that a perfect proxy has a variance of 1.
 
     With many levels a row's own label would show through, so training rows then take the rates of the other half.
     """
@@ -141,7 +130,7 @@ def _level_rates(feature: BinnedColumn, member: NDArray[np.bool_], train: NDArra
         return ((members + PRIOR_ROWS * base) / (size + PRIOR_ROWS))[bins]
 
     result = rates(train)
-    if feature.size > MOST_INDICATORS:
+    if feature.size > MANY_LEVELS:
         first = train & (np.cumsum(train) % 2 == 0)
         result = np.where(first, rates(train & ~first), np.where(train, rates(first), result))
-    return result
+    return (result - base) / np.sqrt(base * (1 - base))

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.exchange.queries import as_sent
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores
+from proxymine.plumbing.threads import one_thread
 
 LEVELS = 30
 
@@ -29,12 +29,12 @@ class Sketch(Scorer):
         self._table = table
         cells = {name: pd.Series(texts, dtype=object) for name, texts in sent.items()}
         self._levels = {name: sorted(own.value_counts().index[:LEVELS]) for name, own in cells.items()}
-        with threadpool_limits(1):  # or the rows that are sent could depend on the machine's cores
+        with one_thread():
             self._fit = make_pipeline(StandardScaler(), RidgeCV()).fit(self._terms(cells), scores)
 
     def score(self, frame: pd.DataFrame) -> Scores:
         names = list(self._table.columns)
-        with threadpool_limits(1):
+        with one_thread():
             terms = self._terms({name: frame.iloc[:, names.index(name)] for name in self._levels})
             return Scores(self._fit.predict(terms), None)
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
-from threadpoolctl import threadpool_limits
 
 from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.harm.contrasts import Contrast, Side
 from proxymine.harm.results import Driver
 from proxymine.harm.walks import Walks
+from proxymine.plumbing.threads import one_thread
 
 PAIRS_FOR_EACH_TERM, MOST_TERMS = 40, 60
 FEWEST_AT_A_LEVEL = 10
@@ -50,7 +50,7 @@ def apportion(
     sides, pairs = ((contrast.own, walks.own), (contrast.other, walks.other)), len(steps)
     own, other = (_terms(side, drawn, merit, inputs) for side, drawn in sides)
     terms, centred = np.hstack([own.sample, other.sample]), steps - steps.mean(axis=0)
-    with threadpool_limits(1):  # or the last digits would depend on the machine's cores
+    with one_thread():
         slopes = np.linalg.pinv(terms.T @ terms, rcond=1e-11, hermitian=True) @ (terms.T @ centred)
         parts = steps.mean(axis=0) + np.append(own.true_means, other.true_means) @ slopes
         fits = own.sample @ slopes[: len(own.true_means)], other.sample @ slopes[len(own.true_means) :]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from proxymine.data.variables.arithmetic import decimals
 from proxymine.harm.adjusted import adjust
@@ -15,6 +14,7 @@ from proxymine.harm.population import Population
 from proxymine.harm.results import Agreement, Breakdown, Disparity, ErrorRates, ImpactTable, Segment
 from proxymine.harm.tables import error_rates, impact_tables
 from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.plumbing.threads import one_thread
 
 MOST_ADJUSTED = 20
 
@@ -35,7 +35,7 @@ def measure_gaps(
         weights = np.ones(len(outcomes.known)) if population.weights is None else population.weights
         population = replace(population, weights=weights / outcomes.known.mean())
     # With more threads, the last digits would depend on the machine's cores.
-    with progress.step("Comparing the groups"), threadpool_limits(1):
+    with progress.step("Comparing the groups"), one_thread():
         contrasts, disparity = _compare(population, outcomes)
         if ahead := _only_ahead(population, contrasts, disparity):
             contrasts, disparity = _compare(population, outcomes, ahead, disparity[0].comparisons)

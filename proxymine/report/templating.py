@@ -10,14 +10,16 @@ Macros return markup, so print their results and do not pass them to a Python fu
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from types import ModuleType
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from proxymine.findings import flags
+from proxymine.plumbing.version import VERSION
 from proxymine.record.record import Record
 from proxymine.report import blurred, numbers, phrases
 from proxymine.report.document import Block, Section, plain
@@ -70,6 +72,9 @@ class Templates:
         environment = Environment(
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
+        # Compiling the templates takes a second. Without a private temporary folder, each run pays it.
+        with suppress(OSError, RuntimeError):
+            environment.bytecode_cache = FileSystemBytecodeCache(pattern=f"{self._package}-{VERSION}-%s")
         for helper in (numbers, phrases, flags, zip, limit_of, notice, *self._helpers):
             functions = _functions(helper)
             environment.filters.update(functions)

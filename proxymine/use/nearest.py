@@ -57,24 +57,20 @@ class Neighbours:
         most = max(CELLS_PER_TREE // len(self._columns), 1)
         self._whole, pool = len(pool) <= most, pool[:most]
         # Rows that are alike become one point, or a table of a few categories would be all ties.
-        points = self._points(pool)
-        mixed = pd.util.hash_array(points.view(np.uint64).ravel()).reshape(points.shape)
-        kinds = pd.factorize(mixed @ np.arange(1, 2 * points.shape[1], 2, dtype=np.uint64) ** np.uint64(7))[0]
+        cells = [column.take(pool) for column in self._columns]
+        kinds = pd.factorize(_hashes(cells))[0]
         ranked, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds)
         starts = np.cumsum(sizes) - sizes
-        self._pool, points = pool[ranked], points[ranked[starts]]
+        self._pool, points = pool[ranked], _points(cells, ranked[starts])
         order, nodes = np.arange(len(points)), np.zeros((2 * len(points), 4), dtype=np.int64)
         nodes = nodes[: _build(points, order, nodes, np.empty_like(order))]
-        self._starts, self._sizes, points = starts[order], sizes[order], points[order]
+        self._starts, self._sizes, points = starts[order], sizes[order], points.take(order, axis=0)
         boxes = np.empty((len(nodes), 2, points.shape[1]), dtype=np.int64)
         _fill_boxes(points, nodes, boxes)
         self._tree, self._stack = (points, self._sizes, nodes, boxes), Scratch((nodes[-1, 3] + 2, 2), np.int64)
 
-    def _points(self, rows: Ints) -> Ints:
-        return np.stack([column[rows] for column in self._columns], axis=1)
-
     def nearest(self, rows: Ints) -> Matches:
-        queries, keys = self._points(rows), self._keys[rows]
+        queries, keys = _points(self._columns, rows), self._keys[rows]
         out = np.empty((len(rows), 3), dtype=np.int64)
         work = len(rows) * min(self._tree[0].size, CELLS_PER_SEARCH / 10)
         allowance = max(CELLS_PER_SEARCH // queries.shape[1], 64)
@@ -84,6 +80,20 @@ class Neighbours:
         within = (keys % np.uint64(2**32)).astype(np.int64) % self._sizes[found]
         proven = (gaps == 0) | ((finished == 1) & self._whole)
         return Matches(self._pool[self._starts[found] + within], gaps / (UNIT * queries.shape[1]), proven)
+
+
+def _points(columns: list[Ints], rows: Ints) -> Ints:
+    return np.array([column.take(rows) for column in columns]).T.copy()
+
+
+def _hashes(columns: list[Ints]) -> NDArray[np.uint64]:
+    """One for each row. The shift brings down the high bits, in which alone two categories differ."""
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        hashes += column.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes
 
 
 @kernel

@@ -10,6 +10,7 @@ from proxymine.analyses.individual.geometry import MOST_LEVELS, Floats, Ints, co
 from proxymine.analyses.individual.metric import in_order
 from proxymine.data.table import Table
 from proxymine.errors import InputError
+from proxymine.plumbing.threads import one_thread
 from proxymine.record.individual.results import Coefficient, Discount, Metric
 from proxymine.rules.groups import Characteristic
 
@@ -33,13 +34,12 @@ class _Group:
         """The direction of a logistic regression, and its held-out AUC."""
         from sklearn.linear_model import LogisticRegression
         from sklearn.metrics import roc_auc_score
-        from threadpoolctl import threadpool_limits
 
         (fitted, labels), (held_out, truth) = (
             (points[:, np.concatenate(sides)], np.repeat([1, 0], [len(side) for side in sides]))
             for sides in (self.sides(held_out=False), self.sides(held_out=True))
         )
-        with threadpool_limits(1):  # sums shared among threads would make the last digits depend on their number
+        with one_thread():
             model = LogisticRegression(solver="newton-cholesky", class_weight="balanced")
             direction = model.fit(fitted.T, labels).coef_[0]
             return direction, float(roc_auc_score(truth, direction @ held_out))

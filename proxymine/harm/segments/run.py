@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
-
 from proxymine.data.store import Handle
 from proxymine.harm.disparity import FEW, Outcomes
 from proxymine.harm.gaps import Gaps
@@ -11,6 +9,7 @@ from proxymine.harm.population import Population
 from proxymine.harm.results import Breakdown, Segment
 from proxymine.harm.segments.found import find_segments
 from proxymine.harm.segments.named import break_down
+from proxymine.plumbing.threads import one_thread
 from proxymine.search.table import SearchTable
 
 MOST_COMPARISONS = 6
@@ -26,7 +25,7 @@ def with_segments(
     turns = {gap: [one for one in largest if one.protected == gap.protected].index(gap) for gap in largest}
     leading = sorted(largest, key=turns.__getitem__)[:MOST_COMPARISONS]
     large = [gap for gap in leading if min(gap.rows, gap.reference_rows) >= 4 * FEW and searched.ordinary]
-    with threadpool_limits(1):  # with more, the last digits would depend on the machine's cores
+    with one_thread():
         for name in searched.options.by:
             named, tests = store.compute(
                 break_down, population, outcomes, store.columns([name]), name=name, pooled=leading

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from proxymine.models.compiled.copy import Encoded, Floats, UnsupportedError
 from proxymine.models.estimator import EstimatorScorer
 from proxymine.models.scorer import BATCH, Outcome, Scorer, Scores, replaced
+from proxymine.plumbing.threads import one_thread
 
 if TYPE_CHECKING:
     from proxymine.models.compiled.program import Program
@@ -96,7 +97,8 @@ class CompiledScorer(Scorer):
         scores = Scores(values, None if lead is None else lead > 0)
         asked = np.concatenate([close, np.setdiff1d(checked, close)])
         rows, choices = np.divmod(asked, len(replacements))
-        own = self._own.score(replaced(frame, rows, replacements, choices))
+        with one_thread():
+            own = self._own.score(replaced(frame, rows, replacements, choices))
         if scores.decisions is not None and own.decisions is not None:
             scores.decisions[close] = own.decisions[: len(close)]
         self._compare(scores.take(asked), own, tolerance[asked])
