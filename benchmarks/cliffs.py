@@ -1,9 +1,11 @@
 """What does ten times more of one thing cost? Time and peak memory, as multiples of the plain run.
 
     python benchmarks/cliffs.py adult
-    python benchmarks/cliffs.py compas compas-scores-two-years.csv.gz
-    python benchmarks/cliffs.py pay salaries.csv.gz
-    python benchmarks/cliffs.py law law_data.csv.gz
+    python benchmarks/cliffs.py TABLE FILE
+
+The other tables are compas (compas-scores-two-years.csv), pay (Montgomery County's salaries), law (law_data.csv),
+german (German credit), nhanes (nhanes_diabetes.csv), health (Obermeyer's model_lasso_predictors.csv) and census
+(Census-Income KDD).
 
 The plain run has two controls and one column to break the gaps down by. `mine` reads the recorded outcome, and `audit`
 gets boosted trees that were fitted to it.
@@ -50,6 +52,19 @@ CASES = {
     ),
     "pay": Case("Gender", "Base_Salary", "Base_Salary > 90000", ("Grade", "Overtime_Pay"), "Department"),
     "law": Case("race", "ZFYA", "ZFYA > 0", ("LSAT", "UGPA"), "region_first", "idx|first_pf"),
+    "german": Case("personal_status_sex", "credit_risk", "credit_risk == 'good'", ("amount", "duration"), "purpose"),
+    "nhanes": Case(
+        "gender", "diabetes", "diabetes == 0", ("age", "bmi"), "educ", "seqn|ridreth3|hba1c|diagnosis|wtmec|sdmv"
+    ),
+    "health": Case(
+        "dem_race_black",
+        "risk_score_t",
+        "risk_score_t > 5",
+        ("gagne_sum_t", "cost_t"),
+        "program_enrolled_t",
+        "index|percentile",
+    ),
+    "census": Case("sex", "income", "income != '<50K'", ("age", "education"), "class_of_worker", "weight"),
 }
 
 

@@ -19,24 +19,26 @@ _COUNTS = "A table of counts is small for the people that it stands for, so it w
 
 def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
     """A Dask DataFrame stays with the user's own client, if one is open."""
-    lazy = is_dask_frame(data)
-    if scheduler is None and not lazy:
+    if scheduler is None and not is_dask_frame(data):
         return LocalStore(load_table(data, options))
     need("distributed", "dask", "Work on a Dask cluster")
+    if options.counted_by:
+        return _brought_here(data, options, _COUNTS)
     from proxymine.distributed.reading import read_on, refuse_unless_spreadable
     from proxymine.distributed.workers import connect
 
-    workers = None
-    if not options.counted_by:
-        refuse_unless_spreadable(data, options)
-        workers = connect(scheduler)
-    if workers is None:
-        warnings.warn(_COUNTS if options.counted_by else _NO_CLUSTER, ClusterWarning, stacklevel=2)
-        return LocalStore(
-            load_table(as_in_pandas(data.compute(), converted=converts_text()) if lazy else data, options)
-        )
+    refuse_unless_spreadable(data, options)
+    if (workers := connect(scheduler)) is None:
+        return _brought_here(data, options, _NO_CLUSTER)
     try:
         return read_on(workers, data, options)
     except BaseException:
         workers.close()
         raise
+
+
+def _brought_here(data: Any, options: Settings, why: str) -> LocalStore:
+    warnings.warn(why, ClusterWarning, stacklevel=3)
+    if is_dask_frame(data):
+        data = as_in_pandas(data.compute(), converted=converts_text())
+    return LocalStore(load_table(data, options))

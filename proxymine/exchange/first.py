@@ -162,8 +162,12 @@ def _write_tests(
         own_use = planner.direct(min(few, most, SOME)).values()
         own_use_sent = (one for one in own_use if sent.intersection(queries.table.columns_of([one.subject.protected])))
         direct = tuple(queries.write(plan, limit) for plan in own_use_sent)
-        plans = {rule: write(rule, most, limit) for rule in serious}
-        if most <= LESSER_PEOPLE or not any(plan.lacking for plan in (*direct, *plans.values())):
+        plans, last = {}, most <= LESSER_PEOPLE
+        for rule in serious:
+            plans[rule] = write(rule, most, limit)
+            if plans[rule].lacking and not last:
+                break
+        if last or not any(plan.lacking for plan in (*direct, *plans.values())):
             break
         most = max(most // 2, LESSER_PEOPLE)  # better to test them all on fewer people than to leave one out
         queries.truncate(start)

@@ -6,6 +6,7 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ class QueryFile:
         header = (_free_name("query_id", columns), *columns, _free_name("model_score", columns))
         return QueryFile(header, tuple((f"q{FORMAT}-{tag}-{at:06}", *row, "") for at, row in enumerate(rows, start=1)))
 
-    @property
+    @cached_property
     def text(self) -> str:
         return as_csv([self.header, *self.rows])
 

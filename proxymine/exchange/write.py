@@ -59,7 +59,7 @@ def instructions(key: Key, name: str) -> str:
     guarded = [
         title
         for title, cells in zip(sent.header, zip(sent.header, *sent.rows, strict=True), strict=True)
-        if any(cell.startswith("'") and defuse(cell[1:]) == cell for cell in cells)
+        if any(cell.startswith("'") and defuse(cell[1:]) == cell for cell in set(cells))
     ]
     if guarded:
         steps.insert(

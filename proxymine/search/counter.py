@@ -12,7 +12,7 @@ from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Space, Term
 from proxymine.search import kernels
 from proxymine.search.kernels import Bits, Ints
 
-CACHE_BYTES = 1 << 29
+CACHE_BYTES = 3 << 27
 BATCH_BYTES = 1 << 26
 FEW_BINS, DENSE = 64, 1 / 8
 """In a rule with this share of the rows, so few bins are counted sooner by their bitsets than row by row."""

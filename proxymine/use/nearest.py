@@ -58,7 +58,7 @@ class Neighbours:
         self._whole, pool = len(pool) <= most, pool[:most]
         # Rows that are alike become one point, or a table of a few categories would be all ties.
         cells = [column.take(pool) for column in self._columns]
-        kinds = pd.factorize(_hashes(cells))[0]
+        kinds = pd.factorize(_hashes(cells))[0].astype(np.min_scalar_type(len(pool)))  # short ones sort sooner
         ranked, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds)
         starts = np.cumsum(sizes) - sizes
         self._pool, points = pool[ranked], _points(cells, ranked[starts])

@@ -74,7 +74,7 @@ class RowScorer:
         return ExpectedScores(self.real.values[rows] + score, self.favoured[rows] + favour, capped)
 
     def _is_continuous(self, name: str) -> bool:
-        column, dtype = self._table.columns[name], self._table.frame.dtypes.iloc[self._position(name)]
+        column, dtype = self._table.columns[name], self._table.as_written(name).dtype
         if column.kind != "number" or dtype.kind != "f" or (column.values == np.round(column.values)).all():
             return False
         return len(column.values) > min(MOST_STEPS, self._table.rows / 5)
@@ -93,9 +93,6 @@ class RowScorer:
         """A row for each of the column's codes."""
         codes, first = np.unique(self._table.columns[name].codes[self._shuffled], return_index=True)
         return self._shuffled[first[codes >= 0]]
-
-    def _position(self, name: str) -> int:
-        return list(self._table.columns).index(name)
 
     def _score(self, change: Change, free: Mapping[str, Floats]) -> Scores:
         parts = []
