@@ -47,5 +47,11 @@ def test_the_docs_name_only_real_flags_and_pages():
     for page in PAGES:
         text = page.read_text()
         assert set(re.findall(r"(?<=`)--[a-z-]+", text)) <= real, page.name
-        for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text):
-            assert (page.parent / link).exists(), (page.name, link)
+        for link, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text):
+            target = page.parent / link if link else page
+            assert target.exists() and (not anchor or anchor in anchors_of(target)), (page.name, link, anchor)
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
