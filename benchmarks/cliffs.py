@@ -71,6 +71,7 @@ CASES = {
 def grow(frame, case, what):
     """The table, the case, and the columns that are neither searched nor read by the model."""
     import numpy as np
+    import pandas as pd
 
     rng, inputs = np.random.default_rng(0), frame.columns.drop([case.protected, case.outcome])
 
@@ -89,6 +90,8 @@ def grow(frame, case, what):
 
     if what == "rows":
         return frame.sample(TIMES * len(frame), replace=True, random_state=0, ignore_index=True), case, []
+    if what == "columns":
+        return frame.join(pd.DataFrame(copies(inputs))), case, []
     if what == "controls":
         more = copies(case.controls)
         return frame.assign(**more), replace(case, controls=(*case.controls, *more)), list(more)
@@ -96,7 +99,7 @@ def grow(frame, case, what):
         return frame.assign(segment=split(case.by)), replace(case, by="segment"), ["segment"]
     texts = frame[inputs].select_dtypes(exclude="number").columns
     splits = {"levels": texts, "groups": [case.protected]}.get(what, [])
-    return frame.assign(**(copies(inputs) if what == "columns" else {name: split(name) for name in splits})), case, []
+    return frame.assign(**{name: split(name) for name in splits}), case, []
 
 
 def prepare(name, path, what, folder):

@@ -29,7 +29,11 @@ def adjust(
     disparity: Disparity, contrast: Contrast, outcomes: Outcomes, controls: Sequence[Column], alpha: float
 ) -> Adjusted:
     people = Side.joined(contrast.own, contrast.other)
-    comparison = _Comparison(disparity, people, np.arange(len(people.rows)) < len(contrast.own.rows), outcomes, alpha)
+    inside = np.arange(len(people.rows)) < len(contrast.own.rows)
+    # A long table has far fewer kinds of people than people, and the regressions need only those.
+    codes = (column.codes[people.rows] for column in controls)
+    people, first = people.merged([inside, outcomes.merit()[people.rows], *codes])
+    comparison = _Comparison(disparity, people, inside[first], outcomes, alpha)
     adjusted, outcome = Adjusted(controls=tuple(column.name for column in controls)), comparison.outcome
     if not np.ptp(outcome):
         return _noting(adjusted, "Everyone in the two groups has the same outcome, so there is nothing to explain.")

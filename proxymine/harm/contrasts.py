@@ -1,11 +1,13 @@
 """Which groups are compared, and with whom."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from proxymine.data.table import Ints, Table
 from proxymine.data.variables.arithmetic import Floats
@@ -60,6 +62,24 @@ class Side:
 
     def take(self, places: Ints | slice | np.ndarray) -> "Side":
         return Side(self.rows[places], self.weights[places], None if self.counted is None else self.counted[places])
+
+    def merged(self, keys: Iterable[np.ndarray]) -> tuple["Side", Ints]:
+        """As a table of counts, in which people of one weight who agree in all the keys share a row.
+
+        A key has a value for each of these rows. Also gives the place of the first person in each new row.
+        """
+        each, places = self.weights / self.counts, np.zeros(len(self.rows), dtype=np.int64)
+        for key in chain([each], keys):
+            codes, values = pd.factorize(key, use_na_sentinel=False)
+            places = (places if places.max() < 2**31 else pd.factorize(places)[0]) * len(values) + codes
+        places = pd.factorize(places)[0]
+        first, counts = first_places(places), np.bincount(places, self.counts).astype(np.float64)
+        return Side(self.rows[first], each[first] * counts, counts), first
+
+
+def first_places(numbers: Ints) -> Ints:
+    """Where each number first stands, if they were given out in order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
 @dataclass(frozen=True, eq=False)

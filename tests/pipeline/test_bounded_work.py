@@ -1,11 +1,16 @@
-"""Tables whose chance patterns or near-copies would otherwise cause work without end."""
+"""Work that would otherwise grow far beyond the job: with chance patterns, near-copies, rows or a busy machine."""
 
 import numpy as np
 import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import proxymine
 from proxymine.capacity import aliases
 from proxymine.data.variables import formulas
+from proxymine.harm import adjusted
+from proxymine.harm.contrasts import Side
 
 
 def test_longer_findings_stop_at_their_limit_and_the_broadest_stay(monkeypatch):
@@ -34,3 +39,40 @@ def test_only_a_true_formula_among_noisy_copies_is_fitted():
     numbers = {f"copy{place}": (common + rng.normal(0, 0.05, 2000)).round(2) for place in range(30)}
     numbers |= {"pay": pay, "bonus": bonus, "total": (pay + bonus).round(2)}
     assert formulas._related(numbers, product=False) == [("bonus", "pay", "total")]
+
+
+def test_merged_people_are_those_of_a_group_by():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.integers(-1, 3, 500) for name in "abc"})
+    frame = frame.assign(each=rng.choice([0.1, 2.5], 500), people=rng.integers(1, 9, 500).astype(float))
+    side = Side(np.arange(500) + 7, (frame.each * frame.people).to_numpy(), frame.people.to_numpy())
+    merged, first = side.merged(frame[name].to_numpy() for name in "abc")
+    kinds = frame.assign(each=side.weights / side.counts).groupby([*"abc", "each"], sort=False)
+    assert list(first) == list(merged.rows - 7) == list(kinds.head(1).index)
+    assert list(merged.counts) == list(kinds.people.sum())
+    assert merged.weights == pytest.approx(frame.each[first] * merged.counts)
+
+
+def test_controls_are_fitted_to_kinds_of_people(monkeypatch):
+    rng, fitted, logistic = np.random.default_rng(0), [], adjusted.logistic
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 5000), "grade": rng.choice(list("abc"), 5000)})
+    frame["hired"] = rng.random(5000) < 0.3
+    monkeypatch.setattr(adjusted, "logistic", lambda *given: fitted.append(given[1]) or logistic(*given))
+    proxymine.mine(frame, "sex", decision="hired=true", controls=["grade"], prediction_rows=0)
+    assert [(len(side.rows), side.people) for side in fitted] == [(12, 5000)]
+
+
+def test_a_compiled_model_is_checked_on_one_thread(monkeypatch):
+    """OpenMP's threads spin while they wait, so on a busy machine each small call would take a second."""
+    rng, threads, predict = np.random.default_rng(0), set(), HistGradientBoostingRegressor.predict
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 500), "test": rng.integers(0, 50, 500)})
+    model = HistGradientBoostingRegressor(max_iter=3).fit(frame[["test"]], frame["test"])
+
+    def watched(self, rows):
+        threads.update(pool["num_threads"] for pool in threadpool_info())
+        return predict(self, rows)
+
+    monkeypatch.setattr(HistGradientBoostingRegressor, "predict", watched)
+    with threadpool_limits(2):
+        record = proxymine.audit(frame, "sex", model=model, favourable="high", prediction_rows=0).record
+    assert (record.model.scoring, threads) == ("compiled", {1})

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy.special import ndtri, stdtr
 
 from proxymine.data.table import Column, Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.contrasts import Contrast, Side
+from proxymine.harm.contrasts import Contrast, Side, first_places
 from proxymine.harm.design import Design, design_of, pieces_for
 from proxymine.harm.disparity import FEW, Outcomes
 from proxymine.harm.regression import MOST_TERMS, least_squares, logistic
@@ -64,7 +63,7 @@ class Compared:
         if contrast.estimated:  # a person is on both sides, by their probabilities
             places = pd.factorize(people.rows)[0]
             weights, own = (_sums(places, people.weights * share) for share in (1, member))
-            people = replace(people.take(_firsts(places)), weights=weights)
+            people = replace(people.take(first_places(places)), weights=weights)
             member = (own / weights).round(9)
         if outcomes.scores.decisions is not None:
             return Compared(people, member, outcomes.merit()[people.rows], 0)
@@ -121,25 +120,8 @@ class Compared:
         """
         if self.sign:
             return self
-        people, places = self.people, self._kinds
-        for key in keys:
-            places = places if places.max() < 2**31 else pd.factorize(places)[0]
-            places = places * (int(key.max()) + 2) + key[people.rows] + 1
-        places = pd.factorize(places)[0]
-        first = self.take(_firsts(places))
-        return replace(
-            first, people=Side(first.people.rows, _sums(places, people.weights), _sums(places, people.counts))
-        )
-
-    @cached_property
-    def _kinds(self) -> Ints:
-        each = self.people.weights / self.people.counts
-        return 2 * pd.factorize(self.member + 1j * each)[0] + (self.outcome > 0)
-
-
-def _firsts(places: Ints) -> Ints:
-    """Where each number first stands, if they were given out in order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
+        people, first = self.people.merged([self.member, self.outcome, *(key[self.people.rows] for key in keys)])
+        return replace(self.take(first), people=people)
 
 
 def _sums(places: Ints, values: Floats) -> Floats:
