@@ -45,21 +45,53 @@ class Fit:
         return self.slope - margin, self.slope + margin
 
 
-def cross_products(terms: Any, weights: Floats) -> Floats:
-    """``terms.T @ diag(weights) @ terms``, dense. scipy's sparse product is far slower with many curves."""
-    half = np.zeros((terms.shape[1], terms.shape[1]))
-    _add_pairs(terms.indptr.astype(np.int64), terms.indices.astype(np.int32, copy=False), terms.data, weights, half)
-    return half + half.T - np.diag(half.diagonal())
+def products_within(terms: Any, levels: Any, weights: Floats) -> tuple[Floats, Floats]:
+    """The terms' weighted cross products, about the means of their ``levels``; and their plain sums of squares.
+
+    ``levels`` is sparse, with a row for each level and a column for each person. scipy's products are far slower.
+    """
+    width = terms.shape[1]
+    half, squares, sums = np.zeros((width, width)), np.zeros(width), np.zeros(width)
+    rows = terms.indptr.astype(np.int64), terms.indices.astype(np.int32, copy=False), terms.data
+    members = levels.indptr.astype(np.int64), levels.indices.astype(np.int64)
+    scratch = sums, np.full(width, -1), np.empty(width, dtype=np.int64)
+    _add_pairs(*rows, *members, weights, half, squares, *scratch)
+    return half + half.T - np.diag(half.diagonal()), squares
 
 
 @kernel
-def _add_pairs(starts: Ints, columns: Ints, values: Floats, weights: Floats, half: Floats) -> None:
-    for row in range(len(weights)):
-        if weights[row]:
-            for first in range(starts[row], starts[row + 1]):
-                sums, weighted = half[columns[first]], weights[row] * values[first]
+def _add_pairs(
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    level_starts: Ints,
+    members: Ints,
+    weights: Floats,
+    half: Floats,
+    squares: Floats,
+    sums: Floats,
+    last_level: Ints,
+    present: Ints,
+) -> None:
+    """A level at a time. ``present`` lists the terms that it has, so that a small level costs little."""
+    for level in range(len(level_starts) - 1):
+        size, count = 0.0, 0
+        for row in members[level_starts[level] : level_starts[level + 1]]:
+            size += weights[row]
+            for first in range(starts[row], starts[row + 1] if weights[row] else 0):
+                column, weighted = columns[first], weights[row] * values[first]
+                if last_level[column] != level:
+                    last_level[column], sums[column], present[count] = level, 0.0, column
+                    count += 1
+                sums[column] += weighted
+                squares[column] += weighted * values[first]
+                line = half[column]
                 for second in range(first, starts[row + 1]):
-                    sums[np.uint32(columns[second])] += weighted * values[np.uint64(second)]
+                    line[np.uint32(columns[second])] += weighted * values[np.uint64(second)]
+        for first in range(count):
+            line, mean = half[present[first]], sums[present[first]] / size
+            for second in range(first, count):
+                line[present[second]] -= mean * sums[present[second]]
 
 
 class Projection:
@@ -70,10 +102,8 @@ class Projection:
         self._levels = indicators(design.levels[design.absorbed]).T.tocsr()
         self.sizes = self._levels @ weights
         self._over = np.divide(1, self.sizes, out=np.zeros(len(self.sizes)), where=self.sizes > 0)
-        self._sums = self._levels.multiply(weights).tocsr() @ design.terms
-        products = cross_products(design.terms, weights)
-        scales = np.sqrt(products.diagonal()).clip(1e-150)
-        products -= cross_products(self._sums, self._over)
+        products, squares = products_within(design.terms, self._levels, weights)
+        scales = np.sqrt(squares).clip(1e-150)
         products /= np.outer(scales, scales)
         factor, order, rank = products, np.zeros(0, dtype=np.int64), 0
         if products.diagonal().max(initial=0) > _DETERMINED:  # pivoting leaves out the terms that the rest determine
@@ -83,17 +113,27 @@ class Projection:
         self.rank: int = rank + int(np.count_nonzero(self.sizes))
 
     def parts(self, values: Floats) -> Floats:
-        design, weighted = self._design, self._weights * values
-        means, slopes = self._levels @ weighted * self._over, np.zeros(len(design.owners))
-        if len(self.kept):
-            rest = (design.terms.T @ weighted - self._sums.T @ means)[self.kept] / self._scales
-            slopes[self.kept] = linalg.cho_solve((self._factor, False), rest) / self._scales
+        """By row and control, what that adds to the fit."""
+        design, slopes = self._design, self._slopes(values)
         parts = design.terms @ (slopes[:, None] * (design.owners[:, None] == np.arange(len(design.levels))))
-        parts[:, design.absorbed] += (means - self._sums @ slopes * self._over)[design.levels[design.absorbed]]
+        parts[:, design.absorbed] += self._level_means(values - parts.sum(axis=1))
         return np.asarray(parts)
 
     def residuals(self, values: Floats) -> Floats:
-        return values - self.parts(values).sum(axis=1)
+        left = values - self._design.terms @ self._slopes(values)
+        return np.asarray(left - self._level_means(left))
+
+    def _slopes(self, values: Floats) -> Floats:
+        slopes = np.zeros(len(self._design.owners))
+        if len(self.kept):
+            within = self._design.terms.T @ (self._weights * (values - self._level_means(values)))
+            slopes[self.kept] = linalg.cho_solve((self._factor, False), within[self.kept] / self._scales) / self._scales
+        return slopes
+
+    def _level_means(self, values: Floats) -> Floats:
+        """For each row, that of its absorbed level."""
+        means = self._levels @ (self._weights * values) * self._over
+        return np.asarray(means[self._design.levels[self._design.absorbed]])
 
 
 def least_squares(design: Design, people: Side, outcome: Floats, marked: Marks | None = None) -> Fit:
@@ -125,11 +165,10 @@ def logistic(design: Design, people: Side, outcome: Floats, marked: Marks | None
         if apart is not None:
             slope = float(precision @ (apart * working) / (precision @ apart**2))
         own = 0 if marked is None else slope * marked
-        parts = projection.parts(working - own)
-        index = parts.sum(axis=1) + own
+        index = working - projection.residuals(working - own)
         if weights @ np.abs(expit(index) - chance) < 1e-7 * weights.sum() and abs(slope - before) < 1e-6:
             break
-    parts = np.where(sure.any(axis=1, keepdims=True), sure, parts)
+    parts = np.where(sure.any(axis=1, keepdims=True), sure, projection.parts(working - own))
     if apart is None:
         return Fit(parts, settled=settled)
     if ((index > 0) == outcome)[weights > 0].all():  # a fit that never errs has no finite best slope

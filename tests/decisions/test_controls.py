@@ -10,7 +10,8 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import proxymine
 from benchmarks import gaps as study
-from proxymine.harm.regression import cross_products
+from proxymine.harm.design import indicators
+from proxymine.harm.regression import products_within
 
 
 @pytest.mark.parametrize("outcome", ["hired", "pay"])
@@ -61,4 +62,9 @@ def test_cross_products_are_those_of_the_dense_matrix():
     rng = np.random.default_rng(0)
     dense, weights = rng.normal(size=(50, 9)) * (rng.random((50, 9)) < 0.4), rng.integers(0, 3, 50) / 2
     shuffled = sparse.csr_array(dense[:, ::-1])[:, np.arange(9)[::-1]]  # its indices are not sorted
-    assert cross_products(shuffled, weights) == pytest.approx(dense.T * weights @ dense)
+    levels = rng.integers(0, 20, 50)  # some hold nobody, or nobody of any weight
+    dummies = np.eye(20)[levels]
+    centred = dense - dummies @ np.linalg.pinv(dummies.T * weights @ dummies) @ (dummies.T * weights) @ dense
+    products, squares = products_within(shuffled, indicators(levels).T.tocsr(), weights)
+    assert products == pytest.approx(centred.T * weights @ centred)
+    assert squares == pytest.approx(weights @ dense**2)
