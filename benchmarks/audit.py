@@ -1,6 +1,6 @@
 """The whole `proxymine audit` command by stage, and its drivers, beside SHAP (`pip install shap`).
 
-python benchmarks/audit.py adult              the demo's model, beside SHAP's TreeExplainer
+python benchmarks/audit.py adult [CHECKOUT]   the demo's model, beside SHAP's TreeExplainer and another checkout
 python benchmarks/audit.py drivers            beside SHAP's group difference, at the same standard error
 python benchmarks/audit.py long [--rows N]    20 columns: as drawn, and smoothed
 python benchmarks/audit.py compile CHECKOUT   a first run and a later one, beside another checkout's
@@ -101,10 +101,15 @@ def files(folder, rows, smooth=False):
     return folder / f"{rows}.parquet", folder / f"{rows}.pkl"
 
 
-def adult(folder):
+def adult(folder, other):
     path = files(folder, 0)[1]
-    command("audit", ADULT, path)
-    whole = min(command("audit", ADULT, path, show=last) for last in (False, False, True))
+    places = [CHECKOUT, other] if other else [CHECKOUT]
+    environments = [os.environ | {"PYTHONPATH": str(place.resolve())} for place in places]
+    # The first turn fills the caches.
+    turns = [[command("audit", ADULT, path, environment=one) for one in environments] for _ in range(6)][1:]
+    for place, times in zip(places, zip(*turns, strict=True), strict=True):
+        print(f"{place}: the command takes", ", ".join(f"{seconds:.1f}" for seconds in sorted(times)), "s")
+    whole = min(command("audit", ADULT, path, show=True), *(turn[0] for turn in turns))
 
     import pandas as pd
     import shap
@@ -209,7 +214,7 @@ def main():
         parser.error("compile needs the path of another checkout, such as the first release's")
     with tempfile.TemporaryDirectory() as name:
         {
-            "adult": lambda: adult(Path(name)),
+            "adult": lambda: adult(Path(name), given.checkout),
             "drivers": drivers,
             "long": lambda: long(Path(name), given.rows),
             "compile": lambda: first_run(Path(name), given.checkout),
