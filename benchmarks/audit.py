@@ -118,10 +118,12 @@ def adult(folder, other):
 
     model = pickle.loads(path.read_bytes())
     given = {"model": model, "favourable": ">50K", "ignore": ["income", "fnlwgt"]}
-    ours = best(lambda: proxymine.audit(ADULT, "sex", **given).save(folder / "out"), 4)
     features = model[:-1].transform(pd.read_csv(ADULT).sample(10_100, random_state=0))
     explainer = shap.TreeExplainer(model[-1], features[:100], feature_perturbation="interventional")
-    theirs = best(lambda: explainer.shap_values(features[100:], check_additivity=False), 2)
+    ours = theirs = float("inf")
+    for _ in range(3):  # in turns, since a machine's speed drifts
+        ours = min(ours, best(lambda: proxymine.audit(ADULT, "sex", **given).save(folder / "out"), 3))
+        theirs = min(theirs, best(lambda: explainer.shap_values(features[100:], check_additivity=False), 1))
     print(f"SHAP {theirs:.1f} s; audit and report in Python {ours:.1f} s ({theirs / ours:.1f} times as fast)")
     print(f"The command, with its imports, {whole:.1f} s ({theirs / whole:.1f} times as fast)")
 
