@@ -8,10 +8,11 @@ Macros return markup, so print their results and do not pass them to a Python fu
 """
 
 import inspect
+import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -28,6 +29,8 @@ from proxymine.report.parsing import parse_blocks, parse_items, parse_text
 from proxymine.report.suppression import limit_of, notice
 
 Helper = ModuleType | Callable[..., Any]
+_COMPILED = Path(__file__).with_name("__pycache__")
+"""Compiling the templates takes a second, so they are kept beside the compiled Python, where that is allowed."""
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -72,9 +75,8 @@ class Templates:
         environment = Environment(
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
-        # Compiling the templates takes a second. Without a private temporary folder, each run pays it.
-        with suppress(OSError, RuntimeError):
-            environment.bytecode_cache = FileSystemBytecodeCache(pattern=f"{self._package}-{VERSION}-%s")
+        if os.access(_COMPILED, os.W_OK):
+            environment.bytecode_cache = FileSystemBytecodeCache(str(_COMPILED), f"{self._package}-{VERSION}-%s")
         for helper in (numbers, phrases, flags, zip, limit_of, notice, *self._helpers):
             functions = _functions(helper)
             environment.filters.update(functions)

@@ -191,6 +191,7 @@ def test_a_socket_from_another_origin_is_refused(address):
     from websockets.sync.client import connect
 
     socket = address.replace("http", "ws") + "websocket/"
-    connect(socket, proxy=None).close()
-    with pytest.raises(InvalidStatus):
-        connect(socket, origin="http://other.test", proxy=None)
+    with connect(socket, proxy=None):
+        pass
+    with pytest.raises(InvalidStatus), connect(socket, origin="http://other.test", proxy=None):
+        pass

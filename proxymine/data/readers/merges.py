@@ -12,9 +12,14 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 """The row and column, from 0, of its first cell and of its last."""
 
 
-def merged_spans(sheet: Any, stream: io.BytesIO) -> list[Span]:
-    spans = sheet.merged_cell_ranges
-    return list(_open_document_spans(stream, sheet.name)) if spans is None else spans
+def sheet_with_spans(book: Any, name: str, stream: io.BytesIO) -> tuple[Any, list[Span]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), list(_open_document_spans(stream, name))
+    return sheet, sheet.merged_cell_ranges
 
 
 def fill_down(rows: list[list[str]], spans: list[Span], first_row: int) -> int:
@@ -30,7 +35,7 @@ def fill_down(rows: list[list[str]], spans: list[Span], first_row: int) -> int:
 def _open_document_spans(stream: io.BytesIO, name: str) -> Iterator[Span]:
     """The reader gives none for this format."""
     with zipfile.ZipFile(stream) as archive:
-        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+        content = archive.read("content.xml")
     if not re.search(rb'number-rows-spanned="(?!1")', content):
         return
     for sheet in ElementTree.fromstring(content).iter(f"{_TABLE}table"):

@@ -15,7 +15,7 @@ from proxymine.data.cells import Source
 from proxymine.data.inference.numbers import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
 from proxymine.data.readers.layout import SAMPLE_LINES, Line, find_layout, gather
-from proxymine.data.readers.merges import fill_down, merged_spans
+from proxymine.data.readers.merges import fill_down, sheet_with_spans
 from proxymine.data.readers.sources import SourceFile
 from proxymine.data.readers.strays import tidy
 from proxymine.data.results import Decision
@@ -41,10 +41,9 @@ def read_workbook(file: SourceFile, options: Settings) -> Source:
         _check_dimensions(stream, file.name)
         stream.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(stream)
-        sheet = book.get_sheet_by_name(_choose_sheet(book, file.name, options.sheet))
+        sheet, spans = sheet_with_spans(book, _choose_sheet(book, file.name, options.sheet), stream)
         check_shape(file.name, sheet.height, sheet.width, bytes_per_cell=120)
         rows = sheet.to_python(skip_empty_area=False)
-        spans = merged_spans(sheet, stream)
         uncalculated = _check_formulas(stream, sheet.name, file.name)
     except (calamine.CalamineError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
@@ -132,7 +131,8 @@ def _choose_sheet(book: Any, name: str, wanted: str | None) -> str:
     if wanted is None:
         if len(names) == 1:
             return names[0]
-        shapes = {sheet.name: (sheet.height, sheet.width) for sheet in map(book.get_sheet_by_name, names)}
+        sheets = (book.get_sheet_by_name(one, load_merged_cells=False) for one in names)
+        shapes = {sheet.name: (sheet.height, sheet.width) for sheet in sheets}
         # A sheet of remarks has one column or one row, and a table to search has more of both.
         filled = [sheet for sheet in names if min(shapes[sheet]) > 1] or [sheet for sheet in names if shapes[sheet][0]]
         shown = {one.name for one in book.sheets_metadata if one.visible == type(one.visible).Visible}
