@@ -11,6 +11,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -75,6 +76,8 @@ class Templates:
         environment = Environment(
             loader=loader, autoescape=True, undefined=StrictUndefined, finalize=_printed, auto_reload=False
         )
+        with suppress(OSError):
+            _COMPILED.mkdir(exist_ok=True)
         if os.access(_COMPILED, os.W_OK):
             environment.bytecode_cache = FileSystemBytecodeCache(str(_COMPILED), f"{self._package}-{VERSION}-%s")
         for helper in (numbers, phrases, flags, zip, limit_of, notice, *self._helpers):
