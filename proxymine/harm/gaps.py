@@ -34,7 +34,6 @@ def measure_gaps(
     if outcomes.sampled and outcomes.known is not None:
         weights = np.ones(len(outcomes.known)) if population.weights is None else population.weights
         population = replace(population, weights=weights / outcomes.known.mean())
-    # With more threads, the last digits would depend on the machine's cores.
     with progress.step("Comparing the groups"), one_thread():
         contrasts, disparity = _compare(population, outcomes)
         if ahead := _only_ahead(population, contrasts, disparity):
