@@ -5,21 +5,18 @@ the matches hold more often than they do are the counterparts. A *mirror* is a c
 never holds, as with wife for husband.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from proxymine.data.table import Column, Ints
+from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.data.words import WORD, fold
 from proxymine.settings.thresholds import MIRROR
 from proxymine.use.values import Values
 
-Mask = NDArray[np.bool_]
 AMPLE = 0.8
 """A mirror that could take this share of the covered people takes them all. The rest is a difference in degree."""
 MOST_MIRRORS = 6
@@ -191,21 +188,3 @@ def without_handfuls(
     theirs_alone = np.flatnonzero((theirs > 0) & (own / eligible.sum() <= MIRROR * theirs / barred.sum()))
     together = np.union1d(theirs_alone, np.concatenate([mirror for choice in choices for mirror in choice.shares]))
     return [Choice({tuple(together.tolist()): 1.0}, choices[0].mirror)]
-
-
-def namesakes(column: Column, code: int, own: Sequence[int], theirs: Sequence[int]) -> list[int]:
-    """The levels across the line whose names say most nearly the same: "female: divorced" for "male: divorced"."""
-
-    def words(level: int) -> frozenset[str]:
-        return frozenset(WORD.findall(fold(str(column.value(level)))))
-
-    def side_words() -> Iterator[frozenset[str]]:
-        for side in (own, theirs):
-            if len(side) > 1:
-                yield frozenset.intersection(*map(words, side))
-
-    said = words(code).difference(*side_words())
-    shared = {
-        level: len(said & words(level)) / len(said | words(level).difference(*side_words()) or {""}) for level in theirs
-    }
-    return [level for level in theirs if 0 < shared[level] == max(shared.values())]

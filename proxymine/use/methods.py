@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 
 import numpy as np
 
-from proxymine.capacity.spelt_out import sides_spelt_out
 from proxymine.data.table import MISSING, Mask, Table
-from proxymine.data.words import fold
 from proxymine.use.check import NamedComparator
 from proxymine.use.comparators import Donors, NamedValues, Pairing, Sides
-from proxymine.use.counterparts import Choice, Counterparts, namesakes, rare_mirrors, without_handfuls
+from proxymine.use.counterparts import Choice, Counterparts, rare_mirrors, without_handfuls
 from proxymine.use.criterion import Criterion
+from proxymine.use.namesakes import namesakes
 from proxymine.use.results import Comparator, Counterpart
 from proxymine.use.values import Values
 
@@ -27,7 +25,7 @@ _DESCRIPTIONS = {
     "which they have them. Each gets theirs from the most similar real person (Gower distance).",
     "mirror": "Similar people across the protected line have a value of their own instead, often enough to account "
     "for {:.0%} of those who meet the criterion. So everyone is compared with it.",
-    "name": "The column spells out the characteristic, so each level is compared with its namesake across the line.",
+    "name": "Each level is compared with its namesake across the protected line.",
     "word": "Each word is replaced where it stands by one that only the other side has between the same neighbours. "
     "If there is none, it is deleted, or inserted where others have it. The rest of each text stays.",
 }
@@ -88,8 +86,7 @@ def counterpart_methods(
         if named:
             choices = [Choice({named: 1.0}, mirror=1)]
         else:
-            choices = _alike_in_name(found(covered), criterion, covered, values)
-            choices = without_handfuls(choices, values, eligible, barred, covered)
+            choices = without_handfuls(found(covered), values, eligible, barred, covered)
         for choice in choices:
             kind = "name" if named else "mirror" if choice.mirror else "shares" if choice.shares else "any"
             own = replace(donors, sides=Sides(covered, donors.sides.barred), values=values, choice=choice)
@@ -122,35 +119,16 @@ def _word_method(criterion: Criterion, donors: Donors) -> Method:
     return Method(donors, donors, criterion, comparator)
 
 
-def _alike_in_name(choices: list[Choice], criterion: Criterion, covered: Mask, values: Values) -> list[Choice]:
-    """Of several mirrors, the one whose name is plainly that of the criterion: waitress for waiter, not actress."""
-    column = criterion.terms[0].column
-    if len(choices) < 2 or len(criterion.terms) > 1 or column.kind != "category":
-        return choices
-
-    def letters(rows: Mask) -> str:
-        names = (str(column.value(code)) for code in np.unique(column.codes[rows]) if code != MISSING)
-        return "".join(filter(str.isalpha, fold(" ".join(names))))  # digits in a code say nothing of likeness
-
-    theirs = (letters(np.isin(values.of_row, next(iter(choice.shares)))) for choice in choices)
-    likeness = np.array([SequenceMatcher(None, letters(covered), name).ratio() for name in theirs])
-    second, best = np.sort(likeness)[-2:]
-    return [choices[int(likeness.argmax())]] if best >= max(0.6, second + 0.15) else choices
-
-
 def _levels(
     criterion: Criterion, covered: Mask, eligible: Mask, barred: Mask
 ) -> Iterator[tuple[str | None, Mask, list[int]]]:
-    """The people of each test, and their level's namesakes. A column that spells out the side goes level by level."""
-    term = criterion.terms[0]
-    column = term.column
-    sides = None
-    if len(criterion.terms) == 1 and column.kind == "category" and (column.codes[covered] != MISSING).all():
-        sides = sides_spelt_out(*(column.counts_among(side) for side in (eligible, barred)))
-    if sides is None:
+    """The name and the people of each test, with their level's namesakes. Levels that have some are tested apart."""
+    term, column = criterion.terms[0], criterion.terms[0].column
+    codes, paired = np.unique(column.codes[covered]).tolist(), {}
+    if len(criterion.terms) == 1 and column.kind == "category" and MISSING not in codes:
+        paired = namesakes(column, codes, column.counts_among(eligible), column.counts_among(barred))
+    if not paired:
         yield None, covered, []
-        return
-    codes = np.unique(column.codes[covered]).tolist()
-    for code in codes:
+    for code, twins in paired.items():
         rows = covered & (column.codes == code)
-        yield term.describe(int(rows.argmax())) if len(codes) > 1 else None, rows, namesakes(column, code, *sides)
+        yield term.describe(int(rows.argmax())) if len(codes) > 1 else None, rows, twins

@@ -99,6 +99,8 @@ class Planner:
             if column.kind != "text" and not column.skipped and name not in (*unmatched, settings.id)
         )
         ordinary = [name for name in self._comparable if name not in protected]
+        read = set(map(table.feature_of, inputs)) if inputs else self._comparable
+        self._lookups = {variable.name for variable in table.variables if variable.kind == "lookup"}.intersection(read)
         self._kept: dict[Capacity, _Prepared | Plan[Change]] = {}
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
@@ -130,7 +132,7 @@ class Planner:
         for trial, method in zip(plan.trials, prepared.methods, strict=True):
             pool, rows = self.people.every(method.donors.sides.barred), trial.taken_out.rows.rows[:DESCRIBED]
             tests: list[Test[Change]] = []
-            if not trial.first("alternative"):
+            if not (prepared.close and method.mixes_levels):  # those have theirs already
                 tests += variations.alternatives(self._table, prepared.criterion, pool, rows)
             if len((outside := method.pairing.take_out(beyond, DESCRIBED)).rows):
                 change = method.moved.change(outside.rows, outside.sources)
@@ -185,16 +187,21 @@ class Planner:
 
     def _trial(self, prepared: _Prepared, method: Method, most: int) -> Trial[Change]:
         """The tests against one comparator: both directions, the claimant's and any placebos."""
-        directions = self._directions(method, most)
+        taken_out = self._take_out(method, most)
+        directions = self._directions(method, taken_out, most)
         broken = {
             name for test in directions if test.design for name in self._relations.broken(test.rows, self._inputs)
         }
         claimant = self._but_for(prepared.target, prepared.context, prepared.criterion, method)
         tests = [*directions, *filter(None, [claimant])]
-        if prepared.close and directions and method.mixes_levels:
-            eligible = prepared.context & prepared.target.eligible_rows()
-            rows = directions[0].rows.rows[: min(DESCRIBED, most // LISTED + 1)]  # together, about one more direction
-            tests += variations.weighed_alternatives(self._table, prepared.criterion, method.donors, eligible, rows)
+        criterion, eligible = prepared.criterion, prepared.context & prepared.target.eligible_rows()
+        few = slice(min(DESCRIBED, most // LISTED + 1))  # together, about one more direction
+        some = Pairs(taken_out.rows[few], taken_out.sources[few], taken_out.available)
+        if directions and prepared.close and method.mixes_levels:
+            tests += variations.weighed_alternatives(self._table, criterion, method.donors, eligible, some.rows)
+        if directions and method.comparator.method == "donor":
+            lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
+            tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)
         return Trial(method.comparator, tuple(tests), method.level, tuple(sorted(broken - self.fixed)))
 
     def _part(self, rule: Rule, name: str, target: Target) -> Criterion:
@@ -245,14 +252,18 @@ class Planner:
         roles = tuple(Role(column=column, role="criterion", why="the protected column itself") for column in columns)
         method = Method(donors, donors, criterion, comparator)
         claimant = self._but_for(target, characteristic.codes >= 0, criterion, method)
-        trial = Trial(comparator, (*self._directions(method, most), *filter(None, [claimant])))
+        directions = self._directions(method, self._take_out(method, most), most)
+        trial = Trial(comparator, (*directions, *filter(None, [claimant])))
         return _plan_of(Subject("protected", name, group.name, "only", roles), (trial,))
 
-    def _directions(self, method: Method, most: int) -> list[Test[Change]]:
-        """Covered people taken out, then comparable people put in. Words also get a placebo for each."""
+    def _take_out(self, method: Method, most: int) -> Pairs:
+        """At most so many covered people, each with the row that gives their new values."""
         covered = method.donors.sides.covered
-        taken_out = method.pairing.take_out(covered, most)
-        taken_out = replace(taken_out, available=self.people.in_whole(taken_out.available, covered))
+        pairs = method.pairing.take_out(covered, most)
+        return replace(pairs, available=self.people.in_whole(pairs.available, covered))
+
+    def _directions(self, method: Method, taken_out: Pairs, most: int) -> list[Test[Change]]:
+        """Covered people taken out, then comparable people put in. Words also get a placebo for each."""
         both = ((taken_out, True), (method.pairing.put_in(taken_out, most), False))
         moved, peopled = method.moved, [(pairs, meets) for pairs, meets in both if len(pairs.rows)]
         tests = [self._direction(moved, pairs, meets=meets) for pairs, meets in peopled]

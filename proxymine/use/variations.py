@@ -8,8 +8,8 @@ import numpy as np
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.rules.text import format_name
-from proxymine.settings.thresholds import MIRROR
-from proxymine.use.comparators import Donors, Sides, typical
+from proxymine.settings.thresholds import MIRROR, TOKEN
+from proxymine.use.comparators import Donors, Pairs, Sides, typical
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.curves import PlannedCurve
 from proxymine.use.plan import Test
@@ -21,8 +21,6 @@ LISTED = 5
 TRACED = 200
 """Most people in a curve."""
 POINTS = 20
-TOKEN = 1 / 6
-"""Mirrors that are no commoner than this, beside the criterion, are a token. Treating them alike clears nothing."""
 _POOL = 5000
 
 
@@ -70,6 +68,28 @@ def weighed_alternatives(
     for value in commonest[np.isin(commonest, tried)]:
         (test,) = alternatives(table, criterion, pool[column.codes[pool] + 1 == value], rows)
         yield replace(test, weight=float(weights[value]))
+
+
+def within_lookups(
+    criterion: Criterion, donors: Donors, eligible: Mask, change: Pairs, lookups: Sequence[Column]
+) -> Iterator[Test[Change]]:
+    """Alternatives that leave the criterion but keep the ``lookups`` that move with it: a school in the same region.
+
+    A model that reads only such a column is not moved by them. All are kept at once, and then each alone. Whoever has
+    no such value across the line, or only a token, is given the same as in the main ``change``.
+    """
+    people = donors.people
+    pool, own = people.every(donors.sides.barred), people.every(eligible)
+    for kept in ([lookups] if len(lookups) > 1 else []) + [[column] for column in lookups[:LISTED]]:
+        strata = np.unique([column.codes for column in kept], axis=1, return_inverse=True)[1].ravel()
+        sources = change.sources.copy()
+        for stratum in np.unique(strata[change.rows]):
+            alike, places = pool[strata[pool] == stratum], strata[change.rows] == stratum
+            if len(alike) / len(pool) > TOKEN * (criterion.met[own] & (strata[own] == stratum)).mean():
+                sources[places] = np.resize(alike, places.sum())
+        if (sources != change.sources).any():
+            text = f"other values with the same {' and '.join(format_name(column.name) for column in kept)}"
+            yield Test("alternative", criterion.change(change.rows, sources), text=text, weight=1)
 
 
 def single_conditions(

@@ -212,3 +212,47 @@ def test_decisions_that_were_counted_are_not_called_an_estimate():
     record = audit(frame, {"netball": -2}).record
     denied = ((frame.role == "netball") & frame.x.between(0, 2)).sum()
     assert f". {denied} are denied the favourable decision" in cause_summary(record.causes[0], record)
+
+
+TITLES = {"waiter": 0, "waitress": 0, "actor": 1, "actress": 1, "chairman": 2, "chairwoman": 2}
+
+
+@pytest.mark.parametrize("others", [0, 0.4], ids=["every title tells", "beside a neutral one"])
+def test_titles_are_paired_by_name_whatever_the_mix(others):
+    men, women = {"waiter": 0.2, "actor": 0.2, "chairman": 0.6}, {"waitress": 0.6, "actress": 0.2, "chairwoman": 0.2}
+    sides = [{"clerk": others} | {name: share * (1 - others) for name, share in side.items()} for side in (men, women)]
+    frame = with_values(*sides, rows=2000)
+    assert "red" not in flags(audit(frame, TITLES))
+    assert "red" in flags(audit(frame, TITLES | {"chairwoman": 1}))
+
+
+def schools():
+    """School "a" is for women alone. Its region and its size follow from the school."""
+    mixed = dict.fromkeys("bcdefgh", 1 / 7)
+    frame = with_values(mixed, {"a": 0.3} | dict.fromkeys(mixed, 0.1), rows=2000)
+    return frame.assign(north=frame.role.isin(list("abcd")), large=frame.role.isin(list("aef")))
+
+
+@pytest.mark.parametrize(
+    ("penalised", "flag"),
+    [("north", "none"), ("large", "none"), ("role == 'a'", "red"), ("north and large", "red")],
+)
+def test_a_column_that_follows_from_the_criterion_is_no_use_of_it_unless_it_gives_it_away(penalised, flag):
+    def model(rows):
+        return expit(rows.x - 2 * rows.eval(penalised))
+
+    quick = {"search": "beam", "depth": 1, "prediction_rows": 0}
+    school = finding(proxymine.audit(schools(), "sex", model=model, favourable="high", threshold=0.5, **quick), "a")
+    assert (school.flag, school.use.linked) == (flag, ("large", "north"))
+    assert school.use.scored_like[-1:] == (() if flag == "red" else (f"other values with the same {penalised}",))
+
+
+def test_titles_that_no_name_pairs_are_no_use_where_only_their_grade_is_read():
+    frame = with_values({"a": 0.2, "b": 0.2, "c": 0.6}, {"d": 0.6, "e": 0.2, "f": 0.2}, rows=2000)
+    frame["grade"] = frame.role.map(dict(zip("abcdef", [0, 1, 2] * 2, strict=True)))
+
+    def run(model):
+        return flags(proxymine.audit(frame, "sex", model=model, favourable="high", search="beam", depth=1))
+
+    assert "red" not in run(lambda rows: rows.x + rows.grade)
+    assert "red" in run(lambda rows: rows.x + rows.grade - (rows.role == "f"))
