@@ -27,8 +27,8 @@ from proxymine.harm.population import Population, population_columns, read_popul
 from proxymine.harm.results import RecordedDecisions
 from proxymine.harm.segments.named import segment_rules
 from proxymine.harm.segments.run import with_segments
-from proxymine.models.card_bands import with_card_bands
 from proxymine.models.load import load_model
+from proxymine.models.scorecard import with_card_bands
 from proxymine.models.scorer import DistinctRowScorer, Scorer
 from proxymine.models.top import read_top, tie_warnings
 from proxymine.plumbing.progress import SILENT, Progress

@@ -1,11 +1,13 @@
-"""Reads the text of a scorecard's band. The table's own values settle what could be read two ways."""
+"""Reads the bands of a scorecard's attribute. The table's own values settle what could be read two ways."""
 
 import math
 import re
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +15,14 @@ from numpy.typing import NDArray
 
 from proxymine.data.inference.numbers import NUMBER, number_readings
 from proxymine.data.table import Column
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
-from proxymine.models.labels import is_number
+from proxymine.errors import ModelError
+from proxymine.models.cards import Row
+from proxymine.models.inputs import find_sentinel
+from proxymine.models.labels import PLAIN_SIGNS, as_number, level_key, levels_by_key
 
-_SIGNS = str.maketrans({"–": "-", "—": "-", "−": "-", "≤": "<=", "≥": ">=", "∞": "inf"})
 YES_NO = {"yes": "1", "no": "0", "y": "1", "n": "0"}
-_TRUTHS = {"true": "1", "false": "0"}
 _MISSING = ("missing", "(missing)", "blank", "(blank)", "nan")
 _ELSE = ("else", "otherwise", "all other", "all others", "any other")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
@@ -26,6 +30,8 @@ _UNESCAPED = re.compile(r"(?s)'(.*?)'(?:,\s+(?=['.])|\s*$)()")  # pandas leaves 
 _DECIMAL_POINT = re.compile(r"(?<![0-9.,])(?:0|[0-9]{4,})\.[0-9]|[0-9]\.(?:[0-9]{1,2}|[0-9]{4,})(?![0-9])")
 _ARRAY = re.compile(r"(?s)(?:<\w+>\s*)?\[(.*?)\](\s*(?:Length|Categories)\b.*)?")
 _SEPARATOR = re.compile(r"(?i)(\s*[,;|/\n]\s*(?:or\s+)?|\s+or\s+)")
+_LOGIC = re.compile(r"\b(?:not|neither|nor|and|to|but|except|other than)\b|^is |[!<>=≠&]| \+ ")
+_SPECIAL = re.compile(r"(?is)special(?:\s*:\s*(.+))?")
 _RANGES = [
     re.compile(pattern)
     for pattern in (
@@ -40,58 +46,132 @@ _RANGES = [
 ]
 _OPEN_LEFT = ("(", "]", "<", ">", "over", "above", "more than")
 _OPEN_RIGHT = (")", "[", "<", "under", "below", "less than")
+_BIN = re.compile(r"(?:\(-inf|\[(-?[0-9]+\.[0-9]+)), (-?[0-9]+\.[0-9]+|inf)\)")
+_FIRST = re.compile(r"(?s)\(-inf, (inf|-?[0-9]+\.[0-9]{2,})\)|<\w+Array>.*|\[.*\]|.*%,%")
+_MOST_IN_DOUBT = 0.1
+"""Of rows within rounding of a cut. About a quarter of those get the next band's points."""
 
 
-class BandError(Exception):
+class _BandError(Exception):
     """A band cannot be read. The message completes a sentence that begins with the card's row."""
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     """An interval with both ends included. An open end is held as the nearest float inside it."""
 
     low: float
     high: float
 
 
-@dataclass(frozen=True)
-class Band:
-    levels: tuple[str, ...] = ()
-    """As ``level_key`` gives them."""
-    ranges: tuple[Range, ...] = ()
-    missing: bool = False
-    otherwise: bool = False
+class Rest(Enum):
+    EMPTY = "missing"
+    OTHERS = "else"
 
 
-def level_key(value: Any) -> str:
-    """Return one key for all spellings of a level in the card and the table. ``01`` stays apart from ``1``."""
-    if is_number(value):
-        return str(int(value)) if float(value).is_integer() else str(value)
-    text = re.sub(r" ?([-,<>=]) ?", r"\1", fold_label(str(value)).translate(_SIGNS))
-    return _TRUTHS.get(text, re.sub(r"^([0-9]+)\.0+$", r"\1", text))
+Claim = str | Range | Rest
+"""One of the things that a band holds. A level is as ``level_key`` gives it."""
 
 
-class BandReader:
+def read_bands(rows: list[Row], column: Column, *, values_win: bool = False) -> dict[Claim, Row]:
+    """The row that holds each level and range. Special values come last, since they count even within a range.
+
+    With ``values_win``, every single value is special.
+    """
+    rows = _with_true_cuts(rows, column) if is_optbinning(rows) else rows
+    reader = _BandReader(column, [row.band for row in rows])
+    listed = any(row.band.endswith(("]", "%,%")) for row in rows)  # as optbinning lists levels
+    ordinary: list[tuple[Claim, Row]] = []
+    special: list[tuple[Claim, Row]] = []
+    for row in rows:
+        marked = _SPECIAL.fullmatch(row.band) if listed or level_key(row.band) not in reader.known else None
+        try:
+            claims = reader.read_special(marked[1], row) if marked else reader.read(row.band)
+        except _BandError as error:
+            if as_number(row.count) == 0:  # optbinning lists each named special code under every attribute
+                continue
+            raise ModelError(f"In the scorecard, {row} {error}.") from None
+        single = [claim.low == claim.high for claim in claims if isinstance(claim, Range)]
+        group = special if marked or (values_win and single and all(single)) else ordinary
+        group += [(claim, row) for claim in claims]
+    _refuse_overlaps(ordinary)
+    _refuse_overlaps(special)
+    bands = dict(ordinary + special)
+    _refuse_strange_levels(bands, reader.known)
+    return bands
+
+
+def _refuse_overlaps(claims: list[tuple[Claim, Row]]) -> None:
+    """Stop if two rows hold the same value."""
+    spans = sorted(((span, row) for span, row in claims if isinstance(span, Range)), key=lambda pair: pair[0].low)
+    holders: dict[Claim, Row] = {}
+    clashes = []
+    for claim, row in (pair for pair in claims if not isinstance(pair[0], Range)):
+        clashes += [(other, row) for span, other in spans if span.low <= as_number(claim) <= span.high]
+        if holders.setdefault(claim, row) != row:
+            clashes.append((holders[claim], row))
+    clashes += [(row, later) for (span, row), (following, later) in pairwise(spans) if following.low <= span.high]
+    if clashes:
+        raise ModelError(
+            f"In the scorecard, {clashes[0][0]} overlaps {clashes[0][1]}. Give each value one band: 18-25 holds both "
+            "its ends, and [18, 25) leaves out 25."
+        )
+
+
+def _refuse_strange_levels(bands: dict[Claim, Row], known: dict[str, Any]) -> None:
+    """Stop at a level that nobody has, if it reads as a condition or as a misspelling of one that has no band."""
+    for level, row in bands.items():
+        if not isinstance(level, str) or level in known:
+            continue
+        if any(part.strip(" '\"") in known for part in _LOGIC.split(level) if part):
+            raise ModelError(
+                f"In the scorecard, {row} names {level!r}, which nobody has. List the levels that it means, with "
+                "commas between them, or write 'else'. If it is a level of its own, remove it."
+            )
+        if near := _likely_misspelling(level, known.keys() - bands.keys()):
+            held = str(known[near])
+            raise ModelError(
+                f"In the scorecard, {row} names {level!r}, which nobody has, and no band names {held!r}. Correct the "
+                f"spelling or, if they are different levels, remove {level!r} or give {held!r} a band of its own."
+            )
+
+
+def _likely_misspelling(level: str, others: set[str]) -> str | None:
+    """A level that is about one letter away. Codes are often as near as that, so digits and short ones must agree."""
+
+    def variants(text: str) -> set[tuple[str, ...]]:
+        digits, letters = [run.lstrip("0") for run in re.findall(r"\d+", text)], re.sub(r"[\s\d_]", "", text)
+        shorter = [letters[:at] + letters[at + 1 :] for at in range(len(letters))] if len(letters) > 2 else []
+        return {(variant, *digits) for variant in (letters, *shorter)}
+
+    own = variants(level)
+    return min((other for other in others if abs(len(other) - len(level)) < 5 and own & variants(other)), default=None)
+
+
+class _BandReader:
     """Parses the bands of one attribute, given its column and the ``texts`` of all its bands."""
 
     def __init__(self, column: Column, texts: list[str]) -> None:
         self._column = column
         self._numeric = column.kind == "number"
-        self.known = set() if self._numeric else {level_key(value) for value in column.values}
+        self.known = {} if self._numeric else levels_by_key(column)
         # Beside [4] or [5, 6, 7], the band [1, 3] is two codes and no range.
         self._lists = any(re.fullmatch(r"\[[^,;]+\]|\[[^,;]+(?:, [^,;]+){2,}\]|\[np\..*", text) for text in texts)
         self._uses_decimal_point = any(map(_DECIMAL_POINT.search, texts))
 
-    def read(self, text: str) -> Band:
-        parts = self._parts(text)
-        return Band(
-            levels=tuple(level for part in parts for level in part.levels),
-            ranges=tuple(span for part in parts for span in part.ranges),
-            missing=any(part.missing for part in parts),
-            otherwise=any(part.otherwise for part in parts),
-        )
+    def read_special(self, codes: str | None, row: Row) -> list[Claim]:
+        """What ``Special: -9, -8`` holds. optbinning writes a bare Special, which seldom holds anyone."""
+        if codes:
+            return self.read(codes)
+        coded = self._numeric and find_sentinel(self._column.values, self._column.counts) is not None
+        if as_number(row.count) > 0 if row.count else coded:
+            raise _BandError(
+                "does not say which values are special. Write them in, as in 'Special: -9, -8', or remove the row if "
+                "there are none"
+            )
+        return []
 
-    def _parts(self, text: str) -> list[Band]:
+    def read(self, text: str) -> list[Claim]:
+        """What a band holds."""
         if level_key(text) in self.known:
             return [self._part(text)]
         if "%,%" in text:
@@ -100,7 +180,7 @@ class BandReader:
             inner = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", array[1])
             quotes = _UNESCAPED if array[2] else _QUOTED
             if "..." in quotes.sub("", inner):
-                raise BandError("has a list that was cut short with '...'. Write out every level")
+                raise _BandError("has a list that was cut short with '...'. Write out every level")
             if quoted := quotes.findall(inner):
                 return [self._level(re.sub(r"\\(['\"\\])", r"\1", single or double)) for single, double in quoted]
             if array[2] or self._lists or not inner:
@@ -120,33 +200,31 @@ class BandReader:
             start = end + 1
         return [part for part in parts if part]
 
-    def _part(self, text: str) -> Band:
+    def _part(self, text: str) -> Claim:
+        """What one item of a band holds."""
         folded = fold_label(text)
         if folded in _MISSING:
-            return Band(missing=True)
-        if level_key(text) not in self.known:
-            if folded in _ELSE:
-                return Band(otherwise=True)
-            if span := self._range(text):
-                return Band(ranges=(span,))
-        return self._level(text)
+            return Rest.EMPTY
+        if level_key(text) in self.known:
+            return self._level(text)
+        return Rest.OTHERS if folded in _ELSE else self._range(text) or self._level(text)
 
-    def _level(self, text: str) -> Band:
+    def _level(self, text: str) -> Claim:
         key = level_key(text)
-        if key not in self.known and self.known <= {"0", "1"}:
+        if key not in self.known and self.known.keys() <= {"0", "1"}:
             key = YES_NO.get(key, key)
         if not self._numeric:
-            return Band(levels=(key,))
+            return key
         number = self._number(key if key in ("0", "1") else text)
         if number is None:
-            raise BandError(
+            raise _BandError(
                 f"has {text!r}, which is no number or range, but column {self._column.name!r} holds numbers. Write a "
                 "band such as 3, [18, 25), 18-24, < 25, 65+, missing, else or 'Special: -9, -8'"
             )
-        return Band(ranges=(Range(number, number),))
+        return Range(number, number)
 
     def _range(self, text: str) -> Range | None:
-        folded = fold_label(text).translate(_SIGNS)
+        folded = fold_label(text).translate(PLAIN_SIGNS)
         for pattern in _RANGES:
             if not (match := pattern.fullmatch(folded)):
                 continue
@@ -161,7 +239,7 @@ class BandReader:
             if low <= high:
                 return Range(low, high)
             if self._numeric:
-                raise BandError("has a range that holds no number. Put its lower end first")
+                raise _BandError("has a range that holds no number. Put its lower end first")
         return None
 
     def _is_one_number(self, text: str) -> bool:
@@ -170,7 +248,7 @@ class BandReader:
         return number is not None and ("," not in text or number.is_integer() or bool((self._magnitudes % 1).any()))
 
     def _number(self, text: str) -> float | None:
-        text = text.strip().translate(_SIGNS)
+        text = text.strip().translate(PLAIN_SIGNS)
         if re.fullmatch(NUMBER, text) and not re.fullmatch(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}", text):
             return float(text)
         if text.endswith(("-", ")")):  # in a band, these are never an accountant's minus
@@ -190,7 +268,7 @@ class BandReader:
             return nearer
         if ",000" in text:  # nobody writes 50 as 50,000
             return english
-        raise BandError(
+        raise _BandError(
             f"has {text!r}, which could be {decimal:g} or {thousands:g}. Write it as {decimal:.4f} or {thousands:g}"
         )
 
@@ -200,8 +278,47 @@ class BandReader:
         return sizes[np.isfinite(sizes)]
 
 
-def as_number(value: Any) -> float:
-    """Return the value as a float, or NaN if it is no number."""
-    with suppress(TypeError, ValueError):
-        return float(value)
-    return math.nan
+def is_optbinning(rows: Sequence[Row]) -> bool:
+    """Whether an attribute's rows are optbinning's: first a list of levels or a rounded cut, and last Missing."""
+    return rows[-1].band == "Missing" and bool(_FIRST.fullmatch(rows[0].band))
+
+
+def _with_true_cuts(rows: list[Row], column: Column) -> list[Row]:
+    """Restore the digits that optbinning leaves off its cuts, and drop the bins that its rounding closed."""
+    bins = [found for row in rows if (found := _BIN.fullmatch(row.band))]
+    joined = all(lower[2] == upper[1] for lower, upper in pairwise(bins))
+    if len(bins) < 2 or not joined or bins[0][1] or bins[-1][2] != "inf" or column.kind != "number":
+        return rows
+    if [match[0] for match in bins] != [row.band for row in rows[: len(bins)]]:  # someone has edited it
+        return rows
+    printed = np.array([float(match[2]) for match in bins[:-1]])
+    digits = max(len(match[2].partition(".")[2]) for match in bins)
+    values, counts = column.values.astype(np.float64), column.counts
+    half = 0.5 * 10.0**-digits + np.abs(printed) * 1e-7  # its cuts are found in single precision
+    cuts = _counted_cuts(printed, half, np.array([as_number(row.count) for row in rows[: len(bins)]]), column)
+    if cuts is None:
+        cuts = printed
+        near = np.zeros(len(values), dtype=np.bool_)
+        for low, high in zip(printed - half, printed + half, strict=True):
+            near |= (values >= low) & (values <= high)
+        # A cut lies midway between two values, so it is printed in full if they have fewer decimals.
+        if counts[near].sum() > _MOST_IN_DOUBT * column.rows and (values.round(digits - 1) != values).any():
+            raise ModelError(
+                f"optbinning rounded the cuts of {column.name!r} to {digits} decimals, which leaves the band of "
+                f"{counts[near].sum() / column.rows:.0%} of rows in doubt. Export the card after fit(show_digits=8) "
+                "or, if the cuts are exact, add zeros to one."
+            )
+    spans = zip(rows, pairwise([-np.inf, *cuts, np.inf]), strict=False)
+    # With an exponent, no cut can be taken for thousands.
+    exact = [replace(row, band=f"[{low:.16e}, {high:.16e})") for row, (low, high) in spans if low < high]
+    return exact + rows[len(bins) :]
+
+
+def _counted_cuts(printed: Floats, half: Floats, fitted: Floats, column: Column) -> Floats | None:
+    """Recover the cuts from each bin's count. None unless this is the table that the card was fitted on."""
+    values, below = np.concatenate([[-np.inf], column.values, [np.inf]]), np.append(0, column.counts.cumsum())
+    if fitted.sum() != below[-1] or not np.isin(fitted.cumsum(), below).all():
+        return None
+    places = np.searchsorted(below, fitted.cumsum()[:-1])
+    cuts = np.clip(printed, np.nextafter(values[places], np.inf), values[places + 1])
+    return cuts if (np.abs(cuts - printed) <= half).all() else None

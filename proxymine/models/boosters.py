@@ -24,6 +24,8 @@ _UNCLEAR = (
 
 
 class Boosted(Adapter):
+    """A bare Booster, which gives an ``answer``, or a scikit-learn wrapper, whose own methods are used."""
+
     def __init__(self, original: Any, library: str) -> None:
         super().__init__(original)
         self.wrapped = hasattr(original, "fit")
@@ -41,17 +43,8 @@ class Boosted(Adapter):
     @abstractmethod
     def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]: ...
 
-    @abstractmethod
-    def _predict_booster(self, frame: pd.DataFrame) -> NDArray[Any]: ...
-
-    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
-        if not self.wrapped:
-            return self._predict_booster(frame)
-        method = self.original.predict_proba if len(self.classes_) else self.original.predict
-        return np.asarray(method(frame))
-
     def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
-        return self.answer(frame) if self.wrapped else super().predict_proba(frame)
+        return np.asarray(self.original.predict_proba(frame)) if self.wrapped else super().predict_proba(frame)
 
     def predict(self, frame: pd.DataFrame) -> NDArray[Any]:
         return np.asarray(self.original.predict(frame)) if self.wrapped else super().predict(frame)
@@ -131,7 +124,7 @@ class LightGBM(Boosted):
         # A rare level may lie above the highest that the trees kept, so only the lower end counts against a code.
         return [-100.0 if coded is None else round(shares[coded >= max(low, 0)].sum() - plain, 5) for coded in codes]
 
-    def _predict_booster(self, frame: pd.DataFrame) -> NDArray[Any]:
+    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         return np.asarray(self.booster.predict(frame))
 
 
@@ -177,7 +170,7 @@ class XGBoost(Boosted):
                 )
         return found
 
-    def _predict_booster(self, frame: pd.DataFrame) -> NDArray[Any]:
+    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         import xgboost
         from scipy.special import softmax
 
@@ -187,6 +180,7 @@ class XGBoost(Boosted):
 
 
 def _stored_levels(booster: Any) -> dict[int, Fitted]:
+    """The levels of each categorical input, which XGBoost records from version 3.1."""
     if not hasattr(booster, "get_categories") or "c" not in (booster.feature_types or ()):
         return {}
     stored = booster.get_categories(export_to_arrow=True)
@@ -259,6 +253,7 @@ class CatBoost(Adapter):
 
 
 def _spellings(cells: pd.Series | None) -> list[str]:
+    """Each text that the column's cells, or a blank, may have had in training."""
     distinct = [] if cells is None else cells.dropna().unique().tolist()
     floats = [str(float(cell)) for cell in distinct if type(cell) is int]
     return list(dict.fromkeys([*map(as_text, distinct), *map(str, distinct), *floats, *BLANK_TEXTS]))

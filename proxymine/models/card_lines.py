@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from proxymine.data.frames import Take
 from proxymine.data.table import Ints, Mask
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.models.bands import Rest
 from proxymine.models.cards import Row
 from proxymine.models.results import CardLine
 from proxymine.models.scorecard import Scorecard, worth
 from proxymine.models.scored import ScoredTable
 from proxymine.models.scorer import BATCH
-from proxymine.models.terms import Attribute, Floats, Term
+from proxymine.models.terms import Attribute, Term
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule
 
@@ -42,12 +44,11 @@ def count_lines(
     totals = (np.sum(own, axis=0) for own in zip(*tallies, strict=True))
     inputs = scorecard.inputs.select(scored.table.frame)
     meeting = {text: (rule, covered(rule, scored.table)) for text, rule in rules.items()}
-    lines = [
-        replace(line, term=number, rules=own)
+    return tuple(
+        replace(line, term=number, rules=own, differing=None if differences is None else line.differing)
         for number, (term, total) in enumerate(zip(scorecard.terms, totals, strict=True))
         for line, own in zip(_lines(term, total), _rules_by_row(term, inputs, meeting), strict=True)
-    ]
-    return tuple(lines if differences is not None else (replace(line, differing=None) for line in lines))
+    )
 
 
 def _rules_by_row(term: Term, inputs: pd.DataFrame, meeting: Meeting) -> list[tuple[str, ...]]:
@@ -64,7 +65,7 @@ def _rivals(term: Term) -> list[tuple[int, int]]:
     """What a person might have had instead, as a row and the times that it counts. A slope has no such thing."""
     if not isinstance(term, Attribute):
         return [] if term.quantities else [(0, 0), (0, 1)]
-    ordinary = sorted({*term.levels.values(), *(band for _, band in term.ranges), term.otherwise} - {-1})
+    ordinary = sorted({band for claim, band in term.bands.items() if claim is not Rest.EMPTY})
     ordinary = [band for band in ordinary if not term.rows[band].band.casefold().startswith("special")] or [0]
     by_worth = sorted(ordinary, key=lambda band: (term.rows[band].points, term.rows[band].factor))
     return [(by_worth[0], 1), (by_worth[-1], 1)]
@@ -90,6 +91,7 @@ def _tally(scorecard: Scorecard, frame: pd.DataFrame, weights: Ints, decide: Dec
 
 
 def _lines(term: Term, tally: NDArray[np.int64]) -> Iterator[CardLine]:
+    """A line for each of the term's rows, from the counts that ``_tally`` gives."""
     people, differing, *gains = tally.tolist()
     best = max(range(len(gains)), key=lambda rival: sum(gains[rival]), default=None)
     for place, row in enumerate(term.rows):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError, ModelError
-from proxymine.models.bands import level_key
 from proxymine.models.cards import LINKS, Card, Row, is_link
+from proxymine.models.labels import level_key, levels_by_key
 from proxymine.models.terms import feature_named, read_quantities
 from proxymine.rules.text import format_name, format_value
 from proxymine.settings.declared import Settings
@@ -85,6 +85,7 @@ def _read_term(text: str, table: Table) -> list[_Part] | None:
 
 
 def _read_part(text: str, table: Table) -> _Part | None:
+    """Read one part of a term, or return None if it names nothing in the table."""
     if comparison := _COMPARISON.fullmatch(text):
         return _Part(comparison[1], is_rule=True)
     text = _QUOTED_NAME.sub(lambda found: found[1] or found[2], text)
@@ -97,7 +98,7 @@ def _read_part(text: str, table: Table) -> _Part | None:
     readings = {
         _Part(column.name, level)
         for end in range(1, len(text))
-        if (column := _factor(text[:end], table)) and (level := level_key(text[end:])) in _levels(column)
+        if (column := _factor(text[:end], table)) and (level := level_key(text[end:])) in levels_by_key(column)
     }
     return readings.pop() if len(readings) == 1 else None
 
@@ -109,12 +110,6 @@ def _factor(text: str, table: Table) -> Column | None:
     if not (call := _FACTOR.fullmatch(text)) or re.search(r"\b(?:Sum|Poly|Helmert|Diff|contr\.(?!treatment))", text):
         return None
     return _factor(call[1], table) or _factor(call[1].partition(",")[0], table)
-
-
-def _levels(column: Column) -> dict[str, str]:
-    """Each of the column's values by its key, as a rule would write it."""
-    values = [column.value(code) for code in range(column.distinct)]
-    return {level_key(value): format_value(value) for value in values}
 
 
 def _check_references(terms: Mapping[Row, Sequence[_Part]], table: Table) -> None:
@@ -129,8 +124,8 @@ def _check_references(terms: Mapping[Row, Sequence[_Part]], table: Table) -> Non
                 named[part.variable, frozenset(other.variable for other in parts)].add(part.level)
     for (name, _), own in named.items():
         column = table.column(name)
-        levels = _levels(column)
-        lacking = [column.value(code) for code, level in enumerate(levels) if level not in own]
+        levels = levels_by_key(column)
+        lacking = [value for level, value in levels.items() if level not in own]
         # The usual reference is the first level. R sorts without regard to case, and Python with it.
         firsts = {min(own | levels.keys()), next(iter(levels)) if own <= levels.keys() or column.ordered else None}
         is_plain = len(lacking) == 1 and level_key(lacking[0]) in (stated[name] or firsts)
@@ -147,9 +142,9 @@ def _as_row(row: Row, parts: Sequence[_Part], table: Table) -> Row | None:
     quantities = [part.variable for part in parts if part.level is None and not part.is_rule]
     conditions = [part.variable for part in parts if part.is_rule]
     for part in (part for part in parts if part.level is not None):
-        if (value := _levels(table.column(part.variable)).get(str(part.level))) is None:
+        if (value := levels_by_key(table.column(part.variable)).get(str(part.level))) is None:
             return None
-        conditions.append(f"{format_name(part.variable)} == {value}")
+        conditions.append(f"{format_name(part.variable)} == {format_value(value)}")
     rule = " and ".join(conditions)
     if not quantities:
         return replace(row, attribute="(when)" if feature_named("when", table) else "when", band=rule)

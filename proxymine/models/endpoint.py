@@ -1,4 +1,4 @@
-"""A model behind an HTTP endpoint."""
+"""A model behind MLflow's ``/invocations``, or behind the Open Inference Protocol (KServe V2)."""
 
 import re
 from dataclasses import replace
@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from proxymine.data.inference.identifiers import why_identifier
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.models import protocols
 from proxymine.models.connection import BatchTooLargeError, Connection
-from proxymine.models.fitted import Fitted
+from proxymine.models.fitted import Fitted, as_text
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import Inputs, find_inputs, withheld_columns
 from proxymine.models.labels import list_labels
@@ -34,6 +33,7 @@ _CODES = Notice(
     "If the model was fitted on text, it will not know them: name them with {verbatim}, or in Parquet or a DataFrame "
     "store them as text.",
 )
+_DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64"}
 
 
 class EndpointScorer(FunctionScorer):
@@ -48,7 +48,7 @@ class EndpointScorer(FunctionScorer):
             )
         connection.check_budget(min(table.rows, SMALLEST_BUDGET))
         try:
-            self._declared = protocols.declared_inputs(connection.look_up(self._v2[1])) if self._v2 else []
+            self._declared = _declared_inputs(connection.look_up(self._v2[1])) if self._v2 else []
         finally:
             connection.close()  # the search comes next, and would outlast the connection
         self._withheld: list[str] = []
@@ -67,7 +67,7 @@ class EndpointScorer(FunctionScorer):
         )
 
     def _find_inputs(self, table: Table) -> Inputs:
-        chosen, width = self._options.model_columns, protocols.matrix_width(self._declared)
+        chosen, width = self._options.model_columns, _matrix_width(self._declared)
         names = [item["name"] for item in self._declared]
         if width and width > 0:
             return find_inputs(table, chosen, count=width)
@@ -95,7 +95,7 @@ class EndpointScorer(FunctionScorer):
     def _fitted(self, given: pd.DataFrame) -> dict[int, Fitted]:
         """Return the type that the server declares for each column, with a warning where it may misread one."""
         types = [item["datatype"] for item in self._declared]
-        types = types * given.shape[1] if protocols.matrix_width(self._declared) else types
+        types = types * given.shape[1] if _matrix_width(self._declared) else types
         found = {}
         for place, (_, cells) in enumerate(given.items()):
             held = pd.api.types.infer_dtype(cells.dropna().head(1000).tolist())
@@ -143,13 +143,10 @@ class EndpointScorer(FunctionScorer):
 
     def _batch(self, frame: pd.DataFrame) -> NDArray[Any]:
         choice, url = self._options.model_output, self._connection.url
-        if self._v2:
-            request = protocols.v2_request(frame, self._declared, read_choice(choice)[0])
-        else:
-            request = protocols.mlflow_request(frame)
+        request = _v2_request(frame, self._declared, read_choice(choice)[0]) if self._v2 else _mlflow_request(frame)
         answer = self._connection.post(request, len(frame))
         try:
-            outputs = protocols.v2_outputs(answer) if self._v2 else protocols.mlflow_outputs(answer)
+            outputs = _outputs(answer, v2=bool(self._v2))
             lengths = {len(output) for output in outputs.values()}
         except (KeyError, TypeError, ValueError):
             lengths = set()
@@ -158,3 +155,90 @@ class EndpointScorer(FunctionScorer):
         if wrong := lengths - {len(frame)}:
             raise ModelError(f"{url} returned {min(wrong):,} answers for {len(frame):,} rows. Check the server.")
         return choose_output(outputs, choice)
+
+
+def _mlflow_request(frame: pd.DataFrame) -> Any:
+    columns = [_cells(column) for _, column in frame.items()]
+    return {"dataframe_split": {"columns": [str(name) for name in frame], "data": list(zip(*columns, strict=True))}}
+
+
+def _outputs(answer: Any, *, v2: bool) -> dict[str, NDArray[Any]]:
+    """Each output in a server's answer, by name."""
+    if v2:
+        return {output["name"]: _array(output["data"]).reshape(output["shape"]) for output in answer["outputs"]}
+    predictions = answer["predictions"] if isinstance(answer, dict) else answer
+    if isinstance(predictions, dict):
+        return {name: _array(values) for name, values in predictions.items()}
+    if predictions and isinstance(predictions[0], dict):
+        return {name: _array([row[name] for row in predictions]) for name in predictions[0]}
+    return {"predictions": _array(predictions)}
+
+
+def _declared_inputs(metadata: Any) -> list[dict[str, Any]]:
+    """The inputs in a V2 model's metadata, which many servers leave empty."""
+    try:
+        return [
+            {"name": str(item["name"]), "datatype": str(item["datatype"]), "shape": [int(n) for n in item["shape"]]}
+            for item in metadata["inputs"]
+        ]
+    except (KeyError, TypeError, ValueError):
+        return []
+
+
+def _matrix_width(declared: list[dict[str, Any]]) -> int | None:
+    """If the model takes all its columns as one tensor, how many: -1 for any number."""
+    shape = declared[0]["shape"] if len(declared) == 1 else []
+    return shape[1] if len(shape) == 2 and shape[1] != 1 else None
+
+
+def _v2_request(frame: pd.DataFrame, declared: list[dict[str, Any]], output: str | None) -> Any:
+    request: dict[str, Any] = {"outputs": [{"name": output}]} if output else {}
+    columns = [column for _, column in frame.items()]
+    if _matrix_width(declared):
+        datatype = declared[0]["datatype"]
+        rows = zip(*(_typed(column, datatype) for column in columns), strict=True)
+        data = [cell for row in rows for cell in row]
+        return request | {"inputs": [declared[0] | {"shape": list(frame.shape), "data": data}]}
+    tensors = [_tensor(column, declared[place] if declared else {}) for place, column in enumerate(columns)]
+    return request | {"parameters": {"content_type": "pd"}, "inputs": tensors}
+
+
+def _tensor(column: pd.Series, declared: dict[str, Any]) -> dict[str, Any]:
+    dtype = column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+    natural = "FP64" if dtype.kind in "biu" and column.hasnans else _DATATYPES.get(dtype.kind, "BYTES")
+    datatype = declared.get("datatype", natural)
+    shape = [len(column), 1] if len(declared.get("shape", ())) == 2 else [len(column)]
+    tensor = {"name": declared.get("name", str(column.name)), "datatype": datatype, "shape": shape}
+    text = {"parameters": {"content_type": "str"}} if datatype == "BYTES" else {}
+    return tensor | text | {"data": _typed(column, datatype)}
+
+
+def _typed(column: pd.Series, datatype: str) -> list[Any]:
+    """A column's cells as the V2 datatype, unless that would change one."""
+    cells = _cells(column)
+    if datatype == "BYTES":
+        return [None if cell is None else as_text(cell) for cell in cells]
+    kind = float if datatype.startswith("FP") else bool if datatype == "BOOL" else int
+    if any(isinstance(cell, str) or (kind is not float and (cell is None or kind(cell) != cell)) for cell in cells):
+        raise ModelError(
+            f"The endpoint takes {column.name!r} as {datatype}, which cannot hold all its values.",
+            "Check the column, and the order of {model_column}.",
+        )
+    return [None if cell is None else kind(cell) for cell in cells]
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """Return a column as Python's own values, which JSON carries to the last bit. Any others become text."""
+    values = (cell.item() if isinstance(cell, np.generic) else cell for cell in column.tolist())
+    plain = (value if isinstance(value, bool | int | float | str) else as_text(value) for value in values)
+    cells = [None if blank else cell for cell, blank in zip(plain, column.isna(), strict=True)]
+    if np.inf in cells or -np.inf in cells:
+        raise ModelError(f"{column.name!r} holds infinity, which JSON cannot carry. Replace it, or leave it unsent.")
+    return cells
+
+
+def _array(values: Any) -> NDArray[Any]:
+    if not isinstance(values, list):
+        raise TypeError
+    array = np.array(values)
+    return np.array(values, dtype=object) if array.dtype.kind == "U" else array

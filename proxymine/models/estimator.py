@@ -10,19 +10,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.table import Table
-from proxymine.data.values import listed_labels
 from proxymine.errors import ModelError
 from proxymine.models.adapter import Adapter, comes_from
 from proxymine.models.encoders import adapted, fitted_on, last_estimator, named_by_lightgbm
 from proxymine.models.inputs import InputConverter, Inputs, find_inputs
-from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels
+from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels, named_labels
 from proxymine.models.regression import Statsmodels
-from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
 from proxymine.settings.declared import Settings
 
 Reading = Literal["probability", "margin", "label", "expectation", "prediction"]
+_SCORES: dict[Reading, str] = {
+    "probability": "the probability of {}",
+    "margin": "the classifier's margin for {}",
+    "label": "1 for the prediction {}, else 0",
+    "expectation": "the expected value of the class",
+    "prediction": "the predicted value",
+}
 _WRAP = "Wrap it in a function that takes the table and returns one score for each row."
 
 
@@ -37,29 +42,19 @@ class EstimatorScorer(Scorer):
         _check_takes_only_rows(model)
         self.model: Any = Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
         model = self.model
-        self.classes = _classes(model)
+        self.classes = list(getattr(model, "classes_", ()))
+        if any(np.ndim(label) for label in self.classes):
+            raise ModelError(f"The model predicts several outcomes at once. {_WRAP}")
         self.favoured = _favoured_classes(self.classes, favourable)
         self._margin_library = _library_giving_margins(source.model)
         self.reading = _reading(model, self.classes, self.favoured, self._margin_library)
         self.inputs = model_inputs(model, table, options.model_columns)
         self.converter = InputConverter(self.inputs, table, options.model_missing, partial(fitted_on, model))
         self._predict_is_argmax: bool | None = None
-        label = self._label = either(self.classes[place] for place in self.favoured)
+        self._label = either(self.classes[place] for place in self.favoured)
         if self.reading == "label" and threshold is not None:
             raise ModelError.of("This classifier gives labels only, so {threshold} has no score to cut. Leave it out.")
-        summary = ModelSummary(
-            source=source.text,
-            description=_describe(model),
-            sha256=source.sha256,
-            columns=self.inputs.names,
-            score={
-                "probability": f"the probability of {label}",
-                "margin": f"the classifier's margin for {label}",
-                "label": f"1 for the prediction {label}, else 0",
-                "expectation": "the expected value of the class",
-                "prediction": "the predicted value",
-            }[self.reading],
-        )
+        summary = source.summary(_describe(model), self.inputs.names, _SCORES[self.reading].format(self._label))
         # "low" can be a class's own name, and then its probability is still better high.
         self._low = favourable == "low" and "low" not in self.classes
         super().__init__(summary, higher_is_favourable=not self._low, threshold=threshold)
@@ -103,6 +98,7 @@ class EstimatorScorer(Scorer):
         return np.asarray(own.sum(axis=0) if self.reading == "probability" else own.max(axis=0))
 
     def _by_class(self, frame: pd.DataFrame) -> NDArray[Any]:
+        """Each row's probability or margin for each class."""
         own = self.reading == "margin" and not self._margin_library
         answers = call_in_batches(self.model.decision_function if own else self.model.predict_proba, frame)
         if self._margin_library == "xgboost" and answers.shape[1:] == (2,):  # the first is 1 minus the margin
@@ -114,6 +110,7 @@ class EstimatorScorer(Scorer):
         return answers
 
     def _predicted(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Whether each row's predicted class is a favourable one."""
         predicted = one_column(call_in_batches(self.model.predict, frame))
         return np.any([predicted == self.classes[place] for place in self.favoured], axis=0)
 
@@ -148,44 +145,27 @@ def _check_takes_only_rows(model: Any) -> None:
                 )
 
 
-def _classes(model: Any) -> list[Any]:
-    classes = list(getattr(model, "classes_", ()))
-    if any(np.ndim(label) for label in classes):
-        raise ModelError(f"The model predicts several outcomes at once. {_WRAP}")
-    return classes
-
-
 def _favoured_classes(classes: list[Any], favourable: str) -> list[int]:
     """The places of the classes whose probability is the score. With high or low, the larger of two numbers."""
-
-    def place_of(name: str) -> int | None:
-        return next((place for place, label in enumerate(classes) if is_label(label, name)), None)
-
-    places = {name: place_of(name) for name in listed_labels(favourable, lambda name: place_of(name) is not None)}
-    absent = [name for name, place in places.items() if place is None]
+    named, absent = named_labels(favourable, classes)
     if not absent:
-        favoured = sorted({place for place in places.values() if place is not None})
+        favoured = [place for place, label in enumerate(classes) if any(is_label(label, name) for name in named)]
         if len(favoured) == len(classes) > 1:
             raise ModelError.of(
                 "{favourable} names every class of the model, so no decision is adverse. Leave one out."
             )
         return favoured
-    if not classes and favourable not in DIRECTIONS:
+    if favourable in DIRECTIONS and all(map(is_number, classes)):
+        return [int(np.argmax(classes))] if len(classes) == 2 else []
+    if not classes:
         raise ModelError(f"The model has no classes, so {favourable!r} is not one.", "Give {favourable} high or low.")
-    if favourable not in DIRECTIONS:
-        raise ModelError(
-            f"The model has no class {either(absent)}.", "Give {favourable} one of {}.", list_labels(classes)
-        )
-    if not all(map(is_number, classes)):
-        raise ModelError(
-            f"The model's classes have no order, so {favourable!r} does not say which is favourable.",
-            "Give {favourable} one of {}.",
-            list_labels(classes),
-        )
-    return [int(np.argmax(classes))] if len(classes) == 2 else []
+    unordered = f"The model's classes have no order, so {favourable!r} does not say which is favourable."
+    cause = unordered if favourable in DIRECTIONS else f"The model has no class {either(absent)}."
+    raise ModelError(cause, "Give {favourable} one of {}.", list_labels(classes))
 
 
 def _reading(model: Any, classes: list[Any], favoured: list[int], margin_library: str | None) -> Reading:
+    """Choose which of the model's answers is the score."""
     if margin_library and classes:
         if not favoured:
             raise ModelError("The model gives only margins.", "Give {favourable} one of {}.", list_labels(classes))
@@ -199,6 +179,7 @@ def _reading(model: Any, classes: list[Any], favoured: list[int], margin_library
 
 
 def model_inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
+    """Match the columns that a fitted model names, or counts, to the table's."""
     wanted = getattr(model, "feature_names_in_", None)
     if wanted is not None and named_by_lightgbm(model):
         spaced = {name.replace(" ", "_"): name for name in table.columns}

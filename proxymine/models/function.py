@@ -9,17 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.table import FEWEST_HOLDERS, Table
-from proxymine.data.values import listed_labels
 from proxymine.errors import ModelError
 from proxymine.models.inputs import InputConverter, Inputs, Learn
-from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels
-from proxymine.models.results import ModelSummary
+from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels, named_labels
 from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
 from proxymine.models.source import ModelSource
 from proxymine.settings.declared import Settings
 
 
 class FunctionScorer(Scorer):
+    """Learns from its first answers whether the function gives scores, yes or no, or labels."""
+
     def __init__(
         self,
         source: ModelSource,
@@ -37,12 +37,9 @@ class FunctionScorer(Scorer):
         """The favourable labels. Only the first answers show whether a comma parts two of them."""
         self._first = True
         name = getattr(source.model, "__name__", type(source.model).__name__)
-        summary = ModelSummary(
-            source=source.text,
-            description="an unnamed function" if name == "<lambda>" else f"function {name}",
-            sha256=source.sha256,
-            columns=inputs.names,
-            score=score if self._label is None else f"1 for the answer {favourable!r}, else 0",
+        score = score if self._label is None else f"1 for the answer {favourable!r}, else 0"
+        summary = source.summary(
+            "an unnamed function" if name == "<lambda>" else f"function {name}", inputs.names, score
         )
         super().__init__(summary, higher_is_favourable=favourable != "low", threshold=threshold)
         self._yes_or_no = False
@@ -88,24 +85,11 @@ class FunctionScorer(Scorer):
                 wanted,
             )
         if self._first:
-            self._wanted = _wanted_among(wanted, labels, np.bincount(places))
+            self._wanted, absent = named_labels(wanted, labels)
+            if absent:
+                usual = list_labels(labels[np.bincount(places) >= FEWEST_HOLDERS])  # a rare one may be a person's cell
+                cause = f"The model never answered {either(absent)} on this table."
+                raise ModelError(cause, "Give {favourable} one of {}.", usual or "its labels")
             self.summary = replace(self.summary, score=f"1 for {self.decision_rule}, else 0")
         matches = np.array([any(is_label(label, name) for name in self._wanted) for label in labels])
         return Scores(matches[places].astype(np.float64), matches[places])
-
-
-def _wanted_among(favourable: str, labels: NDArray[Any], counts: NDArray[Any]) -> list[str]:
-    """The labels that ``--favourable`` names. Each must be one that the model gave."""
-
-    def occurs(name: str) -> bool:
-        return any(is_label(label, name) for label in labels)
-
-    wanted = listed_labels(favourable, occurs)
-    if absent := [name for name in wanted if not occurs(name)]:
-        usual = list_labels(labels[counts >= FEWEST_HOLDERS])  # a rare one may be a person's cell
-        raise ModelError(
-            f"The model never answered {either(absent)} on this table.",
-            "Give {favourable} one of {}.",
-            usual or "its labels",
-        )
-    return wanted

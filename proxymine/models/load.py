@@ -59,9 +59,10 @@ def load_model(model: object, table: Table, options: Settings) -> Scorer:
 
 
 def _named_output(source: ModelSource, table: Table, options: Settings) -> Scorer:
+    """Score an ONNX or MLflow model as a function that gives the output which ``--model-output`` names."""
     graph = source.model
     inputs = model_inputs(graph.naming if isinstance(graph, MlflowModel) else graph, table, options.model_columns)
-    source = replace(source, model=partial(graph.output, choice=options.model_output))
+    source = replace(source, model=partial(graph.answer, choice=options.model_output))
     scorer = FunctionScorer(source, table, inputs, options, partial(fitted_on, graph), "the model's output")
     scorer.summary = replace(scorer.summary, description=graph.description)
     return scorer

@@ -13,7 +13,6 @@ from proxymine.errors import ModelError
 from proxymine.models.adapter import Adapter, Columns
 from proxymine.models.encoders import adapted, fitted_on
 from proxymine.models.fitted import Fitted, as_numeric
-from proxymine.models.formats import TRUST
 from proxymine.models.guard import guarded
 from proxymine.models.scorer import choose_output
 from proxymine.plumbing.extras import need
@@ -29,10 +28,8 @@ def find_folder(text: str) -> Path | None:
     return folder if text and os.path.isfile(folder / "MLmodel") else None  # noqa: PTH113 - as in source.py
 
 
-def open_folder(folder: Path, trusted: bool) -> tuple["MlflowModel", str]:
+def open_folder(folder: Path) -> tuple["MlflowModel", str]:
     """Load the model, and hash the lines that ``sha256sum`` prints for its files."""
-    if not trusted:
-        raise ModelError(f"Loading the MLflow model {folder} would run any code that it holds.", TRUST)
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     pyfunc = need("mlflow.pyfunc", "mlflow", "An MLflow model folder", ModelError)
     with guarded(f"Cannot load {folder}", "Install what its requirements.txt lists."):
@@ -66,6 +63,7 @@ class MlflowModel(Adapter):
         return self if self.feature_names_in_ or self._types else adapted(self.inner)
 
     def _kinds(self, frame: pd.DataFrame) -> list[str]:
+        """The signature's type for each of the frame's columns."""
         names = self.feature_names_in_
         return [kind for place, kind in enumerate(self._types) if not names or names[place] in frame.columns]
 
@@ -81,21 +79,17 @@ class MlflowModel(Adapter):
                 found[place] = replace(inner, form="number")
         return found
 
-    def output(self, frame: pd.DataFrame, choice: str | None) -> NDArray[Any]:
-        answer = self._predict_typed(frame)
+    def answer(self, frame: pd.DataFrame, choice: str | None = None) -> NDArray[Any]:
+        """The output that ``choice`` names, or the only one."""
+        if self._tensor is not None:
+            given = frame.to_numpy(dtype=self._tensor.type)
+        else:
+            given = frame.copy(deep=False)
+            for place, kind in enumerate(self._kinds(frame)):
+                given.isetitem(place, _as_declared(frame.iloc[:, place], kind))
+        answer = self.original.predict(given)
         outputs = dict(answer.items()) if isinstance(answer, pd.DataFrame | dict) else {"predictions": answer}
         return choose_output({str(name): np.asarray(values) for name, values in outputs.items()}, choice)
-
-    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
-        return self.output(frame, None)
-
-    def _predict_typed(self, frame: pd.DataFrame) -> Any:
-        if self._tensor is not None:
-            return self.original.predict(frame.to_numpy(dtype=self._tensor.type))
-        frame = frame.copy(deep=False)
-        for place, kind in enumerate(self._kinds(frame)):
-            frame.isetitem(place, _as_declared(frame.iloc[:, place], kind))
-        return self.original.predict(frame)
 
 
 def _as_declared(cells: pd.Series, kind: str) -> pd.Series:

@@ -21,6 +21,7 @@ _PASSING = ("Identity", "Reshape", "Cast", "Flatten", "Squeeze", "Unsqueeze")
 
 
 def open_graph(content: bytes) -> "Onnx":
+    """Load an ONNX model from its bytes, unless it refers to other files."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     onnx, runtime = (need(module, "onnx", "An ONNX model", ModelError) for module in ("onnx", "onnxruntime"))
     runtime.disable_telemetry_events()
@@ -127,10 +128,10 @@ class Onnx(Adapter):
     def spelling(self, name: str) -> str:
         return re.sub(r"^(?=\d)|[^\w+]", "_", name)
 
-    def output(self, frame: pd.DataFrame, choice: str | None) -> NDArray[Any]:
-        return choose_output(self._run(frame), choice)
-
-    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
+    def answer(self, frame: pd.DataFrame, choice: str | None = None) -> NDArray[Any]:
+        """The output that ``choice`` names. Without one: a classifier's probabilities, or the only output."""
+        if choice or not self.classes_:
+            return choose_output(self._run(frame), choice)
         answers = self._run(frame)[self._outputs[-1]]
         if answers.ndim != 2 or (answers < -1e-4).any() or (np.abs(answers.sum(axis=1) - 1) > 1e-3).any():
             raise ModelError(
@@ -145,30 +146,26 @@ class Onnx(Adapter):
         return self._run(frame)[self._outputs[0]]
 
     def _run(self, frame: pd.DataFrame) -> dict[str, NDArray[Any]]:
-        sizes = [item.shape[0] for item in self._inputs if item.shape and isinstance(item.shape[0], int)]
-        if not sizes or sizes[0] < 1:
-            return self._run_batch(self._feed(frame))
-        # The graph takes a fixed number of rows, so the last row fills up the last batch.
-        rows = np.minimum(np.arange(len(frame) + -len(frame) % sizes[0]), len(frame) - 1).reshape(-1, sizes[0])
-        feed = self._feed(frame)
-        parts = [self._run_batch({name: cells[batch] for name, cells in feed.items()}) for batch in rows]
-        return {name: np.concatenate([part[name] for part in parts])[: len(frame)] for name in self._outputs}
-
-    def _feed(self, frame: pd.DataFrame) -> dict[str, NDArray[Any]]:
+        """Each of the graph's outputs by name."""
         blocks = [frame] if self._matrix else [frame.iloc[:, [place]] for place in range(len(self._inputs))]
-        return {item.name: _tensor(block, item) for item, block in zip(self._inputs, blocks, strict=True)}
-
-    def _run_batch(self, feed: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        answers = self.original.run(None, feed)
-        return {name: self._array(answer) for name, answer in zip(self._outputs, answers, strict=True)}
+        feed = {item.name: _tensor(block, item) for item, block in zip(self._inputs, blocks, strict=True)}
+        fixed = [item.shape[0] for item in self._inputs if item.shape and isinstance(item.shape[0], int)]
+        size = fixed[0] if fixed and fixed[0] > 0 else len(frame)
+        spare = -len(frame) % size  # where the graph takes a fixed number of rows, the last row fills up the last batch
+        batches = np.minimum(np.arange(len(frame) + spare), len(frame) - 1).reshape(-1, size)
+        parts = [self.original.run(None, {name: cells[rows] for name, cells in feed.items()}) for rows in batches]
+        outputs = (np.concatenate([self._array(part) for part in output]) for output in zip(*parts, strict=True))
+        return {name: output[: len(output) - spare] for name, output in zip(self._outputs, outputs, strict=True)}
 
     def _array(self, answer: Any) -> NDArray[Any]:
+        """An output as an array. A ZipMap gives a dictionary of the classes for each row."""
         if isinstance(answer, list) and isinstance(answer[0], dict):
             return np.array([[row[label] for label in self._labels] for row in answer])
         return np.atleast_1d(answer)
 
 
 def _tensor(block: pd.DataFrame, wanted: Any) -> NDArray[Any]:
+    """Some columns as the graph's input ``wanted`` takes them."""
     kind = wanted.type.removeprefix("tensor(").removesuffix(")")
     if kind == "string":
         cells = block.to_numpy(dtype=object)

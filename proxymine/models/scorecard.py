@@ -10,28 +10,19 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.table import Column, Ints, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, ModelError, suggest
-from proxymine.models.bands import level_key
-from proxymine.models.cards import LINKS, Card, Row, is_link, read_card
+from proxymine.models.bands import Rest, is_optbinning
+from proxymine.models.cards import LINKS, Card, Row, is_card, is_link, read_card
 from proxymine.models.coefficients import card_of_coefficients
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import Inputs, find_inputs
-from proxymine.models.labels import DIRECTIONS, list_labels
-from proxymine.models.optbinning_table import is_optbinning
+from proxymine.models.labels import DIRECTIONS, level_key, list_labels
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource
-from proxymine.models.terms import (
-    NO_BAND,
-    Attribute,
-    Feature,
-    Floats,
-    Term,
-    feature_named,
-    read_attribute,
-    read_product,
-    read_quantities,
-)
+from proxymine.models.terms import NO_BAND, Attribute, Feature, Term, feature_named, read_product, read_quantities
+from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.rules.text import format_name
 from proxymine.settings.declared import Settings
 
@@ -144,7 +135,7 @@ def build_scorecard(card: Card, table: Table, chosen: Sequence[str] = ()) -> Sco
         raise ModelError("The scorecard has no row that reads a column. Give a row for each band of each attribute.")
     wanted = dict.fromkeys(table.columns_of(name for term in terms for name in term.features))
     totals = Column("total", "number", np.empty(0, np.int32), np.empty(0))
-    scale = read_attribute(Feature("total"), totals, steps) if steps else None
+    scale = Attribute(Feature("total"), totals, steps) if steps else None
     link = fold_label(links[0].band) if links else None
     return Scorecard(card, terms, find_inputs(table, chosen, wanted=list(wanted)), scale, link)
 
@@ -156,6 +147,7 @@ def _is_keyword(row: Row, word: str, table: Table) -> bool:
 
 
 def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
+    """Gather the rows into one term for each banded attribute, and one for each ``when`` or ``each`` row."""
     banded: dict[str, list[Row]] = {}
     slopes = []
     for row in rows:
@@ -179,11 +171,11 @@ def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
     values_win = base is not None and base.attribute == "basepoints"
     sloped, with_blanks = {quantity.column for _, own, _ in slopes for quantity in own}, set()
     for name, own in banded.items():
-        attribute = read_attribute(Feature.of(name, table), table.column(name), own, values_win=values_win)
-        if name in sloped and attribute.otherwise == NO_BAND:  # beside a slope, bands need not hold every value
-            attribute.otherwise = len(attribute.rows)
+        attribute = Attribute(Feature.of(name, table), table.column(name), own, values_win=values_win)
+        if name in sloped and Rest.OTHERS not in attribute.bands:  # beside a slope, bands need not hold every value
+            attribute.bands[Rest.OTHERS] = len(attribute.rows)
             attribute.rows = [*attribute.rows, Row(own[-1].number, name, "else")]
-        with_blanks |= {name} if attribute.missing != NO_BAND else set()
+        with_blanks |= {name} if Rest.EMPTY in attribute.bands else set()
         yield attribute
     for row, quantities, rule in slopes:
         filled = [f"{format_name(each.column)} is not missing" for each in quantities if each.column in with_blanks]
@@ -191,10 +183,11 @@ def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
 
 
 def _refuse_constant_score(attributes: Sequence[Attribute], table: Table) -> None:
+    """Stop if every attribute gives everyone the same points, as when the card's units are not the table's."""
     # On a cluster, a column with many values would have to be fetched.
     for attribute in sorted(attributes, key=lambda attribute: table.column(attribute.feature.name).distinct):
         column = table.column(attribute.feature.name)
-        blank = attribute.otherwise if attribute.missing == NO_BAND else attribute.missing
+        blank = attribute.bands.get(Rest.EMPTY, attribute.bands.get(Rest.OTHERS, NO_BAND))
         bands = {*np.unique(attribute.bands_of(pd.Series(column.values))), *[blank] * bool(column.missing)}
         if len({(attribute.rows[band].points, attribute.rows[band].factor) for band in bands}) > 1:
             return
@@ -209,10 +202,31 @@ def _refuse_constant_score(attributes: Sequence[Attribute], table: Table) -> Non
 
 def _unsure_values(column: Column, attribute: Attribute, frame: pd.DataFrame) -> pd.Series:
     """List the values to check when the rows are on a cluster. Those that are sure of a band are not fetched."""
-    spans = sorted((span for span, _ in attribute.ranges), key=lambda span: span.low)
+    spans = sorted(attribute.ranges)
     gapless = all(np.nextafter(earlier.high, np.inf) >= following.low for earlier, following in pairwise(spans))
     endless = bool(spans) and spans[0].low == -np.inf and spans[-1].high == np.inf
-    covered = attribute.otherwise != NO_BAND or (column.kind == "number" and gapless and endless)
+    covered = Rest.OTHERS in attribute.bands or (column.kind == "number" and gapless and endless)
     # Integers have no empty cells: there, "missing" is a code named by --missing, which the model still sees.
     empty = column.missing and (attribute.feature.dummies or frame[column.name].dtype != np.int64)
     return pd.Series([*([] if covered else column.values), *([None] if empty else [])])
+
+
+def with_card_bands(settings: Settings, model: Any, table: Table) -> Settings:
+    """Add bands for each protected quantity that the card cuts, unless the user has given some."""
+    given = {feature_named(text.rpartition("=")[0].strip(), table) for text in settings.bands}
+    named = {feature_named(part.strip(), table) for text in settings.protected for part in (text, *text.split("+"))}
+    columns = [table.column(name) for name in sorted(filter(None, named - given))]
+    quantities = [column for column in columns if column.kind == "number" and column.distinct > FEW_VALUES]
+    if not (quantities and settings.favourable and is_card(model)):
+        return settings
+    terms, bands = load_scorecard(model, table, settings).scorecard.terms, list(settings.bands)
+    for column in quantities:
+        cuts, values = {}, column.values
+        for start in sorted(start for term in terms for start in term.starts(column.name)):
+            if values[0] < start <= values[-1]:
+                place = int(np.searchsorted(values, start))
+                # A band that starts just above a number is named by the first value in it.
+                cuts[place] = start if float(f"{start:.15g}") == start else values[place]
+        if cuts:
+            bands.append(f"{column.name}={','.join(f'{cut:.15g}' for cut in cuts.values())}")
+    return replace(settings, bands=tuple(bands))

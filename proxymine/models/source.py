@@ -1,74 +1,95 @@
-"""From the MODEL text to the object that it names."""
+"""From the MODEL text to the object that it names.
+
+Of the files, only Python, a pickle, an MLflow folder and a skops file with unusual types can run code.
+"""
 
 import hashlib
 import importlib
+import io
+import json
 import os
 import re
 import sys
+import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from proxymine.errors import ModelError, suggest
-from proxymine.models.formats import FORMS, read_model
 from proxymine.models.guard import guarded
+from proxymine.models.labels import list_labels
 from proxymine.models.mlflow_folder import find_folder, open_folder
+from proxymine.models.onnx_graph import open_graph
+from proxymine.models.results import ModelSummary
+from proxymine.plumbing.extras import need
 
 MODULE_PREFIX = "_proxymine_model_"
 _BARE_URL = re.compile(r"https?:|.*/(invocations|infer)/?(\?|$)")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+_FORMS = (
+    "Give file.py:name, module:name, a URL, a scorecard in CSV or Excel, an MLflow model folder, or a LightGBM, "
+    "XGBoost, CatBoost, skops, ONNX, joblib or pickle file."
+)
+_PICKLES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
+_REMAINDER = "sklearn.compose._column_transformer._RemainderColsList"  # a plain list, in scikit-learn 1.5 and 1.6
+_TRUST = "If you trust its maker, add {trust_pickle}."
 
 
 @dataclass(frozen=True, eq=False)
 class ModelSource:
+    """A model, with the text that named it and the hash of its file, if it came from one."""
+
     model: Any
     text: str | None = None
     sha256: str | None = None
 
+    def summary(self, description: str, columns: tuple[str, ...] | None, score: str) -> ModelSummary:
+        return ModelSummary(source=self.text, description=description, sha256=self.sha256, columns=columns, score=score)
+
 
 def resolve(model: object, *, trust_pickle: bool) -> ModelSource:
+    """Load what ``file.py:name``, ``module:name`` or a path names. Anything else is the model itself."""
     if not isinstance(model, str | os.PathLike):
         return ModelSource(model)
     text = os.fspath(model)
     place, _, name = text.rpartition(":")
     if _DOTTED.fullmatch(name) and place.endswith(".py"):
-        path = _existing(place)
-        return ModelSource(_attribute(_run_file(path), name, place), text, _sha256(path))
+        path, code, sha256 = _read(place)
+        return ModelSource(_attribute(_run_file(path.resolve(), code), name, place), text, sha256)
     if _DOTTED.fullmatch(name) and _DOTTED.fullmatch(place):
-        module = _import(place)
-        file = Path(getattr(module, "__file__", None) or "")
-        return ModelSource(_attribute(module, name, place), text, _sha256(file) if file.is_file() else None)
+        _add_to_path(Path.cwd())
+        with guarded(f"Cannot import {place}", "Install the module, or name its file: file.py:name."):
+            module = importlib.import_module(place)
+        file = getattr(module, "__file__", None) or ""
+        return ModelSource(_attribute(module, name, place), text, _read(file)[2] if Path(file).is_file() else None)
     if folder := find_folder(text):
-        opened, sha256 = open_folder(folder, trust_pickle)
+        if not trust_pickle:
+            raise ModelError(f"Loading the MLflow model {folder} would run any code that it holds.", _TRUST)
+        opened, sha256 = open_folder(folder)
         return ModelSource(opened, text, sha256)
-    path = _existing(text)
+    path, content, sha256 = _read(text)
     if path.suffix == ".py":
         raise ModelError(f"Name the function or estimator in {text}, as in {text}:score.")
-    content = _read(path)
     if trust_pickle:
         _add_to_path(path.resolve().parent)
-    return ModelSource(read_model(path, content, trust_pickle), text, hashlib.sha256(content).hexdigest())
+    with guarded(f"Cannot load {path.name}", "Check that it is whole, and use the library version that saved it."):
+        return ModelSource(_from_bytes(path, content, trust_pickle), text, sha256)
 
 
-def _existing(text: str) -> Path:
+def _read(text: str) -> tuple[Path, bytes, str]:
+    """A model file's path, its bytes and their hash."""
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on an unknown user
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         if _BARE_URL.match(text):  # not repeated, since it may hold a secret
             raise ModelError("The model looks like a URL. Begin it with http:// or https://.")
-        raise ModelError(f"There is no model file {text!r}. Check the path. {FORMS}")
-    return path
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(_read(path)).hexdigest()
-
-
-def _read(path: Path) -> bytes:
+        raise ModelError(f"There is no model file {text!r}. Check the path. {_FORMS}")
     try:
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise ModelError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    return path, content, hashlib.sha256(content).hexdigest()
 
 
 def _add_to_path(folder: Path) -> None:
@@ -78,23 +99,16 @@ def _add_to_path(folder: Path) -> None:
     importlib.invalidate_caches()
 
 
-def _run_file(path: Path) -> ModuleType:
-    path = path.resolve()
+def _run_file(path: Path, code: bytes) -> ModuleType:
+    """Run the code that was hashed, and not any cached bytecode, which could be older."""
     _add_to_path(path.parent)
     # A name of its own, so that a file called model.py or random.py displaces no other module.
     module = ModuleType(MODULE_PREFIX + hashlib.sha256(os.fsencode(path)).hexdigest()[:12])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     with guarded(f"Cannot load {path.name}", "Check that Python can import it."):
-        # Compiled afresh: cached bytecode could be older than the file whose hash is recorded.
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        exec(compile(code, str(path), "exec"), vars(module))
     return module
-
-
-def _import(name: str) -> ModuleType:
-    _add_to_path(Path.cwd())
-    with guarded(f"Cannot import {name}", "Install the module, or name its file: file.py:name."):
-        return importlib.import_module(name)
 
 
 def _attribute(module: ModuleType, dotted: str, place: str) -> Any:
@@ -102,6 +116,69 @@ def _attribute(module: ModuleType, dotted: str, place: str) -> Any:
     for name in dotted.split("."):
         if not hasattr(found, name):
             public = [known for known in dir(found) if not known.startswith("_")]
-            raise ModelError(f"{place} defines no {dotted!r}. {suggest(name, public) if public else FORMS}")
+            raise ModelError(f"{place} defines no {dotted!r}. {suggest(name, public) if public else _FORMS}")
         found = getattr(found, name)
     return found
+
+
+def _from_bytes(path: Path, content: bytes, trusted: bool) -> Any:
+    """Load a model from the bytes that were hashed. No library gets the path, so none can choose another format."""
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    start = content[:64].lstrip()
+    if start.startswith((b"tree\n", b"tree\r\n")):
+        return _lightgbm(content)
+    if content.startswith(b"CBM1") or (start.startswith(b"{") and re.search(rb'"features_info"\s*:\s*{', content)):
+        return _catboost(content)
+    if start.startswith(b"{") and b"learner" in content:
+        return need("xgboost", "xgboost", "An XGBoost file", ModelError).Booster(model_file=bytearray(content))
+    if start.startswith(b"PK\x03\x04") and b"schema.json" in content:
+        return _skops(content, path.name, trusted)
+    if start.startswith(b"\x80") or any(suffix in _PICKLES for suffix in suffixes):
+        if not trusted:
+            raise ModelError(f"Loading {path.name} would run any code that it holds.", _TRUST)
+        return importlib.import_module("joblib").load(io.BytesIO(content))
+    if ".onnx" in suffixes:
+        return open_graph(content)
+    raise ModelError(f"{path.name} is not a kind of model file that can be read. {_FORMS}")
+
+
+def _lightgbm(content: bytes) -> Any:
+    lightgbm = need("lightgbm", "lightgbm", "A LightGBM file", ModelError)
+    text = content.decode().replace("\r\n", "\n")
+    if "\nend of trees" not in text:  # LightGBM would abort the process
+        raise ValueError("the file ends before its last tree")
+    # Without the trees' sizes LightGBM reads them in turn, and then reports a damaged one instead of aborting.
+    lines = [line for line in text.split("\n") if not line.startswith("tree_sizes=")]
+    return lightgbm.Booster(model_str="\n".join(lines))
+
+
+def _catboost(content: bytes) -> Any:
+    model = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost()
+    if content.startswith(b"CBM1"):
+        if len(content) < 8 + int.from_bytes(content[4:8], "little"):  # CatBoost would read past the end
+            raise ValueError("the file is shorter than its header says")
+        return model.load_model(blob=content)
+    with tempfile.TemporaryDirectory() as folder:  # it reads JSON only from a file
+        (file := Path(folder) / "model.json").write_bytes(content)
+        return model.load_model(str(file), format="json")
+
+
+def _skops(content: bytes, name: str, trusted: bool) -> Any:
+    """Load a skops file. Unless it is trusted, it may hold only types that can run nothing."""
+    skops = need("skops.io", "skops", "A skops file", ModelError)
+    unknown = skops.get_untrusted_types(data=content)
+    if trusted:
+        return skops.loads(content, trusted=unknown)
+    parts: list[dict[str, Any]] = []  # every object in the schema, however deep
+    json.loads(zipfile.ZipFile(io.BytesIO(content)).read("schema.json"), object_hook=parts.append)
+    # Nearly every Pipeline holds a dtype. Read off an empty array, as skops normally does it, that runs nothing.
+    plain = all(part.get("__loader__") == "DTypeNode" for part in parts if part.get("__class__") == "dtype")
+    harmless = [_REMAINDER, "numpy.dtype"] if plain else [_REMAINDER]
+    if untrusted := [kind for kind in unknown if kind not in harmless]:
+        raise ModelError(f"{name} holds types that skops cannot vouch for: {list_labels(untrusted)}.", _TRUST)
+    model = skops.loads(content, trusted=unknown)
+    # Fitting a copy of a Pipeline, as the predictive check does, would unpickle whatever its cache folder holds.
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    if caches := [key for key, value in settings.items() if key.rpartition("__")[2] == "memory" and value is not None]:
+        model.set_params(**dict.fromkeys(caches))
+    return model

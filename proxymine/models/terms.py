@@ -2,34 +2,29 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from proxymine.data.results import Kind, Variable
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, ModelError
-from proxymine.models.bands import YES_NO, Band, BandError, BandReader, Range, as_number, level_key
+from proxymine.models.bands import YES_NO, Range, Rest, read_bands
 from proxymine.models.cards import Row
-from proxymine.models.optbinning_table import holds_special, is_optbinning, with_true_cuts
+from proxymine.models.labels import as_number, level_key, levels_by_key
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import admitted
-from proxymine.rules.rule import Condition, Rule
+from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_name, parse_rule
 
-Floats = NDArray[np.float64]
 NO_BAND = -1
 FUNCTIONS = {"log": np.log, "log10": np.log10, "log2": np.log2, "log1p": np.log1p, "sqrt": np.sqrt, "exp": np.exp}
 _QUANTITY = re.compile(rf"(?:({'|'.join(FUNCTIONS)})\((.+)\)|(.+?))(?: ?\^ ?([0-9]+))?")
 _MINUS = re.compile(r"(?<![^\W\d])-|-(?![^\W\d])")
 """A hyphen that does not join two letters."""
-_LOGIC = re.compile(r"\b(?:not|neither|nor|and|to|but|except|other than)\b|^is |[!<>=≠&]| \+ ")
-_SPECIAL = re.compile(r"(?is)special(?:\s*:\s*(.+))?")
 
 
 @dataclass(frozen=True)
@@ -53,23 +48,31 @@ class Feature:
         return pd.Series(names)
 
 
-@dataclass
 class Attribute:
-    """The bands of one feature. Each level and range is held with the position of its row."""
+    """The bands of one feature. ``bands`` gives the position among ``rows`` of each thing that they hold."""
 
-    feature: Feature
-    rows: Sequence[Row]
-    levels: dict[str, int] = field(default_factory=dict)
-    ranges: list[tuple[Range, int]] = field(default_factory=list)
-    """Where two hold a value, the later one counts."""
-    missing: int = NO_BAND
-    otherwise: int = NO_BAND
-    unused: list[str] = field(default_factory=list)
-    """The levels that nobody has, and that an 'else' band would hide."""
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return (self.feature.name,)
+    def __init__(self, feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> None:
+        """With ``values_win``, a single value may lie within a range."""
+        name = feature.name
+        if column.kind == "date":
+            raise ModelError(
+                f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age."
+            )
+        self.feature, self.features, self.rows = feature, (name,), rows
+        positions = {row.number: position for position, row in enumerate(rows)}
+        held = read_bands(rows, column, values_win=values_win)
+        self.bands = {claim: positions[row.number] for claim, row in held.items()}
+        self.ranges = {span: band for span, band in self.bands.items() if isinstance(span, Range)}
+        self.levels = {level: band for level, band in self.bands.items() if isinstance(level, str)}
+        known = {} if column.kind == "number" else levels_by_key(column)
+        unnamed = known and known.keys().isdisjoint(self.levels)
+        if self.ranges and unnamed and np.isnan([as_number(level) for level in known]).all():
+            raise ModelError(
+                f"The scorecard has ranges of {name!r} in its {self.where}, but that column holds no plain numbers. "
+                "Write its cells as numbers, or name its levels in the bands."
+            )
+        self.unused = [f"{name} {level}" for level in self.levels if level not in known and Rest.OTHERS in held]
+        """The levels that nobody has, and that an 'else' band would hide."""
 
     @property
     def where(self) -> str:
@@ -83,7 +86,7 @@ class Attribute:
 
     def starts(self, name: str) -> list[float]:
         """The numbers in this column at which a band starts, or at which one has just ended."""
-        spans = [span for span, _ in self.ranges if name == self.feature.name]
+        spans = [span for span in self.ranges if name == self.feature.name]
         return [start for span in spans for start in (span.low, math.nextafter(span.high, math.inf))]
 
     def bands_of(self, cells: pd.Series, *, loading: bool = False, rows: Ints | None = None) -> Ints:
@@ -91,29 +94,24 @@ class Attribute:
         codes, values = pd.factorize(cells)
         plain = values.dtype.kind in "iuf"
         numbers = values.to_numpy(np.float64) if plain else np.array([as_number(value) for value in values])
-        bands = np.full(len(values), self.otherwise)
-        for span, band in self.ranges:
+        otherwise = self.bands.get(Rest.OTHERS, NO_BAND)
+        bands, missing = np.full(len(values), otherwise), self.bands.get(Rest.EMPTY, otherwise)
+        for span, band in self.ranges.items():
             bands[(numbers >= span.low) & (numbers <= span.high)] = band
-        missing = self.otherwise if self.missing == NO_BAND else self.missing
         if self.levels or not plain:
             levels = dict.fromkeys(("", "missing", "(missing)", "blank", "(blank)"), missing) | self.levels
             bands[:] = [levels.get(level_key(value), band) for value, band in zip(values, bands, strict=True)]
         found, lacking = np.append(bands, missing)[codes], bands == NO_BAND
+        if (found != NO_BAND).all():
+            return found
+        what, remedy, faulty = "empty cells", f"Add the band 'missing' to its {self.where}", found == NO_BAND
         if lacking.any():
             # Once the audit has begun, an error is kept in the record, so it quotes no cell.
-            value = repr(str(values[lacking.argmax()])) if loading else "a value"
-            value += f" and {more:,} more" if (more := lacking.sum() - 1) else ""
-            raise ModelError(
-                f"The scorecard has no band of {self.feature.name!r} for {value}"
-                f"{_first_at((found == NO_BAND) & (codes >= 0), rows)}. Add or widen a band in its {self.where}, or "
-                "add the band 'else'."
-            )
-        if (found == NO_BAND).any():
-            raise ModelError(
-                f"The scorecard has no band of {self.feature.name!r} for empty cells"
-                f"{_first_at(found == NO_BAND, rows)}. Add the band 'missing' to its {self.where}."
-            )
-        return found
+            what = repr(str(values[lacking.argmax()])) if loading else "a value"
+            what += f" and {more:,} more" if (more := lacking.sum() - 1) else ""
+            remedy, faulty = f"Add or widen a band in its {self.where}, or add the band 'else'", faulty & (codes >= 0)
+        first = "" if rows is None else f", first in row {rows[faulty.argmax()]:,} of the table"
+        raise ModelError(f"The scorecard has no band of {self.feature.name!r} for {what}{first}. {remedy}.")
 
 
 @dataclass(frozen=True)
@@ -169,7 +167,7 @@ Term = Attribute | Product
 
 
 def _meeting(rule: Rule, feature: Feature, kind: Kind, frame: pd.DataFrame) -> Mask:
-    """Whether each row meets the rule's conditions on the feature. Levels are compared as a band's are."""
+    """Whether each row meets the rule's conditions on the feature."""
     codes, values = pd.factorize(feature.cells(frame))
     if kind == "date":
         typed = pd.to_datetime(values, format="mixed", utc=True, errors="coerce").tz_localize(None).to_numpy()
@@ -224,110 +222,13 @@ def read_product(row: Row, quantities: tuple[Quantity, ...], text: str | None, t
                 f"with the band 'missing', or write 'each when {format_name(column.name)} is not missing'."
             )
     kinds = {Feature.of(name, table): table.column(name).kind for name in rule.columns}
-    conditions = tuple(_with_level_keys(condition, table) for condition in rule.conditions)
-    return Product((row,), quantities, Rule(conditions), kinds)
-
-
-def _with_level_keys(condition: Condition, table: Table) -> Condition:
-    value = condition.value
-    if table.column(condition.column).ordered or condition.op not in ("==", "!=", "in", "not in"):
-        return condition
-    return replace(condition, value=tuple(map(level_key, value)) if isinstance(value, tuple) else level_key(value))
-
-
-def read_attribute(feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> Attribute:
-    """Build an attribute from its rows. With ``values_win``, a single value may lie within a range."""
-    name = feature.name
-    if column.kind == "date":
-        raise ModelError(f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age.")
-    attribute, positions = Attribute(feature, rows), {row.number: position for position, row in enumerate(rows)}
-    rows = with_true_cuts(rows, column) if is_optbinning(rows) else rows
-    reader = BandReader(column, [row.band for row in rows])
-    ordinary: list[tuple[Row, Band]] = []
-    special: list[tuple[Row, Band]] = []
-    for row in rows:
-        marked = _SPECIAL.fullmatch(row.band)
-        # A level of the table, unless the card lists its levels in brackets as optbinning does.
-        if level_key(row.band) in reader.known and not any(other.band.endswith(("]", "%,%")) for other in rows):
-            marked = None
-        try:
-            if marked and not marked[1]:
-                if holds_special(row, column):
-                    raise BandError(
-                        "does not say which values are special. Write them in, as in 'Special: -9, -8', or remove "
-                        "the row if there are none"
-                    )
-                continue
-            band = reader.read(marked[1] if marked else row.band)
-        except BandError as error:
-            if as_number(row.count) == 0:  # optbinning lists each named special code under every attribute
-                continue
-            raise ModelError(f"In the scorecard, {row} {error}.") from None
-        exact = values_win and band.ranges and all(span.low == span.high for span in band.ranges)
-        (special if marked or exact else ordinary).append((row, band))
-    for bands in (ordinary, special):
-        _refuse_overlaps(bands)
-        for row, band in bands:
-            attribute.levels |= dict.fromkeys(band.levels, positions[row.number])
-            attribute.ranges += [(span, positions[row.number]) for span in band.ranges]
-            attribute.missing = positions[row.number] if band.missing else attribute.missing
-            attribute.otherwise = positions[row.number] if band.otherwise else attribute.otherwise
-    unused = {level: row for row, band in ordinary + special for level in band.levels if level not in reader.known}
-    for level, row in unused.items():
-        if not reader.known.isdisjoint(part.strip(" '\"") for part in _LOGIC.split(level) if part):
-            raise ModelError(
-                f"In the scorecard, {row} names {level!r}, which nobody has. List the levels that it means, with "
-                "commas between them, or write 'else'. If it is a level of its own, remove it."
-            )
-        if near := _likely_misspelling(level, reader.known - attribute.levels.keys()):
-            held = next(str(value) for value in column.values if level_key(value) == near)
-            raise ModelError(
-                f"In the scorecard, {row} names {level!r}, which nobody has, and no band names {held!r}. Correct the "
-                f"spelling or, if they are different levels, remove {level!r} or give {held!r} a band of its own."
-            )
-    textual = reader.known and reader.known.isdisjoint(attribute.levels)
-    if attribute.ranges and textual and np.isnan([as_number(level) for level in reader.known]).all():
-        raise ModelError(
-            f"The scorecard has ranges of {name!r} in its {attribute.where}, but that column holds no plain numbers. "
-            "Write its cells as numbers, or name its levels in the bands."
-        )
-    attribute.unused = [f"{name} {level}" for level in unused if attribute.otherwise != NO_BAND]
-    return attribute
-
-
-def _likely_misspelling(level: str, others: set[str]) -> str | None:
-    """A level that is about one letter away. Codes are often as near as that, so digits and short ones must agree."""
-
-    def variants(text: str) -> set[tuple[str, ...]]:
-        digits, letters = [run.lstrip("0") for run in re.findall(r"\d+", text)], re.sub(r"[\s\d_]", "", text)
-        shorter = [letters[:at] + letters[at + 1 :] for at in range(len(letters))] if len(letters) > 2 else []
-        return {(variant, *digits) for variant in (letters, *shorter)}
-
-    own = variants(level)
-    return min((other for other in others if abs(len(other) - len(level)) < 5 and own & variants(other)), default=None)
-
-
-def _refuse_overlaps(bands: list[tuple[Row, Band]]) -> None:
-    claims: dict[object, Row] = {}
-    spans = [(span, row) for row, band in bands for span in band.ranges]
-    clashes = []
-    for row, band in bands:
-        numbers = [as_number(level) for level in band.levels]
-        clashes += [(other, row) for span, other in spans for number in numbers if span.low <= number <= span.high]
-        for claim in {*band.levels, *[True] * band.missing, *[False] * band.otherwise}:
-            clashes += [(claims[claim], row)] if claim in claims else []
-            claims[claim] = row
-    spans.sort(key=lambda item: item[0].low)
-    clashes += [(row, later) for (span, row), (following, later) in pairwise(spans) if following.low <= span.high]
-    if clashes:
-        raise ModelError(
-            f"In the scorecard, {clashes[0][0]} overlaps {clashes[0][1]}. Give each value one band: 18-25 holds both "
-            "its ends, and [18, 25) leaves out 25."
-        )
-
-
-def _first_at(faulty: NDArray[np.bool_], rows: Ints | None) -> str:
-    return "" if rows is None else f", first in row {rows[faulty.argmax()]:,} of the table"
+    conditions = []
+    for condition in rule.conditions:  # levels are compared as a band's are
+        value = condition.value
+        if not table.column(condition.column).ordered and condition.op in ("==", "!=", "in", "not in"):
+            value = tuple(map(level_key, value)) if isinstance(value, tuple) else level_key(value)
+        conditions.append(replace(condition, value=value))
+    return Product((row,), quantities, Rule(tuple(conditions)), kinds)
 
 
 def _numbers(cells: pd.Series) -> Floats:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Ints, Mask, Table
 from proxymine.errors import InputError, suggest
-from proxymine.models.bands import level_key
+from proxymine.models.labels import level_key, levels_by_key
 from proxymine.models.results import Cut, ModelSummary
 from proxymine.models.scorer import Scorer, Scores, WrappedScorer
 
@@ -90,10 +90,11 @@ def read_top(text: str, table: Table) -> Top:
 
 
 def _separate_lists(table: Table, name: str, given: Sequence[tuple[str, str]]) -> Top:
+    """Check that the ``given`` levels and places make one list for each level of the column."""
     column = table.column(name, "{top}")
     if column.name not in table.columns:
         raise InputError.of("{top} needs the lists' names in one column, and {!r} is a set of dummies.", column.name)
-    known = {level_key(value): column.value(code) for code, value in enumerate(column.values)}
+    known = levels_by_key(column)
     places: dict[str, str] = {}
     for level, wanted in given:
         if (key := level_key(level.strip("\"'"))) not in known:

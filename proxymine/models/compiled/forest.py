@@ -9,14 +9,15 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.models.compiled import kernels
-from proxymine.models.compiled.copy import Copy, Encoded, Floats, UnsupportedError
+from proxymine.models.compiled.copy import Copy, Encoded, UnsupportedError
 from proxymine.plumbing.compiled import in_parallel
 
 MOST_VALUES = 50_000_000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     """Arrays by node, the root first."""
 
@@ -107,15 +108,9 @@ class Forest(Copy):
 def _lay_out(trees: Sequence[Tree]) -> _Layout:
     """All the nodes in one array, level by level, with each pair of children side by side."""
     starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
+    dtypes = {"left": int, "right": int, "feature": int, "threshold": float, "missing_left": bool}
     left, right, feature, threshold, missing_left = (
-        np.concatenate([np.asarray(getattr(tree, name), dtype=dtype) for tree in trees])
-        for name, dtype in [
-            ("left", int),
-            ("right", int),
-            ("feature", int),
-            ("threshold", float),
-            ("missing_left", bool),
-        ]
+        np.concatenate([getattr(tree, name) for tree in trees]).astype(dtype) for name, dtype in dtypes.items()
     )
     owner = np.repeat(np.arange(len(trees)), np.diff(starts))
     order = _reachable(starts, owner, left, right)

@@ -114,18 +114,3 @@ def _settle(nodes: Array, leaves: Array, output: Any, halted: Array, stopped: An
                 steps[output + extra, row, _lowest_bit(edges)] -= value
                 edges &= edges - ONE
     return count
-
-
-@kernel
-def add_terms(
-    lane: int, lanes: int, terms: Array, starts: Array, codes: Array, kept: Array, offsets: Array, sums: Array
-) -> None:
-    """A linear model: the terms of a row's ``kept`` columns, summed once, plus each replacement's offset."""
-    for start in range(lane * BLOCK, len(codes), lanes * BLOCK):
-        for row in range(start, min(start + BLOCK, len(codes))):
-            for output in range(len(sums)):
-                total = 0.0
-                for place in range(len(kept)):
-                    total += terms[starts[kept[place]] + codes[row, kept[place]], output]
-                for choice in range(len(offsets)):
-                    sums[output, row, choice] = total + offsets[choice, output]

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from proxymine.data.frames import number_cells
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.models.adapter import comes_from
 from proxymine.models.boosters import Boosted, LightGBM, XGBoost
-from proxymine.models.compiled.copy import Copy, Encoded, Floats, UnsupportedError, kind_of
+from proxymine.models.compiled.copy import Copy, Encoded, UnsupportedError, copy_linear, kind_of
 from proxymine.models.compiled.forest import MOST_VALUES
-from proxymine.models.compiled.linear import copy_linear
 from proxymine.models.compiled.trees import copy_lightgbm, copy_sklearn_trees, copy_xgboost, histogram_features
 
 

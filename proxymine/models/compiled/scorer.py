@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.models.compiled.copy import Encoded, Floats, UnsupportedError
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.models.compiled.copy import Encoded, UnsupportedError
 from proxymine.models.estimator import EstimatorScorer
 from proxymine.models.scorer import BATCH, Outcome, Scorer, Scores, replaced
 from proxymine.plumbing.threads import one_thread
@@ -68,6 +69,7 @@ class CompiledScorer(Scorer):
         return self._try_compiled(frame, replacements) or self._original.score_replacements(frame, replacements)
 
     def _try_compiled(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> Scores | None:
+        """The copy's scores, or None if the model itself must give them."""
         self.summary = self._original.converter.review(frame, self.summary)
         if not self._running or self._given_up or not len(frame) or not len(replacements):
             return None
@@ -86,6 +88,7 @@ class CompiledScorer(Scorer):
         return parts[0] if len(parts) == 1 else Scores.join(parts)
 
     def _batch(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> Scores:
+        """Score the rows under each replacement with the copy, and check a sample against the model."""
         encoded, answers, precision = self._compute(frame, replacements)
         values, margin = self._read(answers.reshape(len(answers), -1))
         if not np.isfinite(values).all():

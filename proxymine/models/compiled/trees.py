@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from proxymine.models.boosters import LightGBM, XGBoost
-from proxymine.models.compiled.copy import SINGLE, Link, UnsupportedError, kind_of
+from proxymine.models.compiled.copy import SINGLE, Link, UnsupportedError, kind_of, named_link
 from proxymine.models.compiled.forest import Forest, Tree
-from proxymine.models.compiled.linear import named_link
 
 _LIGHTGBM: dict[Link, tuple[str, ...]] = {
     "identity": ("regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg"),
@@ -68,16 +67,7 @@ def _lightgbm_tree(root: dict[str, Any], scale: float, output: int) -> Tree:
         rows.append((len(nodes), node["split_feature"], threshold, missing_left, 0.0))
         nodes += [node["left_child"], node["right_child"]]
     left, feature, thresholds, missing, value = map(np.array, zip(*rows, strict=True))
-    return Tree(
-        left=left,
-        right=left + 1,
-        feature=feature,
-        threshold=thresholds,
-        missing_left=missing,
-        value=value,
-        output=output,
-        members=members,
-    )
+    return Tree(left, left + 1, feature, thresholds, missing, value, output, members)
 
 
 def copy_xgboost(model: XGBoost) -> Forest:
@@ -121,6 +111,7 @@ def _xgboost_tree(tree: dict[str, Any], output: int) -> Tree:
 
 
 def copy_sklearn_trees(model: Any) -> Forest | None:
+    """Copy one of scikit-learn's trees, forests or boosted ensembles. None for any other model."""
     family = kind_of(model).removesuffix("Classifier").removesuffix("Regressor")
     if family in ("DecisionTree", "ExtraTree"):
         return _averaged([model])
@@ -133,13 +124,7 @@ def copy_sklearn_trees(model: Any) -> Forest | None:
 
 def _sklearn_tree(tree: Any, value: NDArray[Any], output: int = 0) -> Tree:
     return Tree(
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=tree.feature,
-        threshold=tree.threshold,
-        missing_left=tree.missing_go_to_left,
-        value=value,
-        output=output,
+        tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.missing_go_to_left, value, output
     )
 
 
