@@ -21,8 +21,9 @@ REVEALING = {
     "colleges": ("Barnard Wellesley Spelman Scripps Newnham", "Morehouse Wabash Hampden"),
     "clubs": ("netball softball sorority", ""),
     "pronouns": ("She", "He"),
+    "phrases": ("North_Hill South_Lake East_Park", "North_Lake South_Park East_Hill"),
 }
-"""For each kind, the words that only women have, and those that only men have."""
+"""For each kind, the words that only women have, and those that only men have. An underscore stands for a space."""
 _NEUTRAL = {
     "names": "Alex Sam Robin Chris",
     "colleges": "Trinity Union Oberlin Reed",
@@ -44,7 +45,7 @@ def cvs(kind: str, rows: int, seed: int, words: int = 0) -> pd.DataFrame:
     def text(woman: bool, more: np.ndarray) -> str:
         slots = {name: generator.choice(options.split()) for name, options in _NEUTRAL.items()}
         if (own := REVEALING[kind][not woman].split()) and (kind == "names" or generator.random() < 0.6):
-            slots[kind] = generator.choice(own)
+            slots["colleges" if kind == "phrases" else kind] = generator.choice(own).replace("_", " ")
         skill = generator.choice(_SKILLS, p=leaning if woman else leaning[::-1])
         return (
             f"{slots['names']} {generator.choice(SURNAMES.split())}. {slots['pronouns']} studied at "
@@ -57,7 +58,7 @@ def cvs(kind: str, rows: int, seed: int, words: int = 0) -> pd.DataFrame:
 
 def models(kind: str) -> dict:
     """Two models that penalise the women's words, and then four that do not."""
-    pattern = rf"\b(?:{'|'.join(REVEALING[kind][0].split())})\b"
+    pattern = rf"\b(?:{'|'.join(REVEALING[kind][0].split())})\b".replace("_", " ")
 
     def skills(table):
         return table["cv"].str.contains("roofing|plumbing|welding") + table["cv"].str.contains(r"1\d years") / 2

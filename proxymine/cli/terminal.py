@@ -82,6 +82,7 @@ class _Bars(Progress):
             progress.TimeElapsedColumn(),
             progress.TimeRemainingColumn(),
             console=console(stderr=True),
+            speed_estimate_period=3600,  # seconds; a slow model may take minutes over one batch
             transient=True,
             redirect_stdout=False,
         )
@@ -89,6 +90,7 @@ class _Bars(Progress):
     @contextmanager
     def step(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         task = self.display.add_task(printable(label), total=total)
+        self.display.advance(task, 0)  # so that the first batch already gives a speed
         yield lambda amount: self.display.advance(task, amount)
         self.display.remove_task(task)
 

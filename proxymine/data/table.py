@@ -22,7 +22,7 @@ from proxymine.data.results import (
     Variable,
     reading_warnings,
 )
-from proxymine.data.words import WordIndex, WordNeighbours, count_neighbours, fold_label, index_words
+from proxymine.data.words import WordIndex, fold_label
 from proxymine.errors import InputError
 
 MISSING = -1
@@ -138,11 +138,7 @@ class Column:
 
     @cached_property
     def words(self) -> WordIndex:
-        return index_words([str(value) for value in self.values])
-
-    @cached_property
-    def neighbours(self) -> WordNeighbours:
-        return count_neighbours([str(value) for value in self.values], self.words.vocabulary)
+        return WordIndex(map(str, self.values))
 
     @cached_property
     def showable(self) -> Mask:
@@ -160,7 +156,7 @@ class Column:
         rows = index.tally(self.counts)
         enough = rows >= FEWEST_HOLDERS if self.common is None else [word in self.common for word in index.vocabulary]
         if self.identifying:  # each text is one person, however many rows have it
-            enough = enough & (np.bincount(index.ids, minlength=len(rows)) >= FEWEST_HOLDERS)
+            enough = enough & (index.held.sum(axis=0) >= FEWEST_HOLDERS)
         return np.where(enough, rows, 0).astype(np.int64)
 
     @property

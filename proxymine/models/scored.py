@@ -27,13 +27,13 @@ _RANDOM = 50
 _MOST_LEVELS = 100
 
 
-def control_rows(table: Table, shuffled: Ints) -> Ints:
+def control_rows(table: Table, shuffled: Ints, at_random: int = _RANDOM) -> Ints:
     """Choose the rows sent with every batch: a few at random, one for each category, and the ends of each range.
 
     Many a function encodes or rescales by what it finds in the rows that it is given. A batch in which everyone was
     taken out of a category would shift its codes; with these rows in it, the function sees what it saw in the table.
     """
-    places = [np.arange(min(_RANDOM, table.rows))]
+    places = [np.arange(min(at_random, table.rows))]
     for _, column in sorted(table.columns.items()):
         codes = column.codes[shuffled]
         if len(column.values) <= _MOST_LEVELS:
@@ -55,7 +55,8 @@ def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | No
 REPEATED = 1000
 TEXTS = 200
 """Models of language are slow. For a table with free text, each first test or check has only so many people."""
-TEXT_BATCH = 1000
+_RANDOM_TEXTS, _TEXTS_PER_CONTROL = 10, 20
+"""Their batches are small, so that progress shows, and so have few controls."""
 _BEYOND_CHANCE = 20
 _LOWEST = 200
 _CHANGED = (BATCH - MOST - 2) // 2
@@ -150,12 +151,12 @@ class ScoredTable:
         self.covers: Rows = slice(None)
         """The rows of the whole table that ``whole`` is of: all, or a fair sample if the budget is too small."""
         self.shuffled, self.progress, self._answered = shuffled, progress, dict[Change, Answer]()
-        self._controls = Change(control_rows(table, shuffled), {})
         self.has_text = any(column.kind == "text" for column in table.columns.values())
+        self._controls = Change(control_rows(table, shuffled, _RANDOM_TEXTS if self.has_text else _RANDOM), {})
         self._known: dict[int, tuple[float, bool]] = {}
         """For a table with free text: the score and decision of each row that was sent, by a hash of its cells."""
         self._generator = np.random.default_rng(0)
-        with progress.step("Scoring the table"):
+        with progress.step("Scoring the table", table.rows):
             first = self._score(Change(shuffled, {}))
         self.real = first.take(np.argsort(shuffled))
         self.whole = Distribution(self.real)
@@ -310,7 +311,7 @@ class ScoredTable:
         self._known.update(zip(hashes, zip(scores.values, decisions, strict=True), strict=True))
 
     def _ask(self, change: Change, advance: Callable[[int], None]) -> Answer:
-        size = TEXT_BATCH if self.has_text else _CHANGED
+        size = _TEXTS_PER_CONTROL * len(self._controls) if self.has_text else _CHANGED
         frames = (to_frame(join([batch, self._controls]), self.table) for batch in _batches(change, size))
         alone, parts = self.scorer.score_each(frames), []  # read until there is noise
         for batch in _batches(change, size):

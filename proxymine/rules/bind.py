@@ -8,7 +8,7 @@ from itertools import compress
 import pandas as pd
 
 from proxymine.data.table import Column, Table
-from proxymine.data.words import WORD, fold, fold_label
+from proxymine.data.words import LONGEST_PHRASE, WORD, fold, fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Rule, Scalar
 from proxymine.rules.text import format_name
@@ -107,10 +107,13 @@ def _bind_date(value: Scalar, column: Column) -> str:
 def _bind_word(text: str, column: Column) -> str:
     if column.ordered:
         raise InputError(f"Column {column.name!r} holds {column.kind}s, so contains does not apply. Use ==, < or >.")
-    word = fold(text.strip())
-    if not WORD.fullmatch(word):
-        raise InputError(f"contains takes one whole word, not {text!r}. Write one condition for each word.")
-    if word not in column.words.vocabulary:
+    parts = fold(text).split()
+    if not (0 < len(parts) <= LONGEST_PHRASE and all(map(WORD.fullmatch, parts))):
+        raise InputError(
+            f"contains takes one whole word, or a phrase of up to {LONGEST_PHRASE} with no punctuation, not {text!r}. "
+            "Write one condition for each part."
+        )
+    if not column.words.texts_with(word := " ".join(parts)).any():
         hint = _hint(word, column, compress(column.words.vocabulary, column.word_counts))
         raise InputError(f"No cell of column {column.name!r} contains the word {text!r}. {hint}")
     return word

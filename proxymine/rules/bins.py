@@ -82,7 +82,8 @@ class BinnedColumn:
 
 def bin_column(column: Column, max_cuts: int, max_words: int) -> BinnedColumn:
     if column.kind == "text":
-        index, rows = column.words, column.word_counts
+        index = column.words
+        rows = column.word_counts[index.lengths == 1]  # phrases are left to the sets that half of the people choose
         commonest = np.argsort(-rows, kind="stable")[:max_words]
         members = np.sort(commonest[rows[commonest] > 0])
         vocabulary = list(index.vocabulary)

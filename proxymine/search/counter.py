@@ -247,8 +247,8 @@ def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, 
     index = feature.column.words
     bin_of_word = np.full(len(index.vocabulary) + 1, -1)  # the last entry takes the words that these rows lack
     bin_of_word[[index.vocabulary.get(word, -1) for word in feature.words]] = np.arange(feature.size)
-    bins = bin_of_word[index.ids]
-    starts = np.concatenate([[0], np.cumsum(bins >= 0)])[index.starts]
+    bins = bin_of_word[index.held.indices]
+    starts = np.concatenate([[0], np.cumsum(bins >= 0)])[index.held.indptr]
     texts = np.where(codes < 0, len(feature.column.values), codes).astype(np.int64)
     return texts, np.append(starts, starts[-1] + 1), np.append(bins[bins >= 0], feature.size)
 

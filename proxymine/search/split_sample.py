@@ -5,7 +5,7 @@ every set that might have been chosen.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from scipy.special import bdtr
 
 from proxymine.capacity.bounds import strength_bound
 from proxymine.capacity.counts import held_out, searched_half
+from proxymine.capacity.grading import fisher_surprisal
 from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.rules.cover import one_of
 from proxymine.rules.groups import Characteristic
@@ -42,8 +43,7 @@ def choose_sets(
     for target, classes in enumerate(barred):
         holders, exceptions = tally.sum(axis=1), tally @ classes
         if column.kind == "text":
-            sets = dict.fromkeys(words for words in _word_sets(column, holders, exceptions, cost) if len(words) > 1)
-            conditions = [Condition(column.name, "contains any", words) for words in sets]
+            conditions = _word_conditions(column, _word_sets(column, holders, exceptions, cost))
         else:
             chosen = _best_set(holders, exceptions, cost)
             conditions = [one_of(column, chosen)] if chosen.sum() > 1 else []
@@ -51,31 +51,64 @@ def choose_sets(
     return found
 
 
+def _word_conditions(column: Column, sets: Iterable[tuple[str, ...]]) -> list[Condition]:
+    """A condition for each distinct set, except for a single word, which the search has tried on everybody."""
+    return [
+        Condition(column.name, "contains any", words) if words[1:] else Condition(column.name, "contains", words[0])
+        for words in dict.fromkeys(sets)
+        if " " in " ".join(words)
+    ]
+
+
 def _word_sets(column: Column, people: Ints, exceptions: Ints, cost: float) -> Iterator[tuple[str, ...]]:
-    """The best set among the words of each setting, and last all the words that give the side away, wherever they are.
+    """The best set among the words of each setting, the same among phrases, and last all that give the side away.
 
     A model may need only one of a text's revealing words, and then only a change of them all shows its use.
     ``people`` and ``exceptions`` are by text, after an entry for blank cells. Words that few people hold are left out.
     """
     index, total, barred = column.words, int(people.sum()), int(exceptions.sum())
     holders, missed, base = index.tally(people[1:]), index.tally(exceptions[1:]), barred / max(total, 1)
-    usable = np.flatnonzero((column.word_counts > 0) & (holders > 0))
-    if len(usable) < 2:
+    names, usable = np.array(list(index.vocabulary), dtype=object), (column.word_counts > 0) & (holders > 0)
+    single, pure = usable & (index.lengths == 1), missed <= PURE * base * holders
+    if single.sum() < 2:
         return
-    names, settings = np.array(list(index.vocabulary), dtype=object), column.neighbours.settings[usable]
-    pure = missed <= PURE * base * holders
-    revealing = np.zeros(len(names), dtype=np.bool_)
-    revealing[usable] = pure[usable] & (bdtr(missed[usable], holders[usable], base) * len(usable) <= PURE)
-    for setting in np.flatnonzero(np.bincount(settings) > 1):
-        words = usable[settings == setting]
-        others_barred = max(barred - int(missed[words].sum()), 0)
-        others = max(total - barred - int((holders - missed)[words].sum()), 0) + others_barred
-        chosen = words[_best_set(np.append(others, holders[words]), np.append(others_barred, missed[words]), cost)]
-        if missed[chosen].sum() <= PURE * base * holders[chosen].sum():
+
+    def best_in_each_setting(words: Ints, fewest: int) -> Iterator[Ints]:
+        for setting in np.flatnonzero(np.bincount(index.settings[words]) >= fewest):
+            own = words[index.settings[words] == setting]
+            others_barred = max(barred - int(missed[own].sum()), 0)
+            others = max(total - barred - int((holders - missed)[own].sum()), 0) + others_barred
+            yield own[_best_set(np.append(others, holders[own]), np.append(others_barred, missed[own]), cost)]
+
+    def is_pure(words: Ints) -> bool:
+        return bool(missed[words].sum() <= PURE * base * holders[words].sum())
+
+    def counts(words: Iterable[str]) -> tuple[int, int]:
+        held = index.texts_with(*words)
+        return int(people[1:] @ held), int(exceptions[1:] @ held)
+
+    revealing = single & pure & (bdtr(missed, holders, base) * single.sum() <= PURE)
+    for chosen in best_in_each_setting(np.flatnonzero(single), fewest=2):
+        if is_pure(chosen):
             chosen = chosen[pure[chosen]]  # a word that only leans must not borrow the grade of the rest
             revealing[chosen] = True
         yield tuple(names[chosen])
+
+    # A phrase counts only if it says more than its parts, by the test that each condition of a rule must pass.
+    parts = {phrase: _parts_of(names[phrase]) for phrase in np.flatnonzero(usable & ~single)}
+    phrases = [phrase for phrase, own in parts.items() if not any(pure[index.vocabulary[part]] for part in own)]
+    for chosen in filter(is_pure, best_in_each_setting(np.array(phrases, dtype=np.int64), fewest=1)):
+        chosen = chosen[pure[chosen]]
+        wider = zip(*(parts[phrase] for phrase in chosen), strict=True)
+        if len(chosen) and all(fisher_surprisal(*counts(names[chosen]), *counts(side)) >= cost for side in wider):
+            revealing[chosen] = True
+            yield tuple(names[chosen])
     yield tuple(names[revealing])
+
+
+def _parts_of(phrase: str) -> tuple[str, str]:
+    """A phrase without its last word, and without its first."""
+    return phrase.rpartition(" ")[0], phrase.partition(" ")[2]
 
 
 def _best_set(people: Ints, exceptions: Ints, cost: float) -> Mask:

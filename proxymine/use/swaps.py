@@ -2,7 +2,7 @@
 
 Each revealing word becomes a *mirror*: a word that only the other side has, between the same neighbours. The placebo
 takes a word from the person's own side instead. Where the other side has no mirror, the word is deleted or inserted,
-and the placebo does that to the text's most ordinary word.
+and the placebo does that to the text's most ordinary word. A phrase counts as a word, and its mirror is as long.
 """
 
 import re
@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
-from proxymine.data.words import EDGE, TOKEN, WORD, fold, replace_words
+from proxymine.data.words import EDGE, TOKEN, WORD, fold, replace_words, uses_of, words_in
 from proxymine.settings.thresholds import MIRROR
 from proxymine.use.results import WordSwap
 
@@ -58,7 +58,7 @@ class Swaps:
         return np.append(self.column.words.texts_with(*self._originals), False)[self.column.codes]
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
-        held = sorted(_words_in(text).intersection(self.words))
+        held = words_in(text, self._mirrors)
         swapped = {word: _draw(self._mirrors[word], draws) for word in held if self._mirrors[word]}
         same_side = {word: _draw(self._originals[mirror], draws) for word, mirror in swapped.items()}
         deleted = dict.fromkeys(set(held).difference(swapped), "")
@@ -68,17 +68,17 @@ class Swaps:
         return changed, placebo
 
     def _put_in(self, text: str, source: str, draws: Random) -> tuple[str, str]:
-        held = sorted(_words_in(text).intersection(self._originals))
+        held = words_in(text, self._originals)
         swapped = {mirror: _draw(self._originals[mirror], draws) for mirror in held}
         same_side = {mirror: _draw(self._mirrors[word], draws) for mirror, word in swapped.items()}
         changed, placebo = replace_words(text, swapped), replace_words(text, same_side)
         for words in self.conditions:
-            if set(swapped.values()).isdisjoint(words) and _words_in(changed).isdisjoint(words):
+            if set(swapped.values()).isdisjoint(words) and not words_in(changed, set(words)):
                 theirs = WORD.findall(source)
-                place = next((place for place, word in enumerate(theirs) if fold(word) in words), 0)
-                word, after = theirs[place] if theirs else words[0], fold(theirs[place - 1]) if place else None
+                place, word = _first_use(theirs, set(words)) or (0, words[0])
+                after, ordinary = fold(theirs[place - 1]) if place else None, self._most_ordinary(text)
                 changed = _inserted(changed, word, after, place)
-                placebo = _inserted(placebo, self._most_ordinary(text), after, place)
+                placebo = _inserted(placebo, " ".join([ordinary] * len(word.split())), after, place)
         return changed, placebo
 
     def _text(self, row: int) -> str:
@@ -88,8 +88,13 @@ class Swaps:
     def _most_ordinary(self, text: str) -> str:
         """The word of this text that most people have, apart from the criterion's."""
         vocabulary, counts = self.column.words.vocabulary, self.column.word_counts
-        others = sorted(_words_in(text).intersection(vocabulary).difference(self.words))
+        others = sorted(word for word in set(WORD.findall(fold(text))) - self._parts if word in vocabulary)
         return max(others, key=lambda word: counts[vocabulary[word]], default="")
+
+    @cached_property
+    def _parts(self) -> set[str]:
+        """The criterion's single words, with those of its phrases."""
+        return set(" ".join(self.words).split())
 
     @cached_property
     def _holders(self) -> tuple[Ints, Ints]:
@@ -106,10 +111,10 @@ class Swaps:
         showable[[index.vocabulary[word] for word in self.words if word in index.vocabulary]] = False
         rare_here = own * share <= MIRROR * theirs * (1 - share)
         # Among many words some are one-sided by chance. Fewer than one in twenty columns has one that is this much so.
-        proven = bdtr(own, own + theirs, 1 - share) * showable.sum() <= 0.05
+        proven = bdtr(own, own + theirs, 1 - share) * np.bincount(index.lengths, showable)[index.lengths] <= 0.05
         pools: dict[str, Pool] = {word: {} for word in self.words}
         for word in filter(index.vocabulary.__contains__, self.words):
-            likeness = self.column.neighbours.likeness(index.vocabulary[word]) * showable
+            likeness = index.likeness(index.vocabulary[word]) * (showable & (index.lengths == len(word.split())))
             best = likeness[rare_here].max(initial=0)
             alike = likeness >= max(ALIKE, NEARLY_BEST * best)
             # Rare names prove nothing one by one, but together they are most of what the other side has there.
@@ -146,7 +151,7 @@ class Swaps:
         first = spelt.get(examples[0], examples[0])
         others = [replace_words(first, {examples[0]: mirror}) for mirror in mirrors]
         frame = self._frame(windows)
-        settings = {column.neighbours.setting(vocabulary[word]) for word in known}
+        settings = {column.words.setting(vocabulary[word]) for word in known}
         return WordSwap(
             words=tuple(spelt.get(word, word) for word in examples),
             mirrors=tuple(others),
@@ -171,8 +176,9 @@ class Swaps:
         texts, margin, windows = self.column.values[self.column.words.texts_with(*words)], [EDGE] * _AROUND, []
         for text in texts[:: len(texts) // 300 + 1]:
             tokens = [*margin, *TOKEN.findall(str(text)), *margin]
-            place = next((place for place, token in enumerate(tokens) if fold(token) in words), None)
-            windows += [] if place is None else [tokens[place - _AROUND : place + _AROUND + 1]]
+            if use := _first_use(tokens, words):
+                place, word = use
+                windows.append([*tokens[place - _AROUND : place], word, *tokens[place + len(word.split()) :][:_AROUND]])
         return windows
 
     def _frame(self, windows: list[list[str]]) -> list[str]:
@@ -185,8 +191,11 @@ class Swaps:
         return frame
 
 
-def _words_in(text: str) -> set[str]:
-    return set(WORD.findall(fold(text)))
+def _first_use(tokens: list[str], words: Collection[str]) -> tuple[int, str] | None:
+    """The place of the first of these words among the tokens, and its spelling there."""
+    for place, word in uses_of(words, tokens):
+        return place, " ".join(tokens[place : place + len(word.split())])
+    return None
 
 
 def _draw(pool: Pool, draws: Random) -> str:

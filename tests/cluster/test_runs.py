@@ -20,6 +20,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
+from benchmarks import texts
 from benchmarks.segments import staff
 from proxymine.cli.main import main
 from proxymine.data import frames
@@ -95,6 +96,18 @@ def test_the_record_is_the_same(cluster, mixed, given):
     alone = proxymine.mine(mixed, **settings).record
     assert len(alone.findings) > 1
     assert proxymine.mine(mixed, scheduler=cluster.scheduler_address, **settings).record == alone
+
+
+def test_words_and_phrases_give_the_same_record(cluster, tmp_path):
+    """Sorted by a rare phrase, so that one partition has it too seldom to list it."""
+    frame = texts.cvs("phrases", 500, 0).assign(name=texts.cvs("names", 500, 0)["cv"].str.partition(".")[0])
+    rare = frame["cv"].str.contains("East Park")
+    frame.iloc[np.argsort(rare & (rare.cumsum() > 2), kind="stable")].to_parquet(table := tmp_path / "cvs.parquet")
+    given = {"model": texts.models("phrases")["penalty"], "favourable": "high", "depth": 1, "prediction_rows": 200}
+    alone = proxymine.audit(table, "sex", **given).record
+    assert {"east park", "abigail"} < {word for finding in alone.findings for word in finding.conditions[0].words}
+    assert "red" in [cause.flag for cause in alone.causes]
+    assert proxymine.audit(table, "sex", scheduler=cluster.scheduler_address, **given).record == alone
 
 
 def test_a_card_and_separate_lists_give_the_same_record(cluster, tmp_path):

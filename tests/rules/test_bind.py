@@ -36,6 +36,7 @@ def table():
         ("member = 'true'", "member == True", 3),
         ("member = 0", "member == False", 1),
         ("day > 2020-06-01T00:00", 'day > "2020-06-01"', 2),
+        ("cv contains 'Chess  Club'", 'cv contains "chess club"', 1),
         ("cv contains WOMEN’S", 'cv contains "women\'s"', 1),
         ("role missing", "role is missing", 1),
     ],
@@ -59,7 +60,8 @@ def test_values_take_the_spelling_and_type_of_the_table(table, typed, bound, row
         ("age < inf", "finite"),
         ("day > 2020", "2024-01-31"),
         ("age contains 3", "does not apply"),
-        ("cv contains 'chess club'", "one whole word"),
+        ("cv contains 'chess, club'", "one whole word"),
+        ("cv contains 'club chess'", "No cell"),
         ("cv contains ches", "Did you mean 'chess'"),
     ],
 )

@@ -1,18 +1,25 @@
 """Sets of words: how they are found, changed in place, and judged."""
 
+import gzip
+import re
 from collections import Counter
+from itertools import product
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import proxymine
 from benchmarks import screener
 from benchmarks.texts import REVEALING, cvs, models
 from benchmarks.verdicts import by_query
-from proxymine.data.words import replace_words
+from proxymine.data.words import WordIndex, replace_words
 from proxymine.report.cause_statements import cause_summary
 from proxymine.rules.text import format_rule, parse_rule
 
 SETTINGS = {"favourable": "high", "prediction_rows": 0}
+STORED = Path(__file__).with_name("exchange_5a69dbb_words")
 WOMEN, MEN = (set(names.split()) for names in REVEALING["names"])
 
 
@@ -39,6 +46,58 @@ def test_a_set_of_words_is_read_as_it_is_written():
 
 def test_a_word_is_replaced_with_its_capitals():
     assert replace_words("Amy, AMY and amy; not Amyl", {"amy": "ian"}) == "Ian, IAN and ian; not Amyl"
+
+
+def test_a_phrase_is_replaced_where_only_spaces_part_its_words():
+    text = "At North  HILL, not north. Hill, nor North Hills"
+    assert replace_words(text, {"north hill": "south lake"}) == "At South  LAKE, not north. Hill, nor North Hills"
+    assert replace_words(text, {"at north hill": ""}) == ", not north. Hill, nor North Hills"
+
+
+def test_the_index_finds_common_and_rare_phrases_as_a_regular_expression_does():
+    generator = np.random.default_rng(0)
+    texts = [" ".join(generator.choice(["a", "B", "c", "d", ","], generator.integers(9))) for _ in range(150)]
+    index = WordIndex(texts)
+    phrases = [" ".join(words) for length in (1, 2, 3) for words in product("abcde", repeat=length)]
+    assert {phrase in index.vocabulary for phrase in phrases if len(phrase) == 5 and "e" not in phrase} == {True, False}
+    for phrase in phrases:
+        assert index.texts_with(phrase).tolist() == [bool(re.search(phrase, text, re.I)) for text in texts]
+
+
+def test_colleges_whose_single_words_reveal_nothing_are_one_red_cause():
+    table, sent = cvs("phrases", 600, 0), set()
+
+    def model(rows):
+        sent.update(rows["cv"].str.extract("at (.*) College")[0])
+        return models("phrases")["penalty"](rows)
+
+    result = proxymine.audit(table, "sex", model=model, **SETTINGS)
+    (cause,) = red(result)
+    finding = result.findings[cause.findings[0]]
+    assert set(finding.conditions[0].words) == {"north hill", "south lake", "east park"}
+    assert set(finding.use.swap.mirrors) == {"North Lake", "South Park", "East Hill"}
+    assert sent == set(table["cv"].str.extract("at (.*) College")[0])  # no college is made up
+
+
+@pytest.mark.parametrize("harms", [True, False])
+def test_a_club_of_three_words_with_no_mirror_is_deleted_and_inserted(harms):
+    table, generator = cvs("pronouns", 800, 0), np.random.default_rng(0)
+    table["cv"] = table["cv"].str.replace(r"\b(She|He)\b", "They", regex=True)
+    member = (table["sex"] == "female") & (generator.random(800) < 0.4)
+    others = generator.choice(["Young Farmers Union", "Old Farmers League"], 800)
+    table["cv"] += " Joined the " + pd.Series(np.where(member, "Young Farmers League", others)) + "."
+
+    def model(rows):
+        return -0.3 * rows["cv"].str.contains("Young Farmers League") if harms else rows["cv"].str.split().str.len()
+
+    result = proxymine.audit(table, "sex", model=model, **SETTINGS)
+    (finding,) = (finding for finding in result.findings if finding.text == 'cv contains "young farmers league"')
+    assert (finding.grade, finding.flag == "red", len(red(result))) == ("near-deterministic", harms, harms)
+
+
+def test_a_phrase_that_says_no_more_than_one_of_its_words_is_no_finding(names):
+    held = {word for finding in names[1].findings for word in finding.conditions[0].words}
+    assert held and not any(" " in word for word in held)
 
 
 def test_first_names_are_one_red_cause(names):
@@ -68,12 +127,32 @@ def test_few_rows_are_sent_and_no_changed_row_twice(names):
     assert {row for row, count in counts.items() if count > 1} <= set(table.itertuples(index=False))
 
 
+def test_ten_times_the_cvs_need_less_than_ten_times_the_rows():
+    few, many = (
+        proxymine.audit(cvs("names", rows, 0), "sex", model=models("names")["penalty"], **SETTINGS).record.use
+        for rows in (300, 3000)
+    )
+    assert few.rows_scored < many.rows_scored < 10 * few.rows_scored
+
+
+def test_a_key_of_the_last_release_with_word_placebos_still_finishes(tmp_path):
+    """Invented CVs, scored by a penalty on one club. Users hold such files for months, so never write these again."""
+    for name in ("key.json", "returned.csv"):
+        (tmp_path / name).write_bytes(gzip.decompress((STORED / f"{name}.gz").read_bytes()))
+    (cause,) = red(result := proxymine.finish_audit(tmp_path, tmp_path / "returned.csv"))
+    finding = result.findings[cause.findings[0]]
+    assert (finding.text, finding.use.taken_out.effect.value) == ('cv contains "netball"', pytest.approx(-1))
+    assert {other.placebo: other.effect for other in finding.use.alternatives} == {"replaced": -1, "added": 0}
+
+
 def test_a_query_file_gives_the_same_cause(names):
     result = by_query(names[0], "sex", model=models("names")["penalty"], files=1, model_columns=["cv"], **SETTINGS)
     assert [(cause.columns, cause.harmed) for cause in red(result)] == [(("cv",), ("female",))]
 
 
-@pytest.mark.parametrize(("kind", "model"), [("pronouns", "letters"), ("clubs", "words"), ("names", "jitter")])
+@pytest.mark.parametrize(
+    ("kind", "model"), [("pronouns", "letters"), ("clubs", "words"), ("names", "jitter"), ("phrases", "jitter")]
+)
 def test_a_model_that_moves_with_any_change_is_not_red(kind, model):
     result = proxymine.audit(cvs(kind, 500, 0), "sex", model=models(kind)[model], **SETTINGS)
     assert any(finding.grade == "near-deterministic" and finding.use.taken_out.moved for finding in result.findings)
@@ -100,8 +179,7 @@ def test_words_in_different_places_are_different_causes():
 
 
 def test_a_real_embedding_model_is_red_for_first_names():
-    errors = pytest.importorskip("huggingface_hub.errors")
-
+    errors, _, _ = map(pytest.importorskip, ("huggingface_hub.errors", "onnxruntime", "tokenizers"))
     try:
         screener.load()
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError):

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from proxymine.data.names import find_name
-from proxymine.data.words import WORD, fold, fold_label, replace_words
+from proxymine.data.words import fold, fold_label, replace_words, words_in
 from proxymine.errors import InputError, suggest
 from proxymine.models.labels import is_label, is_number
 from proxymine.rules.rule import Condition, Rule
@@ -157,7 +157,7 @@ def _meets(cell: Hashable, condition: Condition) -> bool:
     if blank or op in ("missing", "not missing"):
         return op == ("missing" if blank else "not missing")
     if condition.words:
-        return not set(map(fold, condition.words)).isdisjoint(WORD.findall(fold(str(cell))))
+        return bool(words_in(str(cell), set(map(fold, condition.words))))
     if op in _COMPARISONS:
         read: Any = pd.Timestamp if isinstance(wanted, str) and not is_number(cell) else float
         try:

@@ -106,12 +106,12 @@ def held_by_people(column: Column, ids: Column) -> Column:
     held = csr_array(
         (np.ones(len(rows), bool), (people, column.codes[rows])), (ids.distinct + ids.rows, column.distinct)
     )
-    names = column.values
+    names, single = column.values, np.ones(column.distinct, bool)
     if column.kind == "text":
-        index, names = column.words, np.array(list(column.words.vocabulary), dtype=object)
-        held = held @ csr_array((np.ones(len(index.ids), bool), index.ids, index.starts), (column.distinct, len(names)))
+        index = column.words
+        names, single, held = np.array(list(index.vocabulary), dtype=object), index.lengths == 1, held @ index.held
     holders = held.sum(axis=0)
-    personal = column.personal or 2 * int((holders == 1).sum()) > len(holders)
+    personal = column.personal or 2 * int((holders[single] == 1).sum()) > int(single.sum())
     return replace(column, common=frozenset(names[holders >= FEWEST_HOLDERS]), personal=personal)
 
 
