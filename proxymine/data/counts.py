@@ -37,14 +37,16 @@ def parse_counts(text: str, names: Collection[str]) -> Shape:
     def is_column(wanted: str) -> bool:
         return fold_label(wanted) in map(fold_label, names)
 
-    name, colon, listed = (part.strip() for part in text.partition(":"))
-    if is_column(text) or not colon:
+    name, *rest = _split(text, ":", most=1)
+    if is_column(text) or not rest:
         return Shape((find_name(text, names, "{counts}"),))
-    splits = ((listed[: of.start()], listed[of.end() :]) for of in re.finditer(r"\sof\s", listed))
-    whole = is_column(listed.rpartition(",")[2].rpartition("=")[2])  # a name may hold "of" itself
+    name, parts = _bare(name), _split(rest[0], r"\sof\s")
+    splits = ((" of ".join(parts[:cut]), _bare(" of ".join(parts[cut:]))) for cut in range(1, len(parts)))
+    whole = is_column(_bare(_split(_split(rest[0], ",")[-1], "=")[-1]))  # a name may hold "of" itself
     with_total = (split for split in splits if not whole and is_column(split[1]))
-    listed, total = next(with_total, (listed, None))
-    pairs = [[part.strip() for part in item.partition("=")[::2]] for item in listed.split(",")]
+    listed, total = next(with_total, (rest[0], None))
+    items = (_split(item, "=", most=1) for item in _split(listed, ","))
+    pairs = [(_bare(item[0]), _bare(item[-1])) for item in items]
     if not name or not all(level for level, _ in pairs):
         raise InputError.of("Cannot read {counts} {!r}. {}", text, _FORMS)
     columns = tuple(find_name(column or level, names, "{counts}") for level, column in pairs)
@@ -56,6 +58,17 @@ def parse_counts(text: str, names: Collection[str]) -> Shape:
     if is_column(name) and find_name(name, names, "{counts}") not in (*columns, total):
         raise InputError(f"The table has a column {name!r} already.", "Give the new one in {counts} another name.")
     return Shape(columns, name, tuple(level for level, _ in pairs), total)
+
+
+def _split(text: str, mark: str, most: int = 0) -> list[str]:
+    """Split at a pattern, but not inside a name in backticks."""
+    return re.split(rf"{mark}(?=[^`]*(?:`[^`]*`[^`]*)*$)" if text.count("`") % 2 == 0 else mark, text, maxsplit=most)
+
+
+def _bare(name: str) -> str:
+    """A name without any backticks around it. Inside them, a backtick is written twice."""
+    quoted_name = re.fullmatch(r"`(.*)`", name := name.strip(), re.DOTALL)
+    return quoted_name[1].replace("``", "`") if quoted_name else name
 
 
 def without_totals(source: Source, table: Table, text: str) -> Source:
@@ -121,10 +134,9 @@ def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
     for name, count in zip(shape.columns, counts, strict=True):
         is_sum = (2 * count == sum(counts)).all() and sum(part.any() for part in counts) > 2
         if is_sum and not table.columns[name].kept:
-            raise InputError.of(
-                "{!r} is the total of the other columns in {counts}, so its people would count twice. Leave it out of "
-                "{counts}. If it counts different people, give {keep=}.",
-                name,
+            raise InputError(
+                f"{name!r} is the total of the other columns of counts, so its people would count twice.",
+                "Leave it out of {counts}. If it counts different people, give {keep=}.",
                 name,
             )
     return counts

@@ -115,8 +115,12 @@ def _agreement(recorded: Sequence[bool | None], sample: Scores) -> Agreement | N
 
 
 def _changed_settings(key: Key, settings: Settings) -> Iterator[str]:
-    for name in ("favourable", "threshold"):
+    """Discloses what was chosen only once the answers had been seen. Answers in words have no cut."""
+    for name, words in (("favourable", "The favourable outcome"), ("threshold", "The cut")):
         before, after = getattr(key.groundwork.settings, name), getattr(settings, name)
-        if before != after:
-            was = "not given" if before is None else before
-            yield f"--{name} was {was} when the queries were written, and was changed after the scores came back."
+        if after is None or before == after:
+            continue
+        if before is None:
+            yield f"{words} was first given after the scores came back."
+        else:
+            yield f"{words} was {before} when the queries were written, and was changed after the scores came back."

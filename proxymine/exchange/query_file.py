@@ -13,6 +13,8 @@ import numpy as np
 
 from proxymine.data.export import as_csv, read_number, unharmed
 from proxymine.data.readers.encodings import decode
+from proxymine.data.readers.sources import open_file
+from proxymine.data.readers.workbooks import read_sheet
 from proxymine.data.values import listed_labels
 from proxymine.errors import InputError
 from proxymine.models.labels import DIRECTIONS, either, list_labels
@@ -20,6 +22,8 @@ from proxymine.models.scorer import Scores
 
 FORMAT = 1
 """Of the query file. Each query's ID starts with it."""
+OTHER_QUERIES = "other-queries"
+"""The kind of notice for a file that answers other queries than the key's."""
 _AGAIN = "Ask for the file again, with a score beside every row and nothing else changed."
 _READ_AS_EMPTY = frozenset(("NA", "N/A", "n/a", "None", "NULL", "null", "#N/A", "#NA"))
 
@@ -69,7 +73,11 @@ def read_returned(path: Path, sent: QueryFile) -> Returned:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name the scored file that came back.") from None
-    separator, header, rows = _parse_csv(content, path.name, sent)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        text = as_csv(read_sheet(open_file(path), None).texts()).removeprefix("\ufeff")
+    else:
+        text, _ = decode(content)  # a wrong guess shows as altered cells
+    separator, header, rows = _parse_csv(text, path.name, sent)
     id_at, score_at = header.index(sent.header[0]), header.index(sent.header[-1])
     ids, wanted = [row[id_at].strip() for row in rows], [row[0] for row in sent.rows]
     by_id = dict(zip(ids, rows, strict=True))
@@ -77,7 +85,8 @@ def read_returned(path: Path, sent: QueryFile) -> Returned:
     if rows and known.isdisjoint(ids):
         raise InputError(
             f"{path.name} answers another query file: its IDs are like {ids[0]!r}, and this key's like {wanted[0]!r}. "
-            "Use the key that was written with it."
+            "Use the key that was written with it.",
+            kind=OTHER_QUERIES,
         )
     shared = [(at, header.index(name)) for at, name in enumerate(sent.header[1:-1], start=1) if name in header]
     comma = separator != ","
@@ -112,10 +121,7 @@ def _fold(title: str) -> str:
     return title.strip().casefold()
 
 
-def _parse_csv(content: bytes, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{name} seems to be a workbook or an archive. Save it as CSV in UTF-8.")
-    text, _ = decode(content)  # a wrong guess shows as altered cells
+def _parse_csv(text: str, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
     as_sent = {_fold(title): title for title in sent.header}
     limit = csv.field_size_limit(2**31 - 1)
     try:
@@ -157,7 +163,7 @@ def _find_alterations(
 
 def read_scores(files: Sequence[Returned], favourable: str, threshold: float | None) -> tuple[Scores, str | None]:
     """The answers as scores and decisions, and what counts as the favourable decision."""
-    numbers = [_as_number(answer, file.decimal_comma) for file in files for answer in file.answers]
+    numbers = [as_number(answer, file.decimal_comma) for file in files for answer in file.answers]
     ids = [query for file in files for query in file.ids]
     answers = [answer for file in files for answer in file.answers]
     returned = replace(files[-1], ids=ids, answers=answers)
@@ -177,7 +183,7 @@ def read_scores(files: Sequence[Returned], favourable: str, threshold: float | N
     return Scores(values, None), None
 
 
-def _as_number(answer: str, comma: bool) -> float | None:
+def as_number(answer: str, comma: bool) -> float | None:
     if answer.casefold() in ("true", "false"):
         return float(answer.casefold() == "true")
     number = read_number(answer.removesuffix("%"), decimal_comma=comma)
@@ -195,7 +201,7 @@ def _from_labels(
         )
 
     def matching(name: str) -> list[bool]:
-        if (wanted := _as_number(name, comma=False)) is not None:
+        if (wanted := as_number(name, comma=False)) is not None:
             return [number == wanted for number in numbers]
         return [answer.casefold() == name.casefold() for answer in returned.answers]
 

@@ -299,7 +299,7 @@ class Settings:
         None, "the line that names the columns; 0 if there is none", metavar="N", between=(0, 10**6)
     )
     skip_lines: tuple[int, ...] = _reading(
-        (), "leave out this line, in place of those guessed to be no data; 0 for none", metavar="N", flag="--skip-line"
+        (), "leave out this line; 0 keeps the lines that are guessed to be no data", metavar="N", flag="--skip-line"
     )
     separator: str | None = _reading(None, "one character, or tab, spaces or ', '", metavar="CHAR", reach="run")
     encoding: str | None = _reading(None, "the text encoding, such as cp1250 or shift_jis", metavar="NAME", reach="run")

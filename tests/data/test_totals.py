@@ -290,3 +290,22 @@ def test_totals_by_group_that_leave_only_numbers_empty_are_skipped(tmp_path):
     for last_rows, people in ((totals, 40), (new_starters, 42)):
         pd.concat([staff, last_rows]).to_csv(tmp_path / "staff.csv", index=False)
         assert load_table(tmp_path / "staff.csv").rows == people
+
+
+def test_skipping_a_row_of_units_does_not_turn_the_total_into_a_person(tmp_path):
+    pay = [31000 + 1370 * place for place in range(12)]
+    rows = [f"{'FM'[place % 2]},{amount},{20 + place}" for place, amount in enumerate(pay)]
+    (tmp_path / "pay.csv").write_text("\n".join(["sex,pay,hours", ",GBP,weekly", *rows, f"Total,{sum(pay)},306"]))
+    assert load_table(tmp_path / "pay.csv", Settings(skip_lines=(2,))).rows == 12
+    assert load_table(tmp_path / "pay.csv", Settings(skip_lines=(2, 0))).rows == 13
+
+
+@pytest.mark.parametrize("name", ["White, not Hispanic", "Age: 40 = over", "Rest of `city`"])
+def test_a_column_of_counts_may_have_any_name_in_backticks(name):
+    frame = pd.DataFrame({"office": ["North", "South"], name: [3, 4], "all, of it": [10, 20]})
+    marked = "`" + name.replace("`", "``") + "`"
+    table = load_table(frame, Settings(counts=f"group: {marked} of `all, of it`"))
+    assert dict(zip(table.columns["group"].values, table.columns["group"].counts, strict=True)) == {
+        name: 7,
+        "other": 23,
+    }

@@ -50,7 +50,8 @@ def clean_rows(columns: list[Cells], layout: Layout, name: str, options: Setting
     if any(options.skip_lines):
         numbers = ", ".join(str(number) for number in sorted(set(options.skip_lines) - {0}))
         decisions.append(Decision(name=Notice.of("lines skipped with {skip_line}"), value=numbers))
-    elif not options.skip_lines:
+    guessing = 0 not in options.skip_lines
+    if guessing:
         if not options.counted_by and (totals := _summary_rows(columns, blanks, kept, name)).any():
             decisions.append(Decision(name=TOTALS_SKIPPED, value=f"{totals.sum():,}"))
             kept &= ~totals
@@ -64,7 +65,7 @@ def clean_rows(columns: list[Cells], layout: Layout, name: str, options: Setting
     columns = [columns[place] if kept.all() else columns[place].take(kept) for place in named]
     if layout.header_line and options.header_line is None:
         _check_header(titles, columns, name, layout.header_line)
-    if not options.skip_lines:
+    if guessing:
         _check_repeats(titles, columns, name)
         if options.header_line != 0:
             _check_first_row(columns, name, layout.first_row)

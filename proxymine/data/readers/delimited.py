@@ -28,7 +28,7 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 def read_delimited(content: pa.Buffer, name: str, options: Settings, *reading: Decision) -> Source:
     with _long_cells():
         wanted = SAMPLE_LINES + (options.header_line or 0)
-        separator = _given_separator(options.separator) if options.separator else _find_separator(content, name)
+        separator = _separator(content, name, options)
         lines = _lines(content, separator, name)
         sample = list(islice(lines, wanted))
         announced = _ANNOUNCED.match(memoryview(content))
@@ -41,6 +41,15 @@ def read_delimited(content: pa.Buffer, name: str, options: Settings, *reading: D
     described = _NAMES.get(separator[0], repr(separator[0])) + (" and space" if len(separator) > 1 else "")
     reading = (Decision(name="format", value="delimited text"), *reading, Decision(name="separator", value=described))
     return replace(clean_rows(columns, layout, name, options, *reading), semicolons=separator[0] == ";")
+
+
+def delimited_lines(content: pa.Buffer, name: str, options: Settings) -> Iterator[Line]:
+    """Every line as it was written, before a header is sought."""
+    return _lines(content, _separator(content, name, options), name)
+
+
+def _separator(content: pa.Buffer, name: str, options: Settings) -> str:
+    return _given_separator(options.separator) if options.separator else _find_separator(content, name)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Hands a path or a table in memory to the reader of its format."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,14 @@ import pandas as pd
 from proxymine.data.cells import Source
 from proxymine.data.limits import check_shape
 from proxymine.data.readers.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
-from proxymine.data.readers.delimited import read_delimited
+from proxymine.data.readers.delimited import delimited_lines, read_delimited
 from proxymine.data.readers.encodings import as_utf8
 from proxymine.data.readers.jsonlines import is_json, read_json
 from proxymine.data.readers.labelled import READERS, read_labelled
+from proxymine.data.readers.layout import Line
 from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import SourceFile, is_parquet_file, open_file
-from proxymine.data.readers.workbooks import read_workbook
+from proxymine.data.readers.workbooks import read_sheet, read_workbook
 from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.notices import Setting
@@ -106,6 +108,16 @@ def _read_file(file: SourceFile, path: Path, options: Settings) -> Source:
         return read_json(content, file.name, decision)
     refuse_options(options, "a text file", *_LAYOUT, "separator", "encoding")
     return read_delimited(content, file.name, options, decision)
+
+
+def written_lines(path: Path, options: Settings) -> Iterator[Line]:
+    """The lines of a text file or a sheet as they stand, titles and totals included. Other formats have none."""
+    file = open_file(path)
+    if file.format == "Excel":
+        for number, cells in enumerate(read_sheet(file, options.sheet).texts(), start=1):
+            yield Line(number, number, cells)
+    elif file.format == "text" and not is_json(content := as_utf8(file, options.encoding)[0]):
+        yield from delimited_lines(content, file.name, options)
 
 
 def refuse_options(options: Settings, what: str, *allowed: str) -> None:

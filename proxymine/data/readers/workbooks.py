@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from proxymine.data.cells import Source
@@ -36,14 +36,37 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 """The row and column, from 0, of its first cell and of its last."""
 
 
+class Sheet(NamedTuple):
+    rows: list[list[Any]]
+    merged: list[Span]
+    reading: list[Decision]
+
+    def texts(self) -> list[list[str]]:
+        return [[_text(cell) for cell in row] for row in self.rows]
+
+
 def read_workbook(file: SourceFile, options: Settings) -> Source:
+    sheet = read_sheet(file, options.sheet)
+    texts = sheet.texts()
+    lines = [Line(number, number, cells) for number, cells in enumerate(texts, start=1)]
+    layout = find_layout(lines[: SAMPLE_LINES + (options.header_line or 0)], file.name, options)
+    filled = _fill_down(texts, sheet.merged, layout.above)
+    columns = collect_columns(lines, layout, file.name, options)
+    pointed = {place for row in sheet.rows for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
+    columns = [replace(cells, pointed=place in pointed) for place, cells in enumerate(columns)]
+    merged = [Decision(name="cells filled from a merged cell above", value=f"{filled:,}")] if filled else []
+    return clean_rows(columns, layout, file.name, options, *sheet.reading, *merged)
+
+
+def read_sheet(file: SourceFile, wanted: str | None) -> Sheet:
+    """Every cell of the sheet that is named, or else of the only one that holds a table."""
     calamine = need("python_calamine", "excel", f"{file.name}, in {file.format} format,")
     stream = io.BytesIO(file.content)
     try:
         _check_dimensions(stream, file.name)
         stream.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(stream)
-        sheet, spans = _sheet_with_spans(book, _choose_sheet(book, file.name, options.sheet), stream)
+        sheet, spans = _sheet_with_spans(book, _choose_sheet(book, file.name, wanted), stream)
         check_shape(file.name, sheet.height, sheet.width, bytes_per_cell=120)
         rows = sheet.to_python(skip_empty_area=False)
         uncalculated = _check_formulas(stream, sheet.name, file.name)
@@ -53,18 +76,10 @@ def read_workbook(file: SourceFile, options: Settings) -> Source:
         ) from error
     if not rows:
         raise InputError(f"Sheet {sheet.name!r} of {file.name} is empty.", "Choose another with {sheet}.")
-    texts = [[_text(cell) for cell in row] for row in rows]
-    lines = [Line(number, number, cells) for number, cells in enumerate(texts, start=1)]
-    layout = find_layout(lines[: SAMPLE_LINES + (options.header_line or 0)], file.name, options)
-    filled = _fill_down(texts, spans, layout.above)
-    columns = collect_columns(lines, layout, file.name, options)
-    pointed = {place for row in rows for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
-    columns = [replace(cells, pointed=place in pointed) for place, cells in enumerate(columns)]
-    reading = (Decision(name="format", value="workbook"), Decision(name="sheet", value=sheet.name))
-    others = ", ".join(other for other in book.sheet_names if other != sheet.name)
-    unread = [Decision(name="sheets not read", value=others)] if others else []
-    merged = [Decision(name="cells filled from a merged cell above", value=f"{filled:,}")] if filled else []
-    return clean_rows(columns, layout, file.name, options, *reading, *unread, *merged, *uncalculated)
+    reading = [Decision(name="format", value="workbook"), Decision(name="sheet", value=sheet.name)]
+    if others := ", ".join(other for other in book.sheet_names if other != sheet.name):
+        reading.append(Decision(name="sheets not read", value=others))
+    return Sheet(rows, spans, [*reading, *uncalculated])
 
 
 def _check_dimensions(stream: io.BytesIO, name: str) -> None:
