@@ -3,12 +3,10 @@
 Either can make a gap or hide one. Skewed amounts thin out gradually, while these leave a wide stretch empty.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from proxymine.data.store import Store
-from proxymine.data.table import Column, Mask
+from proxymine.data.table import Column, Mask, Table
 from proxymine.errors import InputError
 from proxymine.notices import Notice, Setting, joined
 
@@ -23,57 +21,40 @@ _FEW = 3
 _MOST_UNITS = 12
 
 
-@dataclass(frozen=True)
-class Split:
-    """The amounts up to ``low`` lie far below the rest, which start at ``high``."""
-
-    low: float
-    high: float
-    values: tuple[str, ...]
-    """The low amounts, if only a few differ."""
-    rows: tuple[int, ...]
-    count: int
-
-
 def refuse_mixed_amounts(store: Store, name: str) -> None:
-    amounts = store.column(name)
-    if (split := store.compute(find_split, amounts)) is None:
-        return
-    labels = (column.name for column in store.table.columns.values() if 1 < column.distinct <= _MOST_UNITS)
-    markers = [
-        label for label in labels if label != name and store.compute(_marks, store.column(label), amounts, split=split)
-    ]
-    rows = ", ".join(f"{row:,}" for row in split.rows) + (", ..." if split.count > len(split.rows) else "")
-    where = f"{split.count:,} of the rows" + (f" ({rows})" if store.table.counts is None else "")
-    low = " or ".join(split.values) or f"at most {split.low:,.10g}"
-    sentences = [f"Column {name!r} is {low} in {where}, and otherwise starts at {split.high:,.10g}."]
-    if markers:
-        sentences.append(f"Column {markers[0]!r} tells the two apart.")
-    remedies: list[str] = []
-    if split.values:
-        missing = joined(" ", (Setting("missing", f"{name}={value}") for value in split.values))
-        remedies.append(Notice.of("If that stands for unknown, give {}. ", missing))
-    if split.low > 0:
-        remedies.append("If there are two units, such as hourly and yearly pay, convert them to one in the table. ")
-    raise InputError(" ".join(sentences), "{}If the amounts are right, give {keep=}.", joined("", remedies), name)
+    """Stop if some of a column's amounts lie far below the rest."""
+    if (start := store.compute(_start_of_the_rest, store.column(name))) is not None:
+        labels = [label for label, column in store.table.columns.items() if 1 < column.distinct <= _MOST_UNITS]
+        store.compute(_refuse, store.columns([name, *labels]), name=name, labels=labels, start=start)
 
 
-def find_split(column: Column) -> Split | None:
+def _refuse(table: Table, name: str, labels: list[str], start: float) -> None:
+    """Name the amounts below ``start``, their rows, and the first of the ``labels`` that tells them from the rest."""
+    column = table.column(name)
+    finite, low = np.isfinite(column.values), column.values < start
+    # Many zeros are true ones, as in a column of bonuses, so they are not among the suspects.
+    if column.counts[finite & (column.values <= 0)].sum() > FEW_ZEROS * column.counts[finite].sum():
+        low &= column.values > 0
+    numbers, highest = column.row_numbers()[np.append(low, False)[column.codes]], float(column.values[low][-1])
+    rows = ", ".join(f"{row:,}" for row in numbers[:5]) + (", ..." if len(numbers) > 5 else "")
+    where = f"{len(numbers):,} of the rows" + (f" ({rows})" if table.counts is None else "")
+    values = [str(column.value(int(code))) for code in np.flatnonzero(low)] if low.sum() <= _FEW else []
+    amounts = " or ".join(values) or f"at most {highest:,.10g}"
+    cause = f"Column {name!r} is {amounts} in {where}, and otherwise starts at {start:,.10g}."
+    if markers := [label for label in labels if label != name and _marks(table.column(label), column, start)]:
+        cause += f" Column {markers[0]!r} tells the two apart."
+    missing = joined(" ", (Setting("missing", f"{name}={value}") for value in values))
+    unknown = Notice.of("If that stands for unknown, give {}. ", missing) if values else ""
+    units = "If there are two units, such as hourly and yearly pay, convert them to one in the table. " * (highest > 0)
+    raise InputError(cause, "{}{}If the amounts are right, give {keep=}.", unknown, units, name)
+
+
+def _start_of_the_rest(column: Column) -> float | None:
+    """The least amount above an empty stretch that is wider, as a ratio, than the spread of the amounts above it."""
     if column.kind != "number" or column.kept:
         return None
     finite = np.isfinite(column.values)
     values, people = column.values[finite].astype(np.float64), column.counts[finite]
-    if (high := _start_of_the_rest(values, people)) is None:
-        return None
-    # Many zeros are true ones, as in a column of bonuses, so they are not among the suspects.
-    low = (column.values < high) & ((column.values > 0) | (people[values <= 0].sum() <= FEW_ZEROS * people.sum()))
-    rows = np.flatnonzero(np.append(low, False)[column.codes])
-    named = tuple(str(column.value(int(code))) for code in np.flatnonzero(low)) if low.sum() <= _FEW else ()
-    return Split(float(column.values[low][-1]), high, named, tuple(column.row_numbers()[rows[:5]].tolist()), len(rows))
-
-
-def _start_of_the_rest(values: np.ndarray, people: np.ndarray) -> float | None:
-    """The least amount above an empty stretch that is wider, as a ratio, than the spread of the amounts above it."""
     positive = values > 0
     zeros = people[~positive].sum() / max(people.sum(), 1)
     values, people = values[positive], people[positive]
@@ -96,11 +77,11 @@ def _deciles(values: np.ndarray, people: np.ndarray) -> np.ndarray:
     return values[np.searchsorted(np.cumsum(people), np.array([0.1, 0.5, 0.9]) * people.sum())]
 
 
-def _marks(labels: Column, amounts: Column, split: Split) -> bool:
+def _marks(labels: Column, amounts: Column, start: float) -> bool:
     """Whether the labels tell the low amounts from the high ones, in all but a hundredth of either."""
 
     def tally(side: Mask) -> np.ndarray:
         return np.bincount(labels.codes[np.append(side, False)[amounts.codes]] + 1, minlength=labels.distinct + 1)
 
-    low, high = tally(amounts.values <= split.low), tally(amounts.values >= split.high)
+    low, high = tally(amounts.values < start), tally(amounts.values >= start)
     return bool(np.minimum(low, high).sum() <= min(low.sum(), high.sum()) / 100)

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.frames import Take
+from proxymine.data.inference.labels import read_labels
 from proxymine.data.store import Handle, LocalStore, Store
-from proxymine.data.table import Table
+from proxymine.data.table import Column, Table
+from proxymine.data.values import code_of
 from proxymine.data.variables.find import find_variables
 from proxymine.data.weights import refuse_if_counts, weight_notes
 from proxymine.dataset.amounts import refuse_mixed_amounts
-from proxymine.dataset.explanations import read_explanations
-from proxymine.dataset.labels import check_labels
 from proxymine.dataset.opening import open_store
-from proxymine.errors import InputError, ModelError
+from proxymine.errors import InputError, ModelError, suggest
 from proxymine.harm.contrasts import read_groups
 from proxymine.harm.decisions import Recorded, decision_column, read_decisions
 from proxymine.harm.gaps import Gaps, recorded_gaps
@@ -35,7 +35,8 @@ from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.rules.estimated import parse_estimated
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.pool import load_pool
-from proxymine.search.table import SearchTable
+from proxymine.rules.rule import Rule
+from proxymine.search.table import SearchTable, read_rule
 from proxymine.settings.declared import Settings
 from proxymine.use.check import check_use_options
 from proxymine.use.observed import Counts, count_sides
@@ -72,7 +73,7 @@ class Dataset:
             raise InputError.of(
                 "{!r} is named both by {decision} and by {protected}. Choose one.", self.recorded.column
             )
-        self.explanations = read_explanations(store, settings.explanations)
+        self.explanations = _read_explanations(store, settings.explanations)
         check_use_options(self.table, settings)
         self.population, outlines = self._read_population(settings)
         self.warnings: list[str] = [*store.compute(attrgetter("notes"), self.population)]
@@ -81,7 +82,7 @@ class Dataset:
         references, focus = read_groups(outlines, settings.references), read_groups(outlines, settings.focused, "focus")
         if any(references.get(name) == group for name, group in focus.items()):
             raise InputError.of("{focus} and {reference} name the same group. Name another to compare it with.")
-        self.settings = replace(self.settings, labels=check_labels(store, settings.labels, outlines))
+        self.settings = replace(self.settings, labels=_check_labels(store, settings.labels, outlines))
 
     def _read_population(self, options: Settings) -> tuple[Handle[Population], list[Characteristic]]:
         store, searched = self.store, self.searched
@@ -193,6 +194,7 @@ def _outlines(population: Population) -> list[Characteristic]:
 
 
 def _beside(_: Population, outcomes: Outcomes) -> Outcomes:
+    """Passing the outcomes through this function puts them where the population is."""
     return outcomes
 
 
@@ -223,3 +225,39 @@ def _as_stored(settings: Settings, table: Table) -> Settings:
         weight_kind="counts" if settings.weight_kind == "counts" else "survey",
         scheduler=None,
     )
+
+
+def _read_explanations(store: Store, texts: Sequence[str]) -> dict[Rule, str]:
+    """The user's but-for explanations, each by the rule that it explains."""
+    explanations = {}
+    for text in texts:
+        rule, separator, explanation = text.partition(" :: ")
+        if not separator or not explanation.strip():
+            raise InputError.of(
+                "Cannot read {explanation} {!r}. Write the rule, then ' :: ', then your explanation.", text
+            )
+        explanations[read_rule(store, rule)] = explanation.strip()
+    return explanations
+
+
+def _check_labels(store: Store, texts: Sequence[str], characteristics: Sequence[Characteristic]) -> tuple[str, ...]:
+    """The user's plain words for columns and values, with those in the table's own spelling."""
+    groups = {
+        f"{characteristic.name}={group.name}" for characteristic in characteristics for group in characteristic.groups
+    }
+    table, checked = store.table, []
+    for subject, label in read_labels(texts, once=True).items():
+        if subject not in {*groups, *(characteristic.name for characteristic in characteristics), *table.columns}:
+            name, sign, value = (part.strip() for part in subject.partition("="))
+            subject = table.column(name, "{label}").name
+            subject += f"={store.compute(_spelling, store.column(subject), value=value)}" if sign else ""
+        checked.append(f"{subject} :: {label}")
+    read_labels(checked, once=True)  # two spellings may have named one subject
+    return tuple(checked)
+
+
+def _spelling(column: Column, value: str) -> str:
+    if (code := code_of(column, value)) is None or code < 0:
+        hint = suggest(value, column.levels)
+        raise InputError(f"Column {column.name!r} never holds {value!r}.", "Check {label}. {}", hint)
+    return str(column.value(code))

@@ -3,7 +3,8 @@
 import ast
 import keyword
 import re
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
@@ -16,69 +17,52 @@ from proxymine.errors import InputError
 Floats = NDArray[np.float64]
 FULL_PRECISION = 9
 """A column with this many decimal places was never rounded."""
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-}
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in ("abs", "ceil", "exp", "floor", "log", "sqrt")},
-    "max": np.maximum,
-    "min": np.minimum,
-}
+_OPERATORS = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power}
+_FUNCTIONS = ("abs", "ceil", "exp", "floor", "log", "sqrt")
+_EXTREMES = {"max": np.maximum, "min": np.minimum}
 
 
 class Formula:
     """A parsed formula. Called with each column's numbers by name, it gives the result for each row."""
 
     def __init__(self, text: str) -> None:
-        quoted: dict[str, str] = {}
+        self._quoted: dict[str, str] = {}
+        """The name in backticks behind each plain word that stands in for one."""
 
-        def plain(match: re.Match[str]) -> str:
-            quoted[name := f"_quoted_{len(quoted)}"] = match[1].replace("``", "`")
+        def stand_in(match: re.Match[str]) -> str:
+            self._quoted[name := f"_quoted_{len(self._quoted)}"] = match[1].replace("``", "`")
             return name
 
-        self._names: dict[str, None] = {}
+        used: dict[str, Floats] = defaultdict(lambda: np.empty(0))
         try:
-            self._evaluate = self._compile(
-                ast.parse(re.sub(r"`((?:[^`]|``)*)`", plain, text).strip(), mode="eval").body, quoted
-            )
+            self._tree = ast.parse(re.sub(r"`((?:[^`]|``)*)`", stand_in, text).strip(), mode="eval").body
+            self(used)  # a run on no rows checks every part, and finds the columns
         except (SyntaxError, ValueError, OverflowError, RecursionError):
             raise InputError(
                 f"Cannot read the formula {text!r}. Use column names (in backticks unless they are plain words), "
-                f"numbers, + - * / ** and the functions {', '.join(_FUNCTIONS)}."
+                f"numbers, + - * / ** and the functions {', '.join([*_FUNCTIONS, *_EXTREMES])}."
             ) from None
-        self.columns = tuple(self._names)
+        self.columns = tuple(used)
 
     def __call__(self, numbers: Mapping[str, Floats]) -> Floats:
         with np.errstate(all="ignore"):
-            return np.asarray(self._evaluate(numbers), dtype=np.float64)
+            return np.asarray(self._evaluate(self._tree, numbers), dtype=np.float64)
 
-    def _compile(self, node: ast.expr, quoted: Mapping[str, str]) -> Callable[[Mapping[str, Floats]], Any]:
-        """A function that evaluates this node. ``quoted`` maps each stand-in to the name that was in backticks."""
+    def _evaluate(self, node: ast.expr, numbers: Mapping[str, Floats]) -> Any:
         match node:
             case ast.Constant(value=int() | float() as value):
-                constant = float(value)
-                return lambda numbers: constant
+                return float(value)
             case ast.Name(id=name):
-                self._names[column := quoted.get(name, name)] = None
-                return lambda numbers: numbers[column]
+                return numbers[self._quoted.get(name, name)]
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                function, operands = _OPERATORS[type(op)], [left, right]
+                return _OPERATORS[type(op)](self._evaluate(left, numbers), self._evaluate(right, numbers))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
-                function, operands = np.negative, [operand]
-            case ast.Call(func=ast.Name(id=name), args=operands, keywords=[]) if name in _FUNCTIONS:
-                function = _FUNCTIONS[name]
-                if not operands or (len(operands) > 1) != (name in ("max", "min")):
-                    raise ValueError
-            case _:
-                raise ValueError
-        parts = [self._compile(operand, quoted) for operand in operands]
-        if len(parts) == 1:
-            return lambda numbers: function(parts[0](numbers))
-        return lambda numbers: reduce(function, (part(numbers) for part in parts))
+                return -self._evaluate(operand, numbers)
+            case ast.Call(func=ast.Name(id=name), args=[operand], keywords=[]) if name in _FUNCTIONS:
+                return getattr(np, name)(self._evaluate(operand, numbers))
+            case ast.Call(func=ast.Name(id=name), args=[_, _, *_] as operands, keywords=[]) if name in _EXTREMES:
+                return reduce(_EXTREMES[name], (self._evaluate(operand, numbers) for operand in operands))
+        raise ValueError
 
 
 def quote(name: str) -> str:

@@ -15,7 +15,7 @@ from proxymine.data.table import MISSING, Column, Table
 from proxymine.data.variables.arithmetic import Formula, quantities, quote
 from proxymine.data.variables.formulas import find_formulas
 from proxymine.data.variables.lookups import find_lookups
-from proxymine.data.variables.onehot import find_one_hots, is_switch, merge, with_stem
+from proxymine.data.variables.onehot import OneHotFinder, is_switch, merge, with_stem
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.settings.declared import Settings
@@ -33,56 +33,28 @@ def find_variables(store: Store, options: Settings) -> None:
     ignored = _columns_among([*options.ignore, options.id or ""], table)[0]
     separate, separate_variables = _columns_among(options.separate, table)
     declared = [_declaration(text, table) for text in options.linked]
-    if both := sorted(
-        separate.intersection(name for variable in declared for name in (variable.name, *variable.columns))
-    ):
+    if both := sorted(separate.intersection(name for variable in declared for name in variable.tied)):
         raise InputError.of("{!r} is named both by {linked} and by {separate}. Choose one.", both[0])
 
     switches = [name for name, column in table.columns.items() if name not in separate and is_switch(column)]
-    one_hots = store.compute(
-        find_one_hots,
-        store.columns(switches) if table.counts is None else store.sample(store.shuffled(0)),
-        switches=switches,
-        declared=[variable.columns for variable in declared if variable.kind == "linked"],
-        protected=protected,
-        stems=sorted(stems),
-        ignored=ignored,
-        taken=set(table.columns),
-    )
-    forbidden = {
-        find_name(name, [*table.columns, *(variable.name for variable in one_hots)], "{separate}")
-        for name in separate_variables
-    }
-    separate |= {name for variable in one_hots if variable.name in forbidden for name in variable.columns}
-    one_hots = [variable for variable in one_hots if variable.name not in forbidden]
-    store.add_variables(
-        one_hots,
-        {
-            variable.name: store.submit(merge, store.columns(variable.columns), variable=variable)
-            for variable in one_hots
-        },
-    )
+    rows = store.columns(switches) if table.counts is None else store.sample(store.shuffled(0))
+    linked = [variable.columns for variable in declared if variable.kind == "linked"]
+    finder = store.submit(OneHotFinder, rows, switches=switches, protected=protected, taken=set(table.columns))
+    one_hots = store.compute(OneHotFinder.find, finder, stems=sorted(stems), declared=linked, ignored=ignored)
+    for name in {find_name(name, [*table.columns, *one_hots], "{separate}") for name in separate_variables}:
+        separate.update(one_hots.pop(name).columns)
+    merged = {name: store.submit(merge, store.columns(own.columns), variable=own) for name, own in one_hots.items()}
+    store.add_variables(list(one_hots.values()), merged)
 
     table = store.table
     ids = [store.column(table.column(options.id, "{id}").name)] if options.id else []
-    rows = store.submit(_sample_rows, store.shuffled(0), *ids)
-    wanted = {
-        *table.features,
-        *(name for variable in declared if variable.formula for name in (variable.name, *variable.columns)),
-    } - separate
-    sample = [store.submit(Column.at, store.column(name), rows) for name in sorted(wanted)]
-    relations = store.compute(
-        _find_relations,
-        sample,
-        declared=[
-            variable for variable in declared if not any(merged.columns == variable.columns for merged in one_hots)
-        ],
-        protected={
-            *map(table.feature_of, protected),
-            *(variable.name for variable in one_hots if _is_among(variable.name, stems)),
-        },
-        ignored=ignored,
-    )
+    people = store.submit(_sample_rows, store.shuffled(0), *ids)
+    wanted = {*table.features, *(name for variable in declared if variable.formula for name in variable.tied)}
+    sample = [store.submit(Column.at, store.column(name), people) for name in sorted(wanted - separate)]
+    declared = [variable for variable in declared if variable.columns not in (own.columns for own in one_hots.values())]
+    stems = set(map(fold_label, stems))
+    protected = {*map(table.feature_of, protected), *(name for name in one_hots if fold_label(name) in stems)}
+    relations = store.compute(_find_relations, sample, declared=declared, protected=protected, ignored=ignored)
     store.add_variables(_with_inputs_apart(relations, ignored), {})
 
 
@@ -102,10 +74,6 @@ def _columns_among(names: Iterable[str], table: Table) -> tuple[set[str], set[st
         except InputError:
             rest.add(name)
     return columns, rest
-
-
-def _is_among(name: str, names: Iterable[str]) -> bool:
-    return fold_label(name) in map(fold_label, names)
 
 
 def _declaration(text: str, table: Table) -> Variable:
@@ -171,14 +139,14 @@ def _find_relations(
         variable
         for variable in find_lookups(sample, protected, ignored)
         if replace(variable, declared=True) not in named
-        and (variable.kind == "linked" or frozenset((variable.name, *variable.columns)) not in in_formulas)
+        and (variable.kind == "linked" or frozenset(variable.tied) not in in_formulas)
     ]
     return [*named, *found, *formulas]
 
 
 def _check_fit(variable: Variable, sample: Table) -> None:
     """Refuse a declared formula that misses by over a tenth of a standard deviation in too many rows."""
-    columns = (sample.columns[name] for name in (variable.name, *variable.columns))
+    columns = (sample.columns[name] for name in variable.tied)
     numbers = {column.name: quantities(column)[column.codes] for column in columns}
     actual, predicted = numbers[variable.name], Formula(str(variable.formula))(numbers)
     both = np.isfinite(actual) & np.isfinite(predicted)

@@ -35,6 +35,9 @@ class _Fit:
     """Signs that this column is the result: it is unrounded, or its rounding is what makes the formula inexact; and it
     is right to the last bit."""
 
+    def as_variable(self) -> Variable:
+        return Variable(kind="formula", name=self.name, columns=Formula(self.formula).columns, formula=self.formula)
+
 
 def find_formulas(
     sample: Table, protected: Collection[str], ignored: Collection[str], declared: Sequence[Variable]
@@ -42,31 +45,20 @@ def find_formulas(
     """The ``declared`` formulas and those found, each after any that it builds on. The rows are in random order."""
     ordered = [column for _, column in sorted(sample.columns.items()) if column.ordered and column.distinct > 1]
     numbers = {column.name: quantities(column)[column.codes] for column in ordered}
-    found: list[tuple[str, str]] = []
+
+    def signs(fit: _Fit) -> tuple[object, ...]:
+        """pay = hourly * hours says the same as hourly = pay / hours. These suggest which column is the result."""
+        may_be_result = fit.name not in protected and sample.columns[fit.name].kind == "number"
+        return fit.name in ignored, may_be_result, fit.reproduced, fit.looks_derived, -_digits(fit.formula)
+
+    found: list[_Fit] = []
     for product in (False, True):
         for names in _related(numbers, product):
             fits = [fit for name in names if (fit := _fit(numbers, name, names, product)).holds >= AGREEMENT]
-            if not fits:
-                continue
-            # pay = hourly * hours says the same as hourly = pay / hours. Failing other signs, the result is the
-            # column that varies with all the rest.
-            best = max(
-                fits,
-                key=lambda fit: (
-                    fit.name in ignored,
-                    fit.name not in protected and sample.columns[fit.name].kind == "number",
-                    fit.reproduced,
-                    fit.looks_derived,
-                    -_digits(fit.formula),
-                    _dependence(numbers, fit.name, names),
-                ),
-            )
-            found.append((best.name, best.formula))
-    plainest = sorted(found, key=lambda pair: (_digits(pair[1]), pair[1].count(" "), pair))
-    stated = (
-        Variable(kind="formula", name=name, columns=Formula(text).columns, formula=text) for name, text in plainest
-    )
-    return _in_order([*declared, *stated])
+            # Failing other signs, the result is the column that varies with all the rest.
+            found += [max(fits, key=lambda fit: (signs(fit), _dependence(numbers, fit.name, names)))] if fits else []
+    found.sort(key=lambda fit: (_digits(fit.formula), fit.formula.count(" "), fit.name, fit.formula))
+    return _in_order([*declared, *(fit.as_variable() for fit in found)])
 
 
 def _in_order(variables: Sequence[Variable]) -> list[Variable]:
@@ -77,9 +69,7 @@ def _in_order(variables: Sequence[Variable]) -> list[Variable]:
         return {root for name in names for root in ({name, *roots(kept[name].columns)} if name in kept else {name})}
 
     for variable in variables:
-        restated = any(
-            {earlier.name, *earlier.columns} == {variable.name, *variable.columns} for earlier in kept.values()
-        )
+        restated = any(set(earlier.tied) == set(variable.tied) for earlier in kept.values())
         if variable.name not in kept and variable.name not in roots(variable.columns) and not restated:
             kept[variable.name] = variable
     return sorted(kept.values(), key=lambda variable: (len(roots(variable.columns)), variable.name))

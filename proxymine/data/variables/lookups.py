@@ -41,11 +41,8 @@ def find_lookups(sample: Table, protected: Collection[str], ignored: Collection[
         # A column that tells people apart decides everything about them, and is no code for any of it.
         if source.distinct > MANY_VALUES and any(decided.get(name) == "lookup" for name in protected):
             continue
-        variables += [
-            Variable(kind=kind, name=name, columns=(source.name,))
-            for name, kind in sorted(decided.items())
-            if name not in restated
-        ]
+        for name in sorted(decided.keys() - restated):
+            variables.append(Variable(kind=decided[name], name=name, columns=(source.name,)))
     return variables
 
 
@@ -74,15 +71,11 @@ def _linked_groups(candidates: Mapping[Column, _Candidates]) -> list[tuple[str, 
 
 def _decided_by(source: Column, ranked: _Candidates, skipped: Collection[str]) -> dict[str, Literal["lookup", "band"]]:
     """The columns that the source decides, by name, and how."""
-    decided: dict[str, Literal["lookup", "band"]] = {}
-    if source.ordered:
-        others = (other for other in ranked.as_band if other.name not in skipped)
-        for other in _confirmed(_is_curve, source, others):
-            decided[other.name] = "band"
-    others = (other for other in ranked.as_lookup if other.name not in skipped and other.name not in decided)
-    for other in _confirmed(partial(_determines, evidence=EVIDENCE), source, others):
-        decided[other.name] = "lookup"
-    return decided
+    others = (other for other in ranked.as_band if source.ordered and other.name not in skipped)
+    bands = {other.name for other in _confirmed(_is_curve, source, others)}
+    others = (other for other in ranked.as_lookup if other.name not in skipped and other.name not in bands)
+    lookups = {other.name for other in _confirmed(partial(_determines, evidence=EVIDENCE), source, others)}
+    return {name: "band" if name in bands else "lookup" for name in bands | lookups}
 
 
 def _confirmed(test: Callable[[Column, Column], bool], source: Column, others: Iterable[Column]) -> Iterator[Column]:

@@ -30,39 +30,6 @@ def is_switch(column: Column) -> bool:
     return column.kind == "number" or {fold_label(str(value)) for value in column.values} in _SWITCHES
 
 
-def find_one_hots(
-    table: Table,
-    switches: Sequence[str],
-    declared: Sequence[Sequence[str]],
-    protected: Collection[str],
-    stems: Collection[str],
-    ignored: Collection[str],
-    taken: Collection[str],
-) -> list[Variable]:
-    """The variables among the columns ``switches``: declared ones, then those with a shared name, then any others.
-
-    ``stems`` are protected names that are no column's, so their columns need not exclude each other. The
-    ``ignored`` columns join a variable only by name, and no variable gets a name that is ``taken``.
-    """
-    finder = _Finder(table, switches, protected, taken)
-    for stem in (*stems, *finder.shared_by_protected()):
-        if group := with_stem(stem, finder.free):
-            finder.add(group, stem=next(own for own in _stems(group[0]) if fold_label(own) == fold_label(stem)))
-    for group in map(sorted, declared):
-        if set(group) <= set(finder.free) and _Dummies(table, group).exclusive:
-            finder.add(group, declared=True)
-    for ends in (_stems, _suffixes, _halves):
-        for shared, names in _by_shared_name(finder.free, ends):
-            group = [name for name in names if name in finder.free]
-            if len(group) > 1 and finder.confirms(
-                group, generic=ends is not _stems or bool(_GENERIC.fullmatch(shared))
-            ):
-                finder.add(group)
-    for wanted in (True, False):
-        finder.add_unnamed([name for name in finder.free if (name in protected) == wanted and name not in ignored])
-    return sorted(finder.found, key=lambda variable: variable.name)
-
-
 def with_stem(stem: str, names: Iterable[str]) -> list[str]:
     """The names that start with this stem, as ``school_Abbey`` starts with ``school``."""
     return [name for name in names if fold_label(stem) in map(fold_label, _stems(name))]
@@ -112,23 +79,51 @@ class _Dummies:
         return [found[place] for place in used], places.astype(np.int32)
 
 
-class _Finder:
-    """Gathers dummies into variables. Those that are in none yet are ``free``."""
+class OneHotFinder:
+    """Gathers dummies into variables. Those that are in none yet are ``_free``."""
 
-    def __init__(self, table: Table, switches: Sequence[str], protected: Collection[str], taken: Collection[str]):
+    def __init__(
+        self, table: Table, switches: Sequence[str], protected: Collection[str], taken: Collection[str]
+    ) -> None:
+        """``switches`` are the two-valued columns. No variable gets a name that is ``taken``."""
         self._table, self._protected, self._taken = table, set(protected), set(taken)
-        self.free = dict.fromkeys(sorted(switches))
-        self.found: list[Variable] = []
+        self._free = dict.fromkeys(sorted(switches))
+        self._found: dict[str, Variable] = {}
 
-    def shared_by_protected(self) -> Iterator[str]:
+    def find(
+        self, stems: Collection[str], declared: Sequence[Sequence[str]], ignored: Collection[str]
+    ) -> dict[str, Variable]:
+        """The variables by name: declared ones, then those whose columns share a name, then any others.
+
+        ``stems`` are protected names that are no column's, so their columns need not exclude each other. The
+        ``ignored`` columns join a variable only by name.
+        """
+        for stem in (*stems, *self._shared_by_protected()):
+            if group := with_stem(stem, self._free):
+                self._add(group, stem=next(own for own in _stems(group[0]) if fold_label(own) == fold_label(stem)))
+        for group in map(sorted, declared):
+            if set(group) <= set(self._free) and _Dummies(self._table, group).exclusive:
+                self._add(group, declared=True)
+        for ends in (_stems, _suffixes, _halves):
+            for shared, names in _by_shared_name(self._free, ends):
+                group = [name for name in names if name in self._free]
+                generic = ends is not _stems or bool(_GENERIC.fullmatch(shared))
+                if len(group) > 1 and self._confirms(group, generic=generic):
+                    self._add(group)
+        for wanted in (True, False):
+            searched = (name for name in self._free if name not in ignored)
+            self._add_unnamed([name for name in searched if (name in self._protected) == wanted])
+        return dict(sorted(self._found.items()))
+
+    def _shared_by_protected(self) -> Iterator[str]:
         """The stems of protected dummies that are seldom on together, as when a few people tick two boxes."""
-        for stem, names in reversed(list(_by_shared_name(self._protected & self.free.keys(), _stems))):
-            if len(names) > 1 and not _GENERIC.fullmatch(stem) and set(with_stem(stem, self.free)) >= set(names):
-                group = _Dummies(self._table, with_stem(stem, self.free))
+        for stem, names in reversed(_by_shared_name(self._protected & self._free.keys(), _stems)):
+            if len(names) > 1 and not _GENERIC.fullmatch(stem) and set(with_stem(stem, self._free)) >= set(names):
+                group = _Dummies(self._table, with_stem(stem, self._free))
                 if not group.exclusive and 2 * group.overlaps <= group.expected_overlaps:
                     yield stem
 
-    def confirms(self, names: Sequence[str], *, generic: bool) -> bool:
+    def _confirms(self, names: Sequence[str], *, generic: bool) -> bool:
         """Whether the dummies exclude each other beyond chance. ``generic`` says that their names are weak evidence."""
         group = _Dummies(self._table, names)
         # Merged by mistake into a protected column, a proxy would vanish: is_husband is never on with is_female.
@@ -138,39 +133,39 @@ class _Finder:
         needed = max(10 * group.overlaps, 0 if group.complete else EXPECTED_OVERLAPS)
         return group.expected_overlaps >= needed
 
-    def add_unnamed(self, names: Sequence[str]) -> None:
+    def _add_unnamed(self, names: Sequence[str]) -> None:
         """Gather columns that are never on together, commonest first. Two such are too often just two facts."""
         columns = self._table.columns
         bits = {name: np.packbits(columns[name].codes == 1) for name in names}
         ranked = sorted(names, key=lambda name: -columns[name].counts[1])
         for place, first in enumerate(ranked):
-            if first not in self.free:
+            if first not in self._free:
                 continue
             group, union = [first], bits[first]
             for name in ranked[place + 1 :]:
-                if name in self.free and not any((bits[name][:end] & union[:end]).any() for end in (256, None)):
+                if name in self._free and not any((bits[name][:end] & union[:end]).any() for end in (256, None)):
                     group, union = [*group, name], union | bits[name]
             if len(group) > 1 and not _Dummies(self._table, group).complete:
                 share = np.unpackbits(union).sum() / self._table.rows
                 counts = {name: columns[name].counts[1] for name in group}
                 group = [n for n in group if counts[n] * (share - counts[n] / self._table.rows) >= EXPECTED_OVERLAPS]
                 group = group if len(group) > 2 else []
-            if len(group) > 1 and self.confirms(group, generic=False):
-                self.add(sorted(group))
+            if len(group) > 1 and self._confirms(group, generic=False):
+                self._add(sorted(group))
 
-    def add(self, names: Sequence[str], *, stem: str | None = None, declared: bool = False) -> None:
+    def _add(self, names: Sequence[str], *, stem: str | None = None, declared: bool = False) -> None:
         """Make the dummies one variable.
 
         With a ``stem`` that the user gave, a row may have several levels, which are then joined by semicolons.
         """
         name, labels = _naming(names, stem)
-        while name in self._taken:
+        while name in self._taken or name in self._found:
             name += " (one-hot)"
         group = _Dummies(self._table, names)
         patterns = [on for on in group.patterns[0] if on is not None and (stem or len(on) < 2)]
         reference = REFERENCE if len(names) > 1 else f"not {labels[names[0]]}"
         levels = [Level(name=";".join(labels[column] for column in on) or reference, on=on) for on in patterns]
-        variable = Variable(
+        self._found[name] = Variable(
             kind="one-hot",
             name=name,
             columns=tuple(names),
@@ -178,10 +173,8 @@ class _Finder:
             irregular=group.partly_blank + (0 if stem else group.overlaps),
             declared=declared,
         )
-        self.found.append(variable)
-        self._taken.add(name)
         for column in names:
-            del self.free[column]
+            del self._free[column]
 
 
 def _splits(name: str) -> dict[str, str]:
@@ -205,13 +198,13 @@ def _halves(name: str) -> list[str]:
     return [end for length in lengths for end in (f"{name[:length]}*", f"*{name[-length:]}")]
 
 
-def _by_shared_name(names: Collection[str], ends: Callable[[str], list[str]]) -> Iterator[tuple[str, list[str]]]:
+def _by_shared_name(names: Collection[str], ends: Callable[[str], list[str]]) -> list[tuple[str, list[str]]]:
     """Each part of a name that ``ends`` gives, with the names that have it. The shortest, and so widest, come first."""
     groups = defaultdict(list)
     for name in names:
         for end in ends(name):
             groups[end].append(name)
-    return iter(sorted(groups.items(), key=lambda item: (len(item[0]), item[0])))
+    return sorted(groups.items(), key=lambda item: (len(item[0]), item[0]))
 
 
 def _naming(names: Sequence[str], stem: str | None) -> tuple[str, dict[str, str]]:
