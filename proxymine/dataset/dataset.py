@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.frames import Take
-from proxymine.data.inference.labels import read_labels
 from proxymine.data.store import Handle, LocalStore, Store
 from proxymine.data.table import Column, Table
 from proxymine.data.values import code_of
@@ -32,6 +31,7 @@ from proxymine.models.scorecard import with_card_bands
 from proxymine.models.scorer import DistinctRowScorer, Scorer
 from proxymine.models.top import read_top, tie_warnings
 from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.record.labels import read_labels
 from proxymine.rules.estimated import parse_estimated
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.pool import load_pool
