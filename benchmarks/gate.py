@@ -74,12 +74,15 @@ def faults(outcome):
     return found | {failure.name for failure in outcome.gap_failures} or {outcome.status} - {"passed"}
 
 
-def unchanged(adult, learner, seeds, folder, fixed):
+def unchanged(adult, learner, seeds, folder, fixed, scores=False):
     found = {level: [] for level in LEVELS}
     for seed in seeds:
         table = adult.sample(ROWS, random_state=0 if fixed else seed)
         model = learner(adult.drop(table.index).sample(ROWS, random_state=seed))
-        outcomes = run_check(folder, table.reset_index(drop=True), model)
+        given = {"model": model}
+        if scores:
+            given = {"model": lambda rows, fit=model: fit.predict_proba(rows)[:, 1], "favourable": "high"}
+        outcomes = run_check(folder, table.reset_index(drop=True), **given)
         for level in LEVELS if seed != seeds[0] else ():
             found[level].append(faults(outcomes[level]))
         review(folder)
@@ -180,6 +183,14 @@ def written_changes(seed):
 
     yield "a penalty", merit, {}, penalised(0.35), offers
     yield "a heavier penalty", penalised(0.35), {}, penalised(0.5), offers
+    yield "a heavier penalty, rescaled", penalised(0.35), {}, lambda rows: 1.001 * penalised(0.5)(rows), offers
+    yield (
+        "a penalty beside a heavier one",
+        penalised(0.5),
+        {},
+        lambda rows: 1.001 * penalised(0.5)(rows) - 0.35 * (rows.status == "carer"),
+        offers,
+    )
     yield "a veto", hires, {}, lambda rows: hires(rows) * (rows.status != "carer"), offers | {"threshold": 0.5}
     yield "a loading of 3%", price, {}, loaded(0.03), prices
     yield (
@@ -216,6 +227,7 @@ def changes(seeds, folder):
 
 PARTS = {
     "fixed": lambda *given: unchanged(*given, fixed=True),
+    "fixed-scores": lambda *given: unchanged(*given, fixed=True, scores=True),
     "fresh": lambda *given: unchanged(*given, fixed=False),
     "new-input": new_input,
 }

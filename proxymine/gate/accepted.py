@@ -4,22 +4,26 @@ A model that is trained again moves its cuts and its weights a little. So a caus
 grown if the lower bound on its size is beyond a tolerance.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from proxymine.findings.flags import flag_for
 from proxymine.gate.finding_entry import FindingEntry, Size
-from proxymine.gate.subjects import Computed, Subject, effect_size, effects
+from proxymine.gate.subjects import Sizes, Subject, close_rules, effects, is_unsettled, members, percents
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
 from proxymine.settings.thresholds import MATERIAL_AMOUNT
-from proxymine.use.results import ComputedProxy, DirectTest, Flag, Use
+from proxymine.use.results import ComputedProxy, DirectTest, Flag
 
-Member = Tested | ComputedProxy | DirectTest
 RETRAINED, EDITED = 0.2, 0.01
 """The tolerance of a cause: by default, and if the model is seen to have been edited and not trained again."""
+WELL_FITTED = 200
+"""The default tolerance is two standard errors of the change in a weight that was fitted twice to so many people, if
+outcomes vary about as much as scores do. For a rule that fewer people meet, it widens as that error does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +47,14 @@ class CauseEntry:
     also: tuple[str, ...] = ()
     """The other columns of the rules that the model used."""
     ignored: tuple[str, ...] = ()
-    """Its near-deterministic rules to which the model did not respond at all."""
+    """Its close rules to which the model did not respond at all."""
+    effects: dict[str, Size] = field(default_factory=dict, hash=False)
+    """The ``effect`` of each other close rule by itself, so that a heavy one cannot hide the growth of another."""
+    percents: dict[str, Size] = field(default_factory=dict, hash=False)
     tolerance: Size | None = None
     """The effect may grow by this share of itself, or by so many standard deviations. The size gets half as many."""
     fingerprints: tuple[str, ...] = ()
-    """A hash of all the scores on each side of its close rules. Training again leaves none of them as it was."""
+    """A hash of the standardised scores on each side of its close rules. Training again changes them all."""
     reason: str | None = None
     reviewed: date | None = None
     expires: date | None = None
@@ -59,93 +66,105 @@ class CauseEntry:
         return self.protected, self.kind, self.columns
 
 
-def members(cause: Cause, record: Record) -> list[Member]:
-    """The tests behind a cause: of the protected column, or of its computed proxy, findings and same-row aliases."""
-    if cause.kind == "input":
-        return [test for test in (record.use.direct if record.use else ()) if test.protected == cause.protected]
-    findings = [record.findings[place] for place in cause.findings]
-    aliases = (alias for finding in findings for alias in finding.aliases if alias.relation == "same")
-    return [*filter(None, [cause.computed]), *findings, *aliases]
-
-
-def criterion(use: Use) -> set[str]:
-    """The columns that the model was shown to apply, or else those that were changed."""
-    return set(use.applied.columns if use.applied else use.criterion)
-
-
-def cause_entry(cause: Cause, record: Record, *, unsettled: bool) -> CauseEntry:
-    evidence = members(cause, record)
+def cause_entry(cause: Cause, record: Record) -> CauseEntry:
+    """The cause as it stands today, with no review."""
+    evidence, each = members(cause, record), close_rules(cause, record)
     rules = [member for member in evidence if isinstance(member, Tested)]
-    close = [member for member in evidence if member.grade == "near-deterministic"]
+    close = [member for member in evidence if member.grade == "near-deterministic"] or evidence
     used = (rule for rule in rules if rule.use.verdict != "not-shown" or rule.use.inconclusive)
     columns = {name for rule in used for name in (*rule.rule.columns, *rule.use.linked)}
-    tested = (rule for rule in rules if rule in close and rule.use.taken_out)
     # One rule may be tested for several groups, each with its own comparators.
-    moving = (rule for rule in rules if not rule.use.scored_like)
-    responding = {rule.text for rule in moving if rule.use.verdict == "shown" or _effect(rule, record)[0]}
-    percents = [size for member in close or evidence for size, _ in _percents(member)]
+    by_text = {rule.text: [same for same in each if same.text == rule.text] for rule in each}
+    responding = {text: same for text, same in by_text.items() if any(_responds(rule, record) for rule in same)}
+    in_percent = {text: _largest(map(percents, same)) for text, same in responding.items()}
     return CauseEntry(
         protected=cause.protected,
         columns=cause.columns,
         kind=cause.kind,
         rule=rules[0].text if cause.kind == "rule" else None,
         flag=cause.flag,
-        unsettled=unsettled or None,
+        unsettled=any(map(is_unsettled, rules)) or None,
         harmed=cause.harmed,
-        size=rounded(max(_separation(member) * _effect(member, record)[0] for member in evidence)),
-        effect=rounded(max(_effect(member, record)[0] for member in close or evidence)),
-        percent=rounded(max(percents)) if percents else None,
+        size=_largest(_between_groups(member, record) for member in evidence) or 0.0,
+        effect=_largest(effects(member, record) for member in close) or 0.0,
+        percent=_largest(map(percents, close)),
         also=tuple(sorted(columns.difference(cause.columns))),
-        ignored=tuple(dict.fromkeys(rule.text for rule in tested if rule.text not in responding)),
+        ignored=tuple(text for text in by_text if text not in responding),
+        effects={text: _largest(effects(rule, record) for rule in same) or 0.0 for text, same in responding.items()},
+        percents={text: size for text, size in in_percent.items() if size is not None},
     )
 
 
-def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record) -> Iterator[str]:
+def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record) -> list[str]:
     """Each way in which a cause is worse than its baseline entry, as a clause for the reader."""
-    if entry.single_rule and not isinstance(subject, Computed):
-        yield from entry.single_rule.worsenings(subject, record)
-        return
+    if entry.single_rule and not isinstance(subject, ComputedProxy):
+        return list(entry.single_rule.worsenings(subject, record))
+    if changed := changed_close_rules(entry, cause, record):
+        return changed
     used = [member for member in members(cause, record) if member.use.verdict in ("shown", "mixed")]
-    red = (member.text for member in used if isinstance(member, Tested) and member.flag == "red")
-    if newly := [text for text in red if text in entry.ignored]:
-        yield f"the model now uses {newly[0]}"
-    elif entry.size == 0 and any(_separation(member) * _effect(member, record)[0] for member in used):
-        yield "the model did not respond to it and now does"
+    if entry.size == 0 and _largest(_between_groups(member, record) for member in used):
+        return ["the model did not respond to it and now does"]
     turned = bool(entry.harmed and cause.harmed and {*map(str, entry.harmed)}.isdisjoint(map(str, cause.harmed)))
-    tolerance = RETRAINED if entry.tolerance is None else entry.tolerance
-    between_groups = [[_separation(member) * size for size in _effect(member, record)] for member in used]
     close = [member for member in used if member.grade == "near-deterministic"]
-    on_a_person = [_effect(member, record) for member in close]
-    on_an_amount = [percent for member in close for percent in _percents(member)]
-    for name, then, sizes, unit, measure in (
-        # By default, an amount may grow by as much as is material.
-        ("its effect on a person's amount", entry.percent, on_an_amount, 100 * MATERIAL_AMOUNT / RETRAINED, "percent"),
-        ("the gap in scores that it makes", entry.size, between_groups, 0.5, "standard deviations"),
-        ("its effect on a person's score", entry.effect, on_a_person, 1.0, "standard deviations"),
+    for name, then, sizes, measure in (
+        ("its effect on a person's amount", entry.percent, map(percents, close), _PERCENT),
+        ("the gap in scores that it makes", entry.size, (_between_groups(member, record) for member in used), _GAP),
+        ("its effect on a person's score", entry.effect, (effects(member, record) for member in close), _EFFECT),
     ):
+        if growth := measure.growth(0 if turned and then else then, sizes, entry.tolerance):
+            return ["the harm now falls on the other side" if turned else f"{name} {growth}"]
+    return []
+
+
+def changed_close_rules(entry: CauseEntry, cause: Cause, record: Record) -> list[str]:
+    """A clause on the first of the cause's close rules that the model has taken up, or uses more than it did."""
+    for rule in (rule for rule in close_rules(cause, record) if flag_for(rule.grade, rule.use) != "none"):
+        ignored = rule.text in entry.ignored
+        if ignored and flag_for(rule.grade, rule.use) == "red":
+            return [f"the model now uses {rule.text}"]
+        tolerance = entry.tolerance
+        if tolerance is None and not ignored:
+            tolerance = RETRAINED * math.sqrt(max(WELL_FITTED / rule.rows, 1))
+        unlisted = 0 if ignored else None
+        in_percent = _PERCENT.growth(entry.percents.get(rule.text, unlisted), [percents(rule)], tolerance)
+        in_scores = _EFFECT.growth(entry.effects.get(rule.text, unlisted), [effects(rule, record)], tolerance)
+        if growth := in_percent or in_scores:
+            return [f"the effect of {rule.text} {growth}"]
+    return []
+
+
+@dataclass(frozen=True)
+class _Measure:
+    unit: str
+    floor: float
+    """A tolerance is a share of the old size, or of this if that is larger."""
+
+    def growth(self, then: float | None, now: Iterable[Sizes], tolerance: float | None) -> str | None:
+        """A phrase if the lower bound on any of today's sizes is beyond the tolerance."""
         if then is None:
-            continue
-        limit = tolerance * unit if turned else then + tolerance * max(unit, then)
-        if grown := [size for size, least in sizes if least > limit]:
-            change = f"{name} grew from {then:.2f} to {max(grown):.2f} {measure}"
-            yield "the harm now falls on the other side" if turned else change
-            return
+            return None
+        limit = then + (RETRAINED if tolerance is None else tolerance) * max(self.floor, then)
+        grown = [size for sizes in now for size, least in sizes if least > limit]
+        return f"grew from {then:.2f} to {max(grown):.2f} {self.unit}" if grown else None
 
 
-def _separation(member: Member) -> float:
-    """How far apart the groups are in meeting the rule, from 0 to 1. The protected column itself gives 1."""
-    return 1.0 if isinstance(member, DirectTest) else member.contingency.apart
+_EFFECT, _GAP = _Measure("standard deviations", 1), _Measure("standard deviations", 0.5)
+_PERCENT = _Measure("percent", 100 * MATERIAL_AMOUNT / RETRAINED)
+"""By default, an amount may grow by as much as is material."""
 
 
-def _effect(member: Member, record: Record) -> tuple[float, float]:
-    """The larger direction's effect and its lower bound, in standard deviations of the score."""
-    return max(effects(member.use, record), default=(0.0, 0.0))
+def _responds(rule: Tested, record: Record) -> bool:
+    return not rule.use.scored_like and (rule.use.verdict == "shown" or bool(_largest([effects(rule, record)])))
 
 
-def _percents(member: Member) -> list[tuple[float, float]]:
-    """Each direction's effect and its lower bound, in percent of a person's amount. Empty for other scores."""
-    tests = (member.use.taken_out, member.use.put_in)
-    return [effect_size(test.relative_effect, 0.01) for test in tests if test and test.relative_effect]
+def _between_groups(member: Subject, record: Record) -> Sizes:
+    """The effects, times how far apart the groups are in meeting the rule."""
+    apart = 1.0 if isinstance(member, DirectTest) else member.contingency.apart
+    return [(apart * size, apart * least) for size, least in effects(member, record)]
+
+
+def _largest(every: Iterable[Sizes]) -> float | None:
+    return max((rounded(size) for sizes in every for size, _ in sizes), default=None)
 
 
 def rounded(size: float) -> float:

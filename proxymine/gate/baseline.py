@@ -92,7 +92,7 @@ def write_baseline(path: Path, new: Baseline, dropped: Collection[GapEntry] = ()
                 tables.append(tomlkit.table() if isinstance(tables, tomlkit.items.AoT) else tomlkit.inline_table())
             table = tables[keys.index(entry.key)]
             for key, value in vars(entry).items():
-                if value is None or value == ():
+                if value in (None, (), {}):
                     table.pop(key, None)
                 else:
                     table[key] = toml_value(value)
@@ -108,7 +108,7 @@ def _read_entry(table: dict[str, Any], kind: Any) -> Any:
         if key not in known:
             raise InputError(f"There is no key {key!r}. {suggest(key, known)}")
     for name, item in known.items():
-        if item.default is MISSING and name not in table:
+        if item.default is item.default_factory is MISSING and name not in table:
             raise InputError(f"It has no {name!r}. Add one.")
     try:
         entry = TypeAdapter(kind).validate_python(table)

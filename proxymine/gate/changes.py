@@ -72,7 +72,7 @@ class GapChange:
             return False
         paired = self.shift.ratio_errors if self.shift else None
         # Unpaired, the part of the fall beyond a limit that was set must itself be shown.
-        beyond = 1 - (limits.max_ratio_drop or 0) / (before - after)
+        beyond = 1 if self.shift else 1 - (limits.max_ratio_drop or 0) / (before - after)
         return self._is_shown(beyond * (now.ratio - then.ratio), then.ratio_error or 0, now.ratio_error or 0, paired)
 
     def _is_shown(self, change: float, error_then: float, error_now: float, paired: float | None) -> bool:
@@ -83,8 +83,13 @@ class GapChange:
         if paired is None:
             return abs(change) > critical * (error_then + error_now)
         # Training again adds no input, so a new input's own part is tested without the noise of the rest.
-        added = any(variable.new and variable.growth > critical * variable.error for variable in self.blamed)
-        return added or paired * math.copysign(1, change) > critical
+        if any(variable.new and variable.growth > critical * variable.error for variable in self.blamed):
+            return True
+        # A paired test takes both fits as given, but each is about as uncertain as a sample of the table's size.
+        small = abs(change) <= critical * math.hypot(error_then, error_now)
+        if small and self.shift and self.shift.could_be_refit(critical):
+            return False
+        return paired * math.copysign(1, change) > critical
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,9 @@ from proxymine.gate.comparison import COMPARISON_FILE, Comparison, compare, comp
 from proxymine.gate.config import Config, move_paths, names_module
 from proxymine.gate.decision import CheckResult, decide
 from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
-from proxymine.gate.junit import render_junit
-from proxymine.gate.markdown import render_summary
-from proxymine.gate.subjects import ids_of, is_judged, is_open, is_unsettled, rules_of
+from proxymine.gate.subjects import is_open, subjects
 from proxymine.gate.template import config_text, likely_protected
+from proxymine.gate.text import render_junit, render_markdown
 from proxymine.models.connection import TOKEN, public_url
 from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.files import check_outputs, write_files
@@ -55,7 +54,7 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
             result.save(out := safe_folder(record, out))
             write_files(out, {COMPARISON_FILE: comparison_json(comparison)})
     outcome = decide(record, config.fail_on, config.limits, baseline, date.today(), comparison)
-    for file, render in ((config.junit, render_junit), (config.markdown, render_summary)):
+    for file, render in ((config.junit, render_junit), (config.markdown, render_markdown)):
         if file:
             check_against(record, [file])
             write_files(file.parent, {file.name: render(outcome)})
@@ -99,8 +98,7 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
         chosen = [_cause_to_accept(record, name) for name in map(str.upper, ids)]
     entries, accepted = [], []
     for cause in record.causes:
-        unsettled = any(is_judged(rule) and is_unsettled(rule) for rule in rules_of(cause, record))
-        entry, item = cause_entry(cause, record, unsettled=unsettled), items.get(cause.id)
+        entry, item = cause_entry(cause, record), items.get(cause.id)
         own = [old for old in baseline.causes if old.key == entry.key and not old.single_rule]
         held, hashes = any(old.reason or ids for old in own), comparison.fingerprints.get(cause.id, ())
         entry = replace(entry, fingerprints=hashes, tolerance=own[0].tolerance if own else None)
@@ -188,10 +186,10 @@ def _check_outputs(config: Config, out: Path | None) -> None:
 
 
 def _cause_to_accept(record: Record, name: str) -> Cause:
-    causes = {own: cause for cause in record.causes for own in (cause.id, *ids_of(cause, record))}
+    causes = {own: cause for cause in record.causes for own in (cause.id, *dict(subjects(cause, record)))}
     if name not in causes:
         raise InputError(f"The last check has no finding {name!r}. {suggest('', causes) if causes else ''}".strip())
-    if causes[name].flag == "none" and not any(map(is_open, rules_of(causes[name], record))):
+    if causes[name].flag == "none" and not any(is_open(subject) for _, subject in subjects(causes[name], record)):
         raise InputError(f"{name} is neither flagged nor unsettled, so it needs no entry. Leave it out.")
     return causes[name]
 

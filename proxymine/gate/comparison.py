@@ -12,16 +12,15 @@ from pydantic import TypeAdapter, ValidationError
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
-from proxymine.gate.accepted import members
 from proxymine.gate.baseline import Baseline
 from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
 from proxymine.gate.paired import Shift, batches, fingerprints, pack, shift_of_batches, shifts, unpack
-from proxymine.record.record import Record, Tested, is_incomplete
+from proxymine.gate.subjects import close_rules
+from proxymine.record.record import Record, is_incomplete
 from proxymine.record.storage import to_json
 from proxymine.report.result import Result
 
 COMPARISON_FILE = "comparison.json"
-MOST_HASHED = 3
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,7 @@ def compare(dataset: Dataset, today: Result, baseline: Baseline, in_service: Res
 
 def _fingerprints(dataset: Dataset, record: Record, scores: Floats) -> Iterator[tuple[str, tuple[str, ...]]]:
     for cause in record.causes:
-        tests = (test for test in members(cause, record) if isinstance(test, Tested))
-        if rules := [test.rule for test in tests if test.grade == "near-deterministic"][:MOST_HASHED]:
+        if rules := [tested.rule for tested in close_rules(cause, record)]:
             columns = dataset.store.columns(sorted({name for rule in rules for name in rule.columns}))
             yield cause.id, dataset.store.compute(fingerprints, columns, rules=rules, scores=scores)
 

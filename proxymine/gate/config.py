@@ -75,11 +75,9 @@ def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
         **(_read_values(path) if path else {}),
         **_by_field_name({k: v for k, v in overrides.items() if v is not None}),
     }
-    gate = {item.name: values.pop(item.name, item.default) for item in fields(GateOptions)}
-    _check_fail_on(gate["fail_on"])
+    gate = _checked_options({item.name: values.pop(item.name, item.default) for item in fields(GateOptions)})
     for name in ("baseline", "out", "junit", "markdown"):
         gate[name] = None if gate[name] is None else Path(gate[name])
-    gate |= _checked_numbers(gate)
     gate["limits"] = Limits(**{name: gate.pop(name) for name in _LIMITS})
     return Config(file=path, settings=make_settings(values), **gate)
 
@@ -109,11 +107,10 @@ def _read_values(path: Path) -> dict[str, Any]:
     try:
         values = _by_field_name(section)
         gate = {item.name for item in fields(GateOptions)}
-        _checked_numbers(values)
+        _checked_options(values)
         for name in (gate - _NUMBERS) & values.keys():
             if not isinstance(values[name], str) or not values[name]:
                 raise InputError(f"{name.replace('_', '-')} cannot be {values[name]!r}. Write it as text, in quotes.")
-        _check_fail_on(values.get("fail_on", "red"))
         make_settings({name: value for name, value in values.items() if name not in gate})
     except InputError as error:
         raise InputError.of("In {}: {}", path, error) from None
@@ -143,14 +140,12 @@ def _by_field_name(given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _checked_numbers(given: Mapping[str, Any]) -> dict[str, float | None]:
+def _checked_options(given: dict[str, Any]) -> dict[str, Any]:
+    """The same values, once ``fail-on`` and the gate's numbers have passed their checks."""
+    if given.get("fail_on", "red") not in ("red", "amber"):
+        raise InputError(f'fail-on cannot be {given["fail_on"]!r}. Write "red" or "amber".')
     checked = split_settings({name: given.get(name) for name in _NUMBERS}, (), GateOptions)[1]
-    return {name: getattr(checked, name) for name in _NUMBERS}
-
-
-def _check_fail_on(value: Any) -> None:
-    if value not in ("red", "amber"):
-        raise InputError(f'fail-on cannot be {value!r}. Write "red" or "amber".')
+    return given | {name: getattr(checked, name) for name in _NUMBERS}
 
 
 def _path_from_config(config: Path, text: str) -> str:

@@ -6,27 +6,18 @@ from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.gate.accepted import EDITED, CauseEntry, criterion, members, worsenings
+from proxymine.gate.accepted import EDITED, CauseEntry, changed_close_rules, worsenings
 from proxymine.gate.baseline import Baseline
 from proxymine.gate.changes import GapChange, GapFailure, drives_more, gap_changes, gap_failures, why_worse
 from proxymine.gate.comparison import Comparison
 from proxymine.gate.gaps import GapEntry
 from proxymine.gate.options import Limits
-from proxymine.gate.subjects import (
-    Computed,
-    Subject,
-    is_judged,
-    is_open,
-    is_unsettled,
-    is_used_by_few,
-    rules_of,
-    subjects,
-)
+from proxymine.gate.subjects import Subject, flag_of, is_open, is_part, is_unsettled, is_used_by_few, members, subjects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS
 from proxymine.rules.text import parse_rule
-from proxymine.use.results import FLAGS, Flag
+from proxymine.use.results import FLAGS, ComputedProxy, Flag
 
 Status = Literal["passed", "failed", "inconclusive"]
 Standing = Literal["new", "worse", "expired", "accepted", "steady"]
@@ -115,7 +106,7 @@ def decide(
         items += sorted(judged, key=lambda item: ("failed", "inconclusive", "passed").index(item.status))[:1]
         used |= {item.entry for item in judged if item.entry}
         used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
-        for subject in filter(is_open, rules_of(cause, record)):
+        for subject in (subject for _, subject in subjects(cause, record) if is_open(subject)):
             used |= {entry for entry in _entries_of_rule(subject, baseline, record) if not _expired(entry, today)}
     complete = not is_incomplete(record)
     # An input that moved scores but no decision drove no gap, and still is not new.
@@ -186,46 +177,50 @@ def _review_items(cause: Cause, record: Record, baseline: Baseline, fail_on: str
     """An item for each of the cause's rules that needs a review, with the best standing that it can claim."""
 
     def is_flagged(subject: Subject) -> bool:
-        return _reaches(subject.flag, fail_on) or is_used_by_few(subject)
+        return _reaches(flag_of(subject), fail_on) or is_used_by_few(subject)
 
     def best(name: str, subject: Subject) -> Item:
         new = Item(id=name, rule=subject, flagged=is_flagged(subject), standing="new", cause=cause)
         standings = [*_standings(new, record, baseline, fail_on, today), new]
         return min(standings, key=lambda item: _BEST_FIRST.index(item.standing))
 
+    # A part of a finding is judged only if the baseline shows that it has changed.
+    changed = any(changed_close_rules(entry, cause, record) for entry in _entries_for(cause, baseline, record))
     items = [
         best(name, rule)
         for name, rule in subjects(cause, record)
-        if is_judged(rule) and (is_flagged(rule) or (record.use and is_unsettled(rule)))
+        if (changed or not is_part(rule)) and (is_flagged(rule) or (record.use and is_unsettled(rule)))
     ]
-    one_by_one = items and all(item.standing == "accepted" and item.entry and item.entry.single_rule for item in items)
-    if cause.computed and _reaches(cause.flag, fail_on) and not one_by_one:
-        items.insert(0, best(cause.id, Computed(cause, cause.computed)))
-    return items
+    rules = [item for item in items if not isinstance(item.rule, ComputedProxy)]
+    one_by_one = rules and all(item.standing == "accepted" and item.entry and item.entry.single_rule for item in rules)
+    return rules if one_by_one else items
 
 
 def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, today: date) -> Iterator[Item]:
     """The item once for each standing, other than "new", that the baseline gives it."""
-    cause = item.cause
-    red = criterion(item.rule.use) if isinstance(item.rule, Tested) and item.rule.flag == "red" else set()
-    entries = _entries_for(cause, baseline, record, red)
+    cause, use = item.cause, item.rule.use
+    is_red = isinstance(item.rule, Tested) and item.rule.flag == "red"
+    criterion = use.applied.columns if use.applied else use.criterion
+    entries = _entries_for(cause, baseline, record, criterion if is_red else ())
     waiting = [entry for entry in entries if not entry.reason and (_reaches(entry.flag, fail_on) or entry.unsettled)]
     reviewed = [entry for entry in entries if entry.reason]
     # Which loose links the search lists varies from sample to sample, and so does which of a rule's columns is changed.
     # What the model does with those columns does not.
     loose = all(member.grade != "near-deterministic" for member in members(cause, record))
     # The sample behind the drivers can miss a rare rule.
-    taken_up = is_used_by_few(item.rule) and any(entry.size == 0 for entry in entries)
+    taken_up = is_used_by_few(item.rule) and any(
+        entry.size == 0 or changed_close_rules(entry, cause, record) for entry in entries
+    )
     steady = loose and not taken_up and not drives_more(cause, baseline.gaps, record)
     for entry in (*reviewed, *_entries_of_rule(item.rule, baseline, record)):
-        excused = steady and len(cause.columns) > 1 and not (entry.single_rule or cause.computed)
+        excused = steady and len({*cause.columns, *entry.columns}) > 1 and not (entry.single_rule or cause.computed)
         worse = () if excused else tuple(worsenings(entry, item.rule, cause, record))
         standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
         yield replace(item, standing=standing, entry=entry, worse=worse)
     if waiting and not reviewed:
         return
     seen = (entry for entry in entries if not reviewed and not _is_newly_red(entry, cause))
-    if any(not any(worsenings(entry, item.rule, cause, record)) for entry in seen):
+    if any(not worsenings(entry, item.rule, cause, record) for entry in seen):
         yield replace(item, standing="steady")
     own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
     if steady and not own_review:
@@ -236,7 +231,7 @@ def _entries_of_rule(subject: Subject, baseline: Baseline, record: Record) -> li
     """The single-rule reviews that cover this rule. Its own, if it has one, displaces those of similar rules."""
     alike = [entry for entry in baseline.causes if entry.protected == subject.protected]
     covering = [entry for entry in alike if entry.single_rule and entry.single_rule.covers(subject, record)]
-    return [entry for entry in covering if entry.rule == subject.text] or covering
+    return [entry for entry in covering if isinstance(subject, Tested) and entry.rule == subject.text] or covering
 
 
 def _is_newly_red(entry: CauseEntry, cause: Cause) -> bool:

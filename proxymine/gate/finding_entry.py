@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from proxymine.gate.subjects import Direct, Subject, effect_size, effects
+from proxymine.gate.subjects import Sizes, Subject, effect_size, effects, flag_of
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Link, Rule, Scalar
 from proxymine.rules.text import parse_rule
-from proxymine.use.results import FLAGS, Flag, Harmed, UseVerdict
+from proxymine.use.results import FLAGS, DirectTest, Flag, Harmed, UseVerdict
 
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -46,7 +46,7 @@ class FindingEntry:
 
     def covers(self, today: Subject, record: Record) -> bool:
         """Whether today's rule is the reviewed one, allowing for a cut or levels that moved a little."""
-        if isinstance(today, Direct):
+        if isinstance(today, DirectTest):
             return self.rule is None and str(self.group) == str(today.group)
         if self.rule is None or not isinstance(today, Tested) or not self._excludes_same_group(today, record):
             return False
@@ -60,16 +60,16 @@ class FindingEntry:
         was, now = self.share or 0, today.rows / _table_rows(today)
         return NARROWEST * was <= now <= WIDEST * was and 1 - max(was, now) >= NARROWEST * (1 - min(was, now))
 
-    def worsenings(self, today: Tested | Direct, record: Record) -> Iterator[str]:
+    def worsenings(self, today: Tested | DirectTest, record: Record) -> Iterator[str]:
         """Each way in which the rule is worse than when it was reviewed, beyond sampling error."""
-        if FLAGS.index(today.flag) < FLAGS.index(self.flag):
-            yield f"it was {'not flagged' if self.flag == 'none' else self.flag} and is now {today.flag}"
+        if FLAGS.index(flag_of(today)) < FLAGS.index(self.flag):
+            yield f"it was {'not flagged' if self.flag == 'none' else self.flag} and is now {flag_of(today)}"
         elif today.use.verdict == "shown" != self.use:
             yield "use was not shown and now is"
         sides = self.harmed, today.use.harmed
         if all(sides) and (self.harmed == today.use.harmed) != (self.link == today.link):
             yield "the harm now falls on the other side"
-        if now := _size_beyond_limit(self.effect, effects(today.use, record), record.settings.material_score):
+        if now := _size_beyond_limit(self.effect, effects(today, record), record.settings.material_score):
             yield f"the effect on the score grew from {self.effect:.2f} to {now:.2f} standard deviations"
         tests = filter(None, (today.use.taken_out, today.use.put_in))
         changed = [effect_size(test.decisions.net_share, 1) for test in tests if test.decisions]
@@ -92,7 +92,7 @@ class FindingEntry:
         return len(named) == 1 if self.link == today.link else len(named) == 2 and named == groups
 
 
-def _size_beyond_limit(reviewed: float | None, sizes: list[tuple[float, float]], material: float) -> float | None:
+def _size_beyond_limit(reviewed: float | None, sizes: Sizes, material: float) -> float | None:
     limit = math.inf if reviewed is None else max(GROWTH * reviewed, reviewed + material)
     return max((size for size, least in sizes if least > limit), default=None)
 

@@ -21,6 +21,10 @@ from proxymine.rules.rule import Rule
 from proxymine.rules.text import parse_rule
 
 MOST_BATCHES, FEWEST_IN_BATCH = 20, 5
+REFIT_ERRORS = 3
+"""Training trees again moves people a leaf at a time, so a gap in scores varies by about so many paired errors."""
+FEWEST_ANSWERS = 200
+"""Training again may well leave the yes or no of fewer people as it was."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class Shift:
     fewer: float = 0
     """For decisions, the people on the smaller of the two sides."""
 
+    def could_be_refit(self, critical: float) -> bool:
+        """Whether it looks like training again: decisions changed both ways, or scores moved with much scatter."""
+        if not self.moves:
+            return abs(self.gap_errors) <= REFIT_ERRORS * critical
+        return any(moved.lost for moved in self.moves) and any(moved.gained for moved in self.moves)
+
 
 def pack(decisions: Mask) -> str:
     """One bit for each row, in the table's order."""
@@ -59,10 +69,14 @@ def unpack(packed: str, rows: int) -> Mask:
 
 
 def fingerprints(table: Table, rules: Sequence[Rule], scores: Floats) -> tuple[str, ...]:
-    """One hash of the scores on each side of each rule, unless they are few or all the same."""
-    sides = [scores[covered(rule, table) == meets].astype("<f4") for rule in rules for meets in (True, False)]
-    hidden = [side for side in sides if len(side) >= FEWEST_HELD and np.ptp(side)]
-    return tuple(sorted({sha256(side.tobytes()).hexdigest()[:8] for side in hidden}))
+    """One hash of the scores on each side of each rule. They are standardised, so a new scale or offset keeps it."""
+    hashes = set()
+    for side in (scores[covered(rule, table) == meets].astype(np.float64) for rule in rules for meets in (True, False)):
+        distinct = len(pd.unique(side))
+        if distinct > 1 and len(side) >= (FEWEST_HELD if distinct > 2 else FEWEST_ANSWERS):
+            standardised = np.rint(1e4 * (side - side.mean()) / side.std()).astype("<i8")
+            hashes.add(sha256(standardised.tobytes()).hexdigest()[:8])
+    return tuple(sorted(hashes))
 
 
 def shifts(

@@ -1,67 +1,44 @@
-"""What the gate judges: findings, their aliases, and use of a protected column itself."""
-
-from dataclasses import dataclass
-from typing import ClassVar
+"""What the gate judges: rules, computed proxies, and use of a protected column itself."""
 
 from proxymine.findings.flags import flag_for
 from proxymine.record.causes import Cause
-from proxymine.record.record import Record, Tested
-from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag, Use
+from proxymine.record.record import Alias, Record, Tested
+from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag
+
+Subject = Tested | DirectTest | ComputedProxy
+Sizes = list[tuple[float, float]]
+"""Effects, each as its absolute size and the least that its bounds allow."""
 
 
-class Direct(DirectTest):
-    """The test of a protected column itself, with the flag and the text that the gate asks of every subject."""
-
-    text: ClassVar[None] = None
-
-    @property
-    def flag(self) -> Flag:
-        return flag_for(self.grade, self.use)
-
-
-@dataclass(frozen=True)
-class Computed:
-    cause: Cause
-    proxy: ComputedProxy
-    text: ClassVar[None] = None
-
-    @property
-    def protected(self) -> str:
-        return self.cause.protected
-
-    @property
-    def flag(self) -> Flag:
-        return self.cause.flag
-
-    @property
-    def use(self) -> Use:
-        return self.proxy.use
-
-
-Subject = Tested | Direct | Computed
-
-
-def subjects(cause: Cause, record: Record) -> list[tuple[str, Tested | Direct]]:
+def subjects(cause: Cause, record: Record) -> list[tuple[str, Subject]]:
     """A cause's tests with their IDs: D1 and so on for direct use, and a finding's ID for it and its aliases."""
     direct = enumerate(record.use.direct if record.use and cause.kind == "input" else (), start=1)
     findings = (record.findings[place] for place in cause.findings)
     return [
-        *((f"D{n}", Direct(**vars(test))) for n, test in direct if test.protected == cause.protected),
+        *([(cause.id, cause.computed)] if cause.computed else []),
+        *((f"D{number}", test) for number, test in direct if test.protected == cause.protected),
         *((finding.id, rule) for finding in findings for rule in (finding, *finding.aliases)),
     ]
 
 
-def rules_of(cause: Cause, record: Record) -> list[Tested | Direct]:
-    return [rule for _, rule in subjects(cause, record)]
+def members(cause: Cause, record: Record) -> list[Subject]:
+    """The tests that speak for a cause as a whole."""
+    return [subject for _, subject in subjects(cause, record) if not is_part(subject)]
 
 
-def ids_of(cause: Cause, record: Record) -> list[str]:
-    return list(dict.fromkeys(name for name, _ in subjects(cause, record)))
+def close_rules(cause: Cause, record: Record) -> list[Tested]:
+    """Its tested rules that have next to no exceptions, however few people they cover."""
+    rules = (rule for _, rule in subjects(cause, record) if isinstance(rule, Tested) and rule.use.taken_out)
+    return [rule for rule in rules if rule.grade in ("near-deterministic", "too-few-rows")]
 
 
-def is_judged(rule: Subject) -> bool:
-    """False for an alias that is only part of a finding, since which parts are listed varies by sample."""
-    return getattr(rule, "relation", "same") == "same"
+def flag_of(subject: Subject) -> Flag:
+    return subject.flag if isinstance(subject, Tested) else flag_for(subject.grade, subject.use)
+
+
+def is_part(subject: Subject) -> bool:
+    """Whether it is an alias for only some of a finding's rows. Which of those are listed varies by sample."""
+    return isinstance(subject, Alias) and subject.relation == "part"
 
 
 def is_unsettled(subject: Subject) -> bool:
@@ -73,18 +50,24 @@ def is_unsettled(subject: Subject) -> bool:
 def is_used_by_few(subject: Subject) -> bool:
     """Whether the model uses a link that looks close, but that too few people have for it to be confirmed as red."""
     unconfirmed = isinstance(subject, Tested) and subject.grade == "too-few-rows"
-    return unconfirmed and subject.flag == "amber" and subject.use.verdict == "shown"
+    return unconfirmed and flag_for(subject.grade, subject.use) == "amber"
 
 
 def is_open(subject: Subject) -> bool:
     """Whether there is anything to review."""
-    return subject.flag != "none" or is_unsettled(subject)
+    return flag_of(subject) != "none" or is_unsettled(subject) or is_used_by_few(subject)
 
 
-def effects(use: Use, record: Record) -> list[tuple[float, float]]:
-    """The size and lower bound of the effect in each direction, in standard deviations of the score."""
-    spread = record.use.score_spread if record.use else 0
+def effects(subject: Subject, record: Record) -> Sizes:
+    """The effect in each direction, in standard deviations of the score."""
+    spread, use = record.use.score_spread if record.use else 0, subject.use
     return [effect_size(test.effect, spread) for test in (use.taken_out, use.put_in) if test and spread]
+
+
+def percents(subject: Subject) -> Sizes:
+    """The effect in each direction, in percent of a person's amount. Empty for other scores."""
+    tests = (subject.use.taken_out, subject.use.put_in)
+    return [effect_size(test.relative_effect, 0.01) for test in tests if test and test.relative_effect]
 
 
 def effect_size(estimate: Estimate, unit: float) -> tuple[float, float]:

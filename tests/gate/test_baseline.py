@@ -151,13 +151,13 @@ def test_deleting_a_reason_withdraws_the_review(command):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "divisor", "standing"),
-    [(0.002, 0.03, 101, "steady"), (0.002, 0.03, 100, "new"), (0.001, 0.12, 101, "new"), (0, 0.03, 101, "new")],
-    ids=["every score moved a little", "only the rowers' scores moved", "far more use", "no use before"],
+    ("before", "after", "power", "standing"),
+    [(0.002, 0.03, 1.01, "steady"), (0.002, 0.03, 1, "new"), (0.001, 0.12, 1.01, "new"), (0, 0.03, 1.01, "new")],
+    ids=["every score moved a little", "the rest were only rescaled", "far more use", "no use before"],
 )
-def test_a_new_red_flag_is_steady_only_if_training_again_can_explain_it(command, before, after, divisor, standing):
-    for name, bonus, by in (("before", before, 100), ("after", after, divisor)):
-        Path(f"{name}.py").write_text(f"def f(t):\n    return (t.grade + 0.5) / {by} + {bonus} * (t.club == 'rowing')")
+def test_a_new_red_flag_is_steady_only_if_training_again_can_explain_it(command, before, after, power, standing):
+    for name, bonus, rest in (("before", before, "/ 100"), ("after", after, f"** {power} / 101")):
+        Path(f"{name}.py").write_text(f"def f(t):\n    return (t.grade + 0.5) {rest} + {bonus} * (t.club == 'rowing')")
     assert command("check", "--model", "before.py:f")[0] == 0
     command("accept", "--all", "--reason", "First release.")
     status, said = command("check", "--model", "after.py:f")

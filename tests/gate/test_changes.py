@@ -68,6 +68,17 @@ def test_a_surcharge_fails_and_a_change_of_currency_passes(by_baseline):
     assert checked(table, lambda rows: 20 + 1.2 * price(rows), **given).status == "passed"
 
 
+@pytest.mark.parametrize("by_baseline", [True, False])
+def test_a_raised_surcharge_fails_though_the_gap_moves_by_less_than_its_error(by_baseline):
+    table, given = customers(), PRICES | ({} if by_baseline else {"against": surcharged})
+    if by_baseline:
+        review(table, surcharged, **given)
+    outcome = checked(table, lambda rows: price(rows) * (1 + 0.18 * rows.docks), **given)
+    (change,) = outcome.against or outcome.gaps
+    assert abs(change.now.gap - change.then.gap) < 1.96 * np.hypot(change.then.error, change.now.error)
+    assert outcome.gap_failures
+
+
 def test_a_chance_advantage_excuses_no_surcharge_and_ending_one_passes():
     table = customers()
     table["x"] -= table.groupby("group").x.transform("mean") + 0.1 * (table.group == "B")
@@ -101,7 +112,45 @@ def test_a_penalty_that_is_raised_by_hand_is_worse():
     review(table, lambda rows: rows.x - 0.6 * rows.leave, **OFFERS)
     (item,) = checked(table, lambda rows: rows.x - 0.7 * rows.leave, **OFFERS).items
     assert item.standing == "worse"
-    assert checked(table, lambda rows: 1.01 * rows.x - 0.7 * rows.leave, **OFFERS).status == "passed"
+    assert checked(table, lambda rows: 1.001 * rows.x + 0.01 - 0.7 * rows.leave, **OFFERS).status == "failed"
+    assert checked(table, lambda rows: 1.001 * (rows.x - 0.6 * rows.leave), **OFFERS).status == "passed"
+    assert checked(table, lambda rows: retrained(rows) - 0.7 * rows.leave, **OFFERS).status == "passed"
+
+
+def retrained(rows):
+    return rows.x + np.sin(rows.x) / 50
+
+
+def clubs():
+    """Only B are in the large club or the small one."""
+    table = customers().drop(columns=["leave", "docks"]).assign(club=np.resize(["a", "b", "c"], 2000))
+    own = table.index[table.group == "B"]
+    table.loc[own[:250], "club"], table.loc[own[250:300], "club"] = "large", "small"
+    return table
+
+
+def tariff(rows, large, small):
+    return price(rows) * (1 + large * (rows.club == "large") + small * (rows.club == "small"))
+
+
+@pytest.mark.parametrize(("before", "now"), [(0, 0.03), (0.02, 0.08)], ids=["new", "grown"])
+def test_a_surcharge_cannot_hide_behind_a_heavier_one_on_its_column(before, now):
+    review(clubs(), lambda rows: tariff(rows, 0.1, before), **PRICES)
+
+    def outcome(small):
+        return checked(clubs(), lambda rows: tariff(rows.assign(x=retrained(rows)), 0.1, small), **PRICES)
+
+    assert outcome(before).status == "passed"
+    (item,) = outcome(now).having("failed")
+    assert 'club == "small"' in item.worse[0]
+
+
+def test_a_penalty_on_a_few_cannot_hide_behind_a_loose_link_on_its_column():
+    table = clubs()
+    table.loc[table.index[table.group == "W"][:150], "club"] = "large"
+    review(table, lambda rows: rows.x - 0.6 * (rows.club == "large"), **OFFERS)
+    outcome = checked(table, lambda rows: retrained(rows) - 0.6 * rows.club.isin(["large", "small"]), **OFFERS)
+    assert outcome.having("failed")
 
 
 def test_a_veto_on_a_few_people_fails_until_it_is_accepted():
@@ -194,3 +243,14 @@ def test_format_4_is_read_whole_and_pairs_its_scores():
     outcome = checked("t.csv", lambda rows: surcharged(rows) + 50 * rows.leave, baseline=stored, **PRICES)
     assert outcome.gaps[0].shift and outcome.gap_failures
     assert checked("t.csv", lambda rows: price(rows) + 50 * rows.leave, baseline=stored, **PRICES).status == "passed"
+
+
+@pytest.mark.parametrize(("gainers", "status"), [(0, "failed"), (10, "passed")], ids=["an edit", "a refit"])
+def test_changes_in_both_directions_must_outgrow_the_error_of_a_fit(gainers, status):
+    table = customers().drop(columns=["leave", "docks"])
+    own = table.group == "B"
+    table["x"] += np.arange(2000) / 1e7 - 0.3 * own  # no two are equal
+    turned = [*table.x[own & (table.x > 0)].iloc[:20], *table.x[~own & (table.x < 0)].iloc[:gainers]]
+    outcome = checked(table, lambda rows: (rows.x > 0) ^ rows.x.isin(turned), against=lambda rows: rows.x > 0, **OFFERS)
+    assert outcome.against[0].shift.gap_errors < -2
+    assert outcome.status == status

@@ -84,8 +84,8 @@ def test_a_wider_gap_is_in_each_output_and_can_be_accepted(command):
     (then,) = read_baseline(Path("proxymine-baseline.toml")).gaps
     status, said = command("check", "--model", "after.py:f", "--markdown", "gate.md", "--junit", "gate.xml")
     assert (status, "accept --all" in said, JUnitXml.fromfile("gate.xml").failures) == (1, True, 1)
-    widths = re.search(r"\| ([\d.]+) points.*\| ([\d.]+) points", Path("gate.md").read_text()).groups()
-    gaps = then.gap, proxymine.load("audit").disparity[0].gap
+    widths = re.search(r"([\d.]+) points[^(\n]*\(was ([\d.]+) points", Path("gate.md").read_text()).groups()
+    gaps = proxymine.load("audit").disparity[0].gap, then.gap
     assert list(map(float, widths)) == pytest.approx([-100 * gap for gap in gaps], abs=0.1)
     command("accept", "--all", "--reason", "Hours now count.")
     assert [gap.reason for gap in read_baseline(Path("proxymine-baseline.toml")).gaps] == ["Hours now count."]

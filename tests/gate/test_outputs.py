@@ -59,3 +59,13 @@ def test_warnings_are_cases_that_do_not_fail(command):
     command("check", "--model", "models.py:blind", *OUTPUTS)
     (suite,) = JUnitXml.fromfile("gate.xml")
     assert [case.is_passed for case in suite if "Nobody" in (case.system_out or "")] == [True]
+
+
+def test_every_output_says_the_same(command):
+    said = command("check", "--against", "models.py:blind", *OUTPUTS)[1]
+    *lines, _report = (line.strip() for line in said.splitlines() if line)
+    (suite,) = JUnitXml.fromfile("gate.xml")
+    in_junit = "\n".join(case.result[0].text if case.result else case.system_out for case in suite)
+    assert in_junit.splitlines() == lines and len(lines) > 8
+    in_markdown = Path("gate.md").read_text().replace("*", "").replace("`", "")
+    assert [line for line in lines if line.removesuffix(".") not in in_markdown] == []

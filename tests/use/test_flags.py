@@ -8,9 +8,9 @@ import pytest
 from proxymine.capacity.proxy import Proxy
 from proxymine.findings.flags import amber_kind, flag_for
 from proxymine.findings.order import capacity_of, make_findings
-from proxymine.gate.subjects import Direct
+from proxymine.gate.subjects import flag_of
 from proxymine.rules.rule import Condition
-from proxymine.use.results import Applied, Role, Use
+from proxymine.use.results import Applied, DirectTest, Role, Use
 from proxymine.use.summary import UseResult
 from tests.report import records
 
@@ -73,7 +73,7 @@ def test_the_kinds_of_amber(grade, found, kind):
     ("verdict", "flag"), [("shown", "red"), ("mixed", "amber"), ("not-tested", "amber"), ("not-shown", "none")]
 )
 def test_the_gate_flags_a_protected_column_as_the_audit_does(verdict, flag):
-    assert Direct(protected="sex", group="F", use=use(verdict)).flag == flag
+    assert flag_of(DirectTest(protected="sex", group="F", use=use(verdict))) == flag
 
 
 def rule(column, value, grade=CLOSE, effect=-0.3, harmed="group", **changes):
