@@ -1,8 +1,7 @@
 """scikit-learn components: steps that take out a proxy, an alternative model, and counterfactually fair predictors."""
 
 from proxymine.analyses.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
-from proxymine.analyses.tradeoffs.changed import ChangedModel
-from proxymine.analyses.tradeoffs.coarsener import Coarsener
+from proxymine.analyses.tradeoffs.changed import ChangedModel, Coarsener
 from proxymine.analyses.tradeoffs.matched import MatchedModel
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
 

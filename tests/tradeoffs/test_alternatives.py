@@ -16,16 +16,18 @@ from sklearn.metrics import roc_auc_score
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.candidates import Yardstick
+from proxymine.analyses.tradeoffs.aftermath import wider_gaps
+from proxymine.analyses.tradeoffs.candidates import Gap, Yardstick
 from proxymine.analyses.tradeoffs.figures import disclosed
-from proxymine.analyses.tradeoffs.gap import Gap
 from proxymine.analyses.tradeoffs.inclusion import including
-from proxymine.analyses.tradeoffs.objections import wider_gaps
 from proxymine.analyses.tradeoffs.statements import Search
+from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast
 from proxymine.harm.side import Side
 from proxymine.record.tradeoffs.results import Objection
+from proxymine.settings.declared import Settings
+from proxymine.use.people import People
 from tests.compatibility import runs
 from tests.rendering import render
 from tests.tradeoffs.lending import QUICK, applicants, lender, weigh
@@ -219,7 +221,7 @@ def test_an_objection_says_that_it_is_not_from_the_rows_of_the_figure_beside_it(
     search = Search.of(wrapped[1].record)
     search = replace(search, best=replace(search.best, chosen=False, objections=(Objection(why="accuracy"),)))
     assert "points of accuracy, both among held-out people" in search.headline
-    assert "too much accuracy among the people on whom the choice was made" in search.headline
+    assert "1.5 points of accuracy allowed among the people on whom the choice was made" in search.headline
     assert "among the people" not in replace(search, compared=replace(search.compared, held_out=False)).headline
 
 
@@ -249,11 +251,40 @@ def test_no_few_people_follow_by_subtraction_from_everyone(refitted, protected, 
     assert [group.group for group in disclosed([everyone, *groups])] == [None, *printed]
 
 
-@pytest.mark.parametrize("release", ["d7f7615", "5a69dbb"])
-def test_a_recipe_from_a_release_that_fitted_on_other_rows_is_refused(release, tmp_path):
-    (tmp_path / "findings.json").write_text(json.dumps(runs.stored(release, "tradeoffs")))
-    with pytest.raises(InputError, match=r"earlier release.*cannot be made again"):
-        proxymine.apply_recipe(tmp_path, applicants(100), favouring, number=1)
+def test_each_recipe_of_the_last_release_gives_the_model_that_it_measured(tmp_path):
+    (tmp_path / "findings.json").write_text(json.dumps(runs.stored("5a69dbb", "tradeoffs")))
+    frame, model, stored = runs.people(), runs.fitted(), proxymine.load(tmp_path)
+    rows = frame[People(load_table(frame, Settings()), id=None, seed=0).keys / 2.0**64 < 0.3]
+    by_kind = {tried.recipe[-1].method: tried for tried in stored.record.tradeoffs.alternatives[1:]}
+    assert {"drop", "coarsen", "reweight"} <= by_kind.keys()
+    for tried in by_kind.values():
+        made = proxymine.apply_recipe(stored, frame, model, number=stored.record.tradeoffs.alternatives.index(tried))
+        assert np.mean(made.predict(rows) == rows["hired"]) == pytest.approx(tried.performance)
+        assert roc_auc_score(rows["hired"], made.predict_proba(rows)[:, 1]) == pytest.approx(tried.auc)
+
+
+@pytest.mark.parametrize("limit", [0, 0.05, 0.1, 1])
+def test_whatever_the_limit_the_summary_gives_the_narrowest_gap_and_what_counts_against_it(limit):
+    result, _ = searched(by_income(800), favouring, threshold=0.6, outcome=None, max_changed=limit, ignore=["repaid"])
+    search = Search.of(result.record)
+    narrowest = min((tried for tried in search.alternatives if tried.keeps_share), key=lambda tried: abs(tried.gap))
+    said = " ".join([search.headline, *(search.details if search.best.chosen else ())])
+    assert f"to {100 * abs(narrowest.gap):.1f} points" in said and f"{narrowest.changed:.1%} of decisions" in said
+    assert (f"more than the {100 * limit:g}% of decisions allowed" in said) == (limit < 1)
+    assert ("The best" in said) == (narrowest is search.best)
+
+
+@pytest.mark.parametrize("outcome", ["repaid=1", None])
+def test_the_table_of_alternatives_leaves_no_few_people_by_subtraction(outcome):
+    def original_row(frame):
+        result, _ = searched(frame, favouring, threshold=0.6, outcome=outcome, alternatives=1)
+        text = render(result.record, "markdown").decode()
+        return re.search(r"\| the original \|(.*?)\|(.*?)\|(.*?)\|", text).groups()
+
+    frame = by_income(400)
+    assert all(re.search(r"\d", cell) for cell in original_row(frame))
+    selected, ratio, gap = original_row(frame.assign(sex=frame["sex"].mask(frame.index < 3, "X")))
+    assert selected.strip() == ratio.strip() == "–" and re.search(r"\d", gap)
 
 
 def hiring(rows):
@@ -338,16 +369,49 @@ def test_the_order_of_rows_changes_nothing(wrapped):
     assert again.record.tradeoffs.alternatives == result.record.tradeoffs.alternatives
 
 
-def test_a_scorecard_comes_back_as_a_card_that_gives_the_measured_decisions(tmp_path):
-    frame = by_income(2000)
-    (card := tmp_path / "card.csv").write_text(CARD)
-    result, rows = searched(frame, str(card), threshold=50)
-    best = chosen(result)
-    assert "club were chess" in best.instructions[0] and best.instructions[0] in render(result.record, "html").decode()
+def card_of(*lines):
+    return "attribute,band,points,factor\n" + "".join(f"{line}\n" for line in lines)
+
+
+STEPS = ["income,< -1,0,", 'income,"[-1, 0)",1,', 'income,"[0, 0.5)",3,', 'income,"[0.5, 1)",4,', "income,>= 1,6,"]
+TIMES = ["income,< -0.5,,0.7", 'income,"[-0.5, 0)",,0.9', 'income,"[0, 0.6)",,1.2', "income,>= 0.6,,1.6"]
+ROWERS, SLOPE = ["club,rowing,,2", "club,else,,1"], ["income,each,1,", "when,club == rowing,1.5,"]
+CARDS = {
+    "points": (CARD, 50),
+    "factors": (card_of("base,,,100", *TIMES, *ROWERS), 120),
+    "a base rate and factors": (card_of("base,,100,", *TIMES, *ROWERS), 120),
+    "points and factors": (card_of("base,,100,", "income,each,20,", *ROWERS), 115),
+    "a scale of whole numbers": (
+        card_of(*STEPS, "club,rowing,3,", "club,else,0,", "total,0-1,1,", "total,2-3,2,", "total,4-9,3,"),
+        3,
+    ),
+    "a falling scale": (card_of(*SLOPE, "total,< 0,3,", 'total,"[0, 0.6)",2,', "total,>= 0.6,1,"), 2),
+    "a probit": (card_of(*SLOPE, "total,probit,,"), 0.7),
+    "an exponential": (card_of(*SLOPE, "total,exp,,"), 1.8),
+}
+
+
+@pytest.mark.parametrize("kind", CARDS)
+def test_a_scorecard_comes_back_as_a_card_that_gives_the_measured_decisions(kind, tmp_path):
+    frame, (text, threshold), favourable = by_income(1500), CARDS[kind], "low" if "falling" in kind else "high"
+    (card := tmp_path / "card.csv").write_text(text)
+    result, rows = searched(frame, str(card), threshold=threshold, favourable=favourable, alternatives=3)
+    original, best = result.record.tradeoffs.alternatives[0], chosen(result)
+    assert abs(best.gap) < abs(original.gap) / 2 and abs(best.selection_rate - original.selection_rate) < 0.1
+    assert "that read club" in best.instructions[0] and best.instructions[0] in render(result.record, "html").decode()
     result.save(tmp_path / "out")
-    given = {"favourable": "high", "threshold": 50, "ignore": ["need", "weight"], **QUICK}
+    given = {"favourable": favourable, "threshold": threshold, "ignore": ["need", "weight"], "max_findings": 0, **QUICK}
     (gap,) = proxymine.audit(rows, "sex", model=tmp_path / "out" / "alternative.csv", **given).disparity
     assert abs(gap.gap) == pytest.approx(abs(best.gap))
+    selected = (proxymine.apply_recipe(result, frame, str(card))(rows) >= threshold) == (favourable == "high")
+    assert (best.gap, best.ratio, best.performance) == by_hand(selected, rows)
+
+
+def test_a_slope_that_differs_by_group_is_not_lost_with_the_group(tmp_path):
+    frame, lines = by_income(600), ["income,each when sex == M,1,", "income,each when sex == F,0.3,"]
+    (card := tmp_path / "card.csv").write_text(card_of(*lines))
+    result, _ = searched(frame, str(card), threshold=0.3, alternatives=1)
+    assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9 and chosen(result).card is None
 
 
 def test_another_gap_that_clearly_widens_is_an_objection():

@@ -5,8 +5,8 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
+from proxymine.analyses.metrics import auc_values, mean_of, proportion, quantiles
 from proxymine.analyses.tradeoffs.label_bias import gap_at_equal_scores
-from proxymine.analyses.tradeoffs.metrics import auc_values, mean_of, proportion, quantiles
 from proxymine.harm.side import Side
 
 

@@ -1,20 +1,20 @@
 """The search for a less discriminatory model. Some people fit it, others choose it, and the held-out ones test it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from proxymine.analyses.tradeoffs.aftermath import aftermath
-from proxymine.analyses.tradeoffs.candidates import Candidate, Yardstick
-from proxymine.analyses.tradeoffs.gap import Gap
-from proxymine.analyses.tradeoffs.objections import wider_gaps, worse_causes
-from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built, Recipe
+from proxymine.analyses.tradeoffs.aftermath import aftermath, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.candidates import Candidate, Gap, Yardstick
+from proxymine.analyses.tradeoffs.card import CardBuilder
+from proxymine.analyses.tradeoffs.earlier import EarlierBuilder
+from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built, Columns, Recipe
 from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT, Refitter
 from proxymine.analyses.tradeoffs.split import Split
-from proxymine.analyses.tradeoffs.steps import Columns, blinding, mended, single_steps, variables_of
+from proxymine.analyses.tradeoffs.steps import blinding, mended, single_steps, variables_of
 from proxymine.data.table import Mask
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
@@ -58,8 +58,9 @@ class AlternativeSearch:
     ) -> None:
         """Raises ``InputError`` if there are no groups to compare."""
         self._dataset, self._record, self._split, self._refitter = dataset, record, split, refitter
-        self._searched, self._left = replace(search, gaps=Gaps()), options.alternatives
-        gaps = [gap for gap in record.disparity if gap.source == "model" and _smaller_side(gap) >= FEWEST_COMPARED]
+        unmeasured, self._left = replace(search, gaps=Gaps()), options.alternatives
+        gaps = [gap for gap in record.disparity if gap.source == "model"]
+        gaps = [gap for gap in gaps if min(gap.rows, gap.reference_rows) >= FEWEST_COMPARED]
         if not gaps:
             raise InputError(f"No two groups of at least {FEWEST_COMPARED} people can be compared.")
         self._gap = gap = max(gaps, key=self._precedence)
@@ -76,7 +77,7 @@ class AlternativeSearch:
         self._choosing = split.training if self.compared.held_out else unfitted
         self._choosing_refits = split.choosing if self.compared.held_out else unfitted
         self._others = [Gap.among(split, other, unfitted) for other in gaps if other is not gap and not other.within]
-        self._builder = Builder(dataset, split, original, refitter, self.compared)
+        self._builder = builder_for(dataset, split, original, refitter, self.compared)
         self._yardstick = Yardstick(split, gap, original, options)
         self._original = self._yardstick.candidate(original, self._choosing)
         self._blinding = blinding(record, self._builder.protected, original.scorer.summary.columns)
@@ -86,7 +87,10 @@ class AlternativeSearch:
             self._yardstick.margin(self._choosing_refits if refitter else self._choosing), abs(gap.gap) / 2
         )
         """A gap that is this small could be chance, and is most of the way to none."""
-        self._audit, self._harms = cache(self._audited), cache(self._find_harms)
+        self._audit = cache(
+            lambda made: audit_dataset(dataset, unmeasured, made.built.scorer, SILENT, "drivers").record
+        )
+        self._harms = cache(self._find_harms)
         self._tried: dict[frozenset[Step], Candidate | None] = {}
         self._advance: Callable[[int], Any] = int
 
@@ -129,7 +133,7 @@ class AlternativeSearch:
                 kept.append(step)
         if kept[1:]:
             self._attempt(*base, *kept)
-        self._reweight((), reweightings, FIRST_STRENGTH)
+        self._reweight(reweightings)
 
     def _shrink(self, shares: Shares) -> None:
         """From these shares, shrink one variable at a time: whichever closes most of the gap for its price."""
@@ -167,11 +171,12 @@ class AlternativeSearch:
                     found.append(_Shrink(trial, gain, max(cost - price, 0)))
         return found
 
-    def _reweight(self, steps: Sequence[Step], tries: int, strength: float) -> None:
+    def _reweight(self, tries: int) -> None:
         """Bisect for the strongest reweighting that is comparable and does not reverse the gap."""
-        behind, low, high = str(self._gap.group if self._gap.gap < 0 else self._gap.reference), 0.0, math.inf
+        behind = str(self._gap.group if self._gap.gap < 0 else self._gap.reference)
+        low, strength, high = 0.0, FIRST_STRENGTH, math.inf
         for _ in range(tries):
-            if not (made := self._attempt(REFIT, *steps, Step(method="reweight", into=behind, value=strength))):
+            if not (made := self._attempt(REFIT, Step(method="reweight", into=behind, value=strength))):
                 return
             low, high = (strength, high) if not made.objections and made.lag > 0 else (low, strength)
             strength = float(f"{min((low + high) / 2, 2 * strength):.3g}")
@@ -250,17 +255,15 @@ class AlternativeSearch:
             frontier=True,
             audit=aftermath(self._gap, self._record, self._audit(candidate), self._split, self._testing, change),
             objections=(*found.objections, *self._harms(candidate)),
-            instructions=tuple(self._builder.instructions(built)),
-            card=self._builder.card(built),
+            instructions=built.instructions,
+            card=built.card,
         )
 
     def _find_harms(self, candidate: Candidate) -> tuple[Objection, ...]:
+        """What rules the model out, by its own audit and by the other groups' gaps."""
         before, now = self._builder.original.selected, candidate.built.selected
         gaps = wider_gaps(self._others, before, now, counted=not self.compared.held_out)
         return tuple(dict.fromkeys((*worse_causes(self._record, self._audit(candidate)), *gaps)))
-
-    def _audited(self, candidate: Candidate) -> Record:
-        return audit_dataset(self._dataset, self._searched, candidate.built.scorer, SILENT, "drivers").record
 
     def _precedence(self, gap: Disparity) -> tuple[bool, bool, bool, float]:
         """The focus group's gap comes first, and then the clearest of those on which a choice can be tested."""
@@ -272,12 +275,15 @@ class AlternativeSearch:
         return min(Gap.among(self._split, gap, part).smaller_side for part in parts) >= FEWEST_HELD_OUT
 
 
+def builder_for(
+    dataset: Dataset, split: Split, original: Built, refitter: Refitter | None, compared: Compared
+) -> Builder:
+    kind = EarlierBuilder if not compared.as_supplied else CardBuilder if original.scorer.scorecard else Builder
+    return kind(dataset, split, original, refitter, compared)
+
+
 def _shrinks(shares: Shares) -> Recipe:
     return tuple(Step(method="shrink", columns=columns, value=share) for columns, share in shares.items())
-
-
-def _smaller_side(gap: Disparity) -> int:
-    return min(gap.rows, gap.reference_rows)
 
 
 def _is_clear(gap: Disparity) -> bool:

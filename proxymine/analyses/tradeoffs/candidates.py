@@ -1,24 +1,65 @@
 """Comparing one alternative with the original: on the people who choose among models, and on those held out."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from proxymine.analyses.tradeoffs.gap import Gap
-from proxymine.analyses.tradeoffs.metrics import auc_values, mean_of
+import numpy as np
+
+from proxymine.analyses.metrics import auc_values, bounded, mean_of
 from proxymine.analyses.tradeoffs.recipes import Built
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.contrasts import Contrast
+from proxymine.harm.disparity import difference_in_means, measure_disparity
+from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
+from proxymine.models.scorer import Scores
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.record.tradeoffs.results import Alternative, Objection
 from proxymine.use.results import Estimate
 
 FURTHEST_SHARE = 2
 """A model that selects more than so many times the original's share, or fewer by that factor, is another policy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """A group against its reference, in the share selected. Decisions are given for every row of the table."""
+
+    contrast: Contrast
+    alpha: float
+
+    @staticmethod
+    def among(split: Split, disparity: Disparity, people: Side) -> "Gap":
+        contrast = split.population.contrast_of(disparity, None)
+        own, other = (side.take(np.isin(side.rows, people.rows)) for side in (contrast.own, contrast.other))
+        return Gap(replace(contrast, own=own, other=other), split.alpha)
+
+    @property
+    def smaller_side(self) -> int:
+        return min(self.contrast.own.people, self.contrast.other.people)
+
+    def rates(self, selected: Mask) -> tuple[float, float]:
+        """The share selected in the group, and in the reference."""
+        values = selected.astype(float)
+        return self.contrast.own.mean(values), self.contrast.other.mean(values)
+
+    def value(self, selected: Mask) -> float:
+        own, other = self.rates(selected)
+        return own - other
+
+    def measure(self, selected: Mask) -> Disparity:
+        """The gap as an audit of these decisions would give it."""
+        outcomes = Outcomes("model", Scores(selected.astype(float), selected), scored=False)
+        return measure_disparity(self.contrast, outcomes, self.alpha)
+
+    def change(self, before: Mask, after: Mask) -> Estimate:
+        """The gap after less the gap before, paired by person."""
+        found = difference_in_means(Outcomes("model", Scores(1.0 * after - before, None)).comparison(self.contrast))
+        return bounded(self.value(after) - self.value(before), found.margin(self.alpha) if found else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,29 +116,20 @@ class Yardstick:
         gaps = [abs(own - other) for own, other in rates]
         ratios = [min(pair) / (max(pair) or 1) for pair in rates]
         price = people.mean(self.prices(built.selected))
-        return Candidate(
-            built,
-            lag=self.lag(built.selected, people),
-            narrower=gaps[1] < gaps[0] and ratios[1] > ratios[0] and self.keeps_share(built.selected),
-            price=price,
-            objections=tuple(self._objections(built, price)) if built.steps else (),
-        )
-
-    def _objections(self, built: Built, price: float) -> Iterator[Objection]:
-        if not self.keeps_share(built.selected):
-            yield Objection(why="selection")
+        keeps_share, objections = self.keeps_share(built.selected), []
+        if built.steps and not keeps_share:
+            objections.append(Objection(why="selection"))
         if price > self.limit:
-            yield Objection(why="changes" if self._y_true is None else "accuracy")
+            objections.append(Objection(why="changes" if self._y_true is None else "accuracy"))
+        narrower = gaps[1] < gaps[0] and ratios[1] > ratios[0] and keeps_share
+        return Candidate(built, self.lag(built.selected, people), narrower, price, tuple(objections))
 
     def report(self, candidate: Candidate, people: Side) -> Alternative:
         """The figures for the record, among the people who test."""
         built, original, alpha, gap = candidate.built, self._original, self._split.alpha, self._gap(people)
         disparity, rate = gap.measure(built.selected), mean_of(people, built.selected, alpha)
         auc, auc_before = (self._auc(model, people) for model in (built, original))
-        accuracy: tuple[float, Estimate] | tuple[None, None] = None, None
-        if self._y_true is not None:
-            change = mean_of(people, -self.prices(built.selected), alpha, step=1)
-            accuracy = people.mean(1.0 * (built.selected == self._y_true)), change
+        accuracy = mean_of(people, -self.prices(built.selected), alpha, step=1)
         return Alternative(
             change="; ".join(map(str, built.steps)) or "the original",
             recipe=built.steps,
@@ -106,8 +138,8 @@ class Yardstick:
             gap_interval=disparity.gap_interval,
             gap_change=gap.change(original.selected, built.selected),
             ratio=disparity.ratio,
-            performance=accuracy[0],
-            performance_change=accuracy[1],
+            performance=None if self._y_true is None else people.mean(1.0 * (built.selected == self._y_true)),
+            performance_change=None if self._y_true is None else accuracy,
             changed=people.mean(1.0 * (built.selected != original.selected)),
             selection_rate=rate.value,
             selection_interval=None if rate.low is None or rate.high is None else (rate.low, rate.high),

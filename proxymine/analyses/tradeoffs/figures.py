@@ -1,8 +1,9 @@
 """The charts of the report on trade-offs, and the labels and numbers that they share with its tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from proxymine.analyses.reporting import figure_of, with_range
 from proxymine.record.tradeoffs.results import (
     Alternative,
     Frontier,
@@ -18,7 +19,7 @@ from proxymine.record.tradeoffs.results import (
 )
 from proxymine.report.charts import INK, RULE, WIDTH, Bar, Point, Series, chart, dots, line_chart
 from proxymine.report.disclosure import EXACT, FEWEST_PEOPLE
-from proxymine.report.numbers import change, decimal, interval, percent
+from proxymine.report.numbers import decimal, percent
 from proxymine.report.phrases import group_name, in_words, names, quoted, shown
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import Estimate
@@ -75,51 +76,20 @@ def remedy_name(remedy: Remedy) -> str:
     return f"Where {in_words(remedy.rule)}, make it {quoted(remedy.into, brief=True)}"
 
 
-def rate(proportion: Proportion | None, *, bounds: bool = True) -> str:
+def rate(proportion: Proportion | None) -> str:
+    """A share in percent, with its interval."""
     if proportion is None:
         return "–"
-    share = proportion.share
-    text = percent(share.value)
-    return text + _bounds(share, 100, 1) if bounds else text
-
-
-def points(estimate: Estimate) -> str:
-    """A difference of two shares, in percentage points."""
-    return _signed(100 * estimate.value, 2) + _bounds(estimate, 100, 2)
-
-
-def difference(estimate: Estimate | None, places: int = 4) -> str:
-    return "–" if estimate is None else _signed(estimate.value, places) + _bounds(estimate, 1, places)
-
-
-def quantity(estimate: Estimate | None) -> str:
-    """On a scale of the user's own."""
-    if estimate is None:
-        return "–"
-    text = change(estimate.value)
-    return (
-        text if estimate.low is None or estimate.high is None else f"{text} ({interval(estimate.low, estimate.high)})"
-    )
-
-
-def per_thousand(utility: float) -> float:
-    """Utility per person is mostly zeros after the point."""
-    return round(1000 * utility, 9)
-
-
-def utility_change(estimate: Estimate) -> str:
-    low, high = (None if end is None else per_thousand(end) for end in (estimate.low, estimate.high))
-    return quantity(Estimate(value=per_thousand(estimate.value), low=low, high=high))
+    _, space, bounds = with_range(proportion.share, 100, 1).partition(" ")
+    return percent(proportion.share.value) + space + bounds
 
 
 def auc_bars(remedies: Sequence[Remedy]) -> list[Bar]:
-    bars = []
-    for place, remedy in enumerate(remedies, start=1):
-        if remedy.changes and (auc := remedy.changes[0].auc):
-            whisker = None if auc.low is None or auc.high is None else (auc.low, auc.high)
-            label, text = f"R{place} {remedy_name(remedy)}", difference(auc).partition(" ")[0]
-            bars.append(Bar(label, auc.value, text, whisker, solid=False))
-    return bars
+    return [
+        Bar(f"R{place} {remedy_name(remedy)}", auc.value, figure_of(auc, 1, 4), (auc.low, auc.high), solid=False)
+        for place, remedy in enumerate(remedies, start=1)
+        if remedy.changes and (auc := remedy.changes[0].auc) and auc.low is not None and auc.high is not None
+    ]
 
 
 def distances_chart(lines: Sequence[tuple[str, ThresholdDistances]], *, x_title: str, y_title: str) -> str:
@@ -131,7 +101,8 @@ def distances_chart(lines: Sequence[tuple[str, ThresholdDistances]], *, x_title:
     return line_chart(series, x_title=x_title, y_title=y_title, x_ticks=ticks)
 
 
-def drawn_risks(groups: Iterable[GroupRisk]) -> list[GroupRisk]:
+def largest(groups: Iterable[Figures]) -> list[Figures]:
+    """As many of the largest groups as one picture has room for."""
     return sorted(groups, key=lambda group: -group.rows)[:MOST_DRAWN]
 
 
@@ -152,13 +123,19 @@ def label_series(groups: Iterable[LabelGap]) -> list[Series]:
             group_name(group.protected, group.group, brief=True),
             [Point(band.name, band.mean) for band in group.bands if band.people >= FEWEST_PEOPLE],
         )
-        for group in sorted(groups, key=lambda group: -group.rows)[:MOST_DRAWN]
+        for group in largest(groups)
         if group.bands
     ]
 
 
-def tenths_chart(series: Sequence[Series], *, x_title: str, y_title: str) -> str:
-    return line_chart(series, x_title=x_title, y_title=y_title, x_ticks=[(tenth, str(tenth)) for tenth in range(1, 11)])
+def featured_frontiers(result: Tradeoffs) -> Iterator[Frontier]:
+    """Those of the smaller of two groups, or of the largest few of many."""
+    frontiers, printed = {(each.protected, each.group): each for each in result.frontiers}, disclosed(result.groups)
+    for protected in dict.fromkeys(group.protected for group in result.groups):
+        own = largest(group for group in result.groups if group.protected == protected)
+        for group in own[1:] if len(own) == 2 else own:
+            if group in printed and (protected, group.group) in frontiers:
+                yield frontiers[protected, group.group]
 
 
 def frontier_chart(frontier: Frontier, peak: float, *, x_title: str, y_title: str) -> str:
@@ -194,36 +171,23 @@ def _padded(low: float, high: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _signed(value: float, places: int) -> str:
-    return ("+" if round(value, places) > 0 else "") + decimal(value, places)
-
-
-def _bounds(estimate: Estimate, scale: float, places: int) -> str:
-    if estimate.low is None or estimate.high is None:
-        return ""
-    return f" ({decimal(scale * estimate.low, places)} to {decimal(scale * estimate.high, places)})"
-
-
 def remedy_sides(result: Tradeoffs) -> list[Performance]:
     """The two groups that the alternatives compare or, without those, the two largest."""
-    groups, pair = result.refits.baseline[1:] if result.refits else (), result.alternatives_for
+    groups, pair = disclosed(result.refits.baseline)[1:] if result.refits else (), result.alternatives_for
     own = [group for group in groups if group.protected == (pair or groups[0]).protected]
-    sides = [group for group in own if not pair or group.group in (pair.group, pair.reference)]
-    printed = disclosed(result.refits.baseline) if result.refits else []
-    return sorted((group for group in sides if group in printed), key=lambda group: -group.rows)[:2]
+    return largest(group for group in own if not pair or group.group in (pair.group, pair.reference))[:2]
 
 
 def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[float, float] | None:
     """The size of the gap between those groups, under the baseline and under the remedy."""
-    sides = remedy_sides(result)
+    if len(sides := remedy_sides(result)) < 2:
+        return None
+    before = sides[0].selection_rate.value - sides[1].selection_rate.value
     changes = {
         (group.protected, group.group): group.selection_rate.value for group in (remedy.changes if remedy else ())
     }
-    rates = [group.selection_rate.value for group in sides]
-    if len(sides) < 2:
-        return None
     first, second = (changes.get((group.protected, group.group), 0.0) for group in sides)
-    return abs(rates[0] - rates[1]), abs(rates[0] + first - rates[1] - second)
+    return abs(before), abs(before + first - second)
 
 
 def notable(result: Tradeoffs) -> list[tuple[int, Alternative]]:
@@ -239,7 +203,7 @@ def in_points(share: float) -> str:
 def points_between(estimate: Estimate | None) -> str:
     if estimate is None or estimate.low is None or estimate.high is None:
         return "–"
-    return f"{_signed(100 * estimate.low, 1)} to {_signed(100 * estimate.high, 1)}"
+    return f"{100 * estimate.low:+z.1f} to {100 * estimate.high:+z.1f}".replace("-", "−")
 
 
 def alternatives_chart(result: Tradeoffs) -> str:
@@ -249,25 +213,14 @@ def alternatives_chart(result: Tradeoffs) -> str:
 
     def draw(axes: "Axes") -> None:
         named = dict(notable(result))
-        dots(
-            axes,
-            [
-                Point(*place(alternative), solid=False)
-                for alternative in result.alternatives[1:]
-                if not alternative.frontier and alternative.keeps_share
-            ],
-            size=5,
-        )
+        others = [other for other in result.alternatives[1:] if not other.frontier and other.keeps_share]
+        dots(axes, [Point(*place(other), solid=False) for other in others], size=5)
         dots(axes, [Point(*place(alternative)) for alternative in named.values()], size=8)
         for number, alternative in named.items():
             text = f"{number}, chosen" if alternative.chosen else str(number or "original")
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
             axes.annotate(text, place(alternative), (5, 8), textcoords="offset points", bbox=backing)
-        axes.axvline(
-            100 * (result.settings.comparable if result.qualified else result.settings.max_changed),
-            color=RULE,
-            dashes=(4, 3),
-        )
+        axes.axvline(100 * result.limit, color=RULE, dashes=(4, 3))
         left, right = axes.get_xlim()
         axes.set(xlim=(left, right + (right - left) / 10), ylim=(0, 1.12 * axes.get_ylim()[1]))
         price = "Accuracy lost, in points" if result.qualified else "Decisions changed, in %"

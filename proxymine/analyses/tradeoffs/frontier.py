@@ -14,6 +14,7 @@ from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem
 from proxymine.analyses.tradeoffs.split import Members, Split, among
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.side import Side
 from proxymine.record.tradeoffs.results import Allocation, Frontier, Policy, PolicyName
 
 POINTS = 41
@@ -47,15 +48,15 @@ class BudgetSplit:
     """The ways to divide a budget between a group and everyone else."""
 
     def __init__(
-        self, model: Assessment, qualified: Mask, weights: Floats, inside: Mask, problem: DecisionProblem
+        self, people: Side, model: Assessment, qualified: Mask, inside: Mask, problem: DecisionProblem
     ) -> None:
-        self._risk, self._qualified, self._inside, self._problem = model.risk, qualified, inside, problem
-        self._weights, self.rows = weights / weights.sum(), len(weights)
+        self._rows, self._weights, self._problem = people.rows, people.weights / people.weights.sum(), problem
+        scores, risk, qualified, inside = (each[people.rows] for each in (model.scores, model.risk, qualified, inside))
+        self._counted = inside, risk, qualified
         self.group, self.others = (
-            Ranking(model.scores[side], model.risk[side], qualified[side], self._weights[side])
-            for side in (inside, ~inside)
+            Ranking(scores[side], risk[side], qualified[side], self._weights[side]) for side in (inside, ~inside)
         )
-        ranks = np.unique(-model.scores, return_inverse=True)[1]
+        ranks = np.unique(-scores, return_inverse=True)[1]
         self._taken, self._from_group = (
             np.append(0, np.cumsum(np.bincount(ranks, self._weights * each))) for each in (1.0, inside)
         )
@@ -73,7 +74,7 @@ class BudgetSplit:
         return self._valued(part, budget, expected, observed)
 
     def equalising(self, rate: Callable[[Ranking, float], float], budget: float) -> float:
-        """The group's rate rises with its part and the others' falls, so they cross."""
+        """The group's part at which both sides have the same rate. Its own rises with it, and the others' falls."""
 
         def gap(part: float) -> float:
             return rate(self.group, part) - rate(self.others, budget - part)
@@ -83,23 +84,52 @@ class BudgetSplit:
             return low if gap(low) >= 0 else high
         return float(brentq(gap, low, high, xtol=1e-14))
 
-    def spent(self, selected: Mask) -> float:
-        return float(self._weights[selected].sum())
-
-    def actual(self, selected: Mask) -> Allocation:
-        part, expected, observed = (
-            float((self._weights * each)[selected].sum()) for each in (self._inside, self._risk, self._qualified)
+    def frontier(self, members: Members, budget: float, decisions: Mapping[PolicyName, Mask]) -> Frontier:
+        """The curve, with the usual policies on it and any actual ``decisions`` beside it."""
+        parts: dict[PolicyName, float] = {
+            "one-threshold": self.peak(budget),
+            "demographic-parity": budget * self.group.size,
+        }
+        sides = self.group, self.others
+        if all(side.size - side.qualified > _ROUNDING for side in sides):
+            parts["equal-false-positives"] = self.equalising(Ranking.false_positive_rate, budget)
+        if all(side.qualified > 0 for side in sides):
+            parts["equal-false-negatives"] = self.equalising(Ranking.true_positive_rate, budget)
+        policies = []
+        for name, selected in decisions.items():
+            if spent := self.spent(selected):
+                part, expected, observed = (
+                    float(self._weights * selected[self._rows] @ each) for each in self._counted
+                )
+                policies.append(self._policy(name, self._valued(part, spent, expected, observed), spent, budget))
+        policies += (self._policy(name, self.allocation(at, budget), budget, budget) for name, at in parts.items())
+        # Half of the points go where the policies are, which can be a sliver of the whole range.
+        (low, high), first, last = self.limits(budget), min(parts.values()), max(parts.values())
+        margin = max(last - first, (high - low) / 50)
+        near = np.linspace(max(first - margin, low), min(last + margin, high), POINTS // 2)
+        grid = sorted([*np.linspace(low, high, POINTS - POINTS // 2).tolist(), *near[1:-1].tolist(), *parts.values()])
+        return Frontier(
+            protected=members.protected,
+            group=members.group,
+            rows=len(self._rows),
+            people=round(budget * len(self._rows)),
+            selection_rate=budget,
+            points=tuple(self.allocation(part, budget) for part in grid),
+            policies=tuple(policies),
         )
-        return self._valued(part, self.spent(selected), expected, observed)
 
-    def placed(self, name: PolicyName, allocation: Allocation, spent: float, budget: float) -> Policy:
+    def spent(self, selected: Mask) -> float:
+        return float(self._weights[selected[self._rows]].sum())
+
+    def _policy(self, name: PolicyName, allocation: Allocation, spent: float, budget: float) -> Policy:
+        """An allocation, with the utility that it forgoes beside the best one that gives the group no less."""
         best = self.allocation(max(allocation.share * spent, self.peak(spent)), spent)
         shortfall = best.utility - allocation.utility
         on_frontier = shortfall <= _ROUNDING * self._problem.benefit
         return Policy(
             **vars(allocation),
             name=name,
-            people=round(spent * self.rows),
+            people=round(spent * len(self._rows)),
             selection_rate=spent,
             on_budget=abs(spent - budget) <= _ROUNDING,
             shortfall=0.0 if on_frontier else shortfall,
@@ -113,49 +143,13 @@ class BudgetSplit:
         )
 
 
-def frontiers(
-    split: Split, model: Assessment, problem: DecisionProblem, recorded: Mask | None = None
-) -> Iterator[Frontier]:
+def frontiers(split: Split, model: Assessment, problem: DecisionProblem, recorded: Mask | None) -> Iterator[Frontier]:
+    """Each group's frontier against everyone else. ``recorded`` holds the table's own decisions, if it has any."""
+    decisions: dict[PolicyName, Mask] = {} if problem.current == "budget" else {"current": model.selected}
+    if recorded is not None:
+        decisions["recorded"] = recorded
     for members in split.groups():
         people = among(split.everyone, members.known)
-        known, own = people.rows, model.take(people.rows)
-        if members.inside[known].all():
-            continue
-        budget = BudgetSplit(own, split.y_true[known], people.weights, members.inside[known], problem)
-        decisions: dict[PolicyName, Mask] = {} if problem.current == "budget" else {"current": own.selected}
-        if recorded is not None:
-            decisions["recorded"] = recorded[known]
-        if problem.budget or own.selected.any() != own.selected.all():
-            yield _frontier(members, budget, problem.budget or budget.spent(own.selected), decisions)
-
-
-def _frontier(members: Members, split: BudgetSplit, budget: float, decisions: Mapping[PolicyName, Mask]) -> Frontier:
-    parts: dict[PolicyName, float] = {
-        "one-threshold": split.peak(budget),
-        "demographic-parity": budget * split.group.size,
-    }
-    sides = split.group, split.others
-    if all(side.size - side.qualified > _ROUNDING for side in sides):
-        parts["equal-false-positives"] = split.equalising(Ranking.false_positive_rate, budget)
-    if all(side.qualified > 0 for side in sides):
-        parts["equal-false-negatives"] = split.equalising(Ranking.true_positive_rate, budget)
-    policies = [
-        split.placed(name, split.actual(selected), split.spent(selected), budget)
-        for name, selected in decisions.items()
-        if selected.any()
-    ]
-    policies += (split.placed(name, split.allocation(at, budget), budget, budget) for name, at in parts.items())
-    # Half of the points go where the policies are, which can be a sliver of the whole range.
-    low, high = split.limits(budget)
-    margin = max(max(parts.values()) - min(parts.values()), (high - low) / 50)
-    near = np.linspace(max(min(parts.values()) - margin, low), min(max(parts.values()) + margin, high), POINTS // 2)
-    grid = sorted([*np.linspace(low, high, POINTS - POINTS // 2).tolist(), *near[1:-1].tolist(), *parts.values()])
-    return Frontier(
-        protected=members.protected,
-        group=members.group,
-        rows=split.rows,
-        people=round(budget * split.rows),
-        selection_rate=budget,
-        points=tuple(split.allocation(part, budget) for part in grid),
-        policies=tuple(policies),
-    )
+        if not members.inside[people.rows].all() and (problem.budget or np.ptp(1 * model.selected[people.rows])):
+            ways = BudgetSplit(people, model, split.y_true, members.inside, problem)
+            yield ways.frontier(members, problem.budget or ways.spent(model.selected), decisions)

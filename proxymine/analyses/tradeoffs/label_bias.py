@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from proxymine.analyses.tradeoffs.metrics import bounded, quantiles
+from proxymine.analyses.metrics import bounded, quantiles
 from proxymine.analyses.tradeoffs.split import Split, among
 from proxymine.data.table import MISSING, Mask, Table
 from proxymine.data.variables.arithmetic import Floats

@@ -1,6 +1,6 @@
 """From a recipe to a model: the scorer that is measured, and the same model in the form that is handed back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -11,9 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from proxymine.analyses.tradeoffs.card import changed_card
-from proxymine.analyses.tradeoffs.changed import Change, ChangedModel, constants, instructions, transformed
-from proxymine.analyses.tradeoffs.coarsener import Coarsener
+from proxymine.analyses.tradeoffs.changed import Change, ChangedModel, Coarsener, constants, instructions, transformed
 from proxymine.analyses.tradeoffs.matched import MatchedModel, blended, moved, shift_for
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, neutraliser
 from proxymine.analyses.tradeoffs.refit import Refitter, labels_of
@@ -28,6 +26,7 @@ from proxymine.models.labels import DIRECTIONS
 from proxymine.models.scorer import Outcome, Scorer, Scores
 from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Compared, Step
 
+Columns = tuple[str, ...]
 Recipe = tuple[Step, ...]
 REFIT = Step(method="refit")
 BANDS = 10
@@ -43,6 +42,10 @@ class Built:
     values: Floats
     selected: Mask
     shift: float = 0.0
+    instructions: tuple[str, ...] = ()
+    """The recipe in words, if it needs no refit."""
+    card: str | None = None
+    """If the model is a changed scorecard, the text of its CSV file."""
 
 
 class Builder:
@@ -58,28 +61,27 @@ class Builder:
         self.protected = tuple(name for name in protected if name in self.inputs)
         """The protected columns that the original receives."""
         self._reading = refitter.reading if refitter and refitter.reading else _reading(original)
+        self._cut = _cut(dataset, original, self._reading)
+        self._cells = refitter.given if refitter else dataset.table.frame.rename(columns=str)
         self._part, self._refitted = cache(self._scored_part), cache(self._fit)
         self._held_like = cache(self._rows_to_hold_like)
 
     def build(self, steps: Recipe) -> Built:
-        if unknown := [name for step in steps for name in step.columns if name not in self.inputs]:
-            raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
         changes, shrinks = _apart(steps)
         scorer, scores = self._part(changes, None)
-        if REFIT in steps and self._refitter and not self._refitter.reading:  # its scores cannot be moved
-            own = by_rank(self._dataset, scorer, scores).decisions
-            selected = self._place(scores.values, self._split.unfitted)[1] if own is None else own
-            return Built(steps, scorer, scores.values, selected)
-        values, cut = self.scores(steps), self._cut
-        shift, selected = self._place(values, self._split.unfitted if REFIT in steps else self._split.everyone)
-        held = [(self._part(changes, _holding(step))[0], step.value or 0) for step in shrinks]
-        blend = _Blend(scorer, held, self._reading, shift, cut)
-        return Built(steps, blend, moved(values, shift, self._reading), selected, shift)
+        if REFIT in steps and self._refitter and not self._refitter.reading:
+            return self._as_it_decides(steps, scorer, scores)
+        values, reading = self.scores(steps), self._reading
+        shift, selected = self._place(values, self._placed_on(steps))
+        held = [(self._part(changes, step.columns)[0], step.value or 0) for step in shrinks]
+        blend = _Blend(scorer, held, reading, shift, self._cut)
+        words = instructions(self._changes(changes)[: len(changes)], self._holds(shrinks), shift, reading)
+        return Built(steps, blend, moved(values, shift, reading), selected, shift, () if REFIT in steps else (*words,))
 
     def scores(self, steps: Recipe) -> Floats:
         """A recipe's scores before they are shifted. The table is scored only once for each variable that is shrunk."""
         changes, shrinks = _apart(steps)
-        held = [(self._part(changes, _holding(step))[1].values, step.value or 0) for step in shrinks]
+        held = [(self._part(changes, step.columns)[1].values, step.value or 0) for step in shrinks]
         return blended(self._part(changes, None)[1].values, held, self._reading)
 
     def selected(self, steps: Recipe, people: Side) -> Mask:
@@ -89,14 +91,16 @@ class Builder:
     def model(self, built: Built, original: Any) -> MatchedModel | ChangedModel:
         """The model for the user. ``original`` is the one that they handed over, which is not changed."""
         changes, shrinks = _apart(built.steps)
-        held = [(self._hold(step), step.value or 0) for step in shrinks]
+        held, table_columns = self._holds(shrinks), self._dataset.table.frame.columns
+        if built.card:
+            return ChangedModel(partial(_score_with, built.scorer, table_columns))
         if self._refitter and (REFIT in changes or self._refitter.reading):
             model = deepcopy(self._refitted(changes))
             model.shrinks, model.shrinks_ = [(clone(hold), share) for hold, share in held], held
             model.share, model.shift_ = self._share(self._split.everyone), built.shift
             return model
         settings, decides = self._dataset.settings, self._scorer.threshold is None
-        function = partial(_score_with, self._scorer, self._dataset.table.frame.columns)
+        function = partial(_score_with, self._scorer, table_columns)
         changed = ChangedModel(function, None, self._changes(changes), held, self._reading, built.shift)
         changed = replace(changed, cut=self._cut if decides else None)
         favourable = str(settings.favourable)
@@ -105,30 +109,15 @@ class Builder:
             return replace(changed, model=original, label=None if favourable in DIRECTIONS else favourable)
         return changed
 
-    def instructions(self, built: Built) -> Iterator[str]:
-        """A recipe that needs no refit, in words."""
-        changes, shrinks = _apart(built.steps)
-        if built.steps and REFIT not in changes:
-            held = [(self._hold(step), step.value or 0) for step in shrinks]
-            yield from instructions(self._changes(changes)[: len(changes)], held, built.shift, self._reading)
+    def _as_it_decides(self, steps: Recipe, scorer: Scorer, scores: Scores) -> Built:
+        """A model whose scores are not to be shifted."""
+        own = by_rank(self._dataset, scorer, scores).decisions
+        selected = self._place(scores.values, self._placed_on(steps))[1] if own is None else own
+        return Built(steps, scorer, scores.values, selected)
 
-    def card(self, built: Built) -> str | None:
-        """The changed scorecard as the text of a CSV file, if the original is a scorecard."""
-        if (scorecard := self._scorer.scorecard) is None:
-            return None
-        table = self._dataset.table
-        changed = transformed(table.frame, self._changes(_apart(built.steps)[0]))
-        return changed_card(scorecard, table, built.steps, changed, built.values)
-
-    @property
-    def _cut(self) -> float | None:
-        """The score at which the decision changes. None if people are ranked, or if the user draws the line."""
-        scorer, values = self._scorer, self.original.values
-        if self._dataset.settings.top or scorer.decision_rule is None:
-            return None
-        if scorer.threshold is not None:
-            return scorer.threshold
-        return 0.5 if self._reading != "margin" and 0 <= values.min() <= values.max() <= 1 else 0.0
+    def _placed_on(self, steps: Recipe) -> Side:
+        """The people among whom the share selected is kept: any on whom the model was not fitted."""
+        return self._split.unfitted if REFIT in steps else self._split.everyone
 
     def _share(self, people: Side) -> float:
         """The share of the people whose score reaches the original's cut."""
@@ -143,9 +132,9 @@ class Builder:
         selected = (moved(values, shift, self._reading) >= cut) == self._scorer.higher_is_favourable
         return 0.0 if self._cut is None else shift, selected
 
-    def _scored_part(self, changes: Recipe, held: Step | None) -> tuple[Scorer, Scores]:
+    def _scored_part(self, changes: Recipe, held: Columns | None) -> tuple[Scorer, Scores]:
         """A model with nothing shrunk and perhaps one variable held, and its answers for the table."""
-        holds = [self._hold(held)] if held else []
+        holds = [self._transformer(Step(method="drop", columns=held))] if held else []
         if self._refitter and (REFIT in changes or self._refitter.reading):
             scorer = self._refitter.scorer_of(_after(holds, self._refitted(changes).estimator_))
         else:
@@ -185,19 +174,24 @@ class Builder:
         steps = (*steps, Step(method="drop", columns=tuple(sorted(unseen))))
         return [self._transformer(step) for step in steps if step.columns]
 
-    def _hold(self, shrink: Step) -> Change:
-        return self._transformer(_holding(shrink))
+    def _holds(self, shrinks: Recipe) -> list[tuple[Change, float]]:
+        """For each shrink, a transformer that holds its variable, and the share that is kept."""
+        return [(self._transformer(step), step.value or 0) for step in shrinks]
 
     def _transformer(self, step: Step) -> Change:
-        table = self._dataset.table
-        cells = self._refitter.given if self._refitter else table.frame.rename(columns=str)
-        labels = labels_of(table) if self._refitter else dict(zip(table.columns, cells, strict=True))
-        columns = [labels[name] for name in step.columns]
+        """A fitted transformer that merges the step's levels, or else holds its columns at one value."""
+        columns = self._labels(step)
         if step.method == "merge":
-            return neutraliser(columns, step.rule, step.into).fit(cells)
-        return _dropping(cells, columns, self._held_like(step.columns))
+            return neutraliser(columns, step.rule, step.into).fit(self._cells)
+        return _dropping(self._cells, columns, self._held_like(step.columns))
 
-    def _rows_to_hold_like(self, names: tuple[str, ...]) -> Mask | None:
+    def _labels(self, step: Step) -> list[str]:
+        """What the model calls the step's columns."""
+        table = self._dataset.table
+        labels = labels_of(table) if self._refitter else dict(zip(table.columns, self._cells, strict=True))
+        return [labels[name] for name in step.columns]
+
+    def _rows_to_hold_like(self, names: Columns) -> Mask | None:
         """The rows whose value a variable is to be held at, or None if its typical value will do.
 
         It will not if it bars or admits nearly everyone, or ties so many that the share selected cannot be kept.
@@ -237,11 +231,8 @@ def _apart(steps: Recipe) -> tuple[Recipe, Recipe]:
     return tuple(step for step in steps if step not in shrinks), shrinks
 
 
-def _holding(shrink: Step) -> Step:
-    return Step(method="drop", columns=shrink.columns)
-
-
 def _after(changes: Sequence[Change], estimator: Any) -> Any:
+    """The estimator, in a Pipeline behind any changes."""
     steps = [(f"change_{place}", change) for place, change in enumerate(changes, 1)]
     return Pipeline([*steps, ("model", estimator)]) if steps else estimator
 
@@ -251,6 +242,16 @@ def _reading(original: Built) -> str:
     values, scorecard = original.values, original.scorer.scorecard
     between = 0 <= values.min() <= values.max() <= 1 and not np.isin(values, (0, 1)).all()
     return "probability" if (scorecard.link == "logistic" if scorecard else between) else "prediction"
+
+
+def _cut(dataset: Dataset, original: Built, reading: str) -> float | None:
+    """The score at which the decision changes. None if people are ranked, or if the user draws the line."""
+    scorer, values = original.scorer, original.values
+    if dataset.settings.top or scorer.decision_rule is None:
+        return None
+    if scorer.threshold is not None:
+        return scorer.threshold
+    return 0.5 if reading != "margin" and 0 <= values.min() <= values.max() <= 1 else 0.0
 
 
 def _score_with(scorer: Scorer, columns: pd.Index, frame: pd.DataFrame) -> Floats:

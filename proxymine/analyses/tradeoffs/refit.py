@@ -69,7 +69,7 @@ class Refitter:
         table, settings = dataset.table, dataset.settings
         self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
         self._options = replace(settings, model_columns=())
-        self._inputs, self._split, self._labels = scorer.summary.columns or (), split, labels_of(table)
+        self.inputs, self._split, self._labels = scorer.summary.columns or (), split, labels_of(table)
         self._target = self._outcomes(outcome, scorer, str(settings.favourable))
         self._surveyed = settings.surveyed
         self.weighted = self._surveyed and weight_parameter(self._estimator) is not None
@@ -79,9 +79,9 @@ class Refitter:
         self.reading: Any = own.reading if movable else None
         """What its scores are, if a ``MatchedModel`` can blend and shift them."""
         self.can_reweight = len(getattr(self._estimator, "classes_", ())) == 2
-        inputs = find_inputs(table, self._inputs)
+        inputs = find_inputs(table, self.inputs)
         self._fitted = fitted_on(adapted(self._estimator), inputs.select(table.frame))
-        converter = self._converter(replace(inputs, labels=tuple(self._labels[name] for name in self._inputs)))
+        converter = self._converter(replace(inputs, labels=tuple(self._labels[name] for name in self.inputs)))
         converter.review(table.frame, scorer.summary)
         self.given = converter.convert(table.frame).reset_index(drop=True)
         """The table's rows, as the model receives them."""
@@ -103,6 +103,7 @@ class Refitter:
         return model
 
     def fit_on(self, model: Any, people: Side, added: tuple[str, ...] = ()) -> Any:
+        """Fit the model on these people, with the ``added`` columns beside its own."""
         frame, parameter = self.given.copy(deep=False), weight_parameter(model)
         given = {parameter: self._weights(people)} if parameter and self.weighted else {}
         for name in added:
@@ -149,7 +150,7 @@ class Refitter:
         return Pipeline([("neutralise", neutraliser(columns, remedy.rule, remedy.into)), ("model", model)])
 
     def _check_merged(self, remedy: Remedy, merged: pd.DataFrame) -> None:
-        """Settings such as --missing change which cells meet a rule, and a transformer knows nothing of them."""
+        """Refuse a merge that changed other cells than the rule's, as it may under settings such as --missing."""
         rule, label = parse_rule(str(remedy.rule)), self._labels[remedy.columns[0]]
         cells, meeting = merged[label], covered(rule, self._table)
         before = self.given[label]
@@ -158,7 +159,7 @@ class Refitter:
             raise ModelError("The cells that the model receives do not meet the rule as the table was read.")
 
     def _outcomes(self, outcome: str, scorer: Scorer, favourable: str) -> NDArray[Any]:
-        """A classifier of two classes keeps its own labels, however the table spells the outcome."""
+        """Each row's target. A classifier of two classes keeps its own labels, however the table spells them."""
         classes = np.asarray(getattr(self._estimator, "classes_", ()))
         if len(classes) != 2:
             column = self._table.columns[outcome]

@@ -1,140 +1,206 @@
 """Trying each remedy: refit, compare with the baseline on held-out rows, and audit the refitted model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from proxymine.analyses.tradeoffs.metrics import proportion
-from proxymine.analyses.tradeoffs.performance import nearness, performance
-from proxymine.analyses.tradeoffs.proposals import propose
+from proxymine.analyses.metrics import auc_values, mean_of, proportion, quantiles
+from proxymine.analyses.tradeoffs.aftermath import key_of, rules_of
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, assess, by_rank
 from proxymine.analyses.tradeoffs.split import Split, among
-from proxymine.capacity.results import Capacity
+from proxymine.analyses.tradeoffs.steps import neutralisations
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError, ModelError
-from proxymine.findings.order import capacity_of
 from proxymine.findings.search_result import SearchResult
-from proxymine.models.scorer import Scorer
+from proxymine.harm.side import Side
 from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Finding, Record, Tested
-from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import Reaudit, Refits, Remedy, Retest
+from proxymine.record.tradeoffs.results import (
+    Bin,
+    Method,
+    Performance,
+    Reaudit,
+    Refits,
+    Remedy,
+    Retest,
+    Step,
+    ThresholdDistances,
+)
 from proxymine.use.results import FLAGS, Use
 
+DISTANCES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
+
+@dataclass(frozen=True, eq=False)
 class RemedyEvaluator:
     """The search does not depend on the model, so every refit is tested on the proxies of the one search."""
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        search: SearchResult,
-        findings: Sequence[Finding],
-        split: Split,
-        problem: DecisionProblem,
-    ) -> None:
-        self._dataset, self._search, self._findings = dataset, search, findings
-        self._split, self._problem = split, problem
-        self._owners = {capacity_of(rule): finding.id for finding in findings for rule in (finding, *finding.aliases)}
-        self._own = {finding.id: capacity_of(finding) for finding in findings}
+    dataset: Dataset
+    search: SearchResult
+    findings: Sequence[Finding]
+    split: Split
+    problem: DecisionProblem
+    refitter: Refitter
 
-    def run(
-        self, scorer: Scorer, refitter: Refitter, original: Assessment, options: TradeoffOptions, progress: Progress
-    ) -> Refits:
-        """Raises ``InputError`` if there is no baseline. A remedy that fails only says so."""
-        dataset, split, held_out = self._dataset, self._split, self._split.held_out
-        flagged = {finding.id: (finding.rule, finding.use) for finding in self._findings if finding.flag != "none"}
-        inputs = scorer.summary.columns or ()
-        proposals = propose(dataset.table, flagged, dataset.searched.characteristics, inputs, options.max_remedied)
-        remedies = []
-        with progress.step("Refitting the model and auditing each refit", len(proposals.remedies) + 1) as advance:
-            baseline, audit = self._examine(refitter.scorer_of(refitter.fit()))
+    def run(self, original: Assessment, most: int, progress: Progress) -> Refits:
+        """Remedy the ``most`` gravest criteria. Raises ``InputError`` if there is no baseline."""
+        split, held_out, table, inputs = self.split, self.split.held_out, self.dataset.table, self.refitter.inputs
+        flagged = [finding for finding in self.findings if finding.flag != "none"]
+        cures = {finding.id: neutralisations(finding, table, inputs) for finding in flagged}
+        proposed, remedies = [*_aimed(cures, most), *self._direct()], []
+        with progress.step("Refitting the model and auditing each refit", len(proposed) + 1) as advance:
+            baseline, audit = self._examine(None)
             advance(1)
-            for remedy in proposals.remedies:
+            for remedy in proposed:
                 try:
-                    remedies.append(self._tried(remedy, refitter.scorer_of(refitter.fit(remedy)), baseline, audit))
+                    remedies.append(self._tried(remedy, baseline, audit))
                 except InputError as error:
                     remedies.append(replace(remedy, failure=str(error)))
                 advance(1)
+        treated = {finding for remedy in remedies for finding in remedy.findings}
         return Refits(
             training_rows=len(split.training.rows),
             rows=len(held_out.rows),
-            weighted_fit=refitter.weighted,
-            baseline=tuple(performance(split, self._problem, baseline)),
+            weighted_fit=self.refitter.weighted,
+            baseline=tuple(self._performance(baseline)),
             agreement=proportion(held_out, baseline.selected == original.selected, split.alpha),
-            nearness=nearness(held_out, baseline),
+            nearness=_nearness(held_out, baseline),
             audit=self._reaudit(audit, audit, ()),
             remedies=tuple(remedies),
-            beyond_limit=proposals.beyond_limit,
-            not_inputs=proposals.not_inputs,
+            beyond_limit=tuple(finding for finding in cures if cures[finding] and finding not in treated),
+            not_inputs=tuple(finding for finding in cures if not cures[finding]),
         )
 
-    def _examine(self, scorer: Scorer) -> tuple[Assessment, Record]:
-        """A refitted model's decisions on the table, and its audit."""
-        dataset, split = self._dataset, self._split
+    def _direct(self) -> Iterator[Remedy]:
+        """For each protected column: to blind the model to it or, if the model does not take it, to include it."""
+        characteristics = self.dataset.searched.characteristics
+        for name in dict.fromkeys(name for characteristic in characteristics for name in characteristic.columns):
+            columns = self.dataset.table.columns_of([name])
+            taken = tuple(column for column in columns if column in self.refitter.inputs)
+            yield Remedy(method="blind" if taken else "include", columns=taken or columns, findings=())
+
+    def _examine(self, remedy: Remedy | None) -> tuple[Assessment, Record]:
+        """The decisions and the audit of the estimator, refitted with this remedy or as the baseline."""
+        dataset, split, scorer = self.dataset, self.split, self.refitter.scorer_of(self.refitter.fit(remedy))
         scores = by_rank(dataset, scorer, scorer.score(dataset.table.frame))
-        audit = audit_dataset(dataset, self._search, scorer, SILENT, "flags").record
+        audit = audit_dataset(dataset, self.search, scorer, SILENT, "flags").record
         if audit.model_error:
             raise ModelError(audit.model_error)
-        return assess(split, scores, scorer, self._problem, split.training), audit
+        return assess(split, scores, scorer, self.problem, split.training), audit
 
-    def _tried(self, remedy: Remedy, scorer: Scorer, baseline: Assessment, before: Record) -> Remedy:
-        split = self._split
-        model, after = self._examine(scorer)
+    def _tried(self, remedy: Remedy, baseline: Assessment, before: Record) -> Remedy:
+        model, after = self._examine(remedy)
         if remedy.method == "include" and np.array_equal(model.scores, baseline.scores):
             raise ModelError("No score changed: the estimator found no use for the column, or discarded it unseen.")
         changed = model.selected != baseline.selected
-        moved = among(split.held_out, changed)
+        moved = among(self.split.held_out, changed)
         return replace(
             remedy,
-            changes=tuple(performance(split, self._problem, model, baseline)),
-            changed=proportion(split.held_out, changed, split.alpha),
-            nearness=nearness(moved, baseline) if len(moved.rows) else None,
+            changes=tuple(self._performance(model, baseline)),
+            changed=proportion(self.split.held_out, changed, self.split.alpha),
+            nearness=_nearness(moved, baseline) if len(moved.rows) else None,
             audit=self._reaudit(after, before, remedy.findings),
         )
+
+    def _performance(self, model: Assessment, baseline: Assessment | None = None) -> Iterator[Performance]:
+        """For everyone and then each group: the model's figures or, with a baseline, its differences from that."""
+        split, problem, before = self.split, self.problem, baseline or model
+        groups = [(group.protected, group.group, among(split.held_out, group.inside)) for group in split.groups()]
+        for protected, group, people in [(None, None, split.held_out), *groups]:
+            if not len(people.rows):
+                continue
+            found, mean = self._metrics(people, model), partial(mean_of, people, alpha=split.alpha)
+            if baseline:
+                found = {name: found[name] - old for name, old in self._metrics(people, baseline).items()}
+            yield Performance(
+                protected=protected,
+                group=group,
+                rows=len(people.rows),
+                auc=mean(found["auc"]) if "auc" in found else None,
+                accuracy=mean(found["accuracy"], step=1),
+                brier=mean(found["brier"]),
+                calibration=mean(found["calibration"]),
+                selection_rate=mean(found["selection_rate"], step=1),
+                utility=mean(found["utility"], step=max(problem.cost, problem.benefit - problem.cost)),
+                gained=int((model.selected & ~before.selected)[people.rows].sum()),
+                lost=int((before.selected & ~model.selected)[people.rows].sum()),
+            )
+
+    def _metrics(self, people: Side, model: Assessment) -> dict[str, Floats]:
+        """Each metric as a value for every row, whose mean it is."""
+        y_true = self.split.y_true
+        auc = auc_values(people, model.scores, y_true)
+        return {
+            **({} if auc is None else {"auc": auc}),
+            "accuracy": 1.0 * (model.selected == y_true),
+            "brier": (model.risk - y_true) ** 2,
+            "calibration": model.risk - y_true,
+            "selection_rate": 1.0 * model.selected,
+            "utility": np.where(model.selected, self.problem.benefit * y_true - self.problem.cost, 0.0),
+        }
 
     def _reaudit(self, after: Record, before: Record, aimed_at: Sequence[str]) -> Reaudit:
         """The rules that a refit's audit flags or that the remedy was aimed at, each beside the baseline's audit."""
         assert after.use and before.use
-        targets, old = {self._own[finding] for finding in aimed_at}, _rules(before)
+        owners = {key_of(rule): finding.id for finding in self.findings for rule in (finding, *finding.aliases)}
+        targets, old = {key_of(finding) for finding in self.findings if finding.id in aimed_at}, rules_of(before)
         material = before.use.material_score * before.use.score_spread
         kept = [
-            self._retest(rule, old[capacity], material, targeted=capacity in targets)
-            for capacity, rule in _rules(after).items()
-            if rule.flag != "none" or capacity in targets
+            _retest(owners[key], rule, old[key], material, targeted=key in targets)
+            for key, rule in rules_of(after).items()
+            if rule.flag != "none" or key in targets
         ]
         kept.sort(key=lambda test: (FLAGS.index(test.flag), int(test.finding[1:]), test.text))
         used = dict.fromkeys(test.protected for test in after.use.direct if test.use.verdict == "shown")
         computed = (cause.columns for cause in after.causes if cause.computed)
         return Reaudit(rules=tuple(kept), direct=tuple(used), computed=tuple(computed))
 
-    def _retest(self, rule: Tested, baseline: Tested, material: float, *, targeted: bool) -> Retest:
-        use, old = rule.use, baseline.use
-        return Retest(
-            finding=self._owners[capacity_of(rule)],
-            protected=rule.protected,
-            group=rule.group,
-            link=rule.link,
-            text=rule.text,
-            flag=rule.flag,
-            verdict=use.verdict,
-            inconclusive=use.inconclusive,
-            effect=use.taken_out.effect.value if use.taken_out else None,
-            baseline_flag=baseline.flag,
-            baseline_effect=old.taken_out.effect.value if old.taken_out else None,
-            targeted=targeted,
-            took_over=not targeted
-            and use.verdict == "shown"
-            and (old.verdict != "shown" or _growth(use, old) > material),
-        )
+
+def _aimed(cures: Mapping[str, Mapping[object, Step]], most: int) -> Iterable[Remedy]:
+    """The remedies of the first ``most`` findings that need any of their own. Later findings may share them."""
+    remedies, treated = dict[object, Remedy](), 0
+    for finding, steps in cures.items():
+        if treated < most and not steps.keys() <= remedies.keys():
+            treated += 1
+            for key, step in steps.items():
+                method: Method = "merge" if step.rule else "drop"
+                remedy = Remedy(method=method, columns=step.columns, findings=(), rule=step.rule, into=step.into)
+                remedies.setdefault(key, remedy)
+        for key in steps.keys() & remedies.keys():
+            remedies[key] = replace(remedies[key], findings=(*remedies[key].findings, finding))
+    return remedies.values()
 
 
-def _rules(record: Record) -> dict[Capacity, Tested]:
-    """Every finding and alias of an audit, by its rule."""
-    return {capacity_of(rule): rule for finding in record.findings for rule in (finding, *finding.aliases)}
+def _nearness(people: Side, baseline: Assessment) -> ThresholdDistances:
+    """How far these people's risks are from the one at which the baseline's decision changes."""
+    distance = abs(baseline.risk - baseline.line)
+    within = tuple(Bin(threshold=limit, share=people.mean((distance <= limit).astype(float))) for limit in DISTANCES)
+    return ThresholdDistances(rows=len(people.rows), median=float(quantiles(people, distance, 0.5)), within=within)
+
+
+def _retest(finding: str, rule: Tested, baseline: Tested, material: float, *, targeted: bool) -> Retest:
+    use, old = rule.use, baseline.use
+    grown = use.verdict == "shown" and (old.verdict != "shown" or _growth(use, old) > material)
+    return Retest(
+        finding=finding,
+        protected=rule.protected,
+        group=rule.group,
+        link=rule.link,
+        text=rule.text,
+        flag=rule.flag,
+        verdict=use.verdict,
+        inconclusive=use.inconclusive,
+        effect=use.taken_out.effect.value if use.taken_out else None,
+        baseline_flag=baseline.flag,
+        baseline_effect=old.taken_out.effect.value if old.taken_out else None,
+        targeted=targeted,
+        took_over=grown and not targeted,
+    )
 
 
 def _growth(use: Use, old: Use) -> float:

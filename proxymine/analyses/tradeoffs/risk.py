@@ -1,17 +1,16 @@
 """From scores to risks, from costs and benefits to a threshold, and each group's rates of selection and error."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from proxymine.analyses.tradeoffs.metrics import mean_of, proportion, quantiles
+from proxymine.analyses.metrics import mean_of, proportion, quantiles
 from proxymine.analyses.tradeoffs.split import Split, among
-from proxymine.data.table import Ints, Mask
+from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
-from proxymine.errors import InputError
 from proxymine.harm.side import Side
 from proxymine.models.scorer import Scorer, Scores
 from proxymine.models.top import reaching, read_top
@@ -33,9 +32,6 @@ class Assessment:
     line: float
     """The risk at which its decision changes."""
 
-    def take(self, rows: Ints) -> "Assessment":
-        return Assessment(self.scores[rows], self.risk[rows], self.selected[rows], self.line)
-
 
 @dataclass(frozen=True)
 class DecisionProblem:
@@ -50,9 +46,6 @@ class DecisionProblem:
     @property
     def threshold(self) -> float:
         return self.cost / self.benefit
-
-    def utility(self, selected: Mask, qualified: Mask) -> Floats:
-        return np.where(selected, np.where(qualified, self.benefit - self.cost, -self.cost), 0.0)
 
 
 def by_rank(dataset: Dataset, scorer: Scorer, scores: Scores) -> Scores:
@@ -69,11 +62,6 @@ def define_problem(
     split: Split, scores: Scores, scorer: Scorer, options: TradeoffOptions
 ) -> tuple[DecisionProblem, Assessment]:
     """How to read and value the model's scores for the table, and what it then makes of each row."""
-    if scores.decisions is None and options.cost is None and options.budget is None:
-        raise InputError(
-            "The model gives scores, and nothing says who is selected.",
-            "Give {threshold}, {top}, {cost} with {benefit}, or {budget}.",
-        )
     values = scores.values
     probable = values.min() >= 0 and values.max() <= 1 and not np.isin(values, (0, 1)).all()
     probable = probable and _is_calibrated(split, values if scorer.higher_is_favourable else 1 - values)
@@ -83,7 +71,7 @@ def define_problem(
     )
     problem = DecisionProblem(risk, current, options.benefit or 1.0, options.cost or 0.0, options.budget)
     assessment = assess(split, scores, scorer, problem, split.everyone)
-    return DecisionProblem(risk, current, problem.benefit, options.cost or assessment.line, options.budget), assessment
+    return replace(problem, cost=options.cost or assessment.line), assessment
 
 
 def _is_calibrated(split: Split, risk: Floats) -> bool:

@@ -1,23 +1,27 @@
 """The run of ``proxymine tradeoffs``: an audit, then what each choice about the model would cost."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from proxymine.analyses.causal.audit import CausalNotes
-from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch
+from proxymine.analyses.metrics import auc_values, mean_of
+from proxymine.analyses.reporting import stored
+from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch, builder_for
+from proxymine.analyses.tradeoffs.earlier import earlier_split
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
-from proxymine.analyses.tradeoffs.metrics import auc_values, mean_of
-from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built
+from proxymine.analyses.tradeoffs.recipes import REFIT, Built
 from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.report import outline
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, by_rank, define_problem, group_risks
 from proxymine.analyses.tradeoffs.split import Split, split_people
 from proxymine.analyses.tradeoffs.stability import stability
-from proxymine.data.variables.arithmetic import Floats
+from proxymine.data.table import Mask
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
 from proxymine.harm.named_values import read_outcome
@@ -50,8 +54,15 @@ def run_tradeoffs(
         raise InputError.of("{cost}, {budget}, {calibrate} and {second_outcome} need {outcome}. Name it.")
     if settings.counted_by:
         raise InputError("Trade-offs need a row for each person, and not counts.", "Write the rows out, or run audit.")
-    with ExitStack() as stack:
-        return _run(_open(stack, data, settings, options, progress), options, model, progress)
+    named = () if options.second_outcome is None else second_columns(options.second_outcome)
+    ignore = tuple(dict.fromkeys((*settings.ignore, *named)))  # the second outcome is no more searched than the first
+    try:
+        with open_dataset(data, replace(settings, ignore=ignore), progress) as dataset:
+            return _run(dataset, options, model, progress)
+    except InputError as error:
+        if named and Setting("ignore") in error.notice.settings:  # blame a misspelt name on the setting that gave it
+            load_pool(data, settings).names(named, "{second_outcome}")
+        raise
 
 
 def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Result:
@@ -80,13 +91,23 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         refitter, chosen = None, None
         if outcome and assessed:
             problem, current = assessed
-            found = _with_risks(found, dataset, split, problem, current, second, notes)
+            found = replace(
+                found,
+                risk=problem.risk,
+                threshold=problem.threshold,
+                current=problem.current,
+                groups=tuple(group_risks(split, current, problem.threshold)),
+                frontiers=tuple(frontiers(split, current, problem, _recorded_decisions(dataset, split, notes))),
+                label_bias=None
+                if second is None
+                else label_bias(split, current.scores, second, str(options.second_outcome)),
+            )
             why_not = "The model failed." if record.model_error else obstacle(scorer, split, outcome.column.name)
             try:
                 if why_not is None:
                     refitter = Refitter(dataset, split, scorer, outcome.column.name)
-                    evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem)
-                    found = replace(found, refits=evaluator.run(scorer, refitter, current, options, progress))
+                    evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem, refitter)
+                    found = replace(found, refits=evaluator.run(current, options.max_remedied, progress))
             except InputError as error:
                 refitter, why_not = None, str(error)
             found = replace(found, why_no_refits=why_not)
@@ -108,37 +129,22 @@ def _assess(
 ) -> tuple[Built, tuple[DecisionProblem, Assessment] | None]:
     """The model as it was handed over and, if there is an outcome, the risks that its scores stand for."""
     scores = by_rank(dataset, scorer, scorer.score(dataset.table.frame))
-    if split.outcomes is not None:
-        problem, current = define_problem(split, scores, scorer, options)
-        return Built((), scorer, scores.values, current.selected), (problem, current)
-    if scores.decisions is None:
-        raise InputError("The model gives scores, and nothing says who is selected.", "Give {threshold} or {top}.")
-    return Built((), scorer, scores.values, scores.decisions), None
+    if scores.decisions is None and options.cost is None and options.budget is None:
+        remedy = "Give {threshold}, {top}, or with {outcome} either {budget} or {cost} and {benefit}."
+        raise InputError("The model gives scores, and nothing says who is selected.", remedy)
+    assessed = None if split.outcomes is None else define_problem(split, scores, scorer, options)
+    return Built(
+        (), scorer, scores.values, assessed[1].selected if assessed else np.asarray(scores.decisions)
+    ), assessed
 
 
-def _with_risks(
-    found: Tradeoffs,
-    dataset: Dataset,
-    split: Split,
-    problem: DecisionProblem,
-    current: Assessment,
-    second: Floats | None,
-    notes: list[str],
-) -> Tradeoffs:
-    """Add each group's risks and errors, the frontiers, and any label bias."""
-    recorded, name = dataset.recorded, str(found.settings.second_outcome)
-    complete = recorded.favourable if recorded and recorded.known[split.everyone.rows].all() else None
-    if recorded and recorded.rule and complete is None:
+def _recorded_decisions(dataset: Dataset, split: Split, notes: list[str]) -> Mask | None:
+    """The table's own decisions, if everyone has one."""
+    if (recorded := dataset.recorded) and recorded.known[split.everyone.rows].all():
+        return recorded.favourable
+    if recorded and recorded.rule:
         notes.append("Some rows with an outcome have no recorded decision, so that policy is not on the frontier.")
-    return replace(
-        found,
-        risk=problem.risk,
-        threshold=problem.threshold,
-        current=problem.current,
-        groups=tuple(group_risks(split, current, problem.threshold)),
-        frontiers=tuple(frontiers(split, current, problem, complete)),
-        label_bias=None if second is None else label_bias(split, current.scores, second, name),
-    )
+    return None
 
 
 @contextmanager
@@ -151,9 +157,7 @@ def _noting(notes: list[str], opening: str) -> Iterator[None]:
 
 
 def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
-    if record.tradeoffs is None:
-        raise InputError("The record is of 'proxymine tradeoffs' but holds no trade-offs, so it has been altered.")
-    usual, options = split_settings(vars(record.tradeoffs.settings), ["weights"], TradeoffOptions)
+    usual, options = split_settings(vars(stored(record.tradeoffs).settings), ["weights"], TradeoffOptions)
     return run_tradeoffs(data, replace(settings, weights=usual.weights), options, model, progress).record
 
 
@@ -162,11 +166,6 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     found = record.tradeoffs
     if found is None or found.alternatives_for is None:
         raise InputError("This result holds no alternatives. Run 'proxymine tradeoffs' to look for some.")
-    if not found.alternatives_for.as_supplied:
-        raise InputError(
-            "This result is from an earlier release, which fitted its alternatives on other rows, so the model that it "
-            "measured cannot be made again. Run 'proxymine tradeoffs' again, or use that release."
-        )
     tried = len(found.alternatives) - 1
     if number is None:
         number = next((place for place, alternative in enumerate(found.alternatives) if alternative.chosen), None)
@@ -178,27 +177,16 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = bind_rule(parse_rule(found.qualified), dataset.table) if found.qualified else None
         split, refitter = split_people(dataset, qualified, found.settings.held_out), None
+        split = split if found.alternatives_for.as_supplied else earlier_split(dataset, split)
         original, recipe = _assess(dataset, split, scorer, found.settings)[0], found.alternatives[number].recipe
         if found.refits and qualified:
             if why_not := obstacle(scorer, split, qualified.columns[0]):
                 raise InputError(why_not)
             refitter = Refitter(dataset, split, scorer, qualified.columns[0])
-        builder = Builder(dataset, split, original, refitter, found.alternatives_for)
+        builder = builder_for(dataset, split, original, refitter, found.alternatives_for)
+        if unknown := [name for step in recipe for name in step.columns if name not in builder.inputs]:
+            raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
         return builder.model(builder.build(recipe), model)
-
-
-def _open(stack: ExitStack, data: Any, settings: Settings, options: TradeoffOptions, progress: Progress) -> Dataset:
-    """Open the table with the second outcome kept out of the search, as the outcome is."""
-    named = () if options.second_outcome is None else second_columns(options.second_outcome)
-    try:
-        ignore = tuple(dict.fromkeys((*settings.ignore, *named)))
-        return stack.enter_context(open_dataset(data, replace(settings, ignore=ignore), progress))
-    except InputError as error:
-        if Setting("ignore") in error.notice.settings:  # a misspelt name is to be blamed on the setting that gave it
-            table = load_pool(data, settings)
-            for name in named:
-                table.column(name, "{second_outcome}")
-        raise
 
 
 def _check_direction(split: Split, current: Assessment, qualified: Rule) -> None:

@@ -41,6 +41,8 @@ class Split:
     outcomes: Mask | None
     """For each row of the table, whether it has the good outcome. None if no outcome is named."""
     held_out_share: float
+    lots: Floats
+    """A draw from 0 to 1 for each of everyone's rows, which is the same for all the rows of a person."""
 
     @property
     def y_true(self) -> Mask:
@@ -54,29 +56,29 @@ class Split:
 
     @cached_property
     def held_out(self) -> Side:
-        return self.everyone.take(self._lots < self.held_out_share)
+        return self.everyone.take(self.lots < self.held_out_share)
 
     @cached_property
     def training(self) -> Side:
         """Everyone who is not held out. They are split again into ``choosing`` and ``fitting``."""
-        return self.everyone.take(self._lots >= self.held_out_share)
+        return self.everyone.take(self.lots >= self.held_out_share)
 
     @cached_property
     def choosing(self) -> Side:
-        return self.everyone.take((self._lots >= self.held_out_share) & (self._lots < self._fitting_from))
+        return self.everyone.take((self.lots >= self.held_out_share) & (self.lots < self._fitting_from))
 
     @cached_property
     def fitting(self) -> Side:
-        return self.everyone.take(self._lots >= self._fitting_from)
+        return self.everyone.take(self.lots >= self._fitting_from)
 
     @cached_property
     def unfitted(self) -> Side:
         """Everyone who is not in ``fitting``."""
-        return self.everyone.take(self._lots < self._fitting_from)
+        return self.everyone.take(self.lots < self._fitting_from)
 
     def folds(self, count: int) -> list[Side]:
         """Parts of about equal size that share nobody."""
-        return [self.everyone.take((self._lots * count).astype(np.int64) == fold) for fold in range(count)]
+        return [self.everyone.take((self.lots * count).astype(np.int64) == fold) for fold in range(count)]
 
     def groups(self) -> Iterator[Members]:
         """The groups that the audit compares. An estimated group's members are drawn by their probabilities."""
@@ -91,12 +93,6 @@ class Split:
         groups = (*characteristic.groups, *compared_groups(characteristic))
         return np.isin(characteristic.codes, next((group.classes for group in groups if group.name == name), ()))
 
-    @cached_property
-    def _lots(self) -> Floats:
-        """A draw from 0 to 1 for each of everyone's rows, which is the same for all the rows of a person."""
-        persons = pd.factorize(self.everyone.rows if self.everyone.persons is None else self.everyone.persons)[0]
-        return np.random.default_rng(self.population.options.seed).random(persons.max() + 1)[persons]
-
     @property
     def _fitting_from(self) -> float:
         return self.held_out_share + CHOOSING * (1 - self.held_out_share)
@@ -105,17 +101,19 @@ class Split:
 def split_people(dataset: Dataset, qualified: Rule | None, held_out: float) -> Split:
     """Split the people who have an outcome. ``qualified`` is the rule that the good outcome meets."""
     population = dataset.store.compute(_itself, dataset.population)
-    if qualified is None:
-        return Split(population, population.everyone, None, held_out)
-    everyone = population.side(dataset.table.columns[qualified.columns[0]].codes != MISSING)
-    y_true = covered(qualified, dataset.table)
-    if (good := y_true[everyone.rows]).all() or not good.any():
-        raise InputError(
-            f"{'Every' if good.any() else 'No'} row with an outcome and a weight meets {format_rule(qualified)}, so "
-            "no decision can be told from a better one.",
-            "Check {outcome}.",
-        )
-    return Split(population, everyone, y_true, held_out)
+    everyone, y_true = population.everyone, None
+    if qualified:
+        everyone = population.side(dataset.table.columns[qualified.columns[0]].codes != MISSING)
+        y_true = covered(qualified, dataset.table)
+        if (good := y_true[everyone.rows]).all() or not good.any():
+            raise InputError(
+                f"{'Every' if good.any() else 'No'} row with an outcome and a weight meets {format_rule(qualified)}, "
+                "so no decision can be told from a better one.",
+                "Check {outcome}.",
+            )
+    persons = pd.factorize(everyone.rows if everyone.persons is None else everyone.persons)[0]
+    lots = np.random.default_rng(population.options.seed).random(persons.max() + 1)[persons]
+    return Split(population, everyone, y_true, held_out, lots)
 
 
 def among(people: Side, rows: Mask) -> Side:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from proxymine.analyses.reporting import stored
 from proxymine.analyses.tradeoffs.figures import disclosed, group_of, in_points, remedy_gaps, remedy_name
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.results import (
@@ -14,23 +15,18 @@ from proxymine.record.tradeoffs.results import (
     Remedy,
     Tradeoffs,
 )
-from proxymine.report.disclosure import Disclosure
-from proxymine.report.numbers import amount, count, percent
+from proxymine.report import wording
+from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure, Disclosures
+from proxymine.report.numbers import amount, chosen_percent, count, percent
 from proxymine.report.phrases import clipped, listed, names, people_of, shown
 from proxymine.rules.rule import Scalar
 
 MOST_REMEDIES = 2
-_COSTS_IN_WORDS = {
-    "selection": "selects another share of people",
-    "accuracy": "loses too much accuracy",
-    "auc": "loses too much AUC",
-    "changes": "changes too many decisions",
-}
 
 
 @dataclass(frozen=True)
 class Search:
-    """What is said of the search for a less discriminatory model. A public copy gets no figures."""
+    """What is said of the search for a less discriminatory model."""
 
     record: Record
     alternatives: tuple[Alternative, ...]
@@ -43,6 +39,20 @@ class Search:
         if found and found.alternatives and found.alternatives_for:
             return Search(record, found.alternatives, found.alternatives_for, found.best)
         return None
+
+    @property
+    def has_figures(self) -> bool:
+        """Not in a public copy, nor where a figure would be of only a few people."""
+        return not Disclosure.of(self.record).is_public and self.alternatives[0].rows >= FEWEST_PEOPLE
+
+    @property
+    def has_rates(self) -> bool:
+        """Whether the share selected and the ratio are given. With the gap, they would tell of a withheld group."""
+        found, disclosures = stored(self.record.tradeoffs), Disclosures.of(self.record)
+        baseline = found.refits.baseline if found.refits else ()
+        withheld = len(disclosed(found.groups)) + len(disclosed(baseline)) < len(found.groups) + len(baseline)
+        exact = all(own.is_exact for own in (disclosures.elsewhere, *disclosures.by_characteristic.values()))
+        return self.has_figures and exact and not withheld
 
     @property
     def headline(self) -> str:
@@ -58,30 +68,41 @@ class Search:
             more = "more" if other.selection_rate > self.alternatives[0].selection_rate else "fewer"
             aside = f"One that selects far {more} ({_change(other)}) changes the gap{self._figures(other)}."
             return f"{none} while it selects about as many people. {aside}"
-        gain = f"The best among {tried} tried ({_change(best)}) narrows {gap}{self._figures(best)}."
-        return gain if best.chosen else f"{gain} It is not recommended, since {self._against(best)}."
+        gain = f"among {tried} tried ({_change(best)}) narrows {gap}{self._figures(best)}."
+        if best.chosen:
+            return f"The {'recommended model' if self._rival else 'best'} {gain}"
+        verdict = f"It is not recommended, since {self._against(best)}."
+        return f"One model {gain} {verdict} {self._rival}" if self._rival else f"The best {gain} {verdict}"
+
+    @property
+    def _rival(self) -> str:
+        """The model with the narrowest gap of all, if that is not the best, and what counts against it."""
+        other = min((other for other in self.alternatives if other.keeps_share), key=lambda other: abs(other.gap))
+        if self.best is None or round(abs(other.gap), 3) >= round(abs(self.best.gap), 3):
+            return ""
+        against = self._against(other) if other.objections else "it was passed over, or not confirmed"
+        return f"Another model ({_change(other)}) narrows the gap further{self._figures(other)}, but {against}."
 
     @property
     def details(self) -> Iterator[str]:
-        """What the best model leaves behind, and the best one that was ruled out in its favour."""
+        """Any model that the chosen one was preferred to, and what the best one leaves behind."""
         if (best := self.best) is None:
             return
+        if best.chosen and self._rival:
+            yield self._rival
         if audit := best.audit:
             red = [name for cause in audit.causes if cause.flag == "red" for name in cause.columns]
             flags = f"has a red flag on {_names(red)}" if red else "has no red flag"
-            sentences = [f"The changed model {'could not be audited' if audit.failure else flags}."]
+            which = "recommended" if best.chosen else "first" if self._rival else "changed"
+            sentences = [f"The {which} model {'could not be audited' if audit.failure else flags}."]
             if audit.moved_to:
                 sentences.append(f"The proxy moves to {_names([name for own in audit.moved_to for name in own])}.")
             if audit.worse_off:
                 sentences.append(f"Also selected less often: {listed(map(group_of, audit.worse_off), most=3)}.")
             yield " ".join(sentences)
         now, before = best.selection_rate, self.alternatives[0].selection_rate
-        if not Disclosure.of(self.record).is_public and abs(now - before) > ANOTHER_SHARE:
+        if self.has_rates and abs(now - before) > ANOTHER_SHARE:
             yield f"It selects {percent(now)} of people, where the original selects {percent(before)}."
-        ruled_out = [other for other in self.alternatives if other.audit and other.objections]
-        if best.chosen and ruled_out and not Disclosure.of(self.record).is_public:
-            other = min(ruled_out, key=lambda alternative: abs(alternative.gap))
-            yield f"Ruled out, since {self._against(other)}: {_change(other)}. It takes the gap{self._figures(other)}."
         number = "" if best.chosen else f", number={self.alternatives.index(best)}"
         card = "The changed scorecard is alternative.csv. " * bool(best.card)
         yield f"{card}To make this model: proxymine.apply_recipe(folder, data, model{number})."
@@ -89,12 +110,10 @@ class Search:
     @property
     def method(self) -> str:
         """How the models were compared."""
-        found = self.record.tradeoffs
-        assert found
-        group, reference, options = self.compared.group, self.compared.reference, found.settings
-        limit = f"A loss of up to {options.comparable * 100:g}% of correct decisions counted as comparable."
+        found, group, reference = stored(self.record.tradeoffs), self.compared.group, self.compared.reference
+        limit = f"A loss of up to {chosen_percent(found.limit)} of correct decisions counted as comparable."
         if found.qualified is None:
-            limit = f"With no true outcome, a model may change up to {options.max_changed * 100:g}% of decisions."
+            limit = f"With no true outcome, a model may change up to {chosen_percent(found.limit)} of decisions."
         original = "The original is the model as it was handed over."
         if found.refits and not self.compared.as_supplied:
             original = "The original is the estimator, fitted again with no change."
@@ -120,13 +139,19 @@ class Search:
         if objection.columns:
             verb = "leans harder on" if objection.why == "worse-cause" else "raises a red flag on"
             return f"{verb} {names(objection.columns, most=2)}"
-        words = _COSTS_IN_WORDS.get(objection.why, "could not be audited")
+        limit = stored(self.record.tradeoffs).limit
+        words = {
+            "selection": "selects another share of people",
+            "accuracy": f"loses more than the {100 * limit:g} points of accuracy allowed",
+            "auc": "loses too much AUC",
+            "changes": f"changes more than the {chosen_percent(limit)} of decisions allowed",
+        }.get(objection.why, "could not be audited")
         if self.compared.held_out and objection.why in ("accuracy", "auc", "changes"):
             return f"{words} among the people on whom the choice was made (not those held out)"
         return words
 
     def _figures(self, alternative: Alternative) -> str:
-        if Disclosure.of(self.record).is_public:
+        if not self.has_figures:
             return ""
         original, accuracy = self.alternatives[0], alternative.performance_change
         gaps = f" from {in_points(abs(original.gap))} to {in_points(abs(alternative.gap))} points"
@@ -150,20 +175,15 @@ class Search:
         return people_of(self.compared.protected, group, self.record)
 
 
-def conclusion(record: Record, found: Tradeoffs) -> str:
-    """The sentence that follows the audit's verdict."""
-    if search := Search.of(record):
-        return search.headline
+def statements(record: Record) -> Iterator[str]:
+    """The verdict, and then the points of page one."""
+    found, search = stored(record.tradeoffs), Search.of(record)
     tried = sum(remedy.failure is None for remedy in found.refits.remedies) if found.refits else 0
-    return f"Tried and costed: {count(tried, 'change')} to the model." if tried else "No remedy was tried."
-
-
-def highlights(record: Record, found: Tradeoffs) -> Iterator[str]:
-    """The points of page one and of the terminal's summary."""
+    remedied = f"Tried and costed: {count(tried, 'change')} to the model." if tried else "No remedy was tried."
+    yield f"{wording.verdict(record)} {search.headline if search else remedied}"
     for cause in [cause for cause in record.causes if cause.flag != "none"][:2]:
         role = " itself" if cause.kind == "input" else f", as a proxy for {names([cause.protected], most=1)}"
         yield f"{cause.id}, {cause.flag} flag: {names(cause.columns, most=3)}{role}."
-    search = Search.of(record)
     yield from search.details if search else ()
     if found.stability:
         again = sum(cause.stable for cause in found.stability)

@@ -1,19 +1,57 @@
-"""The single changes that might narrow a gap."""
+"""The single changes that might neutralise a proxy or narrow a gap."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
-from proxymine.analyses.tradeoffs.proposals import neutralisations
+import numpy as np
+
+from proxymine.analyses.tradeoffs.recipes import Columns
 from proxymine.data.table import Table
+from proxymine.errors import InputError
 from proxymine.harm.results import Disparity
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
 from proxymine.record.tradeoffs.results import Objection, Step
+from proxymine.rules.bind import bind_rule
+from proxymine.rules.cover import admitted
+from proxymine.rules.rule import Scalar
+from proxymine.rules.text import format_rule, parse_rule
+from proxymine.use.results import Use
 
-Columns = tuple[str, ...]
 MOST_CAUSES, MOST_DRIVERS = 3, 6
 _SIMPLER: dict[str, Any] = {"max_depth": 3, "C": 0.01, "min_samples_leaf": 100, "num_leaves": 7}
+
+
+def neutralisations(finding: Finding, table: Table, inputs: Sequence[str]) -> dict[object, Step]:
+    """A merge, if there is one, and a drop. Steps that leave the model the same information have the same key."""
+    criterion, steps = finding.use.criterion, dict[object, Step]()
+    columns = tuple(name for name in (*sorted(criterion), *finding.use.linked) if name in inputs)
+    if len(criterion) == 1 and criterion[0] in inputs:
+        rule, column = finding.rule.on(*criterion), table.columns[criterion[0]]
+        merge = Step(method="merge", columns=columns, rule=format_rule(rule))
+        # A range of numbers has no level to be merged with, and a set of rare levels fits only its own table.
+        has_levels = column.kind == "category" and rule.conditions[0].op != "among"
+        if all(condition.words for condition in rule.conditions):
+            steps[rule] = merge
+        elif has_levels and (into := _comparator(table, finding.use)) is not None:
+            merged = admitted(rule, column) | np.append(column.values == into, False)
+            if not merged[column.codes].all():  # merging every level is dropping the column
+                steps[columns, merged.tobytes()] = replace(merge, into=str(into))
+    return {**steps, frozenset(columns): Step(method="drop", columns=columns)} if columns else {}
+
+
+def _comparator(table: Table, use: Use) -> Scalar | None:
+    """The level that the use test most often put in the criterion's place."""
+    for replacement in use.taken_out.replacements if use.taken_out else ():
+        try:
+            condition = bind_rule(parse_rule(replacement.text), table).conditions[0]
+        except InputError:
+            continue
+        if condition.op == "==" and not isinstance(condition.value, tuple):
+            return condition.value
+    return None
 
 
 def blinding(record: Record, protected: Columns, declared: Columns | None) -> tuple[Step, ...]:
@@ -42,10 +80,9 @@ def variables_of(record: Record, gap: Disparity, inputs: Sequence[str]) -> list[
 def single_steps(record: Record, gap: Disparity, table: Table, inputs: Sequence[str], estimator: Any) -> list[Step]:
     """Drops, merges and, for an estimator, other fits. The kinds take turns, so that a small budget tries each."""
     leads = (record.findings[cause.findings[0]] for cause in _flagged(record, gap) if cause.kind == "rule")
-    merges = [step for lead in leads for step in _merges(lead, table, inputs)]
     drops = [Step(method="drop", columns=columns) for columns in variables_of(record, gap, inputs)]
     learner = [] if estimator is None else list(_learner_steps(estimator, record.settings.seed))
-    turns = zip_longest(drops[::2], drops[1::2], merges, learner)
+    turns = zip_longest(drops[::2], drops[1::2], _merges(leads, table, inputs), learner)
     return list(dict.fromkeys(step for turn in turns for step in turn if step))
 
 
@@ -62,20 +99,16 @@ def mended(
         own = [step for step in steps if not set(step.columns).isdisjoint(columns)]
         if not columns or any(step.method == "drop" for step in own):
             continue
-        leads = (
-            finding
-            for finding in audit.findings
-            if finding.flag != "none" and set(finding.use.criterion) == set(objection.columns)
-        )
-        merges = (step for lead in leads for step in _merges(lead, table, inputs) if not own)
-        return [*(step for step in steps if step not in own), next(merges, Step(method="drop", columns=columns))]
+        flagged = (finding for finding in audit.findings if finding.flag != "none" and not own)
+        leads = (finding for finding in flagged if set(finding.use.criterion) == set(objection.columns))
+        cure, *_ = *_merges(leads, table, inputs), Step(method="drop", columns=columns)
+        return [*(step for step in steps if step not in own), cure]
     return list(steps)
 
 
-def _merges(finding: Finding, table: Table, inputs: Sequence[str]) -> Iterator[Step]:
-    for _, remedy in neutralisations(table, finding.rule, finding.use, inputs):
-        if remedy.method == "merge":
-            yield Step(method="merge", columns=remedy.columns, rule=remedy.rule, into=remedy.into)
+def _merges(findings: Iterable[Finding], table: Table, inputs: Sequence[str]) -> list[Step]:
+    steps = (step for finding in findings for step in neutralisations(finding, table, inputs).values())
+    return [step for step in steps if step.method == "merge"]
 
 
 def _learner_steps(estimator: Any, seed: int) -> Iterator[Step]:

@@ -34,12 +34,13 @@ def _run(arguments: argparse.Namespace) -> int:
     data, out = data_of(arguments), arguments.out
     given = given_of(arguments, Settings, TradeoffOptions)
     check_out(arguments)
-    from proxymine.analyses.tradeoffs.report import highlights, verdict
+    from proxymine.analyses.tradeoffs.statements import statements
     from proxymine.api.tradeoffs import weigh
     from proxymine.cli.terminal import bars, save
 
     with keeping_the_search(out), bars() as progress:
         result = weigh(data, given, arguments.model, progress)
     save(result, out)
-    show_analysis(result.record, verdict(result.record), highlights(result.record), out)
+    verdict, *highlights = statements(result.record)
+    show_analysis(result.record, verdict, highlights, out)
     return 0

@@ -399,6 +399,11 @@ class Tradeoffs:
     def best(self) -> Alternative | None:
         return best_of(self.alternatives)
 
+    @property
+    def limit(self) -> float:
+        """The accuracy that a comparable model may lose or, with no outcome, the decisions that it may change."""
+        return self.settings.comparable if self.qualified else self.settings.max_changed
+
 
 def best_of(alternatives: Sequence[Alternative]) -> Alternative | None:
     """The chosen model, or else the best that narrows the first one's gap: audited and comparable, if any is."""
