@@ -4,8 +4,9 @@ import numpy as np
 
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
-from proxymine.harm.design import Controls
+from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
+from proxymine.harm.expected import estimate_tells_of_few
 from proxymine.harm.form import Basis
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
@@ -47,8 +48,13 @@ def find_confounder(
     best = min(sorted(shares), key=shares.__getitem__, default=None)
     if best is None or not (found := left(whole, best)) or largest_share(found) >= 0.5:
         return None
-    shown = found.is_shown(alpha, gap.comparisons)
-    return Confounder(column=best, remaining=found.value, interval=found.interval(alpha), shown=shown)
+    return Confounder(
+        column=best,
+        remaining=found.value,
+        interval=found.interval(alpha),
+        shown=found.is_shown(alpha, gap.comparisons),
+        tells_of_few=store.compute(_tells_of_few, whole, store.columns([best]), name=best),
+    )
 
 
 def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> Comparison:
@@ -69,6 +75,17 @@ def _settles(column: Column, comparison: Comparison) -> bool:
     return not np.intersect1d(favoured, refused).size
 
 
+def _held_alike(column: Column, comparison: Comparison) -> tuple[Controls, Design]:
+    """The column as a control: a spline if it is a number with many values, and otherwise levels."""
+    controls, curved = Controls([column], comparison.people), column.ordered and column.distinct > PIECES + 2
+    basis = spline(column.name, controls, comparison.people, PIECES) if curved else Basis(column.name, "levels")
+    return controls, controls.design([(basis,)])
+
+
+def _tells_of_few(comparison: Comparison, table: Table, name: str) -> bool:
+    return estimate_tells_of_few(comparison, *_held_alike(table.column(name), comparison))
+
+
 def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: str) -> Estimate | None:
     """By least squares, so that it is in the units of the gap. None for a column that restates the outcome."""
     column = table.column(name)
@@ -77,9 +94,7 @@ def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: s
     comparison = comparison.merged([column.codes])
     if outcomes.binary and _settles(column, comparison):
         return None
-    controls, curved = Controls([column], comparison.people), column.ordered and column.distinct > PIECES + 2
-    basis = spline(name, controls, comparison.people, PIECES) if curved else Basis(name, "levels")
-    design = controls.design([(basis,)])
+    _, design = _held_alike(column, comparison)
     if not (found := estimate_if_possible(comparison, "units", design)):
         return None
     weights = comparison.people.weights

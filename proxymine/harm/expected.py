@@ -29,11 +29,12 @@ def with_expected(
     own = inside & _comparable(design, controls, form, weights * others)
     matched = own | (others & _comparable(design, controls, form, weights * inside))
     adjusted = replace(adjusted, unmatched=people.people - people.take(matched).people)
+    if estimate_tells_of_few(comparison, controls, design):
+        adjusted = replace(adjusted, tells_of_few="estimate")
+    elif _parts_tell_of_few(people, inside, matched, controls, design):
+        adjusted = replace(adjusted, tells_of_few="parts")
     if not own.any() or not np.ptp(comparison.outcome[others]):
         return adjusted
-    if _tells_of_few(people, inside, matched, controls, design):
-        note = "The gap is not split into parts, and nothing is given as expected: that could tell of a few people."
-        return replace(adjusted, notes=(*adjusted.notes, note))
     # A fit to logarithms would predict less than the mean.
     scale: Scale = "log mean" if form.scale == "logarithm" else form.scale
     unit = float(comparison.outcome.mean()) if scale == "log mean" else 1
@@ -83,20 +84,40 @@ def _comparable(design: Design, controls: Controls, form: Form, weights: Floats)
     return np.asarray(known)
 
 
-def _tells_of_few(people: Side, inside: Mask, matched: Mask, controls: Controls, design: Design) -> bool:
-    """Whether the figures, taken from the sides' own means, could leave the outcome of fewer than five people.
+def estimate_tells_of_few(comparison: Comparison, controls: Controls, design: Design) -> bool:
+    """Whether a regression on both sides, beside their own means, could give the outcome of fewer than five people.
+
+    It rests on the total of each side and of each level. Those set apart the people in rare levels, those in levels
+    that the other side lacks, and the rest of each side.
+    """
+    inside, sizes = comparison.member == 1, []
+    for levels in _levels(controls, design):
+        own, other = (_people_at(levels, comparison.people, side) for side in (inside, ~inside))
+        sizes.append((own + other)[own + other < FEWEST_HOLDERS].sum())
+        for side, alone in ((own, other == 0), (other, own == 0)):
+            sizes += [side[alone].sum(), side[~alone].sum()] if side[alone].any() else []
+    return any(0 < size < FEWEST_HOLDERS for size in sizes)
+
+
+def _parts_tell_of_few(people: Side, inside: Mask, matched: Mask, controls: Controls, design: Design) -> bool:
+    """Whether the parts of a gap, beside the sides' own means, could give the outcome of fewer than five people.
 
     They set the matched apart from the unmatched, and weigh each level by the group's share of it. So the levels in
     which a side has only a few people hide one another only if they come in many different shares.
     """
     sizes = [people.take(side & part).people for side in (inside, ~inside) for part in (matched, ~matched)]
-    short = [controls.codes(name) for name, column in controls.columns.items() if column.distinct < FEWEST_HOLDERS]
-    for levels in (*(factor.levels for factor in design.factors), *short):
-        own, other = (_people_at(levels - levels.min(), people, side & matched) for side in (inside, ~inside))
+    for levels in _levels(controls, design):
+        own, other = (_people_at(levels, people, side & matched) for side in (inside, ~inside))
         for side in (own, other):
             few = (side > 0) & (side < FEWEST_HOLDERS)
             sizes.append(len(np.unique(own[few] / (own + other)[few])))
     return any(0 < size < FEWEST_HOLDERS for size in sizes)
+
+
+def _levels(controls: Controls, design: Design) -> list[np.ndarray]:
+    """Each row's level, from 0, in each factor and in each number that has only a few values."""
+    short = [controls.codes(name) for name, column in controls.columns.items() if column.distinct < FEWEST_HOLDERS]
+    return [levels - levels.min() for levels in (*(factor.levels for factor in design.factors), *short)]
 
 
 def _people_at(levels: np.ndarray, people: Side, rows: Mask) -> np.ndarray:

@@ -101,6 +101,9 @@ class Adjusted:
     """The regression on the group alone. An amount is in its own units."""
     models_disagree: bool = False
     """Only one of this and ``linear`` shows a gap, or they show opposite ones."""
+    tells_of_few: Literal["parts", "estimate"] | None = None
+    """What a report must round, since beside the sides' means it could give the outcome of fewer than five people.
+    With "estimate", that goes for the parts too."""
 
     @property
     def direction(self) -> int:
@@ -118,6 +121,8 @@ class Confounder:
     """The gap among people who are alike in it, by least squares, in the units of the gap."""
     interval: Interval
     shown: bool
+    tells_of_few: bool = False
+    """A report must round it, since beside the sides' means it could give the outcome of fewer than five people."""
 
 
 @dataclass(frozen=True, kw_only=True)

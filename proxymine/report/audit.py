@@ -8,13 +8,27 @@ from functools import cache
 from typing import Any
 
 from proxymine.record.record import Record
-from proxymine.report import causes, claimant, evidence, figures, gaps, law, parts, regression, selection, wording
-from proxymine.report.charts import height_of
+from proxymine.report import (
+    alike,
+    cause_statements,
+    causes,
+    charts,
+    claimant,
+    evidence,
+    figures,
+    gap_statements,
+    gaps,
+    impact,
+    law,
+    parts,
+    regression,
+    selection,
+    wording,
+)
 from proxymine.report.disclosure import Disclosure
 from proxymine.report.document import Block, Bullets, Callout, Figure, Paragraph, Section, Text, plain
 from proxymine.report.outline import Builder, Outline
 from proxymine.report.phrases import ems
-from proxymine.report.segments import segment_chart
 from proxymine.report.statement import Answer, fitted
 from proxymine.report.summary import Summary, summarise
 from proxymine.report.templating import Templates
@@ -22,20 +36,13 @@ from proxymine.report.templating import Templates
 COMMANDS = ("mine", "audit")
 _TEMPLATES = Templates(
     "proxymine.report",
-    causes,
-    claimant,
-    evidence,
-    figures,
-    gaps,
-    law,
-    parts,
-    regression,
-    segment_chart,
-    selection,
-    wording,
+    *(alike, gap_statements, gaps, impact, law, parts, regression),
+    *(cause_statements, causes, claimant, evidence, selection, wording),
+    *(charts, figures),
     BELOW=wording.BELOW,
     GRADE_NAMES=wording.GRADE_NAMES,
     LOOSE=wording.LOOSE,
+    MOST_PAGES=12,
     PRESPECIFIED=evidence.PRESPECIFIED,
     SIZE_UNSETTLED=wording.SIZE_UNSETTLED,
     VERDICT_NAMES=wording.VERDICT_NAMES,
@@ -124,6 +131,8 @@ def _front(summary: Summary) -> tuple[Block, ...]:
 
 
 def _height(block: Block) -> float:
+    """Roughly how many lines a block takes."""
+
     def lines(text: Text, width: float) -> int:
         return math.ceil(ems(plain(text)) / (width * _LINE_EMS))
 
@@ -135,5 +144,5 @@ def _height(block: Block) -> float:
         case Bullets():
             return sum(lines(item, 0.96) + 0.2 for item in block.items) + 0.3
         case Figure():
-            return 1.2 + lines(block.caption, 1) + height_of(block.svg) / _LINE_POINTS
+            return 1.2 + lines(block.caption, 1) + charts.height_of(block.svg) / _LINE_POINTS
     return 1.8

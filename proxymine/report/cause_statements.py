@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from proxymine.findings.flags import decisive_direction
 from proxymine.models.results import CardLine
@@ -10,17 +9,15 @@ from proxymine.record.causal.results import OutcomeVerdict
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
 from proxymine.report import causes, evidence, wording
-from proxymine.report.disclosure import Disclosures
-from proxymine.report.gaps import disclosed, is_established, leading_gaps, variable_names
-from proxymine.report.groups import Rows
-from proxymine.report.numbers import roughly, score_points
-from proxymine.report.parts import driver_parts, printed_size
-from proxymine.report.phrases import capitalised, clipped, criterion, label, listed, quoted, replacement, side
+from proxymine.report.gaps import Gap, disclosures_of, is_established, leading_gaps, variable_names
+from proxymine.report.numbers import score_points, to_places
+from proxymine.report.parts import driver_parts
+from proxymine.report.phrases import capitalised, clipped, criterion, label, listed, quoted, replacement
 from proxymine.report.readings import Proxy, readings
-from proxymine.report.selection import is_close, placebos, reversals
+from proxymine.report.selection import is_close, reversals
 from proxymine.report.statement import Fact, Statement
 from proxymine.report.wording import for_rules
-from proxymine.use.results import Amber, ComputedProxy, Flag, Use, Variation
+from proxymine.use.results import ComputedProxy, Use, Variation
 
 _BASES = {
     "size": "The effect is larger than a learner gives so many people by chance.",
@@ -29,6 +26,15 @@ _BASES = {
     "noise": "A learner could give so few people this weight by chance, so the flag is not red.",
 }
 """The words of older records."""
+_HOW_COMPUTED = (
+    "The model’s score was taken as a function of these columns alone. Half of the people chose them and the cut, and "
+    "the counts are of other people. To test its use, people were given these columns from their nearest match across "
+    "the cut."
+)
+_HOW_COUNTED = (
+    "That many more in this table would get it if their side met the criterion at the other side’s rate, and the "
+    "effect were as it was in the test. Of several flagged rules, it is for the one that harms the most."
+)
 _BY_ORIGIN = {
     "predicts-outcome": "predicts the recorded outcome in the same direction, beyond the rest of the score",
     "not-shown-to-predict": (
@@ -44,20 +50,8 @@ _BY_VERDICT: dict[OutcomeVerdict, str] = {
 }
 
 
-@dataclass(frozen=True)
-class CausePage:
-    id: str
-    title: str
-    flag: Flag
-    amber: Amber | None
-    sentence: str
-    facts: tuple[Fact, ...]
-    findings: tuple[str, ...]
-    """Their IDs, the simplest rule first."""
-    counts: Rows | None
-
-
 def cause_statement(cause: Cause, record: Record, rank: int = 0) -> Statement:
+    """A cause's line on page one."""
     opening, lead = "", causes.lead_of(cause, record)
     if lead and cause.kind != "input":
         kind = "close" if lead.grade == "near-deterministic" else "possible" if is_close(lead) else "partial"
@@ -85,8 +79,8 @@ def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
             f"There is no record where {criterion(finding.rule, brief=True)}. {used}".strip(), rank, "item"
         )
     opening = "A criterion that was named:" if finding.origin == "user" else f"Linked to {label(finding.protected)}:"
-    ungraded = f" {wording.ungraded(finding)}." * (finding.grade == "unsupported")
-    return Statement(f"{_short_link(finding, record)}.{ungraded} {used}".strip(), rank, "item", opening)
+    text = " ".join(filter(None, (f"{_short_link(finding, record)}.", wording.ungraded(finding), used)))
+    return Statement(text, rank, "item", opening)
 
 
 def proxy_answer(record: Record) -> str:
@@ -105,54 +99,23 @@ def proxy_answer(record: Record) -> str:
 
 def justification(record: Record) -> str:
     """Whether the criteria that are used predict the outcome, and whether a fairer model was sought."""
-    if not record.use:
-        return "A less discriminatory practice was not sought in this run." * bool(record.disparity)
-    leads = {
-        cause: lead
-        for cause in causes.stated_causes(record)
-        if (lead := causes.lead_of(cause, record)) and lead.use.harmed
-    }
-    found = [
-        f"{variable_names(cause.columns, record, 2)} {how}" for cause, lead in leads.items() if (how := _predicts(lead))
-    ]
-    if found:
-        predicts = f"The criterion on {'; that on '.join(found[:2])}. "
-    else:
-        predicts = "Whether these criteria predict the true outcome was not tested. " * bool(leads)
+    leads = {cause: causes.lead_of(cause, record) for cause in causes.stated_causes(record)}
+    used = {cause: _predicts(lead) for cause, lead in leads.items() if lead and lead.use.harmed}
+    found = [f"{variable_names(cause.columns, record, 2)} {how}" for cause, how in used.items() if how]
+    untested = "Whether these criteria predict the true outcome was not tested. " * bool(used)
+    predicts = f"The criterion on {'; that on '.join(found[:2])}. " if found else untested
     return f"{predicts}A less discriminatory model was not sought in this run."
 
 
-def cause_page(cause: Cause, record: Record, disclosures: Disclosures) -> CausePage:
-    lead, name = causes.lead_of(cause, record), label(cause.protected)
+def cause_heading(cause: Cause, record: Record) -> tuple[str, str]:
+    """The title of a cause's page, and the sentence under it."""
+    lead, name, columns = causes.lead_of(cause, record), label(cause.protected), variable_names(cause.columns, record)
     if cause.kind == "input" or not lead:
-        title, sentence = f"{variable_names(cause.columns, record)} itself", _direct_use(cause, record)
-    elif isinstance(lead, ComputedProxy):
-        title = f"{causes.computed_from(lead, record)}, as a proxy for {name}"
-        sentence = f"It is a proxy for {name}: {_short_link(lead, record)}. {wording.use_of(lead, record)}"
-    else:
-        title, sentence = (
-            f"{variable_names(cause.columns, record)}, as a proxy for {name}",
-            wording.link_and_use(lead, record),
-        )
-    facts = [
-        *(_proxy_facts(cause, lead, record) if lead else ()),
-        ("Part of the gap", _part_of_the_gap(cause, record, disclosures)),
-    ]
-    if cause.kind == "input":
-        facts.insert(0, ("Evidence", "In the full report, the annex on direct use has each test."))
-    if lead:
-        similar = "" if for_rules(record).is_public else evidence.among_similar(lead, record, disclosures.elsewhere)
-        facts += [("Among similar people", similar), *readings(lead, record)]
-    return CausePage(
-        id=cause.id,
-        title=title,
-        flag=cause.flag,
-        amber=cause.amber,
-        sentence=sentence,
-        facts=tuple((title, text.strip()) for title, text in facts if text.strip()),
-        findings=tuple(finding.id for finding in causes.findings_of(cause, record)),
-        counts=evidence.contingency(lead, record) if lead and for_rules(record).is_public else None,
-    )
+        return f"{columns} itself", _direct_use(cause, record)
+    if isinstance(lead, Finding):
+        return f"{columns}, as a proxy for {name}", wording.link_and_use(lead, record)
+    sentence = f"It is a proxy for {name}: {_short_link(lead, record)}. {wording.use_of(lead, record)}"
+    return f"{causes.computed_from(lead, record)}, as a proxy for {name}", sentence
 
 
 def _direct_use(cause: Cause, record: Record) -> str:
@@ -165,12 +128,8 @@ def _direct_use(cause: Cause, record: Record) -> str:
 
 def _short_link(rule: Proxy, record: Record) -> str:
     if isinstance(rule, ComputedProxy):
-        return _computed_link(rule, record)
-    words = _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100)
-    if not is_close(rule):
-        return f"{words} for {wording.shares_meeting(rule, record)}"
-    few = "; that is too few records to confirm the link" * (rule.grade == "too-few-rows")
-    return f"of {wording.records_meeting(rule, record)} where {words}, {wording.belonging(rule, record)}{few}"
+        return wording.computed_link(rule, clipped(causes.computed_from(rule, record), 75), record)
+    return wording.link(rule, _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100), record)
 
 
 def _word_set(rule: Finding) -> str:
@@ -185,10 +144,8 @@ def _word_set(rule: Finding) -> str:
 
 def _swap(use: Use, record: Record) -> str:
     """What changing the words does to the score, what the placebo does, and a passage before and after."""
-    swap, test = use.swap, use.taken_out
-    if not (swap and swap.before and test and record.use) or for_rules(record).is_public:
-        return ""
-    if test.people < for_rules(record).fewest:
+    swap, test, disclosure = use.swap, use.taken_out, for_rules(record)
+    if not (swap and swap.before and test and record.use) or disclosure.is_public or test.people < disclosure.fewest:
         return ""
     sign = -1 if record.use.higher_is_favourable else 1
     change = sign * test.effect.value
@@ -196,37 +153,18 @@ def _swap(use: Use, record: Record) -> str:
     doing = "Swapping it for the other side’s" if swap.mirrors else "Deleting it"
     passage = f"{quoted(swap.before)} becomes {quoted(swap.after)}"
     text = f"{doing} ({passage}) {'raises' if change > 0 else 'lowers'} the score by {abs(change):,.{digits}f}"
-    for placebo in placebos(use)[:1]:
+    if placebo := next((other for other in use.alternatives if other.placebo), None):
         how = "a word from the same side" if swap.mirrors else "deleting an ordinary word"
         text += f"; the placebo, {how}, moves it by {abs(placebo.effect):,.{digits}f}"
     return f"{text}."
 
 
-def _computed_link(proxy: ComputedProxy, record: Record) -> str:
-    """It says what the score does. That a model "works out" a characteristic would read as design."""
-    cells, disclosure = proxy.contingency, for_rules(record)
-    opening = (
-        f"the part of the score that comes from {clipped(causes.computed_from(proxy, record), 75)}. Of "
-        f"{disclosure.count(proxy.rows, 'record')} checked at its {'favourable' if proxy.favoured else 'unfavourable'} "
-        "end"
-    )
-    if is_close(proxy):
-        return f"{opening}, {wording.belonging(proxy, record)}"
-    total = proxy.rows + cells.uncovered_group + cells.uncovered_others
-    return (
-        f"{opening}, {disclosure.part(cells.covered_group, proxy.rows)} belong to {side(proxy, record, inside=True)}, "
-        f"against {disclosure.part(cells.covered_group + cells.uncovered_group, total)} of all who were checked"
-    )
-
-
 def _use(cause: Cause, lead: Proxy, record: Record) -> str:
+    """Whom the model harms by a proxy, and at what cost."""
     use = lead.use
     if not use.harmed:
-        return (
-            wording.unshown_use(use, "this")
-            if use.verdict == "mixed"
-            else "Its use could not be tested." * bool(record.use)
-        )
+        untested = "Its use could not be tested." * bool(record.use)
+        return wording.unshown_use(use, "this") if use.verdict == "mixed" else untested
     usual = wording.usual_comparator(use) if is_close(lead) and not (cause.computed or use.swap) else ""
     ahead = any(causes.runs_against(gap, cause, record) for gap in leading_gaps(record)[:1])
     said = [
@@ -234,14 +172,9 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",
         _card_lines(cause, record) or _cost(lead, record),
         _swap(use, record),
+        _people_harmed(cause, record),
+        "So small an effect could be an accident of how the model was fitted." * (use.basis == "noise"),
     ]
-    if people := _people_harmed(cause, record):
-        related = " or a related rule" * causes.has_several_rules(cause, record)
-        said.append(
-            f"{people} {'is' if cause.people_harmed == 1 else 'are'} denied the favourable decision because of "
-            f"it{related}."
-        )
-    said.append("So small an effect could be an accident of how the model was fitted." * (use.basis == "noise"))
     return " ".join(filter(None, said))
 
 
@@ -290,18 +223,30 @@ def _cost(lead: Proxy, record: Record) -> str:
 
 def _people_harmed(cause: Cause, record: Record) -> str:
     """A count, or an estimate scaled up from the people tested. A public copy needs each such count to be large."""
-    if not (cause.people_harmed and record.use and record.use.decision_rule) or _is_counted(cause, record):
+    if (
+        not (harmed := cause.people_harmed)
+        or not (record.use and record.use.decision_rule)
+        or _is_counted(cause, record)
+    ):
         return ""
     rules: list[Proxy] = [*causes.findings_of(cause, record), *filter(None, [cause.computed])]
-    tests = [test.decisions for rule in rules if rule.use.harmed and (test := decisive_direction(rule))]
-    if not (limit := for_rules(record).min_cell):
-        counted = any(test and test.counted and test.lost - test.gained == cause.people_harmed for test in tests)
-        return f"{cause.people_harmed:,}" if counted else f"An estimated {roughly(cause.people_harmed):,}"
-    net = min((abs(test.lost - test.gained) for test in tests if test), default=cause.people_harmed)
-    return f"An estimated {float(f'{cause.people_harmed:.1g}'):,.0f}" * (min(net, cause.people_harmed) >= 2 * limit)
+    tests = [
+        test.decisions for rule in rules if rule.use.harmed and (test := decisive_direction(rule)) and test.decisions
+    ]
+    if limit := for_rules(record).min_cell:
+        if min([harmed, *(abs(test.lost - test.gained) for test in tests)]) < 2 * limit:
+            return ""
+        people = f"An estimated {float(f'{harmed:.1g}'):,.0f}"
+    elif any(test.counted and test.lost - test.gained == harmed for test in tests):
+        people = f"{harmed:,}"
+    else:  # Two figures, rounded down so that it cannot exceed the people of whom it is a part.
+        people = f"An estimated {harmed - harmed % 10 ** max(len(str(harmed)) - 2, 0):,}"
+    related = " or a related rule" * (not cause.computed and sum(rule.flag == cause.flag for rule in rules) > 1)
+    return f"{people} {'is' if harmed == 1 else 'are'} denied the favourable decision because of it{related}."
 
 
 def _predicts(lead: Proxy) -> str:
+    """Whether the criterion predicts the true outcome, as the end of a sentence. Empty if that was not tested."""
     by_origin = next((words for origin, words in _BY_ORIGIN.items() if origin in lead.use.origin), "")
     link = lead.cause.outcome if isinstance(lead, Finding) and lead.cause else None
     return by_origin or (_BY_VERDICT[link.verdict] if link else "")
@@ -318,50 +263,44 @@ def _origin(use: Use) -> Fact:
     )
 
 
-def _proxy_facts(cause: Cause, lead: Proxy, record: Record) -> Iterator[Fact]:
-    exact = not for_rules(record).is_public
+def cause_facts(cause: Cause, record: Record) -> Iterator[Fact]:
+    """The rest of a cause's page."""
+    lead, exact = causes.lead_of(cause, record), not for_rules(record).is_public
+    yield "Evidence", "In the full report, the annex on direct use has each test." * (cause.kind == "input")
     if isinstance(lead, ComputedProxy):
         yield "Columns", variable_names(cause.columns, record, 40)
-        yield (
-            "How it was found",
-            (
-                "The model’s score was taken as a function of these columns alone. Half of the people chose them and "
-                "the cut, and the counts are of other people. To test its use, people were given these columns from "
-                "their nearest match across the cut."
-            ),
-        )
-    yield "The link", f"{wording.grade_name(lead)}. {evidence.strength(lead) * exact} {evidence.applied(lead.use)}"
-    yield "The words", _swap(lead.use, record)
-    yield _origin(lead.use)
-    yield "Counterparts", evidence.counterparts(lead.use) * exact
-    others = (
-        (other for other, _ in reversals(lead) if isinstance(other, Variation))
-        if isinstance(lead, Finding)
-        else iter(())
-    )
-    if other := next(others, None):
-        against = replacement(other.text, brief=True)
-        yield "Other comparisons", f"Who loses depends on the comparison: against {against}, the effect is reversed."
-    yield "On the scorecard", _card_lines(cause, record) or _cost(lead, record)
-    if people := _people_harmed(cause, record):
-        which = " The figure is for whichever flagged rule harms the most." * causes.has_several_rules(cause, record)
-        yield (
-            "People harmed",
-            (
-                f"{people} in this table. That many more would get the favourable decision if their side "
-                f"met the criterion at the other side’s rate, and the effect were as it was in the test.{which}"
-            ),
-        )
+        yield "How it was found", _HOW_COMPUTED
+    if lead:
+        yield "The link", f"{wording.grade_name(lead)}. {evidence.strength(lead) * exact} {evidence.applied(lead.use)}"
+        yield "The words", _swap(lead.use, record)
+        yield _origin(lead.use)
+        yield "Counterparts", evidence.counterparts(lead.use) * exact
+        opposite = reversals(lead) if isinstance(lead, Finding) else []
+        for against in [replacement(other.text, brief=True) for other, _ in opposite if isinstance(other, Variation)][
+            :1
+        ]:
+            yield (
+                "Other comparisons",
+                f"Who loses depends on the comparison: against {against}, the effect is reversed.",
+            )
+        yield "On the scorecard", _card_lines(cause, record) or _cost(lead, record)
+        yield "People harmed", (people := _people_harmed(cause, record)) and f"{people} {_HOW_COUNTED}"
+    yield "Part of the gap", _part_of_the_gap(cause, record)
+    if lead:
+        yield "Among similar people", evidence.among_similar(lead, record, disclosures_of(record).elsewhere) * exact
+        yield from readings(lead, record)
 
 
-def _part_of_the_gap(cause: Cause, record: Record, disclosures: Disclosures) -> str:
-    real = causes.gap_for(cause, record)
-    parts = [part for part in driver_parts(real, record) if set(part.columns) & set(cause.columns)] if real else []
-    if not real or not parts or not disclosures[real.protected].is_exact:
+def _part_of_the_gap(cause: Cause, record: Record) -> str:
+    """What its columns add to the gap that it bears on most, of those that were split among the inputs."""
+    split = [gap for gap in leading_gaps(record) if gap.protected == cause.protected and gap.drivers]
+    disclosure = disclosures_of(record)[cause.protected]
+    if not split or not disclosure.is_exact:
         return ""
-    gap = disclosed(real, record, disclosures[real.protected])
+    gap = Gap(real := min(split, key=lambda gap: gap.group not in cause.harmed), record, disclosure)
+    parts = [part for part in driver_parts(gap) if set(part.columns) & set(cause.columns)]
     effects = (
-        f"{part.name} {'narrows' if printed_size(part) < 0 else 'widens'} it by {part.text.lstrip('−')}"
+        f"{part.name} {'narrows' if part.printed < 0 else 'widens'} it by {to_places(abs(part.printed), gap.places)}"
         for part in parts
     )
     text = (
@@ -375,4 +314,4 @@ def _part_of_the_gap(cause: Cause, record: Record, disclosures: Disclosures) -> 
             "with and without the criterion. The gap also counts how often each group holds every other value of the "
             "variable."
         )
-    return text
+    return text * bool(parts)

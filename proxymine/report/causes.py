@@ -7,7 +7,6 @@ from proxymine.report.gaps import is_established, leading_gaps, variable_names
 from proxymine.report.phrases import relabelled
 from proxymine.use.results import ComputedProxy
 
-MOST_PAGES = 12
 MUCH = 0.1
 """Of a gap."""
 
@@ -21,8 +20,7 @@ def flagged_causes(record: Record) -> list[Cause]:
         return cause.kind != "input", -share, cause.flag != "red", bool(lead and cause.protected != lead.protected)
 
     flagged = [cause for cause in record.causes if cause.flag != "none"]
-    stated = [cause for cause in flagged if _is_large(cause, record)]
-    return sorted(flagged, key=lambda cause: (cause not in stated, *place(cause)))
+    return sorted(flagged, key=lambda cause: (not _is_large(cause, record), *place(cause)))
 
 
 def stated_causes(record: Record) -> list[Cause]:
@@ -32,6 +30,7 @@ def stated_causes(record: Record) -> list[Cause]:
 
 
 def _is_large(cause: Cause, record: Record) -> bool:
+    """Whether it is red, direct or untested, or carries much of some gap."""
     untested = record.use is None or cause.kind == "input"
     return untested or cause.flag == "red" or any(carries(cause, gap, record) for gap in leading_gaps(record))
 
@@ -48,10 +47,6 @@ def _share_carried(cause: Cause, gap: Disparity) -> float:
     return sum(driver.part for driver in gap.drivers if set(driver.columns) & set(cause.columns)) / (gap.gap or 1)
 
 
-def with_a_page(record: Record) -> list[Cause]:
-    return flagged_causes(record)[:MOST_PAGES]
-
-
 def findings_of(cause: Cause, record: Record) -> list[Finding]:
     return [record.findings[place] for place in cause.findings]
 
@@ -61,12 +56,8 @@ def lead_of(cause: Cause, record: Record) -> ComputedProxy | Finding | None:
     return cause.computed or next(iter(findings_of(cause, record)), None)
 
 
-def has_several_rules(cause: Cause, record: Record) -> bool:
-    """If so, its people harmed may come from another than the simplest."""
-    return not cause.computed and sum(rule.flag == cause.flag for rule in findings_of(cause, record)) > 1
-
-
 def computed_from(proxy: ComputedProxy, record: Record) -> str:
+    """The proxy's formula, or else its columns."""
     return relabelled(proxy.formula, proxy.columns) if proxy.formula else variable_names(proxy.columns, record)
 
 
@@ -79,9 +70,3 @@ def runs_against(gap: Disparity, cause: Cause, record: Record) -> bool:
         and ahead in cause.harmed
         and behind not in cause.harmed
     )
-
-
-def gap_for(cause: Cause, record: Record) -> Disparity | None:
-    """The gap that the cause bears on most, of those that were split among the inputs."""
-    gaps = [gap for gap in leading_gaps(record) if gap.protected == cause.protected and gap.drivers]
-    return min(gaps, key=lambda gap: gap.group not in cause.harmed, default=None)

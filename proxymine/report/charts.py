@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -66,6 +67,28 @@ class Bar:
     solid: bool = True
 
 
+@dataclass(frozen=True)
+class Picture:
+    """A bar chart that is yet to be drawn."""
+
+    caption: str
+    bars: tuple[Bar, ...]
+    axis: str | None = None
+    are_parts: bool = False
+    """The first bar is a whole, and the others add up to it."""
+
+    def __str__(self) -> str:
+        return "; ".join(f"{bar.label}: {bar.text}" for bar in self.bars) + "."
+
+
+@lru_cache(maxsize=32)
+def drawn(picture: Picture) -> str:
+    """The picture's chart. It is kept, since page one is laid out several times."""
+    right = 290 if any(len(bar.text) > 12 for bar in picture.bars) else 90
+    size = FONT_SIZE if picture.axis else 14
+    return bar_chart(picture.bars, title=picture.axis, left=330 if right == 90 else 260, right=right, size=size)
+
+
 def line_chart(
     series: Sequence[Series],
     *,
@@ -78,18 +101,18 @@ def line_chart(
 
     def draw(axes: "Axes") -> None:
         lines = []
-        for one, dashes in zip(series, cycle(_DASHES)):
-            lines += axes.plot([p.x for p in one.points], [p.y for p in one.points], color=INK, dashes=dashes)
-            if band := [(point.x, *point.band) for point in one.points if point.band]:
+        for line, dashes in zip(series, cycle(_DASHES)):
+            lines += axes.plot([p.x for p in line.points], [p.y for p in line.points], color=INK, dashes=dashes)
+            if band := [(point.x, *point.band) for point in line.points if point.band]:
                 xs, lows, highs = zip(*band, strict=True)
                 axes.fill_between(xs, lows, highs, color=TINT, linewidth=0)
-            dots(axes, one.points, size=5)
+            dots(axes, line.points, size=5)
         if from_zero:
             axes.axhline(0, color=RULE, linewidth=1, zorder=1.5)
         if x_ticks:
             axes.set_xticks([x for x, _ in x_ticks], [clipped(text, 8) for _, text in x_ticks])
         if len(series) > 1:
-            labels = [clipped(one.label, 21) for one in series]
+            labels = [clipped(line.label, 21) for line in series]
             axes.figure.legend(lines, labels, loc="lower center", ncols=2, frameon=False, borderaxespad=0)
         axes.set_xlabel(clipped(x_title, 48))
         axes.figure.text(0, 1, clipped(y_title, 55), verticalalignment="top")
@@ -102,6 +125,7 @@ def bar_chart(
     bars: Sequence[Bar], *, title: str | None, left: int = 230, right: int = 100, size: int = FONT_SIZE
 ) -> str:
     """Horizontal bars from zero, each with its value printed beside it. Without a title there is no axis either."""
+    from matplotlib.transforms import blended_transform_factory
 
     def draw(axes: "Axes") -> None:
         axes.use_sticky_edges = False
@@ -115,7 +139,17 @@ def bar_chart(
         if title is None:
             axes.set(xticks=[], frame_on=False)
         axes.set_xlabel(clipped(title or "", 44))
-        label_rows(axes, [clipped(bar.label, left / (1.125 * size)) for bar in bars], [bar.text for bar in bars])
+        # Names stand at the left-hand edge of the page, and values at the right-hand one.
+        edges = {
+            "transform": blended_transform_factory(axes.figure.transFigure, axes.transData),
+            "va": "center_baseline",
+        }
+        for place, bar in enumerate(bars):
+            axes.text(0, place, clipped(bar.label, left / (1.125 * size)), ha="left", **edges)
+        for place, bar in enumerate(bars):
+            axes.text(0.997, place, bar.text, ha="right", **edges)
+        axes.set(yticks=[], ylim=(max(len(bars), 1) - 0.5, -0.5))
+        axes.hlines(range(len(bars)), 0, 1, "#ccc", linewidth=0.5, zorder=0, transform=axes.get_yaxis_transform())
 
     height = (2 * size - 7) * max(len(bars), 1)
     return chart(draw, height=height, left=left, right=right, top=2, bottom=2 if title is None else 40, size=size)
@@ -126,18 +160,6 @@ def dots(axes: "Axes", points: Sequence[Point], *, size: float) -> None:
         chosen = [point for point in points if point.solid == solid]
         fill = INK if solid else "white"
         axes.plot([p.x for p in chosen], [p.y for p in chosen], "o", color=INK, markerfacecolor=fill, markersize=size)
-
-
-def label_rows(axes: "Axes", labels: Sequence[str], values: Sequence[str] = ()) -> None:
-    """Names the rows at y = 0, 1, 2… from the top down, and prints their values at the right-hand edge."""
-    from matplotlib.transforms import blended_transform_factory
-
-    edges = blended_transform_factory(axes.figure.transFigure, axes.transData)
-    for x, side, texts in ((0, "left", labels), (0.997, "right", values)):
-        for place, text in enumerate(texts):
-            axes.text(x, place, text, transform=edges, horizontalalignment=side, verticalalignment="center_baseline")
-    axes.set(yticks=[], ylim=(max(len(labels), 1) - 0.5, -0.5))
-    axes.hlines(range(len(labels)), 0, 1, "#ccc", linewidth=0.5, zorder=0, transform=axes.get_yaxis_transform())
 
 
 def chart(
@@ -170,14 +192,10 @@ def chart(
         _round_ticks(axes.yaxis)
         draw(axes)
         for text in figure.findobj(Text):
-            text.set_text(_on_one_line(text.get_text()))
+            # A line break would move a label, and XML cannot hold most other control characters.
+            text.set_text(re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", text.get_text()))
         figure.savefig(written, format="svg")
     return _embeddable(written.getvalue(), whole, size)
-
-
-def _on_one_line(text: str) -> str:
-    """A line break would move a label, and XML cannot hold most other control characters."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", text)
 
 
 def height_of(svg: str) -> int:

@@ -26,26 +26,19 @@ class ClaimantResult:
         """Whether it cost them the favourable decision."""
         return self.result.actual.favourable is False and self.result.but_for.favourable is True
 
-    @property
-    def label(self) -> str:
-        return f"{self.name}, which is not flagged" if self.unflagged else self.name
-
 
 def cases(record: Record) -> Iterator[ClaimantResult]:
+    """Everything that was tested on the claimant."""
     for test in record.use.direct if record.use else ():
         if test.use.claimant:
             yield ClaimantResult(f"{label(test.protected)} itself", test.use.claimant)
     for cause in record.causes:
         if cause.computed and cause.computed.use.claimant:
-            yield ClaimantResult(
-                f"what the model works out from {names(cause.columns, most=3)}", cause.computed.use.claimant
-            )
-    for finding in record.findings:
-        for rule in (finding, *finding.aliases):
-            if rule.use.claimant:
-                yield ClaimantResult(
-                    f"whether {clipped(criterion(rule.rule, brief=True), 50)}", rule.use.claimant, rule
-                )
+            columns = names(cause.columns, most=3)
+            yield ClaimantResult(f"what the model works out from {columns}", cause.computed.use.claimant)
+    for rule in (rule for finding in record.findings for rule in (finding, *finding.aliases)):
+        if rule.use.claimant:
+            yield ClaimantResult(f"whether {clipped(criterion(rule.rule, brief=True), 50)}", rule.use.claimant, rule)
 
 
 def worst_case(record: Record) -> ClaimantResult | None:
@@ -56,13 +49,12 @@ def worst_case(record: Record) -> ClaimantResult | None:
 
 def worst_result(record: Record) -> str:
     if not (worst := worst_case(record)):
-        found = (
-            "Nothing that was tested left them worse off." if any(cases(record)) else "Nothing could be tested on them."
-        )
-        return f"{found} That does not settle their case."
+        found = "that was tested left them worse off" if any(cases(record)) else "could be tested on them"
+        return f"Nothing {found}. That does not settle their case."
     others = distinct(case.name for case in cases(record) if case.lost and worst.unflagged and not case.unflagged)
     also = f" The decision also turns on {listed(others, most=2)}." * bool(others)
-    return f"What counts most against them is {worst.label}. {but_for(worst.result)}{also}"
+    name = worst.name + ", which is not flagged" * worst.unflagged
+    return f"What counts most against them is {name}. {but_for(worst.result)}{also}"
 
 
 def but_for(case: ButFor) -> str:

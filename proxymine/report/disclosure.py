@@ -97,6 +97,14 @@ class Disclosure:
     def part(self, part: int, whole: int) -> Quantity:
         return self.share(part / whole, whole) if whole else Quantity("–")
 
+    def differ_by_few(self, people: int, *others: int) -> bool:
+        """Whether the first count is just a few more or fewer than one of the others."""
+        return any(0 < abs(people - other) < self.fewest for other in others)
+
+    def step(self, people: int, spread: float) -> float:
+        """The rounding of a mean of ``people`` that hides a few of them, whose outcomes differ by about ``spread``."""
+        return _tidy(self.fewest * spread / max(self.rounded(people), 1))
+
     def share(self, rate: float, people: int) -> Quantity:
         """Of so many people. If too few are on one side of it, only a bound that their number does not move."""
         if self.is_exact:
@@ -108,11 +116,11 @@ class Disclosure:
             bound = min(_rounded_up(self.min_cell / max(self.rounded(people) - self.min_cell, 1)), 0.5)
             low, high = (0, bound) if yes else (1 - bound, 1)
             return Quantity(f"{_percent(low)} to {_percent(high)}", low, high)  # one end alone reads as the figure
-        step = 0.01 if 0.1 <= rate <= 0.9 else 0.001
-        if self.coarse and (wide := _tidy(2 * self.fewest / max(self.rounded(people), 1))) > 0.01:
+        wide = self.step(people, 2) * self.coarse
+        if wide > 0.01:
             low = min(math.floor(rate / wide + 1e-9), math.ceil(1 / wide) - 1) * wide
             return HIDDEN if wide >= 1 else Quantity(f"{_percent(low)} to {_percent(low + wide)}", low, low + wide)
-        step = max(step, wide) if self.coarse else step
+        step = max(0.01 if 0.1 <= rate <= 0.9 else 0.001, wide)
         value = round(round(rate / step) * step, 6)
         if value in (0, 1):
             low, high = (0, step) if value == 0 else (1 - step, 1)
@@ -124,8 +132,7 @@ class Disclosure:
         if self.is_exact:
             return Quantity(numbers.amount(value), value, value, value)
         step = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 1)
-        wide = _tidy(2 * self.fewest * (spread or abs(value) or 1) / max(self.rounded(people), 1))
-        if self.coarse and wide > step:
+        if self.coarse and (wide := self.step(people, 2 * (spread or abs(value) or 1))) > step:
             low = math.floor(value / wide) * wide
             return Quantity(f"{numbers.plain(low)} to {numbers.plain(low + wide)}", low, low + wide)
         value = float(f"{value:.2g}")
@@ -162,7 +169,7 @@ class Disclosure:
         """The cells that are too small, and as many of the first others as keep those from following by subtraction."""
         withheld = {key for key, people in cells.items() if people < self.fewest}
         for key in cells:
-            if 0 < total - sum(people for key, people in cells.items() if key not in withheld) < self.fewest:
+            if self.differ_by_few(total, sum(people for key, people in cells.items() if key not in withheld)):
                 withheld.add(key)
         return withheld
 
@@ -181,47 +188,40 @@ class Disclosures:
     @staticmethod
     def of(record: Record, first: Sequence[str] = ()) -> "Disclosures":
         """The characteristics that come ``first`` have the better claim to exact figures."""
-        plain, fine, found = Disclosure.of(record), list[_Unlisted](), {}
-        unlisted = {entry.name: entry for entry in _unlisted(record, plain.fewest)}
+        plain, unlisted = Disclosure.of(record), dict(_unlisted(record))
+        few = any(0 < sum(people) < plain.fewest for people in unlisted.values())
+
+        def gives_away(name: str, other: str) -> bool:
+            # An intersection's small cells follow from its margins, however many people they hold together.
+            crossed = any("+" in entry and unlisted[entry][0] for entry in (name, other))
+            own, others = sum(unlisted[name]), sum(unlisted[other])
+            return crossed or plain.differ_by_few(own, others, -others)
+
+        found: dict[str, Disclosure] = {}
         for name in dict.fromkeys([*first, *unlisted]):
-            coarse = any(unlisted[name].gives_away(other, plain.fewest) for other in fine)
-            found[name] = replace(plain, coarse=coarse)
-            fine += [] if coarse else [unlisted[name]]
-        few = any(0 < entry.people < plain.fewest for entry in unlisted.values())
+            found[name] = replace(
+                plain, coarse=any(gives_away(name, other) for other in found if not found[other].coarse)
+            )
         return Disclosures(found, replace(plain, coarse=plain.is_public or few))
 
     def __getitem__(self, protected: str) -> Disclosure:
         return self.by_characteristic.get(protected, self.elsewhere)
 
 
-@dataclass(frozen=True)
-class _Unlisted:
-    """The people whose outcome is in none of a characteristic's figures."""
-
-    name: str
-    in_small_groups: int
-    unknown: int
-
-    @property
-    def people(self) -> int:
-        return self.in_small_groups + self.unknown
-
-    def gives_away(self, other: "_Unlisted", fewest: int) -> bool:
-        """An intersection's small cells follow from its margins, however many people they hold together."""
-        crossed = any("+" in entry.name and entry.in_small_groups for entry in (self, other))
-        return crossed or 0 < abs(self.people - other.people) < fewest or 0 < self.people + other.people < fewest
-
-
-def _unlisted(record: Record, fewest: int) -> Iterable[_Unlisted]:
+def _unlisted(record: Record) -> Iterable[tuple[str, tuple[int, int]]]:
+    """By characteristic, the people whose outcome is in none of its figures: those in small groups, and in none."""
     sizes = {entry.name: {group.name: group.rows for group in entry.groups} for entry in record.characteristics}
-    unknown = {entry.name: entry.rows_left_out for entry in record.characteristics}
+    unknown, fewest = (
+        {entry.name: entry.rows_left_out for entry in record.characteristics},
+        Disclosure.of(record).fewest,
+    )
     for gap in record.disparity:
         sizes.setdefault(gap.protected, {}).update({gap.group: gap.rows, gap.reference: gap.reference_rows})
     for table in record.impact_ratios:
         sizes[table.protected] = {group.group: group.rows for group in table.groups}
         unknown[table.protected] = table.unknown
     for name, groups in sizes.items():
-        yield _Unlisted(name, sum(people for people in groups.values() if people < fewest), unknown.get(name, 0))
+        yield name, (sum(people for people in groups.values() if people < fewest), unknown.get(name, 0))
 
 
 def _tidy(step: float) -> float:

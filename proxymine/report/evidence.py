@@ -1,11 +1,11 @@
 """A finding's evidence, as facts for its entry in the annex. A public copy has no such entries."""
 
+import math
 from collections.abc import Iterator
 
 from proxymine.record.record import Finding, Record
 from proxymine.report import numbers
 from proxymine.report.disclosure import Disclosure
-from proxymine.report.groups import Rows
 from proxymine.report.numbers import at_least, count, percent, share, significant
 from proxymine.report.phrases import (
     barred,
@@ -20,8 +20,8 @@ from proxymine.report.phrases import (
     shown,
 )
 from proxymine.report.readings import Proxy, readings
-from proxymine.report.selection import context_columns, directions, log10_alpha
-from proxymine.report.statement import Fact
+from proxymine.report.selection import context_columns, directions
+from proxymine.report.statement import Fact, Rows
 from proxymine.report.wording import for_rules, graded_link, use_name
 from proxymine.use.results import Direction, Use
 
@@ -38,8 +38,8 @@ MOST_COUNTERPARTS = 6
 
 def finding_facts(finding: Finding, record: Record, outcomes: Disclosure) -> list[Fact]:
     """``outcomes`` says how exactly the decisions on record may be given."""
-    facts = [
-        ("Link", f"{graded_link(finding, record)}. {strength(finding)} {graded_apart(finding)}"),
+    return [
+        ("Link", f"{graded_link(finding, record)}. {strength(finding)} {_graded_apart(finding)}"),
         ("For the expert", _measures(finding)),
         ("Given by the user", PRESPECIFIED * (finding.origin == "user")),
         *(_use_facts(finding, record) if record.use else ()),
@@ -47,7 +47,6 @@ def finding_facts(finding: Finding, record: Record, outcomes: Disclosure) -> lis
         ("Among similar people", among_similar(finding, record, outcomes)),
         *readings(finding, record),
     ]
-    return [(name, text.strip()) for name, text in facts if text.strip()]
 
 
 def contingency(rule: Proxy, record: Record) -> Rows:
@@ -72,7 +71,7 @@ def strength(rule: Proxy) -> str:
     return f"Its strength is {at_least(rule.strength)}, where 0 is chance and 1 is no exception; {bound}."
 
 
-def graded_apart(finding: Finding) -> str:
+def _graded_apart(finding: Finding) -> str:
     """The people behind the bound, if they are not the whole table."""
     sample, cells = finding.sample, finding.contingency
     met = f"{sample.covered:,} met the criterion, with {count(sample.exceptions, 'exception')}"
@@ -83,6 +82,7 @@ def graded_apart(finding: Finding) -> str:
 
 
 def applied(use: Use) -> str:
+    """Says if the model applies only one of the rule's conditions."""
     if not use.applied:
         return ""
     weaker = ", which is less closely linked" * (not use.applied.close)
@@ -91,6 +91,7 @@ def applied(use: Use) -> str:
 
 
 def counterparts(use: Use) -> str:
+    """What the people across the protected line have instead of the criterion."""
     found = use.comparator.counterparts if use.comparator else ()
     named = [f"{in_words(entry.text)} ({percent(entry.share)})" for entry in found[:MOST_COUNTERPARTS]]
     named += [f"{len(found) - MOST_COUNTERPARTS} more in findings.json"] * (len(found) > MOST_COUNTERPARTS)
@@ -99,7 +100,10 @@ def counterparts(use: Use) -> str:
 
 
 def among_similar(proxy: Proxy, record: Record, outcomes: Disclosure) -> str:
-    if not (seen := proxy.use.among_similar) or not _sides_are_large(proxy.use, outcomes):
+    """How those who meet the criterion fared on record, beside others who are otherwise alike."""
+    sides = (within.group, within.others) if (within := proxy.use.correspondence) else ()
+    fewest = min(sum(side.meeting for side in sides), sum(side.not_meeting for side in sides))
+    if not (seen := proxy.use.among_similar) or (sides and fewest < outcomes.fewest):
         return ""
     if seen.difference is None or seen.interval is None:
         return "Too few people who are otherwise alike differ in this criterion to compare their recorded outcomes."
@@ -117,16 +121,10 @@ def among_similar(proxy: Proxy, record: Record, outcomes: Disclosure) -> str:
     )
 
 
-def _sides_are_large(use: Use, outcomes: Disclosure) -> bool:
-    sides = (use.correspondence.group, use.correspondence.others) if use.correspondence else ()
-    sizes = sum(side.meeting for side in sides), sum(side.not_meeting for side in sides)
-    return not sides or min(sizes) >= outcomes.fewest
-
-
 def _measures(finding: Finding) -> str:
     measures = [f"Mutual information {significant(finding.mutual_information)} nats"]
     measures += [f"cross-validated AUC of its columns {at_least(finding.prediction.auc)}"] if finding.prediction else []
-    measures.append(f"share of alpha {numbers.power_of_ten(log10_alpha(finding))}")
+    measures.append(f"share of alpha {numbers.power_of_ten(finding.log_alpha / math.log(10))}")
     for name, chance in (("Holm", finding.holm_p_value), ("permutation", finding.permutation_p_value)):
         if chance is not None:
             measures.append(f"{name} p-value {significant(chance) if chance else 'too small to represent'}")
@@ -156,6 +154,7 @@ def _use_facts(finding: Finding, record: Record) -> Iterator[Fact]:
 
 
 def _tested(test: Direction, people: str) -> str:
+    """Who was tested, what they were given, and what that did."""
     drawn = f", drawn at random from {test.available:,}" * (test.available > test.people)
     given = [f"{replacement(entry.text)} ({share(entry.people, test.people)})" for entry in test.replacements[:3]]
     given += ["other values"] * (0 < sum(entry.people for entry in test.replacements[:3]) < test.people)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from proxymine.report.charts import INK, RULE, TINT, Bar, Point, Series, bar_chart, chart, dots, label_rows, line_chart
+from proxymine.capacity.results import Capacity
+from proxymine.report.charts import INK, RULE, TINT, Bar, Point, Series, chart, line_chart
 from proxymine.report.numbers import change, share
-from proxymine.report.phrases import clipped, label, value_name
-from proxymine.use.results import Curve, CurvePoint, Direction, Histogram, Variation
+from proxymine.report.phrases import clipped, label, shown, value_label
+from proxymine.report.selection import directions, variations
+from proxymine.use.results import Curve, CurvePoint, Histogram, Use
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,49 +18,29 @@ _MOST_LEVELS = 12
 _DATE_TICKS = 5
 
 
-def composition_chart(rows: Sequence[tuple[str, int, int]], *, key: Sequence[str], note: str, empty: str) -> str:
-    """How sets of records divide between a group and the rest. A row is a label, the group's count and the total.
-
-    ``note`` goes beside each bar, with the share in place of its braces.
-    """
-    notes = [note.format(share(inside, total)) if total else empty for _, inside, total in rows]
-
-    def draw(axes: "Axes") -> None:
-        places = range(len(rows))
-        whole = axes.barh(places, [float(total > 0) for _, _, total in rows], height=0.75, color=TINT)
-        part = axes.barh(places, [inside / (total or 1) for _, inside, total in rows], height=0.75, color=INK)
-        label_rows(axes, [name for name, _, _ in rows], notes)
-        axes.legend([part, whole], key, loc=(0, 1), ncols=2, frameon=False, borderpad=0.2, handlelength=0.9)
-        axes.set(xlim=(0, 1), xticks=[], frame_on=False)
-
-    return chart(draw, height=27 * len(rows), left=190, right=145, top=22, bottom=2)
+def share_bars(rule: Capacity) -> list[Bar]:
+    """The group's share of the records that meet the rule, and of the others."""
+    cells = rule.contingency
+    rows = (
+        ("Records that meet the criterion", cells.covered_group, rule.rows),
+        ("Records that do not", cells.uncovered_group, cells.uncovered_group + cells.uncovered_others),
+    )
+    return [Bar(name, 100 * inside / (total or 1), share(inside, total)) for name, inside, total in rows]
 
 
-def effects_chart(
-    tests: Sequence[tuple[str, Direction]],
-    others: Sequence[tuple[str, Variation]],
-    *,
-    immaterial: float,
-    sides: tuple[str, str],
-) -> str:
-    """Effects on one axis that is centred on zero, over a band of those too small to count."""
-    effects = [test.effect for _, test in tests]
-    values = [effect.value for effect in effects] + [other.effect for _, other in others]
-    ranges = {row: (e.low, e.high) for row, e in enumerate(effects) if e.low is not None and e.high is not None}
-    reach = 1.05 * max(immaterial, *map(abs, values), *(abs(end) for ends in ranges.values() for end in ends)) or 1.0
-
-    def draw(axes: "Axes") -> None:
-        axes.axvspan(-immaterial, immaterial, color=TINT, linewidth=0, zorder=0)
-        axes.axvline(0, color=RULE, linewidth=1)
-        for row, ends in ranges.items():
-            axes.plot(ends, (row, row), color=INK, linewidth=2.5)
-        dots(axes, [Point(value, row, solid=row < len(tests)) for row, value in enumerate(values)], size=8)
-        label_rows(axes, [clipped(name, 24) for name, _ in (*tests, *others)])
-        for x, edge, text in ((0.475, "right", sides[0]), (0.525, "left", sides[1])):
-            axes.text(x, 1 + 0.35 / len(values), text, transform=axes.transAxes, horizontalalignment=edge)
-        axes.set_xlim(-reach, reach)
-
-    return chart(draw, height=22 * len(values), left=320, right=25, top=22, bottom=22)
+def effect_bars(use: Use) -> list[Bar]:
+    """The effect in each test, with its range, and then under the other comparisons."""
+    bars = []
+    for name, test in directions(use, "Taken out of the criterion", "Put into the criterion"):
+        low, high = test.effect.low, test.effect.high
+        bars.append(
+            Bar(
+                name, test.effect.value, change(test.effect.value), None if low is None or high is None else (low, high)
+            )
+        )
+    return bars and bars + [
+        Bar(name, other.effect, change(other.effect), solid=False) for name, other in variations(use)
+    ]
 
 
 def is_line(curve: Curve) -> bool:
@@ -71,25 +53,30 @@ def is_line(curve: Curve) -> bool:
     return curve.kind == "ice"
 
 
-def point_name(point: CurvePoint, column: str) -> str:
-    return "(blank)" if point.value is None else value_name(column, point.value)
-
-
-def drawn_levels(curve: Curve) -> list[CurvePoint]:
-    """The criterion's own values are kept even when they are rare, and so is something to compare them with."""
+def point_bars(curve: Curve) -> list[Bar]:
+    """A bar for each point of a line or, of many levels, for the criterion's own and some to compare them with."""
     meeting = [point for point in curve.points if point.meets][: _MOST_LEVELS // 2]
-    return meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
+    levels = meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
 
+    def bar(point: CurvePoint) -> Bar:
+        name = (
+            "(blank)"
+            if point.value is None
+            else value_label(curve.column, point.value) or shown(point.value, brief=True)
+        )
+        return Bar(
+            "● " * point.meets + name,
+            point.change,
+            change(point.change),
+            (point.change_low, point.change_high),
+            point.meets,
+        )
 
-def levels_chart(points: Sequence[CurvePoint], column: str, title: str) -> str:
-    bars = [
-        Bar("● " * p.meets + point_name(p, column), p.change, change(p.change), (p.change_low, p.change_high), p.meets)
-        for p in points
-    ]
-    return bar_chart(bars, title=title)
+    return list(map(bar, curve.points if is_line(curve) else levels))
 
 
 def curve_chart(curve: Curve, title: str) -> str:
+    """The change in the score along a number or a date."""
     filled = [point for point in curve.points if point.value is not None]
     points = [Point(_place(p), p.change, (p.change_low, p.change_high), p.meets) for p in filled]
     ticks = None
@@ -105,6 +92,8 @@ def _place(point: CurvePoint) -> float:
 
 
 def distribution_chart(histogram: Histogram, key: Sequence[str], title: str) -> str:
+    """How a group and the rest are spread along a computed proxy."""
+
     def draw(axes: "Axes") -> None:
         edges, drawn = range(len(histogram.others) + 1), []
         for counts, look in ((histogram.others, {"fill": True, "color": TINT}), (histogram.in_group, {"color": INK})):

@@ -47,9 +47,9 @@ def render(
     from proxymine.report import audit
     from proxymine.report.assembly import assemble
     from proxymine.report.html import write_html
+    from proxymine.report.impact import render_csv
     from proxymine.report.markdown import write_markdown
     from proxymine.report.pdf import typeset
-    from proxymine.report.spreadsheet import render_csv
 
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")

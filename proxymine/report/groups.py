@@ -1,162 +1,107 @@
-"""Each group by itself, as it may be printed: its impact ratio, and its errors where the true outcome is known."""
+"""Each group by itself, as it may be printed: its own figure, and its errors where the true outcome is known."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from proxymine.harm.results import Disparity, ErrorRates, ImpactRatio, ImpactTable
+from proxymine.harm.results import ErrorRates
 from proxymine.record.record import Record
+from proxymine.report.charts import Bar, Picture
 from proxymine.report.disclosure import HIDDEN, Disclosure, Disclosures, Quantity
-from proxymine.report.numbers import about, decimal
-from proxymine.report.phrases import distinct, group_label, group_name, label, people_of
-from proxymine.rules.rule import Scalar
+from proxymine.report.gaps import Gap, Side
+from proxymine.report.phrases import distinct, group_label, group_name, label
+from proxymine.report.statement import Rows, Statement
 
-MOST_CALIBRATED = 4
-
-
-@dataclass(frozen=True)
-class ImpactRow:
-    group: Scalar
-    size: str
-    selected: str
-    rate: Quantity
-    ratio: Quantity
-    without_small: Quantity | None
-    small: bool
+MOST_CALIBRATED, MOST_BARS = 4, 5
 
 
-@dataclass(frozen=True)
-class Impacts:
-    protected: str
-    source: str
-    measure: str
-    rows: tuple[ImpactRow, ...]
-    unknown: str
-    ties: str
+def side_by_side(gaps: Sequence[Gap]) -> Statement:
+    """A picture of the first gaps' groups, each under its reference. Mere bounds would mislead as a bar."""
+    rows: dict[Side, list[Side]] = {}
+    for gap in gaps:
+        precise = not gap.real.too_weak and None not in (gap.group.stated.value, gap.reference.stated.value)
+        if precise and sum(map(len, rows.values())) + len(rows) + (gap.reference not in rows) <= MOST_BARS:
+            rows.setdefault(gap.reference, []).append(gap.group)
+    real, bars = gaps[0].real, []
+    noun = "records" if (real.records or 0) > real.rows else "people"
+    for reference, own in rows.items():
+        for side in (reference, *sorted(own, key=lambda side: -(side.level.value or 0))):
+            text = f"{side.stated} ({side.size} {noun}{'; reference' * (side is reference)})"
+            bars.append(Bar(side.short, side.stated.value or 0, text))
+    caption = (
+        gaps[0].words.title + ", on record" * (real.source == "decisions") + ", in samples of each group" * real.sampled
+    )
+    caption += ", by weighting, which tends to understate a gap" * real.estimated
+    caption += " (the clearest gaps; the annex has all)" * (len(bars) - len(rows) < len(gaps))
+    picture = Picture(caption, tuple(bars))
+    return Statement(str(picture) * bool(bars), 5, "picture", picture=picture, on_screen=False)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A table whose cells are all text."""
-
-    caption: str
-    header: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-
-
-def impacts(table: ImpactTable, record: Record, disclosure: Disclosure) -> Impacts:
-    """The ratios are to the best group that may be given, since a ratio to a smaller one would give its rate."""
-    focus = {(gap.protected, gap.group) for gap in record.disparity if gap.focus and not disclosure.is_public}
-
-    def rate_of(group: ImpactRatio) -> Quantity:
-        given = group.rows >= disclosure.fewest or (table.protected, group.group) in focus
-        return disclosure.share(group.rate, group.records or group.rows) if given else HIDDEN
-
-    given = [group for group in table.groups if rate_of(group) != HIDDEN]
-
-    def ratio(group: ImpactRatio, rivals: list[ImpactRatio]) -> Quantity:
-        best = max(rivals, key=lambda rival: rival.rate, default=group)
-        if rate_of(group).value is None or rate_of(best).value is None:
-            return HIDDEN
-        if not best.rate:
-            return Quantity("–")
-        found = group.rate / best.rate
-        text = about(found, not disclosure.is_exact, decimal(found, 2), step=0.01)
-        return Quantity(text, value=found if disclosure.is_exact else round(found, 2))
-
-    def row(group: ImpactRatio) -> ImpactRow:
-        rate, large = rate_of(group), [rival for rival in given if not rival.small]
-        selected = (
-            "hidden"
-            if rate.value is None or (disclosure.coarse and not disclosure.is_public)
-            else disclosure.cell(group.selected)
-        )
-        without = None if group.without_small is None else ratio(group, large)
-        size = disclosure.cell(group.records or group.rows)
-        return ImpactRow(group.group, size, selected, rate, ratio(group, given), without, group.small)
-
-    ties = disclosure.cell(table.ties) if table.ties else ""
-    rows = tuple(map(row, table.groups))
-    return Impacts(table.protected, table.source, table.measure, rows, disclosure.cell(table.unknown), ties)
-
-
-def overall_tables(record: Record, disclosures: Disclosures) -> Iterator[Rows]:
-    """A record of the first release has no gaps, but only each group's own figures."""
-    if record.disparity:
-        return
-    fewest = disclosures.elsewhere.fewest
-    if record.use and record.use.groups:
-        rows = (
+def overall_tables(record: Record, disclosure: Disclosure) -> Iterator[Rows]:
+    """Each group's own figures, for a record of the first release, which has no gaps."""
+    if (use := record.use) and use.groups:
+        rows = [
             (
                 group_label(group.protected, group.group),
                 disclosure.cell(group.rows),
-                str(disclosure.mean(group.mean_score, group.rows, record.use.score_spread))
+                disclosure.mean(group.mean_score, group.rows, use.score_spread)
                 if disclosure.is_exact or group.selection_rate is None
-                else "hidden",
-                "–" if group.selection_rate is None else str(disclosure.share(group.selection_rate, group.rows)),
+                else HIDDEN,
+                "–" if group.selection_rate is None else disclosure.share(group.selection_rate, group.rows),
             )
-            for group in record.use.groups
-            if group.rows >= fewest and (disclosure := disclosures.elsewhere)
-        )
-        yield Rows("By the model", ("Group", "Records", "Average score", "Favourable"), tuple(rows))
+            for group in use.groups
+            if group.rows >= disclosure.fewest
+        ]
+        yield Rows("By the model", ("Group", "Records", "Average score", "Favourable"), rows)
     if record.decisions:
-        disclosure = disclosures.elsewhere
-        recorded = (
+        recorded = [
             (
                 group_label(group.protected, group.group),
                 disclosure.cell(group.rows),
-                str(disclosure.part(group.favourable, group.rows)),
+                disclosure.part(group.favourable, group.rows),
             )
             for group in record.decisions.groups
-            if group.rows >= fewest
-        )
-        yield Rows("On record, which is observation only", ("Group", "Records", "Favourable"), tuple(recorded))
+            if group.rows >= disclosure.fewest
+        ]
+        yield Rows("On record, which is observation only", ("Group", "Records", "Favourable"), recorded)
 
 
 def error_tables(record: Record, disclosures: Disclosures) -> Iterator[Rows]:
+    """For each source, a table of error rates, and one of calibration by each characteristic."""
+    plain = disclosures.elsewhere
     for source in distinct(rates.source for rates in record.error_rates):
         whose = "the model" if source == "model" else "on record"
-        own = [
-            rates
-            for rates in record.error_rates
-            if rates.source == source and rates.rows >= disclosures.elsewhere.fewest
-        ]
-        rows = (
+        own = [rates for rates in record.error_rates if rates.source == source and rates.rows >= plain.fewest]
+        rows = [
             (
                 group_label(rates.protected, rates.group),
-                disclosure.cell(rates.rows),
-                *map(str, _errors(rates, disclosure)),
+                plain.cell(rates.rows),
+                *map(str, _errors(rates, disclosures[rates.protected])),
             )
             for rates in own
-            if (disclosure := disclosures[rates.protected])
+        ]
+        yield Rows(
+            f"Error rates: {whose}", ("Group", "People", "Base rate", "Wrongly refused", "Wrongly favoured"), rows
         )
-        header = ("Group", "People", "Base rate", "Wrongly refused", "Wrongly favoured")
-        yield Rows(f"Error rates: {whose}", header, tuple(rows))
         for protected in distinct(rates.protected for rates in own if rates.calibration):
             groups = sorted((rates for rates in own if rates.protected == protected), key=lambda rates: -rates.rows)
             yield _calibration(groups[:MOST_CALIBRATED], whose, disclosures[protected])
 
 
-def true_outcomes(gap: Disparity, record: Record, disclosure: Disclosure) -> str:
+def true_outcomes(gap: Gap) -> str:
     """How the group and its reference stand to the true outcome."""
+    real = gap.real
     found = {
         rates.group: rates
-        for rates in record.error_rates
-        if (rates.protected, rates.source) == (gap.protected, gap.source)
+        for rates in gap.record.error_rates
+        if (rates.protected, rates.source) == (real.protected, real.source) and rates.rows >= gap.disclosure.fewest
     }
-    sides = [
-        found[name] for name in (gap.group, gap.reference) if name in found and found[name].rows >= disclosure.fewest
-    ]
-    if len(sides) < 2:
+    if not {real.group, real.reference} <= found.keys():
         return ""
-    own, other = (_errors(rates, disclosure) for rates in sides)
-    group, reference = (people_of(gap.protected, name, record) for name in (gap.group, gap.reference))
-    good = f"good for {own[0]} of {group}, against {other[0]} of {reference}."
-    if known_for := sides[0].known_for:
+    own, other = (_errors(found[name], gap.disclosure) for name in (real.group, real.reference))
+    good = f"good for {own[0]} of {gap.group.people}, against {other[0]} of {gap.reference.people}."
+    if known_for := found[real.group].known_for:
         decision = "favourable" if known_for == "favourable" else "unfavourable"
-        return (
-            f"The true outcome is known only after the {decision} decision, so errors cannot be counted. There, it was "
-            f"{good}"
-        )
+        known = f"The true outcome is known only after the {decision} decision, so errors cannot be counted."
+        return f"{known} There, it was {good}"
     if any(rate.low == -float("inf") for rate in (*own, *other)):
         return ""
     return (
@@ -195,5 +140,5 @@ def _calibration(groups: list[ErrorRates], whose: str, disclosure: Disclosure) -
     return Rows(
         f"Calibration by {label(protected)}: the base rate in each band of scores, with the people there ({whose})",
         ("Band", *(group_name(protected, rates.group, brief=True) for rates in groups)),
-        tuple(zip(bands_named, *columns, strict=True)),
+        list(zip(bands_named, *columns, strict=True)),
     )

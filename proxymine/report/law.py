@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proxymine.harm.impact import FOUR_FIFTHS, LowRatio, low_ratios
+from proxymine.harm.impact import FOUR_FIFTHS, LowRatio, SelectionRate, low_ratios
 from proxymine.harm.results import Disparity, Segment
 from proxymine.record.record import Record
 from proxymine.report.disclosure import Disclosure
-from proxymine.report.gaps import can_be_given
+from proxymine.report.gaps import beside, can_be_given
 from proxymine.report.numbers import count, decimal
-from proxymine.report.phrases import group_alone, listed, people_of
+from proxymine.report.phrases import group_name, label, listed, people_of
 from proxymine.rules.rule import Scalar
 
 EU_PAY_GAP = 5
@@ -33,30 +33,38 @@ def under_four_fifths(gaps: Sequence[Disparity], record: Record) -> list[LowRati
     return low_ratios([gap for gap in gaps if can_be_given(gap, record)], FOUR_FIFTHS, record.settings.alpha)
 
 
-def four_fifths(gaps: Sequence[Disparity], record: Record, disclosure: Disclosure, most: int = 6) -> str:
-    """For all the gaps in rates of one characteristic and source."""
-    lows, protected = under_four_fifths(gaps, record), gaps[0].protected
+def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: int = 6) -> str:
+    """Which groups of the gap's characteristic are under four-fifths of the best rate."""
+    gaps = beside(gap, record)
+    lows = under_four_fifths(gaps, record)
     scope = ", of the groups that are given" * (not all(can_be_given(gap, record) for gap in gaps))
     if not lows:
         known = not any(gap.too_weak for gap in gaps) and any(can_be_given(gap, record) for gap in gaps)
         return f"No group’s rate is under four-fifths of the best-treated group’s{scope}." * known
 
+    def name(side: SelectionRate) -> str:
+        text = group_name(gap.protected, side.group)
+        return (
+            text if text.startswith("“") else f"{text} in the column {label(gap.protected)}"
+        )  # or it reads as a figure
+
     def described(low: LowRatio) -> str:
-        text = group_alone(protected, low.own.group)
-        if all(disclosure.share(side.rate, side.people).value is not None for side in (low.own, low.best)):
+        text = name(low.own)
+        known = all(disclosure.share(side.rate, side.people).value is not None for side in (low.own, low.best))
+        if known and not disclosure.coarse:
             text += f" at {'about ' * (not disclosure.is_exact)}{decimal(low.ratio, 3 if low.ratio >= 0.795 else 2)}"
         if low.shown_against and low.shown_against != low.best:
-            return f"{text} (beyond chance only against {group_alone(protected, low.shown_against.group)})"
+            return f"{text} (beyond chance only against {name(low.shown_against)})"
         return text
 
     best = lows[0].best
     named = [*map(described, lows[:most]), *[count(len(lows) - most, "more group")] * (len(lows) > most)]
-    unsure = listed(group_alone(protected, low.own.group) for low in lows[:most] if not low.shown_against)
+    unsure = listed(name(low.own) for low in lows[:most] if not low.shown_against)
     worse = " Each is the worse of the two estimates." * gaps[0].estimated
-    beyond = f" For {unsure}, it would take more people to show that this holds beyond this table." * bool(unsure)
+    beyond = f" For {unsure}, the ratio’s margin for chance reaches four-fifths." * bool(unsure)
     return (
         f"Under four-fifths of the rate of favourable decisions for the best-treated group{scope}, which is "
-        f"{group_alone(protected, best.group)} ({disclosure.people(best.people)}): {'; '.join(named)}.{worse}{beyond}"
+        f"{name(best)} ({disclosure.people(best.people)}): {'; '.join(named)}.{worse}{beyond}"
     )
 
 

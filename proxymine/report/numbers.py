@@ -14,11 +14,6 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def apart_from(words: str, number: str) -> str:
-    """What goes between them, or "at least 12, 412 belong" would read as one number."""
-    return "a total of " if words[-1:].isdigit() and number[0].isdigit() else ""
-
-
 def percent(share: float) -> str:
     """One decimal place, and more if that would print 0% or 100% for a share that is neither."""
     if share in (0, 1):
@@ -32,15 +27,6 @@ def percent(share: float) -> str:
 
 def share(part: int, whole: int) -> str:
     return percent(part / whole) if whole else "–"
-
-
-def whole_percent(ratio: float) -> str:
-    return f"{ratio:.0%}"
-
-
-def roughly(people: int, figures: int = 2) -> int:
-    """An estimate. It is rounded down, so that it cannot exceed the people of whom it is a part."""
-    return people - people % 10 ** max(len(str(people)) - figures, 0)
 
 
 def about(value: float, rough: bool, exact: str, *, step: float = 0) -> str:
@@ -91,9 +77,9 @@ def change(value: float) -> str:
     return ("+" if value >= _ROUNDING_ERROR else "") + amount(value)
 
 
-def ends(low: float, high: float) -> tuple[str, str]:
-    """Rounded outwards."""
-    places = max(places_of(low), places_of(high)) if low and high else places_of(low or high or 1)
+def ends(low: float, high: float, most_places: int = 99) -> tuple[str, str]:
+    """The ends of a range, rounded outwards."""
+    places = min(max(places_of(low or high or 1), places_of(high or low or 1)), most_places)
     return _to_places(low, places, ROUND_FLOOR), _to_places(high, places, ROUND_CEILING)
 
 
@@ -104,6 +90,23 @@ def rough_ends(low: float, high: float) -> tuple[str, str]:
         return _to_places(end, 1 - math.floor(math.log10(abs(end))), rounding) if end else "0"
 
     return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)
+
+
+def outwards(ends: tuple[float, float], step: float) -> tuple[float, float]:
+    """The range widened to multiples of ``step``."""
+    return round(math.floor(ends[0] / step) * step, 12), round(math.ceil(ends[1] / step) * step, 12)
+
+
+def worse_by(ends: tuple[str, ...], unit: str) -> str:
+    """A range of gaps in words."""
+    low, high = (end.lstrip("−") for end in ends)
+    if not ends[0].startswith("−"):
+        return f"{low} to {high}{unit} better"
+    return (
+        f"{high} to {low}{unit} worse"
+        if ends[1][0] == "−" or high == "0"
+        else f"from {low}{unit} worse to {high} better"
+    )
 
 
 def interval(low: float, high: float) -> str:
@@ -190,7 +193,7 @@ def p_value(value: float) -> str:
 
 
 def tick_text(value: float) -> str:
-    return f"{value:,.10g}".replace("-", "−")
+    return _signed(f"{value:,.10g}")
 
 
 def places_of(value: float) -> int:

@@ -11,11 +11,9 @@ from typing import Any
 from xml.etree import ElementTree
 
 from proxymine.errors import InputError
-from proxymine.notices import Notice
 from proxymine.plumbing.extras import need
 from proxymine.report import document as doc
 from proxymine.report.charts import FONTS, WIDTH
-from proxymine.report.phrases import listed
 
 _FONT = "Libertinus Serif"
 """It comes with Typst, so that a report in Latin, Greek or Cyrillic letters is the same on every machine."""
@@ -23,8 +21,6 @@ _TABLE_WIDTH = 112
 """In characters of a table's type."""
 _SHORT = 1500
 """Characters in a block that can safely be kept on one page."""
-_NO_GLYPH = "could not be displayed"
-_MOST_NAMED = 5
 
 
 def typeset(document: doc.Document) -> bytes:
@@ -33,6 +29,7 @@ def typeset(document: doc.Document) -> bytes:
 
 
 def picture_png(figure: doc.Figure) -> bytes:
+    """A figure as a PNG, for a format that cannot hold an SVG."""
     page = f"""#let node = json(bytes(sys.inputs.report))
         #set page(width: {WIDTH}pt, height: auto, margin: 0pt)
         #set text(font: node.font)
@@ -45,16 +42,22 @@ def _source(name: str) -> bytes:
 
 
 def _set(report: dict[str, Any], template: bytes, **options: Any) -> bytes:
+    """Typesets with Typst's own fonts if they suffice, and otherwise with the machine's too."""
     import typst
 
     letters = sorted(letter for letter in set(json.dumps(report, ensure_ascii=False)) if not letter.isascii())
     scripts = _other_scripts(letters)
     fonts = typst.Fonts(include_system_fonts=False)
-    if scripts or not _drawable(letters, fonts):
+    if scripts or _undrawable(letters, fonts):
         folders = [folder for folder in os.environ.get("TYPST_FONT_PATHS", "").split(os.pathsep) if folder]
         fonts = typst.Fonts(font_paths=list(folders))
-        if missing := _missing(letters, fonts):
-            raise InputError(_ask_for_fonts(missing))
+        if letter := _undrawable(letters, fonts):
+            raise InputError(
+                f"The report would show empty boxes: no font on this machine has {letter} (U+{ord(letter):04X} "
+                f"{unicodedata.name(letter, 'unnamed')}). Install a font that covers it, such as one of the Noto "
+                "fonts, or name its folder in TYPST_FONT_PATHS.",
+                "{format} html needs no font here.",
+            )
     report["font"] = [_FONT, *_made_for(scripts, fonts.families())]
     return _compile(_source("picture.typ") + template, fonts, json.dumps(report), **options)
 
@@ -84,8 +87,8 @@ def _compile(template: bytes, fonts: Any, report: str, **options: Any) -> bytes:
     return pdf
 
 
-def _drawable(letters: list[str], fonts: Any) -> bool:
-    """Typst draws a box in silence, except under an archival standard. So a trial page is set under one."""
+def _undrawable(letters: list[str], fonts: Any) -> str | None:
+    """The first letter that no font has. Typst draws a box in silence, except in PDF/A, so a trial is set in that."""
     import typst
 
     trial = f'#set text(font: "{_FONT}")\n#for letter in json(bytes(sys.inputs.report)) {{ par(letter) }}'
@@ -93,31 +96,14 @@ def _drawable(letters: list[str], fonts: Any) -> bool:
     try:
         _compile(trial.encode(), fonts, json.dumps(inked), pdf_standards=["a-2b"], timestamp=0)
     except typst.TypstError as error:
-        return _NO_GLYPH not in f"{error.message}{error.diagnostic}"
-    return True
-
-
-def _missing(letters: list[str], fonts: Any) -> list[str]:
-    """The first few letters that no font has, found by halving."""
-    if _drawable(letters, fonts):
-        return []
-    if len(letters) == 1:
-        return letters
-    half = len(letters) // 2
-    found = _missing(letters[:half], fonts)
-    return found if len(found) >= _MOST_NAMED else found + _missing(letters[half:], fonts)
-
-
-def _ask_for_fonts(missing: list[str]) -> str:
-    named = [f"{letter} (U+{ord(letter):04X} {unicodedata.name(letter, 'unnamed')})" for letter in missing]
-    return Notice(
-        f"The report would show empty boxes: no font on this machine has {listed(named[:_MOST_NAMED], 'or')}. Install "
-        "a font that covers them, such as one of the Noto fonts, or name its folder in TYPST_FONT_PATHS.",
-        "{format} html needs no font here.",
-    )
+        # It quotes the letter, or spells out one that it cannot print.
+        named = (letter for letter in inked if letter in error.message or f"\\u{{{ord(letter):x}}}" in error.message)
+        return next(named, inked[0]) if "could not be displayed" in error.message else None
+    return None
 
 
 def _data(node: Any) -> Any:
+    """A part of the document as JSON for the template, with the measures that its layout needs."""
     if isinstance(node, str):
         return node if node.isascii() else re.sub(r"[^\x00-\u036f]", _spelt_out, node)
     if isinstance(node, tuple):
@@ -157,6 +143,7 @@ def _spelt_out(match: re.Match[str]) -> str:
 
 
 def _length(node: Any) -> int:
+    """The number of characters in a part of the document."""
     if isinstance(node, tuple):
         return sum(map(_length, node))
     if is_dataclass(node):

@@ -58,12 +58,8 @@ def labelled(record: Record) -> Iterator[None]:
 
 
 def label(column: str, *, brief: bool = True) -> str:
+    """A column's name, or the words that were given for it."""
     return shown((_LABELS.get() or {}).get(column, column), brief=brief)
-
-
-def value_name(column: str, value: Scalar, *, brief: bool = True) -> str:
-    """A value on its own, for a table's cell or a chart."""
-    return value_label(column, value) or shown(value, brief=brief)
 
 
 def relabelled(text: str, columns: Iterable[str]) -> str:
@@ -180,37 +176,33 @@ def replacement(text: str, *, brief: bool = False) -> str:
 def side(rule: Linked, record: Record | None = None, *, inside: bool, recorded: bool = False) -> str:
     """The people in the rule's group, or those outside it. With ``recorded``, "men" comes with the table's value."""
     levels = (rule.group,) if inside else _far_side(rule, record)
+    if len(levels) == 1:
+        as_sex = recorded and not value_label(rule.protected, levels[0]) and _sex(rule.protected, levels[0], record)
+        return people_of(rule.protected, levels[0], record) + f" ({label(rule.protected)} = {shown(levels[0])})" * bool(
+            as_sex
+        )
     if levels and all(own := [value_label(rule.protected, level) for level in levels]):
         return listed(map(str, own))
-    if len(levels) == 1 and (people := _sex(rule.protected, levels[0], record)):
-        return f"{people} ({label(rule.protected)} = {shown(levels[0])})" if recorded else people
-    if len(levels) == 1 and not isinstance(levels[0], str):
-        return _coded(rule.protected, levels[0])
     return f"people whose {membership(rule, inside=inside, record=record)}"
 
 
-def people_of(protected: str, group: Scalar, record: Record, *, short: bool = False) -> str:
+def people_of(protected: str, group: Scalar, record: Record | None, *, short: bool = False) -> str:
     """A group as people or, for a chart, by its name alone."""
     if own := value_label(protected, group) or _sex(protected, group, record):
         return own
     band = _band(protected, group)
     if short:
         return f"{label(protected)}: {band or shown(group, brief=True)}"
-    if not isinstance(group, str):
-        return _coded(protected, group)
+    if not isinstance(group, str):  # The column may be named for a group, and "whose White is 0" is no English.
+        return f"people with {group} in the column {label(protected)}"
     return f"people whose {label(protected)} is {band or quoted(group, brief=True)}"
 
 
-def _coded(protected: str, code: Scalar) -> str:
-    """The column may be named for one of its groups, and "whose White is 0" is no English."""
-    return f"people with {code} in the column {label(protected)}"
-
-
 def membership(rule: Linked, *, inside: bool, record: Record | None = None) -> str:
-    """Given the record, the far side goes by its own levels if they are few."""
+    """A clause that says who is in the rule's group, or outside it. The far side goes by its levels if they are few."""
     name = label(rule.protected)
     if levels := (rule.group,) if inside else _far_side(rule, record):
-        words = (_band(rule.protected, one) or _value(rule.protected, one, True) for one in levels)
+        words = (_band(rule.protected, level) or _value(rule.protected, level, True) for level in levels)
         return f"{name} is {listed(words, 'or')}"
     if band := _band(rule.protected, rule.group):
         return f"{name} is outside the band “{band}”"
@@ -224,7 +216,7 @@ def _characteristic(name: str, record: Record | None) -> CharacteristicSummary |
 def _far_side(rule: Linked, record: Record | None) -> tuple[Scalar, ...]:
     """The few groups that hold everyone outside the rule's group, and nobody else. Empty if there are none such."""
     entry = _characteristic(rule.protected, record)
-    if record is None or entry is None:
+    if entry is None:
         return ()
     rest = tuple(group.name for group in entry.groups if group.name != rule.group)
     if _band(rule.protected, rule.group):
@@ -236,6 +228,7 @@ def _far_side(rule: Linked, record: Record | None) -> tuple[Scalar, ...]:
 
 
 def _sex(protected: str, level: Scalar, record: Record | None) -> str | None:
+    """The word "men" or "women", if the level clearly means that."""
     word, entry = str(level).lower(), _characteristic(protected, record)
     if word == "m" and entry and not any(str(group.name).lower() == "f" for group in entry.groups):
         return None  # Beside H, it is Spanish for women.
@@ -243,14 +236,9 @@ def _sex(protected: str, level: Scalar, record: Record | None) -> str | None:
 
 
 def group_name(protected: str, group: Scalar, *, brief: bool = False) -> str:
+    """A group by its value in the table, or its band."""
     band = not value_label(protected, group) and _band(protected, group)
     return f"“{band}”" if band else _value(protected, group, brief)
-
-
-def group_alone(protected: str, group: Scalar) -> str:
-    """For a sentence that does not name the characteristic. A bare code would read as a figure."""
-    name = group_name(protected, group)
-    return name if name.startswith("“") else f"{name} in the column {label(protected)}"
 
 
 def group_label(protected: str, group: Scalar) -> str:

@@ -3,7 +3,7 @@
 from proxymine.findings.flags import is_penalty
 from proxymine.record.record import Finding, Record
 from proxymine.report.phrases import barred, eligible, label, names, quoted
-from proxymine.report.selection import context_columns, going_without, is_supported
+from proxymine.report.selection import context_columns, is_supported
 from proxymine.report.statement import Fact
 from proxymine.report.wording import for_rules, harmed
 from proxymine.use.results import ComputedProxy
@@ -36,6 +36,14 @@ def _of_the_law(proxy: Proxy, record: Record) -> list[Fact]:
     return [(name, f"{losers} {text}") for place, (name, text) in found.items() if place in where]
 
 
+def _going_without(proxy: Proxy) -> int:
+    """Records on the side that can meet the criterion which do not, counted within its context if that was done."""
+    only, cells = proxy.link == "only", proxy.contingency
+    if within := proxy.use.correspondence:
+        return (within.group if only else within.others).not_meeting
+    return cells.uncovered_group if only else cells.uncovered_others
+
+
 def _uk_penalty(proxy: Proxy, record: Record) -> str:
     disclosure = for_rules(record)
     if not (exceptions := disclosure.exceptions(proxy, record)):
@@ -51,7 +59,7 @@ def _uk_penalty(proxy: Proxy, record: Record) -> str:
 
 def _uk_benefit(proxy: Proxy, record: Record) -> str:
     """When meeting the criterion is rewarded, the disadvantaged are all who do not meet it, on either side."""
-    disclosure, missed, context = for_rules(record), going_without(proxy), context_columns(proxy.use)
+    disclosure, missed, context = for_rules(record), _going_without(proxy), context_columns(proxy.use)
     within = context and proxy.use.correspondence
     scope = f"among those who meet the condition on {names(context, most=3)}" if within else "over the whole table"
     opening = "the loss lies in not meeting the criterion."
@@ -63,13 +71,11 @@ def _uk_benefit(proxy: Proxy, record: Record) -> str:
 
 def _eu(proxy: Proxy, record: Record) -> str:
     disclosure = for_rules(record)
-    exceptions = disclosure.exceptions(proxy, record)
+    counted = disclosure.count(exceptions := disclosure.exceptions(proxy, record), "exception")
     if is_penalty(proxy):
         return f"the counts fit it{', since it allows that some others may be caught as well' * bool(exceptions)}."
-    closed = "the advantage is closed to them" + f", with {disclosure.count(exceptions, 'exception')}" * bool(
-        exceptions
-    )
-    if going_without(proxy):
+    closed = f"the advantage is closed to them{f', with {counted}' * bool(exceptions)}"
+    if _going_without(proxy):
         return f"{closed}. Whether that suffices, when others also go without it, is for counsel."
     return f"the counts fit it: {closed}."
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 
 from proxymine.harm.form import Basis
-from proxymine.harm.results import Adjusted, Disparity
+from proxymine.harm.results import Adjusted
 from proxymine.record.record import Record
-from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosures
-from proxymine.report.gaps import can_be_given
+from proxymine.report.disclosure import FEWEST_PEOPLE
+from proxymine.report.gaps import Gap
 from proxymine.report.numbers import amount, count, decimal, odds, p_value, significant
-from proxymine.report.outcome_words import outcome_words
 from proxymine.report.phrases import names
 from proxymine.report.statement import Fact
 
@@ -19,6 +18,7 @@ _SCALES = {
     "logarithm": "Least squares on the logarithm of the amount",
     "log mean": "Poisson pseudo-likelihood on the amount",
 }
+_IN_STATA = {"units": "regress y", "logarithm": "regress log_y", "log mean": "poisson y", "log odds": "logit y"}
 _ERRORS = {
     "HC2": "robust errors (HC2) and Bell and McCaffrey’s degrees of freedom",
     "CR2": "cluster-robust errors (CR2) and Bell and McCaffrey’s degrees of freedom",
@@ -27,23 +27,15 @@ _ERRORS = {
 }
 
 
-def has_exact_figures(gap: Disparity, record: Record, disclosures: Disclosures) -> bool:
-    """Only then may its regressions be given."""
-    return can_be_given(gap, record) and disclosures[gap.protected].is_exact
-
-
-def other_methods(model: Adjusted, gap: Disparity, record: Record) -> Iterator[Fact]:
-    if model.unmatched:
-        people = count(model.unmatched, "person", "people")
-        yield (
-            "Not alike",
-            f"{people} had values that nobody of the other group had, and are left out of what is expected.",
-        )
-    if strata := model.stratified:
-        held = (
-            f"{count(strata.strata, 'stratum', 'strata')} of {names(strata.controls)} held both groups and both "
-            "decisions."
-        )
+def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
+    """Who could not be compared, the odds ratio within strata, and what the group would have had as the reference."""
+    people = count(model.unmatched, "person", "people")
+    alone = f"What is expected leaves out {people}, with values that nobody of the other group had."
+    yield "Not alike", alone * bool(model.unmatched)
+    yield "Caution", "Pooling reverses the result: the overall gap points the other way." * model.reverses
+    if (strata := model.stratified) and model.tells_of_few != "estimate":
+        size = count(strata.strata, "stratum", "strata")
+        held = f"{size} of {names(strata.controls)} held both groups and both decisions."
         found = "They give no finite odds ratio."
         if strata.odds_ratio and strata.interval:
             found = f"Their Mantel–Haenszel odds ratio is {odds(strata.odds_ratio, strata.interval)}."
@@ -51,24 +43,23 @@ def other_methods(model: Adjusted, gap: Disparity, record: Record) -> Iterator[F
             "Within strata",
             f"{held} {found}{' It leaves out the other controls.' * (strata.controls != model.controls)}",
         )
-    if model.shortfall is not None and model.people >= FEWEST_PEOPLE:
-        opening, size = (
-            "Treated as the reference is (Peters–Belson), the group would have had",
-            amount(abs(model.shortfall)),
+    if model.tells_of_few:
+        left_out = "the coefficients, " * (model.tells_of_few == "estimate")
+        yield (
+            "Left out",
+            f"What is expected, {left_out}and the exact parts of the gap, since they could tell of a few people.",
         )
-        if name := outcome_words(gap.source, record).amount:
-            yield "Expected", f"{opening} a mean {name} that is {size} {'better' if model.shortfall > 0 else 'worse'}."
-        else:
-            units = ", in the units of the weights" * record.settings.surveyed
-            yield (
-                "Expected",
-                f"{opening} {size} {'more' if model.shortfall > 0 else 'fewer'} favourable decisions{units}.",
-            )
-    if model.reverses:
-        yield "Caution", "Pooling reverses the result: the overall gap points the other way."
+    elif model.shortfall is not None and model.people >= FEWEST_PEOPLE:
+        size, behind = amount(abs(model.shortfall)), model.shortfall > 0
+        units = ", in the units of the weights" * gap.record.settings.surveyed
+        had = f"{size} {'more' if behind else 'fewer'} favourable decisions{units}"
+        if gap.words.amount:
+            had = f"a mean {gap.words.amount} that is {size} {'better' if behind else 'worse'}"
+        yield "Expected", f"Treated as the reference is (Peters–Belson), the group would have had {had}."
 
 
 def method_of(model: Adjusted) -> str:
+    """The regression and its errors, in words."""
     assert model.form and model.method
     test = "score test" if model.form.scale == "log odds" else "permutation test, since one side is small"
     conditional = (
@@ -78,10 +69,10 @@ def method_of(model: Adjusted) -> str:
     return f"{_SCALES[model.form.scale]}, with {_ERRORS[model.method]}.{conditional * model.conditional_test}"
 
 
-def figures_of_test(model: Adjusted) -> list[str]:
+def figures_of_test(model: Adjusted, *, hidden: bool) -> list[str]:
     """The group's coefficient, its standard error, the degrees of freedom, the p-value, and whether it is shown."""
     shown = "yes" if model.shown else "no"
-    if model.coefficient is None or model.standard_error is None or model.p_value is None:
+    if hidden or model.coefficient is None or model.standard_error is None or model.p_value is None:
         return ["–", "–", "–", "–", shown]
     freedom = "–" if model.degrees_of_freedom is None else decimal(model.degrees_of_freedom, 1)
     return [significant(model.coefficient), significant(model.standard_error), freedom, p_value(model.p_value), shown]
@@ -110,15 +101,12 @@ def stata_command(model: Adjusted, record: Record) -> str:
         name = _stata_name(basis.control)
         made += [f"generate {name}_{at} = max({name} - {knot:.10g}, 0)^2" for at, knot in enumerate(basis.knots)]
     terms = " ".join("#".join(map(_in_stata, term)) for term in model.form.terms)
-    command = {"units": "regress y", "logarithm": "regress log_y", "log mean": "poisson y", "log odds": "logit y"}[
-        scale
-    ]
+    command = "firthlogit y" if model.method == "Firth" else _IN_STATA[scale]
     errors = f"hc2{' ' + _stata_name(cluster) if cluster else ''}, dfadjust"
     if not command.startswith("regress"):
         errors = f"cluster {_stata_name(cluster)}" if cluster else "robust"
     options = "" if model.method in ("Wald", "Firth") else f", vce({errors})"
     weighted = f" [pweight = {_stata_name(weights)}]" if weights else ""
-    command = "firthlogit y" if model.method == "Firth" else command
     return "; ".join([*made, f"{command} group {terms}{weighted}{options}"])
 
 
@@ -138,9 +126,8 @@ def _in_r(basis: Basis) -> str:
 def _in_stata(basis: Basis) -> str:
     name = _stata_name(basis.control)
     if basis.shape == "spline":
-        return (
-            f"({' '.join([f'c.{name}', f'c.{name}#c.{name}', *(f'c.{name}_{at}' for at in range(len(basis.knots)))])})"
-        )
+        pieces = "".join(f" c.{name}_{at}" for at in range(len(basis.knots)))
+        return f"(c.{name} c.{name}#c.{name}{pieces})"
     return f"i.{name}" if basis.shape == "levels" else f"c.{name}"
 
 

@@ -16,8 +16,8 @@ from proxymine.record.storage import RECORD_FILE, check_against, read_record, to
 from proxymine.report import audit
 from proxymine.report.formats import FILES
 from proxymine.report.html import render_html, render_notebook
+from proxymine.report.impact import HEADER, render_csv
 from proxymine.report.outline import Outliner
-from proxymine.report.spreadsheet import HEADER, render_csv
 from proxymine.report.summary import with_causes_shown
 
 if TYPE_CHECKING:

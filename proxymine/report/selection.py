@@ -1,6 +1,5 @@
 """What the audit's templates ask of a record: which findings and tests to show, and in what order."""
 
-import math
 from collections.abc import Iterable
 
 from proxymine.capacity.results import Capacity, Prediction
@@ -8,7 +7,7 @@ from proxymine.data.results import ColumnSummary
 from proxymine.findings.flags import is_penalty
 from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.disclosure import FEWEST_PEOPLE
-from proxymine.report.phrases import group_label, relabelled, replacement
+from proxymine.report.phrases import distinct, group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
 from proxymine.use.results import AtThreshold, ComputedProxy, Direction, DirectTest, Use, Variation
 
@@ -33,52 +32,52 @@ def is_supported(rule: Capacity | ComputedProxy) -> bool:
     return rule.grade != "unsupported" or is_loose(rule)
 
 
-def is_serious(finding: Finding) -> bool:
-    return finding.flag != "none" or finding.grade == "near-deterministic"
-
-
 def is_unsettled(use: Use) -> bool:
     """Whether it is open that the model uses the criterion at all."""
     return use.inconclusive and use.verdict == "not-shown" and not use.responds
 
 
-def ids(findings: Iterable[Finding]) -> list[str]:
-    return [finding.id for finding in findings]
-
-
 def in_full(record: Record, most: int = 6) -> list[Finding]:
     """The simplest rule of each red cause or, if there is none, the most serious finding."""
-    leading = [record.findings[one.findings[0]] for one in record.causes if one.findings and one.flag == "red"]
-    chosen = ids(leading[:most] or list(filter(is_serious, record.findings))[:1])
-    return [finding for finding in record.findings if finding.id in chosen]
+    leading = [cause.findings[0] for cause in record.causes if cause.findings and cause.flag == "red"]
+    serious = [
+        finding for finding in record.findings if finding.flag != "none" or finding.grade == "near-deterministic"
+    ]
+    return [record.findings[place] for place in sorted(leading[:most])] or serious[:1]
 
 
 def in_schedule(record: Record, most: int = 30) -> list[Finding]:
-    full, wanted = ids(in_full(record)), (one for one in record.findings if one.flag != "none" or one.origin == "user")
-    return [one for place, one in enumerate(wanted) if one.id not in full and (place < most or one.origin == "user")]
+    """The other findings that are flagged, up to a limit, and all that the user gave."""
+    wanted = (finding for finding in record.findings if finding.flag != "none" or finding.origin == "user")
+    kept = (finding for place, finding in enumerate(wanted) if place < most or finding.origin == "user")
+    full = in_full(record)
+    return [finding for finding in kept if finding not in full]
 
 
 def stated_findings(record: Record) -> list[Finding]:
     """Those without a flag that page one states: the user's own, and others only if nothing is flagged."""
-    own = [one for one in record.findings if one.origin == "user" and one.flag == "none"]
+    own = [finding for finding in record.findings if finding.origin == "user" and finding.flag == "none"]
     if any(cause.flag != "none" for cause in record.causes):
         return own[:2]
-    found = sorted((one for one in record.findings if one not in own), key=_most_informative)
-    first_on_its_columns = {one.rule.columns: one for one in reversed(found)}.values()
-    return [*own, *(one for one in found if one in first_on_its_columns)][:3]
+    first_on_its_columns: dict[tuple[str, ...], Finding] = {}
+    for finding in sorted((finding for finding in record.findings if finding not in own), key=_most_informative):
+        first_on_its_columns.setdefault(finding.rule.columns, finding)
+    return [*own, *first_on_its_columns.values()][:3]
 
 
 def _most_informative(finding: Finding) -> tuple[bool, int, bool, float]:
-    unnamed = any(isinstance(one.value, tuple) and len(one.value) > 4 for one in finding.rule.conditions)
+    unnamed = any(isinstance(part.value, tuple) and len(part.value) > 4 for part in finding.rule.conditions)
     return finding.grade != "near-deterministic", len(finding.rule.columns), unnamed, -finding.mutual_information
 
 
 def for_claimant(record: Record, most: int = 12) -> list[Finding]:
     """Every flagged criterion that was tested on the claimant, whichever way it cuts, then the others by size."""
-    sizes = {one.id: abs(one.use.claimant.disadvantage) for one in record.findings if one.use.claimant}
-    tested = [finding for finding in record.findings if finding.id in sizes]
+    tested = {finding: case for finding in record.findings if (case := finding.use.claimant)}
     first = [finding for finding in tested if finding.flag != "none"]
-    others = sorted((finding for finding in tested if finding not in first), key=lambda finding: -sizes[finding.id])
+    others = sorted(
+        (finding for finding in tested if finding.flag == "none"),
+        key=lambda finding: -abs(tested[finding].disadvantage),
+    )
     return first + others[: max(most - len(first), 0)]
 
 
@@ -106,17 +105,9 @@ def directions(use: Use, taken_out: str, put_in: str) -> list[tuple[str, Directi
     return [(label, test) for label, test in tests if test and test.people >= FEWEST_PEOPLE]
 
 
-def comparators(use: Use) -> list[Variation]:
-    return [other for other in use.alternatives if not other.placebo]
-
-
-def placebos(use: Use) -> list[Variation]:
-    return [other for other in use.alternatives if other.placebo]
-
-
 def variations(use: Use) -> list[tuple[str, Variation]]:
     """Every comparison besides the two tests that was made on enough people to be given, each with its label."""
-    labelled = [(f"Against {replacement(other.text)}", other) for other in comparators(use)]
+    labelled = [(f"Against {replacement(other.text)}", other) for other in use.alternatives if not other.placebo]
     labelled += [(_PLACEBOS[other.placebo], other) for other in use.alternatives if other.placebo]
     labelled += [
         (f"Changing {relabelled(other.text, [other.column or other.text])}", other) for other in use.single_conditions
@@ -126,8 +117,9 @@ def variations(use: Use) -> list[tuple[str, Variation]]:
 
 
 def effects_tried(use: Use) -> list[tuple[Direction | Variation, float]]:
+    """Each test and each other comparator, with its effect."""
     tests = [(test, test.effect.value) for test in (use.taken_out, use.put_in) if test]
-    return [*tests, *((other, other.effect) for other in comparators(use))]
+    return [*tests, *((other, other.effect) for other in use.alternatives if not other.placebo)]
 
 
 def reversals(finding: Finding) -> list[tuple[Direction | Variation, float]]:
@@ -143,25 +135,13 @@ def thresholds(use: Use) -> list[AtThreshold]:
     return [cuts[at] for at in sorted(cuts)]
 
 
-def going_without(finding: Finding | ComputedProxy) -> int:
-    """Records on the side that can meet the criterion which do not, counted within its context if that was done."""
-    only, cells, within = finding.link == "only", finding.contingency, finding.use.correspondence
-    if within:
-        return (within.group if only else within.others).not_meeting
-    return cells.uncovered_group if only else cells.uncovered_others
-
-
 def condition_on(finding: Finding, column: str) -> Rule:
     """The column may be a variable, or one of the table's own."""
     return (finding.rule if column in finding.rule.columns else Rule(finding.conditions)).on(column)
 
 
-def log10_alpha(rule: Capacity) -> float:
-    return rule.log_alpha / math.log(10)
-
-
 def learners(predictions: Iterable[Prediction]) -> list[tuple[str, int]]:
-    return list(dict.fromkeys((entry.learner, entry.folds) for entry in predictions))
+    return distinct((entry.learner, entry.folds) for entry in predictions)
 
 
 def diffuse_groups(predictions: Iterable[Prediction]) -> list[str]:
@@ -180,7 +160,7 @@ def skipped_columns(record: Record) -> dict[str, list[str]]:
 def complete_searches(record: Record, protected: str) -> list[tuple[int, int]]:
     """The depth and the number of conditions of each exhaustive search that ran to its end."""
     spaces = [run.exhausted for run in (record.search.coverage if record.search else ()) if run.protected == protected]
-    return list(dict.fromkeys((one.depth, len(one.conditions)) for one in spaces if one and one.complete))
+    return distinct((space.depth, len(space.conditions)) for space in spaces if space and space.complete)
 
 
 def described_columns(record: Record, plain: int = 60) -> list[ColumnSummary]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from proxymine.report.charts import Bar
+from proxymine.report.charts import Picture
 from proxymine.use.results import Amber, Flag
 
 Fact = tuple[str, str]
@@ -12,11 +12,12 @@ Fact = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Picture:
+class Rows:
+    """A table whose first column names its rows. Its cells print as they are."""
+
     caption: str
-    bars: tuple[Bar, ...]
-    are_parts: bool = False
-    """The first bar is a whole, and the others add up to it."""
+    header: tuple[str, ...]
+    rows: Sequence[Sequence[object]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Answer:
 
 
 def answer(question: str, *statements: Statement) -> Answer:
-    """Without the statements that have nothing to say."""
+    """An answer without the statements that have nothing to say."""
     return Answer(question, tuple(statement for statement in statements if str(statement)))
 
 

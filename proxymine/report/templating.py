@@ -97,7 +97,7 @@ def _functions(helper: Helper) -> dict[str, Any]:
         return {helper.__name__: helper}
     return {
         name: function
-        for name, function in inspect.getmembers(helper, inspect.isfunction)
+        for name, function in inspect.getmembers(helper, inspect.isroutine)
         if function.__module__ == helper.__name__ and not name.startswith("_")
     }
 

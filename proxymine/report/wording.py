@@ -4,17 +4,18 @@ Those that are given the record hide what its ``min_cell`` hides.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.findings.flags import Judged, decisive_direction, is_penalty
-from proxymine.notices import Notice, StoredNotice, stored
+from proxymine.notices import Notice, stored
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
-from proxymine.report.disclosure import EXACT, FEWEST_PEOPLE, Disclosure
-from proxymine.report.numbers import amount, apart_from, count, percent, score_points
+from proxymine.report.disclosure import EXACT, Disclosure, Quantity
+from proxymine.report.numbers import amount, count, percent, score_points
 from proxymine.report.phrases import (
+    capitalised,
     criterion,
     distinct,
     group_name,
@@ -88,45 +89,57 @@ def harmed(finding: Tested | ComputedProxy, record: Record | None = None, *, rec
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
-    """For someone who can run the command again."""
+    """The link and the use, with any caution, for someone who can run the command again."""
     return f"{link_and_use(finding, record)} {caution(finding.use)}".strip()
 
 
 def link_and_use(finding: Tested, record: Record | None) -> str:
     """The criterion and its counts, then what the model does with it. With the record, the far side is named."""
-    return f"{_link(finding, record)} {use_of(finding, record)}".strip()
-
-
-def _link(rule: Capacity, record: Record | None) -> str:
-    words, cells, disclosure = criterion(rule.rule, brief=True), rule.contingency, for_rules(record)
-    if not rule.rows:
-        return f"There is no record where {words}."
-    if is_close(rule):
-        members = belonging(rule, record)
-    else:
-        inside = disclosure.count(cells.covered_group)
-        members = f"{apart_from(words, inside)}{inside} ({disclosure.part(cells.covered_group, rule.rows)}) "
-        members += f"belong{'s' * (inside == '1')} to {side(rule, record, inside=True)}"
-    total = rule.rows + cells.uncovered_group + cells.uncovered_others
+    words = criterion(finding.rule, brief=True)
+    if not finding.rows:
+        return f"There is no record where {words}. {use_of(finding, record)}".strip()
     remarks = {
-        f"; the column is a copy of {label(rule.protected)}": rule.copy,
-        "; that is too few records to confirm so close a link": rule.grade == "too-few-rows",
-        "; this link is only statistical": rule.grade == "statistical",
-        f". {ungraded(rule)}: {words} for {shares_meeting(rule, record)}": rule.grade == "unsupported",
+        f"; that group makes up {_share_of_all(finding, record)} of the table": is_close(finding),
+        f"; the column is a copy of {label(finding.protected)}": finding.copy,
+        "; this link is only statistical": finding.grade == "statistical",
     }
+    text = link(finding, words, record) + "".join(remark for remark, applies in remarks.items() if applies)
+    opening = capitalised(text) if is_close(finding) else f"In the table, {text}"
+    return " ".join(filter(None, (f"{opening}.", ungraded(finding), use_of(finding, record))))
+
+
+def link(rule: Capacity, words: str, record: Record | None) -> str:
+    """A clause with a close link's counts, or else the share of each side that meets the criterion in ``words``."""
+    cells, disclosure = rule.contingency, for_rules(record)
+    if is_close(rule):
+        meeting = "the " * (not disclosure.is_public) + disclosure.count(rule.rows, "record")
+        few = "; that is too few records to confirm the link" * (rule.grade == "too-few-rows")
+        return f"of {meeting} where {words}, {_belonging(rule, record)}{few}"
+    inside = disclosure.part(cells.covered_group, cells.covered_group + cells.uncovered_group)
+    outside = disclosure.part(cells.covered_others, cells.covered_others + cells.uncovered_others)
+    others = side(rule, record, inside=False)
+    rest = "the rest" if others.startswith("people whose") else others
+    return f"{words} for {inside} of {side(rule, record, inside=True)}, against {outside} of {rest}"
+
+
+def computed_link(proxy: ComputedProxy, words: str, record: Record) -> str:
+    """The same for a part of the score. To say that a model "works out" a characteristic would read as design."""
+    disclosure, end = for_rules(record), "favourable" if proxy.favoured else "unfavourable"
+    share, group = disclosure.part(proxy.contingency.covered_group, proxy.rows), side(proxy, record, inside=True)
+    loose = f"{share} belong to {group}, against {_share_of_all(proxy, record)} of all who were checked"
     return (
-        f"Of {records_meeting(rule, record)} where {words}, {members}, a group that makes up "
-        f"{disclosure.part(cells.covered_group + cells.uncovered_group, total)} of the table"
-        f"{''.join(remark for remark, applies in remarks.items() if applies)}."
+        f"the part of the score that comes from {words}. Of {disclosure.count(proxy.rows, 'record')} checked at its "
+        f"{end} end, {_belonging(proxy, record) if is_close(proxy) else loose}"
     )
 
 
-def records_meeting(rule: Capacity | ComputedProxy, record: Record | None) -> str:
-    disclosure = for_rules(record)
-    return "the " * (not disclosure.is_public) + disclosure.count(rule.rows, "record")
+def _share_of_all(rule: Capacity | ComputedProxy, record: Record | None) -> Quantity:
+    cells = rule.contingency
+    total = rule.rows + cells.uncovered_group + cells.uncovered_others
+    return for_rules(record).part(cells.covered_group + cells.uncovered_group, total)
 
 
-def belonging(rule: Capacity | ComputedProxy, record: Record | None) -> str:
+def _belonging(rule: Capacity | ComputedProxy, record: Record | None) -> str:
     """For a close link: "all but 1 belong to men"."""
     disclosure, group = for_rules(record), side(rule, record, inside=True)
     exceptions = disclosure.exceptions(rule, record) if record else rule.exceptions
@@ -140,19 +153,15 @@ def belonging(rule: Capacity | ComputedProxy, record: Record | None) -> str:
     return f"{'only ' * (not disclosure.hides(exceptions))}{number} belong{'s' * (number == '1')} to {group}"
 
 
-def shares_meeting(rule: Capacity, record: Record | None) -> str:
-    cells, disclosure, others = rule.contingency, for_rules(record), side(rule, record, inside=False)
-    inside = disclosure.part(cells.covered_group, cells.covered_group + cells.uncovered_group)
-    outside = disclosure.part(cells.covered_others, cells.covered_others + cells.uncovered_others)
-    rest = "the rest" if others.startswith("people whose") else others
-    return f"{inside} of {side(rule, record, inside=True)}, against {outside} of {rest}"
-
-
 def ungraded(rule: Capacity) -> str:
-    return "It is linked, but too loosely to be graded" if is_loose(rule) else "No link is confirmed"
+    """A sentence for a rule of the user's that earns no grade, and nothing for any other."""
+    return ("It is linked, but too loosely to be graded." if is_loose(rule) else "No link is confirmed.") * (
+        rule.grade == "unsupported"
+    )
 
 
 def use_of(finding: Tested | ComputedProxy, record: Record | None) -> str:
+    """What the model does with the criterion, with the figures of the test."""
     use = finding.use
     if use.verdict != "shown":
         return unshown_use(use, f"this criterion{at_level(use)}")
@@ -182,10 +191,11 @@ def usual_comparator(use: Use) -> str:
 
 
 def unshown_use(use: Use, this: str) -> str:
+    """What can be said of the use of ``this`` when nobody is shown to be harmed. Empty if it was not tested."""
     if use.verdict == "mixed":
         return f"The model responds to {this}, but some people gain by it and others lose."
     if use.responds:
-        return f"The model uses {this}, {slight_use(use)}."
+        return f"The model uses {this}, {_slight_use(use)}."
     if use.inconclusive:
         return f"The test could not settle whether the model uses {this}."
     return f"The test did not show that the model uses {this}." * (use.verdict == "not-shown")
@@ -202,8 +212,9 @@ def direct_sentence(test: DirectTest, record: Record, *, tested: bool = True) ->
 
 
 def _as_tested(judged: Judged, change: str, record: Record | None) -> str:
+    """A clause with the people, the comparator and the effect of the test that decided the verdict."""
     use, disclosure, test = judged.use, for_rules(record), decisive_direction(judged)
-    if not test or test.people < max(disclosure.min_cell, FEWEST_PEOPLE):
+    if not test or test.people < disclosure.fewest:
         return ""
     usual = usual_comparator(use) if test is use.taken_out and not isinstance(judged, DirectTest) else ""
     commonest = usual and usual == replacement(test.replacements[0].text, brief=True)
@@ -241,7 +252,7 @@ def _changed_decisions(test: Direction, disclosure: Disclosure) -> str:
     return f", and {said[0]} {first} the favourable decision by it while {said[1]} {second} it"
 
 
-def slight_use(use: Use) -> str:
+def _slight_use(use: Use) -> str:
     """How much a model uses a criterion to which it responds, when use is not shown."""
     if use.limit:
         how = "the test could not settle whether the effect reaches" if use.inconclusive else "the effect is below"
@@ -309,7 +320,7 @@ def _flags_raised(record: Record) -> str:
     else:
         unflagged = f", and {'flagged no proxy' if direct else 'raised no flag'}"
         clauses = [_searched(record) + unflagged * any(map(is_supported, record.findings))]
-    slight = Counter(slight_use(finding.use) for finding in record.findings if finding.use.responds)
+    slight = Counter(_slight_use(finding.use) for finding in record.findings if finding.use.responds)
     clauses += [
         f"the model uses {count(n, 'unflagged criterion', 'unflagged criteria')}, {how}" for how, n in slight.items()
     ]
@@ -346,18 +357,12 @@ def _characteristics(results: Iterable[Tested | DirectTest | Cause], joint: str)
 def cautions(record: Record, *, plain: bool = False) -> tuple[str, ...]:
     """The warnings, less those which only repeat that a protected column is a cause."""
     causes = {("protected-input-used", cause.protected) for cause in record.causes if cause.kind == "input"}
-    return _worded([notice for notice in _notices(record) if (notice.kind, notice.column) not in causes], record, plain)
+    return warnings(record, plain=plain, without=causes)
 
 
-def warnings(record: Record, *, plain: bool = False) -> tuple[str, ...]:
-    """The warnings as the command gives them or, if ``plain``, for a reader who has no flags to give."""
-    return _worded(_notices(record), record, plain)
-
-
-def _notices(record: Record) -> tuple[StoredNotice, ...]:
+def warnings(record: Record, *, plain: bool = False, without: Collection[tuple[str, str]] = ()) -> tuple[str, ...]:
+    """As the command gives them or, if ``plain``, with no flags to give. ``without`` has kinds, with their columns."""
     pending = _FOLLOW_UPS.get(record.exchange.follow_up) if record.exchange else None
-    return (*stored([pending] if pending else [], ()), *record.notices)
-
-
-def _worded(notices: Sequence[StoredNotice], record: Record, plain: bool) -> tuple[str, ...]:
-    return tuple(for_rules(record).prose(message(notice.plain if plain else notice.sentence)) for notice in notices)
+    notices = (*stored([pending] if pending else [], ()), *record.notices)
+    kept = (notice for notice in notices if (notice.kind, notice.column) not in without)
+    return tuple(for_rules(record).prose(message(notice.plain if plain else notice.sentence)) for notice in kept)

@@ -11,6 +11,7 @@ from pypdf import PdfReader
 import proxymine
 from proxymine.cli.main import main
 from proxymine.cli.terminal import show_summary
+from proxymine.report.alike import model_cell
 from proxymine.report.formats import render
 from proxymine.report.html import render_notebook
 from proxymine.report.numbers import factor
@@ -67,18 +68,18 @@ def test_the_readings_are_those_of_the_jurisdiction(audited, where):
 
 def test_large_groups_keep_their_figures_when_small_counts_are_hidden(mined):
     summary, real = summarise(hiding(mined, 5)), mined.disparity[0]
-    (gap,) = summary.gaps[0].gaps
+    (gap,) = summary.gaps[0]
     assert gap.group.level.value == pytest.approx(real.rate, abs=0.005) and gap.group.level.value != real.rate
-    assert f"odds ratio about {real.adjusted.odds_ratio:.2g} (" in gap.alike.cell
+    assert f"odds ratio about {real.adjusted.odds_ratio:.2g} (" in model_cell(real.adjusted, gap)
     assert all(cell.startswith("about") for cell in summary.errors[0].rows[0][2:])
     assert b"hidden" not in render(mined, "csv", min_cell=5)
 
 
 def test_both_estimates_survive_rounding():
     record = proxymine.mine(hidden(5000)[0], estimated=ESTIMATED, decision="approved=1", **QUICK).record
-    (gap,) = summarise(hiding(record, 5)).gaps[0].gaps
+    (gap,) = summarise(hiding(record, 5)).gaps[0]
     ends = [float(end.replace("−", "-")) / 100 for end in gap.ends]
-    assert gap.estimated and ends == pytest.approx(record.disparity[0].gap_range, abs=0.01)
+    assert gap.real.estimated and ends == pytest.approx(record.disparity[0].gap_range, abs=0.01)
     assert "by estimate, " in render(record, "markdown", min_cell=5).decode()
 
 
@@ -88,8 +89,12 @@ def test_the_tables_do_not_depend_on_what_a_small_group_was_given():
         frame.loc[:6, ["race", "approved", "repaid"]] = [["Other", 1 * (at < favoured), at % 2] for at in range(7)]
         record = hiding(proxymine.mine(frame, "race", references="race=White", **GIVEN).record)
         summary = summarise(record)
-        assert [gap.group.name for gap in summary.gaps[0].gaps] == ["“Black”"]
-        return summary.gaps, summary.errors, render(record, "csv")
+        assert [gap.group.name for gap in summary.gaps[0]] == ["“Black”"]
+        return (
+            [(gap.group, gap.reference, gap.cell, gap.ratio) for gap in summary.gaps[0]],
+            summary.errors,
+            render(record, "csv"),
+        )
 
     assert shown(2) == shown(5)
 

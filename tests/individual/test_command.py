@@ -1,6 +1,7 @@
 import io
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -56,6 +57,17 @@ def test_every_format_has_the_count_the_metric_and_plots_and_keeps_text_as_text(
         assert "random sample of 80 rows" in text
     assert html.count("<script") == 1 and html.count("<svg") >= 4
     assert HOSTILE in pages[0] and "No proxies were searched for" in pages[0]
+
+
+def test_the_worst_pairs_are_listed_without_anyones_score(record):
+    def text(shift):
+        def moved(pair):
+            return replace(pair, worse_score=pair.worse_score - shift, excess=pair.excess + shift)
+
+        found = replace(record.individual, worst=tuple(map(moved, record.individual.worst)))
+        return render(replace(record, individual=found), "markdown").decode()
+
+    assert text(0.25) == text(0.5) and f"row\u00a0{record.individual.worst[0].worse_row}" in text(0.25)
 
 
 def test_small_cell_suppression_lists_no_row_and_no_count_of_pairs(record):

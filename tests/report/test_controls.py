@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 import proxymine
+from proxymine.report.formats import render
+from proxymine.report.numbers import significant
 from proxymine.report.summary import summarise
-from tests.report.test_summary import QUICK, answered
+from tests.report.test_summary import QUICK, answered, number
 
 STAFF = [("F", "staff", 30, 40_000), ("M", "staff", 30, 44_000)]
 
@@ -24,50 +26,88 @@ def paid(cells, years=1, **settings):
     return proxymine.mine(frame.reset_index(drop=True), "sex", **settings, **QUICK).record
 
 
-def hired(cells, **settings):
+def hired(cells, controls="job", **settings):
     """From each cell's sex, job, number hired and number of people."""
     rows = [(sex, job, int(at < yes)) for sex, job, yes, people in cells for at in range(people)]
     frame = pd.DataFrame(rows, columns=["sex", "job", "hired"])
-    return proxymine.mine(frame, "sex", decision="hired=1", controls="job", **settings, **QUICK).record
+    return proxymine.mine(frame, "sex", decision="hired=1", controls=controls, **settings, **QUICK).record
 
 
-def is_split(record):
-    model = record.disparity[0].adjusted
-    assert model.shown is not None
-    given = {figure is not None for figure in (model.expected, model.shortfall, model.unexplained)}
-    assert given == {bool(model.explained)} != {any("tell of a few" in note for note in model.notes)}
-    return given.pop()
+def rounded(record):
+    """What the report must round. The annex then goes without what is expected, and the exact parts."""
+    model, text = record.disparity[0].adjusted, render(record, "markdown").decode()
+    assert model.shown is not None and ("Peters" in text) == (model.tells_of_few is None)
+    hidden = model.tells_of_few == "estimate"
+    assert ("These figures are rounded" in text, significant(model.coefficient) in text) == (hidden, not hidden)
+    return model.tells_of_few
 
 
-@pytest.mark.parametrize(("women", "men"), [(0, 1), (4, 0), (1, 12), (12, 2), (3, 3)])
-def test_a_job_with_a_few_of_either_sex_stops_the_split_and_not_the_estimate(women, men):
-    assert not is_split(paid([*STAFF, ("F", "head", women, 90_000), ("M", "head", men, 95_000)]))
-
-
-@pytest.mark.parametrize(("women", "men"), [(0, 5), (5, 0), (5, 12)])
-def test_five_people_are_enough_for_the_split(women, men):
-    assert is_split(paid([*STAFF, ("F", "head", women, 90_000), ("M", "head", men, 95_000)]))
+@pytest.mark.parametrize(
+    ("women", "men", "figures"),
+    [
+        *((women, men, "estimate") for women, men in [(0, 1), (4, 0), (1, 2)]),
+        *((women, men, "parts") for women, men in [(1, 12), (12, 2), (3, 3)]),
+        *((women, men, None) for women, men in [(0, 5), (5, 0), (5, 12)]),
+    ],
+)
+def test_only_what_a_job_of_a_few_people_could_give_away_is_rounded(women, men, figures):
+    assert rounded(paid([*STAFF, ("F", "head", women, 90_000), ("M", "head", men, 95_000)])) == figures
 
 
 def test_the_unmatched_are_counted_on_each_side_and_as_people():
-    assert not is_split(paid([*STAFF, ("F", "nurse", 9, 30_000), ("M", "head", 1, 95_000)]))
-    assert not is_split(paid([*STAFF, ("F", "head", 1, 90_000), ("M", "head", 9, 95_000)], years=6, id="person"))
-    assert not is_split(hired([("F", "staff", 10, 40), ("M", "staff", 25, 40), ("M", "head", 2, 3)]))
+    assert rounded(paid([*STAFF, ("F", "nurse", 9, 30_000), ("M", "head", 1, 95_000)])) == "estimate"
+    assert rounded(paid([*STAFF, ("F", "head", 1, 90_000), ("M", "head", 9, 95_000)], years=6, id="person")) == "parts"
+    assert rounded(hired([("F", "staff", 10, 40), ("M", "staff", 25, 40), ("M", "head", 2, 3)])) == "estimate"
 
 
-@pytest.mark.parametrize(("women", "split"), [((5, 6, 7, 8, 9, 10), True), ((5, 5, 5, 5, 5, 10), False)])
-def test_small_jobs_hide_one_another_only_if_they_weigh_differently(women, split):
+@pytest.mark.parametrize(("women", "figures"), [((5, 6, 7, 8, 9, 10), None), ((5, 5, 5, 5, 5, 10), "parts")])
+def test_small_jobs_hide_one_another_only_if_they_weigh_differently(women, figures):
     sides = [(sex, job, size) for job, many in enumerate(women) for sex, size in (("F", many), ("M", 1))]
-    assert (
-        is_split(paid([*STAFF, *((sex, f"job {job}", size, 50_000 + 4000 * job) for sex, job, size in sides)])) == split
+    jobs = ((sex, f"job {job}", size, 50_000 + 4000 * job) for sex, job, size in sides)
+    assert rounded(paid([*STAFF, *jobs])) == figures
+
+
+def among_alike(record):
+    return answered(summarise(record), "who are alike") + answered(summarise(record), "carries")
+
+
+def test_tables_with_the_same_means_and_another_pay_for_the_head_read_alike():
+    texts = [
+        among_alike(paid([STAFF[0], ("M", "staff", 30, 44_000 - more), ("M", "head", 1, 120_000 + 30 * more)]))
+        for more in range(0, 400, 50)
+    ]
+    assert len(set(texts)) <= 3 and all("women get about" in text and "job carries about" in text for text in texts)
+
+
+def test_nor_do_odds_tell_how_many_of_three_heads_were_hired():
+    cells = [[("F", "staff", 40, 160), ("M", "staff", 100 - yes, 160), ("M", "head", yes, 3)] for yes in range(4)]
+    assert len({among_alike(hired(table)) for table in cells}) <= 2
+
+
+def test_a_column_that_was_not_named_as_a_control_is_rounded_too():
+    cells = [("F", "a", 90, 300), ("M", "a", 15, 50), ("F", "b", 40, 50), ("M", "b", 240, 300), ("M", "head", 1, 1)]
+    said = [among_alike(hired(table, controls=())) for table in (cells, cells[:-1])]
+    assert ["figures are rounded" in text for text in said] == [True, False] and all("May job" in text for text in said)
+
+
+def test_the_picture_leaves_what_the_sentence_does():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 200)})
+    frame["years"] = rng.integers(0, 10, 200) + 3 * (frame.sex == "M")
+    frame["pay"] = (30_000 * np.exp(0.05 * frame.years - 0.1 * (frame.sex == "F") + rng.normal(0, 0.1, 200))).round()
+    said = among_alike(
+        proxymine.mine(frame, "sex", decision="pay", favourable="high", controls="years", **QUICK).record
     )
+    percent, left = (number(re.search(form, said)[1]) for form in (r"get (\S+)% less", r"(\S+) is left"))
+    assert 100 * left / (frame.pay[frame.sex == "F"].mean() + left) == pytest.approx(percent, abs=0.06)
 
 
 def test_a_job_that_both_sexes_hold_in_the_same_mix_carries_nothing():
     jobs = [(sex, *job) for sex in "FM" for job in (("clerk", 300, 30_000), ("lead", 100, 60_000))]
     record = paid([*jobs, ("F", "head", 50, 120_000), ("M", "head", 50, 200_000)])
-    said = answered(summarise(record), "carries")
-    assert re.search(r"gap of ([\d,]+) .* job carries 0 and \1 is left", said) and "by a fit to both groups" in said
+    assert "carries" not in answered(summarise(record), "carries")
+    annex = r"\| job \| 0 \|\s+\| what is left \| ([\d,]+) \|\s+\| \*\*The whole gap\*\* \| \*\*\1\*"
+    assert re.search(annex, render(record, "markdown").decode())
 
 
 @pytest.mark.parametrize("rates", [(18, 6), (9, 3), (14, 2)])

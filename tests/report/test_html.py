@@ -130,7 +130,7 @@ def test_figures_are_well_formed_svg_with_text_alternatives():
     pictures = re.findall(r"<svg.*?</svg>", html)
     assert len(pictures) == 3 == Page(html).values("role").count("img")
     assert {ElementTree.fromstring(svg).tag for svg in pictures} == {"{http://www.w3.org/2000/svg}svg"}
-    assert any("99.99% in the group" in label for label in Page(html).values("aria-label"))
+    assert any("meet the criterion: 99.99%" in label for label in Page(html).values("aria-label"))
 
 
 def test_a_finding_shows_its_table_and_never_rounds_an_exception_away():

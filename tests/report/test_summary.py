@@ -54,7 +54,7 @@ def number(text):
 
 
 def views(summary):
-    return [gap for listing in summary.gaps for gap in listing.gaps]
+    return [gap for listing in summary.gaps for gap in listing]
 
 
 def pairs(record, summary):
@@ -92,19 +92,15 @@ def test_parts_add_up_as_they_are_printed(seed, limit):
 def test_page_one_denies_no_segment_that_the_annex_shows(seed, limit):
     record = hiding(run(seed), limit)
     summary = summarise(record)
-    where, shown = answered(summary, "Where"), [row for part in summary.segments for row in part.rows if row.direction]
+    where, shown = answered(summary, "Where"), [row for part in summary.segments for row in part.rows if row.finding]
     for lead in leading_gaps(record)[:1]:
         view = dict(pairs(record, summary))[lead]
-        own = [
-            row
-            for row in shown
-            if (row.gap.group.name, row.gap.reference.name) == (view.group.name, view.reference.name)
-        ]
+        own = [row for row in shown if (row.group.name, row.reference.name) == (view.group.name, view.reference.name)]
         if own:
             assert not re.search("stands out|is not shown", where)
         assert ("where" in where) == bool(shown)
         if worst := next((row for row in own if f"worst where {row.place} (" in where), None):
-            sides = [(gap.group.level.value, gap.reference.level.value) for gap in (worst.gap, view)]
+            sides = [(gap.group.level.value, gap.reference.level.value) for gap in (worst, view)]
             if not limit and None not in sides[0]:
                 part, whole = (view.words.stated(own) / view.words.stated(other) for own, other in sides)
                 assert (part < whole) == ((view.direction < 0) != view.words.adverse)
@@ -123,9 +119,9 @@ def test_a_public_copy_never_reverses_invents_or_drops_a_gap(seed, limit):
             side.low - 1e-6 <= truth <= side.high + 1e-6 for side, truth in zip((own, other), truths, strict=True)
         )
         assert (view.direction, view.shown) == (np.sign(real.gap), real.shown)
-        if view.difference:
-            assert np.sign(number(view.difference)) == view.direction
-            assert number(view.difference) == pytest.approx(real.gap * (1 if real.rate is None else 100), 0.05, 0.06)
+        if view.size:
+            assert np.sign(number(view.cell)) == view.direction
+            assert number(view.cell) == pytest.approx(real.gap * (1 if real.rate is None else 100), 0.05, 0.06)
             assert (own.value - other.value) * real.gap >= 0
         if real.shown and real.gap < 0:
             assert view.group.people in answered(summary, "worse off")
@@ -136,22 +132,22 @@ def test_a_public_copy_never_reverses_invents_or_drops_a_gap(seed, limit):
 def test_no_figure_concerns_fewer_than_five_people_even_by_subtraction(seed):
     frame, summary = table(seed), summarise(run(seed))
     rows = [row for part in summary.segments for row in part.rows]
-    for gap in (*views(summary), *(row.gap for row in rows)):
+    for gap in (*views(summary), *rows):
         assert min(number(gap.group.size), number(gap.reference.size)) >= 5
     for part in (part for part in summary.segments if part.remarks):
         exact = {
             (row.place, side)
             for row in part.rows
-            for side in (row.gap.group, row.gap.reference)
-            if side.level.value is not None
+            for side in (row.group, row.reference)
+            if side.level.low == side.level.high
         }
         for name, people in frame.sex.value_counts().items():
             listed = sum(number(side.size) for _, side in exact if side.name == f"“{name}”")
             assert not listed or not 0 < people - listed < 5
     covered = [
-        sum(number(size) for size in (listing.gaps[0].reference.size, *(gap.group.size for gap in listing.gaps)))
+        sum(number(size) for size in (listing[0].reference.size, *(gap.group.size for gap in listing)))
         for listing in summary.gaps
-        if listing.exact
+        if listing[0].disclosure.is_exact
     ]
     assert not 0 < max(covered, default=0) - min(covered, default=0) < 5
 
@@ -162,7 +158,7 @@ def test_those_runs_reach_each_kind_of_statement():
     )
     for words in ("It is worst", "other way", "May unit be weighed", "it may be wide", "No gap is shown", "is left"):
         assert words in text
-    assert not all(listing.exact for seed in range(24) for listing in summarise(run(seed)).gaps)
+    assert not all(listing[0].disclosure.is_exact for seed in range(24) for listing in summarise(run(seed)).gaps)
 
 
 @pytest.mark.parametrize(("people", "rate"), [(100, 0.03), (100, 0.97), (400, 0.0)])
@@ -195,9 +191,9 @@ def test_a_group_that_meets_a_convention_is_named_though_not_shown():
 
 def test_segments_keep_their_sides_and_come_in_natural_order():
     summary = next(summarise(run(seed)) for seed in range(24) if run(seed).breakdowns and len(table(seed)) == 1200)
-    rows = [row for row in summary.segments[0].rows if "“X”" not in (row.gap.group.name, row.gap.reference.name)]
+    rows = [row for row in summary.segments[0].rows if "“X”" not in (row.group.name, row.reference.name)]
     assert [row.place for row in rows] == [f"unit is “U{unit}”" for unit in (8, 9, 28, 100)]
-    assert len({row.gap.group.name for row in rows}) == 1
+    assert len({row.group.name for row in rows}) == 1
 
 
 def blocks_of(blocks):
@@ -236,3 +232,32 @@ def test_one_breakdown_taken_from_another_does_not_give_a_persons_pay(protected)
 
     assert summary_with(40_000) == summary_with(41_000)
     assert any(own.low == own.high for own, _ in summary_with(40_000))
+
+
+def exact_segments(frame, protected, by):
+    """The places that have exact means, for each table of segments."""
+    record = proxymine.mine(frame, protected, decision="pay", favourable="high", by=by, **QUICK).record
+    tables = [part.rows for part in summarise(record).segments]
+    assert all(row.ends for rows in tables for row in rows)
+    return [[row.place for row in rows if row.group.level.low == row.group.level.high] for rows in tables]
+
+
+def offices():
+    rng, rows = np.random.default_rng(0), 400
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], rows), "band": rng.choice(["young", "old"], rows)})
+    return frame.assign(unit=np.repeat(["a", "b"], rows // 2), pay=rng.normal(40_000, 5000, rows).round())
+
+
+def test_two_columns_that_differ_by_one_person_are_not_both_exact():
+    frame = offices().assign(site=lambda t: np.where(t.index <= 200, "north", "south"))
+    assert exact_segments(frame, "sex", ["unit", "site"]) == [["unit is “a”", "unit is “b”"], []]
+
+
+def test_two_characteristics_are_not_both_exact_where_one_leaves_out_a_person():
+    frame = offices()
+    frame.loc[[0, *range(300, 310)], "sex"] = None
+    assert sorted(exact_segments(frame, ["sex", "band"], "unit")) == [["unit is “a”", "unit is “b”"], ["unit is “b”"]]
+
+
+def test_the_need_for_a_practice_is_asked_only_of_a_model():
+    assert not answered(summarise(run(1)), "practice") and answered(summarise(records.everything()), "practice")

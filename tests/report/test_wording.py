@@ -104,7 +104,7 @@ def test_the_other_test_is_quoted_when_only_it_shows_the_harm():
         (records.finding(link="never", inside=0, outside=900), "none belongs to men"),
         (records.finding(link="never", inside=2, outside=900), "only 2 belong to"),
         (records.finding(inside=23, outside=0, grade="too-few-rows"), "too few records to confirm"),
-        (records.statistical(), "1,233 (81.2%) belong to"),
+        (records.statistical(), "for 7.6% of women, against 0.9%"),
         (records.finding(inside=0, outside=0, grade="unsupported"), "There is no record where"),
         (records.finding(copy=True), "a copy of sex"),
         (records.finding(use=replace(records.UNUSED, inconclusive=True)), "could not settle"),

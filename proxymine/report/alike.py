@@ -1,0 +1,165 @@
+"""What is said of a gap among people who are alike: in the controls, or in the one column that accounts for it."""
+
+import math
+import re
+from dataclasses import replace
+
+from proxymine.harm.results import Adjusted, Stratified
+from proxymine.report import numbers
+from proxymine.report.gaps import Gap
+from proxymine.report.phrases import capitalised, clipped, label, message, names
+
+ROUNDED = " These figures are rounded, since exact ones could tell of a few people."
+
+
+def lean(model: Adjusted) -> float | None:
+    """Below 0 if the group fares worse by this regression. None if it has no figure."""
+    if model.difference_range:
+        return sum(model.difference_range) / 2
+    return model.odds_ratio - 1 if model.odds_ratio is not None else model.difference
+
+
+def is_shown(model: Adjusted) -> bool | None:
+    """None if there are too few to say. A record of an earlier release has only the interval to go by."""
+    ends = model.difference_range or model.interval
+    if model.shown is None and lean(model) is not None and ends:
+        return not ends[0] <= (0 if model.odds_ratio is None else 1) <= ends[1]
+    return model.shown
+
+
+def must_round(gap: Gap) -> bool:
+    """Whether an exact estimate, beside other figures of the report, could give the outcome of a few people."""
+    model, found = gap.real.adjusted, gap.real.confounder
+    return gap.disclosure.coarse or bool(model.tells_of_few == "estimate" if model else found and found.tells_of_few)
+
+
+def _rounded(model: Adjusted, gap: Gap) -> Adjusted:
+    """With each interval rounded outwards to the gap's step, and its middle in place of the estimate."""
+    if model.difference_range:
+        return replace(model, difference_range=numbers.outwards(model.difference_range, gap.step()))
+    if model.odds_ratio is not None and model.interval:
+        variance = min(rate * (1 - rate) for rate in (gap.real.rate or 0, gap.real.reference_rate or 0))
+        logs = math.log(model.interval[0]), math.log(model.interval[1])
+        low, high = map(math.exp, numbers.outwards(logs, gap.step(1 / max(variance, 0.05))))
+        return replace(model, odds_ratio=math.sqrt(low * high), interval=(low, high))
+    if model.percent_interval and gap.real.reference_mean_score:
+        ends = numbers.outwards(model.percent_interval, gap.step(100 / gap.real.reference_mean_score))
+        return replace(model, percent=sum(ends) / 2, percent_interval=ends)
+    if model.interval:
+        ends = numbers.outwards(model.interval, gap.step())
+        return replace(model, difference=sum(ends) / 2, interval=ends, percent=None)
+    return model
+
+
+def _has_figure(model: Adjusted, gap: Gap) -> bool:
+    """A public copy has no odds ratio with a wide interval, since that is wide just when one of its cells is small."""
+    wide = model.odds_ratio is not None and model.interval is not None and model.interval[1] > 4 * model.interval[0]
+    return not (gap.only_direction or (wide and gap.disclosure.is_public))
+
+
+def _direction(model: Adjusted) -> str:
+    size = lean(model)
+    return "" if size is None else "worse" if size < 0 else "better" if size else "the same"
+
+
+def model_cell(model: Adjusted, gap: Gap) -> str:
+    """What a regression leaves of a gap, for a table. An odds ratio is of the favourable decision."""
+    if not _has_figure(model, gap) or lean(model) is None:
+        return _direction(model) or "too few to say"
+    model, rough = _rounded(model, gap) if must_round(gap) else model, must_round(gap) or gap.disclosure.is_public
+    if model.odds_ratio is not None and model.interval:
+        return f"odds ratio {numbers.odds(model.odds_ratio, model.interval, rough=rough)}"
+    if model.percent is not None:
+        return numbers.more_or_less(model.percent, model.percent_interval, rough=rough)
+    reach = " to ".join(gap.ends_in_units(model.difference_range or model.interval, rough=rough))
+    return reach if model.difference is None else f"{gap.in_units(model.difference, rough=rough)} ({reach})"
+
+
+def _figure(model: Adjusted, gap: Gap) -> str:
+    """What follows the group in a sentence, as in "have 4.0 times the odds (3.7 to 4.3)"."""
+    if not _has_figure(model, gap) or (model.difference == 0 and not must_round(gap)):
+        return _direction(model) and f"fare {_direction(model)}"
+    if must_round(gap):
+        model = replace(_rounded(model, gap), stratified=None)
+    rough = must_round(gap) or gap.disclosure.is_public
+    if model.difference_range:
+        return f"fare {numbers.worse_by(gap.ends_in_units(model.difference_range, rough=rough), gap.words.unit)}"
+    if model.percent is not None:
+        return f"get {numbers.more_or_less(model.percent, model.percent_interval, rough=rough)}"
+    if model.difference is not None:
+        size = gap.in_units(abs(model.difference), rough=rough) + " points" * (not gap.words.amount)
+        reach = model.interval and numbers.worse_by(gap.ends_in_units(model.interval, rough=rough), "")
+        how = f"{size} {_direction(model)}" if re.search("[1-9]", size) else "about the same"
+        return f"fare {how}{f' ({reach})' * bool(reach)}"
+    found = _odds_to_state(model)
+    if not found.odds_ratio or not found.interval:
+        return ""
+    ratio, (low, high) = found.odds_ratio, found.interval
+    ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
+    decision = "unfavourable" if gap.words.adverse else "favourable"
+    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of the {decision} decision"
+
+
+def _odds_to_state(model: Adjusted) -> Adjusted | Stratified:
+    """The odds ratio by strata if there is one control with levels, where it is exact, and else the regression's."""
+    if not (strata := model.stratified) or not strata.interval or len(model.controls) > 1:
+        return model
+    agrees = model.odds_ratio is None or model.shown == (not strata.interval[0] <= 1 <= strata.interval[1])
+    return strata if agrees else model
+
+
+def among_alike(gap: Gap, *, with_points: bool = True) -> str:
+    """What the controls leave of the gap, by both ways of allowing for them if those disagree."""
+    if not (model := gap.real.adjusted):
+        return ""
+
+    def finding(model: Adjusted) -> str:
+        ending = ", so pooling reverses the result" * model.reverses if is_shown(model) else ": no gap is shown"
+        return f"{gap.group.people} {figure}{ending}" if (figure := _figure(model, gap)) else ""
+
+    # An odds ratio beside a ratio of rates invites a false comparison, so the points come first.
+    found = ", and ".join(filter(None, (_points_left(model, gap) * with_points, finding(model))))
+    found = found or "there are too few to say"
+    if model.models_disagree and model.linear:
+        found = (
+            f"two ways of allowing for the controls disagree. In the way that fits the table best, {found}. In the "
+            f"simpler, usual way, {finding(model.linear)}{', and that gap is shown' * bool(is_shown(model.linear))}"
+        )
+    rounded = ROUNDED * (must_round(gap) and lean(model) is not None and _has_figure(model, gap))
+    return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, {found}.{rounded}"
+
+
+def _points_left(model: Adjusted, gap: Gap) -> str:
+    """What Peters and Belson's method leaves of a gap in rates, if that agrees with the estimate."""
+    left, given = model.unexplained, gap.has_size and _has_figure(model, gap) and not model.tells_of_few
+    if left is None or gap.words.amount or model.reverses or not given:
+        return ""
+    agrees = left * gap.real.gap > 0 if is_shown(model) else abs(left) < 0.0005
+    return f"{gap.in_units(abs(left))} points remain of the gap of {gap.size}" * agrees
+
+
+def not_compared(gap: Gap) -> str:
+    """Why a gap has no adjusted figure, or how many people it leaves out."""
+    real, disclosure = gap.real, gap.disclosure
+    if not (model := real.adjusted):
+        return ""
+    if model.shown is None and model.interval is None and model.notes:
+        return disclosure.prose(message(model.notes[0]))
+    if model.unmatched > (real.rows + real.reference_rows) / 50:
+        return capitalised(f"{disclosure.people(model.unmatched)} had nobody of the other group to be compared with.")
+    return ""
+
+
+def confounder_sentence(gap: Gap) -> str:
+    """Puts the question of a column that was not named as a control."""
+    if not (found := gap.real.confounder):
+        return ""
+    name, same_way = label(found.column), found.remaining * gap.real.gap > 0
+    left = "a smaller gap remains" if same_way else "the gap points the other way"
+    figure = _figure(Adjusted(controls=(found.column,), difference=found.remaining, interval=found.interval), gap)
+    return (
+        f"One column, {name}, accounts for {'most' if same_way else 'all'} of the gap. Among people alike in it, "
+        f"{left if found.shown else 'no gap is shown'}: {gap.group.people} {figure}.{ROUNDED * must_round(gap)} May "
+        f"{name} be weighed? The table cannot say: it may be a sound reason, a part of the outcome, or the means by "
+        "which the group is held back."
+    )
