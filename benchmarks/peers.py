@@ -55,16 +55,15 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
 
     settings = make_settings({"protected": "sex", "objective": "auc", "depth": DEPTH, "beam_width": WIDTH})
     searched = SearchTable(LocalStore(load_table(adult)), settings)
-    sex, rows = searched.characteristics[0], np.arange(len(adult))
 
     def run() -> float:
-        problem = searched.problem(sex, rows)
+        problem = searched.problem(searched.characteristics[0])
         problem = replace(problem, targets=[target for target in problem.targets if target.group.name == "Male"])
         if strategy == "beam":
-            found = beam_search(problem, settings).candidates
+            found = beam_search(problem)[0]
         else:
             levels = [number for number in grid(problem, 6) if problem.space.terms[number].form == ONE_OF]
-            found = branch_and_bound(problem, settings, np.array(levels), DEPTH).candidates
+            found = branch_and_bound(problem, np.array(levels), DEPTH)[0]
         covered, exceptions = problem.measure(stack([candidate.rule for candidate in found]), 0)
         return float((covered * problem.barred[0] / problem.total - exceptions).max() / problem.total)
 
@@ -102,8 +101,8 @@ def kernel_speeds(adult: Any) -> None:
 
     from proxymine.data.load import load_table
     from proxymine.data.store import LocalStore
+    from proxymine.rules.kernels import popcount
     from proxymine.search.grid import grid
-    from proxymine.search.kernels import popcount
     from proxymine.search.table import SearchTable
     from proxymine.settings.given import make_settings
 
@@ -117,7 +116,7 @@ def kernel_speeds(adult: Any) -> None:
                 counts[one, other] = total
 
     searched = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
-    problem = searched.problem(searched.characteristics[0], np.arange(len(adult)))
+    problem = searched.problem(searched.characteristics[0])
     terms, words = grid(problem, 6), problem.counter.words
     rng = np.random.default_rng(0)
     parents, starts = rng.choice(terms, (4000, 2)), np.zeros(4000, dtype=np.int64)

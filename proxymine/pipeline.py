@@ -39,8 +39,8 @@ from proxymine.notices import Notice
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Command
 from proxymine.report.result import Result
-from proxymine.search.characteristic import search_characteristic
-from proxymine.search.grading import grade, measure_associations, summarise_characteristics, summarise_search
+from proxymine.search.characteristic import CharacteristicSearch
+from proxymine.search.grading import grade, measure_associations, summarise
 from proxymine.search.predictions import predict_groups
 from proxymine.settings.declared import Settings
 from proxymine.use.computed.run import find_computed
@@ -68,18 +68,17 @@ def run_audit(
 def search_table(command: Command, dataset: Dataset, scorer: Scorer | None, progress: Progress) -> SearchResult:
     """Find and grade the proxies, and measure the gaps in the recorded decisions. The model scores nothing here."""
     table, settings = dataset.searched, dataset.settings
-    searches = [
-        search_characteristic(table, characteristic, settings, progress) for characteristic in table.characteristics
-    ]
+    searches = [CharacteristicSearch(table, characteristic, progress) for characteristic in table.characteristics]
     proxies, predictions, notes = predict_groups(table, grade(table, searches), scorer and scorer.estimator, progress)
+    characteristics, search = summarise(table, searches, proxies)
     return SearchResult(
         command=command,
         settings=settings,
         rows=dataset.table.people,
         data=dataset.table.summary(),
         proxies=tuple(proxies),
-        characteristics=tuple(summarise_characteristics(table, searches, proxies)),
-        search=summarise_search(table, searches),
+        characteristics=characteristics,
+        search=search,
         associations=measure_associations(table),
         predictions=predictions,
         explanations=match_explanations(dataset.store, proxies, dataset.explanations),

@@ -43,9 +43,7 @@ def problem_of(frame, protected, **given):
     """The search's view of a frame, and the settings that made it."""
     settings = make_settings({"protected": protected, **given})
     scope = SearchTable(LocalStore(load_table(frame, settings)), settings)
-    characteristic = scope.characteristics[0]
-    rows = scope.individuals.of(characteristic)
-    return scope.problem(characteristic, rows), settings
+    return scope.problem(scope.characteristics[0]), settings
 
 
 def mixed_frame(seed, rows=700):

@@ -7,21 +7,20 @@ A family is a finding, its head, with its aliases. A target is a group with a li
 exceptions are the people that it covers although its target bars them; the others are its supporters.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from proxymine.capacity.bounds import divergence, strength
+from proxymine.capacity.bounds import Floats, divergence, strength
 from proxymine.capacity.grading import DETERMINISTIC, STATISTICAL, GradedRule
 from proxymine.capacity.problem import SearchProblem
+from proxymine.data.table import Ints, Mask
 from proxymine.rules.groups import Target
-from proxymine.rules.space import NONE_OF, ONE_OF, WORD, Coded, Term, stack
+from proxymine.rules.space import NONE_OF, ONE_OF, WORD, Term, stack
 
-Indexes = NDArray[np.int64]
 Inputs = frozenset[int | Term]
 SAME_ROWS = 0.9  # Jaccard overlap
 INSIDE = 0.8  # of the way from the overlap that chance gives to complete containment
@@ -50,8 +49,9 @@ class Family:
 
 def group_aliases(problem: SearchProblem, graded: Sequence[GradedRule]) -> tuple[list[Family], int]:
     """The families to list, and how many more were left off by the limits on the list."""
-    graded = _without_repetition(problem, graded)
-    if not graded:
+    if graded and problem.targets[0].group.shape != "level":
+        graded = _best_bands(problem, graded)
+    if not (graded := _without_short_sets(problem, graded)):
         return [], 0
     families, passed_over = _AliasGrouper(problem, graded).run()
     listed = _within_limits(families, problem.options.max_findings)
@@ -138,7 +138,7 @@ class _AliasGrouper:
                 family.aliases.append(Alias(self.items[other], "same" if same[place] else "part", overlap))
         return None
 
-    def _named_levels(self, head: int, others: Indexes, part: NDArray[np.bool_]) -> Indexes:
+    def _named_levels(self, head: int, others: Ints, part: Mask) -> Ints:
         """The places of the levels that stay findings in their own right although the head's set holds them."""
         term = self.problem.space.terms[self.items[head].rule[0]]
         own = part & self.one_level[others] & (self.target[others] == self.target[head])
@@ -150,13 +150,11 @@ class _AliasGrouper:
         broad = [self.items[other].evidence >= self.items[head].evidence / 4 for other in others[levels]]
         return np.union1d(strongest, levels[np.array(broad, bool) & (self.grade[head] == STATISTICAL)])
 
-    def _is_part(self, head: int, others: Indexes, counts: Indexes, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _is_part(self, head: int, others: Ints, counts: Ints, same: Mask) -> Mask:
         """Which of the others select some of the head's rows and little else. ``counts`` is what they share."""
         shared, shared_exceptions = self.problem.split(counts, self.target[others])
         same_inputs = {self.features[other] for other in others[same].tolist()}
-        narrower = np.array(
-            [any(features <= self.features[other] for features in same_inputs) for other in others.tolist()]
-        )
+        narrower = np.array([any(inputs <= self.features[other] for inputs in same_inputs) for other in others])
         inside = self._containment(others, shared - shared_exceptions, counts[others == head][0]) >= INSIDE
         inside |= narrower & (shared >= SAME_ROWS * self.covered[others])
         # A rule of one condition is plain enough to list, unless it only narrows the same column.
@@ -169,7 +167,7 @@ class _AliasGrouper:
             part &= ~statistical | (self.target[others] == self.target[head])
         return part & (self.length[others] >= self.length[head])
 
-    def _containment(self, items: Indexes, supporters_inside: Indexes, region: Indexes) -> NDArray[np.float64]:
+    def _containment(self, items: Ints, supporters_inside: Ints, region: Ints) -> Floats:
         """How far the people who bear out each rule lie in a region, given by class: 0 as by chance, 1 wholly."""
         problem, targets = self.problem, self.target[items]
         size, barred_inside = problem.split(region, targets)
@@ -177,31 +175,25 @@ class _AliasGrouper:
         by_chance = supporters * (1 - (size - barred_inside) / (problem.total - problem.barred[targets]))
         return (by_chance >= CHANCE_ROWS) * (1 - (supporters - supporters_inside) / np.maximum(by_chance, 1))
 
-    def _not_much_stronger(self, items: Indexes | int, heads: Indexes | int) -> NDArray[np.bool_]:
+    def _not_much_stronger(self, items: Ints | int, heads: Ints | int) -> Mask:
         """False for a statistical rule with under half a finding's rate of exceptions: it is news even inside it."""
         return (self.grade[items] != STATISTICAL) | (1 - self.strength[items] >= (1 - self.strength[heads]) / 2)
 
-    def _explained_by(self, index: int, heads: Indexes) -> Indexes:
+    def _explained_by(self, index: int, heads: Ints) -> Ints:
         """Those of these findings that between them leave little of a rule; none if it stands alone."""
-        on_its_columns = heads[
-            np.array([not self.columns[head].isdisjoint(self.features[index]) for head in heads.tolist()], bool)
-        ]
+        near = heads[[not self.columns[head].isdisjoint(self.features[index]) for head in heads]]  # by their columns
         if self.length[index] == 1:
-            on_its_columns = on_its_columns[
-                self._not_much_stronger(index, on_its_columns) & (self.grade[on_its_columns] == self.grade[index])
-            ]
-            if self.one_level[index] or not len(on_its_columns):
-                return on_its_columns[:0]
-            shared = self.problem.counter.within(self.rules[[index]], self.rules[on_its_columns]).sum()
-            return on_its_columns if shared >= SAME_ROWS * self.covered[index] else on_its_columns[:0]
-        heads = heads[
-            np.array([self.problem.copy_features.isdisjoint(self.features[head]) for head in heads.tolist()], bool)
-        ]
+            near = near[self._not_much_stronger(index, near) & (self.grade[near] == self.grade[index])]
+            if self.one_level[index] or not len(near):
+                return heads[:0]
+            shared = self.problem.counter.within(self.rules[[index]], self.rules[near]).sum()
+            return near if shared >= SAME_ROWS * self.covered[index] else heads[:0]
+        heads = heads[[self.problem.copy_features.isdisjoint(self.features[head]) for head in heads]]
         strong = heads[self.grade[heads] == DETERMINISTIC]
         borrowed, strength_outside = self._outside(index, strong)
         if borrowed >= BORROWED and strength_outside < self.problem.options.deterministic_strength:
             return strong
-        for group, enough in ((on_its_columns, INSIDE_SAME_COLUMNS), (heads, INSIDE)):
+        for group, enough in ((near, INSIDE_SAME_COLUMNS), (heads, INSIDE)):
             group = group[self._not_much_stronger(index, group)]
             if self._outside(index, group)[0] >= enough:
                 return group
@@ -210,18 +202,15 @@ class _AliasGrouper:
     def _joins_several(self, index: int) -> bool:
         """Put a rule under the finding that it overlaps most, if it adds little to the findings together."""
         heads = np.fromiter(self.families, np.int64)
-        heads = heads[
-            self.subsumes[self.target[heads], self.target[index]] & (self.length[heads] <= self.length[index])
-        ]
-        heads = self._explained_by(index, heads)
-        if not len(heads):
+        rivals = self.subsumes[self.target[heads], self.target[index]] & (self.length[heads] <= self.length[index])
+        if not len(heads := self._explained_by(index, heads[rivals])):
             return False
         overlaps = self.problem.counter.overlaps(self.rules[heads], self.rules[[index]]).sum(axis=(1, 2))
         alias = Alias(self.items[index], "part", float(overlaps.max() / self.covered[index]))
         self.families[int(heads[overlaps.argmax()])].aliases.append(alias)
         return True
 
-    def _outside(self, index: int, heads: Indexes) -> tuple[float, float]:
+    def _outside(self, index: int, heads: Ints) -> tuple[float, float]:
         """A rule's containment in these findings, and its strength on the rows that they leave."""
         if not len(heads):
             return 0.0, float(self.strength[index])
@@ -236,11 +225,8 @@ class _AliasGrouper:
 
         "Not a husband" leans female only because husbands are male.
         """
-        heads = [
-            head
-            for head in self.families
-            if self.grade[head] == DETERMINISTIC and self.features[head] <= self.features[index]
-        ]
+        strong = (head for head in self.families if self.grade[head] == DETERMINISTIC)
+        heads = [head for head in strong if self.features[head] <= self.features[index]]
         if self.grade[index] != STATISTICAL or not heads:
             return False
         problem, both = self.problem, stack([self.items[index].rule, ()])
@@ -298,20 +284,13 @@ def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:
     family.aliases, family.unlisted = kept, len(family.aliases) - len(kept)
 
 
-def _without_repetition(problem: SearchProblem, graded: Sequence[GradedRule]) -> Sequence[GradedRule]:
-    """Drop the rules that say again what another says better, whatever rows they share."""
-    if graded and problem.targets[0].group.shape != "level":
-        graded = _best_bands(problem, graded)
-    return _without_short_sets(problem, graded)
-
-
 def _is_one_level(problem: SearchProblem, item: GradedRule) -> bool:
     """Whether the rule is a single condition that names a single level."""
     term = problem.space.terms[item.rule[0]]
     return len(item.rule) == 1 and term.form == ONE_OF and len(term.bins) == 1
 
 
-def subsumes(problem: SearchProblem) -> NDArray[np.bool_]:
+def subsumes(problem: SearchProblem) -> Mask:
     """A matrix whose ``[a, b]`` says that a finding for target a makes one on the same rows needless for target b.
 
     "Only Asian" implies "never Black"; and of bands that lie in one direction, only the best is kept.
@@ -334,36 +313,32 @@ def _best_bands(problem: SearchProblem, graded: Sequence[GradedRule]) -> list[Gr
     covered, exceptions = problem.split(counts[:, None, :], np.arange(len(problem.targets)))
     share, base = exceptions / covered, problem.barred / problem.total
     fit = np.where(share < base, divergence(share, base), 0)
-    best: dict[tuple[Coded, str], GradedRule] = {}
+    rivals = defaultdict(list)
     for item, own in zip(graded, fit, strict=True):
         target = problem.targets[item.target]
         if target.group.shape != "band" or item.grade == DETERMINISTIC or own[item.target] >= own.max():
-            key = item.rule, _direction(target)
-            best[key] = max(
-                best.get(key, item), item, key=lambda rule: (rule.grade == DETERMINISTIC, rule.evidence, rule.target)
-            )
-    return list(best.values())
+            rivals[item.rule, _direction(target)].append(item)
+    return [
+        max(own, key=lambda item: (item.grade == DETERMINISTIC, item.evidence, item.target)) for own in rivals.values()
+    ]
 
 
 def _without_short_sets(problem: SearchProblem, graded: Sequence[GradedRule]) -> list[GradedRule]:
     """Drop each set of a few levels whose levels all earn as good a grade alone."""
     terms, subsuming = problem.space.terms, subsumes(problem)
-    alone: dict[tuple[int, int], list[GradedRule]] = {}
+    alone = defaultdict(list)
     for item in graded:
-        if _is_one_level(problem, item):
-            alone.setdefault((terms[item.rule[0]].feature, terms[item.rule[0]].bins[0]), []).append(item)
+        alone[tuple(terms[number] for number in item.rule)].append(item)
 
     def needless(item: GradedRule) -> bool:
         term = terms[item.rule[0]]
         if len(item.rule) > 1 or term.form not in (ONE_OF, NONE_OF):
             return False
         levels = np.flatnonzero(problem.space.admits(term)).tolist()
+        singles = (alone[(Term(term.feature, ONE_OF, (level,)),)] for level in levels)
         return 1 < len(levels) <= SHORT_SET and all(
-            any(
-                single.grade <= item.grade and subsuming[single.target, item.target]
-                for single in alone.get((term.feature, level), ())
-            )
-            for level in levels
+            any(single.grade <= item.grade and subsuming[single.target, item.target] for single in own)
+            for own in singles
         )
 
     return [item for item in graded if not needless(item)]

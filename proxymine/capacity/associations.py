@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.results import Association, Crosstab
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import MISSING, Column, Ints
 from proxymine.rules.bins import even_starts
 from proxymine.rules.groups import Characteristic
 
@@ -14,8 +15,6 @@ BINS = 10
 SHOWN_LEVELS = 60
 COPY_AGREEMENT = 0.99
 COPY_LEVELS = 2  # times the protected column's
-
-Ints = NDArray[np.int64]
 
 
 def associate(column: Column, characteristic: Characteristic, protected: Column) -> Association:
@@ -64,7 +63,7 @@ def _pairs(column: Column, others: NDArray[np.int32], size: int) -> tuple[Ints, 
     return codes[known] - 1, other_codes[known] - 1, rows[known]
 
 
-def mutual_information(counts: NDArray[np.int64]) -> tuple[float, float]:
+def mutual_information(counts: Ints) -> tuple[float, float]:
     """A contingency table's mutual information, and the entropy of its columns' variable, both in nats."""
     joint = counts / counts.sum()
     across = joint.sum(axis=0)
@@ -72,7 +71,7 @@ def mutual_information(counts: NDArray[np.int64]) -> tuple[float, float]:
     return max(float(information), 0.0), float(special.entr(across).sum())
 
 
-def cramers_v(counts: NDArray[np.int64]) -> float:
+def cramers_v(counts: Ints) -> float:
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)].astype(float)
     if min(counts.shape) < 2:
         return 0.0
@@ -93,7 +92,7 @@ def is_copy(column: Column, protected: Column) -> bool:
     return bool(errors <= (1 - COPY_AGREEMENT) * counts.sum() and errors < blind_errors / 10)
 
 
-def _levels(column: Column) -> tuple[NDArray[np.int64], list[str]]:
+def _levels(column: Column) -> tuple[Ints, list[str]]:
     """A level for each code, with the missing code last, and the levels' names."""
     size = len(column.values)
     if column.kind == "text":  # whole texts are nearly unique, and would repeat people's words in the record
@@ -106,7 +105,7 @@ def _levels(column: Column) -> tuple[NDArray[np.int64], list[str]]:
     return np.append(np.searchsorted(starts, np.arange(size), side="right") - 1, len(starts)), [*labels, "(missing)"]
 
 
-def _crosstab(counts: NDArray[np.int64], labels: list[str], characteristic: Characteristic) -> Crosstab:
+def _crosstab(counts: Ints, labels: list[str], characteristic: Characteristic) -> Crosstab:
     """The contingency table for the record, with the rarest levels pooled."""
     sizes = counts.sum(axis=1)
     commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -118,9 +117,7 @@ def _crosstab(counts: NDArray[np.int64], labels: list[str], characteristic: Char
     return Crosstab(levels=tuple(names), classes=characteristic.classes, counts=tuple(map(tuple, rows)))
 
 
-def _correlations(
-    column: Column, characteristic: Characteristic, protected: Column
-) -> tuple[float | None, float | None]:
+def _correlations(column: Column, characteristic: Characteristic, protected: Column) -> tuple[float | None, ...]:
     """Pearson's and Spearman's correlations, or None unless both columns have an order. Two levels count as 0 and 1."""
     banded = characteristic.groups[0].shape != "level"
     if characteristic.estimated or len(characteristic.columns) > 1 or not (banded or len(protected.values) == 2):
@@ -134,19 +131,19 @@ def _correlations(
     return pearson, _pearson(*(_ranks(codes, weights) for _, codes in pair), weights=weights)
 
 
-def _numbers(column: Column) -> NDArray[np.float64]:
+def _numbers(column: Column) -> Floats:
     if column.kind == "date":
         return column.values.astype("datetime64[s]").astype(float)
     return column.values.astype(float) if column.ordered else np.arange(len(column.values), dtype=float)
 
 
-def _ranks(codes: NDArray[np.int64], weights: NDArray[np.int64]) -> NDArray[np.float64]:
+def _ranks(codes: Ints, weights: Ints) -> Floats:
     """Each code's mid-rank, where each entry stands for ``weights`` rows."""
     counts = np.bincount(codes, weights)
     return (np.cumsum(counts) - counts / 2)[codes]
 
 
-def _pearson(*sides: NDArray[np.float64], weights: NDArray[np.int64]) -> float | None:
+def _pearson(*sides: Floats, weights: Ints) -> float | None:
     """The weighted correlation of two arrays, or None if either is constant or not finite."""
     if len(weights) < 2 or not all(np.isfinite(side).all() and side.min() < side.max() for side in sides):
         return None

@@ -4,20 +4,21 @@ scikit-learn's would add about a third to `mine`, and to the audit of a model th
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
+from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 
 NAME = "gradient-boosted trees"
 BINS, DEPTH, ROUNDS, RATE, RIDGE = 128, 4, 25, 0.3, 1.0
 GRADIENT, HESSIAN, PEOPLE = range(3)
 
-Floats = NDArray[np.float64]
 
-
-def boosted_probabilities(features: Floats, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
+def boosted_probabilities(features: Floats, member: Mask, train: Mask) -> Floats:
     """Each row's probability of being a member, learnt from the ``train`` rows alone.
 
     Features are cut into equal steps, so they should be ranks or rates.
@@ -29,28 +30,19 @@ def boosted_probabilities(features: Floats, member: NDArray[np.bool_], train: ND
     smallest_leaf = float(np.clip(len(member) // 100, 2, 20))
     slopes, node = np.empty((2, len(member))), np.empty(len(member), dtype=np.int64)
     sums, best, leaves = np.zeros((1 << DEPTH, BINS, 3)), np.empty((1 << DEPTH, 3)), np.empty((1 << DEPTH, 2))
-    _boost(bins, member, np.flatnonzero(train), smallest_leaf, log_odds, slopes, node, sums, best, leaves)
+    _boost(bins, member, np.flatnonzero(train), smallest_leaf, log_odds, (*slopes, node, sums, best, leaves))
     return 1 / (1 + np.exp(-log_odds))
 
 
 @kernel
 def _boost(
-    bins: NDArray[np.uint8],
-    member: NDArray[np.bool_],
-    train: NDArray[np.int64],
-    smallest_leaf: float,
-    log_odds: Floats,
-    slopes: Floats,
-    node: NDArray[np.int64],
-    sums: Floats,
-    best: Floats,
-    leaves: Floats,
+    bins: NDArray[np.uint8], member: Mask, train: Ints, smallest_leaf: float, log_odds: Floats, scratch: tuple[Any, ...]
 ) -> None:
-    """Add ``ROUNDS`` trees to ``log_odds``, by Newton steps on the log loss. The arrays after it are scratch space.
+    """Add ``ROUNDS`` trees to ``log_odds``, by Newton steps on the log loss.
 
     Each tree is grown a level at a time, and a node that cannot split sends all its rows left.
     """
-    gradients, hessians = slopes[0], slopes[1]
+    gradients, hessians, node, sums, best, leaves = scratch
     for _ in range(ROUNDS):
         for row in train:
             probability = 1 / (1 + math.exp(-log_odds[row]))
@@ -83,13 +75,7 @@ def _boost(
 @inner
 def _best_split(sums: Floats, feature: int, smallest_leaf: float, best: Floats) -> None:
     """Put a better cut, if there is one, in ``best``; and clear ``sums`` for the next feature."""
-    gradient, hessian, people = 0.0, 0.0, 0.0
-    for value in range(BINS):
-        gradient, hessian, people = (
-            gradient + sums[value, GRADIENT],
-            hessian + sums[value, HESSIAN],
-            people + sums[value, PEOPLE],
-        )
+    gradient, hessian, people = sums[:, GRADIENT].sum(), sums[:, HESSIAN].sum(), sums[:, PEOPLE].sum()
     left_gradient, left_hessian, left_people = 0.0, 0.0, 0.0
     for value in range(BINS):
         if sums[value, PEOPLE] == 0:
@@ -98,9 +84,7 @@ def _best_split(sums: Floats, feature: int, smallest_leaf: float, best: Floats) 
         left_people += sums[value, PEOPLE]
         sums[value, GRADIENT] = sums[value, HESSIAN] = sums[value, PEOPLE] = 0.0
         if smallest_leaf <= left_people <= people - smallest_leaf:
-            gain = left_gradient**2 / (left_hessian + RIDGE) + (gradient - left_gradient) ** 2 / (
-                hessian - left_hessian + RIDGE
-            )
-            gain -= gradient**2 / (hessian + RIDGE)
+            right = (gradient - left_gradient) ** 2 / (hessian - left_hessian + RIDGE)
+            gain = left_gradient**2 / (left_hessian + RIDGE) + right - gradient**2 / (hessian + RIDGE)
             if gain > best[0] + 1e-9:  # so that rounding does not choose between equal cuts
                 best[0], best[1], best[2] = gain, feature, value

@@ -12,9 +12,10 @@ from scipy import special
 
 # Below this a tail probability is close to underflow, and scipy's inverse cannot be trusted.
 SMALLEST_LOG = -500.0
+Floats = NDArray[np.float64]
 
 
-def strength(covered: Any, exceptions: Any, total: Any, barred: Any) -> NDArray[np.float64]:
+def strength(covered: Any, exceptions: Any, total: Any, barred: Any) -> Floats:
     """1 - (exceptions / covered) / (barred / total), or 0 if either share is undefined.
 
     One division of whole numbers, so that a strength of exactly 0.95 compares equal to the setting 0.95.
@@ -23,7 +24,7 @@ def strength(covered: Any, exceptions: Any, total: Any, barred: Any) -> NDArray[
     return (expected - np.asarray(exceptions, dtype=float) * total) / np.where(expected > 0, expected, np.inf)
 
 
-def strength_bound(covered: Any, exceptions: Any, total: Any, barred: Any, log_alpha: Any) -> NDArray[np.float64]:
+def strength_bound(covered: Any, exceptions: Any, total: Any, barred: Any, log_alpha: Any) -> Floats:
     """A bound that is above the true strength with probability at most ``exp(log_alpha)``.
 
     Half of that goes to a ceiling on the share of exceptions, and half to a floor under the share of barred people.
@@ -50,7 +51,7 @@ def effective_counts(covered: NDArray[Any], everyone: NDArray[Any]) -> tuple[flo
     return covered[0].sum() / inside, covered[0, 1] / inside, everyone[0].sum() / whole, everyone[0, 1] / whole
 
 
-def upper_share(events: ArrayLike, trials: ArrayLike, log_alpha: ArrayLike) -> NDArray[np.float64]:
+def upper_share(events: ArrayLike, trials: ArrayLike, log_alpha: ArrayLike) -> Floats:
     """The one-sided Clopper-Pearson upper limit; or Chernoff's, which is wider, where alpha is too small for that.
 
     statsmodels' ``proportion_confint`` takes alpha itself, which underflows for a rule's share of a large search.
@@ -66,12 +67,12 @@ def upper_share(events: ArrayLike, trials: ArrayLike, log_alpha: ArrayLike) -> N
     return limit.reshape(shape)
 
 
-def divergence(share: Any, base: Any) -> NDArray[np.float64]:
+def divergence(share: Any, base: Any) -> Floats:
     """Kullback-Leibler divergence of one yes-or-no share from another, in nats."""
     return special.rel_entr(share, base) + special.rel_entr(1 - share, 1 - base)
 
 
-def _chernoff_limit(share: NDArray[np.float64], allowed: NDArray[np.float64]) -> NDArray[np.float64]:
+def _chernoff_limit(share: Floats, allowed: Floats) -> Floats:
     """The highest share whose divergence from the one observed is at most ``allowed``, by bisection."""
     low, high = share.copy(), np.ones_like(share)
     for _ in range(60):

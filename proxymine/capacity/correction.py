@@ -6,12 +6,14 @@ A term is one condition, known by its number. A target is a group with a link, s
 """
 
 import math
+from functools import cache, partial
 
 import numpy as np
 
+from proxymine.capacity.bounds import Floats
 from proxymine.plumbing.compiled import kernel
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
-from proxymine.rules.space import ABSENT, NONE_OF, PRESENT, RANGE, Coded, Space, Term
+from proxymine.rules.space import ABSENT, NONE_OF, PRESENT, RANGE, Coded, Numbers, Space
 
 # The families of condition that share one column's part of alpha equally.
 THRESHOLD, INTERVAL, SINGLE, ALL_BUT, SET, PRESENCE = range(6)
@@ -36,12 +38,11 @@ class Correction:
         shared = math.log(targets * max(self.depth, 1) / alpha)
         choices = [math.log(math.comb(len(space.features), length)) for length in range(self.depth + 1)]
         self.length_costs = shared + np.array(choices)
-        self._term_costs: list[float] = []
+        self.term_cost = cache(partial(_term_cost, space, self.family_costs))
+        """The cost of the term with a number."""
 
-    def term_cost(self, number: int) -> float:
-        if number >= len(self._term_costs):
-            self._term_costs += [self._cost_of(term) for term in self.space.terms[len(self._term_costs) :]]
-        return self._term_costs[number]
+    def term_costs(self, numbers: Numbers) -> Floats:
+        return np.array(list(map(self.term_cost, numbers.tolist())), dtype=float)
 
     def terms_cost(self, rule: Coded) -> float:
         """The cost of a rule's conditions, given its length and its columns."""
@@ -71,15 +72,17 @@ class Correction:
             by_length[1:] = np.logaddexp(by_length[1:], by_length[:-1] + math.log(_condition_count(feature)))
         return float(np.logaddexp.reduce(by_length[1:]) / math.log(10)) if self.depth else 0.0
 
-    def _cost_of(self, term: Term) -> float:
-        size, costs = self.space.features[term.feature].size, self.family_costs[term.feature]
-        if term.form in (ABSENT, PRESENT):
-            return float(costs[PRESENCE])
-        if term.form == RANGE:
-            return float(costs[INTERVAL if term.bins[0] > 0 and term.bins[1] < size - 1 else THRESHOLD])
-        if len(term.bins) == 1:
-            return float(costs[ALL_BUT if term.form == NONE_OF else SINGLE])
-        return float(costs[SET]) + log_choose(float(size), float(len(term.bins)))
+
+def _term_cost(space: Space, family_costs: Floats, number: int) -> float:
+    term = space.terms[number]
+    size, costs = space.features[term.feature].size, family_costs[term.feature]
+    if term.form in (ABSENT, PRESENT):
+        return float(costs[PRESENCE])
+    if term.form == RANGE:
+        return float(costs[INTERVAL if term.bins[0] > 0 and term.bins[1] < size - 1 else THRESHOLD])
+    if len(term.bins) == 1:
+        return float(costs[ALL_BUT if term.form == NONE_OF else SINGLE])
+    return float(costs[SET]) + log_choose(float(size), float(len(term.bins)))
 
 
 def has_conditions(feature: BinnedColumn) -> bool:

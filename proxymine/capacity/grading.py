@@ -6,33 +6,26 @@ minus the log of its share of alpha. It is padded if one of its conditions is no
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import replace
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from proxymine.capacity.bounds import divergence
+from proxymine.capacity.bounds import Floats, divergence
 from proxymine.capacity.correction import log_choose
-from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.capacity.problem import Candidate, SearchProblem, distinct
 from proxymine.capacity.results import GRADES, Capacity, Grade
+from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import kernel
-from proxymine.rules.space import Coded, stack
+from proxymine.rules.space import Coded, Numbers, stack
+from proxymine.settings.declared import Settings
 
 DETERMINISTIC, TOO_FEW, STATISTICAL, UNSUPPORTED = range(4)
 """Positions in ``results.GRADES``."""
 
 
-class Thresholds(Protocol):
-    @property
-    def deterministic_strength(self) -> float: ...
-    @property
-    def deterministic_bound(self) -> float: ...
-    @property
-    def statistical_bound(self) -> float: ...
-
-
-def grade(strength: Any, bound: Any, options: Thresholds) -> NDArray[np.int64]:
+def grade(strength: Any, bound: Any, options: Settings) -> Ints:
     """Each rule's grade, from its observed strength and the lower bound on it."""
     strong, bound = np.asarray(strength) >= options.deterministic_strength, np.asarray(bound)
     return np.select(
@@ -65,23 +58,20 @@ def fisher_surprisal(covered: int, exceptions: int, wider: int, wider_exceptions
 
 
 @kernel
-def _least_surprisals(counts: NDArray[np.int64], owners: NDArray[np.int64], least: NDArray[np.float64]) -> None:
+def _least_surprisals(counts: Ints, owners: Ints, least: Floats) -> None:
     """Lower each rule's entry in ``least`` to the least surprisal among the columns of ``counts`` that it owns."""
     for index in range(len(owners)):
         found = fisher_surprisal(counts[0, index], counts[1, index], counts[2, index], counts[3, index])
-        if found < least[owners[index]]:
-            least[owners[index]] = found
+        least[owners[index]] = min(least[owners[index]], found)
 
 
-def weakest_condition(
-    problem: SearchProblem, rules: NDArray[np.int32], targets: NDArray[np.int64]
-) -> NDArray[np.float64]:
+def weakest_condition(problem: SearchProblem, rules: Numbers, targets: Ints) -> Floats:
     """For each rule, minus the log of the largest Fisher p-value of any one condition, given the others."""
     owners, positions = np.nonzero(rules >= 0)
     wider = rules[owners]
     wider[np.arange(len(wider)), positions] = -1
-    distinct, places = np.unique(np.concatenate([rules, wider]), axis=0, return_inverse=True)
-    by_class = problem.counter.count(distinct)[places.ravel()]
+    asked, places = np.unique(np.concatenate([rules, wider]), axis=0, return_inverse=True)
+    by_class = problem.counter.count(asked)[places.ravel()]
     covered, exceptions = problem.split(by_class, np.concatenate([targets, targets[owners]]))
     counts = np.stack([covered[owners], exceptions[owners], covered[len(rules) :], exceptions[len(rules) :]])
     least = np.full(len(rules), np.inf)
@@ -89,8 +79,7 @@ def weakest_condition(
     return least
 
 
-@dataclass(frozen=True, eq=False)
-class GradedRule:
+class GradedRule(NamedTuple):
     target: int
     rule: Coded
     covered: int
@@ -105,21 +94,17 @@ class GradedRule:
 def check(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[GradedRule]:
     """The candidates that earn a grade and hold no padding."""
     lucky = {(item.target, item.rule) for item in candidates if not item.stands_out}
-    pairs = [
-        (target, rule)
-        for target, rule in dict.fromkeys((item.target, item.rule) for item in candidates)
-        if not problem.context_features.issuperset(problem.space.features_of(rule))
-    ]
-    if not pairs:
-        return []
-    rules = [rule for _, rule in pairs]
-    covered, exceptions, targets, cost = problem.weigh([Candidate(*pair) for pair in pairs])
+    features_of = problem.space.features_of
+    kept = [item for item in distinct(candidates) if not problem.context_features.issuperset(features_of(item.rule))]
+    covered, exceptions, targets, cost = problem.weigh(kept)
     strength, bound = problem.strength(covered, exceptions, targets), problem.bound(covered, exceptions, targets, cost)
-    grades = grade(strength, bound, problem.options)
-    unpadded = (grades != UNSUPPORTED) & (weakest_condition(problem, stack(rules), targets) >= cost)
+    grades, rules = grade(strength, bound, problem.options), stack([item.rule for item in kept])
+    unpadded = (grades != UNSUPPORTED) & (weakest_condition(problem, rules, targets) >= cost)
     evidence = covered * divergence(exceptions / np.maximum(covered, 1), problem.barred[targets] / problem.total) - cost
     rows = zip(*(item.tolist() for item in (covered, exceptions, strength, bound, grades, evidence)), strict=True)
-    graded = [GradedRule(*pair, *row) for pair, row, kept in zip(pairs, rows, unpadded, strict=True) if kept]
+    graded = compress(
+        (GradedRule(item.target, item.rule, *row) for item, row in zip(kept, rows, strict=True)), unpadded
+    )
     return [item for item in graded if (item.target, item.rule) not in lucky or not _could_be_top(problem, item)]
 
 
@@ -132,8 +117,6 @@ def _could_be_top(problem: SearchProblem, item: GradedRule) -> bool:
 
 def confirm(capacities: Sequence[Capacity], alpha: float) -> list[Capacity]:
     """Give each rule its Holm-adjusted p-value, and no grade unless that is significant."""
-    if not capacities:
-        return []
     from statsmodels.stats.multitest import multipletests
 
     samples = [capacity.sample for capacity in capacities]
@@ -145,7 +128,7 @@ def confirm(capacities: Sequence[Capacity], alpha: float) -> list[Capacity]:
     ]
 
 
-def grade_for(observed: float, bound: float, options: Thresholds, *, estimated: bool) -> Grade:
+def grade_for(observed: float, bound: float, options: Settings, *, estimated: bool) -> Grade:
     """One rule's grade by name. For an estimated group, whose members are not known, it is at most statistical."""
     if estimated:
         return "statistical" if bound >= options.statistical_bound else "unsupported"

@@ -1,12 +1,15 @@
 """Who counts in a bound: every row, or with an ID column one row for each person."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.store import BLOCK_ROWS, Handle, Store
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.variables.find import first_of_each
 from proxymine.notices import Notice
 from proxymine.rules.groups import Characteristic
@@ -17,61 +20,53 @@ ID_LIKE_LEVELS = 200
 Rows = NDArray[np.int32]
 
 
-class Individuals:
-    """Draws the independent people whom bounds count. ``characteristics`` has a handle for each, by name."""
+def draw_people(store: Store, characteristic: Handle, ids: Column | None, seed: int) -> Handle:
+    """The people with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
+    rows = store.submit(_with_a_value, store.shuffled(seed), characteristic)
+    return store.submit(first_of_each, rows, store.column(ids.name)) if ids else rows
 
-    def __init__(self, store: Store, characteristics: dict[str, Handle], id_column: str | None, seed: int) -> None:
-        self._store, self._characteristics, self._seed = store, characteristics, seed
-        self._ids = None if id_column is None else store.table.column(id_column, "{id}")
 
-    def of(self, characteristic: Characteristic) -> Handle:
-        """The people with a protected value, in a seeded random order. A person is one of their rows, drawn by lot."""
-        shuffled = self._store.shuffled(self._seed)
-        return self._one_each(self._store.submit(_with_a_value, shuffled, self._characteristics[characteristic.name]))
+def searched_half(people: Rows) -> Rows:
+    """The half that is searched when the other is held out. The people are in random order."""
+    return people[: math.ceil(len(people) / 2)]
 
-    def _one_each(self, rows: Handle) -> Handle:
-        return self._store.submit(first_of_each, rows, self._store.column(self._ids.name)) if self._ids else rows
 
-    def warnings(self, protected: set[str]) -> list[str]:
-        """Signs that rows are not independent, which would make every bound too bold."""
-        store, table, ids = self._store, self._store.table, self._ids
-        if table.counts is not None:
-            return []
-        if ids is not None:
-            if not ids.missing:
-                return []
-            return [f"{ids.missing:,} rows have no value in {ids.name!r}; each counts as a separate person."]
-        found: list[str] = []
-        repeats = store.compute(_repeats, store.fingerprints)
-        if repeats > MANY_DUPLICATES * table.rows and not self._is_narrow(repeats):
-            found.append(
-                Notice(
-                    f"{repeats:,} of {table.rows:,} rows repeat another row exactly.",
-                    "If they are the same people, the evidence is overstated: remove the repeats, or name the column "
-                    "that identifies a person with {id}.",
-                )
-            )
-        names, handles = [name for name in table.columns if name not in protected], list(self._characteristics.values())
-        identifies = store.gather([store.submit(_identifies_people, store.column(name), handles) for name in names])
-        return found + [
-            Notice(
-                f"Rows that share a value of {name!r} always share their protected values.",
-                "If it identifies a person, name it with {id}; otherwise repeated people overstate the evidence.",
-            )
-            for name, does in zip(names, identifies, strict=True)
-            if does
-        ]
+def held_out(people: Rows, characteristic: Characteristic) -> Ints:
+    """For a table of counts: how many of each row's people are in the half that is not searched."""
+    assert characteristic.row_counts is not None
+    counts = characteristic.row_counts * (characteristic.codes >= 0)
+    if counts.sum() == len(people):
+        return counts - np.bincount(searched_half(people), minlength=len(counts))
+    rows, held = pd.unique(people), np.zeros_like(counts)  # they were too many to shuffle, so each tosses a coin
+    held[rows] = np.random.default_rng(0).binomial(counts[rows], 0.5)
+    return held
 
-    def _is_narrow(self, repeats: int) -> bool:
-        """Whether the table has so few columns that rows repeat by chance. Many then differ in one column alone."""
-        store, table = self._store, self._store.table
-        varying = sorted(
-            (name for name, column in table.features.items() if column.distinct > 1),
-            key=lambda name: (table.features[name].distinct, name),
+
+def dependence_warnings(store: Store, characteristics: list[Handle], protected: set[str]) -> Iterator[str]:
+    """Signs that the rows of a table with no ID column are not independent, which would make every bound too bold."""
+    table, repeats = store.table, store.compute(_repeats, store.fingerprints)
+    if repeats > MANY_DUPLICATES * table.rows and not _is_narrow(store, repeats):
+        yield Notice(
+            f"{repeats:,} of {table.rows:,} rows repeat another row exactly.",
+            "If they are the same people, the evidence is overstated: remove the repeats, or name the column that "
+            "identifies a person with {id}.",
         )
-        without = ([other for other in varying if other != name] for name in varying[:3])
-        gained = (store.compute(_repeats, store.fingerprints_of(names)) - repeats for names in without if names)
-        return len(varying) < 4 or any(rows > NEARLY_EQUAL * (table.rows - repeats) for rows in gained)
+    names = [name for name in table.columns if name not in protected]
+    identifies = [store.submit(_identifies_people, store.column(name), characteristics) for name in names]
+    for name in compress(names, store.gather(identifies)):
+        yield Notice(
+            f"Rows that share a value of {name!r} always share their protected values.",
+            "If it identifies a person, name it with {id}; otherwise repeated people overstate the evidence.",
+        )
+
+
+def _is_narrow(store: Store, repeats: int) -> bool:
+    """Whether the table has so few columns that rows repeat by chance. Many then differ in one column alone."""
+    levels = {name: column.distinct for name, column in store.table.features.items() if column.distinct > 1}
+    varying = sorted(sorted(levels), key=levels.__getitem__)
+    without = ([other for other in varying if other != name] for name in varying[:3])
+    gained = (store.compute(_repeats, store.fingerprints_of(names)) - repeats for names in without)
+    return len(varying) < 4 or any(rows > NEARLY_EQUAL * (store.table.rows - repeats) for rows in gained)
 
 
 def _with_a_value(shuffled: Rows, characteristic: Characteristic) -> Rows:

@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from proxymine.capacity.boosting import boosted_probabilities
+from proxymine.capacity.bounds import Floats
+from proxymine.capacity.people import Rows
 from proxymine.data.store import Partitioned, Store
-from proxymine.data.table import Table, people_in
+from proxymine.data.table import Ints, Mask, Table, people_in
 from proxymine.plumbing.threads import one_thread
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.cover import covered
@@ -24,21 +24,8 @@ PRIOR_ROWS = 5.0  # a level's rate is pulled toward the base rate as if by this 
 MANY_LEVELS = 100
 MOST_WORDS = 200
 
-Floats = NDArray[np.float64]
-VoteCounts = tuple[NDArray[np.float64], NDArray[np.int64]]
-"""Each sum of votes that occurs, and the rows that have it."""
 
-
-@dataclass(frozen=True)
-class PredictionScore:
-    auc: float
-    balanced_error: float
-    folds: int
-
-
-def draw_sample(
-    people: NDArray[np.int32], characteristic: Characteristic, side: Sequence[int], most: int
-) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+def draw_sample(people: Rows, characteristic: Characteristic, side: Sequence[int], most: int) -> tuple[Rows, Mask]:
     """About ``most`` of the first people, and whether each is in one of the classes of ``side``.
 
     Nobody, if either side is too small to stand in every fold.
@@ -52,8 +39,8 @@ def draw_sample(
     return people[kept], member[kept]
 
 
-def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], learner: Any = None) -> PredictionScore:
-    """The AUC and balanced error with which the features predict ``member``, over stratified folds.
+def cross_validate(features: Sequence[BinnedColumn], member: Mask, learner: Any = None) -> tuple[float, float, int]:
+    """The AUC and balanced error with which the features predict ``member``, and the number of stratified folds.
 
     The rows are in random order, with at least ``FOLDS`` members and as many others. ``learner`` is a scikit-learn
     estimator, or None for our boosted trees.
@@ -75,22 +62,24 @@ def cross_validate(features: Sequence[BinnedColumn], member: NDArray[np.bool_], 
         truth = member[held_out]
         aucs.append(auc(truth, scores))
         errors.append((np.mean(scores[truth] <= threshold) + np.mean(scores[~truth] > threshold)) / 2)
-    return PredictionScore(float(np.mean(aucs)), float(np.mean(errors)), folds)
+    return float(np.mean(aucs)), float(np.mean(errors)), folds
 
 
-def _refit(
-    learner: Any, inputs: Floats, member: NDArray[np.bool_], held_out: NDArray[np.bool_]
-) -> tuple[Floats, float]:
-    """Fit a copy of the learner, and return its scores for the held-out rows, with their threshold."""
+def _refit(learner: Any, inputs: Floats, member: Mask, held_out: Mask) -> tuple[Floats, float]:
+    """Fit a copy of the learner. Gives the held-out rows' scores, and the cut at which both errors weigh the same."""
     from sklearn.base import clone
 
-    with warnings.catch_warnings(), one_thread():
-        warnings.simplefilter("ignore")  # such as complaints about convergence
+    with warnings.catch_warnings(action="ignore"), one_thread():  # such as complaints about convergence
         fitted = clone(learner).fit(inputs[~held_out], member[~held_out].astype(np.int64))
-        return _scores(fitted, inputs[held_out], float(member.mean()))
+        if hasattr(fitted, "predict_proba"):
+            return fitted.predict_proba(inputs[held_out])[:, 1], float(member.mean())
+        if hasattr(fitted, "decision_function"):
+            scores = fitted.decision_function(inputs[held_out])
+            return scores, float(np.quantile(scores, 1 - member.mean()))
+        return np.ravel(fitted.predict(inputs[held_out])), float(member.mean())
 
 
-def auc(member: NDArray[np.bool_], scores: Floats, rows: Any = 1) -> float:
+def auc(member: Mask, scores: Floats, rows: Any = 1) -> float:
     """The chance that a member outscores another person, ties counting half. Each entry stands for ``rows`` people.
 
     scikit-learn's ``roc_auc_score`` is some 20 times slower on a fold, and importing it would add 0.6 s to ``mine``.
@@ -100,41 +89,28 @@ def auc(member: NDArray[np.bool_], scores: Floats, rows: Any = 1) -> float:
     return float((members * (np.cumsum(others) - others / 2)).sum() / (members.sum() * others.sum()))
 
 
-def _scores(fitted: Any, inputs: Floats, base_rate: float) -> tuple[Floats, float]:
-    """Scores, and the one above which a person is called a member when both kinds of error weigh the same."""
-    if hasattr(fitted, "predict_proba"):
-        return fitted.predict_proba(inputs)[:, 1], base_rate
-    if hasattr(fitted, "decision_function"):
-        scores = fitted.decision_function(inputs)
-        return scores, float(np.quantile(scores, 1 - base_rate))
-    return np.ravel(fitted.predict(inputs)), base_rate
-
-
 def _inputs(feature: BinnedColumn) -> Floats | None:
     """A feature as standardised ranks, or as words present. None for a category, whose coding depends on the fold."""
     codes = feature.column.codes
     if feature.kind == ORDERED:
-        ranks = np.append((np.cumsum(feature.rows) - feature.rows / 2) / feature.rows.sum(), 0.5)[
-            feature.bin_of_code[codes]
-        ]
-        scaled = (ranks - 0.5) * np.sqrt(12)
+        ranks = np.append((np.cumsum(feature.rows) - feature.rows / 2) / feature.rows.sum(), 0.5)
+        scaled = (ranks[feature.bin_of_code[codes]] - 0.5) * np.sqrt(12)
         return np.column_stack([scaled, codes < 0]) if feature.column.missing else scaled
     if feature.kind == LEVELS:
         return None
     words = [feature.words[index] for index in np.argsort(-feature.rows, kind="stable")[:MOST_WORDS]]
-    return np.column_stack(
-        [codes < 0, *(np.append(feature.column.words.texts_with(word), 0.0)[codes] for word in words)]
-    )
+    held = (np.append(feature.column.words.texts_with(word), 0.0)[codes] for word in words)
+    return np.column_stack([codes < 0, *held])
 
 
-def _level_rates(feature: BinnedColumn, member: NDArray[np.bool_], train: NDArray[np.bool_]) -> Floats:
+def _level_rates(feature: BinnedColumn, member: Mask, train: Mask) -> Floats:
     """Each level's share of members among the training rows, scaled so that a perfect proxy has a variance of 1.
 
     With many levels a row's own label would show through, so training rows then take the rates of the other half.
     """
     bins, base = feature.bin_of_code[feature.column.codes], member[train].mean()
 
-    def rates(source: NDArray[np.bool_]) -> Floats:
+    def rates(source: Mask) -> Floats:
         size, members = (np.bincount(bins[source], weights, feature.size + 1) for weights in (None, member[source]))
         return ((members + PRIOR_ROWS * base) / (size + PRIOR_ROWS))[bins]
 
@@ -151,40 +127,32 @@ def auc_of_rules(store: Store, characteristic: Partitioned, group: Group, rules:
     odds = everyone[1] / everyone[0]
     weights = [float(np.log((members + 0.5) / (others + 0.5) * odds)) for members, others in counts]
     votes = list(zip(rules, weights, strict=True))
-    return store.compute(
-        _auc_of_votes, store.map(_count_votes, store.partitions, characteristic, group=group, votes=votes)
-    )
+    tallies = store.map(_count_votes, store.partitions, characteristic, group=group, votes=votes)
+    return store.compute(_auc_of_votes, tallies)
 
 
-def _sides(characteristic: Characteristic, group: Group) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _sides(characteristic: Characteristic, group: Group) -> tuple[Mask, Mask]:
     """Which rows are in the group, and which are in any other."""
     target = Target(characteristic, group, "only")
     return target.eligible_rows(), target.barred_rows()
 
 
-def _count_sides(
-    table: Table, characteristic: Characteristic, group: Group, rules: Sequence[Rule]
-) -> NDArray[np.int64]:
+def _count_sides(table: Table, characteristic: Characteristic, group: Group, rules: Sequence[Rule]) -> Ints:
     """For each rule, the members of the group and the others who meet it."""
     sides, masks = _sides(characteristic, group), (covered(rule, table) for rule in rules)
     return np.array([[people_in(mask & side, table.counts) for side in sides] for mask in masks])
 
 
-def _count_votes(
-    table: Table, characteristic: Characteristic, group: Group, votes: Sequence[tuple[Rule, float]]
-) -> list[VoteCounts]:
-    """The sums of votes in one partition, for the members and then for the others."""
+def _count_votes(table: Table, characteristic: Characteristic, group: Group, votes: list[tuple[Rule, float]]) -> Floats:
+    """Three rows: each sum of votes that occurs in one partition, the members who have it, and the others who do."""
     sums = np.zeros(table.rows)
     for rule, weight in votes:
         np.add(sums, weight, out=sums, where=covered(rule, table))
     kinds, values = pd.factorize(sums)
     counts = 1 if table.counts is None else table.counts
-    return [(values, np.bincount(kinds, side * counts).astype(np.int64)) for side in _sides(characteristic, group)]
+    return np.array([values, *(np.bincount(kinds, side * counts) for side in _sides(characteristic, group))])
 
 
-def _auc_of_votes(partitions: Sequence[list[VoteCounts]]) -> float:
-    (members, member_rows), (others, other_rows) = (
-        [np.concatenate(arrays) for arrays in zip(*side, strict=True)] for side in zip(*partitions, strict=True)
-    )
-    member = np.repeat([True, False], [len(members), len(others)])
-    return auc(member, np.append(members, others), np.append(member_rows, other_rows))
+def _auc_of_votes(partitions: Sequence[Floats]) -> float:
+    votes, members, others = np.hstack(partitions)
+    return auc(np.repeat([True, False], len(votes)), np.tile(votes, 2), np.append(members, others))

@@ -4,46 +4,21 @@ A target is a group with a link, such as "only women", and is known by its numbe
 rule's exceptions are the barred people that it covers. Its cost is minus the log of its share of alpha.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from proxymine.capacity.bounds import strength, strength_bound
+from proxymine.capacity.bounds import Floats, strength, strength_bound
 from proxymine.capacity.correction import Correction
+from proxymine.data.table import Ints, Mask
+from proxymine.rules.counter import Counter
 from proxymine.rules.groups import Target
 from proxymine.rules.rule import Rule
-from proxymine.rules.space import Coded, Space, stack
+from proxymine.rules.space import Coded, Numbers, Space, stack
 from proxymine.settings.declared import Settings
-
-
-class Counter(Protocol):
-    """Counts people by protected class. Every answer adds up across any division of the rows.
-
-    Rules arrive as rows of term numbers, filled out with -1.
-    """
-
-    totals: NDArray[np.int64]
-
-    def count(self, rules: NDArray[np.int32]) -> NDArray[np.int64]:
-        """The people who meet each rule, by rule and class."""
-
-    def extend(
-        self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: NDArray[np.int64]
-    ) -> NDArray[np.int64]:
-        """The people, by class, who meet parent 0 and each of ``terms[starts[0]:]``, then parent 1, and so on."""
-
-    def overlaps(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> NDArray[np.int64]:
-        """Those who meet both, by rule, other rule and class."""
-
-    def within(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> NDArray[np.int64]:
-        """Those who also meet any of ``others``, by rule and class."""
-
-    def histograms(self, parents: NDArray[np.int32], features: NDArray[np.int64]) -> NDArray[np.int32]:
-        """The people who meet each parent, by parent, class and bin, with the features' bins laid end to end."""
 
 
 class Candidate(NamedTuple):
@@ -53,6 +28,11 @@ class Candidate(NamedTuple):
     rule: Coded
     stands_out: bool = True
     """False if it names one level that does not differ from a wider, weaker set of levels."""
+
+
+def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Each pair of target and rule once, in order, and taken to stand out."""
+    return list(dict.fromkeys(Candidate(candidate.target, candidate.rule) for candidate in candidates))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +49,12 @@ class SearchProblem:
     can_write: Callable[[Rule], bool] = lambda rule: True
     """Whether a rule can be stated in the table's own columns."""
 
+    @property
+    def protected(self) -> str:
+        return self.targets[0].characteristic.name
+
     @cached_property
-    def barred_classes(self) -> NDArray[np.bool_]:
+    def barred_classes(self) -> Mask:
         """Whether each target bars each class."""
         return np.array([target.barred_classes for target in self.targets])
 
@@ -79,45 +63,44 @@ class SearchProblem:
         return int(self.counter.totals.sum())
 
     @cached_property
-    def barred(self) -> NDArray[np.int64]:
+    def barred(self) -> Ints:
         """How many people each target bars."""
         return self.barred_classes @ self.counter.totals
 
     @cached_property
-    def live_targets(self) -> NDArray[np.int64]:
+    def live_targets(self) -> Ints:
         """The targets for which even a perfect rule could earn a bound above 0. The others are not worth a search."""
         best = strength_bound(self.total - self.barred, 0, self.total, self.barred, -self.correction.cost_range()[0])
         return np.flatnonzero(best > 0)
 
     @cached_property
-    def free_features(self) -> NDArray[np.int64]:
+    def free_features(self) -> Ints:
         """The features that may be combined."""
-        return np.array(
-            [feature for feature in range(len(self.space.features)) if feature not in self.copy_features],
-            dtype=np.int64,
-        )
+        return np.delete(np.arange(len(self.space.features)), list(self.copy_features))
 
-    def split(self, counts: NDArray[np.int64], targets: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def split(self, counts: Ints, targets: Any) -> tuple[Ints, Ints]:
         """From counts by class to covered people and exceptions."""
         return counts.sum(axis=-1), (counts * self.barred_classes[targets]).sum(axis=-1)
 
-    def measure(self, rules: NDArray[np.int32], targets: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def measure(self, rules: Numbers, targets: Any) -> tuple[Ints, Ints]:
         """Each rule's covered people and exceptions."""
         return self.split(self.counter.count(rules), targets)
 
-    def weigh(
-        self, candidates: Sequence[Candidate]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
+    def weigh(self, candidates: Sequence[Candidate]) -> tuple[Ints, Ints, Ints, Floats]:
         """Each candidate's covered people, exceptions, target and cost: what a bound or a score is made from."""
         rules = [candidate.rule for candidate in candidates]
-        targets = np.array([candidate.target for candidate in candidates])
+        targets = np.array([candidate.target for candidate in candidates], dtype=np.int64)
         covered, exceptions = self.measure(stack(rules), targets)
         return covered, exceptions, targets, np.array([self.correction.cost(rule) for rule in rules])
 
-    def strength(self, covered: Any, exceptions: Any, targets: Any) -> NDArray[np.float64]:
+    def strength(self, covered: Any, exceptions: Any, targets: Any) -> Floats:
         """1 for a rule with no exception, and 0 for one with as many as chance gives."""
         return strength(covered, exceptions, self.total, self.barred[targets])
 
-    def bound(self, covered: Any, exceptions: Any, targets: Any, cost: Any) -> NDArray[np.float64]:
+    def is_strong(self, covered: Any, exceptions: Any, targets: Any) -> Mask:
+        """Whether a rule has the observed strength of a near-deterministic one."""
+        return self.strength(covered, exceptions, targets) >= self.options.deterministic_strength
+
+    def bound(self, covered: Any, exceptions: Any, targets: Any, cost: Any) -> Floats:
         """The lower confidence bound on strength, at the share of alpha that the cost stands for."""
         return strength_bound(covered, exceptions, self.total, self.barred[targets], -cost)

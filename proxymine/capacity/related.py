@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from proxymine.capacity.people import Rows
 from proxymine.capacity.proxy import Proxy
 from proxymine.data.store import Handle, Store
 from proxymine.data.table import Table
@@ -18,23 +18,20 @@ RELATED = 0.45
 FEW, WITHIN_GROUPS = 3, 0.2
 """So few columns are told apart if they correlate less than this inside the groups. More are one story all the same."""
 SAMPLE = 5000
+Sets = tuple[tuple[str, ...], ...]
 
 
-def related_columns(
-    store: Store, proxies: Sequence[Proxy], characteristic: Handle[Characteristic], people: Handle[NDArray[np.int32]]
-) -> tuple[tuple[str, ...], ...]:
+def related_columns(store: Store, proxies: Sequence[Proxy], characteristic: Handle, people: Handle) -> Sets:
     """Sets of two or more correlated columns, among those in one characteristic's rules."""
     conditions: dict[str, Rule] = {}
-    for rule in sorted(
-        (proxy.capacity for proxy in proxies), key=lambda capacity: (len(capacity.parts), -capacity.mutual_information)
-    ):
-        for name in rule.rule.columns:
-            conditions.setdefault(name, rule.rule.on(name))
+    for proxy in sorted(proxies, key=lambda proxy: (len(proxy.capacity.parts), -proxy.capacity.mutual_information)):
+        for name in proxy.capacity.rule.columns:
+            conditions.setdefault(name, proxy.capacity.rule.on(name))
     signals = [store.submit(_signal, store.columns([name]), people, rule=rule) for name, rule in conditions.items()]
     return store.compute(_correlated_sets, signals, characteristic, people, names=list(conditions)) if signals else ()
 
 
-def _signal(table: Table, people: NDArray[np.int32], rule: Rule) -> Floats:
+def _signal(table: Table, people: Rows, rule: Rule) -> Floats:
     """A column as standardised numbers for a sample of people: its values, or else whether each meets its rule."""
     column, rows = table.column(rule.columns[0]), people[:SAMPLE]
     values = quantities(column)[column.codes[rows]] if column.ordered else np.full(len(rows), np.nan)
@@ -47,9 +44,7 @@ def _signal(table: Table, people: NDArray[np.int32], rule: Rule) -> Floats:
     return (values - values.mean()) / (values.std() or 1)
 
 
-def _correlated_sets(
-    signals: Sequence[Floats], characteristic: Characteristic, people: NDArray[np.int32], names: Sequence[str]
-) -> tuple[tuple[str, ...], ...]:
+def _correlated_sets(signals: list[Floats], characteristic: Characteristic, people: Rows, names: list[str]) -> Sets:
     """Cluster the columns. A small cluster must also hold within the groups, since any two strong proxies correlate."""
     classes = np.unique(characteristic.codes[people[:SAMPLE]], return_inverse=True)[1]
     by_name, found = dict(zip(names, signals, strict=True)), []
@@ -60,9 +55,7 @@ def _correlated_sets(
 
     for members in _leader_clusters(signals, names, RELATED):
         residuals = [within_groups(by_name[name]) for name in members]
-        exact = any(
-            residual.std() < 0.5 for residual in residuals
-        )  # a copy of the characteristic leaves nothing to compare
+        exact = any(residual.std() < 0.5 for residual in residuals)  # a copy of the characteristic leaves nothing
         found += [members] if len(members) > FEW or exact else _leader_clusters(residuals, members, WITHIN_GROUPS)
     return tuple(found)
 

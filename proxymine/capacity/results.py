@@ -6,6 +6,7 @@ from typing import Literal
 from proxymine.rules.rule import Condition, Link, Rule, Scalar
 
 Grade = Literal["near-deterministic", "too-few-rows", "statistical", "unsupported"]
+Scope = Literal["finding", "named", "all"]
 GRADES: tuple[Grade, ...] = ("near-deterministic", "too-few-rows", "statistical", "unsupported")
 
 
@@ -25,7 +26,7 @@ class Contingency:
         return abs(inside - self.covered_others / max(self.covered_others + self.uncovered_others, 1))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Sample:
     """The counts behind a bound. They are the whole table's, except with an ID column, weights or a holdout."""
 
@@ -48,14 +49,14 @@ class Part:
     """Whether they have any link at all, by Fisher's test at their own share of alpha."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Prediction:
     """How well some columns predict a group, on rows that the predictor was not fitted on."""
 
     protected: str
     group: Scalar
     columns: tuple[str, ...]
-    scope: Literal["finding", "named", "all"]
+    scope: Scope
     auc: float
     balanced_error: float
     rows: int

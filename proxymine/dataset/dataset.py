@@ -95,7 +95,7 @@ class Dataset:
                 raise InputError.of("{!r} is named both by {decision} and by {by}. Choose one.", name)
             store.compute(segment_rules, store.column(name))
         columns = store.columns([*searched.protected, *population_columns(self.table, options)])
-        groups = [*searched.handles.values()], searched.people, store.shuffled(options.seed)
+        groups = [*searched.handles.values()], [*searched.people.values()], store.shuffled(options.seed)
         population = store.submit(read_population, columns, *groups, *self.decisions, options=options)
         outlines = store.compute(_outlines, population)
         if len({outline.name for outline in outlines}) < len(outlines):

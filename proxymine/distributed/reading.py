@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,7 +28,7 @@ from proxymine.data.results import Decision
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Pool, Table
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
-from proxymine.distributed.store import ClusterStore, Contents
+from proxymine.distributed.store import ClusterStore, Inputs
 from proxymine.distributed.workers import Workers
 from proxymine.errors import InputError
 from proxymine.rules.pool import find_pool
@@ -42,19 +42,10 @@ class _Source:
     labels: Sequence[Hashable]
     cells: Callable[[int], Handle]
     """Of the column at a place."""
-    inputs: Callable[[], list[Handle]]
+    inputs: Inputs
     empty: pd.DataFrame
     origin: Origin
     format: Decision
-
-
-@dataclass(frozen=True)
-class _Typing:
-    """What a worker reports on typing a column: any ambiguity, the spellings that it saw, and its hash."""
-
-    problem: str | None
-    spellings: Spellings
-    digest: bytes
 
 
 def refuse_unless_spreadable(data: Any, options: Settings) -> None:
@@ -65,9 +56,9 @@ def refuse_unless_spreadable(data: Any, options: Settings) -> None:
 
 def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
     source = _frame_source(workers, data) if is_dask_frame(data) else _parquet_source(workers, os.fsdecode(data))
+    whole = ClusterStore(workers, *_read(workers, source, options, draft=options.where is not None), source.inputs)
     if options.where is None:
-        return ClusterStore(workers, _read(workers, source, options))
-    whole = ClusterStore(workers, _read(workers, source, options, draft=True))
+        return whole
     kept = find_pool(whole, options)
     narrowed = replace(
         source,
@@ -75,63 +66,60 @@ def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
         inputs=lambda: [workers.submit(None, ModelInput.at, column, kept) for column in source.inputs()],
         origin=replace(source.origin, sha256=whole.table.sha256),
     )
-    contents, pool = _read(workers, narrowed, options), whole.submit(Pool.of, kept)
-    columns = {name: workers.submit(None, _in_pool, column, pool) for name, column in contents.columns.items()}
-    return ClusterStore(workers, replace(contents, columns=columns))
+    (heading, columns), pool = _read(workers, narrowed, options, draft=False), whole.submit(Pool.of, kept)
+    columns = {name: workers.submit(None, _in_pool, column, pool) for name, column in columns.items()}
+    return ClusterStore(workers, heading, columns, narrowed.inputs)
 
 
 def _in_pool(column: Column, pool: Pool) -> Column:
     return replace(column, pool=pool)
 
 
-def _read(workers: Workers, source: _Source, options: Settings, *, draft: bool = False) -> Contents:
-    origin, spellings = source.origin, Spellings(options)
+def _read(workers: Workers, source: _Source, options: Settings, *, draft: bool) -> tuple[Table, dict[str, Handle]]:
+    """The table with no columns, and each of those, typed."""
+    origin, spellings, width = source.origin, Spellings(options), len(workers.addresses)
     titles, names = column_names(source.labels, origin.name)
-    declared = declarations(names, options, draft=draft)
+    declared, columns, digests = declarations(names, options, draft=draft), dict[str, Handle](), dict[int, bytes]()
 
-    def start(place: int, cells: Handle) -> tuple[Handle, Handle]:
-        name = names[place]
-        given = {"title": titles[place], "name": name, "declared": declared[name], "origin": origin}
-        both = workers.submit(None, _type, cells, spellings=deepcopy(spellings), **given)
-        return workers.submit(None, itemgetter(0), both), workers.submit(None, itemgetter(1), both)
+    def ambiguities(places: Sequence[int], step: int, known: Spellings) -> Iterator[tuple[int, str]]:
+        """Type these columns, so many at a time, and learn how they spell numbers and dates."""
+        for batch in (places[first : first + step] for first in range(0, len(places), step)):
+            reports = []
+            for place, name in ((place, names[place]) for place in batch):
+                given = {"title": titles[place], "name": name, "declared": declared[name], "origin": origin}
+                typed = workers.submit(None, _type, source.cells(place), spellings=deepcopy(known), **given)
+                columns[name] = workers.submit(None, itemgetter(0), typed)
+                reports.append(workers.submit(None, itemgetter(1, 2, 3), typed))
+            for place, (problem, seen, digest) in zip(batch, workers.get(reports), strict=True):
+                digests[place] = digest
+                spellings.marks |= seen.marks
+                spellings.orders |= seen.orders
+                if problem:
+                    yield place, problem
 
-    def learn(typing: _Typing) -> str | None:
-        spellings.marks |= typing.spellings.marks
-        spellings.orders |= typing.spellings.orders
-        return typing.problem
-
-    columns, typings = [], []
-    for first in range(0, len(names), len(workers.addresses)):  # one at a time on each worker, to bound its memory
-        places = range(first, min(first + len(workers.addresses), len(names)))
-        started = [start(place, source.cells(place)) for place in places]
-        columns += [column for column, _ in started]
-        typings += workers.get([typing for _, typing in started])
-    waiting, problems = [place for place, typing in enumerate(typings) if learn(typing)], []
+    # One at a time on each worker, to bound its memory.
+    waiting = [place for place, _ in ambiguities(range(len(names)), width, Spellings(options))]
     spellings.all_seen = True
-    for place in waiting:
-        columns[place], typing = start(place, source.cells(place))
-        if problem := learn(workers.get(typing)):
-            problems.append(problem)
-    refuse_ambiguous(problems)
+    refuse_ambiguous([problem for _, problem in ambiguities(waiting, 1, spellings)])
     if options.id:
-        ids = columns[names.index(find_name(options.id, names, "{id}"))]
-        columns = [workers.submit(None, held_by_people, column, ids) for column in columns]
-    sha256 = origin.sha256 or hashlib.sha256(b"".join(typing.digest for typing in typings)).hexdigest()
+        ids = columns[find_name(options.id, names, "{id}")]
+        columns = {name: workers.submit(None, held_by_people, column, ids) for name, column in columns.items()}
+    sha256 = origin.sha256 or hashlib.sha256(b"".join(digests.values())).hexdigest()
     reading = (source.format, *spellings.decisions())
-    heading = Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading)
-    return Contents(dict(zip(names, columns, strict=True)), source.inputs, heading)
+    return Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading), columns
 
 
 def _type(
     cells: Cells, title: str, name: str, declared: Declared, origin: Origin, spellings: Spellings
-) -> tuple[Column | None, _Typing]:
+) -> tuple[Column | None, str | None, Spellings, bytes]:
+    """The typed column or else its ambiguity, the spellings that it showed, and its hash."""
     check_cells(name, cells, origin.name)
     digest = b"" if origin.sha256 else hash_cells(name, cells)
     try:
         column, _ = type_column(name, cells, declared, spellings, own_dtypes=True)
     except AmbiguousColumnError as problem:
-        return None, _Typing(describe_ambiguity(name, problem, declared), spellings, digest)
-    return replace(column, notes=renaming_notes(title, name) + column.notes), _Typing(None, spellings, digest)
+        return None, describe_ambiguity(name, problem, declared), spellings, digest
+    return replace(column, notes=renaming_notes(title, name) + column.notes), None, spellings, digest
 
 
 def _parquet_source(workers: Workers, given: str) -> _Source:

@@ -8,7 +8,7 @@ import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -59,10 +59,8 @@ def run_beside(
     return outcome
 
 
-@contextmanager
-def scoring_on(workers: Workers) -> Iterator[None]:
-    with spreading(partial(_map_batches, workers)):
-        yield
+def scoring_on(workers: Workers) -> AbstractContextManager[None]:
+    return spreading(partial(_map_batches, workers))
 
 
 def _run_use_test(

@@ -7,7 +7,7 @@ one run of rows from every column, and counts rules there.
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import fields, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -24,54 +24,25 @@ from proxymine.errors import ClusterWarning
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
-_COLUMN_FACTS = (
-    "name",
-    "kind",
-    "skipped",
-    "identifying",
-    "personal",
-    "verbatim",
-    "notes",
-    "row_counts",
-    "pool",
-    "rows",
-    "distinct",
-    "missing",
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Contents:
-    """What reading a table on the cluster gives."""
-
-    columns: Mapping[str, Handle]
-    inputs: Callable[[], list[Handle]]
-    """Reads each column again, as a model receives it."""
-    heading: Table
-    """With no columns, and a frame that has no rows."""
+_COLUMN_FACTS = {"rows", "distinct", "missing", *(item.name for item in fields(Column))} - {"codes", "values", "common"}
+Inputs = Callable[[], list[Handle]]
+"""Reads each column again, as a model receives it."""
 
 
 class ClusterStore(Store):
     """Its ``table`` has stand-ins for columns. A step that reads their rows still works, and causes a warning."""
 
-    def __init__(self, workers: Workers, contents: Contents) -> None:
-        self.workers, self._contents = workers, contents
+    def __init__(self, workers: Workers, heading: Table, columns: Mapping[str, Handle], inputs: Inputs) -> None:
+        """``heading`` is the table with no columns, and with a frame that has no rows."""
+        self.workers, self._empty, self._columns, self._inputs = workers, heading.frame, dict(columns), cache(inputs)
         self.in_process, self._shuffles, self._warned, self._model_travels = False, {}, False, False
-        self._merged: dict[str, Handle] = {}
-        facts = self.gather([self.submit(_column_facts, held) for held in contents.columns.values()])
-        columns = {
-            name: self._stand_in(held, *known)
-            for (name, held), known in zip(contents.columns.items(), facts, strict=True)
-        }
-        self.table = replace(contents.heading, columns=columns, frame=self._frame)
+        self.table = replace(heading, columns=self._stand_ins(columns), frame=self._frame)
         count = min(len(workers.addresses), self.table.rows)
         self._runs = [slice(*ends) for ends in pairwise(self.table.rows * at // count for at in range(count + 1))]
 
     def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle]) -> None:
-        self._merged |= merged
-        facts = self.gather([self.submit(_column_facts, held) for held in merged.values()])
-        stand_ins = {name: self._stand_in(merged[name], *known) for name, known in zip(merged, facts, strict=True)}
-        self.table = self.table.with_variables(variables, stand_ins)
+        self._columns |= merged
+        self.table = self.table.with_variables(variables, self._stand_ins(merged))
 
     def submit(self, function: Callable[..., Any], /, *held: Any, **plain: Any) -> Handle:
         return self.workers.submit(None, function, *held, **plain)
@@ -80,15 +51,14 @@ class ClusterStore(Store):
         return self.workers.get(held)
 
     def column(self, name: str) -> Handle:
-        return self._merged[name] if name in self._merged else self._contents.columns[name]
+        return self._columns[name]
 
     def columns(self, names: Iterable[str]) -> Handle:
         return self.submit(_table, *map(self.column, sorted(set(names)) or list(self.table.columns)[:1]))
 
     @cached_property
     def partitions(self) -> Partitioned:
-        columns = (*self._contents.columns.values(), *self._merged.values())
-        return self.map(_table, *(self.partition(column, Column.at) for column in columns))
+        return self.map(_table, *(self.partition(column, Column.at) for column in self._columns.values()))
 
     def partition(self, held: Handle, take: Callable[[Any, slice], Any]) -> Partitioned:
         parts = [self.submit(take, held, rows=rows) for rows in self._runs]
@@ -125,20 +95,16 @@ class ClusterStore(Store):
         if not self._model_travels:
             return function(self._take, scorer, *map(self.gather, handles), progress=progress, **plain)
         with progress.step("Testing use on the cluster"):
-            labels = self._contents.heading.frame.columns
-            return run_beside(self.workers, partial(function, **plain), scorer, labels, self._inputs, *handles)
-
-    @cached_property
-    def _inputs(self) -> list[Handle]:
-        return self._contents.inputs()
+            work = partial(function, **plain)
+            return run_beside(self.workers, work, scorer, self._empty.columns, self._inputs(), *handles)
 
     def _take(self, rows: Rows) -> pd.DataFrame:
-        return take_rows(self.workers, self._contents.heading.frame.columns, self._inputs, rows)
+        return take_rows(self.workers, self._empty.columns, self._inputs(), rows)
 
     @property
     def schema(self) -> Table:
         """The table with a frame that has no rows."""
-        return replace(self.table, frame=self._contents.heading.frame)
+        return replace(self.table, frame=self._empty)
 
     def expect_rows(self, why: str) -> None:
         self._warn(f"All {self.table.rows:,} rows are coming from the cluster to this process, because {why}.")
@@ -150,6 +116,10 @@ class ClusterStore(Store):
     def _frame(self) -> pd.DataFrame:
         self.expect_rows("a step needs the whole table")
         return self._take(slice(None))
+
+    def _stand_ins(self, columns: Mapping[str, Handle]) -> dict[str, Column]:
+        facts = self.gather([self.submit(_column_facts, held) for held in columns.values()])
+        return {name: self._stand_in(columns[name], *known) for name, known in zip(columns, facts, strict=True)}
 
     def _stand_in(self, held: Handle, kind: type, known: dict[str, Any]) -> Any:
         value: Any = object.__new__(_standing_for(kind))

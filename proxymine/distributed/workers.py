@@ -24,12 +24,13 @@ from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
 from proxymine.plumbing.version import VERSION, same_code
 from proxymine.rules.bins import BinnedColumn
+from proxymine.rules.counter import BitsetCounter
 from proxymine.rules.groups import Characteristic
-from proxymine.search.counter import BitsetCounter
 
 CONNECT_SECONDS = 10
 EMPTY_SECONDS = 60
 """How long a run waits for a cluster that has no workers."""
+_LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
 
 
 class Workers:
@@ -60,17 +61,12 @@ class Workers:
             location = self._locations[held[0][0] if isinstance(held[0], list) else held[0]]
         else:
             location = self.addresses[place % len(self.addresses)]
-        name = getattr(function, "__name__", "part").strip("_<>")
+        key = f"proxymine_{getattr(function, '__name__', 'part').strip('_<>')}-{uuid4().hex}"
         # Bound to the function, so that Dask does not search the plain arguments for tasks.
         call = partial(_call, partial(function, **plain))
         # A model, or a batch of rows for it, is meant to be as large as it is.
-        with (
-            _reporting_failures(self.client),
-            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}),
-        ):
-            future = self.client.submit(
-                call, *held, key=f"proxymine_{name}-{uuid4().hex}", workers=[location], allow_other_workers=True
-            )
+        with _reporting_failures(self.client), dask.config.set({_LARGE_GRAPH: "1TB"}):
+            future = self.client.submit(call, *held, key=key, workers=[location], allow_other_workers=True)
         self._locations[future] = location
         return future
 
@@ -151,13 +147,10 @@ def _reporting_failures(client: distributed.Client) -> Iterator[None]:
             "their logs."
         ) from error
     except (CancelledError, distributed.client.ClosedClientError, OSError) as error:
-        if isinstance(error, OSError) and client.status == "running" and not _is_connection_fault(error):
+        lost = any(isinstance(cause, distributed.comm.CommClosedError) for cause in (error, error.__cause__))
+        if isinstance(error, OSError) and client.status == "running" and not lost:
             raise  # a task's own, as when a Dask DataFrame cannot open its files
         raise InputError("The Dask scheduler was lost or restarted. Check the cluster, and run again.") from error
-
-
-def _is_connection_fault(error: BaseException) -> bool:
-    return any(isinstance(cause, distributed.comm.CommClosedError) for cause in (error, error.__cause__))
 
 
 def _version() -> str:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proxymine.capacity.counts import overlap
 from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
@@ -13,6 +12,7 @@ from proxymine.harm.gaps import Gaps
 from proxymine.harm.results import RecordedDecisions
 from proxymine.notices import Notice
 from proxymine.record.record import Command
+from proxymine.rules.cover import overlap
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule
 from proxymine.search.results import SearchSummary

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -23,22 +23,19 @@ FEW_VALUES = 12  # a numeric column with no more values than this is taken to ho
 GRID_CUTS = 16
 INTERSECTION_CUTS = 4
 LARGE_MAJORITY = 0.8
+Members = dict[str, list[Column]]
+Cuts = dict[str, list[float]]
 _NO_QUANTITY = re.compile(r"(?i)race|ethn|sex|gender|relig|nation|origin|country|language|caste|tribe|ancestr|orient")
 _QUANTITY = re.compile(r"(?i)(?<![a-z])age|year|share|percent|pct|count(?!r)")
 
 
 def read_characteristics(table: Table, protected: Sequence[str], bands: Sequence[str] = ()) -> list[Characteristic]:
-    members, cuts = _read_names(table, protected, bands)
+    members, cuts = read_protected(table, protected, bands)
     found = (
         _of_column(columns[0], cuts, GRID_CUTS) if len(columns) == 1 else _intersection(name, columns, cuts)
         for name, columns in members.items()
     )
     return [replace(characteristic, row_counts=table.counts) for characteristic in found]
-
-
-def protected_columns(table: Table, protected: Sequence[str], bands: Sequence[str] = ()) -> set[str]:
-    """The columns that ``read_characteristics`` needs. This reads no rows."""
-    return {column.name for columns in _read_names(table, protected, bands)[0].values() for column in columns}
 
 
 def targets_of(characteristic: Characteristic) -> list[Target]:
@@ -57,24 +54,19 @@ def targets_of(characteristic: Characteristic) -> list[Target]:
     return targets
 
 
-def _read_names(
-    table: Table, protected: Sequence[str], bands: Sequence[str]
-) -> tuple[dict[str, list[Column]], dict[str, list[float]]]:
+def read_protected(table: Table, protected: Sequence[str], bands: Sequence[str]) -> tuple[Members, Cuts]:
+    """Each characteristic's columns, by its name, and the cuts that were given for them. This reads no rows."""
     if not protected:
         raise InputError.of("Name at least one protected column with {protected}. {}", suggest("", table.columns))
-    members = {name: _members(table, name) for name in protected_names(table, protected)}
-    return members, _read_bands(table, bands, {column.name for columns in members.values() for column in columns})
-
-
-def protected_names(table: Table, protected: Sequence[str]) -> tuple[str, ...]:
-    """Name each characteristic once, with a variable's name in place of its dummies."""
 
     def named(text: str) -> str:
+        """A variable's name takes the place of its dummies."""
         own = [column.name for column in _members(table, text)]
         features = list(dict.fromkeys(map(table.feature_of, own)))
         return text if features == own else "+".join(features)
 
-    return tuple(dict.fromkeys(map(named, protected)))
+    members = {name: _members(table, name) for name in map(named, protected)}
+    return members, _read_bands(table, bands, {column.name for columns in members.values() for column in columns})
 
 
 def _members(table: Table, name: str) -> list[Column]:
@@ -83,8 +75,8 @@ def _members(table: Table, name: str) -> list[Column]:
     return [table.column(part, "{protected}") for part in parts]
 
 
-def _read_bands(table: Table, bands: Sequence[str], protected: set[str]) -> dict[str, list[float]]:
-    cuts: dict[str, list[float]] = {}
+def _read_bands(table: Table, bands: Sequence[str], protected: set[str]) -> Cuts:
+    cuts: Cuts = {}
     for text in bands:
         name, _, numbers = text.rpartition("=")
         try:
@@ -103,7 +95,7 @@ def _read_bands(table: Table, bands: Sequence[str], protected: set[str]) -> dict
     return cuts
 
 
-def _of_column(column: Column, given: Mapping[str, list[float]], most_cuts: int) -> Characteristic:
+def _of_column(column: Column, given: Cuts, most_cuts: int) -> Characteristic:
     if len(column.values) < 2:
         held = f"one value only ({column.value(0)!r})" if len(column.values) else "no values"
         raise InputError(
@@ -131,9 +123,8 @@ def _of_column(column: Column, given: Mapping[str, list[float]], most_cuts: int)
 
 
 def _holds_codes(column: Column) -> bool:
-    return (
-        column.values.dtype.kind == "i" and bool(_NO_QUANTITY.search(column.name)) and not _QUANTITY.search(column.name)
-    )
+    named_so = _NO_QUANTITY.search(column.name) and not _QUANTITY.search(column.name)
+    return bool(named_so) and column.values.dtype.kind == "i"
 
 
 def _groups(members: Sequence[Sequence[Scalar]]) -> tuple[Group, ...]:
@@ -199,7 +190,7 @@ def _banded(column: Column, cuts: list[float], band_width: int) -> Characteristi
     return Characteristic(name, (name,), class_of_code[column.codes], classes, tuple(groups))
 
 
-def _intersection(name: str, columns: list[Column], cuts: Mapping[str, list[float]]) -> Characteristic:
+def _intersection(name: str, columns: list[Column], cuts: Cuts) -> Characteristic:
     parts = [_of_column(column, cuts, INTERSECTION_CUTS) for column in columns]
     known = np.logical_and.reduce([part.codes != MISSING for part in parts])
     cell_of_row, cells = np.zeros(np.count_nonzero(known), dtype=np.int64), [list[int]()]

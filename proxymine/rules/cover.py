@@ -3,29 +3,23 @@
 import operator
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from proxymine.data.table import Column, Mask, Table
+from proxymine.data.store import Store
+from proxymine.data.table import Column, Ints, Mask, Table, people_in
 from proxymine.errors import InputError
 from proxymine.rules.rule import Condition, Rule
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ENCODED_LEVELS = re.compile(r"([0-9]+):([0-9a-f]{8}):((?:[\w-]{4})*(?:[\w-]{2}==|[\w-]{3}=)?)", re.ASCII)
 """A set of levels that names none, since a rare one could single a person out: as in ``480:3fa91c07:…``, their number,
 a fingerprint of all the column's values, and one bit for each of those in their sorted order."""
 
 
-def covered(rule: Rule, table: Table) -> NDArray[np.bool_]:
+def covered(rule: Rule, table: Table) -> Mask:
     """For each row, whether it meets the rule. The empty rule covers every row."""
     rows = np.ones(table.rows, dtype=np.bool_)
     for name in rule.columns:
@@ -34,7 +28,18 @@ def covered(rule: Rule, table: Table) -> NDArray[np.bool_]:
     return rows
 
 
-def admitted(rule: Rule, column: Column) -> NDArray[np.bool_]:
+def overlap(store: Store, first: Rule, second: Rule) -> tuple[int, int]:
+    """How many of all the table's rows meet both rules, and how many meet either."""
+    both, either = store.sum(_overlap, store.partitions, rules=(first, second))
+    return int(both), int(either)
+
+
+def _overlap(table: Table, rules: tuple[Rule, Rule]) -> Ints:
+    first, second = (covered(rule, table) for rule in rules)
+    return np.array([people_in(first & second, table.counts), people_in(first | second, table.counts)])
+
+
+def admitted(rule: Rule, column: Column) -> Mask:
     """For each code, whether it meets the rule's conditions on this column.
 
     The last entry is for a missing cell, so the result can be indexed with ``column.codes``.
@@ -45,7 +50,7 @@ def admitted(rule: Rule, column: Column) -> NDArray[np.bool_]:
     return result
 
 
-def _values_meeting(condition: Condition, column: Column) -> NDArray[np.bool_]:
+def _values_meeting(condition: Condition, column: Column) -> Mask:
     op, value = condition.op, condition.value
     if op in ("missing", "not missing"):
         return np.full(len(column.values), op == "not missing")

@@ -14,6 +14,7 @@ from proxymine.rules.rule import Condition, Rule
 RANGE, ONE_OF, NONE_OF, ABSENT, PRESENT, WORD = range(6)
 Coded = tuple[int, ...]
 """A rule as term numbers, in the order of their features."""
+Numbers = NDArray[np.int32]
 
 
 class Term(NamedTuple):
@@ -33,9 +34,7 @@ class Space:
         self._numbers: dict[Term, int] = {}
 
     def number(self, term: Term) -> int:
-        number = self._numbers.get(term)
-        if number is None:
-            number = self._numbers[term] = len(self.terms)
+        if (number := self._numbers.setdefault(term, len(self.terms))) == len(self.terms):
             self.terms.append(term)
         return number
 
@@ -92,7 +91,7 @@ class Space:
         return [Condition(feature.name, "in" if listed else "not in", values)]
 
 
-def stack(rules: Sequence[Coded]) -> NDArray[np.int32]:
+def stack(rules: Sequence[Coded]) -> Numbers:
     """Rules as the rows of an array, filled out with -1."""
     width = max(map(len, rules), default=0) or 1
     return np.array([rule + (-1,) * (width - len(rule)) for rule in rules], dtype=np.int32).reshape(-1, width)

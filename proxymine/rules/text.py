@@ -1,8 +1,7 @@
 """The text form of a rule. It is parsed, never evaluated, and ``parse_rule`` undoes ``format_rule`` exactly."""
 
 import re
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from proxymine.errors import InputError
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Op, Rule, Scalar
@@ -12,19 +11,8 @@ MAX_CONDITIONS = 100
 
 _EXAMPLE = 'relationship == "Husband" and 60 <= age < 65 and city in ["Bath", "York"] and `tax code` is missing'
 _KEYWORDS = frozenset({"and", "or", "not", "in", "is", "missing", "contains", "true", "false", "inf"})
-_COMPARISONS: dict[str, Op] = {
-    "==": "==",
-    "=": "==",
-    "!=": "!=",
-    "<>": "!=",
-    "≠": "!=",
-    "<": "<",
-    "<=": "<=",
-    "≤": "<=",
-    ">": ">",
-    ">=": ">=",
-    "≥": ">=",
-}
+_SIGNS: tuple[Op, ...] = ("==", "!=", *LOWER_OPS, *UPPER_OPS)
+_COMPARISONS: dict[str, Op] = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", **{op: op for op in _SIGNS}}
 _MIRRORED: dict[Op, Op] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _BRACKETS = {"[": "]", "(": ")", "{": "}"}
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "`": "`"}
@@ -80,8 +68,6 @@ def _quote(text: str, mark: str) -> str:
 
 
 def _printable(text: str) -> str:
-    if text.isprintable():
-        return text
     return "".join(character if character.isprintable() else _escape(character) for character in text)
 
 
@@ -95,8 +81,7 @@ def _unescape(match: re.Match[str]) -> str:
     return chr(int(body[1:], 16)) if len(body) > 1 else _ESCAPES.get(body, match[0])
 
 
-@dataclass(frozen=True)
-class _Token:
+class _Token(NamedTuple):
     kind: str
     raw: str
     start: int

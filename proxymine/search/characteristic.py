@@ -5,158 +5,123 @@ holdout correction every rule has the same ``holdout_cost``; otherwise that is N
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from proxymine.capacity.aliases import Family, group_aliases
+from proxymine.capacity.aliases import group_aliases
 from proxymine.capacity.bounds import smallest_pure_rule
-from proxymine.capacity.correction import Correction
-from proxymine.capacity.counts import EVERYONE, HELD_OUT, PEOPLE, RuleCounts, searched_half
-from proxymine.capacity.describe import Describer
+from proxymine.capacity.describe import EVERYONE, PEOPLE, Describer
 from proxymine.capacity.grading import GradedRule
 from proxymine.capacity.problem import SearchProblem
+from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.related import related_columns
 from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
-from proxymine.data.store import Handle
 from proxymine.errors import InputError
 from proxymine.plumbing.progress import Progress
-from proxymine.rules.groups import Characteristic, Target
+from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
-from proxymine.search import permutations
-from proxymine.search.results import Coverage
-from proxymine.search.run import SearchOutput, search
+from proxymine.search.results import Chance
+from proxymine.search.run import search, search_shuffled
 from proxymine.search.split_sample import choose_sets
 from proxymine.search.table import SearchTable
-from proxymine.settings.declared import Settings
 
 
-@dataclass(frozen=True, eq=False)
-class SearchResult:
-    targets: Sequence[Target]
-    correction: Correction
-    describer: Describer
-    families: Sequence[Family]
-    unlisted: int
-    coverage: Sequence[Coverage]
-    shuffles: Sequence[permutations.Shuffle]
-    table_rows: int
-    split_sample_sets: Sequence[tuple[Target, Rule, float]]
-    """Sets of levels that half of the people chose, each with its cost."""
+class CharacteristicSearch:
+    """Searches for rules and groups their aliases; then repeats the search on shuffled groups, if that was asked."""
 
-    def split_sample_capacities(self, holdout_cost: float | None) -> list[Capacity]:
-        """The record's entry for each set of levels that half of the people chose, measured on the other half."""
-        describer = replace(self.describer, tested=HELD_OUT, observed=HELD_OUT)
-        costed = ((target, rule, holdout_cost or cost) for target, rule, cost in self.split_sample_sets)
-        return [describer.describe(target, rule, cost, [cost], "search") for target, rule, cost in costed]
+    def __init__(self, searched: SearchTable, characteristic: Characteristic, progress: Progress) -> None:
+        self.searched, self.characteristic = searched, characteristic
+        name, options = characteristic.name, searched.options
+        self._rows = searched.handles[name], searched.people[name]
+        self.describer = Describer(searched.store, *self._rows, options, searched.copies[name])
+        if not self._size(self.describer.tested):
+            raise InputError(f"Too few people have a value of {name!r}.", "Check {id}, or add rows.")
+        with progress.step(f"Searching for proxies of {name}"):
+            problem = searched.problem(characteristic)
+            graded, self.coverage, _ = search(problem) if searched.ordinary else ([], [], [])
+            self.families, self.unlisted = group_aliases(problem, graded)
+            self.split_sample_sets = list(self._split_sample_sets(problem))
+        self.targets, self.correction, self._shuffles = problem.targets, problem.correction, []
+        del problem  # its counter is as large as the table, and each shuffle makes another
+        if options.permutations and searched.ordinary:
+            with progress.step(f"Searching again with {name} shuffled", options.permutations) as advance:
+                for shuffle in range(1, options.permutations + 1):
+                    self._shuffles.append(search_shuffled(searched.problem(characteristic, shuffle)))
+                    advance(1)
 
-    def capacity(self, graded: GradedRule, holdout_cost: float | None) -> Capacity:
-        """The record's entry for one graded rule."""
-        target, correction = self.targets[graded.target], self.correction
-        cost, *part_costs = (
-            correction.cost(rule) if holdout_cost is None else holdout_cost
-            for rule in (graded.rule, *((number,) for number in graded.rule))
-        )
-        capacity = self.describer.describe(target, correction.space.decode(graded.rule), cost, part_costs, "search")
-        if self.shuffles:
-            capacity = replace(capacity, permutation_p_value=permutations.p_value(graded.evidence, self.shuffles))
-        return capacity
-
-    def summary(self, holdout_cost: float | None) -> CharacteristicSummary:
-        """The record's entry for the characteristic and its groups."""
-        characteristic = self.describer.characteristic
-        sizes = characteristic.sizes
-        groups = tuple(
-            GroupSummary(
-                name=group.name,
-                rows=int(sizes[list(group.classes)].sum()),
-                sensitivity=tuple(
-                    self._sensitivity(target, holdout_cost)
-                    for target in self.targets
-                    if target.group == group and self.correction.depth
-                ),
+    def proxies(self, holdout_cost: float | None) -> Iterator[Proxy]:
+        """The record's entry for each finding, with its aliases."""
+        for family in self.families:
+            aliases = (
+                Proxy(self._capacity(graded, holdout_cost), relation=relation, overlap=overlap)
+                for graded, relation, overlap in family.aliases
             )
-            for group in characteristic.groups
-        )
+            yield Proxy(self._capacity(family.head, holdout_cost), tuple(aliases), family.unlisted)
+
+    def summary(self, proxies: Sequence[Proxy], holdout_cost: float | None) -> CharacteristicSummary:
+        """The record's entry for the characteristic, its groups, and its proxies' columns that follow each other."""
+        characteristic, sizes = self.characteristic, self.characteristic.sizes
+        own = [proxy for proxy in proxies if proxy.capacity.protected == characteristic.name]
+
+        def summarised(group: Group) -> GroupSummary:
+            targets = (target for target in self.targets if target.group == group and self.correction.depth)
+            sensitivity = tuple(self._sensitivity(target, holdout_cost) for target in targets)
+            return GroupSummary(name=group.name, rows=int(sizes[list(group.classes)].sum()), sensitivity=sensitivity)
+
         return CharacteristicSummary(
             name=characteristic.name,
             rows=int(sizes.sum()),
-            rows_left_out=self.table_rows - int(sizes.sum()),
-            people=self.describer.rule_counts.size(PEOPLE),
-            groups=groups,
-            copies=tuple(sorted(self.describer.copies)),
+            rows_left_out=self.searched.table.people - int(sizes.sum()),
+            people=self._size(PEOPLE),
+            groups=tuple(map(summarised, characteristic.groups)),
+            copies=tuple(self.describer.copies),
             unlisted=self.unlisted,
+            related=related_columns(self.searched.store, own, *self._rows),
             estimated=characteristic.estimated,
         )
 
+    def chance(self) -> Chance | None:
+        """The record's account of all the shuffles, if there were any."""
+        if not self._shuffles:
+            return None
+        _, best = max(self._shuffles, key=lambda shuffle: shuffle[0])
+        with_findings = sum(chance.runs_with_findings for _, chance in self._shuffles)
+        return replace(best, permutations=len(self._shuffles), runs_with_findings=with_findings)
+
+    def _size(self, among: int) -> int:
+        return int(self.describer.sums(EVERYONE)[0][0, among].sum())
+
+    def _capacity(self, graded: GradedRule, holdout_cost: float | None) -> Capacity:
+        """The record's entry for one graded rule."""
+        rules = graded.rule, *((number,) for number in graded.rule)
+        cost, *part_costs = (holdout_cost or self.correction.cost(rule) for rule in rules)
+        rule = self.correction.space.decode(graded.rule)
+        capacity = self.describer.describe(self.targets[graded.target], rule, cost, part_costs, "search")
+        # The max-statistic p-value: how often a whole search on noise did at least as well as this one rule.
+        as_good = [evidence >= graded.evidence - 1e-9 for evidence, _ in self._shuffles]
+        return replace(capacity, permutation_p_value=(1 + sum(as_good)) / (1 + len(as_good))) if as_good else capacity
+
     def _sensitivity(self, target: Target, holdout_cost: float | None) -> Sensitivity:
         """The fewest people that a rule with no exception must cover to be graded near-deterministic."""
-        describer, bar = self.describer, self.describer.options.deterministic_bound
-        tested = describer.sample(target, describer.rule_counts.count([EVERYONE])[0], describer.tested)
+        _, _, total, barred = self.describer.counts(target, EVERYONE, self.describer.tested)
+        bar = self.searched.options.deterministic_bound
 
         def smallest(cost: float) -> int | None:
             if holdout_cost is None:
-                return smallest_pure_rule(tested.total, tested.barred, -cost, bar)
+                return smallest_pure_rule(total, barred, -cost, bar)
             # It must be found in one half, by a bound above 0, before it can be confirmed in the other.
-            found = smallest_pure_rule(tested.total, tested.barred, -cost, 1e-9)
-            confirmed = smallest_pure_rule(tested.total, tested.barred, -holdout_cost, bar)
+            found = smallest_pure_rule(total, barred, -cost, 1e-9)
+            confirmed = smallest_pure_rule(total, barred, -holdout_cost, bar)
             return None if found is None or confirmed is None else 2 * max(found, confirmed)
 
         shortest, longest = map(smallest, self.correction.cost_range())
         return Sensitivity(link=target.link, shortest_rule=shortest, longest_rule=longest)
 
-
-def search_characteristic(
-    searched: SearchTable, characteristic: Characteristic, options: Settings, progress: Progress
-) -> SearchResult:
-    """Search for rules and group their aliases; then repeat the search on shuffled groups, if that was asked for."""
-    store, handle, holdout = (
-        searched.store,
-        searched.handles[characteristic.name],
-        searched.options.correction == "holdout",
-    )
-    people = searched.people[list(searched.handles).index(characteristic.name)]
-    rule_counts = RuleCounts(store, handle, people, len(characteristic.classes), searched.options.weights)
-    searched_people, tested = (store.submit(searched_half, people), HELD_OUT) if holdout else (people, PEOPLE)
-    if not rule_counts.size(tested):
-        raise InputError(f"Too few people have a value of {characteristic.name!r}.", "Check {id}, or add rows.")
-    with progress.step(f"Searching for proxies of {characteristic.name}"):
-        problem = searched.problem(characteristic, searched_people)
-        output = search(problem, options) if searched.ordinary else SearchOutput((), (), ())
-        families, unlisted = group_aliases(problem, output.graded)
-        split_sample_sets = list(_split_sample_sets(searched, problem, handle, people))
-    targets, correction, shuffles = problem.targets, problem.correction, []
-    del problem  # its counter is as large as the table, and each shuffle makes another
-    if options.permutations and searched.ordinary:
-        with progress.step(f"Searching again with {characteristic.name} shuffled", options.permutations) as advance:
-            for index in range(options.permutations):
-                shuffles.append(
-                    permutations.search_shuffled(searched.problem(characteristic, searched_people, index + 1), options)
-                )
-                advance(1)
-    copies = frozenset(searched.copies[characteristic.name])
-    describer = Describer(searched.table, rule_counts, characteristic, searched.options, tested, copies)
-    return SearchResult(
-        targets,
-        correction,
-        describer,
-        families,
-        unlisted,
-        output.coverage,
-        shuffles,
-        searched.table.people,
-        split_sample_sets,
-    )
-
-
-def _split_sample_sets(
-    searched: SearchTable, problem: SearchProblem, characteristic: Handle, people: Handle
-) -> Iterator[tuple[Target, Rule, float]]:
-    """From each column of many levels or of text, each target's sets as half of the people choose them, with costs."""
-    store, barred = searched.store, list(problem.barred_classes)
-    for place, feature in enumerate(problem.space.features):
-        if (
-            (feature.many_levels or len(feature.words) > 1)
-            and feature.name in searched.ordinary
-            and feature.name not in searched.table.merged
-        ):
-            cost, column = problem.correction.split_sample_cost(place), store.column(feature.name)
-            sets = store.compute(choose_sets, column, characteristic, people, barred=barred, cost=cost)
-            yield from ((problem.targets[target], rule, own_cost) for target, rule, own_cost in sets)
+    def _split_sample_sets(self, problem: SearchProblem) -> Iterator[tuple[Target, Rule, float]]:
+        """The sets that half of the people choose from each column of many levels or of text, with their costs."""
+        store, barred = self.searched.store, list(problem.barred_classes)
+        columns = set(self.searched.ordinary).difference(store.table.merged)
+        for place, feature in enumerate(problem.space.features):
+            if (feature.many_levels or len(feature.words) > 1) and feature.name in columns:
+                cost, column = problem.correction.split_sample_cost(place), store.column(feature.name)
+                sets = store.compute(choose_sets, column, *self._rows, barred=barred, cost=cost)
+                yield from ((problem.targets[target], rule, own_cost) for target, rule, own_cost in sets)

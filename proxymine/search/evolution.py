@@ -8,16 +8,15 @@ All islands breed and are counted together.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.space import RANGE
 from proxymine.search import ranking
 from proxymine.search.grid import features_of, grid
-from proxymine.search.splits import Floats, Ints
-from proxymine.search.strategy import Proposal, coverage
-from proxymine.settings.declared import Settings
+from proxymine.search.results import Coverage
 
 WORK = 2e9
 """Allowed at an effort of 1, in the exhaustive search's steps."""
@@ -31,14 +30,14 @@ CHANCES = (0.4, 0.04, 0.14, 0.1, 0.12, 0.2)
 
 
 def evolutionary_search(
-    problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = (), allowed: float = WORK
-) -> Proposal:
+    problem: SearchProblem, seeds: Sequence[Candidate] = (), allowed: float = WORK
+) -> tuple[list[Candidate], Coverage]:
     """Breed rules for about ``allowed`` steps of work, starting from single conditions and the seeds."""
-    evolution = _Evolution(problem, options, seeds)
+    evolution, allowed = _Evolution(problem, seeds), allowed * problem.options.effort
     depth, islands = problem.correction.depth, len(evolution.target)
     generations = GENERATIONS_PER_CONDITION * (depth - 1)
     each = BREEDING_STEPS + depth * problem.total / 64
-    offspring = int(np.clip(allowed * options.effort / each / max(generations * islands, 1), 20, 4 * evolution.empty))
+    offspring = int(np.clip(allowed / each / max(generations * islands, 1), 20, 4 * evolution.empty))
     if islands and evolution.empty:
         evolution.initialise(seeds)
         for _ in range(generations):
@@ -47,12 +46,12 @@ def evolutionary_search(
         f"{generations} generations of {offspring:,} rules on each of {islands} islands, bred from "
         f"{evolution.empty:,} conditions{' and the rules already found' if seeds else ''}."
     )
-    return Proposal(evolution.fittest(), [coverage(problem, "evolution", depth, evolution.counted, description)])
+    return evolution.fittest(), Coverage(problem.protected, "evolution", depth, evolution.counted, description)
 
 
 class _Evolution:
-    def __init__(self, problem: SearchProblem, options: Settings, seeds: Sequence[Candidate]) -> None:
-        space, measures = problem.space, ranking.quality_measures(ranking.OBJECTIVES[options.objective])
+    def __init__(self, problem: SearchProblem, seeds: Sequence[Candidate]) -> None:
+        space, measures = problem.space, ranking.quality_measures(problem)
         self.problem, self.measures, self.depth = problem, measures, problem.correction.depth
         self.rng = np.random.default_rng(problem.options.seed)
         self.target = np.repeat(problem.live_targets, len(measures))
@@ -93,11 +92,8 @@ class _Evolution:
         place = rng.integers(0, length)
         place = np.where((kind == ADD) & (length < self.depth), length, place)
         gene = rules[every, place]
-        feature = np.where(
-            (kind == ADD) | (kind == REPLACE),
-            rng.choice(np.unique(self.features[:-1]), len(rules)),
-            self.features[gene],
-        )
+        any_feature = rng.choice(np.unique(self.features[:-1]), len(rules))
+        feature = np.where((kind == ADD) | (kind == REPLACE), any_feature, self.features[gene])
         low, high = self.feature_edges[feature], self.feature_edges[feature + 1]
         nudged = np.clip(gene + rng.choice([-2, -1, 1, 2], len(rules)), low, high - 1)
         choices = [kind == DROP, kind == NUDGE, kind == CROSS]
@@ -122,9 +118,8 @@ class _Evolution:
 
     def _repair(self, rules: Ints) -> Ints:
         """One gene for each feature and no more than the depth allows, the losers drawn by lot."""
-        rules = np.take_along_axis(
-            rules, np.argsort(self.features[rules] + self.rng.random(rules.shape), axis=1), axis=1
-        )
+        by_feature = np.argsort(self.features[rules] + self.rng.random(rules.shape), axis=1)
+        rules = np.take_along_axis(rules, by_feature, axis=1)
         rules[:, 1:][self.features[rules[:, 1:]] == self.features[rules[:, :-1]]] = self.empty
         kept = np.argsort((rules == self.empty) + self.rng.random(rules.shape), axis=1)[:, : self.depth]
         return np.sort(np.take_along_axis(rules, kept, axis=1), axis=1)
@@ -149,7 +144,7 @@ class _Evolution:
         self.rules, self.island, self.fitness = rules[kept], islands[kept], fitness[kept]
 
 
-def survivors(rules: Ints, pools: Ints, regions: Ints) -> NDArray[np.bool_]:
+def survivors(rules: Ints, pools: Ints, regions: Ints) -> Mask:
     """Which rules survive clearing. They come by pool, fittest first; ``regions`` has each gene's feature and span."""
     survives = np.zeros(len(rules), dtype=np.bool_)
     _clear(rules, pools, regions, survives, np.empty(SURVIVORS, dtype=np.int64))
@@ -169,7 +164,7 @@ def _agreement(first: Ints, second: Ints, regions: Ints) -> tuple[int, int]:
 
 
 @kernel
-def _clear(rules: Ints, pools: Ints, regions: Ints, survives: NDArray[np.bool_], kept: Ints) -> None:
+def _clear(rules: Ints, pools: Ints, regions: Ints, survives: Mask, kept: Ints) -> None:
     """Niching. Rules come by pool, fittest first; one survives unless too many like it already have."""
     count = 0
     for index in range(len(rules)):

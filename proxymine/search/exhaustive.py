@@ -8,25 +8,25 @@ target bars them. Its cost is minus the log of its share of alpha. It is padded 
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.correction import log_choose
-from proxymine.capacity.grading import DETERMINISTIC, fisher_surprisal, grade, weakest_condition
+from proxymine.capacity.grading import fisher_surprisal, weakest_condition
 from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.data.table import Ints
 from proxymine.errors import InputError
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
+from proxymine.rules.counter import runs_of
+from proxymine.rules.space import Numbers
 from proxymine.rules.text import format_rule
 from proxymine.search import ranking
-from proxymine.search.counter import runs_of
 from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
 from proxymine.search.ranking import score
-from proxymine.search.results import Exhausted
-from proxymine.search.splits import Floats, Ints, may_reach
-from proxymine.search.strategy import Proposal, coverage
-from proxymine.settings.declared import Settings
+from proxymine.search.results import Coverage, Exhausted
+from proxymine.search.splits import may_reach
 
 WORK = 2e10
 """Allowed at an effort of 1, in steps: about one for each 64 people in each rule."""
@@ -36,10 +36,10 @@ BATCH_COUNTS = 1 << 19
 KEEP, EXTEND = 1, 2
 
 
-def exhaustive_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
+def exhaustive_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage]:
     """Search the finest grid that the effort allows, and refuse if even the coarsest is too large."""
     depth = problem.correction.depth
-    terms = finest_grid(problem, depth, WORK * options.effort)
+    terms = finest_grid(problem, depth, WORK * problem.options.effort)
     if terms is None:
         needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
         raise InputError(
@@ -48,16 +48,16 @@ def exhaustive_search(problem: SearchProblem, options: Settings, seeds: Sequence
             "Lower {depth}, {ignore} columns, use {search=auto}, or give {effort} {:,.0f}.",
             needed,
         )
-    return branch_and_bound(problem, options, terms, depth)
+    return branch_and_bound(problem, terms, depth)
 
 
-def work(problem: SearchProblem, terms: NDArray[np.int32], depth: int) -> float:
+def work(problem: SearchProblem, terms: Numbers, depth: int) -> float:
     """The most steps that a search of these terms can take. It is known beforehand, and the same on any machine."""
     rules = sum(rule_counts(features_of(problem.space, terms), depth)[1:])
     return rules * (problem.total / 64 + 10 * (len(problem.counter.totals) + len(problem.live_targets)))
 
 
-def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> NDArray[np.int32] | None:
+def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> Numbers | None:
     """The terms of the finest grid whose search takes at most ``allowed`` steps, or None if there is none."""
     finest = None
     for detail in reversed(DETAILS):
@@ -68,10 +68,9 @@ def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> NDArray[n
     return finest
 
 
-def branch_and_bound(problem: SearchProblem, options: Settings, terms: NDArray[np.int32], depth: int) -> Proposal:
+def branch_and_bound(problem: SearchProblem, terms: Numbers, depth: int) -> tuple[list[Candidate], Coverage]:
     """Propose the near-deterministic rules of up to ``depth`` terms, and each target's best few others."""
-    tree = _Tree(problem, ranking.OBJECTIVES[options.objective], terms, depth)
-    tree.grow()
+    tree = _Tree(problem, terms, depth)
     exhausted = Exhausted(
         depth=depth,
         conditions=tuple(format_rule(problem.space.decode((number,))) for number in terms.tolist()),
@@ -80,39 +79,33 @@ def branch_and_bound(problem: SearchProblem, options: Settings, terms: NDArray[n
     )
     description = f"Every rule of up to {depth} of {len(terms):,} conditions, counted or excluded by a bound."
     found = tree.deterministic[:MOST_DETERMINISTIC] + [candidate for best in tree.best for _, candidate in best]
-    return Proposal(found, [coverage(problem, "exhaustive", depth, tree.counted, description, exhausted)])
+    return found, Coverage(problem.protected, "exhaustive", depth, tree.counted, description, exhausted)
 
 
 class _Tree:
-    """The state of one depth-first search. A rule is a rising row of places in ``terms``, so each is reached once."""
+    """Runs one depth-first search. A rule is a rising row of places in ``terms``, so each is reached once."""
 
-    def __init__(self, problem: SearchProblem, objective: int, terms: NDArray[np.int32], depth: int) -> None:
-        self.problem, self.objective, self.depth = problem, objective, depth
+    def __init__(self, problem: SearchProblem, terms: Numbers, depth: int) -> None:
+        self.problem, self.objective, self.depth = problem, ranking.OBJECTIVES[problem.options.objective], depth
         self._set_terms(terms)
         self.spans, self.runs = _barred_runs(problem)
-        self.scores_to_beat = np.full(
-            len(self.spans), ranking.score(objective, 1.0, 1.0, 2.0, 1.0, 0.0)
-        )  # the worst score
+        worst_score = score(self.objective, 1.0, 1.0, 2.0, 1.0, 0.0)
+        self.scores_to_beat = np.full(len(self.spans), worst_score)
         self.best: list[list[tuple[float, Candidate]]] = [[] for _ in self.spans]
-        self.deterministic: list[Candidate] = []
-        self.counted = 0
-
-    def grow(self) -> None:
+        self.deterministic, self.counted = list[Candidate](), 0
         # A condition that is not worth extending is not worth adding either, so longer rules do without it.
         singles = self._expand(np.zeros((1, 0), dtype=np.int64), np.zeros(1, dtype=np.int64))
         self._set_terms(self.terms[singles[:, 0]])
         self._descend(np.arange(len(self.terms))[:, None])
 
-    def _set_terms(self, terms: NDArray[np.int32]) -> None:
+    def _set_terms(self, terms: Numbers) -> None:
         features = features_of(self.problem.space, terms)
         # Columns with many conditions go first: their rules are small, and are pruned before they multiply.
         order = np.lexsort((features, -np.bincount(features)[features]))
         self.terms, self.features = terms[order], features[order]
         runs = np.cumsum(np.diff(self.features, prepend=-1) != 0)
         self.next_feature = np.searchsorted(runs, runs, side="right")
-        self.costs = np.array(
-            [self.problem.correction.term_cost(number) for number in self.terms.tolist()], dtype=float
-        )
+        self.costs = self.problem.correction.term_costs(self.terms)
 
     def _descend(self, parents: Ints) -> None:
         """Expand the parents, a batch at a time, and then those of their children that are worth it."""
@@ -134,30 +127,13 @@ class _Tree:
         step = np.inf
         if length < self.depth:
             step = length_costs[length + 1 : self.depth + 1].min() - length_costs[length] + self.costs.min()
-        limits = np.array(
-            [self.objective, options.deterministic_strength, options.deterministic_bound, problem.total, step]
-        )
+        thresholds = options.deterministic_strength, options.deterministic_bound
+        limits = np.array([self.objective, *thresholds, problem.total, step])
         costs = length_costs[length] + self.costs[parents].sum(axis=1)
-        actions = np.empty(len(counts), dtype=np.uint8)
-        inputs = (
-            counts,
-            problem.counter.count(rules),
-            starts,
-            costs,
-            self.costs,
-            self.spans,
-            self.runs,
-            self.scores_to_beat,
-            limits,
-        )
-        in_parallel(
-            prune,
-            10 * len(counts) * len(self.spans),
-            *inputs,
-            actions,
-            Scratch((2, counts.shape[1] + 1), np.int64),
-        )
-
+        actions, running = np.empty(len(counts), dtype=np.uint8), Scratch((2, counts.shape[1] + 1), np.int64)
+        counted = counts, problem.counter.count(rules), starts, costs, self.costs
+        targets = self.spans, self.runs, self.scores_to_beat
+        in_parallel(prune, 10 * len(counts) * len(self.spans), *counted, *targets, limits, actions, running)
         ends = np.cumsum(len(self.terms) - starts)
 
         def children(action: int) -> tuple[Ints, Ints]:
@@ -175,28 +151,23 @@ class _Tree:
         problem, live = self.problem, self.problem.live_targets
         covered, exceptions = problem.split(counts[:, None, :], live)
         quality = ranking.scores(problem, self.objective, covered, exceptions, live, cost[:, None])
-        strength = problem.strength(covered, exceptions, live)
-        rule, place = np.nonzero((strength >= problem.options.deterministic_strength) | (quality > self.scores_to_beat))
+        strong = problem.is_strong(covered, exceptions, live)
+        rule, place = np.nonzero(strong | (quality > self.scores_to_beat))
         unpadded = weakest_condition(problem, self.terms[rules[rule]], live[place]) >= cost[rule]
         rule, place = rule[unpadded], place[unpadded]
-        strong = np.flatnonzero(strength[rule, place] >= problem.options.deterministic_strength)
-        at = rule[strong], place[strong]
-        bound = problem.bound(covered[at[0], 0], exceptions[at], live[at[1]], cost[at[0]])
-        certain = np.zeros(len(rule), dtype=np.bool_)
-        certain[strong] = grade(strength[at], bound, problem.options) == DETERMINISTIC
+        certain, quality = strong[rule, place], quality[rule, place]
+        at, to = rule[certain], place[certain]
+        bound = problem.bound(covered[at, 0], exceptions[at, to], live[to], cost[at])
+        certain[np.flatnonzero(certain)] = bound >= problem.options.deterministic_bound
 
         def candidate(index: int) -> Candidate:
-            places = rules[rule[index]]
-            return Candidate(
-                int(live[place[index]]), tuple(self.terms[places[np.argsort(self.features[places])]].tolist())
-            )
+            in_order = sorted(rules[rule[index]], key=self.features.__getitem__)
+            return Candidate(int(live[place[index]]), tuple(self.terms[in_order].tolist()))
 
         room = MOST_DETERMINISTIC + 1 - len(self.deterministic)
         self.deterministic += map(candidate, np.flatnonzero(certain)[:room].tolist())
-        quality = quality[rule, place]
-        for index in np.flatnonzero(
-            (ranking.ranks_within(place, quality) < BEST_PER_TARGET) & (quality > self.scores_to_beat[place])
-        ).tolist():
+        among_best = (ranking.ranks_within(place, quality) < BEST_PER_TARGET) & (quality > self.scores_to_beat[place])
+        for index in np.flatnonzero(among_best).tolist():
             self.best[place[index]].append((float(quality[index]), candidate(index)))
         for target, best in enumerate(self.best):
             best.sort(key=lambda item: -item[0])
@@ -222,17 +193,15 @@ def _could_reach(supporters: float, base: float, cost: float, bound: float) -> b
 
 
 @inner
-def _worth_extending(
-    n: int, e: int, total: float, barred: float, cost: float, score_to_beat: float, limits: Floats
-) -> bool:
+def _worth_extending(n: int, e: int, barred: float, cost: float, to_beat: float, limits: Floats) -> bool:
     """The optimistic estimate: at best, a longer rule sheds every exception and keeps everyone else."""
-    objective, bound = int(limits[0]), limits[2]
+    objective, bound, total = int(limits[0]), limits[2], limits[3]
     fewest = min(e, n // 2)
     if fewest < cost and log_choose(float(n), float(fewest)) < cost:
         return False  # too few exceptions for any further condition to be significant
     if _could_reach(float(n - e), barred / total, cost, bound):
         return True
-    return score(objective, float(n - e), 0.0, total, barred, cost) > score_to_beat
+    return score(objective, float(n - e), 0.0, total, barred, cost) > to_beat
 
 
 @kernel
@@ -275,20 +244,16 @@ def prune(
             n, cost, action = int(own[classes]), parent_costs[parent] + term_costs[term], 0
             # A condition that removes nobody is padding, here and in every longer rule.
             for target in range(len(spans) if 0 < n < wider[classes] else 0):
-                e, wide_e, barred = 0, 0, float(spans[target, 2])
+                e, wide_e, barred, to_beat = 0, 0, float(spans[target, 2]), scores_to_beat[target]
                 for run in range(spans[target, 0], spans[target, 1]):
                     e += own[runs[run, 1]] - own[runs[run, 0]]
                     wide_e += wider[runs[run, 1]] - wider[runs[run, 0]]
                 if not action & KEEP and may_reach(float(n), float(e), float(wider[classes]), float(wide_e), cost / 2):
                     strong = n * barred - e * total > (strength - 1e-9) * n * barred
                     wanted = strong and _could_reach(float(n - e), barred / total, cost, bound)
-                    wanted = (
-                        wanted or score(objective, float(n), float(e), total, barred, cost) > scores_to_beat[target]
-                    )
+                    wanted = wanted or score(objective, float(n), float(e), total, barred, cost) > to_beat
                     if wanted and fisher_surprisal(n, e, int(wider[classes]), wide_e) >= cost:
                         action |= KEEP
                 if step < np.inf and not action & EXTEND:
-                    action |= EXTEND * _worth_extending(
-                        n, e, total, barred, cost + step, scores_to_beat[target], limits
-                    )
+                    action |= EXTEND * _worth_extending(n, e, barred, cost + step, to_beat, limits)
             actions[row + term] = action

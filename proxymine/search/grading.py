@@ -9,92 +9,68 @@ from dataclasses import replace
 
 from proxymine.capacity.associations import associate
 from proxymine.capacity.bounds import divergence
-from proxymine.capacity.counts import PEOPLE, overlap
 from proxymine.capacity.grading import confirm
 from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.related import related_columns
 from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary
+from proxymine.rules.cover import overlap
 from proxymine.rules.rule import Rule
-from proxymine.search import permutations
-from proxymine.search.characteristic import SearchResult
+from proxymine.search.characteristic import CharacteristicSearch
 from proxymine.search.results import SearchSummary
 from proxymine.search.table import SearchTable
 
+Searches = Sequence[CharacteristicSearch]
 WIDER = 1.5
 MAIN_WORD = 0.1
 """A word of a set is also a finding of its own if it covers this share as many people as the set."""
 
 
-def grade(searched: SearchTable, searches: Sequence[SearchResult]) -> list[Proxy]:
+def grade(searched: SearchTable, searches: Searches) -> list[Proxy]:
     """The proxies of all the searches, with their final grades, and with the user's own rules among them."""
     cost, alpha = _holdout_cost(searched, searches), searched.options.alpha
-    proxies = [
-        Proxy(
-            search.capacity(family.head, cost),
-            tuple(
-                Proxy(search.capacity(alias.graded, cost), relation=alias.relation, overlap=alias.overlap)
-                for alias in family.aliases
-            ),
-            family.unlisted,
-        )
-        for search in searches
-        for family in search.families
-    ]
+    proxies = [proxy for search in searches for proxy in search.proxies(cost)]
     if cost is not None or searched.options.weights or searched.options.estimated:
         rules = [rule for proxy in proxies for rule in proxy.rules]
         judged = rules if cost is None else confirm(rules, alpha)
         proxies = list(_supported(proxies, dict(zip(rules, judged, strict=True))))
     for search in searches:
-        for capacity in search.split_sample_capacities(cost):
-            proxies = _with_split_sample_set(proxies, capacity)
+        for target, rule, own_cost in search.split_sample_sets:
+            found = search.describer.describe(target, rule, cost or own_cost, [cost or own_cost], "half")
+            proxies = _with_split_sample_set(proxies, found)
     given_cost = math.log(max(len(searched.given_rules), 1) * max(searched.target_count, 1) / alpha)
     for rule in searched.given_rules:
         for search in searches:
-            if set(rule.columns).isdisjoint(search.describer.characteristic.columns):
+            if set(rule.columns).isdisjoint(search.characteristic.columns):
                 proxies = _with_given_rule(proxies, _best_link(search, rule, given_cost), searched)
     return proxies
 
 
-def summarise_characteristics(
-    searched: SearchTable, searches: Sequence[SearchResult], proxies: Sequence[Proxy]
-) -> Iterator[CharacteristicSummary]:
-    """The record's entry for each characteristic, with the sets of its proxies' columns that follow each other."""
-    for search, people in zip(searches, searched.people, strict=True):
-        summary = search.summary(_holdout_cost(searched, searches))
-        own = [proxy for proxy in proxies if proxy.capacity.protected == summary.name]
-        yield replace(summary, related=related_columns(searched.store, own, searched.handles[summary.name], people))
-
-
-def summarise_search(searched: SearchTable, searches: Sequence[SearchResult]) -> SearchSummary:
-    """The record's account of what was searched, and of what the shuffles found."""
-    shuffled = (search for search in searches if search.shuffles)
-    return SearchSummary(
+def summarise(
+    searched: SearchTable, searches: Searches, proxies: Sequence[Proxy]
+) -> tuple[tuple[CharacteristicSummary, ...], SearchSummary]:
+    """The record's entry for each characteristic; and its account of the search, and of what the shuffles found."""
+    characteristics = tuple(search.summary(proxies, _holdout_cost(searched, searches)) for search in searches)
+    return characteristics, SearchSummary(
         columns=tuple(searched.ordinary),
         targets=searched.target_count,
         log10_rules=max((search.correction.log10_rules() for search in searches), default=0.0),
         coverage=tuple(coverage for search in searches for coverage in search.coverage),
-        chance=tuple(
-            permutations.summarise(search.describer.characteristic.name, search.shuffles) for search in shuffled
-        ),
+        chance=tuple(chance for search in searches if (chance := search.chance())),
     )
 
 
 def measure_associations(searched: SearchTable) -> tuple[Association, ...]:
     """Each whole column's association with each characteristic, by falling mutual information."""
     store, result = searched.store, []
+    usable = [name for name, column in searched.table.features.items() if not column.skipped]
     for characteristic in searched.characteristics:
         protected = searched.handles[characteristic.name], store.column(characteristic.columns[0])
-        names = [
-            name
-            for name, column in searched.table.features.items()
-            if name not in (*characteristic.columns, searched.options.id) and not column.skipped
-        ]
+        names = [name for name in usable if name not in (*characteristic.columns, searched.options.id)]
         found = store.gather([store.submit(associate, store.column(name), *protected) for name in names])
         result += sorted(found, key=lambda association: (-association.mutual_information, association.column))
     return tuple(result)
 
 
-def _holdout_cost(searched: SearchTable, searches: Sequence[SearchResult]) -> float | None:
+def _holdout_cost(searched: SearchTable, searches: Searches) -> float | None:
     """Under the holdout correction, minus the log of the equal share of alpha that each rule gets."""
     rules = sum(1 + len(family.aliases) for search in searches for family in search.families)
     rules += sum(len(search.split_sample_sets) for search in searches)
@@ -130,10 +106,8 @@ def _with_split_sample_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]
     if sum(rule.rows for rule in rivals if GRADES.index(rule.grade) <= GRADES.index(found.grade)) * WIDER > found.rows:
         return proxies
     unconfirmed = [proxy for proxy in proxies if is_rival(proxy.capacity) and proxy.capacity.grade == "too-few-rows"]
-    return [
-        *(proxy for proxy in proxies if proxy not in unconfirmed or proxy.capacity.conditions[0].op == "=="),
-        Proxy(found),
-    ]
+    kept = [proxy for proxy in proxies if proxy not in unconfirmed or proxy.capacity.conditions[0].op == "=="]
+    return [*kept, Proxy(found)]
 
 
 def _with_word_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
@@ -161,9 +135,8 @@ def _with_word_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
     return [*kept, Proxy(found)]
 
 
-def _best_link(search: SearchResult, rule: Rule, cost: float) -> Capacity:
+def _best_link(search: CharacteristicSearch, rule: Rule, cost: float) -> Capacity:
     """Describe a user's rule, which names no group, for the group and link that give it the best grade."""
-    describer = replace(search.describer, tested=PEOPLE)  # it was not searched for, so needs no holdout
     part_costs = [cost + math.log(len(rule.columns))] * len(rule.columns)
 
     def preference(capacity: Capacity) -> tuple[int, bool, float]:
@@ -171,9 +144,8 @@ def _best_link(search: SearchResult, rule: Rule, cost: float) -> Capacity:
         evidence = seen.covered * divergence(seen.exceptions / max(seen.covered, 1), seen.barred / seen.total)
         return -GRADES.index(capacity.grade), capacity.strength > 0, float(evidence)
 
-    return max(
-        (describer.describe(target, rule, cost, part_costs, "user") for target in search.targets), key=preference
-    )
+    described = (search.describer.describe(target, rule, cost, part_costs, "user") for target in search.targets)
+    return max(described, key=preference)
 
 
 def _with_given_rule(proxies: Sequence[Proxy], given: Capacity, searched: SearchTable) -> list[Proxy]:

@@ -7,23 +7,23 @@ from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proxymine.capacity.problem import SearchProblem
+from proxymine.data.table import Ints
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn, even_starts
-from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Space, Term
+from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Numbers, Space, Term
 
 DETAILS = (63, 31, 15, 7, 5, 3, 1)
 INTERVAL_DETAIL = 7
 LEVELS_PER_DETAIL = 8
 
 
-def grid(problem: SearchProblem, detail: int) -> NDArray[np.int32]:
+def grid(problem: SearchProblem, detail: int) -> Numbers:
     """The terms of every feature that may be combined with others. A higher ``detail`` gives more."""
     return terms_of(problem.space, problem.free_features.tolist(), detail)
 
 
-def terms_of(space: Space, features: Iterable[int], detail: int) -> NDArray[np.int32]:
+def terms_of(space: Space, features: Iterable[int], detail: int) -> Numbers:
     """Term numbers in the order of their features.
 
     A column gives ``detail`` cuts, or its ``8 * detail`` commonest levels or words. From a detail of 7 up it also gives
@@ -33,12 +33,12 @@ def terms_of(space: Space, features: Iterable[int], detail: int) -> NDArray[np.i
     return np.array([space.number(term) for term in dict.fromkeys(terms)], dtype=np.int32)
 
 
-def features_of(space: Space, numbers: NDArray[np.int32]) -> NDArray[np.int64]:
+def features_of(space: Space, numbers: Numbers) -> Ints:
     """The feature of each term."""
     return np.array([space.terms[number].feature for number in numbers.tolist()], dtype=np.int64)
 
 
-def rule_counts(features: NDArray[np.int64], depth: int) -> list[int]:
+def rule_counts(features: Ints, depth: int) -> list[int]:
     """How many rules of each length, from 0 up, take at most one term from each feature."""
     counts = [1] + [0] * depth
     for terms in np.bincount(features).tolist():

@@ -6,48 +6,42 @@ narrowed widens again, and a condition that adds nothing goes.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
+from itertools import compress, islice, product
 
 import numpy as np
 
 from proxymine.capacity.grading import fisher_surprisal
-from proxymine.capacity.problem import Candidate, SearchProblem
-from proxymine.rules.space import PRESENT, WORD, Term, without
+from proxymine.capacity.problem import Candidate, SearchProblem, distinct
+from proxymine.rules.space import ABSENT, PRESENT, WORD, Term, without
 from proxymine.search import splits
 from proxymine.search.refine import Refinements, refine
 
 ROUNDS = 3
+MOST_PARTS = 200
 LEAST_OVERLAP = 0.5
+Choices = dict[tuple[Candidate, int], tuple[int | None, bool]]
+"""For the rest of a rule and one of its terms: the term to stand in for that, if any, and whether it stands out."""
 
 
 def polish(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Improve the rules by coordinate ascent: a condition at a time, until none changes or the rounds run out."""
-    settled: dict[Candidate, None] = {}
-    choices: dict[tuple[Candidate, int], tuple[int | None, bool]] = {}
-    moving = list(dict.fromkeys(Candidate(candidate.target, candidate.rule) for candidate in candidates))
+    settled, choices, moving = dict[Candidate, None](), Choices(), distinct(candidates)
     for _ in range(ROUNDS):
         before = moving
         for position in reversed(range(max((len(candidate.rule) for candidate in moving), default=0))):
             moving = _choose_again(problem, moving, position, choices)
         settled |= {after: None for after, old in zip(moving, before, strict=True) if after.rule == old.rule}
-        moving = list(
-            dict.fromkeys(
-                Candidate(candidate.target, candidate.rule) for candidate in moving if candidate not in settled
-            )
-        )
+        moving = distinct(candidate for candidate in moving if candidate not in settled)
     # A rule that still swings between two cuts is judged as it stands.
     return [candidate for candidate in [*settled, *moving] if candidate.rule]
 
 
-def _choose_again(
-    problem: SearchProblem,
-    candidates: list[Candidate],
-    position: int,
-    choices: dict[tuple[Candidate, int], tuple[int | None, bool]],
-) -> list[Candidate]:
+def _choose_again(problem: SearchProblem, rules: list[Candidate], position: int, choices: Choices) -> list[Candidate]:
     """Choose again the condition at ``position`` in each rule. ``choices`` remembers the choices already made."""
     questions = {
         candidate: (Candidate(candidate.target, without(candidate.rule, position)), candidate.rule[position])
-        for candidate in candidates
+        for candidate in rules
         if position < len(candidate.rule)
     }
     by_feature: dict[int, dict[Candidate, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -69,7 +63,7 @@ def _choose_again(
         rule = parent.rule if number is None else problem.space.join(parent.rule, number)
         return Candidate(candidate.target, rule, candidate.stands_out and stands_out)
 
-    return [answered(candidate) if candidate in questions else candidate for candidate in candidates]
+    return [answered(candidate) if candidate in questions else candidate for candidate in rules]
 
 
 def _replacement(batch: Refinements, parent: int, term: Term, offered: dict[Term, int]) -> tuple[int | None, bool]:
@@ -96,14 +90,51 @@ def _nearest(batch: Refinements, parent: int, term: Term, offered: dict[Term, in
         if overlap > best and shared >= LEAST_OVERLAP * min(n, batch.covered[row]):
             best, nearest = overlap, other
     target = batch.parents[parent].target
-    if nearest is None or problem.strength(n, e, target) < problem.options.deterministic_strength:
+    if nearest is None or not problem.is_strong(n, e, target):
         return nearest
-    row = offered[nearest]
-    if problem.strength(batch.covered[row], batch.exceptions[row], target) >= problem.options.deterministic_strength:
+    if problem.is_strong(batch.covered[offered[nearest]], batch.exceptions[offered[nearest]], target):
         return nearest
     # A weaker, wider condition must not hide a strong one that really differs from it.
     either = own | space.admits(nearest)
     needed = batch.fixed[parent] + problem.correction.term_cost(space.number(term))
-    return (
-        term if fisher_surprisal(n, e, int(people[either].sum()), int(exceptions[either].sum())) >= needed else nearest
-    )
+    differs = fisher_surprisal(n, e, int(people[either].sum()), int(exceptions[either].sum())) >= needed
+    return term if differs else nearest
+
+
+def writable(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The candidates, with each set replaced that cannot be written in the table's own columns.
+
+    Without a column for its reference level, a one-hot variable has no conjunction for a set that leaves that level
+    out. Such a set gives way to its single levels, and to itself with the reference level if that stays as strong.
+    """
+    space = problem.space
+
+    @cache
+    def can_write(number: int) -> bool:
+        return problem.can_write(space.decode((number,)))
+
+    def levels(number: int) -> list[int]:
+        return np.flatnonzero(space.admits(space.terms[number])[:-1]).tolist()
+
+    def singles(number: int) -> list[int]:
+        return [space.number(space.levels(space.terms[number].feature, [level])) for level in levels(number)]
+
+    @cache
+    def widened(number: int) -> list[int]:
+        feature, held = space.terms[number].feature, levels(number)
+        added = (level for level in range(space.features[feature].size) if level not in held)
+        wider = (space.number(space.levels(feature, sorted([*held, level]))) for level in added)
+        return [] if space.terms[number].form == ABSENT else list(islice(filter(can_write, wider), 1))
+
+    kept = [candidate for candidate in candidates if all(map(can_write, candidate.rule))]
+    unwritable = [candidate for candidate in candidates if not all(map(can_write, candidate.rule))]
+    wider = []
+    for candidate, strong in zip(unwritable, problem.is_strong(*problem.weigh(unwritable)[:3]).tolist(), strict=True):
+        parts, widenings = (
+            product(*([number] if can_write(number) else replacements(number) for number in candidate.rule))
+            for replacements in (singles, widened)
+        )
+        # Every single condition is a candidate already. A level of a weaker set may be strong by luck alone.
+        kept += [Candidate(candidate.target, rule, strong) for rule in islice(parts, MOST_PARTS) if len(rule) > 1]
+        wider += [Candidate(candidate.target, rule) for rule in widenings if strong]
+    return kept + list(compress(wider, problem.is_strong(*problem.weigh(wider)[:3])))

@@ -1,17 +1,18 @@
 """Which sets of columns have their predictive capacity measured, and with which learner."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from proxymine.capacity import boosting
-from proxymine.capacity.predictive import PredictionScore, auc_of_rules, cross_validate, draw_sample
+from proxymine.capacity.predictive import auc_of_rules, cross_validate, draw_sample
 from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Prediction
+from proxymine.capacity.results import Prediction, Scope
 from proxymine.data.store import Handle
 from proxymine.plumbing.progress import Progress
 from proxymine.rules.bins import BinnedColumn
@@ -20,6 +21,8 @@ from proxymine.search.table import SearchTable
 
 WELL_PREDICTED = 0.7
 EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance
+Measured = tuple[tuple[float, float, int], str]
+"""What ``cross_validate`` gives, and the name of the learner."""
 _TABLE_SPECIFIC = {
     *("categorical_features", "monotonic_cst", "interaction_cst", "class_weight", "pos_label", "feature_types"),
     *("categorical_feature", "monotone_constraints", "interaction_constraints", "early_stopping_rounds"),
@@ -33,11 +36,7 @@ def predict_groups(
     if not (searched.options.prediction_rows and searched.ordinary):
         return list(proxies), (), []
     predictor = _Predictor(searched, estimator)
-    groups = [
-        (characteristic, group)
-        for characteristic in searched.characteristics
-        for group in _worth_predicting(characteristic)
-    ]
+    groups = [(known, group) for known in searched.characteristics for group in _worth_predicting(known)]
     predicted, predictions = [], []
     # Refitting the deployed class takes a second or more, so it is done for each characteristic's first finding.
     first = {proxy.capacity.protected: tuple(sorted(proxy.capacity.rule.columns)) for proxy in reversed(proxies)}
@@ -46,14 +45,15 @@ def predict_groups(
             capacity, target = proxy.capacity, searched.target(proxy.capacity)
             columns = tuple(sorted(capacity.rule.columns))
             like_model = capacity.origin == "user" or first[capacity.protected] == columns
-            own = predictor.predict(target.characteristic, target.group, columns, "finding", like_model=like_model)
+            own = predictor.predict(target.characteristic, target.group, columns, "finding", like_model)
             predicted.append(replace(proxy, capacity=replace(capacity, prediction=own)))
             advance(1)
         for characteristic, group in groups:
             named = [predictor.predict(characteristic, group, columns, "named") for columns in searched.column_sets]
-            whole = predictor.predict(characteristic, group, tuple(sorted(searched.ordinary)), "all")
+            whole = predictor.predict(characteristic, group, searched.ordinary, "all")
             if whole and whole.auc >= WELL_PREDICTED:
-                explained = _auc_of_rules(searched, characteristic, group, proxies) - 0.5
+                rules = [proxy.capacity.rule for proxy in proxies if proxy.capacity.protected == characteristic.name]
+                explained = auc_of_rules(searched.store, searched.class_parts[characteristic.name], group, rules) - 0.5
                 whole = replace(whole, diffuse=explained < EXPLAINED * (whole.auc - 0.5))
             predictions += [prediction for prediction in (whole, *named) if prediction]
             advance(1)
@@ -69,90 +69,57 @@ def _worth_predicting(characteristic: Characteristic) -> Sequence[Group]:
     return [upper[index] for index in sorted({int(np.abs(shares - share).argmin()) for share in (0.25, 0.5, 0.75)})]
 
 
-def _auc_of_rules(
-    searched: SearchTable, characteristic: Characteristic, group: Group, proxies: Sequence[Proxy]
-) -> float:
-    """How well the listed rules alone tell the group apart, each casting one weighted vote."""
-    rules = [proxy.capacity.rule for proxy in proxies if proxy.capacity.protected == characteristic.name]
-    return auc_of_rules(searched.store, searched.class_parts[characteristic.name], group, rules)
-
-
 class _Predictor:
     """Measures predictions and remembers them. It uses the audited model's kind of learner where it can."""
 
     def __init__(self, searched: SearchTable, estimator: Any) -> None:
         self.searched, self.warnings = searched, list[str]()
         self.model_learner = None if estimator is None else _same_kind_of_learner(estimator, searched.options.seed)
-        self._samples: dict[tuple[str, tuple[int, ...]], tuple[Handle, Handle, int]] = {}
-        self._done: dict[tuple[str, frozenset[int], tuple[str, ...], bool], Prediction | None] = {}
+        self._sample, self._done = cache(self._draw), dict[Hashable, Measured]()
 
     def predict(
-        self,
-        characteristic: Characteristic,
-        group: Group,
-        columns: tuple[str, ...],
-        purpose: Literal["finding", "named", "all"],
-        like_model: bool = True,
+        self, characteristic: Characteristic, group: Group, columns: Sequence[str], scope: Scope, alike: bool = True
     ) -> Prediction | None:
-        """How well the columns predict the group. None if it, or the rest, is too small to stand in every fold."""
-        side = frozenset(group.classes)
-        if 0 in side:  # a group and its opposite are the same problem
-            side = frozenset(range(len(characteristic.classes))) - side
-        learner = self.model_learner if like_model else None
-        key = characteristic.name, side, columns, learner is None
-        if key not in self._done:
-            self._done[key] = self._measure(characteristic, sorted(side), columns, learner)
-        done = self._done[key]
-        return done and replace(done, group=group.name, scope=purpose)
+        """How well the columns predict the group. None if it, or the rest, is too small to stand in every fold.
 
-    def _measure(
-        self, characteristic: Characteristic, side: list[int], columns: tuple[str, ...], learner: Any
-    ) -> Prediction | None:
-        """Cross-validate the learner on the classes of ``side`` against the rest, or the standard one if it fails."""
-        store, (rows, member, size) = self.searched.store, self._sample(characteristic, side)
+        ``alike`` asks for the audited model's kind of learner.
+        """
+        side = group.classes
+        if 0 in side:  # a group and its opposite are the same problem
+            side = tuple(other for other in range(len(characteristic.classes)) if other not in side)
+        rows, member, size = self._sample(characteristic.name, side)
         if not size:
             return None
+        columns, learner = tuple(sorted(columns)), self.model_learner if alike else None
+        if (key := (characteristic.name, side, columns, learner is None)) not in self._done:
+            self._done[key] = self._measure(rows, member, columns, learner)
+        (auc, error, folds), learner_name = self._done[key]
+        return Prediction(characteristic.name, group.name, columns, scope, auc, error, size, folds, learner_name)
+
+    def _measure(self, rows: Handle, member: Handle, columns: Sequence[str], learner: Any) -> Measured:
+        """Cross-validate the learner on these rows, or the standard one if it is None or fails."""
+        store = self.searched.store
         features = [store.submit(BinnedColumn.at, self.searched.binned(name), rows) for name in columns]
+        if learner is not None and not store.in_process:
+            with suppress(Exception):  # the workers may lack the learner's class, and then the sample comes here
+                return store.compute(cross_validate, features, member, learner=learner), type(learner).__name__
         if learner is not None:
             try:
-                score = self._refit(features, member, learner)
+                return cross_validate(store.gather(features), store.gather(member), learner), type(learner).__name__
             except Exception as error:
                 self.warnings.append(
                     f"The model's own class, {type(learner).__name__}, could not be refitted to predict groups "
                     f"({str(error)[:200]}). Predictive capacity was measured with a standard learner instead."
                 )
-                learner = self.model_learner = None
-        if learner is None:
-            score = store.compute(cross_validate, features, member)
-        return Prediction(
-            protected=characteristic.name,
-            group="",
-            columns=columns,
-            scope="all",
-            auc=score.auc,
-            balanced_error=score.balanced_error,
-            rows=size,
-            folds=score.folds,
-            learner=boosting.NAME if learner is None else type(learner).__name__,
-        )
+                self.model_learner = None
+        return store.compute(cross_validate, features, member), boosting.NAME
 
-    def _refit(self, features: list[Handle], member: Handle, learner: Any) -> PredictionScore:
-        """Cross-validate the learner where the rows are held, or failing that in this process."""
-        store = self.searched.store
-        if not store.in_process:
-            with suppress(Exception):  # the workers may lack the learner's class, and then the sample comes here
-                return store.compute(cross_validate, features, member, learner=learner)
-        return cross_validate(store.gather(features), store.gather(member), learner)
-
-    def _sample(self, characteristic: Characteristic, side: list[int]) -> tuple[Handle, Handle, int]:
-        """Some people's rows, whether each is on this side, and how many they are."""
-        searched, store, key = self.searched, self.searched.store, (characteristic.name, tuple(side))
-        if key not in self._samples:
-            people, handle = searched.individuals.of(characteristic), searched.handles[characteristic.name]
-            sample = store.submit(draw_sample, people, handle, side=side, most=searched.options.prediction_rows)
-            rows, member = (store.submit(itemgetter(place), sample) for place in range(2))
-            self._samples[key] = rows, member, store.compute(len, rows)
-        return self._samples[key]
+    def _draw(self, name: str, side: tuple[int, ...]) -> tuple[Handle, Handle, int]:
+        """Some people's rows, whether each is in one of the classes of ``side``, and how many they are."""
+        searched, store, most = self.searched, self.searched.store, self.searched.options.prediction_rows
+        sample = store.submit(draw_sample, searched.people[name], searched.handles[name], side=side, most=most)
+        rows, member = (store.submit(itemgetter(place), sample) for place in range(2))
+        return rows, member, store.compute(len, rows)
 
 
 def _same_kind_of_learner(estimator: Any, seed: int) -> Any:

@@ -8,9 +8,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.problem import SearchProblem
+from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import inner, kernel
 
 STRENGTH, INFORMATION, AUC, EVIDENCE = range(4)
@@ -45,15 +46,13 @@ def score(objective: int, covered: float, exceptions: float, total: float, barre
 
 
 @kernel
-def _score_all(objective: int, total: float, rules: NDArray[np.float64]) -> None:
+def _score_all(objective: int, total: float, rules: Floats) -> None:
     """Fill row 4 of ``rules`` with the scores, from its rows of covered, exceptions, barred and cost."""
     for index in range(rules.shape[1]):
         rules[4, index] = score(objective, rules[0, index], rules[1, index], total, rules[2, index], rules[3, index])
 
 
-def scores(
-    problem: SearchProblem, objective: int, covered: Any, exceptions: Any, targets: Any, cost: Any
-) -> NDArray[np.float64]:
+def scores(problem: SearchProblem, objective: int, covered: Any, exceptions: Any, targets: Any, cost: Any) -> Floats:
     """The ``score`` of many rules, each for the target with that number. The arguments are broadcast."""
     rules = np.empty((5, *np.broadcast(covered, exceptions, targets, cost).shape))
     rules[0], rules[1], rules[2], rules[3] = covered, exceptions, problem.barred[targets], cost
@@ -61,12 +60,13 @@ def scores(
     return rules[4, ...]
 
 
-def quality_measures(objective: int) -> tuple[int, ...]:
+def quality_measures(problem: SearchProblem) -> tuple[int, ...]:
     """The objectives that steer a search. A bound says little of half a rule, so evidence steers beside it."""
+    objective = OBJECTIVES[problem.options.objective]
     return (STRENGTH, EVIDENCE) if objective == STRENGTH else (objective,)
 
 
-def ranks_within(groups: NDArray[np.int64], quality: NDArray[Any]) -> NDArray[np.int64]:
+def ranks_within(groups: Ints, quality: Any) -> Ints:
     """Each item's rank within its group, from 0 for the highest quality. Earlier items win ties."""
     order = np.lexsort((-quality, groups))
     ranked = groups[order]

@@ -11,12 +11,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import in_parallel
 from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import NONE_OF, ONE_OF, RANGE, WORD, Term, stack
-from proxymine.search import splits
-from proxymine.search.splits import Floats, Ints
+from proxymine.search import ranking, splits
 
 LUCKY_LEVEL_ALPHA = 0.1  # the part of alpha risked on taking one lucky level of a weaker set for a strong one
 BATCH_BYTES = 1 << 27
@@ -62,6 +63,9 @@ class Refinements:
     def significant(self) -> NDArray[np.bool_]:
         return self.table[:, splits.SIGNIFICANT] > 0
 
+    def scores(self, objective: int) -> Floats:
+        return ranking.scores(self.problem, objective, self.covered, self.exceptions, self.target, self.cost)
+
     def term(self, index: int) -> Term:
         """The new condition in one row of the table."""
         feature, form, first, last = map(int, self.table[index, : splits.COVERED].tolist())
@@ -95,21 +99,11 @@ def refine(problem: SearchProblem, parents: Sequence[Candidate], features: Ints)
     widths = problem.space.widths[features]
     kinds = np.array([problem.space.features[feature].kind for feature in features], dtype=np.int64)
     layout = np.column_stack([features, kinds, np.cumsum(widths) - widths, np.cumsum(widths) - 1])
-    per_feature = np.where(
-        kinds == ORDERED, splits.MOST_RANGES, np.minimum(widths, splits.MOST_SINGLES) + splits.MOST_SETS
-    )
-    capacity = int((per_feature + 1).sum())
+    choices = np.minimum(widths, splits.MOST_SINGLES) + splits.MOST_SETS
+    capacity = int((np.where(kinds == ORDERED, splits.MOST_RANGES, choices) + 1).sum())
     step = max(1, BATCH_BYTES // (int(widths.sum()) * (4 * len(problem.counter.totals) + 1) + 72 * capacity + 1))
     for start in range(0, len(parents), step):
         yield _refine_batch(problem, parents[start : start + step], layout, capacity)
-
-
-def conditions_tried(problem: SearchProblem, features: Ints) -> int:
-    """The thresholds, levels and words that one refinement weighs. Intervals and sets come on top, uncounted."""
-    return sum(
-        (1 + (feature.kind == ORDERED)) * feature.size
-        for feature in (problem.space.features[index] for index in features)
-    )
 
 
 def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: Ints, capacity: int) -> Refinements:
@@ -126,10 +120,9 @@ def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: 
     histograms = problem.counter.histograms(rules, features)
     covered, exceptions = problem.split(problem.counter.count(rules)[sources], targets)
     fixed = np.array([correction.length_costs[len(rule) + 1] + correction.terms_cost(rule) for rule in distinct])
+    fixed = fixed[sources]
     pure = (1 - options.deterministic_strength) * problem.barred[targets] / problem.total
-    jobs = np.column_stack(
-        [covered, exceptions, fixed[sources], pure, np.full(len(parents), options.alpha * LUCKY_LEVEL_ALPHA)]
-    )
+    jobs = np.column_stack([covered, exceptions, fixed, pure, np.full(len(parents), options.alpha * LUCKY_LEVEL_ALPHA)])
     used = np.zeros((len(distinct), len(space.features)), dtype=np.bool_)
     for rule, index in distinct.items():
         used[index, list(space.features_of(rule))] = True
@@ -142,6 +135,4 @@ def _refine_batch(problem: SearchProblem, parents: Sequence[Candidate], layout: 
     in_parallel(splits.split_parents, 50 * tiers.size, *inputs, tiers, out, found, *splits.scratch(tiers.shape[1]))
     parent, place = np.nonzero(np.arange(found.max()) < found[:, None])
     offsets = dict(zip(features.tolist(), layout[:, 2].tolist(), strict=True))
-    return Refinements(
-        problem, parents, parent, out[parent, place], fixed[sources], offsets, tiers, histograms, sources
-    )
+    return Refinements(problem, parents, parent, out[parent, place], fixed, offsets, tiers, histograms, sources)

@@ -15,7 +15,7 @@ class Exhausted:
     """False if near-deterministic rules were too many to follow up, so that nothing is ruled out."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Coverage:
     """What one strategy did for one protected column."""
 
@@ -27,7 +27,7 @@ class Coverage:
     exhausted: Exhausted | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Chance:
     """The best that the same search finds when the protected column is shuffled."""
 

@@ -8,12 +8,11 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from proxymine.capacity.bounds import strength_bound
-from proxymine.capacity.counts import held_out, searched_half
 from proxymine.capacity.grading import fisher_surprisal
+from proxymine.capacity.people import Rows, held_out, searched_half
 from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.rules.cover import one_of
 from proxymine.rules.groups import Characteristic
@@ -24,7 +23,7 @@ PURE = 0.05
 
 
 def choose_sets(
-    column: Column, characteristic: Characteristic, people: NDArray[np.int32], barred: Sequence[Mask], cost: float
+    column: Column, characteristic: Characteristic, people: Rows, barred: Sequence[Mask], cost: float
 ) -> list[tuple[int, Rule, float]]:
     """The promising sets of this column's levels or words, chosen on half of the people, each with target and cost.
 

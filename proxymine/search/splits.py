@@ -13,14 +13,19 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.capacity.bounds import Floats
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
 from proxymine.capacity.grading import fisher_surprisal
+from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import Scratch, inner, kernel
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+Tiers = NDArray[np.int8]
+Counts = tuple[float, float]
+"""People, and the exceptions among them."""
+Work = tuple[Floats, Ints]
+"""Scratch space: rows of numbers, and rows of whole numbers."""
 
 # The fields of a row of ``out``. For a set, FIRST is -1 and LAST is its tier: it has that tier and those above.
 FEATURE, FORM, FIRST, LAST, COVERED, EXCEPTIONS, COST, SIGNIFICANT, STANDS_OUT = range(9)
@@ -84,12 +89,10 @@ def _put(row: Floats, form: int, first: int, last: int, n: float, e: float, cost
 
 
 @inner
-def _best_range(
-    sum_n: Floats, sum_e: Floats, low: int, high: int, wide_n: float, wide_e: float, costs: Floats
-) -> tuple[int, int]:
+def _best_range(sum_n: Floats, sum_e: Floats, low: int, high: int, wide: Counts, costs: Floats) -> tuple[int, int]:
     """The bins ``start:stop`` within ``low:high`` that best split the wider rows; empty if none does better."""
     best, best_start, best_stop = -np.inf, low, low
-    end = len(sum_n) - 1
+    (wide_n, wide_e), end = wide, len(sum_n) - 1
     for cut in range(low + 1, high):
         for start, stop in ((low, cut), (cut, high)):
             cost = costs[INTERVAL] if start > 0 and stop < end else costs[THRESHOLD]
@@ -141,11 +144,9 @@ def _add_task(tasks: Ints, made: int, low: int, high: int, wide_low: int, wide_h
 
 
 @inner
-def _ranges(
-    n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: int, float_scratch: Floats, int_scratch: Ints
-) -> int:
+def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: int, work: Work) -> int:
     """Append the ranges of an ordered column's bins, by binary segmentation."""
-    size, end, bins, tasks, sum_n, sum_e = len(n), 0, int_scratch[0], int_scratch[1], float_scratch[0], float_scratch[1]
+    size, end, bins, tasks, sum_n, sum_e = len(n), 0, work[1][0], work[1][1], work[0][0], work[0][1]
     sum_n[0] = sum_e[0] = 0.0
     for index in range(size):
         if n[index] > 0:
@@ -160,7 +161,7 @@ def _ranges(
         wide_n, wide_e = sum_n[wide_high] - sum_n[wide_low], sum_e[wide_high] - sum_e[wide_low]
         if high - low < 2 or not 0 < wide_e < wide_n:
             continue
-        best_start, best_stop = _best_range(sum_n, sum_e, low, high, wide_n, wide_e, costs)
+        best_start, best_stop = _best_range(sum_n, sum_e, low, high, (wide_n, wide_e), costs)
         if best_start == best_stop or best_start == low > wide_low or best_stop == high < wide_high:
             continue  # nothing, or only the slope beside a range already taken
         start, stop = _needed_ends(sum_n, sum_e, low, high, best_start, best_stop, fixed + costs[INTERVAL])
@@ -207,18 +208,9 @@ def _choice_cost(chosen: int, present: int, size: int, costs: Floats) -> float:
 
 
 @inner
-def _best_set(
-    n: Floats,
-    e: Floats,
-    levels: Ints,
-    present: int,
-    wide_n: float,
-    wide_e: float,
-    costs: Floats,
-    order: Ints,
-    keys: Floats,
-) -> int:
+def _best_set(n: Floats, e: Floats, levels: Ints, present: int, wide: Counts, costs: Floats, work: Work) -> int:
     """Move the levels that best split the wider set to the front of ``levels``, and return how many they are."""
+    (wide_n, wide_e), keys, order = wide, work[0][0], work[1][1][: len(levels)]
     best, best_count = -np.inf, 0
     for index in range(len(order)):
         order[index] = levels[index]
@@ -247,22 +239,12 @@ def _best_set(
 
 
 @inner
-def _sets(
-    n: Floats,
-    e: Floats,
-    costs: Floats,
-    fixed: float,
-    tiers: NDArray[np.int8],
-    out: Floats,
-    at: int,
-    float_scratch: Floats,
-    int_scratch: Ints,
-) -> int:
+def _sets(n: Floats, e: Floats, costs: Floats, fixed: float, tiers: Tiers, out: Floats, at: int, work: Work) -> int:
     """Append ever narrower sets of a category's levels.
 
     Sets nest, so ``tiers`` records them all: 0 for a level with nobody in it, 1 for one in no set, and up.
     """
-    levels, present, wide_n, wide_e = int_scratch[0], 0, 0.0, 0.0
+    levels, present, wide_n, wide_e = work[1][0], 0, 0.0, 0.0
     for level in range(len(n)):
         if n[level] > 0:
             levels[present], tiers[level] = level, 1
@@ -271,9 +253,7 @@ def _sets(
     for tier in range(2, MOST_SETS + 2):
         if count < 3 or not 0 < wide_e < wide_n:
             break
-        count = _best_set(
-            n, e, levels[:count], present, wide_n, wide_e, costs, int_scratch[1][:count], float_scratch[0]
-        )
+        count = _best_set(n, e, levels[:count], present, (wide_n, wide_e), costs, work)
         if count < 2:
             break
         sum_n, sum_e = 0.0, 0.0
@@ -294,21 +274,11 @@ def _sets(
 
 @inner
 def _singles(
-    n: Floats,
-    e: Floats,
-    form: int,
-    wide_n: float,
-    wide_e: float,
-    cost: float,
-    fixed: float,
-    out: Floats,
-    at: int,
-    gains: Floats,
-    order: Ints,
+    n: Floats, e: Floats, form: int, wide: Counts, cost: float, fixed: float, out: Floats, at: int, work: Work
 ) -> int:
     """Append the best level or word whatever its significance, and the next best while they are significant."""
-    count, best = 0, -np.inf
-    worth_testing = (fixed + cost) / 2
+    (wide_n, wide_e), gains, order = wide, work[0][0], work[1][0]
+    count, best, worth_testing = 0, -np.inf, (fixed + cost) / 2
     for level in range(len(n)):
         gains[level] = gain(n[level], e[level], wide_n, wide_e, min(best, worth_testing))
         if gains[level] > min(best, worth_testing):
@@ -325,7 +295,7 @@ def _singles(
 
 
 @inner
-def _mark_lucky_levels(sets: Floats, singles: Floats, tiers: NDArray[np.int8], pure: float, alpha: float) -> None:
+def _mark_lucky_levels(sets: Floats, singles: Floats, tiers: Tiers, pure: float, alpha: float) -> None:
     """Mark the single levels that do not differ from the weaker set around them, and so may look pure by luck."""
     for wider in sets:
         if wider[SIGNIFICANT] and wider[EXCEPTIONS] > pure * wider[COVERED]:
@@ -350,7 +320,7 @@ def _presence(n: float, e: float, wide_n: float, wide_e: float, cost: float, fix
 
 
 @inner
-def _sum_classes(histogram: NDArray[np.int32], barred: NDArray[np.bool_], n: Floats, e: Floats) -> None:
+def _sum_classes(histogram: NDArray[np.int32], barred: Mask, n: Floats, e: Floats) -> None:
     """Set ``n`` to each bin's people of all classes, and ``e`` to those of the barred classes."""
     for group in range(len(barred)):
         weight, earlier = 1.0 if barred[group] else 0.0, 1.0 if group else 0.0
@@ -365,12 +335,12 @@ def split_parents(
     lanes: int,
     histograms: NDArray[np.int32],
     sources: Ints,
-    barred: NDArray[np.bool_],
+    barred: Mask,
     jobs: Floats,
     layout: Ints,
     costs: Floats,
-    taken: NDArray[np.bool_],
-    tiers: NDArray[np.int8],
+    taken: Mask,
+    tiers: Tiers,
     results: Floats,
     found: Ints,
     float_scratch: Floats,
@@ -387,28 +357,19 @@ def split_parents(
     for job in range(lane, len(jobs), lanes):
         wide_n, wide_e, fixed, pure, alpha = jobs[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3], jobs[job, 4]
         _sum_classes(histograms[sources[job]], barred[job], all_n, all_e)
-        out = results[job]
+        out, work = results[job], (float_scratch, int_scratch)
         for place in range(len(layout)):
             if taken[job, place] or not 0 < wide_e < wide_n:
                 continue
             feature, kind, low, high = layout[place, 0], layout[place, 1], layout[place, 2], layout[place, 3]
-            n, e, own_tiers, cost, at = (
-                all_n[low:high],
-                all_e[low:high],
-                tiers[job, low:high],
-                costs[feature],
-                found[job],
-            )
+            n, e, own_tiers = all_n[low:high], all_e[low:high], tiers[job, low:high]
+            cost, at = costs[feature], found[job]
             if kind == ORDERED:
-                at = _ranges(n, e, cost, fixed, out, at, float_scratch, int_scratch)
+                at = _ranges(n, e, cost, fixed, out, at, work)
             elif cost[SINGLE] < np.inf:
-                middle = (
-                    _sets(n, e, cost, fixed, own_tiers, out, at, float_scratch, int_scratch) if kind == LEVELS else at
-                )
+                middle = _sets(n, e, cost, fixed, own_tiers, out, at, work) if kind == LEVELS else at
                 form = ONE_OF if kind == LEVELS else WORD
-                at = _singles(
-                    n, e, form, wide_n, wide_e, cost[SINGLE], fixed, out, middle, float_scratch[0], int_scratch[0]
-                )
+                at = _singles(n, e, form, (wide_n, wide_e), cost[SINGLE], fixed, out, middle, work)
                 _mark_lucky_levels(out[found[job] : middle], out[middle:at], own_tiers, pure, alpha)
             at = _presence(all_n[high], all_e[high], wide_n, wide_e, cost[PRESENCE], fixed, out, at)
             for index in range(found[job], at):

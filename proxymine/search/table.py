@@ -5,7 +5,7 @@ A ``Handle`` stands for a value that the ``Store`` holds, in this process or on 
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import compress, product
 from operator import itemgetter
 from typing import Any
 
@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from proxymine.capacity.associations import is_copy
 from proxymine.capacity.correction import Correction, has_conditions
-from proxymine.capacity.counts import held_out
-from proxymine.capacity.people import Individuals
-from proxymine.capacity.problem import Counter, SearchProblem
+from proxymine.capacity.people import Rows, dependence_warnings, draw_people, held_out, searched_half
+from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle, Store, rows_of
 from proxymine.data.table import MISSING, Ints
@@ -25,7 +24,8 @@ from proxymine.errors import InputError
 from proxymine.notices import Notice
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.bins import MAX_BINS, BinnedColumn, bin_column
-from proxymine.rules.characteristics import protected_columns, protected_names, read_characteristics, targets_of
+from proxymine.rules.characteristics import read_characteristics, read_protected, targets_of
+from proxymine.rules.counter import BitsetCounter, Counter, PartitionedCounter, frequency_counter, rows_by_class
 from proxymine.rules.dummies import on_columns, on_variables
 from proxymine.rules.estimated import dealt_groups, parse_estimated
 from proxymine.rules.groups import Characteristic, Target
@@ -33,8 +33,6 @@ from proxymine.rules.membership import answer_notes
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import parse_rule
-from proxymine.search.counter import BitsetCounter, FrequencyCounter, rows_by_class
-from proxymine.search.partitioned import PartitionedCounter
 from proxymine.settings.declared import Settings
 
 
@@ -45,8 +43,8 @@ class SearchTable:
         self.store, self.options = store, options
         self.table = table = store.table
         estimated_only = options.estimated and not options.protected
-        self.protected = set() if estimated_only else protected_columns(table, options.protected, options.bands)
-        names = protected_names(table, options.protected)
+        members = {} if estimated_only else read_protected(table, options.protected, options.bands)[0]
+        names, self.protected = tuple(members), {column.name for columns in members.values() for column in columns}
         reader = partial(read_characteristics, protected=names, bands=options.bands)
         found: Any = names and store.submit(reader, store.columns(self.protected))
         handles = [store.submit(itemgetter(place), found) for place in range(len(names))]
@@ -64,19 +62,19 @@ class SearchTable:
         self.class_parts = {name: store.partition(whole, Characteristic.at) for name, whole in self.handles.items()}
         self.targets = {item.name: targets_of(item) for item in self.characteristics}
         self.target_count = sum(map(len, self.targets.values()))
-        self.individuals = Individuals(store, self.handles, options.id, options.seed)
-        self.people = [self.individuals.of(item) for item in self.characteristics]
+        ids = None if options.id is None else table.column(options.id, "{id}")
+        self.people = {name: draw_people(store, whole, ids, options.seed) for name, whole in self.handles.items()}
         """For each characteristic, a row for each person with a value, in random order."""
-        self.warnings = [
-            *store.compute(answer_notes, *map(store.column, sorted(self.protected))),
-            *self.individuals.warnings(set(table.columns_of(self.protected))),
-        ]
+        self.warnings = store.compute(answer_notes, *map(store.column, sorted(self.protected)))
+        if table.counts is None and ids is None:
+            self.warnings += dependence_warnings(store, handles, set(table.columns_of(self.protected)))
+        elif table.counts is None and ids and ids.missing:
+            self.warnings += [f"{ids.missing:,} rows have no value in {ids.name!r}; each counts as a separate person."]
         self._binned: dict[str, Handle] = {}
         self.features = self._bin_features()
-        self._feature_parts = {
-            feature.name: store.partition(self.binned(feature.name), BinnedColumn.at) for feature in self.features
-        }
-        self.ordinary = [feature.name for feature in self.features if feature.name not in self.protected]
+        names = tuple(feature.name for feature in self.features)
+        self._feature_parts = {name: store.partition(self.binned(name), BinnedColumn.at) for name in names}
+        self.ordinary = [name for name in names if name not in self.protected]
         if self.characteristics and not (self.ordinary or options.on_record or options.favourable):
             raise InputError(
                 "No column is left to search: each is protected, ignored, an ID or constant.",
@@ -91,15 +89,15 @@ class SearchTable:
         by_name = {characteristic.name: characteristic for characteristic in self.characteristics}
         return by_name[capacity.protected].target(capacity.group, capacity.link)
 
-    def problem(self, characteristic: Characteristic, rows: Handle, shuffle: int | None = None) -> SearchProblem:
-        """The search problem for these rows. With a number for the ``shuffle``, their classes are dealt at random."""
+    def problem(self, characteristic: Characteristic, shuffle: int | None = None) -> SearchProblem:
+        """What a strategy needs. With a number for the ``shuffle``, the people's classes are dealt at random."""
         options = self.options
         space = Space(feature for feature in self.features if feature.name not in characteristic.columns)
         names = [feature.name for feature in space.features]
         return SearchProblem(
             space=space,
             targets=self.targets[characteristic.name],
-            counter=self._counter(space, characteristic, rows, None if shuffle is None else [options.seed, shuffle]),
+            counter=self._counter(space, characteristic, None if shuffle is None else [options.seed, shuffle]),
             correction=Correction(space, alpha=options.alpha, targets=self.target_count, depth=options.depth),
             options=options,
             context_features=frozenset(index for index, name in enumerate(names) if name in self.protected),
@@ -114,20 +112,19 @@ class SearchTable:
             self._binned[name] = self.store.submit(bin_column, self.store.column(name), **limits)
         return self._binned[name]
 
-    def _counter(self, space: Space, characteristic: Characteristic, rows: Handle, seed: list[int] | None) -> Counter:
-        """A counter of these rows by protected class. With a ``seed``, the classes are shuffled."""
-        store, handle, class_count = self.store, self.handles[characteristic.name], len(characteristic.classes)
+    def _counter(self, space: Space, characteristic: Characteristic, seed: list[int] | None) -> Counter:
+        """A counter of the searched people by protected class. With a ``seed``, the classes are shuffled."""
+        rows = self.people[characteristic.name], self.handles[characteristic.name]
+        how = {"holdout": self.options.correction == "holdout", "seed": seed}
         if self.table.counts is not None:
-            holdout = self.options.correction == "holdout"
-            people = self.people[list(self.handles).index(characteristic.name)]
-            return FrequencyCounter(space, store.compute(_tally, people, handle, holdout=holdout, seed=seed))
-        return self.counter(space, store.submit(_labels, rows, handle, seed=seed), class_count)
+            return frequency_counter(space, self.store.compute(_tally, *rows, **how))
+        return self.counter(space, self.store.submit(_labels, *rows, **how), len(characteristic.classes))
 
     def counter(self, space: Space, labels: Handle[NDArray[np.int16]], class_count: int) -> Counter:
         """The counter that suits the table. ``labels`` gives each row's class, or -1 for a row that is not counted."""
         store, counts = self.store, self.table.counts
         if counts is not None:
-            return FrequencyCounter(space, counts[:, None] * (store.gather(labels)[:, None] == np.arange(class_count)))
+            return frequency_counter(space, counts[:, None] * (store.gather(labels)[:, None] == np.arange(class_count)))
         if store.in_process:
             return BitsetCounter(space, rows_by_class(store.gather(labels), class_count))
         features = [self._feature_parts[feature.name] for feature in space.features]
@@ -157,9 +154,7 @@ class SearchTable:
                     "Group its levels, or leave it out with {ignore}.",
                 )
         handles = [self.binned(column.name) for column in columns]
-        return [
-            feature for feature in self.store.gather_outlines(handles, BinnedColumn.outline) if has_conditions(feature)
-        ]
+        return list(filter(has_conditions, self.store.gather_outlines(handles, BinnedColumn.outline)))
 
     def _given_rules(self) -> list[Rule]:
         """The user's own rules. One that mentions every characteristic's own columns is refused."""
@@ -184,12 +179,9 @@ class SearchTable:
 
     def _copies(self, characteristic: Characteristic) -> Sequence[str]:
         """The columns that are this characteristic under another name."""
-        store, pairs = (
-            self.store,
-            list(product(self.ordinary, () if characteristic.estimated else characteristic.columns)),
-        )
-        copied = store.gather([store.submit(is_copy, *map(store.column, pair)) for pair in pairs])
-        return sorted({name for (name, _), copy in zip(pairs, copied, strict=True) if copy})
+        pairs = list(product(self.ordinary, () if characteristic.estimated else characteristic.columns))
+        copied = self.store.gather([self.store.submit(is_copy, *map(self.store.column, pair)) for pair in pairs])
+        return sorted({name for name, _ in compress(pairs, copied)})
 
 
 def read_rule(store: Store, text: str) -> Rule:
@@ -199,14 +191,15 @@ def read_rule(store: Store, text: str) -> Rule:
     return on_variables(bound, store.table)
 
 
-def _labels(rows: NDArray[np.int32], characteristic: Characteristic, seed: list[int] | None) -> NDArray[np.int16]:
-    """Each row's class, or -1 if it is not among ``rows``. With a ``seed``, the classes are shuffled."""
+def _labels(people: Rows, characteristic: Characteristic, holdout: bool, seed: list[int] | None) -> NDArray[np.int16]:
+    """Each row's class, or -1 if it is not searched. With a ``seed``, the classes are shuffled."""
+    rows = searched_half(people) if holdout else people
     labels, classes = np.full(len(characteristic.codes), MISSING, dtype=np.int16), characteristic.codes[rows]
     labels[rows] = classes if seed is None else np.random.default_rng(seed).permutation(classes)
     return labels
 
 
-def _tally(people: NDArray[np.int32], characteristic: Characteristic, holdout: bool, seed: list[int] | None) -> Ints:
+def _tally(people: Rows, characteristic: Characteristic, holdout: bool, seed: list[int] | None) -> Ints:
     """For a table of counts: the people to be searched, by row and class."""
     from scipy.stats import random_table
 

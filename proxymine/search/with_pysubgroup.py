@@ -1,8 +1,8 @@
 """pysubgroup's algorithms, run with our conditions, our quality function and our correction."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,48 +10,42 @@ import pysubgroup as ps
 
 from proxymine.capacity.problem import Candidate, SearchProblem
 from proxymine.errors import InputError
-from proxymine.rules.space import Coded, stack
+from proxymine.rules.space import Coded, Numbers, stack
 from proxymine.search import ranking
 from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
-from proxymine.search.strategy import Proposal, coverage
+from proxymine.search.results import Coverage
 from proxymine.settings.declared import Settings
 
 MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python object of each
 
 
-def pysubgroup_search(problem: SearchProblem, options: Settings, seeds: Sequence[Candidate] = ()) -> Proposal:
+def pysubgroup_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage]:
     """Run pysubgroup once for each group, link and quality measure, and propose all its results."""
-    objective, depth = ranking.OBJECTIVES[options.objective], problem.correction.depth
-    measures = ranking.quality_measures(objective) if options.pysubgroup_algorithm == "beam" else (objective,)
-    selectors = _selectors(problem, options, len(problem.live_targets) * len(measures))
-    runs = [
-        _Quality(problem, selectors, target, measure)
-        for target in problem.live_targets.tolist()
-        for measure in measures
-    ]
-    found = []
-    for quality in runs:
+    options, depth = problem.options, problem.correction.depth
+    measures = ranking.quality_measures(problem)[: None if options.pysubgroup_algorithm == "beam" else 1]
+    terms = _affordable_grid(problem, len(problem.live_targets) * len(measures))
+    selectors = list(map(_Selector, terms.tolist(), features_of(problem.space, terms).tolist()))
+    found, counted = [], 0
+    for target, measure in product(problem.live_targets.tolist(), measures):
+        quality = _Quality(problem, terms, target, measure)
         task = ps.SubgroupDiscoveryTask(None, None, selectors, quality, result_set_size=options.beam_width, depth=depth)
-        results = _algorithm(options).execute(task).results
-        found += [Candidate(quality.target, quality.rule(subgroup)) for _, subgroup, _ in results]
+        for _, subgroup, _ in _algorithm(options).execute(task).results:
+            found.append(Candidate(target, tuple(selector.number for selector in sorted(subgroup.selectors))))
+        counted += quality.counted
     description = f"pysubgroup's {options.pysubgroup_algorithm} search over {len(selectors):,} conditions."
-    return Proposal(found, [coverage(problem, "pysubgroup", depth, sum(run.counted for run in runs), description)])
+    return found, Coverage(problem.protected, "pysubgroup", depth, counted, description)
 
 
-def _selectors(problem: SearchProblem, options: Settings, runs: int) -> list["_Selector"]:
+def _affordable_grid(problem: SearchProblem, runs: int) -> Numbers:
     """The conditions of the finest grid that so many runs can afford."""
-    depth = problem.correction.depth
-    for detail in DETAILS:
-        terms = grid(problem, detail)
-        features = features_of(problem.space, terms)
-        beam = options.pysubgroup_algorithm == "beam"
-        rules = runs * (
-            len(terms) * (1 + options.beam_width * (depth - 1)) if beam else sum(rule_counts(features, depth))
-        )
+    options, depth = problem.options, problem.correction.depth
+    for terms in (grid(problem, detail) for detail in DETAILS):
+        if options.pysubgroup_algorithm == "beam":
+            rules = runs * len(terms) * (1 + options.beam_width * (depth - 1))
+        else:
+            rules = runs * sum(rule_counts(features_of(problem.space, terms), depth))
         if rules <= MOST_RULES * options.effort:
-            return [
-                _Selector(number, feature) for number, feature in zip(terms.tolist(), features.tolist(), strict=True)
-            ]
+            return terms
     raise InputError(
         f"pysubgroup would have to try {rules:,} rules, even with one cut for each column.",
         "Lower {depth}, use {search=auto}, or give {effort} {:.0f}.",
@@ -98,24 +92,20 @@ class _Statistics(NamedTuple):
 class _Quality(ps.BoundedInterestingnessMeasure):
     """Our quality measure for one group and link, with the optimistic estimate that lets pysubgroup prune."""
 
-    def __init__(self, problem: SearchProblem, selectors: list[_Selector], target: int, objective: int) -> None:
+    def __init__(self, problem: SearchProblem, terms: Numbers, target: int, objective: int) -> None:
         self.problem, self.target, self.objective, self.counted = problem, target, objective, 0
-        self.terms = np.array([selector.number for selector in selectors], dtype=np.int32)
-        self.children = lru_cache(maxsize=64)(self._children)
+        self.terms, self.children = terms, lru_cache(maxsize=64)(self._children)
 
     def _children(self, parent: Coded) -> dict[int, _Statistics]:
         """The statistics of a rule with each further condition. pysubgroup asks one by one, but mostly for siblings."""
         problem, correction = self.problem, self.problem.correction
         counts = problem.counter.extend(stack([parent]), self.terms, np.zeros(1, dtype=np.int64))
         covered, exceptions = problem.split(counts, self.target)
-        terms = correction.terms_cost(parent) + np.array([correction.term_cost(term) for term in self.terms.tolist()])
+        terms = correction.terms_cost(parent) + correction.term_costs(self.terms)
         lengths = correction.length_costs[len(parent) + 1 :]
         quality = ranking.scores(problem, self.objective, covered, exceptions, self.target, lengths[0] + terms)
         best = ranking.scores(problem, self.objective, covered - exceptions, 0, self.target, lengths.min() + terms)
         return dict(zip(self.terms.tolist(), map(_Statistics, quality.tolist(), best.tolist()), strict=True))
-
-    def rule(self, subgroup: Any) -> Coded:
-        return tuple(selector.number for selector in sorted(subgroup.selectors))
 
     def calculate_constant_statistics(self, data: Any, target: Any) -> None:
         """Do nothing, since the search problem already holds the table's totals."""

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 from proxymine.capacity.predictive import auc_of_rules
 from proxymine.data.load import load_table
 from proxymine.data.store import LocalStore
+from proxymine.rules import counter
 from proxymine.rules.bins import bin_column
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.space import RANGE, Space, Term, stack
 from proxymine.rules.text import parse_rule
-from proxymine.search import counter
 from tests.naive import mixed_frame, problem_of, rows_meeting
 
 

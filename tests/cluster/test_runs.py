@@ -27,7 +27,7 @@ from proxymine.data import frames
 from proxymine.distributed import reading, scoring, workers
 from proxymine.errors import ClusterWarning, InputError, ModelError
 from proxymine.models.scorer import BATCH
-from proxymine.search.partitioned import PartitionedCounter
+from proxymine.rules.counter import PartitionedCounter
 from proxymine.use import sample
 from tests.naive import mixed_frame
 

@@ -25,7 +25,7 @@ from proxymine.rules.text import parse_rule
 COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 # numba looks for a cache as each kernel is declared. Compiling them all afresh would take most of a minute.
 UNCACHED = """
-import sys, proxymine.api.analyses, proxymine.search.kernels
+import sys, proxymine.api.analyses, proxymine.rules.kernels
 from proxymine.cli.main import main
 from proxymine.probe import add
 print(type(add._cache).__name__, add(1, 2), flush=True)

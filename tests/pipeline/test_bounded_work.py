@@ -14,7 +14,7 @@ from proxymine.capacity.problem import Candidate
 from proxymine.data.variables import formulas
 from proxymine.harm import adjusted
 from proxymine.harm.side import Side
-from proxymine.search import ranking, run
+from proxymine.search import run
 from tests.naive import problem_of
 
 
@@ -54,7 +54,7 @@ def test_more_groups_bring_no_more_strong_rules_to_polish(groups, monkeypatch):
     exceptions = problem.weigh(candidates)[1]
     pure = [candidate for candidate, missed in zip(candidates, exceptions, strict=True) if not missed]
     monkeypatch.setattr(run, "PER_FINDING", 4)
-    kept = run._promising(problem, pure, ranking.STRENGTH)
+    kept = run._promising(problem, pure)
     assert len(kept) == 4 * aliases.MOST_LONGER < len(pure)
     assert {candidate.target for candidate in kept} == set(problem.live_targets.tolist())
 

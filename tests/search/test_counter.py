@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from proxymine.plumbing import compiled
+from proxymine.rules import counter as counter_module
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Term, stack
-from proxymine.search import counter as counter_module
 from tests.naive import mixed_frame, problem_of, rows_meeting
 
 

@@ -60,9 +60,9 @@ def brute():
 @pytest.mark.parametrize("objective", list(ranking.OBJECTIVES))
 def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, objective):
     frame, rules = brute
-    problem, settings = problem_of(frame, "group", objective=objective)
-    proposal = branch_and_bound(problem, settings, grid(problem, 3), 3)
-    proposed = {(candidate.target, candidate.rule) for candidate in proposal.candidates}
+    problem, _ = problem_of(frame, "group", objective=objective)
+    candidates, coverage = branch_and_bound(problem, grid(problem, 3), 3)
+    proposed = {(candidate.target, candidate.rule) for candidate in candidates}
     strong = {
         (target, rule)
         for target, rule, n, e, cost in rules
@@ -78,14 +78,13 @@ def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, ob
         )
         bar = max(0, scored[-BEST_PER_TARGET][0]) if len(scored) >= BEST_PER_TARGET else 0
         assert {(wanted, rule) for merit, rule in scored if merit > bar} <= proposed
-    [coverage] = proposal.coverage
     assert coverage.exhausted.complete
     assert coverage.rules_evaluated <= coverage.exhausted.rules
 
 
 def test_the_optimistic_estimate_prunes():
-    problem, settings = problem_of(tangled(0).head(250), "group")
-    [coverage] = branch_and_bound(problem, settings, grid(problem, 7), 3).coverage
+    problem, _ = problem_of(tangled(0).head(250), "group")
+    _, coverage = branch_and_bound(problem, grid(problem, 7), 3)
     assert coverage.rules_evaluated < 0.9 * coverage.exhausted.rules
 
 

@@ -66,13 +66,13 @@ def test_exhaustive_search_reaches_the_optimum_of_its_dfs(seed):
     frame["x"] = rng.normal(size=9000).round(1)
     inside = (frame["a"] == "p") & (frame["c"] == "p") & (frame["x"] > -0.6)
     frame["sex"] = np.where(rng.random(9000) < np.where(inside, 0.9, 0.2), "f", "m")
-    problem, settings = problem_of(frame, "sex", objective="auc")
+    problem, _ = problem_of(frame, "sex", objective="auc")
     terms = grid(problem, 3)
     selectors = [to_pysubgroup(format_rule(problem.space.decode((term,)))).selectors[0] for term in terms.tolist()]
     task = ps.SubgroupDiscoveryTask(frame, ps.BinaryTarget("sex", "f"), selectors, ps.WRAccQF(), 1, depth=3)
     [(wracc, _, _)] = ps.DFS().execute(task).results
 
-    ours = [rule for target, rule, _ in branch_and_bound(problem, settings, terms, 3).candidates if target == 0]
+    ours = [rule for target, rule, _ in branch_and_bound(problem, terms, 3)[0] if target == 0]
     best = max(
         ranking.scores(problem, ranking.AUC, *problem.measure(np.array([rule], np.int32), 0), 0, 0) for rule in ours
     )

@@ -14,10 +14,14 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 
 Bits = NDArray[np.uint64]
-Ints = NDArray[np.int64]
+Bins = NDArray[np.uint16]
+Rows = NDArray[np.uint32]
+Counts = NDArray[np.int32]
+WordLists = tuple[Ints, Ints, Ints]
 BLOCK_WORDS = 64  # rows are gathered a block at a time, so that their numbers stay in the first-level cache
 
 
@@ -115,9 +119,7 @@ def count_extensions(
 
 
 @kernel
-def arrange_bins(
-    codes: NDArray[np.int32], bin_of_code: NDArray[np.uint16], source: Ints, out: NDArray[np.uint16]
-) -> None:
+def arrange_bins(codes: NDArray[np.int32], bin_of_code: Bins, source: Ints, out: Bins) -> None:
     """Set ``out`` to the bin of each of the rows ``source``."""
     for place in range(len(out)):
         out[place] = bin_of_code[codes[source[place]]]
@@ -125,14 +127,7 @@ def arrange_bins(
 
 @kernel
 def pack(
-    lane: int,
-    lanes: int,
-    bins: NDArray[np.uint16],
-    everyone: Bits,
-    jobs: Ints,
-    admitted: NDArray[np.bool_],
-    bits: Bits,
-    looked_up: NDArray[np.uint16],
+    lane: int, lanes: int, bins: Bins, everyone: Bits, jobs: Ints, admitted: Mask, bits: Bits, looked_up: Bins
 ) -> None:
     """For each job ``(feature, offset, slot, first, last)``, set the bits of the rows in bins ``first`` to ``last``.
 
@@ -156,7 +151,7 @@ def pack(
 
 
 @inner
-def _gather(mask: Bits, start: int, stop: int, rows: NDArray[np.uint32]) -> int:
+def _gather(mask: Bits, start: int, stop: int, rows: Rows) -> int:
     """Write the rows whose bits are set in the words ``start:stop`` to ``rows``, and return how many they are."""
     found = 0
     for word in range(start, stop):
@@ -169,19 +164,13 @@ def _gather(mask: Bits, start: int, stop: int, rows: NDArray[np.uint32]) -> int:
 
 
 @inner
-def _tally(
-    bins: NDArray[np.uint16], features: Ints, offsets: Ints, rows: NDArray[np.uint32], out: NDArray[np.int32]
-) -> None:
+def _tally(bins: Bins, features: Ints, offsets: Ints, rows: Rows, out: Counts) -> None:
     """Add the rows to each feature's histogram, which starts at its offset in ``out``."""
     # Four columns at a time: in a lopsided column each increment would otherwise wait for the one before.
     whole = len(features) - len(features) % 4
     for at in range(0, whole, 4):
-        bins0, bins1, bins2, bins3 = (
-            bins[features[at]],
-            bins[features[at + 1]],
-            bins[features[at + 2]],
-            bins[features[at + 3]],
-        )
+        bins0, bins1 = bins[features[at]], bins[features[at + 1]]
+        bins2, bins3 = bins[features[at + 2]], bins[features[at + 3]]
         out0, out1 = out[offsets[at] :], out[offsets[at + 1] :]
         out2, out3 = out[offsets[at + 2] :], out[offsets[at + 3] :]
         for index in range(len(rows)):
@@ -198,15 +187,7 @@ def _tally(
 
 @kernel
 def fill_histograms(
-    lane: int,
-    lanes: int,
-    masks: Bits,
-    bins: NDArray[np.uint16],
-    features: Ints,
-    offsets: Ints,
-    edges: Ints,
-    out: NDArray[np.int32],
-    rows: NDArray[np.uint32],
+    lane: int, lanes: int, masks: Bits, bins: Bins, features: Ints, offsets: Ints, edges: Ints, out: Counts, rows: Rows
 ) -> None:
     """Add each mask's rows to ``out[mask, class, offsets[i] + bin]`` for each feature ``features[i]``."""
     for parent in range(lane, len(masks), lanes):
@@ -218,18 +199,10 @@ def fill_histograms(
 
 @kernel
 def fill_word_histograms(
-    lane: int,
-    lanes: int,
-    masks: Bits,
-    texts: Ints,
-    starts: Ints,
-    words: Ints,
-    offset: int,
-    edges: Ints,
-    out: NDArray[np.int32],
-    rows: NDArray[np.uint32],
+    lane: int, lanes: int, masks: Bits, lists: WordLists, offset: int, edges: Ints, out: Counts, rows: Rows
 ) -> None:
     """Add each mask's rows to a text's histogram. Row ``r`` has ``words[starts[texts[r]]:starts[texts[r] + 1]]``."""
+    texts, starts, words = lists
     for parent in range(lane, len(masks), lanes):
         for group in range(len(edges) - 1):
             for start in range(edges[group], edges[group + 1], BLOCK_WORDS):

@@ -1,20 +1,23 @@
-"""Counts the people who meet rules, by protected class, from rows held in this process.
+"""Counts the people who meet rules, by protected class. Every count adds up across any division of the rows.
 
 A term is one condition, known by its number. A rule is a row of term numbers, filled out with -1.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.data.store import Partitioned, Store
+from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import Scratch, in_parallel
+from proxymine.rules import kernels
 from proxymine.rules.bins import WORDS, BinnedColumn
-from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Space, Term
-from proxymine.search import kernels
-from proxymine.search.kernels import Bits, Ints
+from proxymine.rules.kernels import Bits, WordLists
+from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Numbers, Space, Term
 
 CACHE_BYTES = 3 << 27
 BATCH_BYTES = 1 << 26
@@ -28,11 +31,14 @@ _ROWS, _FLAGS = (Scratch(64 * kernels.BLOCK_WORDS, kind) for kind in (np.uint32,
 class BitsetCounter:
     """Counts by AND and popcount. A term's bitset of rows is made when first needed, and cached in a numbered slot."""
 
-    def __init__(self, space: Space, classes: Sequence[Ints], whole: "BitsetCounter | None" = None) -> None:
-        """``classes`` gives the rows of each, rising. They are the table's, or those of the counter ``whole``."""
-        self.space = space
-        self.totals = np.array([len(rows) for rows in classes], dtype=np.int64)
-        self._edges = np.concatenate([[0], np.cumsum(-(-self.totals // 64))])
+    def __init__(self, space: Space, classes: Sequence[Ints], digits: int = 1, whole: Self | None = None) -> None:
+        """``classes`` gives the rows of each, rising. They are the table's, or those of the counter ``whole``.
+
+        Where a row stands for many people, a class comes as several: one for each binary digit of their number.
+        """
+        self.space, self._digits = space, digits
+        sizes = np.array([len(rows) for rows in classes], dtype=np.int64)
+        self.totals, self._edges = self._people(sizes), np.concatenate([[0], np.cumsum(-(-sizes // 64))])
         self.words = int(self._edges[-1])
         self._room = max(4, CACHE_BYTES // (8 * max(self.words, 1)))  # how many bitsets may be kept
         source, real = np.zeros(64 * self.words, dtype=np.int64), np.zeros(64 * self.words, dtype=np.bool_)
@@ -40,7 +46,7 @@ class BitsetCounter:
             source[start : start + len(rows)], real[start : start + len(rows)] = rows, True
 
         self._bins = np.zeros((len(space.features), len(source)), dtype=np.uint16)
-        self._texts: dict[int, tuple[Ints, Ints, Ints]] = {}
+        self._texts: dict[int, WordLists] = {}
         for index, feature in enumerate(space.features):
             if whole is not None and feature.kind == WORDS:
                 texts, starts, words = whole._texts[index]
@@ -55,11 +61,11 @@ class BitsetCounter:
         self._used = 1
         self._slot_of_term = np.zeros(1, dtype=np.int64)
 
-    def count(self, rules: NDArray[np.int32]) -> Ints:
+    def count(self, rules: Numbers) -> Ints:
         """The people who meet each rule, by rule and class."""
         return self._count_in_masks(rules, self._bits[:1])[:, 0]
 
-    def extend(self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: Ints) -> Ints:
+    def extend(self, parents: Numbers, terms: Numbers, starts: Ints) -> Ints:
         """The people, by class, who meet parent 0 and each of ``terms[starts[0]:]``, then parent 1, and so on."""
         if len(self.space.terms) < self._room:
             return self._extend_by_terms(parents, terms, starts)
@@ -77,23 +83,23 @@ class BitsetCounter:
                 counts[(origins[chosen, None] + np.arange(first, stop))[wanted]] = found
         return counts
 
-    def overlaps(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> Ints:
+    def overlaps(self, rules: Numbers, others: Numbers) -> Ints:
         """The people who meet both a rule and one of the others, by rule, other rule and class."""
         if len(others) == 1 and len(self.space.terms) >= self._room:
             # Bitsets that do not fit would be made again for each call, so a rare rule's own rows are counted instead.
             mask = next(self._masks(others))[0]
             if self.count(others).sum() * len(self.space.features) < len(rules) * self.words:
-                return BitsetCounter(self.space, self._rows_in(mask), self).count(rules)[:, None]
+                return type(self)(self.space, self._rows_in(mask), self._digits, self).count(rules)[:, None]
         return np.concatenate([self._count_in_masks(rules, masks) for masks in self._masks(others)], axis=1)
 
-    def within(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> Ints:
+    def within(self, rules: Numbers, others: Numbers) -> Ints:
         """The people who meet a rule and any of the others, by rule and class."""
         union = np.zeros((1, self.words), dtype=np.uint64)
         for masks in self._masks(others):
             union |= np.bitwise_or.reduce(masks, axis=0)
         return self._count_in_masks(rules, union)[:, 0]
 
-    def histograms(self, parents: NDArray[np.int32], features: Ints) -> NDArray[np.int32]:
+    def histograms(self, parents: Numbers, features: Ints) -> NDArray[np.int32]:
         """The people who meet each parent, by parent, class and bin, with the features' bins laid end to end."""
         widths = self.space.widths[features]
         offsets = np.cumsum(widths) - widths
@@ -101,33 +107,36 @@ class BitsetCounter:
         dense = self.count(parents).sum(axis=1) >= DENSE * self.totals.sum()
         bitsets, firsts = self._bin_bits
         narrow = firsts[features] >= 0
+        for chosen, left in ((dense, ~narrow), (~dense, slice(None))):
+            if chosen.any() and len(features[left]):
+                result[chosen] = self._histograms_by_row(parents[chosen], features[left], offsets[left], widths.sum())
         if dense.any() and narrow.any():
             bins = np.flatnonzero(np.repeat(narrow, widths))
             slots = np.repeat(firsts[features] - offsets, widths)[bins] + bins
             counts = self._count_in_masks(parents[dense], bitsets, slots)
             result[np.ix_(dense, np.arange(len(self.totals)), bins)] = counts.swapaxes(1, 2)
-        for chosen, left in ((dense, ~narrow), (~dense, slice(None))):
-            if chosen.any() and len(features[left]):
-                result[chosen] = self._histograms_by_row(parents[chosen], features[left], offsets[left], result[chosen])
         return result
+
+    def _people(self, rows: NDArray[Any]) -> Any:
+        """From counts of rows, with classes and their digits along the last axis, to counts of people by class."""
+        return rows if self._digits == 1 else sum(rows[..., at :: self._digits] << at for at in range(self._digits))
 
     def _rows_in(self, mask: Bits) -> list[Ints]:
         """The rows whose bits are set, by class."""
         rows = np.flatnonzero(np.unpackbits(mask.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_))
         return np.split(rows, np.searchsorted(rows, 64 * self._edges[1:-1]))
 
-    def _histograms_by_row(
-        self, parents: NDArray[np.int32], features: Ints, offsets: Ints, result: NDArray[np.int32]
-    ) -> NDArray[np.int32]:
-        """Add each parent's rows, one at a time, to the features' histograms in ``result``."""
+    def _histograms_by_row(self, parents: Numbers, features: Ints, offsets: Ints, width: int) -> Ints:
+        """Count each parent's rows, one at a time, into the histograms that start at these offsets."""
+        result = np.zeros((len(parents), len(self._edges) - 1, width), dtype=np.int32)
         plain, done = np.array([feature not in self._texts for feature in features.tolist()]), 0
         for masks in self._masks(parents):
             work, rest = 16 * masks.size * len(features), (self._edges, result[done : done + len(masks)], _ROWS)
             in_parallel(kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], *rest)
             for feature, offset in zip(features[~plain].tolist(), offsets[~plain].tolist(), strict=True):
-                in_parallel(kernels.fill_word_histograms, work, masks, *self._texts[feature], offset, *rest)
+                in_parallel(kernels.fill_word_histograms, work, masks, self._texts[feature], offset, *rest)
             done += len(masks)
-        return result
+        return self._people(result.swapaxes(1, 2)).swapaxes(1, 2)
 
     @cached_property
     def _bin_bits(self) -> tuple[Bits, Ints]:
@@ -141,16 +150,14 @@ class BitsetCounter:
         self._fill(np.column_stack([features, 0 * slots, slots, bins, bins]), np.zeros(0, dtype=np.bool_), bitsets)
         return bitsets, np.where(narrow, starts, -1)
 
-    def _extend_by_terms(self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: Ints) -> Ints:
+    def _extend_by_terms(self, parents: Numbers, terms: Numbers, starts: Ints) -> Ints:
         slots = self._slots(np.concatenate([terms, parents.ravel()]))
         return self._extend(slots[len(terms) :].reshape(parents.shape), self._bits, slots[: len(terms)], starts)
 
-    def _count_in_masks(self, rules: NDArray[np.int32], masks: Bits, slots: Ints | None = None) -> Ints:
+    def _count_in_masks(self, rules: Numbers, masks: Bits, slots: Ints | None = None) -> Ints:
         """The people who meet each rule within each of ``masks[slots]``, by rule, mask and class."""
-        parts, slots = (
-            [np.zeros((0, len(self.totals)), dtype=np.int64)],
-            np.arange(len(masks)) if slots is None else slots,
-        )
+        slots = np.arange(len(masks)) if slots is None else slots
+        parts = [np.zeros((0, len(self.totals)), dtype=np.int64)]
         for batch in self._batches(rules):
             parts.append(self._extend(batch, masks, slots, np.zeros(len(batch), dtype=np.int64)))
         return np.concatenate(parts).reshape(len(rules), len(slots), len(self.totals))
@@ -159,40 +166,38 @@ class BitsetCounter:
         """Count each parent, given as slots, with each of ``others[slots[start:]]``, by class."""
         sizes = len(slots) - starts
         spans = np.column_stack([starts, starts + sizes, np.cumsum(sizes) - sizes])
-        counts = np.empty((int(sizes.sum()), len(self.totals)), dtype=np.int64)
+        counts = np.empty((int(sizes.sum()), len(self._edges) - 1), dtype=np.int64)
         work = (len(counts) + parents.size) * self.words / 3
         arguments = self._bits, parents, others, slots, spans, self._edges, counts, Scratch(self.words, np.uint64)
         in_parallel(kernels.count_extensions, work, *arguments)
-        return counts
+        return self._people(counts)
 
-    def _masks(self, rules: NDArray[np.int32]) -> Iterator[Bits]:
+    def _masks(self, rules: Numbers) -> Iterator[Bits]:
         """The bitsets of whole rules, a batch at a time."""
         for batch in self._batches(rules):
             masks = np.empty((len(batch), self.words), dtype=np.uint64)
             in_parallel(kernels.conjoin, masks.size, self._bits, batch, masks)
             yield masks
 
-    def _batches(self, rules: NDArray[np.int32]) -> Iterator[Ints]:
+    def _batches(self, rules: Numbers) -> Iterator[Ints]:
         """The rules as slots, a few at a time. Each batch holds only until the next is asked for."""
         step = max(1, BATCH_BYTES // (8 * max(self.words, 1)))
         for start in range(0, len(rules), step):
             yield self._slots(rules[start : start + step])
 
-    def _slots(self, numbers: NDArray[np.int32]) -> Ints:
+    def _slots(self, numbers: Numbers) -> Ints:
         """The slot of each term's bitset. Missing ones are made, after emptying the cache if they would not fit."""
         spare = len(self.space.terms) + 1 - len(self._slot_of_term)
         if spare > 0:  # the last entry stays 0, and is the one that the filler -1 reads
             self._slot_of_term = np.concatenate([self._slot_of_term, np.zeros(2 * spare, dtype=np.int64)])
-        new = numbers[(self._slot_of_term[numbers] == 0) & (numbers >= 0)]
-        if len(new):
-            new = np.unique(new)
+        if len(new := np.unique(numbers[(self._slot_of_term[numbers] == 0) & (numbers >= 0)])):
             if (self._used + len(new)) * self.words * 8 > CACHE_BYTES:
                 self._slot_of_term[:], self._used = 0, 1
                 new = np.unique(numbers[numbers >= 0])
             self._pack(new)
         return self._slot_of_term[numbers]
 
-    def _pack(self, numbers: NDArray[np.int32]) -> None:
+    def _pack(self, numbers: Numbers) -> None:
         """Make the bitsets of these terms, in the next free slots."""
         needed = self._used + len(numbers)
         if needed > len(self._bits):
@@ -226,6 +231,61 @@ class BitsetCounter:
         return (texts == len(feature.column.values)) == (term.form == ABSENT)
 
 
+class PartitionedCounter:
+    """Gives the counts of a ``BitsetCounter``, as the sum of those of one such counter on each partition.
+
+    Each question carries its own terms, so a partition that is rebuilt after the loss of its worker needs no history.
+    """
+
+    def __init__(
+        self, store: Store, space: Space, features: Sequence[Partitioned], labels: Partitioned, class_count: int
+    ) -> None:
+        self._store, self._space = store, space
+        self._counters = store.map(_counter, labels, *features, class_count=class_count)
+        self.totals: Ints = store.sum(attrgetter("totals"), self._counters)
+
+    def count(self, rules: Numbers) -> Ints:
+        return self._ask("count", [rules])
+
+    def extend(self, parents: Numbers, terms: Numbers, starts: Ints) -> Ints:
+        return self._ask("extend", [parents, terms], starts)
+
+    def overlaps(self, rules: Numbers, others: Numbers) -> Ints:
+        return self._ask("overlaps", [rules, others])
+
+    def within(self, rules: Numbers, others: Numbers) -> Ints:
+        return self._ask("within", [rules, others])
+
+    def histograms(self, parents: Numbers, features: Ints) -> NDArray[np.int32]:
+        return self._ask("histograms", [parents], features)
+
+    def _ask(self, method: str, numbers: list[Numbers], *rest: Ints) -> Any:
+        """Call a method of every partition's counter and add up the results. ``numbers`` are its arrays of terms."""
+        used = np.unique(np.concatenate([array[array >= 0] for array in numbers]))
+        terms = [tuple(self._space.terms[number]) for number in used.tolist()]  # plain tuples pickle much faster
+        places = [np.where(array < 0, -1, np.searchsorted(used, array)).astype(np.int32) for array in numbers]
+        return self._store.sum(_answer, self._counters, method=method, terms=terms, places=places, rest=rest)
+
+
+Counter = BitsetCounter | PartitionedCounter
+
+
+def frequency_counter(space: Space, tally: Ints) -> BitsetCounter:
+    """The counter for a table in which a row stands for many people. ``tally`` gives them, by row and class."""
+    digits = max(int(tally.max()).bit_length(), 1)
+    return BitsetCounter(space, [np.flatnonzero(own >> at & 1) for own in tally.T for at in range(digits)], digits)
+
+
+def _counter(labels: NDArray[np.int16], *features: BinnedColumn, class_count: int) -> BitsetCounter:
+    return BitsetCounter(Space(features), rows_by_class(labels, class_count))
+
+
+def _answer(counter: BitsetCounter, method: str, terms: list[Any], places: list[Numbers], rest: Sequence[Ints]) -> Any:
+    """On one partition, number the terms as its counter does, and call the method."""
+    numbers = np.array([*(counter.space.number(Term(*term)) for term in terms), -1], dtype=np.int32)
+    return getattr(counter, method)(*(numbers[array] for array in places), *rest)
+
+
 def rows_by_class(labels: NDArray[np.int16], class_count: int) -> list[Ints]:
     """The rows of each class, from each row's class in ``labels``, which is -1 for a row that is not counted."""
     sizes = np.bincount(labels + 1, minlength=class_count + 1)
@@ -242,7 +302,7 @@ def _packed(rows: NDArray[np.bool_]) -> Bits:
     return np.packbits(rows, bitorder="little").view("<u8").astype(np.uint64)
 
 
-def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, Ints, Ints]:
+def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> WordLists:
     """Each row's text, and each text's bins. One more text, holding only the last bin, stands for a missing cell."""
     index = feature.column.words
     bin_of_word = np.full(len(index.vocabulary) + 1, -1)  # the last entry takes the words that these rows lack
@@ -251,38 +311,3 @@ def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> tuple[Ints, 
     starts = np.concatenate([[0], np.cumsum(bins >= 0)])[index.held.indptr]
     texts = np.where(codes < 0, len(feature.column.values), codes).astype(np.int64)
     return texts, np.append(starts, starts[-1] + 1), np.append(bins[bins >= 0], feature.size)
-
-
-class FrequencyCounter:
-    """Gives the counts of ``BitsetCounter`` for a table in which each row stands for many people.
-
-    Each binary digit of the counts is a class of its own to the bitsets, which then need no weights.
-    """
-
-    def __init__(self, space: Space, tally: Ints) -> None:
-        """``tally`` gives the people of each row and class."""
-        self._place_values = 1 << np.arange(max(int(tally.max()).bit_length(), 1))
-        self._counter = BitsetCounter(
-            space, [np.flatnonzero(own & digit) for own in tally.T for digit in self._place_values]
-        )
-        self.totals: Ints = tally.sum(axis=0)
-
-    def count(self, rules: NDArray[np.int32]) -> Ints:
-        return self._people(self._counter.count(rules))
-
-    def extend(self, parents: NDArray[np.int32], terms: NDArray[np.int32], starts: Ints) -> Ints:
-        return self._people(self._counter.extend(parents, terms, starts))
-
-    def overlaps(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> Ints:
-        return self._people(self._counter.overlaps(rules, others))
-
-    def within(self, rules: NDArray[np.int32], others: NDArray[np.int32]) -> Ints:
-        return self._people(self._counter.within(rules, others))
-
-    def histograms(self, parents: NDArray[np.int32], features: Ints) -> NDArray[np.int32]:
-        by_bin = self._people(self._counter.histograms(parents, features).swapaxes(1, 2))
-        return np.ascontiguousarray(by_bin.swapaxes(1, 2), dtype=np.int32)
-
-    def _people(self, rows: NDArray[Any]) -> Ints:
-        """From counts of rows by class and binary digit to counts of people by class."""
-        return rows.reshape(*rows.shape[:-1], len(self.totals), len(self._place_values)) @ self._place_values
