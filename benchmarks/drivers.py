@@ -14,10 +14,9 @@ from scipy.special import expit
 
 from proxymine.data.load import load_table
 from proxymine.harm.contrasts import Contrast
-from proxymine.harm.drivers import apportion
+from proxymine.harm.drivers import apportion, plan_walks
 from proxymine.harm.population import Population
 from proxymine.harm.side import Side
-from proxymine.harm.walks import plan_walks
 from proxymine.models.load import load_model
 from proxymine.models.scored import ScoredTable
 from proxymine.models.variables import find_model_variables

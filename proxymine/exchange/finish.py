@@ -20,7 +20,6 @@ from proxymine.models.results import ModelSummary
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Exchange, FollowUp, SecondFile
 from proxymine.report.result import Result
-from proxymine.settings.declared import Settings
 from proxymine.use.effects import outcome
 from proxymine.use.results import Claimant, GroupOutcome
 from proxymine.use.score import score
@@ -46,7 +45,13 @@ def finish(
     gaps = Gaps(tuple(gap.resume(outcomes, scale.tolerance, settings.alpha, len(key.gaps)) for gap in key.gaps))
     state, second = follow_up(key, returned, answers, verdicts.unsettled, data, progress)
     search, exchange = replace(key.groundwork, settings=settings), _exchange(key, returned, answers, state)
-    model = _model(key.first.returned if key.first else returned, settings, scale.decision_rule)
+    model = ModelSummary(
+        source=(key.first.returned if key.first else returned).name,
+        description="answers that the model's holder returned for a file of query rows",
+        sha256=exchange.returned_sha256,
+        columns=settings.model_columns or None,
+        score="the returned score" if settings.favourable in DIRECTIONS else f"1 for {scale.decision_rule}, else 0",
+    )
     record = build_record(search, verdicts, gaps, model, exchange)
     record = replace(record, notices=(*record.notices, *key.notices))
     return Result(record, affected_csv(record, verdicts.affected)), second
@@ -94,14 +99,4 @@ def _exchange(key: Key, returned: Returned, answers: Answers, state: FollowUp) -
         notes=(*answers.notes, *answers.cautions),
         follow_up=state,
         second=second if key.first else None,
-    )
-
-
-def _model(returned: Returned, settings: Settings, decision_rule: str | None) -> ModelSummary:
-    return ModelSummary(
-        source=returned.name,
-        description="answers that the model's holder returned for a file of query rows",
-        sha256=returned.sha256,
-        columns=settings.model_columns or None,
-        score="the returned score" if settings.favourable in DIRECTIONS else f"1 for {decision_rule}, else 0",
     )

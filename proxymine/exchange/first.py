@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -60,9 +60,8 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
     with progress.step("Choosing comparators"):
         probed = () if settings.model_columns else _probes(planner, queries, limit - len(queries))
         plans, direct = _write_tests(search, planner, queries, limit)
-        gaps = tuple(
-            pend_gaps(dataset, queries, variables_sent(planner, queries), min(limit - len(queries), limit // 2))
-        )
+        room = min(limit - len(queries), limit // 2)
+        gaps = tuple(pend_gaps(dataset, queries, variables_sent(planner, queries), room))
     if any(plan.lacking for plan in plans.values()) and not any(plan.trials for plan in plans.values()):
         raise InputError(
             f"No test fits in {settings.query_budget:,} query rows.", "Raise {query_budget}, or lower {max_tested}."
@@ -81,12 +80,9 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
         gaps=gaps,
         sample=places,
         groups=tuple(
-            (
-                characteristic.name,
-                group.name,
-                tuple(np.array(places)[np.isin(characteristic.codes[sample], group.classes)].tolist()),
-            )
+            (characteristic.name, group.name, tuple(compress(places, np.isin(codes, group.classes))))
             for characteristic in dataset.searched.characteristics
+            for codes in [characteristic.codes[sample]]
             for group in characteristic.groups
         ),
         recorded=tuple(bool(favoured[r]) if known[r] else None for r in sample) if favoured is not None else (),
@@ -113,11 +109,8 @@ def planner_and_queries(dataset: Dataset) -> tuple[Planner, Queries]:
 
 
 def variables_sent(planner: Planner, queries: Queries) -> list[Columns]:
-    return [
-        columns
-        for columns in whole_variables(queries.table, planner.fixed)
-        if set(columns).intersection(queries.columns)
-    ]
+    sent = set(queries.columns)
+    return [columns for columns in whole_variables(queries.table, planner.fixed) if sent.intersection(columns)]
 
 
 def rules_by_priority(search: SearchResult) -> list[Capacity]:

@@ -9,14 +9,12 @@ import numpy as np
 from proxymine.data.changes import Change
 from proxymine.dataset.dataset import Dataset
 from proxymine.exchange.queries import Places, Queries
-from proxymine.harm.contrasts import Contrast, Multiplicity, read_groups
+from proxymine.harm.contrasts import Contrast, read_groups
 from proxymine.harm.disparity import measure_disparity
-from proxymine.harm.drivers import apportion, largest_first
+from proxymine.harm.drivers import Walks, apportion, largest_first, plan_walks, share_pairs
 from proxymine.harm.outcomes import Outcomes
-from proxymine.harm.population import Population
 from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
-from proxymine.harm.walks import Walks, plan_walks, share_pairs
 from proxymine.models.variables import Columns
 from proxymine.rules.rule import Scalar
 
@@ -58,8 +56,8 @@ class PendingGap:
         oriented = outcomes.oriented()
         turned = self.either_way and contrast.own.mean(oriented) > contrast.other.mean(oriented)
         contrast = contrast.reversed() if turned else contrast
-        disparity = replace(
-            measure_disparity(contrast, outcomes, alpha, Multiplicity(comparisons).of(contrast)), sampled=True
+        disparity = measure_disparity(
+            contrast, replace(outcomes, sampled=True), alpha, 1 if self.focus else comparisons
         )
         if not self.stages:
             return disparity
@@ -73,20 +71,13 @@ class PendingGap:
 
 def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], room: int) -> Iterator[PendingGap]:
     """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
-    table, settings, characteristics = queries.table, dataset.settings, dataset.searched.characteristics
-    population: Population = dataset.store.gather(dataset.population)
-    every, named = (
-        [contrast for contrast in population.contrasts(None) if not contrast.within],
-        read_groups(characteristics, settings.references),
-    )
-    counts = Counter(contrast.protected for contrast in every)
+    table, settings = queries.table, dataset.settings
     compared = [
-        (contrast, counts[contrast.protected] == 1 and contrast.protected not in named and not contrast.focus)
-        for contrast in every
+        contrast for contrast in dataset.store.gather(dataset.population).contrasts(None) if not contrast.within
     ]
-    sides = len(
-        {(contrast.protected, name) for contrast, _ in compared for name in (contrast.group, contrast.reference)}
-    )
+    named = read_groups(dataset.searched.characteristics, settings.references)
+    counts = Counter(contrast.protected for contrast in compared)
+    sides = len({(contrast.protected, name) for contrast in compared for name in (contrast.group, contrast.reference)})
     most, limit = min(room // (3 * max(sides, 1)), MOST_PEOPLE), len(queries) + room
     if most < FEWEST_PEOPLE:
         return
@@ -99,23 +90,23 @@ def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], 
         ties = (None if labels is None else tuple(labels.tolist()) for labels in (side.persons, side.clusters))
         return Sampled(queries.add(Change(side.rows, {})), tuple(side.weights.tolist()), *ties)
 
-    samples = [replace(contrast, own=sample(contrast.own), other=sample(contrast.other)) for contrast, _ in compared]
+    samples = [replace(contrast, own=sample(contrast.own), other=sample(contrast.other)) for contrast in compared]
     real = [(sent(contrast.own), sent(contrast.other)) for contrast in samples]
     variables = [tuple(name for name in columns if name in queries.columns) for columns in variables]
     shares = share_pairs(samples, (limit - len(queries)) // max(len(variables) - 1, 1))
-    for contrast, (_, either_way), (own_side, other), pairs in zip(samples, compared, real, shares, strict=True):
+    for contrast, (own, other), pairs in zip(samples, real, shares, strict=True):
         gap = PendingGap(
             protected=contrast.protected,
             group=contrast.group,
             reference=contrast.reference,
-            either_way=either_way,
+            either_way=counts[contrast.protected] == 1 and contrast.protected not in named and not contrast.focus,
             focus=bool(contrast.focus),
-            own=own_side,
+            own=own,
             other=other,
         )
         if pairs:
             walks, mixed, stages = plan_walks(table, contrast, variables, pairs, settings.seed, whole=True)
-            places = np.array([*other.side.rows[walks.other], *own_side.side.rows[walks.own], *queries.add(mixed)])
+            places = np.array([*other.side.rows[walks.other], *own.side.rows[walks.own], *queries.add(mixed)])
             gap = replace(
                 gap,
                 variables=tuple(variables),

@@ -12,7 +12,7 @@ from proxymine.data.export import defuse
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
 from proxymine.exchange.answers import Answers
-from proxymine.exchange.computed import PendingProxy, plan_proxy, rows_needed
+from proxymine.exchange.computed import PendingProxy, Surrogate, plan_proxy, rows_needed
 from proxymine.exchange.first import (
     REPEATS,
     counts_of,
@@ -25,7 +25,6 @@ from proxymine.exchange.first import (
 from proxymine.exchange.key import FirstFile, Key
 from proxymine.exchange.queries import Queries, Twins
 from proxymine.exchange.query_file import QueryFile, Returned
-from proxymine.exchange.surrogate import Surrogate
 from proxymine.models.scored import ScoredTable, control_rows
 from proxymine.models.variables import ModelVariables
 from proxymine.plumbing.progress import Progress

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from proxymine.data.table import FEWEST_HOLDERS, Column
+from proxymine.data.table import FEWEST_HOLDERS, Column, Ints
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast
 from proxymine.harm.design import Controls, Design
-from proxymine.harm.estimate import MOST_COLUMNS, Estimate, TooFew, estimate_gap, estimate_if_possible
+from proxymine.harm.estimate import MOST_COLUMNS, Comparison, Estimate, TooFew, estimate_gap, estimate_if_possible
 from proxymine.harm.expected import with_expected
 from proxymine.harm.form import Form, Scale
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.regression import settled
-from proxymine.harm.results import Adjusted, Coefficient, Disparity
-from proxymine.harm.selection import straight_lines
-from proxymine.harm.strata import stratified
+from proxymine.harm.results import Adjusted, Coefficient, Disparity, Stratified
+from proxymine.harm.selection import MOST_LEVELS, straight_lines
+from proxymine.harm.side import Side
 
 MOST_COEFFICIENTS = 40
 
@@ -37,7 +38,7 @@ def adjust(
     if form.scale == "log mean" and found.shown is None:  # if one side gets nothing, there is only a difference
         found = models.fitted(replace(form, scale="units"), coefficients=in_full)
     if outcomes.binary:
-        found = replace(found, stratified=stratified(controls, models.comparison, alpha))
+        found = replace(found, stratified=_stratified(controls, models.comparison, alpha))
     if in_full:
         usual: Scale = (
             "log odds" if outcomes.binary else "logarithm" if models.comparison.outcome.min() > 0 else "units"
@@ -63,7 +64,8 @@ class _Models:
 
     def fitted(self, form: Form, *, coefficients: bool = False) -> Adjusted:
         """The gap, with what the group would have had if it were treated as the reference is."""
-        (found, estimate), design = self.estimated(form), self._controls.design(form.terms)
+        design = self._controls.design(form.terms)
+        found, estimate = self.estimated(form, design)
         people, outcome = self.comparison.people, self.comparison.outcome
         if design.width > MOST_COLUMNS or not np.ptp(outcome):
             return found
@@ -75,14 +77,13 @@ class _Models:
         start = estimate.fit.predictor if estimate and estimate.fit and form.scale == "log odds" else None
         return with_expected(found, self.comparison, self._controls, form, self._sign, start)
 
-    def estimated(self, form: Form) -> tuple[Adjusted, Estimate | None]:
+    def estimated(self, form: Form, design: Design | None = None) -> tuple[Adjusted, Estimate | None]:
+        """The group's coefficient, and the odds ratio or the difference and percent that it stands for."""
         found = Adjusted(controls=tuple(name for name in self._controls.columns if form.terms), form=form)
         try:
-            estimate = estimate_gap(self.comparison, form.scale, self._controls.design(form.terms))
+            estimate = estimate_gap(self.comparison, form.scale, design)
         except TooFew as reason:
             return replace(found, notes=(str(reason),)), None
-        if abs(estimate.value) < 1e-7 * estimate.error:  # what a fit leaves of 0 has no direction
-            estimate = replace(estimate, value=0.0)
         found = replace(
             found,
             shown=estimate.is_shown(self._alpha, self._disparity.comparisons),
@@ -142,3 +143,42 @@ class _Models:
                 names = [column.value(code) if code >= 0 else "(blank)" for code in codes[members[firsts[[level, 0]]]]]
                 if self.comparison.people.take(rows).people >= FEWEST_HOLDERS and np.isfinite(value) and value:
                     yield Coefficient(control=basis.control, level=names[0], baseline=names[1], value=float(value))
+
+
+def _stratified(controls: Sequence[Column], comparison: Comparison, alpha: float) -> Stratified | None:
+    """Mantel and Haenszel's odds ratio, within every combination of the controls that have few values."""
+    from statsmodels.stats.contingency_tables import StratifiedTable
+
+    if not (levelled := [column for column in controls if not column.ordered or column.distinct <= MOST_LEVELS]):
+        return None
+    people, strata = comparison.people, np.zeros(len(comparison.member), dtype=np.int64)
+    for column in levelled:
+        strata = np.unique(strata * (column.distinct + 1) + column.codes[people.rows] + 1, return_inverse=True)[1]
+    count = int(strata.max()) + 1
+    cells = (2 * (comparison.member == 0) + (comparison.outcome == 0)) * count + strata
+    people = replace(people, weights=people.weights * people.records / people.weights.sum())
+    tables = np.bincount(cells, people.weights, 4 * count).astype(np.float64).reshape(2, 2, -1)
+    informative = (tables.sum(axis=0) > 0).all(axis=0) & (tables.sum(axis=1) > 0).all(axis=0)
+    found = Stratified(controls=tuple(column.name for column in levelled), strata=int(informative.sum()))
+    if not (tables[0, 0] * tables[1, 1]).any() or not (tables[0, 1] * tables[1, 0]).any():
+        return found
+    pooled = StratifiedTable(tables[:, :, informative])
+    estimate = Estimate(math.log(pooled.oddsratio_pooled), float(pooled.logodds_pooled_se))
+    if people.is_weighted or people.clusterings:
+        estimate = _linearised(estimate.value, tables, cells, people)
+    if not estimate.error > 1e-9 or estimate.freedom < 1:
+        return found
+    low, high = np.exp(np.clip(estimate.interval(alpha), -50, 50)).tolist()
+    return replace(found, odds_ratio=math.exp(estimate.value), interval=(low, high))
+
+
+def _linearised(log_ratio: float, tables: Floats, cells: Ints, people: Side) -> Estimate:
+    """With the error that each row's influence gives, since the usual formula needs independent, unweighted people."""
+    ((a, b), (c, d)), sizes, ratio = tables, tables.sum(axis=(0, 1)), math.exp(log_ratio)
+    by_cell = (np.array([[d, -ratio * c], [-ratio * b, a]]) - (a * d - ratio * b * c) / sizes) / sizes
+    influence = people.weights * by_cell.ravel()[cells] / (a * d / sizes).sum()
+    totals = [np.bincount(units, influence) for units in people.clusterings]
+    if not totals:
+        return Estimate(log_ratio, math.sqrt((influence**2 / people.counts).sum()))
+    total = max(totals, key=lambda sums: sums @ sums)
+    return Estimate(log_ratio, math.sqrt(total @ total * len(total) / max(len(total) - 1, 1)), len(total) - 1)

@@ -164,8 +164,5 @@ def _cohens_d(own: Side, other: Side, outcomes: Outcomes) -> float | None:
     sizes = [_effective_size(side) for side in (own, other)]
     spreads = [np.cov(scores[side.rows], aweights=side.weights, ddof=0) for side in (own, other)]
     gap = (own.mean(scores) - other.mean(scores)) * (1 if outcomes.higher_is_favourable else -1) + 0.0
-    if min(sizes) <= 1 or (pooled := math.sqrt(np.dot(sizes, spreads) / (sum(sizes) - 2))) <= 1e-12 * abs(
-        own.mean(scores)
-    ):
-        return None
-    return gap / pooled
+    pooled = math.sqrt(np.dot(sizes, spreads) / (sum(sizes) - 2)) if min(sizes) > 1 else 0
+    return gap / pooled if pooled > 1e-12 * abs(own.mean(scores)) else None

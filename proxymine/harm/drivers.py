@@ -1,5 +1,6 @@
-"""From the steps of the walks to each variable's part of the gap.
+"""Each variable's part of a gap.
 
+A walk turns a member of the reference into a member of the group, one variable at a time and in a random order.
 The mean step over the pairs estimates a Shapley value. The pairs are only a sample of the table, so the mean is
 corrected by a regression on things whose true means are known: the outcome and the inputs of both people. That makes
 the parts sum to the gap, and gives a linear model its Oaxaca-Blinder terms exactly.
@@ -10,15 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.changes import Change
+from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.harm.contrasts import Contrast
 from proxymine.harm.estimate import critical_value
 from proxymine.harm.results import Driver
 from proxymine.harm.side import Side
-from proxymine.harm.walks import Walks
 from proxymine.plumbing.threads import one_thread
 
+MOST_PAIRS, FEWEST_PAIRS = 10_000, 100
+PAIRS_FOR_EACH = 20
+"""With more pairs than this for each person, nearly all the error lies in the sampling of people."""
 PAIRS_FOR_EACH_TERM, MOST_TERMS = 40, 60
 FEWEST_AT_A_LEVEL = 10
 OUTLYING = 5
@@ -26,11 +30,67 @@ OUTLYING = 5
 
 
 @dataclass(frozen=True, eq=False)
-class _Terms:
-    """One side's terms of the regression, centred and scaled."""
+class Walks:
+    own: Ints
+    """For each pair, a place among the group's people."""
+    other: Ints
+    order: Ints
+    """For each pair and variable, the step at which it changes."""
 
-    sample: Floats
-    true_means: Floats
+    def by_variable(self, stages: Floats) -> Floats:
+        """From the outcome before and after each step, to the change that each variable made."""
+        return np.take_along_axis(np.diff(stages, axis=1), self.order, axis=1)
+
+
+def share_pairs(contrasts: Sequence[Contrast], pairs: int) -> list[int]:
+    """Pairs for each contrast, out of a total. The first, which page one shows, gets most. Later ones may get none."""
+    reached = contrasts[: pairs // FEWEST_PAIRS]
+    wanted = [PAIRS_FOR_EACH * min(len(contrast.own.rows), len(contrast.other.rows)) for contrast in reached]
+    shares, claims = [0] * len(contrasts), [3 if place == 0 else 1 for place in range(len(reached))]
+    pairs -= FEWEST_PAIRS * len(reached)
+    for place in np.argsort(np.divide(wanted, claims), kind="stable"):
+        more = min(max(wanted[place], FEWEST_PAIRS), MOST_PAIRS) - FEWEST_PAIRS
+        shares[place] = FEWEST_PAIRS + min(more, pairs * claims[place] // sum(claims))
+        pairs, claims[place] = pairs - shares[place] + FEWEST_PAIRS, 0
+    return shares
+
+
+def plan_walks(
+    table: Table, contrast: Contrast, variables: Sequence[Sequence[str]], pairs: int, seed: int, *, whole: bool
+) -> tuple[Walks, Change, Ints]:
+    """The walks, the mixed people on the way, and for each pair and stage its place among the rows to be scored.
+
+    Those rows are the reference's members, then the group's, then the mixed people. If the variables are the ``whole``
+    of what the model reads, a walk ends at the group's member, who need not be scored again.
+    """
+    generator = np.random.default_rng(seed)
+    order = generator.permuted(np.tile(np.arange(len(variables)), (pairs, 1)), axis=1)
+    walks = Walks(_draw(contrast.own, pairs, generator), _draw(contrast.other, pairs, generator), order)
+    ends, starts = contrast.own.rows[walks.own], contrast.other.rows[walks.other]
+    moves = np.zeros(order.shape, dtype=np.bool_)  # by step. One between equal values needs no score
+    for place, columns in enumerate(variables):
+        codes = (table.columns[name].codes for name in columns)
+        moves[np.arange(pairs), order[:, place]] = np.logical_or.reduce(
+            [cells[ends] != cells[starts] for cells in codes]
+        )
+    made = np.cumsum(moves, axis=1)
+    arrived = (made == made[:, -1:]) & whole
+    pair, step = np.nonzero(moves & ~arrived)
+    cells: dict[str, Ints] = {}
+    for place, columns in enumerate(variables):
+        cells |= dict.fromkeys(columns, np.where(order[pair, place] <= step, ends[pair], starts[pair]))
+    stages = np.tile(np.arange(pairs)[:, None], len(variables) + 1)
+    stages[pair, step + 1] = 2 * pairs + np.arange(len(pair))
+    stages = np.maximum.accumulate(stages, axis=1)
+    stages[:, 1:] = np.where(arrived & (made > 0), pairs + np.arange(pairs)[:, None], stages[:, 1:])
+    return walks, Change(starts[pair], cells), stages
+
+
+def _draw(side: Side, pairs: int, generator: np.random.Generator) -> Ints:
+    """In proportion to weight, and systematically, so that everyone is drawn about as often as they should be."""
+    points = (np.arange(pairs) + generator.random()) / pairs * side.weights.sum()
+    places = np.searchsorted(np.cumsum(side.weights), points, side="right")
+    return generator.permutation(np.minimum(places, len(side.rows) - 1))
 
 
 def apportion(
@@ -49,12 +109,12 @@ def apportion(
     """
     gap = contrast.own.mean(oriented) - contrast.other.mean(oriented) if gap is None else gap
     sides, pairs = ((contrast.own, walks.own), (contrast.other, walks.other)), len(steps)
-    own, other = (_terms(side, drawn, oriented, inputs) for side, drawn in sides)
-    terms, centred = np.hstack([own.sample, other.sample]), steps - steps.mean(axis=0)
+    (own, own_means), (other, other_means) = (_terms(side, drawn, oriented, inputs) for side, drawn in sides)
+    terms, centred = np.hstack([own, other]), steps - steps.mean(axis=0)
     with one_thread():
         slopes = np.linalg.pinv(terms.T @ terms, rcond=1e-11, hermitian=True) @ (terms.T @ centred)
-        parts = steps.mean(axis=0) + np.append(own.true_means, other.true_means) @ slopes
-        fits = own.sample @ slopes[: len(own.true_means)], other.sample @ slopes[len(own.true_means) :]
+        parts = steps.mean(axis=0) + np.append(own_means, other_means) @ slopes
+        fits = own @ slopes[: len(own_means)], other @ slopes[len(own_means) :]
     if (sizes := (steps**2).sum(axis=0)).any():  # what is left is rounding, or rows too rare for the sample
         parts += (gap - parts.sum()) * sizes / sizes.sum()
 
@@ -96,7 +156,8 @@ def _clustered(residuals: Floats, own: Ints, other: Ints) -> Floats:
     return np.maximum(squares(own) + squares(other) - both, both) / len(residuals) ** 2
 
 
-def _terms(side: Side, drawn: Ints, oriented: Floats, inputs: Sequence[Column]) -> _Terms:
+def _terms(side: Side, drawn: Ints, oriented: Floats, inputs: Sequence[Column]) -> tuple[Floats, Floats]:
+    """One side's terms of the regression, centred and scaled: their values in the sample, and their true means."""
     rows = side.rows[drawn]
     found = [term for column in inputs for term in _column_terms(column, side, rows)]
     found = [(0, oriented[rows], side.mean(oriented)), *sorted(found, key=lambda term: term[0])]
@@ -108,7 +169,7 @@ def _terms(side: Side, drawn: Ints, oriented: Floats, inputs: Sequence[Column]) 
             if place == 0 or abs(offset) < OUTLYING / np.sqrt(len(rows)):
                 sample.append((values - values.mean()) / spread)
                 means.append(offset)
-    return _Terms(np.array(sample).reshape(-1, len(rows)).T, np.array(means))
+    return np.array(sample).reshape(-1, len(rows)).T, np.array(means)
 
 
 def _column_terms(column: Column, side: Side, rows: Ints) -> Iterator[tuple[float, Floats, float]]:

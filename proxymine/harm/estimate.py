@@ -143,8 +143,11 @@ def estimate_gap(comparison: Comparison, scale: Scale, design: Design | None = N
         raise TooFew("The controls determine the group, so nobody can be compared with someone like them.")
     full = fit(design.plus(member), weights, outcome, scale, start=null.predictor)
     if scale == "log odds":
-        return _of_decisions(comparison, weights, null, full, apart)
-    return _of_amounts(comparison, scale, null, full, apart)
+        found = _of_decisions(comparison, weights, null, full, apart)
+    else:
+        found = _of_amounts(comparison, scale, null, full, apart)
+    # What a fit leaves of 0 has no direction.
+    return replace(found, value=0.0) if abs(found.value) < 1e-7 * found.error else found
 
 
 def estimate_if_possible(comparison: Comparison, scale: Scale, design: Design | None = None) -> Estimate | None:

@@ -11,7 +11,7 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, best_treated
 from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
-from proxymine.harm.form import Form
+from proxymine.harm.form import Form, Term
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.projection import Projection
 from proxymine.harm.results import Adjusted, Disparity, Interval
@@ -58,92 +58,74 @@ class EstimatedGroups:
             contrast = Contrast(self.name, name, best, sides[name], sides[best], estimated=True, rivals=rivals)
             yield contrast if name in eligible else contrast.in_focus(eligible.values())
 
-    def with_both_estimates(self, disparity: Disparity, people: Side, outcomes: Outcomes, alpha: float) -> Disparity:
-        """Adds the estimate by regression to that by weighting."""
-        people = people.take(self.known[people.rows])
-        shares = self.probabilities[people.rows][:, self._places(disparity)]
-        sizes = (people.counts @ shares * people.people / people.records).tolist()
-        disparity = replace(disparity, rows=round(sizes[0]), reference_rows=round(sizes[1]), estimated=True)
-        disparity = replace(disparity, records=None, reference_records=None)
-        line = self._regression(disparity, people, outcomes, Controls((), people).design(()), alpha)
-        if line is None or disparity.gap_interval is None:
-            return replace(disparity, too_weak=True, shown=False, standard_deviations=None)
-        ends, reach = (*disparity.gap_interval, *line.interval(alpha)), float(np.ptp(outcomes.values[people.rows]))
-        gap = float(np.clip(line.value, -reach, reach))
-        disparity = replace(disparity, regression_gap=gap, regression_interval=line.interval(alpha))
-        if disparity.rate is not None:
-            rates = np.clip(self._reference_mean(disparity, people, outcomes, line) + np.array([gap, 0]), 0, 1)
-            disparity = replace(
-                disparity,
-                ratio_range=_span(disparity.ratio, *rates.tolist()),
-                adverse_ratio_range=_span(disparity.adverse_ratio, *(1 - rates).tolist()),
-            )
-        return replace(disparity, gap_range=(max(min(ends), -reach), min(max(ends), reach)))
-
-    def adjusted(
-        self,
-        disparity: Disparity,
-        people: Side,
-        outcomes: Outcomes,
-        controls: Sequence[Column],
-        form: Form,
-        alpha: float,
-    ) -> Adjusted:
-        """Both estimates again, in the units of the gap, by least squares."""
-        people = people.take(self.known[people.rows])
-        found = Adjusted(controls=tuple(column.name for column in controls), form=replace(form, scale="units"))
-        design = Controls(controls, people).design(form.terms)
-        if disparity.too_weak or not (line := self._regression(disparity, people, outcomes, design, alpha)):
-            note = "Among people alike in the controls, the probabilities vary too little to estimate a gap."
-            return replace(found, notes=(note,))
-        # Weighting shrinks the regression's estimate by the share of membership that the probabilities explain.
-        own, other = self.probabilities[people.rows][:, self._places(disparity)].T
-        unknown = np.average(own * other / (own + other).clip(1e-300), weights=people.weights)
-        explained = self._explained(own, people, self._with_other_groups(design, disparity, people))
-        ends = (*line.interval(alpha), *line.times(float(explained / (explained + unknown))).interval(alpha))
-        return replace(
-            found, difference_range=(min(ends), max(ends)), shown=line.is_shown(alpha, disparity.comparisons)
-        )
-
-    def _places(self, disparity: Disparity) -> list[int]:
-        return [self.groups.index(str(name)) for name in (disparity.group, disparity.reference)]
-
     def _side(self, people: Side, group: str) -> Side:
         side = replace(people, weights=people.weights * self.probabilities[people.rows, self.groups.index(group)])
         return side.take(side.weights > 0)
 
-    def _regression(
-        self, disparity: Disparity, people: Side, outcomes: Outcomes, design: Design, alpha: float
-    ) -> Estimate | None:
-        """The gap from a regression on the probabilities. None if they are too weak."""
-        own, other = self.probabilities[people.rows][:, self._places(disparity)].T
-        design, values = self._with_other_groups(design, disparity, people), outcomes.oriented()[people.rows]
-        line = estimate_if_possible(Comparison(outcomes.of(people), own, values), "units", design)
-        share, other_share = (np.average(side, weights=people.weights) for side in (own, other))
-        if line is None or line.margin(alpha) > np.ptp(values):
+
+class EstimatedGap:
+    """One gap between two estimated groups, by a regression on their probabilities."""
+
+    def __init__(self, groups: EstimatedGroups, gap: Disparity, people: Side, outcomes: Outcomes, alpha: float) -> None:
+        self._gap, self._outcomes, self._alpha = gap, outcomes, alpha
+        self._people = people.take(groups.known[people.rows])
+        shares = groups.probabilities[self._people.rows]
+        places = [groups.groups.index(str(name)) for name in (gap.group, gap.reference)]
+        self._own, self._other = shares[:, places].T
+        rest = np.delete(shares, places, axis=1)
+        self._rest = rest[:, np.ptp(rest, axis=0) > ROUNDING]
+
+    def with_both_estimates(self) -> Disparity:
+        """The gap by weighting, with the estimate by regression added."""
+        people, design = self._people, self._design((), ())
+        own, other = (round(people.counts @ side * people.people / people.records) for side in (self._own, self._other))
+        gap = replace(self._gap, rows=own, reference_rows=other, estimated=True, records=None, reference_records=None)
+        if not (line := self._regression(design)) or gap.gap_interval is None:
+            return replace(gap, too_weak=True, shown=False, standard_deviations=None)
+        values, interval = self._outcomes.values[people.rows], line.interval(self._alpha)
+        ends, reach = (*gap.gap_interval, *interval), float(np.ptp(values))
+        difference = float(np.clip(line.value, -reach, reach))
+        if gap.rate is not None:
+            # The reference's rate is what the regression gives where every other probability is 0.
+            reference = Projection(design, people.weights).coefficients(values - line.value * self._own)[1][0]
+            rates = np.clip([reference + difference, reference], 0, 1)
+            ratios, adverse = _span(gap.ratio, *rates.tolist()), _span(gap.adverse_ratio, *(1 - rates).tolist())
+            gap = replace(gap, ratio_range=ratios, adverse_ratio_range=adverse)
+        widest = max(min(ends), -reach), min(max(ends), reach)
+        return replace(gap, regression_gap=difference, regression_interval=interval, gap_range=widest)
+
+    def adjusted(self, controls: Sequence[Column], form: Form) -> Adjusted:
+        """Both estimates among people who are alike, in the units of the gap, by least squares."""
+        found = Adjusted(controls=tuple(column.name for column in controls), form=replace(form, scale="units"))
+        design, own, other, alpha = self._design(controls, form.terms), self._own, self._other, self._alpha
+        if self._gap.too_weak or not (line := self._regression(design)):
+            note = "Among people alike in the controls, the probabilities vary too little to estimate a gap."
+            return replace(found, notes=(note,))
+        # Weighting shrinks the regression's estimate by the share of membership that the probabilities explain.
+        unknown = np.average(own * other / (own + other).clip(1e-300), weights=self._people.weights)
+        explained = self._explained(design)
+        ends = (*line.interval(alpha), *line.times(float(explained / (explained + unknown))).interval(alpha))
+        shown = line.is_shown(alpha, self._gap.comparisons)
+        return replace(found, difference_range=(min(ends), max(ends)), shown=shown)
+
+    def _design(self, controls: Sequence[Column], terms: Sequence[Term]) -> Design:
+        """The controls, and the probabilities of being in neither the group nor the reference."""
+        design = Controls(controls, self._people).design(terms)
+        return design.plus(self._rest) if self._rest.size else design
+
+    def _regression(self, design: Design) -> Estimate | None:
+        """None if the probabilities are too weak."""
+        people, values = self._outcomes.of(self._people), self._outcomes.oriented()[self._people.rows]
+        line = estimate_if_possible(Comparison(people, self._own, values), "units", design)
+        if line is None or line.margin(self._alpha) > np.ptp(values):
             return None
-        return line if self._explained(own, people, design) >= LEAST_EXPLAINED / (1 / share + 1 / other_share) else None
+        own, other = (np.average(side, weights=people.weights) for side in (self._own, self._other))
+        return line if self._explained(design) >= LEAST_EXPLAINED / (1 / own + 1 / other) else None
 
-    def _with_other_groups(self, design: Design, disparity: Disparity, people: Side) -> Design:
-        others = self._other_groups(disparity, people)
-        return design.plus(others) if others.size else design
-
-    def _other_groups(self, disparity: Disparity, people: Side) -> Floats:
-        """The probabilities of being in neither the group nor the reference."""
-        shares = np.delete(self.probabilities[people.rows], self._places(disparity), axis=1)
-        return np.asarray(shares[:, np.ptp(shares, axis=0) > ROUNDING])
-
-    def _reference_mean(self, disparity: Disparity, people: Side, outcomes: Outcomes, line: Estimate) -> float:
-        """What the regression gives where every other probability is 0."""
-        rest = outcomes.values[people.rows] - line.value * self.probabilities[people.rows, self._places(disparity)[0]]
-        design = self._with_other_groups(Controls((), people).design(()), disparity, people)
-        return float(Projection(design, people.weights).coefficients(rest)[1][0])
-
-    @staticmethod
-    def _explained(shares: Floats, people: Side, design: Design) -> float:
-        """The variance of the probabilities that the design leaves."""
-        left = shares - Projection(design, people.weights).fitted(shares)
-        return float(np.average(left**2, weights=people.weights))
+    def _explained(self, design: Design) -> float:
+        """The variance of the group's probabilities that the design leaves."""
+        left = self._own - Projection(design, self._people.weights).fitted(self._own)
+        return float(np.average(left**2, weights=self._people.weights))
 
 
 def _span(weighted: float | None, own: float, other: float) -> Interval | None:

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from proxymine.data.table import Column
 from proxymine.data.variables.arithmetic import Floats, decimals
 from proxymine.harm.adjusted import adjust
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Multiplicity
 from proxymine.harm.decisions import Recorded
+from proxymine.harm.design import Controls
 from proxymine.harm.disparity import measure_disparity
-from proxymine.harm.form import Form
+from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
+from proxymine.harm.estimated import EstimatedGap
+from proxymine.harm.form import Basis, Form
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.results import Agreement, Breakdown, Disparity, ErrorRates, ImpactTable, Segment
@@ -89,9 +93,10 @@ def measure_contrast(
     population: Population, contrast: Contrast, outcomes: Outcomes, multiplicity: Multiplicity
 ) -> Disparity:
     """One gap with no controls. That of an estimated group has both of its estimates."""
-    gap = measure_disparity(contrast, outcomes, population.options.alpha, multiplicity.of(contrast))
+    alpha = population.options.alpha
+    gap = measure_disparity(contrast, outcomes, alpha, multiplicity.of(contrast))
     if groups := population.estimated_groups(contrast.protected):
-        return groups.with_both_estimates(gap, population.side(outcomes.known), outcomes, population.options.alpha)
+        return EstimatedGap(groups, gap, population.side(outcomes.known), outcomes, alpha).with_both_estimates()
     return gap
 
 
@@ -126,7 +131,27 @@ def with_controls(
         if not controls or contrast not in largest:
             yield gap
         elif groups := population.estimated_groups(contrast.protected):
-            people = population.side(outcomes.known)
-            yield replace(gap, adjusted=groups.adjusted(gap, people, outcomes, controls, own, alpha))
+            estimated = EstimatedGap(groups, gap, population.side(outcomes.known), outcomes, alpha)
+            yield replace(gap, adjusted=estimated.adjusted(controls, own))
         else:
             yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, own, alpha, in_full=in_full))
+
+
+class PooledGap:
+    """A gap over the whole table, with the people and the controls behind it, from which its segments are tested."""
+
+    def __init__(self, population: Population, outcomes: Outcomes, gap: Disparity, form: Form) -> None:
+        self.population, self.outcomes, self.gap = population, outcomes, gap
+        self.comparison = outcomes.comparison(population.contrast_of(gap, outcomes.known))
+        self.controls = population.controls_for(gap.protected)
+        self.form = form.on([column.name for column in self.controls])
+
+    def estimates(self, parts: Sequence[Comparison], held: Sequence[Column] = ()) -> list[Estimate | None]:
+        """The gap in each part of its people, all on one scale. The levels of ``held`` are further controls."""
+        terms = [*self.form.terms, *((Basis(column.name, "levels"),) for column in held)]
+        # Where one side gets nothing there is no ratio, but only a difference.
+        totals = ((part.outcome @ part.member, part.outcome @ (1 - part.member)) for part in parts)
+        lopsided = any(min(both) == 0 < max(both) for both in totals)
+        scale = "units" if self.form.scale == "log mean" and lopsided else self.form.scale
+        designs = (Controls([*self.controls, *held], part.people).design(terms) for part in parts)
+        return [estimate_if_possible(part, scale, design) for part, design in zip(parts, designs, strict=True)]

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from proxymine.harm.contrasts import Contrast
-from proxymine.harm.drivers import apportion, largest_first
+from proxymine.harm.drivers import apportion, largest_first, plan_walks, share_pairs
 from proxymine.harm.gaps import Gaps
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.results import Driver
-from proxymine.harm.walks import plan_walks, share_pairs
 from proxymine.models.scored import CHANGED_ROWS, TEXTS, Answer, ScoredTable
 from proxymine.models.scorer import Scores
 from proxymine.models.variables import ModelVariables
@@ -39,16 +38,8 @@ def with_drivers(
     options: Settings,
 ) -> Gaps:
     """The focus group and then the clearest gaps come first in the budget."""
-    table, oriented, disparities, found = (
-        scored.table,
-        outcomes.oriented(scored.real),
-        gaps.disparity,
-        list(gaps.disparity),
-    )
-    ranked = sorted(
-        range(len(compared)),
-        key=lambda place: (not disparities[place].focus, -(disparities[place].standard_deviations or 0)),
-    )
+    table, oriented, found = scored.table, outcomes.oriented(scored.real), list(gaps.disparity)
+    ranked = sorted(range(len(found)), key=lambda at: (not found[at].focus, -(found[at].standard_deviations or 0)))
     spare = CHANGED_ROWS - (scored.rows_scored - max(len(scored.whole.scores.values), table.rows))
     sampled = [
         replace(contrast, own=contrast.own.within(table), other=contrast.other.within(table)) for contrast in compared
@@ -67,10 +58,8 @@ def with_drivers(
             walks, mixed, stages = plan_walks(
                 table, contrast, variables.read, pairs, options.seed, whole=variables.whole
             )
-            starts, ends = (
-                scored.real.take(side.rows[at])
-                for side, at in ((contrast.other, walks.other), (contrast.own, walks.own))
-            )
+            starts = scored.real.take(contrast.other.rows[walks.other])
+            ends = scored.real.take(contrast.own.rows[walks.own])
             scores = Scores.join([starts, ends, scored.score(mixed)])
             if not variables.whole and Answer(ends, scores.take(stages[:, -1])).moved(scored.tolerance):
                 # The model reads a variable that it seemed to ignore.
@@ -79,7 +68,7 @@ def with_drivers(
                 steps = walks.by_variable(outcomes.oriented(scores)[stages])
                 if not outcomes.binary:
                     steps[np.abs(steps) <= scored.tolerance] = 0
-                gap = disparities[place].gap if table.sample and not contrast.estimated else None
+                gap = found[place].gap if table.sample and not contrast.estimated else None
                 drivers = apportion(contrast, walks, steps, oriented, inputs, variables.read, options.alpha, gap)
             named = [replace(driver, columns=variables.taken(driver.columns)) for driver in drivers]
             found[place] = replace(found[place], drivers=largest_first([*named, *ignored]), pairs=pairs)

@@ -52,11 +52,8 @@ def choose_form(people: Side, outcome: Floats, columns: Sequence[Column], *, bin
     if amounts.min(initial=0) < 0 or not amounts.any():
         return _best_form(people, outcome, columns, ["units"])
     form = _best_form(people.take(amounts > 0), outcome, columns, ["logarithm", "units"])
-    return (
-        form
-        if amounts.all()
-        else _best_form(people, outcome, columns, ["units" if form.scale == "units" else "log mean"])
-    )
+    with_zeros: Scale = "units" if form.scale == "units" else "log mean"
+    return form if amounts.all() else _best_form(people, outcome, columns, [with_zeros])
 
 
 def _best_form(people: Side, outcome: Floats, columns: Sequence[Column], scales: Sequence[Scale]) -> Form:
@@ -119,10 +116,8 @@ class _Choice:
         """Takes each place's best option, if it improves on what is there. The most promising place goes first."""
 
         def best(names: tuple[str, ...]) -> tuple[float, Terms]:
-            candidates, effect = (
-                [terms, *({**terms, names: term} for term in options[names])],
-                self._design_effect(names),
-            )
+            candidates = [terms, *({**terms, names: term} for term in options[names])]
+            effect = self._design_effect(names)
             chosen = min(candidates, key=lambda candidate: self.aic(candidate, effect))
             return (0 if chosen is terms else self.aic(chosen, effect) - self.aic(terms, effect)), chosen
 

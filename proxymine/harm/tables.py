@@ -6,7 +6,6 @@ from itertools import combinations, product
 
 import numpy as np
 
-from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import compared_groups
 from proxymine.harm.impact import SMALL_SHARE
 from proxymine.harm.outcomes import Outcomes
@@ -32,11 +31,8 @@ def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[Impact
         known = everyone.take(np.all([part.codes[everyone.rows] >= 0 for part in parts], axis=0))
         groups = dict(_categories(parts, known))
         rates = {name: side.mean(selected) for name, side in groups.items()}
-        large = {
-            name: rates[name]
-            for name, side in groups.items()
-            if side.weights.sum() >= SMALL_SHARE * known.weights.sum()
-        }
+        least = SMALL_SHARE * known.weights.sum()
+        large = {name: rates[name] for name, side in groups.items() if side.weights.sum() >= least}
         best, best_large = max(rates.values(), default=0), max(large.values(), default=0) * (len(large) < len(rates))
         yield ImpactTable(
             protected="+".join(part.name for part in parts),
@@ -96,11 +92,10 @@ def _category(characteristic: Characteristic, place: int) -> Scalar:
 def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRates]:
     if (y_true := population.y_true) is None:
         return
-    known = ~np.isnan(y_true) if outcomes.known is None else ~np.isnan(y_true) & outcomes.known
     values, decisions = outcomes.scores.values, outcomes.scores.decisions
-    if not known.any():
+    decided = np.ones(len(y_true), dtype=np.bool_) if outcomes.known is None else outcomes.known
+    if not (known := decided & ~np.isnan(y_true)).any():
         return
-    decided = np.ones(len(known), dtype=np.bool_) if outcomes.known is None else outcomes.known
     selection = population.known_for or known_for(y_true, decisions, decided)
     if selection and selection == known_for(y_true, decisions, decided):  # or the stray rows would count
         known &= decisions == (selection == "favourable")
@@ -109,18 +104,15 @@ def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRat
         everyone = population.side(known)
         order = np.argsort(values[everyone.rows])
         places = (everyone.records - 1) * np.arange(BANDS) // BANDS
-        edges = np.unique(
-            values[everyone.rows[order]][np.searchsorted(np.cumsum(everyone.counts[order]), places, "right")]
-        )
+        firsts = order[np.searchsorted(np.cumsum(everyone.counts[order]), places, "right")]
+        edges = np.unique(values[everyone.rows[firsts]])
     for characteristic in population.recorded:
         for name, side in _groups(characteristic, population.side(known)):
             right, bands = y_true[side.rows] == 1, np.searchsorted(edges, values[side.rows], side="right") - 1
             refused = favoured = None
             if decisions is not None and not selection:
-                refused, favoured = (
-                    _mean(side, right, 1 - outcomes.oriented()),
-                    _mean(side, ~right, outcomes.oriented()),
-                )
+                refused = side.take(right).mean(1.0 - decisions) if right.any() else None
+                favoured = None if right.all() else side.take(~right).mean(1.0 * decisions)
             yield ErrorRates(
                 protected=characteristic.name,
                 group=name,
@@ -144,7 +136,3 @@ def _groups(characteristic: Characteristic, people: Side) -> Iterator[tuple[Scal
     for group in compared_groups(characteristic):
         if (inside := np.isin(classes, group.classes)).any():
             yield group.name, people.take(inside)
-
-
-def _mean(side: Side, among: np.ndarray, values: Floats) -> float | None:
-    return side.take(among).mean(values) if among.any() else None

@@ -20,6 +20,7 @@ _INCIDENTAL = {
     "model": ("source", "scoring", "scoring_reason", "largest_difference", "rows_checked", "queries"),
     "settings": tuple(item.name for item in permits()),
 }
+_OF_A_FILE = {"data": ("sha256", "reading", "notes", "columns"), "model": ("sha256",)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,6 @@ class Verification:
     """These may explain a difference, and are not one."""
     places: tuple[Difference, ...] = ()
     """Where the table and the model were then, and are now."""
-
     releases: tuple[str, str] | None = None
     """The version of proxymine then and now, if they differ."""
 
@@ -51,14 +51,14 @@ def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verificati
     """Compare two records. ``content`` is the saved file's JSON, so that an added key or retyped value shows."""
     versions = tuple(differences(saved.versions, fresh.versions, Tolerance()))
     before, after = _with_defaults(content, json.loads(to_json(saved))), json.loads(to_json(fresh))
-    places = [_places(record) for record in (saved, fresh)]
+    places = [{"data.name": run.data.name, "model.source": run.model and run.model.source} for run in (saved, fresh)]
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():
             side[section] = side[section] and {key: value for key, value in side[section].items() if key not in keys}
         del side["versions"]
     tolerance = _tolerance(saved, fresh)
-    parts = [_input("data", before.pop("data"), after.pop("data"), _data_caveat(saved, fresh))]
-    model = _input("model", before.pop("model"), after.pop("model"), _model_caveat(saved, fresh))
+    parts = [_compare_input("data", before.pop("data"), after.pop("data"), _data_caveat(saved, fresh))]
+    model = _compare_input("model", before.pop("model"), after.pop("model"), _model_caveat(saved, fresh))
     parts += [model] if saved.model or fresh.model else []
     parts.append(ComparedPart(name="findings", differences=tuple(differences(before, after, tolerance))))
     return Verification(
@@ -130,10 +130,6 @@ def _with_defaults(content: Any, parsed: Any) -> Any:
     return content
 
 
-def _places(record: Record) -> dict[str, Any]:
-    return {"data.name": record.data.name, "model.source": record.model and record.model.source}
-
-
 def _tolerance(saved: Record, fresh: Record) -> Tolerance:
     use = fresh.use
     return Tolerance(
@@ -143,24 +139,21 @@ def _tolerance(saved: Record, fresh: Record) -> Tolerance:
     )
 
 
-def _input(name: str, before: Any, after: Any, caveat: tuple[str, tuple[str, ...]] | None) -> ComparedPart:
-    sentence, skipped = caveat or (None, ())
-    for key in skipped:
-        del before[key], after[key]
-    return ComparedPart(name=name, differences=tuple(differences(before, after, Tolerance(), name)), caveat=sentence)
+def _compare_input(name: str, before: Any, after: Any, caveat: str | None) -> ComparedPart:
+    """With a ``caveat``, what rests on the file itself is left out."""
+    if caveat:
+        before, after = ({key: side[key] for key in side if key not in _OF_A_FILE[name]} for side in (before, after))
+    return ComparedPart(name=name, differences=tuple(differences(before, after, Tolerance(), name)), caveat=caveat)
 
 
-def _data_caveat(saved: Record, fresh: Record) -> tuple[str, tuple[str, ...]] | None:
+def _data_caveat(saved: Record, fresh: Record) -> str | None:
     if saved.data.in_memory == fresh.data.in_memory or saved.data.sha256 == fresh.data.sha256:
         return None
-    sentence = "A file's hash cannot be compared with that of a table in memory, so only the findings speak for it."
-    return sentence, ("sha256", "reading", "notes", "columns")
+    return "A file's hash cannot be compared with that of a table in memory, so only the findings speak for it."
 
 
-def _model_caveat(saved: Record, fresh: Record) -> tuple[str, tuple[str, ...]] | None:
+def _model_caveat(saved: Record, fresh: Record) -> str | None:
     then, now = saved.model, fresh.model
-    if then is None or now is None:
+    if not (then and now) or (then.sha256 and now.sha256) or (then.source == now.source and then.sha256 != now.sha256):
         return None
-    if (then.sha256 and now.sha256) or (then.source == now.source and (then.sha256 or now.sha256)):
-        return None
-    return "There is no file hash on both sides to compare, so only the findings speak for it.", ("sha256",)
+    return "There is no file hash on both sides to compare, so only the findings speak for it."

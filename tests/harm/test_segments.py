@@ -89,6 +89,17 @@ def test_named_segments_agree_with_statsmodels():
     assert held.percent == pytest.approx(100 * np.expm1(fitted.params.iloc[1]))
 
 
+def test_a_segment_in_which_one_group_gets_nothing_differs_and_is_found():
+    rng, rows = np.random.default_rng(0), 3000
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], rows), "job": rng.choice(list("abcd"), rows)})
+    frame["bonus"] = rng.lognormal(7, 0.8, rows).round() * (rng.random(rows) < 0.8)
+    assert not mined(frame, "bonus", by="job").record.breakdowns[0].differ
+    frame.loc[(frame.sex == "F") & (frame.job == "a"), "bonus"] = 0
+    record = mined(frame, "bonus", by="job").record
+    assert record.breakdowns[0].differ
+    assert [segment.text for segment in record.segments if segment.origin == "found"] == ['job == "a"']
+
+
 def test_numbers_are_cut_into_bands_and_dates_into_periods():
     frame = staff(0, rows=6000).assign(day=lambda t: pd.Timestamp("2024-01-15") + pd.to_timedelta(t.index % 70, "D"))
     frame.loc[:99, "skill"] = np.nan

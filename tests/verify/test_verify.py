@@ -40,6 +40,16 @@ def test_an_untouched_audit_verifies_and_nothing_is_written(command, project):
     assert snapshot(project) == before
 
 
+def test_a_run_with_clusters_a_focus_and_a_pool_verifies(command):
+    people(600).assign(team=lambda frame: frame.index % 30).to_csv("teams.csv", index=False)
+    given = {"cluster": "team", "focus": "sex=M", "where": "grade >= 20", "favourable": "high", **QUICK}
+    result = proxymine.audit("teams.csv", "sex", model="models.py:rowing", **given)
+    result.save("teams")
+    assert result.disparity[0].focus and result.record.rows < 600
+    status, said = command("verify", "teams", "--model", "models.py:rowing")
+    assert (status, said.count("the same")) == (0, 3), said
+
+
 def test_moved_files_are_the_same_files(command, project):
     Path("people.csv").rename("renamed.csv")
     Path("models.py").rename("other.py")

@@ -3,31 +3,46 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtri_exp
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import logit, ndtri_exp
 
 from proxymine.capacity.correction import Correction
+from proxymine.capacity.problem import Counter
 from proxymine.data.store import Handle
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Multiplicity
 from proxymine.harm.design import Controls, in_levels
 from proxymine.harm.disparity import FEW
-from proxymine.harm.estimate import Comparison, Estimate, critical_value, estimate_if_possible, two_sided
-from proxymine.harm.form import Basis, Form
-from proxymine.harm.gaps import measure_contrast, with_controls
+from proxymine.harm.estimate import MOST_COLUMNS, critical_value, two_sided
+from proxymine.harm.form import Form
+from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
+from proxymine.harm.regression import fit
 from proxymine.harm.results import Disparity, Segment
-from proxymine.harm.segments.screen import Classes, Screen, classify, standing_out
+from proxymine.rules.bins import even_starts
 from proxymine.rules.cover import covered
 from proxymine.rules.dummies import on_columns
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import format_rule
+from proxymine.search.grid import features_of, terms_of
+from proxymine.search.ranking import ranks_within
 from proxymine.search.table import SearchTable
 
+FINE, COARSE = 63, 15
+"""The detail of a rule's only condition, and of each of two."""
+PARENTS, PER_COLUMN = 40, 6
+BANDS = 8
+WIDER = 1.25
+"""A segment's gap must pass so many times that outside. An odds ratio that is the same for everyone still looks a
+little wider among people who are more alike, and a long table would show that."""
+Rules = NDArray[np.int32]
 MOST_FOUND, MOST_TRIED = 5, 8
 NEAR_MISS = 1.0
 """In standard errors. The counts are only a guide to what the regression will find."""
@@ -37,15 +52,108 @@ SAME_ORDER = 0.999
 
 
 @dataclass(frozen=True, eq=False)
-class _Pooled:
-    """A gap over the whole table, with all that it was worked out from."""
+class Classes:
+    labels: NDArray[np.int16]
+    """For each row of the table."""
+    means: Floats
+    """For each class, a person's weight, and that times each of the figures that ``Screen`` adds up."""
+    spread: float | None
+    """For amounts, the variance that the controls leave."""
 
-    population: Population
-    outcomes: Outcomes
-    gap: Disparity
-    comparison: Comparison
-    controls: list[Column]
-    form: Form
+
+def standing_out(inside: Any, variance: Any, outside: Any, outside_variance: Any) -> Floats:
+    """By how many standard errors the gap inside is beyond both 0 and ``WIDER`` times the gap outside."""
+    beyond = np.abs(inside) - WIDER * np.maximum(np.sign(inside) * outside, 0)
+    return np.asarray(beyond / np.sqrt(variance + WIDER**2 * outside_variance))
+
+
+def classify(pooled: PooledGap) -> Classes:
+    """Puts people in classes by their group, their outcome, and the outcome that the controls lead one to expect."""
+    comparison, controls, form = pooled.comparison, pooled.controls, pooled.form
+    people, member, outcome, spread = comparison.people, comparison.member, comparison.outcome, None
+    amounts = form.scale != "log odds"
+    if form.scale in ("logarithm", "log mean"):
+        outcome = np.log(outcome + (outcome.mean() if form.scale == "log mean" else 0) + 1e-300)
+    outcome, expected = pooled.outcomes.sign * outcome, np.zeros(len(member))
+    if controls and (design := Controls(controls, people).design(form.terms)).width <= MOST_COLUMNS:
+        line = fit(design.plus(member), people.weights, outcome, "units")
+        expected = line.predictor - line.slope * member
+    if amounts:
+        outcome = outcome - expected
+        spread = float(np.cov(outcome, aweights=people.weights, ddof=0))
+    else:  # a line ranks people nearly as a logistic regression would, at a tenth of the cost
+        ranks = _bands(expected, people.counts, 4 * BANDS)
+        expected = (np.bincount(ranks, people.weights * outcome) / np.bincount(ranks, people.weights))[ranks]
+    keys = (member, outcome) if amounts else (member, outcome, expected)
+    combined = sum(_bands(key, people.counts) * BANDS**place for place, key in enumerate(keys))
+    own = np.cumsum(np.bincount(combined) > 0)[combined] - 1
+    weights = people.weights * people.records / people.weights.sum()
+    figures = np.ones(len(own)), member, member**2, outcome, member * outcome, expected, member * expected
+    sums = np.column_stack([np.bincount(own, weights * figure) for figure in figures])
+    labels = np.full(len(pooled.outcomes.values), MISSING, dtype=np.int16)
+    labels[people.rows] = own
+    return Classes(labels, sums / np.bincount(own, people.counts)[:, None], spread)
+
+
+def _bands(values: Floats, counts: Floats, most: int = BANDS) -> Ints:
+    codes = pd.factorize(values.round(7), sort=True)[0]
+    return np.searchsorted(even_starts(np.bincount(codes, counts), most - 1), codes, side="right") - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    space: Space
+    counter: Counter
+    means: Floats
+    spread: float | None
+
+    def candidates(self, alpha: float) -> Rules:
+        """Every rule of one condition, and those of two in which each condition adds something."""
+        singles, terms = self._terms(FINE), self._terms(COARSE)
+        features, alone = features_of(self.space, terms), self.counter.count(terms[:, None])
+        promise = self._differs(alone, self.counter.totals - alone)
+        best = np.flatnonzero(ranks_within(features, promise) < PER_COLUMN)
+        best = best[np.argsort(-promise[best], kind="stable")[:PARENTS]]
+        both = self.counter.extend(terms[best, None], terms, np.zeros(len(best), dtype=np.int64))
+        first, second = np.repeat(best, len(terms)), np.tile(np.arange(len(terms)), len(best))
+        adds = np.min([self.wider(both, alone[parent] - both) for parent in (first, second)], axis=0)
+        kept = (adds > critical_value(2 * alpha / len(terms))) & (features[first] != features[second])
+        pairs = terms[np.unique(np.sort(np.column_stack([first, second])[kept]), axis=0)]
+        return np.concatenate([np.column_stack([singles, np.full_like(singles, -1)]), pairs])
+
+    def wider(self, inside: Ints, outside: Ints) -> Floats:
+        """``standing_out``, or 0 where people are too few."""
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
+
+    def beyond_the_whole(self, inside: Ints) -> Mask:
+        """Where pooling itself makes much of the gap, a segment can be wider than the rest and still not than all."""
+        with np.errstate(all="ignore"):
+            own, whole = self._gap(inside)[0], self._gap(self.counter.totals[None])[0]
+            return np.asarray((np.abs(own) - WIDER * np.sign(own) * whole).round(6) > 0)
+
+    def _differs(self, inside: Ints, outside: Ints) -> Floats:
+        with np.errstate(all="ignore"):
+            (own, own_variance), (other, other_variance) = self._gap(inside), self._gap(outside)
+            return np.nan_to_num(np.abs(own - other) / np.sqrt(own_variance + other_variance)).round(6)
+
+    def _gap(self, counts: Ints) -> tuple[Floats, Floats]:
+        """A line through the outcomes against membership gives each side's mean, whether it is known or estimated."""
+        weight, *sums = (counts @ self.means).T
+        share, square, outcome, own_outcome, chance, own_chance = (total / weight for total in sums)
+        variance, ends = square - share**2, np.array([1 - share, -share])
+        sizes = weight * variance / np.abs(ends)
+        sizes[:, ~(sizes.min(axis=0) >= 2 * FEW - 1e-6)] = np.nan
+        observed = outcome + ends * (own_outcome - share * outcome) / variance
+        if self.spread is not None:
+            return observed[0] - observed[1], self.spread * (1 / sizes).sum(axis=0)
+        expected = chance + ends * (own_chance - share * chance) / variance
+        observed, expected = (observed.clip(0, 1) * sizes + 1) / (sizes + 2), expected.clip(1e-6, 1 - 1e-6)
+        own, other = logit(observed) - logit(expected)
+        return own - other, (1 / (sizes * observed * (1 - observed))).sum(axis=0)
+
+    def _terms(self, detail: int) -> Rules:
+        return terms_of(self.space, range(len(self.space.features)), detail)
 
 
 def find_segments(
@@ -70,7 +178,7 @@ def _search(
 ) -> Iterator[tuple[float, Segment]]:
     store, alpha = searched.store, searched.options.alpha
     own = [name for known in searched.characteristics if known.name == gap.protected for name in known.columns]
-    comparison = store.submit(_pooled, population, outcomes, gap=gap, form=form)
+    comparison = store.submit(PooledGap, population, outcomes, gap=gap, form=form)
     if gap.rate is None:
         ranks = store.submit(_outcome_ranks, comparison)
         numbers = [name for name in searched.ordinary if searched.table.features[name].ordered]
@@ -78,7 +186,7 @@ def _search(
     space = Space(feature for feature in searched.features if feature.name not in own)
     if not space.features:
         return
-    classes = store.submit(_classes, comparison)
+    classes = store.submit(classify, comparison)
     means, spread = store.compute(attrgetter("means", "spread"), classes)
     counter = searched.counter(space, store.submit(attrgetter("labels"), classes), len(means))
     screen, correction = Screen(space, counter, means, spread), Correction(space, alpha=alpha, targets=targets, depth=2)
@@ -123,24 +231,16 @@ def _search(
         everyone = counter.totals - counter.within(np.full((1, 1), -1, dtype=np.int32), rules[taken])[0]
 
 
-def _pooled(population: Population, outcomes: Outcomes, gap: Disparity, form: Form) -> _Pooled:
-    controls, comparison = (
-        population.controls_for(gap.protected),
-        outcomes.comparison(population.contrast_of(gap, outcomes.known)),
-    )
-    return _Pooled(population, outcomes, gap, comparison, controls, form.on([column.name for column in controls]))
-
-
 def _ranks(codes: Ints, weights: Floats) -> Floats:
     totals = np.bincount(codes, weights)
     return np.asarray((totals.cumsum() - totals / 2)[codes])
 
 
-def _outcome_ranks(pooled: _Pooled) -> Floats:
+def _outcome_ranks(pooled: PooledGap) -> Floats:
     return _ranks(np.unique(pooled.comparison.outcome, return_inverse=True)[1], pooled.comparison.people.weights)
 
 
-def _restates(pooled: _Pooled, outcome_ranks: Floats, column: Column) -> bool:
+def _restates(pooled: PooledGap, outcome_ranks: Floats, column: Column) -> bool:
     """Whether the column is the amount on another scale, by Spearman's correlation."""
     people = pooled.comparison.people
     ranks = _ranks(column.codes[people.rows].astype(np.int64) - MISSING, people.weights)
@@ -148,31 +248,23 @@ def _restates(pooled: _Pooled, outcome_ranks: Floats, column: Column) -> bool:
     return bool(moments[0, 1] ** 2 > SAME_ORDER**2 * moments[0, 0] * moments[1, 1])
 
 
-def _classes(pooled: _Pooled) -> Classes:
-    outcomes = pooled.outcomes
-    return classify(pooled.comparison, pooled.controls, pooled.form, outcomes.sign, len(outcomes.scores.values))
-
-
 def _judge(
-    pooled: _Pooled, table: Table, rule: Rule, others: Sequence[Rule], bar: float
+    pooled: PooledGap, table: Table, rule: Rule, others: Sequence[Rule], bar: float
 ) -> tuple[float, Disparity] | None:
     """How far the rule clears its bar, and the gap inside it. People are held alike in its own columns too."""
     met, named = covered(rule, table), [column.name for column in pooled.controls]
     own = [column for name in rule.columns if name not in named and (column := table.column(name)).kind != "text"]
-    held = [*pooled.controls, *(in_levels(column, HELD_BANDS if column.ordered else HELD_LEVELS) for column in own)]
-    terms, place = [*pooled.form.terms, *((Basis(column.name, "levels"),) for column in own)], met.astype(np.int8)
+    own = [in_levels(column, HELD_BANDS if column.ordered else HELD_LEVELS) for column in own]
+    place = met.astype(np.int8)
     for other in others:
         place[covered(other, table)] = -1
-    comparison = pooled.comparison.merged([place, *(column.codes for column in held)])
+    comparison = pooled.comparison.merged([place, *(column.codes for column in (*pooled.controls, *own))])
     sides = [comparison.take(place[comparison.people.rows] == side) for side in (1, 0)]
     if min(side.smaller_side for side in sides) < 2 * FEW:
         return None
 
-    def estimate(side: Comparison) -> Estimate | None:
-        return estimate_if_possible(side, pooled.form.scale, Controls(held, side.people).design(terms))
-
-    inside = estimate(sides[0])
-    if not inside or critical_value(inside.cautious_p_value) < bar or not (outside := estimate(sides[1])):
+    inside, outside = pooled.estimates(sides, own)
+    if not inside or critical_value(inside.cautious_p_value) < bar or not outside:
         return None
     # Where one side gets none of a decision, Wald's error overstates the doubt that the test leaves.
     error = min(inside.error, inside.value / inside.deviations)
@@ -182,7 +274,7 @@ def _judge(
     return (clear, gap) if gap and (gap.gap < 0 or gap.adjusted) else None
 
 
-def _gap_inside(pooled: _Pooled, met: Mask, *, reverse: bool) -> Disparity:
+def _gap_inside(pooled: PooledGap, met: Mask, *, reverse: bool) -> Disparity:
     """The gap among those who meet the rule, for whichever of the two groups fares worse there."""
     part, outcomes = pooled.population.among(pooled.population.side(met)), pooled.outcomes
     contrast = part.contrast_of(pooled.gap, outcomes.known)

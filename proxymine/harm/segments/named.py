@@ -11,11 +11,10 @@ from scipy.special import fdtrc
 from proxymine.data.table import FEWEST_HOLDERS, RARE, Column, Ints, Table
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Multiplicity
-from proxymine.harm.design import Controls
 from proxymine.harm.disparity import FEW
-from proxymine.harm.estimate import Estimate, estimate_if_possible
+from proxymine.harm.estimate import Estimate
 from proxymine.harm.form import Form
-from proxymine.harm.gaps import measure_contrast, with_controls
+from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.results import Breakdown, Disparity, Segment
@@ -70,7 +69,7 @@ def break_down(
         gaps = [measure_contrast(part, contrast, outcomes, multiplicity) for contrast in contrasts]
         for gap in with_controls(part, outcomes, form, contrasts, gaps):
             segments.append(Segment(**vars(gap), origin="named", conditions=rule.conditions, text=format_rule(rule)))
-    tests = (_breakdown(population, outcomes, form, gap, column, places, segments) for gap in pooled)
+    tests = (_breakdown(PooledGap(population, outcomes, gap, form), column, places, segments) for gap in pooled)
     least = population.options.alpha / max(len(pooled), 1)
     return segments, [replace(test, differ=test.p_value is not None and test.p_value <= least) for test in tests]
 
@@ -105,26 +104,11 @@ def _periods(column: Column) -> Iterator[Rule]:
         yield Rule((Condition(column.name, ">=", first), Condition(column.name, "<", after)))
 
 
-def _breakdown(
-    population: Population,
-    outcomes: Outcomes,
-    form: Form,
-    gap: Disparity,
-    column: Column,
-    places: Ints,
-    listed: Sequence[Segment],
-) -> Breakdown:
-    controls = population.controls_for(gap.protected)
-    terms = form.on([control.name for control in controls]).terms
-    comparison = outcomes.comparison(population.contrast_of(gap, outcomes.known))
-    comparison = comparison.merged([places, *(control.codes for control in controls)])
+def _breakdown(pooled: PooledGap, column: Column, places: Ints, listed: Sequence[Segment]) -> Breakdown:
+    """Whether the gap differs among the segments. ``places`` gives each row's segment."""
+    gap, comparison = pooled.gap, pooled.comparison.merged([places, *(control.codes for control in pooled.controls)])
     parts = map(comparison.take, _divided(places[comparison.people.rows], int(places.max()) + 1))
-    estimates = [
-        estimate
-        for part in parts
-        if part.smaller_side >= FEW
-        and (estimate := estimate_if_possible(part, form.scale, Controls(controls, part.people).design(terms)))
-    ]
+    estimates = list(filter(None, pooled.estimates([part for part in parts if part.smaller_side >= FEW])))
     shown = np.zeros(len(column.values) + 1, dtype=np.bool_)
     for segment in (segment for segment in listed if segment.protected == gap.protected):
         shown |= admitted(segment.rule, column)
@@ -139,5 +123,5 @@ def _breakdown(
     if len(estimates) < 2:
         return found
     common, chance = heterogeneity(estimates)
-    opposite = gap.shown and common.is_shown(population.options.alpha) and common.value * outcomes.sign * gap.gap < 0
-    return replace(found, p_value=chance, opposite=bool(opposite))
+    turned = common.is_shown(pooled.population.options.alpha) and common.value * pooled.outcomes.sign * gap.gap < 0
+    return replace(found, p_value=chance, opposite=bool(gap.shown and turned))
