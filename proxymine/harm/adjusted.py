@@ -12,10 +12,9 @@ from proxymine.harm.contrasts import Contrast
 from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import MOST_COLUMNS, Comparison, Estimate, TooFew, estimate_gap, estimate_if_possible
 from proxymine.harm.expected import with_expected
-from proxymine.harm.form import Form, Scale
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.regression import settled
-from proxymine.harm.results import Adjusted, Coefficient, Disparity, Stratified
+from proxymine.harm.results import Adjusted, Coefficient, Disparity, Form, Scale, Stratified
 from proxymine.harm.selection import MOST_LEVELS, straight_lines
 from proxymine.harm.side import Side
 

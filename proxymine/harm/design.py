@@ -11,7 +11,7 @@ from scipy import sparse
 
 from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
-from proxymine.harm.form import Basis, Term
+from proxymine.harm.results import Basis, Term
 from proxymine.harm.side import Side
 from proxymine.rules.bins import even_starts
 

@@ -11,10 +11,9 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.contrasts import Contrast, best_treated
 from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
-from proxymine.harm.form import Form, Term
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.projection import Projection
-from proxymine.harm.results import Adjusted, Disparity, Interval
+from proxymine.harm.results import Adjusted, Disparity, Form, Interval, Term
 from proxymine.harm.side import Side
 from proxymine.rules.estimated import ROUNDING
 from proxymine.rules.groups import Characteristic, Group

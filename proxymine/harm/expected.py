@@ -8,10 +8,9 @@ from proxymine.data.table import FEWEST_HOLDERS, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison
-from proxymine.harm.form import Form, Scale
 from proxymine.harm.projection import Projection
 from proxymine.harm.regression import SURE, fit, mean_of, settled
-from proxymine.harm.results import Adjusted, Explained
+from proxymine.harm.results import Adjusted, Explained, Form, Scale
 from proxymine.harm.side import Side
 
 RANKS = 20_000

@@ -14,10 +14,9 @@ from proxymine.harm.design import Controls
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
 from proxymine.harm.estimated import EstimatedGap
-from proxymine.harm.form import Basis, Form
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
-from proxymine.harm.results import Agreement, Breakdown, Disparity, ErrorRates, ImpactTable, Segment
+from proxymine.harm.results import Agreement, Basis, Breakdown, Disparity, ErrorRates, Form, ImpactTable, Segment
 from proxymine.harm.selection import choose_form
 from proxymine.harm.tables import error_rates, impact_tables
 from proxymine.plumbing.progress import SILENT, Progress

@@ -9,8 +9,8 @@ from scipy.special import expit, xlogy
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Design
-from proxymine.harm.form import Scale
 from proxymine.harm.projection import Projection
+from proxymine.harm.results import Scale
 
 SURE = 20
 """The linear predictor that stands for an outcome which is certain."""

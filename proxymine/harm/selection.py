@@ -15,9 +15,9 @@ from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import MOST_COLUMNS
-from proxymine.harm.form import Basis, Form, Scale, Term
 from proxymine.harm.projection import Projection
 from proxymine.harm.regression import Fit, fit, settled
+from proxymine.harm.results import Basis, Form, Scale, Term
 from proxymine.harm.side import Side
 
 MOST_LEVELS, ROWS_FOR_A_LEVEL = 50, 4

@@ -1,4 +1,4 @@
-"""Whether recorded outcomes differ across a criterion among people who are otherwise alike. It is only observation."""
+"""Recorded outcomes among people who are alike in columns that nobody named as controls. It is only observation."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,21 +6,110 @@ from dataclasses import replace
 import numpy as np
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.table import Table
+from proxymine.data.store import Handle
+from proxymine.data.table import Column, Table
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.design import Controls, in_levels
+from proxymine.harm.design import Controls, Design, in_levels
 from proxymine.harm.disparity import FEW
-from proxymine.harm.estimate import Comparison, estimate_if_possible
-from proxymine.harm.form import Basis
+from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
+from proxymine.harm.expected import estimate_tells_of_few
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
-from proxymine.harm.results import AmongSimilar
+from proxymine.harm.regression import fit
+from proxymine.harm.results import AmongSimilar, Basis, Confounder, Disparity
 from proxymine.harm.selection import MOST_LEVELS, spline
 from proxymine.harm.side import Side
 from proxymine.rules.cover import covered
+from proxymine.search.table import SearchTable
 
-MOST_ROWS, MOST_ALIKE = 20_000, 25
+CHOOSING_ROWS = 5000
+"""Of each side, in the random sample that chooses the column."""
 PIECES = 4
+"""Of a number's spline. A number with no more values than the spline has terms is held at each value."""
+RESTATING_NUMBER, RESTATING_CATEGORY = 1 / 3, 1 / 2
+"""A column that predicts so much of the outcome's variance may be a part of it, or another measure of it. Marks and
+scores are numbers, while a department can set much of an outcome and be no measure of it."""
+MOST_ROWS, MOST_ALIKE = 20_000, 25
+
+
+def find_confounder(
+    searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes], gap: Disparity
+) -> Confounder | None:
+    """The column that leaves the least of the gap, if its whole interval leaves under half.
+
+    Columns are ranked by the far end of their interval, so a near-copy of the group cannot win by being imprecise.
+    """
+    store, alpha = searched.store, searched.options.alpha
+    whole = store.submit(_comparison, population, outcomes, gap=gap)
+    sample = store.submit(_sample, whole)
+
+    def left(comparison: Handle[Comparison], column: str) -> Estimate | None:
+        return store.compute(_remaining, comparison, outcomes, store.columns([column]), name=column)
+
+    def largest_share(estimate: Estimate) -> float:
+        return round(max(end / gap.gap for end in estimate.interval(alpha)), 9)
+
+    # Survey weights say how people were sampled, and so does a column that restates them.
+    sampling = [variable.tied for variable in searched.table.variables if searched.options.weights in variable.tied]
+    columns = [column for column in searched.ordinary if not any(column in tied for tied in sampling)]
+    shares = {column: largest_share(found) for column in columns if (found := left(sample, column))}
+    best = min(sorted(shares), key=shares.__getitem__, default=None)
+    if best is None or not (found := left(whole, best)) or largest_share(found) >= 0.5:
+        return None
+    return Confounder(
+        column=best,
+        remaining=found.value,
+        interval=found.interval(alpha),
+        shown=found.is_shown(alpha, gap.comparisons),
+        tells_of_few=store.compute(_tells_of_few, whole, store.columns([best]), name=best),
+    )
+
+
+def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> Comparison:
+    return outcomes.comparison(population.contrast_of(gap, outcomes.known))
+
+
+def _sample(comparison: Comparison) -> Comparison:
+    """Each side's rows are in random order already."""
+    sides = (np.flatnonzero(comparison.member == side)[:CHOOSING_ROWS] for side in (1, 0))
+    return comparison.take(np.concatenate(list(sides)))
+
+
+def _settles(column: Column, comparison: Comparison) -> bool:
+    """Whether a cut or a set of levels gives every decision. That is the decision by another name, and no reason."""
+    favoured, refused = (column.codes[comparison.people.rows[comparison.outcome == side]] for side in (1, 0))
+    if column.ordered and favoured.size and refused.size:
+        return bool(favoured.min() > refused.max() or refused.min() > favoured.max())
+    return not np.intersect1d(favoured, refused).size
+
+
+def _held_alike(column: Column, comparison: Comparison) -> tuple[Controls, Design]:
+    """The column as a control: a spline if it is a number with many values, and otherwise levels."""
+    controls, curved = Controls([column], comparison.people), column.ordered and column.distinct > PIECES + 2
+    basis = spline(column.name, controls, comparison.people, PIECES) if curved else Basis(column.name, "levels")
+    return controls, controls.design([(basis,)])
+
+
+def _tells_of_few(comparison: Comparison, table: Table, name: str) -> bool:
+    return estimate_tells_of_few(comparison, *_held_alike(table.column(name), comparison))
+
+
+def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: str) -> Estimate | None:
+    """By least squares, so that it is in the units of the gap. None for a column that restates the outcome."""
+    column = table.column(name)
+    if column.kind == "text":
+        return None
+    comparison = comparison.merged([column.codes])
+    if outcomes.binary and _settles(column, comparison):
+        return None
+    _, design = _held_alike(column, comparison)
+    if not (found := estimate_if_possible(comparison, "units", design)):
+        return None
+    weights = comparison.people.weights
+    line = fit(design.plus(comparison.member), weights, comparison.outcome, "units")
+    predicted = np.cov(line.predictor - line.slope * comparison.member, aweights=weights, ddof=0)
+    share = predicted / np.cov(comparison.outcome, aweights=weights, ddof=0)
+    return found.times(outcomes.sign) if share < (RESTATING_NUMBER if column.ordered else RESTATING_CATEGORY) else None
 
 
 def recorded_sample(recorded: Recorded, population: Population) -> Side:

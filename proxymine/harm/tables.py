@@ -111,8 +111,8 @@ def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRat
             right, bands = y_true[side.rows] == 1, np.searchsorted(edges, values[side.rows], side="right") - 1
             refused = favoured = None
             if decisions is not None and not selection:
-                refused = side.take(right).mean(1.0 - decisions) if right.any() else None
-                favoured = None if right.all() else side.take(~right).mean(1.0 * decisions)
+                refused = side.take(right).mean(1 - outcomes.values) if right.any() else None
+                favoured = None if right.all() else side.take(~right).mean(outcomes.values)
             yield ErrorRates(
                 protected=characteristic.name,
                 group=name,

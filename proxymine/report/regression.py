@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from proxymine.harm.form import Basis
-from proxymine.harm.results import Adjusted
+from proxymine.harm.results import Adjusted, Basis
 from proxymine.record.record import Record
 from proxymine.report.disclosure import FEWEST_PEOPLE
 from proxymine.report.gaps import Gap

@@ -9,7 +9,7 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import proxymine
 from benchmarks import gaps as study
-from proxymine.harm.form import Basis
+from proxymine.harm.results import Basis
 from proxymine.report.formats import render
 
 

@@ -19,12 +19,11 @@ from proxymine.harm.contrasts import Multiplicity
 from proxymine.harm.design import Controls, in_levels
 from proxymine.harm.disparity import FEW
 from proxymine.harm.estimate import MOST_COLUMNS, critical_value, two_sided
-from proxymine.harm.form import Form
 from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.regression import fit
-from proxymine.harm.results import Disparity, Segment
+from proxymine.harm.results import Disparity, Form, Segment
 from proxymine.rules.bins import even_starts
 from proxymine.rules.cover import covered
 from proxymine.rules.dummies import on_columns

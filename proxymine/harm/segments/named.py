@@ -13,11 +13,10 @@ from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Multiplicity
 from proxymine.harm.disparity import FEW
 from proxymine.harm.estimate import Estimate
-from proxymine.harm.form import Form
 from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
-from proxymine.harm.results import Breakdown, Disparity, Segment
+from proxymine.harm.results import Breakdown, Disparity, Form, Segment
 from proxymine.rules.bins import bin_column
 from proxymine.rules.cover import admitted
 from proxymine.rules.rule import Condition, Rule

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from proxymine.data.store import Handle
-from proxymine.harm.confounder import find_confounder
 from proxymine.harm.disparity import FEW
 from proxymine.harm.gaps import Gaps
 from proxymine.harm.outcomes import Outcomes
@@ -12,6 +11,7 @@ from proxymine.harm.population import Population
 from proxymine.harm.results import Breakdown, Disparity, Segment
 from proxymine.harm.segments.found import find_segments
 from proxymine.harm.segments.named import break_down
+from proxymine.harm.similar import find_confounder
 from proxymine.plumbing.threads import one_thread
 from proxymine.search.table import SearchTable
 
