@@ -59,7 +59,7 @@ def programs():
         geometry, scores, group = normal_table(rows, 0.05)
         sides = np.flatnonzero(group), np.flatnonzero(1 - group)
         exact, took = timed(partial(earthmover, geometry, *sides, rows))
-        print(f"earthmover, {rows:,} rows: {exact.high:.4f}, {took}; {earthmover(geometry, *sides, 0)}")
+        print(f"earthmover, {rows:,} rows: {exact[1]:.4f}, {took}; {earthmover(geometry, *sides, 0)}")
     geometry, scores, _ = normal_table(1000, 0.05)
     for name, targets in (("scores", scores), ("outcome", (scores > 0.5).astype(float))):
         print(f"{name}, 1,000 rows: {timed(partial(closest_lipschitz, geometry, np.arange(1000), targets))[1]}")

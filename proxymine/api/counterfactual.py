@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from proxymine.analyses.causal.report import outline
-from proxymine.analyses.causal.run import read_settings, run
+from proxymine.analyses.causal.run import run
 from proxymine.api.border import Place, Texts, public
 from proxymine.api.keywords import CounterfactualKeywords
 from proxymine.report.result import Result
@@ -57,6 +56,4 @@ def counterfactual(
     """
     several = graph if isinstance(graph, list | tuple) else [] if graph is None else [graph]
     graphs = [os.fspath(given) if isinstance(given, os.PathLike) else given for given in several]
-    return Result(
-        run(frame, *read_settings({"protected": protected, "graph": graphs, **settings}), model), _outline=outline
-    )
+    return run(frame, {"protected": protected, "graph": graphs, **settings}, model)

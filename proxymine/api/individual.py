@@ -8,7 +8,6 @@ from proxymine.analyses.individual.answers import fit_metric, questions_csv
 from proxymine.analyses.individual.directions import discount_directions
 from proxymine.analyses.individual.geometry import bind_metric
 from proxymine.analyses.individual.metric import metric_text, read_metric
-from proxymine.analyses.individual.report import outline
 from proxymine.analyses.individual.run import run
 from proxymine.api.border import Place, Texts, public
 from proxymine.api.keywords import (
@@ -20,10 +19,8 @@ from proxymine.api.keywords import (
 from proxymine.errors import InputError
 from proxymine.plumbing.files import write_files
 from proxymine.record.individual.options import (
-    SHARED,
     DiscountOptions,
     FitOptions,
-    IndividualOptions,
     QuestionOptions,
 )
 from proxymine.record.individual.results import Metric
@@ -68,8 +65,7 @@ def audit_individual(
     >>> round(result.record.individual.worst[0].excess, 2)
     0.4
     """
-    given = {"protected": protected, **settings}
-    return Result(run(frame, metric, model, *split_settings(given, SHARED, IndividualOptions)), _outline=outline)
+    return run(frame, metric, model, {"protected": protected, **settings})
 
 
 @public
@@ -103,10 +99,7 @@ def write_metric_questions(
     given = {"compare": compare, **settings}
     usual, own = split_settings(given, names_in("reading", "seed"), QuestionOptions)
     path = _unused(out)
-    write_files(
-        path.parent,
-        {path.name: questions_csv(load_pool(frame, usual), own.compare, own.pairs, usual.seed)},
-    )
+    write_files(path.parent, {path.name: questions_csv(load_pool(frame, usual), own.compare, own.pairs, usual.seed)})
     return path
 
 

@@ -66,7 +66,7 @@ class CausalNotes:
     def annotate(self, record: Record, scorer: Scorer | None, progress: Progress) -> Record:
         """The record with each finding's place in the graph and link to the outcome. No grade or flag changes."""
         from proxymine.analyses.causal.downstream import DownstreamTester
-        from proxymine.analyses.causal.independence import check_graph
+        from proxymine.analyses.causal.independence import check_graph, graph_warnings
         from proxymine.analyses.causal.outcome import outcome_link
 
         table, graph, outcome, settings = self._table, self._graph, self._outcome, self._settings
@@ -78,24 +78,17 @@ class CausalNotes:
         tester = DownstreamTester(table, graph, model, settings, [*groups.values()], alpha) if graph else None
 
         def annotated(finding: Finding) -> Finding:
-            characteristic, criterion = groups[finding.protected], finding.use.criterion
-            cause = tester.trace(finding, characteristic, criterion, finding.use.level) if tester else FindingCause()
+            characteristic = groups[finding.protected]
+            cause = tester.trace(finding, characteristic) if tester else FindingCause()
             if outcome:
-                link = outcome_link(
-                    table, finding.rule, characteristic, criterion, outcome.column, outcome.stated, people, alpha
-                )
-                cause = replace(cause, outcome=link)
+                cause = replace(cause, outcome=outcome_link(table, finding, characteristic, outcome, people, alpha))
             return replace(finding, cause=cause)
 
         with progress.step("Tracing causes"):
             findings = tuple(map(annotated, record.findings))
             checked = check_graph(table, graph, people, settings.alpha) if graph else None
-        warnings = list(record.warnings)
-        if checked and any(test.rejected for test in checked.independences):
-            warnings.append("The data contradict the causal graph, so what rests on the graph is in doubt.")
+        warnings = (*record.warnings, *graph_warnings(checked))
         summary = CausalSummary(graph=checked, outcome=outcome.name if outcome else None)
         stored = replace(record.settings, graph=self._text if graph else None)  # the graph itself, not a file's name
         asked = scorer.summary if scorer else None  # it now counts the rows that the tracing sent
-        return replace(
-            record, findings=findings, causal=summary, warnings=tuple(warnings), settings=stored, model=asked
-        )
+        return replace(record, findings=findings, causal=summary, warnings=warnings, settings=stored, model=asked)

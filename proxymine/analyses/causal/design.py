@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from proxymine.data.table import MISSING, Column
+from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
 from proxymine.record.causal.results import Shape
 
-Floats = NDArray[np.float64]
 MOST_LEVELS = 100
 MOST_INTERACTIONS = 200
 _KNOTS = 8
@@ -25,15 +24,8 @@ class CausalVariable:
     values: Floats
     categorical: bool
 
-    def take(self, rows: NDArray[np.int64]) -> "CausalVariable":
+    def take(self, rows: Ints) -> "CausalVariable":
         return CausalVariable(self.values[rows], self.categorical)
-
-
-def numbers_of(column: Column) -> Floats:
-    """Each value of an ordered column as a float. Dates are in days."""
-    if column.kind == "date":
-        return np.asarray((column.values - column.values[0]) / np.timedelta64(1, "D"), dtype=float)
-    return column.values.astype(float)
 
 
 def can_model(column: Column) -> bool:
@@ -50,7 +42,7 @@ def variable_of(column: Column, *, as_levels: bool = False) -> CausalVariable:
         )
     if as_levels or not column.ordered or len(column.values) <= 2:
         return CausalVariable(np.where(column.codes == MISSING, np.nan, column.codes), True)
-    values = np.append(numbers_of(column), np.nan)[column.codes]
+    values = quantities(column)[column.codes]
     return CausalVariable(np.where(np.isfinite(values), values, np.nan), False)
 
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from proxymine.analyses.causal.design import Floats
+from proxymine.analyses.causal.effects import estimate
 from proxymine.analyses.causal.graph import Graph
-from proxymine.analyses.causal.intervals import estimate, persons_of, refits
-from proxymine.analyses.causal.scoring import RowScorer
-from proxymine.analyses.causal.structure import EquationFitter, PathFilter, StructuralModel
-from proxymine.capacity.results import Capacity
+from proxymine.analyses.causal.scoring import CounterfactualScorer
+from proxymine.analyses.causal.structure import EquationFitter, StructuralModel, persons_of
 from proxymine.data.changes import Change
 from proxymine.data.table import Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.models.scorer import Scorer
 from proxymine.record.causal.results import CriterionEffect, Descent, Downstream, FindingCause
+from proxymine.record.record import Finding
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
 from proxymine.use.planner import Planner
@@ -37,24 +37,24 @@ class DownstreamTester:
         alpha: float,
     ) -> None:
         self._table, self._graph, self._scorer, self._settings = table, graph, scorer, settings
-        self._characteristics = characteristics
-        self._protected = {name for characteristic in characteristics for name in characteristic.columns}
         self._alpha = alpha / 8  # two directions, two changes, scores and decisions
-        self._inputs = scorer.summary.columns if scorer else None
-        self._structures: dict[tuple[frozenset[str], tuple[str, ...]], list[StructuralModel]] = {}
+        self._planner = Planner(table, characteristics, settings, scorer.summary.columns if scorer else None)
+        self._protected = table.columns_of({name for known in characteristics for name in known.columns})
+        order = self._planner.people.shuffled
+        persons = persons_of(table, settings.id, order)
+        self._fit = cache(EquationFitter(table, graph, order, persons, self._protected, settings.seed).fit)
 
-    def trace(
-        self, capacity: Capacity, characteristic: Characteristic, criterion: Sequence[str], level: str | None
-    ) -> FindingCause:
-        criterion, sources = self._nodes(criterion), self._nodes(characteristic.columns)
-        columns = criterion or self._nodes(capacity.rule.columns)
+    def trace(self, finding: Finding, characteristic: Characteristic) -> FindingCause:
+        """Where the finding stands in the graph, with its carried effect or the reason why there is none."""
+        criterion, sources = self._nodes(finding.use.criterion), self._nodes(characteristic.columns)
+        columns = criterion or self._nodes(finding.rule.columns)
         cause = FindingCause(descent=self._descent(sources, columns), path=self._graph.path(sources, columns))
         if self._scorer is None:
             return replace(cause, reason="No model was tested.")
         if not set(criterion).intersection(self._graph.columns):
             return replace(cause, reason="No column of the criterion is in the graph.")
         try:
-            return self._test_downstream(cause, capacity, level, self._scorer)
+            return self._test_downstream(cause, finding, self._scorer)
         except InputError as error:  # the audit stands without this
             return replace(cause, reason=str(error))
 
@@ -71,65 +71,47 @@ class DownstreamTester:
             return "descendant" if len(descended) == len(columns) else "partly"
         return "associated" if {*sources, *columns} <= set(self._graph.columns) else "not-in-graph"
 
-    @cached_property
-    def _planner(self) -> Planner:
-        return Planner(self._table, self._characteristics, self._settings, self._inputs)
-
-    def _test_downstream(
-        self, cause: FindingCause, capacity: Capacity, level: str | None, scorer: Scorer
-    ) -> FindingCause:
-        plan = self._planner.plan(capacity, min(self._settings.max_tested, MOST_PEOPLE))
+    def _test_downstream(self, cause: FindingCause, finding: Finding, scorer: Scorer) -> FindingCause:
+        plan = self._planner.plan(finding, min(self._settings.max_tested, MOST_PEOPLE))
         if not plan.trials:
             return replace(cause, reason=plan.reason)
-        trial = next((trial for trial in plan.trials if trial.level == level), plan.trials[0])
+        trial = next((trial for trial in plan.trials if trial.level == finding.use.level), plan.trials[0])
         moved = frozenset(self._table.columns_of([*trial.taken_out.rows.cells, *trial.taken_out.rows.words]))
         context = [role.column for role in plan.subject.roles if role.role == "context"]
-        fixed = self._table.columns_of([*self._protected, *self._settings.context, *context])
-        responding = self._graph.leading_to(self._graph.descendants(moved, fixed), self._inputs)
+        fixed = [*self._protected, *self._table.columns_of([*self._settings.context, *context])]
+        responding = self._graph.leading_to(self._graph.descendants(moved, fixed), scorer.summary.columns)
         if not responding:
             return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
-        structures = self._fit(moved, responding)
+        structure = self._fit(moved, responding)
         planned: dict[Literal["taken-out", "put-in"], Change] = {"taken-out": trial.taken_out.rows}
         if put_in := trial.first("put-in"):
             planned["put-in"] = put_in.rows
 
         def measure() -> tuple[Downstream, ...]:
-            row_scorer = RowScorer(self._table, scorer, self._planner.people.shuffled)
+            scored = CounterfactualScorer(self._table, scorer, self._planner.people.shuffled)
             return tuple(
                 Downstream(
                     direction=direction,
                     people=len(change),
-                    direct=self._effect(row_scorer, change, [_NO_EQUATIONS], direction == "put-in", scorer),
-                    carried=self._effect(row_scorer, change, structures, direction == "put-in", scorer),
+                    direct=self._effect(scored, change, _NO_EQUATIONS, put_in=direction == "put-in"),
+                    carried=self._effect(scored, change, structure, put_in=direction == "put-in"),
                 )
                 for direction, change in planned.items()
             )
 
         return replace(cause, carried_to=responding, downstream=scorer.run(measure))
 
-    def _fit(self, moved: frozenset[str], responding: tuple[str, ...]) -> list[StructuralModel]:
-        """The equations of the ``responding`` columns, followed by their bootstrap refits."""
-        if (moved, responding) not in self._structures:
-            order = self._planner.people.shuffled
-            fitter = EquationFitter(self._table, self._graph, order, self._table.columns_of(self._protected))
-            structure = fitter.fit(moved, responding)
-            persons = persons_of(self._table, self._settings.id, order)
-            self._structures[moved, responding] = [structure, *refits(structure, persons, self._settings.seed)]
-        return self._structures[moved, responding]
-
     def _effect(
-        self, row_scorer: RowScorer, change: Change, structures: Sequence[StructuralModel], put_in: bool, scorer: Scorer
+        self, scored: CounterfactualScorer, change: Change, structure: StructuralModel, *, put_in: bool
     ) -> CriterionEffect:
-        direction, favourable = 1 if put_in else -1, 1 if scorer.higher_is_favourable else -1
+        """The effect of meeting the criterion on the score and the decision, once the ``structure`` has responded."""
 
-        def effects(structure: StructuralModel) -> Floats:
-            responses = structure.respond(change, [self._settings.seed], 1, PathFilter())
-            expected = row_scorer.score(change, structure, responses)
-            scores = (expected.scores - row_scorer.real.values[change.rows]) * favourable
-            return np.array([scores, expected.favoured - row_scorer.favoured[change.rows]]) * direction + 0.0
+        def gains(fit: StructuralModel) -> Floats:
+            moved, swung, _ = scored.expected_changes(change, fit, fit.respond(change, [self._settings.seed]))
+            return np.array([moved if scored.scorer.higher_is_favourable else -moved, swung])
 
-        each = np.array([effects(structure) for structure in structures])
+        each = np.array([gains(fit) for fit in (structure, *structure.refits)]) * (1 if put_in else -1) + 0.0
         refitted = each[1:].mean(axis=2)
         effect = estimate(each[0, 0], change.rows, refitted[:, 0], self._alpha)
         net_share = estimate(each[0, 1], change.rows, refitted[:, 1], self._alpha, (-1, 1))
-        return CriterionEffect(effect=effect, net_share=net_share if row_scorer.decides else None)
+        return CriterionEffect(effect=effect, net_share=net_share if scored.decides else None)

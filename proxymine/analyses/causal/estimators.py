@@ -15,10 +15,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, least_squares
+from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, least_squares
 from proxymine.analyses.causal.graph import Graph
 from proxymine.analyses.causal.notation import graph_text
 from proxymine.data.names import find_name
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.rules.characteristics import FEW_VALUES
 

@@ -4,13 +4,17 @@ The test is the generalised covariance measure: regress features of both columns
 the products of the residuals average to zero.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, can_model, least_squares, variable_of
+from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, can_model, least_squares, variable_of
 from proxymine.analyses.causal.graph import Graph
 from proxymine.data.table import MISSING, Table
+from proxymine.data.variables.arithmetic import Floats
+from proxymine.harm.estimate import two_sided
 from proxymine.record.causal.results import CheckedGraph, Independence, Shape
 from proxymine.use.people import People
 
@@ -25,22 +29,18 @@ def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> Che
 
     implied = sorted(graph.independences(), key=lambda claim: (len(claim[2]), claim))
     variables = {name: variable_of(table.columns[name]) for name in graph.columns if can_model(table.columns[name])}
-    tested: list[tuple[str, str, tuple[str, ...], int, float]] = []
-    p_values = []
+    tests: list[Independence] = []
     for first, second, given in implied:
         names = (first, second, *given)
-        if len(tested) == MOST_TESTS or not variables.keys() >= set(names):
+        if len(tests) == MOST_TESTS or not variables.keys() >= set(names):
             continue
         rows = people.among(np.all([table.columns[name].codes != MISSING for name in names], axis=0))
         x, y, *controls = (variables[name].take(rows) for name in names)
         if len(rows) >= LEAST_PEOPLE and (found := dependence(x, y, dict(zip(given, controls, strict=True)))):
-            tested.append((first, second, given, len(rows), found[0]))
-            p_values.append(found[1])
-    corrected = multipletests(p_values, method="holm")[1].tolist() if tested else []
-    tests = [
-        Independence(first=first, second=second, given=given, people=size, pearson=r, p_value=p, rejected=p <= alpha)
-        for (first, second, given, size, r), p in zip(tested, corrected, strict=True)
-    ]
+            claim = partial(Independence, first=first, second=second, given=given, people=len(rows))
+            tests.append(claim(pearson=found[0], p_value=found[1], rejected=False))
+    corrected = multipletests([test.p_value for test in tests], method="holm")[1].tolist() if tests else []
+    tests = [replace(test, p_value=p, rejected=p <= alpha) for test, p in zip(tests, corrected, strict=True)]
     return CheckedGraph(
         nodes=graph.nodes,
         arrows=graph.arrows,
@@ -50,12 +50,15 @@ def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> Che
     )
 
 
+def graph_warnings(graph: CheckedGraph | None) -> Iterator[str]:
+    if graph and any(test.rejected for test in graph.independences):
+        yield "The data contradict the causal graph, so what rests on the graph is in doubt."
+
+
 def dependence(
     first: CausalVariable, second: CausalVariable, given: Mapping[str, CausalVariable]
 ) -> tuple[float, float] | None:
     """The largest partial correlation and its p-value. None if the given columns leave nothing to compare."""
-    from scipy.special import ndtr
-
     rows = len(first.values)
     matrix = _richest_design(given, rows)
     x, y = (_residuals(_features(variable), matrix) for variable in (first, second))
@@ -66,7 +69,7 @@ def dependence(
     # Two rare categories that never meet have products with almost no variance, so it is floored at its usual value.
     variances = np.maximum((x**2).T @ y**2 / rows - correlations**2, 1)
     largest = (np.abs(correlations) * np.sqrt(freedom / variances)).max()
-    return float(np.abs(correlations).max()), min(2 * correlations.size * float(ndtr(-largest)), 1.0)
+    return float(np.abs(correlations).max()), min(correlations.size * two_sided(largest), 1.0)
 
 
 def _features(variable: CausalVariable) -> Floats:
@@ -82,6 +85,7 @@ def _features(variable: CausalVariable) -> Floats:
 
 
 def _residuals(features: Floats, matrix: Floats) -> Floats:
+    """Standardised, and without the features that the matrix all but determines."""
     left = features - matrix @ least_squares(matrix, features)
     left = left[:, (features.std(axis=0) > 1e-12) & (left.std(axis=0) > 0.02 * features.std(axis=0))]
     return np.asarray(left / left.std(axis=0))

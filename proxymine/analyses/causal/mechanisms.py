@@ -13,8 +13,9 @@ import pandas as pd
 from numpy.random import Generator
 from scipy import special
 
-from proxymine.analyses.causal.design import Floats, least_squares
+from proxymine.analyses.causal.design import least_squares
 from proxymine.data.table import Ints
+from proxymine.data.variables.arithmetic import Floats
 
 _EDGE = 1e-12
 

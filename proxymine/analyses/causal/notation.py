@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from itertools import chain, pairwise, product
@@ -18,6 +17,7 @@ _DOT = re.compile(
     r'(?:\s|//[^\n]*\n|#[^\n]*\n|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|\w*)\s*\{', re.I | re.S
 )
 _TOKEN = re.compile(r'"[^"]*"|<->|->|[;,\n]|(?:(?!<->|->)[^;,\n"])+|"')
+_ARROWS = ("->", "<->")
 _DECLARED = re.compile(r"(.*?)\s*\[\s*latent\s*\]", re.S)
 
 
@@ -68,35 +68,24 @@ def read_path(text: str) -> tuple[str, ...]:
 
 def _read_arrows(text: str) -> ParsedGraph:
     parsed = ParsedGraph()
-    for tokens in _statements(text):
-        steps: list[list[str]] = [[]]
-        marks, words = [], ""
-        for token in (*tokens, ","):
-            if token in (",", "->", "<->"):
-                steps[-1].append(_name(words, parsed, "".join(tokens)))
-                words = ""
-            else:
-                words += token
-            if token in ("->", "<->"):
-                marks.append(token)
-                steps.append([])
-        for mark, (causes, effects) in zip(marks, pairwise(steps), strict=True):
-            (parsed.arrows if mark == "->" else parsed.confounded).extend(product(causes, effects))
+    for tokens in _split(_TOKEN.findall(text), (";", "\n")):
+        if not (statement := "".join(tokens)).strip():
+            continue
+        lists, arrows = _split(tokens, _ARROWS), [token for token in tokens if token in _ARROWS]
+        steps = [[_name("".join(words), parsed, statement) for words in _split(names, (",",))] for names in lists]
+        for arrow, (causes, effects) in zip(arrows, pairwise(steps), strict=True):
+            (parsed.arrows if arrow == "->" else parsed.confounded).extend(product(causes, effects))
     return parsed
 
 
-def _statements(text: str) -> Iterator[list[str]]:
-    tokens: list[str] = []
-    for token in (*_TOKEN.findall(text), ";"):
-        if token not in (";", "\n"):
-            tokens.append(token)
-            continue
-        if "".join(tokens).strip():
-            yield tokens
-        tokens = []
+def _split(tokens: list[str], marks: tuple[str, ...]) -> list[list[str]]:
+    """The runs of tokens between the marks, empty ones included."""
+    places = [place for place, token in enumerate(tokens) if token in marks]
+    return [tokens[start + 1 : end] for start, end in pairwise([-1, *places, len(tokens)])]
 
 
 def _name(words: str, parsed: ParsedGraph, statement: str) -> str:
+    """The node that the words name, which is also added to ``parsed``."""
     declared = _DECLARED.fullmatch(words.strip())
     name = declared[1] if declared else words.strip()
     if len(name) > 1 and name[0] == name[-1] == '"':

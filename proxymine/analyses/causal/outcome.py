@@ -1,13 +1,19 @@
 """Does a criterion predict the true outcome on its own account, or only by standing in for the characteristic?"""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
+from proxymine.analyses.metrics import bounded
 from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
+from proxymine.harm.design import Controls
+from proxymine.harm.estimate import Comparison, estimate_if_possible
+from proxymine.harm.form import Basis
+from proxymine.harm.named_values import TrueOutcome
+from proxymine.harm.side import Side
 from proxymine.record.causal.results import OutcomeLink, OutcomeVerdict
+from proxymine.record.record import Finding
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Rule
@@ -36,21 +42,15 @@ def check_outcome(column: Column, stated: Rule | None) -> None:
 
 
 def outcome_link(
-    table: Table,
-    rule: Rule,
-    characteristic: Characteristic,
-    criterion: Sequence[str],
-    outcome: Column,
-    stated: Rule | None,
-    people: People,
-    alpha: float,
+    table: Table, finding: Finding, characteristic: Characteristic, named: TrueOutcome, people: People, alpha: float
 ) -> OutcomeLink:
-    """The criterion's gap in the outcome, overall and within groups. A ``stated`` rule makes the outcome yes or no."""
-    criterion = criterion or rule.columns
+    """The criterion's gap in the outcome, overall and within groups. A stated rule makes the outcome yes or no."""
+    rule, outcome, stated = finding.rule, named.column, named.stated
+    criterion = finding.use.criterion or rule.columns
     known = (characteristic.codes != MISSING) & (outcome.codes != MISSING)
     rows = people.among(covered(rule.without(*criterion), table) & known)
     meets, codes = covered(rule.on(*criterion), table)[rows].astype(float), outcome.codes[rows]
-    measures: dict[str | None, NDArray[np.float64]]
+    measures: dict[str | None, Floats]
     if stated:
         measures = {None: covered(stated, table)[rows].astype(float)}
     elif outcome.kind == "number":
@@ -67,24 +67,16 @@ def outcome_link(
     )
 
 
-def gap(
-    meets: NDArray[np.float64], values: NDArray[np.float64], strata: NDArray[np.int32], alpha: float
-) -> Estimate | None:
+def gap(meets: Floats, values: Floats, strata: NDArray[np.int32], alpha: float) -> Estimate | None:
     """The coefficient of ``meets`` in a regression with an intercept for each stratum."""
-    from scipy.special import stdtrit
-
-    _, places, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-    meeting = np.bincount(places, meets, minlength=len(sizes))
-    overlap = np.minimum(meeting, sizes - meeting).sum()
-    if overlap < LEAST_OVERLAP:
+    if np.minimum(np.bincount(strata, meets), np.bincount(strata, 1 - meets)).sum() < LEAST_OVERLAP:
         return None
-    x, y = meets - (meeting / sizes)[places], values - (np.bincount(places, values) / sizes)[places]
-    slope, freedom = float(x @ y / (x @ x)), len(x) - len(sizes) - 1
-    errors = (y - slope * x) ** 2
-    # The robust variance alone is too small when the few people on one side happen to agree.
-    variance = max(x**2 @ errors * len(x) / (x @ x) ** 2, errors.sum() / (x @ x)) / freedom
-    margin = -float(stdtrit(min(freedom, overlap - 1), alpha / 2) * np.sqrt(variance))
-    return Estimate(value=slope, low=slope - margin, high=slope + margin)
+    people = Side(np.arange(len(meets)), np.ones(len(meets)))
+    controls = Controls([Column("group", "category", strata, np.arange(strata.max() + 1))], people)
+    found = estimate_if_possible(
+        Comparison(people, meets, values), "units", controls.design([(Basis("group", "levels"),)])
+    )
+    return bounded(found.value, found.margin(alpha)) if found else None
 
 
 def _strata(table: Table, characteristic: Characteristic) -> NDArray[np.int32]:

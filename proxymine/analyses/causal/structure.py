@@ -6,16 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, Floats, variable_of
+from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, variable_of
 from proxymine.analyses.causal.graph import Graph, Path
 from proxymine.analyses.causal.mechanisms import Additive, Categorical, Count, Mechanism
 from proxymine.data.changes import Change
-from proxymine.data.table import Column, Ints, Table
+from proxymine.data.table import MISSING, Column, Ints, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.record.causal.results import Equation, Shape
 from proxymine.rules.characteristics import FEW_VALUES
 
 LEAST_ROWS = 20
+REFITS = 24
 _SHAPES: dict[str, tuple[Shape, ...]] = {
     "auto": ("linear", "curves", "interactions"),
     "linear": ("linear",),
@@ -34,6 +36,9 @@ class PathFilter:
         return any(route[: len(path)] == path for path in self.named) == self.only_named
 
 
+ALL_PATHS = PathFilter()
+
+
 @dataclass(frozen=True, eq=False)
 class FittedEquation:
     equation: Equation
@@ -47,6 +52,8 @@ class StructuralModel:
     variables: Mapping[str, CausalVariable]
     fitted: Mapping[str, FittedEquation]
     """The columns that respond, causes before effects."""
+    refits: Sequence["StructuralModel"] = ()
+    """By the Bayesian bootstrap over people. Unlike resampling, it never loses a rare category."""
 
     @property
     def sampled(self) -> bool:
@@ -62,7 +69,9 @@ class StructuralModel:
 
         return replace(self, fitted={name: refitted(name, fit) for name, fit in self.fitted.items()})
 
-    def respond(self, change: Change, seed: Sequence[int], correlation: float, routes: PathFilter) -> dict[str, Floats]:
+    def respond(
+        self, change: Change, seed: Sequence[int], correlation: float = 1, routes: PathFilter = ALL_PATHS
+    ) -> dict[str, Floats]:
         """The responding columns of the changed rows. A missing cell stays missing."""
         rows, memory = change.rows, max(map(len, routes.named), default=1)
 
@@ -97,15 +106,22 @@ class EquationFitter:
     graph: Graph
     rows: Ints
     """The rows to learn from, in an order that does not depend on the table's."""
+    persons: Ints
+    """A number for the person of each row of the table."""
     protected: Collection[str]
+    seed: int
     mechanisms: str = "auto"
 
     def fit(self, causes: Collection[str], responding: Sequence[str]) -> StructuralModel:
+        """The equations of the ``responding`` columns, which follow a change in the ``causes``, with their refits."""
         for name in responding:
             self.graph.check_identified(name, {*causes, *responding})
         names = {*responding, *(parent for name in responding for parent in self.graph.parents(name))}
         variables = {name: self._variable(self.table.columns[name]) for name in sorted(names)}
-        return StructuralModel(variables, {name: self._equation(name, variables) for name in responding})
+        structure = StructuralModel(variables, {name: self._equation(name, variables) for name in responding})
+        weights = np.random.default_rng([self.seed, 1]).exponential
+        refits = [structure.refit(weights(size=self.persons.max() + 1)[self.persons]) for _ in range(REFITS)]
+        return replace(structure, refits=refits if responding else ())
 
     def _variable(self, column: Column) -> CausalVariable:
         return variable_of(column, as_levels=column.name in self.protected and len(column.values) <= FEW_VALUES)
@@ -136,6 +152,15 @@ class EquationFitter:
             candidates,
             key=lambda fit: fit.mechanism.deviance / dispersion + fit.mechanism.parameters * np.log(len(rows)),
         )
+
+
+def persons_of(table: Table, id: str | None, shuffled: Ints) -> Ints:
+    """A number for each row's person, which does not depend on the order of the rows."""
+    own = np.argsort(shuffled)
+    if id is None:
+        return own
+    codes = table.column(id, "{id}").codes
+    return np.asarray(np.unique(np.where(codes == MISSING, own + table.rows, codes), return_inverse=True)[1])
 
 
 def _is_count(values: Floats) -> bool:

@@ -8,12 +8,11 @@ import numpy as np
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Ints
 from proxymine.analyses.individual.pairs import Violations, allowances
-from proxymine.analyses.individual.transport import earthmover
+from proxymine.analyses.individual.transport import group_distance
 from proxymine.data.table import Table
 from proxymine.models.scorer import Scores
 from proxymine.record.individual.results import (
     ClaimantPairs,
-    Earthmover,
     GroupComparison,
     GroupTreatment,
     Pair,
@@ -39,6 +38,7 @@ class PairCounter:
     alpha: float
 
     def count(self, kind: int, side: int, pairs: int) -> PairCount:
+        """The violations among so many ``pairs``: within the groups of a labelling on side 0, across them on 1."""
         violations = self.violations
         excess = violations.excesses[:, kind, side]
         worst = tuple(self._pair(place, violations.partners[place, kind, side]) for place in self._largest(excess))
@@ -60,6 +60,7 @@ class PairCounter:
         return [int(place) for place in np.argsort(-excess, kind="stable")[: self.most] if excess[place] > 0]
 
     def _pair_count(self, found: int, certain: int, pairs: int, worst: tuple[Pair, ...]) -> PairCount:
+        """The count as it was found or, from a sample, scaled up, and no lower than those that are ``certain``."""
         from scipy.stats import binomtest
 
         sampled, everything = self.violations.sampled, math.comb(len(self.order), 2)
@@ -102,6 +103,7 @@ def compare_groups(
     for code in present:
         inside, outside = np.flatnonzero(codes == code), np.flatnonzero((codes != code) & (codes >= 0))
         exact, wanted = violations.sampled is None, code in measured and len(outside) > 0
+        far = group_distance(counter.distances, scores.values, inside, outside, most_rows) if wanted else None
         groups.append(
             GroupTreatment(
                 name=characteristic.classes[code],
@@ -110,9 +112,7 @@ def compare_groups(
                 selection_rate=None if scores.decisions is None else float(scores.decisions[inside].mean()),
                 rows_worse_off=int(np.count_nonzero(violations.counts[inside, 0, 0])) if exact else None,
                 rows_worse_off_across=int(np.count_nonzero(violations.counts[inside, kind, 1])) if exact else None,
-                earthmover=_group_distance(counter.distances, scores.values, inside, outside, most_rows)
-                if wanted
-                else None,
+                earthmover=far,
             )
         )
     within, known = sum(math.comb(int(size), 2) for size in sizes), math.comb(int(sizes.sum()), 2)
@@ -122,22 +122,4 @@ def compare_groups(
         across=counter.count(kind, 1, known - within),
         unknown=counter.remainder(kind, math.comb(len(codes), 2) - known),
         groups=tuple(groups),
-    )
-
-
-def _group_distance(
-    distances: Distances, scores: Floats, inside: Ints, outside: Ints, most_rows: int
-) -> Earthmover | None:
-    found = earthmover(distances, inside, outside, most_rows)
-    if found is None:
-        return None
-    gap = float(scores[inside].mean() - scores[outside].mean())
-    allowed = found.capped if np.ptp(scores) <= 1 else found.high
-    return Earthmover(
-        method="exact" if found.exact else "bracket",
-        distance=found.high,
-        distance_low=found.high if found.exact else found.low,
-        parity_bound=min(found.capped, 1.0),
-        score_gap=gap,
-        exceeded=bool(abs(gap) > allowed + 1e-7 * np.abs(scores).max()),  # the solver's tolerance is no finding
     )

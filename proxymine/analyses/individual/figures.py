@@ -1,13 +1,21 @@
-"""The labelled rows of the individual fairness report's charts, which its tables share."""
+"""The labelled rows of the charts and tables in the report on similar people."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from proxymine.record.individual.results import Earthmover, GroupComparison, GroupTreatment, Individual, PairCount
+from proxymine.record.individual.results import (
+    Coefficient,
+    Discount,
+    Earthmover,
+    GroupComparison,
+    GroupTreatment,
+    Individual,
+    PairCount,
+)
 from proxymine.report.charts import Bar
 from proxymine.report.disclosure import FEWEST_PEOPLE
 from proxymine.report.numbers import amount, interval, percent
-from proxymine.report.phrases import shown
+from proxymine.report.phrases import label, shown
 
 
 def pair_kinds(result: Individual) -> list[tuple[str, Individual | PairCount]]:
@@ -67,6 +75,20 @@ def gap_bars(measured: Iterable[tuple[str, Earthmover]]) -> list[Bar]:
         bars.append(Bar(name, abs(found.score_gap), amount(abs(found.score_gap))))
         bars.append(Bar("its distance from the rest", found.distance, distance_text(found), whisker, solid=False))
     return bars
+
+
+def part_text(part: Coefficient) -> str:
+    return f"{shown(part.column, brief=True)} ({amount(part.value)})"
+
+
+def entries(discount: Discount, most: int | None = None) -> str:
+    """The entries of a discounted direction, largest first."""
+    terms = sorted(discount.direction, key=lambda term: -abs(term.value))[:most]
+    levels = ["" if term.level is None else f" = {shown(term.level) or 'missing'}" for term in terms]
+    return "; ".join(
+        f"{label(term.column, brief=False)}{level}: {term.value:+.3g}"
+        for term, level in zip(terms, levels, strict=True)
+    )
 
 
 def _label(comparison: GroupComparison, group: GroupTreatment) -> str:

@@ -1,7 +1,7 @@
 """The run of ``proxymine individual``: are similar people treated alike?"""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,8 @@ from proxymine.analyses.individual.geometry import Floats, Ints, bind_metric, ma
 from proxymine.analyses.individual.metric import read_metric
 from proxymine.analyses.individual.pairs import find_violations, random_pairs
 from proxymine.analyses.individual.program import best_classifier
+from proxymine.analyses.individual.report import outline
+from proxymine.analyses.reporting import stored
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.data.table import MISSING, Table
 from proxymine.errors import InputError
@@ -22,9 +24,10 @@ from proxymine.harm.named_values import Unstated, read_outcome
 from proxymine.models.load import load_model
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress
-from proxymine.record.individual.options import IndividualOptions
+from proxymine.record.individual.options import SHARED, IndividualOptions
 from proxymine.record.individual.results import GroupComparison, Individual, Metric
 from proxymine.record.record import Record, without_search
+from proxymine.report.result import Result
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
 from proxymine.rules.pool import load_pool
@@ -38,8 +41,13 @@ _SAMPLED = 20_000
 _FEW = 0.01
 
 
-def run(
-    data: Any, metric: Any, model: Any, settings: Settings, options: IndividualOptions, progress: Progress = SILENT
+def run(data: Any, metric: Any, model: Any, given: Mapping[str, Any], progress: Progress = SILENT) -> Result:
+    settings, options = split_settings(given, SHARED, IndividualOptions)
+    return Result(_run(data, metric, model, settings, options, progress), _outline=outline)
+
+
+def _run(
+    data: Any, metric: Any, model: Any, settings: Settings, options: IndividualOptions, progress: Progress
 ) -> Record:
     if model is None:
         raise InputError.of("Name the model whose scores are to be compared, with {model}.")
@@ -122,17 +130,14 @@ def run(
 
 
 def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
-    saved = record.individual
-    if saved is None:
-        raise InputError("The record is of 'proxymine individual' but lacks its results. Restore it from a copy.")
+    saved = stored(record.individual)
     if saved.metric.function:
         raise InputError(
             f"The metric was the Python function {saved.metric.function!r}, which a record cannot hold. Call "
             "proxymine.audit_individual with it again, and compare the results."
         )
-    return run(
-        data, saved.metric, model, settings, split_settings(vars(saved.settings), (), IndividualOptions)[1], progress
-    )
+    options = split_settings(vars(saved.settings), (), IndividualOptions)[1]
+    return _run(data, saved.metric, model, settings, options, progress)
 
 
 def _outcome(table: Table, settings: Settings, order: Ints) -> Recorded | None:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
 from proxymine.analyses.individual.kernels import fill_cheapest
 from proxymine.record.individual.options import FUNCTION_ROWS
+from proxymine.record.individual.results import Earthmover
 
 _PIECE = 400
 _SLACK = 1e-9
@@ -17,28 +17,40 @@ Pile = tuple[Ints, Ints]
 """Rows, and the whole-numbered mass on each."""
 
 
-@dataclass(frozen=True)
-class Transport:
-    low: float
-    high: float
-    capped: float
-    """At least the distance with each pair's cut off at 1."""
-    exact: bool
+def group_distance(
+    distances: Distances, scores: Floats, inside: Ints, outside: Ints, most_rows: int
+) -> Earthmover | None:
+    """A group's distance from the rest, beside the gap in their mean scores."""
+    if (found := earthmover(distances, inside, outside, most_rows)) is None:
+        return None
+    (low, high, capped), gap = found, float(scores[inside].mean() - scores[outside].mean())
+    exact, allowed = high - low <= _SLACK * high, capped if np.ptp(scores) <= 1 else high
+    return Earthmover(
+        method="exact" if exact else "bracket",
+        distance=high,
+        distance_low=high if exact else low,
+        parity_bound=min(capped, 1.0),
+        score_gap=gap,
+        exceeded=bool(abs(gap) > allowed + 1e-7 * np.abs(scores).max()),  # the solver's tolerance is no finding
+    )
 
 
-def earthmover(distances: Distances, first: Ints, second: Ints, most_rows: int) -> Transport | None:
-    """Exact for up to ``most_rows`` distinct rows. Beyond, a bracket from all the rows, or None for a function."""
+def earthmover(distances: Distances, first: Ints, second: Ints, most_rows: int) -> tuple[float, float, float] | None:
+    """The least and the most that the distance can be, and the most if each pair's is cut off at 1.
+
+    It is exact for up to ``most_rows`` distinct rows. Beyond, a function gets None.
+    """
     if not isinstance(distances, Geometry) and distances.rows > FUNCTION_ROWS:
         return None
     source, sink = _net_piles(distances.profiles, first, second)
     total = len(first) * len(second)
     if not len(source[0]):
-        return Transport(0.0, 0.0, 0.0, exact=True)
+        return 0.0, 0.0, 0.0
     if len(source[0]) + len(sink[0]) <= most_rows:
         costs = distances.between(source[0][:, None], sink[0])
         distance = _cheapest(costs, source[1], sink[1]) / total
         capped = distance if costs.max() <= 1 else _cheapest(np.minimum(costs, 1), source[1], sink[1]) / total
-        return Transport(distance, distance, capped, exact=True)
+        return distance, distance, capped
     if not isinstance(distances, Geometry):
         return None
     low, high, capped = _by_coordinate(distances, source, sink) / total, 0.0, 0.0
@@ -46,9 +58,7 @@ def earthmover(distances: Distances, first: Ints, second: Ints, most_rows: int) 
         costs = distances.between(rows[:, None], others)
         plan = _greedy(costs, supply, demand) / total
         high, capped = high + float((plan * costs).sum()), capped + float((plan * np.minimum(costs, 1)).sum())
-    if _is_line(distances):
-        return Transport(low, low, min(low, capped), exact=True)
-    return Transport(min(low, high), high, capped, exact=bool(high - low <= _SLACK * high))
+    return (low, low, min(low, capped)) if _is_line(distances) else (min(low, high), high, capped)
 
 
 def _is_line(geometry: Geometry) -> bool:
@@ -57,7 +67,7 @@ def _is_line(geometry: Geometry) -> bool:
 
 
 def _net_piles(profiles: Ints, first: Ints, second: Ints) -> tuple[Pile, Pile]:
-    """By the triangle inequality, mass that both sides have at one place need not move."""
+    """What each side has in excess at each place. By the triangle inequality, the rest need not move."""
     examples = np.unique(profiles, return_index=True)[1]
     here, there = (np.bincount(profiles[rows], minlength=len(examples)) for rows in (first, second))
     net = here * len(second) - there * len(first)
@@ -65,6 +75,7 @@ def _net_piles(profiles: Ints, first: Ints, second: Ints) -> tuple[Pile, Pile]:
 
 
 def _greedy(costs: Floats, supply: Ints, demand: Ints) -> Ints:
+    """A plan that fills the cheapest arcs first. Its cost is an upper bound."""
     plan = np.zeros(costs.shape, dtype=np.int64)
     fill_cheapest(np.argsort(costs, axis=None, kind="stable"), supply.copy(), demand.copy(), plan)
     return plan
@@ -107,6 +118,7 @@ def _pieces(geometry: Geometry, source: Pile, sink: Pile) -> Iterator[tuple[Pile
 
 
 def _halves(line: Floats, pile: Pile, half: int) -> list[Pile]:
+    """The pile cut in two along the line, with the mass ``half`` below the cut."""
     order = np.argsort(line[pile[0]], kind="stable")
     rows, masses = pile[0][order], pile[1][order]
     lower = np.clip(half - (np.cumsum(masses) - masses), 0, masses)

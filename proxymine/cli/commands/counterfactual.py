@@ -34,15 +34,13 @@ def register(commands: Any) -> None:
 def _counterfactual(arguments: argparse.Namespace) -> int:
     check_out(arguments)
     data = data_of(arguments)
-    from proxymine.analyses.causal.report import highlights, outline, verdict
-    from proxymine.analyses.causal.run import read_settings, run
+    from proxymine.analyses.causal.run import run
+    from proxymine.analyses.causal.statements import statements
     from proxymine.cli.terminal import bars, save
-    from proxymine.report.result import Result
 
-    settings, options = read_settings(given_of(arguments, Settings, CounterfactualOptions))
     with bars() as progress:
-        result = Result(run(data, settings, options, arguments.model, progress), _outline=outline)
+        result = run(data, given_of(arguments, Settings, CounterfactualOptions), arguments.model, progress)
     save(result, arguments.out)
-    record = result.record
-    show_analysis(record, verdict(record), highlights(record), arguments.out)
+    verdict, *highlights = statements(result.record)
+    show_analysis(result.record, verdict, highlights, arguments.out)
     return 0

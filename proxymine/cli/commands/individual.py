@@ -8,9 +8,8 @@ from typing import Any
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, check_out, show_analysis
-from proxymine.record.individual.options import SHARED, IndividualOptions
+from proxymine.record.individual.options import IndividualOptions
 from proxymine.settings.declared import Settings, settings_in
-from proxymine.settings.given import split_settings
 
 
 def register(commands: Any) -> None:
@@ -41,14 +40,14 @@ def register(commands: Any) -> None:
 def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     check_out(arguments)
-    from proxymine.analyses.individual.report import findings, metric_line, outline, verdict
     from proxymine.analyses.individual.run import run
+    from proxymine.analyses.individual.statements import statements
     from proxymine.cli.terminal import bars, save
-    from proxymine.report.result import Result
 
-    settings, options = split_settings(given_of(arguments, Settings, IndividualOptions), SHARED, IndividualOptions)
+    given = given_of(arguments, Settings, IndividualOptions)
     with bars() as progress:
-        record = run(data, arguments.metric, arguments.model, settings, options, progress)
-    save(Result(record, _outline=outline), arguments.out)
-    show_analysis(record, verdict(record), (f"Metric: {metric_line(record)}", *findings(record)), arguments.out)
+        result = run(data, arguments.metric, arguments.model, given, progress)
+    save(result, arguments.out)
+    verdict, *highlights = statements(result.record)
+    show_analysis(result.record, verdict, highlights, arguments.out)
     return 0
