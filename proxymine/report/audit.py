@@ -11,7 +11,6 @@ from proxymine.record.record import Record
 from proxymine.report import (
     alike,
     cause_statements,
-    causes,
     charts,
     claimant,
     evidence,
@@ -37,7 +36,7 @@ COMMANDS = ("mine", "audit")
 _TEMPLATES = Templates(
     "proxymine.report",
     *(alike, gap_statements, gaps, impact, law, parts, regression),
-    *(cause_statements, causes, claimant, evidence, selection, wording),
+    *(cause_statements, claimant, evidence, selection, wording),
     *(charts, figures),
     BELOW=wording.BELOW,
     GRADE_NAMES=wording.GRADE_NAMES,
@@ -47,18 +46,11 @@ _TEMPLATES = Templates(
     SIZE_UNSETTLED=wording.SIZE_UNSETTLED,
     VERDICT_NAMES=wording.VERDICT_NAMES,
 )
-_BODY = {"causes.html": True, "claimant.html": True}
-_OPENING = {
-    "gaps.html": True,
-    "segments.html": True,
-    "adjusted.html": False,
-    "rates.html": True,
-    "guide.html": True,
-    "direct.html": False,
-    "findings.html": True,
-}
-_CLOSING = {"other_side.html": False, "prediction.html": False, "missed.html": False, "law.html": True}
-"""Each section's template, and whether a public copy has it."""
+_BODY = ("causes", "claimant")
+_OPENING = ("gaps", "segments", "adjusted", "rates", "guide", "direct", "findings")
+_CLOSING = ("other_side", "prediction", "missed", "law")
+_PUBLIC = {"causes", "claimant", "gaps", "segments", "rates", "guide", "findings", "law"}
+"""The sections that a public copy has."""
 _LINES, _LINE_EMS = 58, 58
 """The room under the title, on A4 or Letter."""
 _LINE_POINTS = 19
@@ -76,18 +68,17 @@ def outline_with(record: Record, after_findings: Sequence[Builder], methods: Bui
     """``after_findings`` are the sections that further analyses add to an audit."""
     summary = cache(lambda: summarise(record))
 
-    def section(template: str, public: bool) -> Builder:
-        return lambda record: _TEMPLATES.sections(template, public=public, summary=summary())(record)
+    def section(name: str) -> Builder:
+        return lambda record: _TEMPLATES.sections(f"{name}.html", public=name in _PUBLIC, summary=summary())(record)
 
-    body, opening, closing = ([section(*entry) for entry in part.items()] for part in (_BODY, _OPENING, _CLOSING))
     return Outline(
         title="Proxy search report" if record.command == "mine" else "Proxy audit report",
         subject="Proxies for",
         verdict=wording.verdict,
         brief=lambda record: _TEMPLATES.blocks("notebook.html", summary=summary(), record=record),
         front=lambda _: _front(summary()),
-        body=tuple(body),
-        annexes=(*opening, *after_findings, *closing, methods, _TEMPLATES.sections("associations.html")),
+        body=tuple(map(section, _BODY)),
+        annexes=(*map(section, _OPENING), *after_findings, *map(section, _CLOSING), methods, section("associations")),
     )
 
 
@@ -96,13 +87,11 @@ def methods_annex(taken: Collection[str] | None = None, own: Callable[[Record], 
 
     def build(record: Record) -> tuple[Section, ...]:
         given = [(field, record.settings) for field in fields(record.settings) if taken is None or field.name in taken]
-        if own:
-            options = own(record)
-            given += [(field, options) for field in fields(options)]
-        settings = []
-        for field, holder in sorted(given, key=lambda pair: pair[0].name):
-            if (value := getattr(holder, field.name)) != field.default:
-                settings.append((field.name, json.dumps(value, ensure_ascii=False, default=str)))
+        given += [(field, own(record)) for field in fields(own(record))] if own else []
+        values = {
+            field.name: value for field, holder in given if (value := getattr(holder, field.name)) != field.default
+        }
+        settings = [(name, json.dumps(values[name], ensure_ascii=False, default=str)) for name in sorted(values)]
         context = {"settings": settings, "disclosure": Disclosure.of(record)}
         return _TEMPLATES.sections("methods.html", public=True, **context)(record)
 
@@ -116,9 +105,7 @@ def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> t
 
 def public_page(record: Record, sentences: Sequence[str]) -> tuple[Block, ...]:
     """Page one of a further analysis, in a public copy."""
-    return _TEMPLATES.blocks(
-        "analysis_public.html", record=record, sentences=sentences, disclosure=Disclosure.of(record)
-    )
+    return _TEMPLATES.blocks("analysis_public.html", record=record, sentences=sentences)
 
 
 def _front(summary: Summary) -> tuple[Block, ...]:

@@ -8,13 +8,12 @@ from proxymine.models.results import CardLine
 from proxymine.record.causal.results import OutcomeVerdict
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
-from proxymine.report import causes, evidence, wording
+from proxymine.report import evidence, selection, wording
 from proxymine.report.gaps import Gap, disclosures_of, is_established, leading_gaps, variable_names
+from proxymine.report.law import Proxy, readings
 from proxymine.report.numbers import score_points, to_places
 from proxymine.report.parts import driver_parts
 from proxymine.report.phrases import capitalised, clipped, criterion, label, listed, quoted, replacement
-from proxymine.report.readings import Proxy, readings
-from proxymine.report.selection import is_close, reversals
 from proxymine.report.statement import Fact, Statement
 from proxymine.report.wording import for_rules
 from proxymine.use.results import ComputedProxy, Use, Variation
@@ -52,9 +51,9 @@ _BY_VERDICT: dict[OutcomeVerdict, str] = {
 
 def cause_statement(cause: Cause, record: Record, rank: int = 0) -> Statement:
     """A cause's line on page one."""
-    opening, lead = "", causes.lead_of(cause, record)
+    opening, lead = "", selection.lead_of(cause, record)
     if lead and cause.kind != "input":
-        kind = "close" if lead.grade == "near-deterministic" else "possible" if is_close(lead) else "partial"
+        kind = "close" if lead.grade == "near-deterministic" else "possible" if selection.is_close(lead) else "partial"
         opening = f"A {kind} proxy for {label(cause.protected)}:"
         text = f"{_short_link(lead, record)}. {_use(cause, lead, record)}".strip()
     else:
@@ -69,15 +68,12 @@ def cause_summary(cause: Cause, record: Record) -> str:
 def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
     """For one that has no flag."""
     use = finding.use
-    used = (
-        f"The model uses it to the disadvantage of {wording.harmed(finding, record)}."
-        if use.harmed
-        else wording.unshown_use(use, "it")
-    )
+    used = wording.unshown_use(use, "it")
+    if use.harmed:
+        used = f"The model uses it to the disadvantage of {wording.harmed(finding, record)}."
     if not finding.rows:
-        return Statement(
-            f"There is no record where {criterion(finding.rule, brief=True)}. {used}".strip(), rank, "item"
-        )
+        text = f"There is no record where {criterion(finding.rule, brief=True)}. {used}"
+        return Statement(text.strip(), rank, "item")
     opening = "A criterion that was named:" if finding.origin == "user" else f"Linked to {label(finding.protected)}:"
     text = " ".join(filter(None, (f"{_short_link(finding, record)}.", wording.ungraded(finding), used)))
     return Statement(text, rank, "item", opening)
@@ -85,10 +81,10 @@ def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
 
 def proxy_answer(record: Record) -> str:
     """The first words of the answer to "Is any of that a proxy?"."""
-    gap, flagged = leading_gaps(record)[0], causes.flagged_causes(record)
+    gap, flagged = leading_gaps(record)[0], selection.flagged_causes(record)
     if not (record.use and flagged):
         return f"{wording.proxies_found(record)} {wording.amber_at_most(record)}".strip()
-    if carrying := [cause for cause in flagged if causes.carries(cause, gap, record)]:
+    if carrying := [cause for cause in flagged if selection.carries(cause, gap, record)]:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
         text = "No proxy is shown to carry much of that gap, but the audit flags what follows."
@@ -99,7 +95,7 @@ def proxy_answer(record: Record) -> str:
 
 def justification(record: Record) -> str:
     """Whether the criteria that are used predict the outcome, and whether a fairer model was sought."""
-    leads = {cause: causes.lead_of(cause, record) for cause in causes.stated_causes(record)}
+    leads = {cause: selection.lead_of(cause, record) for cause in selection.stated_causes(record)}
     used = {cause: _predicts(lead) for cause, lead in leads.items() if lead and lead.use.harmed}
     found = [f"{variable_names(cause.columns, record, 2)} {how}" for cause, how in used.items() if how]
     untested = "Whether these criteria predict the true outcome was not tested. " * bool(used)
@@ -109,13 +105,17 @@ def justification(record: Record) -> str:
 
 def cause_heading(cause: Cause, record: Record) -> tuple[str, str]:
     """The title of a cause's page, and the sentence under it."""
-    lead, name, columns = causes.lead_of(cause, record), label(cause.protected), variable_names(cause.columns, record)
+    lead, name, columns = (
+        selection.lead_of(cause, record),
+        label(cause.protected),
+        variable_names(cause.columns, record),
+    )
     if cause.kind == "input" or not lead:
         return f"{columns} itself", _direct_use(cause, record)
     if isinstance(lead, Finding):
         return f"{columns}, as a proxy for {name}", wording.link_and_use(lead, record)
     sentence = f"It is a proxy for {name}: {_short_link(lead, record)}. {wording.use_of(lead, record)}"
-    return f"{causes.computed_from(lead, record)}, as a proxy for {name}", sentence
+    return f"{selection.computed_from(lead, record)}, as a proxy for {name}", sentence
 
 
 def _direct_use(cause: Cause, record: Record) -> str:
@@ -128,7 +128,7 @@ def _direct_use(cause: Cause, record: Record) -> str:
 
 def _short_link(rule: Proxy, record: Record) -> str:
     if isinstance(rule, ComputedProxy):
-        return wording.computed_link(rule, clipped(causes.computed_from(rule, record), 75), record)
+        return wording.computed_link(rule, clipped(selection.computed_from(rule, record), 75), record)
     return wording.link(rule, _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100), record)
 
 
@@ -165,8 +165,8 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
     if not use.harmed:
         untested = "Its use could not be tested." * bool(record.use)
         return wording.unshown_use(use, "this") if use.verdict == "mixed" else untested
-    usual = wording.usual_comparator(use) if is_close(lead) and not (cause.computed or use.swap) else ""
-    ahead = any(causes.runs_against(gap, cause, record) for gap in leading_gaps(record)[:1])
+    usual = wording.usual_comparator(use) if selection.is_close(lead) and not (cause.computed or use.swap) else ""
+    ahead = any(selection.runs_against(gap, cause, record) for gap in leading_gaps(record)[:1])
     said = [
         f"The model uses this{wording.at_level(use)} to the disadvantage of {wording.harmed(lead, record)}"
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",
@@ -180,7 +180,7 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
 
 def _lines_of(cause: Cause, record: Record) -> list[CardLine]:
     """For each term of the scorecard that bears on the cause, its costliest line. The costliest of all is first."""
-    lead, card = causes.lead_of(cause, record), record.use.card if record.use else ()
+    lead, card = selection.lead_of(cause, record), record.use.card if record.use else ()
     if isinstance(lead, Finding):
         lines = [line for line in card if lead.text in line.rules and set(line.columns) & set(lead.use.criterion)]
     else:
@@ -207,9 +207,8 @@ def _card_lines(cause: Cause, record: Record) -> str:
     if line.lose and line.rows >= disclosure.fewest:
         return f"{text}, and costs {disclosure.count(line.lose)} of them the favourable decision."
     if line.lose_without:
-        return (
-            f"{text}. With it, {disclosure.count(line.lose_without, 'other')} would have had the favourable decision."
-        )
+        others = disclosure.count(line.lose_without, "other")
+        return f"{text}. With it, {others} would have had the favourable decision."
     return f"{text}."
 
 
@@ -223,16 +222,12 @@ def _cost(lead: Proxy, record: Record) -> str:
 
 def _people_harmed(cause: Cause, record: Record) -> str:
     """A count, or an estimate scaled up from the people tested. A public copy needs each such count to be large."""
-    if (
-        not (harmed := cause.people_harmed)
-        or not (record.use and record.use.decision_rule)
-        or _is_counted(cause, record)
-    ):
+    harmed, findings = cause.people_harmed, selection.findings_of(cause, record)
+    if not (harmed and record.use and record.use.decision_rule) or _is_counted(cause, record):
         return ""
-    rules: list[Proxy] = [*causes.findings_of(cause, record), *filter(None, [cause.computed])]
-    tests = [
-        test.decisions for rule in rules if rule.use.harmed and (test := decisive_direction(rule)) and test.decisions
-    ]
+    rules: list[Proxy] = [*findings, *filter(None, [cause.computed])]
+    directions = (decisive_direction(rule) for rule in rules if rule.use.harmed)
+    tests = [test.decisions for test in directions if test and test.decisions]
     if limit := for_rules(record).min_cell:
         if min([harmed, *(abs(test.lost - test.gained) for test in tests)]) < 2 * limit:
             return ""
@@ -241,7 +236,7 @@ def _people_harmed(cause: Cause, record: Record) -> str:
         people = f"{harmed:,}"
     else:  # Two figures, rounded down so that it cannot exceed the people of whom it is a part.
         people = f"An estimated {harmed - harmed % 10 ** max(len(str(harmed)) - 2, 0):,}"
-    related = " or a related rule" * (not cause.computed and sum(rule.flag == cause.flag for rule in rules) > 1)
+    related = " or a related rule" * (not cause.computed and sum(rule.flag == cause.flag for rule in findings) > 1)
     return f"{people} {'is' if harmed == 1 else 'are'} denied the favourable decision because of it{related}."
 
 
@@ -253,19 +248,19 @@ def _predicts(lead: Proxy) -> str:
 
 
 def _origin(use: Use) -> Fact:
+    """What is known of how the model came to use the criterion."""
     if use.basis or not use.harmed:
         return "Chance in fitting", _BASES.get(use.basis or "", "")
     unknown = "How the model came to use this is unknown: a learner gives any input some weight."
     said = ["The scorecard states this weight." if "scorecard" in use.origin else unknown]
     said += [f"The criterion {words}." for origin, words in _BY_ORIGIN.items() if origin in use.origin]
-    return "Origin", " ".join(
-        [*said, "The flag shows no intent, and does not depend on the origin. Dropping the input ends this use."]
-    )
+    said.append("The flag shows no intent, and does not depend on the origin. Dropping the input ends this use.")
+    return "Origin", " ".join(said)
 
 
 def cause_facts(cause: Cause, record: Record) -> Iterator[Fact]:
     """The rest of a cause's page."""
-    lead, exact = causes.lead_of(cause, record), not for_rules(record).is_public
+    lead, exact = selection.lead_of(cause, record), not for_rules(record).is_public
     yield "Evidence", "In the full report, the annex on direct use has each test." * (cause.kind == "input")
     if isinstance(lead, ComputedProxy):
         yield "Columns", variable_names(cause.columns, record, 40)
@@ -275,14 +270,10 @@ def cause_facts(cause: Cause, record: Record) -> Iterator[Fact]:
         yield "The words", _swap(lead.use, record)
         yield _origin(lead.use)
         yield "Counterparts", evidence.counterparts(lead.use) * exact
-        opposite = reversals(lead) if isinstance(lead, Finding) else []
-        for against in [replacement(other.text, brief=True) for other, _ in opposite if isinstance(other, Variation)][
-            :1
-        ]:
-            yield (
-                "Other comparisons",
-                f"Who loses depends on the comparison: against {against}, the effect is reversed.",
-            )
+        opposite = selection.reversals(lead) if isinstance(lead, Finding) else []
+        if other := next((other for other, _ in opposite if isinstance(other, Variation)), None):
+            reversal = f"against {replacement(other.text, brief=True)}, the effect is reversed"
+            yield "Other comparisons", f"Who loses depends on the comparison: {reversal}."
         yield "On the scorecard", _card_lines(cause, record) or _cost(lead, record)
         yield "People harmed", (people := _people_harmed(cause, record)) and f"{people} {_HOW_COUNTED}"
     yield "Part of the gap", _part_of_the_gap(cause, record)

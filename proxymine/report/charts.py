@@ -140,14 +140,11 @@ def bar_chart(
             axes.set(xticks=[], frame_on=False)
         axes.set_xlabel(clipped(title or "", 44))
         # Names stand at the left-hand edge of the page, and values at the right-hand one.
-        edges = {
-            "transform": blended_transform_factory(axes.figure.transFigure, axes.transData),
-            "va": "center_baseline",
-        }
+        edges = blended_transform_factory(axes.figure.transFigure, axes.transData)
         for place, bar in enumerate(bars):
-            axes.text(0, place, clipped(bar.label, left / (1.125 * size)), ha="left", **edges)
+            axes.text(0, place, clipped(bar.label, left / (1.125 * size)), transform=edges, va="center_baseline")
         for place, bar in enumerate(bars):
-            axes.text(0.997, place, bar.text, ha="right", **edges)
+            axes.text(0.997, place, bar.text, transform=edges, va="center_baseline", ha="right")
         axes.set(yticks=[], ylim=(max(len(bars), 1) - 0.5, -0.5))
         axes.hlines(range(len(bars)), 0, 1, "#ccc", linewidth=0.5, zorder=0, transform=axes.get_yaxis_transform())
 

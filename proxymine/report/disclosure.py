@@ -101,6 +101,11 @@ class Disclosure:
         """Whether the first count is just a few more or fewer than one of the others."""
         return any(0 < abs(people - other) < self.fewest for other in others)
 
+    def near_repeats(self, cells: Mapping[Key, int], *known: int) -> set[Key]:
+        """The cells whose count is within a few of an earlier cell's, or of one that is ``known``."""
+        sizes = list(cells.values())
+        return {key for place, key in enumerate(cells) if self.differ_by_few(sizes[place], *sizes[:place], *known)}
+
     def step(self, people: int, spread: float) -> float:
         """The rounding of a mean of ``people`` that hides a few of them, whose outcomes differ by about ``spread``."""
         return _tidy(self.fewest * spread / max(self.rounded(people), 1))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from proxymine.record.record import Finding, Record
 from proxymine.report import numbers
 from proxymine.report.disclosure import Disclosure
+from proxymine.report.law import Proxy, readings
 from proxymine.report.numbers import at_least, count, percent, share, significant
 from proxymine.report.phrases import (
     barred,
@@ -19,7 +20,6 @@ from proxymine.report.phrases import (
     replacement,
     shown,
 )
-from proxymine.report.readings import Proxy, readings
 from proxymine.report.selection import context_columns, directions
 from proxymine.report.statement import Fact, Rows
 from proxymine.report.wording import for_rules, graded_link, use_name

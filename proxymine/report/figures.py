@@ -32,15 +32,11 @@ def effect_bars(use: Use) -> list[Bar]:
     """The effect in each test, with its range, and then under the other comparisons."""
     bars = []
     for name, test in directions(use, "Taken out of the criterion", "Put into the criterion"):
-        low, high = test.effect.low, test.effect.high
-        bars.append(
-            Bar(
-                name, test.effect.value, change(test.effect.value), None if low is None or high is None else (low, high)
-            )
-        )
-    return bars and bars + [
-        Bar(name, other.effect, change(other.effect), solid=False) for name, other in variations(use)
-    ]
+        effect = test.effect
+        reach = None if effect.low is None or effect.high is None else (effect.low, effect.high)
+        bars.append(Bar(name, effect.value, change(effect.value), reach))
+    others = [Bar(name, other.effect, change(other.effect), solid=False) for name, other in variations(use)]
+    return bars and bars + others
 
 
 def is_line(curve: Curve) -> bool:
@@ -59,18 +55,9 @@ def point_bars(curve: Curve) -> list[Bar]:
     levels = meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
 
     def bar(point: CurvePoint) -> Bar:
-        name = (
-            "(blank)"
-            if point.value is None
-            else value_label(curve.column, point.value) or shown(point.value, brief=True)
-        )
-        return Bar(
-            "● " * point.meets + name,
-            point.change,
-            change(point.change),
-            (point.change_low, point.change_high),
-            point.meets,
-        )
+        value = "(blank)" if point.value is None else point.value
+        name = "● " * point.meets + (value_label(curve.column, value) or shown(value, brief=True))
+        return Bar(name, point.change, change(point.change), (point.change_low, point.change_high), point.meets)
 
     return list(map(bar, curve.points if is_line(curve) else levels))
 

@@ -44,9 +44,10 @@ def filed(document: doc.Document, filing: Filing, jurisdiction: str) -> doc.Docu
     if filing.numbered:
         numbers = {kind: count(1) for kind in ("text", "Table", "Figure")}
         front = _numbered(document.front, numbers)
-        document = replace(document, front=front, sections=tuple(_section(one, numbers) for one in document.sections))
+        sections = tuple(_section(section, numbers) for section in document.sections)
+        document = replace(document, front=front, sections=sections)
     if filing.expert:
-        body = [one for one in document.sections if not one.label.startswith("Annex")]
+        body = [section for section in document.sections if not section.label.startswith("Annex")]
         document = replace(document, sections=(*body, _expert_section(jurisdiction), *document.sections[len(body) :]))
     details = {"Reference": filing.reference, "Prepared by": filing.author, "Date": filing.date}
     if said := " · ".join(f"{name}: {shown(text)}" for name, text in details.items() if text):

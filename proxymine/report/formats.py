@@ -54,19 +54,13 @@ def render(
     if format not in FILES:
         raise InputError(f"There is no report format {format!r}. {suggest(format, FILES)}")
     read_labels(labels, once=True)
+    settings = record.settings
     if min_cell is not None:
         from proxymine.settings.given import make_settings
 
-        checked = make_settings({"min_cell": min_cell}).min_cell
-        record = replace(record, settings=replace(record.settings, min_cell=checked))
-    record = replace(
-        record,
-        settings=replace(
-            record.settings,
-            jurisdiction=jurisdiction or record.settings.jurisdiction,
-            labels=(*record.settings.labels, *labels),
-        ),
-    )
+        settings = replace(settings, min_cell=make_settings({"min_cell": min_cell}).min_cell)
+    settings = replace(settings, jurisdiction=jurisdiction or settings.jurisdiction, labels=(*settings.labels, *labels))
+    record = replace(record, settings=settings)
     if format == "csv":
         return render_csv(record).encode()
     filing = filing or Filing()
@@ -78,8 +72,6 @@ def render(
         from proxymine.report.word import write_docx
 
         return write_docx(document)
-    return (
-        typeset(document)
-        if format == "pdf"
-        else (write_html if format == "html" else write_markdown)(document).encode()
-    )
+    if format == "pdf":
+        return typeset(document)
+    return (write_html if format == "html" else write_markdown)(document).encode()

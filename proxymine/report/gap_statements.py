@@ -29,12 +29,12 @@ def gap_sentence(gap: Gap, place: str = "") -> str:
     size = gap.relative or f"{gap.size} {'less' if less else 'more'}".strip()
     compared = f"{size} than" if gap.direction else "the same as"
     median = f" The median is {more_or_less(change)}." if change and gap.disclosure.is_exact and not place else ""
-    return (
-        f"{opening}, the mean {words.amount} for {group.people} is {compared} for {reference.people}{levels}.{median}"
-    )
+    subject = f"{opening}, the mean {words.amount} for {group.people}"
+    return f"{subject} is {compared} for {reference.people}{levels}.{median}"
 
 
 def _of_rates(gap: Gap, levels: str) -> str:
+    """A gap in decisions, in the table's own words for them. ``levels`` gives the two shares."""
     group, reference, words = gap.group, gap.reference, gap.words
     relative, verb = gap.relative * bool(gap.direction), "would be" if gap.real.source == "model" else "are"
     if words.participle and words.participle.startswith("not ") and words.adverse and relative:
@@ -42,10 +42,8 @@ def _of_rates(gap: Gap, levels: str) -> str:
         likely = f"{relative} times as likely as {reference.people}"
         return f"{group.people} {verb} {likely} not to be {words.participle[4:]}{levels}"
     if words.participle or not words.clause:
-        happens = (
-            f"{group.people} {verb} {words.participle}" if words.participle else f"{group.people} get {words.noun}"
-        )
-        other = reference.people
+        does = f"{verb} {words.participle}" if words.participle else f"get {words.noun}"
+        happens, other = f"{group.people} {does}", reference.people
     elif relative:
         # The shares come first here, so that a band's last number does not run into the ratio.
         shares = f"{group.stated} of {group.people}, against {reference.stated} of {reference.people}"
@@ -54,12 +52,10 @@ def _of_rates(gap: Gap, levels: str) -> str:
         happens, other = f"{words.clause} for {group.people}", f"for {reference.people}"
     if relative:
         how = f"at {relative} of the rate for" if "%" in relative else f"{relative} times as often as"
+    elif gap.direction:
+        how = "more often than" if (gap.direction < 0) == words.adverse else "less often than"
     else:
-        how = (
-            f"{'more' if (gap.direction < 0) == words.adverse else 'less'} often than"
-            if gap.direction
-            else "as often as"
-        )
+        how = "as often as"
     return f"{happens} {how} {other}{levels}"
 
 

@@ -9,7 +9,7 @@ from proxymine.record.record import Record
 from proxymine.report import numbers
 from proxymine.report.disclosure import Disclosure, Disclosures, Quantity
 from proxymine.report.outcome_words import outcome_words
-from proxymine.report.phrases import group_name, names, people_of
+from proxymine.report.phrases import distinct, group_name, names, people_of
 from proxymine.rules.rule import Scalar
 
 
@@ -37,13 +37,11 @@ class Gap:
         self.real, self.record, self.disclosure = real, record, disclosure
         self.words, self.shown = outcome_words(real.source, record), is_established(real, record)
         self.direction = (real.gap > 0) - (real.gap < 0)
+        # Rates are printed in points, to one place.
+        self.scale, self.places = (1, numbers.places_of(real.gap)) if self.words.amount else (100, 1)
         self.group = self._side(real.group, real.records or real.rows, real.rate, real.mean_score)
-        self.reference = self._side(
-            real.reference,
-            real.reference_records or real.reference_rows,
-            real.reference_rate,
-            real.reference_mean_score,
-        )
+        people = real.reference_records or real.reference_rows
+        self.reference = self._side(real.reference, people, real.reference_rate, real.reference_mean_score)
         self.only_direction = disclosure.is_public and None in (self.group.level.value, self.reference.level.value)
         """A public copy gives only bounds for one side, so nothing that follows from its figure may be given."""
         self.has_size = not (self.only_direction or disclosure.coarse)
@@ -89,21 +87,7 @@ class Gap:
         low, high = (self.scale * end for end in ends)
         if rough or not self.disclosure.is_exact:
             return numbers.rough_ends(low, high)
-        return (
-            numbers.ends(low, high, self.places)
-            if self.words.amount
-            else (self.in_units(ends[0]), self.in_units(ends[1]))
-        )
-
-    @property
-    def scale(self) -> int:
-        """What turns the gap's units into printed ones: rates are in points."""
-        return 1 if self.words.amount else 100
-
-    @property
-    def places(self) -> int:
-        """The decimal places to which it is printed."""
-        return numbers.places_of(self.real.gap) if self.words.amount else 1
+        return numbers.ends(low, high, self.places) if self.words.amount else tuple(map(self.in_units, ends))
 
     @property
     def size(self) -> str:
@@ -149,10 +133,9 @@ class Gap:
         real, exact = self.real, self.disclosure.is_exact
         if real.ratio is None or not self.has_size:
             return ""
-        reach = " to ".join(numbers.decimal(end, 2) for end in real.ratio_interval or () if exact)
-        return numbers.about(real.ratio, not exact, numbers.decimal(real.ratio, 2), step=0.01) + (
-            reach and f" ({reach})"
-        )
+        text = numbers.about(real.ratio, not exact, numbers.decimal(real.ratio, 2), step=0.01)
+        reach = " to ".join(numbers.decimal(end, 2) for end in real.ratio_interval or ())
+        return f"{text} ({reach})" if reach and exact else text
 
     @property
     def medians(self) -> list[str]:
@@ -178,7 +161,7 @@ def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str
     """The columns in a list, where dummies go by the name of their variable."""
     variables = (variable for variable in record.data.variables if variable.kind == "one-hot")
     one_hot = {name: variable.name for variable in variables for name in variable.columns}
-    return names(list(dict.fromkeys(one_hot.get(name, name) for name in columns)), most=most)
+    return names(distinct(one_hot.get(name, name) for name in columns), most=most)
 
 
 def is_established(gap: Disparity, record: Record) -> bool:

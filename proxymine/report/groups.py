@@ -26,9 +26,8 @@ def side_by_side(gaps: Sequence[Gap]) -> Statement:
         for side in (reference, *sorted(own, key=lambda side: -(side.level.value or 0))):
             text = f"{side.stated} ({side.size} {noun}{'; reference' * (side is reference)})"
             bars.append(Bar(side.short, side.stated.value or 0, text))
-    caption = (
-        gaps[0].words.title + ", on record" * (real.source == "decisions") + ", in samples of each group" * real.sampled
-    )
+    caption = gaps[0].words.title + ", on record" * (real.source == "decisions")
+    caption += ", in samples of each group" * real.sampled
     caption += ", by weighting, which tends to understate a gap" * real.estimated
     caption += " (the clearest gaps; the annex has all)" * (len(bars) - len(rows) < len(gaps))
     picture = Picture(caption, tuple(bars))
@@ -70,17 +69,12 @@ def error_tables(record: Record, disclosures: Disclosures) -> Iterator[Rows]:
     for source in distinct(rates.source for rates in record.error_rates):
         whose = "the model" if source == "model" else "on record"
         own = [rates for rates in record.error_rates if rates.source == source and rates.rows >= plain.fewest]
-        rows = [
-            (
-                group_label(rates.protected, rates.group),
-                plain.cell(rates.rows),
-                *map(str, _errors(rates, disclosures[rates.protected])),
-            )
-            for rates in own
-        ]
-        yield Rows(
-            f"Error rates: {whose}", ("Group", "People", "Base rate", "Wrongly refused", "Wrongly favoured"), rows
-        )
+        rows = []
+        for rates in own:
+            figures = map(str, _errors(rates, disclosures[rates.protected]))
+            rows.append((group_label(rates.protected, rates.group), plain.cell(rates.rows), *figures))
+        header = ("Group", "People", "Base rate", "Wrongly refused", "Wrongly favoured")
+        yield Rows(f"Error rates: {whose}", header, rows)
         for protected in distinct(rates.protected for rates in own if rates.calibration):
             groups = sorted((rates for rates in own if rates.protected == protected), key=lambda rates: -rates.rows)
             yield _calibration(groups[:MOST_CALIBRATED], whose, disclosures[protected])
@@ -102,7 +96,7 @@ def true_outcomes(gap: Gap) -> str:
         decision = "favourable" if known_for == "favourable" else "unfavourable"
         known = f"The true outcome is known only after the {decision} decision, so errors cannot be counted."
         return f"{known} There, it was {good}"
-    if any(rate.low == -float("inf") for rate in (*own, *other)):
+    if any(rate in (HIDDEN, Quantity("–")) for rate in (*own, *other)):
         return ""
     return (
         f"The true outcome was {good} Of those with a good outcome, {own[1]} in the first group and {other[1]} in the "

@@ -1,18 +1,24 @@
-"""The figures that stand beside a statement of law, each as its own rule defines it."""
+"""The figures that stand beside a statement of law, and how a proxy's counts bear on the law of the jurisdiction."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from proxymine.findings.flags import is_penalty
 from proxymine.harm.impact import FOUR_FIFTHS, LowRatio, SelectionRate, low_ratios
 from proxymine.harm.results import Disparity, Segment
-from proxymine.record.record import Record
+from proxymine.record.record import Finding, Record
 from proxymine.report.disclosure import Disclosure
 from proxymine.report.gaps import beside, can_be_given
 from proxymine.report.numbers import count, decimal
-from proxymine.report.phrases import group_name, label, listed, people_of
+from proxymine.report.phrases import barred, eligible, group_name, label, listed, names, people_of, quoted
+from proxymine.report.selection import context_columns, is_supported
+from proxymine.report.statement import Fact
+from proxymine.report.wording import for_rules, harmed
 from proxymine.rules.rule import Scalar
+from proxymine.use.results import ComputedProxy
 
+Proxy = Finding | ComputedProxy
 EU_PAY_GAP = 5
 """Percent, in Article 10 of Directive 2023/970."""
 
@@ -44,9 +50,7 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
 
     def name(side: SelectionRate) -> str:
         text = group_name(gap.protected, side.group)
-        return (
-            text if text.startswith("“") else f"{text} in the column {label(gap.protected)}"
-        )  # or it reads as a figure
+        return text if text.startswith("“") else f"{text} in the column {label(gap.protected)}"  # not a bare code
 
     def described(low: LowRatio) -> str:
         text = name(low.own)
@@ -61,10 +65,10 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
     named = [*map(described, lows[:most]), *[count(len(lows) - most, "more group")] * (len(lows) > most)]
     unsure = listed(name(low.own) for low in lows[:most] if not low.shown_against)
     worse = " Each is the worse of the two estimates." * gaps[0].estimated
-    beyond = f" For {unsure}, the ratio’s margin for chance reaches four-fifths." * bool(unsure)
+    beyond = f" For {unsure}, chance could explain falling under that mark." * bool(unsure)
     return (
-        f"Under four-fifths of the rate of favourable decisions for the best-treated group{scope}, which is "
-        f"{name(best)} ({disclosure.people(best.people)}): {'; '.join(named)}.{worse}{beyond}"
+        f"The rate of favourable decisions falls under four-fifths of that for the best-treated group{scope}, "
+        f"which is {name(best)} ({disclosure.people(best.people)}): {'; '.join(named)}.{worse}{beyond}"
     )
 
 
@@ -108,3 +112,91 @@ def reaches_eu_pay_gap(segment: Segment, record: Record) -> bool:
         return False
     women, men = percents["women"], percents["men"]
     return abs(women - men) >= EU_PAY_GAP * (1 + men / 100) - 1e-9
+
+
+def readings(proxy: Proxy, record: Record) -> list[Fact]:
+    """What the counts mean under the jurisdiction's law, and the question that they cannot answer."""
+    return [*_of_the_law(proxy, record), ("But-for explanation", _but_for(proxy))]
+
+
+def _of_the_law(proxy: Proxy, record: Record) -> list[Fact]:
+    """The UK and EU readings are about the side that loses, so without one there is nothing to read."""
+    where, close = record.settings.jurisdiction, proxy.grade == "near-deterministic"
+    losers = f"For {harmed(proxy, record)}," if proxy.use.harmed else ""
+    if where == "us":
+        impact = f"{losers} this identifies a practice that may have a disparate impact."
+        unshown = "A criterion bears on disparate impact only once it is shown to be applied."
+        treatment = "Disparate treatment needs intent or an explicit classification, which counts cannot show."
+        return [("US reading", f"{impact if losers else unshown} {treatment}")]
+    both = where == "eu-uk"
+    title = "UK and EU readings" if both else f"{where.upper()} reading"
+    if not losers:
+        text = f"{'The readings apply' if both else 'It applies'} only once a disadvantaged side is known."
+        return [(title, text + f" In any case, {_short_of_direct(proxy)}" * (not close))]
+    if not close:
+        return [(title, f"{losers} {'neither applies' if both else 'it does not apply'}: {_short_of_direct(proxy)}")]
+    uk = _uk_penalty(proxy, record) if is_penalty(proxy) else _uk_benefit(proxy, record)
+    found = {"uk": ("UK: exact correspondence", uk), "eu": ("EU: broader reading", _eu(proxy, record))}
+    return [(name, f"{losers} {text}") for place, (name, text) in found.items() if place in where]
+
+
+def _going_without(proxy: Proxy) -> int:
+    """Records on the side that can meet the criterion which do not, counted within its context if that was done."""
+    only, cells = proxy.link == "only", proxy.contingency
+    if within := proxy.use.correspondence:
+        return (within.group if only else within.others).not_meeting
+    return cells.uncovered_group if only else cells.uncovered_others
+
+
+def _uk_penalty(proxy: Proxy, record: Record) -> str:
+    disclosure = for_rules(record)
+    if not (exceptions := disclosure.exceptions(proxy, record)):
+        return "the counts fit it: nobody else meets the criterion."
+    counted = disclosure.count(exceptions, "exception")
+    if disclosure.hides(exceptions):
+        return f"there are {counted}. The counts fit it only if there are none, or each is a recording error."
+    each = "that" if exceptions == 1 else "each"
+    return (
+        f"the counts do not strictly fit it, because of {counted}. They would if {each} proved to be a recording error."
+    )
+
+
+def _uk_benefit(proxy: Proxy, record: Record) -> str:
+    """When meeting the criterion is rewarded, the disadvantaged are all who do not meet it, on either side."""
+    disclosure, missed, context = for_rules(record), _going_without(proxy), context_columns(proxy.use)
+    within = context and proxy.use.correspondence
+    scope = f"among those who meet the condition on {names(context, most=3)}" if within else "over the whole table"
+    opening = "the loss lies in not meeting the criterion."
+    if not missed:
+        return f"{opening} All who do not meet it are {barred(proxy, record)}, {scope}, so the counts fit it."
+    included = f"{disclosure.count(missed, 'record')} of {eligible(proxy, record)}"
+    return f"{opening} Those who do not meet it include {included}, {scope}, so the counts do not fit it."
+
+
+def _eu(proxy: Proxy, record: Record) -> str:
+    disclosure = for_rules(record)
+    counted = disclosure.count(exceptions := disclosure.exceptions(proxy, record), "exception")
+    if is_penalty(proxy):
+        return f"the counts fit it{', since it allows that some others may be caught as well' * bool(exceptions)}."
+    closed = f"the advantage is closed to them{f', with {counted}' * bool(exceptions)}"
+    if _going_without(proxy):
+        return f"{closed}. Whether that suffices, when others also go without it, is for counsel."
+    return f"the counts fit it: {closed}."
+
+
+def _short_of_direct(proxy: Proxy) -> str:
+    if proxy.grade == "too-few-rows":
+        return "the pattern looks close, but it rests on too few records to rely on."
+    if is_supported(proxy):
+        return "the link is merely statistical, and so bears on indirect rather than direct discrimination."
+    return "no link is confirmed."
+
+
+def _but_for(proxy: Proxy) -> str:
+    if isinstance(proxy, Finding) and proxy.explanation:
+        return f"Supplied by the user, and not tested: {quoted(proxy.explanation)}"
+    return (
+        f"Open question: would a person’s {label(proxy.protected)}, had it been different, have changed whether they "
+        "meet the criterion? Counts cannot answer this. It needs evidence of a definition, rule or practice behind the "
+        "link."
+    )

@@ -61,8 +61,7 @@ def amount(value: float) -> str:
 
 def score_points(effect: float) -> str:
     """The size of an effect on a scorecard's total: "14 points"."""
-    size = amount(abs(effect))
-    size = size.rstrip("0").rstrip(".") if "." in size else size
+    size = plain(round(abs(effect), places_of(effect)))
     return f"{size} point{'s' * (size != '1')}"
 
 

@@ -64,6 +64,7 @@ def outcome_words(source: str, record: Record) -> OutcomeWords:
 
 
 def favourable_on_record(record: Record) -> str:
+    """When the recorded decision counts as favourable, as in "if hired is 1"."""
     assert record.decisions
     if conditions := _conditions(record, adverse=False):
         return f"if {criterion(Rule(conditions), brief=True)}"
@@ -71,6 +72,7 @@ def favourable_on_record(record: Record) -> str:
 
 
 def _conditions(record: Record, *, adverse: bool) -> tuple[Condition, ...]:
+    """Those that give the favourable or the ``adverse`` decision on record, if they are known."""
     if not (recorded := record.decisions):
         return ()
     own, other = (recorded.adverse_values, recorded.favourable_values)[:: 1 if adverse else -1]
@@ -80,6 +82,7 @@ def _conditions(record: Record, *, adverse: bool) -> tuple[Condition, ...]:
 
 
 def _participle(conditions: tuple[Condition, ...]) -> str | None:
+    """A word such as "hired" or "not hired", if the column or its value is one."""
     if len(conditions) != 1 or (only := conditions[0]).op not in ("==", "!="):
         return None
     value = value_label(only.column, str(only.value)) or str(only.value)
@@ -90,6 +93,7 @@ def _participle(conditions: tuple[Condition, ...]) -> str | None:
 
 
 def _noun(source: str, record: Record, *, adverse: bool) -> str:
+    """What people are given, as in "the favourable decision"."""
     use, wanted = record.use if source == "model" else None, record.settings.favourable
     named = use and use.threshold is None and wanted and wanted not in DIRECTIONS and "," not in wanted
     if not adverse:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from proxymine.report import numbers
 from proxymine.report.alike import must_round
-from proxymine.report.causes import runs_against, stated_causes
 from proxymine.report.charts import Bar, Picture
 from proxymine.report.gaps import Gap, variable_names
 from proxymine.report.phrases import clipped, label, listed, names
+from proxymine.report.selection import runs_against, stated_causes
 from proxymine.report.statement import Statement
 
 MOST_BARS = 5
@@ -78,7 +78,14 @@ def carriers(gap: Gap) -> Statement:
     # Where figures are not exact, the parts are shares of the gap, and no finer than hides a few people.
     few = must_round(gap) or bool(model and model.tells_of_few and not gap.words.amount)
     step = max(5, gap.step(100 / abs(gap.real.gap or 1)) * few) if few or not gap.disclosure.is_exact else 0
-    if parts and gap.direction and (gap.shown or any(marks.values())) and step <= 50:
+    if model and model.percent is not None and not (gap.real.drivers or step):
+        marks[()] = numbers.more_or_less(model.percent)  # what is left, in the words of the answer above
+    if (
+        parts
+        and gap.direction
+        and (gap.shown or any(marks.get(part.columns) for part in parts if part.columns))
+        and step <= 50
+    ):
         return _split(at_most(parts, MOST_BARS, [part for part in parts if marks.get(part.columns)]), marks, gap, step)
     if not gap.shown:
         why = "No gap is shown, so there is none to split."

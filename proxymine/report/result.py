@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 
 REPORT_FILE, CARD_FILE = "report.html", "alternative.csv"
 _DERIVED = (FILES["markdown"], FILES["pdf"], FILES["docx"], FILES["csv"], AFFECTED_FILE)
-_COLUMNS = ("id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound")
+_COLUMNS = ["id", "flag", "protected", "group", "link", "rule", "rows", "exceptions", "strength", "strength_bound"]
+_COLUMNS += ["grade", "use", "harmed"]
+_FIELDS = {"rule": "text", "use": "use.verdict", "harmed": "use.harmed"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,16 +63,8 @@ class Result:
         """One row for each finding."""
         import pandas as pd
 
-        rows = [
-            (
-                *(getattr(finding, "text" if name == "rule" else name) for name in _COLUMNS),
-                finding.grade,
-                finding.use.verdict,
-                finding.use.harmed,
-            )
-            for finding in self.findings
-        ]
-        return pd.DataFrame(rows, columns=[*_COLUMNS, "grade", "use", "harmed"])
+        read = attrgetter(*(_FIELDS.get(column, column) for column in _COLUMNS))
+        return pd.DataFrame(map(read, self.findings), columns=_COLUMNS)
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Write findings.json and report.html, with affected.csv if it was asked for, and any changed scorecard.

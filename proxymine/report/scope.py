@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from proxymine.data.names import leading_name
 from proxymine.models.results import CardLine
 from proxymine.record.record import Finding, Record
-from proxymine.report.causes import lead_of, stated_causes
 from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure
 from proxymine.report.gaps import leading_gaps
 from proxymine.report.numbers import amount, count
 from proxymine.report.outcome_words import favourable_on_record, outcome_words
-from proxymine.report.phrases import capitalised, clipped, distinct, label, listed, names, quoted, shown
-from proxymine.report.selection import reversals
+from proxymine.report.phrases import clipped, distinct, label, listed, names, quoted, shown
+from proxymine.report.selection import lead_of, reversals, stated_causes
 from proxymine.report.statement import Statement
 
 MOST_LEFT_OUT = 4
@@ -36,9 +35,8 @@ def examined(record: Record) -> Iterator[Statement]:
     if gaps[1:]:
         which = "that of the group named beforehand, one" if gaps[0].focus else "the clearest"
         chosen = not (settings.references or (record.exchange and gaps[0].sampled))
-        yield note(
-            f"The gap in bold is {which} of {len(gaps)}.{' Each is against the best-treated large group.' * chosen}"
-        )
+        against = " Each is against the best-treated large group." * chosen
+        yield note(f"The gap in bold is {which} of {len(gaps)}.{against}")
     if lacking := [f"{disclosure.count(rows, 'record')} with no {name}" for name, rows in _left_out(record) if rows]:
         others = " The methods annex gives the others." * (len(lacking) > MOST_LEFT_OUT)
         yield note(f"Left out: {'; '.join(lacking[:MOST_LEFT_OUT])}.{others}", 2 if gaps else None)
@@ -55,6 +53,7 @@ def pool(record: Record) -> str:
 
 
 def _practice(record: Record) -> str:
+    """The model or the recorded column, and which way is favourable."""
     if record.model:
         text = f"The practice is the model: {clipped(shown(record.model.description.split(' (')[0]), 45)}."
         if not (use := record.use):
@@ -72,6 +71,7 @@ def _practice(record: Record) -> str:
 
 
 def _reproduced(record: Record, disclosure: Disclosure) -> str:
+    """How far the model gives the scores and decisions that are on record."""
     if not record.use or not (found := record.use.agreement):
         return ""
     kinds = {"score": found.same_scores, "decision": found.same_decisions}
@@ -108,16 +108,13 @@ def _left_out(record: Record) -> list[tuple[str, int]]:
         ("decision on record", record.decisions.missing if record.decisions else missing[decision] if decision else 0),
         ("true outcome", missing[outcome] if outcome and not by_design else 0),
     ]
-    groups = [
-        (f"value for {label(entry.name)}", entry.rows_left_out)
-        for entry in record.characteristics
-        if entry.rows_left_out
-    ]
+    groups = [(f"value for {label(entry.name)}", entry.rows_left_out) for entry in record.characteristics]
+    groups = [(name, rows) for name, rows in groups if rows]
     return [*groups[:2], *lacking, *groups[2:]]
 
 
 def limits(record: Record) -> Iterator[Statement]:
-    """Every line here takes room from the findings."""
+    """What the report does not show. Every line here takes room from the findings."""
     gaps, uses = leading_gaps(record), [finding.use for finding in record.findings]
     leads = [lead for cause in stated_causes(record) if isinstance(lead := lead_of(cause, record), Finding)]
 
@@ -125,8 +122,10 @@ def limits(record: Record) -> Iterator[Statement]:
         return Statement(text, rank, "item", opening, on_screen=False)
 
     if gaps and gaps[0].source == "decisions":
-        more = "the controls leave out" if gaps[0].adjusted else "was not allowed for"
-        yield limit("It does not show why the groups differ.", f"Something that {more} could explain more.")
+        more = (
+            "the controls leave out could explain more" if gaps[0].adjusted else "was not allowed for could explain it"
+        )
+        yield limit("It does not show why the groups differ.", f"Something that {more}.")
     yield limit(
         "It clears nothing, and reaches no legal conclusion.",
         "A gap or a criterion may have a justification, and a proxy can be missed. Other people or another period "
@@ -140,23 +139,17 @@ def limits(record: Record) -> Iterator[Statement]:
             f"For {names(reversed_in, most=3)}, the flag rests on the nearest counterpart. Against some other value, "
             "the effect is reversed.",
         )
+    unflagged = "Unflagged is not unused."
     if unsettled := sum(use.inconclusive for use in uses):
-        they = "it is" if unsettled == 1 else "they are"
-        text = (
-            f"for {count(unsettled, 'criterion', 'criteria')}, the test could not settle whether {they} used enough to "
-            "matter."
-        )
-        yield limit("Unflagged is not unused.", capitalised(text))
+        whether = f"whether {'it is' if unsettled == 1 else 'they are'} used enough to matter"
+        yield limit(unflagged, f"For {count(unsettled, 'criterion', 'criteria')}, the test could not settle {whether}.")
     elif any(use.responds for use in uses):
-        yield limit("Unflagged is not unused.", "The model uses some unflagged criteria, though only slightly.")
+        yield limit(unflagged, "The model uses some unflagged criteria, though only slightly.")
     if broken := distinct(column for use in uses for column in use.broken):
-        yield limit(
-            "Some tests used impossible cases.",
-            f"A changed value contradicted the person’s {names(broken, most=3)}, so they may mislead.",
-        )
+        text = f"A changed value contradicted the person’s {names(broken, most=3)}, so they may mislead."
+        yield limit("Some tests used impossible cases.", text)
     computed = {cause.protected for cause in record.causes if cause.computed}
-    if diffuse := distinct(
-        entry.protected for entry in record.predictions if entry.diffuse and entry.protected not in computed
-    ):
+    diffuse = distinct(entry.protected for entry in record.predictions if entry.diffuse)
+    if diffuse := [name for name in diffuse if name not in computed]:
         text = f"A person’s {names(diffuse, most=4)} can be guessed better from all the columns than from those listed."
         yield limit("Several columns together may be a proxy.", text, 6)

@@ -48,11 +48,11 @@ def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[Segment
     """One for each column named by ``--by``, and one of the segments that the search found."""
     given = [segment for segment in record.segments if can_be_given(segment, record)]
     rounded = _to_round(given, record)
-    for family in dict.fromkeys(map(_family, (*record.breakdowns, *record.segments))):
+    for family in dict.fromkeys([*map(_family, record.breakdowns), *map(_family, record.segments)]):
         source, protected, column = family
         plain, coarse = disclosures[protected], replace(disclosures[protected], coarse=True)
         rows = tuple(
-            SegmentGap(segment, record, coarse if (family, segment.text) in rounded else plain)
+            SegmentGap(segment, record, coarse if _place(segment) in rounded else plain)
             for segment in sorted(given, key=_natural_order)
             if _family(segment) == family
         )
@@ -67,33 +67,26 @@ def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[Segment
 
 def _to_round(segments: Sequence[Segment], record: Record) -> set[Place]:
     """The places whose exact figures, taken from others in the report, could leave the outcome of a few people."""
-    disclosure, places = Disclosure.of(record), defaultdict[Place, dict[object, int]](dict)
-    for segment in sorted(segments, key=lambda segment: (bool(_finding(segment, record)), segment.rows)):
-        places[_family(segment), segment.text] |= _sizes(segment)
+    disclosure = Disclosure.of(record)
     # The record does not say how two columns overlap, so only the first that was named has exact figures.
     first = next((_family(segment)[2] for segment in segments if segment.origin == "named"), None)
-    rounded = {place for place in places if place[0][2] not in ("", first)}
-    totals = {
-        (gap.source, gap.protected, group): size for gap in record.disparity for group, size in _sizes(gap).items()
-    }
-    for (source, protected, group), total in totals.items():
-        named = [place for place in places if place[0] == (source, protected, first) and place not in rounded]
-        rounded |= disclosure.to_withhold(
-            {place: places[place][group] for place in named if group in places[place]}, total
-        )
+    rounded = {_place(segment) for segment in segments if _family(segment)[2] not in ("", first)}
+    by_group: dict[object, dict[Place, int]] = defaultdict(dict)
+    for segment in sorted(segments, key=lambda segment: (bool(_finding(segment, record)), segment.rows)):
+        for group, size in _sizes(segment).items():
+            by_group[group][_place(segment)] = size  # the least needed are first to be rounded
+    for group, total in {group: size for gap in record.disparity for group, size in _sizes(gap).items()}.items():
+        named = {place: size for place, size in by_group[group].items() if place[0][2] and place not in rounded}
+        rounded |= disclosure.to_withhold(named, total)
         # A segment that was found may be any other, or the whole group, but for a few people.
-        exact = [total, *(places[place].get(group, 0) for place in named)]
-        for place in (place for place in places if place[0] == (source, protected, "") and group in places[place]):
-            if disclosure.differ_by_few(places[place][group], *exact):
-                rounded.add(place)
-            exact.append(places[place][group])
+        found = {place: size for place, size in by_group[group].items() if not place[0][2]}
+        rounded |= disclosure.near_repeats(found, total, *named.values())
     # Two characteristics may list the same people in a segment, but for a few.
-    listed = defaultdict[tuple[str, str], list[int]](list)
-    for place in dict.fromkeys((_family(segment), segment.text) for segment in segments):
-        (source, _, _), rule = place
-        if disclosure.differ_by_few(people := sum(places[place].values()), *listed[source, rule]):
-            rounded.add(place)
-        listed[source, rule].append(people)
+    by_rule: dict[tuple[str, str], dict[Place, dict[object, int]]] = defaultdict(lambda: defaultdict(dict))
+    for segment in segments:
+        by_rule[segment.source, segment.text][_place(segment)] |= _sizes(segment)
+    for places in by_rule.values():
+        rounded |= disclosure.near_repeats({place: sum(sizes.values()) for place, sizes in places.items()})
     return rounded
 
 
@@ -137,10 +130,8 @@ def _chart(pooled: Disparity, rows: Sequence[SegmentGap]) -> Picture | None:
 
 def turned(segment: Segment) -> Segment:
     """The figures that a report gives of a segment, from the side of its reference."""
-    sides = [
-        ("group", "reference"),
-        *((name, f"reference_{name}") for name in ("rows", "records", "rate", "mean_score")),
-    ]
+    figures = ("rows", "records", "rate", "mean_score")
+    sides = [("group", "reference"), *((name, f"reference_{name}") for name in figures)]
     return replace(
         segment,
         **{name: getattr(segment, other) for names in sides for name, other in (names, names[::-1])},
@@ -191,8 +182,14 @@ def _family(entry: Segment | Breakdown) -> Family:
     return entry.source, entry.protected, entry.rule.columns[0] if entry.origin == "named" else ""
 
 
+def _place(segment: Segment) -> Place:
+    return _family(segment), segment.text
+
+
 def _sizes(gap: Disparity) -> dict[object, int]:
-    return {gap.group: gap.records or gap.rows, gap.reference: gap.reference_records or gap.reference_rows}
+    """The size of each side, under a key that tells it from the groups of other sources and characteristics."""
+    sides = (gap.group, gap.records or gap.rows), (gap.reference, gap.reference_records or gap.reference_rows)
+    return {(gap.source, gap.protected, group): size for group, size in sides}
 
 
 def _finding(segment: Segment, record: Record) -> int:

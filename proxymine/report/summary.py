@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from proxymine.findings.causes import cluster_rules, make_causes
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record
-from proxymine.report import alike, causes, gap_statements, groups, law, scope, wording
+from proxymine.report import alike, gap_statements, groups, law, scope, selection, wording
 from proxymine.report.cause_statements import cause_statement, finding_statement, justification, proxy_answer
 from proxymine.report.claimant import worst_result
 from proxymine.report.disclosure import Disclosures
@@ -19,12 +19,12 @@ from proxymine.report.numbers import count
 from proxymine.report.parts import carriers
 from proxymine.report.phrases import clipped, labelled, listed, message
 from proxymine.report.segments import SegmentTable, segment_tables
-from proxymine.report.selection import shortest_rules, stated_findings
 from proxymine.report.statement import Answer, Rows, Statement, answer
 from proxymine.report.worst import where
 
 MOST_STATED, MOST_WARNINGS = 8, 3
 CONVENTIONAL_DEVIATIONS = 2
+_LEGEND = "Red: the model uses the characteristic or a close proxy. Amber: a looser link, or use that is less sure."
 
 
 @dataclass(frozen=True)
@@ -54,20 +54,15 @@ def summarise(record: Record, *, plain: bool = True) -> Summary:
     record = with_causes_shown(record)
     disclosures, tables = disclosures_of(record), dict[tuple[str, str], list[Gap]]()
     with labelled(record):
-        gaps = {
-            real: Gap(real, record, disclosures[real.protected])
-            for real in record.disparity
-            if can_be_given(real, record)
-        }
+        given = (real for real in record.disparity if can_be_given(real, record))
+        gaps = {real: Gap(real, record, disclosures[real.protected]) for real in given}
         for real, gap in gaps.items():
             tables.setdefault((real.source, real.protected), []).append(gap)
-        leading, segments = (
-            tuple(gaps[real] for real in leading_gaps(record)),
-            tuple(segment_tables(record, disclosures)),
-        )
+        leading = tuple(gaps[real] for real in leading_gaps(record))
+        segments = tuple(segment_tables(record, disclosures))
         return Summary(
             answers=tuple(_answers(record, leading, segments, plain)),
-            causes=tuple(causes.flagged_causes(record)),
+            causes=tuple(selection.flagged_causes(record)),
             leading=leading,
             gaps=tuple(map(tuple, tables.values())),
             segments=segments,
@@ -95,14 +90,12 @@ def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTabl
     )
     if gaps:
         yield from _of_the_gaps(gaps, segments, record)
-        redundant = bool(record.use and causes.flagged_causes(record))
-        yield answer(
-            "Is any of that a proxy?", Statement(proxy_answer(record), on_screen=not redundant), *_proxies(record)
-        )
+        redundant = bool(record.use and selection.flagged_causes(record))
+        opening = Statement(proxy_answer(record), on_screen=not redundant)
+        yield answer("Is any of that a proxy?", opening, *_proxies(record))
     else:
-        yield answer(
-            "", *(Statement(text(record), role="lead") for text in (gap_statements.too_small, wording.verdict))
-        )
+        leads = gap_statements.too_small(record), wording.verdict(record)
+        yield answer("", *(Statement(text, role="lead") for text in leads))
         yield answer("What was found?", *_proxies(record))
     if record.use:  # A recorded outcome, such as an illness or an income, may be nobody's practice.
         yield answer("Is the practice needed?", Statement(justification(record), 3, on_screen=False))
@@ -137,12 +130,10 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
         Statement("") if parts.picture else groups.side_by_side(gaps),
     )
     left = alike.among_alike(lead) or alike.confounder_sentence(lead)
-    unmeasured = Statement(
-        "This was not measured: no columns were chosen on which to compare people.", 7, on_screen=False
-    )
+    unmeasured = "This was not measured: no columns were chosen on which to compare people."
     yield answer(
         "What is left among people who are alike?",
-        Statement(left, 1) if left else unmeasured,
+        Statement(left, 1) if left else Statement(unmeasured, 7, on_screen=False),
         Statement(alike.not_compared(lead), 3),
     )
     places = where(lead, [row for table in segments for row in table.rows])
@@ -152,18 +143,15 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
 
 def _proxies(record: Record) -> Iterator[Statement]:
     """The flagged causes, any findings to be stated beside them, and what the flags mean."""
-    stated = causes.stated_causes(record)[:MOST_STATED]
+    stated = selection.stated_causes(record)[:MOST_STATED]
     for place, cause in enumerate(stated):
         ranks = (0, 2, 2, 3) if cause.flag == "red" else (0, 2, 5, 5)
         yield cause_statement(cause, record, ranks[min(place, 3)])
-    for place, finding in enumerate(stated_findings(record)):
+    for place, finding in enumerate(selection.stated_findings(record)):
         yield finding_statement(finding, record, 2 if finding.origin == "user" else 4 + 2 * place)
-    fewest = min(filter(None, shortest_rules(record)), default=0)
+    fewest = min(filter(None, selection.shortest_rules(record)), default=0)
     if stated:
-        used = (
-            "Red: the model uses the characteristic or a close proxy. Amber: a looser link, or use that is less sure."
-        )
-        legend = used if record.use else "Amber marks a close link whose use by a model was not tested."
+        legend = _LEGEND if record.use else "Amber marks a close link whose use by a model was not tested."
         yield Statement(legend, role="note", on_screen=False)
     elif fewest and not record.findings and not wording.for_rules(record).is_public:
         text = f"A criterion met by fewer than {fewest:,} people could not have been confirmed as a close proxy."
@@ -171,6 +159,7 @@ def _proxies(record: Record) -> Iterator[Statement]:
 
 
 def _warnings(record: Record, plain: bool) -> Iterator[Statement]:
+    """The first few cautions, cut short."""
     if not plain:
         yield Statement(next(filter(None, (wording.caution(finding.use) for finding in record.findings)), ""), 1)
     cautions = wording.cautions(record, plain=plain)

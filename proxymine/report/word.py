@@ -106,7 +106,9 @@ class _Writer:
         if block.caption:
             self.word.add_paragraph(block.caption, "Caption")
         table = self._grid(
-            [doc.Row(block.header, role="total"), *block.rows], block.layout, [3 + one for one in column_widths(block)]
+            [doc.Row(block.header, role="total"), *block.rows],
+            block.layout,
+            [3 + width for width in column_widths(block)],
         )
         table.style = "Table Grid"
         _add(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")

@@ -83,9 +83,9 @@ def graded_link(rule: Capacity, record: Record) -> str:
     return f"{grade_name(rule)} ({label(rule.protected)}: {how} {group_name(rule.protected, rule.group, brief=True)})"
 
 
-def harmed(finding: Tested | ComputedProxy, record: Record | None = None, *, recorded: bool = False) -> str:
+def harmed(finding: Tested | ComputedProxy, record: Record | None = None) -> str:
     """Who is worse off. Only for a finding whose use is shown."""
-    return side(finding, record, inside=finding.use.harmed == "group", recorded=recorded)
+    return side(finding, record, inside=finding.use.harmed == "group")
 
 
 def headline(finding: Tested, record: Record | None = None) -> str:
@@ -155,9 +155,8 @@ def _belonging(rule: Capacity | ComputedProxy, record: Record | None) -> str:
 
 def ungraded(rule: Capacity) -> str:
     """A sentence for a rule of the user's that earns no grade, and nothing for any other."""
-    return ("It is linked, but too loosely to be graded." if is_loose(rule) else "No link is confirmed.") * (
-        rule.grade == "unsupported"
-    )
+    text = "It is linked, but too loosely to be graded." if is_loose(rule) else "No link is confirmed."
+    return text * (rule.grade == "unsupported")
 
 
 def use_of(finding: Tested | ComputedProxy, record: Record | None) -> str:
@@ -202,11 +201,9 @@ def unshown_use(use: Use, this: str) -> str:
 
 
 def direct_sentence(test: DirectTest, record: Record, *, tested: bool = True) -> str:
-    """Only for a test whose use is shown."""
-    loser, change = (
-        side(test, record, inside=test.use.harmed == "group"),
-        f"being recorded as {group_name(test.protected, test.group, brief=True)}",
-    )
+    """Whom the model harms by the protected column itself. Only for a test whose use is shown."""
+    loser = side(test, record, inside=test.use.harmed == "group")
+    change = f"being recorded as {group_name(test.protected, test.group, brief=True)}"
     opening = f"Changing {label(test.protected)} and nothing else changes the model’s answer"
     return f"{opening}, to the disadvantage of {loser}{_as_tested(test, change, record) * tested}."
 
@@ -254,12 +251,10 @@ def _changed_decisions(test: Direction, disclosure: Disclosure) -> str:
 
 def _slight_use(use: Use) -> str:
     """How much a model uses a criterion to which it responds, when use is not shown."""
-    if use.limit:
-        how = "the test could not settle whether the effect reaches" if use.inconclusive else "the effect is below"
-        return f"but {how} {use.limit}"
-    return (
-        "but the test could not settle whether by enough to matter" if use.inconclusive else "but too little to matter"
-    )
+    if use.inconclusive:
+        enough = f"the effect reaches {use.limit}" if use.limit else "by enough to matter"
+        return f"but the test could not settle whether {enough}"
+    return f"but the effect is below {use.limit}" if use.limit else "but too little to matter"
 
 
 def caution(use: Use) -> str:
@@ -285,28 +280,23 @@ def amber_at_most(record: Record) -> str:
 
 
 def proxies_found(record: Record) -> str:
-    """It is never an all-clear."""
+    """What the run found of proxies, in words that are never an all-clear."""
     if record.settings.estimated and not record.characteristics:
         failed = "The model failed. " * bool(record.model_error)
         return f"{failed}No proxy was sought for the estimated groups, so the lack of a flag clears nothing."
     if record.use:
         return _flags_raised(record)
-    if record.disparity and not record.model_error:
-        return (
-            f"{_searched(record)}. No model was tested, so this does not show what was used. A gap can also arise "
-            "without any proxy."
-        )
     why = "The model failed" if record.model_error else "No model was tested"
-    return (
-        f"{_searched(record)}. {why}, so this does not show that any proxy is used, and the search may have missed "
-        "proxies."
-    )
+    unshown = "that any proxy is used, and the search may have missed proxies."
+    if record.disparity and not record.model_error:
+        unshown = "what was used. A gap can also arise without any proxy."
+    return f"{_searched(record)}. {why}, so this does not show {unshown}"
 
 
 def _flags_raised(record: Record) -> str:
-    red, amber = (
-        [cause for cause in record.causes if cause.kind != "input" and cause.flag == flag] for flag in ("red", "amber")
-    )
+    """The flags of an audit, counted, and what is left open."""
+    proxies = [cause for cause in record.causes if cause.kind != "input"]
+    red, amber = ([cause for cause in proxies if cause.flag == flag] for flag in ("red", "amber"))
     direct, ambers = any(cause.kind == "input" for cause in record.causes), count(len(amber), "amber flag")
     if red:
         return (
@@ -333,6 +323,7 @@ def _flags_raised(record: Record) -> str:
 
 
 def _searched(record: Record) -> str:
+    """What the search found, as a sentence with no full stop."""
     if findings := list(filter(is_supported, record.findings)):
         grades = Counter(finding.grade for finding in findings)
         kinds = (f"{grades[grade]} " * (len(grades) > 1) + words for grade, words in _HOW_TIED.items() if grades[grade])
@@ -343,11 +334,9 @@ def _searched(record: Record) -> str:
     if record.search and not record.search.columns:
         return "The table has no other column to search for a proxy"
     too_small = bool(shortest_rules(record)) and not any(shortest_rules(record))
+    but = ", but the table is too small to confirm a near-deterministic one" * too_small
     sought = names((entry.name for entry in record.characteristics), "or", most=4)
-    return (
-        "The search confirmed no proxy for "
-        f"{sought}{', but the table is too small to confirm a near-deterministic one' * too_small}"
-    )
+    return f"The search confirmed no proxy for {sought}{but}"
 
 
 def _characteristics(results: Iterable[Tested | DirectTest | Cause], joint: str) -> str:

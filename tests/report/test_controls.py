@@ -95,10 +95,10 @@ def test_the_picture_leaves_what_the_sentence_does():
     frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 200)})
     frame["years"] = rng.integers(0, 10, 200) + 3 * (frame.sex == "M")
     frame["pay"] = (30_000 * np.exp(0.05 * frame.years - 0.1 * (frame.sex == "F") + rng.normal(0, 0.1, 200))).round()
-    said = among_alike(
-        proxymine.mine(frame, "sex", decision="pay", favourable="high", controls="years", **QUICK).record
-    )
+    record = proxymine.mine(frame, "sex", decision="pay", favourable="high", controls="years", **QUICK).record
+    said = among_alike(record)
     percent, left = (number(re.search(form, said)[1]) for form in (r"get (\S+)% less", r"(\S+) is left"))
+    assert f"what is left ({percent}% less)" in render(record, "html").decode()
     assert 100 * left / (frame.pay[frame.sex == "F"].mean() + left) == pytest.approx(percent, abs=0.06)
 
 

@@ -39,6 +39,13 @@ def test_word_has_real_headings_tables_pictures_and_page_numbers():
     assert set(re.findall(r'w:anchor="(\w+)"', body)) <= set(re.findall(r'w:name="(\w+)"', body))
 
 
+def test_words_contents_have_a_page_field_for_the_heading_of_each_section():
+    made = word(record := records.everything())
+    fields = [field.split()[1] for field in made.element.xpath("//w:fldSimple[@w:dirty]/@w:instr")]
+    marked = made.element.xpath("//w:p[w:pPr/w:pStyle/@w:val='Heading1']/w:bookmarkStart/@w:name")
+    assert fields == marked and len(fields) == len(assemble(record).sections)
+
+
 def test_numbers_run_without_a_break_and_are_the_same_in_every_format():
     record = records.audit()
     page = Page(render(record, "html", filing=Filing(numbered=True)).decode()).text
