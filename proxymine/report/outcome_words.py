@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 
 from proxymine.data.names import leading_name
-from proxymine.models.labels import DIRECTIONS
 from proxymine.record.record import Record
 from proxymine.report.phrases import criterion, label, quoted, relabelled, shown, value_label
 from proxymine.rules.rule import Condition, Op, Rule
@@ -95,7 +94,7 @@ def _participle(conditions: tuple[Condition, ...]) -> str | None:
 def _noun(source: str, record: Record, *, adverse: bool) -> str:
     """What people are given, as in "the favourable decision"."""
     use, wanted = record.use if source == "model" else None, record.settings.favourable
-    named = use and use.threshold is None and wanted and wanted not in DIRECTIONS and "," not in wanted
+    named = use and use.threshold is None and wanted and wanted not in ("high", "low") and "," not in wanted
     if not adverse:
         bare = str(wanted).casefold() in _YES | _NO
         return f"the answer {quoted(str(wanted), brief=True)}" if named and not bare else "the favourable decision"
