@@ -79,20 +79,9 @@ def make_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"proxymine {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (
-        app,
-        analyses,
-        inspect,
-        report,
-        verify,
-        exchange,
-        gate,
-        counterfactual,
-        tradeoffs,
-        individual,
-        metric,
-    ):
-        module.register(commands)
+    families = app, analyses, inspect, report, verify, exchange, gate, counterfactual, tradeoffs, individual, metric
+    for family in families:
+        family.register(commands)
     return parser
 
 

@@ -48,7 +48,13 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
 
+def say(*lines: str, style: str | None = None) -> None:
+    """Prints lines safely, and leaves their wrapping to the terminal so that a path can be copied whole."""
+    console().print(printable("\n".join(lines)), style=style, soft_wrap=True)
+
+
 def show_error(notice: Notice, *notes: str) -> None:
+    """Tells the user why the command stopped."""
     _tell("\n".join([f"proxymine: {notice}", *notes]), error=vars(notice))
 
 
@@ -97,6 +103,7 @@ class _Bars(Progress):
 
 @contextmanager
 def bars() -> Iterator[Progress]:
+    """Shows progress while the block runs: as bars on a terminal, and otherwise as lines."""
     from proxymine.cli.compiling import watching_compilation
 
     if sys.stderr.isatty():
@@ -148,6 +155,7 @@ def _wrapped(statement: "Statement", screen: "Console") -> Iterator["Text"]:
 
 
 def show_queries(key: "Key", out: Path) -> None:
+    """Prints how many rows a query file has, and which columns it sends and leaves out."""
     from proxymine.data.export import defuse
     from proxymine.report.numbers import count
 
@@ -166,11 +174,9 @@ def show_queries(key: "Key", out: Path) -> None:
 
 
 def show_steps(exchange: Path) -> None:
+    """Prints what to send, what to keep, and the command that finishes an exchange of query files."""
     from proxymine.exchange.key import KEY_FILE
     from proxymine.exchange.write import SEND_FOLDER
 
-    steps = (
-        f"\nSend: {exchange / SEND_FOLDER}\nKeep to yourself: {exchange / KEY_FILE}\n"
-        f"Then: proxymine finish {shlex.quote(str(exchange))} RETURNED.csv --out DIR"
-    )
-    console().print(printable(steps), soft_wrap=True)
+    say(f"\nSend: {exchange / SEND_FOLDER}", f"Keep to yourself: {exchange / KEY_FILE}")
+    say(f"Then: proxymine finish {shlex.quote(str(exchange))} RETURNED.csv --out DIR")

@@ -10,6 +10,7 @@ from typing import Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, settings_of
 from proxymine.cli.running import add_model, check_out, keeping_the_search
+from proxymine.cli.terminal import bars, printable, save, show_summary
 from proxymine.errors import ClusterWarning
 from proxymine.settings.declared import settings_in
 
@@ -48,6 +49,7 @@ def register(commands: Any) -> None:
 
 
 def add_search(parser: argparse.ArgumentParser, out_help: str) -> None:
+    """Adds the table, the output folder and the flags of every command that searches for proxies."""
     add_data(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=out_help)
     add_settings(parser, "what to look for", settings_in("capacity"))
@@ -56,15 +58,9 @@ def add_search(parser: argparse.ArgumentParser, out_help: str) -> None:
     add_settings(parser, "the report", settings_in("report"))
 
 
-def add_outcome(parser: argparse.ArgumentParser, title: str) -> None:
-    """Adds the flags that say which answer is favourable, for a command that loads no model."""
-    add_settings(parser, title, settings_in("favourable", "threshold"))
-
-
 def _demo(arguments: argparse.Namespace) -> int:
     check_out(arguments)
     from proxymine.analyses.demo import demo
-    from proxymine.cli.terminal import bars, save, show_summary
 
     with bars() as progress:
         result = demo(progress)
@@ -77,7 +73,6 @@ def _analyse(arguments: argparse.Namespace) -> int:
     data, settings, out = data_of(arguments), settings_of(arguments), arguments.out
     check_out(arguments)
     from proxymine.api.analyses import analyse
-    from proxymine.cli.terminal import bars, save, show_summary
     from proxymine.report.result import safe_folder
 
     with keeping_the_search(out), bars() as progress, _plain_cluster_warnings():
@@ -91,8 +86,6 @@ def _analyse(arguments: argparse.Namespace) -> int:
 
 @contextmanager
 def _plain_cluster_warnings() -> Iterator[None]:
-    from proxymine.cli.terminal import printable
-
     usual = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from proxymine.cli.commands.analyses import COMMON_SEARCH, OUT_HELP, add_outcome, add_search
+from proxymine.cli.commands.analyses import COMMON_SEARCH, OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of, settings_of
 from proxymine.cli.running import check_out
+from proxymine.cli.terminal import bars, save, say, show_queries, show_steps, show_summary
 from proxymine.settings.declared import Settings, settings_in
 
 
@@ -19,7 +20,7 @@ def register(commands: Any) -> None:
         common=f"--protected --favourable --threshold --out --model-column --query-budget {COMMON_SEARCH}",
     )
     add_search(queries, "a new folder for the query file and its key")
-    add_outcome(queries, "the model's answers")
+    add_settings(queries, "the model's answers", settings_in("favourable", "threshold"))
     add_settings(queries, "recorded decisions", settings_in("decisions"))
     add_settings(queries, "weights", settings_in("weights"))
     add_settings(queries, "the use test", settings_in("use", "model_columns", "query_budget"))
@@ -35,14 +36,13 @@ def register(commands: Any) -> None:
     finish.add_argument("returned", type=Path, metavar="RETURNED", help="the CSV file that came back")
     finish.add_argument("--out", type=Path, required=True, metavar="DIR", help=OUT_HELP)
     finish.add_argument("--data", metavar="FILE", help="the table, if it has moved; only a second query file needs it")
-    add_outcome(finish, "only if what 'queries' was told proves wrong")
+    add_settings(finish, "only if what 'queries' was told proves wrong", settings_in("favourable", "threshold"))
     finish.set_defaults(run=_finish)
 
 
 def _queries(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     from proxymine.api.analyses import ask_for_scores
-    from proxymine.cli.terminal import bars, show_queries
 
     with bars() as progress:
         key = ask_for_scores(data, given_of(arguments, Settings), arguments.out, progress)
@@ -53,7 +53,6 @@ def _queries(arguments: argparse.Namespace) -> int:
 def _finish(arguments: argparse.Namespace) -> int:
     check_out(arguments)
     from proxymine.api.analyses import finish_exchange
-    from proxymine.cli.terminal import bars, console, save, show_steps, show_summary
 
     with bars() as progress:
         given = arguments.data, settings_of(arguments), progress
@@ -61,6 +60,6 @@ def _finish(arguments: argparse.Namespace) -> int:
     save(result, arguments.out)
     show_summary(result.record, arguments.out)
     if second:
-        console().print("The second file holds real values in the same columns as the first.")
+        say("The second file holds real values in the same columns as the first.")
         show_steps(second)
     return 0

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
+from proxymine.cli.terminal import bars, say
 from proxymine.errors import InputError
 from proxymine.gate.options import CONFIG_FILE, GateOptions
 from proxymine.settings.declared import Settings
@@ -56,24 +57,17 @@ def _add_gate_flags(parser: argparse.ArgumentParser, *names: str) -> None:
     add_settings(parser, "the gate", [item for item in fields(GateOptions) if item.name in names])
 
 
-def _say(text: str) -> None:
-    from proxymine.cli.terminal import console, printable
-
-    console().print(printable(text), soft_wrap=True)
-
-
 def _check(arguments: argparse.Namespace) -> int:
     from proxymine.gate.config import load_config, require_config
 
     overrides = {**given_of(arguments, GateOptions), "trust_pickle": arguments.trust_pickle}
     config = load_config(require_config(arguments.config), overrides)
-    from proxymine.cli.terminal import bars
     from proxymine.gate.check import check
     from proxymine.gate.text import render_text
 
     with bars() as progress:
         outcome, saved = check(config, config.out_folder, progress)
-    _say(render_text(outcome, saved, vars(arguments)))
+    say(render_text(outcome, saved, vars(arguments)))
     return STATUSES[outcome.status]
 
 
@@ -91,9 +85,9 @@ def _accept(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config or find_config(), given_of(arguments, GateOptions))
     entries = accept(config, arguments.ids or None, arguments.reason, expires)
     for entry in entries:
-        _say(one_line(f"Accepted: {subject(entry)}"))
+        say(one_line(f"Accepted: {subject(entry)}"))
     waiting = "" if entries else "No finding was waiting for review. "
-    _say(f"{waiting}Wrote {config.baseline_file}, with the model's gaps. Commit it.")
+    say(f"{waiting}Wrote {config.baseline_file}, with the model's gaps. Commit it.")
     return 0
 
 
@@ -102,11 +96,11 @@ def _init(arguments: argparse.Namespace) -> int:
     from proxymine.gate.check import init
 
     guessed = init(arguments.config, {**given_of(arguments, GateOptions), "data": data}, given_of(arguments, Settings))
-    _say(f"Wrote {arguments.config}.")
+    say(f"Wrote {arguments.config}.")
     if guessed:
-        _say(f"Going by their names alone, it lists {', '.join(map(repr, guessed))} as protected. Check that list.")
+        say(f"Going by their names alone, it lists {', '.join(map(repr, guessed))} as protected. Check that list.")
     needed = [name for name in ("protected", "model", "favourable") if not getattr(arguments, name)]
     needed = [name for name in needed if not (name == "protected" and guessed)]
     named = "" if arguments.config == Path(CONFIG_FILE) else f" --config {arguments.config}"
-    _say(f"{'Set ' + ' and '.join(needed) + ' in it, then run' if needed else 'Next, run'}: proxymine check{named}")
+    say(f"{'Set ' + ' and '.join(needed) + ' in it, then run' if needed else 'Next, run'}: proxymine check{named}")
     return 0

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
+from proxymine.cli.terminal import say
 from proxymine.record.individual.options import DiscountOptions, FitOptions, QuestionOptions
 from proxymine.record.individual.results import Metric
 from proxymine.settings.declared import Settings, settings_in
@@ -54,17 +55,15 @@ def _add_way(ways: Any, name: str, summary: str, needed: str, format: str, own: 
 def _ask(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     from proxymine.api.individual import write_metric_questions
-    from proxymine.cli.terminal import console, printable
 
     given = {"compare": (), **given_of(arguments, QuestionOptions, Settings)}
     path = unwrap(write_metric_questions)(data, out=arguments.out, **given)
-    steps = (
+    say(
         f"Wrote {path}. It holds real people's values, so handle it as you would the table.\n"
         "Under 'distance', enter the most by which each pair's scores may fairly differ.\n"
         "For probabilities, 0 means that the two must be treated the same, and 0.05 allows five points.\n"
         f"Then: proxymine metric fit {shlex.quote(data)} --answers {shlex.quote(str(path))} --out metric.toml"
     )
-    console().print(printable(steps), soft_wrap=True)
     return 0
 
 
@@ -85,10 +84,6 @@ def _discount(arguments: argparse.Namespace) -> int:
 
 
 def _show(metric: Metric, out: Path) -> int:
-    from proxymine.cli.terminal import console, printable
-
-    screen = console()
-    for line in (*(f"{term.column} = {term.value:.6g}" for term in metric.weights), "", *metric.notes):
-        screen.print(printable(line))
-    screen.print(printable(f"\nThis is a proposal. Review {out}, then give it as --metric."), soft_wrap=True)
+    say(*(f"{term.column} = {term.value:.6g}" for term in metric.weights), "", *metric.notes)
+    say(f"\nThis is a proposal. Review {out}, then give it as --metric.")
     return 0

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.cli.flags import add_settings, given_of
+from proxymine.cli.terminal import say
 from proxymine.errors import InputError
 from proxymine.plumbing.files import write_files
 from proxymine.report.filing import Filing
@@ -29,7 +30,6 @@ def register(commands: Any) -> None:
 
 def _report(arguments: argparse.Namespace) -> int:
     from proxymine.analyses.outlines import outline_of
-    from proxymine.cli.terminal import console, printable
     from proxymine.record.storage import RECORD_FILE, check_against, read_record
 
     source = arguments.folder / RECORD_FILE if arguments.folder.is_dir() else arguments.folder
@@ -45,12 +45,9 @@ def _report(arguments: argparse.Namespace) -> int:
         out.parent,
         {out.name: render(record, format, outline_of, filing=Filing(**given_of(arguments, Filing)), **wording)},
     )
-    screen = console()
-    screen.print(printable(f"Report: {out}"), soft_wrap=True)
+    say(f"Report: {out}")
     if (record.settings.min_cell if arguments.min_cell is None else arguments.min_cell) > 1:
-        screen.print(
-            f"Small counts are hidden here. {RECORD_FILE} and earlier reports still hold them.", soft_wrap=True
-        )
+        say(f"Small counts are hidden here. {RECORD_FILE} and earlier reports still hold them.")
     return 0
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxymine.cli.flags import add_settings
+from proxymine.cli.terminal import bars, say
 from proxymine.verify.plan import permits
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ def register(commands: Any) -> None:
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    from proxymine.cli.terminal import bars, console, printable
     from proxymine.gate.text import one_line
     from proxymine.verify.rerun import prepare, verify
 
@@ -42,7 +42,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     with bars() as progress:
         comparison = verify(rerun, progress)
     for line in _lines(comparison, str(rerun.data), None if arguments.all else SHOWN_DIFFERENCES):
-        console().print(printable(one_line(line)), soft_wrap=True)
+        say(one_line(line))
     return 0 if comparison.same else 1
 
 
