@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from proxymine.data.frames import frame_at
 from proxymine.data.results import Decision
-from proxymine.data.table import MISSING
+from proxymine.data.table import MISSING, Column, Table
+
+_NESTED = (list, tuple, set, frozenset, dict, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +61,22 @@ class Source:
     labels: Sequence[Hashable]
     columns: Iterable[Cells]
     """May be read only once, so that a large source need hold just one column at a time."""
-    reading: tuple[Decision, ...]
+    reading: dict[str, str]
+    """Each decision that was taken in reading it, such as ``{"separator": "tab"}``."""
     frame: Callable[[], pd.DataFrame] | None = None
     """Gives what a model receives, if the source has dtypes of its own. Otherwise that is built from the cells."""
     semicolons: bool = False
     """Spreadsheets separate with these where the comma is the decimal mark."""
+    name: str = "DataFrame"
+    path: str | None = None
+    sha256: str | None = None
+    """None for a table in memory, whose cells are hashed as they are typed."""
+    notes: tuple[str, ...] = ()
+
+    def table(self, frame: Any, columns: dict[str, Column], sha256: str, spellings: dict[str, str]) -> Table:
+        """The table that its typed ``columns`` make, given how they turned out to spell numbers and dates."""
+        reading = tuple(Decision(name=name, value=value) for name, value in (self.reading | spellings).items())
+        return Table(frame, columns, self.name, self.sha256 or sha256, self.notes, self.path, reading)
 
     def take(self, rows: NDArray[np.bool_]) -> "Source":
         columns = [cells.take(rows) for cells in self.columns]
@@ -79,25 +93,9 @@ class Reading:
     respelt: bool = False
     """The numbers or dates were not written the plain way."""
 
-    def encode(self, cells: Cells) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """Each row's code, and the sorted values that the codes stand for."""
-        values, positions = np.unique(self.values, return_inverse=True)
-        recode = np.full(len(self.present) + 1, MISSING, dtype=np.int32)
-        recode[:-1][self.present] = positions
-        return recode[cells.codes], values
-
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
     return array.to_numpy(zero_copy_only=False)
-
-
-def cells_of_texts(texts: Sequence[str]) -> Cells:
-    try:
-        array = pa.array(texts, pa.large_string())
-    except UnicodeEncodeError:
-        array = pa.array([text.encode(errors="backslashreplace") for text in texts], pa.large_string())
-    encoded = array.dictionary_encode()
-    return Cells(to_numpy(encoded.indices), encoded.dictionary)
 
 
 def quoted(texts: ArrayLike, limit: int = 3) -> str:
@@ -105,3 +103,57 @@ def quoted(texts: ArrayLike, limit: int = 3) -> str:
     ordered = sorted(set(np.asarray(texts, dtype=object).tolist()))
     shown = [repr(text if len(text) <= 40 else text[:37] + "...") for text in ordered[:limit]]
     return ", ".join(shown) + (f" and {len(ordered) - limit:,} more" if len(ordered) > limit else "")
+
+
+def cells_of(series: pd.Series) -> Cells:
+    """The cells of a pandas column of any dtype."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        used = series.cat.remove_unused_categories().cat
+        levels = cells_of(pd.Series(used.categories))
+        return replace(levels, codes=np.append(levels.codes, np.int32(MISSING))[used.codes], categorical=True)
+    if isinstance(dtype, pd.SparseDtype):
+        return cells_of(pd.Series(np.asarray(series)))
+    if isinstance(dtype, pd.ArrowDtype):
+        return cells_of(pa.array(series).to_pandas(integer_object_nulls=True))
+    if isinstance(dtype, pd.PeriodDtype):
+        return replace(cells_of(series.dt.to_timestamp()), notes=("Each period is read as its first day.",))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return replace(cells_of(series.dt.tz_convert(None)), notes=("Times are read in UTC.",))
+    if dtype.kind == "m":
+        return replace(cells_of(series / pd.Timedelta(days=1)), notes=("Durations are read as numbers of days.",))
+    if dtype.kind in "biufM":
+        return _typed_cells(series)
+    if pd.api.types.infer_dtype(series, skipna=True) == "string":
+        return cells_of_texts(series)
+    # Python holds True, 1 and 1.0 equal and cannot hash a list, so mixed cells are typed by their text, as in a CSV.
+    cells = series.astype(object).tolist()
+    printed = (cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell) for cell in cells)
+    texts = [None if blank else text for text, blank in zip(printed, series.isna(), strict=True)]
+    types = set(map(type, cells))
+    nested, pointed = (any(issubclass(kind, wanted) for kind in types) for wanted in (_NESTED, (float, Decimal)))
+    return replace(cells_of_texts(texts), nested=nested, pointed=pointed)
+
+
+def _typed_cells(series: pd.Series) -> Cells:
+    """The cells of a column of numbers, dates or booleans. Integers beyond 64 bits become text."""
+    if series.dtype.kind == "f":
+        # A nullable float can hold both NA and NaN. This makes them one.
+        series = pd.Series(series.to_numpy(dtype=np.float64, na_value=np.nan))
+    codes, distinct = pd.factorize(series)
+    held = distinct.to_numpy(dtype=getattr(series.dtype, "numpy_dtype", series.dtype))
+    array = pa.array(held)
+    if held.dtype.kind in "iu":
+        array = array.cast(pa.int64() if held.max(initial=0) <= np.iinfo(np.int64).max else pa.large_string())
+    return Cells(codes.astype(np.int32), array)
+
+
+def cells_of_texts(texts: Sequence[str | None] | pd.Series) -> Cells:
+    """The cells of a column of text. A character that UTF-8 cannot hold is written as its escape."""
+    try:
+        array = pa.array(texts, pa.large_string(), from_pandas=True)
+    except UnicodeEncodeError:
+        escaped = [text.encode(errors="backslashreplace") if isinstance(text, str) else None for text in texts]
+        array = pa.array(escaped, pa.large_string())
+    encoded = (array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array).dictionary_encode()
+    return Cells(encoded.indices.fill_null(MISSING).to_numpy(), encoded.dictionary)

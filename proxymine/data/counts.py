@@ -78,8 +78,7 @@ def without_totals(source: Source, table: Table, text: str) -> Source:
     totals = total_rows(labels, np.transpose(_counts_by_level(table, shape)))
     if not totals.any():
         return source
-    skipped = Decision(name=TOTALS_SKIPPED, value=f"{totals.sum():,}")
-    return replace(source.take(~totals), reading=(*source.reading, skipped))
+    return replace(source.take(~totals), reading=source.reading | {TOTALS_SKIPPED: f"{totals.sum():,}"})
 
 
 def counts_kept(table: Table, text: str, kept: Mask) -> Mask:
@@ -120,6 +119,7 @@ def with_counts(table: Table, text: str, protected: Collection[str], wanted: Mas
 
 
 def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
+    """Each row's people in each level. With a total, the last level is the rest."""
     counts = [_counts(table.columns[name]) for name in shape.columns]
     if shape.total:
         rest = _counts(table.columns[shape.total]) - sum(counts)
@@ -143,6 +143,7 @@ def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
 
 
 def _counts(column: Column) -> Ints:
+    """A column's cells as whole numbers of people. Any other cell is refused."""
     if column.kind == "number":
         numbers = column.values.astype(np.float64)
     else:  # counts are whole, so a mark among their digits can only set off thousands

@@ -42,6 +42,8 @@ class ModelInput:
 
 @dataclass(frozen=True, eq=False)
 class LazyFrame:
+    """Called, it builds the whole frame. ``take`` builds only some rows."""
+
     labels: Sequence[Hashable]
     read: Callable[[], Sequence[ModelInput]]
 
@@ -75,6 +77,6 @@ def number_cells(cells: pd.Series) -> tuple[NDArray[Any], NDArray[Any]]:
         # An encoder may tell None from NaN, which pandas does not.
         kinds = pd.factorize(cells[blank].map(type))[0] if cells.dtype == object else 0
         codes[blank] = len(values) + kinds
-    places = np.empty(codes.max() + 1, dtype=np.int64)
+    places = np.empty(codes.max(initial=-1) + 1, dtype=np.int64)
     places[codes] = np.arange(len(codes))
     return codes, places

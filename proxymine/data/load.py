@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 
 from proxymine.data.cells import Cells, Source, to_numpy
 from proxymine.data.counts import counts_kept, with_counts, without_totals
-from proxymine.data.frames import LazyFrame, ModelInput
+from proxymine.data.frames import LazyFrame
 from proxymine.data.inference.declared import Declared, declarations
 from proxymine.data.inference.identifiers import held_by_people, with_skip
 from proxymine.data.inference.kinds import encode_column, read_cells
 from proxymine.data.inference.spellings import AmbiguousColumnError, Spellings
 from proxymine.data.limits import check_cell
 from proxymine.data.model_input import model_input
-from proxymine.data.names import distinct_names, find_name, renaming_notes, title_of
-from proxymine.data.readers.formats import Origin, open_source
+from proxymine.data.names import find_name, renaming_notes
+from proxymine.data.readers.formats import open_source
 from proxymine.data.table import Column, Mask, Pool, Table
 from proxymine.errors import InputError
 from proxymine.notices import Notice, joined
@@ -35,119 +35,82 @@ def load_table(source: Any, options: Settings | None = None, choose: Callable[[T
     ``choose`` is shown the whole table, and gives the rows to keep. ``rules.pool.load_pool`` makes it from ``--where``.
     """
     options = options or Settings()
-    opened, origin = open_source(source, options)
-    counts = options.counted_by
+    opened, counts = open_source(source, options), options.counted_by
     if not (counts or choose):
-        return _typed(opened, origin, options)
+        return _typed(opened, options)
     # Rows go before the columns are typed for good, or the word Total would make a column of ages one of labels.
     opened = replace(opened, columns=list(opened.columns))
-    draft = _typed(opened, origin, options, lenient=True)
-    origin = replace(origin, sha256=draft.sha256)
+    draft = _typed(opened, options, draft=True)
+    opened = replace(opened, sha256=draft.sha256)
     if counts and options.skip_lines != (0,):
         opened = without_totals(opened, draft, counts)
     if choose and counts:
-        draft = _typed(opened, origin, options, lenient=True)
+        draft = _typed(opened, options, draft=True)
         kept = choose(whole := with_counts(draft, counts, options.protected))
         wanted = counts_kept(draft, counts, kept)
         rows = np.asarray(wanted.any(axis=0))
-        table = with_counts(_typed(opened.take(rows), origin, options), counts, options.protected, wanted[:, rows])
-        return _in_pool(table, Pool.of(kept, whole.counts))
+        table = with_counts(_typed(opened.take(rows), options), counts, options.protected, wanted[:, rows])
+        return table.in_pool(Pool.of(kept, whole.counts))
     if choose:
         kept = choose(draft)
-        return _in_pool(_typed(opened.take(kept), origin, options), Pool.of(kept))
-    return with_counts(_typed(opened, origin, options), counts or "", options.protected)
+        return _typed(opened.take(kept), options).in_pool(Pool.of(kept))
+    return with_counts(_typed(opened, options), counts or "", options.protected)
 
 
-def _in_pool(table: Table, pool: Pool) -> Table:
-    return table.with_columns({name: replace(column, pool=pool) for name, column in table.columns.items()})
-
-
-def _typed(opened: Source, origin: Origin, options: Settings, *, lenient: bool = False) -> Table:
-    titles, names = column_names(opened.labels, origin.name)
-    spellings, digest = Spellings(options, opened.semicolons), hashlib.sha256()
-
-    def checked() -> Iterator[tuple[str, Cells]]:
-        for name, cells in zip(names, opened.columns, strict=True):
-            check_cells(name, cells, origin.name)
-            if origin.sha256 is None:
-                digest.update(hash_cells(name, cells))
-            yield name, cells
-
-    declared = declarations(names, options, draft=lenient)
-    typed = _type_columns(checked(), declared, spellings, opened)
-    columns = {
-        name: replace(typed[name][0], notes=renaming_notes(title, name) + typed[name][0].notes)
-        for title, name in zip(titles, names, strict=True)
-    }
+def _typed(source: Source, options: Settings, *, draft: bool = False) -> Table:
+    """Type each column. An ambiguous one waits until the others have shown how numbers and dates are written."""
+    declared = declarations(source, options, draft=draft)
+    spellings, digest = Spellings(options, source.semicolons), hashlib.sha256()
+    typing = partial(type_column, spellings=spellings, table=source.name, own_dtypes=source.frame is not None)
+    typed, waiting, problems = {}, [], []
+    for own, cells in zip(declared, source.columns, strict=True):
+        digest.update(b"" if source.sha256 else hash_cells(own.name, cells))
+        try:
+            typed[own.name] = typing(cells, own)
+        except AmbiguousColumnError:
+            waiting.append((own, cells))
+    spellings.all_seen = True
+    for own, cells in waiting:
+        try:
+            typed[own.name] = typing(cells, own)
+        except AmbiguousColumnError as problem:
+            problems.append(problem.notice)
+    refuse_ambiguous(problems)
+    columns = {own.name: typed[own.name][0] for own in declared}
     if options.id:
-        ids = columns[find_name(options.id, names, "{id}")]
+        ids = columns[find_name(options.id, columns, "{id}")]
         columns = {name: held_by_people(column, ids) for name, column in columns.items()}
-    frame = opened.frame or LazyFrame(names, partial(list, [item for name in names if (item := typed[name][1])]))
-    sha256, reading = origin.sha256 or digest.hexdigest(), opened.reading + spellings.decisions()
-    return Table(frame, columns, origin.name, sha256, origin.notes, origin.path, reading)
+    frame = source.frame or LazyFrame(list(columns), partial(list, [typed[name][1] for name in columns]))
+    return source.table(frame, columns, digest.hexdigest(), spellings.decisions())
 
 
-def column_names(labels: Sequence[Hashable], table: str) -> tuple[list[str], list[str]]:
-    """Each label as text, and the distinct name that its column goes by."""
-    if not len(labels):
-        raise InputError(f"{table} has no columns. Check the step that made it.")
-    titles = [title_of(label) for label in labels]
-    return titles, distinct_names(titles)
+def refuse_ambiguous(problems: Sequence[str]) -> None:
+    """Stop if any column is in doubt, and name the first few."""
+    if problems:
+        hidden = len(problems) - _PROBLEMS_SHOWN
+        more = [f"{hidden:,} more columns are in doubt."] if hidden > 0 else []
+        raise InputError(joined("\n", [*problems[:_PROBLEMS_SHOWN], *more]), column=Notice(problems[0]).column)
 
 
-def check_cells(name: str, cells: Cells, table: str) -> None:
+def type_column(
+    cells: Cells, declared: Declared, spellings: Spellings, *, table: str, own_dtypes: bool
+) -> tuple[Column, Any]:
+    """One column for the search, with its ``ModelInput`` unless the source has dtypes of its own for a model."""
+    name = declared.name
     if not len(cells.codes):
         raise InputError(f"{table} has no rows. Check the step that made it.")
     if cells.textual:
         check_cell(name, pc.max(pc.binary_length(cells.distinct)).as_py() or 0)
-
-
-def _type_columns(
-    columns: Iterator[tuple[str, Cells]], declared: dict[str, Declared], spellings: Spellings, source: Source
-) -> dict[str, tuple[Column, ModelInput | None]]:
-    """Type each column. An ambiguous one waits until the others have shown how numbers and dates are written."""
-    typed, waiting, problems = {}, [], []
-    for name, cells in columns:
-        try:
-            typed[name] = type_column(name, cells, declared[name], spellings, own_dtypes=source.frame is not None)
-        except AmbiguousColumnError:
-            waiting.append((name, cells))
-    spellings.all_seen = True
-    for name, cells in waiting:
-        try:
-            typed[name] = type_column(name, cells, declared[name], spellings, own_dtypes=source.frame is not None)
-        except AmbiguousColumnError as problem:
-            problems.append(describe_ambiguity(name, problem, declared[name]))
-    refuse_ambiguous(problems)
-    return typed
-
-
-def describe_ambiguity(name: str, problem: AmbiguousColumnError, declared: Declared) -> str:
-    labels = "" if declared.way else Notice.of(", or read the column as labels with {categorical}")
-    return Notice(Notice.of("Column {!r} {}{}.", name, problem, labels), column=name)
-
-
-def refuse_ambiguous(problems: list[str]) -> None:
-    if problems:
-        more = (
-            [f"{len(problems) - _PROBLEMS_SHOWN:,} more columns are in doubt."]
-            if len(problems) > _PROBLEMS_SHOWN
-            else []
-        )
-        raise InputError(joined("\n", problems[:_PROBLEMS_SHOWN] + more), column=Notice(problems[0]).column)
-
-
-def type_column(
-    name: str, cells: Cells, declared: Declared, spellings: Spellings, *, own_dtypes: bool
-) -> tuple[Column, ModelInput | None]:
     try:
         kind, reading = read_cells(cells, declared, spellings)
-    except AmbiguousColumnError:
+    except AmbiguousColumnError as problem:
         if not (declared.lenient and spellings.all_seen):
-            raise
+            labels = "" if declared.way else Notice.of(", or read the column as labels with {categorical}")
+            raise AmbiguousColumnError(Notice.of("Column {!r} {}{}.", name, problem, labels), column=name) from None
         kind, reading = read_cells(cells, replace(declared, way="verbatim"), spellings)
-    column = encode_column(name, cells, kind, reading, declared)
-    column = replace(column, kept=declared.keep or declared.way == "verbatim", verbatim=declared.way == "verbatim")
+    column, verbatim = encode_column(cells, kind, reading, declared), declared.way == "verbatim"
+    notes = renaming_notes(declared.title, name) + column.notes
+    column = replace(column, notes=notes, kept=declared.keep or verbatim, verbatim=verbatim)
     column = with_skip(column, chosen=declared.way is not None)
     if cells.nested:
         column = replace(column, skipped="Its cells hold lists or records.", identifying=False)
@@ -161,6 +124,7 @@ def type_column(
 
 
 def hash_cells(name: str, cells: Cells) -> bytes:
+    """The SHA-256 of one column, for a table that has no file to hash."""
     digest = hashlib.sha256()
     digest.update(json.dumps([name, str(cells.distinct.type), len(cells.distinct), len(cells.codes)]).encode())
     distinct = to_numpy(cells.distinct)

@@ -16,9 +16,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.cells import Cells, Reading, to_numpy
 from proxymine.data.frames import ModelInput
-from proxymine.data.inference.blanks import BLANKS, missing_to_pandas
-from proxymine.data.inference.dates import iso_texts
-from proxymine.data.inference.numbers import EXACT_FLOATS, all_match
+from proxymine.data.inference.spellings import BLANKS, EXACT_FLOATS, all_match, missing_to_pandas
 
 
 def model_input(cells: Cells, reading: Reading) -> ModelInput:
@@ -34,10 +32,11 @@ def model_input(cells: Cells, reading: Reading) -> ModelInput:
 
 
 def _texts(cells: Cells, reading: Reading) -> tuple[pd.Series, tuple[str, ...]]:
+    """Each distinct cell of a column of labels or dates, with any note."""
     # pandas picks the dtype, so that text is held as its own reader holds it in this version.
     if reading.values.dtype.kind == "M":
         written = cells.textual and not reading.respelt
-        days = to_numpy(cells.distinct)[reading.present] if written else iso_texts(reading.values)
+        days = to_numpy(cells.distinct)[reading.present] if written else _iso_texts(reading.values)
         return pd.Series(_spread(days, reading.present, np.nan, object).tolist()), ()
     blank = to_numpy(pc.is_in(cells.distinct, pa.array(BLANKS, pa.large_string()))) & ~reading.present
     kept = pc.filter(cells.distinct, ~blank)
@@ -51,6 +50,7 @@ def _texts(cells: Cells, reading: Reading) -> tuple[pd.Series, tuple[str, ...]]:
 
 
 def _values(cells: Cells, reading: Reading) -> tuple[pd.Series, tuple[str, ...]]:
+    """Each distinct cell of a column of numbers or booleans, with any note."""
     values, present = reading.values, reading.present
     if present.all():
         return pd.Series(values), ()
@@ -67,3 +67,9 @@ def _spread(values: NDArray[Any], present: NDArray[np.bool_], fill: float, dtype
     spread: NDArray[Any] = np.full(len(present), fill, dtype=dtype)
     spread[present] = values
     return spread
+
+
+def _iso_texts(moments: NDArray[Any]) -> NDArray[Any]:
+    """Write dates as pandas writes a column of them."""
+    unit: Any = next(unit for unit in ("D", "s", "us") if (moments.astype(f"datetime64[{unit}]") == moments).all())
+    return np.char.replace(np.datetime_as_string(moments, unit), "T", " ").astype(object)

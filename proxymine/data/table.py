@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -14,14 +13,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.frames import LazyFrame, Rows
 from proxymine.data.names import find_name
-from proxymine.data.results import (
-    ColumnSummary,
-    DataSummary,
-    Decision,
-    Kind,
-    Variable,
-    reading_warnings,
-)
+from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable, reading_warnings
 from proxymine.data.words import WordIndex, fold_label
 from proxymine.errors import InputError
 
@@ -354,15 +346,14 @@ class Table:
         named = set(self.columns_of(names))
         return {name for name in map(self.feature_of, named) if named.issuperset(self.columns_of([name]))}
 
-    def with_columns(self, columns: Mapping[str, Column]) -> "Table":
-        return replace(self, columns=columns, frame=vars(self)["_frame"])  # so that the frame is not built
+    def in_pool(self, pool: Pool) -> "Table":
+        """The same table, knowing which of the file's rows it holds."""
+        columns = {name: replace(column, pool=pool) for name, column in self.columns.items()}
+        return replace(self, columns=columns, frame=vars(self)["_frame"])
 
     def with_variables(self, variables: Sequence[Variable], merged: Mapping[str, Column]) -> "Table":
-        table = copy(self)  # unlike replace, this does not build the frame
-        for cached in ("one_hots", "features"):
-            vars(table).pop(cached, None)
-        vars(table).update(variables=(*self.variables, *variables), merged={**self.merged, **merged})
-        return table
+        frame = vars(self)["_frame"]  # so that it is not built
+        return replace(self, frame=frame, variables=(*self.variables, *variables), merged={**self.merged, **merged})
 
     def column(self, name: str, named_by: str = "a rule") -> Column:
         """A column or a one-hot variable. Case and spacing may differ, so go on with the ``name`` of the result."""

@@ -254,16 +254,6 @@ class _Printed(NamedTuple):
         return _Printed(cells, step, step if step < 1 else whole)
 
 
-class _Groups(NamedTuple):
-    codes: Ints
-    probe: Ints
-    """A few rows of the largest group, which are enough to rule most figures out."""
-
-    @staticmethod
-    def of(codes: Ints) -> "_Groups":
-        return _Groups(codes, np.flatnonzero(codes == np.bincount(codes).argmax())[:20])
-
-
 def derived_columns(columns: Sequence[Column], people: Ints) -> set[str]:
     """The columns of numbers that no row needs to tell it from another, and that follow from the counts."""
     keys = key_columns(columns)
@@ -274,8 +264,9 @@ def derived_columns(columns: Sequence[Column], people: Ints) -> set[str]:
     for summed in keys if spare else ():
         others = [key for key in keys if key is not summed]
         groupings = [[], *([key] for key in others), *([key for key in others if key is not out] for out in others)]
-        groups = [_Groups.of(combinations(grouping, len(people))) for grouping in groupings]
-        groups = [group for group in groups if group.codes.max() + 1 <= len(people) * 2 / 3]  # others are mostly of one
+        coded = (combinations(grouping, len(people)) for grouping in groupings)
+        useful = (codes for codes in coded if codes.max() + 1 <= len(people) * 2 / 3)  # others are mostly of one row
+        groups = [(codes, np.flatnonzero(codes == np.bincount(codes).argmax())[:20]) for codes in useful]
         for figure in _figures(summed, combinations(others, len(people)), people):
             found |= {name for name, cells in printed.items() if _follows(cells, figure, groups)}
     # Beside such figures, fractions that vary with the same labels are more of them: differences, z-scores, p-values.
@@ -322,10 +313,11 @@ def _figures(summed: Column, strata: Ints, people: Ints) -> Iterator[Floats]:
         yield part / total
 
 
-def _follows(printed: _Printed, figure: Floats, groupings: Sequence[_Groups]) -> bool:
+def _follows(printed: _Printed, figure: Floats, groupings: Sequence[tuple[Ints, Ints]]) -> bool:
     """Whether the column is the figure in percent, or is in proportion to it within some groups of rows.
 
     A share of any total is in proportion to its count, and a ratio to any reference is in proportion to its rate.
+    Each grouping is each row's group, and a few rows of the largest, which are enough to rule most figures out.
     """
     cells, step, slack = printed
     if not (np.abs(cells - 100 * figure) > step / 2 + 1e-9).any():

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,19 +12,17 @@ from typing import Any
 
 import pandas as pd
 
-from proxymine.data.cells import Cells
+from proxymine.data.cells import Cells, Source, cells_of
 from proxymine.data.frames import ModelInput
 from proxymine.data.inference.declared import Declared, declarations
 from proxymine.data.inference.identifiers import held_by_people
 from proxymine.data.inference.spellings import AmbiguousColumnError, Spellings
 from proxymine.data.limits import check_shape
-from proxymine.data.load import check_cells, column_names, describe_ambiguity, hash_cells, refuse_ambiguous, type_column
-from proxymine.data.names import find_name, renaming_notes
-from proxymine.data.readers.columnar import ParquetTable, find_parts, lay_out
-from proxymine.data.readers.formats import Origin, frame_origin, local_path, refuse_options
-from proxymine.data.readers.series import cells_of
+from proxymine.data.load import hash_cells, refuse_ambiguous, type_column
+from proxymine.data.names import find_name
+from proxymine.data.readers.columnar import ParquetTable, find_parts
+from proxymine.data.readers.formats import local_path, read_frame, refuse_options
 from proxymine.data.readers.sources import is_parquet_file
-from proxymine.data.results import Decision
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Pool, Table
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
@@ -39,13 +37,12 @@ _CONVERT = "Save the table as Parquet, or leave out {scheduler}."
 
 @dataclass(frozen=True, eq=False)
 class _Source:
-    labels: Sequence[Hashable]
+    heading: Source
+    """Its labels, name and hash. Its columns are not read."""
     cells: Callable[[int], Handle]
     """Of the column at a place."""
     inputs: Inputs
     empty: pd.DataFrame
-    origin: Origin
-    format: Decision
 
 
 def refuse_unless_spreadable(data: Any, options: Settings) -> None:
@@ -64,7 +61,7 @@ def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
         source,
         cells=lambda place: workers.submit(None, Cells.take, source.cells(place), kept),
         inputs=lambda: [workers.submit(None, ModelInput.at, column, kept) for column in source.inputs()],
-        origin=replace(source.origin, sha256=whole.table.sha256),
+        heading=replace(source.heading, sha256=whole.table.sha256),
     )
     (heading, columns), pool = _read(workers, narrowed, options, draft=False), whole.submit(Pool.of, kept)
     columns = {name: workers.submit(None, _in_pool, column, pool) for name, column in columns.items()}
@@ -77,18 +74,17 @@ def _in_pool(column: Column, pool: Pool) -> Column:
 
 def _read(workers: Workers, source: _Source, options: Settings, *, draft: bool) -> tuple[Table, dict[str, Handle]]:
     """The table with no columns, and each of those, typed."""
-    origin, spellings, width = source.origin, Spellings(options), len(workers.addresses)
-    titles, names = column_names(source.labels, origin.name)
-    declared, columns, digests = declarations(names, options, draft=draft), dict[str, Handle](), dict[int, bytes]()
+    heading, spellings, width = source.heading, Spellings(options), len(workers.addresses)
+    declared, columns, digests = declarations(heading, options, draft=draft), dict[str, Handle](), dict[int, bytes]()
 
     def ambiguities(places: Sequence[int], step: int, known: Spellings) -> Iterator[tuple[int, str]]:
         """Type these columns, so many at a time, and learn how they spell numbers and dates."""
         for batch in (places[first : first + step] for first in range(0, len(places), step)):
             reports = []
-            for place, name in ((place, names[place]) for place in batch):
-                given = {"title": titles[place], "name": name, "declared": declared[name], "origin": origin}
+            for place in batch:
+                given = {"declared": declared[place], "table": heading.name, "hashed": bool(heading.sha256)}
                 typed = workers.submit(None, _type, source.cells(place), spellings=deepcopy(known), **given)
-                columns[name] = workers.submit(None, itemgetter(0), typed)
+                columns[declared[place].name] = workers.submit(None, itemgetter(0), typed)
                 reports.append(workers.submit(None, itemgetter(1, 2, 3), typed))
             for place, (problem, seen, digest) in zip(batch, workers.get(reports), strict=True):
                 digests[place] = digest
@@ -98,40 +94,35 @@ def _read(workers: Workers, source: _Source, options: Settings, *, draft: bool) 
                     yield place, problem
 
     # One at a time on each worker, to bound its memory.
-    waiting = [place for place, _ in ambiguities(range(len(names)), width, Spellings(options))]
+    waiting = [place for place, _ in ambiguities(range(len(declared)), width, Spellings(options))]
     spellings.all_seen = True
     refuse_ambiguous([problem for _, problem in ambiguities(waiting, 1, spellings)])
     if options.id:
-        ids = columns[find_name(options.id, names, "{id}")]
+        ids = columns[find_name(options.id, columns, "{id}")]
         columns = {name: workers.submit(None, held_by_people, column, ids) for name, column in columns.items()}
-    sha256 = origin.sha256 or hashlib.sha256(b"".join(digests.values())).hexdigest()
-    reading = (source.format, *spellings.decisions())
-    return Table(source.empty, {}, origin.name, sha256, origin.notes, origin.path, reading), columns
+    sha256 = hashlib.sha256(b"".join(digests.values())).hexdigest()
+    return heading.table(source.empty, {}, sha256, spellings.decisions()), columns
 
 
 def _type(
-    cells: Cells, title: str, name: str, declared: Declared, origin: Origin, spellings: Spellings
+    cells: Cells, declared: Declared, table: str, hashed: bool, spellings: Spellings
 ) -> tuple[Column | None, str | None, Spellings, bytes]:
     """The typed column or else its ambiguity, the spellings that it showed, and its hash."""
-    check_cells(name, cells, origin.name)
-    digest = b"" if origin.sha256 else hash_cells(name, cells)
+    digest = b"" if hashed else hash_cells(declared.name, cells)
     try:
-        column, _ = type_column(name, cells, declared, spellings, own_dtypes=True)
+        return type_column(cells, declared, spellings, table=table, own_dtypes=True)[0], None, spellings, digest
     except AmbiguousColumnError as problem:
-        return None, describe_ambiguity(name, problem, declared), spellings, digest
-    return replace(column, notes=renaming_notes(title, name) + column.notes), None, spellings, digest
+        return None, problem.notice, spellings, digest
 
 
 def _parquet_source(workers: Workers, given: str) -> _Source:
     path, name = local_path(given)
     layout, sha256 = workers.get(workers.submit(0, _lay_out, path=path.absolute(), name=name))
     return _Source(
-        layout.titles,
+        Source(layout.titles, (), layout.reading, name=name, path=given, sha256=sha256),
         lambda place: workers.submit(place, layout.cells, title=layout.titles[place]),
         lambda: [workers.submit(place, layout.model_input, title=title) for place, title in enumerate(layout.titles)],
         layout.empty_frame(),
-        Origin(name, given, sha256),
-        layout.format,
     )
 
 
@@ -141,7 +132,7 @@ def _lay_out(path: Path, name: str) -> tuple[ParquetTable, str]:
     if not (path.is_dir() or is_parquet_file(path)):
         raise InputError(f"A cluster reads Parquet, which {name} is not.", _CONVERT)
     parts, sha256 = find_parts(path)
-    layout = lay_out(parts, name)
+    layout = ParquetTable(parts, name)
     check_shape(name, layout.rows, len(layout.titles), bytes_per_cell=0)
     return layout, sha256
 
@@ -165,14 +156,7 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
         again = checked(computed())
         return [column(partial(_model_input, restore), again, place) for place in range(len(frame.columns))]
 
-    return _Source(
-        list(frame.columns),
-        partial(column, _cells, partitions),
-        inputs,
-        restore(frame._meta),
-        frame_origin(frame._meta),
-        Decision(name="format", value="pandas DataFrame"),
-    )
+    return _Source(read_frame(frame._meta), partial(column, _cells, partitions), inputs, restore(frame._meta))
 
 
 def _identify(partition: pd.DataFrame) -> tuple[int, bytes]:

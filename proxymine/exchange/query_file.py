@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from proxymine.data.export import as_csv, read_number, unharmed
-from proxymine.data.readers.encodings import decode
-from proxymine.data.readers.sources import open_file
+from proxymine.data.readers.sources import decode, open_file
 from proxymine.data.readers.workbooks import read_sheet
 from proxymine.data.values import listed_labels
 from proxymine.errors import InputError

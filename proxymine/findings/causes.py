@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from proxymine.capacity.results import GRADES, CharacteristicSummary
 from proxymine.data.results import Variable
-from proxymine.data.variables.joined import joined
 from proxymine.findings.flags import Judged, amber_kind, decisive_direction, flag_for, harmed_groups
+from proxymine.models.variables import connected_sets
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
@@ -151,7 +151,7 @@ def _tied_features(rules: Sequence[Tested], table: Searched) -> Sequence[Sequenc
     together = [_criterion(rule) for rule in flagged if all(part.strength < weak for part in rule.parts)]
     fixed = {*(characteristic.name for characteristic in table.characteristics), *table.settings.context}
     tied = [[name for name in _features(variable.tied, variables) if name not in fixed] for variable in variables]
-    return joined((_criterion(rule)[0] for rule in rules), (*together, *tied))
+    return connected_sets((_criterion(rule)[0] for rule in rules), (*together, *tied))
 
 
 def _repeats_red_effect(rule: Tested, cluster: Cluster) -> bool:

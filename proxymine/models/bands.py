@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from proxymine.data.inference.numbers import NUMBER, number_readings
+from proxymine.data.inference.spellings import NUMBER, number_readings
 from proxymine.data.table import Column
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label

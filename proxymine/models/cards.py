@@ -10,8 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from proxymine.data.cells import Cells, Source
-from proxymine.data.inference.blanks import BLANKS
-from proxymine.data.inference.numbers import number_readings
+from proxymine.data.inference.spellings import BLANKS, number_readings
 from proxymine.data.names import title_of
 from proxymine.data.readers.formats import local_path, open_source
 from proxymine.data.readers.sources import SourceFile, open_file
@@ -74,12 +73,14 @@ def is_card(model: object) -> bool:
 
 def read_card(model: Any) -> Card:
     """Read a card of bands, or a table of coefficients whose terms are still to be understood."""
-    source, origin = _open(model)
+    source = _open(model)
     titles = [fold_label(title_of(label)) for label in source.labels]
     cells = list(source.columns)
     estimates = next((place for place, title in enumerate(titles) if title in _ESTIMATES), 0)
     if estimates and set(titles).isdisjoint(_BANDS) and (titles[estimates] not in ("x", "0") or len(titles) == 2):
-        return Card(_coefficient_rows(cells[estimates - 1], cells[estimates], source), None, *origin, titles)
+        return Card(
+            _coefficient_rows(cells[estimates - 1], cells[estimates], source), None, source.path, source.sha256, titles
+        )
     attributes, bands = (_texts(cells[_column_position(titles, names)]) for names in (_ATTRIBUTES, _BANDS))
     optional = {title: _texts(cells[titles.index(title)]) for title in ("count", "factor") if title in titles}
     counts, factors = (optional.get(title, [""] * len(bands)) for title in ("count", "factor"))
@@ -120,7 +121,7 @@ def read_card(model: Any) -> Card:
             raise ModelError(f"In the scorecard, row {number} has the band {band!r} but no attribute. Name its column.")
     if not rows:
         raise ModelError("The scorecard has no bands. Give a row for each band of each attribute.")
-    return Card(tuple(rows), _base_row(bases, rows), *origin)
+    return Card(tuple(rows), _base_row(bases, rows), source.path, source.sha256)
 
 
 def is_link(row: Row) -> bool:
@@ -128,21 +129,20 @@ def is_link(row: Row) -> bool:
     return fold_label(row.attribute) in ("total", "(total)") and fold_label(row.band) in LINKS
 
 
-def _open(model: Any) -> tuple[Source, tuple[str | None, str | None]]:
-    """The card's cells, with its path and its hash."""
+def _open(model: Any) -> Source:
+    """The card's cells, from a DataFrame, a printed summary or any other file."""
     try:
         if isinstance(model, pd.DataFrame):
             terms_in_index = set(_BANDS).isdisjoint(map(fold_label, map(str, model))) and model.index.dtype.kind == "O"
-            source, origin = open_source((model.reset_index() if terms_in_index else model).map(_joined), Settings())
-        elif (printed := _statsmodels_summary(file := open_file(local_path(os.fsdecode(model))[0]))) is not None:
-            return open_source(printed, Settings())[0], (os.fsdecode(model), file.sha256)
-        else:  # keep every line, or a last band called "average" would be skipped as a table's footer
-            source, origin = open_source(model, Settings(skip_lines=(0,)))
+            return open_source((model.reset_index() if terms_in_index else model).map(_joined), Settings())
+        if (printed := _statsmodels_summary(file := open_file(local_path(os.fsdecode(model))[0]))) is not None:
+            return replace(open_source(printed, Settings()), path=os.fsdecode(model), sha256=file.sha256)
+        # Keep every line, or a last band called "average" would be skipped as a table's footer.
+        return open_source(model, Settings(skip_lines=(0,)))
     except InputError as error:
         alone = "Options for reading apply only to the table, so save the card alone, as one plain sheet or CSV."
         why = f"{error.notice.cause()} {alone}" if error.notice.settings else error
         raise ModelError(f"Cannot read the scorecard. {why}") from error
-    return source, (origin.path, origin.sha256)
 
 
 def _statsmodels_summary(file: SourceFile) -> pd.DataFrame | None:

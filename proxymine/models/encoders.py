@@ -150,6 +150,7 @@ def _inner_estimators(step: Any, kind: str) -> list[Any]:
 
 
 def _of_levels(categories: Any) -> Fitted:
+    """Describe a column from an encoder's ``categories_``, which may hold a blank."""
     everything = pd.Index(categories, dtype=object if categories.dtype.kind != "M" else None).tolist()
     levels = [level for level in everything if not pd.isna(level)]
     blanks = [level for level in everything if pd.isna(level)]

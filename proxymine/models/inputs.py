@@ -90,6 +90,7 @@ def withheld_columns(table: Table, settings: Settings) -> list[str]:
 
 
 def _positions(table: Table, wanted: list[str], spelling: Callable[[str], str]) -> tuple[int, ...]:
+    """The place in the table of each column that the model names."""
     respelt = [spelling(name) for name in table.columns]
     uses = Counter(respelt)
     places = {name: position for position, name in enumerate(respelt)}
@@ -155,6 +156,7 @@ class InputConverter:
         return given
 
     def _check(self, column: Column, cells: pd.Series, fitted: Fitted) -> None:
+        """Refuse a column that the model cannot take, and note where it may misread one."""
         name, filled = column.name, cells.dropna()
         sentences = [fitted.caution]
         hidden = fitted.hides_missing and self._missing is None and cells.dtype.kind in "if"

@@ -21,7 +21,16 @@ from proxymine.models.inputs import Inputs, find_inputs
 from proxymine.models.labels import DIRECTIONS, level_key, list_labels
 from proxymine.models.scorer import Scorer
 from proxymine.models.source import ModelSource
-from proxymine.models.terms import NO_BAND, Attribute, Feature, Term, feature_named, read_product, read_quantities
+from proxymine.models.terms import (
+    NO_BAND,
+    Attribute,
+    Feature,
+    Term,
+    feature_named,
+    read_attribute,
+    read_product,
+    read_quantities,
+)
 from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.rules.text import format_name
 from proxymine.settings.declared import Settings
@@ -135,7 +144,7 @@ def build_scorecard(card: Card, table: Table, chosen: Sequence[str] = ()) -> Sco
         raise ModelError("The scorecard has no row that reads a column. Give a row for each band of each attribute.")
     wanted = dict.fromkeys(table.columns_of(name for term in terms for name in term.features))
     totals = Column("total", "number", np.empty(0, np.int32), np.empty(0))
-    scale = Attribute(Feature("total"), totals, steps) if steps else None
+    scale = read_attribute(Feature("total"), totals, steps) if steps else None
     link = fold_label(links[0].band) if links else None
     return Scorecard(card, terms, find_inputs(table, chosen, wanted=list(wanted)), scale, link)
 
@@ -171,7 +180,7 @@ def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
     values_win = base is not None and base.attribute == "basepoints"
     sloped, with_blanks = {quantity.column for _, own, _ in slopes for quantity in own}, set()
     for name, own in banded.items():
-        attribute = Attribute(Feature.of(name, table), table.column(name), own, values_win=values_win)
+        attribute = read_attribute(Feature.of(name, table), table.column(name), own, values_win=values_win)
         if name in sloped and Rest.OTHERS not in attribute.bands:  # beside a slope, bands need not hold every value
             attribute.bands[Rest.OTHERS] = len(attribute.rows)
             attribute.rows = [*attribute.rows, Row(own[-1].number, name, "else")]

@@ -1,7 +1,7 @@
 """A table with its real scores, through which every changed row is put to the model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.changes import Change, join, to_frame
-from proxymine.data.frames import Rows, Take
+from proxymine.data.frames import ModelInput, Rows, Take
 from proxymine.data.table import MISSING, Ints, Sample, Table
 from proxymine.errors import ModelError
 from proxymine.models.results import Cut, Noise
@@ -65,6 +65,8 @@ _CHANGED = (BATCH - MOST - 2) // 2
 
 @dataclass(frozen=True, eq=False)
 class Answer:
+    """The scores of some people as they are, and as they were changed."""
+
     real: Scores
     changed: Scores
 
@@ -196,10 +198,8 @@ class ScoredTable:
         self.scorer = ranked = TopScorer(self.scorer, top, cuts, self.table)
         self.whole = Distribution(Scores(scores.values, reaching(cuts, scores.values, lists, high=high)), counts)
         self.real = ranked.decided(self.table.frame, self.real)
-        self.twice = (
-            self.real.take(self._repeated.rows),
-            ranked.decided(to_frame(self._repeated, self.table), self.twice[1]),
-        )
+        again = ranked.decided(to_frame(self._repeated, self.table), self.twice[1])
+        self.twice = self.real.take(self._repeated.rows), again
         self.noise = measure_noise(*self.twice, self.tolerance) or self.noise
         return cuts
 
@@ -224,6 +224,7 @@ class ScoredTable:
                 )
 
     def _score_rest(self, sample: Sample, take: Take, progress: Progress) -> Scores:
+        """Score the rows of the whole table that the sample lacks, and return the scores of all."""
         waiting = np.ones(sample.total, dtype=np.bool_)
         waiting[sample.rows] = False
         rest, size = np.flatnonzero(waiting), BATCH - len(self._controls)
@@ -311,13 +312,14 @@ class ScoredTable:
         self._known.update(zip(hashes, zip(scores.values, decisions, strict=True), strict=True))
 
     def _ask(self, change: Change, advance: Callable[[int], None]) -> Answer:
+        """Send the changed rows in batches, each with the controls."""
         size = _TEXTS_PER_CONTROL * len(self._controls) if self.has_text else _CHANGED
-        frames = (to_frame(join([batch, self._controls]), self.table) for batch in _batches(change, size))
+        batches = [change.take(np.arange(at, min(at + size, len(change)))) for at in range(0, len(change), size)]
+        frames = (to_frame(join([batch, self._controls]), self.table) for batch in batches)
         alone, parts = self.scorer.score_each(frames), []  # read until there is noise
-        for batch in _batches(change, size):
-            parts.append(
-                (None if self.noise else self._with_first_scores(batch, next(alone))) or self._with_fresh_scores(batch)
-            )
+        for batch in batches:
+            steady = None if self.noise else self._with_first_scores(batch, next(alone))
+            parts.append(steady or self._with_fresh_scores(batch))
             advance(len(batch))
         return Answer(Scores.join([part.real for part in parts]), Scores.join([part.changed for part in parts]))
 
@@ -341,39 +343,20 @@ class ScoredTable:
         return self.scorer.score(to_frame(change, self.table))
 
 
-def _batches(change: Change, size: int) -> Iterator[Change]:
-    for start in range(0, len(change), size):
-        yield change.take(np.arange(start, min(start + size, len(change))))
-
-
 def _hashes(frame: pd.DataFrame) -> pd.Index:
     return pd.Index(pd.util.hash_pandas_object(frame.astype(str), index=False))
 
 
 def _distinct(change: Change, table: Table) -> tuple[Change, Ints]:
     """Return each distinct changed row once, and for every row its place among them."""
+    # By the cells as written: two spellings share a code, but the model may tell them apart.
+    changed = [table.as_written(name).take(rows) for name, rows in change.cells.items() if name in table.columns]
+    changed += [pd.Series(cells) for cells in (*change.numbers.values(), *change.words.values())]
     keys = change.rows
-    for _, results in sorted(change.numbers.items()):
-        keys = _renumber(keys * (len(results) + 1) + pd.factorize(results)[0] + 1)
-    for name in sorted(table.columns.keys() & change.cells.keys()):
-        sources = change.cells[name]
-        # By the cell as written: two spellings share a code, but the model may tell them apart.
-        written = table.as_written(name)
-        try:
-            cells = written.take(sources).factorize()[0] + 1
-        except TypeError:  # cells that cannot be hashed, such as lists
-            cells = sources
-        keys = _renumber(keys * (cells.max() + 1) + cells)
-    for _, edits in sorted(change.words.items()):
-        numbers = {edit: number for number, edit in enumerate(dict.fromkeys(edits))}
-        keys = _renumber(keys * len(numbers) + np.array([numbers[edit] for edit in edits]))
+    for cells in changed:  # rows are numbered as they appear, which follows the plan and not the order of the table
+        keys = pd.factorize(keys.astype(np.int64) * len(change) + ModelInput.of(cells).codes)[0]
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     return change.take(first), places
-
-
-def _renumber(keys: Ints) -> Ints:
-    """Number by first appearance, which follows the plan and not the order of the table."""
-    return np.asarray(pd.factorize(keys)[0], dtype=np.int64)
 
 
 def can_score_all(rows: int, budget: float) -> bool:

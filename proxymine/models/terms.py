@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, ModelError
-from proxymine.models.bands import YES_NO, Range, Rest, read_bands
+from proxymine.models.bands import YES_NO, Claim, Range, Rest, read_bands
 from proxymine.models.cards import Row
 from proxymine.models.labels import as_number, level_key, levels_by_key
 from proxymine.rules.bind import bind_rule
@@ -48,31 +49,23 @@ class Feature:
         return pd.Series(names)
 
 
+@dataclass
 class Attribute:
     """The bands of one feature. ``bands`` gives the position among ``rows`` of each thing that they hold."""
 
-    def __init__(self, feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> None:
-        """With ``values_win``, a single value may lie within a range."""
-        name = feature.name
-        if column.kind == "date":
-            raise ModelError(
-                f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age."
-            )
-        self.feature, self.features, self.rows = feature, (name,), rows
-        positions = {row.number: position for position, row in enumerate(rows)}
-        held = read_bands(rows, column, values_win=values_win)
-        self.bands = {claim: positions[row.number] for claim, row in held.items()}
-        self.ranges = {span: band for span, band in self.bands.items() if isinstance(span, Range)}
-        self.levels = {level: band for level, band in self.bands.items() if isinstance(level, str)}
-        known = {} if column.kind == "number" else levels_by_key(column)
-        unnamed = known and known.keys().isdisjoint(self.levels)
-        if self.ranges and unnamed and np.isnan([as_number(level) for level in known]).all():
-            raise ModelError(
-                f"The scorecard has ranges of {name!r} in its {self.where}, but that column holds no plain numbers. "
-                "Write its cells as numbers, or name its levels in the bands."
-            )
-        self.unused = [f"{name} {level}" for level in self.levels if level not in known and Rest.OTHERS in held]
-        """The levels that nobody has, and that an 'else' band would hide."""
+    feature: Feature
+    rows: Sequence[Row]
+    bands: dict[Claim, int]
+    unused: list[str]
+    """The levels that nobody has, and that an 'else' band would hide."""
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return (self.feature.name,)
+
+    @property
+    def ranges(self) -> dict[Range, int]:
+        return {span: band for span, band in self.bands.items() if isinstance(span, Range)}
 
     @property
     def where(self) -> str:
@@ -98,8 +91,8 @@ class Attribute:
         bands, missing = np.full(len(values), otherwise), self.bands.get(Rest.EMPTY, otherwise)
         for span, band in self.ranges.items():
             bands[(numbers >= span.low) & (numbers <= span.high)] = band
-        if self.levels or not plain:
-            levels = dict.fromkeys(("", "missing", "(missing)", "blank", "(blank)"), missing) | self.levels
+        if not plain or any(isinstance(claim, str) for claim in self.bands):
+            levels = dict.fromkeys(("", "missing", "(missing)", "blank", "(blank)"), missing) | self.bands
             bands[:] = [levels.get(level_key(value), band) for value, band in zip(values, bands, strict=True)]
         found, lacking = np.append(bands, missing)[codes], bands == NO_BAND
         if (found != NO_BAND).all():
@@ -229,6 +222,24 @@ def read_product(row: Row, quantities: tuple[Quantity, ...], text: str | None, t
             value = tuple(map(level_key, value)) if isinstance(value, tuple) else level_key(value)
         conditions.append(replace(condition, value=value))
     return Product((row,), quantities, Rule(tuple(conditions)), kinds)
+
+
+def read_attribute(feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> Attribute:
+    """Build an attribute from its rows. With ``values_win``, a single value may lie within a range."""
+    name = feature.name
+    if column.kind == "date":
+        raise ModelError(f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age.")
+    positions = {row.number: position for position, row in enumerate(rows)}
+    bands = {claim: positions[row.number] for claim, row in read_bands(rows, column, values_win=values_win).items()}
+    known = {} if column.kind == "number" else levels_by_key(column)
+    unused = [f"{name} {level}" for level in bands if isinstance(level, str) and level not in known]
+    attribute = Attribute(feature, rows, bands, unused if Rest.OTHERS in bands else [])
+    if attribute.ranges and known and known.keys().isdisjoint(bands) and np.isnan([*map(as_number, known)]).all():
+        raise ModelError(
+            f"The scorecard has ranges of {name!r} in its {attribute.where}, but that column holds no plain numbers. "
+            "Write its cells as numbers, or name its levels in the bands."
+        )
+    return attribute
 
 
 def _numbers(cells: pd.Series) -> Floats:

@@ -1,13 +1,12 @@
 """The table as whole variables, and which of them a model reads."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from proxymine.data.changes import Change, join
 from proxymine.data.table import Ints, Table
-from proxymine.data.variables.joined import joined
 from proxymine.models.scored import Answer, ScoredTable
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
@@ -55,7 +54,7 @@ def fixed_features(table: Table, characteristics: Sequence[Characteristic], opti
 def whole_variables(table: Table, apart: Collection[str]) -> list[Columns]:
     """Every column, with those that it cannot be changed without. The features in ``apart`` are tied to no other."""
     ties = (map(table.feature_of, variable.tied) for variable in table.variables)
-    sets = joined(table.features, ([name for name in tie if name not in apart] for tie in ties))
+    sets = connected_sets(table.features, ([name for name in tie if name not in apart] for tie in ties))
     return sorted(tuple(sorted(table.columns_of(names))) for names in sets)
 
 
@@ -81,13 +80,27 @@ def probes(table: Table, shuffled: Ints, variables: Sequence[Columns], people: i
 
 
 def responds(scored: ScoredTable, variables: Sequence[Columns], people: int) -> list[bool]:
+    """For each variable, whether changing it moves the score of any of so many people."""
     changes = probes(scored.table, scored.shuffled, variables, people)
     real, probed = scored.real.take(changes[0].rows), scored.score(join(changes)).reshape(len(variables), people)
     return [Answer(real, probed.take(slice(at, at + 1))).moved(scored.tolerance) for at in range(len(variables))]
 
 
 def _varied(table: Table, shuffled: Ints, columns: Columns, count: int) -> Ints:
+    """Rows whose cells in these columns spread evenly over their values."""
     sample = shuffled[:_SAMPLE]
     widest = max(map(table.column, map(table.feature_of, columns)), key=lambda column: column.distinct)
     holders = sample[np.unique(widest.codes[sample], return_index=True)[1]]
     return holders[np.linspace(0, len(holders), count, endpoint=False).astype(np.int64)]
+
+
+def connected_sets(names: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
+    """The connected components of the names, each sorted, where every tie connects all the names in it."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(names)
+    for tie in ties:
+        for name in tie:
+            sets.add(name)
+            sets.merge(tie[0], name)
+    return sorted(map(sorted, sets.subsets()))

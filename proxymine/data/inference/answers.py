@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from proxymine.data.inference.blanks import MARKS
+from proxymine.data.inference.spellings import MARKS
 from proxymine.data.table import Column
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
@@ -87,6 +87,7 @@ def _as_list(values: Sequence[str]) -> str:
 
 
 def _look_alike(first: str, second: str) -> bool:
+    """Whether two labels differ only by punctuation, a usual abbreviation or a slip of typing."""
     short, long = sorted(map(_bare, (first, second)), key=len)
     if short == long or any({short, long} <= words for words in _SYNONYMS):
         return True

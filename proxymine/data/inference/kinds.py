@@ -1,6 +1,8 @@
 """Decides what kind of column some cells make, and encodes it. The same cells give the same column from any format."""
 
 import re
+import unicodedata
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,23 +12,26 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from proxymine.data.cells import Cells, Reading, quoted, to_numpy
-from proxymine.data.inference.blanks import is_blank, is_mark
-from proxymine.data.inference.dates import DATE, has_zones, parse_dates
-from proxymine.data.inference.declared import Declared
-from proxymine.data.inference.labels import is_free_text, read_free_text, read_labels, why_labels
-from proxymine.data.inference.numbers import (
+from proxymine.data.inference.declared import Declared, recoded
+from proxymine.data.inference.spellings import (
+    DATE,
     FIGURE,
     NUMBER,
+    AmbiguousColumnError,
+    Spellings,
     all_match,
     has_leading_zeros,
+    is_blank,
+    is_mark,
     matching,
+    missing_to_pandas,
     narrowed,
+    parse_dates,
     parse_numbers,
+    zone_notes,
 )
-from proxymine.data.inference.recoding import recoded
-from proxymine.data.inference.spellings import AmbiguousColumnError, Spellings
 from proxymine.data.results import Kind
-from proxymine.data.table import Column
+from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.words import SPACES, fold_label
 from proxymine.notices import Notice
 
@@ -37,6 +42,8 @@ _CODES = Notice("Read as codes, in no order, because of the column's name.", "{n
 _CODE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:zip|plz|(?:zip|post|postal|area)?[\W_]?code)$")
 _MANY_VALUES = 20
 _NEARLY_ALL = 0.9
+# Least (mean words per distinct cell, distinct cells, distinct share of filled rows): longer cells need less variety.
+_FREE_TEXT = ((2, 20, 0.5), (3, 50, 0.15), (6, 100, 0.0))
 
 
 def read_cells(cells: Cells, declared: Declared, spellings: Spellings) -> tuple[Kind, Reading]:
@@ -54,17 +61,21 @@ def read_cells(cells: Cells, declared: Declared, spellings: Spellings) -> tuple[
     trimmed = pc.utf8_trim(cells.distinct, SPACES)
     if reading := _read_values(cells, trimmed, declared, spellings):
         return _kind_of(reading.values), _noting_marks(reading, trimmed)
-    counts, chosen = cells.counts(), declared.way is not None or cells.categorical
-    if declared.way == "text" or (not chosen and is_free_text(trimmed, counts)):
-        return "text", _noting_marks(replace(read_free_text(trimmed), notes=() if chosen else (_TEXT,)), trimmed)
-    reading = read_labels(cells.distinct, trimmed, counts)
-    notes = reading.notes + (() if chosen else why_labels(trimmed))
-    return "category", _noting_marks(replace(reading, notes=notes), trimmed)
+    present = ~is_blank(trimmed)
+    counts, chosen = cells.counts()[present], declared.way is not None or cells.categorical
+    texts = pc.filter(trimmed, present)
+    if declared.way == "text" or (not chosen and _is_free_text(texts.to_pylist(), counts)):
+        return "text", _noting_marks(Reading(to_numpy(texts), present, () if chosen else (_TEXT,)), trimmed)
+    labels, notes = _read_labels(pc.filter(cells.distinct, present), texts, counts)
+    notes += () if chosen else _why_labels(trimmed)
+    return "category", _noting_marks(Reading(labels, present, notes), trimmed)
 
 
-def encode_column(name: str, cells: Cells, kind: Kind, reading: Reading, declared: Declared) -> Column:
-    codes, values = reading.encode(cells)
-    column = recoded(Column(name, kind, codes, values, notes=cells.notes + reading.notes), declared)
+def encode_column(cells: Cells, kind: Kind, reading: Reading, declared: Declared) -> Column:
+    """Give each row the code of its value, and apply what the settings and the column's name say."""
+    name, recode = declared.name, np.full(len(reading.present) + 1, MISSING, dtype=np.int32)
+    values, recode[:-1][reading.present] = np.unique(reading.values, return_inverse=True)
+    column = recoded(Column(name, kind, recode[cells.codes], values, notes=cells.notes + reading.notes), declared)
     if kind == "number":
         column = replace(column, values=narrowed(column.values))
     elif kind == "category":
@@ -86,10 +97,6 @@ def _kind_of(values: NDArray[Any]) -> Kind:
     return "date" if values.dtype.kind == "M" else "number" if values.dtype.kind in "if" else "category"
 
 
-def _are_serials(values: NDArray[Any]) -> bool:
-    return bool(len(values)) and values[0] >= 10_000 and values[-1] < 55_000  # 1927 to 2050
-
-
 def _read_values(cells: Cells, trimmed: pa.Array, declared: Declared, spellings: Spellings) -> Reading | None:
     """Numbers, booleans or dates, if every cell is one or is a mark for missing."""
     present = ~is_mark(trimmed)
@@ -108,7 +115,7 @@ def _read_values(cells: Cells, trimmed: pa.Array, declared: Declared, spellings:
     if not numeric and all_match(texts, "(?i:true|false)"):
         return Reading(to_numpy(pc.equal(pc.ascii_lower(texts), "true")), present)
     if not numeric and (dates := parse_dates(texts)) is not None:
-        return Reading(dates, present, ("Times are read in UTC.",) if has_zones(texts) else ())
+        return Reading(dates, present, zone_notes(texts))
     if labels:
         return None
     if found := spellings.numbers(texts) or (None if numeric else spellings.dates(texts)):
@@ -154,3 +161,55 @@ def _as_declared(column: Column, kind: Kind) -> Column:
         return replace(column, kind=kind, values=np.array(labels, dtype=object))
     values, positions = np.unique(np.array(list(map(str, labels)), dtype=object), return_inverse=True)
     return replace(column, kind=kind, values=values, codes=np.append(positions, -1).astype(np.int32)[column.codes])
+
+
+def _is_free_text(texts: list[str], counts: Ints) -> bool:
+    """Whether the distinct texts are long and varied enough to be searched by word."""
+    if not texts:
+        return False
+    words = sum(len(text.split()) for text in texts) / len(texts)
+    distinct = len(set(map(fold_label, texts))) if words >= _FREE_TEXT[0][0] else 0
+    share = distinct / counts.sum()
+    if any(words >= least[0] and distinct >= least[1] and share >= least[2] for least in _FREE_TEXT):
+        return True
+    # Labels have words of their own. Phrases put together from a few words are better searched by those.
+    return words >= 3 and distinct >= 30 and 2 * len({word for text in texts for word in text.split()}) <= distinct
+
+
+def _read_labels(written: pa.Array, trimmed: pa.Array, counts: Ints) -> tuple[NDArray[Any], tuple[str, ...]]:
+    """Read cells as labels, with notes. Those that differ only in case or spacing are spelt as most rows spell them."""
+    labels = [unicodedata.normalize("NFC", text) for text in trimmed.to_pylist()]
+    keys = [fold_label(label) for label in labels]
+    notes: tuple[str, ...] = ()
+    if (merged := len(set(keys))) < len(keys):
+        rows: Counter[str] = Counter()
+        for label, count in zip(labels, counts.tolist(), strict=True):
+            rows[label] += count
+        commonest = {fold_label(label): label for label in sorted(sorted(rows, reverse=True), key=rows.__getitem__)}
+        labels = [commonest[key] for key in keys]
+    if labels != [unicodedata.normalize("NFC", cell) for cell in written.to_pylist()]:
+        respelt = f"Spellings that differ only in letter case or spacing were merged: {len(keys):,} into {merged:,}."
+        notes += (respelt if merged < len(keys) else "Spaces around the values were ignored.",)
+    if len(marks := pc.filter(trimmed, missing_to_pandas(trimmed))):
+        notes += (Notice(f"Read as a category, not as missing: {quoted(marks)}.", kind="not-missing"),)
+    return np.array(labels, dtype=object), notes
+
+
+def _why_labels(trimmed: pa.Array) -> tuple[str, ...]:
+    """A note for a column that someone might have expected to be read as numbers or dates."""
+    texts = pc.filter(trimmed, ~is_mark(trimmed))
+    if not len(texts):
+        return ()
+    if all_match(texts, NUMBER):
+        cause = "have leading zeros" if has_leading_zeros(texts) else "are too long for whole numbers"
+        return (Notice(f"Read as codes, not numbers, because some {cause}.", "{numeric} reads them as numbers."),)
+    if matching(texts, DATE).mean() > 0.5:
+        return ("Read as categories, in no order. To be read as dates, all must be real dates, written alike.",)
+    if len(texts) >= 10 and matching(texts, FIGURE).mean() > 0.5:
+        others = np.count_nonzero(~matching(texts, NUMBER))
+        return (f"Read as categories, in no order, because some values are not plain numbers: {others:,}.",)
+    return ()
+
+
+def _are_serials(values: NDArray[Any]) -> bool:
+    return bool(len(values)) and values[0] >= 10_000 and values[-1] < 55_000  # 1927 to 2050

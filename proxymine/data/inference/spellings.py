@@ -1,6 +1,13 @@
-"""Settles which way to read numbers and dates that could be read two ways, such as 1,234 and 01/02/2024."""
+"""How trimmed text spells missing cells, numbers and dates.
 
+Some, such as 1,234 and 01/02/2024, can be read two ways. ``Spellings`` settles those for a whole table.
+"""
+
+import re
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -8,13 +15,51 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.cells import quoted
-from proxymine.data.inference.dates import FIRST_SHORT_YEAR, ORDERS, date_readings, has_zones, with_short_year
-from proxymine.data.inference.numbers import all_match, matching, number_readings
-from proxymine.data.results import Decision
+from proxymine.data.cells import quoted, to_numpy
 from proxymine.errors import InputError
 from proxymine.notices import Notice
 from proxymine.settings.declared import Settings
+
+BLANKS = ("", "nan", "NaN", "<NA>", "NaT")
+"""Missing in any column: nothing at all, or what a program prints for it. Letter case matters: Nan is a name."""
+
+_PANDAS_MARKS = (
+    *BLANKS[:-1],
+    *("NA", "N/A", "n/a", "None", "NULL", "null", "#N/A", "#N/A N/A", "#NA", "-NaN", "-nan"),
+    *("1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
+)
+_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "\\n", "n.a.")
+MARKS = (*sorted({mark.lower() for mark in BLANKS + _PANDAS_MARKS}), "?", "-", "--", ".", "–", "—", *_ERRORS)
+
+NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))"
+_CURRENCY = "(?:US|[ACR]|NZ|HK)?[$]|[£€¥₹₩₽₪₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr[.]?|zł"
+_UNIT = f"(?:{_CURRENCY}|%)"
+FIGURE = f"{NUMBER}|[-+−(]?(?:{_UNIT} ?)?[-(]?[.,]?[0-9][0-9,.'’ \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?{_UNIT}?[)-]?"
+"""Loosely, a number in any spelling."""
+EXACT_FLOATS = 2**53
+"""Whole numbers below this survive being held as floats."""
+_PLAIN = {ord("−"): "-"} | {
+    point: unicodedata.normalize("NFKC", chr(point)) for point in (0xA0, 0x2009, 0x202F, *range(0xFF01, 0xFF1A))
+}
+
+ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
+FIRST_SHORT_YEAR = 1930
+"""A year of two digits is taken to lie in the hundred years from this one, as Excel takes it."""
+
+_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_TIME = r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?"
+_ZONE = "(?:Z|[+-][0-9]{2}(?::?[0-9]{2})?)"
+_CLOCK = rf"(?:(?:T|,? +|:)([0-9]{{1,2}}):([0-9]{{2}})(:[0-9]{{2}}(?:\.[0-9]+)?)? ?([ap]m)? ?({_ZONE}|UTC|GMT)?)?"
+_SPELLINGS = (
+    r"([0-9]{1,4})(?:[-/]|\. ?)([0-9]{1,2})(?:[-/]|\. ?)([0-9]{1,4})",
+    r"([0-9]{1,4})(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})[.,]?[-/ ]?([0-9]{2,4})",
+    r"([a-z]{3,9})\.?[-/ ]([0-9]{1,2})(?:st|nd|rd|th)?,?[-/ ]([0-9]{2,4})",
+)
+_WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+DATE = f"(?i:{_WEEKDAY}(?:{'|'.join(_SPELLINGS)}){_CLOCK})"
+_PARTS = re.compile(DATE)
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:cut]: number for number, name in enumerate(_NAMES.split(), start=1) for cut in (3, 4, None)}
 
 Values = tuple[NDArray[Any], tuple[str, ...]]
 """With the notes on how they were read."""
@@ -22,8 +67,142 @@ _DOTTED = r"[+-]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3})"
 _LONGEST_SPAN = 80
 
 
+def is_blank(trimmed: pa.Array) -> NDArray[np.bool_]:
+    return _among(trimmed, BLANKS)
+
+
+def is_mark(trimmed: pa.Array) -> NDArray[np.bool_]:
+    """Mark texts such as NA or ?, which are missing among numbers, dates and booleans, but are levels otherwise."""
+    return _among(pc.ascii_lower(trimmed), MARKS)
+
+
+def missing_to_pandas(texts: pa.Array) -> NDArray[np.bool_]:
+    """The marks that ``pandas.read_csv`` takes as missing, even among categories."""
+    return _among(texts, _PANDAS_MARKS)
+
+
+def _among(texts: pa.Array, choices: tuple[str, ...]) -> NDArray[np.bool_]:
+    return to_numpy(pc.is_in(texts, pa.array(choices, texts.type)))
+
+
+def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def all_match(texts: pa.Array, pattern: str) -> bool:
+    # The first few nearly always settle it.
+    return bool(matching(texts[:16], pattern).all() and matching(texts, pattern).all())
+
+
+def has_leading_zeros(texts: pa.Array) -> bool:
+    return bool(matching(texts, "0[0-9]+").any())
+
+
+def parse_numbers(texts: pa.Array, *, padded: bool = False) -> NDArray[Any] | None:
+    """Parse plain numbers, as int64 if all are whole and else as float64. None for text or codes of digits."""
+    if not all_match(texts, NUMBER) or (not padded and has_leading_zeros(texts)):
+        return None
+    whole = all_match(texts, "[+-]?[0-9]+")
+    try:
+        return to_numpy(pc.utf8_ltrim(texts, "+").cast(pa.int64() if whole else pa.float64()))
+    except pa.ArrowInvalid:
+        return None  # Too long for int64: as floats, different codes would become one.
+
+
+def number_readings(texts: pa.Array) -> tuple[dict[str, NDArray[Any]], set[str]]:
+    """For each decimal mark that makes every text a number, those numbers. Also the signs, such as £, set aside."""
+    if not all_match(_plain_forms(texts[:16]), FIGURE) or not all_match(texts := _plain_forms(texts), FIGURE):
+        return {}, set()
+    if all_match(texts, r"\([0-9]+\)|[0-9]+-"):
+        return {}, set()  # the labels of a list, rather than amounts that are all negative
+    signs = set(pc.unique(pc.struct_field(pc.extract_regex(texts, f"(?P<sign>{_UNIT})"), [0])).drop_null().to_pylist())
+    if len(signs - {""}) > 1 or ("%" in signs and not matching(texts, ".*%.*|0").all()):
+        return {}, signs - {""}  # pounds and dollars, or 5% and 0.05, are not on one scale
+    bare = pc.replace_substring_regex(texts, f" ?{_UNIT} ?", "")
+    bare = pc.replace_substring_regex(pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1"), "^(.*)-$", r"-\1")
+    readings = {}
+    for name, mark, other in (("point", ".", ","), ("comma", ",", ".")):
+        grouped = "|".join(f"[1-9][0-9]{{0,2}}(?:[{gap}][0-9]{{3}})+" for gap in (other, " ", "'’"))
+        lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+        if all_match(bare, f"[+-]?(?:{grouped}{lakhs}|[0-9]*)(?:[{mark}][0-9]+)?(?:[eE][+-]?[0-9]+)?"):
+            digits = pc.replace_substring(pc.replace_substring_regex(bare, f"[{other} '’]", ""), mark, ".")
+            if (numbers := parse_numbers(digits)) is not None:
+                readings[name] = numbers
+    return readings, signs - {""}
+
+
+def _plain_forms(texts: pa.Array) -> pa.Array:
+    """Full-width digits, no-break spaces and the minus sign as their ASCII twins. Not ², which is no digit 2."""
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return texts
+    return pa.array([text.translate(_PLAIN) for text in texts.to_pylist()], texts.type)
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Turn floats that are all whole into integers, since only some formats make floats of them beside a blank."""
+    if numbers.dtype.kind != "f":
+        return numbers
+    whole = np.all((np.abs(numbers) < EXACT_FLOATS) & (numbers == np.floor(numbers)))
+    return numbers.astype(np.int64) if whole else numbers + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def parse_dates(texts: pa.Array) -> NDArray[Any] | None:
+    """Moments in microseconds, in UTC where a zone is given. None unless every text is a real ISO date."""
+    if not all_match(texts, f"{_DAY}(?:{_TIME}{_ZONE}?)?"):
+        return None
+    try:
+        moments = [datetime.fromisoformat(text) for text in texts.to_pylist()]
+        naive = [moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment for moment in moments]
+    except (ValueError, OverflowError):
+        return None
+    return to_numpy(pa.array(naive, pa.timestamp("us")))
+
+
+def zone_notes(texts: pa.Array) -> tuple[str, ...]:
+    """A note if any of these dates names its time zone."""
+    zoned = matching(texts, f".*:[0-9]{{2}}(?:[.][0-9]+)? ?(?:{_ZONE}|UTC|GMT)").any()
+    return ("Times are read in UTC.",) if zoned else ()
+
+
+def date_readings(texts: pa.Array, given: str) -> dict[str, NDArray[Any]]:
+    """For each order of day, month and year that makes every text a real date, those dates."""
+    # 1.2.10 is far more often a version or a section than a date.
+    if not all_match(texts, DATE) or matching(texts, r"[0-9]{1,2}\.[0-9]\.[0-9]{1,2}").any():
+        return {}
+    found = [parts for text in texts.to_pylist() if (parts := _PARTS.fullmatch(text))]
+    readings = {}
+    for order in ORDERS if given == "ymd" else ("dmy", "mdy"):  # a short year comes first only if the user says so
+        with suppress(KeyError, ValueError):
+            moments = parse_dates(pa.array([_iso(parts, order) for parts in found]))
+            if moments is not None and len(moments) == len(texts):
+                readings[order] = moments
+    return readings
+
+
+def _iso(parts: re.Match[str], order: str) -> str:
+    """Write a date as ISO text. A month's name or a long year overrides the ``order`` of day, month and year."""
+    first, second, third = (part.lower() for part in parts.groups()[:9] if part)
+    if first.isalpha():
+        order = "mdy"
+    elif len(first) == 4:
+        order = "ymd"
+    elif second.isalpha() and order == "mdy":
+        order = "dmy"
+    fields = dict(zip(order, (first, second, third), strict=True))
+    if len(fields["y"]) not in (2, 4) or len(fields["d"]) > 2:
+        raise ValueError
+    year = int(fields["y"]) if len(fields["y"]) == 4 else FIRST_SHORT_YEAR + (int(fields["y"]) - FIRST_SHORT_YEAR) % 100
+    month = _MONTHS[fields["m"]] if fields["m"].isalpha() else int(fields["m"])
+    day = f"{year:04}-{month:02}-{int(fields['d']):02}"
+    hour, minute, seconds, half, zone = parts.groups()[9:]
+    if hour is None:
+        return day
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    return f"{day}T{hours:02}:{minute}{seconds or ''}{'Z' if (zone or '').isalpha() else zone or ''}"
+
+
 class AmbiguousColumnError(InputError):
-    """A column cannot be read without a guess. The message completes a sentence that begins "Column NAME"."""
+    """A column cannot be read without a guess. Here its message goes on from "Column NAME"."""
 
 
 @dataclass
@@ -49,6 +228,7 @@ class Spellings:
         return self.all_seen and "comma" not in self.marks and not self.semicolons
 
     def numbers(self, texts: pa.Array) -> Values | None:
+        """The texts as numbers, or None if some text is no number."""
         readings, signs = number_readings(texts)
         if not readings:
             return None
@@ -61,13 +241,15 @@ class Spellings:
         elif signs & {"$", "£"} and self.options.decimal == "auto" and matching(texts, ".*,.*").any():
             mark = "point"  # nobody prices in thousandths of these with a decimal comma
         else:
-            example = _ambiguous_example(texts, readings["point"], readings["comma"])
-            problem = f"has numbers such as {example}, where the mark could set off decimals or thousands."
+            problem = (
+                f"has numbers such as {_example(texts, readings)}, where the mark could set off decimals or thousands."
+            )
             notice = Notice(problem, "Give {decimal=point} or {decimal=comma}")
             mark = self._choose(self.options.decimal, self.marks, notice)
         return readings[mark], (f"Read as numbers with a decimal {mark}, and any other mark for thousands.", *notes)
 
     def dates(self, texts: pa.Array) -> Values | None:
+        """The texts as dates, or None if no order makes them all real."""
         given = self.options.date_order
         if not (readings := date_readings(texts, given)):
             return None
@@ -75,21 +257,20 @@ class Spellings:
         if len(readings) == 1:
             self.orders.add(order)
         elif not _alike(readings):
-            example = _ambiguous_example(texts, readings[order], list(readings.values())[-1])
-            problem = f"has dates such as {example}, where the day or the month could come first."
+            problem = f"has dates such as {_example(texts, readings)}, where the day or the month could come first."
             order = self._choose(given, self.orders, Notice(problem, "Give {date_order=dmy} or {date_order=mdy}"))
         spelt_out = len(readings) > 1 and _alike(readings)
         notes = ["Read as dates." if spelt_out else f"Read as dates in the order {ORDERS[order]}."]
-        if (short := with_short_year(texts)).any():
+        if (short := ~matching(texts, ".*[0-9]{4}.*")).any():
             _check_century(readings[order][short])
             notes.append(f"Years of two digits are read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}.")
-        return readings[order], (*notes, *(["Times are read in UTC."] if has_zones(texts) else []))
+        return readings[order], (*notes, *zone_notes(texts))
 
-    def decisions(self) -> tuple[Decision, ...]:
+    def decisions(self) -> dict[str, str]:
         marks = self.marks | {self.options.decimal} - {"auto"}
         orders = [ORDERS[order] for order in sorted(self.orders | {self.options.date_order} - {"auto"})]
         found = {"decimal mark": " and ".join(sorted(marks)), "date order": "; ".join(orders)}
-        return tuple(Decision(name=name, value=value) for name, value in found.items() if value)
+        return {name: value for name, value in found.items() if value}
 
     def _choose(self, given: str, seen: set[str], problem: str) -> str:
         if given != "auto":
@@ -110,10 +291,12 @@ def _check_century(moments: NDArray[Any]) -> None:
         )
 
 
-def _ambiguous_example(texts: pa.Array, first: NDArray[Any], second: NDArray[Any]) -> str:
-    return quoted(pc.filter(texts, first != second), limit=1).split(" and ")[0]
-
-
 def _alike(readings: dict[str, NDArray[Any]]) -> bool:
     first, *others = readings.values()
     return all(np.array_equal(first, other) for other in others)
+
+
+def _example(texts: pa.Array, readings: dict[str, NDArray[Any]]) -> str:
+    """One of the texts on which the readings differ."""
+    first, *_, last = readings.values()
+    return quoted(pc.filter(texts, first != last), limit=1).split(" and ")[0]

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
-from proxymine.data.inference.blanks import is_mark
-from proxymine.data.inference.numbers import FIGURE, NUMBER, matching
+from proxymine.data.inference.spellings import FIGURE, NUMBER, is_mark, matching
 from proxymine.data.readers.layout import Layout
-from proxymine.data.results import TOTALS_SKIPPED, Decision
+from proxymine.data.results import TOTALS_SKIPPED
 from proxymine.data.table import Mask
 from proxymine.data.totals import ALL_WORDS, MEAN_WORDS, SUM_WORDS, caption
 from proxymine.data.variables.arithmetic import Floats
@@ -34,33 +33,33 @@ _LEAST_SUM = 1000
 """Smaller sums agree by chance too often, so they decide only for one row that leaves a label empty."""
 
 
-def clean_rows(columns: list[Cells], layout: Layout, name: str, options: Settings, *reading: Decision) -> Source:
+def clean_rows(columns: list[Cells], layout: Layout, name: str, options: Settings, reading: dict[str, str]) -> Source:
     """Drop empty rows, totals and footnotes, refuse a doubtful header, and note each decision."""
     blanks = [to_numpy(pc.equal(pc.utf8_trim_whitespace(cells.distinct), "")) for cells in columns]
     if all(blank.all() for blank in blanks):
         raise InputError(f"{name} has no rows below its header. Check that the export is complete.")
-    decisions = [*reading, *layout.reading]
+    decisions = reading | layout.reading
     kept = ~_empty_rows(
         columns, [matching(cells.distinct, r"\s*-*\s*") for cells in columns] if len(columns) > 2 else blanks
     )
     if not kept.any():
         raise InputError(f"{name} has no rows below its header, only dashes. Check that the export is complete.")
     if not kept.all():
-        decisions.append(Decision(name="empty rows skipped", value=f"{np.count_nonzero(~kept):,}"))
+        decisions["empty rows skipped"] = f"{np.count_nonzero(~kept):,}"
     if any(options.skip_lines):
         numbers = ", ".join(str(number) for number in sorted(set(options.skip_lines) - {0}))
-        decisions.append(Decision(name=Notice.of("lines skipped with {skip_line}"), value=numbers))
+        decisions[Notice.of("lines skipped with {skip_line}")] = numbers
     guessing = 0 not in options.skip_lines
     if guessing:
         if not options.counted_by and (totals := _summary_rows(columns, blanks, kept, name)).any():
-            decisions.append(Decision(name=TOTALS_SKIPPED, value=f"{totals.sum():,}"))
+            decisions[TOTALS_SKIPPED] = f"{totals.sum():,}"
             kept &= ~totals
         if footer := _footer(columns, kept, counted=bool(options.counted_by)):
-            decisions.append(Decision(name="notes skipped below the table", value=str(len(footer))))
+            decisions["notes skipped below the table"] = str(len(footer))
             kept[footer] = False
     named = [place for place, title in enumerate(layout.titles) if title.strip() or not blanks[place].all()]
     if len(named) < len(columns):
-        decisions.append(Decision(name="empty, nameless columns skipped", value=f"{len(columns) - len(named):,}"))
+        decisions["empty, nameless columns skipped"] = f"{len(columns) - len(named):,}"
     titles = [layout.titles[place] for place in named]
     columns = [columns[place] if kept.all() else columns[place].take(kept) for place in named]
     if layout.header_line and options.header_line is None:
@@ -69,11 +68,7 @@ def clean_rows(columns: list[Cells], layout: Layout, name: str, options: Setting
         _check_repeats(titles, columns, name)
         if options.header_line != 0:
             _check_first_row(columns, name, layout.first_row)
-    return Source(titles, columns, tuple(decisions))
-
-
-def _row(columns: Sequence[Cells], row: int) -> list[str]:
-    return [_text(cells, row).strip() for cells in columns]
+    return Source(titles, columns, decisions)
 
 
 def _empty_rows(columns: Sequence[Cells], blanks: Sequence[NDArray[np.bool_]]) -> NDArray[np.bool_]:
@@ -106,6 +101,7 @@ def _title_positions(titles: Sequence[str], columns: Sequence[Cells]) -> list[in
 
 
 def _check_header(titles: list[str], columns: list[Cells], name: str, line: int) -> None:
+    """Refuse a header whose titles read like the cells below them."""
     places = _title_positions(titles, columns)
     numeric = [bool(re.fullmatch(NUMBER, title.strip())) for title in titles]
     if min(places) >= 0 and not any(numeric):
@@ -126,6 +122,7 @@ def _check_header(titles: list[str], columns: list[Cells], name: str, line: int)
 
 
 def _check_repeats(titles: list[str], columns: list[Cells], name: str) -> None:
+    """Refuse a row that is the header again."""
     places = _title_positions(titles, columns)
     if len(titles) < 2 or min(places) < 0 or any(re.fullmatch(NUMBER, title.strip()) for title in titles):
         return
@@ -188,6 +185,7 @@ def _summary_rows(columns: list[Cells], blanks: list[Mask], kept: Mask, name: st
 
 
 def _captioned(columns: list[Cells], pattern: str) -> Mask:
+    """Mark the rows in which any cell matches the pattern."""
     rows = np.zeros(len(columns[0].codes), dtype=np.bool_)
     for cells in columns:
         if len(cells.distinct) <= _MOST_LABELS and (meets := matching(cells.distinct, pattern)).any():
@@ -238,6 +236,7 @@ def _sharing_a_word(columns: list[Cells], kept: Mask) -> Iterator[Mask]:
 
 
 def _exceeds(totals: Floats, parts: Floats) -> bool:
+    """Whether the supposed totals are well above their parts."""
     return bool(totals.max() > parts.max() and totals.mean() >= 1.5 * parts.mean() > 0)
 
 
@@ -246,6 +245,7 @@ def _could_be_a_persons(totals: Floats, parts: Floats) -> bool:
 
 
 def _nearly_sums_up(totals: Floats, parts: Floats) -> bool:
+    """Whether one row is within a tenth of the others' sum, as a total that is out of date would be."""
     return bool(
         len(totals) == 1 and totals[0] > 2 * np.abs(parts).max() and abs(totals[0] - parts.sum()) < totals[0] / 10
     )
@@ -302,3 +302,7 @@ def _sums_up(totals: Floats, parts: Floats, *, has_gaps: bool) -> bool:
         return False
     times = totals.sum() / parts.sum()
     return bool(1 <= round(times) <= _MOST_LEVELS and abs(times - round(times)) < 1e-5)
+
+
+def _row(columns: Sequence[Cells], row: int) -> list[str]:
+    return [_text(cells, row).strip() for cells in columns]

@@ -15,12 +15,10 @@ import pandas.core.arrays.arrow.extension_types  # registers periods and interva
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from proxymine.data.cells import Cells, Source
+from proxymine.data.cells import Cells, Source, cells_of
 from proxymine.data.frames import LazyFrame, ModelInput
 from proxymine.data.limits import check_shape
-from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import is_parquet_file, readable
-from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.plumbing.files import file_sha256, folder_sha256
 
@@ -73,83 +71,69 @@ def _refuse_logged(folder: Path, files: list[str]) -> None:
             )
 
 
-@dataclass(frozen=True, eq=False)
 class ParquetTable:
     """Parquet files that make one table. It holds no rows, and any process that sees the files can read from it."""
 
-    name: str
-    parts: Sequence[ParquetFile]
-    sizes: Sequence[int]
-    schema: pa.Schema
-    stored: list[str]
-    keys: list[str]
+    def __init__(self, parts: Sequence[ParquetFile], name: str) -> None:
+        with _reporting_damage(name):
+            if any(map(_overflows, parts)):
+                parts = [replace(part, int96_unit="us") for part in parts]
+            files = map(ParquetFile.open, parts)
+            schemas, self._sizes = zip(*((file.schema_arrow, file.metadata.num_rows) for file in files), strict=True)
+        self._name, self._parts, self._schema = name, parts, schemas[0]
+        self._stored = _stored_columns(self._schema)
+        for part, schema in zip(parts, schemas, strict=True):
+            if len(set(schema.names)) < len(schema.names):
+                raise InputError(f"{name} has two columns of one name. Rename one, and save it again.")
+            if differing := {*self._stored, *parts[0].keys} ^ {*_stored_columns(schema), *part.keys}:
+                raise InputError(f"Only some files of {name} have the column {min(differing)!r}. Save them alike.")
+        self._keys = [key for key in parts[0].keys if key not in self._stored]
+        self.titles, self.rows = [*self._stored, *self._keys], sum(self._sizes)
+        self.reading = {"format": "Parquet" if len(parts) == 1 else f"Parquet, {len(parts):,} files"}
+        if not self.rows:
+            raise InputError(f"{name} has no rows. Check the step that made it.")
 
-    @property
-    def titles(self) -> list[str]:
-        return [*self.stored, *self.keys]
-
-    @property
-    def rows(self) -> int:
-        return sum(self.sizes)
-
-    @property
-    def format(self) -> Decision:
-        files = len(self.parts)
-        return Decision(name="format", value="Parquet" if files == 1 else f"Parquet, {files:,} files")
+    def source(self) -> Source:
+        """The table, to be read in this process."""
+        check_shape(self._name, self.rows, len(self.titles))
+        frame = LazyFrame(list(self.empty_frame().columns), self._model_inputs)
+        return Source(self.titles, map(self.cells, self.titles), self.reading, frame)
 
     def cells(self, title: str) -> Cells:
-        if title in self.keys:
+        if title in self._keys:
             return replace(cells_of(self._key(title)), categorical=False)
-        cells = _read_column(self.parts, self.schema.field(title), self.name)
+        kind = self._schema.field(title).type
+        cells = _cells(self._read(title, encoded=_is_text(kind)).column(title))
         pa.default_memory_pool().release_unused()
-        return cells
+        return replace(cells, categorical=pa.types.is_dictionary(kind))
 
     def model_input(self, title: str) -> ModelInput:
-        if title in self.keys:
-            return ModelInput.of(self._key(title))
-        with _reporting_damage(self.name):
-            pieces = [part.open().read([title], use_threads=False) for part in self.parts]
-            found = ModelInput.of(_to_frame(pa.concat_tables(pieces, promote_options="permissive")).iloc[:, 0])
-        del pieces
+        with _reporting_damage(self._name):
+            found = ModelInput.of(self._key(title) if title in self._keys else _to_frame(self._read(title)).iloc[:, 0])
         pa.default_memory_pool().release_unused()
         return found
 
-    def model_inputs(self) -> list[ModelInput]:
-        return [self.model_input(title) for title in self.titles]
-
     def empty_frame(self) -> pd.DataFrame:
         """Return a frame with no rows, and the column labels that a model receives."""
-        labels = _to_frame(self.schema.empty_table().select(self.stored)).columns
-        return pd.DataFrame(columns=[*labels, *self.keys])
+        labels = _to_frame(self._schema.empty_table().select(self._stored)).columns
+        return pd.DataFrame(columns=[*labels, *self._keys])
+
+    def _model_inputs(self) -> list[ModelInput]:
+        return [self.model_input(title) for title in self.titles]
+
+    def _read(self, title: str, *, encoded: bool = False) -> pa.Table:
+        """One column from all the files. If it is ``encoded``, each distinct text is held once."""
+        with _reporting_damage(self._name):
+            files = (part.open(read_dictionary=[title] if encoded else None) for part in self._parts)
+            pieces = [file.read([title], use_threads=False) for file in files]
+            return pa.concat_tables(pieces, promote_options="permissive")
 
     def _key(self, key: str) -> pd.Series:
-        return _partition_column([part.keys[key] for part in self.parts], self.sizes)
-
-
-def read_parquet(parts: Sequence[ParquetFile], name: str) -> Source:
-    layout = lay_out(parts, name)
-    check_shape(name, layout.rows, len(layout.titles))
-    frame = LazyFrame(list(layout.empty_frame().columns), layout.model_inputs)
-    return Source(layout.titles, map(layout.cells, layout.titles), (layout.format,), frame)
-
-
-def lay_out(parts: Sequence[ParquetFile], name: str) -> ParquetTable:
-    with _reporting_damage(name):
-        if any(map(_overflows, parts)):
-            parts = [replace(part, int96_unit="us") for part in parts]
-        schemas, sizes = zip(
-            *((file.schema_arrow, file.metadata.num_rows) for file in map(ParquetFile.open, parts)), strict=True
-        )
-    stored = _stored_columns(schemas[0])
-    for part, schema in zip(parts, schemas, strict=True):
-        if len(set(schema.names)) < len(schema.names):
-            raise InputError(f"{name} has two columns of one name. Rename one, and save it again.")
-        if differing := {*stored, *parts[0].keys} ^ {*_stored_columns(schema), *part.keys}:
-            raise InputError(f"Only some files of {name} have the column {min(differing)!r}. Save them alike.")
-    keys = [key for key in parts[0].keys if key not in stored]
-    if not sum(sizes):
-        raise InputError(f"{name} has no rows. Check the step that made it.")
-    return ParquetTable(name, parts, sizes, schemas[0], stored, keys)
+        """Build a partition key's column: categorical, as pandas gives it, except that leading zeros are kept."""
+        texts = [part.keys[key] for part in self._parts]
+        whole = all(text is None or re.fullmatch("0|-?[1-9][0-9]*", text) for text in texts)
+        levels = pd.Categorical([int(text) if whole and text is not None else text for text in texts])
+        return pd.Series(levels.repeat(self._sizes))
 
 
 def _overflows(part: ParquetFile) -> bool:
@@ -164,6 +148,7 @@ def _overflows(part: ParquetFile) -> bool:
 
 
 def as_arrow(source: Any) -> pa.Table | None:
+    """A Polars or Arrow table as an Arrow one. None for anything else."""
     if type(source).__module__.startswith("polars."):
         source = source.collect() if type(source).__name__ == "LazyFrame" else source
         source = source.to_arrow() if type(source).__name__ == "DataFrame" else None
@@ -179,8 +164,7 @@ def read_arrow(table: pa.Table) -> Source:
     check_shape("The table", table.num_rows, table.num_columns)
     kept = set(_stored_columns(table.schema))
     table = table.select([place for place, name in enumerate(table.column_names) if name in kept])
-    reading = (Decision(name="format", value="Arrow table"),)
-    return Source(table.column_names, map(_cells, table.columns), reading, partial(_to_frame, table))
+    return Source(table.column_names, map(_cells, table.columns), {"format": "Arrow table"}, partial(_to_frame, table))
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -191,13 +175,6 @@ def _stamp(path: Path) -> tuple[int, int]:
 def _partition_keys(name: str) -> dict[str, str | None]:
     pairs = (step.split("=", 1) for step in name.split("/")[:-1] if "=" in step)
     return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
-
-
-def _partition_column(texts: list[str | None], sizes: Sequence[int]) -> pd.Series:
-    """Build a partition key's column: categorical, as pandas gives it, except that leading zeros are kept."""
-    whole = all(text is None or re.fullmatch("0|-?[1-9][0-9]*", text) for text in texts)
-    levels = pd.Categorical([int(text) if whole and text is not None else text for text in texts])
-    return pd.Series(pd.Categorical.from_codes(np.repeat(levels.codes, sizes), dtype=levels.dtype))
 
 
 @contextmanager
@@ -223,14 +200,6 @@ def _is_text(kind: pa.DataType) -> bool:
     return str(kind) in ("string", "large_string", "string_view")
 
 
-def _read_column(parts: Sequence[ParquetFile], field: pa.Field, name: str) -> Cells:
-    encoded = [field.name] if _is_text(field.type) else None  # each distinct text is then held once
-    with _reporting_damage(name):
-        pieces = [part.open(read_dictionary=encoded).read([field.name], use_threads=False) for part in parts]
-        column = pa.concat_tables(pieces, promote_options="permissive").column(field.name)
-    return replace(_cells(column), categorical=pa.types.is_dictionary(field.type))
-
-
 def _cells(column: pa.ChunkedArray) -> Cells:
     kind = column.type
     if _is_text(kind):
@@ -249,6 +218,7 @@ def _signed(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:
+    """The table as pandas reads it, with a named index as a column."""
     for place, field in enumerate(table.schema):
         table = table.set_column(place, field.name, _signed(table.column(place)))
     frame = table.to_pandas(use_threads=False)

@@ -16,7 +16,6 @@ from proxymine.data.cells import Cells, Source, quoted, to_numpy
 from proxymine.data.limits import MAX_CELL_BYTES, check_memory
 from proxymine.data.readers.cleaning import clean_rows
 from proxymine.data.readers.layout import SAMPLE_LINES, Layout, Line, collect_columns, find_layout, usual_width
-from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.settings.declared import Settings
 
@@ -25,22 +24,22 @@ _ANNOUNCED = re.compile(rb'"?sep=([^\r\n])"?[\r\n]', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 
 
-def read_delimited(content: pa.Buffer, name: str, options: Settings, *reading: Decision) -> Source:
+def read_delimited(content: pa.Buffer, name: str, options: Settings, encoding: str) -> Source:
     with _long_cells():
         wanted = SAMPLE_LINES + (options.header_line or 0)
         separator = _separator(content, name, options)
-        lines = _lines(content, separator, name)
-        sample = list(islice(lines, wanted))
+        sample = list(islice(_lines(content, separator, name), wanted))
         announced = _ANNOUNCED.match(memoryview(content))
         layout = find_layout(sample[1:] if announced else sample, name, options)
-        check_memory(name, content.size + 8 * len(layout.titles) * _rough_rows(content, sample))
+        rough_rows = len(sample) * content.size // max(_offset(content, sample[-1].last), 1)
+        check_memory(name, content.size + 8 * len(layout.titles) * rough_rows)
         quick = None if any(options.skip_lines) else _split_quickly(content, separator, layout)
         columns = quick or collect_columns(_lines(content, separator, name), layout, name, options)
     if not options.separator:
         _check_swallowed(columns, separator[0], name)
     described = _NAMES.get(separator[0], repr(separator[0])) + (" and space" if len(separator) > 1 else "")
-    reading = (Decision(name="format", value="delimited text"), *reading, Decision(name="separator", value=described))
-    return replace(clean_rows(columns, layout, name, options, *reading), semicolons=separator[0] == ";")
+    reading = {"format": "delimited text", "encoding": encoding, "separator": described}
+    return replace(clean_rows(columns, layout, name, options, reading), semicolons=separator[0] == ";")
 
 
 def delimited_lines(content: pa.Buffer, name: str, options: Settings) -> Iterator[Line]:
@@ -73,10 +72,12 @@ def _find_separator(content: pa.Buffer, name: str) -> str:
     if announced := _ANNOUNCED.match(memoryview(content)):
         return _given_separator(announced[1].decode(errors="replace"))
 
-    def fit(separator: str) -> tuple[bool, int]:
-        lines: list[Line] = []
+    def sample(separator: str) -> Iterator[Line]:
         with suppress(InputError):
-            lines.extend(line for line in islice(_lines(content, separator, name), SAMPLE_LINES) if line.filled)
+            yield from islice(_lines(content, separator, name), SAMPLE_LINES)
+
+    def fit(separator: str) -> tuple[bool, int]:
+        lines = [line for line in sample(separator) if line.filled]
         width = usual_width(lines)
         even = sum(len(line.cells) == width for line in lines)
         if separator == " ":  # Any prose has spaces, so they must split nearly every line alike.
@@ -90,15 +91,10 @@ def _find_separator(content: pa.Buffer, name: str) -> str:
     best = max(fits, key=fits.__getitem__)
     if not fits[best][0]:
         return " " if fit(" ")[0] else ","
-    return best + " " if _is_spaced(content, best, name) else best
-
-
-def _is_spaced(content: pa.Buffer, separator: str, name: str) -> bool:
-    lines: list[Line] = []
-    with suppress(InputError):
-        lines.extend(islice(_lines(content, separator, name), SAMPLE_LINES))
+    lines = list(sample(best))
     later = [cell for line in lines[len(lines) // 2 :] for cell in line.cells[1:] if cell]
-    return sum(cell.startswith(" ") for cell in later) > 2 / 3 * len(later)  # a quoted cell may go without
+    spaced = sum(cell.startswith(" ") for cell in later) > 2 / 3 * len(later)  # a quoted cell may go without
+    return best + " " if spaced else best
 
 
 def _lines(content: pa.Buffer, separator: str, name: str) -> Iterator[Line]:
@@ -127,11 +123,8 @@ def _lines(content: pa.Buffer, separator: str, name: str) -> Iterator[Line]:
 
 
 def _offset(content: pa.Buffer, lines: int) -> int:
+    """The number of bytes in the first so many lines."""
     return max((line.end() for line in islice(_LINE.finditer(memoryview(content)), lines)), default=0)
-
-
-def _rough_rows(content: pa.Buffer, sample: list[Line]) -> int:
-    return len(sample) * content.size // max(_offset(content, sample[-1].last), 1)
 
 
 def _split_quickly(content: pa.Buffer, separator: str, layout: Layout) -> list[Cells] | None:
@@ -149,23 +142,22 @@ def _split_quickly(content: pa.Buffer, separator: str, layout: Layout) -> list[C
                 column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
             ),
         )
-        # A quote left open in the last column takes in the rest of the file, and Arrow does not object.
-        if not body.num_rows or _may_be_open(body.columns[-1][-1].as_py(), content):
+        if not body.num_rows:
             return None
-        columns = [_cells(column) for column in body.columns]
+        encoded = [column.unify_dictionaries().combine_chunks() for column in body.columns]
     except pa.ArrowException:
         return None
+    # A quote left open in the last column takes in the rest of the file, and Arrow does not object.
+    unclosed = b'"' + encoded[-1][-1].as_py().replace('"', '""').encode()
+    if content[max(content.size - len(unclosed), 0) :].to_pybytes() == unclosed:
+        return None
+    columns = [Cells(to_numpy(column.indices), column.dictionary.cast(pa.large_string())) for column in encoded]
     if len(separator) == 1:
         return columns
     trimmed = [pc.utf8_ltrim(cells.distinct, " ") for cells in columns]
     if any(pc.any(pc.starts_with(texts, '"')).as_py() for texts in trimmed):
         return None
     return [Cells.joined([replace(cells, distinct=texts)]) for cells, texts in zip(columns, trimmed, strict=True)]
-
-
-def _may_be_open(cell: str, content: pa.Buffer) -> bool:
-    unclosed = b'"' + cell.replace('"', '""').encode()
-    return content[max(content.size - len(unclosed), 0) :].to_pybytes() == unclosed
 
 
 def _check_swallowed(columns: list[Cells], separator: str, name: str) -> None:
@@ -183,8 +175,3 @@ def _check_swallowed(columns: list[Cells], separator: str, name: str) -> None:
             "If the cell is right as it is, give {separator} {!r}.",
             separator,
         )
-
-
-def _cells(column: pa.ChunkedArray) -> Cells:
-    encoded = column.unify_dictionaries().combine_chunks()
-    return Cells(to_numpy(encoded.indices), encoded.dictionary.cast(pa.large_string()))

@@ -2,25 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from proxymine.data.cells import Source
+from proxymine.data.cells import Source, cells_of
 from proxymine.data.limits import check_shape
-from proxymine.data.readers.columnar import ParquetFile, as_arrow, find_parts, read_arrow, read_parquet
+from proxymine.data.readers.columnar import ParquetFile, ParquetTable, as_arrow, find_parts, read_arrow
 from proxymine.data.readers.delimited import delimited_lines, read_delimited
-from proxymine.data.readers.encodings import as_utf8
 from proxymine.data.readers.jsonlines import is_json, read_json
 from proxymine.data.readers.labelled import READERS, read_labelled
 from proxymine.data.readers.layout import Line
-from proxymine.data.readers.series import cells_of
-from proxymine.data.readers.sources import SourceFile, is_parquet_file, open_file
+from proxymine.data.readers.sources import SourceFile, as_utf8, is_parquet_file, open_file
 from proxymine.data.readers.workbooks import read_sheet, read_workbook
-from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.notices import Setting
 from proxymine.settings.declared import Settings, settings_in
@@ -30,43 +27,42 @@ _LAYOUT = ("columns", "header_line", "skip_lines")
 _FILE_OPTIONS = (*_LAYOUT, "separator", "encoding", "sheet")
 
 
-@dataclass(frozen=True)
-class Origin:
-    name: str
-    path: str | None = None
-    sha256: str | None = None
-    notes: tuple[str, ...] = ()
-
-
-def open_source(source: Any, options: Settings) -> tuple[Source, Origin]:
+def open_source(source: Any, options: Settings) -> Source:
     if isinstance(source, str | os.PathLike):
-        return _open_path(os.fsdecode(source), options)
+        path, name = local_path(given := os.fsdecode(source))
+        return replace(_read_path(path, name, options), name=name, path=given)
     refuse_options(options, "a table in memory")
     if isinstance(source, pd.DataFrame):
-        return _open_frame(source)
+        return read_frame(source)
     if (table := as_arrow(source)) is not None:
-        return read_arrow(table), Origin("DataFrame")
+        return read_arrow(table)
     raise InputError(
         f"The data must be a pandas, Polars or Arrow table or the path of a file, not {type(source).__name__}. "
         "Convert it with pandas.DataFrame(...)."
     )
 
 
-def _open_frame(frame: pd.DataFrame) -> tuple[Source, Origin]:
+def read_frame(frame: pd.DataFrame) -> Source:
     check_shape("The DataFrame", *frame.shape)
-    columns = (cells_of(series) for _, series in frame.items())
-    reading = (Decision(name="format", value="pandas DataFrame"),)
-    same = partial(pd.DataFrame.copy, frame.copy(deep=False), deep=False)
-    return Source(list(frame.columns), columns, reading, same), frame_origin(frame)
-
-
-def frame_origin(frame: pd.DataFrame) -> Origin:
     notes = tuple(
         f"The index {level!r} is not a column, so it is not searched. reset_index() makes it one."
         for level in frame.index.names
         if level is not None and level not in frame.columns
     )
-    return Origin("DataFrame", notes=notes)
+    columns = (cells_of(series) for _, series in frame.items())
+    same = partial(pd.DataFrame.copy, frame.copy(deep=False), deep=False)
+    return Source(list(frame.columns), columns, {"format": "pandas DataFrame"}, same, notes=notes)
+
+
+def _read_path(path: Path, name: str, options: Settings) -> Source:
+    if is_parquet_file(path) or path.is_dir():
+        parts, sha256 = find_parts(path)
+        refuse_options(options, "Parquet")
+        return replace(ParquetTable(parts, name).source(), sha256=sha256)
+    file = open_file(path)
+    source = _read_file(file, path, options)
+    reading = {"format": source.reading["format"]} | file.reading | source.reading  # the format stays first
+    return replace(source, reading=reading, sha256=file.sha256)
 
 
 def local_path(given: str) -> tuple[Path, str]:
@@ -79,22 +75,10 @@ def local_path(given: str) -> tuple[Path, str]:
     return path, (path.name or path.resolve().name).encode(errors="backslashreplace").decode()
 
 
-def _open_path(given: str, options: Settings) -> tuple[Source, Origin]:
-    path, name = local_path(given)
-    if is_parquet_file(path) or path.is_dir():
-        parts, sha256 = find_parts(path)
-        refuse_options(options, "Parquet")
-        return read_parquet(parts, name), Origin(name, given, sha256)
-    file = open_file(path)
-    source = _read_file(file, path, options)
-    reading = (source.reading[0], *file.reading, *source.reading[1:])
-    return replace(source, reading=reading), Origin(name, given, file.sha256)
-
-
 def _read_file(file: SourceFile, path: Path, options: Settings) -> Source:
     if file.format == "Parquet":
         refuse_options(options, "Parquet")
-        return read_parquet([ParquetFile(file.content, {})], file.name)
+        return ParquetTable([ParquetFile(file.content, {})], file.name).source()
     if file.format == "Excel":
         refuse_options(options, "a workbook", *_LAYOUT, "sheet")
         return read_workbook(file, options)
@@ -102,12 +86,11 @@ def _read_file(file: SourceFile, path: Path, options: Settings) -> Source:
         refuse_options(options, f"a {file.format} file", "encoding")
         return read_labelled(file, path, options)
     content, encoding = as_utf8(file, options.encoding)
-    decision = Decision(name="encoding", value=encoding)
     if is_json(content) and not options.separator:
         refuse_options(options, "JSON", "encoding")
-        return read_json(content, file.name, decision)
+        return read_json(content, file.name, encoding)
     refuse_options(options, "a text file", *_LAYOUT, "separator", "encoding")
-    return read_delimited(content, file.name, options, decision)
+    return read_delimited(content, file.name, options, encoding)
 
 
 def written_lines(path: Path, options: Settings) -> Iterator[Line]:

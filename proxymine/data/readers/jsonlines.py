@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,12 +11,7 @@ import pyarrow as pa
 
 from proxymine.data.cells import Cells, Source, cells_of_texts
 from proxymine.data.limits import check_memory, check_shape
-from proxymine.data.results import Decision
 from proxymine.errors import InputError
-
-
-class _RepeatedKeyError(ValueError):
-    pass
 
 
 def is_json(content: pa.Buffer) -> bool:
@@ -23,7 +19,7 @@ def is_json(content: pa.Buffer) -> bool:
     return bool(re.match(rb'\s*(?:(?:#|//|```).*\s+){0,9}(?:\[\s*)?\{\s*["}]', content[:65536].to_pybytes()))
 
 
-def read_json(content: pa.Buffer, name: str, *reading: Decision) -> Source:
+def read_json(content: pa.Buffer, name: str, encoding: str) -> Source:
     check_memory(name, 10 * content.size)
     text = str(content, "utf-8")
     listed = text.lstrip().startswith("[")
@@ -35,7 +31,7 @@ def read_json(content: pa.Buffer, name: str, *reading: Decision) -> Source:
     columns = [_cells([record.get(title) for record in records]) for title in titles]
     if len(records) == 1 and any(cells.nested for cells in columns):
         raise InputError(f"{name} is one JSON object, not a table. Write one record on each line, as JSON Lines.")
-    return Source(titles, columns, (Decision(name="format", value="JSON" if listed else "JSON Lines"), *reading))
+    return Source(titles, columns, {"format": "JSON" if listed else "JSON Lines", "encoding": encoding})
 
 
 def _records(text: str, listed: bool, name: str) -> Iterator[dict[str, Any]]:
@@ -45,7 +41,7 @@ def _records(text: str, listed: bool, name: str) -> Iterator[dict[str, Any]]:
             continue
         try:
             parsed = decoder.decode(line)
-        except _RepeatedKeyError as error:
+        except KeyError as error:
             raise InputError(f"In {name}, a record on line {number:,} has the key {error} twice. Keep one.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(
@@ -59,10 +55,9 @@ def _records(text: str, listed: bool, name: str) -> Iterator[dict[str, Any]]:
 
 
 def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        keys = sorted(key for key, _ in pairs)
-        raise _RepeatedKeyError(repr(next(key for place, key in enumerate(keys) if key == keys[place + 1])))
+    """A JSON object as a dictionary. A repeated key, which ``json`` would pass over, is a ``KeyError``."""
+    if len(record := dict(pairs)) < len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return record
 
 

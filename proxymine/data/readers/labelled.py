@@ -1,7 +1,6 @@
 """Reads the files of Stata, SPSS and SAS, with their value labels."""
 
 import codecs
-import hashlib
 import re
 import tempfile
 from collections import Counter
@@ -12,17 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from proxymine.data.cells import Cells, Source, quoted
-from proxymine.data.inference.numbers import narrowed
+from proxymine.data.cells import Cells, Source, cells_of, quoted
+from proxymine.data.inference.spellings import narrowed
 from proxymine.data.limits import check_shape
 from proxymine.data.names import find_name
-from proxymine.data.readers.series import cells_of
 from proxymine.data.readers.sources import SourceFile
-from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.notices import Notice
 from proxymine.plumbing.extras import need
+from proxymine.plumbing.files import file_sha256
 from proxymine.settings.declared import Settings
 
 _SAS_SECONDS = (
@@ -41,14 +39,12 @@ _DATE_FORMATS = {
     "SAS": ("1960-01-01", {rf"({_SAS_SECONDS})[\d.]*": "s", rf"({_SAS_DAYS})[\d.]*": "D"}),
     "SPSS": ("1582-10-14", {r"([AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR)[\d.]*": "s"}),
 }
-
-
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 
 
 def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
     readstat = need("pyreadstat", "readstat", f"{file.name}, in {file.format} format,")
-    read, reading = getattr(readstat, READERS[file.format]), [Decision(name="format", value=file.format)]
+    read, reading = getattr(readstat, READERS[file.format]), {"format": file.format}
     encoding = options.encoding and _iconv_name(options.encoding)
     try:
         with tempfile.TemporaryDirectory() as folder:  # the reader wants a path, and the file may have been packed
@@ -61,8 +57,7 @@ def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
         if file.format.startswith("SAS") and (catalogue := _catalogue(path)):
             formats = readstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
             labels = {name: formats[form] for name, form in about.variable_to_label.items() if form in formats}
-            digest = hashlib.sha256(catalogue.read_bytes()).hexdigest()
-            reading.append(Decision(name="value labels", value=f"{catalogue.name} (SHA-256 {digest})"))
+            reading["value labels"] = f"{catalogue.name} (SHA-256 {file_sha256(catalogue)})"
     except (readstat.ReadstatError, readstat.PyreadstatError, UnicodeError, OverflowError, OSError) as error:
         cause = f"Cannot read {file.name} as a {file.format} file ({error})."
         remedy = f"check that its encoding is {options.encoding}" if encoding else Notice.of("name its {encoding}")
@@ -71,7 +66,7 @@ def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
     coded = {find_name(name, titles, "{numeric}") for name in options.numeric}
     dated = {title: _as_dates(frame[title], file.format, about.original_variable_types.get(title)) for title in titles}
     columns = [_cells(dated[title], {} if title in coded else labels.get(title, {})) for title in titles]
-    return Source(titles, columns, tuple(reading))
+    return Source(titles, columns, reading)
 
 
 def _iconv_name(encoding: str) -> str:
@@ -90,6 +85,7 @@ def _catalogue(path: Path) -> Path | None:
 
 
 def _cells(series: pd.Series, labels: dict[Any, str]) -> Cells:
+    """A column's cells, with its value labels in place of its codes unless few of them have one."""
     if series.dtype == object and pd.api.types.infer_dtype(series, skipna=True) == "integer":
         series = series.astype("Int64")
     if series.dtype.kind == "f" and series.notna().all():

@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import islice
 
 from proxymine.data.cells import Cells, cells_of_texts, quoted
-from proxymine.data.inference.numbers import NUMBER
+from proxymine.data.inference.spellings import NUMBER
 from proxymine.data.limits import check_shape
-from proxymine.data.results import Decision
 from proxymine.errors import InputError
 from proxymine.notices import Notice
 from proxymine.settings.declared import Settings
@@ -40,7 +39,7 @@ class Layout:
     above: int
     """How many lines come before the rows."""
     first_row: int
-    reading: tuple[Decision, ...]
+    reading: dict[str, str]
 
 
 def usual_width(lines: Sequence[Line]) -> int:
@@ -49,8 +48,10 @@ def usual_width(lines: Sequence[Line]) -> int:
 
 
 def find_layout(sample: Sequence[Line], name: str, options: Settings) -> Layout:
+    """Find the header and the first row among the first lines, and name the columns."""
     lines = [line for line in sample if line.filled and line.number not in options.skip_lines]
-    names = _given_names(options)
+    given = options.columns[0].split(",") if len(options.columns) == 1 else options.columns
+    names = [title.strip() for title in given]
     if not lines:
         raise InputError(f"{name} has no readable header. Look for a quote that is never closed.")
     header = _header(lines, name, options)
@@ -73,35 +74,35 @@ def find_layout(sample: Sequence[Line], name: str, options: Settings) -> Layout:
         )
     numbered = [f"column{place + 1}" for place in range(width)]
     titles = names + [""] * (width - len(names)) if names else list(header.cells) if header else numbered
-    reading = [Decision(name="header line", value=str(header.number) if header else "none")]
+    reading = {"header line": str(header.number) if header else "none"}
     if names:
-        reading.append(Decision(name="column names", value=Notice.of("given with {columns}")))
+        reading["column names"] = Notice.of("given with {columns}")
     if skipped := sum(line.number < top for line in lines):
-        reading.append(Decision(name="lines skipped above the table", value=f"{skipped:,}"))
-    return Layout(titles, header.number if header else None, above, rows[0].number if rows else above + 1, (*reading,))
+        reading["lines skipped above the table"] = f"{skipped:,}"
+    return Layout(titles, header.number if header else None, above, rows[0].number if rows else above + 1, reading)
 
 
 def collect_columns(lines: Iterable[Line], layout: Layout, name: str, options: Settings) -> list[Cells]:
-    """The columns of the lines below the header. A row of another length is refused unless the odd cells are empty."""
+    """The columns of the lines below the header, read a batch at a time to save memory."""
     width, skipped = len(layout.titles), set(options.skip_lines) - {0}
-    batches: list[list[Cells]] = []
-    rows: list[Sequence[str]] = []
-    for line in chain(lines, [None]):
-        if rows and (line is None or len(rows) * width > _BATCH_CELLS):
-            batches.append([cells_of_texts(column) for column in zip(*rows, strict=True)])
-            rows = []
-        if line is None:
-            break
-        if line.number in skipped:
-            skipped.remove(line.number)
-        elif line.number > layout.above and line.cells:
-            rows.append(line.cells if len(line.cells) == width else _padded_or_trimmed(line, layout, name))
+
+    def body() -> Iterator[Sequence[str]]:
+        for line in lines:
+            if line.number in skipped:
+                skipped.remove(line.number)
+            elif line.number > layout.above and line.cells:
+                yield line.cells if len(line.cells) == width else _padded_or_trimmed(line, layout, name)
+
+    rows, batches = body(), []
+    while batch := list(islice(rows, _BATCH_CELLS // width)):
+        batches.append([cells_of_texts(column) for column in zip(*batch, strict=True)])
     if skipped:
         raise InputError.of("{skip_line} cannot be {:,}: no row of {} starts on that line.", min(skipped), name)
     return [Cells.joined(parts) for parts in zip(*batches, strict=True)]
 
 
 def _padded_or_trimmed(line: Line, layout: Layout, name: str) -> Sequence[str]:
+    """Fit a line of another length to the table. It is refused unless the odd cells are empty."""
     width, cells = len(layout.titles), line.cells
     if not line.filled:
         return [""] * width
@@ -117,12 +118,8 @@ def _padded_or_trimmed(line: Line, layout: Layout, name: str) -> Sequence[str]:
     )
 
 
-def _given_names(options: Settings) -> list[str]:
-    names = options.columns[0].split(",") if len(options.columns) == 1 else options.columns
-    return [name.strip() for name in names]
-
-
 def _header(lines: Sequence[Line], name: str, options: Settings) -> Line | None:
+    """The line that names the columns, or None if the settings say that none does."""
     if options.header_line:
         for line in lines:
             if line.number == options.header_line:

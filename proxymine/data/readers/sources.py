@@ -1,6 +1,7 @@
-"""Opens a file, unpacks it and tells its format. The content decides, not the file's name."""
+"""Opens a file, unpacks it, tells its format and decodes its text. The content decides, not the file's name."""
 
 import bz2
+import codecs
 import hashlib
 import io
 import lzma
@@ -15,8 +16,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from proxymine.data.limits import MAX_UNPACKED_BYTES, check_unpacked
-from proxymine.data.results import Decision
+from proxymine.data.limits import MAX_UNPACKED_BYTES, check_memory, check_unpacked
+from proxymine.data.results import ASSUMED_ENCODING
 from proxymine.errors import InputError, suggest
 
 _PACKINGS = {
@@ -43,8 +44,19 @@ _NOT_TABLES = {
     "a Git LFS pointer, not the data": rb"version https://git-lfs",
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-_USUAL_PACKING = 50
 _CHUNK = 1 << 22
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "utf-16be": "UTF-16",
+    "utf-32le": "UTF-32",
+    "utf-32be": "UTF-32",
+    "cp1252": ASSUMED_ENCODING,
+}
+_REMEDY = (
+    "Name its encoding with {encoding}: cp1252 for Western Europe, cp1250 for Central Europe, cp1251 for Cyrillic, "
+    "cp932, gbk or cp949 for East Asia."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +67,7 @@ class SourceFile:
     content: pa.Buffer
     """Unpacked."""
     format: str
-    reading: tuple[Decision, ...]
-
-
-def arrow_owned(content: bytes) -> pa.Buffer:
-    """Copy bytes to a buffer that Arrow's threads can free without the GIL, which they could hang on at exit."""
-    sink = pa.BufferOutputStream()
-    sink.write(content)
-    return sink.getvalue()
+    reading: dict[str, str]
 
 
 def open_file(path: Path) -> SourceFile:
@@ -70,20 +75,21 @@ def open_file(path: Path) -> SourceFile:
     with readable(path), path.open("rb") as stream:
         size = path.stat().st_size
         check_unpacked(path.name, size, size)
-        content = _drain(stream, path.name, size or MAX_UNPACKED_BYTES, size)
+        content = _drain(stream, path.name, size or MAX_UNPACKED_BYTES)
     sha256, packed = hashlib.sha256(content).hexdigest(), content.size
-    packings: list[Decision] = []
+    packings: list[str] = []
     while len(packings) < 2 and (packing := _recognise(content, _PACKINGS)):
         if (unpacked := _unpack(content, packing, path.name, packed)) is None:
             break
         content = unpacked
-        packings.append(Decision(name="compression", value=packing))
+        packings.append(packing)
     if not re.search(rb"[^\s\xef\xbb\xbf]", memoryview(content)):
         raise InputError(f"{path.name} is empty. Give a table with a header line and at least one row.")
     if description := _recognise(content, _NOT_TABLES):
         raise InputError(f"{path.name} seems to be {description}. Save the table as CSV or Parquet.")
     otherwise = "Parquet" if path.suffix.lower() == ".parquet" else "text"
-    return SourceFile(path.name, sha256, content, _recognise(content, _FORMATS) or otherwise, tuple(packings))
+    reading = {"compression": " and ".join(packings)} if packings else {}
+    return SourceFile(path.name, sha256, content, _recognise(content, _FORMATS) or otherwise, reading)
 
 
 def is_parquet_file(path: Path) -> bool:
@@ -97,6 +103,7 @@ def is_parquet_file(path: Path) -> bool:
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
+    """Turn a failure to read the path into an error that says what to do."""
     try:
         yield
     except FileNotFoundError:
@@ -106,22 +113,18 @@ def readable(path: Path) -> Iterator[None]:
 
 
 def _recognise(content: pa.Buffer, signatures: dict[str, bytes]) -> str | None:
+    """The name of the first signature with which the content starts."""
     start = content[:1024].to_pybytes()
     return next((name for name, pattern in signatures.items() if re.match(pattern, start, re.DOTALL)), None)
 
 
-def _drain(stream: Any, name: str, packed: int, expected: int = 0) -> pa.Buffer:
-    """Read a stream to its end, within the size limits. If the size is as ``expected``, nothing is copied."""
-    start = pa.allocate_buffer(expected)
-    start = start[: stream.readinto(memoryview(start).cast("B"))] if expected else start
-    if not (chunk := stream.read(_CHUNK)):
-        return start
+def _drain(stream: Any, name: str, packed: int) -> pa.Buffer:
+    """Read a stream within the size limits, into memory that Arrow's threads can free at exit without the GIL."""
     sink = pa.BufferOutputStream()
-    sink.write(start)
-    while chunk:
+    while chunk := stream.read(_CHUNK):
         check_unpacked(name, sink.tell() + len(chunk), packed)
         sink.write(chunk)
-        chunk = stream.read(_CHUNK)
+    pa.default_memory_pool().release_unused()  # what the sink has outgrown
     return sink.getvalue()
 
 
@@ -130,13 +133,8 @@ def _unpack(content: pa.Buffer, packing: str, name: str, packed: int) -> pa.Buff
     try:
         if packing == "zip":
             return _unzip(content, name, packed)
-        if packing == "gzip":
-            stated = int.from_bytes(content[max(content.size - 4, 0) :], "little")  # nonsense if the file is cut short
-            expected = stated if stated <= _USUAL_PACKING * packed else 0
-            check_unpacked(name, expected, packed)
-            return _drain(pa.input_stream(content, compression="gzip"), name, packed, expected)
-        if packing == "Zstandard":
-            return _drain(pa.input_stream(content, compression="zstd"), name, packed)
+        if packing in ("gzip", "Zstandard"):
+            return _drain(pa.input_stream(content, compression="gzip" if packing == "gzip" else "zstd"), name, packed)
         with (bz2.BZ2File if packing == "bzip2" else lzma.LZMAFile)(pa.BufferReader(content)) as stream:
             return _drain(stream, name, packed)
     except InputError:
@@ -164,3 +162,46 @@ def _nearest_file(path: Path) -> str:
     patterns = ("*.csv*", "*.tsv*", "*.parquet", "*.xls*", "*.jsonl*", "*.dta", "*.sav", "*.sas7bdat")
     tables = [other.name for pattern in patterns for other in path.parent.glob(pattern)]
     return suggest(path.name, sorted(tables)) if tables else "Check the path."
+
+
+def decode(content: Any) -> tuple[str, str | None]:
+    """The text, and its encoding as the record names it. None if it is neither Unicode nor Windows-1252.
+
+    Statistical detectors misread short files: charset-normalizer takes some UTF-8 for Windows-1252, and chardet takes
+    a table that starts with "BMI" for a picture.
+    """
+    from bs4 import UnicodeDammit
+
+    view: Any = memoryview(content).cast("B")  # bytes would be a copy of the file
+    # Latin-1 fits any bytes, so the answer never depends on which detectors happen to be installed.
+    decoded = UnicodeDammit(view, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return decoded.unicode_markup or "", _ENCODINGS.get(decoded.original_encoding or "")
+
+
+def as_utf8(file: SourceFile, given: str | None) -> tuple[pa.Buffer, str]:
+    """The text without a byte order mark, and the name of the encoding that it had."""
+    text, encoding = (_decode_as(file, given), given) if given else decode(file.content)
+    if not given and len(re.findall(r"[\0-\x08\x0e-\x19]", start := text[:4096])) > len(start) / 20:
+        raise InputError(
+            f"{file.name} holds binary data, not a table in a known format. Save it as CSV or Parquet.",
+            "If it is UTF-16 without a byte order mark, give {encoding=utf-16-le} or utf-16-be.",
+        )
+    if encoding is None:
+        raise InputError(f"{file.name} is not UTF-8 or Windows-1252 text.", _REMEDY)
+    content = file.content
+    if encoding.upper() != "UTF-8":
+        check_memory(file.name, 5 * content.size)
+        content = _drain(io.BytesIO(text.encode(errors="backslashreplace")), file.name, content.size)
+    return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content, encoding
+
+
+def _decode_as(file: SourceFile, encoding: str) -> str:
+    try:
+        return str(file.content, encoding)
+    except UnicodeDecodeError as error:
+        line = file.content[: error.start].to_pybytes().count(b"\n") + 1
+        raise InputError(f"{file.name} is not {encoding} text (see line {line:,}).", _REMEDY) from None
+    except (LookupError, ValueError):
+        raise InputError.of(
+            "{encoding} cannot be {!r}. Give a name such as utf-8, utf-16 or cp1252.", encoding
+        ) from None

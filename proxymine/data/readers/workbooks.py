@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from proxymine.data.cells import Source
-from proxymine.data.inference.numbers import EXACT_FLOATS
+from proxymine.data.inference.spellings import EXACT_FLOATS
 from proxymine.data.limits import check_memory, check_shape
 from proxymine.data.readers.cleaning import clean_rows
 from proxymine.data.readers.layout import SAMPLE_LINES, Line, collect_columns, find_layout
 from proxymine.data.readers.sources import SourceFile
-from proxymine.data.results import Decision
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.plumbing.extras import need
@@ -39,7 +38,7 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 class Sheet(NamedTuple):
     rows: list[list[Any]]
     merged: list[Span]
-    reading: list[Decision]
+    reading: dict[str, str]
 
     def texts(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self.rows]
@@ -54,8 +53,8 @@ def read_workbook(file: SourceFile, options: Settings) -> Source:
     columns = collect_columns(lines, layout, file.name, options)
     pointed = {place for row in sheet.rows for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
     columns = [replace(cells, pointed=place in pointed) for place, cells in enumerate(columns)]
-    merged = [Decision(name="cells filled from a merged cell above", value=f"{filled:,}")] if filled else []
-    return clean_rows(columns, layout, file.name, options, *sheet.reading, *merged)
+    merged = {"cells filled from a merged cell above": f"{filled:,}"} if filled else {}
+    return clean_rows(columns, layout, file.name, options, sheet.reading | merged)
 
 
 def read_sheet(file: SourceFile, wanted: str | None) -> Sheet:
@@ -76,10 +75,10 @@ def read_sheet(file: SourceFile, wanted: str | None) -> Sheet:
         ) from error
     if not rows:
         raise InputError(f"Sheet {sheet.name!r} of {file.name} is empty.", "Choose another with {sheet}.")
-    reading = [Decision(name="format", value="workbook"), Decision(name="sheet", value=sheet.name)]
+    reading = {"format": "workbook", "sheet": sheet.name}
     if others := ", ".join(other for other in book.sheet_names if other != sheet.name):
-        reading.append(Decision(name="sheets not read", value=others))
-    return Sheet(rows, spans, [*reading, *uncalculated])
+        reading["sheets not read"] = others
+    return Sheet(rows, spans, reading | uncalculated)
 
 
 def _check_dimensions(stream: io.BytesIO, name: str) -> None:
@@ -99,6 +98,7 @@ def _check_dimensions(stream: io.BytesIO, name: str) -> None:
 
 
 def _check_corner(cells: Iterable[Any], name: str) -> None:
+    """Check the memory for a sheet that reaches the furthest of these cells, each given as its letters and row."""
     letters, height = b"", 0
     for column, row in cells:
         letters, height = max(letters, column, key=lambda label: (len(label), label)), max(height, int(row))
@@ -115,10 +115,10 @@ def _xml_chunks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
             yield piece
 
 
-def _check_formulas(stream: io.BytesIO, sheet: str, name: str) -> list[Decision]:
+def _check_formulas(stream: io.BytesIO, sheet: str, name: str) -> dict[str, str]:
     """Refuse formulas saved without results, as openpyxl writes them, which would be read as empty cells."""
     if not stream.getvalue().startswith(b"PK"):
-        return []
+        return {}
     with zipfile.ZipFile(stream) as archive:
         pieces = _xml_chunks(archive, part) if (part := _sheet_part(archive, sheet)) else ()
         cells = [cell for piece in pieces if _FORMULA.search(piece) for cell in _UNCALCULATED.findall(piece)]
@@ -128,10 +128,11 @@ def _check_formulas(stream: io.BytesIO, sheet: str, name: str) -> list[Decision]
             f"Sheet {sheet!r} of {name} has {len(cells):,} formulas whose results were never saved ({shown}). "
             "Open it in Excel or LibreOffice, and save it again."
         )
-    return [Decision(name="formulas without saved results, read as empty", value=shown)] if cells else []
+    return {"formulas without saved results, read as empty": shown} if cells else {}
 
 
 def _sheet_part(archive: zipfile.ZipFile, sheet: str) -> str | None:
+    """The name of a sheet's XML within an .xlsx archive, or None in any other workbook."""
     indexes = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
     if not set(indexes) <= set(archive.namelist()):
         return None

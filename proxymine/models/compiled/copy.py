@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -92,8 +93,8 @@ class Linear(Copy):
         offsets = np.tile(self.intercepts, (len(encoded.replacements), 1))
         with np.errstate(invalid="ignore"):
             for column in np.unique(encoded.origins):
-                features = np.flatnonzero(encoded.origins == column)
-                terms = sum(np.outer(encoded.features[at], self.weights[at]) for at in features)  # for each code
+                features = np.flatnonzero(encoded.origins == column).tolist()
+                terms = reduce(np.add, (np.outer(encoded.features[at], self.weights[at]) for at in features))
                 total, codes = (offsets, encoded.replacements) if encoded.replaced[column] else (own, encoded.codes)
                 total += np.take(terms, codes[:, column], axis=0)
             return own.T[:, :, None] + offsets.T[:, None, :]

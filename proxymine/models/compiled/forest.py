@@ -108,7 +108,7 @@ class Forest(Copy):
 def _lay_out(trees: Sequence[Tree]) -> _Layout:
     """All the nodes in one array, level by level, with each pair of children side by side."""
     starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
-    dtypes = {"left": int, "right": int, "feature": int, "threshold": float, "missing_left": bool}
+    dtypes: dict[str, Any] = {"left": int, "right": int, "feature": int, "threshold": float, "missing_left": bool}
     left, right, feature, threshold, missing_left = (
         np.concatenate([getattr(tree, name) for tree in trees]).astype(dtype) for name, dtype in dtypes.items()
     )
