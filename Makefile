@@ -46,7 +46,9 @@ schema: $(VENV)/.installed
 	$(BIN)/python -m proxymine.record.storage > docs/findings.schema.json
 	$(BIN)/python -m proxymine.api.takes > proxymine/api/keywords.py
 
+# An environment made with an older Python would be kept, and could never be installed into.
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("This needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
 
 # The version is fixed at installation, so a new commit needs a new one.

@@ -61,7 +61,6 @@ def screenshot() -> None:
         user = Visitor(browser, address)
         user.press("Hiring")
         user.sees("hiring.csv")
-        user.page.wait_for_timeout(1000)
         user.page.screenshot(path=DOCS / "pictures" / "app.png")
 
 

@@ -27,7 +27,7 @@ AWKWARD = "--id {id} {} {0!r"
 NOT_UTF8 = "The file is not UTF-8, so it was read as Windows-1252."
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
 MAKER = re.compile(r"(?:Notice|Unstated|(?:Input|AmbiguousColumn|Model|BatchTooLarge)Error)(\.of)?")
-COMMAND_LINES = ("cli/", "app/case.py", "app/job.py", "app/launch.py", "app/running.py", "gate/text.py")
+COMMAND_LINES = ("cli/", "app/job.py", "app/launch.py", "gate/text.py")
 """These declare the flags, or write whole commands for a user or the page to run."""
 
 
@@ -75,12 +75,12 @@ def test_python_proposes_keywords_with_their_values(tmp_path):
 
 
 def test_the_page_gets_its_question_from_the_child_process_as_data(tmp_path):
-    job = Job(["mine", doubtful_table(tmp_path).name, "--protected=sex"], tmp_path, "out")
-    job._reader.join()
+    job = Job(["mine", "t.csv", "--protected=sex"], {"t.csv": doubtful_table(tmp_path).read_bytes()}, tmp_path)
+    job.wait()
     problem = problem_from(job.error, "questions")
     assert job.stages and problem.field == "questions"
     assert problem.message.startswith(f"Column {AWKWARD!r} has numbers") and "Give" not in problem.message
-    offered = [(remedy.setting, remedy.value) for remedy in problem.remedies]
+    offered = [(remedy.setting, *remedy.values) for remedy in problem.remedies]
     assert offered == [("decimal", "point"), ("decimal", "comma"), ("categorical", AWKWARD)]
 
 

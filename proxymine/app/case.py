@@ -1,121 +1,275 @@
-"""One tab's files, and the command that its answers spell out."""
+"""A case: one table, its answers, its details and its results. Nothing here knows of a browser."""
 
+import hashlib
 import re
-import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from pathlib import Path
-from typing import Any, get_origin
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from proxymine.data.table import Column, Table
-from proxymine.models.cards import is_card
-from proxymine.rules.rule import Condition, Rule
-from proxymine.rules.text import format_rule
+from pydantic import TypeAdapter
+
+from proxymine.app.answers import READING, RETURNED, Answers, Correction, Stored, differing
+from proxymine.app.choices import Choices, still_holding, suggestion
+from proxymine.app.command import as_flags, command_for
+from proxymine.app.job import OUT, Job
+from proxymine.app.problems import Problem, Unanswered, plainly, problem_from
+from proxymine.app.reading import Reading, read
+from proxymine.app.returned import Reply, read_reply
+from proxymine.data.export import as_csv
+from proxymine.data.readers.formats import written_lines
+from proxymine.errors import InputError
+from proxymine.exchange.key import KEY_FILE
+from proxymine.exchange.write import SECOND_FOLDER
+from proxymine.models.cards import is_card, read_card
+from proxymine.notices import Notice
+from proxymine.record.storage import RECORD_FILE
+from proxymine.report.filing import Filing
 from proxymine.settings.declared import Settings
-from proxymine.settings.option import flag_of
 
-Answers = Mapping[str, Any]
-"""The user's answers, by the name of the page's field. A field with no answer is absent."""
-Given = dict[str, list[str]]
-"""The values to give the command, by the name of their setting."""
-MOST_CHOICES = 40
+_MOST_CARD_LINES = 1000
+_WAYS_TO_READ = ("categorical", "numeric", "text", "verbatim")
+_ONCE = ("separator", "encoding", "decimal", "date_order", "columns")
+_RESETS = {
+    "sheet": ("header_line", "skip_lines", "corrections", "count_columns", "count_total"),
+    "rows": ("count_columns", "count_total", "count_name"),
+    "decision": ("wanted", "undecided", "better"),
+    "list_column": ("list_places",),
+    "outcome": ("good", "unknown"),
+    "card": ("card_file",),
+}
+"""For an answer, the others that say nothing once it has changed."""
+_ANSWERS, _DETAILS = TypeAdapter(Answers), TypeAdapter(Filing)
 
 
-class Unanswered(Exception):
-    """A question that must be answered first, with the field that asks it."""
+@dataclass(frozen=True)
+class Result:
+    """A record, or the key of a query file, with what made it."""
 
-    def __init__(self, field: str, message: str) -> None:
-        super().__init__(message)
-        self.field = field
+    file: Stored
+    made_by: Answers
+    command: str = ""
+
+
+@dataclass(kw_only=True)
+class Contents:
+    """All of a case that is saved."""
+
+    case_format: int = 1
+    name: str
+    """That of the table's file, without its ending."""
+    table: Stored | None = None
+    answers: Answers = field(default_factory=Answers)
+    details: Filing = field(default_factory=Filing)
+    report: Result | None = None
+    queries: tuple[Result, ...] = ()
+    """The newest last. None is dropped, since its file may have been sent."""
 
 
 class Case:
-    """A temporary folder that holds one tab's files."""
+    """The contents with a folder for their files, and any run that is going on."""
 
-    def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp())
+    def __init__(self, name: str, parent: Path) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
+        self.contents = Contents(name=Path(name).stem)
+        self.job: Job | None = None
+        self.problem: Problem | None = None
+        """What stopped the last thing that the user tried."""
+        self.withdrawn: list[str] = []
+        """The answers that did not survive the last change in how the table is read."""
+        self._running_for = Answers()
 
-    def keep(self, source: Path, name: str, subfolder: str = "") -> str:
-        """Copies a file into the case, under a safe form of the user's name for it, and gives its relative path."""
-        name = re.sub(r"[^\w .,()+&-]", "_", name)[-120:].lstrip(".- ") or "table"
-        place = Path(subfolder, name)
-        (self.folder / subfolder).mkdir(exist_ok=True)
-        shutil.copyfile(source, self.folder / place)
-        return place.as_posix()
+    @classmethod
+    def of_table(cls, name: str, content: bytes, parent: Path) -> "Case":
+        case = cls(name, parent)
+        case.contents.table = case.keep(name, content)
+        case.contents.answers = replace(case.answers, **suggestion(case.answers, case.reading))
+        return case
 
-    def erase(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    @property
+    def answers(self) -> Answers:
+        return self.contents.answers
+
+    @property
+    def title(self) -> str:
+        return self.contents.details.title or self.contents.name
+
+    @property
+    def reading(self) -> Reading:
+        return read(self.folder / self.contents.table, self.answers) if self.contents.table else Reading()
+
+    @property
+    def reply(self) -> Reply | None:
+        if not self.answers.returned:
+            return None
+        return self._reply_in(self.answers.returned)
+
+    def keep(self, name: str, content: bytes) -> str:
+        """Stores a file under a safe form of its name. One of the same name and other content does not replace it."""
+        place = f"{hashlib.sha256(content).hexdigest()[:16]}/{safe_name(name)}"
+        (self.folder / place).parent.mkdir(exist_ok=True)
+        (self.folder / place).write_bytes(content)
+        return place
+
+    def changed_since(self, result: Result) -> list[str]:
+        """The answers that are no longer those that made a result."""
+        names = differing(result.made_by, self.answers)
+        return names if result.made_by.returned else [name for name in names if name not in RETURNED]
+
+    def answer(self, **given: Any) -> None:
+        """Takes answers, and withdraws any others that no longer hold."""
+        before, empty = self.answers, Answers()
+        answers = _ANSWERS.validate_python(vars(before) | given)
+        changed = differing(before, answers)
+        reset = [other for name in changed for other in _RESETS.get(name, ()) if other not in given]
+        if "decision" in changed and (self._decides_amount(before) or self._decides_amount(answers)):
+            reset += [name for name in ("selection", "cut", "top", "list_column") if name not in given]
+        rereading = not set(READING).isdisjoint(changed)
+        suggested = {name: getattr(before, name) for name in ("protected", "decision")}
+        untouched = suggested == suggestion(before, self.reading) and not (before.wanted or before.better)
+
+        self.contents.answers = replace(answers, **{name: getattr(empty, name) for name in reset})
+        if rereading and (untouched or not answers.protected):
+            fresh = suggestion(self.answers, self.reading)
+            fresh = {name: value for name, value in fresh.items() if untouched or not getattr(answers, name)}
+            fresh = {name: value for name, value in fresh.items() if name not in given}
+            answers, self.contents.answers = replace(answers, **fresh), replace(self.answers, **fresh)
+        self.contents.answers = still_holding(self.answers, self.reading)
+        lost = [name for name in differing(answers, self.answers) if "rows" not in changed or name not in READING]
+        self.withdrawn, self.problem = lost if rereading else [], None
+
+    def _decides_amount(self, answers: Answers) -> bool:
+        table = self.reading.table
+        return table is not None and answers.decision in table.columns and Choices(table, answers).amount
+
+    def correct(self, setting: Any, values: Iterable[str]) -> None:
+        """Changes how the table is read. A correction replaces any that it contradicts."""
+        if not (values := [value for value in values if value]):
+            return
+        if setting in ("header_line", "skip_line"):
+            if values[0].isdecimal():
+                lines = {"skip_lines": (*self.answers.skip_lines, values[0])}
+                self.answer(**lines if setting == "skip_line" else {"header_line": values[0]})
+            return
+
+        def replaced(earlier: Correction) -> bool:
+            if setting in _WAYS_TO_READ:
+                return earlier.setting in _WAYS_TO_READ and earlier.value in values
+            return earlier.setting == setting and (setting in _ONCE or earlier.value in values)
+
+        kept = (earlier for earlier in self.answers.corrections if not replaced(earlier))
+        self.answer(corrections=(*kept, *({"setting": setting, "value": value} for value in values)))
+
+    def describe(self, **details: Any) -> None:
+        self.contents.details = _DETAILS.validate_python(vars(self.contents.details) | details)
+
+    def restore_answers(self) -> None:
+        """Goes back to the answers that made the report."""
+        if self.contents.report:
+            self.contents.answers, self.problem, self.withdrawn = self.contents.report.made_by, None, []
+
+    def bring_card(self, name: str, content: bytes) -> None:
+        """Takes a scorecard's file. Its cells are shown even if it cannot be used, so that they can be corrected."""
+        if not is_card(name):  # anything else might be run as code
+            raise Unanswered("card", "Choose a scorecard that is saved as CSV or Excel.")
+        file = self.keep(name, content)
+        try:
+            lines = list(islice(written_lines(self.folder / file, Settings()), _MOST_CARD_LINES + 1))
+            if not 0 < len(lines) <= _MOST_CARD_LINES:
+                raise InputError(f"{name} is no scorecard. Choose a file with a line for each band.")
+            self.answer(card=[line.cells for line in lines if line.filled], card_file=file)
+            read_card(self.folder / file)
+        except InputError as error:
+            raise Unanswered("card", plainly(error.notice)) from None
+
+    def card(self) -> tuple[str, bytes]:
+        """The scorecard's name and content: the very file that was brought, unless a cell has been changed since."""
+        if (file := self.answers.card_file) and is_card(file):
+            return PurePosixPath(file).name, (self.folder / file).read_bytes()
+        if len(self.answers.card) < 2:
+            raise Unanswered("card", "Bring the scorecard as a file, or type its lines.")
+        return "scorecard.csv", as_csv(self.answers.card).encode()
+
+    def bring_returned(self, name: str, content: bytes) -> None:
+        """Takes the scored query file, once it has passed its checks."""
+        file = self.keep(name, content)
+        try:
+            self.answer(returned=file, **self._reply_in(file).expected())
+        except InputError as error:
+            raise Unanswered("returned", plainly(error.notice)) from None
+
+    def _reply_in(self, file: str) -> Reply:
+        return read_reply(self.folder / file, tuple(self.folder / queries.file for queries in self.contents.queries))
+
+    def run(self) -> None:
+        """Starts what the answers ask for. Earlier results stay until it has succeeded."""
+        if not (self.contents.table and (table := self.reading.table)):
+            problem = self.reading.problem or Problem("table", "Bring a table first.")
+            raise Unanswered(problem.field, problem.message)
+        files, card = self._files(self.contents.table), ""
+        if self.answers.route == "audit":
+            name, content = self.card()
+            card = f"model/{name}"
+            files[card] = content
+        unanswered = {name: getattr(Answers(), name) for name in RETURNED}
+        self._start(command_for(self.answers, table, card), files, replace(self.answers, **unanswered))
+
+    def finish(self) -> None:
+        """Starts the audit of the answers that came back."""
+        if not (self.answers.returned and (reply := self.reply)):
+            raise Unanswered("returned", "Choose the file that came back.")
+        given, table = reply.settings(self.answers), self.contents.table or self.answers.returned_table
+        returned = f"answers/{PurePosixPath(self.answers.returned).name}"
+        files = self._files(table) if table else {}
+        words = ["finish", "exchange", returned, *as_flags({**given, "data": list(files)})]
+        files[returned] = (self.folder / self.answers.returned).read_bytes()
+        files[f"exchange/{KEY_FILE}"] = reply.key.read_bytes()
+        asked = next(queries for queries in self.contents.queries if self.folder / queries.file == reply.key)
+        self._start(words, files, replace(asked.made_by, **{name: getattr(self.answers, name) for name in RETURNED}))
+
+    def _files(self, stored: str) -> dict[str, bytes]:
+        return {PurePosixPath(stored).name: (self.folder / stored).read_bytes()}
+
+    def _start(self, words: list[str], files: Mapping[str, bytes], answers: Answers) -> None:
+        self.cancel()
+        self.job, self._running_for, self.problem, self.withdrawn = Job(words, files, self.folder), answers, None, []
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.discard()
+        self.job = None
+
+    def collect(self) -> None:
+        """If the run has ended, takes its results or its error."""
+        if (job := self.job) is None or job.running:
+            return
+        if job.error:
+            self.problem = self._problem_of(job.error, job.kind)
+        elif job.kind != "queries":
+            self.contents.report = self._result(job, job.folder / OUT / RECORD_FILE)
+        for key in (job.folder / OUT / KEY_FILE, job.folder / "exchange" / SECOND_FOLDER / KEY_FILE):
+            if key.exists() and not job.error:
+                new = self._result(job, key)
+                self.contents.queries = (*(old for old in self.contents.queries if old.file != new.file), new)
+        self.cancel()
+
+    def _result(self, job: Job, file: Path) -> Result:
+        return Result(self.keep(file.name, file.read_bytes()), self._running_for, job.command)
+
+    def _problem_of(self, error: Notice, command: str) -> Problem:
+        """Puts a run's error beside the field that it is about."""
+        if command == "finish":
+            return Problem("returned", plainly(error))
+        answers, named = self._running_for, {error.column, *(setting.value for setting in error.remedies)}
+        if not named.isdisjoint(answers.protected):
+            return problem_from(error, "protected")
+        if answers.decision and answers.decision in named:
+            return problem_from(error, "decision")
+        return problem_from(error, "card" if answers.route == "audit" and named == {None} else "run")
 
 
-def reading(answers: Answers, corrections: Given) -> Given:
-    """The settings that decide what the table's columns are."""
-    given = {"sheet": [answers["sheet"]]} if "sheet" in answers else {}
-    if answers.get("rows") == "counts" and (columns := answers.get("count_columns")):
-        text, total = columns[0], answers.get("count_total")
-        if total or columns[1:]:
-            levels = ", ".join(f"{name}={name}" for name in columns)
-            text = f"{answers.get('count_name', 'group')}: {levels}" + f" of {total}" * bool(total)
-        given["counts"] = [text]
-    return given | corrections
-
-
-def is_amount(column: Column) -> bool:
-    return column.kind == "number" and column.distinct > 2
-
-
-def choices_of(column: Column) -> dict[str, str]:
-    """The values that a decision may take, by their codes."""
-    commonest = sorted((-column.counts * column.showable).argsort(kind="stable")[:MOST_CHOICES].tolist())
-    return {str(code): str(column.value(code)) for code in commonest if column.showable[code]}
-
-
-def command_for(data: str, card: str | None, table: Table, answers: Answers, corrections: Given) -> list[str]:
-    if answers.get("rows") == "counts" and "count_columns" not in answers:
-        raise Unanswered("count_columns", "Tick the columns that hold the numbers of people.")
-    if "protected" not in answers:
-        raise Unanswered("protected", "Tick at least one column, such as sex or race.")
-    lists = {name: list(answers.get(name, ())) for name in ("protected", "controls", "by", "ignore")}
-    single = {name: [answers[name]] for name in ("id", "jurisdiction") if name in answers}
-    given, route = lists | single | _decision(table, answers), answers.get("route", "mine")
-    if route != "mine":
-        given |= _model(answers, given)
-    for name, values in reading(answers, corrections).items():
-        given[name] = [*given.get(name, ()), *values]
-    flags = {item.name: flag_of(item) for item in fields(Settings)}
-    repeatable = {item.name for item in fields(Settings) if get_origin(item.type) is tuple}
-    given = {name: values if name in repeatable else values[-1:] for name, values in given.items()}  # the latest answer
-    words = [route, data, *(f"{flags[name]}={value}" for name, values in given.items() for value in values)]
-    if route != "audit":
-        return words
-    if card is None or not is_card(card):  # anything else might be run as code
-        raise Unanswered("card", "Choose a scorecard that is saved as CSV or Excel.")
-    return [*words, f"--model={card}"]
-
-
-def _decision(table: Table, answers: Answers) -> Given:
-    if "decision" not in answers:
-        return {}
-    column = table.columns[answers["decision"]]
-    if is_amount(column):
-        if "better" not in answers:
-            raise Unanswered("wanted", "Say whether a person would want more or less. This is never guessed.")
-        return {"decision": [column.name], "favourable": [answers["better"]], **_cut(answers.get("cut"))}
-    if not (codes := [int(code) for code in answers.get("wanted", ()) if code in choices_of(column)]):
-        raise Unanswered("wanted", "Tick the outcome that a person would want. This is never guessed.")
-    values = tuple(map(column.value, codes))
-    condition = Condition(column.name, "in", values) if values[1:] else Condition(column.name, "==", values[0])
-    return {"decision": [format_rule(Rule((condition,)))]}
-
-
-def _model(answers: Answers, given: Mapping[str, Sequence[str]]) -> Given:
-    better = answers.get("model_word") if answers.get("model_better") == "word" else answers.get("model_better")
-    if not better:
-        raise Unanswered("model_better", "Say which of the model’s answers a person would want. This is never guessed.")
-    if given.get("favourable", [better]) != [better]:
-        raise Unanswered("model_better", "This must agree with what you said of the recorded amounts.")
-    return {"favourable": [better], **_cut(answers.get("model_cut"))}
-
-
-def _cut(threshold: float | None) -> Given:
-    return {} if threshold is None else {"threshold": [f"{threshold:.15g}"]}
+def safe_name(name: str) -> str:
+    """A file's name that is no path and no flag, and that every system takes."""
+    return re.sub(r"[^\w .,()+&-]", "_", name)[-80:].lstrip(" .,)+&-").rstrip(" .") or "table"

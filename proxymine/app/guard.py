@@ -15,7 +15,7 @@ class Guard:
 
     def __init__(self, inner: ASGIApp, host: str, token: str) -> None:
         self._inner, self._host, self._prefix = inner, host, f"/{token}/".encode()
-        sources = f"'self' 'unsafe-inline' 'unsafe-eval' data: ws://{host}"
+        sources = "'self' 'unsafe-inline' data:"
         self._headers = {
             "Content-Security-Policy": f"default-src {sources}; frame-ancestors 'self'; form-action 'none'",
             "Referrer-Policy": "same-origin",
@@ -31,8 +31,6 @@ class Guard:
 
         if (refusal := self._refusal(scope)) is None:
             await self._inner(scope, receive, send_with_headers)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close"})
         else:
             await refusal(scope, receive, send)
 

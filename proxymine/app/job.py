@@ -3,41 +3,46 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
-from weakref import WeakSet
 
 from proxymine.notices import AS_JSON, Notice
 
 COMMAND = (sys.executable, "-P", "-X", "utf8", "-m", "proxymine")
 """Starts the command. Without -P, an upload could be imported in place of a module."""
-_JOBS: WeakSet["Job"] = WeakSet()
+OUT = "report"
 
 
 class Job:
-    """A child process that runs the command, and reports its steps and its error as lines of JSON."""
+    """A child process that reports its steps and its error as lines of JSON. All that it writes is in ``folder``."""
 
-    def __init__(self, words: Sequence[str], folder: Path, out: str) -> None:
-        self.words, self.kind, self.out = words, words[0], folder / out
-        self.command = shlex.join(["proxymine", *words, "--out", "report" if self.kind != "queries" else "exchange"])
+    def __init__(self, words: Sequence[str], files: Mapping[str, bytes], parent: Path) -> None:
+        """Starts the command beside copies of its ``files``, which are given by their paths."""
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
+        self.kind, self.command = words[0], shlex.join(["proxymine", *words, "--out", OUT])
         self.stages: list[str] = []
         self._error = Notice("The run stopped before it had finished. The machine may have run out of memory.")
-        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        for name, content in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_bytes(content)
         self._process = subprocess.Popen(
-            [*COMMAND, *words, "--out", out],
-            cwd=folder,
-            env={**os.environ, AS_JSON: "1"},
+            [*COMMAND, *words, "--out", OUT],
+            cwd=self.folder,
+            env={**os.environ, AS_JSON: "1", "TMPDIR": str(self.folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             encoding="utf-8",
-            **quiet,  # type: ignore[call-overload]
+            errors="replace",
         )
         self._reader = Thread(target=self._read, daemon=True)
         self._reader.start()
-        _JOBS.add(self)
 
     @property
     def running(self) -> bool:
@@ -48,21 +53,21 @@ class Job:
         """Why the run failed, or None if it succeeded or is still running."""
         return self._error if self._process.returncode else None
 
-    def cancel(self) -> None:
-        self._process.kill()
+    def wait(self) -> None:
         self._reader.join()
+
+    def discard(self) -> None:
+        """Stops the run if it is still going, and removes all that it wrote."""
+        self._process.kill()
+        self.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _read(self) -> None:
         with self._process:
-            for line in self._process.stderr:
+            for line in self._process.stderr or ():
                 with suppress(json.JSONDecodeError):  # libraries write their own warnings here too
                     match json.loads(line):
                         case {"step": label}:
                             self.stages.append(label)
                         case {"error": notice}:
                             self._error = Notice.from_parts(**notice)
-
-
-def stop_all() -> None:
-    for job in list(_JOBS):
-        job.cancel()

@@ -1,9 +1,10 @@
 """Starts the page on this machine alone, and leaves nothing behind."""
 
+import os
 import secrets
+import shutil
 import signal
 import socket
-import subprocess
 import tempfile
 import webbrowser
 from collections.abc import Iterator
@@ -11,15 +12,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
-from shiny import App
-from starlette.routing import Mount, Router
+from filelock import FileLock
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 from proxymine.app.guard import Guard
-from proxymine.app.job import COMMAND, stop_all
-from proxymine.app.page import page
-from proxymine.app.server import server
+from proxymine.app.job import Job
+from proxymine.app.server import Server
 from proxymine.errors import InputError
 from proxymine.plumbing.files import bundled
+
+_PREFIX, _LOCK = "proxymine-page-", "in-use"
 
 
 def serve(port: int, *, open_browser: bool) -> None:
@@ -32,38 +35,49 @@ def serve(port: int, *, open_browser: bool) -> None:
     for name in ("SIGTERM", "SIGHUP"):  # these would otherwise end the process before the uploads are removed
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    with listener, _private_folder() as folder, _compiling(folder), suppress(KeyboardInterrupt):
-        guarded = Guard(Router([Mount(f"/{token}", App(page(), server))], redirect_slashes=False), host, token)
-        print(
-            f"proxymine is at http://{host}/{token}/\nPress Ctrl+C here to close it and erase the uploads.", flush=True
-        )
+    with listener, private_folder() as folder, _compiling(folder), suppress(KeyboardInterrupt):
+        server = Server(folder, f"/{token}/")
+        guarded = Guard(Starlette(routes=[Mount(f"/{token}", routes=server.routes())]), host, token)
+        print(f"proxymine is at http://{host}/{token}/\nPress Ctrl+C here to close it and erase its cases.", flush=True)
         if open_browser:
             webbrowser.open(f"http://{host}/{token}/")
         try:
-            config = uvicorn.Config(guarded, log_level="error", lifespan="off", timeout_graceful_shutdown=1)
+            config = uvicorn.Config(guarded, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
             uvicorn.Server(config).run(sockets=[listener])
         finally:
-            stop_all()
+            for case in server.cases.values():
+                case.cancel()
 
 
 @contextmanager
-def _private_folder() -> Iterator[Path]:
-    """A private folder for every temporary file of this process, Shiny's uploads included."""
-    with tempfile.TemporaryDirectory(prefix="proxymine-", ignore_cleanup_errors=True) as folder:
-        usual, tempfile.tempdir = tempfile.tempdir, folder
+def private_folder() -> Iterator[Path]:
+    """A folder for every temporary file of this process. It is locked while in use, and a crash frees the lock."""
+    _sweep()
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, _LOCK)):
+        usual, tempfile.tempdir = tempfile.tempdir, name
         try:
-            yield Path(folder)
+            yield Path(name)
         finally:
             tempfile.tempdir = usual
+
+
+def _sweep() -> None:
+    """Removes this user's folders that a crash left behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # the lock's Timeout is one, and means that another page is using the folder
+            own = not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
+            if own and not folder.is_symlink() and (folder / _LOCK).exists():
+                with FileLock(folder / _LOCK, timeout=0):
+                    pass
+                shutil.rmtree(folder)
 
 
 @contextmanager
 def _compiling(folder: Path) -> Iterator[None]:
     """Audits an example in the background, so that the kernels are compiled while the user is still choosing."""
     table, card = (str(bundled("examples", name)) for name in ("loans.csv", "scorecard.csv"))
-    words = ["audit", table, "--model", card, "--protected=race", "--favourable=high", "--threshold=610", "--out=warm"]
-    with subprocess.Popen([*COMMAND, *words], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        try:
-            yield
-        finally:
-            run.kill()
+    job = Job(["audit", table, "--model", card, "--protected=race", "--favourable=high", "--threshold=610"], {}, folder)
+    try:
+        yield
+    finally:
+        job.discard()

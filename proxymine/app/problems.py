@@ -2,51 +2,74 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args, get_origin
+from typing import Any
 
+from proxymine.app.answers import Correction
 from proxymine.notices import Notice, Setting
-from proxymine.settings.declared import settings_in
-from proxymine.settings.option import flag_name
 
 _FIELDS = {
-    "sheet": ("sheet", "the sheet"),
+    "sheet": ("sheet", "the chosen sheet"),
+    "header_line": ("header_line", "the line that names the columns"),
+    "skip_line": ("header_line", "a line to leave out"),
     "counts": ("count_columns", "the columns of counts"),
     "protected": ("protected", "whom to compare"),
-    "decision": ("wanted", "what was decided"),
-    "favourable": ("wanted", "the outcome that a person would want"),
-    "threshold": ("wanted", "the line between yes and no"),
+    "focus": ("focus", "whose case it is"),
+    "decision": ("decision", "what was decided"),
+    "adverse": ("decision", "the unwanted outcomes"),
+    "favourable": ("model_better", "the wanted answer"),
+    "threshold": ("selection", "the cut"),
+    "top": ("selection", "the number selected"),
     "control": ("controls", "what may be weighed"),
-    "by": ("by", "what to break it down by"),
-    "ignore": ("ignore", "the columns to leave out"),
+    "by": ("by", "the breakdown"),
+    "where": ("pool", "the pool"),
+    "ignore": ("ignore", "the columns filled in later"),
     "id": ("id", "the column that identifies a person"),
+    "cluster": ("cluster", "who was decided on together"),
     "model": ("card", "the scorecard"),
+    "model_column": ("sent", "the columns to send"),
+    "outcome": ("outcome", "how things turned out"),
 }
-"""For each setting that the page asks about anyway: its field, and what to call it."""
-_NAMES = {
-    "categorical": "read as categories",
-    "numeric": "read as numbers",
-    "text": "read as free text",
-    "verbatim": "keep each spelling apart",
-    "keep": "keep as it is",
-    "join": "treat as one value",
-    "missing": "treat as blank",
-    "adverse": "the unwanted outcome",
-    "bands": "cut into bands at",
-    "dmy": "day first",
-    "mdy": "month first",
-    "ymd": "year first",
+"""For each setting that the page asks about: its field, and what to call it in a sentence."""
+CORRECTIONS = {
+    "categorical": "Read as categories",
+    "numeric": "Read as numbers",
+    "text": "Read as free text",
+    "verbatim": "Keep each spelling apart",
+    "keep": "Keep as it is",
+    "missing": "Treat as blank",
+    "join": "Treat as one value",
+    "separate": "Do not tie to other columns",
+    "bands": "Cut into bands at",
+    "columns": "Name the columns, with commas between",
+    "separator": "Cells are parted by",
+    "encoding": "Read in an encoding, such as cp1250",
+    "decimal": "The decimal mark is a",
+    "date_order": "Dates start with the",
+    "header_line": "The columns are named on line",
+    "skip_line": "Leave out line",
 }
-_CORRECTIONS = {flag_name(item): item for item in settings_in("reading", "adverse", "bands", "separate", "references")}
-"""The settings that the page offers only when a notice proposes them."""
+ABOUT_A_COLUMN = ("categorical", "numeric", "text", "verbatim", "keep", "separate")
+_CHOICES = {
+    "decimal": {"point": "point", "comma": "comma"},
+    "date_order": {"dmy": "day", "mdy": "month", "ymd": "year"},
+}
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """An answer to a problem: a setting and its value, which is None if the user must type it."""
+    """An answer to a problem. It has no values if the user must type one."""
 
     setting: str
-    value: str | None
-    label: str
+    values: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        if (self.setting, self.values) == ("skip_line", ("0",)):
+            return "Keep every line as a row"
+        values = [_CHOICES.get(self.setting, {}).get(value, value) for value in self.values]
+        if self.setting in ("join", "missing"):
+            values = [value.replace(",", ", ").replace("=", ": ", 1) for value in values]
+        return f"{CORRECTIONS[self.setting]} {'; '.join(f'“{value}”' for value in values)}".strip()
 
 
 @dataclass(frozen=True)
@@ -58,30 +81,42 @@ class Problem:
     remedies: tuple[Remedy, ...] = ()
 
 
-def name_of(setting: str) -> str:
-    return _NAMES.get(setting, setting.replace("_", " "))
+class Unanswered(Exception):
+    """A question that must be answered before anything can run."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(field, message)
+
+
+def describe(correction: Correction) -> str:
+    return Remedy(correction.setting, (correction.value,)).label
 
 
 def problem_from(notice: Notice, otherwise: str) -> Problem:
     """Puts a notice beside the field of the first setting that it names, or else beside the field ``otherwise``."""
     field = next((_FIELDS[first.name][0] for first in notice.settings[:1] if first.name in _FIELDS), otherwise)
-    remedies = tuple(dict.fromkeys(_remedies(notice)))
-    return Problem(field, notice.cause(_plainly) if remedies else notice.worded(_plainly), remedies)
+    return Problem(field, plainly(notice), tuple(dict.fromkeys(_remedies(notice))))
 
 
-def _plainly(setting: Setting) -> str:
-    words = _FIELDS[setting.name][1] if setting.name in _FIELDS else name_of(setting.name)
-    return f"“{words}”" if setting.value is None else f"“{words}” {setting.value}"
+def plainly(text: Any) -> str:
+    """A notice in the page's words. A remedy that names settings is left out, since the page asks for those."""
+    notice = Notice(text)
+    return notice.cause(_in_words) if notice.remedies else notice.worded(_in_words)
+
+
+def _in_words(setting: Setting) -> str:
+    own = CORRECTIONS.get(setting.name, setting.name.replace("_", " ")).lower()
+    words = _FIELDS[setting.name][1] if setting.name in _FIELDS else own
+    return f"“{words}”" if setting.value is None else f"“{words}: {setting.value}”"
 
 
 def _remedies(notice: Notice) -> Iterator[Remedy]:
     for name, value in notice.remedies:
-        if name in _FIELDS or name not in _CORRECTIONS:
-            continue
-        setting, title = _CORRECTIONS[name], name_of(name).capitalize()
-        if get_origin(setting.type) is Literal:
-            choices = (choice for choice in get_args(setting.type) if choice != "auto")
-            yield from (Remedy(setting.name, choice, f"{title}: {name_of(choice)}") for choice in choices)
-        else:
-            value = value or (notice.column if setting.metadata["metavar"] == "COL" else None)
-            yield Remedy(setting.name, value, f"{title}: {value or setting.metadata['help']}")
+        if name in _CHOICES:
+            yield from (Remedy(name, (choice,)) for choice in _CHOICES[name])
+        elif name in ("join", "missing"):  # several of these make one remedy together
+            yield Remedy(name, tuple(other.value for other in notice.remedies if other.name == name and other.value))
+        elif name in CORRECTIONS:
+            value = value or (notice.column if name in ABOUT_A_COLUMN else None)
+            yield Remedy(name, (value,) if value else ())

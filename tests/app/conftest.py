@@ -13,10 +13,8 @@ from tests.app.visitor import Visitor, chromium
 @contextmanager
 def serving(temporary):
     """Yields the page's address."""
-    words = [sys.executable, "-m", "proxymine", "app", "--no-browser"]
-    with subprocess.Popen(
-        words, stdout=subprocess.PIPE, text=True, env={**os.environ, "TMPDIR": str(temporary)}
-    ) as app:
+    words, environment = [sys.executable, "-m", "proxymine", "app", "--no-browser"], {"TMPDIR": str(temporary)}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as app:
         try:
             yield app.stdout.readline().split()[-1]
         finally:
@@ -25,13 +23,19 @@ def serving(temporary):
 
 @pytest.fixture(scope="session")
 def start():
-    pytest.importorskip("shiny")
+    pytest.importorskip("uvicorn")
     return serving
 
 
 @pytest.fixture(scope="session")
-def address(start, tmp_path_factory):
-    with start(tmp_path_factory.mktemp("app")) as found:
+def temporary(tmp_path_factory):
+    """What the shared page takes for the system's temporary folder."""
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="session")
+def address(start, temporary):
+    with start(temporary) as found:
         yield found
 
 
@@ -43,12 +47,12 @@ def browser():
 
 @pytest.fixture
 def visit(browser, address, tmp_path, monkeypatch):
-    """Opens a tab. None may ask another host for anything, or raise an error in a script."""
+    """Opens a tab. None may ask another host for anything, or meet an error in a script or in the server."""
     monkeypatch.chdir(tmp_path)
     visitors = []
 
-    def open_tab(at=address):
-        visitors.append(Visitor(browser, at))
+    def open_tab():
+        visitors.append(Visitor(browser, address))
         return visitors[-1]
 
     yield open_tab

@@ -1,197 +1,332 @@
-"""Each route through the page, in a real browser."""
+"""The page in a real browser."""
 
 import shlex
-import shutil
+import time
 import zipfile
+from http.client import HTTPConnection
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
 
 from proxymine.cli.main import main
 from proxymine.plumbing.files import bundled
+from tests.app.visitor import SAVED, TABLE
 
-TABLE = "A spreadsheet, or"
 HOSTILE = "<img src=x onerror=boom()>"
+COMPARE, DECISION, WANTED = "Whom do you want", "what was decided", "Which outcome would"
 
 
-def example(name):
-    return pd.read_csv(bundled("examples", f"{name}.csv"))
+def example(name, rows=600):
+    return pd.read_csv(bundled("examples", f"{name}.csv")).head(rows)
 
 
-def test_from_a_workbook_to_each_download_and_the_record_is_the_commands(visit):
+def staff(**outcomes):
+    """Women come last, and so get the last of the outcomes."""
+    results = np.repeat(list(outcomes), list(outcomes.values()))
+    place = np.arange(len(results))
+    sex = np.where((place >= len(results) / 2) ^ (place % 5 == 0), "female", "male")
+    return pd.DataFrame({"sex": sex, "office": np.where(place % 3, "Bath", HOSTILE), "result": results})
+
+
+def workbook(name, **sheets):
+    with pd.ExcelWriter(name) as book:
+        for title, frame in sheets.items():
+            frame.to_excel(book, sheet_name=title, index=False)
+    return name
+
+
+def saved(frame, name="table.csv"):
+    frame.to_csv(name, index=False)
+    return name
+
+
+def test_an_answer_holds_on_another_sheet_or_is_asked_again_and_a_new_table_takes_none(visit):
+    user = visit()
+    sheets = {"A": staff(Deferred=9, Hired=40, Rejected=51), "B": staff(Hired=40, Rejected=60), "C": staff(In=9, Out=9)}
+    user.bring(TABLE, workbook("staff.xlsx", **sheets))
+    assert "has several sheets" in user.question("Which sheet").inner_text()
+    user.choose("Which sheet", "A")
+    user.step("The questions")
+    user.choose(WANTED, "Hired")
+    for sheet, wanted in (("B", ["Hired"]), ("C", [])):
+        user.step("The table")
+        user.choose("Which sheet", sheet)
+        assert ("They are asked again" in user.text()) == (not wanted)
+        user.step("The questions")
+        assert user.chosen(WANTED) == wanted
+    user.run()
+    assert "This is never guessed" in user.question(WANTED).inner_text()
+
+    user.step("The table")
+    user.tick("Leave out line 2")
+    user.bring(TABLE, saved(staff(Hired=40, Rejected=60)))
+    assert "100 rows" in user.text() and "Which sheet" not in user.text()
+    user.press("Loans, with a scorecard")
+    user.bring(TABLE, "table.csv")
+    user.step("What else you have")
+    assert user.chosen("What else do you have") == ["Nothing more"]
+    user.choose("What else do you have", "The scorecard or rule that made the decisions")
+    assert user.page.get_by_label("Line 2, attribute").input_value() == ""
+    assert user.chosen("Does a score decide") == ["No, or I do not know"]
+
+
+def test_a_case_outlives_a_reload_a_lost_connection_a_cancelled_run_and_being_saved(visit):
     import docx
 
-    with pd.ExcelWriter("staff.xlsx") as book:
-        example("pay").to_excel(book, sheet_name="Pay", index=False)
-        example("hiring").replace("Leeds", HOSTILE).to_excel(book, sheet_name="Hiring", index=False)
     user = visit()
-    user.bring(TABLE, "staff.xlsx")
-    user.sees("has several sheets")
-    user.page.get_by_label("Which sheet?").select_option("Hiring")
+    user.bring(TABLE, workbook("staff.xlsx", Staff=staff(Promoted=4, Withdrew=16, Refused=80)))
     user.sees(HOSTILE[:15])
+    user.step("The questions")
+    user.choose(DECISION, "result")
+    user.choose(WANTED, "Promoted")
+    user.choose("no decision at all", "Withdrew")
+    user.choose("Whose case", "sex: female")
+    user.page.context.set_offline(True)
+    user.question("Whose law").get_by_text("United States").click()
+    user.sees("proxymine is not answering")
+    user.page.context.set_offline(False)
+    user.settle()
+    user.step("The table")
+    user.page.go_back()
+    assert user.chosen("Whose law") == ["United States"] and "not answering" not in user.page.inner_text("body")
     user.run()
-    user.sees("This is never guessed")
-    user.choose("Which outcome in hired", "yes")
-    user.choose("What may lawfully be weighed", "test score")
-    user.run()
-    assert f"where office is “{HOSTILE}”" in user.report()
-    user.page.get_by_label("Case title").fill("A v B")
+    report = user.report()
+
+    loads = []
+    user.page.on("request", lambda sent: loads.append(sent.url) if "file/html" in sent.url else None)
+    user.page.get_by_label("Case title").press_sequentially("A v B", delay=150)
+    assert not loads
+    user.page.reload()
     user.page.frame_locator("iframe").get_by_role("heading", name="A v B").wait_for()
-    assert "A v B" in PdfReader(user.download("PDF")).pages[0].extract_text()
+    assert (pdf := user.download("PDF")).name == "A v B - report.pdf"
+    assert "A v B" in PdfReader(pdf).pages[0].extract_text()
     assert docx.Document(user.download("Word")).paragraphs[0].text == "A v B"
     assert "Who is worse off" in user.download("HTML").read_text()
+    user.page.get_by_text("For the expert").click()
     assert main(shlex.split(user.page.locator("#command").text_content())[1:]) == 0
-    assert user.download("The record").read_text() == Path("report/findings.json").read_text()
+    record = user.download("The record")
+    assert record.read_text() == Path("report/findings.json").read_text()
+    assert "16 records with no decision" in report and "2.1% against 8.1%" in report
 
     user.step("The questions")
-    user.choose("Whose law", "United States")
-    user.run()
-    user.page.frame_locator("iframe").get_by_text("disparate treatment needs intent").first.wait_for(timeout=180_000)
-    assert "alike in test score" in user.report()
+    user.choose("lawfully be weighed", "office")
+    user.step("What else you have")
+    user.press("Run")
+    user.press("Cancel the run")
+    user.sees("This report was made with other answers")
+    user.step("The table")
+    user.bring(SAVED, "staff.xlsx")
+    user.sees("staff.xlsx is not a case")
+    user.step("The report")
+    user.press("Go back to its answers")
+    assert "other answers" not in user.text() and "A v B" in user.report()
 
-    again = visit()
-    again.page.get_by_text("Open a saved record").click()
-    again.bring("The record (findings", "findings.json")
-    assert "alike in test score" in again.report()
-
-
-def test_a_scorecard_in_one_tab_and_pay_in_another_and_a_model_is_never_run(visit):
-    loans, pay = visit(), visit()
-    loans.press("Loans, with a scorecard")
-    pay.press("Pay")
-    loans.press("Next: the questions")
-    loans.choose("Which outcome in approved", "yes")
-    pay.press("Next: the questions")
-    pay.choose("a higher or a lower salary", "Higher")
-    pay.run()
-    loans.step("What else you have")
-    loans.choose("Which of its answers", "A higher score")
-    loans.press("Run")
-    assert "Eastside: -30 points" in loans.report() and "salary" not in loans.report()
-    assert "mean salary for women" in pay.report()
-
-    Path("model.py").write_text(f"open({str(Path('ran').resolve())!r}, 'w')")
-    loans.step("What else you have")
-    loans.bring("The scorecard, as CSV", "model.py")
-    loans.press("Run")
-    loans.sees("Choose a scorecard that is saved as CSV or Excel")
-    assert not Path("ran").exists()
+    case, again = user.download("Save the case"), visit()
+    again.bring(SAVED, case)
+    assert again.report() == user.report()
+    again.step("The questions")
+    assert again.chosen(WANTED) == ["Promoted"]
+    again.step("The table")
+    again.bring(SAVED, record)
+    assert again.report() == report
+    again.step("The table")
+    again.bring(TABLE, "staff.xlsx")
+    again.step("The report")
+    assert "There is no report yet" in again.text() and "A v B" not in again.text()
 
 
-def test_queries_go_out_and_come_back_to_another_program_which_leaves_nothing_behind(visit, start):
-    Path("temporary").mkdir()
-    shutil.copy(bundled("examples", "hiring.csv"), "hiring.csv")
-    with start(Path("temporary").resolve()) as address:
-        user = visit(address)
-        user.bring(TABLE, "hiring.csv")
-        user.press("Next: the questions")
-        user.page.get_by_label("Which column says what was decided").select_option("None does")
-        user.step("What else you have")
-        user.choose("With a scorecard or queries", "A way to have the other side run its model on a file")
-        user.choose("Which of its answers", "A higher score")
-        user.press("Run")
-        user.sees("Send the query file")
-        key, sent = user.download("The key to keep"), zipfile.ZipFile(user.download("The files to send"))
-        (folder,) = Path("temporary").iterdir()
-        assert folder.stat().st_mode & 0o077 == 0 and list(folder.glob("*/hiring.csv"))
-    assert not list(Path("temporary").iterdir())
-    assert sorted(sent.namelist()) == ["instructions.txt", "queries.csv"]
-    rows = pd.read_csv(sent.open("queries.csv"))
-    rows.assign(model_score=rows["test score"] - 8 * (rows["career break"] == "yes")).to_csv("back.csv", index=False)
+def test_each_shape_of_counts_shows_its_people(visit):
+    user, shape, columns = visit(), "What does each row", "numbers of people?"
+    counts = {"White, not Hispanic": [50, 500], "Black": [60, 100], "Asian": ["<5", 30], "All": [115, 630]}
+    user.bring(TABLE, saved(pd.DataFrame({"checked": ["yes", "no"], **counts})))
+    user.choose(shape, "Numbers of people, with a column for each group or outcome, and nobody in two")
+    user.choose(columns, "White, not Hispanic", "Black")
+    assert "710 people: 160 “Black”, 550 “White, not Hispanic”" in user.text()
+    user.choose(columns, "Asian")
+    assert "suppressed count is not 0" in user.question(columns).inner_text()
+    user.choose(shape, "A total of people and a part of it, such as applicants and those hired")
+    user.choose(columns, "Black")
+    user.choose("their total", "All")
+    assert "745 people: 160 “Black”, 585 “other”" in user.text()
+    user.choose(shape, "A number of people, in one column")
+    user.choose(columns, "All")
+    assert "That makes 745 people." in user.text()
 
+
+def test_lines_are_picked_in_the_preview_which_says_what_was_skipped(visit):
+    pay = [31000 + 1370 * place for place in range(12)]
+    people = [["FM"[place % 2], amount, 20 + place] for place, amount in enumerate(pay)]
+    top = [["Acme", "Pay review", "Private"], ["sex", "pay", "hours"], [None, "GBP", "weekly"]]
+    pd.DataFrame([*top, *people, ["Total", sum(pay), 306]]).to_excel("pay.xlsx", header=False, index=False)
     user = visit()
-    user.bring(TABLE, "hiring.csv")
-    user.page.get_by_text("The answers to my query file").click()
-    user.bring("The key that you kept", key)
-    user.bring("The file that came back", "back.csv")
-    user.press("Finish the audit")
-    assert "RED FLAG" in user.report().upper() and "career break" in user.report()
+    user.bring(TABLE, "pay.xlsx")
+    user.tick("Line 2 names the columns")
+    assert "line 3 has words" in user.question("Which line names").inner_text()
+    user.press("Leave out line “3”")
+    assert user.page.get_by_label("Leave out line 3").is_checked()
+    assert "12 rows" in user.text() and "Rows of totals skipped: 1" in user.text()
 
 
-def test_bad_files_are_refused_in_plain_words_and_a_doubt_becomes_a_question(visit):
+def test_a_card_is_corrected_on_the_page_and_a_fairer_one_is_sought_and_no_code_is_run(visit):
+    user = visit()
+    user.bring(TABLE, saved(example("loans")))
+    user.step("The questions")
+    user.choose(DECISION, "None does")
+    user.step("What else you have")
+    user.choose("What else do you have", "The scorecard or rule that made the decisions")
+    Path("model.py").write_text(f"open({str(Path('ran').resolve())!r}, 'w')")
+    user.bring("Bring it as CSV", "model.py")
+    user.sees("Choose a scorecard that is saved as CSV or Excel")
+    Path("card.csv").write_text("attribute,band,points\nincome,each,1\narea,Eastside,thirty\n")
+    user.bring("Bring it as CSV", "card.csv")
+    assert "'thirty'" in user.question("What does the scorecard").inner_text()
+    for cell, text in {"3, points": "-30", "4, attribute": "area", "4, band": "else", "4, points": "0"}.items():
+        user.type(f"Line {cell}", text)
+    user.choose("Which of its answers", "A higher score")
+    user.choose("Does a score decide", "Yes, the best were selected")
+    user.type("How many were selected", "50%")
+    user.choose("a fairer scorecard", "Yes, look for one that narrows the gap")
+    user.run()
+    assert "Eastside" in user.report() and not Path("ran").exists()
+    card = pd.read_csv(user.download("The alternative scorecard"))
+    assert "income" in set(card.attribute) and card.points.min() > -30
+
+
+def test_chosen_columns_go_out_and_answers_in_other_words_come_back_as_a_workbook(visit):
+    user = visit()
+    user.bring(TABLE, saved(example("hiring").assign(name=[f"Person {n}" for n in range(600)]), "Smith.csv"))
+    user.step("The questions")
+    user.choose(WANTED, "yes")
+    user.step("What else you have")
+    user.choose("What else do you have", "A way to have the other side run its model on a file")
+    user.choose("Which of its answers", "A higher score")
+    user.choose("Does a score decide", "Yes, at a fixed score")
+    user.type("At which score", "610")
+    assert user.chosen("should be sent") == ["sex", "office", "test score", "experience", "career break"]
+    user.choose("should be sent", "office", "experience")
+    user.run()
+    user.page.reload()
+    assert "in these columns: sex, test score, career break" in user.text()
+    key, sent = user.download("The key to keep"), user.download("The files to send")
+    assert (key.name, sent.name) == ("Smith - key 1.json", "Smith - to send 1.zip")
+    rows = pd.read_csv(zipfile.ZipFile(sent).extract("Smith - queries.csv"))
+    assert list(rows)[1:-1] == ["sex", "test score", "career break"]
+    scores = (rows["test score"] - 15 * (rows["career break"] == "yes")) / 100
+
+    user.bring("The file that came back", saved(rows.assign(model_score=scores), "scores.csv"))
+    assert "You expected 610, which is not on this scale" in user.text() and not user.chosen("a higher or a lower")
+    user.step("The table")
+    user.bring(TABLE, saved(example("pay")))
+    user.step("The report")
+    assert "The files to send" not in user.text()
+
+    user.step("The table")
+    user.bring(SAVED, key)
+    decided = rows.assign(model_score=np.where(scores > 0.55, "Accepted", "Declined"))
+    user.bring("The file that came back", workbook("back.xlsx", Scores=decided))
+    user.run("#finish")
+    assert "This is never guessed" in user.question("Which of these answers").inner_text()
+    user.choose("Which of these answers", "Accepted")
+    user.run("#finish")
+    report = user.page.frame_locator("iframe").locator("main").text_content()
+    assert "RED FLAG" in user.report().upper() and "career break" in report and "The cut was" not in report
+
+
+def test_a_refusal_is_a_question_beside_its_field(visit):
     user = visit()
     Path("scan.pdf").write_bytes(b"%PDF-1.7 a scan")
     user.bring(TABLE, "scan.pdf")
     user.sees("scan.pdf seems to be a PDF")
     with Path("huge.csv").open("wb") as huge:
         huge.truncate(201 * 10**6)
-    user.page.locator("#table").set_input_files("huge.csv")
+    user.bring(TABLE, "huge.csv")
     user.sees("This page takes files of up to 200 MB")
 
     table = example("hiring")
-    table.assign(sex=table.sex.mask((table.index % 4 == 0) & (table.sex == "female"), "F")).to_csv("t.csv", index=False)
-    user.bring(TABLE, "t.csv")
-    user.press("Next: the questions")
-    user.choose("Which outcome in hired", "yes")
+    user.bring(TABLE, saved(table.assign(sex=table.sex.mask((table.index % 4 == 0) & (table.sex == "female"), "F"))))
+    user.step("The questions")
+    user.choose(WANTED, "yes")
     user.run()
-    user.sees("What should be done?")
-    assert "--" not in user.page.locator(".problem").inner_text()
-    user.page.get_by_label("What should be done?").get_by_label("Treat as one value: sex=female,F").check()
-    user.page.locator(".problem").get_by_role("button", name="Apply").click()
-    user.page.locator(".problem").wait_for(state="detached")
-    user.run()
-    assert "women are hired" in user.report()
+    asked = user.question(COMPARE).locator(".problem:focus").inner_text()
+    assert "What should be done?" in asked and "--" not in asked and "=" not in asked
+    user.press("Treat as one value “sex: female, F”")
+    assert user.offered("Whose case") == ["No one group’s", "sex: female", "sex: male"]
 
 
-def test_counts_in_several_columns_become_groups_and_a_run_can_be_cancelled(visit):
-    pd.DataFrame({"checked": ["yes", "no"], "Dutch": [50, 5000], "Other": [60, 1000]}).to_csv("n.csv", index=False)
+def test_a_wide_table_can_be_searched_and_worked_by_keyboard(visit):
+    wide = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (100, 119))).add_prefix("item ")
     user = visit()
-    user.bring(TABLE, "n.csv")
-    user.choose("What does each row stand for?", "A number of people")
-    for name in ("Dutch", "Other"):
-        user.choose("Which columns hold the numbers", name)
-    user.press("Next: the questions")
-    user.choose("Whom do you want to compare?", "group")
-    user.page.get_by_label("Which column says what was decided").select_option("checked")
-    user.choose("Which outcome in checked", "no")
-    user.run()
-    user.press("Cancel the run")
-    user.sees("The run was cancelled")
+    user.bring(TABLE, saved(staff(Hired=40, Rejected=60).join(wide)))
+    user.page.get_by_role("button", name="Hiring").focus()
+    before = user.page.evaluate("scrollY")
+    user.page.keyboard.press("Shift+Tab")
+    assert user.page.evaluate("[document.activeElement.type, scrollY]") == ["file", before]
+    user.step("The questions")
+    assert user.chosen(DECISION) == ["result"] and "result" not in user.offered("lawfully be weighed")
+    user.question("lawfully be weighed").get_by_role("searchbox").fill("item 11")
+    user.page.keyboard.press("Tab")
+    before = user.page.evaluate("scrollY")
+    for key in ("Space", "Tab", "Space"):
+        user.page.keyboard.press(key)
+    user.settle()
+    assert user.chosen("lawfully be weighed") == ["item 11", "item 110"]
+    assert len(user.offered("lawfully be weighed")) == 10
+    assert user.page.evaluate("[document.activeElement.value, scrollY]") == ['"item 110"', before]
+    for step in ("The table", "The questions", "What else you have"):
+        user.step(step)
+        fields = user.page.locator("input:not([type=hidden]), select")
+        assert fields.evaluate_all("all => all.length && all.every(field => field.labels.length || field.ariaLabel)")
+
+
+def test_a_run_that_is_cancelled_while_it_reads_a_stata_file_leaves_no_copy(visit, temporary):
+    pd.concat([example("hiring", 3000)] * 40).set_axis(["sex", *"abcd", "hired"], axis=1).to_stata("t.dta")
+    user = visit()
+    user.bring(TABLE, "t.dta")
+    user.step("The questions")
+    user.choose(WANTED, "yes")
+    user.step("What else you have")
     user.press("Run")
-    assert "are checked 5.7 times as often" in user.report()
+    while not list(temporary.rglob("table")):  # the reader's own copy
+        assert user.page.locator("#cancel").count()
+        time.sleep(0.01)
+    user.press("Cancel the run")
+    (folder,) = temporary.iterdir()
+    assert not list(folder.rglob("table")) and folder.stat().st_mode & 0o077 == 0
 
 
-def test_every_field_has_a_label(visit):
-    user = visit()
-    user.press("Pay")
-    user.page.locator("#better").wait_for(state="attached")
-    fields = user.page.locator("input:not([readonly]), select")
-    assert (
-        fields.count() > 30
-        and fields.evaluate_all("all => all.filter(one => !one.labels.length).map(one => one.id)") == []
-    )
+def test_a_crash_is_swept_up_and_closing_leaves_nothing(start, tmp_path):
+    from proxymine.app.launch import private_folder
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tempfile.tempdir", str(tmp_path))
+        (tmp_path / "proxymine-page-crashed").mkdir()
+        for name in ("in-use", "table.csv"):
+            (tmp_path / "proxymine-page-crashed" / name).touch()
+        with private_folder() as in_use:
+            with start(tmp_path):
+                assert len(list(tmp_path.iterdir())) == 2
+            assert list(tmp_path.iterdir()) == [in_use]
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
-    ("path", "headers", "status"),
+    ("method", "path", "headers", "status"),
     [
-        ("{token}/", {}, 200),
-        ("", {}, 403),
-        ("wrong/", {}, 403),
-        ("{token}/", {"Host": "other.test"}, 403),
-        ("{token}/", {"Origin": "http://other.test"}, 403),
-        ("{token}/", {"Content-Length": str(10**9)}, 413),
+        ("GET", "{token}/", {}, 200),
+        ("GET", "", {}, 403),
+        ("GET", "wrong/", {}, 403),
+        ("GET", "{token}/", {"Host": "other.test"}, 403),
+        ("POST", "{token}/new/pay", {"Origin": "http://other.test"}, 403),
+        ("POST", "{token}/new/table", {"Content-Length": str(10**9)}, 413),
     ],
 )
-def test_only_its_own_browser_is_answered(address, path, headers, status):
-    from http.client import HTTPConnection
-
+def test_only_its_own_browser_is_answered(address, method, path, headers, status):
     _, _, host, token, _ = address.split("/")
     assert host.startswith("127.0.0.1:")
     connection = HTTPConnection(host)
-    connection.request("GET", "/" + path.format(token=token), headers=headers)
+    connection.request(method, "/" + path.format(token=token), headers=headers)
     assert connection.getresponse().status == status
     connection.close()
-
-
-def test_a_socket_from_another_origin_is_refused(address):
-    from websockets.exceptions import InvalidStatus
-    from websockets.sync.client import connect
-
-    socket = address.replace("http", "ws") + "websocket/"
-    with connect(socket, proxy=None):
-        pass
-    with pytest.raises(InvalidStatus), connect(socket, origin="http://other.test", proxy=None):
-        pass

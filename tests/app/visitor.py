@@ -1,4 +1,4 @@
-"""Works the page by its labels, as a person would."""
+"""Works the page by its labels, as a person would. Each action returns once the page has taken it in."""
 
 import shutil
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 PATIENCE = 120_000
+TABLE, SAVED = "A spreadsheet, or", "A saved case"
 
 
 @contextmanager
@@ -19,40 +20,73 @@ def chromium():
 
 class Visitor:
     def __init__(self, browser, address):
-        self.page, self.faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-        self.page.on("request", lambda one: one.url.startswith((address, "data:")) or self.faults.append(one.url))
+        self.page, self.faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+        self.page.on("request", lambda sent: sent.url.startswith((address, "data:")) or self.faults.append(sent.url))
+        self.page.on("response", lambda reply: reply.status < 500 or self.faults.append(reply.url))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.goto(address)
-        self.page.wait_for_function("window.Shiny?.shinyapp?.isConnected()")
+
+    def settle(self):
+        self.page.locator("#page:not([aria-busy])").wait_for(timeout=PATIENCE)
+        self.page.wait_for_load_state("domcontentloaded")
 
     def press(self, name):
-        self.page.get_by_role("button", name=name).click()
+        self.page.locator("button, a", has_text=name).first.click()
+        self.settle()
 
     def step(self, name):
-        self.page.get_by_role("tab", name=name).click()
+        self.page.get_by_role("navigation").get_by_text(name).click()
+        self.page.locator("[aria-current]", has_text=name).wait_for()
+        self.settle()
 
-    def choose(self, question, answer):
-        self.page.get_by_label(question).get_by_label(answer, exact=True).check()
+    def question(self, words):
+        return self.page.locator(f'fieldset:has(> legend:has-text("{words}"))')
+
+    def choose(self, question, *answers):
+        for answer in answers:
+            self.question(question).get_by_text(answer, exact=True).click()
+            self.settle()
+
+    def offered(self, question):
+        return self.question(question).locator("label:visible > span").all_inner_texts()
+
+    def chosen(self, question):
+        return self.question(question).locator("label:has(:checked) > span").all_inner_texts()
+
+    def tick(self, label):
+        self.page.get_by_label(label, exact=True).click()
+        self.settle()
+
+    def type(self, label, text):
+        field = self.page.get_by_role("textbox", name=label)
+        field.fill(text)
+        field.blur()
+        self.settle()
 
     def bring(self, label, file):
-        field = self.page.locator(".shiny-input-container", has_text=label)
-        field.locator("input[type=file]").set_input_files(file)
-        field.get_by_text("Upload complete").wait_for(state="attached")
+        self.page.get_by_label(label).set_input_files(file)
+        self.settle()
 
     def sees(self, words):
         self.page.get_by_text(words).filter(visible=True).first.wait_for(timeout=PATIENCE)
 
-    def download(self, name, folder="."):
+    def text(self):
+        return " ".join(self.page.locator("main").inner_text().split())
+
+    def download(self, name):
         with self.page.expect_download(timeout=PATIENCE) as arriving:
-            self.page.locator("a.shiny-download-link:not(.disabled)", has_text=name).click()
-        arriving.value.save_as(file := Path(folder, arriving.value.suggested_filename))
+            self.page.get_by_role("link", name=name).first.click()
+        arriving.value.save_as(file := Path(arriving.value.suggested_filename))
         return file
 
-    def run(self):
-        self.step("What else you have")
-        self.press("Run")
+    def run(self, button="#run"):
+        """Starts a run, and waits for its result or its question."""
+        if button == "#run":
+            self.step("What else you have")
+        self.page.locator(button).click()
+        self.settle()
+        self.page.wait_for_url(lambda url: "waiting" not in url, timeout=PATIENCE)
+        self.settle()
 
     def report(self):
-        frame = self.page.frame_locator("iframe").locator("main")
-        frame.wait_for(timeout=PATIENCE)
-        return frame.inner_text()
+        return self.page.frame_locator("iframe").locator("main").inner_text(timeout=PATIENCE)

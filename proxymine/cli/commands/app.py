@@ -17,7 +17,8 @@ def register(commands: Any) -> None:
 
 
 def _app(arguments: argparse.Namespace) -> int:
-    need("shiny", "app", "The page")
+    for module in ("starlette", "uvicorn", "filelock"):
+        need(module, "app", "The page")
     from proxymine.app.launch import serve
 
     serve(arguments.port, open_browser=not arguments.no_browser)

@@ -1,0 +1,191 @@
+"""The command that a case's answers spell out."""
+
+import math
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from proxymine.app.answers import BLANK, Answers
+from proxymine.app.choices import Choices, has_range
+from proxymine.app.problems import Unanswered
+from proxymine.app.reading import Given, counts, layout
+from proxymine.data.table import Column, Table
+from proxymine.errors import InputError
+from proxymine.models.labels import DIRECTIONS
+from proxymine.rules.bind import bind_rule
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Condition, Op, Rule
+from proxymine.rules.text import format_rule
+
+NEVER_GUESSED = "This is never guessed."
+
+
+def command_for(answers: Answers, table: Table, card: str) -> list[str]:
+    """The command's words, for a table and a card in its working folder. It raises ``Unanswered`` if it cannot."""
+    if not answers.protected:
+        raise Unanswered("protected", "Tick at least one column, such as sex or race.")
+    choices, given = Choices(table, answers), layout(answers)
+    given |= _people(answers, table) | _decision(choices)
+    command: str = answers.route
+    if answers.route != "mine":
+        given["favourable"] = [_favourable(choices)]
+    if choices.scored:
+        given |= _selection(answers)
+    if answers.route == "queries" and answers.sent is not None:
+        if not answers.sent:
+            raise Unanswered("sent", "Tick at least one column.")
+        given["model_column"] = [] if list(answers.sent) == choices.sent_unasked() else list(answers.sent)
+    if answers.route == "audit":
+        given["model"] = [card]
+    if answers.route == "audit" and answers.alternatives:
+        command = "tradeoffs"
+        for name, values in _outcome(answers, table).items():
+            given[name] += values
+    return [command, table.name, *as_flags(given)]
+
+
+def as_flags(given: Given) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, values in given.items() for value in values]
+
+
+def as_labels(labels: Collection[str]) -> str:
+    """Answers in words as one setting. Quotes keep commas in, and keep the word "high" from meaning high scores."""
+    plain = len(labels) == 1 and set(labels).isdisjoint(DIRECTIONS)
+    return ",".join(label if plain else '"' + label.replace('"', '""') + '"' for label in labels)
+
+
+def checked_number(text: str, field: str) -> str:
+    """The text, if it is a number."""
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return text
+    raise Unanswered(field, "Write a number, such as 610 or 0.5.")
+
+
+def people_in_pool(answers: Answers, table: Table) -> int | None:
+    """None while the pool is not fully described."""
+    try:
+        rows = covered(_pool(answers, table), table)
+    except Unanswered:
+        return None
+    return int(rows.sum() if table.counts is None else table.counts[rows].sum())
+
+
+def _people(answers: Answers, table: Table) -> Given:
+    """Who is compared, with whom, and how the rows belong together."""
+    if (answers.controls or answers.by) and not answers.decision and answers.route == "mine":
+        raise Unanswered("decision", "Choose a column. Without one there is no gap to adjust or to break down.")
+    single = {
+        "counts": "" if answers.rows == "people" else counts(answers),
+        "focus": "=".join(answers.focus or ()),
+        "where": format_rule(_pool(answers, table)) if answers.pool else "",
+        "id": answers.id,
+        "cluster": answers.cluster,
+        "jurisdiction": answers.jurisdiction,
+    }
+    lists = {"protected": answers.protected, "control": answers.controls, "by": answers.by, "ignore": answers.ignore}
+    return {name: list(values) for name, values in lists.items()} | {
+        name: [text] for name, text in single.items() if text
+    }
+
+
+def _pool(answers: Answers, table: Table) -> Rule:
+    conditions: list[Condition] = []
+    for name in answers.pool:
+        column = table.columns[name]
+        ends: dict[Op, str | None] = {">=": answers.pool_from.get(name), "<=": answers.pool_to.get(name)}
+        if has_range(column) and any(ends.values()):
+            conditions += [_end_of_range(table, Condition(name, op, end)) for op, end in ends.items() if end]
+        elif answers.pool_values.get(name):
+            conditions += _any_of(column, answers.pool_values[name]).conditions
+        else:
+            raise Unanswered("pool", f"Say which values of “{name}” are in the pool, or untick that column.")
+    return Rule(tuple(conditions))
+
+
+def _end_of_range(table: Table, typed: Condition) -> Condition:
+    try:
+        return bind_rule(Rule((typed,)), table).conditions[0]
+    except InputError:
+        example = table.columns[typed.column].value(0)
+        raise Unanswered("pool", f"Write “{typed.value}” in the way of “{typed.column}”, as in {example}.") from None
+
+
+def _any_of(column: Column, texts: Iterable[str]) -> Rule:
+    values = tuple(value for value in map(column.value, range(column.distinct)) if str(value) in texts)
+    if not values:
+        return Rule((Condition(column.name, "missing"),))
+    return Rule((Condition(column.name, "in", values) if values[1:] else Condition(column.name, "==", values[0]),))
+
+
+def _decision(choices: Choices) -> Given:
+    answers = choices.answers
+    if not answers.decision:
+        return {}
+    if choices.amount:
+        if not answers.better:
+            raise Unanswered("better", f"Say which a person would want. {NEVER_GUESSED}")
+        return {"decision": [answers.decision], "favourable": [answers.better]}
+    if not answers.wanted:
+        raise Unanswered("wanted", f"Tick the outcome that a person would want. {NEVER_GUESSED}")
+    if not (unwanted := [value for value in choices.undecided() if value not in answers.undecided]):
+        raise Unanswered("wanted", "Leave at least one outcome unticked, or there is nothing to compare.")
+    column = choices.table.columns[answers.decision]
+    given = {"decision": [format_rule(_any_of(column, answers.wanted))]}
+    if answers.undecided or BLANK in unwanted:
+        given["adverse"] = [format_rule(_any_of(column, unwanted))]
+    return given
+
+
+def _favourable(choices: Choices) -> str:
+    """Which of a model's answers a person would want."""
+    answers = choices.answers
+    if not answers.model_better or (answers.model_better == "word" and answers.route == "audit"):
+        raise Unanswered("model_better", f"Say which a person would want. {NEVER_GUESSED}")
+    if choices.amount and answers.model_better != answers.better:
+        raise Unanswered(
+            "model_better",
+            f"This must agree with what you said of “{answers.decision}”. If the model gives something else, go back "
+            "and say that no column holds what was decided.",
+        )
+    if answers.model_better != "word":
+        return answers.model_better
+    if not answers.model_word:
+        raise Unanswered("model_word", "Write the word that you expect. You can correct it when the answers come.")
+    return as_labels([answers.model_word])
+
+
+def _selection(answers: Answers) -> Given:
+    if answers.selection in ("top", "lists") and answers.route == "queries":
+        raise Unanswered(
+            "selection", "A query file scores only some people, so it cannot rank them. Give a cut, or none."
+        )
+    if answers.selection == "cut":
+        return {"threshold": [checked_number(answers.cut, "cut")]}
+    if answers.selection == "top":
+        return {"top": [_places(answers.top, "top")]}
+    if answers.selection == "lists":
+        if not any(answers.list_places.values()):
+            raise Unanswered("list_column", "Choose the column, and say how many were selected from each list.")
+        lists = (f"{name}={_places(places, 'list_places')}" for name, places in answers.list_places.items() if places)
+        return {"top": [f"{answers.list_column}: {', '.join(lists)}"]}
+    return {}
+
+
+def _places(text: str, field: str) -> str:
+    if not re.fullmatch(r"[0-9]+|[0-9]+(\.[0-9]+)? ?%", text):
+        raise Unanswered(field, "Write a number of people, such as 10, or a share, such as 5%.")
+    return text
+
+
+def _outcome(answers: Answers, table: Table) -> Given:
+    if not answers.outcome:
+        return {}
+    if not answers.good:
+        raise Unanswered("good", f"Tick the good result. {NEVER_GUESSED}")
+    column = table.columns[answers.outcome]
+    return {
+        "outcome": [format_rule(_any_of(column, answers.good))],
+        "missing": [f"{column.name}={value}" for value in answers.unknown],
+        "keep": [column.name] if column.distinct > 2 else [],  # the user has seen that the rest count as bad
+    }

@@ -1,0 +1,128 @@
+"""A case's table as its answers say to read it, with a preview of the file's own lines."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import get_origin
+
+from proxymine.app.answers import READING, Answers
+from proxymine.app.problems import Problem, Unanswered, problem_from
+from proxymine.data.load import load_table
+from proxymine.data.readers.formats import written_lines
+from proxymine.data.readers.layout import Line
+from proxymine.data.readers.workbooks import sheet_names
+from proxymine.data.table import Table
+from proxymine.errors import InputError
+from proxymine.settings.declared import Settings, settings_in
+from proxymine.settings.given import make_settings
+from proxymine.settings.option import flag_name
+
+Given = dict[str, list[str]]
+"""The values to give each setting, by its name as its flag spells it."""
+_FIRST_LINES, _LAST_LINES = 8, 4
+_MOST_LINES = 50_000
+"""The end of a longer file would take too long to reach."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheets: tuple[str, ...] = ()
+    preview: tuple[Line, ...] = ()
+    as_saved: Table | None = None
+    """The table before any counts stand for people."""
+    table: Table | None = None
+    """None if there is a problem."""
+    problem: Problem | None = None
+
+    @property
+    def header_line(self) -> int | None:
+        """The line that was taken for the columns' names, or 0 if none was."""
+        decisions = self.as_saved.reading if self.as_saved else ()
+        found = (decision.value for decision in decisions if decision.name == "header line")
+        return next((int(line) if line.isdecimal() else 0 for line in found), None)
+
+
+def read(file: Path, answers: Answers) -> Reading:
+    """Reads the file, unless it was lately read in the same way."""
+    return _read(file, tuple(getattr(answers, name) for name in READING))
+
+
+@lru_cache(maxsize=3)
+def _read(file: Path, how: tuple[object, ...]) -> Reading:
+    answers = Answers(**dict(zip(READING, how, strict=True)))  # type: ignore[arg-type]
+    reading = Reading(sheets=tuple(sheet_names(file)))
+    try:
+        settings = settings_of(layout(answers))
+        reading = replace(reading, preview=_preview(file, settings, answers))
+        try:
+            reading = replace(reading, as_saved=load_table(file, settings))
+        except InputError as error:
+            if answers.rows == "people" or "skip_line" not in dict(error.notice.remedies):
+                raise
+            # Totals among counts have a test of their own, which is made once the counts are named.
+            every_line = replace(settings, skip_lines=(*settings.skip_lines, 0))
+            reading = replace(reading, as_saved=load_table(file, every_line))
+        if answers.rows == "people":
+            return replace(reading, table=reading.as_saved)
+        return replace(reading, table=load_table(file, replace(settings, counts=counts(answers))))
+    except Unanswered as question:
+        return replace(reading, problem=question.problem)
+    except InputError as error:
+        notice = error.notice.edited(lambda text: text.replace(str(file), file.name))
+        return replace(reading, problem=problem_from(notice, "count_columns" if reading.as_saved else "table"))
+
+
+def _preview(file: Path, settings: Settings, answers: Answers) -> tuple[Line, ...]:
+    """The first lines, the last, and any that were left out. If they cannot be read, reading the table says why."""
+    lines: list[Line] = []
+    with suppress(InputError):
+        lines.extend(line for line in islice(written_lines(file, settings), _MOST_LINES) if line.filled)
+    start = answers.header_line or 0
+    first = [line for line in lines if line.number < start] + [line for line in lines if line.number >= start][
+        :_FIRST_LINES
+    ]
+    last = lines[-_LAST_LINES:] if lines and lines[-1].number < _MOST_LINES else []
+    shown = {line.number for line in first + last}.union(answers.skip_lines)
+    return tuple(line for line in lines if line.number in shown)
+
+
+def layout(answers: Answers) -> Given:
+    """The settings that decide what the file's columns are."""
+    given: Given = defaultdict(list)
+    given["sheet"] = [answers.sheet] if answers.sheet else []
+    given["header_line"] = [] if answers.header_line is None else [str(answers.header_line)]
+    given["skip_line"] = [str(line) for line in answers.skip_lines]
+    for correction in answers.corrections:
+        given[correction.setting].append(correction.value)
+    return given
+
+
+def settings_of(given: Given) -> Settings:
+    declared = settings_in("reading", "capacity", "decisions", "model")
+    lists = {flag_name(setting) for setting in declared if get_origin(setting.type) is tuple}
+    return make_settings({name: values if name in lists else values[-1] for name, values in given.items() if values})
+
+
+def counts(answers: Answers) -> str:
+    """The setting that says which columns count people."""
+    columns = answers.count_columns
+    if not columns:
+        raise Unanswered("count_columns", "Choose the columns that count people.")
+    if answers.rows == "count":
+        return columns[0]
+    if answers.rows == "part" and not answers.count_total:
+        raise Unanswered("count_total", "Choose the column that counts everybody.")
+    total = f" of {_in_backticks(answers.count_total)}" if answers.rows == "part" else ""
+    return f"{_in_backticks(counted_name(answers))}: {', '.join(map(_in_backticks, columns))}{total}"
+
+
+def counted_name(answers: Answers) -> str:
+    """The name of the column that several columns of counts become."""
+    return answers.count_name or ("outcome" if answers.rows == "part" else "group")
+
+
+def _in_backticks(name: str) -> str:
+    return name if name.isidentifier() else f"`{name.replace('`', '``')}`"

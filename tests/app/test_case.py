@@ -1,0 +1,274 @@
+"""A case, without a browser."""
+
+import io
+import json
+import random
+import tempfile
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from proxymine.app.answers import Answers
+from proxymine.app.case import Case
+from proxymine.app.choices import Choices
+from proxymine.app.command import command_for, people_in_pool
+from proxymine.app.pages import draw
+from proxymine.app.problems import Unanswered
+from proxymine.app.returned import Reply
+from proxymine.app.saving import download, open_saved
+from proxymine.cli.flags import settings_of
+from proxymine.cli.main import make_parser
+from proxymine.dataset.dataset import open_dataset
+from proxymine.errors import InputError
+from proxymine.notices import Notice
+
+CARD = (("attribute", "band", "points"), ("score", "each", "1"))
+
+
+def staff(*results, rows=60, **columns):
+    place = np.arange(rows)
+    frame = pd.DataFrame(
+        {"sex": np.where(place % 2, "F", "M"), "score": place * 7 % 50, "result": np.resize(results, rows)}
+    )
+    return frame.assign(**{name: np.resize(values, rows) for name, values in columns.items()})
+
+
+def case_of(frame, folder, **answers):
+    case = Case.of_table("staff.csv", frame.to_csv(index=False).encode(), folder)
+    case.answer(**answers)
+    return case
+
+
+def words_of(case):
+    return command_for(case.answers, case.reading.table, "card.csv")
+
+
+def dataset_of(case):
+    """The table as the command would read and check it."""
+    settings = settings_of(make_parser().parse_args([*words_of(case), "--out=out"]))
+    with open_dataset(case.folder / case.contents.table, settings) as dataset:
+        return dataset
+
+
+class EchoJob:
+    """Stands in for the command. Its record is the words and the table that it was given."""
+
+    def __init__(self, words, files, parent):
+        self.folder, self.kind, self.command = Path(tempfile.mkdtemp(dir=parent)), words[0], " ".join(words)
+        self.running, self.error, self.stages = True, None, []
+        (self.folder / "report").mkdir()
+        (self.folder / "report" / "findings.json").write_text(json.dumps([words, files[words[1]].hex()]))
+
+    def discard(self):
+        self.running = False
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter(written := io.BytesIO()) as book:
+        for title, frame in sheets.items():
+            frame.to_excel(book, sheet_name=title, index=False)
+    return written.getvalue()
+
+
+def answer_something(case, rng):
+    """Answers the question that stopped the last run, or else any."""
+    if not (table := case.reading.table):
+        return
+    names = ["decision", "wanted", "undecided", "protected", "controls", "focus", "by"]
+    name = case.problem.field if case.problem else rng.choice(names)
+    if name == "better":
+        case.answer(better=rng.choice(["high", "low"]))
+    elif name in names and (offered := getattr(Choices(table, case.answers), name)()):
+        case.answer(**{name: rng.choice(offered) if name in ("decision", "focus") else rng.sample(offered, 1)})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_crosses(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("proxymine.app.case.Job", EchoJob)
+    sheets = {
+        "A": staff("Deferred", "Hired", "Refused", job=["x", "y", "z"]),
+        "B": staff("Hired", "Refused", "Refused"),
+    }
+    tables = [("staff.xlsx", workbook(**sheets)), ("staff.csv", staff("In", "Out", "Out").to_csv(index=False).encode())]
+    rng, case, cases, reports = random.Random(seed), None, {}, 0
+    actions = {
+        "bring": 1,
+        "switch": 1,
+        "sheet": 4,
+        "answer": 12,
+        "run": 12,
+        "end": 12,
+        "fail": 1,
+        "cancel": 1,
+        "open": 1,
+    }
+    for action in ["bring", *rng.choices([*actions, "reload", "title"], [*actions.values(), 1, 1], k=250)]:
+        before = {other: replace(other.contents) for other in cases}
+        match action:
+            case "bring":
+                name, content = rng.choice(tables)
+                cases[case := Case.of_table(name, content, tmp_path)] = content
+                assert case.contents == Case.of_table(name, content, tmp_path).contents
+                assert not (case.answers.wanted or case.answers.sheet or case.contents.report)
+            case "open":
+                opened = open_saved(*download(case, "case"), tmp_path)
+                assert opened.contents == case.contents
+                cases[opened], case = cases[case], opened
+            case "switch":
+                case = rng.choice(list(cases))
+            case "sheet" if case.reading.sheets:
+                case.answer(sheet=rng.choice(case.reading.sheets))
+                assert set(case.answers.wanted) <= set(before[case].answers.wanted)
+                assert case.answers.wanted == before[case].answers.wanted or "wanted" in case.withdrawn
+            case "answer":
+                answer_something(case, rng)
+            case "title":
+                case.describe(title=f"Case {rng.random()}")
+            case "run":
+                try:
+                    case.run()
+                except Unanswered as question:
+                    case.problem = question.problem
+            case "end" | "fail" if case.job:
+                case.job.running, case.job.error = False, Notice("It failed.") if action == "fail" else None
+                case.collect()
+            case "cancel":
+                case.cancel()
+            case "reload":
+                assert all(case.title in draw(step, case, {}, "/") for step in ("table", "questions", "evidence"))
+                assert case.contents == before[case]
+
+        assert all(other.contents == contents for other, contents in before.items() if other is not case)
+        if case in before and action != "end":
+            assert case.contents.report == before[case].report
+        if report := case.contents.report:
+            words, table = json.loads(download(case, "record")[1])
+            assert bytes.fromhex(table) == cases[case]
+            assert bool(case.changed_since(report)) == (report.made_by != case.answers)
+            if not case.changed_since(report):
+                assert words == words_of(case)
+                reports += 1
+    assert reports > 5
+
+
+@pytest.mark.parametrize(
+    ("values", "answers", "known", "favoured"),
+    [
+        (["a, b", 'say "no"', "x=1"], {"wanted": ["a, b", "x=1"]}, 60, 40),
+        (["yes", "refused", "withdrew"], {"wanted": ["yes"], "undecided": ["withdrew"]}, 40, 20),
+        (["dismissed", None, None], {"wanted": [""]}, 60, 40),
+        (["promoted", None, None], {"wanted": ["promoted"]}, 60, 20),
+        ([1, 2, 2], {"wanted": ["2"]}, 60, 40),
+        ([True, False, False], {"wanted": ["True"]}, 60, 20),
+        (["high", "low", "low"], {"wanted": ["low"]}, 60, 40),
+        (range(60), {"better": "low", "selection": "cut", "cut": "15"}, 60, 15),
+        (range(60), {"better": "high", "selection": "top", "top": "10%"}, 60, 6),
+        (
+            range(60),
+            {"better": "high", "selection": "lists", "list_column": "job", "list_places": {"a, b": "2", "c": "3"}},
+            60,
+            5,
+        ),
+    ],
+)
+def test_the_command_counts_the_outcomes_that_were_ticked(values, answers, known, favoured, tmp_path):
+    case = case_of(staff(*values, job=["a, b", "c", "c"]), tmp_path, **answers)
+    dataset = dataset_of(case)
+    recorded = dataset.store.gather(dataset.decisions[0])
+    assert (recorded.known.sum(), recorded.favourable.sum()) == (known, favoured)
+
+
+def test_the_pool_that_is_shown_is_the_pool_that_is_run(tmp_path):
+    frame = staff(
+        "yes", "no", "no", job=["a", "a", "b", "b", "c"], team=range(20), day=pd.date_range("2020", periods=60)
+    )
+    pool = {"pool_values": {"job": ["a", "c"]}, "pool_from": {"score": "10"}, "pool_to": {"day": "2020-02-15"}}
+    case = case_of(
+        frame, tmp_path, wanted=["yes"], pool=["job", "score", "day"], focus=("sex", "F"), cluster="team", **pool
+    )
+    dataset, expected = dataset_of(case), len(frame.query("job != 'b' and score >= 10 and day <= '2020-02-15'"))
+    assert people_in_pool(case.answers, case.reading.table) == dataset.table.rows == expected
+    assert (dataset.settings.focus, dataset.settings.cluster) == ("sex=F", "team")
+
+
+@pytest.mark.parametrize(
+    ("answers", "field"),
+    [
+        ({"protected": []}, "protected"),
+        ({"wanted": ["yes", "no"]}, "wanted"),
+        ({"pool": ["score"]}, "pool"),
+        ({"pool": ["score"], "pool_from": {"score": "ten"}}, "pool"),
+        ({"rows": "part"}, "count_columns"),
+        ({"route": "audit"}, "card"),
+        ({"route": "audit", "card": CARD}, "model_better"),
+        ({"route": "queries", "model_better": "high", "selection": "cut", "cut": "0,5"}, "cut"),
+        ({"route": "queries", "model_better": "high", "selection": "top", "top": "5"}, "selection"),
+        ({"route": "queries", "model_better": "high", "sent": []}, "sent"),
+    ],
+)
+def test_what_is_unanswered_is_asked_beside_its_field(answers, field, tmp_path):
+    case = case_of(staff("yes", "no", "no"), tmp_path, **{"wanted": ["yes"], **answers})
+    with pytest.raises(Unanswered) as raised:
+        case.run()
+    case.problem = raised.value.problem
+    assert case.problem.field == field
+    assert any('class="problem"' in draw(step, case, {}, "/") for step in ("table", "questions", "evidence"))
+
+
+def test_a_cut_goes_with_its_score_and_answers_in_words_have_none(tmp_path):
+    case = case_of(staff("yes", "no", pay=range(60)), tmp_path, decision="score")
+    case.answer(better="high", selection="cut", cut="20")
+    assert "--threshold=20" in words_of(case)
+    case.answer(decision="pay")
+    assert (case.answers.better, case.answers.cut) == ("", "")
+    case.answer(decision="", route="queries", model_better="word", model_word="low", selection="cut", cut="20")
+    assert '--favourable="low"' in words_of(case) and "--threshold=20" not in words_of(case)
+
+
+def test_only_what_differs_from_the_key_is_given_to_finish():
+    words = Reply(Path(), {"Approved": 5, "Declined": 9}, 0, 0, "approved", None)
+    assert words.settings(Answers(**words.expected())) == {}
+    assert words.settings(Answers(returned_wanted=("Declined",))) == {"favourable": ["Declined"]}
+    scores = Reply(Path(), {}, 0.1, 0.9, "high", 610)
+    for cut in ("", "610"):
+        with pytest.raises(Unanswered):
+            scores.settings(Answers(returned_better="high", returned_cut=cut))
+    assert scores.settings(Answers(returned_better="low", returned_cut="0.5"))["threshold"] == ["0.5"]
+
+
+def saved_case(**changes):
+    """A case in the first format, which every later version must open."""
+    answers = {"protected": ["sex"], "decision": "result", "wanted": ["yes"], "focus": ["sex", "F"]}
+    contents = {"case_format": 1, "name": "staff", "table": "0a/staff.csv", "details": {"title": "A v B"}}
+    with zipfile.ZipFile(written := io.BytesIO(), "w") as archive:
+        archive.writestr("case.json", json.dumps({**contents, "answers": answers, **changes}))
+        archive.writestr("0a/staff.csv", staff("yes", "no", "no").to_csv(index=False))
+    return written.getvalue()
+
+
+def test_a_case_in_the_first_format_opens(tmp_path):
+    case = open_saved("case.zip", saved_case(), tmp_path)
+    assert case.title == "A v B" and {"--focus=sex=F", '--decision=result == "yes"'} <= set(words_of(case))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"sex,age\nF,3\n",
+        b"[]",
+        b"{}",
+        saved_case()[:-30],
+        saved_case(case_format=2),
+        saved_case(table="0a/absent.csv"),
+        saved_case(table="../staff.csv"),
+        saved_case(answers={"corrections": [{"setting": "model", "value": "model.py:score"}]}),
+    ],
+    ids=range(8),
+)
+def test_what_is_no_case_is_refused(content, tmp_path):
+    with pytest.raises(InputError, match=r"other\.zip is not a case"):
+        open_saved("other.zip", content, tmp_path)
