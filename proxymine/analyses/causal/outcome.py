@@ -9,8 +9,8 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import Comparison, estimate_if_possible
-from proxymine.harm.form import Basis
 from proxymine.harm.named_values import TrueOutcome
+from proxymine.harm.results import Basis
 from proxymine.harm.side import Side
 from proxymine.record.causal.results import OutcomeLink, OutcomeVerdict
 from proxymine.record.record import Finding
