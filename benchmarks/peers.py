@@ -45,7 +45,7 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     import numpy as np
 
     from proxymine.data.load import load_table
-    from proxymine.data.store import LocalStore
+    from proxymine.data.store import Store
     from proxymine.rules.space import ONE_OF, stack
     from proxymine.search.beam import beam_search
     from proxymine.search.exhaustive import branch_and_bound
@@ -54,7 +54,7 @@ def our_search(adult: Any, strategy: str) -> Callable[[], float]:
     from proxymine.settings.given import make_settings
 
     settings = make_settings({"protected": "sex", "objective": "auc", "depth": DEPTH, "beam_width": WIDTH})
-    searched = SearchTable(LocalStore(load_table(adult)), settings)
+    searched = SearchTable(Store(load_table(adult)), settings)
 
     def run() -> float:
         problem = searched.problem(searched.characteristics[0])
@@ -100,7 +100,7 @@ def kernel_speeds(adult: Any) -> None:
     import numpy as np
 
     from proxymine.data.load import load_table
-    from proxymine.data.store import LocalStore
+    from proxymine.data.store import Store
     from proxymine.rules.kernels import popcount
     from proxymine.search.grid import grid
     from proxymine.search.table import SearchTable
@@ -115,7 +115,7 @@ def kernel_speeds(adult: Any) -> None:
                     total += popcount(left[word] & right[word])
                 counts[one, other] = total
 
-    searched = SearchTable(LocalStore(load_table(adult)), make_settings({"protected": "sex"}))
+    searched = SearchTable(Store(load_table(adult)), make_settings({"protected": "sex"}))
     problem = searched.problem(searched.characteristics[0])
     terms, words = grid(problem, 6), problem.counter.words
     rng = np.random.default_rng(0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.load import load_table
-from proxymine.data.store import LocalStore
+from proxymine.data.store import Store
 from proxymine.search.table import SearchTable
 from proxymine.settings.given import make_settings
 
@@ -42,7 +42,7 @@ def jaccard(first, second):
 def problem_of(frame, protected, **given):
     """The search's view of a frame, and the settings that made it."""
     settings = make_settings({"protected": protected, **given})
-    scope = SearchTable(LocalStore(load_table(frame, settings)), settings)
+    scope = SearchTable(Store(load_table(frame, settings)), settings)
     return scope.problem(scope.characteristics[0]), settings
 
 

@@ -1,4 +1,4 @@
-"""Where a run's rows are kept. This protocol is all that the rest of the package knows of clusters.
+"""Where a run's rows are kept. ``Store`` is all that the rest of the package knows of clusters.
 
 Anything as long as the table is reached through a ``Handle``. Code that drives a run never looks inside one: it passes
 it to the store with a function, which the store calls where the data is.
@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Generic, Protocol, TypeVar, overload
+from operator import attrgetter
+from typing import Any, Generic, TypeVar, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 
 
 class Handle(Generic[Value]):
-    """A value that may be in another process. In a ``LocalStore`` it is the value itself."""
+    """A value that may be in another process. In this one, it is the value itself."""
 
 
 Partitioned = Sequence[Handle[T]]
@@ -33,13 +34,16 @@ Partitioned = Sequence[Handle[T]]
 Argument = Handle[Any] | Sequence[Handle[Any]]
 
 
-class Store(Protocol):
-    table: Table
-    in_process: bool
-    _shuffles: dict[int, Handle[NDArray[np.int32]]]
+class Store:
+    """A table in this process, which is its own only partition. ``ClusterStore`` does the same on workers."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.in_process = table, True
+        self._shuffles: dict[int, Handle[NDArray[np.int32]]] = {}
 
     def submit(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> Handle[T]:
         """Call a function where its first argument is. It receives the values of the handles."""
+        return cast("Handle[T]", function(*handles, **plain))
 
     @overload
     def gather(self, handles: Handle[T]) -> T: ...
@@ -47,49 +51,63 @@ class Store(Protocol):
     def gather(self, handles: list[Handle[T]]) -> list[T]: ...
     def gather(self, handles: Any) -> Any:
         """Bring small values to this process."""
+        return handles
 
     def gather_outlines(self, handles: list[Handle[T]], outline: Callable[[T], T]) -> list[T]:
         """The values or, if they are elsewhere, as much of each as ``outline`` keeps."""
+        return self.gather(handles)
 
     def view(self, handle: Handle[T], *attributes: str) -> T:
         """A dataclass. If it is elsewhere, only these attributes come now, and the rest if they are read."""
+        return self.gather(handle)
 
-    def column(self, name: str) -> Handle[Column]: ...
+    def column(self, name: str) -> Handle[Column]:
+        return cast("Handle[Column]", self.table.column(name))
 
     def columns(self, names: Iterable[str]) -> Handle[Table]:
         """A table with at least these columns, whole."""
+        return cast("Handle[Table]", self.table)
 
     @property
     def partitions(self) -> Partitioned[Table]:
         """Tables with every column and some of the rows. Each has codes of its own."""
+        return [self.columns(self.table.columns)]
 
     def partition(self, handle: Handle[T], take: Callable[[T, slice], T]) -> Partitioned[T]:
         """Divide something as the rows are divided. ``take`` gives its share for a run of rows."""
+        return [handle]
 
     def map(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> Partitioned[T]:
         """Call a function in each partition."""
+        return [self.submit(function, *(only for (only,) in parts), **plain)]
 
     def sum(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> T:
         """Add up the counts that a function gives in each partition."""
+        return function(*(only for (only,) in parts), **plain)
 
-    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle[Column]]) -> None: ...
+    def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle[Column]]) -> None:
+        self.table = self.table.with_variables(variables, cast("Mapping[str, Column]", merged))
 
     @property
     def schema(self) -> Table:
         """The table, for a step that reads the labels and dtypes of its frame but no rows."""
+        return replace(self.table, frame=partial(self.table.take, slice(0)))
 
     def hosting(self, scorer: Any, *, here: bool) -> AbstractContextManager[None]:
         """Decide where the model will run. ``here`` keeps its scorer in this process, for steps after the use test."""
+        return nullcontext()
 
     def with_model(
         self, function: Callable[..., T], scorer: Any, /, *handles: Argument, progress: Progress, **plain: Any
     ) -> T:
         """Call ``function(take, scorer, *values, progress=...)`` where the model runs. ``take`` fetches rows for it."""
+        return function(self.table.take, scorer, *handles, progress=progress, **plain)
 
     def expect_rows(self, why: str) -> None:
-        """Say once that every row is about to be read in this process."""
+        """If the rows are elsewhere, say once that all are about to be read in this process."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release any cluster."""
 
     def compute(self, function: Callable[..., T], /, *handles: Argument, **plain: Any) -> T:
         return self.gather(self.submit(function, *handles, **plain))
@@ -110,7 +128,7 @@ class Store(Protocol):
         return self.fingerprints_of(filled or self.table.columns)
 
     def fingerprints_of(self, names: Iterable[str]) -> Handle[NDArray[np.uint64]]:
-        codes = [self.partition(self.submit(_codes, self.column(name)), rows_of) for name in names]
+        codes = [self.partition(self.submit(attrgetter("codes"), self.column(name)), rows_of) for name in names]
         return self.submit(np.concatenate, self.map(_fingerprints, *codes))
 
     def shuffled(self, seed: int) -> Handle[NDArray[np.int32]]:
@@ -123,63 +141,6 @@ class Store(Protocol):
         return self._shuffles[seed]
 
 
-class LocalStore(Store):
-    """A table in this process. It is its own only partition."""
-
-    def __init__(self, table: Table) -> None:
-        self.table, self.in_process, self._shuffles = table, True, {}
-
-    def submit(self, function: Callable[..., Any], /, *handles: Any, **plain: Any) -> Any:
-        return function(*handles, **plain)
-
-    def gather(self, handles: Any) -> Any:
-        return handles
-
-    def gather_outlines(self, handles: Any, outline: Any) -> Any:
-        return handles
-
-    def view(self, handle: Any, *attributes: str) -> Any:
-        return handle
-
-    def column(self, name: str) -> Any:
-        return self.table.column(name)
-
-    def columns(self, names: Iterable[str]) -> Any:
-        return self.table
-
-    @property
-    def partitions(self) -> Any:
-        return [self.table]
-
-    def partition(self, handle: Any, take: Any) -> Any:
-        return [handle]
-
-    def map(self, function: Callable[..., Any], /, *parts: Any, **plain: Any) -> Any:
-        return [self.sum(function, *parts, **plain)]
-
-    def sum(self, function: Callable[..., Any], /, *parts: Any, **plain: Any) -> Any:
-        return function(*(only for (only,) in parts), **plain)
-
-    def add_variables(self, variables: Sequence[Variable], merged: Any) -> None:
-        self.table = self.table.with_variables(variables, merged)
-
-    @property
-    def schema(self) -> Table:
-        return replace(self.table, frame=partial(self.table.take, slice(0)))
-
-    def hosting(self, scorer: Any, *, here: bool) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def with_model(self, function: Callable[..., T], scorer: Any, /, *handles: Any, **plain: Any) -> T:
-        return function(self.table.take, scorer, *handles, **plain)
-
-    def expect_rows(self, why: str) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
-
-
 def rows_of(array: Any, rows: slice) -> Any:
     """Copy a run of rows out of an array, since a view would keep the whole array alive."""
     return array[rows].copy()
@@ -188,10 +149,6 @@ def rows_of(array: Any, rows: slice) -> Any:
 def _assemble(columns: Sequence[Column], merged: Sequence[Column], variables: tuple[Variable, ...]) -> Table:
     given, joined = ({column.name: column for column in group} for group in (columns, merged))
     return Table(pd.DataFrame(), given, "", "", variables=variables, merged=joined)
-
-
-def _codes(column: Column) -> NDArray[np.int32]:
-    return column.codes
 
 
 def _fingerprints(*columns: NDArray[np.int32]) -> NDArray[np.uint64]:

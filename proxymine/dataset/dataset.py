@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.frames import Take
-from proxymine.data.store import Handle, LocalStore, Store
+from proxymine.data.store import Handle, Store
 from proxymine.data.table import Column, Table
 from proxymine.data.values import code_of
 from proxymine.data.variables.find import find_variables
@@ -184,7 +184,7 @@ def open_dataset(data: Any, settings: Settings, progress: Progress = SILENT, mod
 
 def load_with_variables(data: Any, settings: Settings) -> Table:
     """The table alone, in this process."""
-    store = LocalStore(load_pool(data, settings))
+    store = Store(load_pool(data, settings))
     _add_variables(store, settings)
     return store.table
 

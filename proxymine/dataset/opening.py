@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from proxymine.data.store import LocalStore, Store
+from proxymine.data.store import Store
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.errors import ClusterWarning
 from proxymine.plumbing.extras import need
@@ -20,7 +20,7 @@ _COUNTS = "A table of counts is small for the people that it stands for, so it w
 def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
     """A Dask DataFrame stays with the user's own client, if one is open."""
     if scheduler is None and not is_dask_frame(data):
-        return LocalStore(load_pool(data, options))
+        return Store(load_pool(data, options))
     need("distributed", "dask", "Work on a Dask cluster")
     if options.counted_by:
         return _brought_here(data, options, _COUNTS)
@@ -37,8 +37,8 @@ def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
         raise
 
 
-def _brought_here(data: Any, options: Settings, why: str) -> LocalStore:
+def _brought_here(data: Any, options: Settings, why: str) -> Store:
     warnings.warn(why, ClusterWarning, stacklevel=3)
     if is_dask_frame(data):
         data = as_in_pandas(data.compute(), converted=converts_text())
-    return LocalStore(load_pool(data, options))
+    return Store(load_pool(data, options))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from proxymine.analyses.causal.audit import audit_opened
-from proxymine.data.store import LocalStore
+from proxymine.data.store import Store
 from proxymine.dataset.dataset import load_with_variables, open_dataset
 from proxymine.errors import InputError, suggest
 from proxymine.gate.accepted import CauseEntry, cause_entry
@@ -148,7 +148,7 @@ def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> l
     checked = make_settings(settings)
     table = load_with_variables(given["data"], checked)
     if checked.protected:
-        SearchTable(LocalStore(table), checked)  # refuses a misspelt column now
+        SearchTable(Store(table), checked)  # refuses a misspelt column now
     guessed = [] if checked.protected else likely_protected(table)
     values = {name: value for name, value in given.items() if value is not None}
     values |= {name: getattr(checked, name) for name, value in settings.items() if value is not None}

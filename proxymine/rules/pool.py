@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from proxymine.data.load import load_table
-from proxymine.data.store import Handle, LocalStore, Store
+from proxymine.data.store import Handle, Store
 from proxymine.data.table import Column, Mask, Table
 from proxymine.data.variables.find import find_variables
 from proxymine.data.words import fold_label
@@ -38,7 +38,7 @@ def find_pool(whole: Store, settings: Settings) -> Handle[Mask]:
 
 
 def _find_here(whole: Table, settings: Settings) -> Mask:
-    store: Store = LocalStore(whole)
+    store = Store(whole)
     return store.gather(find_pool(store, settings))
 
 

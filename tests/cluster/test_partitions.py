@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from proxymine.capacity.predictive import auc_of_rules
 from proxymine.data.load import load_table
-from proxymine.data.store import LocalStore
+from proxymine.data.store import Store
 from proxymine.rules import counter
 from proxymine.rules.bins import bin_column
 from proxymine.rules.characteristics import read_characteristics
@@ -49,7 +49,7 @@ def test_an_outline_does_not_grow_with_the_rows():
 def test_the_auc_of_rules_is_scikit_learns():
     frame = mixed_frame(2)
     store, rules = (
-        LocalStore(load_table(frame)),
+        Store(load_table(frame)),
         [parse_rule(text) for text in ("amount > 0", "town == a", "count < 2")],
     )
     (characteristic,) = read_characteristics(store.table, ["group"])
