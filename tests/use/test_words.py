@@ -110,6 +110,18 @@ def test_first_names_are_one_red_cause(names):
     assert all(part in said for part in ("16 first names", "becomes", "by 0.30", "placebo", "by 0.00"))
 
 
+@pytest.mark.parametrize(("title", "order"), [("name", "{0} {1}"), ("Full Name", "{1}, {0}")])
+def test_a_column_of_full_names_is_searched_by_word_however_often_they_repeat(title, order):
+    whole = screener.cvs(1200, 0)
+    table = whole[["sex"]].assign(**{title: [order.format(*text.split(".")[0].split()) for text in whole["cv"]]})
+    assert table[title].nunique() < len(table) / 2
+    result = proxymine.audit(
+        table, "sex", model=lambda rows: -0.3 * rows[title].str.contains("|".join(WOMEN)), **SETTINGS
+    )
+    (cause,) = red(result)
+    assert {name.lower() for name in WOMEN} in [set(result.findings[at].conditions[0].words) for at in cause.findings]
+
+
 def test_only_the_name_changes_and_the_record_quotes_no_text(names):
     table, result, sent = names
     rests = set(table["cv"].str.partition(" ")[2])

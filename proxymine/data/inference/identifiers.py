@@ -118,10 +118,18 @@ def held_by_people(column: Column, ids: Column) -> Column:
 def with_skip(column: Column, *, chosen: bool) -> Column:
     """Mark a column that cannot be searched. An ID is searched if the user has ``chosen`` how to read it."""
     identifier = None if column.kept else why_identifier(column)
-    # Words that many names or addresses share, such as a district, may well be proxies.
+    # Words that many names or addresses share, such as a first name or a district, may well be proxies.
+    if identifier and not chosen and column.kind == "category" and _has_several_words(column):
+        column = replace(column, kind="text")
     chosen = chosen or (column.kind == "text" and not holds_contacts(column))
     skipped = _why_unvarying(column) or (None if chosen else identifier)
     return replace(column, skipped=skipped, identifying=bool(identifier), personal=_is_personal(column))
+
+
+def _has_several_words(column: Column) -> bool:
+    """Whether most cells do, under a title such as "name". Full names repeat too often to be typed as free text."""
+    several = sum(len(str(value).split()) > 1 for value in column.values)
+    return _has_personal_name(column) and 2 * several > column.distinct and not holds_contacts(column)
 
 
 def _why_unvarying(column: Column) -> str | None:
