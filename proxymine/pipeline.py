@@ -12,8 +12,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Capacity
+from proxymine.capacity.results import Capacity, Proxy
 from proxymine.data.frames import Take
 from proxymine.data.table import Table
 from proxymine.dataset.dataset import Dataset, open_dataset

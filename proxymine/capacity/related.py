@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from proxymine.capacity.people import Rows
-from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import Proxy
 from proxymine.data.store import Handle, Store
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats, quantities

@@ -111,10 +111,8 @@ def connect(address: str | None) -> Workers | None:
         client = None
     if address is None and client is None:
         return None
-    if client is not None and address in (None, client.scheduler.address):
-        workers = Workers(client, own=False)
-    else:
-        workers = Workers(_client(str(address)), own=True)
+    own = client is None or address not in (None, client.scheduler.address)
+    workers = Workers(_client(str(address)) if own else client, own=own)
     try:
         workers.register()
     except BaseException:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import GRADES, Capacity
+from proxymine.capacity.results import GRADES, Capacity, Proxy
 from proxymine.findings.causes import cluster_rules, make_causes, redundant_rules
 from proxymine.findings.flags import amber_kind, flag_for
 from proxymine.record.causes import Cause

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
+from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction, Proxy
 from proxymine.data.results import DataSummary
 from proxymine.data.store import Store
 from proxymine.harm.gaps import Gaps

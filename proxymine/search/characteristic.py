@@ -12,9 +12,8 @@ from proxymine.capacity.bounds import smallest_pure_rule
 from proxymine.capacity.describe import EVERYONE, PEOPLE, Describer
 from proxymine.capacity.grading import GradedRule
 from proxymine.capacity.problem import SearchProblem
-from proxymine.capacity.proxy import Proxy
 from proxymine.capacity.related import related_columns
-from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Sensitivity
+from proxymine.capacity.results import Capacity, CharacteristicSummary, GroupSummary, Proxy, Sensitivity
 from proxymine.errors import InputError
 from proxymine.plumbing.progress import Progress
 from proxymine.rules.groups import Characteristic, Group, Target

@@ -10,8 +10,7 @@ from dataclasses import replace
 from proxymine.capacity.associations import associate
 from proxymine.capacity.bounds import divergence
 from proxymine.capacity.grading import confirm
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary
+from proxymine.capacity.results import GRADES, Association, Capacity, CharacteristicSummary, Proxy
 from proxymine.rules.cover import overlap
 from proxymine.rules.rule import Rule
 from proxymine.search.characteristic import CharacteristicSearch
@@ -30,8 +29,8 @@ def grade(searched: SearchTable, searches: Searches) -> list[Proxy]:
     proxies = [proxy for search in searches for proxy in search.proxies(cost)]
     if cost is not None or searched.options.weights or searched.options.estimated:
         rules = [rule for proxy in proxies for rule in proxy.rules]
-        judged = rules if cost is None else confirm(rules, alpha)
-        proxies = list(_supported(proxies, dict(zip(rules, judged, strict=True))))
+        judged = zip(rules, rules if cost is None else confirm(rules, alpha), strict=True)
+        proxies = list(_revised(proxies, {rule: new for rule, new in judged if new.grade != "unsupported"}))
     for search in searches:
         for target, rule, own_cost in search.split_sample_sets:
             found = search.describer.describe(target, rule, cost or own_cost, [cost or own_cost], "half")
@@ -77,15 +76,14 @@ def _holdout_cost(searched: SearchTable, searches: Searches) -> float | None:
     return math.log(max(rules, 1) / searched.options.alpha) if searched.options.correction == "holdout" else None
 
 
-def _supported(proxies: Sequence[Proxy], judged: Mapping[Capacity, Capacity]) -> Iterator[Proxy]:
-    """The proxies that keep a grade once ``judged`` on held-out people or with weights; or else their aliases."""
+def _revised(proxies: Sequence[Proxy], kept: Mapping[Capacity, Capacity]) -> Iterator[Proxy]:
+    """The proxies with each rule as ``kept`` has it. The aliases of one that is not kept stand on their own."""
     for proxy in proxies:
-        aliases = (replace(alias, capacity=judged[alias.capacity]) for alias in proxy.aliases)
-        kept = tuple(alias for alias in aliases if alias.capacity.grade != "unsupported")
-        if judged[proxy.capacity].grade != "unsupported":
-            yield replace(proxy, capacity=judged[proxy.capacity], aliases=kept)
+        aliases = tuple(replace(own, capacity=kept[own.capacity]) for own in proxy.aliases if own.capacity in kept)
+        if proxy.capacity in kept:
+            yield replace(proxy, capacity=kept[proxy.capacity], aliases=aliases)
         else:
-            yield from (Proxy(alias.capacity) for alias in kept)
+            yield from (Proxy(alias.capacity) for alias in aliases)
 
 
 def _with_split_sample_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
@@ -127,12 +125,8 @@ def _with_word_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
     earlier = (proxy.capacity for proxy in proxies if GRADES.index(proxy.capacity.grade) <= rank)
     if any(words <= held for rule in earlier for held in sets_in(rule)):
         return proxies
-    kept: list[Proxy] = []
-    for proxy in proxies:
-        aliases = tuple(alias for alias in proxy.aliases if not is_replaced(alias.capacity))
-        orphans = [Proxy(alias.capacity) for alias in aliases]
-        kept += orphans if is_replaced(proxy.capacity) else [replace(proxy, aliases=aliases)]
-    return [*kept, Proxy(found)]
+    kept = {rule: rule for proxy in proxies for rule in proxy.rules if not is_replaced(rule)}
+    return [*_revised(proxies, kept), Proxy(found)]
 
 
 def _best_link(search: CharacteristicSearch, rule: Rule, cost: float) -> Capacity:

@@ -11,8 +11,7 @@ import numpy as np
 
 from proxymine.capacity import boosting
 from proxymine.capacity.predictive import auc_of_rules, cross_validate, draw_sample
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Prediction, Scope
+from proxymine.capacity.results import Prediction, Proxy, Scope
 from proxymine.data.store import Handle
 from proxymine.plumbing.progress import Progress
 from proxymine.rules.bins import BinnedColumn

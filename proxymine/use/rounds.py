@@ -7,8 +7,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Capacity
+from proxymine.capacity.results import Capacity, Proxy
 from proxymine.data.changes import Change
 from proxymine.errors import ModelError
 from proxymine.models.scored import TEXTS, ScoredTable

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from proxymine.capacity.proxy import Proxy
-from proxymine.capacity.results import Capacity, Contingency, Part, Sample
+from proxymine.capacity.results import Capacity, Contingency, Part, Proxy, Sample
 from proxymine.dataset.dataset import load_with_variables
 from proxymine.harm.population import Population
 from proxymine.harm.side import Side

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from proxymine.capacity.proxy import Proxy
+from proxymine.capacity.results import Proxy
 from proxymine.findings.flags import amber_kind, flag_for
 from proxymine.findings.order import capacity_of, make_findings
 from proxymine.gate.subjects import flag_of

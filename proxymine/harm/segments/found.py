@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from scipy.special import logit, ndtri_exp
 
 from proxymine.capacity.correction import Correction
-from proxymine.capacity.problem import Counter
 from proxymine.data.store import Handle
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
@@ -25,6 +24,7 @@ from proxymine.harm.population import Population
 from proxymine.harm.regression import fit
 from proxymine.harm.results import Disparity, Form, Segment
 from proxymine.rules.bins import even_starts
+from proxymine.rules.counter import Counter
 from proxymine.rules.cover import covered
 from proxymine.rules.dummies import on_columns
 from proxymine.rules.rule import Rule
