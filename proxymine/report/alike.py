@@ -2,14 +2,13 @@
 
 import math
 import re
-from dataclasses import replace
 
 from proxymine.harm.results import Adjusted, Stratified
 from proxymine.report import numbers
 from proxymine.report.gaps import Gap
 from proxymine.report.phrases import capitalised, clipped, label, message, names
 
-ROUNDED = " These figures are rounded, since exact ones could tell of a few people."
+ROUNDED = " Only a rounded range is given, since an exact figure could tell of a few people."
 
 
 def lean(model: Adjusted) -> float | None:
@@ -33,22 +32,18 @@ def must_round(gap: Gap) -> bool:
     return gap.disclosure.coarse or bool(model.tells_of_few == "estimate" if model else found and found.tells_of_few)
 
 
-def _rounded(model: Adjusted, gap: Gap) -> Adjusted:
-    """With each interval rounded outwards to the gap's step, and its middle in place of the estimate."""
-    if model.difference_range:
-        return replace(model, difference_range=numbers.outwards(model.difference_range, gap.step()))
-    if model.odds_ratio is not None and model.interval:
-        variance = min(rate * (1 - rate) for rate in (gap.real.rate or 0, gap.real.reference_rate or 0))
-        logs = math.log(model.interval[0]), math.log(model.interval[1])
-        low, high = map(math.exp, numbers.outwards(logs, gap.step(1 / max(variance, 0.05))))
-        return replace(model, odds_ratio=math.sqrt(low * high), interval=(low, high))
-    if model.percent_interval and gap.real.reference_mean_score:
-        ends = numbers.outwards(model.percent_interval, gap.step(100 / gap.real.reference_mean_score))
-        return replace(model, percent=sum(ends) / 2, percent_interval=ends)
-    if model.interval:
-        ends = numbers.outwards(model.interval, gap.step())
-        return replace(model, difference=sum(ends) / 2, interval=ends, percent=None)
-    return model
+def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
+    """The interval in words, rounded outwards to the gap's step. One of an odds ratio may be ``inverted``."""
+    real, ends = gap.real, model.difference_range or model.interval or (0, 0)
+    if model.odds_ratio is not None:
+        variance = min(rate * (1 - rate) for rate in (real.rate or 0, real.reference_rate or 0))
+        low, high = numbers.outwards((math.log(ends[0]), math.log(ends[1])), gap.step(1 / max(variance, 0.05)))
+        return " to ".join(numbers.rough_ends(*map(math.exp, (-high, -low) if inverted else (low, high))))
+    if model.percent_interval and real.reference_mean_score:
+        low, high = numbers.outwards(model.percent_interval, gap.step(100 / real.reference_mean_score))
+        return numbers.worse_by((numbers.plain(max(low, -100)), numbers.plain(high)), "%", "less", "more")
+    low, high = (gap.scale * end for end in numbers.outwards(ends, gap.step()))
+    return numbers.worse_by((numbers.plain(low), numbers.plain(high)), " points" * (not gap.words.amount))
 
 
 def _has_figure(model: Adjusted, gap: Gap) -> bool:
@@ -66,29 +61,34 @@ def model_cell(model: Adjusted, gap: Gap) -> str:
     """What a regression leaves of a gap, for a table. An odds ratio is of the favourable decision."""
     if not _has_figure(model, gap) or lean(model) is None:
         return _direction(model) or "too few to say"
-    model, rough = _rounded(model, gap) if must_round(gap) else model, must_round(gap) or gap.disclosure.is_public
+    if must_round(gap):
+        return "odds ratio " * (model.odds_ratio is not None) + _rounded_range(model, gap)
+    rough = gap.disclosure.is_public
     if model.odds_ratio is not None and model.interval:
         return f"odds ratio {numbers.odds(model.odds_ratio, model.interval, rough=rough)}"
     if model.percent is not None:
         return numbers.more_or_less(model.percent, model.percent_interval, rough=rough)
-    reach = " to ".join(gap.ends_in_units(model.difference_range or model.interval, rough=rough))
-    return reach if model.difference is None else f"{gap.in_units(model.difference, rough=rough)} ({reach})"
+    reach = " to ".join(gap.ends_in_units(model.difference_range or model.interval))
+    return reach if model.difference is None else f"{gap.in_units(model.difference)} ({reach})"
 
 
 def _figure(model: Adjusted, gap: Gap) -> str:
     """What follows the group in a sentence, as in "have 4.0 times the odds (3.7 to 4.3)"."""
-    if not _has_figure(model, gap) or (model.difference == 0 and not must_round(gap)):
+    rough, decision = gap.disclosure.is_public, "unfavourable" if gap.words.adverse else "favourable"
+    if must_round(gap) and _has_figure(model, gap) and lean(model) is not None:
+        reach = _rounded_range(model, gap, inverted=gap.words.adverse)
+        if model.odds_ratio is not None:
+            return f"have {reach} times the odds of the {decision} decision"
+        return f"{'get' if '%' in reach else 'fare'} {reach}"
+    if not _has_figure(model, gap) or model.difference == 0 or must_round(gap):
         return _direction(model) and f"fare {_direction(model)}"
-    if must_round(gap):
-        model = replace(_rounded(model, gap), stratified=None)
-    rough = must_round(gap) or gap.disclosure.is_public
     if model.difference_range:
-        return f"fare {numbers.worse_by(gap.ends_in_units(model.difference_range, rough=rough), gap.words.unit)}"
+        return f"fare {numbers.worse_by(gap.ends_in_units(model.difference_range), gap.words.unit)}"
     if model.percent is not None:
         return f"get {numbers.more_or_less(model.percent, model.percent_interval, rough=rough)}"
     if model.difference is not None:
-        size = gap.in_units(abs(model.difference), rough=rough) + " points" * (not gap.words.amount)
-        reach = model.interval and numbers.worse_by(gap.ends_in_units(model.interval, rough=rough), "")
+        size = gap.in_units(abs(model.difference)) + " points" * (not gap.words.amount)
+        reach = numbers.worse_by(gap.ends_in_units(model.interval), "") if model.interval else ""
         how = f"{size} {_direction(model)}" if re.search("[1-9]", size) else "about the same"
         return f"fare {how}{f' ({reach})' * bool(reach)}"
     found = _odds_to_state(model)
@@ -96,7 +96,6 @@ def _figure(model: Adjusted, gap: Gap) -> str:
         return ""
     ratio, (low, high) = found.odds_ratio, found.interval
     ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
-    decision = "unfavourable" if gap.words.adverse else "favourable"
     return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of the {decision} decision"
 
 

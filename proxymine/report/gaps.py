@@ -74,18 +74,18 @@ class Gap:
         """The rounding that hides a few people's outcomes, for a figure in ``scale`` times the gap's units."""
         return self.disclosure.step(min(self.real.rows, self.real.reference_rows), scale * self._spread)
 
-    def in_units(self, value: float, *, rough: bool = False) -> str:
+    def in_units(self, value: float) -> str:
         """A gap or a part of one, in points or in the amount's units. No part has more places than its gap."""
         text = numbers.to_places(self.scale * value, min(self.places, numbers.places_of(value)))
         step = 0 if self.words.amount else 0.1
-        return numbers.about(self.scale * value, rough or not self.disclosure.is_exact, text, step=step)
+        return numbers.about(self.scale * value, not self.disclosure.is_exact, text, step=step)
 
-    def ends_in_units(self, ends: Interval | None, *, rough: bool = False) -> tuple[str, ...]:
+    def ends_in_units(self, ends: Interval | None) -> tuple[str, ...]:
         """The ends of a range, in the same way."""
         if ends is None:
             return ()
         low, high = (self.scale * end for end in ends)
-        if rough or not self.disclosure.is_exact:
+        if not self.disclosure.is_exact:
             return numbers.rough_ends(low, high)
         return numbers.ends(low, high, self.places) if self.words.amount else tuple(map(self.in_units, ends))
 

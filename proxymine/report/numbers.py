@@ -96,16 +96,14 @@ def outwards(ends: tuple[float, float], step: float) -> tuple[float, float]:
     return round(math.floor(ends[0] / step) * step, 12), round(math.ceil(ends[1] / step) * step, 12)
 
 
-def worse_by(ends: tuple[str, ...], unit: str) -> str:
-    """A range of gaps in words."""
+def worse_by(ends: tuple[str, ...], unit: str, below: str = "worse", above: str = "better") -> str:
+    """A range of gaps in words, with those for its parts ``below`` and ``above`` 0."""
     low, high = (end.lstrip("−") for end in ends)
     if not ends[0].startswith("−"):
-        return f"{low} to {high}{unit} better"
-    return (
-        f"{high} to {low}{unit} worse"
-        if ends[1][0] == "−" or high == "0"
-        else f"from {low}{unit} worse to {high} better"
-    )
+        return f"{low} to {high}{unit} {above}"
+    if ends[1].startswith("−") or high == "0":
+        return f"{high} to {low}{unit} {below}"
+    return f"from {low}{unit} {below} to {high}{unit * (unit == '%')} {above}"
 
 
 def interval(low: float, high: float) -> str:

@@ -121,7 +121,7 @@ def _chart(pooled: Disparity, rows: Sequence[SegmentGap]) -> Picture | None:
     which = "each segment" if len(own) == len(largest) else f"the {len(largest)} largest segments"
     confidence = numbers.chosen_percent(1 - own[0].record.settings.alpha)
     return Picture(
-        f"{own[0].group.short} against {own[0].reference.short} in {which}, with no controls "
+        f"The gap for {own[0].group.short} against {own[0].reference.short} in {which}, with no controls "
         f"(lines: {confidence} intervals{', by weighting' * pooled.estimated})",
         (bar("everyone", pooled), *(bar(row.place, row.real) for row in own if row in largest)),
         axis=f"Gap in {'percent' if in_percent else 'units' if pooled.rate is None else 'points'}; below 0 is worse",

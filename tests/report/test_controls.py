@@ -38,7 +38,7 @@ def rounded(record):
     model, text = record.disparity[0].adjusted, render(record, "markdown").decode()
     assert model.shown is not None and ("Peters" in text) == (model.tells_of_few is None)
     hidden = model.tells_of_few == "estimate"
-    assert ("These figures are rounded" in text, significant(model.coefficient) in text) == (hidden, not hidden)
+    assert ("Only a rounded range" in text, significant(model.coefficient) in text) == (hidden, not hidden)
     return model.tells_of_few
 
 
@@ -76,7 +76,9 @@ def test_tables_with_the_same_means_and_another_pay_for_the_head_read_alike():
         among_alike(paid([STAFF[0], ("M", "staff", 30, 44_000 - more), ("M", "head", 1, 120_000 + 30 * more)]))
         for more in range(0, 400, 50)
     ]
-    assert len(set(texts)) <= 3 and all("women get about" in text and "job carries about" in text for text in texts)
+    assert len(set(texts)) <= 3 and all(
+        re.search(r"women get \d+ to \d+% less", text) and "job carries about" in text for text in texts
+    )
 
 
 def test_nor_do_odds_tell_how_many_of_three_heads_were_hired():
@@ -87,7 +89,7 @@ def test_nor_do_odds_tell_how_many_of_three_heads_were_hired():
 def test_a_column_that_was_not_named_as_a_control_is_rounded_too():
     cells = [("F", "a", 90, 300), ("M", "a", 15, 50), ("F", "b", 40, 50), ("M", "b", 240, 300), ("M", "head", 1, 1)]
     said = [among_alike(hired(table, controls=())) for table in (cells, cells[:-1])]
-    assert ["figures are rounded" in text for text in said] == [True, False] and all("May job" in text for text in said)
+    assert ["rounded range" in text for text in said] == [True, False] and all("May job" in text for text in said)
 
 
 def test_the_picture_leaves_what_the_sentence_does():
