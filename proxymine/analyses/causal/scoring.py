@@ -57,9 +57,9 @@ class CounterfactualScorer(ScoredTable):
         }
         real, scores = self.real.take(corners.rows), self.score(replace(corners, cells={**corners.cells, **stepped}))
         moved = np.where(np.abs(scores.values - real.values) > self.tolerance, scores.values - real.values, 0)
-        swung = np.subtract(scores.decisions, real.decisions, dtype=float) if self.decides else 0
+        swung = 0 if scores.decisions is None or real.decisions is None else 1.0 * scores.decisions - real.decisions
         gain, favour = (np.bincount(places, weights * delta, minlength=len(rows)) for delta in (moved, swung))
-        return gain, favour, capped
+        return np.asarray(gain), np.asarray(favour), capped
 
     def _is_continuous(self, name: str) -> bool:
         """Whether the column can hold any number, and not only those of a few steps."""

@@ -8,6 +8,7 @@ from proxymine.analyses.individual.geometry import Floats, Geometry, Ints, bind_
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.load import load_table
 from proxymine.data.table import MISSING, Table
+from proxymine.data.variables.arithmetic import quantities
 from proxymine.errors import InputError, suggest
 from proxymine.record.individual.results import Coefficient, Metric
 from proxymine.settings.declared import Settings
@@ -36,16 +37,11 @@ def questions_csv(table: Table, compare: Sequence[str], count: int, seed: int) -
             break
     names = table.names(compare, "{compare}")
     header = [FIRST, SECOND, ANSWER, *(f"{side}: {name}" for name in names for side in ("first", "second")), TABLE]
-    lines = (
-        [
-            *map(str, table.row_numbers[list(pair)]),
-            "",
-            *(_cell(table, n, row) for n in names for row in pair),
-            _table_tag(table),
-        ]
-        for pair in pairs[:count]
-    )
-    return as_csv([header, *lines])
+    lines = [header]
+    for pair in pairs[:count]:
+        cells = (_cell(table, name, row) for name in names for row in pair)
+        lines.append([*map(str, table.row_numbers[list(pair)]), "", *cells, _table_tag(table)])
+    return as_csv(lines)
 
 
 def fit_metric(table: Table, answers: object, compare: Sequence[str], *, below: bool) -> Metric:
@@ -109,7 +105,7 @@ def _answered_pairs(sheet: Table, table: Table) -> tuple[Ints, Ints, Floats]:
             f"table or, if the rows are in the same order, delete the answers' column {TABLE!r}."
         )
     columns = (sheet.columns[name] for name in (FIRST, SECOND, ANSWER))
-    lines = np.array([np.append(column.values.astype(float), np.nan)[column.codes] for column in columns])
+    lines = np.array([quantities(column)[column.codes] for column in columns])
     answered = ~np.isnan(lines[2])
     rows, given = lines[:2], lines[2]
     real = np.isin(rows, table.row_numbers).all(axis=0) & (rows[0] != rows[1])
@@ -142,9 +138,8 @@ def _fit(differences: Floats, given: Floats, *, below: bool) -> Floats:
 def _fit_notes(differences: Floats, given: Floats, weights: Floats, asked: int, *, below: bool) -> Iterator[str]:
     folds, predicted = np.arange(len(given)) % _FOLDS, np.empty(len(given))
     for fold in np.unique(folds):
-        predicted[folds == fold] = differences[folds == fold] @ _fit(
-            differences[folds != fold], given[folds != fold], below=below
-        )
+        rest = folds != fold
+        predicted[~rest] = differences[~rest] @ _fit(differences[rest], given[rest], below=below)
     how = "never to exceed an answer" if below else "to miss the answers by least"
     yield f"Proposed from answers about {len(given):,} of {asked:,} pairs, with weights chosen {how}."
     yield (

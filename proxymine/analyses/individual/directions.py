@@ -117,9 +117,8 @@ def _weights(
 def _groups(characteristics: Sequence[Characteristic], rows: Ints, notes: list[str]) -> Iterator[_Group]:
     for characteristic in characteristics:
         codes = characteristic.codes[rows]
-        for code, label in enumerate(
-            characteristic.classes[:1] if len(characteristic.classes) == 2 else characteristic.classes
-        ):
+        classes = characteristic.classes  # of two, the second's direction is the first's
+        for code, label in enumerate(classes[:1] if len(classes) == 2 else classes):
             name = label if characteristic.name in label.split() else f"{characteristic.name} = {label}"
             group = _Group(name, np.flatnonzero(codes == code), np.flatnonzero((codes != code) & (codes >= 0)))
             if min(len(group.inside), len(group.outside)) < _FEWEST:

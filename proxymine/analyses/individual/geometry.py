@@ -152,6 +152,7 @@ def project_out(points: Floats, directions: Sequence[Floats]) -> Floats:
 
 
 def measuring_notes(metric: Metric, table: Table) -> Iterator[str]:
+    """How dates, missing cells and unknown levels were measured."""
     discounted = {term.column for discount in metric.discounts for term in discount.direction}
     for term in metric.weights:
         column = table.columns[term.column]
@@ -191,6 +192,7 @@ def _quantities(column: Column) -> tuple[Floats, float]:
 
 
 def _vector(direction: Sequence[Coefficient], keys: list[tuple[str, str | None]], metric: Metric) -> Floats:
+    """A discounted direction, with an entry for each coordinate."""
     vector, weighted = np.zeros(len(keys)), [term.column for term in metric.weights]
     for term in direction:
         if term.column not in weighted:

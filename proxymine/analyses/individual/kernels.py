@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.plumbing.compiled import inner, kernel
@@ -55,7 +56,7 @@ def scan(
                 )
                 if lowered[end - 1] - own <= least:
                     continue
-                start = _first_beyond(lowered, starts[other], end - 1, own, least)
+                start = starts[other] + np.searchsorted(lowered[starts[other] : end], own + least)
                 excess = scratch[: end - start]
                 if _excesses(blocks.values, blocks.weights, blocks.spans, lowered[start:end], row, start, own, excess):
                     for kind in range(len(blocks.labels)):
@@ -73,17 +74,6 @@ def _least_distance(values: Array, weights: Array, spans: Array, lows: Array, hi
         value = values[axis, row]
         least += weights[axis] * min(max(lows[axis] - value, value - highs[axis], 0.0), spans[axis])
     return least
-
-
-@inner
-def _first_beyond(lowered: Array, low: int, high: int, own: float, least: float) -> int:
-    while low < high:
-        middle = (low + high) // 2
-        if lowered[middle] - own > least:
-            high = middle
-        else:
-            low = middle + 1
-    return low
 
 
 @inner
@@ -122,14 +112,3 @@ def _count(excess: Array, labels: Array, label: int, start: int, counts: Array, 
         side = 0 if labels[place] == label else 1
         if labels[place] >= 0 and excess[place] > worst[side]:
             worst[side], partners[side] = excess[place], start + place
-
-
-@kernel
-def fill_cheapest(arcs: Array, supply: Array, demand: Array, plan: Array) -> None:
-    """Move as much as possible along each arc in turn. This uses up ``supply`` and ``demand``."""
-    for arc in arcs:
-        source, sink = divmod(arc, len(demand))
-        moved = min(supply[source], demand[sink])
-        plan[source, sink] = moved
-        supply[source] -= moved
-        demand[sink] -= moved

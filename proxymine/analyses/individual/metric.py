@@ -105,10 +105,6 @@ def _discount(content: Mapping[str, Any]) -> Discount:
 
 def _terms(direction: Mapping[str, Any]) -> Iterator[Coefficient]:
     for column, entry in direction.items():
-        levels = (
-            [(str(level), value) for level, value in entry.items()] if isinstance(entry, Mapping) else [(None, entry)]
-        )
-        for level, value in levels:
-            yield Coefficient(
-                column=str(column), level=level, value=_number(value, f"The direction's entry for {column!r}")
-            )
+        for level, value in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
+            number = _number(value, f"The direction's entry for {column!r}")
+            yield Coefficient(column=str(column), level=None if level is None else str(level), value=number)

@@ -1,7 +1,7 @@
 """Finding the pairs of rows whose scores differ by more than their distance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -74,9 +74,7 @@ def find_violations(
                 advance(1)
         return violations
     size = SAMPLED_PAIRS if compiled else SAMPLED_CALLS
-    violations = Violations(
-        np.zeros_like(violations.counts), violations.excesses, violations.partners, size, violations.counts.sum(axis=0)
-    )
+    violations = replace(violations, counts=0 * violations.counts, sampled=size, certain=violations.counts.sum(axis=0))
     with progress.step("Sampling pairs", size) as advance:
         for _ in range(size // _CHUNK):
             _count_pairs(violations, distances, ends, labels, *random_pairs(rows, _CHUNK, rng))
@@ -97,6 +95,7 @@ def _empty(labels: Ints) -> Violations:
 def _count_pairs(
     violations: Violations, distances: Distances, ends: tuple[Floats, Floats], labels: Ints, first: Ints, second: Ints
 ) -> None:
+    """Enter in ``violations`` those of these pairs whose scores differ by more than their distance."""
     lowered, raised = ends
     swap = lowered[first] > lowered[second]
     worse, better = np.where(swap, second, first), np.where(swap, first, second)
@@ -113,6 +112,7 @@ def _count_pairs(
 
 
 def _scan(geometry: Geometry, favour: Floats, labels: Ints, reach: int, progress: Progress) -> Violations:
+    """Compare each row with all those in blocks within ``reach`` of its own, in compiled code."""
     parts = [rows[np.argsort(favour[rows], kind="stable")] for rows in _kd_leaves(geometry, np.arange(len(favour)))]
     order, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
     values = geometry.take(order).values

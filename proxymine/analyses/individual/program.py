@@ -36,11 +36,8 @@ def best_classifier(
     if outcome is None:
         return replace(result, mean_change=loss if loss > _SLACK * np.ptp(targets) else 0.0)
     truth, probabilities = targets[rows], scores.values if higher_is_favourable else 1 - scores.values
-    own = (
-        float(1 - np.abs(probabilities[rows] - truth).mean())
-        if 0 <= probabilities.min() <= probabilities.max() <= 1
-        else None
-    )
+    are_chances = 0 <= probabilities.min() <= probabilities.max() <= 1
+    own = float(1 - np.abs(probabilities[rows] - truth).mean()) if are_chances else None
     return replace(
         result,
         accuracy=1 - loss,

@@ -7,7 +7,6 @@ import numpy as np
 
 from proxymine.analyses.individual.function import Distances
 from proxymine.analyses.individual.geometry import Floats, Geometry, Ints
-from proxymine.analyses.individual.kernels import fill_cheapest
 from proxymine.record.individual.options import FUNCTION_ROWS
 from proxymine.record.individual.results import Earthmover
 
@@ -46,19 +45,17 @@ def earthmover(distances: Distances, first: Ints, second: Ints, most_rows: int) 
     total = len(first) * len(second)
     if not len(source[0]):
         return 0.0, 0.0, 0.0
-    if len(source[0]) + len(sink[0]) <= most_rows:
-        costs = distances.between(source[0][:, None], sink[0])
-        distance = _cheapest(costs, source[1], sink[1]) / total
-        capped = distance if costs.max() <= 1 else _cheapest(np.minimum(costs, 1), source[1], sink[1]) / total
-        return distance, distance, capped
-    if not isinstance(distances, Geometry):
+    beyond = len(source[0]) + len(sink[0]) > most_rows
+    geometry = distances if beyond and isinstance(distances, Geometry) else None
+    if beyond and not geometry:
         return None
-    low, high, capped = _by_coordinate(distances, source, sink) / total, 0.0, 0.0
-    for (rows, supply), (others, demand) in _pieces(distances, source, sink):
+    high = capped = 0.0
+    for (rows, supply), (others, demand) in _pieces(geometry, source, sink) if geometry else [(source, sink)]:
         costs = distances.between(rows[:, None], others)
-        plan = _greedy(costs, supply, demand) / total
-        high, capped = high + float((plan * costs).sum()), capped + float((plan * np.minimum(costs, 1)).sum())
-    return (low, low, min(low, capped)) if _is_line(distances) else (min(low, high), high, capped)
+        high += (cost := _cheapest(costs, supply, demand) / total)
+        capped += cost if costs.max() <= 1 else _cheapest(np.minimum(costs, 1), supply, demand) / total
+    low = min(_by_coordinate(geometry, source, sink) / total, high) if geometry else high
+    return (low, low, min(low, capped)) if geometry and _is_line(geometry) else (low, high, capped)
 
 
 def _is_line(geometry: Geometry) -> bool:
@@ -72,13 +69,6 @@ def _net_piles(profiles: Ints, first: Ints, second: Ints) -> tuple[Pile, Pile]:
     here, there = (np.bincount(profiles[rows], minlength=len(examples)) for rows in (first, second))
     net = here * len(second) - there * len(first)
     return (examples[net > 0], net[net > 0]), (examples[net < 0], -net[net < 0])
-
-
-def _greedy(costs: Floats, supply: Ints, demand: Ints) -> Ints:
-    """A plan that fills the cheapest arcs first. Its cost is an upper bound."""
-    plan = np.zeros(costs.shape, dtype=np.int64)
-    fill_cheapest(np.argsort(costs, axis=None, kind="stable"), supply.copy(), demand.copy(), plan)
-    return plan
 
 
 def _cheapest(costs: Floats, supply: Ints, demand: Ints) -> float:

@@ -12,7 +12,7 @@ from scipy.special import logit, ndtri
 
 from proxymine.analyses.tradeoffs.changed import transformed
 from proxymine.analyses.tradeoffs.matched import Floats, shift_for
-from proxymine.analyses.tradeoffs.recipes import Builder, Built, Recipe
+from proxymine.analyses.tradeoffs.recipes import Builder, Built, Part, Recipe
 from proxymine.data.table import Ints
 from proxymine.models.cards import Row, is_link
 from proxymine.models.scorecard import Scorecard, load_scorecard, worth
@@ -37,7 +37,7 @@ class CardBuilder(Builder):
         text = lines.to_csv(index=False, float_format="%.12g", lineterminator="\n")
         written = pd.read_csv(io.StringIO(text), dtype=str, na_filter=False)
         scorer = load_scorecard(written, self._dataset.table, self._dataset.settings)
-        built = self._as_it_decides(steps, scorer, self._score_table(scorer))
+        built = self._as_it_decides(steps, scorer, self._score_table(Part(scorer)))
         return replace(built, card=text, instructions=tuple(_instructions(steps)))
 
     def scores(self, steps: Recipe) -> Floats:
@@ -86,7 +86,7 @@ class CardBuilder(Builder):
 
     def _terms(self, steps: Recipe) -> list[Term]:
         """Each term with the share of its points, and the power of its factors, that is kept."""
-        terms = []
+        terms = list[Term]()
         for term, (before, _) in zip(self._card.terms, self._applied, strict=True):
             kept, sources = self._kept(term, steps), np.arange(len(term.rows))
             if merges := [self._transformer(step) for step in self._steps_on(term, steps) if step.method == "merge"]:
@@ -96,7 +96,7 @@ class CardBuilder(Builder):
                 replace(row, points=kept * term.rows[source].points, factor=term.rows[source].factor ** kept)
                 for row, source in zip(term.rows, sources, strict=True)
             ]
-            terms.append(replace(term, rows=rows))  # type: ignore[arg-type]
+            terms.append(replace(term, rows=rows))  # type: ignore[type-var]
         return terms
 
     def _moved(self, rows: list[Row], totals: Floats) -> list[Row]:
@@ -136,4 +136,4 @@ def _instructions(steps: Recipe) -> Iterator[str]:
             yield f"In {lines}, multiply the points by {step.value:g}, and raise any factor to that power."
         else:
             yield f"Delete {lines}."
-    yield "Keep the threshold, and move the totals or the scale so that as many are selected, as the changed card does."
+    yield "Then move the totals, or the bands of any scale, so that as many are selected as before."

@@ -173,7 +173,7 @@ def _padded(low: float, high: float) -> tuple[float, float]:
 
 def remedy_sides(result: Tradeoffs) -> list[Performance]:
     """The two groups that the alternatives compare or, without those, the two largest."""
-    groups, pair = disclosed(result.refits.baseline)[1:] if result.refits else (), result.alternatives_for
+    groups, pair = disclosed(result.refits.baseline)[1:] if result.refits else [], result.alternatives_for
     own = [group for group in groups if group.protected == (pair or groups[0]).protected]
     return largest(group for group in own if not pair or group.group in (pair.group, pair.reference))[:2]
 

@@ -51,7 +51,8 @@ class BudgetSplit:
         self, people: Side, model: Assessment, qualified: Mask, inside: Mask, problem: DecisionProblem
     ) -> None:
         self._rows, self._weights, self._problem = people.rows, people.weights / people.weights.sum(), problem
-        scores, risk, qualified, inside = (each[people.rows] for each in (model.scores, model.risk, qualified, inside))
+        scores, risk = model.scores[people.rows], model.risk[people.rows]
+        qualified, inside = qualified[people.rows], inside[people.rows]
         self._counted = inside, risk, qualified
         self.group, self.others = (
             Ranking(scores[side], risk[side], qualified[side], self._weights[side]) for side in (inside, ~inside)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,16 @@ class Built:
     """If the model is a changed scorecard, the text of its CSV file."""
 
 
+class Part(NamedTuple):
+    """A model, and the changes that each row passes through first."""
+
+    scorer: Scorer
+    changes: Sequence[Change] = ()
+
+    def score(self, frame: pd.DataFrame) -> Scores:
+        return self.scorer.score(transformed(frame, self.changes))
+
+
 class Builder:
     """Makes the models of one search. Each selects as nearly as many people as the original as its scores allow."""
 
@@ -68,13 +78,13 @@ class Builder:
 
     def build(self, steps: Recipe) -> Built:
         changes, shrinks = _apart(steps)
-        scorer, scores = self._part(changes, None)
+        main, scores = self._part(changes, None)
         if REFIT in steps and self._refitter and not self._refitter.reading:
-            return self._as_it_decides(steps, scorer, scores)
+            return self._as_it_decides(steps, main.scorer, scores)
         values, reading = self.scores(steps), self._reading
         shift, selected = self._place(values, self._placed_on(steps))
         held = [(self._part(changes, step.columns)[0], step.value or 0) for step in shrinks]
-        blend = _Blend(scorer, held, reading, shift, self._cut)
+        blend = _Blend(main, held, reading, shift, self._cut)
         words = instructions(self._changes(changes)[: len(changes)], self._holds(shrinks), shift, reading)
         return Built(steps, blend, moved(values, shift, reading), selected, shift, () if REFIT in steps else (*words,))
 
@@ -132,20 +142,20 @@ class Builder:
         selected = (moved(values, shift, self._reading) >= cut) == self._scorer.higher_is_favourable
         return 0.0 if self._cut is None else shift, selected
 
-    def _scored_part(self, changes: Recipe, held: Columns | None) -> tuple[Scorer, Scores]:
+    def _scored_part(self, changes: Recipe, held: Columns | None) -> tuple[Part, Scores]:
         """A model with nothing shrunk and perhaps one variable held, and its answers for the table."""
         holds = [self._transformer(Step(method="drop", columns=held))] if held else []
         if self._refitter and (REFIT in changes or self._refitter.reading):
-            scorer = self._refitter.scorer_of(_after(holds, self._refitted(changes).estimator_))
+            part = Part(self._refitter.scorer_of(_after(holds, self._refitted(changes).estimator_)))
         else:
-            scorer = _Transformed(self._scorer, [*self._changes(changes), *holds])
-        return scorer, self._score_table(scorer)
+            part = Part(self._scorer, [*self._changes(changes), *holds])
+        return part, self._score_table(part)
 
-    def _score_table(self, scorer: Scorer) -> Scores:
+    def _score_table(self, part: Part) -> Scores:
         frame = self._dataset.table.frame
         if self._scorer.rows_left < 3 * len(frame):
             raise InputError.of("Too little of {query_budget} is left to try another model. Raise it.")
-        return scorer.run(lambda: scorer.score(frame))
+        return part.scorer.run(lambda: part.score(frame))
 
     def _fit(self, steps: Recipe) -> MatchedModel:
         """The estimator behind the recipe's changes: fitted again if the recipe says so, and otherwise as it is."""
@@ -160,12 +170,12 @@ class Builder:
         matched = refitter.matched(_after([*map(clone, changes)], model))
         if REFIT not in steps:
             return matched.adopt(_after(changes, self._scorer.estimator))
-        names = [str(gap.group), str(gap.reference)]
+        sides = gap.group, gap.reference
+        groups = np.select([self._split.members(gap.protected, name) for name in sides], [*map(str, sides)], "")
         if step := given.get("reweight"):
-            toward, against = names if step.into == names[0] else names[::-1]
+            toward, against = map(str, sides if step.into == str(gap.group) else sides[::-1])
             matched.set_params(protected=gap.protected, toward=toward, against=against, strength=step.value)
-        sides = [self._split.members(gap.protected, name) for name in (gap.group, gap.reference)]
-        return refitter.fit_matched(matched, self._split.fitting, np.select(sides, names, ""))
+        return refitter.fit_matched(matched, self._split.fitting, groups)
 
     def _changes(self, steps: Recipe) -> list[Change]:
         """A fitted transformer for each step that changes the inputs, and last one for any other protected column."""
@@ -202,7 +212,7 @@ class Builder:
         lowest = np.min(sign * original.values[original.selected], initial=np.inf)
 
         def faults(rows: Mask | None) -> tuple[bool, float]:
-            values = self._score_table(_Transformed(self._scorer, [_dropping(cells, columns, rows)])).values
+            values = self._score_table(Part(self._scorer, [_dropping(cells, columns, rows)])).values
             passing = everyone.mean((sign * values >= lowest).astype(float))
             missed = abs(everyone.mean(self._place(values, everyone)[1].astype(float)) - share)
             return not share / 10 <= passing <= 1 - (1 - share) / 10, max(missed, ANOTHER_SHARE)
@@ -261,43 +271,25 @@ def _score_with(scorer: Scorer, columns: pd.Index, frame: pd.DataFrame) -> Float
     return scorer.score(frame if scorer.summary.columns is None else frame.reindex(columns=columns)).values
 
 
-class _Transformed(Scorer):
-    """A model whose inputs are changed first."""
-
-    def __init__(self, scorer: Scorer, changes: Sequence[Change]) -> None:
-        super().__init__(scorer.summary, higher_is_favourable=scorer.higher_is_favourable, threshold=scorer.threshold)
-        self._scorer, self._changes = scorer, changes
-
-    @property
-    def rows_left(self) -> float:
-        return self._scorer.rows_left
-
-    def run(self, work: Callable[[], Outcome]) -> Outcome:
-        return self._scorer.run(work)
-
-    def score(self, frame: pd.DataFrame) -> Scores:
-        return self._scorer.score(transformed(frame, self._changes))
-
-
 class _Blend(Scorer):
-    """A model's scores, blended with those that it gives when variables are held, and then shifted."""
+    """A model behind its changes. Its scores are blended with those for held variables, and then shifted."""
 
     def __init__(
-        self, scorer: Scorer, held: Sequence[tuple[Scorer, float]], reading: str, shift: float, cut: float | None
+        self, main: Part, held: Sequence[tuple[Part, float]], reading: str, shift: float, cut: float | None
     ) -> None:
-        super().__init__(scorer.summary, higher_is_favourable=scorer.higher_is_favourable, threshold=cut)
-        self._scorer, self._held, self._reading, self._shift = scorer, held, reading, shift
+        super().__init__(main.scorer.summary, higher_is_favourable=main.scorer.higher_is_favourable, threshold=cut)
+        self._main, self._held, self._reading, self._shift = main, held, reading, shift
 
     @property
     def rows_left(self) -> float:
-        return self._scorer.rows_left // (1 + len(self._held)) if self._scorer.rows_left < np.inf else np.inf
+        return float(np.floor(self._main.scorer.rows_left / (1 + len(self._held))))
 
     def run(self, work: Callable[[], Outcome]) -> Outcome:
-        for scorer, _ in self._held:
-            work = partial(scorer.run, work)
-        return self._scorer.run(work)
+        for part, _ in self._held:
+            work = partial(part.scorer.run, work)
+        return self._main.scorer.run(work)
 
     def score(self, frame: pd.DataFrame) -> Scores:
-        held = [(scorer.score(frame).values, share) for scorer, share in self._held]
-        values = blended(self._scorer.score(frame).values, held, self._reading)
+        held = [(part.score(frame).values, share) for part, share in self._held]
+        values = blended(self._main.score(frame).values, held, self._reading)
         return self._by_threshold(moved(values, self._shift, self._reading))

@@ -17,7 +17,7 @@ from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
-from proxymine.errors import ModelError
+from proxymine.errors import InputError, ModelError
 from proxymine.harm.side import Side
 from proxymine.models.compiled.scorer import CompiledScorer
 from proxymine.models.encoders import adapted, fitted_on
@@ -34,28 +34,6 @@ from proxymine.rules.text import parse_rule
 FEWEST_HELD_OUT = 30
 
 
-def obstacle(scorer: Scorer, split: Split, outcome: str) -> str | None:
-    """Why this model cannot be refitted on these people, if it cannot."""
-    estimator, inputs = scorer.estimator, scorer.summary.columns
-    if estimator is None or not hasattr(estimator, "fit"):
-        return (
-            f"The model ({scorer.summary.description}) can only be asked for scores. A remedy needs an estimator that "
-            "can be cloned and fitted again, such as a scikit-learn Pipeline."
-        )
-    try:
-        parts = [estimator, *clone(estimator).get_params().values()]
-    except Exception as error:  # the estimator's own code
-        return f"The estimator could not be cloned ({type(error).__name__}: {error})."
-    if any(type(part).__name__ == "FrozenEstimator" for part in parts):
-        return "The estimator, or a part of it, is frozen, so fitting it again would change nothing."
-    if inputs is None or outcome in inputs:
-        return f"The estimator takes the outcome, {outcome!r}, as an input, so a refit would only read it off."
-    sides = split.y_true[split.held_out.rows], split.y_true[split.training.rows]
-    if len(sides[0]) < FEWEST_HELD_OUT or any(side.all() or not side.any() for side in sides):
-        return "There are too few rows of each outcome to fit on some and compare on the rest."
-    return None
-
-
 def labels_of(table: Table) -> dict[str, str]:
     """What a refitted model calls each column."""
     pairs = zip(table.columns, table.frame.columns, strict=True)
@@ -66,6 +44,8 @@ class Refitter:
     """Every refit takes its cells as the user's model does, in training and in scoring."""
 
     def __init__(self, dataset: Dataset, split: Split, scorer: Scorer, outcome: str) -> None:
+        """Raises ``InputError`` if this model cannot be refitted on these people."""
+        _check_refittable(scorer, split, outcome)
         table, settings = dataset.table, dataset.settings
         self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
         self._options = replace(settings, model_columns=())
@@ -96,10 +76,16 @@ class Refitter:
 
     def fit(self, remedy: Remedy | None = None) -> Any:
         """The estimator fitted with this remedy, or with none as the baseline. Any fault is an ``InputError``."""
-        added = remedy.columns if remedy and remedy.method == "include" else ()
-        model = self.fit_on(self._remedied(remedy), self._split.training, added=added)
-        if remedy and remedy.into is not None:
-            self._check_merged(remedy, model[0].transform(self.given))
+        model, people = self.unfitted(), self._split.training
+        if remedy is None:
+            return self.fit_on(model, people)
+        columns = [self._labels[name] for name in remedy.columns]
+        if remedy.method == "include":
+            return self.fit_on(including(model, columns), people, added=remedy.columns)
+        change = neutraliser(columns, remedy.rule, remedy.into)
+        model = self.fit_on(Pipeline([("neutralise", change), ("model", model)]), people)
+        if remedy.into is not None:
+            self._check_merged(remedy, change.transform(self.given))
         return model
 
     def fit_on(self, model: Any, people: Side, added: tuple[str, ...] = ()) -> Any:
@@ -137,17 +123,8 @@ class Refitter:
     def unfitted(self, seed: int | None = None) -> Any:
         """A clone with its seeds set, since otherwise two fits would differ with no change at all."""
         model = clone(self._estimator)
-        seeds = [name for name, value in model.get_params().items() if _is_seed(name) and (value is None or seed)]
-        return model.set_params(**dict.fromkeys(seeds, seed or self._seed))
-
-    def _remedied(self, remedy: Remedy | None) -> Any:
-        model = self.unfitted()
-        if remedy is None:
-            return model
-        columns = [self._labels[name] for name in remedy.columns]
-        if remedy.method == "include":
-            return including(model, columns)
-        return Pipeline([("neutralise", neutraliser(columns, remedy.rule, remedy.into)), ("model", model)])
+        seeds = {name: value for name, value in model.get_params().items() if name.split("__")[-1] == "random_state"}
+        return model.set_params(**{name: seed or self._seed for name in seeds if seed or seeds[name] is None})
 
     def _check_merged(self, remedy: Remedy, merged: pd.DataFrame) -> None:
         """Refuse a merge that changed other cells than the rule's, as it may under settings such as --missing."""
@@ -168,8 +145,26 @@ class Refitter:
         return classes[np.where(self._split.y_true == scorer.higher_is_favourable, scored, 1 - scored)]
 
 
-def _is_seed(parameter: str) -> bool:
-    return parameter.rpartition("__")[2] == "random_state"
+def _check_refittable(scorer: Scorer, split: Split, outcome: str) -> None:
+    estimator, inputs = scorer.estimator, scorer.summary.columns
+    if estimator is None or not hasattr(estimator, "fit"):
+        raise InputError(
+            f"The model ({scorer.summary.description}) can only be asked for scores. A remedy needs an estimator that "
+            "can be cloned and fitted again, such as a scikit-learn Pipeline."
+        )
+    try:
+        parts = [estimator, *clone(estimator).get_params().values()]
+    except Exception as error:  # the estimator's own code
+        raise InputError(f"The estimator could not be cloned ({type(error).__name__}: {error}).") from error
+    if any(type(part).__name__ == "FrozenEstimator" for part in parts):
+        raise InputError("The estimator, or a part of it, is frozen, so fitting it again would change nothing.")
+    if inputs is None or outcome in inputs:
+        raise InputError(
+            f"The estimator takes the outcome, {outcome!r}, as an input, so a refit would only read it off."
+        )
+    sides = split.y_true[split.held_out.rows], split.y_true[split.training.rows]
+    if len(sides[0]) < FEWEST_HELD_OUT or any(side.all() or not side.any() for side in sides):
+        raise InputError("There are too few rows of each outcome to fit on some and compare on the rest.")
 
 
 def _fitting() -> AbstractContextManager[None]:

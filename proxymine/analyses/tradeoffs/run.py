@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.causal.audit import CausalNotes
+from proxymine.analyses.causal.notes import CausalNotes
 from proxymine.analyses.metrics import auc_values, mean_of
 from proxymine.analyses.reporting import stored
 from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch, builder_for
@@ -15,7 +15,7 @@ from proxymine.analyses.tradeoffs.earlier import earlier_split
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
 from proxymine.analyses.tradeoffs.recipes import REFIT, Built
-from proxymine.analyses.tradeoffs.refit import Refitter, obstacle
+from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.report import outline
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, by_rank, define_problem, group_risks
@@ -68,7 +68,7 @@ def run_tradeoffs(
 def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Result:
     table, settings, causal = dataset.table, dataset.settings, CausalNotes(dataset)
     outcome = read_outcome(table, settings.outcome) if settings.outcome else None
-    second = None if options.second_outcome is None else read_second(table, options.second_outcome)
+    second = (read_second(table, name), name) if (name := options.second_outcome) is not None else None
     notes: list[str] = []
     with dataset.load(model, progress) as scorer:
         qualified = outcome.rule(settings.favourable, checked=True) if outcome else None
@@ -98,19 +98,18 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 current=problem.current,
                 groups=tuple(group_risks(split, current, problem.threshold)),
                 frontiers=tuple(frontiers(split, current, problem, _recorded_decisions(dataset, split, notes))),
-                label_bias=None
-                if second is None
-                else label_bias(split, current.scores, second, str(options.second_outcome)),
+                label_bias=second and label_bias(split, current.scores, *second),
             )
-            why_not = "The model failed." if record.model_error else obstacle(scorer, split, outcome.column.name)
             try:
-                if why_not is None:
-                    refitter = Refitter(dataset, split, scorer, outcome.column.name)
-                    evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem, refitter)
-                    found = replace(found, refits=evaluator.run(current, options.max_remedied, progress))
+                if record.model_error:
+                    raise InputError("The model failed.")
+                refitter = Refitter(dataset, split, scorer, outcome.column.name)
+                evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem, refitter)
+                found = replace(
+                    found, refits=evaluator.run(current, options.max_remedied, progress), why_no_refits=None
+                )
             except InputError as error:
-                refitter, why_not = None, str(error)
-            found = replace(found, why_no_refits=why_not)
+                found, refitter = replace(found, why_no_refits=str(error)), None
         if refitter:
             with progress.step("Refitting on parts of the table"), _noting(notes, "Stability was not measured."):
                 found = replace(found, stability=tuple(stability(dataset, record, split, scorer, refitter)))
@@ -133,9 +132,8 @@ def _assess(
         remedy = "Give {threshold}, {top}, or with {outcome} either {budget} or {cost} and {benefit}."
         raise InputError("The model gives scores, and nothing says who is selected.", remedy)
     assessed = None if split.outcomes is None else define_problem(split, scores, scorer, options)
-    return Built(
-        (), scorer, scores.values, assessed[1].selected if assessed else np.asarray(scores.decisions)
-    ), assessed
+    selected = assessed[1].selected if assessed else np.asarray(scores.decisions)
+    return Built((), scorer, scores.values, selected), assessed
 
 
 def _recorded_decisions(dataset: Dataset, split: Split, notes: list[str]) -> Mask | None:
@@ -176,13 +174,10 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     settings = replace(Settings(**inert), trust_pickle=trust_pickle, weights=found.settings.weights)
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = bind_rule(parse_rule(found.qualified), dataset.table) if found.qualified else None
-        split, refitter = split_people(dataset, qualified, found.settings.held_out), None
+        split = split_people(dataset, qualified, found.settings.held_out)
         split = split if found.alternatives_for.as_supplied else earlier_split(dataset, split)
         original, recipe = _assess(dataset, split, scorer, found.settings)[0], found.alternatives[number].recipe
-        if found.refits and qualified:
-            if why_not := obstacle(scorer, split, qualified.columns[0]):
-                raise InputError(why_not)
-            refitter = Refitter(dataset, split, scorer, qualified.columns[0])
+        refitter = Refitter(dataset, split, scorer, qualified.columns[0]) if found.refits and qualified else None
         builder = builder_for(dataset, split, original, refitter, found.alternatives_for)
         if unknown := [name for step in recipe for name in step.columns if name not in builder.inputs]:
             raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")

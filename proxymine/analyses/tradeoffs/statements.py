@@ -76,12 +76,16 @@ class Search:
 
     @property
     def _rival(self) -> str:
-        """The model with the narrowest gap of all, if that is not the best, and what counts against it."""
-        other = min((other for other in self.alternatives if other.keeps_share), key=lambda other: abs(other.gap))
-        if self.best is None or round(abs(other.gap), 3) >= round(abs(self.best.gap), 3):
+        """A sentence on the narrowest model that beats the best, if it was ruled out or does so beyond chance."""
+        assert self.best
+        (low, high), size = self.best.gap_interval or (0, 0), round(abs(self.best.gap), 3)
+        narrower = (other for other in self.alternatives if other.keeps_share and round(abs(other.gap), 3) < size)
+        rivals = [other for other in narrower if other.objections or not low <= other.gap <= high]
+        if not rivals:
             return ""
+        other = min(rivals, key=lambda other: abs(other.gap))
         against = self._against(other) if other.objections else "it was passed over, or not confirmed"
-        return f"Another model ({_change(other)}) narrows the gap further{self._figures(other)}, but {against}."
+        return f"Another model ({_change(other)}) does more to narrow the gap{self._figures(other)}, but {against}."
 
     @property
     def details(self) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Where a finding stands in the graph, and the use test with the change carried to the criterion's descendants."""
+"""What a graph and the true outcome say of each finding, with the use test carried to the criterion's descendants."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,21 +9,75 @@ import numpy as np
 
 from proxymine.analyses.causal.effects import estimate
 from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.independence import check_graph, graph_warnings
+from proxymine.analyses.causal.notation import graph_text
+from proxymine.analyses.causal.outcome import check_outcome, outcome_link
 from proxymine.analyses.causal.scoring import CounterfactualScorer
 from proxymine.analyses.causal.structure import EquationFitter, StructuralModel, persons_of
 from proxymine.data.changes import Change
 from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
+from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
-from proxymine.models.scorer import Scorer
-from proxymine.record.causal.results import CriterionEffect, Descent, Downstream, FindingCause
-from proxymine.record.record import Finding
+from proxymine.harm.named_values import read_outcome
+from proxymine.models.scorer import DistinctRowScorer, Scorer
+from proxymine.plumbing.progress import Progress
+from proxymine.record.causal.results import CausalSummary, CriterionEffect, Descent, Downstream, FindingCause
+from proxymine.record.record import Finding, Record
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
+from proxymine.use.people import People
 from proxymine.use.planner import Planner
 
 MOST_PEOPLE = 1000
 _NO_EQUATIONS = StructuralModel({}, {})
+
+
+class CausalNotes:
+    """Adds what a graph and the true outcome say to a record. Making one checks both, so mistakes show early."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        searched, settings = dataset.searched, dataset.settings
+        self._searched, self._settings, self._graph, self._outcome = searched, settings, None, None
+        dataset.store.expect_rows("a causal graph and an outcome are worked out here")
+        self._table = dataset.individuals
+        if settings.graph is not None:
+            self._text = graph_text(settings.graph)
+            self._graph = Graph(self._text, searched.table.columns)
+            protected = set(searched.table.columns_of(searched.protected))
+            if not protected.intersection(self._graph.columns):
+                self._graph.require(sorted(protected))
+        if settings.outcome:
+            self._outcome = read_outcome(self._table, settings.outcome)
+            column = self._outcome.column
+            if searched.table.feature_of(column.name) in searched.protected:
+                raise InputError.of("{!r} is named both by {outcome} and by {protected}. Choose one.", column.name)
+            check_outcome(column, self._outcome.stated)
+
+    def annotate(self, record: Record, scorer: Scorer | None, progress: Progress) -> Record:
+        """The record with each finding's place in the graph and link to the outcome. No grade or flag changes."""
+        table, graph, outcome, settings = self._table, self._graph, self._outcome, self._settings
+        people, alpha = People(table, id=settings.id, seed=settings.seed), settings.alpha / max(len(record.findings), 1)
+        model = None if record.model_error else scorer
+        model = DistinctRowScorer(model) if model and settings.counted_by else model
+        groups = {group.name: group.at(table.whole_rows) for group in self._searched.characteristics}
+        tester = DownstreamTester(table, graph, model, settings, [*groups.values()], alpha) if graph else None
+
+        def annotated(finding: Finding) -> Finding:
+            characteristic = groups[finding.protected]
+            cause = tester.trace(finding, characteristic) if tester else FindingCause()
+            if outcome:
+                cause = replace(cause, outcome=outcome_link(table, finding, characteristic, outcome, people, alpha))
+            return replace(finding, cause=cause)
+
+        with progress.step("Tracing causes"):
+            findings = tuple(map(annotated, record.findings))
+            checked = check_graph(table, graph, people, settings.alpha) if graph else None
+        warnings = (*record.warnings, *graph_warnings(checked))
+        summary = CausalSummary(graph=checked, outcome=outcome.name if outcome else None)
+        stored = replace(record.settings, graph=self._text if graph else None)  # the graph itself, not a file's name
+        asked = scorer.summary if scorer else None  # it now counts the rows that the tracing sent
+        return replace(record, findings=findings, causal=summary, warnings=warnings, settings=stored, model=asked)
 
 
 class DownstreamTester:
