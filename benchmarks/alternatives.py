@@ -30,7 +30,7 @@ import proxymine
 from proxymine.analyses.demo import adult_path
 
 COMPARABLE = 0.015
-FIRST_SEED = 100
+FIRST_SEED = 1000
 """Lower seeds were used in development."""
 LEARNERS = {
     "logistic": partial(LogisticRegression, max_iter=500),
