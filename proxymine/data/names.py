@@ -1,7 +1,7 @@
-"""Gives every column a name of its own, and finds a column by name."""
+"""Gives every column a name of its own, finds a column by name, and gathers names that are tied."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from proxymine.data.words import fold_label, trim
 from proxymine.errors import InputError, suggest
@@ -58,3 +58,15 @@ def leading_name(text: str, names: Collection[str]) -> str | None:
         if found := max(opening, key=len, default=None):
             return found
     return None
+
+
+def connected_sets(names: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
+    """The connected components of the names, each sorted, where every tie connects all the names in it."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(names)
+    for tie in ties:
+        for name in tie:
+            sets.add(name)
+            sets.merge(tie[0], name)
+    return sorted(map(sorted, sets.subsets()))

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from proxymine.capacity.results import GRADES, CharacteristicSummary
+from proxymine.data.names import connected_sets
 from proxymine.data.results import Variable
 from proxymine.findings.flags import Judged, amber_kind, decisive_direction, flag_for, harmed_groups
-from proxymine.models.variables import connected_sets
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar

@@ -1,11 +1,12 @@
 """The table as whole variables, and which of them a model reads."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from proxymine.data.changes import Change, join
+from proxymine.data.names import connected_sets
 from proxymine.data.table import Ints, Table
 from proxymine.models.scored import Answer, ScoredTable
 from proxymine.rules.groups import Characteristic
@@ -92,15 +93,3 @@ def _varied(table: Table, shuffled: Ints, columns: Columns, count: int) -> Ints:
     widest = max(map(table.column, map(table.feature_of, columns)), key=lambda column: column.distinct)
     holders = sample[np.unique(widest.codes[sample], return_index=True)[1]]
     return holders[np.linspace(0, len(holders), count, endpoint=False).astype(np.int64)]
-
-
-def connected_sets(names: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
-    """The connected components of the names, each sorted, where every tie connects all the names in it."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    sets = DisjointSet(names)
-    for tie in ties:
-        for name in tie:
-            sets.add(name)
-            sets.merge(tie[0], name)
-    return sorted(map(sorted, sets.subsets()))
