@@ -1,7 +1,7 @@
 """What the commands that test a model have in common: their flags, and how a run ends."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from proxymine.plumbing.files import check_outputs
 from proxymine.report.formats import SAVED
 
 if TYPE_CHECKING:
-    from proxymine.record.record import Record
+    from proxymine.report.result import Result
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -44,15 +44,15 @@ def keeping_the_search(out: Path) -> Iterator[None]:
         raise
 
 
-def show_analysis(record: "Record", verdict: str, lines: Iterable[str], out: Path) -> None:
+def save_and_show(result: "Result", out: Path) -> None:
+    """Save a further analysis, and print the statements of its page one."""
     from proxymine.analyses.outlines import outline_of
-    from proxymine.cli.terminal import SHOWN_WARNINGS, console, printable
-    from proxymine.report.disclosure import Disclosure
+    from proxymine.cli.terminal import SHOWN_WARNINGS, console, printable, save
     from proxymine.report.wording import warnings
 
-    screen, cautions = console(), warnings(record)
-    if Disclosure.of(record).is_public:
-        verdict, *lines = outline_of(record).public(record)
+    save(result, out)
+    screen, cautions = console(), warnings(result.record)
+    verdict, *lines = outline_of(result.record).public(result.record)
     screen.print(printable(f"{verdict}\n"), style="bold")
     for line in (*(f"- {line}" for line in lines), *(f"Warning: {text}" for text in cautions[:SHOWN_WARNINGS])):
         screen.print(printable(line))

@@ -271,7 +271,7 @@ def test_whatever_the_limit_the_summary_gives_the_narrowest_gap_and_what_counts_
     said = " ".join([search.headline, *(search.details if search.best.chosen else ())])
     assert f"to {100 * abs(narrowest.gap):.1f} points" in said and f"{narrowest.changed:.1%} of decisions" in said
     assert (f"more than the {100 * limit:g}% of decisions allowed" in said) == (limit < 1)
-    assert ("The best" in said) == (narrowest is search.best)
+    assert ("The best" in said) == (narrowest is search.best) and narrowest in search.featured.values()
 
 
 @pytest.mark.parametrize("outcome", ["repaid=1", None])

@@ -1,6 +1,6 @@
 """The charts of the report on trade-offs, and the labels and numbers that they share with its tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from proxymine.analyses.reporting import figure_of, with_range
@@ -190,12 +190,6 @@ def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[float,
     return abs(before), abs(before + first - second)
 
 
-def notable(result: Tradeoffs) -> list[tuple[int, Alternative]]:
-    """The original and the best of the alternatives, each with its number."""
-    frontier = [(number, alternative) for number, alternative in enumerate(result.alternatives) if alternative.frontier]
-    return [(0, result.alternatives[0]), *sorted(frontier, key=lambda pair: -abs(pair[1].gap))]
-
-
 def in_points(share: float) -> str:
     return decimal(100 * share, 1)
 
@@ -206,14 +200,15 @@ def points_between(estimate: Estimate | None) -> str:
     return f"{100 * estimate.low:+z.1f} to {100 * estimate.high:+z.1f}".replace("-", "−")
 
 
-def alternatives_chart(result: Tradeoffs) -> str:
+def alternatives_chart(result: Tradeoffs, named: Mapping[int, Alternative]) -> str:
+    """Each model's gap against its price. The ``named`` ones are filled, and have their numbers."""
+
     def place(alternative: Alternative) -> tuple[float, float]:
         accuracy = alternative.performance_change
         return 100 * (-accuracy.value if accuracy else alternative.changed or 0), 100 * abs(alternative.gap)
 
     def draw(axes: "Axes") -> None:
-        named = dict(notable(result))
-        others = [other for other in result.alternatives[1:] if not other.frontier and other.keeps_share]
+        others = [other for other in result.alternatives if other.keeps_share and other not in named.values()]
         dots(axes, [Point(*place(other), solid=False) for other in others], size=5)
         dots(axes, [Point(*place(alternative)) for alternative in named.values()], size=8)
         for number, alternative in named.items():

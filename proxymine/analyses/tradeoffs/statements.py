@@ -70,34 +70,38 @@ class Search:
             return f"{none} while it selects about as many people. {aside}"
         gain = f"among {tried} tried ({_change(best)}) narrows {gap}{self._figures(best)}."
         if best.chosen:
-            return f"The {'recommended model' if self._rival else 'best'} {gain}"
+            return f"The {'recommended model' if self.rival else 'best'} {gain}"
         verdict = f"It is not recommended, since {self._against(best)}."
-        return f"One model {gain} {verdict} {self._rival}" if self._rival else f"The best {gain} {verdict}"
+        return f"One model {gain} {verdict} {self._beside(self.rival)}" if self.rival else f"The best {gain} {verdict}"
 
     @property
-    def _rival(self) -> str:
-        """A sentence on the narrowest model that beats the best, if it was ruled out or does so beyond chance."""
-        assert self.best
+    def rival(self) -> Alternative | None:
+        """The narrowest model that beats the best one, if it was ruled out or does so beyond chance."""
+        if self.best is None:
+            return None
         (low, high), size = self.best.gap_interval or (0, 0), round(abs(self.best.gap), 3)
         narrower = (other for other in self.alternatives if other.keeps_share and round(abs(other.gap), 3) < size)
-        rivals = [other for other in narrower if other.objections or not low <= other.gap <= high]
-        if not rivals:
-            return ""
-        other = min(rivals, key=lambda other: abs(other.gap))
-        against = self._against(other) if other.objections else "it was passed over, or not confirmed"
-        return f"Another model ({_change(other)}) does more to narrow the gap{self._figures(other)}, but {against}."
+        rivals = (other for other in narrower if other.objections or not low <= other.gap <= high)
+        return min(rivals, key=lambda other: abs(other.gap), default=None)
+
+    @property
+    def featured(self) -> dict[int, Alternative]:
+        """By their numbers: the original, the models that were audited, and any rival."""
+        rival, (original, *tried) = self.rival, self.alternatives
+        named = [(number, other) for number, other in enumerate(tried, 1) if other.frontier or other is rival]
+        return {0: original, **dict(sorted(named, key=lambda pair: -abs(pair[1].gap)))}
 
     @property
     def details(self) -> Iterator[str]:
         """Any model that the chosen one was preferred to, and what the best one leaves behind."""
         if (best := self.best) is None:
             return
-        if best.chosen and self._rival:
-            yield self._rival
+        if best.chosen and self.rival:
+            yield self._beside(self.rival)
         if audit := best.audit:
             red = [name for cause in audit.causes if cause.flag == "red" for name in cause.columns]
             flags = f"has a red flag on {_names(red)}" if red else "has no red flag"
-            which = "recommended" if best.chosen else "first" if self._rival else "changed"
+            which = "recommended" if best.chosen else "first" if self.rival else "changed"
             sentences = [f"The {which} model {'could not be audited' if audit.failure else flags}."]
             if audit.moved_to:
                 sentences.append(f"The proxy moves to {_names([name for own in audit.moved_to for name in own])}.")
@@ -154,7 +158,12 @@ class Search:
             return f"{words} among the people on whom the choice was made (not those held out)"
         return words
 
+    def _beside(self, rival: Alternative) -> str:
+        against = self._against(rival) if rival.objections else "it was passed over, or not confirmed"
+        return f"Another model ({_change(rival)}) does more to narrow the gap{self._figures(rival)}, but {against}."
+
     def _figures(self, alternative: Alternative) -> str:
+        """The gap before and after, and the price, to follow the words "the gap"."""
         if not self.has_figures:
             return ""
         original, accuracy = self.alternatives[0], alternative.performance_change
@@ -167,6 +176,7 @@ class Search:
         return f"{gaps}, {verb} {in_points(abs(accuracy.value))} points of accuracy{whose}"
 
     def _against(self, alternative: Alternative) -> str:
+        """Why a model is not recommended, to follow the word "since"."""
         if alternative.objections:
             return f"it {listed(dict.fromkeys(map(self.objection, alternative.objections[:2])))}"
         if not self.compared.clear:

@@ -7,7 +7,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
-from proxymine.cli.running import add_model, check_out, show_analysis
+from proxymine.cli.running import add_model, check_out, save_and_show
 from proxymine.record.causal.options import PEOPLE, CounterfactualOptions
 from proxymine.settings.declared import Settings, settings_in
 
@@ -35,12 +35,9 @@ def _counterfactual(arguments: argparse.Namespace) -> int:
     check_out(arguments)
     data = data_of(arguments)
     from proxymine.analyses.causal.run import run
-    from proxymine.analyses.causal.statements import statements
-    from proxymine.cli.terminal import bars, save
+    from proxymine.cli.terminal import bars
 
     with bars() as progress:
         result = run(data, given_of(arguments, Settings, CounterfactualOptions), arguments.model, progress)
-    save(result, arguments.out)
-    verdict, *highlights = statements(result.record)
-    show_analysis(result.record, verdict, highlights, arguments.out)
+    save_and_show(result, arguments.out)
     return 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
-from proxymine.cli.running import add_model, check_out, show_analysis
+from proxymine.cli.running import add_model, check_out, save_and_show
 from proxymine.record.individual.options import IndividualOptions
 from proxymine.settings.declared import Settings, settings_in
 
@@ -41,13 +41,10 @@ def _individual(arguments: argparse.Namespace) -> int:
     data = data_of(arguments)
     check_out(arguments)
     from proxymine.analyses.individual.run import run
-    from proxymine.analyses.individual.statements import statements
-    from proxymine.cli.terminal import bars, save
+    from proxymine.cli.terminal import bars
 
     given = given_of(arguments, Settings, IndividualOptions)
     with bars() as progress:
         result = run(data, arguments.metric, arguments.model, given, progress)
-    save(result, arguments.out)
-    verdict, *highlights = statements(result.record)
-    show_analysis(result.record, verdict, highlights, arguments.out)
+    save_and_show(result, arguments.out)
     return 0

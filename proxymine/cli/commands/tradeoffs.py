@@ -6,7 +6,7 @@ from typing import Any
 
 from proxymine.cli.commands.analyses import OUT_HELP, add_search
 from proxymine.cli.flags import add_settings, data_of, given_of
-from proxymine.cli.running import add_model, check_out, keeping_the_search, show_analysis
+from proxymine.cli.running import add_model, check_out, keeping_the_search, save_and_show
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.settings.declared import Settings, settings_in
 
@@ -34,13 +34,10 @@ def _run(arguments: argparse.Namespace) -> int:
     data, out = data_of(arguments), arguments.out
     given = given_of(arguments, Settings, TradeoffOptions)
     check_out(arguments)
-    from proxymine.analyses.tradeoffs.statements import statements
     from proxymine.api.tradeoffs import weigh
-    from proxymine.cli.terminal import bars, save
+    from proxymine.cli.terminal import bars
 
     with keeping_the_search(out), bars() as progress:
         result = weigh(data, given, arguments.model, progress)
-    save(result, out)
-    verdict, *highlights = statements(result.record)
-    show_analysis(result.record, verdict, highlights, out)
+    save_and_show(result, out)
     return 0
