@@ -87,7 +87,7 @@ def test_the_page_gets_its_question_from_the_child_process_as_data(tmp_path):
 def test_a_problem_goes_beside_the_field_of_its_setting():
     problem = problem_from(Notice.of("{!r} is named both by {control} and by {protected}.", "sex"), "run")
     assert (problem.field, problem.remedies) == ("controls", ())
-    assert problem.message == "'sex' is named both by “what may be weighed” and by “whom to compare”."
+    assert problem.message == "'sex' is named both by the factors to weigh and by the groups to compare."
 
 
 def windows_table(folder):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-Stored = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+/[\w(][\w .,()+&-]*$")]
+Stored = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+/[^./\\:-][^/\\:]*$")]
 """A file in a case's folder: the hash of its content, then its name. No path that fits can lead out of the folder."""
 Names = tuple[str, ...]
 Direction = Literal["", "high", "low"]

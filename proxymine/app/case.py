@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import TypeAdapter
 
@@ -15,7 +16,7 @@ from proxymine.app.answers import READING, RETURNED, Answers, Correction, Stored
 from proxymine.app.choices import Choices, still_holding, suggestion
 from proxymine.app.command import as_flags, command_for
 from proxymine.app.job import OUT, Job
-from proxymine.app.problems import Problem, Unanswered, plainly, problem_from
+from proxymine.app.problems import Problem, Unanswered, asked_beside, plainly, problem_from
 from proxymine.app.reading import Reading, read
 from proxymine.app.returned import Reply, read_reply
 from proxymine.data.export import as_csv
@@ -102,9 +103,7 @@ class Case:
 
     @property
     def reply(self) -> Reply | None:
-        if not self.answers.returned:
-            return None
-        return self._reply_in(self.answers.returned)
+        return self._reply_in(self.answers.returned) if self.answers.returned else None
 
     def keep(self, name: str, content: bytes) -> str:
         """Stores a file under a safe form of its name. One of the same name and other content does not replace it."""
@@ -120,25 +119,25 @@ class Case:
 
     def answer(self, **given: Any) -> None:
         """Takes answers, and withdraws any others that no longer hold."""
-        before, empty = self.answers, Answers()
-        answers = _ANSWERS.validate_python(vars(before) | given)
-        changed = differing(before, answers)
-        reset = [other for name in changed for other in _RESETS.get(name, ()) if other not in given]
-        if "decision" in changed and (self._decides_amount(before) or self._decides_amount(answers)):
-            reset += [name for name in ("selection", "cut", "top", "list_column") if name not in given]
+        answers = _ANSWERS.validate_python(vars(self.answers) | given)
+        changed = differing(self.answers, answers)
+        void = [other for name in changed for other in _RESETS.get(name, ())]
+        if "decision" in changed and (self._decides_amount(self.answers) or self._decides_amount(answers)):
+            void += ["selection", "cut", "top", "list_column"]
         rereading = not set(READING).isdisjoint(changed)
-        suggested = {name: getattr(before, name) for name in ("protected", "decision")}
-        untouched = suggested == suggestion(before, self.reading) and not (before.wanted or before.better)
+        suggesting = rereading and self._has_only_suggestions()
 
-        self.contents.answers = replace(answers, **{name: getattr(empty, name) for name in reset})
-        if rereading and (untouched or not answers.protected):
-            fresh = suggestion(self.answers, self.reading)
-            fresh = {name: value for name, value in fresh.items() if untouched or not getattr(answers, name)}
-            fresh = {name: value for name, value in fresh.items() if name not in given}
-            answers, self.contents.answers = replace(answers, **fresh), replace(self.answers, **fresh)
-        self.contents.answers = still_holding(self.answers, self.reading)
-        lost = [name for name in differing(answers, self.answers) if "rows" not in changed or name not in READING]
-        self.withdrawn, self.problem = lost if rereading else [], None
+        self.contents.answers = replace(answers, **{name: getattr(Answers(), name) for name in {*void} - {*given}})
+        suggested = suggestion(self.answers, self.reading) if suggesting else {}
+        self.contents.answers = still_holding(replace(self.answers, **suggested), self.reading)
+        expected = {*suggested, *(void if "rows" in changed else ())}
+        self.withdrawn = [name for name in differing(answers, self.answers) if rereading and name not in expected]
+        self.problem = None
+
+    def _has_only_suggestions(self) -> bool:
+        """Whether the user has yet to change or build on the columns that were suggested."""
+        answers = self.answers
+        return answers == replace(answers, **suggestion(answers, self.reading), wanted=(), better="")
 
     def _decides_amount(self, answers: Answers) -> bool:
         table = self.reading.table
@@ -148,11 +147,10 @@ class Case:
         """Changes how the table is read. A correction replaces any that it contradicts."""
         if not (values := [value for value in values if value]):
             return
-        if setting in ("header_line", "skip_line"):
-            if values[0].isdecimal():
-                lines = {"skip_lines": (*self.answers.skip_lines, values[0])}
-                self.answer(**lines if setting == "skip_line" else {"header_line": values[0]})
-            return
+        if setting == "header_line":
+            return self.answer(header_line=values[0])
+        if setting == "skip_line":
+            return self.answer(skip_lines=(*self.answers.skip_lines, *values))
 
         def replaced(earlier: Correction) -> bool:
             if setting in _WAYS_TO_READ:
@@ -175,14 +173,12 @@ class Case:
         if not is_card(name):  # anything else might be run as code
             raise Unanswered("card", "Choose a scorecard that is saved as CSV or Excel.")
         file = self.keep(name, content)
-        try:
+        with asked_beside("card"):
             lines = list(islice(written_lines(self.folder / file, Settings()), _MOST_CARD_LINES + 1))
             if not 0 < len(lines) <= _MOST_CARD_LINES:
                 raise InputError(f"{name} is no scorecard. Choose a file with a line for each band.")
             self.answer(card=[line.cells for line in lines if line.filled], card_file=file)
             read_card(self.folder / file)
-        except InputError as error:
-            raise Unanswered("card", plainly(error.notice)) from None
 
     def card(self) -> tuple[str, bytes]:
         """The scorecard's name and content: the very file that was brought, unless a cell has been changed since."""
@@ -195,10 +191,8 @@ class Case:
     def bring_returned(self, name: str, content: bytes) -> None:
         """Takes the scored query file, once it has passed its checks."""
         file = self.keep(name, content)
-        try:
+        with asked_beside("returned"):
             self.answer(returned=file, **self._reply_in(file).expected())
-        except InputError as error:
-            raise Unanswered("returned", plainly(error.notice)) from None
 
     def _reply_in(self, file: str) -> Reply:
         return read_reply(self.folder / file, tuple(self.folder / queries.file for queries in self.contents.queries))
@@ -211,6 +205,8 @@ class Case:
         files, card = self._files(self.contents.table), ""
         if self.answers.route == "audit":
             name, content = self.card()
+            with asked_beside("card"):
+                read_card(self.folder / self.keep(name, content))
             card = f"model/{name}"
             files[card] = content
         unanswered = {name: getattr(Answers(), name) for name in RETURNED}
@@ -272,4 +268,4 @@ class Case:
 
 def safe_name(name: str) -> str:
     """A file's name that is no path and no flag, and that every system takes."""
-    return re.sub(r"[^\w .,()+&-]", "_", name)[-80:].lstrip(" .,)+&-").rstrip(" .") or "table"
+    return re.sub(r"[^\w .,()+&-]", "_", normalize("NFC", name))[-80:].lstrip(" .,)+&-").rstrip(" .") or "table"

@@ -81,4 +81,5 @@ _TEMPLATES.globals.update(
     people_by_value=choices.people_by_value,
     people_in_pool=people_in_pool,
     read_key=cached_key,
+    step_of=step_of,
 )

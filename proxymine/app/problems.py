@@ -1,48 +1,49 @@
 """Words a notice for the page: as a question beside a field, with its remedies as answers to choose from."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from proxymine.app.answers import Correction
-from proxymine.notices import Notice, Setting
+from proxymine.errors import InputError
+from proxymine.notices import Notice, Setting, as_words
 
 _FIELDS = {
     "sheet": ("sheet", "the chosen sheet"),
     "header_line": ("header_line", "the line that names the columns"),
     "skip_line": ("header_line", "a line to leave out"),
     "counts": ("count_columns", "the columns of counts"),
-    "protected": ("protected", "whom to compare"),
-    "focus": ("focus", "whose case it is"),
-    "decision": ("decision", "what was decided"),
+    "protected": ("protected", "the groups to compare"),
+    "focus": ("focus", "the claimant’s group"),
+    "decision": ("decision", "the decision"),
     "adverse": ("decision", "the unwanted outcomes"),
     "favourable": ("model_better", "the wanted answer"),
     "threshold": ("selection", "the cut"),
-    "top": ("selection", "the number selected"),
-    "control": ("controls", "what may be weighed"),
+    "top": ("selection", "the selection"),
+    "control": ("controls", "the factors to weigh"),
     "by": ("by", "the breakdown"),
-    "where": ("pool", "the pool"),
+    "where": ("pool", "the pool’s rule"),
     "ignore": ("ignore", "the columns filled in later"),
     "id": ("id", "the column that identifies a person"),
-    "cluster": ("cluster", "who was decided on together"),
+    "cluster": ("cluster", "the column that ties rows together"),
     "model": ("card", "the scorecard"),
     "model_column": ("sent", "the columns to send"),
-    "outcome": ("outcome", "how things turned out"),
+    "outcome": ("outcome", "the true result"),
 }
 """For each setting that the page asks about: its field, and what to call it in a sentence."""
 CORRECTIONS = {
-    "categorical": "Read as categories",
-    "numeric": "Read as numbers",
-    "text": "Read as free text",
-    "verbatim": "Keep each spelling apart",
-    "keep": "Keep as it is",
-    "missing": "Treat as blank",
-    "join": "Treat as one value",
-    "separate": "Do not tie to other columns",
+    "categorical": "Read as categories:",
+    "numeric": "Read as numbers:",
+    "text": "Read as free text:",
+    "verbatim": "Keep each spelling apart:",
+    "keep": "Keep as it is:",
+    "missing": "Treat as blank:",
+    "join": "Treat as one value:",
+    "separate": "Do not tie to other columns:",
     "bands": "Cut into bands at",
-    "columns": "Name the columns, with commas between",
+    "columns": "Name the columns, with commas between:",
     "separator": "Cells are parted by",
-    "encoding": "Read in an encoding, such as cp1250",
+    "encoding": "Read it in the encoding",
     "decimal": "The decimal mark is a",
     "date_order": "Dates start with the",
     "header_line": "The columns are named on line",
@@ -66,10 +67,13 @@ class Remedy:
     def label(self) -> str:
         if (self.setting, self.values) == ("skip_line", ("0",)):
             return "Keep every line as a row"
-        values = [_CHOICES.get(self.setting, {}).get(value, value) for value in self.values]
-        if self.setting in ("join", "missing"):
-            values = [value.replace(",", ", ").replace("=", ": ", 1) for value in values]
-        return f"{CORRECTIONS[self.setting]} {'; '.join(f'“{value}”' for value in values)}".strip()
+        return f"{CORRECTIONS[self.setting]} {'; '.join(map(self._shown, self.values))}".strip()
+
+    def _shown(self, value: str) -> str:
+        column, equals, own = value.partition("=")
+        if equals and self.setting not in ABOUT_A_COLUMN:
+            return f"{own.replace(',', ', ')} in “{column}”"
+        return _CHOICES.get(self.setting, {}).get(value, value)
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,15 @@ class Unanswered(Exception):
         self.problem = Problem(field, message)
 
 
+@contextmanager
+def asked_beside(field: str) -> Iterator[None]:
+    """Turns a refusal of a file into a question beside the field that took it."""
+    try:
+        yield
+    except InputError as error:
+        raise Unanswered(field, plainly(error.notice)) from None
+
+
 def describe(correction: Correction) -> str:
     return Remedy(correction.setting, (correction.value,)).label
 
@@ -99,16 +112,17 @@ def problem_from(notice: Notice, otherwise: str) -> Problem:
     return Problem(field, plainly(notice), tuple(dict.fromkeys(_remedies(notice))))
 
 
-def plainly(text: Any) -> str:
+def plainly(text: str) -> str:
     """A notice in the page's words. A remedy that names settings is left out, since the page asks for those."""
     notice = Notice(text)
-    return notice.cause(_in_words) if notice.remedies else notice.worded(_in_words)
+    words = notice.cause(_in_words) if notice.remedies else notice.worded(_in_words)
+    starts_with_setting = next(filter(None, notice.parts), None) in notice.settings
+    return words[0].upper() + words[1:] if starts_with_setting else words
 
 
 def _in_words(setting: Setting) -> str:
-    own = CORRECTIONS.get(setting.name, setting.name.replace("_", " ")).lower()
-    words = _FIELDS[setting.name][1] if setting.name in _FIELDS else own
-    return f"“{words}”" if setting.value is None else f"“{words}: {setting.value}”"
+    words = _FIELDS[setting.name][1] if setting.name in _FIELDS else as_words(setting)
+    return words if setting.value is None else f"{words} “{setting.value}”"
 
 
 def _remedies(notice: Notice) -> Iterator[Remedy]:

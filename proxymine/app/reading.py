@@ -12,7 +12,7 @@ from proxymine.app.answers import READING, Answers
 from proxymine.app.problems import Problem, Unanswered, problem_from
 from proxymine.data.load import load_table
 from proxymine.data.readers.formats import written_lines
-from proxymine.data.readers.layout import Line
+from proxymine.data.readers.layout import SAMPLE_LINES, Line
 from proxymine.data.readers.workbooks import sheet_names
 from proxymine.data.table import Table
 from proxymine.errors import InputError
@@ -30,7 +30,8 @@ _MOST_LINES = 50_000
 @dataclass(frozen=True)
 class Reading:
     sheets: tuple[str, ...] = ()
-    preview: tuple[Line, ...] = ()
+    lines: tuple[Line, ...] = ()
+    """The file's own first lines, its last, and any that were left out."""
     as_saved: Table | None = None
     """The table before any counts stand for people."""
     table: Table | None = None
@@ -44,6 +45,15 @@ class Reading:
         found = (decision.value for decision in decisions if decision.name == "header line")
         return next((int(line) if line.isdecimal() else 0 for line in found), None)
 
+    def preview(self, answers: Answers) -> list[Line]:
+        """The lines down to a few below the header, any that were left out, and the last."""
+        header = answers.header_line or self.header_line or 0
+        above = sum(line.number < header for line in self.lines)
+        shown = {line.number for line in (*self.lines[: above + _FIRST_LINES], *self.lines[-_LAST_LINES:])}.union(
+            answers.skip_lines
+        )
+        return [line for line in self.lines if line.number in shown]
+
 
 def read(file: Path, answers: Answers) -> Reading:
     """Reads the file, unless it was lately read in the same way."""
@@ -56,7 +66,7 @@ def _read(file: Path, how: tuple[object, ...]) -> Reading:
     reading = Reading(sheets=tuple(sheet_names(file)))
     try:
         settings = settings_of(layout(answers))
-        reading = replace(reading, preview=_preview(file, settings, answers))
+        reading = replace(reading, lines=_outer_lines(file, settings))
         try:
             reading = replace(reading, as_saved=load_table(file, settings))
         except InputError as error:
@@ -75,18 +85,15 @@ def _read(file: Path, how: tuple[object, ...]) -> Reading:
         return replace(reading, problem=problem_from(notice, "count_columns" if reading.as_saved else "table"))
 
 
-def _preview(file: Path, settings: Settings, answers: Answers) -> tuple[Line, ...]:
-    """The first lines, the last, and any that were left out. If they cannot be read, reading the table says why."""
+def _outer_lines(file: Path, settings: Settings) -> tuple[Line, ...]:
+    """If the lines cannot be read, reading the table says why."""
     lines: list[Line] = []
     with suppress(InputError):
         lines.extend(line for line in islice(written_lines(file, settings), _MOST_LINES) if line.filled)
-    start = answers.header_line or 0
-    first = [line for line in lines if line.number < start] + [line for line in lines if line.number >= start][
-        :_FIRST_LINES
-    ]
-    last = lines[-_LAST_LINES:] if lines and lines[-1].number < _MOST_LINES else []
-    shown = {line.number for line in first + last}.union(answers.skip_lines)
-    return tuple(line for line in lines if line.number in shown)
+    ended = lines and lines[-1].number < _MOST_LINES
+    middle = lines[SAMPLE_LINES : -_LAST_LINES if ended else None]
+    unseen = {line.number for line in middle}.difference(settings.skip_lines)
+    return tuple(line for line in lines if line.number not in unseen)
 
 
 def layout(answers: Answers) -> Given:

@@ -63,7 +63,7 @@ class Reply:
             return {} if same else {"favourable": [as_labels(answers.returned_wanted)]}
         if not answers.returned_better:
             raise Unanswered("returned_better", f"Say which a person would want. {NEVER_GUESSED}")
-        given = {"favourable": [answers.returned_better]}
+        given: Given = {"favourable": [answers.returned_better]}
         if not answers.returned_cut and self.cut is None:
             return given
         if not self.lowest < float(checked_number(answers.returned_cut, "returned_cut")) <= self.highest:

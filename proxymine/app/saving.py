@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -42,8 +43,8 @@ def _file(case: Case, what: str, number: int) -> tuple[str, bytes]:
         file = case.folder / case.contents.queries[number - 1].file
         if what == "key":
             return f"key {number}.json", file.read_bytes()
-        key, name = cached_key(file), f"{safe_name(case.title)} - {QUERY_FILE}"
-        return f"to send {number}.zip", _zipped({name: key.sent.text, NOTE_FILE: instructions(key, name)})
+        key = cached_key(file)
+        return f"to send {number}.zip", _zipped({QUERY_FILE: key.sent.text, NOTE_FILE: instructions(key, QUERY_FILE)})
     if (report := case.contents.report) is None:
         raise LookupError("The case has no report.")
     if what == "record":
@@ -75,7 +76,7 @@ def open_saved(name: str, content: bytes, parent: Path) -> Case:
             record = case.keep(RECORD_FILE, content)
             table = cached_record(case.folder / record).data.name
             case.contents = Contents(name=Path(table).stem, report=Result(record, Answers()))
-    except (ValueError, TypeError, LookupError, RuntimeError, OSError, zipfile.BadZipFile) as error:
+    except (ValueError, TypeError, LookupError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} is not a case, a record or a key that this version of proxymine can open. If it is a table, "
             "bring it above."
@@ -90,7 +91,12 @@ def _unpack(case: Case, name: str, content: bytes) -> None:
         if contents.case_format > case.contents.case_format:
             raise ValueError("A newer version saved the case.")
         archive.extractall(case.folder, _files_of(contents))
+    for queries in contents.queries:
+        cached_key(case.folder / queries.file)
+    if contents.report:
+        cached_record(case.folder / contents.report.file)
     case.contents = contents
+    case.answer()  # another version may read the table differently
 
 
 def _files_of(contents: Contents) -> list[str]:

@@ -17,7 +17,7 @@ from proxymine.app.case import Case
 from proxymine.app.choices import Choices
 from proxymine.app.command import command_for, people_in_pool
 from proxymine.app.pages import draw
-from proxymine.app.problems import Unanswered
+from proxymine.app.problems import Problem, Unanswered
 from proxymine.app.returned import Reply
 from proxymine.app.saving import download, open_saved
 from proxymine.cli.flags import settings_of
@@ -89,6 +89,7 @@ def answer_something(case, rng):
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_crosses(seed, tmp_path, monkeypatch):
     monkeypatch.setattr("proxymine.app.case.Job", EchoJob)
+    monkeypatch.setattr("proxymine.app.saving.cached_record", lambda file: None)
     sheets = {
         "A": staff("Deferred", "Hired", "Refused", job=["x", "y", "z"]),
         "B": staff("Hired", "Refused", "Refused"),
@@ -217,6 +218,12 @@ def test_what_is_unanswered_is_asked_beside_its_field(answers, field, tmp_path):
     case.problem = raised.value.problem
     assert case.problem.field == field
     assert any('class="problem"' in draw(step, case, {}, "/") for step in ("table", "questions", "evidence"))
+
+
+def test_a_problem_is_seen_even_if_its_field_is_not_asked(tmp_path):
+    case = case_of(staff("yes", "no"), tmp_path)
+    case.problem = Problem("model_better", "Something is amiss.")
+    assert draw("evidence", case, {}, "/").count("Something is amiss.") == 1
 
 
 def test_a_cut_goes_with_its_score_and_answers_in_words_have_none(tmp_path):

@@ -3,6 +3,7 @@
 import shlex
 import time
 import zipfile
+from glob import glob
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from pypdf import PdfReader
 
 from proxymine.cli.main import main
 from proxymine.plumbing.files import bundled
-from tests.app.visitor import SAVED, TABLE
+from tests.app.visitor import PATIENCE, SAVED, TABLE
 
 HOSTILE = "<img src=x onerror=boom()>"
 COMPARE, DECISION, WANTED = "Whom do you want", "what was decided", "Which outcome would"
@@ -57,6 +58,9 @@ def test_an_answer_holds_on_another_sheet_or_is_asked_again_and_a_new_table_take
         assert ("They are asked again" in user.text()) == (not wanted)
         user.step("The questions")
         assert user.chosen(WANTED) == wanted
+    for _ in range(4):  # to where "Hired" was ticked, in the place where "Out" now stands
+        user.page.go_back()
+    assert user.offered(WANTED) == ["In", "Out"] and user.chosen(WANTED) == []
     user.run()
     assert "This is never guessed" in user.question(WANTED).inner_text()
 
@@ -165,7 +169,7 @@ def test_lines_are_picked_in_the_preview_which_says_what_was_skipped(visit):
     user.bring(TABLE, "pay.xlsx")
     user.tick("Line 2 names the columns")
     assert "line 3 has words" in user.question("Which line names").inner_text()
-    user.press("Leave out line “3”")
+    user.press("Leave out line 3")
     assert user.page.get_by_label("Leave out line 3").is_checked()
     assert "12 rows" in user.text() and "Rows of totals skipped: 1" in user.text()
 
@@ -212,7 +216,7 @@ def test_chosen_columns_go_out_and_answers_in_other_words_come_back_as_a_workboo
     assert "in these columns: sex, test score, career break" in user.text()
     key, sent = user.download("The key to keep"), user.download("The files to send")
     assert (key.name, sent.name) == ("Smith - key 1.json", "Smith - to send 1.zip")
-    rows = pd.read_csv(zipfile.ZipFile(sent).extract("Smith - queries.csv"))
+    rows = pd.read_csv(zipfile.ZipFile(sent).extract("queries.csv"))
     assert list(rows)[1:-1] == ["sex", "test score", "career break"]
     scores = (rows["test score"] - 15 * (rows["career break"] == "yes")) / 100
 
@@ -252,8 +256,8 @@ def test_a_refusal_is_a_question_beside_its_field(visit):
     user.run()
     asked = user.question(COMPARE).locator(".problem:focus").inner_text()
     assert "What should be done?" in asked and "--" not in asked and "=" not in asked
-    user.press("Treat as one value “sex: female, F”")
-    assert user.offered("Whose case") == ["No one group’s", "sex: female", "sex: male"]
+    user.press("Treat as one value: female, F in “sex”")
+    assert user.offered("Whose case") == ["No particular group’s", "sex: female", "sex: male"]
 
 
 def test_a_wide_table_can_be_searched_and_worked_by_keyboard(visit):
@@ -289,12 +293,25 @@ def test_a_run_that_is_cancelled_while_it_reads_a_stata_file_leaves_no_copy(visi
     user.choose(WANTED, "yes")
     user.step("What else you have")
     user.press("Run")
-    while not list(temporary.rglob("table")):  # the reader's own copy
-        assert user.page.locator("#cancel").count()
-        time.sleep(0.01)
+    deadline = time.monotonic() + PATIENCE / 1000
+    while not (copies := glob(f"{temporary}/**/table", recursive=True)):  # noqa: PTH207 (folders vanish meanwhile)
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
     user.press("Cancel the run")
     (folder,) = temporary.iterdir()
-    assert not list(folder.rglob("table")) and folder.stat().st_mode & 0o077 == 0
+    assert folder in Path(copies[0]).parents and not Path(copies[0]).parents[1].exists()
+    assert folder.stat().st_mode & 0o077 == 0
+
+
+def test_answers_that_another_tab_changed_are_not_run_unseen(visit):
+    user, other = visit(), visit()
+    user.press("Pay")
+    user.page.route("**/state", lambda route: route.fulfill(status=404))  # as if this tab were asleep
+    user.step("What else you have")
+    other.page.goto(user.page.url.replace("evidence", "questions"))
+    other.choose("a higher or a lower", "Lower")
+    user.press("Run")
+    assert "The answers were changed in another tab" in user.text()
 
 
 def test_a_crash_is_swept_up_and_closing_leaves_nothing(start, tmp_path):

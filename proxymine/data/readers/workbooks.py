@@ -180,7 +180,8 @@ def sheet_names(path: Path) -> list[str]:
     """List a workbook's sheets, or none if the file is no workbook. Reading it as a table then says why."""
     calamine = need("python_calamine", "excel", "A workbook")
     try:
-        return list(calamine.CalamineWorkbook.from_path(path).sheet_names)
+        with path.open("rb") as stream:  # by its content, whatever its name ends in
+            return list(calamine.CalamineWorkbook.from_filelike(stream).sheet_names)
     except (calamine.CalamineError, OSError):
         return []
 
