@@ -13,6 +13,7 @@ from proxymine.exchange.queries import Places, Twins
 from proxymine.exchange.query_file import QueryFile, Returned
 from proxymine.findings.search_result import SearchResult
 from proxymine.notices import StoredNotice, stored
+from proxymine.record.storage import type_adapter
 from proxymine.rules.rule import Scalar
 from proxymine.use.observed import Counts
 from proxymine.use.plan import Plan
@@ -74,15 +75,13 @@ class Key:
 
 def read_key(path: Path) -> Key:
     """Read and check a key from key.json, or from the folder that holds it."""
-    from pydantic import TypeAdapter
-
     file = key_file(path)
     damaged = InputError(f"{file} is not a key that 'proxymine queries' wrote, or is damaged. Restore it from a copy.")
     try:
         content = json.loads(file.read_bytes())
         version = content["exchange_format"]
         content = from_format_1(content) if version == 1 else content
-        key = None if version > KEY_FORMAT else TypeAdapter(Key).validate_python(content)
+        key = None if version > KEY_FORMAT else type_adapter(Key).validate_python(content)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Name the folder that 'queries' wrote.") from None
     except (ValueError, LookupError, TypeError, RecursionError):

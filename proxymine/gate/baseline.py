@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from proxymine.errors import InputError, suggest
 from proxymine.gate.accepted import CauseEntry
@@ -17,6 +17,7 @@ from proxymine.gate.finding_entry import FindingEntry
 from proxymine.gate.gaps import GapEntry
 from proxymine.gate.toml import read_text, read_toml, toml_value
 from proxymine.plumbing.files import write_files
+from proxymine.record.storage import type_adapter
 from proxymine.rules.text import parse_rule
 
 FORMAT = 4
@@ -111,7 +112,7 @@ def _read_entry(table: dict[str, Any], kind: Any) -> Any:
         if item.default is item.default_factory is MISSING and name not in table:
             raise InputError(f"It has no {name!r}. Add one.")
     try:
-        entry = TypeAdapter(kind).validate_python(table)
+        entry = type_adapter(kind).validate_python(table)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from textwrap import shorten
 from typing import Literal
@@ -155,8 +156,11 @@ def is_incomplete(record: Record) -> bool:
     return record.use is None or record.use.unfinished is not None
 
 
+_installed_version = cache(metadata.version)  # each look-up parses a file
+
+
 def versions() -> dict[str, str]:
-    libraries = {name: metadata.version(name) for name in LIBRARIES}
+    libraries = {name: _installed_version(name) for name in LIBRARIES}
     return {"proxymine": VERSION, "python": platform.python_version(), **libraries}
 
 

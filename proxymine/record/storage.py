@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -20,6 +21,14 @@ def to_json(record: Record) -> str:
     return json.dumps(record, default=_members, allow_nan=False, ensure_ascii=False, indent=1) + "\n"
 
 
+@cache
+def type_adapter(kind: Any) -> Any:
+    """Pydantic's validator for a stored type. It is kept, since building one takes longer than reading a file."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
 def read_record(path: Path) -> Record:
     """Read a record from findings.json, or from the folder that holds it."""
     return read_saved(path)[0]
@@ -27,7 +36,7 @@ def read_record(path: Path) -> Record:
 
 def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
     """The record, and the file's own JSON, with any keys that a record does not have."""
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     file = path / RECORD_FILE if path.is_dir() else path
     finish_writing(file.parent)
@@ -41,7 +50,7 @@ def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{file} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
     try:
-        return TypeAdapter(Record).validate_python(content), content
+        return type_adapter(Record).validate_python(content), content
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top"
@@ -63,9 +72,7 @@ def check_against(record: Record, outputs: Sequence[Path], inputs: Iterable[obje
 
 
 def schema() -> dict[str, Any]:
-    from pydantic import TypeAdapter
-
-    generated = TypeAdapter(Record).json_schema()
+    generated = type_adapter(Record).json_schema()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated, "title": RECORD_FILE}
 
 
