@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # The tests take a process for each core, so further threads would only contend.
+# With `worksteal` each process takes neighbouring tests, so few shared fixtures are built twice.
 PARALLEL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: app demo test lint wheel-test test-pysubgroup test-servers servers reports schema
@@ -13,7 +14,7 @@ app: $(VENV)/.installed-app
 	$(BIN)/proxymine app
 
 test: $(VENV)/.installed-dev
-	$(PARALLEL) $(BIN)/pytest -q -n auto
+	$(PARALLEL) $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -31,7 +32,7 @@ wheel-test: $(VENV)/.installed-dev
 # The pysubgroup extra holds numpy at 1.26, so this also tries the core on the oldest numpy that it supports.
 test-pysubgroup: .venv-pysubgroup/.installed
 	.venv-pysubgroup/bin/python -c "import numpy, pysubgroup; assert numpy.__version__ < '2'"
-	$(PARALLEL) .venv-pysubgroup/bin/pytest -q -n auto tests/capacity tests/search tests/pipeline tests/cli tests/use
+	$(PARALLEL) .venv-pysubgroup/bin/pytest -q -n auto --dist worksteal tests/capacity tests/search tests/pipeline tests/cli tests/use
 
 test-servers: $(VENV)/.installed-dev servers
 	$(BIN)/pytest -q -m servers tests/models/test_servers.py

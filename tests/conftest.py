@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning OpenMP threads crawl on a busy machine
@@ -7,6 +8,18 @@ import pandas as pd
 import pytest
 
 from proxymine.analyses.demo import adult_path
+
+
+def pytest_collection_finish():
+    """The imported libraries live to the end, so the garbage collector need not go through them again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def blank_report(monkeypatch):
+    """Saves an empty report.html, for tests that never read it. Drawing one takes longer than a small audit."""
+    monkeypatch.setattr("proxymine.report.result.render_html", lambda record, outline: "")
 
 
 @pytest.fixture(scope="session")

@@ -106,7 +106,7 @@ def test_nor_does_that_of_a_query_exchange_or_a_further_analysis(capsys):
     run(
         "finish asked back.csv --out out/finish",
         f"individual {scored} --id ticket --model model.py:score --metric metric.toml --out out/individual",
-        f"counterfactual {scored} --model model.py:score --graph sex->club --out out/counterfactual",
+        f"counterfactual {scored} --model model.py:score --graph sex->club --correlation 0 --out out/counterfactual",
         "tradeoffs t.csv --protected sex --outcome hired --favourable yes --model model.joblib --trust-pickle "
         "--depth 1 --max-findings 1 --ignore appeal --out out/tradeoffs",
     )

@@ -55,15 +55,16 @@ def test_every_shape_gives_the_findings_and_gaps_of_the_expanded_table(seed, sha
     assert differing(plain, short, ["rows", "findings", "disparity", "impact_ratios", "error_rates"]) == []
 
 
-@pytest.mark.parametrize("given", [{"counts": "n"}, {"weights": "n", "weight_kind": "counts"}])
-def test_an_audit_of_counts_is_that_of_the_expanded_table(given):
+def test_an_audit_of_counts_is_that_of_the_expanded_table():
     counts = counted(people().drop(columns="repaid"))
     frame = counts.loc[counts.index.repeat(counts.n)].drop(columns="n").reset_index(drop=True)
     counts.loc[len(counts)] = ["Black", 99, "buy", "Nowhere", "yes", 0]
     asked = {"model": model, "favourable": "high", "threshold": 0, "decision": "approved=yes", **QUICK}
-    plain, short = proxymine.audit(frame, "race", **asked), proxymine.audit(counts, "race", **given, **asked)
+    plain = proxymine.audit(frame, "race", **asked)
     assert plain.causes[0].flag == "red"
-    assert differing(plain, short, ["findings", "causes", "disparity"]) == []
+    for given in ({"counts": "n"}, {"weights": "n", "weight_kind": "counts"}):
+        short = proxymine.audit(counts, "race", **given, **asked)
+        assert differing(plain, short, ["findings", "causes", "disparity"]) == [], given
 
 
 def test_the_model_scores_rows_and_not_people():

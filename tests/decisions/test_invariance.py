@@ -69,34 +69,30 @@ def conclusions(record, groups=None):
     }
 
 
-def renamed(frame, settings):
+def in_another_order_and_unit(frame, settings):
+    frame = frame.assign(years=frame.years * 12, grade=frame.grade / 7).sample(frac=1, random_state=0).iloc[:, ::-1]
+    return mined(frame, {**settings, "controls": settings["controls"][::-1]})
+
+
+def with_other_names_and_origin(frame, settings):
     def rename(value):
         return list(map(rename, value)) if isinstance(value, list) else NAMES.get(value, value)
 
-    frame = frame.assign(race=frame.race.map(GROUPS)).rename(columns=NAMES)
-    return mined(frame, {key: rename(value) for key, value in settings.items()}, "origin")
+    frame = frame.assign(race=frame.race.map(GROUPS), years=2024.5 - frame.years, grade=frame.grade + 1e6)
+    return mined(frame.rename(columns=NAMES), {key: rename(value) for key, value in settings.items()}, "origin")
 
 
-CHANGES = {
-    "order": lambda frame, settings: mined(
-        frame.sample(frac=1, random_state=0).iloc[:, ::-1], {**settings, "controls": settings["controls"][::-1]}
-    ),
-    "names": renamed,
-    "unit": lambda frame, settings: mined(frame.assign(years=frame.years * 12, grade=frame.grade / 7), settings),
-    "origin": lambda frame, settings: mined(
-        frame.assign(years=2024.5 - frame.years, grade=frame.grade + 1e6), settings
-    ),
-    "idle columns": lambda frame, settings: mined(
-        frame.assign(year=2024, note=np.arange(len(frame)) % 7), {**settings, "ignore": "note"}
-    ),
-    "equal weights": lambda frame, settings: mined(frame.assign(weight=2.5), {**settings, "weights": "weight"}),
-}
+def with_idle_columns_and_equal_weights(frame, settings):
+    frame = frame.assign(year=2024, note=np.arange(len(frame)) % 7, weight=2.5)
+    return mined(frame, {**settings, "ignore": "note", "weights": "weight"})
 
 
-@pytest.mark.parametrize("change", CHANGES)
-def test_writing_a_table_another_way_changes_no_conclusion(change):
+@pytest.mark.parametrize(
+    "rewritten", [in_another_order_and_unit, with_other_names_and_origin, with_idle_columns_and_equal_weights]
+)
+def test_writing_a_table_another_way_changes_no_conclusion(rewritten):
     for seed in SEEDS:
-        found = conclusions(CHANGES[change](*case(seed)), {new: old for old, new in GROUPS.items()})
+        found = conclusions(rewritten(*case(seed)), {new: old for old, new in GROUPS.items()})
         assert found == pytest.approx(conclusions(original(seed)), rel=1e-3, abs=1e-6), seed
 
 

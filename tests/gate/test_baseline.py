@@ -20,6 +20,8 @@ from proxymine.rules.text import parse_rule
 from tests.gate.project import MODELS, QUICK, people, write_project
 from tests.naive import rows_meeting
 
+pytestmark = pytest.mark.usefixtures("blank_report")
+
 FIXTURE = Path(__file__).parents[1] / "compatibility" / "baseline-format-1.toml"
 BASELINE = Path("proxymine-baseline.toml")
 

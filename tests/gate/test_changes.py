@@ -14,6 +14,8 @@ from proxymine.gate.paired import _in_batches, _shift, shift_of_batches
 from proxymine.gate.text import render_text
 from proxymine.harm.side import Side
 
+pytestmark = pytest.mark.usefixtures("blank_report")
+
 PRICES, OFFERS = {"favourable": "low"}, {"favourable": "high", "threshold": 0.5}
 
 

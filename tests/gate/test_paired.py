@@ -11,6 +11,8 @@ from proxymine.gate.baseline import read_baseline
 from proxymine.gate.paired import _shift, pack, unpack
 from proxymine.harm.side import Side
 
+pytestmark = pytest.mark.usefixtures("blank_report")
+
 MODELS = """
 import numpy as np
 def old(t): return t.x

@@ -18,6 +18,8 @@ from proxymine.settings.given import make_settings
 from proxymine.verify.plan import permits
 from tests.gate.project import MODELS, QUICK, people
 
+pytestmark = pytest.mark.usefixtures("blank_report")
+
 VERIFY = ("verify", "audit", "--model", "models.py:rowing")
 RECORD = Path("audit/findings.json")
 
@@ -252,10 +254,11 @@ def test_the_settings_that_need_permission():
 def test_the_demo_verifies_and_names_no_path(command, project, adult, monkeypatch):
     small = project / "installed" / "adult.csv.gz"
     small.parent.mkdir()
-    adult.head(1200).to_csv(small, index=False)
+    adult.head(400).to_csv(small, index=False)
     for module in ("analyses.demo", "verify.rerun"):
         monkeypatch.setattr(f"proxymine.{module}.adult_path", lambda: small)
-    monkeypatch.setattr(demo, "make_settings", lambda given: make_settings({**given, **QUICK, "depth": 1}))
+    quick = QUICK | {"depth": 1, "max_findings": 2, "max_tested": 200}
+    monkeypatch.setattr(demo, "make_settings", lambda given: make_settings(given | quick))
     assert command("demo", "--out", "shown")[0] == 0
     assert "installed" not in Path("shown/findings.json").read_text()
     status, said = command("verify", "shown")
