@@ -13,7 +13,7 @@ from unicodedata import normalize
 from pydantic import TypeAdapter
 
 from proxymine.app.answers import READING, RETURNED, Answers, Correction, Stored, differing
-from proxymine.app.choices import Choices, still_holding, suggestion
+from proxymine.app.choices import Choices, counts_still_holding, still_holding, suggestion
 from proxymine.app.command import as_flags, command_for
 from proxymine.app.job import OUT, Job
 from proxymine.app.problems import Problem, Unanswered, asked_beside, plainly, problem_from
@@ -34,7 +34,7 @@ _MOST_CARD_LINES = 1000
 _WAYS_TO_READ = ("categorical", "numeric", "text", "verbatim")
 _ONCE = ("separator", "encoding", "decimal", "date_order", "columns")
 _RESETS = {
-    "sheet": ("header_line", "skip_lines", "corrections", "count_columns", "count_total"),
+    "sheet": ("header_line", "skip_lines", "corrections"),
     "rows": ("count_columns", "count_total", "count_name"),
     "decision": ("wanted", "undecided", "better"),
     "list_column": ("list_places",),
@@ -128,6 +128,7 @@ class Case:
         suggesting = rereading and self._has_only_suggestions()
 
         self.contents.answers = replace(answers, **{name: getattr(Answers(), name) for name in {*void} - {*given}})
+        self.contents.answers = counts_still_holding(self.answers, self.reading)
         suggested = suggestion(self.answers, self.reading) if suggesting else {}
         self.contents.answers = still_holding(replace(self.answers, **suggested), self.reading)
         expected = {*suggested, *(void if "rows" in changed else ())}

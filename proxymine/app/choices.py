@@ -135,6 +135,16 @@ class Choices:
         return [name for name, column in self.table.columns.items() if not column.skipped and name not in taken]
 
 
+def counts_still_holding(answers: Answers, reading: Reading) -> Answers:
+    """The answers less any column of counts that the file no longer has."""
+    if reading.as_saved is None:
+        return answers
+    names = reading.as_saved.columns
+    return replace(
+        answers, count_columns=_among(answers.count_columns, names), count_total=_among(answers.count_total, names)
+    )
+
+
 def still_holding(answers: Answers, reading: Reading) -> Answers:
     """The answers less any name or value that is no longer on offer. Without a table, none can be judged."""
     if (table := reading.table) is None:

@@ -226,6 +226,16 @@ def test_a_problem_is_seen_even_if_its_field_is_not_asked(tmp_path):
     assert draw("evidence", case, {}, "/").count("Something is amiss.") == 1
 
 
+def test_columns_of_counts_hold_on_another_sheet_if_it_has_them(tmp_path):
+    counts = pd.DataFrame({"hired": ["yes", "no"], "Dutch": [5, 50], "Other": [7, 20]})
+    case = Case.of_table("n.xlsx", workbook(A=counts, B=counts.assign(Other=[1, 2]), C=staff("yes", "no")), tmp_path)
+    case.answer(sheet="A", rows="groups", count_columns=["Dutch", "Other"])
+    case.answer(sheet="B")
+    assert (case.reading.table.people, case.withdrawn) == (58, [])
+    case.answer(sheet="C")
+    assert (case.reading.problem.field, case.withdrawn) == ("count_columns", ["count_columns"])
+
+
 def test_a_cut_goes_with_its_score_and_answers_in_words_have_none(tmp_path):
     case = case_of(staff("yes", "no", pay=range(60)), tmp_path, decision="score")
     case.answer(better="high", selection="cut", cut="20")
