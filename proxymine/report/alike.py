@@ -8,7 +8,9 @@ from proxymine.report import numbers
 from proxymine.report.gaps import Gap
 from proxymine.report.phrases import capitalised, clipped, label, message, names
 
-ROUNDED = " Only a rounded range is given, since an exact figure could tell of a few people."
+ROUNDED = " The figures are rounded for privacy."
+FINE = 10
+"""A range of so many steps of rounding is given with its middle, which tells no more than its ends."""
 
 
 def lean(model: Adjusted) -> float | None:
@@ -40,7 +42,9 @@ def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
         low, high = numbers.outwards((math.log(ends[0]), math.log(ends[1])), gap.step(1 / max(variance, 0.05)))
         return " to ".join(numbers.rough_ends(*map(math.exp, (-high, -low) if inverted else (low, high))))
     if model.percent_interval and real.reference_mean_score:
-        low, high = numbers.outwards(model.percent_interval, gap.step(100 / real.reference_mean_score))
+        low, high = numbers.outwards(model.percent_interval, step := gap.step(100 / real.reference_mean_score))
+        if high - low >= FINE * step and low > -100:
+            return numbers.more_or_less(math.sqrt((100 + low) * (100 + high)) - 100, (low, high), rough=True)
         return numbers.worse_by((numbers.plain(max(low, -100)), numbers.plain(high)), "%", "less", "more")
     low, high = (gap.scale * end for end in numbers.outwards(ends, gap.step()))
     return numbers.worse_by((numbers.plain(low), numbers.plain(high)), " points" * (not gap.words.amount))
@@ -121,8 +125,10 @@ def among_alike(gap: Gap, *, with_points: bool = True) -> str:
     found = found or "there are too few to say"
     if model.models_disagree and model.linear:
         found = (
-            f"two ways of allowing for the controls disagree. In the way that fits the table best, {found}. In the "
-            f"simpler, usual way, {finding(model.linear)}{', and that gap is shown' * bool(is_shown(model.linear))}"
+            "two ways of allowing for the controls disagree. If they may act in curves and in combination, which fits "
+            f"the table best, {found}. If each simply adds its own effect, as is usual, {finding(model.linear)}"
+            + ", and that gap is shown"
+            * bool(is_shown(model.linear))
         )
     rounded = ROUNDED * (must_round(gap) and lean(model) is not None and _has_figure(model, gap))
     return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, {found}.{rounded}"

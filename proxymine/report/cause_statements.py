@@ -55,6 +55,8 @@ def cause_statement(cause: Cause, record: Record, rank: int = 0) -> Statement:
     if lead and cause.kind != "input":
         kind = "close" if lead.grade == "near-deterministic" else "possible" if selection.is_close(lead) else "partial"
         opening = f"A {kind} proxy for {label(cause.protected)}:"
+        if not record.use and selection.restates(lead, cause.protected, record):
+            opening = f"A column that spells out {label(cause.protected)}:"
         text = f"{_short_link(lead, record)}. {_use(cause, lead, record)}".strip()
     else:
         text = _direct_use(cause, record)

@@ -9,6 +9,7 @@ from proxymine.report.numbers import chosen_percent, count, more_or_less, worse_
 from proxymine.report.phrases import distinct, label, listed
 
 MOST_OTHERS = 3
+CONVENTIONAL_DEVIATIONS = 2
 
 
 def gap_sentence(gap: Gap, place: str = "") -> str:
@@ -105,8 +106,12 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
         return listed([*map(described, some[:MOST_OTHERS]), *rest])
 
     shown, unsure = [gap for gap in gaps if gap.shown], [gap for gap in gaps if not gap.shown]
-    why = " once every comparison is allowed for" * any(gap.real.comparisons > 1 for gap in unsure)
-    doubt = f"For {named(unsure)}, a gap is not shown{why}." * bool(unsure)
+    pairs = max((gap.real.comparisons for gap in unsure), default=0)
+    why = f" once every comparison is allowed for (there are {pairs:,})" * (pairs > 1)
+    far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
+    doubt = f"For {named(unsure)}, the gap {'passes two standard deviations, but ' * far}is not shown{why}." * bool(
+        unsure
+    )
     return f"Also worse off: {named(shown)}. {doubt}".strip() if shown else doubt
 
 

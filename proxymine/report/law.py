@@ -50,13 +50,13 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
 
     def name(side: SelectionRate) -> str:
         text = group_name(gap.protected, side.group)
-        return text if text.startswith("“") else f"{text} in the column {label(gap.protected)}"  # not a bare code
+        return text if text.startswith("“") else f"people with {text} in the column {label(gap.protected)}"
 
     def described(low: LowRatio) -> str:
         text = name(low.own)
         known = all(disclosure.share(side.rate, side.people).value is not None for side in (low.own, low.best))
         if known and not disclosure.coarse:
-            text += f" at {'about ' * (not disclosure.is_exact)}{decimal(low.ratio, 3 if low.ratio >= 0.795 else 2)}"
+            text += f", at {'about ' * (not disclosure.is_exact)}{decimal(low.ratio, 3 if low.ratio >= 0.795 else 2)}"
         if low.shown_against and low.shown_against != low.best:
             return f"{text} (beyond chance only against {name(low.shown_against)})"
         return text
@@ -65,10 +65,10 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
     named = [*map(described, lows[:most]), *[count(len(lows) - most, "more group")] * (len(lows) > most)]
     unsure = listed(name(low.own) for low in lows[:most] if not low.shown_against)
     worse = " Each is the worse of the two estimates." * gaps[0].estimated
-    beyond = f" For {unsure}, chance could explain falling under that mark." * bool(unsure)
+    beyond = f" For {unsure}, the margin for chance reaches above four-fifths." * bool(unsure)
     return (
-        f"The rate of favourable decisions falls under four-fifths of that for the best-treated group{scope}, "
-        f"which is {name(best)} ({disclosure.people(best.people)}): {'; '.join(named)}.{worse}{beyond}"
+        f"The best-treated group{scope}{',' * bool(scope)} is {name(best)} ({disclosure.people(best.people)}). The "
+        f"favourable outcome comes at under four-fifths of its rate for {'; '.join(named)}.{worse}{beyond}"
     )
 
 

@@ -29,13 +29,15 @@ def examined(record: Record) -> Iterator[Statement]:
         refusals = listed((quoted(value, brief=True) for value in record.decisions.read_as_adverse), most=8)
         yield note(f"On record, these count as unfavourable: {refusals}.", 3)
     yield note(_reproduced(record, disclosure), 2)
-    yield note("Gaps and strengths use survey weights; counts, and shares of them, do not." * settings.surveyed)
+    yield note("The groups’ rates and gaps use survey weights. Counts of people or records do not." * settings.surveyed)
     if gaps and (ties := [label(column) for column in (settings.id, settings.cluster) if column]):
         yield note(f"The ranges allow for rows with the same {listed(ties, 'or')}.")
     if gaps[1:]:
         which = "that of the group named beforehand, one" if gaps[0].focus else "the clearest"
         chosen = not (settings.references or (record.exchange and gaps[0].sampled))
-        against = " Each is against the best-treated large group." * chosen
+        usual = not settings.surveyed and all(gap.reference_rows >= record.rows / 10 for gap in gaps)
+        large = "group that holds a tenth of the people" if usual else "large group"
+        against = f" Each is against the best-treated {large}." * chosen
         yield note(f"The gap in bold is {which} of {len(gaps)}.{against}")
     if lacking := [f"{disclosure.count(rows, 'record')} with no {name}" for name, rows in _left_out(record) if rows]:
         others = " The methods annex gives the others." * (len(lacking) > MOST_LEFT_OUT)
@@ -147,7 +149,8 @@ def limits(record: Record) -> Iterator[Statement]:
         yield limit(unflagged, "The model uses some unflagged criteria, though only slightly.")
     if broken := distinct(column for use in uses for column in use.broken):
         text = f"A changed value contradicted the person’s {names(broken, most=3)}, so they may mislead."
-        yield limit("Some tests used impossible cases.", text)
+        flagged = any(finding.use.broken and finding.flag != "none" for finding in record.findings)
+        yield limit("Some tests used impossible cases.", text + " No flag rests on them." * (not flagged))
     computed = {cause.protected for cause in record.causes if cause.computed}
     diffuse = distinct(entry.protected for entry in record.predictions if entry.diffuse)
     if diffuse := [name for name in diffuse if name not in computed]:

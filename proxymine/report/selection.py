@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from proxymine.capacity.results import Capacity, Prediction
+from proxymine.data.names import leading_name
 from proxymine.data.results import ColumnSummary
 from proxymine.findings.flags import is_penalty
 from proxymine.harm.results import Disparity
@@ -65,9 +66,22 @@ def stated_findings(record: Record) -> list[Finding]:
     if any(cause.flag != "none" for cause in record.causes):
         return own[:2]
     first_on_its_columns: dict[tuple[str, ...], Finding] = {}
-    for finding in sorted((finding for finding in record.findings if finding not in own), key=_most_informative):
+    outcome = leading_name(record.settings.on_record or "", [column.name for column in record.data.columns])
+    others = (finding for finding in record.findings if finding not in own and not restates(finding, outcome, record))
+    for finding in sorted(others, key=_most_informative):
         first_on_its_columns.setdefault(finding.rule.columns, finding)
     return [*own, *first_on_its_columns.values()][:3]
+
+
+def restates(rule: Finding | ComputedProxy, column: str | None, record: Record) -> bool:
+    """Whether the rule is on one column, which decides that ``column``, as a score does its bands."""
+    deciding = {
+        name
+        for variable in record.data.variables
+        if variable.kind != "formula" and column in (variable.columns if variable.kind == "linked" else [variable.name])
+        for name in variable.columns
+    }
+    return isinstance(rule, Finding) and len(rule.rule.columns) == 1 and rule.rule.columns[0] in deciding
 
 
 def _most_informative(finding: Finding) -> tuple[bool, int, bool, float]:

@@ -23,7 +23,6 @@ from proxymine.report.statement import Answer, Rows, Statement, answer
 from proxymine.report.worst import where
 
 MOST_STATED, MOST_WARNINGS = 8, 3
-CONVENTIONAL_DEVIATIONS = 2
 _LEGEND = "Red: the model uses the characteristic or a close proxy. Amber: a looser link, or use that is less sure."
 
 
@@ -112,7 +111,7 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
 
     def is_named(gap: Gap) -> bool:
         """Whether the group is shown to be worse off, or meets one of the conventions that the report cites."""
-        real, far = gap.real, (gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS
+        real, far = gap.real, (gap.real.standard_deviations or 0) >= gap_statements.CONVENTIONAL_DEVIATIONS
         conventional = far or ((real.protected, real.group) in under and not real.within)
         return real.gap < 0 and not real.too_weak and (gap.shown or conventional)
 

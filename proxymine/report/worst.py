@@ -8,7 +8,7 @@ from proxymine.report.alike import among_alike, is_shown, lean
 from proxymine.report.gap_statements import gap_sentence
 from proxymine.report.gaps import Gap, can_be_given
 from proxymine.report.numbers import count
-from proxymine.report.phrases import capitalised, clipped, label
+from proxymine.report.phrases import clipped, label
 from proxymine.report.segments import SegmentGap, pair, turned
 
 
@@ -36,7 +36,8 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     if elsewhere := [row for row in rows if row.finding and row.real.source == real.source and row not in own]:
         row, more = elsewhere[0], " The annex has more." * bool(elsewhere[1:])
         behind, ahead = (row.group, row.reference)[:: -row.finding]
-        yield f"{capitalised(behind.people)} fare worse than {ahead.people} where {clipped(row.place, 60)}.{more}"
+        other_gap = f"{behind.people} fare worse than {ahead.people} where {clipped(row.place, 60)}"
+        yield f"In a separate comparison, {other_gap}.{more}"
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
@@ -46,8 +47,8 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
         return (
-            "By the measure above, no part of the table is shown to be worse than the whole. "
-            f"The annex lists {count(len(rows), 'part')} where the gap is shown too."
+            "In the measure of the sentence in bold, no part of the table is shown to be worse than the whole. "
+            f"The annex gives the gap in {count(len(rows), 'part')} where it is shown too."
         ) * bool(rows)
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns

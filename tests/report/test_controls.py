@@ -38,7 +38,7 @@ def rounded(record):
     model, text = record.disparity[0].adjusted, render(record, "markdown").decode()
     assert model.shown is not None and ("Peters" in text) == (model.tells_of_few is None)
     hidden = model.tells_of_few == "estimate"
-    assert ("Only a rounded range" in text, significant(model.coefficient) in text) == (hidden, not hidden)
+    assert ("rounded for privacy" in text, significant(model.coefficient) in text) == (hidden, not hidden)
     return model.tells_of_few
 
 
@@ -89,7 +89,7 @@ def test_nor_do_odds_tell_how_many_of_three_heads_were_hired():
 def test_a_column_that_was_not_named_as_a_control_is_rounded_too():
     cells = [("F", "a", 90, 300), ("M", "a", 15, 50), ("F", "b", 40, 50), ("M", "b", 240, 300), ("M", "head", 1, 1)]
     said = [among_alike(hired(table, controls=())) for table in (cells, cells[:-1])]
-    assert ["rounded range" in text for text in said] == [True, False] and all("May job" in text for text in said)
+    assert ["rounded for privacy" in text for text in said] == [True, False] and all("May job" in text for text in said)
 
 
 def test_the_picture_leaves_what_the_sentence_does():
