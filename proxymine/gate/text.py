@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 
 from proxymine.gate.decision import CheckResult
 from proxymine.gate.statements import Statement, statements
-from proxymine.gate.statements import entry_name as subject  # noqa: F401
 
 MOST_LISTED = 10
 LONGEST_LINE = 600  # with MOST_LISTED, this keeps a comment below GitHub's 65,536 characters

@@ -80,12 +80,13 @@ def _accept(arguments: argparse.Namespace) -> int:
         raise InputError.of("{expires} cannot be {!r}. Write a date as YYYY-MM-DD.", arguments.expires) from None
     from proxymine.gate.check import accept
     from proxymine.gate.config import find_config, load_config
-    from proxymine.gate.text import one_line, subject
+    from proxymine.gate.statements import entry_name
+    from proxymine.gate.text import one_line
 
     config = load_config(arguments.config or find_config(), given_of(arguments, GateOptions))
     entries = accept(config, arguments.ids or None, arguments.reason, expires)
     for entry in entries:
-        say(one_line(f"Accepted: {subject(entry)}"))
+        say(one_line(f"Accepted: {entry_name(entry)}"))
     waiting = "" if entries else "No finding was waiting for review. "
     say(f"{waiting}Wrote {config.baseline_file}, with the model's gaps. Commit it.")
     return 0
