@@ -269,6 +269,8 @@ class Breakdown:
     """That test is passed, allowing for each pooled gap that was broken down by the column."""
     opposite: bool = False
     """The pooled gap is shown, and so is one the other way inside the segments."""
+    tells_of_few: bool = True
+    """Some of its segments may hold the same people as some of an earlier ``--by`` column, but for a few."""
 
 
 @dataclass(frozen=True, kw_only=True)

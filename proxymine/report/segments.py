@@ -68,16 +68,18 @@ def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[Segment
 def _to_round(segments: Sequence[Segment], record: Record) -> set[Place]:
     """The places whose exact figures, taken from others in the report, could leave the outcome of a few people."""
     disclosure = Disclosure.of(record)
-    # The record does not say how two columns overlap, so only the first that was named has exact figures.
+    exact = {_family(test) for test in record.breakdowns if not test.tells_of_few}
     first = next((_family(segment)[2] for segment in segments if segment.origin == "named"), None)
-    rounded = {_place(segment) for segment in segments if _family(segment)[2] not in ("", first)}
+    later = (segment for segment in segments if _family(segment)[2] not in ("", first))
+    rounded = {_place(segment) for segment in later if _family(segment) not in exact}
     by_group: dict[object, dict[Place, int]] = defaultdict(dict)
     for segment in sorted(segments, key=lambda segment: (bool(_finding(segment, record)), segment.rows)):
         for group, size in _sizes(segment).items():
             by_group[group][_place(segment)] = size  # the least needed are first to be rounded
     for group, total in {group: size for gap in record.disparity for group, size in _sizes(gap).items()}.items():
         named = {place: size for place, size in by_group[group].items() if place[0][2] and place not in rounded}
-        rounded |= disclosure.to_withhold(named, total)
+        for family in {family for family, _ in named}:
+            rounded |= disclosure.to_withhold({place: named[place] for place in named if place[0] == family}, total)
         # A segment that was found may be any other, or the whole group, but for a few people.
         found = {place: size for place, size in by_group[group].items() if not place[0][2]}
         rounded |= disclosure.near_repeats(found, total, *named.values())

@@ -261,3 +261,11 @@ def test_two_characteristics_are_not_both_exact_where_one_leaves_out_a_person():
 
 def test_the_need_for_a_practice_is_asked_only_of_a_model():
     assert not answered(summarise(run(1)), "practice") and answered(summarise(records.everything()), "practice")
+
+
+def test_two_columns_that_cut_across_each_other_are_both_exact():
+    random = np.random.default_rng(0)
+    columns = {"sex": "FM", "site": "abcdef", "shift": "xyz", "hired": [0, 1]}
+    frame = pd.DataFrame({name: random.choice(list(levels), 300) for name, levels in columns.items()})
+    record = proxymine.mine(frame, "sex", decision="hired=1", by=["site", "shift"], **QUICK).record
+    assert [row.disclosure.is_exact for table in summarise(record).segments for row in table.rows] == [True] * 9

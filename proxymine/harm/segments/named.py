@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.results import Breakdown, Disparity, Form, Segment
+from proxymine.harm.segments.differencing import can_be_differenced
 from proxymine.rules.bins import bin_column
 from proxymine.rules.cover import admitted
 from proxymine.rules.rule import Condition, Rule
@@ -54,13 +55,12 @@ def segment_rules(column: Column) -> list[Rule]:
 def break_down(
     population: Population, outcomes: Outcomes, table: Table, *, name: str, form: Form, pooled: Sequence[Disparity]
 ) -> tuple[list[Segment], list[Breakdown]]:
-    """The gaps in each segment of a column, and for each of the ``pooled`` gaps whether its segments differ."""
+    """The gaps in each segment of a column, and for each of the ``pooled`` gaps whether its segments differ.
+
+    The ``table`` has that column, and those that were broken down before it.
+    """
     column, everyone = table.column(name), population.everyone
-    rules, oriented = segment_rules(column), outcomes.oriented()
-    place_of_code = np.full(len(column.values) + 1, -1)
-    for place, rule in enumerate(rules):
-        place_of_code[admitted(rule, column)] = place
-    places = place_of_code[column.codes]
+    rules, oriented, places = segment_rules(column), outcomes.oriented(), _places(column)
     parts = [population.among(everyone.take(own)) for own in _divided(places[everyone.rows], len(rules))]
     compared = [list(filter(_can_be_shown, part.contrasts(oriented, outcomes.known))) for part in parts]
     multiplicity, segments = Multiplicity.among(*compared), []
@@ -70,7 +70,25 @@ def break_down(
             segments.append(Segment(**vars(gap), origin="named", conditions=rule.conditions, text=format_rule(rule)))
     tests = (_breakdown(PooledGap(population, outcomes, gap, form), column, places, segments) for gap in pooled)
     least = population.options.alpha / max(len(pooled), 1)
-    return segments, [replace(test, differ=test.p_value is not None and test.p_value <= least) for test in tests]
+    earlier = [_places(table.column(other)) for other in population.options.by[: population.options.by.index(name)]]
+    exposed = {
+        contrast.protected
+        for contrast in (filter(_can_be_shown, population.contrasts(oriented, outcomes.known)) if earlier else ())
+        for side, others in product((contrast.own, contrast.other), earlier)
+        if can_be_differenced(side, others, places)
+    }
+    return segments, [
+        replace(test, differ=test.p_value is not None and test.p_value <= least, tells_of_few=test.protected in exposed)
+        for test in tests
+    ]
+
+
+def _places(column: Column) -> Ints:
+    """For each row, the number of its segment among ``segment_rules``, or -1."""
+    place_of_code = np.full(len(column.values) + 1, -1)
+    for place, rule in enumerate(segment_rules(column)):
+        place_of_code[admitted(rule, column)] = place
+    return place_of_code[column.codes]
 
 
 def heterogeneity(estimates: Sequence[Estimate]) -> tuple[Estimate, float]:

@@ -31,9 +31,10 @@ def with_segments(
     leading = sorted(largest, key=turns.__getitem__)[:MOST_COMPARISONS]
     large = [gap for gap in leading if min(gap.rows, gap.reference_rows) >= 4 * FEW and searched.ordinary]
     with one_thread():
-        for name in searched.options.by:
+        for place, name in enumerate(searched.options.by):
+            columns = store.columns(searched.options.by[: place + 1])
             named, tests = store.compute(
-                break_down, population, outcomes, store.columns([name]), name=name, form=form, pooled=leading
+                break_down, population, outcomes, columns, name=name, form=form, pooled=leading
             )
             segments, breakdowns = [*segments, *named], [*breakdowns, *tests]
         segments += find_segments(searched, population, outcomes, form, large)
