@@ -20,7 +20,7 @@ def can_be_differenced(side: Side, first: Ints, second: Ints) -> bool:
 
     cells = pd.DataFrame({"first": first[side.rows], "second": second[side.rows], "weight": side.counts})
     if side.persons is not None:
-        cells["weight"] = 1 / np.bincount(side.persons)[side.persons]
+        cells["weight"] = 1 / cells.groupby(side.persons)["weight"].transform("size")
     for name in ("first", "second"):
         listed = cells.groupby(name)["weight"].transform("sum") >= FEWEST_HOLDERS - 1e-9
         cells[name] = cells[name].where(listed, -1)
