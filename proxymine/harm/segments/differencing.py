@@ -1,6 +1,5 @@
 """Whether two breakdowns of the same people, one taken from the other, could give the outcome of only a few."""
 
-import numpy as np
 import pandas as pd
 
 from proxymine.data.table import FEWEST_HOLDERS, Ints
