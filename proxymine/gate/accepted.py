@@ -12,7 +12,7 @@ from typing import Literal
 
 from proxymine.findings.flags import flag_for
 from proxymine.gate.finding_entry import FindingEntry, Size
-from proxymine.gate.subjects import Sizes, Subject, close_rules, effects, is_unsettled, members, percents
+from proxymine.gate.subjects import Sizes, Subject, close_rules, decisions, effects, is_unsettled, members, percents
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
@@ -51,6 +51,8 @@ class CauseEntry:
     effects: dict[str, Size] = field(default_factory=dict, hash=False)
     """The ``effect`` of each other close rule by itself, so that a heavy one cannot hide the growth of another."""
     percents: dict[str, Size] = field(default_factory=dict, hash=False)
+    decisions: dict[str, Size] = field(default_factory=dict, hash=False)
+    """For each close rule, the percent of its people whose decision turns on it. A cap can raise this alone."""
     tolerance: Size | None = None
     """The effect may grow by this share of itself, or by so many standard deviations. The size gets half as many."""
     fingerprints: tuple[str, ...] = ()
@@ -77,6 +79,7 @@ def cause_entry(cause: Cause, record: Record) -> CauseEntry:
     by_text = {rule.text: [same for same in each if same.text == rule.text] for rule in each}
     responding = {text: same for text, same in by_text.items() if any(_responds(rule, record) for rule in same)}
     in_percent = {text: _largest(map(percents, same)) for text, same in responding.items()}
+    decided = {text: _largest(map(decisions, same)) for text, same in responding.items()}
     return CauseEntry(
         protected=cause.protected,
         columns=cause.columns,
@@ -92,6 +95,7 @@ def cause_entry(cause: Cause, record: Record) -> CauseEntry:
         ignored=tuple(text for text in by_text if text not in responding),
         effects={text: _largest(effects(rule, record) for rule in same) or 0.0 for text, same in responding.items()},
         percents={text: size for text, size in in_percent.items() if size is not None},
+        decisions={text: size for text, size in decided.items() if size is not None},
     )
 
 
@@ -128,7 +132,8 @@ def changed_close_rules(entry: CauseEntry, cause: Cause, record: Record) -> list
         unlisted = 0 if ignored else None
         in_percent = _PERCENT.growth(entry.percents.get(rule.text, unlisted), [percents(rule)], tolerance)
         in_scores = _EFFECT.growth(entry.effects.get(rule.text, unlisted), [effects(rule, record)], tolerance)
-        if growth := in_percent or in_scores:
+        decided = decisions(rule, same_people=tolerance == EDITED)
+        if growth := in_percent or in_scores or _DECIDED.growth(entry.decisions.get(rule.text), [decided], tolerance):
             return [f"the effect of {rule.text} {growth}"]
     return []
 
@@ -151,6 +156,8 @@ class _Measure:
 _EFFECT, _GAP = _Measure("standard deviations", 1), _Measure("standard deviations", 0.5)
 _PERCENT = _Measure("percent", 100 * MATERIAL_AMOUNT / RETRAINED)
 """By default, an amount may grow by as much as is material."""
+_DECIDED = _Measure("percent of its people’s decisions", 40)
+"""A shift of one standard deviation takes at most this percent of normal scores across a cut."""
 
 
 def _responds(rule: Tested, record: Record) -> bool:

@@ -3,6 +3,7 @@
 from proxymine.findings.flags import flag_for
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Record, Tested
+from proxymine.settings.thresholds import FEWEST_CHANGED
 from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag
 
 Subject = Tested | DirectTest | ComputedProxy
@@ -68,6 +69,19 @@ def percents(subject: Subject) -> Sizes:
     """The effect in each direction, in percent of a person's amount. Empty for other scores."""
     tests = (subject.use.taken_out, subject.use.put_in)
     return [effect_size(test.relative_effect, 0.01) for test in tests if test and test.relative_effect]
+
+
+def decisions(subject: Subject, *, same_people: bool = False) -> Sizes:
+    """The net share of the covered people whose decision turns on it, in percent. Empty without decisions.
+
+    Among the ``same_people`` a count needs no bound, and only a handful of changes are excused.
+    """
+    if not (test := subject.use.taken_out) or not test.decisions:
+        return []
+    size, least = effect_size(test.decisions.net_share, 0.01)
+    return [
+        (size, size - 100 * (FEWEST_CHANGED - 1) / test.people if same_people and test.decisions.counted else least)
+    ]
 
 
 def effect_size(estimate: Estimate, unit: float) -> tuple[float, float]:

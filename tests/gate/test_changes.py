@@ -155,6 +155,20 @@ def test_a_penalty_on_a_few_cannot_hide_behind_a_loose_link_on_its_column():
     assert outcome.having("failed")
 
 
+def test_a_penalty_that_is_lighter_on_average_fails_if_it_costs_more_decisions():
+    table = clubs()
+    review(table, lambda rows: rows.x - 0.4 * (rows.club == "small"), **OFFERS)
+
+    def capped(reach):
+        return lambda rows: rows.x.mask(
+            (rows.club == "small") & (rows.x - OFFERS["threshold"]).between(0, reach), OFFERS["threshold"] - 0.01
+        )
+
+    assert checked(table, capped(0.4), **OFFERS).status == "passed"
+    (item,) = checked(table, capped(1), **OFFERS).having("failed")
+    assert "decisions" in item.worse[0]
+
+
 def test_a_veto_on_a_few_people_fails_until_it_is_accepted():
     table = customers().drop(columns="docks")
     table["leave"] *= table.leave.cumsum() <= 25
