@@ -1,4 +1,8 @@
-"""Who is changed, and whose values they are given."""
+"""Pairs each tested person with a *donor*: the most similar real person on the other side of the criterion.
+
+*Covered* people meet the criterion, and are taken out of it. *Barred* people are of the protected group that all but
+never meets it, and are put into it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -153,9 +153,9 @@ class Counterparts:
 def rare_mirrors(
     values: Values, weights: Floats, eligible: Mask, barred: Mask, covered: Mask, matches: Ints, alpha: float
 ) -> list[Choice]:
-    """The ample mirrors of a criterion that a sample of its side would all but miss. Here every row is counted.
+    """The mirrors, common enough to take everyone, of a criterion that a sample would all but miss.
 
-    ``matches`` are those of some covered people. They show a mirror that is rarer still, but goes with their kind.
+    Every row is counted. ``matches`` are some covered people's, and show a rarer mirror that goes with their kind.
     """
 
     def count(rows: Mask | Ints, weights: Floats | None) -> Floats:

@@ -1,4 +1,9 @@
-"""The comparisons to make for one criterion: against the user's values, or against its counterparts."""
+"""Decides what people are given in place of a criterion, such as "relationship is Husband", to test its use.
+
+The user may name the replacement. Otherwise it is a *counterpart*: a value that similar people of the other protected
+group have instead. A *mirror* is a counterpart that only they hold, such as Wife. *Eligible* people are of the group
+that can meet the criterion, *covered* ones do meet it, and *barred* ones are of the other group.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,18 +38,18 @@ _DESCRIPTIONS = {
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """One comparison: how people are paired with their new values, and how the record describes that."""
+    """One way to replace a criterion: who gives each person their new values, and its account for findings.json."""
 
     pairing: Pairing
     donors: Donors
     moved: Criterion
-    """The part of the criterion that it alters."""
+    """The conditions that are altered: the whole criterion, or the one for which the user named a replacement."""
     comparator: Comparator
     level: str | None = None
 
     @property
     def mixes_levels(self) -> bool:
-        """Whether people are given whichever levels of one category their donors have, for want of an ample mirror."""
+        """Whether people get a mixture of a category's levels, because no one mirror is common enough for them all."""
         kinds = [term.column.kind for term in self.moved.terms]
         return kinds == ["category"] and self.comparator.method == "donor" and not self.donors.choice.mirror
 
@@ -64,18 +69,20 @@ def named_method(
 def counterpart_methods(
     criterion: Criterion, donors: Donors, eligible: Mask, barred: Mask, alpha: float
 ) -> list[Method]:
-    """A comparison for each level and each counterpart that the table suggests.
+    """A method for each counterpart that the table suggests; level by level, if the levels pair off by name.
 
-    ``eligible`` and ``barred`` are the two sides of the protected line within the context, covered or not.
+    ``eligible`` and ``barred`` are the two groups whole, with any of them who meet the criterion. The sides of
+    ``donors`` are narrower: the eligible who meet it, and the barred who do not.
     """
     if all(term.swaps for term in criterion.terms):
         return [_word_method(criterion, donors)]
     values = Values(criterion, eligible, barred)
     counterparts = Counterparts(values, *donors.people.matched(eligible, barred, donors.matched_on, MATCHED), alpha)
 
-    def found(covered: Mask) -> list[Choice]:
+    def choices_for(covered: Mask) -> list[Choice]:
+        """From the matched sample or, if that holds few of the covered and leaves out many, from the whole table."""
         if covered[counterparts.people].sum() < min(RARE, 0.8 * covered.sum()):
-            matches = donors.people.matched(covered, barred, donors.matched_on, RARE)[1]
+            _, matches = donors.people.matched(covered, barred, donors.matched_on, RARE)
             if mirrors := rare_mirrors(values, donors.people.weights(), eligible, barred, covered, matches, alpha):
                 return mirrors
         return counterparts.choices(covered)
@@ -86,10 +93,10 @@ def counterpart_methods(
         if named:
             choices = [Choice({named: 1.0}, mirror=1)]
         else:
-            choices = without_handfuls(found(covered), values, eligible, barred, covered)
+            choices = without_handfuls(choices_for(covered), values, eligible, barred, covered)
         for choice in choices:
             kind = "name" if named else "mirror" if choice.mirror else "shares" if choice.shares else "any"
-            own = replace(donors, sides=Sides(covered, donors.sides.barred), values=values, choice=choice)
+            level_donors = replace(donors, sides=Sides(covered, donors.sides.barred), values=values, choice=choice)
             shares = list(choice.shares.items())[:_LISTED]
             comparator = Comparator(
                 method="donor",
@@ -99,12 +106,12 @@ def counterpart_methods(
                 counterparts=tuple(Counterpart(text=values.describe(held), share=share) for held, share in shares),
                 swap=next((term.swaps.summary for term in criterion.terms if term.swaps), None),
             )
-            methods.append(Method(own, own, criterion, comparator, level))
+            methods.append(Method(level_donors, level_donors, criterion, comparator, level))
     return methods
 
 
 def _word_method(criterion: Criterion, donors: Donors) -> Method:
-    """The comparison for a criterion on words alone. Those who are put into it hold a mirror, if anybody does."""
+    """The method that swaps words in a text. The barred people tested are those with a word to swap, if any have."""
     swaps, sides = criterion.terms[0].swaps, donors.sides
     assert swaps
     if (holders := sides.barred & swaps.has_mirror).any():
@@ -122,7 +129,10 @@ def _word_method(criterion: Criterion, donors: Donors) -> Method:
 def _levels(
     criterion: Criterion, covered: Mask, eligible: Mask, barred: Mask
 ) -> Iterator[tuple[str | None, Mask, list[int]]]:
-    """The name and the people of each test, with their level's namesakes. Levels that have some are tested apart."""
+    """For each test: its level as text, its people, and the codes of that level's namesakes (waiter for waitress).
+
+    If the levels do not pair off by name, there is one test of all the ``covered``, with no level and no namesake.
+    """
     term, column = criterion.terms[0], criterion.terms[0].column
     codes, paired = np.unique(column.codes[covered]).tolist(), {}
     if len(criterion.terms) == 1 and column.kind == "category" and MISSING not in codes:

@@ -1,4 +1,8 @@
-"""Choosing whom to change, and how, for each rule."""
+"""Chooses whom to change, and how, to test whether a model uses each rule.
+
+A rule's *criterion* is changed and its *context* is not. *Eligible* people are of the protected group that can meet it,
+*covered* ones do, and *barred* ones are of the other group. A *donor* is the real person whose values someone takes.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""Plans the tests beside the two main ones: single conditions, other comparators and curves."""
+"""Plans the tests beside taking people out of a criterion and putting others in: other values, conditions and curves.
+
+"Across the line" is the protected group that cannot meet the criterion. A *mirror* is a value that only it holds.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
