@@ -221,7 +221,7 @@ class _AliasGrouper:
         return float(self._containment(np.array([index]), shared - shared_exceptions, region)[0]), float(rest)
 
     def _mirrors_a_finding(self, index: int) -> bool:
-        """Whether a statistical rule has no link left once stronger findings on its columns are set aside.
+        """Whether a statistical rule says nothing of its group once stronger findings on its columns are set aside.
 
         "Not a husband" leans female only because husbands are male.
         """

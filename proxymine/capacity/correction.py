@@ -90,7 +90,7 @@ def has_conditions(feature: BinnedColumn) -> bool:
 
 
 def _family_sizes(feature: BinnedColumn) -> list[int]:
-    """The conditions in each family; for sets, the sizes that one may have."""
+    """How many conditions of each family a column has; for sets, how many sizes a set may have."""
     sizes, bins = [0] * 6, feature.size
     if feature.kind == ORDERED:
         sizes[THRESHOLD], sizes[INTERVAL] = 2 * (bins - 1), (bins - 1) * (bins - 2) // 2

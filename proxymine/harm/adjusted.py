@@ -1,4 +1,7 @@
-"""A gap among people who are alike in the controls, in the chosen form and in those that another expert might run."""
+"""A gap among people who are alike in the controls, in the chosen form and in those that another expert might run.
+
+A form is a regression's scale (such as log odds) and its terms (each control as a line, a spline or levels).
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -31,23 +34,23 @@ def adjust(
     *,
     in_full: bool,
 ) -> Adjusted:
-    """``in_full`` adds the coefficients and the other models, which a segment goes without."""
+    """The gap with the controls held fixed. ``in_full`` adds the coefficients, and simpler models to compare."""
     models = _Models(disparity, contrast, outcomes, controls, alpha)
-    found = models.fitted(form, coefficients=in_full)
-    if form.scale == "log mean" and found.shown is None:  # if one side gets nothing, there is only a difference
-        found = models.fitted(replace(form, scale="units"), coefficients=in_full)
+    adjusted = models.fitted(form, coefficients=in_full)
+    if form.scale == "log mean" and adjusted.shown is None:  # if one side gets nothing, there is only a difference
+        adjusted = models.fitted(replace(form, scale="units"), coefficients=in_full)
     if outcomes.binary:
-        found = replace(found, stratified=_stratified(controls, models.comparison, alpha))
+        adjusted = replace(adjusted, stratified=_stratified(controls, models.comparison, alpha))
     if in_full:
         usual: Scale = (
             "log odds" if outcomes.binary else "logarithm" if models.comparison.outcome.min() > 0 else "units"
         )
         lines = Form(usual, straight_lines(controls))
-        linear = models.with_difference(replace(found, coefficients=()) if lines == form else models.fitted(lines))
-        disagree = linear.shown is not None and linear.direction != found.direction
+        linear = models.with_difference(replace(adjusted, coefficients=()) if lines == form else models.fitted(lines))
+        disagree = linear.shown is not None and linear.direction != adjusted.direction
         no_controls = models.estimated(Form("log odds" if outcomes.binary else "units"))[0]
-        found = replace(found, linear=linear, no_controls=no_controls, models_disagree=disagree)
-    return replace(found, reverses=bool(disparity.shown and found.direction * disparity.gap < 0))
+        adjusted = replace(adjusted, linear=linear, no_controls=no_controls, models_disagree=disagree)
+    return replace(adjusted, reverses=bool(disparity.shown and adjusted.direction * disparity.gap < 0))
 
 
 class _Models:
@@ -64,27 +67,29 @@ class _Models:
     def fitted(self, form: Form, *, coefficients: bool = False) -> Adjusted:
         """The gap, with what the group would have had if it were treated as the reference is."""
         design = self._controls.design(form.terms)
-        found, estimate = self.estimated(form, design)
+        adjusted, estimate = self.estimated(form, design)
         people, outcome = self.comparison.people, self.comparison.outcome
         if design.width > MOST_COLUMNS or not np.ptp(outcome):
-            return found
+            return adjusted
         if idle := people.take(settled(design, people.weights, outcome, form.scale).sum(axis=1) != 0).people:
             note = f"The controls alone settle the outcome for {idle:,} people, who add nothing to the estimate."
-            found = replace(found, notes=(*found.notes, note))
+            adjusted = replace(adjusted, notes=(*adjusted.notes, note))
         if estimate and coefficients:
-            found = replace(found, coefficients=tuple(self._coefficients(design, estimate, form))[:MOST_COEFFICIENTS])
+            adjusted = replace(
+                adjusted, coefficients=tuple(self._coefficients(design, estimate, form))[:MOST_COEFFICIENTS]
+            )
         start = estimate.fit.predictor if estimate and estimate.fit and form.scale == "log odds" else None
-        return with_expected(found, self.comparison, self._controls, form, self._sign, start)
+        return with_expected(adjusted, self.comparison, self._controls, form, self._sign, start)
 
     def estimated(self, form: Form, design: Design | None = None) -> tuple[Adjusted, Estimate | None]:
         """The group's coefficient, and the odds ratio or the difference and percent that it stands for."""
-        found = Adjusted(controls=tuple(name for name in self._controls.columns if form.terms), form=form)
+        adjusted = Adjusted(controls=tuple(name for name in self._controls.columns if form.terms), form=form)
         try:
             estimate = estimate_gap(self.comparison, form.scale, design)
         except TooFew as reason:
-            return replace(found, notes=(str(reason),)), None
-        found = replace(
-            found,
+            return replace(adjusted, notes=(str(reason),)), None
+        adjusted = replace(
+            adjusted,
             shown=estimate.is_shown(self._alpha, self._disparity.comparisons),
             coefficient=estimate.value,
             standard_error=estimate.error,
@@ -96,7 +101,7 @@ class _Models:
         figures = np.array([estimate.value, *estimate.interval(self._alpha)])
         if form.scale == "log odds":
             ratio, low, high = np.exp(figures.clip(-50, 50)).tolist()
-            return replace(found, odds_ratio=ratio, interval=(low, high)), estimate
+            return replace(adjusted, odds_ratio=ratio, interval=(low, high)), estimate
         # A percent is of what the group would have had without the gap, so that it and the difference agree.
         if form.scale == "units":
             base = self._own_mean - estimate.value
@@ -105,14 +110,14 @@ class _Models:
             shares = np.expm1(figures.clip(-50, 50))
             figures = shares * self._own_mean / (1 + shares[0])
         difference, *ends = (self._sign * figures + 0.0).tolist()
-        found = replace(found, difference=difference, interval=(min(ends), max(ends)))
+        adjusted = replace(adjusted, difference=difference, interval=(min(ends), max(ends)))
         if shares is not None:
             percent, low, high = (100 * shares).tolist()
-            found = replace(found, percent=percent, percent_interval=(low, high))
-        return found, estimate
+            adjusted = replace(adjusted, percent=percent, percent_interval=(low, high))
+        return adjusted, estimate
 
     def with_difference(self, found: Adjusted) -> Adjusted:
-        """With the difference from a regression in the amount's own units, where the percent is from its logarithm."""
+        """For a fit to logarithms, replace the difference by that of a regression in the amount's own units."""
         if not found.form or found.form.scale != "logarithm" or found.difference is None:
             return found
         plain = estimate_if_possible(self.comparison, "units", self._controls.design(found.form.terms))
@@ -120,7 +125,7 @@ class _Models:
         return replace(found, difference=plain.value, interval=plain.interval(self._alpha)) if plain else found
 
     def _coefficients(self, design: Design, estimate: Estimate, form: Form) -> Iterator[Coefficient]:
-        """Those of the lines, and of the levels that enough people hold. A spline's pieces have no meaning alone."""
+        """The controls' coefficients: of lines, and of levels that enough people hold. Not of splines or pairs."""
         assert estimate.fit
         slopes, intercepts = estimate.fit.coefficients
         starts = {block.term: start for block, start in zip(design.blocks, design.starts, strict=False)}
@@ -158,21 +163,21 @@ def _stratified(controls: Sequence[Column], comparison: Comparison, alpha: float
     people = replace(people, weights=people.weights * people.records / people.weights.sum())
     tables = np.bincount(cells, people.weights, 4 * count).astype(np.float64).reshape(2, 2, -1)
     informative = (tables.sum(axis=0) > 0).all(axis=0) & (tables.sum(axis=1) > 0).all(axis=0)
-    found = Stratified(controls=tuple(column.name for column in levelled), strata=int(informative.sum()))
+    stratified = Stratified(controls=tuple(column.name for column in levelled), strata=int(informative.sum()))
     if not (tables[0, 0] * tables[1, 1]).any() or not (tables[0, 1] * tables[1, 0]).any():
-        return found
+        return stratified
     pooled = StratifiedTable(tables[:, :, informative])
     estimate = Estimate(math.log(pooled.oddsratio_pooled), float(pooled.logodds_pooled_se))
     if people.is_weighted or people.clusterings:
         estimate = _linearised(estimate.value, tables, cells, people)
     if not estimate.error > 1e-9 or estimate.freedom < 1:
-        return found
+        return stratified
     low, high = np.exp(np.clip(estimate.interval(alpha), -50, 50)).tolist()
-    return replace(found, odds_ratio=math.exp(estimate.value), interval=(low, high))
+    return replace(stratified, odds_ratio=math.exp(estimate.value), interval=(low, high))
 
 
 def _linearised(log_ratio: float, tables: Floats, cells: Ints, people: Side) -> Estimate:
-    """With the error that each row's influence gives, since the usual formula needs independent, unweighted people."""
+    """The log odds ratio with a standard error from each row's influence, which allows for weights and clusters."""
     ((a, b), (c, d)), sizes, ratio = tables, tables.sum(axis=(0, 1)), math.exp(log_ratio)
     by_cell = (np.array([[d, -ratio * c], [-ratio * b, a]]) - (a * d - ratio * b * c) / sizes) / sizes
     influence = people.weights * by_cell.ravel()[cells] / (a * d / sizes).sum()

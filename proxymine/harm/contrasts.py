@@ -23,6 +23,8 @@ Name = TypeVar("Name")
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
+    """One group against its reference. ``own`` holds the group's rows, and ``other`` the reference's."""
+
     protected: str
     group: Scalar
     reference: Scalar
@@ -36,7 +38,7 @@ class Contrast:
     """For the group that ``--focus`` names, the comparisons that the choice of its reference amounts to."""
 
     def in_focus(self, candidates: Iterable[Side]) -> "Contrast":
-        """The largest of the candidates would be the reference before any outcome was seen, so it costs nothing."""
+        """Mark it as the focus. Its reference counts as chosen among rivals unless it is the largest candidate."""
         picked = any(side.weights.sum() > self.other.weights.sum() for side in candidates)
         return replace(self, focus=self.rivals if picked else 1)
 
@@ -142,7 +144,7 @@ class Multiplicity:
 def _alike_but_for_one_part(
     characteristic: Characteristic, groups: Sequence[Group]
 ) -> Iterator[tuple[str, list[Group]]]:
-    """Such as the women and the men of one department."""
+    """Sets of intersection groups that differ in one column, such as one department's women and men, with labels."""
     sizes = [len(set(part)) for part in zip(*(group.parts for group in groups), strict=True)]
     for place in (place for place, size in enumerate(sizes) if size <= max(MOST_COMPARED_WITHIN, min(sizes))):
         alike = defaultdict(list)
@@ -153,7 +155,7 @@ def _alike_but_for_one_part(
 
 
 def compared_groups(characteristic: Characteristic) -> Sequence[Group]:
-    """A number's bands overlap, so it is compared in its narrowest."""
+    """The groups to compare: the levels or, since a number's bands overlap, only its narrowest bands."""
     if characteristic.groups[0].shape == "level":
         return characteristic.groups
     return [Group(name, (place,), "band") for place, name in enumerate(characteristic.classes)]

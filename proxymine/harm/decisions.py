@@ -77,7 +77,7 @@ class Recorded:
 
 
 def decision_column(table: Table, settings: Settings) -> Column | None:
-    """This reads no rows."""
+    """The column that ``--decision`` or ``--adverse`` names, if either is given. This reads no rows."""
     given = (("{decision}", settings.decision), ("{adverse}", settings.adverse))
     columns = [named_column(table, text, flag) for flag, text in given if text]
     if len({column.name for column in columns}) > 1:
@@ -88,6 +88,7 @@ def decision_column(table: Table, settings: Settings) -> Column | None:
 
 
 def read_decisions(table: Table, settings: Settings) -> Recorded:
+    """Read that column as decisions or, for a setting such as ``score=high``, as scores with any cut applied."""
     column, text = decision_column(table, settings), settings.decision
     assert column
     name, adverse = column.name, stated_values(table, settings.adverse, "{adverse}") if settings.adverse else None
@@ -109,7 +110,7 @@ def read_decisions(table: Table, settings: Settings) -> Recorded:
 
 
 def _is_cut(column: Column, settings: Settings) -> bool:
-    """Two values are scores if there is a cut for them. A model's may be given beside decisions of 0 and 1."""
+    """Whether a threshold or ``--top`` makes scores of a column with two values. Never so for 0 and 1."""
     return (settings.threshold, settings.top) != (None, None) and column.values.tolist() != [0, 1]
 
 
@@ -126,7 +127,7 @@ def _ranked(recorded: Recorded, text: str, table: Table) -> Recorded:
 
 
 def _decisions(column: Column, favourable: Rule | None, adverse: Rule | None) -> Recorded:
-    """A side that is not named takes every other value."""
+    """Split a column's values into favourable and adverse. A side that is not named takes every other value."""
     name, filled = column.name, np.arange(column.distinct + 1) < column.distinct
     good, bad = (admitted(rule, column) if rule else np.zeros_like(filled) for rule in (favourable, adverse))
     if (good & bad).any():
@@ -148,13 +149,14 @@ def _decisions(column: Column, favourable: Rule | None, adverse: Rule | None) ->
 
 
 def _values(column: Column, stated: Rule | None, side: Mask) -> tuple[Condition, ...]:
+    """The conditions by which the report names one side: its only value, or else the rule that was stated."""
     if side.sum() == 1 and side[:-1].any() and (stated or column.showable[side[:-1]].all()):
         return (Condition(column.name, "==", column.value(int(side.argmax()))),)
     return stated.conditions if stated else ()
 
 
 def _worth_listing(column: Column, adverse: Mask) -> tuple[str, ...]:
-    """Unless there is one plain other value, or a number has been cut."""
+    """The values taken as adverse, for the report. Empty for one plain value, or for a number with many."""
     if column.ordered and column.distinct > FEW_VALUES:
         return ()
     named = [str(column.value(int(code))) for code in np.flatnonzero(adverse & column.showable)]
@@ -164,6 +166,7 @@ def _worth_listing(column: Column, adverse: Mask) -> tuple[str, ...]:
 
 
 def _scores(column: Column, high: bool, threshold: float | None) -> Recorded:
+    """A column as scores, and as decisions too if there is a threshold. ``high`` says which end is favourable."""
     scores = np.append(column.values.astype(np.float64), np.nan)[column.codes]
     refuse_likely_codes(column)
     known, favourable, rule = np.isfinite(scores), None, None

@@ -1,4 +1,7 @@
-"""The design matrix of a regression, from the controls and their form."""
+"""The design matrix of a regression, from the controls and their form.
+
+A term is one control or the interaction of two. Each control in it has a basis: a line, a spline or levels.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -133,7 +136,7 @@ class Controls:
         return self._terms[term]
 
     def _alone(self, basis: Basis) -> tuple[list[Factor], list[Block]]:
-        """A number comes with a factor that sets its blanks apart."""
+        """The factors and blocks of one control. A number comes with a factor that sets its blanks apart."""
         if basis.shape == "levels":
             return [self._factor((basis,), self.codes(basis.control))], []
         numbers, (centre, reach) = self.numbers(basis.control), self.centre_and_range(basis.control)
@@ -144,6 +147,7 @@ class Controls:
         return [self._factor((basis,), known)], [block]
 
     def _interaction(self, first: Basis, second: Basis) -> tuple[list[Factor], list[Block]]:
+        """Two sets of levels give one factor of their combinations. With a number, they give a block of products."""
         ([factor], own), ([other], others) = self._term((first,)), self._term((second,))
         if not own and not others:
             return [self._factor((first, second), factor.levels * other.size + other.levels)], []

@@ -24,6 +24,7 @@ class Proportion:
 
 
 def measure_disparity(contrast: Contrast, outcomes: Outcomes, alpha: float, comparisons: int = 1) -> Disparity:
+    """The gap in rates or in means, with its interval. It is ``shown`` if significant among so many comparisons."""
     own, other, scores = contrast.own, contrast.other, outcomes.scores.values
     mean, other_mean = own.mean(outcomes.values), other.mean(outcomes.values)
     disparity = Disparity(
@@ -58,6 +59,7 @@ def difference_in_means(comparison: Comparison) -> Estimate | None:
 
 
 def _in_amounts(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, alpha: float) -> Disparity:
+    """Add the figures for a gap in amounts: the percent, the medians, and the interval and test of the means."""
     sides, values = (contrast.own, contrast.other), outcomes.values
     positive = all(values[side.rows].min() >= 0 for side in sides)
 
@@ -80,7 +82,7 @@ def _in_amounts(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, al
 
 
 def _in_rates(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, alpha: float) -> Disparity:
-    """With Newcombe's interval, and Fisher's test. A complex sample enters the first at its effective size."""
+    """Add the rates, their ratios, Newcombe's interval, and Fisher's test or, for a complex sample, a score test."""
     from statsmodels.stats.proportion import confint_proportions_2indep
 
     sides, favoured = (contrast.own, contrast.other), outcomes.values
@@ -118,7 +120,7 @@ def _in_rates(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, alph
 
 
 def _effective_size(side: Side) -> float:
-    """Kish's, which allows for unequal weights alone."""
+    """Kish's effective sample size, which allows for unequal weights but not for clusters."""
     return float(f"{side.weights.sum() ** 2 / (side.weights**2 / side.counts).sum():.10g}")
 
 

@@ -87,7 +87,7 @@ def plan_walks(
 
 
 def _draw(side: Side, pairs: int, generator: np.random.Generator) -> Ints:
-    """In proportion to weight, and systematically, so that everyone is drawn about as often as they should be."""
+    """Draw an index into the side's rows for each pair, by systematic sampling in proportion to weight."""
     points = (np.arange(pairs) + generator.random()) / pairs * side.weights.sum()
     places = np.searchsorted(np.cumsum(side.weights), points, side="right")
     return generator.permutation(np.minimum(places, len(side.rows) - 1))
@@ -103,9 +103,9 @@ def apportion(
     alpha: float,
     gap: float | None = None,
 ) -> list[Driver]:
-    """``steps`` holds the change that each variable made in each pair, and ``oriented`` every row's real outcome.
+    """Each variable's part of the gap, with its interval. If the sides are a sample, the parts sum to ``gap``.
 
-    If the sides are a sample of a longer table, the parts are made to sum to its ``gap``.
+    ``steps`` holds the change that each variable made in each pair, and ``oriented`` every row's real outcome.
     """
     gap = contrast.own.mean(oriented) - contrast.other.mean(oriented) if gap is None else gap
     sides, pairs = ((contrast.own, walks.own), (contrast.other, walks.other)), len(steps)

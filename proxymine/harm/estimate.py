@@ -1,4 +1,8 @@
-"""The one estimate of a gap: the coefficient of the group, in a regression on the group and the controls."""
+"""The one estimate of a gap: the coefficient of the group, in a regression on the group and the controls.
+
+The null fit has the controls alone, and the full fit adds the group. ``apart`` is membership less what the controls
+predict of it. ``freedom`` means degrees of freedom.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -143,11 +147,11 @@ def estimate_gap(comparison: Comparison, scale: Scale, design: Design | None = N
         raise TooFew("The controls determine the group, so nobody can be compared with someone like them.")
     full = fit(design.plus(member), weights, outcome, scale, start=null.predictor)
     if scale == "log odds":
-        found = _of_decisions(comparison, weights, null, full, apart)
+        estimate = _of_decisions(comparison, weights, null, full, apart)
     else:
-        found = _of_amounts(comparison, scale, null, full, apart)
+        estimate = _of_amounts(comparison, scale, null, full, apart)
     # What a fit leaves of 0 has no direction.
-    return replace(found, value=0.0) if abs(found.value) < 1e-7 * found.error else found
+    return replace(estimate, value=0.0) if abs(estimate.value) < 1e-7 * estimate.error else estimate
 
 
 def estimate_if_possible(comparison: Comparison, scale: Scale, design: Design | None = None) -> Estimate | None:
@@ -158,6 +162,7 @@ def estimate_if_possible(comparison: Comparison, scale: Scale, design: Design | 
 
 
 def _of_amounts(comparison: Comparison, scale: Scale, null: Fit, full: Fit, apart: Floats) -> Estimate:
+    """The gap in amounts, with a robust standard error and, where it rests on few people, a permutation test."""
     people, member, outcome = comparison.people, comparison.member, comparison.outcome
     influence = _influence(full, null, member) if scale == "log mean" else apart / (null.projection.weights @ apart**2)
     if scale == "log mean" and full.projection.weights @ influence**2 > SEPARATED**2:
@@ -166,16 +171,21 @@ def _of_amounts(comparison: Comparison, scale: Scale, null: Fit, full: Fit, apar
     spread = math.sqrt(np.cov(np.log(outcome) if scale == "logarithm" else outcome, aweights=people.weights, ddof=0))
     error = max(math.sqrt(variance.value), PRECISION * (1 if scale == "log mean" else spread))
     method: Method = "CR2" if people.clusterings else "HC2"
-    found = Estimate(full.slope, error, variance.freedom, method=method, fit=full)
-    dealt = np.isin(member, (0, 1)).all() and all(is_constant_within(member, unit) for unit in people.clusterings)
-    if variance.freedom > MANY_DEGREES or people.is_weighted or not dealt or abs(found.value) < PRECISION * spread:
-        return found
+    estimate = Estimate(full.slope, error, variance.freedom, method=method, fit=full)
+    permutable = np.isin(member, (0, 1)).all() and all(is_constant_within(member, unit) for unit in people.clusterings)
+    if (
+        variance.freedom > MANY_DEGREES
+        or people.is_weighted
+        or not permutable
+        or abs(estimate.value) < PRECISION * spread
+    ):
+        return estimate
     units: Sequence[Ints | None] = [*people.clusterings] or [None]
-    chance = max(permutation_test(null, member, apart, people.counts, unit) for unit in units)
+    p_value = max(permutation_test(null, member, apart, people.counts, unit) for unit in units)
     # Alone, the permutation would mistake a wider spread for a gap. Nor does it allow for the leverage of clusters.
     if people.clusterings or _has_wider_spread(variance, full, influence, people):
-        chance = max(chance, found.p_value)
-    return replace(found, conditional_p_value=chance, conditional_decides=variance.freedom < FEW_DEGREES)
+        p_value = max(p_value, estimate.p_value)
+    return replace(estimate, conditional_p_value=p_value, conditional_decides=variance.freedom < FEW_DEGREES)
 
 
 def _has_wider_spread(robust: Variance, full: Fit, influence: Floats, people: Side) -> bool:
@@ -186,6 +196,7 @@ def _has_wider_spread(robust: Variance, full: Fit, influence: Floats, people: Si
 
 
 def _of_decisions(comparison: Comparison, weights: Floats, null: Fit, full: Fit, apart: Floats) -> Estimate:
+    """The log odds ratio (Firth's under separation), tested by the weaker of the score and likelihood ratio tests."""
     people, member, counts = comparison.people, comparison.member, comparison.people.counts
     influence, gain = _influence(full, null, member), max(null.deviance - full.deviance, 0)
     method: Method = "Wald"
@@ -196,24 +207,24 @@ def _of_decisions(comparison: Comparison, weights: Floats, null: Fit, full: Fit,
     if people.is_weighted or people.clusterings:
         robust = _robust(full, influence, people)
         if method == "Firth":  # a side that has only one decision has no residuals, so those under no gap serve
-            each, information = weights / counts, null.projection.weights * apart**2
+            weight_per_person, information = weights / counts, null.projection.weights * apart**2
             effect = _robust(null, apart, people).value / information.sum()
-            effect = max(effect, float(each @ information / information.sum()))
+            effect = max(effect, float(weight_per_person @ information / information.sum()))
         else:
             effect, method = max(robust.value / variance.value, 1e-6), "CR2" if people.clusterings else "HC2"
         variance = Variance(variance.value * effect, robust.freedom)
     # Where the controls all but settle each decision, one surprising row can swell the score. The likelihood ratio is
     # never misled so, and must agree.
     deviations = min(critical_value(score_test(null, apart, counts, weights, effect)), math.sqrt(gain / effect))
-    chance = two_sided(deviations, variance.freedom)
-    found = Estimate(full.slope, math.sqrt(variance.value), variance.freedom, chance, True, method, full)
-    return found if method == "Firth" else _less_its_bias(found, null.projection.leverage / counts, null, apart)
+    p_value = two_sided(deviations, variance.freedom)
+    estimate = Estimate(full.slope, math.sqrt(variance.value), variance.freedom, p_value, True, method, full)
+    return estimate if method == "Firth" else _less_its_bias(estimate, null.projection.leverage / counts, null, apart)
 
 
 def _less_its_bias(found: Estimate, leverage: Floats, null: Fit, apart: Floats) -> Estimate:
-    """An intercept for every few people inflates a log odds ratio by about their mean leverage: in pairs, twofold.
+    """Take the bias off a log odds ratio (McCullagh and Nelder), once that passes half a standard error.
 
-    That bias is taken off (McCullagh and Nelder) once it passes half a standard error.
+    An intercept for every few people inflates the ratio by about their mean leverage: in pairs, twofold.
     """
     used = float(np.average(leverage, weights=null.projection.weights * apart**2))
     if used * abs(found.value) < found.error / 2:

@@ -46,7 +46,7 @@ class EstimatedGroups:
     def contrasts(
         self, people: Side, oriented: Floats | None, reference: Group | None, focus: Group | None
     ) -> Iterator[Contrast]:
-        """Everyone counts on both sides, by their probability."""
+        """Each group against the reference. Everyone counts on both sides, weighted by their probability."""
         people = people.take(self.known[people.rows])
         sides = {name: side for name in self.groups if len((side := self._side(people, name)).rows)}
         eligible = {name: side for name, side in sides.items() if not (focus and name == focus.name)}
@@ -113,7 +113,7 @@ class EstimatedGap:
         return design.plus(self._rest) if self._rest.size else design
 
     def _regression(self, design: Design) -> Estimate | None:
-        """None if the probabilities are too weak."""
+        """The slope of the outcome on the group's probability, or None if the probabilities are too weak."""
         people, values = self._outcomes.of(self._people), self._outcomes.oriented()[self._people.rows]
         line = estimate_if_possible(Comparison(people, self._own, values), "units", design)
         if line is None or line.margin(self._alpha) > np.ptp(values):

@@ -39,6 +39,7 @@ class Gaps:
 def measure_gaps(
     population: Population, outcomes: Outcomes, progress: Progress = SILENT
 ) -> tuple[Gaps, list[Contrast]]:
+    """Each group's gap, plain and adjusted, with the impact ratios and error rates; and the people compared."""
     if outcomes.sampled and outcomes.known is not None:
         everyone = population.everyone
         population = replace(population, everyone=replace(everyone, weights=everyone.weights / outcomes.known.mean()))
@@ -126,14 +127,14 @@ def with_controls(
     largest = sorted(contrasts, key=lambda contrast: (not contrast.focus, -contrast.own.people))[:MOST_ADJUSTED]
     for contrast, gap in zip(contrasts, gaps, strict=True):
         controls, alpha = population.controls_for(contrast.protected), population.options.alpha
-        own = form.on([column.name for column in controls])
+        own_form = form.on([column.name for column in controls])
         if not controls or contrast not in largest:
             yield gap
         elif groups := population.estimated_groups(contrast.protected):
             estimated = EstimatedGap(groups, gap, population.side(outcomes.known), outcomes, alpha)
-            yield replace(gap, adjusted=estimated.adjusted(controls, own))
+            yield replace(gap, adjusted=estimated.adjusted(controls, own_form))
         else:
-            yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, own, alpha, in_full=in_full))
+            yield replace(gap, adjusted=adjust(gap, contrast, outcomes, controls, own_form, alpha, in_full=in_full))
 
 
 class PooledGap:

@@ -31,7 +31,7 @@ class SelectionRate:
         return self.inflation * (reach - shift), self.inflation * (reach + shift)
 
     def exact_margin_below(self, alpha: float) -> float:
-        """The same below the rate, by Clopper and Pearson's interval."""
+        """How far Clopper and Pearson's interval reaches below the rate."""
         from scipy.special import betaincinv
 
         selected = self.rate * max(self.people, 1)
@@ -78,9 +78,10 @@ def _order(low: LowRatio) -> tuple[bool, float]:
 
 
 def _below(gaps: Sequence[Disparity], limit: float, alpha: float) -> Iterator[LowRatio]:
-    """The best was chosen after the fact, so a group's rivals share a one-sided risk of alpha (weighted Bonferroni).
+    """The groups whose rate is under ``limit`` times the best, each with any rival against which that is significant.
 
-    A small rival gets a small share. So three lucky people neither accuse the rest nor hide a gap between them.
+    The best was chosen after the fact, so a group's rivals share a one-sided risk of alpha (weighted Bonferroni). A
+    small rival gets a small share. So three lucky people neither accuse the rest nor hide a gap between them.
     """
     sides = [_selection_rates(gap, alpha) for gap in sorted(gaps, key=lambda gap: -gap.rows)]
     rates = sorted((sides[0][1], *(own for own, _ in sides)), key=lambda side: (-side.rate, -side.people))
@@ -98,7 +99,7 @@ def _below(gaps: Sequence[Disparity], limit: float, alpha: float) -> Iterator[Lo
 
 
 def _is_clearly_below(own: SelectionRate, rival: SelectionRate, limit: float, alpha: float) -> bool:
-    """By Newcombe's interval for the own rate less ``limit`` times the rival's.
+    """Whether the own rate is significantly below ``limit`` times the rival's, by Newcombe's interval.
 
     Far in the tail Wilson's bound is too bold for a rival of a few people, so that gets Clopper and Pearson's.
     """
@@ -109,7 +110,7 @@ def _is_clearly_below(own: SelectionRate, rival: SelectionRate, limit: float, al
 
 
 def _selection_rates(gap: Disparity, alpha: float) -> tuple[SelectionRate, SelectionRate]:
-    """The group's and the reference's, as uncertain as the gap's own interval says."""
+    """The group's rate and the reference's, with margins scaled to match the gap's own interval."""
     own = SelectionRate(gap.group, min(max(gap.rate or 0, 0), 1), gap.rows)
     other = SelectionRate(gap.reference, min(max(gap.reference_rate or 0, 0), 1), gap.reference_rows)
     plain = sum(map(math.hypot, own.margins(alpha), other.margins(alpha)[::-1]))
@@ -118,7 +119,7 @@ def _selection_rates(gap: Disparity, alpha: float) -> tuple[SelectionRate, Selec
 
 
 def _by_regression(gap: Disparity) -> Disparity:
-    """With the two rates that have the regression's difference and its ratio."""
+    """An estimated group's gap, restated with the two rates that have the regression's difference and ratio."""
     difference = gap.regression_gap or 0
     ratio = max(gap.ratio_range or [1], key=lambda end: abs(end - (gap.ratio or 0)))
     reference = gap.reference_rate or 0 if math.isclose(ratio, 1) else difference / (ratio - 1)

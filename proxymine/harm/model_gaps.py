@@ -20,7 +20,7 @@ FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 40_000, 120_000
 
 
 def model_outcomes(scored: ScoredTable) -> Outcomes:
-    """One for each row of the whole table. If the budget allowed only a sample, the rest are not known."""
+    """The model's outcome for each row of the whole table. If only a sample was scored, the rest are not known."""
     scores, sample, known = scored.whole.scores, scored.table.sample, None
     if sample and len(scores.values) < sample.total:
         places = np.full(sample.total, -1)
@@ -37,9 +37,11 @@ def with_drivers(
     outcomes: Outcomes,
     options: Settings,
 ) -> Gaps:
-    """The focus group and then the clearest gaps come first in the budget."""
-    table, oriented, found = scored.table, outcomes.oriented(scored.real), list(gaps.disparity)
-    ranked = sorted(range(len(found)), key=lambda at: (not found[at].focus, -(found[at].standard_deviations or 0)))
+    """Add to each gap its drivers: each input's Shapley part. The focus and the clearest gaps get the budget first."""
+    table, oriented, disparities = scored.table, outcomes.oriented(scored.real), list(gaps.disparity)
+    ranked = sorted(
+        range(len(disparities)), key=lambda at: (not disparities[at].focus, -(disparities[at].standard_deviations or 0))
+    )
     spare = CHANGED_ROWS - (scored.rows_scored - max(len(scored.whole.scores.values), table.rows))
     sampled = [
         replace(contrast, own=contrast.own.within(table), other=contrast.other.within(table)) for contrast in compared
@@ -68,9 +70,9 @@ def with_drivers(
                 steps = walks.by_variable(outcomes.oriented(scores)[stages])
                 if not outcomes.binary:
                     steps[np.abs(steps) <= scored.tolerance] = 0
-                gap = found[place].gap if table.sample and not contrast.estimated else None
+                gap = disparities[place].gap if table.sample and not contrast.estimated else None
                 drivers = apportion(contrast, walks, steps, oriented, inputs, variables.read, options.alpha, gap)
             named = [replace(driver, columns=variables.taken(driver.columns)) for driver in drivers]
-            found[place] = replace(found[place], drivers=largest_first([*named, *ignored]), pairs=pairs)
+            disparities[place] = replace(disparities[place], drivers=largest_first([*named, *ignored]), pairs=pairs)
             advance(pairs)
-    return replace(gaps, disparity=tuple(found))
+    return replace(gaps, disparity=tuple(disparities))

@@ -64,7 +64,7 @@ class TrueOutcome:
 
 
 def _refuse_several_others(column: Column, others: Mask) -> None:
-    """Of several values that are not named as good, any may be a code for an outcome that is not known."""
+    """Stop if several values are not named as good, since any may be a code for an outcome that is not known."""
     if others.sum() > 1 and not column.kept:
         shown = column.shown((column.value(int(code)) for code in np.flatnonzero(others)), most=8)
         raise InputError(
@@ -84,7 +84,7 @@ def named_column(table: Table, text: str, named_by: str) -> Column:
 
 
 def label_in(text: str, column: Column) -> str | None:
-    """That of ``COL=LABEL``. A name or a label may hold signs itself, as in ``income=<=50K``."""
+    """The label of ``COL=LABEL``, or None. A name or a label may hold signs itself, as in ``income=<=50K``."""
     signs = (
         sign for sign in _LONE_EQUALS.finditer(text) if fold_label(text[: sign.start()]) == fold_label(column.name)
     )
@@ -119,7 +119,7 @@ def read_outcome(table: Table, text: str) -> TrueOutcome:
 
 
 def refuse_other_spellings(column: Column, named: Mask, rest: Mask | None = None) -> None:
-    """A value that only seems another than the ``named`` ones would put its holders on the wrong side."""
+    """Stop at a value that looks like one of the ``named``, since its holders would land on the wrong side."""
     if column.kind == "category" and not column.verbatim and column.distinct <= FEW_LEVELS:
         refuse_look_alikes(
             column.name, column.values[named].tolist(), column.values[~named if rest is None else rest].tolist()

@@ -31,6 +31,7 @@ class Outcomes:
 
     @staticmethod
     def on_record(recorded: Recorded) -> "Outcomes":
+        """The outcomes that the table's own column of decisions or scores gives."""
         values = np.asarray(recorded.favourable, dtype=np.float64) if recorded.scores is None else recorded.scores
         scores = Scores(values, recorded.favourable)
         return Outcomes("decisions", scores, recorded.higher_is_favourable, recorded.scores is not None, recorded.known)

@@ -71,7 +71,7 @@ class Population:
         return next(contrast for contrast in own.contrasts(None, known) if contrast.group == gap.group)
 
     def among(self, everyone: Side) -> "Population":
-        """Some of its people. A control in which they are all the same has nothing left to hold."""
+        """The population narrowed to these people, less any control in which they are all the same."""
         controls = [column for column in self.controls if len(everyone.rows) and np.ptp(column.codes[everyone.rows])]
         return replace(self, everyone=everyone, controls=controls)
 
@@ -109,7 +109,7 @@ def read_population(
     *recorded: Recorded,
     options: Settings,
 ) -> Population:
-    """The names in ``options`` must be in the table's own spelling."""
+    """Read the weights, controls, true outcome and estimated groups. Names must be in the table's own spelling."""
     notes, y_true = [], None
     if options.outcome:
         outcome = read_outcome(table, options.outcome)
@@ -138,6 +138,7 @@ def read_population(
 
 
 def _everyone(table: Table, shuffled: Ints, weights: Floats | None, options: Settings) -> Side:
+    """Every row that has any weight, in shuffled order, with its weight, count, person and cluster."""
     rows = shuffled if table.counts is None else pd.unique(shuffled)
     rows = rows if weights is None else rows[weights[rows] > 0]
     each = np.broadcast_to(1.0, len(rows)) if weights is None else weights[rows]

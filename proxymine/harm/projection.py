@@ -95,7 +95,7 @@ def products_within(design: Design, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _arrays(matrix: Any) -> tuple[Ints, Any, Floats]:
-    """In one set of dtypes, so that each kernel is compiled once."""
+    """A CSR matrix's three arrays, always in the same dtypes, so that each kernel is compiled once."""
     return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.uint32), matrix.data
 
 
@@ -113,7 +113,10 @@ def _add_pairs(
     last_level: Ints,
     present: Ints,
 ) -> None:
-    """A level at a time. ``present`` lists the columns that it has, so that a small level costs little."""
+    """Add up the sums of ``products_within`` in ``half`` (each pair of columns once) and ``squares``.
+
+    It takes a level at a time. ``present`` lists the columns that it has, so that a small level costs little.
+    """
     for level in range(len(level_starts) - 1):
         size, count = 0.0, 0
         for row in members[level_starts[level] : level_starts[level + 1]]:

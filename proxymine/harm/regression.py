@@ -1,4 +1,7 @@
-"""Regression on each scale, by iteratively reweighted least squares."""
+"""Regression on each scale, by iteratively reweighted least squares.
+
+The scales are least squares in "units" or on the "logarithm", logistic "log odds", and Poisson "log mean".
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -36,7 +36,7 @@ def sandwich(projection: Projection, influence: Floats, residuals: Floats, peopl
 
 
 def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance | None:
-    """A row of counts is that many people, each with an equal part of its weight and leverage."""
+    """The HC2 variance. A row of counts is that many people, each with an equal part of its weight and leverage."""
     counts = people.counts
     each, leverage = projection.weights / counts, projection.leverage / counts
     plain, alone = each * influence**2, leverage > 1 - _SINGULAR
@@ -60,6 +60,7 @@ def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: S
 
 
 def _cr2(projection: Projection, influence: Floats, residuals: Floats, people: Side, clusters: Ints) -> Variance | None:
+    """The CR2 variance for one clustering, or None if the coefficient rests on a single cluster."""
     root, levels = np.sqrt(projection.weights), projection.design.absorbed.levels
     plain, level_basis = root * influence, root * np.sqrt(projection.inverse_sizes[levels])
     sizes = np.bincount(clusters, plain**2)

@@ -39,7 +39,7 @@ def straight_lines(columns: Sequence[Column]) -> tuple[Term, ...]:
 
 
 def choose_form(people: Side, outcome: Floats, columns: Sequence[Column], *, binary: bool) -> Form:
-    """From the outcome of each row of the table, and its controls.
+    """Choose the scale and each control's shape, from the outcome of each row of the table.
 
     Amounts are fitted in their units or in logarithms, whichever suits those above 0 (Box and Cox). If that is
     logarithms and some are 0, Poisson pseudo-likelihood takes their place.
@@ -57,6 +57,7 @@ def choose_form(people: Side, outcome: Floats, columns: Sequence[Column], *, bin
 
 
 def _best_form(people: Side, outcome: Floats, columns: Sequence[Column], scales: Sequence[Scale]) -> Form:
+    """The form with the lowest AIC on any of these scales. A long table's is chosen on a sample."""
     sample, most = _kinds(people, outcome, columns), MOST_CELLS // max(len(columns), 1)
     whole = len(sample.rows) <= most
     sample = sample if whole else _kinds(people.take(slice(most)), outcome, columns)
@@ -72,7 +73,7 @@ def _best_form(people: Side, outcome: Floats, columns: Sequence[Column], scales:
 
 
 def spline(name: str, controls: Controls, people: Side, pieces: int) -> Basis:
-    """With its knots at quantiles, each halfway between two of the values."""
+    """A spline of about so many pieces for one control, with knots at quantiles, each halfway between two values."""
     numbers = controls.numbers(name)
     values, codes = np.unique(numbers[known := ~np.isnan(numbers)], return_inverse=True)
     if len(values) < 2:
@@ -99,7 +100,7 @@ class _Choice:
         """The fit with straight lines."""
 
     def stepwise(self, columns: Sequence[Column]) -> Terms:
-        """First each number's shape, and then an interaction for each pair."""
+        """Choose the terms by AIC: first each number's shape, and then an interaction for each pair of controls."""
         terms: Terms = {(term[0].control,): term for term in straight_lines(columns)}
         self._widest = self._controls.design(terms.values()).width + MOST_ADDED
         self.aic(terms)
@@ -130,10 +131,11 @@ class _Choice:
         counts = [pieces for pieces in PIECES if pieces + 2 < distinct and pieces**2 < self._people.records / 4]
         most = max(MOST_LEVELS, self._people.records / ROWS_FOR_A_LEVEL)
         splines: list[Term] = [(spline(name, self._controls, self._people, pieces),) for pieces in counts]
-        return splines + [(Basis(name, "levels"),)] * (distinct > 2 and self._controls.columns[name].distinct <= most)
+        may_be_codes = distinct > 2 and self._controls.columns[name].distinct <= most
+        return [*splines, (Basis(name, "levels"),)] if may_be_codes else splines
 
     def _bases(self, basis: Basis) -> list[Basis]:
-        """In an interaction, a number may be a line whatever its own shape."""
+        """The shapes that a control may take in an interaction: its own and, for a number, also a line."""
         line = Basis(basis.control, "line")
         return list(dict.fromkeys([line, basis])) if self._controls.columns[basis.control].ordered else [basis]
 
@@ -157,7 +159,7 @@ class _Choice:
         return (self._controls.numbers(name) - centre) / reach
 
     def aic(self, terms: Terms, design_effect: float = 1) -> float:
-        """With Hurvich and Tsai's correction for small samples. In logarithms it is comparable to that in units."""
+        """Akaike's criterion with Hurvich and Tsai's correction. In logarithms it is comparable to that in units."""
         if (key := frozenset(terms.values())) not in self._fits:
             self._fits[key] = self._deviance_and_rank(list(terms.values()))
         (deviance, rank), size = self._fits[key], self._people.records / design_effect
@@ -197,6 +199,7 @@ def _intraclass(values: np.ndarray, clusters: Ints, counts: Floats, *, levels: b
 
 
 def _kinds(people: Side, outcome: Floats, columns: Sequence[Column]) -> Side:
+    """The people without survey weights, and with rows merged that are equal in the outcome and the controls."""
     plain = replace(people, weights=people.counts)
     return plain.merged([outcome[people.rows], *(column.codes[people.rows] for column in columns)])[0]
 

@@ -88,7 +88,7 @@ class Side:
         return replace(self.take(first), weights=each[first] * counts, counted=counts), first
 
     def within(self, table: Table) -> "Side":
-        """As rows of the working table, which may hold only a sample of the whole."""
+        """The same side, numbered as rows of the working table, which may hold only a sample of the whole."""
         if table.sample is None:
             return self
         if table.sample.counts is None:

@@ -70,7 +70,7 @@ def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> C
 
 
 def _sample(comparison: Comparison) -> Comparison:
-    """Each side's rows are in random order already."""
+    """The first ``CHOOSING_ROWS`` of each side, which are a random sample since the rows are shuffled."""
     sides = (np.flatnonzero(comparison.member == side)[:CHOOSING_ROWS] for side in (1, 0))
     return comparison.take(np.concatenate(list(sides)))
 
@@ -95,7 +95,7 @@ def _tells_of_few(comparison: Comparison, table: Table, name: str) -> bool:
 
 
 def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: str) -> Estimate | None:
-    """By least squares, so that it is in the units of the gap. None for a column that restates the outcome."""
+    """The gap that is left with one column held fixed. None for text, or a column that restates the outcome."""
     column = table.column(name)
     if column.kind == "text":
         return None
@@ -127,9 +127,10 @@ def among_similar(
     criterion: Sequence[str],
     alike: Collection[str],
 ) -> AmongSimilar:
-    """By least squares within the rule's context. ``sample`` holds the rows that were ``drawn``.
+    """How recorded outcomes differ with the rule's conditions on the ``criterion`` columns, among people who are alike.
 
-    These are not the table's controls, so no form is chosen for them: each enters as flexibly as the people allow.
+    It is least squares on the ``alike`` columns, among those who meet the rest of the rule. No form is chosen: each
+    column enters as flexibly as the people allow. ``sample`` holds the rows that were ``drawn``.
     """
     outcomes, names = Outcomes.on_record(recorded), tuple(alike)[:MOST_ALIKE]
     meets, values = covered(rule.rule.on(*criterion), sample), outcomes.oriented()[drawn.rows]

@@ -21,7 +21,7 @@ SEVERAL = "two or more"
 
 
 def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[ImpactTable]:
-    """For each characteristic, and each pair of them. Scores count by the share above the whole sample's median."""
+    """Impact ratios for each characteristic and each pair. Scores count by the share above everyone's median."""
     everyone, oriented = population.side(outcomes.known), outcomes.oriented()
     if not len(everyone.rows):
         return
@@ -57,6 +57,7 @@ def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[Impact
 
 
 def _crossings(characteristics: Sequence[Characteristic]) -> Iterator[Sequence[Characteristic]]:
+    """Each characteristic alone, and then each pair of plain ones that is not already an intersection."""
     yield from ([characteristic] for characteristic in characteristics)
     plain = [
         characteristic
@@ -70,7 +71,7 @@ def _crossings(characteristics: Sequence[Characteristic]) -> Iterator[Sequence[C
 
 
 def _categories(parts: Sequence[Characteristic], people: Side) -> Iterator[tuple[Scalar, Side]]:
-    """Each person is in one, with one for those in several groups."""
+    """Divide the people into named categories that do not overlap. People in several groups have their own."""
     names = [[_category(part, place) for place in range(len(part.classes))] for part in parts]
     cells = np.ravel_multi_index([part.codes[people.rows] for part in parts], list(map(len, names)))
     by_name = defaultdict(list)
@@ -90,6 +91,7 @@ def _category(characteristic: Characteristic, place: int) -> Scalar:
 
 
 def error_rates(population: Population, outcomes: Outcomes) -> Iterator[ErrorRates]:
+    """Each group's shares wrongly refused and wrongly favoured, and its calibration, if true outcomes are known."""
     if (y_true := population.y_true) is None:
         return
     values, decisions = outcomes.scores.values, outcomes.scores.decisions

@@ -1,4 +1,8 @@
-"""From the names of protected columns to their groups and targets."""
+"""From the names of protected columns to their groups and targets.
+
+A class is one of the parts, without overlap, into which a characteristic divides people. A group is a union of classes.
+A target is a group with a link: a rule may cover "only" its members, or "never" cover them.
+"""
 
 import math
 import re
@@ -96,6 +100,7 @@ def _read_bands(table: Table, bands: Sequence[str], protected: set[str]) -> Cuts
 
 
 def _of_column(column: Column, given: Cuts, most_cuts: int) -> Characteristic:
+    """One column's characteristic: in bands if it is a quantity or has cuts, and otherwise by its levels."""
     if len(column.values) < 2:
         held = f"one value only ({column.value(0)!r})" if len(column.values) else "no values"
         raise InputError(
@@ -166,6 +171,7 @@ def _round_cuts(column: Column, most_cuts: int) -> list[float]:
 
 
 def _banded(column: Column, cuts: list[float], band_width: int) -> Characteristic:
+    """Groups below and above each cut, and between cuts that are ``band_width`` apart."""
     values = _quantities(column)
     # A cut with no value between it and the next would repeat that one's groups.
     by_position = {int(np.searchsorted(values, cut)): cut for cut in cuts if values[0] < cut <= values[-1]}
@@ -191,6 +197,7 @@ def _banded(column: Column, cuts: list[float], band_width: int) -> Characteristi
 
 
 def _intersection(name: str, columns: list[Column], cuts: Cuts) -> Characteristic:
+    """The characteristic whose classes are the combinations of these columns' classes that occur."""
     parts = [_of_column(column, cuts, INTERSECTION_CUTS) for column in columns]
     known = np.logical_and.reduce([part.codes != MISSING for part in parts])
     cell_of_row, cells = np.zeros(np.count_nonzero(known), dtype=np.int64), [list[int]()]

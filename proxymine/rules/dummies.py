@@ -21,6 +21,7 @@ def on_columns(rule: Rule, table: Table) -> Rule | None:
 
 
 def on_variables(rule: Rule, table: Table) -> Rule:
+    """Rewrite a rule's conditions on dummy columns as one condition on each one-hot variable."""
     conditions: list[Condition] = []
     for feature in dict.fromkeys(map(table.feature_of, rule.columns)):
         own = rule.on(feature, *table.columns_of([feature]))
@@ -30,6 +31,7 @@ def on_variables(rule: Rule, table: Table) -> Rule:
 
 
 def _dummy_conditions(rule: Rule, variable: Variable, table: Table) -> tuple[Condition, ...]:
+    """The conditions on dummies that select the same levels as the rule, or none if no conjunction does."""
     *meets, blank = admitted(rule, _levels(variable)).tolist()
     chosen = [level for level, met in zip(variable.levels, meets, strict=True) if met]
     if not chosen or all(meets):

@@ -61,9 +61,9 @@ class Target:
         return ~inside if self.link == "only" else inside
 
     def barred_rows(self) -> NDArray[np.bool_]:
-        """Rows on the side of the protected line that (nearly) cannot meet the rule."""
+        """Rows that would be exceptions if the rule covered them: for "only women", those of the other groups."""
         return np.append(self.barred_classes, False)[self.characteristic.codes]
 
     def eligible_rows(self) -> NDArray[np.bool_]:
-        """Rows on the side that can."""
+        """Rows that the rule may cover without an exception: for "only women", the women."""
         return np.append(~self.barred_classes, False)[self.characteristic.codes]

@@ -1,4 +1,7 @@
-"""Rules in coded form, for the search, and the way back to printed conditions."""
+"""Rules in coded form, for the search, and the way back to printed conditions.
+
+A feature is a column cut into bins. A term is one condition on a feature, and is known by its number.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -102,6 +105,7 @@ def without(rule: Coded, position: int) -> Coded:
 
 
 def _range_conditions(feature: BinnedColumn, first: int, last: int) -> list[Condition]:
+    """The conditions that select the bins ``first`` to ``last``: by the column's own values, or by round cuts."""
     column = feature.column
     start = int(feature.members[first])
     stop = int(feature.members[last + 1]) if last + 1 < feature.size else len(column.values)

@@ -1,6 +1,7 @@
 """From the searches to one list of graded proxies, the user's own rules included.
 
-A cost is minus the log of a rule's share of alpha. A ``Capacity`` is a rule with its evidence and its grade.
+A cost is minus the log of a rule's share of alpha. A ``Capacity`` is a rule with its evidence and its grade. Its link
+says whether it covers "only" a group's members or "never" covers them.
 """
 
 import math
@@ -134,8 +135,8 @@ def _best_link(search: CharacteristicSearch, rule: Rule, cost: float) -> Capacit
     part_costs = [cost + math.log(len(rule.columns))] * len(rule.columns)
 
     def preference(capacity: Capacity) -> tuple[int, bool, float]:
-        seen = capacity.sample
-        evidence = seen.covered * divergence(seen.exceptions / max(seen.covered, 1), seen.barred / seen.total)
+        sample = capacity.sample
+        evidence = sample.covered * divergence(sample.exceptions / max(sample.covered, 1), sample.barred / sample.total)
         return -GRADES.index(capacity.grade), capacity.strength > 0, float(evidence)
 
     described = (search.describer.describe(target, rule, cost, part_costs, "user") for target in search.targets)

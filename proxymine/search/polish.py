@@ -2,6 +2,9 @@
 
 Each condition is chosen afresh given the others: a rough cut moves to the most likely one, a range or set that noise
 narrowed widens again, and a condition that adds nothing goes.
+
+A term is one condition, known by its number. A parent is the rest of the rule. A rule is strong if it has few enough
+exceptions to be near-deterministic. A level stands out if it differs significantly from the wider set around it.
 """
 
 from collections import defaultdict

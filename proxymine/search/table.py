@@ -170,7 +170,7 @@ class SearchTable:
         return list(rules)
 
     def _column_set(self, text: str) -> tuple[str, ...]:
-        """Read one value of ``--predict-from``."""
+        """The columns that one value of ``--predict-from`` names. A protected or empty one is refused."""
         names = [text] if text in self.table.columns else [name.strip() for name in text.split(",")]
         for name in names:
             if self.table.feature_of(name) in self.protected or not self.table.column(name, "{predict_from}").distinct:

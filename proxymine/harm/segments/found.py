@@ -1,4 +1,7 @@
-"""The search for where a gap is worst. Counts put a rule forward, and a regression on its people decides."""
+"""The search for where a gap is worst. Counts put a rule forward, and a regression on its people decides.
+
+A segment is the people who meet a rule. A rule's bar is the z-score that it needs, given its share of alpha.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -85,13 +88,13 @@ def classify(pooled: PooledGap) -> Classes:
         expected = (np.bincount(ranks, people.weights * outcome) / np.bincount(ranks, people.weights))[ranks]
     keys = (member, outcome) if amounts else (member, outcome, expected)
     combined = sum(_bands(key, people.counts) * BANDS**place for place, key in enumerate(keys))
-    own = np.cumsum(np.bincount(combined) > 0)[combined] - 1
+    class_of_row = np.cumsum(np.bincount(combined) > 0)[combined] - 1
     weights = people.weights * people.records / people.weights.sum()
-    figures = np.ones(len(own)), member, member**2, outcome, member * outcome, expected, member * expected
-    sums = np.column_stack([np.bincount(own, weights * figure) for figure in figures])
+    figures = np.ones(len(class_of_row)), member, member**2, outcome, member * outcome, expected, member * expected
+    sums = np.column_stack([np.bincount(class_of_row, weights * figure) for figure in figures])
     labels = np.full(len(pooled.outcomes.values), MISSING, dtype=np.int16)
-    labels[people.rows] = own
-    return Classes(labels, sums / np.bincount(own, people.counts)[:, None], spread)
+    labels[people.rows] = class_of_row
+    return Classes(labels, sums / np.bincount(class_of_row, people.counts)[:, None], spread)
 
 
 def _bands(values: Floats, counts: Floats, most: int = BANDS) -> Ints:
@@ -101,6 +104,8 @@ def _bands(values: Floats, counts: Floats, most: int = BANDS) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Screen:
+    """Estimates the gap inside many rules at once, roughly, from their counts of people in each of the ``Classes``."""
+
     space: Space
     counter: Counter
     means: Floats
@@ -126,7 +131,7 @@ class Screen:
             return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
 
     def beyond_the_whole(self, inside: Ints) -> Mask:
-        """Where pooling itself makes much of the gap, a segment can be wider than the rest and still not than all."""
+        """Whether each rule's gap passes ``WIDER`` times everyone's. Being wider than the rest does not ensure it."""
         with np.errstate(all="ignore"):
             own, whole = self._gap(inside)[0], self._gap(self.counter.totals[None])[0]
             return np.asarray((np.abs(own) - WIDER * np.sign(own) * whole).round(6) > 0)
@@ -137,7 +142,7 @@ class Screen:
             return np.nan_to_num(np.abs(own - other) / np.sqrt(own_variance + other_variance)).round(6)
 
     def _gap(self, counts: Ints) -> tuple[Floats, Floats]:
-        """A line through the outcomes against membership gives each side's mean, whether it is known or estimated."""
+        """The gap and its variance for each row of counts by class: in amounts, or else in log odds."""
         weight, *sums = (counts @ self.means).T
         share, square, outcome, own_outcome, chance, own_chance = (total / weight for total in sums)
         variance, ends = square - share**2, np.array([1 - share, -share])
@@ -162,7 +167,7 @@ def find_segments(
     form: Form,
     gaps: Sequence[Disparity],
 ) -> list[Segment]:
-    """The clearest first. Alpha is shared among the ``gaps``, the two ways that each could go, and all the rules."""
+    """The segments with the widest gaps, clearest first. All gaps, directions and rules share alpha."""
     found = [pair for gap in gaps for pair in _search(searched, population, outcomes, form, gap, 2 * len(gaps))]
     return [segment for _, segment in sorted(found, key=lambda pair: -round(pair[0], 6))[:MOST_FOUND]]
 
@@ -175,14 +180,15 @@ def _search(
     gap: Disparity,
     targets: int,
 ) -> Iterator[tuple[float, Segment]]:
+    """Yield the segments in which one gap is significantly wider, each after how far it clears its bar."""
     store, alpha = searched.store, searched.options.alpha
-    own = [name for known in searched.characteristics if known.name == gap.protected for name in known.columns]
+    excluded = [name for known in searched.characteristics if known.name == gap.protected for name in known.columns]
     comparison = store.submit(PooledGap, population, outcomes, gap=gap, form=form)
     if gap.rate is None:
         ranks = store.submit(_outcome_ranks, comparison)
         numbers = [name for name in searched.ordinary if searched.table.features[name].ordered]
-        own += [name for name in numbers if store.compute(_restates, comparison, ranks, store.column(name))]
-    space = Space(feature for feature in searched.features if feature.name not in own)
+        excluded += [name for name in numbers if store.compute(_restates, comparison, ranks, store.column(name))]
+    space = Space(feature for feature in searched.features if feature.name not in excluded)
     if not space.features:
         return
     classes = store.submit(classify, comparison)

@@ -30,7 +30,7 @@ MOST_VALUES, BANDS, MOST_PERIODS = 30, 5, 24
 
 
 def segment_rules(column: Column) -> list[Rule]:
-    """Rules that do not overlap. Values that too few people hold to be named have none."""
+    """A rule for each level, band or period of a column, and for blanks. A value too rare to name has none."""
     if column.kind == "text" or column.identifying or not column.distinct:
         raise InputError.of("{by} needs categories, numbers or dates, and {!r} is blank, text or an ID.", column.name)
     if column.kind == "date":
@@ -102,7 +102,7 @@ def heterogeneity(estimates: Sequence[Estimate]) -> tuple[Estimate, float]:
 
 
 def _can_be_shown(contrast: Contrast) -> bool:
-    """The mean of a few people would tell of each."""
+    """Whether it is between whole groups that are both large enough for their means to hide each person."""
     return not contrast.within and min(contrast.own.people, contrast.other.people) >= FEWEST_HOLDERS
 
 

@@ -21,6 +21,7 @@ MOST_COMPARISONS, MOST_EXPLAINED = 6, 3
 def with_segments(
     gaps: Gaps, searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes]
 ) -> Gaps:
+    """Add the breakdowns that ``--by`` names, the segments that a search finds, and any confounder of a gap."""
     if not (form := gaps.form):
         return gaps
     store, segments, breakdowns = searched.store, list[Segment](), list[Breakdown]()
@@ -45,6 +46,6 @@ def with_segments(
 
 
 def _clearest_on_record(gaps: Sequence[Disparity]) -> list[Disparity]:
-    """A model's gaps have drivers instead."""
+    """The first few significant gaps in recorded decisions, for which a confounder is sought."""
     shown = [gap for gap in gaps if gap.shown and gap.source == "decisions" and not gap.estimated]
     return sorted(shown, key=lambda gap: (not gap.focus, gap.gap > 0, -(gap.standard_deviations or 0)))[:MOST_EXPLAINED]
