@@ -95,6 +95,7 @@ def test_the_returned_estimator_gives_the_recorded_figures_and_never_reads_sex(r
     assert all(bool(other.audit) == other.frontier for other in tried) and best.frontier
 
 
+@pytest.mark.usefixtures("blank_report")
 def test_a_saved_recipe_gives_the_measured_model_and_refits_as_one_would_by_hand(refitted, tmp_path):
     frame, model, result, _ = refitted
     result.save(tmp_path)
@@ -123,9 +124,9 @@ def test_a_saved_recipe_gives_the_measured_model_and_refits_as_one_would_by_hand
         proxymine.apply_recipe(tmp_path, frame, lender(frame))
 
 
-def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_one(monkeypatch):
-    frame, report = applicants(2500), Yardstick.report
-    first = chosen(searched(frame, lender(frame), alternatives=15, comparable=0.05)[0])
+def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_one(refitted, monkeypatch):
+    frame, model, result, _ = refitted
+    first, report = chosen(result), Yardstick.report
 
     def unlucky(yardstick, candidate, people):
         found = report(yardstick, candidate, people)
@@ -133,8 +134,8 @@ def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_
         return replace(found, performance_change=costly) if found.recipe == first.recipe else found
 
     monkeypatch.setattr(Yardstick, "report", unlucky)
-    best = chosen(searched(frame, lender(frame), alternatives=15, comparable=0.05)[0])
-    assert best.recipe != first.recipe and best.gap_change.low > 0 and best.performance_change.high >= -0.05
+    best = chosen(searched(frame, model, alternatives=10, comparable=0.04)[0])
+    assert best.recipe != first.recipe and best.gap_change.low > 0 and best.performance_change.high >= -0.04
 
 
 def test_a_model_that_learnt_from_biased_decisions_gives_way_to_a_plain_refit_or_a_step_as_good():
@@ -392,6 +393,7 @@ CARDS = {
 
 
 @pytest.mark.parametrize("kind", CARDS)
+@pytest.mark.usefixtures("blank_report")
 def test_a_scorecard_comes_back_as_a_card_that_gives_the_measured_decisions(kind, tmp_path):
     frame, (text, threshold), favourable = by_income(1500), CARDS[kind], "low" if "falling" in kind else "high"
     (card := tmp_path / "card.csv").write_text(text)

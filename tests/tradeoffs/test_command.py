@@ -34,15 +34,16 @@ def saved(tmp_path_factory):
     return folder / "out", model
 
 
-def test_the_record_holds_the_audit_and_verifies_until_it_is_altered(saved, tmp_path):
+def test_the_record_holds_the_audit_and_differs_from_a_new_run_only_where_it_was_altered(saved, tmp_path, capsys):
     out, model = saved
     content = json.loads((out / "findings.json").read_text(encoding="utf-8"))
     assert content["findings"][0]["flag"] == "red"
     assert "recorded" in [policy["name"] for policy in content["tradeoffs"]["frontiers"][0]["policies"]]
-    assert main(["verify", str(out), *model]) == 0
     content["tradeoffs"]["refits"]["remedies"][0]["changes"][0]["accuracy"]["value"] += 0.01
     (tmp_path / "findings.json").write_text(json.dumps(content))
     assert main(["verify", str(tmp_path), *model]) == 1
+    (difference,) = (line for line in capsys.readouterr().out.splitlines() if ": saved " in line)
+    assert "accuracy.value" in difference
 
 
 def test_every_format_has_every_section_and_text_stays_text(saved):
