@@ -1,4 +1,8 @@
-"""What is said of a gap among people who are alike: in the controls, or in the one column that accounts for it."""
+"""What is said of a gap among people who are alike: in the controls, or in the one column that accounts for it.
+
+Controls are the columns that the user says may fairly affect the outcome, and ``model`` is the regression on them. A
+gap is "shown" if chance does not explain it. A public copy is a report whose figures are blurred for privacy.
+"""
 
 import math
 import re
@@ -14,14 +18,14 @@ FINE = 10
 
 
 def lean(model: Adjusted) -> float | None:
-    """Below 0 if the group fares worse by this regression. None if it has no figure."""
+    """The group's effect in this regression, below 0 if it fares worse. None if there is no figure."""
     if model.difference_range:
         return sum(model.difference_range) / 2
     return model.odds_ratio - 1 if model.odds_ratio is not None else model.difference
 
 
 def is_shown(model: Adjusted) -> bool | None:
-    """None if there are too few to say. A record of an earlier release has only the interval to go by."""
+    """Whether a gap remains beyond chance, or None if there are too few to say. Old records go by the interval."""
     ends = model.difference_range or model.interval
     if model.shown is None and lean(model) is not None and ends:
         return not ends[0] <= (0 if model.odds_ratio is None else 1) <= ends[1]
@@ -51,7 +55,7 @@ def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
 
 
 def _has_figure(model: Adjusted, gap: Gap) -> bool:
-    """A public copy has no odds ratio with a wide interval, since that is wide just when one of its cells is small."""
+    """Whether the estimate may be printed. A public copy hides a wide odds ratio, which betrays a small cell."""
     wide = model.odds_ratio is not None and model.interval is not None and model.interval[1] > 4 * model.interval[0]
     return not (gap.only_direction or (wide and gap.disclosure.is_public))
 
@@ -107,8 +111,10 @@ def _odds_to_state(model: Adjusted) -> Adjusted | Stratified:
     """The odds ratio by strata if there is one control with levels, where it is exact, and else the regression's."""
     if not (strata := model.stratified) or not strata.interval or len(model.controls) > 1:
         return model
-    agrees = model.odds_ratio is None or model.shown == (not strata.interval[0] <= 1 <= strata.interval[1])
-    return strata if agrees else model
+    agrees_with_regression = model.odds_ratio is None or model.shown == (
+        not strata.interval[0] <= 1 <= strata.interval[1]
+    )
+    return strata if agrees_with_regression else model
 
 
 def among_alike(gap: Gap, *, with_points: bool = True) -> str:
@@ -156,7 +162,7 @@ def not_compared(gap: Gap) -> str:
 
 
 def confounder_sentence(gap: Gap) -> str:
-    """Puts the question of a column that was not named as a control."""
+    """Says that one column, not named as a control, accounts for the gap, and asks if it may be weighed."""
     if not (found := gap.real.confounder):
         return ""
     name, same_way = label(found.column), found.remaining * gap.real.gap > 0

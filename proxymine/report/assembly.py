@@ -24,6 +24,7 @@ def assemble(record: Record, outline: Outliner = audit.outline) -> Document:
 
 
 def _document(record: Record, outline: Outline) -> Document:
+    """The outline filled in: numbered sections, lettered annexes, page one, a subtitle and a footer."""
     numbers = count(1)
     body = (replace(part, label=part.label or str(next(numbers))) for part in _built(outline.body, record))
     annexes = (
@@ -55,7 +56,7 @@ def assemble_briefly(record: Record, outline: Outliner) -> tuple[Block, ...]:
 
 
 def _public_page(record: Record, outline: Outline) -> tuple[Block, ...]:
-    """Empty for an audit, whose page one is suppressed already."""
+    """Page one of a further analysis in a public copy. Empty for an audit, whose own page one serves."""
     if record.command in audit.COMMANDS or not Disclosure.of(record).is_public:
         return ()
     return audit.public_page(record, outline.public(record))

@@ -58,14 +58,14 @@ _LINE_POINTS = 19
 
 
 def outline(record: Record) -> Outline:
-    """Of a plain audit or search."""
+    """The outline of the report of a plain audit or search."""
     if record.command not in COMMANDS:
         raise ValueError(f"The analysis {record.command!r} must hand in its own outline.")
     return outline_with(record, (), methods_annex())
 
 
 def outline_with(record: Record, after_findings: Sequence[Builder], methods: Builder) -> Outline:
-    """``after_findings`` are the sections that further analyses add to an audit."""
+    """An audit's outline, with the sections that further analyses add ``after_findings``, and their ``methods``."""
     summary = cache(lambda: summarise(record))
 
     def section(name: str) -> Builder:
@@ -83,7 +83,10 @@ def outline_with(record: Record, after_findings: Sequence[Builder], methods: Bui
 
 
 def methods_annex(taken: Collection[str] | None = None, own: Callable[[Record], Any] | None = None) -> Builder:
-    """``taken`` names the settings of an audit that apply, by default all. ``own`` finds an analysis's own options."""
+    """Builds the annex of methods, which lists each setting that is not at its default.
+
+    ``taken`` names the audit's settings that apply, by default all. ``own`` finds an analysis's own options.
+    """
 
     def build(record: Record) -> tuple[Section, ...]:
         given = [(field, record.settings) for field in fields(record.settings) if taken is None or field.name in taken]
@@ -109,7 +112,7 @@ def public_page(record: Record, sentences: Sequence[str]) -> tuple[Block, ...]:
 
 
 def _front(summary: Summary) -> tuple[Block, ...]:
-    """Page one, which stays one page."""
+    """Page one, less as many of its least pressing statements as it takes to fit on one page."""
 
     def blocks(answers: list[Answer]) -> tuple[Block, ...]:
         return _TEMPLATES.blocks("front.html", summary=summary, answers=answers, linked=True)

@@ -1,4 +1,7 @@
-"""The one but-for result that every output gives for the claimant."""
+"""The one but-for result that every output gives for the claimant.
+
+A but-for result sets the claimant's real score beside the one that they get with a single criterion changed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -42,12 +45,13 @@ def cases(record: Record) -> Iterator[ClaimantResult]:
 
 
 def worst_case(record: Record) -> ClaimantResult | None:
-    """A lost decision first, then the largest disadvantage, flagged or not. None if nothing cost them anything."""
+    """The test that cost the claimant most, flagged or not: a lost decision first. None if none cost them anything."""
     costly = (case for case in cases(record) if case.lost or case.result.disadvantage > 0)
     return max(costly, key=lambda case: (case.lost, case.result.disadvantage, not case.unflagged), default=None)
 
 
 def worst_result(record: Record) -> str:
+    """Says what counts most against the claimant, or that nothing tested did."""
     if not (worst := worst_case(record)):
         found = "that was tested left them worse off" if any(cases(record)) else "could be tested on them"
         return f"Nothing {found}. That does not settle their case."

@@ -47,7 +47,7 @@ class Disclosure:
 
     @staticmethod
     def of(record: Record) -> "Disclosure":
-        """A limit of 2 becomes 3, since "fewer than 2" would be no secret."""
+        """The disclosure that the run's ``min_cell`` asks for. 2 becomes 3, since "fewer than 2" is no secret."""
         return Disclosure(max(record.settings.min_cell, 3) if record.settings.min_cell > 1 else 0)
 
     @property
@@ -111,7 +111,7 @@ class Disclosure:
         return _tidy(self.fewest * spread / max(self.rounded(people), 1))
 
     def share(self, rate: float, people: int) -> Quantity:
-        """Of so many people. If too few are on one side of it, only a bound that their number does not move."""
+        """A rate among ``people``, as it may be printed. With too few on one side, only a range is given."""
         if self.is_exact:
             return Quantity(numbers.percent(rate), rate, rate, rate)
         yes, no = (round(share * people) < self.min_cell for share in (rate, 1 - rate))
@@ -133,7 +133,7 @@ class Disclosure:
         return Quantity(f"about {_percent(value)}", value - step / 2, value + step / 2, value)
 
     def mean(self, value: float, people: int, spread: float) -> Quantity:
-        """Of so many people, whose own amounts have the standard deviation ``spread``."""
+        """A mean of ``people``, as it may be printed. ``spread`` is the standard deviation of their amounts."""
         if self.is_exact:
             return Quantity(numbers.amount(value), value, value, value)
         step = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 1)
@@ -144,7 +144,7 @@ class Disclosure:
         return Quantity(f"about {numbers.plain(value)}", value - step / 2, value + step / 2, value)
 
     def prose(self, text: str) -> str:
-        """A sentence from another stage, in which any number may count people."""
+        """A sentence from another stage. In a public copy, its whole numbers and percentages are blurred."""
 
         def less_exact(match: re.Match[str]) -> str:
             return self.count(int(match[2].replace(",", ""))) if match[2] else "a share" if match[1] else match[0]
@@ -152,7 +152,7 @@ class Disclosure:
         return _FIGURE.sub(less_exact, text) if self.is_public else text
 
     def exceptions(self, rule: Capacity | ComputedProxy, record: Record) -> int:
-        """The count to pass on. Where "some" would say how many, or tell of each of a few, none counts as some."""
+        """The rule's number of exceptions, but at least 1 in a public copy where a 0 would tell of a few people."""
         veiled = self.is_public and (self.hides(rule.rows) or self._grade_tells(rule, record))
         return max(rule.exceptions, int(veiled))
 
@@ -184,7 +184,7 @@ EXACT = Disclosure()
 
 @dataclass(frozen=True)
 class Disclosures:
-    """For one report. Two breakdowns of the same people must not differ by only a few, so one of them is coarse."""
+    """How exactly each characteristic's figures may be given. Of two that differ by a few people, one is coarse."""
 
     by_characteristic: Mapping[str, Disclosure]
     elsewhere: Disclosure
@@ -192,7 +192,7 @@ class Disclosures:
 
     @staticmethod
     def of(record: Record, first: Sequence[str] = ()) -> "Disclosures":
-        """The characteristics that come ``first`` have the better claim to exact figures."""
+        """Decides which characteristics are coarse. Those named ``first`` have the better claim to exact figures."""
         plain, unlisted = Disclosure.of(record), dict(_unlisted(record))
         few = any(0 < sum(people) < plain.fewest for people in unlisted.values())
 

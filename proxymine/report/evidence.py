@@ -1,4 +1,8 @@
-"""A finding's evidence, as facts for its entry in the annex. A public copy has no such entries."""
+"""A finding's evidence, as facts for its entry in the annex. A public copy has no such entries.
+
+A link is a rule's tie to a protected group. The "eligible" side can meet the rule, and the "barred" side hardly does.
+The comparator is what people are given in place of the criterion, to test its use.
+"""
 
 import math
 from collections.abc import Iterator
@@ -37,7 +41,7 @@ MOST_COUNTERPARTS = 6
 
 
 def finding_facts(finding: Finding, record: Record, outcomes: Disclosure) -> list[Fact]:
-    """``outcomes`` says how exactly the decisions on record may be given."""
+    """A finding's labelled facts. ``outcomes`` says how exactly the decisions on record may be given."""
     return [
         ("Link", f"{graded_link(finding, record)}. {strength(finding)} {_graded_apart(finding)}"),
         ("For the expert", _measures(finding)),
@@ -50,7 +54,7 @@ def finding_facts(finding: Finding, record: Record, outcomes: Disclosure) -> lis
 
 
 def contingency(rule: Proxy, record: Record) -> Rows:
-    """A row whose total is hidden has no 0, which would tell of each of its few people."""
+    """The table of records by criterion and group. A row whose total is hidden hides its zeros too."""
     cells, disclosure = rule.contingency, for_rules(record)
     meeting, rest = [cells.covered_group, cells.covered_others], [cells.uncovered_group, cells.uncovered_others]
     counts = {"meet the criterion": meeting, "do not": rest, "Total": [meeting[0] + rest[0], meeting[1] + rest[1]]}
@@ -132,6 +136,7 @@ def _measures(finding: Finding) -> str:
 
 
 def _use_facts(finding: Finding, record: Record) -> Iterator[Fact]:
+    """The labelled facts on the test of use: the verdict, what was changed, to what, and with what effect."""
     use = finding.use
     unsettled = "Use is not ruled out." * (use.inconclusive and not use.responds)
     unflagged = _UNFLAGGED[finding.lowered] if finding.lowered else applied(use)
@@ -174,7 +179,7 @@ def _tested(test: Direction, people: str) -> str:
 
 
 def _observed(use: Use, outcomes: Disclosure) -> str:
-    """With each group's own figures, a rule's few exceptions would follow from exact ones."""
+    """Says how often those who meet the criterion, and those who do not, got the favourable decision on record."""
     if not (seen := use.observed) or min(seen.meeting.rows, seen.not_meeting.rows) < outcomes.fewest:
         return ""
     cells = seen.group_meeting, seen.others_meeting, seen.group_not_meeting, seen.others_not_meeting

@@ -39,6 +39,7 @@ class Filing:
 
 
 def filed(document: doc.Document, filing: Filing, jurisdiction: str) -> doc.Document:
+    """The document with what ``filing`` asks for: numbering, the expert's section and the case's details."""
     from proxymine.report.phrases import shown  # here, so that --help need not load the record's types
 
     if filing.numbered:
@@ -59,7 +60,7 @@ def filed(document: doc.Document, filing: Filing, jurisdiction: str) -> doc.Docu
 
 
 def _expert_section(jurisdiction: str) -> doc.Section:
-    """The software never writes these, or signs."""
+    """The headings that the jurisdiction asks of an expert, each with a blank for the expert to fill in."""
     places = (
         (doc.Heading(name), doc.Callout(f"[For the expert to add: {what}.]", "amber"))
         for name, what, where in _PLACES
@@ -73,12 +74,12 @@ def _section(section: doc.Section, numbers: dict[str, "count[int]"]) -> doc.Sect
 
 
 def _numbered(blocks: tuple[doc.Block, ...], numbers: dict[str, "count[int]"]) -> tuple[doc.Block, ...]:
-    """The numbers are plain text, so that they are the same in every format, and editing does not move them."""
+    """Numbers the paragraphs, tables and figures in plain text, which is the same in every format."""
 
     def cited(text: doc.Text) -> doc.Text:
         return (f"[{next(numbers['text'])}] ", *doc.spans(text))
 
-    def each() -> Iterator[doc.Block]:
+    def numbered_blocks() -> Iterator[doc.Block]:
         for block in blocks:
             match block:
                 case doc.Section():
@@ -95,4 +96,4 @@ def _numbered(blocks: tuple[doc.Block, ...], numbers: dict[str, "count[int]"]) -
                 case _:
                     yield block
 
-    return tuple(each())
+    return tuple(numbered_blocks())

@@ -25,7 +25,7 @@ SAVED = ("findings.json", "affected.csv", FILES["html"], FILES["csv"])
 
 
 def check_named_output(file: Path) -> None:
-    """No record says where a run's key or configuration is, so they are known by their names."""
+    """Refuses to write over a file that, by its name, is a run's record, a key or a configuration."""
     if {file.name.casefold(), file.resolve().name} & {"findings.json", "key.json"} or file.resolve().suffix == ".toml":
         raise InputError(
             f"Writing to {file} would replace the record of a run, a key or a configuration. Give another name."

@@ -1,4 +1,7 @@
-"""What is said of who is worse off, and by how much."""
+"""What is said of who is worse off, and by how much.
+
+A gap is "shown" if chance does not explain it, and "estimated" if membership of the groups is only a probability.
+"""
 
 from collections.abc import Sequence
 
@@ -61,6 +64,7 @@ def _of_rates(gap: Gap, levels: str) -> str:
 
 
 def _of_estimates(gap: Gap) -> str:
+    """A clause with the range of a gap between estimated groups, and the ratio of their rates if there is one."""
     words, direction = gap.words, ("worse", "no worse", "better")[gap.direction + 1]
     size = worse_by(gap.ends, " points" * (not words.amount)) if gap.ends else direction
     text = f"{gap.group.people} fare, by estimate, {size} than {gap.reference.people}"
@@ -71,7 +75,7 @@ def _of_estimates(gap: Gap) -> str:
 
 
 def headline(gap: Gap) -> str:
-    """The leading gap, which says first if it is not shown."""
+    """The sentence on the leading gap, with a caveat if that gap is not shown."""
     if gap.shown or gap.real.too_weak:
         return gap_sentence(gap)
     scope = " among the groups that can be given" * bool(too_small(gap.record))

@@ -47,6 +47,7 @@ class Gap:
         self.has_size = not (self.only_direction or disclosure.coarse)
 
     def _side(self, name: Scalar, people: int, rate: float | None, mean: float | None) -> Side:
+        """The name and the printable figures of the group or of its reference."""
         disclosure, protected = self.disclosure, self.real.protected
         if rate is None:
             level = stated = self._mean(mean or 0, people)
@@ -56,7 +57,7 @@ class Gap:
         return Side(long, short, group_name(protected, name), disclosure.cell(people), level, stated)
 
     def _mean(self, value: float, people: int) -> Quantity:
-        """The mean of a model that answers only 0 or 1 is a share, and would give a count away."""
+        """A printable mean. Where figures are blurred, that of a model that answers 0 or 1 is blurred as a share."""
         use = self.record.use if self.real.source == "model" and not self.disclosure.is_exact else None
         if use and 0 <= value <= 1 and isclose(use.score_spread**2, use.mean_score * (1 - use.mean_score), rel_tol=0.1):
             return self.disclosure.share(value, people)
@@ -91,12 +92,12 @@ class Gap:
 
     @property
     def size(self) -> str:
-        """In points or in the amount's units."""
+        """The gap without its sign, in points or in the amount's units."""
         return self.in_units(abs(self.real.gap)) * self.has_size
 
     @property
     def ends(self) -> tuple[str, ...]:
-        """Of its interval or, for estimated groups, of the range of both estimates."""
+        """The ends of the gap's interval or, for estimated groups, of the range of both estimates."""
         ends = None if self.only_direction else self.real.gap_range or self.real.gap_interval
         return self.ends_in_units(numbers.outwards(ends, self.step()) if ends and self.disclosure.coarse else ends)
 
@@ -129,7 +130,7 @@ class Gap:
 
     @property
     def ratio(self) -> str:
-        """Of the rates of the favourable decision, with its interval."""
+        """The ratio of the rates of the favourable decision, with its interval if figures are exact."""
         real, exact = self.real, self.disclosure.is_exact
         if real.ratio is None or not self.has_size:
             return ""
@@ -139,13 +140,13 @@ class Gap:
 
     @property
     def medians(self) -> list[str]:
-        """The group's and the reference's."""
+        """The medians of the group and of the reference."""
         medians = (self.real.median, self.real.reference_median)
         return ["" if median is None or not self.disclosure.is_exact else numbers.amount(median) for median in medians]
 
     @property
     def deviations(self) -> str:
-        """In standard errors for rates, with the p-value, and in standard deviations of the amount otherwise."""
+        """The gap in standard errors with its p-value or, for an amount, in standard deviations."""
         real = self.real
         if self.words.amount:
             return numbers.decimal(real.standardised_difference, 2) * self.disclosure.is_exact
@@ -165,7 +166,7 @@ def variable_names(columns: Sequence[str], record: Record, most: int = 3) -> str
 
 
 def is_established(gap: Disparity, record: Record) -> bool:
-    """Whether the gap is shown. A record of an earlier release does not say, and there each gap was tested alone."""
+    """Whether chance does not explain the gap. For an older record, the interval and the p-value decide."""
     if gap.shown is not None:
         return gap.shown
     clear = gap.gap_interval is not None and not gap.gap_interval[0] <= 0 <= gap.gap_interval[1]
@@ -180,7 +181,7 @@ def can_be_given(gap: Disparity, record: Record) -> bool:
 
 
 def leading_gaps(record: Record) -> list[Disparity]:
-    """The model's if there are any, else those on record. The focus group leads, and then the clearest disadvantage."""
+    """The gaps for page one: the model's, or else those on record. The focus group leads, then the clearest harm."""
     gaps = [gap for gap in record.disparity if gap.source == record.disparity[0].source and can_be_given(gap, record)]
     return sorted(gaps, key=lambda gap: (not gap.focus, not gap.shown, gap.gap >= 0, -(gap.standard_deviations or 0)))
 

@@ -68,15 +68,17 @@ def error_tables(record: Record, disclosures: Disclosures) -> Iterator[Rows]:
     plain = disclosures.elsewhere
     for source in distinct(rates.source for rates in record.error_rates):
         whose = "the model" if source == "model" else "on record"
-        own = [rates for rates in record.error_rates if rates.source == source and rates.rows >= plain.fewest]
+        of_source = [rates for rates in record.error_rates if rates.source == source and rates.rows >= plain.fewest]
         rows = []
-        for rates in own:
+        for rates in of_source:
             figures = map(str, _errors(rates, disclosures[rates.protected]))
             rows.append((group_label(rates.protected, rates.group), plain.cell(rates.rows), *figures))
         header = ("Group", "People", "Base rate", "Wrongly refused", "Wrongly favoured")
         yield Rows(f"Error rates: {whose}", header, rows)
-        for protected in distinct(rates.protected for rates in own if rates.calibration):
-            groups = sorted((rates for rates in own if rates.protected == protected), key=lambda rates: -rates.rows)
+        for protected in distinct(rates.protected for rates in of_source if rates.calibration):
+            groups = sorted(
+                (rates for rates in of_source if rates.protected == protected), key=lambda rates: -rates.rows
+            )
             yield _calibration(groups[:MOST_CALIBRATED], whose, disclosures[protected])
 
 
@@ -117,7 +119,7 @@ def _errors(rates: ErrorRates, disclosure: Disclosure) -> tuple[Quantity, Quanti
 
 
 def _calibration(groups: list[ErrorRates], whose: str, disclosure: Disclosure) -> Rows:
-    """The bands go by their order, since the lowest score in a band is one person's own."""
+    """A table of each group's base rate by band of scores. Bands are numbered: an edge is one person's score."""
     starts = sorted({band.threshold for rates in groups for band in rates.calibration})
     columns = []
     for rates in groups:

@@ -25,7 +25,7 @@ class ImpactRow:
 
 
 def impact_rows(table: ImpactTable, record: Record) -> Iterator[ImpactRow]:
-    """The ratios are to the best group that may be given, since a ratio to a smaller one would give its rate."""
+    """Each group's printable rate, and its ratio to that of the best group that is large enough to be given."""
     disclosure = disclosures_of(record)[table.protected]
     focus = {(gap.protected, gap.group) for gap in record.disparity if gap.focus and not disclosure.is_public}
     rates = {

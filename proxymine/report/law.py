@@ -1,4 +1,8 @@
-"""The figures that stand beside a statement of law, and how a proxy's counts bear on the law of the jurisdiction."""
+"""The figures that stand beside a statement of law, and how a proxy's counts bear on the law of the jurisdiction.
+
+The UK reading asks whether those who lose by a criterion are exactly the protected group. The EU's allows that others
+lose too. A criterion is a penalty if meeting it is worse, and otherwise a benefit.
+"""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +39,7 @@ class Binomial:
 
 
 def under_four_fifths(gaps: Sequence[Disparity], record: Record) -> list[LowRatio]:
-    """Among the groups that may be given, since a ratio to a smaller one would give its rate."""
+    """The groups whose rate is under four-fifths of the best, among those large enough to be given."""
     return low_ratios([gap for gap in gaps if can_be_given(gap, record)], FOUR_FIFTHS, record.settings.alpha)
 
 
@@ -73,7 +77,7 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
 
 
 def castaneda(gap: Disparity, record: Record) -> Binomial | None:
-    """The Court's binomial model, with the two groups as the pool. None unless the figures are plain counts."""
+    """The binomial test of Castaneda v. Partida on the two groups. None unless the figures are plain counts."""
     complex_sample = record.settings.surveyed or record.settings.cluster or (gap.records or 0) > gap.rows
     if gap.rate is None or gap.reference_rate is None or gap.sampled or gap.estimated or complex_sample:
         return None
@@ -120,7 +124,7 @@ def readings(proxy: Proxy, record: Record) -> list[Fact]:
 
 
 def _of_the_law(proxy: Proxy, record: Record) -> list[Fact]:
-    """The UK and EU readings are about the side that loses, so without one there is nothing to read."""
+    """How the proxy reads under US, UK or EU law, as labelled facts. The last two need a side that loses."""
     where, close = record.settings.jurisdiction, proxy.grade == "near-deterministic"
     losers = f"For {harmed(proxy, record)}," if proxy.use.harmed else ""
     if where == "us":
@@ -162,7 +166,7 @@ def _uk_penalty(proxy: Proxy, record: Record) -> str:
 
 
 def _uk_benefit(proxy: Proxy, record: Record) -> str:
-    """When meeting the criterion is rewarded, the disadvantaged are all who do not meet it, on either side."""
+    """The UK reading of a rewarded criterion: it fits only if all who go without it are on one side."""
     disclosure, missed, context = for_rules(record), _going_without(proxy), context_columns(proxy.use)
     within = context and proxy.use.correspondence
     scope = f"among those who meet the condition on {names(context, most=3)}" if within else "over the whole table"

@@ -77,7 +77,7 @@ def _anchor(name: str) -> str:
 
 
 def _line(text: doc.Text) -> str:
-    """Leading spaces would make a block of code, and so are dropped before the first character is escaped."""
+    """Text as one line of Markdown, without the leading spaces that would make it a block of code."""
     first, *rest = doc.spans(text) or ("",)
     return "".join(map(_span, (first.lstrip() if isinstance(first, str) else first, *rest)))
 

@@ -15,7 +15,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def percent(share: float) -> str:
-    """One decimal place, and more if that would print 0% or 100% for a share that is neither."""
+    """A share as a percentage to one place, or to more if that would wrongly print 0% or 100%."""
     if share in (0, 1):
         return f"{share:.0%}"
     for places in range(1, 7):
@@ -38,7 +38,7 @@ def about(value: float, rough: bool, exact: str, *, step: float = 0) -> str:
 
 
 def plain(value: float) -> str:
-    """With the digits that it has, and no exponent."""
+    """A number with the digits that it has, up to ten, and no exponent."""
     return _signed(f"{Decimal(f'{value + 0.0:.10g}'):,f}")
 
 
@@ -117,12 +117,12 @@ def range_of(estimate: Estimate, scale: float = 1) -> str:
 
 
 def times(ratio: float) -> str:
-    """With as many places as tell it from 1."""
+    """A ratio as in "25", "6.2" or "1.04": the larger it is, the fewer places it has."""
     return f"{ratio:,.0f}" if ratio >= 20 else decimal(ratio, 1) if ratio >= 1.5 else factor(ratio)
 
 
 def factor(ratio: float) -> str:
-    """To two places, or to as many as tell it from 0."""
+    """A ratio to two places or, under 0.1, to two significant figures."""
     return decimal(ratio, 1 - math.floor(math.log10(ratio)) if 1e-9 < ratio < 0.1 else 2)
 
 
@@ -156,6 +156,7 @@ def adding_up(parts: Sequence[float], places: int) -> list[float]:
 
 
 def decimal(value: float | None, places: int = 3) -> str:
+    """A number to so many places, but never rounded up to 1 from below. None prints as a dash."""
     if value is None:
         return "–"
     text = f"{value:.{places}f}"
@@ -185,7 +186,7 @@ def significant(value: float) -> str:
 
 
 def p_value(value: float) -> str:
-    """Rounded up, so that it never seems to pass a level that it misses."""
+    """A p-value to three places, rounded up so that it never seems to pass a level that it misses."""
     return "<0.001" if value < 0.001 else _to_places(value, 3, ROUND_CEILING)
 
 

@@ -39,12 +39,12 @@ class OutcomeWords:
         return f"Share {self.participle or (f'for whom {self.clause}' if self.clause else f'given {self.noun}')}"
 
     def stated(self, rate: float) -> float:
-        """From the rate of the favourable decision."""
+        """The rate that the report states, given that of the favourable decision: itself, or 1 less it."""
         return 1 - rate if self.adverse else rate
 
 
 def outcome_words(source: str, record: Record) -> OutcomeWords:
-    """The same for all the gaps of a source, so that no figure changes its meaning within a report."""
+    """The words for the outcome of the model or on record, chosen once so that all its gaps read alike."""
     gaps = [gap for gap in record.disparity if gap.source == source]
     if gaps[0].rate is None:
         column = leading_name(record.settings.on_record or "", [column.name for column in record.data.columns])
@@ -71,7 +71,7 @@ def favourable_on_record(record: Record) -> str:
 
 
 def _conditions(record: Record, *, adverse: bool) -> tuple[Condition, ...]:
-    """Those that give the favourable or the ``adverse`` decision on record, if they are known."""
+    """The conditions that give the favourable or the ``adverse`` decision on record, if they are known."""
     if not (recorded := record.decisions):
         return ()
     own, other = (recorded.adverse_values, recorded.favourable_values)[:: 1 if adverse else -1]

@@ -42,7 +42,7 @@ def _tree(markup: str) -> Element:
 
 
 def _children(node: Element, *allowed: str) -> list[Element]:
-    """Words or tags in the wrong place would otherwise vanish from the report in silence."""
+    """A node's children. Loose text, or a tag that is not ``allowed``, raises rather than vanish in silence."""
     for words in (node.text, *(child.tail for child in node)):
         if words and words.strip():
             raise ValueError(f"A template has loose text in <{node.tag}>: {words.strip()!r}")

@@ -27,7 +27,7 @@ class Part:
 
 
 def driver_parts(gap: Gap) -> list[Part]:
-    """The model's inputs, the largest first."""
+    """The part of the gap that each of the model's inputs carries, the largest first."""
     parts = []
     for driver in sorted((driver for driver in gap.real.drivers if driver.part), key=lambda driver: -abs(driver.part)):
         low, high = sorted(end if gap.direction > 0 else -end for end in driver.interval)
@@ -37,7 +37,7 @@ def driver_parts(gap: Gap) -> list[Part]:
 
 
 def control_parts(gap: Gap) -> list[Part]:
-    """The parts by Peters and Belson's method. It compares only some of the group, and that is a part too."""
+    """The part that each control carries (Peters and Belson), that of unmatched people, and what is left."""
     if not (model := gap.real.adjusted) or model.unexplained is None or not model.explained:
         return []
     explained = sorted(model.explained, key=lambda entry: -abs(entry.part))
@@ -48,7 +48,7 @@ def control_parts(gap: Gap) -> list[Part]:
 
 
 def _printed(parts: Sequence[Part], gap: Gap) -> list[Part]:
-    """With sizes that add up to the printed gap. What is left is rounded alone, as it is printed elsewhere."""
+    """The parts, rounded to add up to the printed gap. What is left is rounded alone, as it is printed elsewhere."""
     scale = gap.scale * (gap.direction or -1)
     left = [round(scale * part.size, gap.places) for part in parts if part.name == LEFT]
     sizes = [scale * part.size for part in parts[: len(parts) - len(left)]]
@@ -76,8 +76,12 @@ def carriers(gap: Gap) -> Statement:
     parts, model = _parts(gap), gap.real.adjusted
     marks = {part.columns: _mark(part, gap) for part in parts if part.columns}
     # Where figures are not exact, the parts are shares of the gap, and no finer than hides a few people.
-    few = must_round(gap) or bool(model and model.tells_of_few and not gap.words.amount)
-    step = max(5, gap.step(100 / abs(gap.real.gap or 1)) * few) if few or not gap.disclosure.is_exact else 0
+    tells_of_few = must_round(gap) or bool(model and model.tells_of_few and not gap.words.amount)
+    step = (
+        max(5, gap.step(100 / abs(gap.real.gap or 1)) * tells_of_few)
+        if tells_of_few or not gap.disclosure.is_exact
+        else 0
+    )
     if model and model.percent is not None and not (gap.real.drivers or step):
         marks[()] = numbers.more_or_less(model.percent)  # what is left, in the words of the answer above
     if (
@@ -102,7 +106,7 @@ def carriers(gap: Gap) -> Statement:
 
 
 def _parts(gap: Gap) -> list[Part]:
-    """The parts for page one, where what they leave must be what it gives among people who are alike."""
+    """The parts for page one: by the model's inputs, by one confounding column, or by the controls, if consistent."""
     real, model = gap.real, gap.real.adjusted
 
     def leaving(left: float, columns: tuple[str, ...]) -> list[Part]:
@@ -122,7 +126,7 @@ def _parts(gap: Gap) -> list[Part]:
 
 
 def _mark(part: Part, gap: Gap) -> str:
-    """Says if a part is a proxy for the gap's characteristic."""
+    """The words beside a part in the chart, such as "proxy" or "used directly". Empty if it is neither."""
     real, record = gap.real, gap.record
     for cause in stated_causes(record):
         if cause.protected == real.protected and not set(cause.columns).isdisjoint(part.columns):

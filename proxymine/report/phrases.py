@@ -1,4 +1,8 @@
-"""Rules, groups and the user's own text in ordinary language."""
+"""Rules, groups and the user's own text in ordinary language.
+
+A label is the wording that ``--label`` gives a column or a value. A band is a range of a protected number, such as age.
+A rule's link is "only" if mainly its group meets it, and "never" if its group hardly does.
+"""
 
 import re
 import unicodedata
@@ -90,6 +94,7 @@ def quoted(value: Scalar, *, brief: bool = False) -> str:
 
 
 def listed(items: Iterable[str], joint: str = "and", *, most: int | None = None) -> str:
+    """Items as in "a, b and c". If two or more lie beyond ``most``, they are counted: "a, b and 3 others"."""
     items = list(items)
     if most is not None and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} others"]
@@ -97,7 +102,7 @@ def listed(items: Iterable[str], joint: str = "and", *, most: int | None = None)
 
 
 def distinct(items: Iterable[Item]) -> list[Item]:
-    """In their first order. Unlike Jinja's ``unique``, it tells “Age” from “age”."""
+    """The items without repeats, in their order. Unlike Jinja's ``unique``, it tells “Age” from “age”."""
     return list(dict.fromkeys(items))
 
 
@@ -106,7 +111,7 @@ def names(columns: Iterable[str], joint: str = "and", *, most: int | None = None
 
 
 def capitalised(text: str) -> str:
-    """Only for text that starts with the report's own words: a column's name keeps its case."""
+    """The text with a capital first letter. Not for one that starts with a column's name, which keeps its case."""
     return text[:1].upper() + text[1:]
 
 
@@ -267,6 +272,7 @@ def _band(protected: str, group: Scalar) -> str | None:
 
 
 def _predicate(conditions: Sequence[Condition], brief: bool) -> str:
+    """What follows a column's name in a clause, as in "is at least 60 and under 65"."""
     if all(condition.op in LOWER_OPS + UPPER_OPS for condition in conditions):
         ordered = sorted(conditions, key=lambda condition: condition.op in UPPER_OPS)
         return "is " + " and ".join(map(_limit, ordered))
@@ -279,6 +285,7 @@ def _limit(condition: Condition) -> str:
 
 
 def _test(condition: Condition, brief: bool) -> str:
+    """One condition in words, without its column: "is blank", or "is other than “a” or “b”"."""
     op, value = condition.op, condition.value
     if value is None:
         return "is blank" if op == "missing" else "is not blank"

@@ -78,6 +78,7 @@ def figures_of_test(model: Adjusted, *, hidden: bool) -> list[str]:
 
 
 def r_command(model: Adjusted, record: Record) -> str:
+    """The R call that repeats the regression, on a data frame ``d`` with the columns ``y`` and ``group``."""
     assert model.form
     scale, (weights, cluster) = model.form.scale, _design_columns(record)
     terms = " + ".join(["group", *(":".join(map(_in_r, term)) for term in model.form.terms)])
@@ -92,7 +93,7 @@ def r_command(model: Adjusted, record: Record) -> str:
 
 
 def stata_command(model: Adjusted, record: Record) -> str:
-    """Stata has HC2 and CR2 only for least squares, so its errors for the other fits are a little smaller."""
+    """The Stata commands that repeat the regression. Stata has HC2 and CR2 errors only for least squares."""
     assert model.form
     scale, (weights, cluster) = model.form.scale, _design_columns(record)
     made = ["generate log_y = ln(y)"] * (scale == "logarithm")

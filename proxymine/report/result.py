@@ -93,7 +93,7 @@ class Result:
 
 
 def _is_ours(file: Path) -> bool:
-    """A file of the user's own may have the same name."""
+    """Whether proxymine seems to have written the file, since one of the user's own may have the same name."""
     try:
         content = file.read_bytes() if file.is_file() else b""
     except OSError:
@@ -115,12 +115,12 @@ def _saved_text(folder: Path) -> str | None:
 
 
 def safe_folder(record: Record, out: Path) -> Path:
-    """Where to save it. The audit of a broken model must not replace that of a working one."""
+    """The folder to save in: ``out``, or ``out/incomplete`` if a broken model's audit would replace a record."""
     return out / "incomplete" if is_broken(record) and (out / RECORD_FILE).exists() else out
 
 
 def unless_the_model_failed(result: Result) -> Result:
-    """Raises ``ModelError``, with what the search found as its ``result``."""
+    """Returns the result or, if the model failed, raises a ``ModelError`` that carries it as ``result``."""
     if result.record.model_error:
         error = ModelError(result.record.model_error)
         error.result = result

@@ -46,6 +46,7 @@ def examined(record: Record) -> Iterator[Statement]:
 
 
 def pool(record: Record) -> str:
+    """Says how many records or people were examined, and how many ``--where`` left out."""
     disclosure, nouns = Disclosure.of(record), ("person", "people") if record.settings.counted_by else ("record", None)
     size = disclosure.count(record.rows, *nouns)
     if not (where := record.settings.where):
@@ -102,7 +103,7 @@ def _where_scores_differ(lines: Sequence[CardLine], differing: int, record: Reco
 
 
 def _left_out(record: Record) -> list[tuple[str, int]]:
-    """What some records lack, of all that the results rest on, and how many do."""
+    """Each needed value that records may lack, such as the true outcome, with the number that lack it."""
     missing, settings = {column.name: column.missing for column in record.data.columns}, record.settings
     decision, outcome = (leading_name(text or "", missing) for text in (settings.on_record, settings.outcome))
     by_design = any(rates.known_for for rates in record.error_rates)

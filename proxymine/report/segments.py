@@ -1,4 +1,8 @@
-"""The gaps in segments that a report may list, each the same way round as its pooled gap, and how exactly."""
+"""The gaps in segments that a report may list, each the same way round as its pooled gap, and how exactly.
+
+A segment is a part of the table, such as one department: named by ``--by``, or found by a search. The pooled gap is
+that of the whole table. To turn a gap is to swap its group and its reference.
+"""
 
 import math
 import re
@@ -45,7 +49,7 @@ class SegmentTable:
 
 
 def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[SegmentTable]:
-    """One for each column named by ``--by``, and one of the segments that the search found."""
+    """A table for each column named by ``--by``, and one of the segments that the search found."""
     given = [segment for segment in record.segments if can_be_given(segment, record)]
     rounded = _to_round(given, record)
     for family in dict.fromkeys([*map(_family, record.breakdowns), *map(_family, record.segments)]):
@@ -107,25 +111,27 @@ def _remark(test: Breakdown, record: Record, disclosure: Disclosure) -> str:
 
 
 def _chart(pooled: Disparity, rows: Sequence[SegmentGap]) -> Picture | None:
-    """The gap in the largest segments, so that each has room for its name."""
-    own = [row for row in rows if pair(row.real) == pair(pooled) and row.disclosure.is_exact and row.real.gap_interval]
-    if len(own) < 2:
+    """A bar chart of the pooled gap and of the gap in its largest segments. None if fewer than two can be drawn."""
+    drawable = [
+        row for row in rows if pair(row.real) == pair(pooled) and row.disclosure.is_exact and row.real.gap_interval
+    ]
+    if len(drawable) < 2:
         return None
-    largest = sorted(own, key=lambda row: -min(row.real.rows, row.real.reference_rows))[:MOST_DRAWN]
+    largest = sorted(drawable, key=lambda row: -min(row.real.rows, row.real.reference_rows))[:MOST_DRAWN]
     in_percent = pooled.rate is None and pooled.percent_gap is not None
 
     def bar(name: str, gap: Disparity) -> Bar:
-        scale = 100 / (gap.reference_mean_score or math.inf) if in_percent else own[0].scale
+        scale = 100 / (gap.reference_mean_score or math.inf) if in_percent else drawable[0].scale
         low, high = (scale * end for end in gap.gap_interval or (0, 0))
-        text = numbers.decimal(scale * gap.gap, 1) + "%" * in_percent if scale != 1 else own[0].in_units(gap.gap)
+        text = numbers.decimal(scale * gap.gap, 1) + "%" * in_percent if scale != 1 else drawable[0].in_units(gap.gap)
         return Bar(name, scale * gap.gap, text, (low, high), solid=low * high > 0)
 
-    which = "each segment" if len(own) == len(largest) else f"the {len(largest)} largest segments"
-    confidence = numbers.chosen_percent(1 - own[0].record.settings.alpha)
+    which = "each segment" if len(drawable) == len(largest) else f"the {len(largest)} largest segments"
+    confidence = numbers.chosen_percent(1 - drawable[0].record.settings.alpha)
     return Picture(
-        f"The gap for {own[0].group.short} against {own[0].reference.short} in {which}, with no controls "
+        f"The gap for {drawable[0].group.short} against {drawable[0].reference.short} in {which}, with no controls "
         f"(lines: {confidence} intervals{', by weighting' * pooled.estimated})",
-        (bar("everyone", pooled), *(bar(row.place, row.real) for row in own if row in largest)),
+        (bar("everyone", pooled), *(bar(row.place, row.real) for row in drawable if row in largest)),
         axis=f"Gap in {'percent' if in_percent else 'units' if pooled.rate is None else 'points'}; below 0 is worse",
     )
 
@@ -204,7 +210,7 @@ def _finding(segment: Segment, record: Record) -> int:
 
 
 def _natural_order(segment: Segment) -> list[tuple[int, str]]:
-    """Levels by the numbers in them, so that 8 comes before 28. Bands and found segments keep their order."""
+    """A sort key that puts level 8 before level 28. Bands and found segments keep their order."""
     first = segment.conditions[0]
     if segment.origin == "found" or not isinstance(first.value, str) or first.op != "==":
         return [(2 * (first.op == "missing"), "")]

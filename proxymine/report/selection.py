@@ -1,4 +1,8 @@
-"""Which causes, findings and tests a report shows, and in what order."""
+"""Which causes, findings and tests a report shows, and in what order.
+
+A cause is a set of findings that tell one story, and an alias is another rule for nearly the same people. A link is a
+rule's tie to a protected group. A comparator is what people are given in place of the criterion, in a test.
+"""
 
 from collections.abc import Iterable
 
@@ -44,7 +48,7 @@ def is_unsettled(use: Use) -> bool:
 
 
 def in_full(record: Record, most: int = 6) -> list[Finding]:
-    """The simplest rule of each red cause or, if there is none, the most serious finding."""
+    """The findings to print in full: the simplest rule of each red cause or, with none, the most serious finding."""
     leading = [cause.findings[0] for cause in record.causes if cause.findings and cause.flag == "red"]
     serious = [
         finding for finding in record.findings if finding.flag != "none" or finding.grade == "near-deterministic"
@@ -53,7 +57,7 @@ def in_full(record: Record, most: int = 6) -> list[Finding]:
 
 
 def in_schedule(record: Record, most: int = 30) -> list[Finding]:
-    """The other findings that are flagged, up to a limit, and all that the user gave."""
+    """The findings for brief entries: the other flagged ones, up to ``most``, and all that the user gave."""
     wanted = (finding for finding in record.findings if finding.flag != "none" or finding.origin == "user")
     kept = (finding for place, finding in enumerate(wanted) if place < most or finding.origin == "user")
     full = in_full(record)
@@ -61,7 +65,7 @@ def in_schedule(record: Record, most: int = 30) -> list[Finding]:
 
 
 def stated_findings(record: Record) -> list[Finding]:
-    """Those without a flag that page one states: the user's own, and others only if nothing is flagged."""
+    """The unflagged findings that page one states: the user's own, and others only if nothing is flagged."""
     own = [finding for finding in record.findings if finding.origin == "user" and finding.flag == "none"]
     if any(cause.flag != "none" for cause in record.causes):
         return own[:2]
@@ -101,7 +105,7 @@ def for_claimant(record: Record, most: int = 12) -> list[Finding]:
 
 
 def used_first(finding: Finding) -> list[Alias]:
-    """Where only some aliases can be named, those that the model uses matter most."""
+    """The finding's aliases, with those that the model uses first."""
     return sorted(finding.aliases, key=lambda alias: (alias.use.verdict != "shown", alias.use.verdict != "mixed"))
 
 
@@ -155,7 +159,7 @@ def thresholds(use: Use) -> list[AtThreshold]:
 
 
 def condition_on(finding: Finding, column: str) -> Rule:
-    """The column may be a variable, or one of the table's own."""
+    """The part of a finding's rule that is on this column, which may be a variable or one of the table's own."""
     return (finding.rule if column in finding.rule.columns else Rule(finding.conditions)).on(column)
 
 
@@ -192,19 +196,19 @@ def described_columns(record: Record, plain: int = 60) -> list[ColumnSummary]:
 
 
 def flagged_causes(record: Record) -> list[Cause]:
-    """In the reader's order: direct use, what carries the leading gap, the other red flags, and then the rest."""
+    """The flagged causes in the reader's order: direct use, what carries the leading gap, other red flags, the rest."""
     lead = next(iter(leading_gaps(record)), None)
 
-    def place(cause: Cause) -> tuple[bool, float, bool, bool]:
+    def order(cause: Cause) -> tuple[bool, float, bool, bool]:
         share = _share_carried(cause, lead) if lead and carries(cause, lead, record) else 0
         return cause.kind != "input", -share, cause.flag != "red", bool(lead and cause.protected != lead.protected)
 
     flagged = [cause for cause in record.causes if cause.flag != "none"]
-    return sorted(flagged, key=lambda cause: (not _is_large(cause, record), *place(cause)))
+    return sorted(flagged, key=lambda cause: (not _is_large(cause, record), *order(cause)))
 
 
 def stated_causes(record: Record) -> list[Cause]:
-    """For page one, where a small amber flag is only counted, unless there is no other."""
+    """The causes for page one: all the flagged but small amber ones or, if that leaves none, the first two."""
     flagged = flagged_causes(record)
     return [cause for cause in flagged if _is_large(cause, record)] or flagged[:2]
 

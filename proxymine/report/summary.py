@@ -49,7 +49,7 @@ class Summary:
 
 
 def summarise(record: Record, *, plain: bool = True) -> Summary:
-    """Unless ``plain``, its warnings name the command's flags."""
+    """Chooses and words all that is said of a run. Unless ``plain``, its warnings name the command's flags."""
     record = with_causes_shown(record)
     disclosures, tables = disclosures_of(record), dict[tuple[str, str], list[Gap]]()
     with labelled(record):
@@ -80,6 +80,7 @@ def with_causes_shown(record: Record) -> Record:
 
 
 def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTable], plain: bool) -> Iterator[Answer]:
+    """Page one's questions in their order, each with all the statements that could answer it."""
     fault = record.model_error or (record.use and record.use.unfinished)
     why = clipped(wording.for_rules(record).prose(message(fault)), 110) if fault else ""
     yield answer(
@@ -106,6 +107,7 @@ def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTabl
 
 
 def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: Record) -> Iterator[Answer]:
+    """The answers on the gaps: who is worse off, what is left among people alike, where, and what carries it."""
     lead, low = gaps[0], law.under_four_fifths([gap.real for gap in gaps], record)
     under = {(ratio.gap.protected, ratio.own.group) for ratio in low}
 

@@ -71,6 +71,7 @@ class _Writer:
             _add(footer._p, "fldSimple", instr=field).append(footer.add_run("1")._r)
 
     def blocks(self, blocks: Iterable[doc.Block], level: int) -> None:
+        """Appends the blocks to the document. ``level`` is that of their sections' headings."""
         word = self.word
         for block in blocks:
             match block:
@@ -115,6 +116,7 @@ class _Writer:
         self.word.add_paragraph(block.note, "Note")
 
     def _grid(self, rows: Sequence[doc.Row], layout: str, shares: Sequence[float]) -> Any:
+        """Adds a table whose columns share the width by ``shares``. An "n" in ``layout`` aligns one to the right."""
         table = self.word.add_table(0, len(layout))
         table.autofit = False
         for column, share in zip(table.columns, shares, strict=True):
@@ -165,7 +167,7 @@ def _write(paragraph: Any, text: doc.Text) -> None:
 
 
 def _add(parent: Any, tag: str, **attributes: str) -> Any:
-    """For what python-docx has no method."""
+    """Appends a raw WordprocessingML element, for what python-docx has no method."""
     parent.append(element := OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()}))
     return element
 

@@ -1,6 +1,9 @@
 """The names and sentences that sum up a finding or a run. The report, the terminal and the gate share them.
 
 Those that are given the record hide what its ``min_cell`` hides.
+
+A link is a rule's tie to a protected group: "only" if mainly the group meets it, "never" if the group hardly does. It
+is close if it has almost no exceptions. A comparator is what people are given in place of the criterion.
 """
 
 from collections import Counter
@@ -57,7 +60,7 @@ _FOLLOW_UPS = {
 
 
 def for_rules(record: Record | None) -> Disclosure:
-    """A rule's counts are no outcomes, so only a public copy blurs them."""
+    """How exactly a rule's counts may be given. They are no outcomes, so only a public copy blurs them."""
     disclosure = Disclosure.of(record) if record else EXACT
     return replace(disclosure, coarse=disclosure.is_public)
 
@@ -73,7 +76,7 @@ def use_name(use: Use) -> str:
 
 
 def graded_link(rule: Capacity, record: Record) -> str:
-    """For a table. "Only" and "never" would overstate a link that is not close."""
+    """A table's cell, such as "Statistical (sex: more often “F”)". Only a close link gets "only" or "never"."""
     only = rule.link == "only"
     how: str
     if is_close(rule):
@@ -123,7 +126,7 @@ def link(rule: Capacity, words: str, record: Record | None) -> str:
 
 
 def computed_link(proxy: ComputedProxy, words: str, record: Record) -> str:
-    """The same for a part of the score. To say that a model "works out" a characteristic would read as design."""
+    """A clause on a computed proxy: what that part of the score comes from, and who is at its one end."""
     disclosure, end = for_rules(record), "favourable" if proxy.favoured else "unfavourable"
     share, group = disclosure.part(proxy.contingency.covered_group, proxy.rows), side(proxy, record, inside=True)
     loose = f"{share} belong to {group}, against {_share_of_all(proxy, record)} of all who were checked"
@@ -178,7 +181,7 @@ def at_level(use: Use) -> str:
 
 
 def usual_comparator(use: Use) -> str:
-    """The comparator decides the answer, so it is named wherever one gives most of the effect."""
+    """The replacement value, in words, that gives over half of the test's effect. Empty if none does."""
     if not (test := use.taken_out):
         return ""
     parts = {given.text: given.share for given in test.replacements}
@@ -223,7 +226,7 @@ def _as_tested(judged: Judged, change: str, record: Record | None) -> str:
 
 
 def _effect(test: Direction, record: Record | None) -> str:
-    """A public copy has only its direction, since a mean effect can count the people who moved."""
+    """A test's mean effect, as in "made the average score 0.12 worse". A public copy has only its direction."""
     effect = test.effect.value
     how = "better" if effect > 0 else "worse"
     if not effect:
@@ -238,6 +241,7 @@ def _effect(test: Direction, record: Record | None) -> str:
 
 
 def _changed_decisions(test: Direction, disclosure: Disclosure) -> str:
+    """A clause on how many lost the favourable decision in a test, and how many gained it."""
     if not test.decisions:
         return ""
     lost, gained = (max(people, int(disclosure.is_public)) for people in (test.decisions.lost, test.decisions.gained))
@@ -350,7 +354,7 @@ def cautions(record: Record, *, plain: bool = False) -> tuple[str, ...]:
 
 
 def warnings(record: Record, *, plain: bool = False, without: Collection[tuple[str, str]] = ()) -> tuple[str, ...]:
-    """As the command gives them or, if ``plain``, with no flags to give. ``without`` has kinds, with their columns."""
+    """The run's warnings, less the (kind, column) pairs in ``without``. If ``plain``, they name no flags to give."""
     pending = _FOLLOW_UPS.get(record.exchange.follow_up) if record.exchange else None
     notices = (*stored([pending] if pending else [], ()), *record.notices)
     kept = (notice for notice in notices if (notice.kind, notice.column) not in without)

@@ -1,4 +1,7 @@
-"""What page one says of segments: where the leading gap is worst in its own measure, and where it is reversed."""
+"""What page one says of segments: where the leading gap is worst in its own measure, and where it is reversed.
+
+A segment is a part of the table. Its ``finding`` is -1 if the group is shown to fare worse there, 1 if better, else 0.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,11 +18,11 @@ from proxymine.report.segments import SegmentGap, pair, turned
 def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     """The sentences on the leading gap, from the ``rows`` of all the tables of segments."""
     real, record = lead.real, lead.record
-    own = [row for row in rows if pair(row.real) == pair(real)]
+    same_groups = [row for row in rows if pair(row.real) == pair(real)]
     tests = [test for test in record.breakdowns if pair(test) == pair(real)]
     hidden = any(not can_be_given(segment, record) for segment in record.segments if segment.source == real.source)
-    if not any(row.finding for row in own):
-        yield from (_not_shown(test, own) for test in tests)
+    if not any(row.finding for row in same_groups):
+        yield from (_not_shown(test, same_groups) for test in tests)
         yield f"No {'other ' * hidden}part of the table stands out for this gap." * (real.searched and not tests)
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
     for test in tests:
@@ -28,12 +31,14 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
             * test.opposite
         )
     sign = 1 if lead.shown and real.gap > 0 else -1
-    yield _worst([row for row in own if row.finding == sign], lead, sign, tests)
-    if other := min((row for row in own if row.finding == -sign), key=lambda row: sign * _measure(row), default=None):
+    yield _worst([row for row in same_groups if row.finding == sign], lead, sign, tests)
+    if other := min(
+        (row for row in same_groups if row.finding == -sign), key=lambda row: sign * _measure(row), default=None
+    ):
         # Where the whole has no gap to point against, the group that is behind in the segment is the subject.
         subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
         yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
-    if elsewhere := [row for row in rows if row.finding and row.real.source == real.source and row not in own]:
+    if elsewhere := [row for row in rows if row.finding and row.real.source == real.source and row not in same_groups]:
         row, more = elsewhere[0], " The annex has more." * bool(elsewhere[1:])
         behind, ahead = (row.group, row.reference)[:: -row.finding]
         other_gap = f"{behind.people} fare worse than {ahead.people} where {clipped(row.place, 60)}"
@@ -41,7 +46,7 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
-    """The worst of the ``rows``, if it is worse than the whole both with the controls and without."""
+    """Names the segment with the widest gap, if it is wider than the whole's both with the controls and without."""
     whole = is_shown(lead.real.adjusted) if lead.real.adjusted else lead.shown
     measures = (_measure, _plain_measure) if whole else ()
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
@@ -66,6 +71,7 @@ def _measure(gap: Gap) -> float:
 
 
 def _plain_measure(gap: Gap) -> float:
+    """The gap with no controls, as a ratio of rates, a percentage or a difference. Lower is worse for the group."""
     real, words = gap.real, gap.words
     if real.rate is None or real.reference_rate is None or real.estimated:
         return real.gap if real.percent_gap is None else math.copysign(real.percent_gap, real.gap)
@@ -80,7 +86,7 @@ def _described(opening: str, place: str, gap: Gap, caveat: str = "") -> str:
 
 
 def _not_shown(test: Breakdown, rows: Sequence[SegmentGap]) -> str:
-    """For a column in whose segments no gap is shown. A segment that could not be tested clears nobody."""
+    """Says that no gap is shown in a column's segments, and whether some had too few people to test."""
     models = [row.real.adjusted for row in rows if row.real.rule.columns == (test.column,)]
     tested = [model for model in models if not model or is_shown(model) is not None]
     opening = f"Taken one {label(test.column)} at a time"
