@@ -169,6 +169,7 @@ def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: 
 
 
 def ask_for_scores(data: Any, given: Mapping[str, Any], out: Path, progress: Progress = SILENT) -> Key:
+    """Plans the first query file, writes it and its key to ``out``, and returns the key."""
     check_outputs([out / KEY_FILE, *(out / SEND_FOLDER / name for name in (QUERY_FILE, NOTE_FILE))], [data])
     check_unused(out)
     settings = make_settings(given)

@@ -34,6 +34,7 @@ class _FirstCompilation(event.Listener):
 
 @contextmanager
 def watching_compilation(progress: Progress) -> Iterator[None]:
+    """If numba starts to compile a kernel in this block, says so and, given a second thread, starts the helper."""
     with ExitStack() as helpers, event.install_listener("numba:compile", _FirstCompilation(progress, helpers)):
         yield
 

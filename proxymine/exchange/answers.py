@@ -24,6 +24,8 @@ UNRELATED = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Answers:
+    """The returned scores, with what is needed to judge them: their scale, their faults and what to tell the reader."""
+
     scores: Scores
     """For each distinct query row."""
     scale: ScoreScale
@@ -35,6 +37,7 @@ class Answers:
     cautions: tuple[str, ...]
 
     def to(self, asked: Sequence[Twins]) -> list[Answer]:
+        """For each planned change, the scores of the people as they are and as they were changed."""
         return [Answer(*(self.scores.take(np.array(rows)) for rows in (twins.real, twins.changed))) for twins in asked]
 
 
@@ -115,7 +118,7 @@ def _agreement(recorded: Sequence[bool | None], sample: Scores) -> Agreement | N
 
 
 def _changed_settings(key: Key, settings: Settings) -> Iterator[str]:
-    """Discloses what was chosen only once the answers had been seen. Answers in words have no cut."""
+    """A caution for the favourable outcome or the cut, if it was chosen only after the scores came back."""
     for name, words in (("favourable", "The favourable outcome"), ("threshold", "The cut")):
         before, after = getattr(key.groundwork.settings, name), getattr(settings, name)
         if after is None or before == after:

@@ -1,4 +1,8 @@
-"""A computed proxy as query rows. A surrogate chooses the variables; the cut, grade and use rest on real answers."""
+"""A computed proxy as query rows. A surrogate chooses the variables; the cut, grade and use rest on real answers.
+
+A computed proxy is a part of the score, from several columns, that follows a protected group. The surrogate is a ridge
+regression on the first answers. An anchor is a person whose other columns are held fixed.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -80,6 +84,8 @@ def _as_days(cells: pd.Series) -> pd.Series:
 
 @dataclass(frozen=True, kw_only=True)
 class PendingProxy:
+    """A computed proxy whose query rows are written, and which waits for their scores."""
+
     held: HeldOut
     held_rows: Places
     """The held-out people's variables at each anchor, as are ``cutting_rows`` for those who choose the cut."""
@@ -115,6 +121,7 @@ class PendingProxy:
 
 
 def _across_cut(test: Test[Twins], changed: Places, donors: Places, met: Mask) -> Test[Twins]:
+    """The test, with only the people who were on its side of the cut and whose donors were on the other."""
     kept = (met[list(changed)] == test.meets) & (met[list(donors)] != test.meets)
     return test.map(lambda twins: Twins(*(tuple(np.array(rows)[kept].tolist()) for rows in vars(twins).values())))
 

@@ -34,7 +34,7 @@ def finish(
     data: Any = None,
     progress: Progress = SILENT,
 ) -> tuple[Result, Key | None]:
-    """The result, and the key of a second query file if one could add to it. Only planning that needs ``data``."""
+    """The audit's result from the scored file, and the key of a second query file if ``data`` allows a useful one."""
     returned = read_returned(path, key.sent)
     answers = read_answers(key, returned, favourable, threshold)
     scale, settings = answers.scale, answers.scale.settings

@@ -45,6 +45,7 @@ def prepare_queries(data: Any, settings: Settings, progress: Progress = SILENT) 
 
 
 def _prepare(dataset: Dataset, progress: Progress) -> Key:
+    """Searches the table, plans the sample, the use tests and the gaps within the budget, and returns their key."""
     settings, (planner, queries) = dataset.settings, planner_and_queries(dataset)
     limit, shuffled, named = settings.query_budget - REPEATS, planner.people.shuffled, planner.claimant
     sample = shuffled[: max(SAMPLE, settings.query_budget // 10)]

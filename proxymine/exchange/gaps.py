@@ -1,4 +1,7 @@
-"""Gaps and their drivers as query rows: a sample of each group, and the walks between them."""
+"""Gaps and their drivers as query rows: a sample of each group, and the walks between them.
+
+A walk turns a person of the reference into one of the group, a variable at a time. Each stage of it is a query row.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -50,6 +53,7 @@ class PendingGap:
     stages: tuple[Places, ...] = ()
 
     def resume(self, outcomes: Outcomes, tolerance: float, alpha: float, comparisons: int) -> Disparity:
+        """The gap, from the returned scores, with the part that each variable drives if walks were sent."""
         contrast = Contrast(
             self.protected, self.group, self.reference, self.own.side, self.other.side, focus=self.focus
         )

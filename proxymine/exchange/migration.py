@@ -41,6 +41,7 @@ def _proxy(rule: Json) -> Json:
 
 
 def _plan(kind: str, named: Json, pending: Json, text: set[str]) -> Json:
+    """A stored test as today's plan. It is marked as lacking if it has no rows, or not all that a verdict now needs."""
     use = pending["use"]
     subject = {"kind": kind, **{name: named[name] for name in ("protected", "group", "link")}}
     subject |= {name: use.get(name, []) for name in ("roles", "linked", "held")}

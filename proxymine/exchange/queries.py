@@ -43,6 +43,7 @@ class Queries:
         return len(self.places)
 
     def add(self, change: Change) -> Places:
+        """Adds the changed rows that are new, and returns the place of each row."""
         texts = [self._cells(change, name) for name in self.columns]
         return tuple(self.places.setdefault(row, len(self.places)) for row in zip(*texts, strict=True))
 
@@ -77,6 +78,7 @@ class Queries:
 
 
 def as_sent(cells: pd.Series) -> list[str]:
+    """The cells as the query file spells them: empty if missing, and never read as a spreadsheet's formula."""
     pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
     return ["" if empty else defuse(_text(cell)) for cell, empty in pairs]
 

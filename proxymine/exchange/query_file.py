@@ -121,6 +121,7 @@ def _fold(title: str) -> str:
 
 
 def _parse_csv(text: str, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
+    """The separator, the header and the rows of a returned file. Titles match those sent in any letter case."""
     as_sent = {_fold(title): title for title in sent.header}
     limit = csv.field_size_limit(2**31 - 1)
     try:
@@ -192,6 +193,7 @@ def as_number(answer: str, comma: bool) -> float | None:
 def _from_labels(
     returned: Returned, numbers: list[float | None], label: str, threshold: float | None
 ) -> tuple[Scores, str]:
+    """Scores of 1 for the answers that are a favourable label and 0 for the rest, and that rule in words."""
     if threshold is not None or any(number is not None and not number.is_integer() for number in numbers):
         raise InputError.of(
             "{favourable} names the label {!r}, which fits neither scores nor {threshold}. For scores, give "

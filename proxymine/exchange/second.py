@@ -58,6 +58,7 @@ def follow_up(
 def _plan_second(
     dataset: Dataset, key: Key, returned: Returned, answers: Answers, unsettled: Collection[Capacity]
 ) -> Key | None:
+    """The key of a second file, with rows for computed proxies and open verdicts. None if no row would be new."""
     settings, (planner, queries) = answers.scale.settings, planner_and_queries(dataset)
     names = {defuse(name): name for name in queries.table.columns}
     queries.columns = [names[title] for title in key.sent.header[1:-1]]
@@ -110,6 +111,7 @@ def _retest(rule: Capacity, old: Plan[Twins], most: int, planner: Planner, queri
 def _plan_computed_proxies(
     dataset: Dataset, key: Key, answers: Answers, planner: Planner, queries: Queries, room: float
 ) -> Iterator[PendingProxy]:
+    """Finds candidates with a linear model of the first answers, and adds about ``room`` rows to test them."""
     scale, population = answers.scale, dataset.store.gather(dataset.population)
     moved = [answer.moved(scale.tolerance) for answer in answers.to([twins for _, twins in key.probes])]
     every = [columns for columns, _ in key.probes] or variables_sent(planner, queries)

@@ -42,6 +42,7 @@ def write_second(key: Key, beside: Path) -> Path:
 
 
 def instructions(key: Key, name: str) -> str:
+    """The note that tells the model's holder how to score the query file called ``name``."""
     sent, favourable = key.sent, key.first.favourable if key.first else key.groundwork.settings.favourable
     answer = (
         "the model's score for that row, as a number and unrounded"

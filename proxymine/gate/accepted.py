@@ -2,6 +2,8 @@
 
 A model that is trained again moves its cuts and its weights a little. So a cause is matched by its columns, and has
 grown if the lower bound on its size is beyond a tolerance.
+
+A cause is a set of findings that tell one story. Its close rules are those with next to no exceptions.
 """
 
 import math
@@ -70,13 +72,13 @@ class CauseEntry:
 
 def cause_entry(cause: Cause, record: Record) -> CauseEntry:
     """The cause as it stands today, with no review."""
-    evidence, each = members(cause, record), close_rules(cause, record)
+    evidence, tested_close = members(cause, record), close_rules(cause, record)
     rules = [member for member in evidence if isinstance(member, Tested)]
     close = [member for member in evidence if member.grade == "near-deterministic"] or evidence
     used = (rule for rule in rules if rule.use.verdict != "not-shown" or rule.use.inconclusive)
     columns = {name for rule in used for name in (*rule.rule.columns, *rule.use.linked)}
     # One rule may be tested for several groups, each with its own comparators.
-    by_text = {rule.text: [same for same in each if same.text == rule.text] for rule in each}
+    by_text = {rule.text: [same for same in tested_close if same.text == rule.text] for rule in tested_close}
     responding = {text: same for text, same in by_text.items() if any(_responds(rule, record) for rule in same)}
     in_percent = {text: _largest(map(percents, same)) for text, same in responding.items()}
     decided = {text: _largest(map(decisions, same)) for text, same in responding.items()}
@@ -166,8 +168,8 @@ def _responds(rule: Tested, record: Record) -> bool:
 
 def _between_groups(member: Subject, record: Record) -> Sizes:
     """The effects, times how far apart the groups are in meeting the rule."""
-    apart = 1.0 if isinstance(member, DirectTest) else member.contingency.apart
-    return [(apart * size, apart * least) for size, least in effects(member, record)]
+    apart_in_meeting = 1.0 if isinstance(member, DirectTest) else member.contingency.apart
+    return [(apart_in_meeting * size, apart_in_meeting * least) for size, least in effects(member, record)]
 
 
 def _largest(every: Iterable[Sizes]) -> float | None:

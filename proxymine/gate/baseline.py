@@ -80,9 +80,9 @@ def write_baseline(path: Path, new: Baseline, dropped: Collection[GapEntry] = ()
     document.pop("decisions", None)
     for place in reversed([place for place, entry in enumerate(old.gaps) if entry in dropped]):
         del document["gap"][place]  # type: ignore[union-attr]
-    whole = [entry for entry in old.causes if not entry.single_rule]
+    whole_causes = [entry for entry in old.causes if not entry.single_rule]
     kept = [entry for entry in old.gaps if entry not in dropped]
-    for name, known, entries in (("cause", whole, new.causes), ("gap", kept, new.gaps)):
+    for name, known, entries in (("cause", whole_causes, new.causes), ("gap", kept, new.gaps)):
         keys = [entry.key for entry in known]
         if not keys:
             document.pop(name, None)
@@ -122,6 +122,7 @@ def _read_entry(table: dict[str, Any], kind: Any) -> Any:
 
 
 def as_cause(old: FindingEntry) -> CauseEntry:
+    """The entry for a cause that stands for a review of one rule, from a baseline of format 1."""
     if (old.rule is not None) == bool(old.direct):
         raise InputError("Give it either a rule, or direct = true for use of the protected column itself.")
     return CauseEntry(

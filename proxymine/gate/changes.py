@@ -42,7 +42,10 @@ class GapChange:
 
     @property
     def widened(self) -> bool:
-        """A gap that has turned round counts from 0. One that was not clear excuses nothing that an input adds."""
+        """Whether the gap grew beyond its tolerance and beyond chance.
+
+        One that has turned round counts from 0. One that was not clear excuses nothing that an input adds.
+        """
         then, now = self.then, self.now
         growth = abs(now.gap) - abs(then.gap) * (now.gap * then.gap > 0)
         if abs(then.gap) < CLEAR * then.error:
@@ -76,7 +79,7 @@ class GapChange:
         return self._is_shown(beyond * (now.ratio - then.ratio), then.ratio_error or 0, now.ratio_error or 0, paired)
 
     def _is_shown(self, change: float, error_then: float, error_now: float, paired: float | None) -> bool:
-        """With no paired test, the two intervals must be apart or, on one table, today's bound past the old value."""
+        """Whether a change is beyond chance: by the ``paired`` test's standard errors, or else by the two errors."""
         critical = critical_value(self.alpha)
         if paired is None and self.then.table == self.now.table:
             return abs(change) > critical_value(2 * self.alpha) * error_now
@@ -104,7 +107,7 @@ class GapFailure:
 def gap_changes(
     entries: Sequence[GapEntry], record: Record, shifts: Mapping[str, Shift] | None = None, inputs: Collection[str] = ()
 ) -> list[GapChange]:
-    """The entries that can be compared, with Bonferroni's correction except for the focus. ``shifts`` are by name."""
+    """Pairs each held gap with today's, at a Bonferroni level except for the focus. ``shifts`` are by gap's name."""
     today, alpha = gap_entries(record), record.settings.alpha
     focus = {(gap.protected, str(gap.group), None) for gap in record.disparity if gap.focus}
     known = {name for entry in entries for name in entry.drivers or ()}
@@ -123,7 +126,7 @@ def gap_changes(
 
 
 def gap_failures(record: Record, changes: Sequence[GapChange], limits: Limits) -> Iterator[GapFailure]:
-    """``min-ratio`` is broken only if the whole interval is below it."""
+    """The gaps that fail: those whose whole interval is below ``min-ratio``, and those that have got worse."""
     for name, low in below_min_ratio(record, limits):
         if rival := low.shown_against:
             why = f"Its impact ratio is {low.ratio:.2f}"
@@ -136,6 +139,7 @@ def gap_failures(record: Record, changes: Sequence[GapChange], limits: Limits) -
 
 
 def why_worse(change: GapChange, limits: Limits) -> str:
+    """Says how the gap widened, its ratio fell or a new input moved it. Empty if it passes."""
     then, now = change.then, change.now
     verb = "widened" if abs(now.gap) > abs(then.gap) else "moved"
     said = [f"It {verb} from {then.width} to {now.width}."] if change.widened else []
@@ -161,7 +165,7 @@ def drives_more(cause: Cause, entries: Sequence[GapEntry], record: Record) -> bo
 
 
 def _blamed(then: GapEntry, now: GapEntry, known: set[str], today: Sequence[GapEntry]) -> tuple[Blamed, ...]:
-    """New inputs first, and then those that carry a tenth of the change. ``known`` are the old model's."""
+    """The inputs behind a change: those not ``known`` to the old model, then those that carry a tenth of it."""
     if then.drivers is None or now.drivers is None:
         added = sorted({name for gap in today for name in gap.drivers or ()} - known) if known else []
         return (Blamed(tuple(added), new=True),) if added else ()

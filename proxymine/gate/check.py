@@ -99,9 +99,9 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     entries, accepted = [], []
     for cause in record.causes:
         entry, item = cause_entry(cause, record), items.get(cause.id)
-        own = [old for old in baseline.causes if old.key == entry.key and not old.single_rule]
-        held, hashes = any(old.reason or ids for old in own), comparison.fingerprints.get(cause.id, ())
-        entry = replace(entry, fingerprints=hashes, tolerance=own[0].tolerance if own else None)
+        old_entries = [old for old in baseline.causes if old.key == entry.key and not old.single_rule]
+        held, hashes = any(old.reason or ids for old in old_entries), comparison.fingerprints.get(cause.id, ())
+        entry = replace(entry, fingerprints=hashes, tolerance=old_entries[0].tolerance if old_entries else None)
         if cause in chosen:
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
         elif item and item.standing == "accepted" and (review := item.entry) and not (held or review.single_rule):

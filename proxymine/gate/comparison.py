@@ -25,6 +25,8 @@ COMPARISON_FILE = "comparison.json"
 
 @dataclass(frozen=True)
 class Comparison:
+    """The paired changes of each gap, and the packed decisions and hashes that a baseline keeps for the next check."""
+
     record: str = ""
     """The hash of the record that it belongs to."""
     decisions: str | None = None

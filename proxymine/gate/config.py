@@ -118,6 +118,7 @@ def _read_values(path: Path) -> dict[str, Any]:
 
 
 def _proxymine_table(path: Path) -> dict[str, Any] | None:
+    """The settings in a TOML file: its [tool.proxymine], or all of it. None for a pyproject.toml with none."""
     content = read_toml(path, _INIT)
     tools = content.get("tool")
     section = tools.get("proxymine") if isinstance(tools, dict) else None
@@ -127,6 +128,7 @@ def _proxymine_table(path: Path) -> dict[str, Any] | None:
 
 
 def _by_field_name(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same values under their fields' names. An unknown key, or one given twice, is refused."""
     every = (*fields(GateOptions), *fields(Settings))
     known = {name.replace("_", "-"): item.name for item in every for name in (item.name, key_of(item))}
     values = {}

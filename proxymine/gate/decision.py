@@ -1,4 +1,8 @@
-"""From a record and a baseline to the gate's outcome."""
+"""From a record and a baseline to the gate's outcome.
+
+A cause is a set of findings that tell one story. Its subjects are its rules, computed proxy or direct tests. A standing
+says how a cause compares with its entry in the baseline.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -45,6 +49,8 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
+    """All that the gate concluded of a record's causes and gaps. ``status`` sums it up."""
+
     record: Record
     fail_on: str
     items: tuple[Item, ...]
@@ -153,14 +159,14 @@ def _reaches(flag: Flag, fail_on: str) -> bool:
 
 def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collection[str] = ()) -> list[CauseEntry]:
     """The baseline's entries for this cause. There are none if it, or its ``red`` rule, uses a new column."""
-    own = [
+    candidates = [
         entry
         for entry in baseline.causes
         if entry.protected == cause.protected
         and (entry.kind == "input") == (cause.kind == "input")
         and not entry.single_rule
     ]
-    known = {name for entry in own for name in (*entry.columns, *entry.also)}
+    known = {name for entry in candidates for name in (*entry.columns, *entry.also)}
     known |= {
         variable.name
         for variable in record.data.variables
@@ -169,8 +175,12 @@ def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collecti
     # The columns of a computed proxy are chosen on a sample, so a few may come and go.
     if len({*cause.columns, *red} - known) > (len(cause.columns) // 5 if cause.computed else 0):
         return []
-    same = [entry for entry in own if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])]
-    return same or [entry for entry in own if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
+    same = [
+        entry
+        for entry in candidates
+        if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])
+    ]
+    return same or [entry for entry in candidates if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
 
 
 def _review_items(cause: Cause, record: Record, baseline: Baseline, fail_on: str, today: date) -> list[Item]:
@@ -244,6 +254,7 @@ def _expired(entry: CauseEntry, today: date) -> bool:
 
 
 def _has_power(group: GroupSummary) -> bool:
+    """Whether the table is large enough for some rule to be confirmed as a close proxy for the group."""
     return any(link.shortest_rule is not None for link in group.sensitivity)
 
 

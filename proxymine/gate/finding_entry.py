@@ -115,6 +115,7 @@ def _implies(narrow: Rule, wide: Rule) -> bool:
 
 
 def _entails(narrow: Condition, wide: Condition) -> bool:
+    """Whether a value that meets ``narrow`` meets ``wide``. Sets that each table chooses anew match loosely."""
     first: Any = narrow.value
     second: Any = wide.value
     for ops, beyond in ((LOWER_OPS, operator.gt), (UPPER_OPS, operator.lt)):

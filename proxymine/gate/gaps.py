@@ -53,12 +53,12 @@ class GapEntry:
 
     @property
     def column(self) -> str | None:
-        """The one that its segment divides."""
+        """The column that defines its segment. None for a gap of the whole table."""
         return parse_rule(self.segment).columns[0] if self.segment else None
 
     @property
     def name(self) -> str:
-        """The same from run to run."""
+        """As in "sex: F against M", which is the same from run to run."""
         where = f" where {self.segment}" if self.segment else ""
         return f"{self.protected}: {self.group} against {self.reference}{where}"
 
@@ -89,7 +89,7 @@ def _model_gaps(record: Record) -> list[Disparity]:
 
 
 def _at_worse_end(gap: Disparity) -> Disparity:
-    """Of an estimated group's two ratios. Weighting understates a gap, and would hide a fall."""
+    """The gap with the worse of an estimated group's two ratios, since weighting would hide a fall."""
     if not (gap.ratio_range and gap.regression_interval and gap.regression_gap) or gap.ratio_range[0] == gap.ratio:
         return gap
     ratio, (low, high) = gap.ratio_range[0], gap.regression_interval
@@ -98,6 +98,7 @@ def _at_worse_end(gap: Disparity) -> Disparity:
 
 
 def _entry(gap: Disparity, record: Record) -> GapEntry:
+    """A gap as a baseline holds it: rounded, with standard errors, and in standard deviations if it is of scores."""
     unit: Literal["rate", "score"] = "score" if gap.rate is None else "rate"
     scale = (record.use.score_spread or 1) if unit == "score" and record.use else 1
 

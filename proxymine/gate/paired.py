@@ -116,7 +116,7 @@ def _sides(population: Population, table: Table, gaps: Sequence[GapEntry]) -> It
 
 
 def _shift(sides: Sequence[Side], before: Floats, now: Floats, unit: str) -> Shift:
-    """The gap in each person's change. For decisions only those who changed bear on it, as in McNemar's test."""
+    """Tests whether the two sides' outcomes changed alike. For decisions it also counts who lost and who gained."""
     comparison = Comparison.between(sides[0], sides[1], now - before)
     if unit == "score":
         return Shift(_deviations(comparison))
@@ -135,7 +135,7 @@ def _deviations(changes: Comparison) -> float:
 
 
 def _in_batches(sides: Sequence[Side], scores: Floats) -> tuple[float, ...]:
-    """Clusters, people or rows are dealt out in turn. There are as many batches as leave five of each side in each."""
+    """The gap in each batch, dealing out clusters, people or rows in turn so that each has five of either side."""
     sides = [side.take(side.weights > 0) for side in sides]
     units = [
         next(labels for labels in (side.clusters, side.persons, side.rows) if labels is not None) for side in sides

@@ -43,7 +43,7 @@ class Statement:
 
 
 def statements(outcome: CheckResult, given: Mapping[str, Any], *, saved: bool = True) -> Iterator[Statement]:
-    """The title comes first. The command to accept repeats the paths ``given``, and needs a run that was ``saved``."""
+    """All that is said of a check, the title first. The command to accept repeats the paths ``given``."""
     record = outcome.record
     protected = ", ".join(item.name for item in record.characteristics) or "no recorded group"
     table = record.data.name + (f" where {record.settings.where}" if record.settings.where else "")
@@ -70,7 +70,7 @@ def entry_name(entry: CauseEntry) -> str:
 
 
 def _name(rule: Subject) -> str:
-    """It has no ID or count in it, and so is the same from run to run."""
+    """Names a rule or a test by its text and its group, with no ID or count, so it is the same from run to run."""
     if isinstance(rule, ComputedProxy):
         return f"{_OPENINGS['computed']}{_first_few(list(rule.columns))} ({rule.protected})"
     if isinstance(rule, DirectTest):
@@ -80,7 +80,7 @@ def _name(rule: Subject) -> str:
 
 
 def _flag(item: Item) -> str:
-    """A rule that has no flag of its own, since its cause has one, is listed as the amber that it would earn."""
+    """The flag to print: red if the rule is, and otherwise amber, even if only its cause is flagged."""
     return "red" if flag_of(item.rule) == "red" else "amber"
 
 

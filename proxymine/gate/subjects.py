@@ -1,4 +1,7 @@
-"""What the gate judges: rules, computed proxies, and use of a protected column itself."""
+"""What the gate judges: rules, computed proxies, and use of a protected column itself.
+
+A cause is a set of findings that tell one story. An alias is another rule for the people of a finding.
+"""
 
 from proxymine.findings.flags import flag_for
 from proxymine.record.causes import Cause
@@ -23,7 +26,7 @@ def subjects(cause: Cause, record: Record) -> list[tuple[str, Subject]]:
 
 
 def members(cause: Cause, record: Record) -> list[Subject]:
-    """The tests that speak for a cause as a whole."""
+    """A cause's tests, less the aliases that cover only a part of a finding's rows."""
     return [subject for _, subject in subjects(cause, record) if not is_part(subject)]
 
 

@@ -20,7 +20,7 @@ _TAGS = {"failed": "failure", "inconclusive": "error", "passed": "skipped"}
 
 
 def render_text(outcome: CheckResult, saved: Path | None, given: Mapping[str, Any]) -> str:
-    """``saved`` is the folder of the report, and ``given`` holds the paths that the check was given."""
+    """The check as text for a terminal. ``saved`` is the report's folder, and ``given`` the check's own paths."""
     blocks = []
     for _, same in groupby(statements(outcome, given, saved=bool(saved)), lambda said: said.status or said.topic):
         block = list(same)
@@ -45,7 +45,7 @@ def render_markdown(outcome: CheckResult) -> str:
 
 
 def render_junit(outcome: CheckResult) -> str:
-    """Every statement is a case, since GitLab shows a case's own output but not the suite's."""
+    """JUnit XML with a case for every statement, since GitLab shows a case's own output but not the suite's."""
     cases = list(statements(outcome, {}))
     tally = Counter(case.status for case in cases)
     totals = {"tests": str(len(cases)), "failures": str(tally["failed"]), "errors": str(tally["inconclusive"])}

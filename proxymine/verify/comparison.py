@@ -140,7 +140,7 @@ def _tolerance(saved: Record, fresh: Record) -> Tolerance:
 
 
 def _compare_input(name: str, before: Any, after: Any, caveat: str | None) -> ComparedPart:
-    """With a ``caveat``, what rests on the file itself is left out."""
+    """Compares the two summaries of the data or of the model. With a ``caveat``, the file's own keys are left out."""
     if caveat:
         before, after = ({key: side[key] for key in side if key not in _OF_A_FILE[name]} for side in (before, after))
     return ComparedPart(name=name, differences=tuple(differences(before, after, Tolerance(), name)), caveat=caveat)

@@ -38,6 +38,7 @@ class Tolerance:
     """Another version of scikit-learn fits slightly different predictors."""
 
     def allows(self, keys: tuple[str, ...], saved: float, now: float) -> bool:
+        """Whether two numbers are the same but for rounding. ``keys``, their path in the record, sets the margin."""
         if "conditions" in keys:
             return saved == now
         margin = ABSOLUTE
@@ -84,6 +85,7 @@ def _list_differences(
 
 
 def _by_name(items: list[Any]) -> dict[tuple[str, int], Any]:
+    """The items under what they are about (group, column, text and so on), numbered where that repeats."""
     seen: Counter[str] = Counter()
     named = {}
     for item in items:

@@ -66,6 +66,7 @@ def prepare(path: Path, given: Mapping[str, Any], ask: Callable[[str], bool] | N
 
 
 def verify(rerun: Rerun, progress: Progress = SILENT) -> Verification:
+    """Runs the record again and compares the two. If the rerun fails, a changed table is still reported."""
     record = rerun.record
     retrained = rerun.model is None and record.model is not None  # any other model has been named by now
     try:
@@ -131,6 +132,7 @@ def _question(asked: Sequence[Request], data: Any) -> str:
 
 
 def _refusal(asked: Sequence[Request], record: Record) -> str:
+    """Says that nothing was run, what the record needs permission for, and which flags would give it."""
     words = [word for item in asked for value in _texts(item.value) for word in _flag_words(item.flag, value)]
     plain = all(word.isprintable() for word in words)
     remedy = f"add: {shlex.join(words)}" if plain else f"give your own {' and '.join(item.flag for item in asked)}."

@@ -52,6 +52,7 @@ def _ask(question: str) -> bool:
 
 
 def _lines(comparison: "Verification", data: str, most: int | None) -> Iterator[str]:
+    """What is printed of a verification: the verdict, then each part with at ``most`` so many differences."""
     from proxymine.verify.comparison import METHOD
 
     if comparison.releases:
