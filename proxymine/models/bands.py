@@ -1,4 +1,8 @@
-"""Reads the bands of a scorecard's attribute. The table's own values settle what could be read two ways."""
+"""Reads the bands of a scorecard's attribute. The table's own values settle what could be read two ways.
+
+An attribute is a column that the card scores. A band is the text that says whom one of its rows applies to, such as
+``18-25``, ``clerk, nurse`` or ``missing``. A claim is one level or range that a band holds.
+"""
 
 import math
 import re
@@ -210,6 +214,7 @@ class _BandReader:
         return Rest.OTHERS if folded in _ELSE else self._range(text) or self._level(text)
 
     def _level(self, text: str) -> Claim:
+        """One value: its key in a column of levels, or a range of one number in a column of numbers."""
         key = level_key(text)
         if key not in self.known and self.known.keys() <= {"0", "1"}:
             key = YES_NO.get(key, key)
@@ -224,17 +229,18 @@ class _BandReader:
         return Range(number, number)
 
     def _range(self, text: str) -> Range | None:
+        """The range in a text such as ``[18, 25)``, ``under 25`` or ``65+``, or None if it is no range."""
         folded = fold_label(text).translate(PLAIN_SIGNS)
         for pattern in _RANGES:
             if not (match := pattern.fullmatch(folded)):
                 continue
-            found = {"low": "-inf", "high": "inf", "left": "", "right": ""} | match.groupdict("")
-            low, high = self._number(found["low"]), self._number(found["high"])
+            ends = {"low": "-inf", "high": "inf", "left": "", "right": ""} | match.groupdict("")
+            low, high = self._number(ends["low"]), self._number(ends["high"])
             if low is None or high is None:
                 continue
-            if found["left"] in _OPEN_LEFT and math.isfinite(low):
+            if ends["left"] in _OPEN_LEFT and math.isfinite(low):
                 low = math.nextafter(low, math.inf)
-            if found["right"] in _OPEN_RIGHT and math.isfinite(high):
+            if ends["right"] in _OPEN_RIGHT and math.isfinite(high):
                 high = math.nextafter(high, -math.inf)
             if low <= high:
                 return Range(low, high)

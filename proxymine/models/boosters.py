@@ -72,7 +72,7 @@ class LightGBM(Boosted):
         return dict(zip(places, self._levels, strict=True))
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
-        """LightGBM keeps the levels of each pandas category in order, but not which columns they belong to.
+        """Work out which inputs were pandas categories. LightGBM keeps their levels in order, but not their columns.
 
         Nor do its categorical features say: a category may be left out of those, and plain integers put in. So the
         levels go to the columns where their codes, and not the cells, are what the trees were grown on.
@@ -220,7 +220,7 @@ class CatBoost(Adapter):
         return labels == "True" if isinstance(self.classes_[0], np.bool_) and labels.dtype.kind in "OU" else labels
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
-        """CatBoost hashes each level's text, and refuses floats and blanks. So look for the spellings that it knows."""
+        """What each input was in training. CatBoost keeps only hashes of levels, so each spelling is tried."""
         model, categorical = self.original, self.original.get_cat_feature_indices()
         others = {*categorical, *model.get_text_feature_indices(), *model.get_embedding_feature_indices()}
         found = {place: Fitted("number") for place in range(len(columns)) if place not in others}

@@ -91,13 +91,13 @@ def read_card(model: Any) -> Card:
     else:
         column = cells[_column_position(titles, ("points",))]
         points, points_of = _texts(column), _numbers(column, source, "points")
-    rows, bases, above = [], [], ""
+    rows, bases, last_attribute = [], [], ""
     lines = zip(attributes, bands, points, factors, counts, strict=True)
     for number, (attribute, band, given, factor, count) in enumerate(lines, start=1):
-        above = attribute or above
+        last_attribute = attribute or last_attribute
         if not (band or given or factor or _BASE.fullmatch(attribute)):  # a heading, or a gap
             continue
-        row = Row(number, above if band else attribute, band, count=count)
+        row = Row(number, last_attribute if band else attribute, band, count=count)
         if given or not (factor or is_link(row)):
             row = replace(row, points=_number_in(row, given, points_of, "points"))
         if "%" in given and band.casefold().startswith("each"):  # a weight, as in "60% for the written test"
@@ -115,7 +115,7 @@ def read_card(model: Any) -> Card:
             raise ModelError(f"In the scorecard, {row} has both points and a factor. Give each a row of its own.")
         if not band or (band.lower() in _NO_BAND and _BASE.fullmatch(attribute)):
             bases.append(row)
-        elif above:
+        elif last_attribute:
             rows.append(row)
         else:
             raise ModelError(f"In the scorecard, row {number} has the band {band!r} but no attribute. Name its column.")
@@ -201,10 +201,10 @@ def _numbers(cells: Cells, source: Source, what: str) -> dict[str, float]:
     """Parse the texts that are numbers, all with one decimal mark."""
     written, pointed = _texts(cells), cells.pointed or not cells.textual
     # Alone, (4) would be read as a list's label. Beside a zero it is an accountant's -4.
-    each = {text: number_readings(pa.array([text.replace("–", "-"), "0"]))[0] for text in set(written) if text}
-    each = {text: readings for text, readings in each.items() if readings}
-    marks = [mark for mark in ("point", "comma") if all(mark in readings for readings in each.values())]
-    ambiguous = [text for text, readings in each.items() if len({found[0] for found in readings.values()}) > 1]
+    by_text = {text: number_readings(pa.array([text.replace("–", "-"), "0"]))[0] for text in set(written) if text}
+    by_text = {text: readings for text, readings in by_text.items() if readings}
+    marks = [mark for mark in ("point", "comma") if all(mark in readings for readings in by_text.values())]
+    ambiguous = [text for text, readings in by_text.items() if len({found[0] for found in readings.values()}) > 1]
     if not marks:
         raise ModelError(f"The scorecard's {what} mix decimal points with decimal commas. Write them all one way.")
     if len(marks) > 1 and ambiguous and not pointed and (source.semicolons or "," in "".join(ambiguous)):
@@ -212,10 +212,11 @@ def _numbers(cells: Cells, source: Source, what: str) -> dict[str, float]:
             f"The scorecard has {what} such as {min(ambiguous)!r}, where the mark could set off decimals or thousands. "
             "Leave out a thousands mark, or add a fourth decimal."
         )
-    return {text: float(readings[marks[0]][0]) for text, readings in each.items()}
+    return {text: float(readings[marks[0]][0]) for text, readings in by_text.items()}
 
 
 def _base_row(rows: list[Row], bands: list[Row]) -> Row | None:
+    """The base points, which everyone gets, from the ``rows`` that have no band. A doubtful row is refused."""
     if len(rows) > 1:
         raise ModelError(
             f"The scorecard has {len(rows)} rows with no band, among them {rows[0]} and {rows[1]}, and "

@@ -152,7 +152,7 @@ def _as_row(row: Row, parts: Sequence[_Part], table: Table) -> Row | None:
 
 
 def _link(coefficients: Card, options: Settings) -> list[Row]:
-    """The row that says what becomes of the sum. A table of coefficients seldom says, and it is never guessed."""
+    """The row that names the link function, from the setting or the table. Else linear, unless that is in doubt."""
     if options.model_output not in (None, *LINKS):
         raise InputError.of("For a table of coefficients, {model_output} is logistic, probit, exp or linear.")
     if options.model_output:

@@ -135,6 +135,7 @@ class Connection:
             raise ModelError.of("{} failed {} times, the last with: {}", self.url, TRIES, fault.args[0]) from None
 
     def _attempt(self, method: str, url: str, content: bytes | None, rows: int) -> tuple[int, bytes]:
+        """Send one request, counting its rows against the budget. A fault worth retrying is a ``_TransientError``."""
         self.check_budget(rows)
         self.queries += rows
         try:
@@ -152,6 +153,7 @@ class Connection:
         raise _TransientError(Notice.of("status {}{}. {}", status, self._excerpt(body), _remedy(status)), asked or 0)
 
     def _send(self, method: str, url: str, content: bytes | None) -> tuple[int, bytes, float | None]:
+        """The status and body of the response, and the seconds to wait that it asks for, if any."""
         if self._client is None:
             # Rows for this machine must not go out through a proxy.
             self._client = self._httpx.Client(timeout=self._timeout, follow_redirects=False, trust_env=not self._local)

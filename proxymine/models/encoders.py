@@ -112,6 +112,7 @@ class _ColumnTracer:
         return outputs
 
     def _imputer(self, step: Any, origins: Origins) -> Origins:
+        """Note each column's mark for a blank, and return the origins of the imputer's outputs."""
         outputs: Origins = []
         for origin, fill in zip(origins, step.statistics_, strict=True):
             if origin is not None and pd.isna(step.missing_values):
@@ -123,6 +124,7 @@ class _ColumnTracer:
         return outputs + [None] * (len(step.indicator_.features_) if step.add_indicator else 0)
 
     def _record(self, origin: int | None, fitted: Fitted) -> None:
+        """Note what a column was fitted as, merging its levels with any that another step has shown."""
         if origin is None:
             return
         earlier = self.found.get(origin)

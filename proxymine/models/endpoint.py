@@ -67,6 +67,7 @@ class EndpointScorer(FunctionScorer):
         )
 
     def _find_inputs(self, table: Table) -> Inputs:
+        """The columns to send: those that the server declares or the user names, or else all but those withheld."""
         chosen, width = self._options.model_columns, _matrix_width(self._declared)
         names = [item["name"] for item in self._declared]
         if width and width > 0:
@@ -192,6 +193,7 @@ def _matrix_width(declared: list[dict[str, Any]]) -> int | None:
 
 
 def _v2_request(frame: pd.DataFrame, declared: list[dict[str, Any]], output: str | None) -> Any:
+    """The body of an Open Inference request: one matrix if the server declares one, or else a tensor per column."""
     request: dict[str, Any] = {"outputs": [{"name": output}]} if output else {}
     columns = [column for _, column in frame.items()]
     if _matrix_width(declared):

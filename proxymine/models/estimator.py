@@ -72,6 +72,7 @@ class EstimatorScorer(Scorer):
             return self._score(self.converter.convert(frame))
 
     def _score(self, frame: pd.DataFrame) -> Scores:
+        """Scores and decisions for converted rows, from whichever of the model's answers ``reading`` names."""
         if self.reading == "prediction":
             return self._by_threshold(as_numbers(call_in_batches(self.model.predict, frame)))
         if self.reading == "label":

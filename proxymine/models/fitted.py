@@ -105,6 +105,7 @@ class Fitted:
         return restored.infer_objects() if (numeric or dated) and not (kept and cells.dtype == object) else restored
 
     def _value(self, cell: Any) -> Any:
+        """One cell as the model held it: the level that it matches, or else a value of the levels' type."""
         if self.levels and (place := self._place(cell)) >= 0:
             return self.levels[place]
         if self.form == "text":

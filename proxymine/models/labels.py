@@ -43,7 +43,7 @@ def levels_by_key(column: Column) -> dict[str, Any]:
 
 
 def is_label(label: Any, wanted: str) -> bool:
-    """Text must match exactly. Among numbers and booleans, 1, 1.0 and true are the same label."""
+    """Whether a label is the one named. Text must match exactly, while 1, 1.0 and true are the same label."""
     if is_number(label):
         return float(label) == as_number(_TRUTHS.get(wanted.casefold(), wanted))
     return str(label) == wanted

@@ -123,6 +123,7 @@ def _terms(model: Any, parameters: int) -> tuple[list[str], list[str]]:
 
 
 def _classes(model: Any) -> list[Any]:
+    """A classifier's labels, in the order of its probabilities. Empty if the model names none."""
     if type(model).__name__ == "OrderedModel":
         return list(model.labels)
     if type(model).__name__ == "MNLogit":
@@ -146,6 +147,7 @@ def _labels(names: list[str]) -> list[Any]:
 
 
 def _formula_columns(model: Any, terms: list[str], table: Table) -> list[str]:
+    """The columns of the training data that the right side of the formula mentions."""
     formula = model.formula.partition("~")[2] if isinstance(model.formula, str) else ""
     text = " ".join([formula, *(re.sub(r"\[[^\]]*\]", "", term) for term in terms)])
     fitted_on = getattr(getattr(model.data, "frame", None), "columns", table.columns)

@@ -178,16 +178,16 @@ def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
         raise ModelError(f"In the scorecard, {base} names a column and has no band. Give it one, or call it '(base)'.")
     # scorecardpy writes a special value beside the range that holds it, and lets the value win.
     values_win = base is not None and base.attribute == "basepoints"
-    sloped, with_blanks = {quantity.column for _, own, _ in slopes for quantity in own}, set()
-    for name, own in banded.items():
-        attribute = read_attribute(Feature.of(name, table), table.column(name), own, values_win=values_win)
+    sloped, with_blanks = {quantity.column for _, quantities, _ in slopes for quantity in quantities}, set()
+    for name, bands in banded.items():
+        attribute = read_attribute(Feature.of(name, table), table.column(name), bands, values_win=values_win)
         if name in sloped and Rest.OTHERS not in attribute.bands:  # beside a slope, bands need not hold every value
             attribute.bands[Rest.OTHERS] = len(attribute.rows)
-            attribute.rows = [*attribute.rows, Row(own[-1].number, name, "else")]
+            attribute.rows = [*attribute.rows, Row(bands[-1].number, name, "else")]
         with_blanks |= {name} if Rest.EMPTY in attribute.bands else set()
         yield attribute
     for row, quantities, rule in slopes:
-        filled = [f"{format_name(each.column)} is not missing" for each in quantities if each.column in with_blanks]
+        filled = [f"{format_name(part.column)} is not missing" for part in quantities if part.column in with_blanks]
         yield read_product(row, quantities, " and ".join(filter(None, [rule, *filled])), table)
 
 

@@ -1,4 +1,8 @@
-"""A table with its real scores, through which every changed row is put to the model."""
+"""A table with its real scores, through which every changed row is put to the model.
+
+A ``Change`` is some rows with some of their cells replaced. The controls are unchanged rows that go with every batch,
+so that the model sees every category and any drift shows. A model is noisy if it scores the same row differently.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -283,11 +287,11 @@ class ScoredTable:
         start = 0
         if groups:
             with self.progress.step("Scoring changed rows", sum(len(distinct) for distinct, _ in groups)) as advance:
-                found = self._answer(join([distinct for distinct, _ in groups]), advance)
+                scored = self._answer(join([distinct for distinct, _ in groups]), advance)
         for group, (distinct, places) in zip(alike.values(), groups, strict=True):
             ends = np.cumsum([len(change) for change in group])
             for change, own in zip(group, np.split(places + start, ends[:-1]), strict=True):
-                self._answered[change] = Answer(found.real.take(own), found.changed.take(own))
+                self._answered[change] = Answer(scored.real.take(own), scored.changed.take(own))
             start += len(distinct)
         return [self._answered[change] for change in changes]
 

@@ -141,6 +141,7 @@ def call_in_batches(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) 
 
 
 def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
+    """Call the model on a copy of the rows, and check that it leaves them alone and gives one answer for each."""
     # Row labels would tell the model where a row came from, and repeated ones break many a function.
     frame = frame.reset_index(drop=True)
     given = frame.copy(deep=True)
@@ -165,6 +166,7 @@ def _reordered(answered: pd.Index, asked: pd.Index) -> bool:
 
 
 def one_column(answers: NDArray[Any]) -> NDArray[Any]:
+    """The answers as a flat array. Several values for a row, or a blank, are an error."""
     if answers.size != len(answers):
         raise ModelError(
             f"The model returned {answers.size // len(answers)} values for each row. Return one, such as the "

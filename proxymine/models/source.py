@@ -112,13 +112,13 @@ def _run_file(path: Path, code: bytes) -> ModuleType:
 
 
 def _attribute(module: ModuleType, dotted: str, place: str) -> Any:
-    found: Any = module
+    value: Any = module
     for name in dotted.split("."):
-        if not hasattr(found, name):
-            public = [known for known in dir(found) if not known.startswith("_")]
+        if not hasattr(value, name):
+            public = [known for known in dir(value) if not known.startswith("_")]
             raise ModelError(f"{place} defines no {dotted!r}. {suggest(name, public) if public else _FORMS}")
-        found = getattr(found, name)
-    return found
+        value = getattr(value, name)
+    return value
 
 
 def _from_bytes(path: Path, content: bytes, trusted: bool) -> Any:

@@ -1,4 +1,7 @@
-"""The terms of a scorecard. Each says which of its rows applies to a person, and how many times over."""
+"""The terms of a scorecard. Each says which of its rows applies to a person, and how many times over.
+
+An ``Attribute`` is one column's bands, such as "age 18-25". A ``Product`` is one ``when`` or ``each`` row.
+"""
 
 import math
 import re

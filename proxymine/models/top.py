@@ -114,7 +114,7 @@ def _separate_lists(table: Table, name: str, given: Sequence[tuple[str, str]]) -
 
 
 def _places(wanted: str, people: int) -> int:
-    """A share is rounded down, but never to nobody."""
+    """How many of so many people ``10`` or ``5%`` selects. A share is rounded down, but to 0 only if it is 0."""
     if not wanted.endswith("%"):
         return min(int(wanted), people)
     exact = Fraction(wanted.removesuffix("%").strip()) * people / 100

@@ -1,4 +1,8 @@
-"""What every compiled copy of a model has in common, and the copy of scikit-learn's linear models."""
+"""What every compiled copy of a model has in common, and the copy of scikit-learn's linear models.
+
+A copy gives a model's answers from its own weights or trees. A replacement is one set of new values for some columns,
+which every row is given in turn.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

@@ -96,7 +96,7 @@ def _descend(nodes: Array, values: Array, codes: Array, moving: Array, count: An
 
 @inner
 def _settle(nodes: Array, leaves: Array, output: Any, halted: Array, stopped: Any, moving: Array, steps: Array) -> Any:
-    """Divide the parties at a split, and pay those at a leaf: two additions for each run of neighbouring members."""
+    """Divide the parties at a split, add leaf values to ``steps``, and return how many parties move on."""
     count = ZERO
     for at in range(stopped):
         row, place, members = halted[at].row, halted[at].place, halted[at].members

@@ -44,6 +44,7 @@ class CompiledScorer(Scorer):
         return self._original.decision_rule
 
     def run(self, work: Callable[[], Outcome]) -> Outcome:
+        """Do the work with the compiled copy. If that fails a check after giving scores, redo it with the model."""
         if self._running or self._given_up:
             return work()
         self._running, self._handed_out = True, False
@@ -111,6 +112,7 @@ class CompiledScorer(Scorer):
         return scores.reshape(len(frame), len(replacements))
 
     def _compute(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> tuple[Encoded, Floats, float]:
+        """The encoded rows, the copy's raw answers and its precision. Any failure is an ``UnsupportedError``."""
         from proxymine.models.compiled.program import Program
 
         inputs = self._original.inputs
@@ -150,6 +152,7 @@ class CompiledScorer(Scorer):
         return values, margin if margin is None or self.higher_is_favourable else -margin
 
     def _compare(self, compiled: Scores, original: Scores, tolerance: Floats) -> None:
+        """Record how far the copy is from the model, and raise ``UnsupportedError`` if they disagree."""
         differences = np.abs(compiled.values - original.values)
         largest = max(float(differences.max()), self.summary.largest_difference or 0.0)
         count = self.summary.rows_checked + len(differences)
