@@ -37,7 +37,7 @@ def bounded(value: float, margin: float | None) -> Bounded:
 
 
 def proportion(people: Side, values: NDArray[Any], alpha: float, counting: Floats | None = None) -> Proportion:
-    """Wilson's interval at the effective sample size. ``counting`` says how far each row counts, from 0 to 1."""
+    """A share with Wilson's interval at the effective sample size. ``counting`` weighs each row from 0 to 1."""
     from statsmodels.stats.proportion import proportion_confint
 
     rows = len(people.rows) if counting is None else round(float(counting[people.rows].sum()))
@@ -84,6 +84,6 @@ def _robust_mean(people: Side, values: NDArray[Any]) -> Estimate | None:
 
 
 def _effective_size(people: Side) -> float:
-    """Kish's, with each person or cluster counted once."""
+    """Kish's effective sample size, with each person or cluster counted once."""
     totals: list[NDArray[Any]] = [np.bincount(units, people.weights) for units in people.clusterings]
     return min(float(total.sum() ** 2 / (total**2).sum()) for total in totals or [people.weights])

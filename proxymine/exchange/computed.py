@@ -1,7 +1,7 @@
 """A computed proxy as query rows. A surrogate chooses the variables; the cut, grade and use rest on real answers.
 
 A computed proxy is a part of the score, from several columns, that follows a protected group. The surrogate is a ridge
-regression on the first answers. An anchor is a person whose other columns are held fixed.
+regression on the first answers. An anchor is a row at whose values the other columns are held.
 """
 
 from collections.abc import Callable, Mapping, Sequence

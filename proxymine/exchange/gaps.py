@@ -74,7 +74,7 @@ class PendingGap:
 
 
 def pend_gaps(dataset: Dataset, queries: Queries, variables: Sequence[Columns], room: int) -> Iterator[PendingGap]:
-    """Within ``room`` further rows, a third of them real. With no score yet, the largest group is the reference."""
+    """Adds each gap's samples and walks, within ``room`` rows. With no score yet, the reference is the largest."""
     table, settings = queries.table, dataset.settings
     compared = [
         contrast for contrast in dataset.store.gather(dataset.population).contrasts(None) if not contrast.within

@@ -59,6 +59,7 @@ class Tolerance:
 def differences(
     saved: Any, now: Any, tolerance: Tolerance, place: str = "", keys: tuple[str, ...] = ()
 ) -> Iterator[Difference]:
+    """Each place at which two JSON values differ. ``place`` is the path so far as printed, and ``keys`` its keys."""
     if isinstance(saved, dict) and isinstance(now, dict):
         if keys == ("disparity",) and now.get("source") == "model" and now.get("rate") is None:
             keys = (*keys, _IN_SCORES)

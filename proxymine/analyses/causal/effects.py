@@ -1,4 +1,7 @@
-"""Giving each person each other level of the characteristic, and measuring what the model then changes."""
+"""Giving each person each other level of the characteristic, and measuring what the model then changes.
+
+A refit is the same equations fitted to a bootstrap of the people. The spread of the refits widens each interval.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -44,14 +47,19 @@ class Experiment:
     def measure(self, structure: StructuralModel, routes: PathFilter = ALL_PATHS) -> tuple[Effects, Floats]:
         """The effects overall, for each group, and for each pair of groups. Also the mean of each measure."""
         codes, names, others = self.characteristic.codes[self.rows], self.characteristic.classes, self.levels - 1
-        each, refitted = self._simulate(structure, self.rows, WORLDS, routes=routes), self._refitted(structure, routes)
-        averaged, refitted_average = each.sum(axis=-1) / others, refitted.sum(axis=-1) / others
+        by_row_and_level, refitted = (
+            self._simulate(structure, self.rows, WORLDS, routes=routes),
+            self._refitted(structure, routes),
+        )
+        averaged, refitted_average = by_row_and_level.sum(axis=-1) / others, refitted.sum(axis=-1) / others
         persons, groups, moves = self.persons[self.rows], [], []
         for level, name in enumerate(names):
             inside = codes == level
             groups.append(self._effect(name, None, averaged[:, inside], persons[inside], refitted_average[:, :, level]))
             moves += [
-                self._effect(name, to, each[:, inside, other], persons[inside], refitted[:, :, level, other])
+                self._effect(
+                    name, to, by_row_and_level[:, inside, other], persons[inside], refitted[:, :, level, other]
+                )
                 for other, to in enumerate(names)
                 if other != level
             ]
@@ -135,7 +143,7 @@ class Experiment:
         return totals / draws
 
     def _refitted(self, structure: StructuralModel, routes: PathFilter) -> Floats:
-        """Means by refit, measure, group and level given. Only their spread is used, so a sample of each group does."""
+        """Each measure's mean by refit, measure, group and level given, from a sample of each group."""
         levels, codes = self.levels, self.characteristic.codes[self.rows]
         most = max(REFIT_WORLDS // (levels * (levels - 1)), 20)
         samples = [self.rows[codes == level][:most] for level in range(levels)]
@@ -206,7 +214,7 @@ def estimate(
 
 
 def _margin(refitted: list[float], alpha: float, variance: float = 0, freedom: int = 1) -> float:
-    """Student's, with Welch and Satterthwaite's degrees of freedom for the sum of the two variances."""
+    """Half the width of a t interval that adds the refits' variance to ``variance``, by Welch and Satterthwaite."""
     fitting = float(np.var(refitted, ddof=1)) if refitted else 0.0
     if not (total := variance + fitting):
         return 0.0

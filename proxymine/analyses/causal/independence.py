@@ -85,7 +85,7 @@ def _features(variable: CausalVariable) -> Floats:
 
 
 def _residuals(features: Floats, matrix: Floats) -> Floats:
-    """Standardised, and without the features that the matrix all but determines."""
+    """The features' standardised residuals on the matrix, less those of features that it all but determines."""
     left = features - matrix @ least_squares(matrix, features)
     left = left[:, (features.std(axis=0) > 1e-12) & (left.std(axis=0) > 0.02 * features.std(axis=0))]
     return np.asarray(left / left.std(axis=0))

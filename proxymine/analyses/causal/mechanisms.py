@@ -141,6 +141,7 @@ class Categorical(Mechanism):
 
 
 def _correlated_ranks(ranks: Floats, correlation: float, random: Generator) -> Floats:
+    """The ranks, mixed with fresh noise on the normal scale so that they keep this correlation."""
     if correlation == 1:
         return ranks
     kept = correlation * special.ndtri(np.clip(ranks, _EDGE, 1 - _EDGE))

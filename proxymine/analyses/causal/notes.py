@@ -126,6 +126,7 @@ class DownstreamTester:
         return "associated" if {*sources, *columns} <= set(self._graph.columns) else "not-in-graph"
 
     def _test_downstream(self, cause: FindingCause, finding: Finding, scorer: Scorer) -> FindingCause:
+        """Repeats the finding's use test twice: as it was, and with the criterion's descendants responding."""
         plan = self._planner.plan(finding, min(self._settings.max_tested, MOST_PEOPLE))
         if not plan.trials:
             return replace(cause, reason=plan.reason)

@@ -88,6 +88,7 @@ def _strata(table: Table, characteristic: Characteristic) -> NDArray[np.int32]:
 
 
 def _verdict(overall: Estimate | None, within: Estimate | None) -> OutcomeVerdict:
+    """Whether the criterion still predicts the outcome within groups, only through the group, or not at all."""
     if overall is None or within is None:
         return "inseparable" if overall else "inconclusive"
     if _excludes_zero(within):

@@ -47,6 +47,7 @@ def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: P
 
 
 def _run(data: Any, settings: Settings, options: CounterfactualOptions, model: Any, progress: Progress) -> Record:
+    """Fits each graph's equations, scores every person as a member of each other group, and makes the record."""
     _check(settings, options, model)
     with progress.step("Reading the table"):
         table = load_pool(data, settings)

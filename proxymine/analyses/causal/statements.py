@@ -31,7 +31,7 @@ def statements(record: Record) -> Iterator[str]:
 
 
 def findings(record: Record) -> Iterator[str]:
-    """What would have differed. A public copy gets only the direction, since a mean can count those who moved."""
+    """Sentences on what would have differed. A public copy gets only the direction, as a mean can count people."""
     result, disclosure = stored(record.counterfactual), Disclosure.of(record)
     world, higher = result.worlds[0], result.higher_is_favourable
     if disclosure.is_public:
@@ -78,7 +78,7 @@ def assumptions(record: Record) -> Iterator[str]:
 
 
 def _clearest_disadvantage(result: Counterfactual, disclosure: Disclosure) -> str:
-    """The move whose benefit is best supported, so that a handful of people cannot make the headline."""
+    """Names the group that would most surely have scored better as another, going by its interval's nearer end."""
     sign = 1 if result.higher_is_favourable else -1
 
     def least_gain(move: GroupEffect) -> float:

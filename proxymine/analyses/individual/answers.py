@@ -99,6 +99,7 @@ def _load_answers(answers: object) -> Table:
 
 
 def _answered_pairs(sheet: Table, table: Table) -> tuple[Ints, Ints, Floats]:
+    """The two rows and the distance of each answered pair, once the sheet is checked against the table."""
     if TABLE in sheet.columns and set(sheet.columns[TABLE].values) - {_table_tag(table)}:
         raise InputError(
             f"The questions were drawn from another table than {table.name}, or from an earlier state of it. Name that "

@@ -1,4 +1,7 @@
-"""Counts of violating pairs and the worst of them: overall, within and across groups, and for the claimant."""
+"""Counts of violating pairs and the worst of them: overall, within and across groups, and for the claimant.
+
+A pair violates the metric if its scores differ by more than its distance. ``kind`` numbers a division into groups.
+"""
 
 import math
 from dataclasses import dataclass

@@ -33,7 +33,7 @@ def violating_shares(kinds: Iterable[tuple[str, Individual | PairCount]]) -> lis
 
 
 def large_groups(comparison: GroupComparison, fewest: int = FEWEST_PEOPLE) -> list[GroupTreatment]:
-    """Those whose figures may be given. A gap against the rest is rounded if it would give away a few people's mean."""
+    """The groups large enough to report. A gap against the rest is rounded if it would give away a few people."""
     known = sum(group.rows for group in comparison.groups)
     large = [group for group in comparison.groups if group.rows >= fewest]
     few = 0 < known - sum(group.rows for group in large) < fewest

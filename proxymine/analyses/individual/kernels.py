@@ -68,7 +68,7 @@ def scan(
 
 @inner
 def _least_distance(values: Array, weights: Array, spans: Array, lows: Array, highs: Array, row: int) -> float:
-    """From a row to a box. It is summed as a distance is, so rounding cannot lift it above one."""
+    """The least distance from a row to a box, summed as a distance is so that rounding cannot overstate it."""
     least = 0.0
     for axis in range(len(weights)):
         value = values[axis, row]
@@ -80,7 +80,7 @@ def _least_distance(values: Array, weights: Array, spans: Array, lows: Array, hi
 def _excesses(
     values: Array, weights: Array, spans: Array, lowered: Array, row: int, start: int, own: float, excess: Array
 ) -> int:
-    """Fills ``excess``, and returns how many are positive. The loops have no branches, so they are vectorised."""
+    """Fills ``excess`` with each gap in score less its distance, and counts those above 0, in loops that vectorise."""
     for place in range(len(excess)):
         excess[place] = 0.0
     for axis in range(len(weights)):
@@ -97,7 +97,7 @@ def _excesses(
 
 @inner
 def _count(excess: Array, labels: Array, label: int, start: int, counts: Array, worst: Array, partners: Array) -> None:
-    """Slot 0 is for partners in the row's own group, and slot 1 for those in another."""
+    """Counts a row's violations and keeps its worst partner: in slot 0 within its group, and in slot 1 across."""
     within = across = records = 0
     worst_within, worst_across = worst[0], worst[1]
     for place in range(len(excess)):

@@ -49,6 +49,7 @@ def run(data: Any, metric: Any, model: Any, given: Mapping[str, Any], progress: 
 def _run(
     data: Any, metric: Any, model: Any, settings: Settings, options: IndividualOptions, progress: Progress
 ) -> Record:
+    """Scores the table, counts the pairs that violate the metric, compares the groups, and makes the record."""
     if model is None:
         raise InputError.of("Name the model whose scores are to be compared, with {model}.")
     stated = (
@@ -206,6 +207,7 @@ def metric_cautions(
 
 
 def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generator) -> Iterator[str]:
+    """Cautions if the scores' scale does not suit the metric. Refuses scores that are all the same."""
     spread = np.ptp(scores)
     if not spread:
         raise InputError("The model gave every row the same score, which satisfies any metric.", "Check {model}.")

@@ -63,7 +63,10 @@ def key_of(rule: Tested) -> RuleKey:
 
 
 def aftermath(gap: Disparity, before: Record, after: Record, split: Split, people: Side, change: Floats) -> Aftermath:
-    """Compare two audits. ``change`` is 1 for a row that only the alternative selects, and -1 for one that it loses."""
+    """What an alternative's audit shows: its flags, the columns to which the proxy moved, and who is worse off.
+
+    ``change`` is 1 for a row that only the alternative selects, and -1 for one that it loses.
+    """
     flagged = [
         replace(cause, findings=(), computed=None, people_harmed=None) for cause in after.causes if cause.flag != "none"
     ]

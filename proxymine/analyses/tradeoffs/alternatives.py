@@ -1,4 +1,9 @@
-"""The search for a less discriminatory model. Some people fit it, others choose it, and the held-out ones test it."""
+"""The search for a less discriminatory model. Some people fit it, others choose it, and the held-out ones test it.
+
+A recipe is a list of steps that change the model. To shrink a variable is to keep only a share of its influence. A
+model's price is the accuracy that it loses or, with no outcome, the share of decisions that it changes. It is
+comparable if that is within the limit and it selects about as many people.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -118,7 +123,7 @@ class AlternativeSearch:
         return tuple(reported.values()), self._builder.model(best.built, model)
 
     def _search(self) -> None:
-        """A plain refit, shrinking, single changes, those of them that helped together, and then reweighting."""
+        """Tries a plain refit, shrinking, single changes, the helpful ones together, and then reweighting."""
         base = (REFIT,) if self._refitter else ()
         start = (self._attempt(*base) if base or self._blinding else None) or self._original
         self._shrink({})

@@ -111,7 +111,7 @@ class Yardstick:
         return (interval[1] - interval[0]) / 2 if interval else 0
 
     def candidate(self, built: Built, people: Side) -> Candidate:
-        """The figures among people on whom the model was not fitted."""
+        """The model's gap, price and objections among the people who choose, on whom it was not fitted."""
         rates = [self._gap(people).rates(model.selected) for model in (self._original, built)]
         gaps = [abs(own - other) for own, other in rates]
         ratios = [min(pair) / (max(pair) or 1) for pair in rates]

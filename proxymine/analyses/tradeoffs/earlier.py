@@ -29,7 +29,7 @@ def earlier_split(dataset: Dataset, split: Split) -> Split:
 
 
 class EarlierBuilder(Builder):
-    """An estimator was always refitted, nothing was learnt from the held-out cells, and their scores set the shift."""
+    """Builds as that release did: it always refits, learns no held-out cell, and sets the shift on those rows."""
 
     def build(self, steps: Recipe) -> Built:
         if self._refitter:

@@ -129,7 +129,7 @@ def label_series(groups: Iterable[LabelGap]) -> list[Series]:
 
 
 def featured_frontiers(result: Tradeoffs) -> Iterator[Frontier]:
-    """Those of the smaller of two groups, or of the largest few of many."""
+    """The frontiers to draw: that of the smaller of two groups, or those of the largest few of many."""
     frontiers, printed = {(each.protected, each.group): each for each in result.frontiers}, disclosed(result.groups)
     for protected in dict.fromkeys(group.protected for group in result.groups):
         own = largest(group for group in result.groups if group.protected == protected)

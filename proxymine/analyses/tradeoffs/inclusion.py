@@ -47,7 +47,7 @@ class WithProtected(TransformerMixin, BaseEstimator):
 
 
 def including(estimator: Any, protected: Sequence[str]) -> Any:
-    """The columns join just before the last step, since an earlier one would discard or reject them."""
+    """The estimator, with the protected columns joined just before its last step, where none can discard them."""
     settings = estimator.get_params()
     if not isinstance(estimator, Pipeline) and any(isinstance(part, ColumnTransformer) for part in settings.values()):
         if "estimators" in settings:  # a stack or a vote of Pipelines, each of which picks its own columns

@@ -156,7 +156,7 @@ class MatchedModel(BaseEstimator):
         return np.asarray(X[self.protected] if given is None else given).astype(str)
 
     def _reweighted(self, y: NDArray[Any], weights: Floats, groups: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
-        """Adds what selecting each person does for the gap, priced in accuracy: the Lagrangian of equal rates."""
+        """New labels and weights that add each person's effect on the gap: the Lagrangian of equal rates."""
         sides, good = [groups == name for name in (self.toward, self.against)], y == self.favourable
         if not all(side.any() for side in (*sides, good, ~good)):
             raise InputError(
@@ -202,6 +202,7 @@ def shift_for(scores: Floats, weights: Floats | None, share: float, cut: float, 
 
 
 def weight_parameter(model: Any) -> str | None:
+    """The keyword by which the model's ``fit`` takes sample weights, or None if it takes none."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return (inner := weight_parameter(last)) and f"{name}__{inner}"

@@ -120,7 +120,7 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def neutraliser(columns: Sequence[str], rule: str | None, into: Any) -> Neutraliser:
-    """Without a rule it drops the columns. A rule is about the first, by whatever label the model knows it."""
+    """A Neutraliser that drops the columns or, given a rule on the first of them, merges what meets it."""
     if rule is None:
         return Neutraliser(method="drop", columns=columns)
     relabelled = Rule(tuple(replace(condition, column=columns[0]) for condition in parse_rule(rule).conditions))
@@ -138,13 +138,13 @@ def _checked(frame: Any) -> pd.DataFrame:
 
 
 def _commonest(cells: pd.Series) -> Any:
-    """Ties go by the value, not by the order of rows. It is empty only if every cell is."""
+    """The commonest value, with ties settled by the value and not by the order of rows. Empty only if all are."""
     counts = cells.value_counts()
     return min(counts.index[counts == counts.max()], key=str) if counts.any() else cells.iloc[0]
 
 
 def _meeting(cells: pd.Series, conditions: Sequence[Condition]) -> NDArray[np.bool_]:
-    """Cell by cell, so that a row is treated alike in any batch, even with a value that fitting never saw."""
+    """Which cells meet all the conditions. Each is judged alone, even a value that fitting never saw."""
     if not conditions:
         return np.ones(len(cells), dtype=np.bool_)
     places, values = pd.factorize(cells)

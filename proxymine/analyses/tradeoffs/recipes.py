@@ -1,4 +1,8 @@
-"""From a recipe to a model: the scorer that is measured, and the same model in the form that is handed back."""
+"""From a recipe to a model: the scorer that is measured, and the same model in the form that is handed back.
+
+A recipe is a list of steps. To hold a variable is to give everyone one value of it. To shrink it is to blend the real
+scores with the held ones. The shift moves all scores so that as many people are selected as before.
+"""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -77,6 +81,7 @@ class Builder:
         self._held_like = cache(self._rows_to_hold_like)
 
     def build(self, steps: Recipe) -> Built:
+        """The model that a recipe makes, with its shifted scores and whom it selects."""
         changes, shrinks = _apart(steps)
         main, scores = self._part(changes, None)
         if REFIT in steps and self._refitter and not self._refitter.reading:

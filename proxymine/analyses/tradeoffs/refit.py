@@ -41,7 +41,7 @@ def labels_of(table: Table) -> dict[str, str]:
 
 
 class Refitter:
-    """Every refit takes its cells as the user's model does, in training and in scoring."""
+    """Fits the user's estimator again, on cells that are converted just as they are for the original."""
 
     def __init__(self, dataset: Dataset, split: Split, scorer: Scorer, outcome: str) -> None:
         """Raises ``InputError`` if this model cannot be refitted on these people."""

@@ -38,7 +38,7 @@ DISTANCES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 @dataclass(frozen=True, eq=False)
 class RemedyEvaluator:
-    """The search does not depend on the model, so every refit is tested on the proxies of the one search."""
+    """Refits the model with each remedy and audits it, on the proxies of the one search."""
 
     dataset: Dataset
     search: SearchResult
@@ -94,6 +94,7 @@ class RemedyEvaluator:
         return assess(split, scores, scorer, self.problem, split.training), audit
 
     def _tried(self, remedy: Remedy, baseline: Assessment, before: Record) -> Remedy:
+        """The remedy with its results: how it differs from the baseline on held-out people, and its audit."""
         model, after = self._examine(remedy)
         if remedy.method == "include" and np.array_equal(model.scores, baseline.scores):
             raise ModelError("No score changed: the estimator found no use for the column, or discarded it unseen.")

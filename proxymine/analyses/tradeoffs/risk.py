@@ -82,7 +82,7 @@ def _is_calibrated(split: Split, risk: Floats) -> bool:
 
 
 def assess(split: Split, scores: Scores, scorer: Scorer, problem: DecisionProblem, training: Side) -> Assessment:
-    """Whatever must be learnt from the outcomes is learnt on the ``training`` people."""
+    """Each row's risk and decision under the model. Any calibration or cut is learnt on the ``training`` people."""
     sign = 1 if scorer.higher_is_favourable else -1
     oriented = sign * scores.values
     if problem.risk == "score":
@@ -111,6 +111,7 @@ def _line(risk: Floats, selected: Mask) -> float:
 
 
 def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[GroupRisk]:
+    """For each group, the spread of its risks and its rates of selection and error, now and at the threshold."""
     most = float(quantiles(split.everyone, model.risk, 0.98))
     edges = np.linspace(0, next(top for top in _RANGES if top >= min(most, 1)), BINS + 1)[:-1].round(8)
     for members in split.groups():

@@ -66,6 +66,7 @@ def run_tradeoffs(
 
 
 def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progress) -> Result:
+    """Audits the model, then adds what applies of risks, frontiers, remedies, stability and alternatives."""
     table, settings, causal = dataset.table, dataset.settings, CausalNotes(dataset)
     outcome = read_outcome(table, settings.outcome) if settings.outcome else None
     second = (read_second(table, name), name) if (name := options.second_outcome) is not None else None

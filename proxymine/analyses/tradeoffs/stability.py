@@ -28,6 +28,7 @@ CHANCE = 0.02
 def stability(
     dataset: Dataset, record: Record, split: Split, scorer: Scorer, refitter: Refitter
 ) -> Iterator[Stability]:
+    """For each flagged cause, its effect in models refitted on separate parts of the table, and whether it recurs."""
     planner = Planner(dataset.table, dataset.searched.characteristics, dataset.settings, scorer.summary.columns)
     flagged = [cause for cause in record.causes if cause.flag != "none"]
     changes = {cause: change for cause in flagged if (change := _change(cause, record, dataset, planner)) is not None}

@@ -141,7 +141,7 @@ class Search:
         return " ".join(sentences)
 
     def objection(self, objection: Objection) -> str:
-        """As the end of a sentence that starts with "it"."""
+        """An objection in words, to follow "it", as in "raises a red flag on postcode"."""
         if objection.why == "other-gap" and objection.protected and objection.group is not None:
             return f"widens the gap for {people_of(objection.protected, objection.group, self.record)}"
         if objection.columns:
@@ -232,7 +232,7 @@ def _remedy_result(remedy: Remedy, found: Tradeoffs) -> str:
 
 
 def _label_bias(bias: LabelBias) -> Iterator[str]:
-    """The group whose interval lies furthest from zero. Of two that mirror each other, the smaller."""
+    """Says which group differs most surely on the second outcome at equal scores, or that none clearly does."""
     gaps = [(group, gap, max(gap.low or 0, -(gap.high or 0))) for group in disclosed(bias.groups) if (gap := group.gap)]
     if not gaps:
         return

@@ -25,7 +25,7 @@ _SIMPLER: dict[str, Any] = {"max_depth": 3, "C": 0.01, "min_samples_leaf": 100, 
 
 
 def neutralisations(finding: Finding, table: Table, inputs: Sequence[str]) -> dict[object, Step]:
-    """A merge, if there is one, and a drop. Steps that leave the model the same information have the same key."""
+    """The steps that would remove a finding's proxy: any merge, and a drop. Equivalent steps share a key."""
     criterion, steps = finding.use.criterion, dict[object, Step]()
     columns = tuple(name for name in (*sorted(criterion), *finding.use.linked) if name in inputs)
     if len(criterion) == 1 and criterion[0] in inputs:
