@@ -273,7 +273,8 @@ def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:
     for alias in sorted(family.aliases, key=lambda alias: alias.relation != "same"):
         graded, inputs = alias.graded, _inputs(problem, alias.graded)
         if _is_one_level(problem, graded) and graded.target == family.head.target and alias.relation == "part":
-            levels += [alias] * (family.head.grade == DETERMINISTIC and graded.grade != STATISTICAL)
+            if family.head.grade == DETERMINISTIC and graded.grade != STATISTICAL:
+                levels.append(alias)
             continue
         room = sum(other.relation == alias.relation for other in kept) < MOST_ALIASES[alias.relation]
         plain = alias.relation == "same" and len(graded.rule) <= len(family.head.rule)

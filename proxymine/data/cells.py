@@ -47,7 +47,7 @@ class Cells:
 
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
-        """One below the other, with equal texts made one. No code may be ``MISSING``."""
+        """Several runs of cells, one below the other, with equal texts made one. No code may be ``MISSING``."""
         encoded = pa.concat_arrays([part.distinct for part in parts]).dictionary_encode()
         recodes = np.split(to_numpy(encoded.indices), np.cumsum([len(part.distinct) for part in parts])[:-1])
         codes = np.concatenate([recode[part.codes] for recode, part in zip(recodes, parts, strict=True)])

@@ -33,6 +33,7 @@ class Change:
 
 
 def join(changes: Sequence[Change]) -> Change:
+    """One change that holds the rows of all these, in order."""
     cells = {
         name: np.concatenate([change.cells.get(name, change.rows) for change in changes])
         for name in {name for change in changes for name in change.cells}

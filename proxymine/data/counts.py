@@ -34,6 +34,8 @@ class Shape:
 
 
 def parse_counts(text: str, names: Collection[str]) -> Shape:
+    """Parse ``--counts``: a column's name, ``origin: Dutch=nl, Other=eu``, or ``hired: yes=offers of applicants``."""
+
     def is_column(wanted: str) -> bool:
         return fold_label(wanted) in map(fold_label, names)
 

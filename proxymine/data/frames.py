@@ -42,7 +42,7 @@ class ModelInput:
 
 @dataclass(frozen=True, eq=False)
 class LazyFrame:
-    """Called, it builds the whole frame. ``take`` builds only some rows."""
+    """A DataFrame that is not yet built. Calling it builds all of it, and ``take`` builds only some rows."""
 
     labels: Sequence[Hashable]
     read: Callable[[], Sequence[ModelInput]]

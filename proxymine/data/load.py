@@ -63,20 +63,20 @@ def _typed(source: Source, options: Settings, *, draft: bool = False) -> Table:
     spellings, digest = Spellings(options, source.semicolons), hashlib.sha256()
     typing = partial(type_column, spellings=spellings, table=source.name, own_dtypes=source.frame is not None)
     typed, waiting, problems = {}, [], []
-    for own, cells in zip(declared, source.columns, strict=True):
-        digest.update(b"" if source.sha256 else hash_cells(own.name, cells))
+    for declaration, cells in zip(declared, source.columns, strict=True):
+        digest.update(b"" if source.sha256 else hash_cells(declaration.name, cells))
         try:
-            typed[own.name] = typing(cells, own)
+            typed[declaration.name] = typing(cells, declaration)
         except AmbiguousColumnError:
-            waiting.append((own, cells))
+            waiting.append((declaration, cells))
     spellings.all_seen = True
-    for own, cells in waiting:
+    for declaration, cells in waiting:
         try:
-            typed[own.name] = typing(cells, own)
+            typed[declaration.name] = typing(cells, declaration)
         except AmbiguousColumnError as problem:
             problems.append(problem.notice)
     refuse_ambiguous(problems)
-    columns = {own.name: typed[own.name][0] for own in declared}
+    columns = {declaration.name: typed[declaration.name][0] for declaration in declared}
     if options.id:
         ids = columns[find_name(options.id, columns, "{id}")]
         columns = {name: held_by_people(column, ids) for name, column in columns.items()}

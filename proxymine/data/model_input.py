@@ -20,6 +20,7 @@ from proxymine.data.inference.spellings import BLANKS, EXACT_FLOATS, all_match, 
 
 
 def model_input(cells: Cells, reading: Reading) -> ModelInput:
+    """One column as a model receives it, from its cells and what they were read to mean."""
     if (cells.codes < 0).any():  # one more entry, at the end, where the code for missing points
         filler = pa.array([""], pa.large_string()) if cells.textual else pa.nulls(1, cells.distinct.type)
         cells = replace(cells, distinct=pa.concat_arrays([cells.distinct, filler]))

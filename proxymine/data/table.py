@@ -166,7 +166,7 @@ class Column:
         return ", ".join(named) + (f" and {rest:,} more" if rest else "")
 
     def examples(self, most: int = 4) -> str:
-        """The range, or the commonest levels."""
+        """A short text that shows what the column holds: its range, or its commonest levels."""
         if not self.showable.any():
             return "(not shown)" if self.distinct else ""
         if self.ordered:
@@ -262,6 +262,8 @@ class _OnDemand:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
+    """A table twice over: as coded ``columns`` for the search, and as the ``frame`` that a model receives."""
+
     frame: pd.DataFrame
     """What a model receives, built when first asked for. Its columns match ``columns`` by position."""
     columns: Mapping[str, Column]

@@ -1,4 +1,8 @@
-"""Finds what a table of counts works out from its own counts: rows of totals, and columns of rates or shares."""
+"""Finds what a table of counts works out from its own counts: rows of totals, and columns of rates or shares.
+
+A level is one value of a column. The keys are the columns that tell rows apart. A stratum is the rows that are alike in
+all keys but the one in question.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -186,7 +190,7 @@ def _subtotal_in_order(codes: np.ndarray, strata: Ints, counts: Ints, kept: Mask
 
 
 def _best_fit(total: Ints, others: Ints, widths: Ints, unit: int) -> tuple[Mask, float] | None:
-    """The most of the others that add up to the total, and roughly how often as many would by chance.
+    """The largest set of the ``others`` that adds up to the total, and roughly how often one would by chance.
 
     A count of n meets a given sum about once in n times, and more often if it is rounded.
     """

@@ -8,6 +8,7 @@ from proxymine.errors import InputError
 
 
 def read_weights(column: Column) -> Floats:
+    """Each row's weight. A blank, negative or infinite one is refused, and so are weights that are all 0."""
     if column.kind != "number":
         raise InputError(f"The weights in {column.name!r} are not all numbers. Correct them, or name another column.")
     weights = quantities(column)[column.codes]
@@ -28,10 +29,8 @@ def weight_notes(column: Column) -> list[str]:
 
 def refuse_if_counts(table: Table, name: str) -> None:
     """Refuse whole-number weights beside rows that are all different combinations, since they may be counts."""
-    weights, others = (
-        read_weights(table.columns[name]),
-        [other for other in table.columns.values() if other.name != name],
-    )
+    weights = read_weights(table.columns[name])
+    others = [other for other in table.columns.values() if other.name != name]
     combinations = all(
         other.kind == "category" or (other.values.dtype.kind == "i" and other.distinct <= 25) for other in others
     )

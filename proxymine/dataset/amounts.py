@@ -73,7 +73,7 @@ def _start_of_the_rest(column: Column) -> float | None:
 
 
 def _deciles(values: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The first, the median and the ninth."""
+    """The first decile, the median and the ninth decile of sorted values, each held by so many ``people``."""
     return values[np.searchsorted(np.cumsum(people), np.array([0.1, 0.5, 0.9]) * people.sum())]
 
 

@@ -46,7 +46,7 @@ T = TypeVar("T")
 
 
 class Dataset:
-    """Making one checks every name in the settings, so that a mistake shows before any long step."""
+    """A table with its groups, recorded decisions and settings. Making one checks every name in the settings."""
 
     def __init__(self, store: Store, settings: Settings, model: Any = None) -> None:
         if settings.weights and settings.weight_kind == "auto" and store.in_process:
@@ -85,6 +85,7 @@ class Dataset:
         self.settings = replace(self.settings, labels=_check_labels(store, settings.labels, outlines))
 
     def _read_population(self, options: Settings) -> tuple[Handle[Population], list[Characteristic]]:
+        """Check the settings for gaps, and return the people to compare and their characteristics without rows."""
         store, searched = self.store, self.searched
         if self.recorded and self.recorded.column in options.controls:
             raise InputError.of("{!r} is named both by {decision} and by {control}. Choose one.", self.recorded.column)
@@ -115,7 +116,7 @@ class Dataset:
                 raise
 
     def open_model(self, command: str, model: Any, progress: Progress) -> AbstractContextManager[Scorer | None]:
-        """A search tests no model, and an audit of recorded decisions needs none."""
+        """Load the model if the command needs one: an audit does, unless it is of recorded decisions alone."""
         settings = self.settings
         if command == "audit" and (model is not None or not settings.on_record):
             return self.load(model, progress)
@@ -142,7 +143,7 @@ class Dataset:
         return self.store.with_model(work, scorer, *people, progress=progress)
 
     def count(self, rule: Capacity, criterion: Sequence[str], subsets: Iterable[tuple[str, ...]]) -> Counts:
-        """Who is on each side of the criterion, and their recorded decisions. This needs no model."""
+        """Count who is on each side of the rule's conditions on the ``criterion`` columns, and their decisions."""
         target, classes = self.searched.target(rule), self.searched.class_parts[rule.protected]
         decisions = self._decision_parts if self.recorded and self.recorded.rule else None
         return count_sides(rule.rule, criterion, subsets, target, self.store, classes, decisions, self.settings)
@@ -199,7 +200,7 @@ def _beside(_: Population, outcomes: Outcomes) -> Outcomes:
 
 
 def _add_variables(store: Store, settings: Settings) -> list[str]:
-    """Returns the features that are never searched: outcomes, weights, and the probabilities of estimated groups."""
+    """Find the table's variables. Returns the features never searched: outcomes, weights and group probabilities."""
     results = [column.name] if (column := decision_column(store.table, settings)) else []
     results += [named_column(store.table, settings.outcome, "{outcome}").name] if settings.outcome else []
     if settings.weights and settings.surveyed:
@@ -212,7 +213,7 @@ def _add_variables(store: Store, settings: Settings) -> list[str]:
 
 
 def _as_stored(settings: Settings, table: Table) -> Settings:
-    """With names in the table's own spelling. Where the counting is done changes no result, so it is left out."""
+    """The settings as the record keeps them: with names in the table's own spelling, and no scheduler."""
     return replace(
         settings,
         ignore=table.names(settings.ignore, "{ignore}"),

@@ -18,7 +18,7 @@ _COUNTS = "A table of counts is small for the people that it stands for, so it w
 
 
 def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
-    """A Dask DataFrame stays with the user's own client, if one is open."""
+    """Read the table on a cluster if a scheduler is named, or a Dask DataFrame has an open client; else here."""
     if scheduler is None and not is_dask_frame(data):
         return Store(load_pool(data, options))
     need("distributed", "dask", "Work on a Dask cluster")

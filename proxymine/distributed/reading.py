@@ -52,6 +52,7 @@ def refuse_unless_spreadable(data: Any, options: Settings) -> None:
 
 
 def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
+    """Read and type the table on the workers. With ``--where``, type it again on the rows that meet the rule."""
     source = _frame_source(workers, data) if is_dask_frame(data) else _parquet_source(workers, os.fsdecode(data))
     whole = ClusterStore(workers, *_read(workers, source, options, draft=options.where is not None), source.inputs)
     if options.where is None:
@@ -138,6 +139,8 @@ def _lay_out(path: Path, name: str) -> tuple[ParquetTable, str]:
 
 
 def _frame_source(workers: Workers, frame: Any) -> _Source:
+    """A Dask DataFrame as columns that workers can read, with a check that its partitions never change."""
+
     def computed() -> list[Handle]:
         return workers.client.compute(list(frame.to_delayed()))
 
@@ -160,6 +163,7 @@ def _frame_source(workers: Workers, frame: Any) -> _Source:
 
 
 def _identify(partition: pd.DataFrame) -> tuple[int, bytes]:
+    """A partition's number of rows, and a hash of its cells."""
     digests = (hash_cells("", cells_of(series)) for _, series in partition.items())
     return len(partition), hashlib.sha256(b"".join(digests)).digest()
 

@@ -66,6 +66,7 @@ def scoring_on(workers: Workers) -> AbstractContextManager[None]:
 def _run_use_test(
     packed: bytes, *values: Any, work: Callable[..., T], labels: pd.Index, keys: Sequence[str]
 ) -> tuple[T | ModelError, ModelSummary]:
+    """On a worker, unpickle the scorer and do the work. Returns its result or its error, and the model's summary."""
     scorer = pickle.loads(packed)
     with distributed.worker_client() as client:  # gives up this task's thread, so that its worker can score too
         workers = Workers(client, own=False)

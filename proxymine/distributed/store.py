@@ -122,6 +122,7 @@ class ClusterStore(Store):
         return {name: self._stand_in(columns[name], *known) for name, known in zip(columns, facts, strict=True)}
 
     def _stand_in(self, held: Handle, kind: type, known: dict[str, Any]) -> Any:
+        """An object of this ``kind`` with only the ``known`` attributes. Reading another fetches the whole value."""
         value: Any = object.__new__(_standing_for(kind))
         vars(value).update(known, _bring=partial(self._bring, held, known.get("name") or known["column"]))
         return value
@@ -153,7 +154,7 @@ def _facts(value: Any, names: Iterable[str]) -> tuple[type, dict[str, Any]]:
 
 
 def _column_facts(column: Column) -> tuple[type, dict[str, Any]]:
-    """With the values of a short list of levels, which is all that checking most settings takes."""
+    """What a column's stand-in holds: all but its rows and, unless they are few, its values."""
     return _facts(column, [*_COLUMN_FACTS, *(["values", "showable"] if column.distinct <= FEW_LEVELS else [])])
 
 

@@ -93,6 +93,7 @@ class Workers:
             self.client.close()
 
     def _wait(self, future: distributed.Future) -> None:
+        """Wait for a task to end, but stop if the cluster stays without workers."""
         empty = False
         while not future.done():
             try:

@@ -62,7 +62,7 @@ def _rules_by_row(term: Term, inputs: pd.DataFrame, meeting: Meeting) -> list[tu
 
 
 def _rivals(term: Term) -> list[tuple[int, int]]:
-    """What a person might have had instead, as (row, times it counts): the two end bands, or a rule off and on."""
+    """What a person might have had, as (row, times): the two end bands, a rule off and on, or for a slope nothing."""
     if not isinstance(term, Attribute):
         return [] if term.quantities else [(0, 0), (0, 1)]
     ordinary = sorted({band for claim, band in term.bands.items() if claim is not Rest.EMPTY})

@@ -8,6 +8,7 @@ from proxymine.errors import InputError
 
 
 def need(module: str, extra: str, purpose: str, failure: type[InputError] = InputError) -> Any:
+    """Import an optional module, or raise ``failure`` with the command that installs the ``extra``."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -115,6 +115,7 @@ def _check_writable(folder: Path) -> None:
 
 
 def _replace(folder: Path, contents: Mapping[str, str | bytes]) -> None:
+    """Write each file under a temporary name, put the marker in place, and then move them all."""
     batch = uuid.uuid4().hex
     staged = {name: folder / f".{name}.{batch}.tmp" for name in (*contents, MARKER)}
     try:
@@ -138,6 +139,7 @@ def _temporaries(folder: Path) -> list[re.Match[str]]:
 
 
 def _move_marked(folder: Path) -> None:
+    """If the folder has a marker, move the temporary files of its batch into place, and remove it."""
     if not (folder / MARKER).exists():
         return
     batch = (folder / MARKER).read_text(encoding="utf-8", errors="replace").strip()[-32:]

@@ -100,7 +100,8 @@ def answer_notes(*columns: Column) -> list[str]:
             unstated.append(f"{levels} in {column.name!r} ({sum(rows for _, rows in left_out):,} rows)")
         elif not column.kept and column.distinct == 2 and (found := _no_answers(column, set(column.values))):
             counted.append(f"{column.shown(found)} in {column.name!r}")
-        several += [repr(column.name)] * any(len(groups) > 1 for _, _, groups in named)
+        if any(len(groups) > 1 for _, _, groups in named):
+            several.append(repr(column.name))
     notes = [
         Notice(f"Left out as no value: {'; '.join(unstated)}.", "To count it as a group, name the column with {keep}."),
         f"{'; '.join(counted)} may mean that no answer was given. It counts as a group, since there is only one other.",

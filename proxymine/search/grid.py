@@ -60,7 +60,7 @@ def _terms(space: Space, index: int, detail: int) -> list[Term]:
         terms += [space.levels(index, [level], excluded=True) for level in excluded if feature.size > 2]
     else:
         terms = [Term(index, WORD, (word,)) for word in named]
-    return terms + [Term(index, ABSENT), Term(index, PRESENT)] * (feature.column.missing > 0)
+    return [*terms, Term(index, ABSENT), Term(index, PRESENT)] if feature.column.missing else terms
 
 
 def _ranges(feature: BinnedColumn, index: int, detail: int) -> list[Term]:

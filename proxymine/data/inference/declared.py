@@ -142,6 +142,7 @@ def _without_missing(column: Column, marks: tuple[str, ...]) -> Column:
 
 
 def _without(column: Column, dropped: np.ndarray, why: str) -> Column:
+    """The column with the ``dropped`` values made missing, and a note that lists them after ``why``."""
     if not dropped.any():
         return column
     shown = quoted([str(column.value(int(code))) for code in np.flatnonzero(dropped)])

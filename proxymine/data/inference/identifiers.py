@@ -67,7 +67,7 @@ def _is_personal(column: Column) -> bool:
 
 
 def _has_long_numbers(column: Column) -> bool:
-    """Whether most are of one length, of eight digits or more. Amounts so large are round, or differ in length."""
+    """Whether most values share one length of eight digits or more and do not end in 0, unlike large amounts."""
     longest = column.values >= 10 ** max(len(str(column.values[-1])) - 1, 7)
     return bool((longest & (column.values % 10 != 0)).mean() > 0.5)
 
@@ -82,6 +82,7 @@ def holds_contacts(column: Column) -> bool:
 
 
 def _why_unique(column: Column, filled: int) -> str | None:
+    """Say why a column in which hardly any value repeats is an ID, or return None if it may be a measurement."""
     if column.kind == "category":
         return "It looks like an ID: hardly any two rows share a value."
     if _ID_NAME.search(column.name):
@@ -116,7 +117,7 @@ def held_by_people(column: Column, ids: Column) -> Column:
 
 
 def with_skip(column: Column, *, chosen: bool) -> Column:
-    """Mark a column that cannot be searched. An ID is searched if the user has ``chosen`` how to read it."""
+    """Set ``skipped``, ``identifying`` and ``personal``. An ID is searched if the user has ``chosen`` its kind."""
     identifier = None if column.kept else why_identifier(column)
     # Words that many names or addresses share, such as a first name or a district, may well be proxies.
     if identifier and not chosen and column.kind == "category" and _has_several_words(column):
@@ -127,7 +128,7 @@ def with_skip(column: Column, *, chosen: bool) -> Column:
 
 
 def _has_several_words(column: Column) -> bool:
-    """Whether most cells do, under a title such as "name". Full names repeat too often to be typed as free text."""
+    """Whether a column with a title such as "name" mostly holds several words, and no contact details."""
     several = sum(len(str(value).split()) > 1 for value in column.values)
     return _has_personal_name(column) and 2 * several > column.distinct and not holds_contacts(column)
 

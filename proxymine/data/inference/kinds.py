@@ -1,4 +1,7 @@
-"""Decides what kind of column some cells make, and encodes it. The same cells give the same column from any format."""
+"""Decides what kind of column some cells make, and encodes it. The same cells give the same column from any format.
+
+A mark is a text such as NA or ?, which means missing among numbers, dates and booleans, and is a level otherwise.
+"""
 
 import re
 import unicodedata

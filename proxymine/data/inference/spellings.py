@@ -267,12 +267,14 @@ class Spellings:
         return readings[order], (*notes, *zone_notes(texts))
 
     def decisions(self) -> dict[str, str]:
+        """For the record, the decimal marks and date orders that were given or seen."""
         marks = self.marks | {self.options.decimal} - {"auto"}
         orders = [ORDERS[order] for order in sorted(self.orders | {self.options.date_order} - {"auto"})]
         found = {"decimal mark": " and ".join(sorted(marks)), "date order": "; ".join(orders)}
         return {name: value for name, value in found.items() if value}
 
     def _choose(self, given: str, seen: set[str], problem: str) -> str:
+        """The spelling ``given``, or else the only one that other columns show. Otherwise raise ``problem``."""
         if given != "auto":
             return given
         if self.all_seen and len(seen) == 1:

@@ -194,21 +194,21 @@ def _captioned(columns: list[Cells], pattern: str) -> Mask:
 
 
 def _outsize_amounts(columns: list[Cells], marked: Mask, kept: Mask) -> list[tuple[Floats, Floats]]:
-    """Each column's figures in the marked rows and in the rest. Nothing if half of them could be a person's."""
+    """Each column's figures in the marked rows and in the rest. Empty if half the columns could be a person's."""
     figures = [readings for cells in columns if (readings := _amounts(cells, marked, kept & ~marked))]
     ordinary = sum(all(_could_be_a_persons(*side) for side in readings) for readings in figures)
     return [] if ordinary >= len(figures) / 2 else [side for readings in figures for side in readings]
 
 
 def _is_doubtful(columns: list[Cells], blanks: list[Mask], marked: Mask, kept: Mask) -> bool:
-    """Whether rows that are called totals differ from those of people with such an employer or rating."""
+    """Whether the ``marked`` rows, which hold a word such as Total, look more like summaries than like people."""
     rest = kept & ~marked
     if not 0 < marked.sum() <= rest.sum():
         return False
     empty = [blank[cells.codes] for cells, blank in zip(columns, blanks, strict=True)]
     labels = [cells for cells in columns if not matching(cells.distinct, rf"{_FIGURE}|\s*")[cells.codes[marked]].all()]
     repeated = pd.DataFrame([cells.codes[marked] for cells in labels]).T.duplicated()
-    own = [cells for cells in labels if not np.isin(cells.codes[marked], cells.codes[rest]).all()]
+    only_in_marked = [cells for cells in labels if not np.isin(cells.codes[marked], cells.codes[rest]).all()]
     lacking = np.any([gaps[marked] & (gaps[rest].mean() <= 0.05) for gaps in empty], axis=0)
     if lacking.all():
         return len(labels) <= _MOST_CAPTIONS + 1 or bool(_outsize_amounts(columns, marked, kept))
@@ -216,7 +216,10 @@ def _is_doubtful(columns: list[Cells], blanks: list[Mask], marked: Mask, kept: M
         return False
     # "Sales total" beside others of its kind is a caption. One "Kim Sum" is a name.
     before = r".*\W" if marked.sum() > 2 else "grand "
-    bare = len(own) == 1 and _captioned(own, rf"(?i:(?:{before})?(?:{SUM_WORDS}|{MEAN_WORDS})\W*)")[marked].all()
+    bare = (
+        len(only_in_marked) == 1
+        and _captioned(only_in_marked, rf"(?i:(?:{before})?(?:{SUM_WORDS}|{MEAN_WORDS})\W*)")[marked].all()
+    )
     sides = (side for cells in columns for side in _amounts(cells, marked, rest))
     outsize = any(_exceeds(totals, parts) and totals.sum() > parts.sum() / 2 for totals, parts in sides)
     return outsize or bool(bare and len(labels) <= _MOST_CAPTIONS)

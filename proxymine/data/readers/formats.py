@@ -104,6 +104,7 @@ def written_lines(path: Path, options: Settings) -> Iterator[Line]:
 
 
 def refuse_options(options: Settings, what: str, *allowed: str) -> None:
+    """Stop if a setting for reading files is given that is not ``allowed`` for ``what``, such as "Parquet"."""
     for name in _FILE_OPTIONS:
         if name not in allowed and getattr(options, name) not in (None, ()):
             setting = Setting(flag_name(*settings_in(name)))

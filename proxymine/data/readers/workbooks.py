@@ -145,6 +145,7 @@ def _sheet_part(archive: zipfile.ZipFile, sheet: str) -> str | None:
 
 
 def _choose_sheet(book: Any, name: str, wanted: str | None) -> str:
+    """The sheet that is ``wanted``, by name or number, or else the only one that holds a table."""
     names: list[str] = book.sheet_names
     if wanted is None:
         if len(names) == 1:

@@ -1,4 +1,8 @@
-"""Gives a table its variables: those that the user declares, and those that its columns show."""
+"""Gives a table its variables: those that the user declares, and those that its columns show.
+
+A variable is columns that must change together: the dummies of one category (one-hot), columns that restate each other
+(linked), or a column that follows from a code (lookup), from cuts of a number (band) or from a formula.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -59,7 +63,7 @@ def find_variables(store: Store, options: Settings) -> None:
 
 
 def _with_inputs_apart(relations: Sequence[Variable], ignored: Collection[str]) -> list[Variable]:
-    """An ignored column, such as a total mark, still follows its inputs but does not tie them together."""
+    """Mark the relations whose result is an ignored column, so that it does not tie its inputs together."""
     derived = [relation for relation in relations if relation.kind != "linked" and relation.name in ignored]
     inputs = Counter(relation.name for relation in derived for _ in relation.columns)
     return [replace(relation, inputs_apart=relation in derived and inputs[relation.name] > 1) for relation in relations]

@@ -1,4 +1,8 @@
-"""Finds the columns that one other column decides: restatements, lookups by a code, and bands or curves of a number."""
+"""Finds the columns that one other column decides: restatements, lookups by a code, and bands or curves of a number.
+
+Linked columns restate each other. A lookup follows from a code, as a region does from a postcode. A band follows from a
+number, as an age group does from an age.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
@@ -119,7 +123,7 @@ class _Screen:
         self._by_chance = (shuffled[1:] != shuffled[:-1]).mean(axis=0)
 
     def candidates(self, source: Column) -> _Candidates:
-        """A lookup seldom changes between rows with the same source, and a band seldom turns as the source rises."""
+        """The columns that seldom change between rows with the same source, or seldom turn back as it rises."""
         order = np.argsort(source.codes, kind="stable")
         ties = _thinned(np.flatnonzero(np.diff(source.codes[order]) == 0))
         changes = (self._codes[order[ties]] != self._codes[order[ties + 1]]).sum(axis=0, dtype=np.int16)

@@ -49,7 +49,7 @@ def segment_rules(column: Column) -> list[Rule]:
             len(rules),
             MOST_SEGMENTS,
         )
-    return rules + [Rule((Condition(column.name, "missing"),))] * bool(column.missing)
+    return [*rules, Rule((Condition(column.name, "missing"),))] if column.missing else rules
 
 
 def break_down(
