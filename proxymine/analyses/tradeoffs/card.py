@@ -94,9 +94,9 @@ class CardBuilder(Builder):
                 sources[before[before != after]] = after[before != after]
             rows = [
                 replace(row, points=kept * term.rows[source].points, factor=term.rows[source].factor ** kept)
-                for row, source in zip(term.rows, sources, strict=True)
+                for row, source in zip(term.rows, sources.tolist(), strict=True)
             ]
-            terms.append(replace(term, rows=rows))  # type: ignore[type-var]
+            terms.append(replace(term, rows=rows))  # type: ignore[arg-type]
         return terms
 
     def _moved(self, rows: list[Row], totals: Floats) -> list[Row]:
