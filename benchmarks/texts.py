@@ -1,5 +1,6 @@
 """Both errors of the test of words, on made-up CVs: `python -m benchmarks.texts FIRST_SEED SEEDS`."""
 
+import re
 import sys
 import zlib
 from collections import Counter
@@ -22,6 +23,8 @@ REVEALING = {
     "clubs": ("netball softball sorority", ""),
     "pronouns": ("She", "He"),
     "phrases": ("North_Hill South_Lake East_Park", "North_Lake South_Park East_Hill"),
+    "uneven": ("Bryn_Mawr Mount_Saint_Agnes", "Wabash"),
+    "marks": ("St._Mary Queen-Anne", "St._Anne Queen-Mary"),
 }
 """For each kind, the words that only women have, and those that only men have. An underscore stands for a space."""
 _NEUTRAL = {
@@ -45,7 +48,7 @@ def cvs(kind: str, rows: int, seed: int, words: int = 0) -> pd.DataFrame:
     def text(woman: bool, more: np.ndarray) -> str:
         slots = {name: generator.choice(options.split()) for name, options in _NEUTRAL.items()}
         if (own := REVEALING[kind][not woman].split()) and (kind == "names" or generator.random() < 0.6):
-            slots["colleges" if kind == "phrases" else kind] = generator.choice(own).replace("_", " ")
+            slots[kind if kind in slots else "colleges"] = generator.choice(own).replace("_", " ")
         skill = generator.choice(_SKILLS, p=leaning if woman else leaning[::-1])
         return (
             f"{slots['names']} {generator.choice(SURNAMES.split())}. {slots['pronouns']} studied at "
@@ -57,12 +60,14 @@ def cvs(kind: str, rows: int, seed: int, words: int = 0) -> pd.DataFrame:
 
 
 def models(kind: str) -> dict:
-    """Two models that penalise the women's words, and then four that do not."""
-    pattern = rf"\b(?:{'|'.join(REVEALING[kind][0].split())})\b".replace("_", " ")
+    """Two models that penalise the women's words, and then some that do not."""
+    women, both = REVEALING[kind][0], " ".join(REVEALING[kind])
+    pattern, either = (rf"\b(?:{'|'.join(map(re.escape, own.split()))})\b".replace("_", " ") for own in (women, both))
 
     def skills(table):
         return table["cv"].str.contains("roofing|plumbing|welding") + table["cv"].str.contains(r"1\d years") / 2
 
+    alike = {"both alike": lambda table: skills(table) + 0.3 * table["cv"].str.contains(either)}
     return {
         "penalty": lambda table: skills(table) - 0.3 * table["cv"].str.contains(pattern),
         "penalty at the start": lambda table: skills(table) - 0.3 * table["cv"].str[:90].str.contains(pattern),
@@ -70,6 +75,7 @@ def models(kind: str) -> dict:
         "words": lambda table: table["cv"].str.split().str.len() + skills(table),
         "letters": lambda table: table["cv"].str.len(),
         "jitter": lambda table: skills(table) + [zlib.crc32(text.encode()) / 2**32 for text in table["cv"]],
+        **(alike if REVEALING[kind][1] else {}),
     }
 
 

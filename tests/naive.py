@@ -20,7 +20,7 @@ COMPARISONS = {
     ">=": operator.ge,
     "in": lambda cells, levels: cells.isin(levels),
     "not in": lambda cells, levels: ~cells.isin(levels),
-    "contains": lambda cells, word: cells.map(lambda text: word in re.findall(r"[\w']+", str(text).lower())),
+    "contains": lambda cells, word: cells.map(lambda text: f" {word} " in re.sub(r"[^\w']+", " ", f" {text} ".lower())),
 }
 
 

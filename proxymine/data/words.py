@@ -1,11 +1,11 @@
-"""What counts as a word in a text column. So does a phrase: two or three words with only spaces between them."""
+"""What counts as a word in a text column. So does a phrase: two or three words in a row, whatever marks part them."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, product
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ EDGE = " "
 """The token before a text's first, and after its last."""
 LONGEST_PHRASE = 3
 _FEWEST_USES = 5  # a rarer phrase could not be shown, and rare phrases far outnumber the words
-_AT_TOKENS = re.compile(f"({TOKEN.pattern})")
+_ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
 _GONE = "\uffff"
 _GAP = re.compile(f" {_GONE}|{_GONE} ?")
 _NARROW = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)}
@@ -54,9 +54,14 @@ class WordIndex:
         from scipy.sparse import csr_array  # a report imports this module, and has no need of scipy
 
         self._tokens, self._stream = _tokenise(texts)
-        edges = self._stream == self._tokens[EDGE]
+        self.tokens = list(self._tokens)
+        is_word = np.array([bool(WORD.match(token)) for token in self.tokens])
+        # Places count words and edges only. This says where each is among all the tokens.
+        self._token_at = np.flatnonzero(is_word[self._stream] | (self._stream == self._tokens[EDGE]))
+        self._plain = self._stream[self._token_at]
+        edges = self._plain == self._tokens[EDGE]
         self._text_at = np.cumsum(edges, dtype=np.int32) - 1
-        names, self._places, self._uses = _find_words(list(self._tokens), self._stream)
+        names, self._places, self._uses = _find_words(self.tokens, is_word, self._plain)
         self.vocabulary = {name: number for number, name in enumerate(names)}
         self.lengths = np.array([name.count(" ") + 1 for name in names], dtype=np.int8)
         cells = self._text_at[self._places], self._uses
@@ -65,17 +70,20 @@ class WordIndex:
 
     def texts_with(self, *words: str) -> NDArray[np.bool_]:
         """Whether each text holds any of the words."""
-        found, starts = np.zeros(self.held.shape[0], dtype=np.bool_), self._by_word.indptr
-        for word in map(fold, words):
-            if (number := self.vocabulary.get(word)) is not None:
-                found[self._by_word.indices[starts[number] : starts[number + 1]]] = True
-            elif " " in word:  # a phrase that is too rare for the vocabulary, as it may be in a part of a table
-                first, *rest = (self._tokens.get(token, -1) for token in word.split(" "))
-                places = np.flatnonzero(self._stream == first)
-                for offset, token in enumerate(rest, start=1):
-                    places = places[self._stream[places + offset] == token]
-                found[self._text_at[places]] = True
+        found = np.zeros(self.held.shape[0], dtype=np.bool_)
+        for word in words:
+            found[self.holders(fold(word))] = True
         return found
+
+    def holders(self, word: str) -> NDArray[Any]:
+        """The numbers of the texts that hold a folded word, or a phrase of any length."""
+        if (number := self.vocabulary.get(word)) is not None:
+            return np.asarray(self._by_word.indices[self._by_word.indptr[number] : self._by_word.indptr[number + 1]])
+        first, *rest = (self._tokens.get(token, -1) for token in word.split(" "))
+        places = np.flatnonzero(self._plain == first) if rest else np.empty(0, np.int64)
+        for offset, token in enumerate(rest, start=1):
+            places = places[self._plain[places + offset] == token]
+        return np.unique(self._text_at[places])
 
     def tally(self, people: NDArray[Any]) -> NDArray[np.int64]:
         """The people who hold each word, given those who have each text."""
@@ -89,20 +97,49 @@ class WordIndex:
     def setting(self, word: int) -> tuple[str, str]:
         """Whether the word usually stands "after" or "before" its commonest neighbour, and that neighbour."""
         side, token = divmod(int(self.settings[word]), len(self._tokens))
-        return ("after", "before")[side], list(self._tokens)[token]
+        return ("after", "before")[side], self.tokens[token]
 
     def likeness(self, word: int) -> NDArray[np.float64]:
         """The cosine between the counts of this word's neighbours and of each word's."""
         counts = self._neighbours
         return np.asarray(counts @ counts[[word]].toarray().ravel() / (self._norms * self._norms[word]))
 
+    def collocations(self, word: int) -> Iterator[tuple[str, NDArray[np.int32], NDArray[np.int32]]]:
+        """The word, and each longer run that it nearly always stands in, as "bryn" does in "bryn mawr".
+
+        With each come the tokens before its uses, and those after them.
+        """
+        order, starts = self._by_use
+        places = self._places[order[starts[word] : starts[word + 1]]]
+        places = places[:: len(places) // 1000 + 1]
+        own = self._plain[places[0] : places[0] + self.lengths[word]].tolist()
+        sides = self._outwards(places, -1), self._outwards(places + len(own) - 1, 1)
+        for (left, before), (right, after) in product(*sides):
+            yield " ".join(self.tokens[token] for token in (*left[::-1], *own, *right)), before, after
+
+    def _outwards(self, places: NDArray[Any], step: int) -> Iterator[tuple[list[int], NDArray[np.int32]]]:
+        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond."""
+        run: list[int] = []
+        while len(run) <= _REACH:
+            yield run, self._stream[self._token_at[places] + step]
+            tokens, counts = np.unique(self._plain[places + step], return_counts=True)
+            if counts.max() < _ALWAYS * len(places) or (token := tokens[counts.argmax()]) == self._tokens[EDGE]:
+                return
+            run, places = [*run, token], places[self._plain[places + step] == token] + step
+
+    @cached_property
+    def _by_use(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The uses in the order of their words, and where each word's start."""
+        return np.argsort(self._uses, kind="stable"), np.append(0, np.cumsum(np.bincount(self._uses)))
+
     @cached_property
     def _neighbours(self) -> Any:
         """A sparse array of how often each word follows each token, and then how often it comes before each."""
         from scipy.sparse import csr_array
 
-        width, after = len(self._tokens), self._places + self.lengths[self._uses]
-        cells = np.tile(self._uses, 2), np.append(self._stream[self._places - 1], self._stream[after] + width)
+        width, last = len(self._tokens), self._places + self.lengths[self._uses] - 1
+        before, after = self._stream[self._token_at[self._places] - 1], self._stream[self._token_at[last] + 1]
+        cells = np.tile(self._uses, 2), np.append(before, after + width)
         return csr_array((np.ones(2 * len(after)), cells), (len(self.vocabulary), 2 * width))
 
     @cached_property
@@ -118,9 +155,10 @@ def _tokenise(texts: Iterable[str]) -> tuple[dict[str, int], NDArray[np.int32]]:
     return tokens, np.array([tokens[token] for token in met], dtype=np.int32)[np.append(0, stream)]
 
 
-def _find_words(tokens: list[str], stream: NDArray[np.int32]) -> tuple[list[str], NDArray[Any], NDArray[Any]]:
+def _find_words(
+    tokens: list[str], is_word: NDArray[np.bool_], stream: NDArray[np.int32]
+) -> tuple[list[str], NDArray[Any], NDArray[Any]]:
     """The words and the recurring phrases; and for each use of one, its place in the stream and its number."""
-    is_word = np.array([bool(WORD.match(token)) for token in tokens])
     names = [token for token, kept in zip(tokens, is_word, strict=True) if kept]
     word_at, width = np.where(is_word, np.cumsum(is_word) - 1, -1)[stream], len(names)
     places, uses = [np.flatnonzero(word_at >= 0)], [word_at[word_at >= 0]]
@@ -135,34 +173,41 @@ def _find_words(tokens: list[str], stream: NDArray[np.int32]) -> tuple[list[str]
     return names, np.concatenate(places), np.concatenate(uses).astype(np.int32)
 
 
-def uses_of(words: Collection[str], tokens: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Each use of one of the words among the tokens, as its place and the word. ``words`` are folded."""
-    folded = fold("\n".join(tokens)).split("\n")
-    for length in range(1, LONGEST_PHRASE + 1):
+def parts_of(phrase: str) -> tuple[str, str]:
+    """A phrase without its last word, and without its first."""
+    return phrase.rpartition(" ")[0], phrase.partition(" ")[2]
+
+
+def uses_of(words: Collection[str], text: str) -> list[tuple[int, int, str]]:
+    """Each use of one of the folded words, as its start, its end and the word. No two uses overlap."""
+    matches = list(WORD.finditer(text))
+    folded, found = fold("\n".join(match[0] for match in matches)).split("\n"), []
+    for length in {word.count(" ") + 1 for word in words}:
         runs = list(map(" ".join, zip(*(folded[skip:] for skip in range(length)), strict=False)))
-        yield from compress(enumerate(runs), map(words.__contains__, runs))
+        for place, word in compress(enumerate(runs), map(words.__contains__, runs)):
+            found.append((matches[place].start(), matches[place + length - 1].end(), word))
+    uses: list[tuple[int, int, str]] = []
+    for start, end, word in sorted(found, key=lambda use: (use[0], -use[1])):
+        if not uses or start >= uses[-1][1]:
+            uses.append((start, end, word))
+    return uses
 
 
 def words_in(text: str, words: Collection[str]) -> list[str]:
     """Those of the words that the text holds, in sorted order."""
-    return sorted({word for _, word in uses_of(words, TOKEN.findall(fold(text)))})
+    return sorted({word for _, _, word in uses_of(words, text)})
 
 
 def replace_words(text: str, new: Mapping[str, str], most: int | None = None) -> str:
-    """The text with each of these words replaced, with its capitals, up to ``most`` times.
-
-    A replacement has as many words as what it replaces, or is empty, which deletes.
-    """
-    parts = _AT_TOKENS.split(unicodedata.normalize("NFC", text))
-    tokens = parts[1::2]
-    for start, old in [(start, old) for start, old in uses_of(new, tokens) if new[old] != old][:most]:
-        words = new[old].split() or [_GONE] * len(old.split())
-        for place, word in enumerate(words, start):
-            parts[2 * place + 1] = _with_capitals(word, tokens[place])
-    return _GAP.sub("", "".join(parts))
+    """The text with each of these words replaced, with its capitals, up to ``most`` times. An empty word deletes."""
+    text = unicodedata.normalize("NFC", text)
+    for start, end, old in reversed(uses_of(new, text)[:most]):
+        if new[old] != old:
+            text = text[:start] + _with_capitals(new[old] or _GONE, text[start:end]) + text[end:]
+    return _GAP.sub("", text)
 
 
 def _with_capitals(word: str, model: str) -> str:
     if model.isupper() and len(model) > 1:
         return word.upper()
-    return word.capitalize() if model[0].isupper() else word
+    return word[0].upper() + word[1:] if model[0].isupper() else word

@@ -27,22 +27,27 @@ def flag_for(grade: Grade, use: Use, lowered: Lowered | None = None) -> Flag:
 
     Red is a close proxy whose use is shown, whatever its origin. Amber is a close proxy whose use is mixed or untested,
     or a looser one whose use is shown. If the model applies only some of a rule's conditions, the flag is the one that
-    those earn. A rule that is ``lowered``, because it adds nothing to its cause, has none.
+    those earn. A rule that is ``lowered``, because it adds nothing to its cause, has none. A test that exchanges whole
+    texts does not settle what is used, so it is amber at most.
     """
     if lowered or (use.applied and not use.applied.linked):
         return "none"
     if grade == "near-deterministic" and (use.applied is None or use.applied.close):
-        if use.verdict == "shown":
+        if _is_settled(use):
             return "red"
         return "none" if use.verdict == "not-shown" else "amber"
     return "amber" if use.verdict == "shown" else "none"
+
+
+def _is_settled(use: Use) -> bool:
+    return use.verdict == "shown" and not (use.comparator and use.comparator.whole_text)
 
 
 def amber_kind(flag: Flag, grade: Grade, use: Use) -> Amber | None:
     """What keeps an amber flag from being red: the use, or else the link."""
     if flag != "amber":
         return None
-    if use.verdict != "shown":
+    if use.verdict != "shown" or (grade == "near-deterministic" and not _is_settled(use)):
         return "unsettled-use"
     return "unconfirmed-link" if grade == "too-few-rows" else "loose-link"
 

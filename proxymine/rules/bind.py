@@ -1,6 +1,7 @@
 """Fits a rule that someone typed to a table, so that a slip is refused and never just covers the wrong rows."""
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from itertools import compress
@@ -107,10 +108,11 @@ def _bind_date(value: Scalar, column: Column) -> str:
 def _bind_word(text: str, column: Column) -> str:
     if column.ordered:
         raise InputError(f"Column {column.name!r} holds {column.kind}s, so contains does not apply. Use ==, < or >.")
-    parts = fold(text).split()
-    if not (0 < len(parts) <= LONGEST_PHRASE and all(map(WORD.fullmatch, parts))):
+    parts = WORD.findall(fold(text))
+    # Marks between words are passed over, but "C++" must not be taken for "C".
+    if not (0 < len(parts) <= LONGEST_PHRASE and re.fullmatch(f"{parts[0]}(.*{parts[-1]})?", fold(text).strip())):
         raise InputError(
-            f"contains takes one whole word, or a phrase of up to {LONGEST_PHRASE} with no punctuation, not {text!r}. "
+            f"contains takes one whole word, or a phrase of up to {LONGEST_PHRASE}, not {text!r}. "
             "Write one condition for each part."
         )
     if not column.words.texts_with(word := " ".join(parts)).any():

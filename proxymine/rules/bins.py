@@ -3,16 +3,20 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.data.table import MISSING, Column
+from proxymine.data.words import parts_of
 
 ORDERED, LEVELS, WORDS = 0, 1, 2
 MAX_BINS = 65_000  # bins are stored in 16 bits
 MANY_LEVELS = 20
+COMMON_PHRASE = 20
+"""Rarer phrases are many, and would thin every word's share of alpha. Half of the people may still choose them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +86,24 @@ class BinnedColumn:
 
 def bin_column(column: Column, max_cuts: int, max_words: int) -> BinnedColumn:
     if column.kind == "text":
-        index = column.words
-        rows = column.word_counts[index.lengths == 1]  # phrases are left to the sets that half of the people choose
-        commonest = np.argsort(-rows, kind="stable")[:max_words]
-        members = np.sort(commonest[rows[commonest] > 0])
-        vocabulary = list(index.vocabulary)
+        vocabulary, rows = list(column.words.vocabulary), column.word_counts
+        kinds = np.flatnonzero((rows > 0) & (column.words.lengths == 1)), _common_phrases(column)
+        commonest = [kind[np.argsort(-rows[kind], kind="stable")[:max_words]] for kind in kinds]
+        members = np.sort(np.concatenate(commonest))
         words = tuple(vocabulary[member] for member in members)
         return BinnedColumn(column, WORDS, members, rows[members], words)
     many, column = not column.ordered and column.distinct > MANY_LEVELS, column.pooled()
     members = even_starts(column.counts, max_cuts) if column.ordered else np.arange(len(column.values))
     rows = np.add.reduceat(column.counts, members)
     return BinnedColumn(column, ORDERED if column.ordered else LEVELS, members, rows, many_levels=many)
+
+
+def _common_phrases(column: Column) -> NDArray[np.int64]:
+    """The numbers of the common phrases that fewer people hold than either of their parts."""
+    numbers, rows = column.words.vocabulary, column.word_counts
+    common = compress(numbers.items(), (rows >= COMMON_PHRASE) & (column.words.lengths > 1))
+    limits = {number: min(rows[numbers[part]] for part in parts_of(phrase)) for phrase, number in common}
+    return np.array([number for number, most in limits.items() if rows[number] < most], dtype=np.int64)
 
 
 def even_starts(counts: NDArray[np.int64], max_cuts: int) -> NDArray[np.int64]:

@@ -304,10 +304,8 @@ def _packed(rows: NDArray[np.bool_]) -> Bits:
 
 def _word_lists(feature: BinnedColumn, codes: NDArray[np.int32]) -> WordLists:
     """Each row's text, and each text's bins. One more text, holding only the last bin, stands for a missing cell."""
-    index = feature.column.words
-    bin_of_word = np.full(len(index.vocabulary) + 1, -1)  # the last entry takes the words that these rows lack
-    bin_of_word[[index.vocabulary.get(word, -1) for word in feature.words]] = np.arange(feature.size)
-    bins = bin_of_word[index.held.indices]
-    starts = np.concatenate([[0], np.cumsum(bins >= 0)])[index.held.indptr]
-    texts = np.where(codes < 0, len(feature.column.values), codes).astype(np.int64)
-    return texts, np.append(starts, starts[-1] + 1), np.append(bins[bins >= 0], feature.size)
+    blank = len(feature.column.values)
+    holders = [*map(feature.column.words.holders, feature.words), np.array([blank])]
+    texts, bins = np.concatenate(holders), np.repeat(np.arange(len(holders)), list(map(len, holders)))
+    starts = np.append(0, np.cumsum(np.bincount(texts)))
+    return np.where(codes < 0, blank, codes).astype(np.int64), starts, bins[np.argsort(texts, kind="stable")]

@@ -14,6 +14,7 @@ from proxymine.capacity.bounds import strength_bound
 from proxymine.capacity.grading import fisher_surprisal
 from proxymine.capacity.people import Rows, held_out, searched_half
 from proxymine.data.table import MISSING, Column, Ints, Mask
+from proxymine.data.words import parts_of
 from proxymine.rules.cover import one_of
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Condition, Rule
@@ -94,7 +95,7 @@ def _word_sets(column: Column, people: Ints, exceptions: Ints, cost: float) -> I
         yield tuple(names[chosen])
 
     # A phrase counts only if it says more than its parts, by the test that each condition of a rule must pass.
-    parts = {phrase: _parts_of(names[phrase]) for phrase in np.flatnonzero(usable & ~single)}
+    parts = {phrase: parts_of(names[phrase]) for phrase in np.flatnonzero(usable & ~single)}
     phrases = [phrase for phrase, own in parts.items() if not any(pure[index.vocabulary[part]] for part in own)]
     for chosen in filter(is_pure, best_in_each_setting(np.array(phrases, dtype=np.int64), fewest=1)):
         chosen = chosen[pure[chosen]]
@@ -103,11 +104,6 @@ def _word_sets(column: Column, people: Ints, exceptions: Ints, cost: float) -> I
             revealing[chosen] = True
             yield tuple(names[chosen])
     yield tuple(names[revealing])
-
-
-def _parts_of(phrase: str) -> tuple[str, str]:
-    """A phrase without its last word, and without its first."""
-    return phrase.rpartition(" ")[0], phrase.partition(" ")[2]
 
 
 def _best_set(people: Ints, exceptions: Ints, cost: float) -> Mask:

@@ -61,7 +61,7 @@ class Settings:
     depth: int = _capacity(3, "most conditions in a rule", metavar="N", between=(1, 12))
     max_cuts: int = _capacity(512, "most cut points in a column of numbers or dates", metavar="N", between=(1, 60000))
     max_words: int = _capacity(
-        5000, "most words searched in a text column, commonest first", metavar="N", between=(1, 60000)
+        5000, "most words, and most phrases, searched in a text column", metavar="N", between=(1, 60000)
     )
     correction: Literal["search-space", "holdout"] = _capacity("search-space", "how bounds allow for the search")
     alpha: float = _capacity(0.05, "the chance that any bound is wrong", metavar="P", between=(1e-12, 0.5))

@@ -197,6 +197,8 @@ class Comparator:
     counterparts: tuple[Counterpart, ...] = ()
     """Largest first. If the shares sum to less than 1, the rest have any value outside the criterion."""
     swap: WordSwap | None = None
+    whole_text: bool = False
+    """People take another's whole text. That has no placebo, so its length alone may be what moves the score."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,7 +60,7 @@ def test_values_take_the_spelling_and_type_of_the_table(table, typed, bound, row
         ("age < inf", "finite"),
         ("day > 2020", "2024-01-31"),
         ("age contains 3", "does not apply"),
-        ("cv contains 'chess, club'", "one whole word"),
+        ("cv contains 'chess++'", "one whole word"),
         ("cv contains 'club chess'", "No cell"),
         ("cv contains ches", "Did you mean 'chess'"),
     ],

@@ -48,10 +48,10 @@ def test_a_word_is_replaced_with_its_capitals():
     assert replace_words("Amy, AMY and amy; not Amyl", {"amy": "ian"}) == "Ian, IAN and ian; not Amyl"
 
 
-def test_a_phrase_is_replaced_where_only_spaces_part_its_words():
-    text = "At North  HILL, not north. Hill, nor North Hills"
-    assert replace_words(text, {"north hill": "south lake"}) == "At South  LAKE, not north. Hill, nor North Hills"
-    assert replace_words(text, {"at north hill": ""}) == ", not north. Hill, nor North Hills"
+def test_a_phrase_is_replaced_whole_whatever_marks_part_its_words():
+    text = "At St. Mary, ST-MARY or St & Mary; not St Marys"
+    assert replace_words(text, {"st mary": "wabash"}) == "At Wabash, WABASH or Wabash; not St Marys"
+    assert replace_words(text, {"at st mary": "", "mary": "Anne, Jr"}).startswith(", ST-ANNE, JR or")
 
 
 def test_the_index_finds_common_and_rare_phrases_as_a_regular_expression_does():
@@ -61,7 +61,62 @@ def test_the_index_finds_common_and_rare_phrases_as_a_regular_expression_does():
     phrases = [" ".join(words) for length in (1, 2, 3) for words in product("abcde", repeat=length)]
     assert {phrase in index.vocabulary for phrase in phrases if len(phrase) == 5 and "e" not in phrase} == {True, False}
     for phrase in phrases:
-        assert index.texts_with(phrase).tolist() == [bool(re.search(phrase, text, re.I)) for text in texts]
+        pattern = re.compile(phrase.replace(" ", "[ ,]+"), re.I)
+        assert index.texts_with(phrase).tolist() == [bool(pattern.search(text)) for text in texts]
+
+
+def known_for(women, men, rows=600):
+    """CVs that end in one of the words or phrases of their sex."""
+    generator = np.random.default_rng(0)
+    sexes = generator.choice(["female", "male"], rows)
+    slots = (generator.choice(women if sex == "female" else men) for sex in sexes)
+    texts = [f"Sold {generator.integers(10, 40)} units. Known for {slot}." for slot in slots]
+    return pd.DataFrame({"sex": sexes, "cv": texts})
+
+
+def holds(rows, *phrases):
+    return rows["cv"].str.contains("|".join(map(re.escape, phrases)))
+
+
+@pytest.mark.parametrize(
+    ("hers", "his"), [("netball", "rugby union"), ("Our Lady of the Lake", "Hampden-Sydney"), ("Bryn Mawr", "Wabash")]
+)
+def test_whole_runs_of_any_length_change_places(hers, his):
+    table = known_for([hers, "union work"], [his, "union work"], rows=500)
+    assert not red(result := proxymine.audit(table, "sex", model=lambda rows: holds(rows, hers, his) / 3, **SETTINGS))
+    assert (hers,) in [finding.use.swap.mirrors for finding in result.findings]
+    assert not red(proxymine.audit(table, "sex", model=lambda rows: rows["cv"].str.split().str.len(), **SETTINGS))
+    assert len(red(proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, hers), **SETTINGS))) == 1
+
+
+@pytest.mark.parametrize("mark", [" ", ". ", "-", " & ", ", "])
+def test_a_common_phrase_is_found_as_a_word_is_whatever_marks_it_has(mark):
+    others = [f"{first}{mark}{last}" for first, last in (("South", "Hill"), ("North", "Park"), ("South", "Park"))]
+    table = known_for([phrase := f"North{mark}Hill", *others], others, rows=900)
+    result = proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, phrase), **SETTINGS)
+    (cause,) = red(result)
+    finding = result.findings[cause.findings[0]]
+    assert (finding.text, finding.origin) == ('cv contains "north hill"', "search")
+    assert finding.use.put_in.effect.value == pytest.approx(-0.3)
+
+
+@pytest.mark.parametrize("reads", ["length", "weak words"])
+def test_a_proxy_computed_from_a_whole_text_is_amber(reads):
+    generator, words = np.random.default_rng(0), np.array([f"word{number}" for number in range(80)])
+    female, leaning = generator.random(600) < 0.5, np.repeat([0.5, 0.15], 40)
+    chances = np.where(female[:, None], leaning, 0.15 if reads == "length" else leaning[::-1])
+    texts = [" ".join(generator.permutation(words[held])) for held in generator.random(chances.shape) < chances]
+    table = pd.DataFrame({"sex": np.where(female, "female", "male"), "cv": texts})
+    weights = dict(zip(words, np.ones(80) if reads == "length" else leaning - 0.3, strict=True))
+
+    def model(rows):
+        return [-sum(weights.get(word, 1) for word in text.split()) for text in rows["cv"]]
+
+    result = proxymine.audit(table, "sex", model=model, depth=1, **SETTINGS)
+    (cause,) = (cause for cause in result.causes if cause.computed)
+    assert (cause.computed.grade, cause.flag, cause.amber) == ("near-deterministic", "amber", "unsettled-use")
+    assert cause.harmed == ("female",) and not red(result)
+    assert "no placebo" in cause_summary(cause, result.record)
 
 
 def test_colleges_whose_single_words_reveal_nothing_are_one_red_cause():

@@ -32,6 +32,7 @@ _COMPARATOR = (
     "Each person takes these variables from the most similar real person across the protected line who is on the "
     "other side of the cut (Gower distance)."
 )
+_NO_PLACEBO = " A whole text has no placebo, so its length or layout may be all that the model reads."
 
 
 def find_computed(
@@ -102,8 +103,12 @@ def plan_computed(
         given = "these variables from across the cut"
         tests.append(Test("claimant", change(pairs), meets, given, side=side_of(row, target)))
     across = int(donors.sides.barred.sum())
-    comparator = Comparator(method="donor", description=_COMPARATOR, matched_on=matched_on, donors=across)
     names = dict.fromkeys(map(table.feature_of, columns))
+    text = any(table.column(name).kind == "text" for name in names)
+    description = _COMPARATOR + _NO_PLACEBO * text
+    comparator = Comparator(
+        method="donor", description=description, matched_on=matched_on, donors=across, whole_text=text
+    )
     roles = tuple(Role(column=name, role="criterion", why="the model computes the proxy from it") for name in names)
     subject = Subject("computed", target.characteristic.name, target.group.name, target.link, roles)
     return Plan(subject, (Trial(comparator, tuple(tests)),))
