@@ -49,7 +49,7 @@ def _bind_condition(condition: Condition, table: Table) -> Condition:
 
 
 def _whole_days(condition: Condition, column: Column) -> list[Condition]:
-    """In a column with times, a date with no time stands for the whole of that day."""
+    """Restate a condition on a column with times, so that a date with no time stands for the whole of that day."""
     op, value = condition.op, condition.value
     dates = value if isinstance(value, tuple) else (value,)
     if not column.has_times or op in ("<", ">=", "among") or all(date is None or "T" in str(date) for date in dates):
@@ -62,6 +62,7 @@ def _whole_days(condition: Condition, column: Column) -> list[Condition]:
 
 
 def _bind_level(value: Scalar, column: Column) -> Scalar:
+    """The level that a typed value means, whatever its case or its form as a number. None or several is an error."""
     levels: list[Scalar] = column.values.tolist()
     label, number = fold_label(str(value)), _as_number(value)
     matches = [level for level in levels if fold_label(str(level)) == label]
