@@ -1,4 +1,8 @@
-"""What is said of a cause: its line on page one, and its own page."""
+"""What is said of a cause: its line on page one, and its own page.
+
+A cause is a set of findings that tell one story, or a protected column that the model reads (kind "input"). Its
+``lead`` is the rule or computed proxy that stands for it. A link is a rule's tie to a protected group.
+"""
 
 import math
 from collections.abc import Iterator
@@ -68,7 +72,7 @@ def cause_summary(cause: Cause, record: Record) -> str:
 
 
 def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
-    """For one that has no flag."""
+    """Page one's line for a finding that has no flag: its link, and what is known of its use."""
     use = finding.use
     used = wording.unshown_use(use, "it")
     if use.harmed:
@@ -121,6 +125,7 @@ def cause_heading(cause: Cause, record: Record) -> tuple[str, str]:
 
 
 def _direct_use(cause: Cause, record: Record) -> str:
+    """Says what the model does with the protected column itself, and whom that harms."""
     test = next(test for test in (record.use.direct if record.use else ()) if test.protected == cause.protected)
     if test.use.harmed:
         on_the_card = _card_lines(cause, record)
@@ -129,6 +134,7 @@ def _direct_use(cause: Cause, record: Record) -> str:
 
 
 def _short_link(rule: Proxy, record: Record) -> str:
+    """A clause on how the rule or computed proxy is tied to the group, cut to fit page one."""
     if isinstance(rule, ComputedProxy):
         return wording.computed_link(rule, clipped(selection.computed_from(rule, record), 75), record)
     return wording.link(rule, _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100), record)
@@ -201,7 +207,7 @@ def _is_counted(cause: Cause, record: Record) -> bool:
 
 
 def _card_lines(cause: Cause, record: Record) -> str:
-    """The scorecard's own words, and whom they cost the decision. Those are counts of the whole table."""
+    """Quotes the scorecard's lines for a cause and, for a single line, counts whom it affects in the whole table."""
     lines, disclosure = _lines_of(cause, record), for_rules(record)
     if len(lines) != 1:
         return f"The card’s lines are {listed((quoted(line.text) for line in lines), most=2)}." if lines else ""
@@ -216,7 +222,7 @@ def _card_lines(cause: Cause, record: Record) -> str:
 
 
 def _cost(lead: Proxy, record: Record) -> str:
-    """For a scorecard whose record does not have its lines."""
+    """Says how many points the criterion costs on average, for a scorecard whose lines are not in the record."""
     scored = record.model and record.model.points and lead.use.harmed and not for_rules(record).is_public
     if not scored or not (test := decisive_direction(lead)) or not (effect := test.effect.value):
         return ""
@@ -224,7 +230,7 @@ def _cost(lead: Proxy, record: Record) -> str:
 
 
 def _people_harmed(cause: Cause, record: Record) -> str:
-    """A count, or an estimate scaled up from the people tested. A public copy needs each such count to be large."""
+    """Says how many people the cause denies the favourable decision. A public copy omits a small number."""
     harmed, findings = cause.people_harmed, selection.findings_of(cause, record)
     if not (harmed and record.use and record.use.decision_rule) or _is_counted(cause, record):
         return ""
@@ -262,7 +268,7 @@ def _origin(use: Use) -> Fact:
 
 
 def cause_facts(cause: Cause, record: Record) -> Iterator[Fact]:
-    """The rest of a cause's page."""
+    """The labelled facts under the heading of a cause's page. One that does not apply has an empty text."""
     lead, exact = selection.lead_of(cause, record), not for_rules(record).is_public
     yield "Evidence", "In the full report, the annex on direct use has each test." * (cause.kind == "input")
     if isinstance(lead, ComputedProxy):

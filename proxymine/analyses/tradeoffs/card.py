@@ -41,7 +41,7 @@ class CardBuilder(Builder):
         return replace(built, card=text, instructions=tuple(_instructions(steps)))
 
     def scores(self, steps: Recipe) -> Floats:
-        """With the scale left out, which changes nobody's rank."""
+        """The recipe's scores without the card's scale, which changes nobody's rank."""
         if not self._can_write(steps):
             return super().scores(steps)
         return self._direction * self._scores(self._terms(steps), self._card.link)
@@ -74,7 +74,7 @@ class CardBuilder(Builder):
         return float(np.prod([step.value or 0 for step in self._steps_on(term, steps) if step.method != "merge"]))
 
     def _can_write(self, steps: Recipe) -> bool:
-        """Not if a merge changes who meets a rule, or a number would lose its only slope with another variable."""
+        """Whether new points can express the recipe. A merge or a lost slope within a product term prevents it."""
         untouched = [name for term in self._card.terms if not self._steps_on(term, steps) for name in term.features]
         accounted_for = set(untouched).union(*(step.columns for step in steps))
         return not any(
