@@ -50,7 +50,7 @@ class EstimatorScorer(Scorer):
         self.reading = _reading(model, self.classes, self.favoured, self._margin_library)
         self.inputs = model_inputs(model, table, options.model_columns)
         self.converter = InputConverter(self.inputs, table, options.model_missing, partial(fitted_on, model))
-        self._predict_is_argmax: bool | None = None
+        self.predict_is_argmax: bool | None = None
         self._label = either(self.classes[place] for place in self.favoured)
         if self.reading == "label" and threshold is not None:
             raise ModelError.of("This classifier gives labels only, so {threshold} has no score to cut. Leave it out.")
@@ -86,11 +86,11 @@ class EstimatorScorer(Scorer):
         if self.threshold is not None:
             return self._by_threshold(values)
         predicted = np.isin(by_class.argmax(axis=1), self.favoured)
-        if not self._predict_is_argmax and self._margin_library != "lightgbm":  # its `predict` then gives margins too
+        if not self.predict_is_argmax and self._margin_library != "lightgbm":  # its `predict` then gives margins too
             # A tuned threshold makes `predict` differ from the likeliest class. Ask both until a table rules that out.
             likeliest, predicted = predicted, self._predicted(frame)
-            if self._predict_is_argmax is None:
-                self._predict_is_argmax = len(frame) >= 10_000 and bool((likeliest == predicted).all())
+            if self.predict_is_argmax is None:
+                self.predict_is_argmax = len(frame) >= 10_000 and bool((likeliest == predicted).all())
         return Scores(values, predicted != self._low)
 
     def of_favoured(self, by_class: NDArray[Any]) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from proxymine.plumbing.threads import one_thread
 if TYPE_CHECKING:
     from proxymine.models.compiled.program import Program
 
-FIRST_CHECK = 10_000
+FIRST_CHECK = 2000
 """Rows of the first call, which holds the real table, that the model scores too."""
 LATER_CHECK = 500
 """The same for every later call, or every ``BATCH`` rows of one."""
@@ -108,6 +108,8 @@ class CompiledScorer(Scorer):
         if scores.decisions is not None and original.decisions is not None:
             scores.decisions[close] = original.decisions[: len(close)]
         self._compare(scores.take(asked), original, tolerance[asked])
+        if len(checked) >= FIRST_CHECK:  # a kind of model that can be copied, and seen to choose as the copy does
+            self._original.predict_is_argmax = True
         values[close] = original.values[: len(close)]
         return scores.reshape(len(frame), len(replacements))
 
