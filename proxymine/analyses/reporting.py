@@ -46,7 +46,7 @@ def analysis_outline(
         front=lambda record: templates.blocks(
             "front.html", record=record, lead=verdict(record), highlights=highlights(record)
         ),
-        public=lambda record: tuple(statements(record)),
+        statements=lambda record: tuple(statements(record)),
         body=tuple(body),
         annexes=tuple(annexes),
     )

@@ -52,7 +52,7 @@ def save_and_show(result: "Result", out: Path) -> None:
 
     save(result, out)
     screen, cautions = console(), warnings(result.record)
-    verdict, *lines = outline_of(result.record).public(result.record)
+    verdict, *lines = outline_of(result.record).statements(result.record)
     screen.print(printable(f"{verdict}\n"), style="bold")
     for line in (*(f"- {line}" for line in lines), *(f"Warning: {text}" for text in cautions[:SHOWN_WARNINGS])):
         screen.print(printable(line))

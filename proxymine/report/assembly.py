@@ -59,7 +59,7 @@ def _public_page(record: Record, outline: Outline) -> tuple[Block, ...]:
     """Page one of a further analysis in a public copy. Empty for an audit, whose own page one serves."""
     if record.command in audit.COMMANDS or not Disclosure.of(record).is_public:
         return ()
-    return audit.public_page(record, outline.public(record))
+    return audit.public_page(record, outline.statements(record))
 
 
 def _built(builders: Sequence[Builder], record: Record) -> list[Section]:

@@ -22,8 +22,8 @@ class Outline:
     front: Callable[[Record], tuple[Block, ...]]
     body: tuple[Builder, ...]
     annexes: tuple[Builder, ...]
-    public: Callable[[Record], tuple[str, ...]] = lambda record: (verdict(record),)
-    """For a further analysis: the sentences that stand for its page one in a public copy, the verdict first."""
+    statements: Callable[[Record], tuple[str, ...]] = lambda record: (verdict(record),)
+    """A further analysis's main sentences, the verdict first. The terminal and a public copy print only these."""
 
 
 Outliner = Callable[[Record], Outline]

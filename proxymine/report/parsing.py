@@ -28,14 +28,6 @@ def parse_blocks(markup: str) -> tuple[doc.Block, ...]:
     return _blocks(_children(_tree(markup)))
 
 
-def parse_text(markup: str) -> doc.Text:
-    return _text(_tree(markup))
-
-
-def parse_items(markup: str) -> tuple[doc.Text, ...]:
-    return tuple(map(_text, _children(_tree(markup), "li")))
-
-
 def _tree(markup: str) -> Element:
     joined = _LINE_BREAK.sub(lambda match: match[1] or " ", markup)
     return fromstring(f"<template>{joined}</template>")

@@ -24,9 +24,9 @@ from proxymine.plumbing.version import VERSION
 from proxymine.record.record import Record
 from proxymine.report import numbers, phrases
 from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure
-from proxymine.report.document import Block, Section, plain
+from proxymine.report.document import Block, Section
 from proxymine.report.outline import Builder
-from proxymine.report.parsing import parse_blocks, parse_items, parse_text
+from proxymine.report.parsing import parse_blocks
 from proxymine.report.scope import pool
 
 Helper = ModuleType | Callable[..., Any]
@@ -63,17 +63,6 @@ class Templates:
             return sections
 
         return build
-
-    def sentence(self, template: str, macro: str, *arguments: object) -> str:
-        """What one macro says, as plain text that also suits a terminal."""
-        return plain(parse_text(self._call(template, macro, arguments)))
-
-    def lines(self, template: str, macro: str, *arguments: object) -> tuple[str, ...]:
-        """The same for a macro that writes ``<li>``s."""
-        return tuple(map(plain, parse_items(self._call(template, macro, arguments))))
-
-    def _call(self, template: str, macro: str, arguments: tuple[object, ...]) -> str:
-        return getattr(self._environment.get_template(template).module, macro)(*arguments)
 
     @cached_property
     def _environment(self) -> Environment:
