@@ -59,6 +59,7 @@ class WordIndex:
         # Places count words and edges only. This says where each is among all the tokens.
         self._token_at = np.flatnonzero(is_word[self._stream] | (self._stream == self._tokens[EDGE]))
         self._plain = self._stream[self._token_at]
+        self._token_uses = np.bincount(self._plain)
         edges = self._plain == self._tokens[EDGE]
         self._text_at = np.cumsum(edges, dtype=np.int32) - 1
         names, self._places, self._uses = _find_words(self.tokens, is_word, self._plain)
@@ -105,25 +106,31 @@ class WordIndex:
         return np.asarray(counts @ counts[[word]].toarray().ravel() / (self._norms * self._norms[word]))
 
     def collocations(self, word: int) -> Iterator[tuple[str, NDArray[np.int32], NDArray[np.int32]]]:
-        """The word, and each longer run that it nearly always stands in, as "bryn" does in "bryn mawr".
+        """Each run that the word nearly always stands in, from the shortest whole one, such as "bryn mawr".
 
         With each come the tokens before its uses, and those after them.
         """
         order, starts = self._by_use
         places = self._places[order[starts[word] : starts[word + 1]]]
-        places = places[:: len(places) // 1000 + 1]
+        uses, places = len(places), places[:: len(places) // 1000 + 1]
         own = self._plain[places[0] : places[0] + self.lengths[word]].tolist()
-        sides = self._outwards(places, -1), self._outwards(places + len(own) - 1, 1)
+        sides = self._outwards(places, -1, uses), self._outwards(places + len(own) - 1, 1, uses)
         for (left, before), (right, after) in product(*sides):
             yield " ".join(self.tokens[token] for token in (*left[::-1], *own, *right)), before, after
 
-    def _outwards(self, places: NDArray[Any], step: int) -> Iterator[tuple[list[int], NDArray[np.int32]]]:
-        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond."""
+    def _outwards(self, places: NDArray[Any], step: int, uses: int) -> Iterator[tuple[list[int], NDArray[np.int32]]]:
+        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond.
+
+        A run never ends before a word that has hardly more ``uses`` than it, since that is found nowhere else.
+        """
         run: list[int] = []
-        while len(run) <= _REACH:
-            yield run, self._stream[self._token_at[places] + step]
+        while True:
             tokens, counts = np.unique(self._plain[places + step], return_counts=True)
-            if counts.max() < _ALWAYS * len(places) or (token := tokens[counts.argmax()]) == self._tokens[EDGE]:
+            token = tokens[counts.argmax()]
+            ends = counts.max() < _ALWAYS * len(places) or token == self._tokens[EDGE] or len(run) == _REACH
+            if ends or _ALWAYS * self._token_uses[token] > uses:
+                yield run, self._stream[self._token_at[places] + step]
+            if ends:
                 return
             run, places = [*run, token], places[self._plain[places + step] == token] + step
 

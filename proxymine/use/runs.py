@@ -25,7 +25,7 @@ class Runs:
         """The shortest run of another word that has the neighbours of some of these, and the shortest of each of those.
 
         Two runs have the same neighbours if the mean of the cosines on the two sides is high. A word that is
-        to stand ``alone`` is not lengthened.
+        to stand ``alone`` has its shortest run.
         """
         own = Runs(self._index, [word])
         before, after = (ours @ theirs.T for ours, theirs in zip(own.sides, self.sides, strict=True))

@@ -142,13 +142,13 @@ class Swaps:
             fitting = alike & (likeness >= NEARLY_BEST)
             run, mirrors = runs.in_place_of(number, alone=bool((fitting & rare_here).any()))
             if mirrors:  # a word that fits on one side only would make a text that nobody has
-                alike &= fitting | ~rare_here
+                alike &= (fitting & (run == names[number])) | ~rare_here
                 alike[list(mirrors)] = True
             # Rare names prove nothing one by one, but together they are most of what the other side has there.
             lopsided = 2 * theirs[alike & rare_here].sum() > max(theirs[alike].sum(), own[number])
             chosen = np.flatnonzero(alike & rare_here & (proven | (lopsided and len(self.words) > 1))).tolist()
             pool = {mirrors.get(mirror, names[mirror]): int(theirs[mirror]) for mirror in chosen}
-            places[names[number]] = run if pool else names[number], pool
+            places[names[number]] = run if pool and mirrors else names[number], pool
         return places
 
     @cached_property

@@ -79,11 +79,12 @@ def holds(rows, *phrases):
 
 
 @pytest.mark.parametrize(
-    ("hers", "his"), [("netball", "rugby union"), ("Our Lady of the Lake", "Hampden-Sydney"), ("Bryn Mawr", "Wabash")]
+    ("hers", "his"), [("netball", "rugby union"), ("Our Lady of the Lake", "Hampden-Sydney"), ("she/her", "he/him")]
 )
 def test_whole_runs_of_any_length_change_places(hers, his):
     table = known_for([hers, "union work"], [his, "union work"], rows=500)
     assert not red(result := proxymine.audit(table, "sex", model=lambda rows: holds(rows, hers, his) / 3, **SETTINGS))
+    assert {finding.flag for finding in result.findings} == {"none"}
     assert (hers,) in [finding.use.swap.mirrors for finding in result.findings]
     assert not red(proxymine.audit(table, "sex", model=lambda rows: rows["cv"].str.split().str.len(), **SETTINGS))
     assert len(red(proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, hers), **SETTINGS))) == 1
