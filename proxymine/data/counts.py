@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,20 @@ import pandas as pd
 from proxymine.data.cells import Source, quoted
 from proxymine.data.inference.identifiers import with_skip
 from proxymine.data.names import find_name
-from proxymine.data.results import TOTALS_SKIPPED, Decision
+from proxymine.data.results import AS_NUMBER, COUNTS_ASSUMED, TOTALS_SKIPPED, Decision
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
-from proxymine.data.totals import derived_columns, row_figures, total_rows
+from proxymine.data.totals import ALL_WORDS, SUM_WORDS, caption, derived_columns, row_figures, total_rows
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
+from proxymine.notices import Notice
 
 MOST_PEOPLE = 2**31 - 2
 REST = "other"
+SUPPRESSED, COUNTED_TWICE = "suppressed", "counted-twice"
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+|\d+")
+_BELOW = re.compile(r"(<=|≤|<) ?(\d+)")
+_MOST_PARTS = 10
+"""Every set of this many columns is tried as the parts of a total."""
 _FORMS = "Write a column, or 'origin: Dutch=netherlands, Other=europe', or 'hired: yes=offers of applicants'."
 
 
@@ -115,6 +121,13 @@ def with_counts(table: Table, text: str, protected: Collection[str], wanted: Mas
         if not counted[name].kept:
             counted[name] = replace(counted[name], skipped="It is worked out from the counts, so it describes nobody.")
     reading = (*table.reading, Decision(name="table of counts", value=f"{table.rows:,} rows, read by {text}"))
+    assumed = [
+        f"in {name!r}, {note.removesuffix('.')}"
+        for name in filter(None, (*shape.columns, shape.total))
+        for note in table.columns[name].notes
+        if Notice(note).kind == AS_NUMBER
+    ]
+    reading += (Decision(name=COUNTS_ASSUMED, value="; ".join(assumed)),) if assumed else ()
     return replace(
         table, columns=counted, reading=reading, frame=partial(_frame, table, rows, kept, shape.name, labels)
     )
@@ -123,6 +136,8 @@ def with_counts(table: Table, text: str, protected: Collection[str], wanted: Mas
 def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
     """Each row's people in each level. With a total, the last level is the rest."""
     counts = [_counts(table.columns[name]) for name in shape.columns]
+    for name in (name for name in shape.columns if not table.columns[name].kept):
+        _refuse_total(name, dict(zip(shape.columns, counts, strict=True)), table)
     if shape.total:
         rest = _counts(table.columns[shape.total]) - sum(counts)
         if len(over := np.flatnonzero(rest < 0)):
@@ -133,15 +148,32 @@ def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
                 "If these are people, correct the row or check {counts}.",
             )
         return [*counts, rest]
-    for name, count in zip(shape.columns, counts, strict=True):
-        is_sum = (2 * count == sum(counts)).all() and sum(part.any() for part in counts) > 2
-        if is_sum and not table.columns[name].kept:
-            raise InputError(
-                f"{name!r} is the total of the other columns of counts, so its people would count twice.",
-                "Leave it out of {counts}. If it counts different people, give {keep=}.",
-                name,
-            )
     return counts
+
+
+def _refuse_total(name: str, counts: dict[str, Ints], table: Table) -> None:
+    """Stop if this column of ``counts`` takes in another, going by its title or by the table's sums."""
+    numbers = {title: column for title, column in table.columns.items() if column.kind == "number"}
+    others = {title: np.append(column.values, np.nan)[column.codes] for title, column in numbers.items()}
+    total, cells = counts[name], {**counts, **others, **counts}  # those that are counted come first
+    smaller = [title for title, part in cells.items() if title != name and part.any() and (part <= total).all()]
+    if not (counted := [title for title in smaller if title in counts]):
+        return
+    sets = (parts for size in range(2, _MOST_PARTS + 1) for parts in combinations(smaller[:_MOST_PARTS], size))
+    sums = (parts for parts in (counted, smaller, *sets) if parts[1:] and parts[0] in counts)
+    if parts := next((parts for parts in sums if np.all(sum(cells[part] for part in parts) == total)), None):
+        why = f"is the total of the other columns {quoted(parts)}"
+    elif re.fullmatch(caption(f"{SUM_WORDS}|{ALL_WORDS}"), name.replace("_", " ")) and "other" not in name.lower():
+        why = f"is titled as a total and is never less than {quoted(counted)}"
+    else:
+        return
+    raise InputError(
+        f"{name!r} {why}, so people would count twice. If it is a total, leave it out.",
+        "For a part, write {counts} as in 'hired: yes=offers of applicants'. If it counts different people, give "
+        "{keep=}.",
+        name,
+        kind=COUNTED_TWICE,
+    )
 
 
 def _counts(column: Column) -> Ints:
@@ -151,10 +183,7 @@ def _counts(column: Column) -> Ints:
     else:  # counts are whole, so a mark among their digits can only set off thousands
         texts = [str(value).strip() for value in column.values]
         if hidden := [text for text in texts if not _GROUPED.fullmatch(text)]:
-            raise InputError(
-                f"The counts in {column.name!r} include {quoted(hidden)}. A suppressed count is not 0: write the "
-                "least that each could be, run, and then run again with the most."
-            )
+            raise _suppressed(column.name, hidden)
         numbers = np.array([float(re.sub(r"\D", "", text)) for text in texts])
     cells = np.append(numbers, np.nan)[column.codes]
     if len(blank := np.flatnonzero(column.codes == MISSING)):
@@ -169,6 +198,18 @@ def _counts(column: Column) -> Ints:
             "For survey weights give {weights} alone, and if points set off thousands give {decimal=comma}.",
         )
     return cells.astype(np.int64)
+
+
+def _suppressed(name: str, cells: list[str]) -> InputError:
+    """The refusal of cells that are no counts. One such as ``<5`` has two ends, and can be read as either."""
+    cause = (
+        f"The counts in {name!r} include {quoted(cells)}. A suppressed count is not known: run with the least that "
+        "each could be, and then again with the most."
+    )
+    if not (below := _BELOW.fullmatch(cells[0])):
+        return InputError(cause, "Write those into the file.")
+    ends = (f"{name}={end},{cells[0]}" for end in (0, int(below[2]) - (below[1] == "<")))
+    return InputError(cause, "Give {join=}, and then {join=}.", *ends, kind=SUPPRESSED)
 
 
 def _of_people(column: Column) -> Column:

@@ -8,6 +8,9 @@ from proxymine.notices import Notice
 
 Kind = Literal["category", "number", "date", "text"]
 ASSUMED_ENCODING = "Windows-1252 (assumed, since the file is not UTF-8)"
+AS_NUMBER = "as-number"
+"""The kind of a note that says which number a cell such as ``<5`` was read as."""
+COUNTS_ASSUMED = "counts assumed"
 TOTALS_SKIPPED = "rows of totals skipped"
 ENCODING_WARNING = Notice(
     "The file is not UTF-8, so it was read as Windows-1252.",
@@ -41,6 +44,8 @@ def reading_warnings(reading: Sequence[Decision]) -> tuple[Notice, ...]:
     remedy = "If they count different people, give {skip_line=0}."
     totals = (choice.value for choice in reading if choice.name == TOTALS_SKIPPED)
     warnings = [Notice(f"Rows skipped as totals or means of the others: {rows}.", remedy) for rows in totals]
+    counts = (choice.value for choice in reading if choice.name == COUNTS_ASSUMED)
+    warnings += [Notice(f"Some counts were assumed, so the figures are not exact: {which}.") for which in counts]
     assumed = Decision(name="encoding", value=ASSUMED_ENCODING) in reading
     return (*warnings, ENCODING_WARNING) if assumed else tuple(warnings)
 

@@ -12,9 +12,6 @@ from proxymine.record.record import Exchange, Finding, Record, versions
 from proxymine.use.results import UseSummary
 from proxymine.use.summary import UseResult
 
-AGREES = 0.95
-"""A model that reproduces a smaller share of the recorded decisions draws a warning."""
-
 
 def build_record(
     search: SearchResult, verdicts: UseResult, gaps: Gaps, model: ModelSummary | None, exchange: Exchange | None = None
@@ -83,14 +80,12 @@ def _control_warnings(controls: Sequence[str], findings: Sequence[Finding]) -> I
 
 def _agreement_warnings(use: UseSummary | None) -> Iterator[str]:
     """A warning if the model fails to reproduce the recorded scores or decisions."""
-    if use and (agreement := use.agreement) and agreement.rows:
-        same = agreement.same_decisions if agreement.same_scores is None else agreement.same_scores
-        if same is not None and same < AGREES * agreement.rows:
-            what = "decision" if agreement.same_scores is None else "score"
-            yield (
-                f"The model reproduces the recorded {what} in only {same:,} of {agreement.rows:,} rows. It may not "
-                "be the model that was used, or may not have decided alone."
-            )
+    if use and (agreement := use.agreement) and agreement.same is not None and not agreement.reproduces:
+        what = "decision" if agreement.same_scores is None else "score"
+        yield (
+            f"The model reproduces the recorded {what} in only {agreement.same:,} of {agreement.rows:,} rows. It may "
+            "not be the model that was used, or may not have decided alone."
+        )
 
 
 def _explanation_warnings(search: SearchResult, findings: Sequence[Finding]) -> Iterator[str]:

@@ -88,9 +88,28 @@ def decision_column(table: Table, settings: Settings) -> Column | None:
 
 
 def read_decisions(table: Table, settings: Settings) -> Recorded:
-    """Read that column as decisions or, for a setting such as ``score=high``, as scores with any cut applied."""
-    column, text = decision_column(table, settings), settings.decision
+    """Read that column, and refuse a cut that everybody falls on one side of, since it would show no gap."""
+    column = decision_column(table, settings)
     assert column
+    recorded = _read_column(column, table, settings)
+    scored, codes = recorded.scores is not None, column.codes[recorded.known & (column.codes >= 0)]
+    if recorded.favourable is None or not (len(codes) and column.ordered and (scored or column.distinct > 1)):
+        return recorded
+    if (favoured := recorded.favourable[recorded.known]).all() == favoured.any():
+        raise InputError(
+            f"{column.name!r} runs from {column.value(int(codes.min()))} to {column.value(int(codes.max()))}, so "
+            f"{'everybody' if favoured.all() else 'nobody'} gets the favourable decision ({recorded.rule}), and no "
+            "gap could show.",
+            "Correct {}. If the cut is meant for a model's score on another scale, leave out {decision}.",
+            Setting("top" if recorded.cuts else "threshold" if scored else "decision"),
+            column=column.name,
+        )
+    return recorded
+
+
+def _read_column(column: Column, table: Table, settings: Settings) -> Recorded:
+    """The column as decisions or, for a setting such as ``score=high``, as scores with any cut applied."""
+    text = settings.decision
     name, adverse = column.name, stated_values(table, settings.adverse, "{adverse}") if settings.adverse else None
     if settings.adverse and not adverse:
         raise InputError.of("Say which recorded decision is adverse: {adverse} {}=LABEL.", name)

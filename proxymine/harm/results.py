@@ -12,6 +12,8 @@ Scale = Literal["log odds", "units", "logarithm", "log mean"]
 Method = Literal["HC2", "CR2", "Wald", "Firth"]
 """Robust errors, for people or for clusters; or those of a logistic fit, plain or with Firth's penalty."""
 Interval = tuple[float, float]
+AGREES = 0.95
+"""A model that reproduces a smaller share of the recorded outcomes draws a warning, and is not called by their name."""
 
 
 @dataclass(frozen=True)
@@ -352,6 +354,15 @@ class Agreement:
     recorded_higher: int | None = None
     """Of the scores that are not reproduced, how many are higher on record."""
     largest_difference: float | None = None
+
+    @property
+    def same(self) -> int | None:
+        """The rows whose score is reproduced or, if no score is on record, whose decision is."""
+        return self.same_decisions if self.same_scores is None else self.same_scores
+
+    @property
+    def reproduces(self) -> bool:
+        return self.same is not None and self.same >= AGREES * self.rows
 
 
 @dataclass(frozen=True, kw_only=True)

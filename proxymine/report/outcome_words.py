@@ -53,7 +53,8 @@ def outcome_words(source: str, record: Record) -> OutcomeWords:
     largest = max(gaps, key=lambda gap: gap.rows + gap.reference_rows)
     favoured = (largest.rate or 0) * largest.rows + (largest.reference_rate or 0) * largest.reference_rows
     adverse = favoured > (largest.rows + largest.reference_rows) / 2
-    conditions = _conditions(record, adverse=adverse)
+    reproduced = record.use and record.use.agreement and record.use.agreement.reproduces
+    conditions = _conditions(record, adverse=adverse) if source != "model" or reproduced else ()
     return OutcomeWords(
         adverse=adverse,
         participle=_participle(conditions),

@@ -129,6 +129,33 @@ def test_a_column_of_totals_among_the_counts_stops_the_run():
         counted(frame, counts="hired: yes, no, both")
 
 
+@pytest.mark.parametrize(
+    ("title", "cells", "counts", "why"),
+    [
+        ("staff", [151, 145], "kind: staff, yes", "is the total of the other columns 'no', 'yes'"),
+        ("n_total", [200, 150], "kind: yes, n_total", "is titled as a total"),
+        ("All applicants", [200, 47], "kind: All applicants, yes", "is titled as a total"),
+        ("staff", [151, 145], "kind: staff, no of pool", "is the total"),
+    ],
+)
+def test_a_total_beside_one_of_its_parts_stops_the_run(title, cells, counts, why):
+    frame = pd.DataFrame({"sex": ["F", "M"], "yes": [31, 47], "no": [120, 98], "pool": [900, 800], title: cells})
+    with pytest.raises(InputError, match=why):
+        counted(frame, counts=counts)
+    assert counted(frame, counts=counts, keep=[title]).people
+
+
+@pytest.mark.parametrize(("title", "cells"), [("All other", [200, 150]), ("Total", [200, 40]), ("men", [31, 47])])
+def test_a_larger_or_an_equal_group_is_no_total(title, cells):
+    frame = pd.DataFrame({"site": ["A", "B"], "women": [31, 47], title: cells})
+    assert counted(frame, counts=f"kind: women, {title}").people == 78 + sum(cells)
+
+
+def test_a_suppressed_count_in_a_long_table_is_read_as_the_number_given():
+    frame = pd.DataFrame({"site": [f"s{n}" for n in range(60)], "n": ["<5", *map(str, range(100, 159))]})
+    assert counted(frame, counts="n", join=["n=4,<5"]).people == 4 + sum(range(100, 159))
+
+
 def test_events_per_head_are_said_to_be_unsupported():
     frame = pd.DataFrame({"race": ["A", "B"], "stops": [900, 500], "residents": [700, 1100]})
     with pytest.raises(InputError, match=r"Events per head.* are not supported"):

@@ -87,7 +87,13 @@ def test_a_group_and_a_decision_are_enough():
 
 @pytest.mark.parametrize(
     ("cell", "said"),
-    [(-1, "negative"), (1.5, "no whole number"), ("<5", "'<5'.*not 0"), (None, "not 0"), (3000, "more than its total")],
+    [
+        (-1, "negative"),
+        (1.5, "no whole number"),
+        ("<5", "'<5'.*not known"),
+        (None, "not 0"),
+        (3000, "more than its total"),
+    ],
 )
 def test_a_count_that_cannot_be_one_is_named(cell, said):
     counts = pd.DataFrame({"sex": ["F", "M", "X"], "offers": [cell, 900, 7], "applicants": [2000, 2000, 50]})

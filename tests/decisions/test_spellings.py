@@ -151,5 +151,7 @@ def test_a_contradiction_or_a_slip_is_refused(settings, message):
 
 def test_a_threshold_applies_to_a_score_with_two_values():
     frame = clean().assign(score=lambda t: np.where(t.hired == "yes", 700, 600))
-    record = mine(frame, decision="score", favourable="high", threshold=550)
-    assert (record.decisions.decision_rule, record.decisions.favourable) == ("score >= 550", ROWS)
+    record = mine(frame, decision="score", favourable="high", threshold=650)
+    assert (record.decisions.decision_rule, record.decisions.favourable) == ("score >= 650", sum(frame.score == 700))
+    with pytest.raises(proxymine.InputError, match="runs from 600 to 700, so everybody"):
+        mine(frame, decision="score", favourable="high", threshold=550)

@@ -16,6 +16,7 @@ from proxymine.data.cells import Source, quoted
 from proxymine.data.inference.answers import unknown_among
 from proxymine.data.inference.spellings import NUMBER, missing_to_pandas
 from proxymine.data.names import distinct_names, find_name, leading_name, title_of
+from proxymine.data.results import AS_NUMBER
 from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.values import code_of
 from proxymine.data.words import fold_label
@@ -126,6 +127,11 @@ def _joined(column: Column, joins: tuple[tuple[str, ...], ...]) -> Column:
         into = np.arange(column.distinct)
         into[codes] = codes[0]
         note = Notice.of("Read as one value, as {join} asks: {}.", quoted(spellings, len(spellings)))
+        if spellings[0].isdecimal() and column.kind == "category":
+            values = column.values.copy()  # a suppressed count is read as a number that no other cell need hold
+            values[codes[0]] = spellings[0]
+            column = replace(column, values=values)
+            note = Notice(f"{quoted(spellings[1:], len(spellings))} is read as {spellings[0]}.", kind=AS_NUMBER)
         column = _recode(column, into, note)
     return column
 
