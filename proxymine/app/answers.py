@@ -10,6 +10,7 @@ Stored = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+/[^./\\:-][^/\\:]*
 """A file in a case's folder: the hash of its content, then its name. No path that fits can lead out of the folder."""
 Names = tuple[str, ...]
 Direction = Literal["", "high", "low"]
+Selection = Literal["", "cut", "top", "lists"]
 BLANK = ""
 """Stands for the empty cells among a column's values."""
 
@@ -48,7 +49,7 @@ class Answers:
     wanted: Names = ()
     undecided: Names = ()
     better: Direction = ""
-    selection: Literal["", "cut", "top", "lists"] = ""
+    selection: Selection = ""
     cut: str = ""
     top: str = ""
     list_column: str = ""
@@ -71,6 +72,11 @@ class Answers:
     """The file that the card came from, until a cell is changed."""
     model_better: Direction | Literal["word"] = ""
     model_word: str = ""
+    model_selection: Selection = ""
+    model_cut: str = ""
+    model_top: str = ""
+    model_list_column: str = ""
+    model_list_places: Mapping[str, str] = field(default_factory=dict)
     alternatives: bool = False
     outcome: str = ""
     good: Names = ()
@@ -131,6 +137,9 @@ QUESTIONS = {
     "returned_better": "Would a person want a higher or a lower score?",
     "returned_cut": "At which of these scores does the decision change?",
 }
+SELECTION = ("selection", "cut", "top", "list_column", "list_places")
+"""How an amount on record selects people. Each is asked apart for a model's score, with ``model_`` before its name."""
+QUESTIONS |= {f"model_{name}": QUESTIONS[name] for name in SELECTION}
 READING = ("sheet", "header_line", "skip_lines", "corrections", "rows", "count_columns", "count_total", "count_name")
 RETURNED = ("returned", "returned_table", "returned_wanted", "returned_better", "returned_cut")
 """The answers that are given only when a query file has come back."""

@@ -12,15 +12,16 @@ from unicodedata import normalize
 
 from pydantic import TypeAdapter
 
-from proxymine.app.answers import READING, RETURNED, Answers, Correction, Stored, differing
-from proxymine.app.choices import Choices, counts_still_holding, still_holding, suggestion
+from proxymine.app.answers import READING, RETURNED, SELECTION, Answers, Correction, Stored, differing
+from proxymine.app.choices import counts_still_holding, not_holding, still_holding, suggestion
 from proxymine.app.command import as_flags, command_for
 from proxymine.app.job import OUT, Job
-from proxymine.app.problems import Problem, Unanswered, asked_beside, plainly, problem_from
+from proxymine.app.problems import CardOffer, Problem, Unanswered, asked_beside, plainly, problem_from
 from proxymine.app.reading import Reading, read
 from proxymine.app.returned import Reply, read_reply
 from proxymine.data.export import as_csv
 from proxymine.data.readers.formats import written_lines
+from proxymine.data.readers.workbooks import sheet_names
 from proxymine.errors import InputError
 from proxymine.exchange.key import KEY_FILE
 from proxymine.exchange.write import SECOND_FOLDER
@@ -34,14 +35,17 @@ _MOST_CARD_LINES = 1000
 _WAYS_TO_READ = ("categorical", "numeric", "text", "verbatim")
 _ONCE = ("separator", "encoding", "decimal", "date_order", "columns")
 _RESETS = {
-    "sheet": ("header_line", "skip_lines", "corrections"),
     "rows": ("count_columns", "count_total", "count_name"),
-    "decision": ("wanted", "undecided", "better"),
+    "decision": ("wanted", "undecided", "better", *SELECTION),
     "list_column": ("list_places",),
+    "model_list_column": ("model_list_places",),
     "outcome": ("good", "unknown"),
     "card": ("card_file",),
 }
 """For an answer, the others that say nothing once it has changed."""
+_OF_A_SHEET = ("header_line", "skip_lines", "corrections")
+_FOLLOW_UPS = ("undecided", "unknown", "pool_values", "pool_from", "pool_to")
+"""Each is asked right below another answer, so what that one rules out is seen to go."""
 _ANSWERS, _DETAILS = TypeAdapter(Answers), TypeAdapter(Filing)
 
 
@@ -63,6 +67,13 @@ class Contents:
     """That of the table's file, without its ending."""
     table: Stored | None = None
     answers: Answers = field(default_factory=Answers)
+    """Those that hold for the table as it is now read."""
+    said: Answers | None = None
+    """The same with all that does not fit just now, and will hold again when it does."""
+    by_sheet: Mapping[str, Answers] = field(default_factory=dict)
+    """How each sheet was being read when the user left it."""
+    suggesting: bool = False
+    """The user has yet to change or build on the columns that were suggested."""
     details: Filing = field(default_factory=Filing)
     report: Result | None = None
     queries: tuple[Result, ...] = ()
@@ -78,15 +89,14 @@ class Case:
         self.job: Job | None = None
         self.problem: Problem | None = None
         """What stopped the last thing that the user tried."""
-        self.withdrawn: list[str] = []
-        """The answers that did not survive the last change in how the table is read."""
+        self._card_brought = ""
         self._running_for = Answers()
 
     @classmethod
     def of_table(cls, name: str, content: bytes, parent: Path) -> "Case":
         case = cls(name, parent)
-        case.contents.table = case.keep(name, content)
-        case.contents.answers = replace(case.answers, **suggestion(case.answers, case.reading))
+        case.contents.table, case.contents.suggesting = case.keep(name, content), True
+        case.answer()
         return case
 
     @property
@@ -94,12 +104,24 @@ class Case:
         return self.contents.answers
 
     @property
+    def said(self) -> Answers:
+        return self.contents.said or self.answers
+
+    @property
+    def aside(self) -> dict[str, list[str]]:
+        """For each answer that does not fit just now, the names or values that are kept aside."""
+        return not_holding(self.said, self.answers)
+
+    @property
     def title(self) -> str:
         return self.contents.details.title or self.contents.name
 
     @property
     def reading(self) -> Reading:
-        return read(self.folder / self.contents.table, self.answers) if self.contents.table else Reading()
+        return self._read(self.answers)
+
+    def _read(self, answers: Answers) -> Reading:
+        return read(self.folder / self.contents.table, answers) if self.contents.table else Reading()
 
     @property
     def reply(self) -> Reply | None:
@@ -118,31 +140,24 @@ class Case:
         return names if result.made_by.returned else [name for name in names if name not in RETURNED]
 
     def answer(self, **given: Any) -> None:
-        """Takes answers, and withdraws any others that no longer hold."""
-        answers = _ANSWERS.validate_python(vars(self.answers) | given)
-        changed = differing(self.answers, answers)
-        void = [other for name in changed for other in _RESETS.get(name, ())]
-        if "decision" in changed and (self._decides_amount(self.answers) or self._decides_amount(answers)):
-            void += ["selection", "cut", "top", "list_column"]
-        rereading = not set(READING).isdisjoint(changed)
-        suggesting = rereading and self._has_only_suggestions()
+        """Takes answers. Any others that no longer fit are kept aside."""
+        said = _ANSWERS.validate_python(vars(self.said) | given)
+        changed, by_sheet = differing(self.said, said), self.contents.by_sheet
+        void = {other: getattr(Answers(), other) for name in changed for other in _RESETS.get(name, ())}
+        if "sheet" in changed:
+            by_sheet = {**by_sheet, self.answers.sheet or self.reading.sheet: _only(self.answers, _OF_A_SHEET)}
+            void |= {name: getattr(by_sheet.get(said.sheet, Answers()), name) for name in _OF_A_SHEET}
+        said = replace(said, **{name: value for name, value in void.items() if name not in given})
 
-        self.contents.answers = replace(answers, **{name: getattr(Answers(), name) for name in {*void} - {*given}})
-        self.contents.answers = counts_still_holding(self.answers, self.reading)
-        suggested = suggestion(self.answers, self.reading) if suggesting else {}
-        self.contents.answers = still_holding(replace(self.answers, **suggested), self.reading)
-        expected = {*suggested, *(void if "rows" in changed else ())}
-        self.withdrawn = [name for name in differing(answers, self.answers) if rereading and name not in expected]
+        answers = counts_still_holding(said, self._read(said))
+        reading = self._read(answers)
+        suggesting = self.contents.suggesting and given.keys().isdisjoint(("protected", "decision", "wanted", "better"))
+        suggested = suggestion(answers, reading) if suggesting else {}
+        said, answers = replace(said, **suggested), still_holding(replace(answers, **suggested), reading)
+        if set(READING).isdisjoint(changed):
+            said = replace(said, **{name: getattr(answers, name) for name in _FOLLOW_UPS if name not in self.aside})
+        self.contents = replace(self.contents, answers=answers, said=said, by_sheet=by_sheet, suggesting=suggesting)
         self.problem = None
-
-    def _has_only_suggestions(self) -> bool:
-        """Whether the user has yet to change or build on the columns that were suggested."""
-        answers = self.answers
-        return answers == replace(answers, **suggestion(answers, self.reading), wanted=(), better="")
-
-    def _decides_amount(self, answers: Answers) -> bool:
-        table = self.reading.table
-        return table is not None and answers.decision in table.columns and Choices(table, answers).amount
 
     def correct(self, setting: Any, values: Iterable[str]) -> None:
         """Changes how the table is read. A correction replaces any that it contradicts."""
@@ -167,19 +182,34 @@ class Case:
     def restore_answers(self) -> None:
         """Goes back to the answers that made the report."""
         if self.contents.report:
-            self.contents.answers, self.problem, self.withdrawn = self.contents.report.made_by, None, []
+            self.answer(**vars(self.contents.report.made_by))
 
     def bring_card(self, name: str, content: bytes) -> None:
-        """Takes a scorecard's file. Its cells are shown even if it cannot be used, so that they can be corrected."""
+        """Takes a scorecard's file, once it has passed its checks."""
         if not is_card(name):  # anything else might be run as code
             raise Unanswered("card", "Choose a scorecard that is saved as CSV or Excel.")
-        file = self.keep(name, content)
-        with asked_beside("card"):
-            lines = list(islice(written_lines(self.folder / file, Settings()), _MOST_CARD_LINES + 1))
+        self._card_brought = self.keep(name, content)
+        self.take_card()
+
+    def take_card(self, sheet: str = "", *, as_it_is: bool = False) -> None:
+        """Takes the file that was last brought, or one sheet of it. ``as_it_is`` takes a faulty one, for correcting."""
+        file = self.folder / self._card_brought
+        try:
+            lines = list(islice(written_lines(file, Settings(sheet=sheet or None)), _MOST_CARD_LINES + 1))
             if not 0 < len(lines) <= _MOST_CARD_LINES:
-                raise InputError(f"{name} is no scorecard. Choose a file with a line for each band.")
-            self.answer(card=[line.cells for line in lines if line.filled], card_file=file)
-            read_card(self.folder / file)
+                raise InputError(f"{sheet or file.name} is no scorecard, which has a line for each band.")
+        except InputError as error:
+            asked = sheet or "sheet" in dict(error.notice.remedies)
+            raise Unanswered("card", plainly(error.notice), *(_sheet_offers(file) if asked else ())) from None
+        cells = [line.cells for line in lines if line.filled]
+        try:
+            if not as_it_is:
+                read_card(self.folder / self.keep("scorecard.csv", as_csv(cells).encode()) if sheet else file)
+        except InputError as error:
+            anyway = CardOffer(f"Put its {len(cells):,} lines in place of those below, to correct them", sheet, True)
+            message = f"{sheet or file.name} was not taken. {plainly(error.notice)}"
+            raise Unanswered("card", message, *(_sheet_offers(file) if sheet else ()), anyway) from None
+        self.answer(card=cells, card_file=None if sheet else self._card_brought)
 
     def card(self) -> tuple[str, bytes]:
         """The scorecard's name and content: the very file that was brought, unless a cell has been changed since."""
@@ -203,6 +233,10 @@ class Case:
         if not (self.contents.table and (table := self.reading.table)):
             problem = self.reading.problem or Problem("table", "Bring a table first.")
             raise Unanswered(problem.field, problem.message)
+        if self.aside:
+            raise Unanswered(
+                "run", "Some answers are kept aside, as listed above. Answer again, or go on without them."
+            )
         files, card = self._files(self.contents.table), ""
         if self.answers.route == "audit":
             name, content = self.card()
@@ -231,7 +265,7 @@ class Case:
 
     def _start(self, words: list[str], files: Mapping[str, bytes], answers: Answers) -> None:
         self.cancel()
-        self.job, self._running_for, self.problem, self.withdrawn = Job(words, files, self.folder), answers, None, []
+        self.job, self._running_for, self.problem = Job(words, files, self.folder), answers, None
 
     def cancel(self) -> None:
         if self.job:
@@ -264,7 +298,17 @@ class Case:
             return problem_from(error, "protected")
         if answers.decision and answers.decision in named:
             return problem_from(error, "decision")
-        return problem_from(error, "card" if answers.route == "audit" and named == {None} else "run")
+        problem = problem_from(error, "card" if answers.route == "audit" and named == {None} else "run")
+        of_model = problem.field == "selection" and answers.route != "mine"
+        return replace(problem, field="model_selection") if of_model else problem
+
+
+def _only(answers: Answers, names: Iterable[str]) -> Answers:
+    return Answers(**{name: getattr(answers, name) for name in names})
+
+
+def _sheet_offers(file: Path) -> list[CardOffer]:
+    return [CardOffer(f"The scorecard is on sheet “{sheet}”", sheet) for sheet in sheet_names(file)]
 
 
 def safe_name(name: str) -> str:

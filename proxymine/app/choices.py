@@ -1,12 +1,12 @@
 """What each question offers for a table, and so which earlier answers still hold."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from proxymine.app.answers import BLANK, Answers
+from proxymine.app.answers import BLANK, Answers, differing
 from proxymine.app.reading import Reading, counted_name, layout, settings_of
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
@@ -22,7 +22,7 @@ _DECISION = re.compile(
 # fmt: off
 _PICKED = (
     "decision", "protected", "focus", "wanted", "undecided", "outcome", "good", "unknown", "id", "cluster", "ignore",
-    "controls", "by", "pool", "list_column", "sent",
+    "controls", "by", "pool", "list_column", "model_list_column", "sent",
 )
 # fmt: on
 """The answers that are picked from ``Choices``. What each offers depends only on those before it."""
@@ -57,8 +57,8 @@ class Choices:
 
     @property
     def scored(self) -> bool:
-        """Whether there is a score, on record or from a model, that could decide who is selected."""
-        return self.amount or (self.answers.route != "mine" and self.answers.model_better != "word")
+        """Whether a model gives a score that could decide who is selected."""
+        return self.answers.route != "mine" and self.answers.model_better != "word"
 
     def decision(self) -> list[str]:
         columns = self.table.columns.items()
@@ -118,6 +118,8 @@ class Choices:
     def list_column(self) -> list[str]:
         return [name for name in self.ignore() if self.table.columns[name].distinct <= 50]
 
+    model_list_column = list_column
+
     def sent(self) -> list[str]:
         return [name for name in self.table.columns if name != self.answers.decision]
 
@@ -159,15 +161,34 @@ def still_holding(answers: Answers, reading: Reading) -> Answers:
     choices = Choices(table, answers)
     ranges = [name for name in answers.pool if has_range(table.columns[name])]
     ticked = {name: answers.pool_values[name] for name in answers.pool_values if name in {*answers.pool} - {*ranges}}
-    lists = choices.values(answers.list_column)
+
+    def on_offer(places: Mapping[str, str], column: str) -> dict[str, str]:
+        return {value: number for value, number in places.items() if value in choices.values(column)}
+
     return replace(
         answers,
         better=answers.better if choices.amount else "",
         pool_values={name: _among(values, choices.values(name)) for name, values in ticked.items()},
         pool_from={name: end for name, end in answers.pool_from.items() if name in ranges},
         pool_to={name: end for name, end in answers.pool_to.items() if name in ranges},
-        list_places={value: places for value, places in answers.list_places.items() if value in lists},
+        list_places=on_offer(answers.list_places, answers.list_column),
+        model_list_places=on_offer(answers.model_list_places, answers.model_list_column),
     )
+
+
+def not_holding(said: Answers, holding: Answers) -> dict[str, list[str]]:
+    """For each answer that does not hold in full, the names or values that it lacks."""
+    lacking = {
+        name: [part for part in _parts(getattr(said, name)) if part not in _parts(getattr(holding, name))]
+        for name in differing(said, holding)
+    }
+    return {name: parts for name, parts in lacking.items() if parts}
+
+
+def _parts(answer: Any) -> list[str]:
+    if isinstance(answer, Mapping):
+        return [f"{key}: {part}" for key, entry in answer.items() for part in _parts(entry)]
+    return list(answer) if isinstance(answer, tuple) else [answer] if answer else []
 
 
 def _among(answer: Any, offered: Collection[str]) -> Any:

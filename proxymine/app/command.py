@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from proxymine.app.answers import BLANK, Answers
+from proxymine.app.answers import BLANK, SELECTION, Answers
 from proxymine.app.choices import Choices, has_range
 from proxymine.app.problems import Unanswered
 from proxymine.app.reading import Given, counts, layout
@@ -29,8 +29,7 @@ def command_for(answers: Answers, table: Table, card: str) -> list[str]:
     command: str = answers.route
     if answers.route != "mine":
         given["favourable"] = [_favourable(choices)]
-    if choices.scored:
-        given |= _selection(answers)
+    given |= _only_selection(choices)
     if answers.route == "queries" and answers.sent is not None:
         if not answers.sent:
             raise Unanswered("sent", "Tick at least one column.")
@@ -155,20 +154,39 @@ def _favourable(choices: Choices) -> str:
     return as_labels([answers.model_word])
 
 
-def _selection(answers: Answers) -> Given:
-    if answers.selection in ("top", "lists") and answers.route == "queries":
+def _only_selection(choices: Choices) -> Given:
+    """A run selects in one way, by the amount on record and by the model's score alike."""
+    answers = choices.answers
+    recorded = _selection(answers, "") if choices.amount else {}
+    if not choices.scored:
+        return recorded
+    if (by_model := _selection(answers, "model_")) != recorded and choices.amount:
+        own = f"is cut at {answers.cut}" if answers.selection == "cut" else "is ranked" if recorded else "has no cut"
         raise Unanswered(
-            "selection", "A query file scores only some people, so it cannot rank them. Give a cut, or none."
+            "model_selection",
+            f"You said that “{answers.decision}” {own}, and one run must treat it and the model’s score alike. If they "
+            "are the same score, answer alike in both places. If not, go back and say that no column holds what was "
+            "decided, to test the model alone.",
         )
-    if answers.selection == "cut":
-        return {"threshold": [checked_number(answers.cut, "cut")]}
-    if answers.selection == "top":
-        return {"top": [_places(answers.top, "top")]}
-    if answers.selection == "lists":
-        if not any(answers.list_places.values()):
-            raise Unanswered("list_column", "Choose the column, and say how many were selected from each list.")
-        lists = (f"{name}={_places(places, 'list_places')}" for name, places in answers.list_places.items() if places)
-        return {"top": [f"{answers.list_column}: {', '.join(lists)}"]}
+    return by_model
+
+
+def _selection(answers: Answers, whose: str) -> Given:
+    """``whose`` stands before the names of the answers to use."""
+    way, cut, top, column, by_list = (getattr(answers, whose + name) for name in SELECTION)
+    if way in ("top", "lists") and answers.route == "queries":
+        raise Unanswered(
+            f"{whose}selection", "A query file scores only some people, so it cannot rank them. Give a cut, or none."
+        )
+    if way == "cut":
+        return {"threshold": [f"{float(checked_number(cut, f'{whose}cut')):.15g}"]}
+    if way == "top":
+        return {"top": [_places(top, f"{whose}top")]}
+    if way == "lists":
+        if not any(by_list.values()):
+            raise Unanswered(f"{whose}list_column", "Choose the column, and say how many were selected from each list.")
+        lists = (f"{name}={_places(places, f'{whose}list_places')}" for name, places in by_list.items() if places)
+        return {"top": [f"{column}: {', '.join(sorted(lists))}"]}
     return {}
 
 

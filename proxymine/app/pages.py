@@ -17,8 +17,7 @@ from proxymine.app.saving import alternative_card
 
 STEPS = {"table": "The table", "questions": "The questions", "evidence": "What else you have", "report": "The report"}
 EXAMPLES = {"hiring": "Hiring decisions", "pay": "Pay", "loans": "Loans, with a scorecard"}
-_EVIDENCE = ("route", "card", "model_better", "model_word", "outcome", "good", "sent", "run")
-_SELECTION = ("selection", "cut", "top", "list_column", "list_places")
+_EVIDENCE = ("route", "card", "outcome", "good", "sent", "run")
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -32,16 +31,13 @@ _TEMPLATES.filters.update(
 )
 
 
-def step_of(field: str, case: Case) -> str:
-    """The step on which a field stands. How a score selects is asked where the score first comes up."""
-    table = case.reading.table
+def step_of(field: str) -> str:
+    """The step on which a field stands."""
     if field in ("table", *READING):
         return "table"
     if field in ("downloads", *RETURNED):
         return "report"
-    if field in _SELECTION and not (table and choices.Choices(table, case.answers).amount):
-        return "evidence"
-    return "evidence" if field in _EVIDENCE else "questions"
+    return "evidence" if field in _EVIDENCE or field.startswith("model_") else "questions"
 
 
 def digest(*parts: object) -> str:
@@ -50,7 +46,7 @@ def digest(*parts: object) -> str:
 
 def state_of(case: Case | None) -> str:
     """A text that changes whenever the case would be drawn differently."""
-    return digest(case.contents, case.problem, case.withdrawn, case.job and case.job.stages) if case else ""
+    return digest(case.contents, case.problem, case.job and case.job.stages) if case else ""
 
 
 def draw(step: str, case: Case | None, cases: dict[str, Case], root: str) -> str:

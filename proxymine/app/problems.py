@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from proxymine.app.answers import Correction
+from proxymine.data.counts import COUNTED_TWICE, SUPPRESSED
 from proxymine.errors import InputError
 from proxymine.notices import Notice, Setting, as_words
 
@@ -62,12 +63,13 @@ class Remedy:
 
     setting: str
     values: tuple[str, ...]
+    words: str = ""
 
     @property
     def label(self) -> str:
         if (self.setting, self.values) == ("skip_line", ("0",)):
             return "Keep every line as a row"
-        return f"{CORRECTIONS[self.setting]} {'; '.join(map(self._shown, self.values))}".strip()
+        return self.words or f"{CORRECTIONS[self.setting]} {'; '.join(map(self._shown, self.values))}".strip()
 
     def _shown(self, value: str) -> str:
         column, equals, own = value.partition("=")
@@ -77,20 +79,30 @@ class Remedy:
 
 
 @dataclass(frozen=True)
+class CardOffer:
+    """A way to go on with a scorecard's file that was not taken."""
+
+    label: str
+    sheet: str
+    as_it_is: bool = False
+
+
+@dataclass(frozen=True)
 class Problem:
     """A message to show beside a field of the page."""
 
     field: str
     message: str
     remedies: tuple[Remedy, ...] = ()
+    offers: tuple[CardOffer, ...] = ()
 
 
 class Unanswered(Exception):
     """A question that must be answered before anything can run."""
 
-    def __init__(self, field: str, message: str) -> None:
+    def __init__(self, field: str, message: str, *offers: CardOffer) -> None:
         super().__init__(message)
-        self.problem = Problem(field, message)
+        self.problem = Problem(field, message, offers=offers)
 
 
 @contextmanager
@@ -129,6 +141,11 @@ def _remedies(notice: Notice) -> Iterator[Remedy]:
     for name, value in notice.remedies:
         if name in _CHOICES:
             yield from (Remedy(name, (choice,)) for choice in _CHOICES[name])
+        elif notice.kind == SUPPRESSED and value:
+            number, _, cell = value.partition("=")[2].partition(",")
+            yield Remedy(name, (value,), f"Count “{cell}” as {number}")
+        elif notice.kind == COUNTED_TWICE and value:
+            yield Remedy(name, (value,), f"“{value}” is no total: it counts different people")
         elif name in ("join", "missing"):  # several of these make one remedy together
             yield Remedy(name, tuple(other.value for other in notice.remedies if other.name == name and other.value))
         elif name in CORRECTIONS:

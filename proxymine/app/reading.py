@@ -39,6 +39,12 @@ class Reading:
     problem: Problem | None = None
 
     @property
+    def sheet(self) -> str:
+        """The sheet that was read, whether or not the user chose it."""
+        decisions = self.as_saved.reading if self.as_saved else ()
+        return next((decision.value for decision in decisions if decision.name == "sheet"), "")
+
+    @property
     def header_line(self) -> int | None:
         """The line that was taken for the columns' names, or 0 if none was."""
         decisions = self.as_saved.reading if self.as_saved else ()

@@ -74,7 +74,7 @@ class Server:
         if step not in STEPS:
             raise HTTPException(404)
         if "waiting" in request.query_params and not case.job:  # the run has ended
-            return RedirectResponse(self._address(case, step_of(case.problem.field, case) if case.problem else step))
+            return RedirectResponse(self._address(case, step_of(case.problem.field) if case.problem else step))
         return HTMLResponse(draw(step, case, self.cases, self._root))
 
     def _file(self, request: Request, _: bytes) -> Response:
@@ -120,7 +120,7 @@ class Server:
                 _do(case, action, json.loads(body))
             step = "report?waiting" if action in ("run", "finish") else ""
         except Unanswered as question:
-            case.problem, step = question.problem, step_of(question.problem.field, case)
+            case.problem, step = question.problem, step_of(question.problem.field)
         except (ValidationError, LookupError, json.JSONDecodeError):
             raise HTTPException(400) from None
         return JSONResponse({"go": step and self._address(case, step), "answers": digest(case.answers)})
@@ -130,7 +130,7 @@ def _example(name: str, folder: Path) -> Case:
     case = Case.of_table(f"{name}.csv", bundled("examples", f"{name}.csv").read_bytes(), folder)
     if name == "loans":
         case.bring_card("scorecard.csv", bundled("examples", "scorecard.csv").read_bytes())
-        case.answer(route="audit", selection="cut", cut="610")
+        case.answer(route="audit", model_selection="cut", model_cut="610")
     return case
 
 
@@ -145,11 +145,15 @@ def _do(case: Case, action: str, said: dict[str, Any]) -> None:
     if action == "answer":
         name, value = said["name"], said["value"]
         if "key" in said:  # one entry of an answer that has one for each column or list
-            value = {**vars(case.answers)[name], said["key"]: value}
+            value = {**vars(case.said)[name], said["key"]: value}
         case.answer(**{name: value})
     elif action == "describe":
         case.describe(**{said["name"]: said["value"]})
     elif action == "correct":
         case.correct(said["setting"], said["values"])
+    elif action == "take_card":
+        case.take_card(said["sheet"], as_it_is=said["as_it_is"])
+    elif action == "forget":
+        case.answer(**vars(case.answers))
     else:
         {"run": case.run, "finish": case.finish, "cancel": case.cancel, "restore": case.restore_answers}[action]()

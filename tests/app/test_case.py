@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from proxymine.app.answers import Answers
+from proxymine.app.answers import SELECTION, Answers
 from proxymine.app.case import Case
 from proxymine.app.choices import Choices
 from proxymine.app.command import command_for, people_in_pool
@@ -44,7 +44,7 @@ def case_of(frame, folder, **answers):
 
 
 def words_of(case):
-    return command_for(case.answers, case.reading.table, "card.csv")
+    return command_for(case.answers, case.reading.table, "model/scorecard.csv")
 
 
 def dataset_of(case):
@@ -79,6 +79,8 @@ def answer_something(case, rng):
     if not (table := case.reading.table):
         return
     names = ["decision", "wanted", "undecided", "protected", "controls", "focus", "by"]
+    if case.problem and case.problem.field in ("run", "card", "model_selection"):
+        return case.answer(**vars(case.answers) | {"route": "mine"})
     name = case.problem.field if case.problem else rng.choice(names)
     if name == "better":
         case.answer(better=rng.choice(["high", "low"]))
@@ -91,7 +93,7 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
     monkeypatch.setattr("proxymine.app.case.Job", EchoJob)
     monkeypatch.setattr("proxymine.app.saving.cached_record", lambda file: None)
     sheets = {
-        "A": staff("Deferred", "Hired", "Refused", job=["x", "y", "z"]),
+        "A": staff("Deferred", "Hired", "Refused", job=["x", "y", "z"], team=["p", "q"]),
         "B": staff("Hired", "Refused", "Refused"),
     }
     tables = [("staff.xlsx", workbook(**sheets)), ("staff.csv", staff("In", "Out", "Out").to_csv(index=False).encode())]
@@ -106,9 +108,15 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
         "fail": 1,
         "cancel": 1,
         "open": 1,
+        "look at another sheet": 4,
+        "lines": 1,
+        "cut": 2,
+        "model": 2,
+        "wrong file": 2,
     }
-    for action in ["bring", *rng.choices([*actions, "reload", "title"], [*actions.values(), 1, 1], k=250)]:
+    for action in ["bring", *rng.choices([*actions, "reload", "title"], [*actions.values(), 1, 1], k=400)]:
         before = {other: replace(other.contents) for other in cases}
+        refused = False
         match action:
             case "bring":
                 name, content = rng.choice(tables)
@@ -123,8 +131,25 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
                 case = rng.choice(list(cases))
             case "sheet" if case.reading.sheets:
                 case.answer(sheet=rng.choice(case.reading.sheets))
-                assert set(case.answers.wanted) <= set(before[case].answers.wanted)
-                assert case.answers.wanted == before[case].answers.wanted or "wanted" in case.withdrawn
+                for name in ("wanted", "undecided", "controls", "by"):
+                    kept = {*getattr(case.answers, name), *case.aside.get(name, ())}
+                    assert kept == set(getattr(before[case].said, name))
+            case "look at another sheet" if sheet := case.answers.sheet:
+                case.answer(sheet="B" if sheet == "A" else "A")
+                case.answer(sheet=sheet)
+                assert (case.answers, case.said) == (before[case].answers, before[case].said)
+            case "lines":
+                case.answer(skip_lines=[rng.randint(2, 4)])
+            case "cut":
+                case.answer(decision="score", better="high", selection="cut", cut=rng.choice(["10", "20"]))
+            case "model":
+                case.answer(route="audit", card=CARD, model_better="high")
+                case.answer(model_selection="cut", model_cut=rng.choice(["10", "20"]))
+                assert all(getattr(case.answers, name) == getattr(before[case].answers, name) for name in SELECTION)
+            case "wrong file":
+                with pytest.raises(Unanswered):
+                    case.bring_card(*rng.choice(tables))
+                refused = True
             case "answer":
                 answer_something(case, rng)
             case "title":
@@ -133,7 +158,11 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
                 try:
                     case.run()
                 except Unanswered as question:
-                    case.problem = question.problem
+                    case.problem, refused = question.problem, True
+                else:
+                    assert not case.aside
+                    cuts = [case.answers.cut, case.answers.model_cut * (case.answers.route == "audit")]
+                    assert all(f"--threshold={cut} " in f"{case.job.command} " for cut in cuts if cut)
             case "end" | "fail" if case.job:
                 case.job.running, case.job.error = False, Notice("It failed.") if action == "fail" else None
                 case.collect()
@@ -143,7 +172,7 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
                 assert all(case.title in draw(step, case, {}, "/") for step in ("table", "questions", "evidence"))
                 assert case.contents == before[case]
 
-        assert all(other.contents == contents for other, contents in before.items() if other is not case)
+        assert all(other.contents == contents for other, contents in before.items() if refused or other is not case)
         if case in before and action != "end":
             assert case.contents.report == before[case].report
         if report := case.contents.report:
@@ -206,8 +235,8 @@ def test_the_pool_that_is_shown_is_the_pool_that_is_run(tmp_path):
         ({"rows": "part"}, "count_columns"),
         ({"route": "audit"}, "card"),
         ({"route": "audit", "card": CARD}, "model_better"),
-        ({"route": "queries", "model_better": "high", "selection": "cut", "cut": "0,5"}, "cut"),
-        ({"route": "queries", "model_better": "high", "selection": "top", "top": "5"}, "selection"),
+        ({"route": "queries", "model_better": "high", "model_selection": "cut", "model_cut": "0,5"}, "model_cut"),
+        ({"route": "queries", "model_better": "high", "model_selection": "top", "model_top": "5"}, "model_selection"),
         ({"route": "queries", "model_better": "high", "sent": []}, "sent"),
     ],
 )
@@ -231,9 +260,11 @@ def test_columns_of_counts_hold_on_another_sheet_if_it_has_them(tmp_path):
     case = Case.of_table("n.xlsx", workbook(A=counts, B=counts.assign(Other=[1, 2]), C=staff("yes", "no")), tmp_path)
     case.answer(sheet="A", rows="groups", count_columns=["Dutch", "Other"])
     case.answer(sheet="B")
-    assert (case.reading.table.people, case.withdrawn) == (58, [])
+    assert (case.reading.table.people, case.aside) == (58, {})
     case.answer(sheet="C")
-    assert (case.reading.problem.field, case.withdrawn) == ("count_columns", ["count_columns"])
+    assert (case.reading.problem.field, case.aside) == ("count_columns", {"count_columns": ["Dutch", "Other"]})
+    case.answer(sheet="A")
+    assert case.reading.table.people == 82
 
 
 def test_a_cut_goes_with_its_score_and_answers_in_words_have_none(tmp_path):
@@ -242,8 +273,72 @@ def test_a_cut_goes_with_its_score_and_answers_in_words_have_none(tmp_path):
     assert "--threshold=20" in words_of(case)
     case.answer(decision="pay")
     assert (case.answers.better, case.answers.cut) == ("", "")
-    case.answer(decision="", route="queries", model_better="word", model_word="low", selection="cut", cut="20")
+    case.answer(
+        decision="", route="queries", model_better="word", model_word="low", model_selection="cut", model_cut="20"
+    )
     assert '--favourable="low"' in words_of(case) and "--threshold=20" not in words_of(case)
+
+
+def test_what_another_sheet_lacks_stops_the_run_and_holds_again_on_return(tmp_path):
+    first = staff("yes", "no", "withdrew", team=["a", "b", "c", "d"], job=["x", "y"])
+    case = Case.of_table("s.xlsx", workbook(A=first, B=staff("yes", "no", team=["a", "c", "c"])), tmp_path)
+    case.answer(sheet="A")
+    case.answer(
+        wanted=["yes"], undecided=["withdrew"], controls=["job"], pool=["team"], pool_values={"team": ["b", "a"]}
+    )
+    case.correct("missing", ["score=7"])
+    words = words_of(case)
+    case.answer(sheet="B")
+    case.answer(jurisdiction="eu-uk")
+    assert case.aside == {"undecided": ["withdrew"], "controls": ["job"], "pool_values": ["team: b"]}
+    with pytest.raises(Unanswered, match="kept aside"):
+        case.run()
+    case = open_saved(*download(case, "case"), tmp_path)
+    assert "team: b" in draw("evidence", case, {}, "/")
+    case.answer(sheet="A")
+    assert (words_of(case), case.aside) == (words, {})
+    case.answer(protected=["sex", "job"])
+    assert case.aside == {"controls": ["job"]}
+    case.answer(protected=["sex"])
+    assert words_of(case) == words
+    case.answer(pool=[])
+    assert not case.aside
+
+
+def test_the_cut_of_a_model_is_not_that_of_the_amount_on_record(tmp_path):
+    case = case_of(staff("yes", "no"), tmp_path, decision="score", better="high", selection="cut", cut="30")
+    for way, cut in (("cut", "6"), ("", "")):
+        case.answer(route="audit", card=CARD, model_better="high", model_selection=way, model_cut=cut)
+        with pytest.raises(Unanswered, match="“score” is cut at 30"):
+            words_of(case)
+    case.answer(route="mine", model_selection="cut", model_cut="6")
+    assert "--threshold=30" in words_of(case)
+    case.answer(route="audit", model_cut="30.0")
+    assert "--threshold=30" in words_of(case)
+
+
+def test_a_scorecard_among_several_sheets_is_asked_for(tmp_path):
+    case = case_of(staff("yes", "no"), tmp_path, card=CARD)
+    card = pd.DataFrame({"attribute": ["score", "base"], "band": ["each", None], "points": [0.125, -30]})
+    with pytest.raises(Unanswered) as raised:
+        case.bring_card("cards.xlsx", workbook(Staff=staff("yes", "no"), Card=card))
+    assert [offer.sheet for offer in raised.value.problem.offers] == ["Staff", "Card"]
+    with pytest.raises(Unanswered, match="Staff was not taken"):
+        case.take_card("Staff")
+    assert case.answers.card == CARD
+    case.take_card("Card")
+    assert case.card()[1].split()[1:] == [b"score,each,0.125", b"base,,-30"]
+
+
+@pytest.mark.parametrize(("answer", "people"), [(0, 0), (1, 4)])
+def test_a_suppressed_count_is_run_at_either_end_and_the_report_is_told(answer, people, tmp_path):
+    frame = pd.DataFrame({"hired": ["yes", "no"], "Dutch": [50, 500], "Other": ["<5", 30]})
+    case = case_of(frame, tmp_path, rows="groups", count_columns=["Dutch", "Other"])
+    remedy = case.reading.problem.remedies[answer]
+    case.correct(remedy.setting, remedy.values)
+    case.answer(wanted=["yes"])
+    table = dataset_of(case).table
+    assert table.people == 580 + people and "'<5'" in table.warnings[0]
 
 
 def test_only_what_differs_from_the_key_is_given_to_finish():

@@ -55,12 +55,14 @@ def test_an_answer_holds_on_another_sheet_or_is_asked_again_and_a_new_table_take
     for sheet, wanted in (("B", ["Hired"]), ("C", [])):
         user.step("The table")
         user.choose("Which sheet", sheet)
-        assert ("They are asked again" in user.text()) == (not wanted)
+        assert ("kept aside" in user.text()) == (not wanted)
         user.step("The questions")
         assert user.chosen(WANTED) == wanted
     for _ in range(4):  # to where "Hired" was ticked, in the place where "Out" now stands
         user.page.go_back()
     assert user.offered(WANTED) == ["In", "Out"] and user.chosen(WANTED) == []
+    user.run()
+    user.press("Go on without them")
     user.run()
     assert "This is never guessed" in user.question(WANTED).inner_text()
 
@@ -150,7 +152,9 @@ def test_each_shape_of_counts_shows_its_people(visit):
     user.choose(columns, "White, not Hispanic", "Black")
     assert "710 people: 160 “Black”, 550 “White, not Hispanic”" in user.text()
     user.choose(columns, "Asian")
-    assert "suppressed count is not 0" in user.question(columns).inner_text()
+    assert "suppressed count is not known" in user.question(columns).inner_text()
+    user.press("Count “<5” as 4")
+    assert "744 people: 34 “Asian”" in user.text()
     user.choose(shape, "A total of people and a part of it, such as applicants and those hired")
     user.choose(columns, "Black")
     user.choose("their total", "All")
@@ -187,6 +191,8 @@ def test_a_card_is_corrected_on_the_page_and_a_fairer_one_is_sought_and_no_code_
     Path("card.csv").write_text("attribute,band,points\nincome,each,1\narea,Eastside,thirty\n")
     user.bring("Bring it as CSV", "card.csv")
     assert "'thirty'" in user.question("What does the scorecard").inner_text()
+    assert user.page.get_by_label("Line 2, attribute").input_value() == ""
+    user.press("Put its 3 lines in place")
     for cell, text in {"3, points": "-30", "4, attribute": "area", "4, band": "else", "4, points": "0"}.items():
         user.type(f"Line {cell}", text)
     user.choose("Which of its answers", "A higher score")
