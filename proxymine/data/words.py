@@ -23,6 +23,7 @@ EDGE = " "
 LONGEST_PHRASE = 3
 _FEWEST_USES = 5  # a rarer phrase could not be shown, and rare phrases far outnumber the words
 _ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
+_AT_WORDS = re.compile(f"({WORD.pattern})")
 _GONE = "\uffff"
 _GAP = re.compile(f" {_GONE}|{_GONE} ?")
 _NARROW = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)}
@@ -187,12 +188,13 @@ def parts_of(phrase: str) -> tuple[str, str]:
 
 def uses_of(words: Collection[str], text: str) -> list[tuple[int, int, str]]:
     """Each use of one of the folded words, as its start, its end and the word. No two uses overlap."""
-    matches = list(WORD.finditer(text))
-    folded, found = fold("\n".join(match[0] for match in matches)).split("\n"), []
+    parts = _AT_WORDS.split(text) if words else [text]
+    folded, found = fold("\n".join(parts[1::2])).split("\n"), []
     for length in {word.count(" ") + 1 for word in words}:
-        runs = list(map(" ".join, zip(*(folded[skip:] for skip in range(length)), strict=False)))
+        runs = folded if length == 1 else [*map(" ".join, zip(*(folded[at:] for at in range(length)), strict=False))]
         for place, word in compress(enumerate(runs), map(words.__contains__, runs)):
-            found.append((matches[place].start(), matches[place + length - 1].end(), word))
+            start, end = (len("".join(parts[:stop])) for stop in (2 * place + 1, 2 * (place + length)))
+            found.append((start, end, word))
     uses: list[tuple[int, int, str]] = []
     for start, end, word in sorted(found, key=lambda use: (use[0], -use[1])):
         if not uses or start >= uses[-1][1]:

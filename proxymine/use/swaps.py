@@ -90,7 +90,7 @@ class Swaps:
         """A phrase with the marks and capitals that it usually has."""
         if " " in word and word not in self._spellings:
             texts = self.column.values[self.column.words.holders(word)]
-            found = Counter(text[start:end] for text in _some(texts) for start, end, _ in uses_of({word}, text))
+            found = Counter(text[start:end] for text in _some(texts, 20) for start, end, _ in uses_of({word}, text))
             self._spellings[word] = max(found, key=found.__getitem__, default=word)
         return self._spellings.get(word, word)
 
@@ -209,7 +209,7 @@ class Swaps:
     def _windows(self, words: Collection[str]) -> list[list[str]]:
         """From some texts that hold one of the words, the tokens around the first."""
         texts, margin, windows = self.column.values[self.column.words.texts_with(*words)], [EDGE] * _AROUND, []
-        for text in _some(texts):
+        for text in _some(texts, 300):
             for start, end, _ in uses_of(words, text)[:1]:
                 before, after = [*margin, *TOKEN.findall(text[:start])], [*TOKEN.findall(text[end:]), *margin]
                 windows.append([*before[-_AROUND:], text[start:end], *after[:_AROUND]])
@@ -225,8 +225,8 @@ class Swaps:
         return frame
 
 
-def _some(texts: NDArray[Any]) -> list[str]:
-    return [unicodedata.normalize("NFC", str(text)) for text in texts[:: len(texts) // 300 + 1]]
+def _some(texts: NDArray[Any], most: int) -> list[str]:
+    return [unicodedata.normalize("NFC", str(text)) for text in texts[:: len(texts) // most + 1]]
 
 
 def _has_part_in(word: str, vocabulary: Mapping[str, int], marked: Mask) -> bool:
