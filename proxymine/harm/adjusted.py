@@ -39,7 +39,7 @@ def adjust(
     adjusted = models.fitted(form, coefficients=in_full)
     if form.scale == "log mean" and adjusted.shown is None:  # if one side gets nothing, there is only a difference
         adjusted = models.fitted(replace(form, scale="units"), coefficients=in_full)
-    if outcomes.binary:
+    if outcomes.binary and in_full:
         adjusted = replace(adjusted, stratified=_stratified(controls, models.comparison, alpha))
     if in_full:
         usual: Scale = (

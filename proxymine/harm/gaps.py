@@ -11,12 +11,23 @@ from proxymine.harm.adjusted import adjust
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Multiplicity
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.design import Controls
+from proxymine.harm.differencing import safe_pairs
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
 from proxymine.harm.estimated import EstimatedGap
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
-from proxymine.harm.results import Agreement, Basis, Breakdown, Disparity, ErrorRates, Form, ImpactTable, Segment
+from proxymine.harm.results import (
+    Agreement,
+    Basis,
+    Breakdown,
+    Disparity,
+    ErrorRates,
+    Form,
+    ImpactTable,
+    SafePair,
+    Segment,
+)
 from proxymine.harm.selection import choose_form
 from proxymine.harm.tables import error_rates, impact_tables
 from proxymine.plumbing.progress import SILENT, Progress
@@ -32,6 +43,7 @@ class Gaps:
     error_rates: tuple[ErrorRates, ...] = ()
     segments: tuple[Segment, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
+    safe_pairs: tuple[SafePair, ...] = ()
     form: Form | None = None
     """That which was chosen for the table. Its segments use it too."""
 
@@ -55,7 +67,8 @@ def measure_gaps(
         form = choose_form(people, outcomes.values, population.controls, binary=outcomes.binary)
         adjusted = tuple(with_controls(population, outcomes, form, contrasts, disparity, in_full=True))
     tables = () if outcomes.sampled else tuple(impact_tables(population, outcomes))  # these must count everyone
-    return Gaps(adjusted, tables, tuple(error_rates(population, outcomes)), form=form), contrasts
+    safe = tuple(safe_pairs(population, outcomes)) if contrasts else ()
+    return Gaps(adjusted, tables, tuple(error_rates(population, outcomes)), safe_pairs=safe, form=form), contrasts
 
 
 def recorded_gaps(population: Population, recorded: Recorded) -> Gaps:

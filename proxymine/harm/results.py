@@ -276,6 +276,16 @@ class Breakdown:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SafePair:
+    """Two characteristics whose figures, one taken from the other, cannot give the outcome of only a few people."""
+
+    source: Literal["model", "decisions"]
+    by: str
+    """The column in each of whose segments that holds, or empty for the whole table."""
+    protected: tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ImpactRatio:
     group: Scalar
     rows: int

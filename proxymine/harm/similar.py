@@ -26,9 +26,9 @@ CHOOSING_ROWS = 5000
 """Of each side, in the random sample that chooses the column."""
 PIECES = 4
 """Of a number's spline. A number with no more values than the spline has terms is held at each value."""
-RESTATING_NUMBER, RESTATING_CATEGORY = 1 / 3, 1 / 2
-"""A column that predicts so much of the outcome's variance may be a part of it, or another measure of it. Marks and
-scores are numbers, while a department can set much of an outcome and be no measure of it."""
+RESTATING = 1 / 3
+"""A number that predicts so much of the outcome's variance may be a part of it, or another measure of it, as marks
+and scores are. A category has no such limit: a job can set nearly all of the pay and be no measure of it."""
 MOST_ROWS, MOST_ALIKE = 20_000, 25
 
 
@@ -83,6 +83,14 @@ def _settles(column: Column, comparison: Comparison) -> bool:
     return not np.intersect1d(favoured, refused).size
 
 
+def _is_band(column: Column, comparison: Comparison) -> bool:
+    """Whether its levels are bands cut from the amount: they neither overlap, nor stand apart as two jobs' pay can."""
+    order = np.argsort(comparison.outcome, kind="stable")
+    codes, steps = column.codes[comparison.people.rows[order]], np.diff(comparison.outcome[order])
+    edges = np.diff(codes) != 0
+    return bool(edges.sum() + 1 == len(np.unique(codes)) and not edges[steps.argmax()])
+
+
 def _held_alike(column: Column, comparison: Comparison) -> tuple[Controls, Design]:
     """The column as a control: a spline if it is a number with many values, and otherwise levels."""
     controls, curved = Controls([column], comparison.people), column.ordered and column.distinct > PIECES + 2
@@ -99,9 +107,9 @@ def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: s
     column = table.column(name)
     if column.kind == "text":
         return None
-    comparison = comparison.merged([column.codes])
-    if outcomes.binary and _settles(column, comparison):
+    if (_settles if outcomes.binary else _is_band)(column, comparison):
         return None
+    comparison = comparison.merged([column.codes])
     _, design = _held_alike(column, comparison)
     if not (found := estimate_if_possible(comparison, "units", design)):
         return None
@@ -109,7 +117,7 @@ def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: s
     line = fit(design.plus(comparison.member), weights, comparison.outcome, "units")
     predicted = np.cov(line.predictor - line.slope * comparison.member, aweights=weights, ddof=0)
     share = predicted / np.cov(comparison.outcome, aweights=weights, ddof=0)
-    return found.times(outcomes.sign) if share < (RESTATING_NUMBER if column.ordered else RESTATING_CATEGORY) else None
+    return None if column.ordered and share >= RESTATING else found.times(outcomes.sign)
 
 
 def recorded_sample(recorded: Recorded, population: Population) -> Side:

@@ -27,7 +27,7 @@ def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[Impact
         return
     median = everyone.median(oriented) if outcomes.scores.decisions is None else None
     selected = oriented if median is None else (oriented > median).astype(np.float64)
-    for parts in _crossings(population.recorded):
+    for parts in crossings(population.recorded):
         known = everyone.take(np.all([part.codes[everyone.rows] >= 0 for part in parts], axis=0))
         groups = dict(_categories(parts, known))
         rates = {name: side.mean(selected) for name, side in groups.items()}
@@ -56,7 +56,7 @@ def impact_tables(population: Population, outcomes: Outcomes) -> Iterator[Impact
         )
 
 
-def _crossings(characteristics: Sequence[Characteristic]) -> Iterator[Sequence[Characteristic]]:
+def crossings(characteristics: Sequence[Characteristic]) -> Iterator[Sequence[Characteristic]]:
     """Each characteristic alone, and then each pair of plain ones that is not already an intersection."""
     yield from ([characteristic] for characteristic in characteristics)
     plain = [

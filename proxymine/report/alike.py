@@ -44,10 +44,12 @@ def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
     if model.odds_ratio is not None:
         variance = min(rate * (1 - rate) for rate in (real.rate or 0, real.reference_rate or 0))
         low, high = numbers.outwards((math.log(ends[0]), math.log(ends[1])), gap.step(1 / max(variance, 0.05)))
-        return " to ".join(numbers.rough_ends(*map(math.exp, (-high, -low) if inverted else (low, high))))
+        low, high = (-high, -low) if inverted else (low, high)
+        least, most = numbers.rough_ends(math.exp(low), math.exp(high))
+        return f"{least if low else 'over 1'} to {most if high else 'under 1'}"
     if model.percent_interval and real.reference_mean_score:
         low, high = numbers.outwards(model.percent_interval, step := gap.step(100 / real.reference_mean_score))
-        if high - low >= FINE * step and low > -100:
+        if high - low >= FINE * step and low > -100 and 0 not in (low, high):
             return numbers.more_or_less(math.sqrt((100 + low) * (100 + high)) - 100, (low, high), rough=True)
         return numbers.worse_by((numbers.plain(max(low, -100)), numbers.plain(high)), "%", "less", "more")
     low, high = (gap.scale * end for end in numbers.outwards(ends, gap.step()))
@@ -99,22 +101,23 @@ def _figure(model: Adjusted, gap: Gap) -> str:
         reach = numbers.worse_by(gap.ends_in_units(model.interval), "") if model.interval else ""
         how = f"{size} {_direction(model)}" if re.search("[1-9]", size) else "about the same"
         return f"fare {how}{f' ({reach})' * bool(reach)}"
-    found = _odds_to_state(model)
+    found = _by_strata(model) or model
     if not found.odds_ratio or not found.interval:
         return ""
     ratio, (low, high) = found.odds_ratio, found.interval
     ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
-    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of the {decision} decision"
+    method = "" if found is model else " (Mantel–Haenszel)"
+    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of the {decision} decision{method}"
 
 
-def _odds_to_state(model: Adjusted) -> Adjusted | Stratified:
-    """The odds ratio by strata if there is one control with levels, where it is exact, and else the regression's."""
-    if not (strata := model.stratified) or not strata.interval or len(model.controls) > 1:
-        return model
-    agrees_with_regression = model.odds_ratio is None or model.shown == (
-        not strata.interval[0] <= 1 <= strata.interval[1]
-    )
-    return strata if agrees_with_regression else model
+def _by_strata(model: Adjusted) -> Stratified | None:
+    """Mantel and Haenszel's odds ratio, if the regression holds just the same strata alike and has the same verdict."""
+    strata, terms = model.stratified, model.form.terms if model.form else ()
+    shapes = [basis.shape for term in terms for basis in term]
+    if not strata or not strata.interval or len(model.controls) > 1 or shapes != ["levels"]:
+        return None
+    shown = not strata.interval[0] <= 1 <= strata.interval[1]
+    return strata if model.odds_ratio is None or model.shown == shown else None
 
 
 def among_alike(gap: Gap, *, with_points: bool = True) -> str:
@@ -123,7 +126,8 @@ def among_alike(gap: Gap, *, with_points: bool = True) -> str:
         return ""
 
     def finding(model: Adjusted) -> str:
-        ending = ", so pooling reverses the result" * model.reverses if is_shown(model) else ": no gap is shown"
+        shown = ", and that gap is shown" + ", so pooling reverses the result" * model.reverses
+        ending = shown if is_shown(model) else ": no gap is shown"
         return f"{gap.group.people} {figure}{ending}" if (figure := _figure(model, gap)) else ""
 
     # An odds ratio beside a ratio of rates invites a false comparison, so the points come first.
@@ -133,8 +137,6 @@ def among_alike(gap: Gap, *, with_points: bool = True) -> str:
         found = (
             "two ways of allowing for the controls disagree. If they may act in curves and in combination, which fits "
             f"the table best, {found}. If each simply adds its own effect, as is usual, {finding(model.linear)}"
-            + ", and that gap is shown"
-            * bool(is_shown(model.linear))
         )
     rounded = ROUNDED * (must_round(gap) and lean(model) is not None and _has_figure(model, gap))
     return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, {found}.{rounded}"

@@ -6,6 +6,7 @@ rounds the others. A figure is always worked out from the true values first, so 
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -184,7 +185,7 @@ EXACT = Disclosure()
 
 @dataclass(frozen=True)
 class Disclosures:
-    """How exactly each characteristic's figures may be given. Of two that differ by a few people, one is coarse."""
+    """How exactly each characteristic's figures may be given. Of two that can be differenced, one is coarse."""
 
     by_characteristic: Mapping[str, Disclosure]
     elsewhere: Disclosure
@@ -194,26 +195,35 @@ class Disclosures:
     def of(record: Record, first: Sequence[str] = ()) -> "Disclosures":
         """Decides which characteristics are coarse. Those named ``first`` have the better claim to exact figures."""
         plain, unlisted = Disclosure.of(record), dict(_unlisted(record))
-        few = any(0 < sum(people) < plain.fewest for people in unlisted.values())
-
-        def gives_away(name: str, other: str) -> bool:
-            # An intersection's small cells follow from its margins, however many people they hold together.
-            crossed = any("+" in entry and unlisted[entry][0] for entry in (name, other))
-            own, others = sum(unlisted[name]), sum(unlisted[other])
-            return crossed or plain.differ_by_few(own, others, -others)
-
-        found: dict[str, Disclosure] = {}
-        for name in dict.fromkeys([*first, *unlisted]):
-            found[name] = replace(
-                plain, coarse=any(gives_away(name, other) for other in found if not found[other].coarse)
-            )
+        few = any(plain.differ_by_few(people, 0) for people in unlisted.values())
+        names = list(dict.fromkeys([*first, *unlisted]))
+        sources = {gap.source for gap in record.disparity}
+        coarse = {name for source in sources for name in differenced(names, safe_pairs(record)[source, ""])}
+        found = {name: replace(plain, coarse=name in coarse) for name in names}
         return Disclosures(found, replace(plain, coarse=plain.is_public or few))
 
     def __getitem__(self, protected: str) -> Disclosure:
         return self.by_characteristic.get(protected, self.elsewhere)
 
 
-def _unlisted(record: Record) -> Iterable[tuple[str, tuple[int, int]]]:
+def safe_pairs(record: Record) -> Mapping[tuple[str, str], set[frozenset[str]]]:
+    """The pairs of characteristics that may both be exact, by source and by ``--by`` column ("" for the whole)."""
+    found: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
+    for pair in record.safe_pairs:
+        found[pair.source, pair.by].add(frozenset(pair.protected))
+    return found
+
+
+def differenced(names: Sequence[str], safe: set[frozenset[str]]) -> set[str]:
+    """The characteristics to round, so that every two of the others are a ``safe`` pair. Earlier ones stay exact."""
+    exact: list[str] = []
+    for name in names:
+        if all({name, other} in safe for other in exact):
+            exact.append(name)
+    return set(names) - set(exact)
+
+
+def _unlisted(record: Record) -> Iterable[tuple[str, int]]:
     """By characteristic, the people whose outcome is in none of its figures: those in small groups, and in none."""
     sizes = {entry.name: {group.name: group.rows for group in entry.groups} for entry in record.characteristics}
     unknown, fewest = (
@@ -226,7 +236,7 @@ def _unlisted(record: Record) -> Iterable[tuple[str, tuple[int, int]]]:
         sizes[table.protected] = {group.group: group.rows for group in table.groups}
         unknown[table.protected] = table.unknown
     for name, groups in sizes.items():
-        yield name, (sum(people for people in groups.values() if people < fewest), unknown.get(name, 0))
+        yield name, sum(people for people in groups.values() if people < fewest) + unknown.get(name, 0)
 
 
 def _tidy(step: float) -> float:

@@ -6,6 +6,7 @@ A gap is "shown" if chance does not explain it, and "estimated" if membership of
 from collections.abc import Sequence
 
 from proxymine.record.record import Record
+from proxymine.report.alike import is_shown
 from proxymine.report.disclosure import HIDDEN, Disclosure
 from proxymine.report.gaps import Gap, can_be_given
 from proxymine.report.numbers import chosen_percent, count, more_or_less, worse_by
@@ -26,7 +27,7 @@ def gap_sentence(gap: Gap, place: str = "") -> str:
     opening = place or ("By the model" if gap.real.source == "model" else "On record")
     if gap.real.estimated:
         return f"{opening}, {_of_estimates(gap)}."
-    levels = "" if group.stated == reference.stated == HIDDEN else f": {group.stated} against {reference.stated}"
+    levels = "" if HIDDEN in (group.stated, reference.stated) else f": {group.stated} against {reference.stated}"
     if not words.amount:
         return f"{opening}, {_of_rates(gap, levels)}."
     less, change = (gap.direction < 0) == words.higher_is_favourable, gap.real.median_percent_gap
@@ -41,10 +42,14 @@ def _of_rates(gap: Gap, levels: str) -> str:
     """A gap in decisions, in the table's own words for them. ``levels`` gives the two shares."""
     group, reference, words = gap.group, gap.reference, gap.words
     relative, verb = gap.relative * bool(gap.direction), "would be" if gap.real.source == "model" else "are"
-    if words.participle and words.participle.startswith("not ") and words.adverse and relative:
-        # "Not hired twice as often" could be heard as a denial.
-        likely = f"{relative} times as likely as {reference.people}"
-        return f"{group.people} {verb} {likely} not to be {words.participle[4:]}{levels}"
+    more = (gap.direction < 0) == words.adverse
+    if words.participle and words.participle.startswith("not "):
+        # "Not hired more often" would be heard as a denial.
+        if relative or not gap.direction:
+            likely = f"{relative}{' times' * bool(relative and '%' not in relative)} as likely as".strip()
+        else:
+            likely = "more likely than" if more else "less likely than"
+        return f"{group.people} {verb} {likely} {reference.people} not to be {words.participle[4:]}{levels}"
     if words.participle or not words.clause:
         does = f"{verb} {words.participle}" if words.participle else f"get {words.noun}"
         happens, other = f"{group.people} {does}", reference.people
@@ -57,7 +62,7 @@ def _of_rates(gap: Gap, levels: str) -> str:
     if relative:
         how = f"at {relative} of the rate for" if "%" in relative else f"{relative} times as often as"
     elif gap.direction:
-        how = "more often than" if (gap.direction < 0) == words.adverse else "less often than"
+        how = "more often than" if more else "less often than"
     else:
         how = "as often as"
     return f"{happens} {how} {other}{levels}"
@@ -70,15 +75,20 @@ def _of_estimates(gap: Gap) -> str:
     text = f"{gap.group.people} fare, by estimate, {size} than {gap.reference.people}"
     if words.amount or not gap.relative:
         return text + f" in mean {words.amount}" * bool(words.amount)
+    if words.participle and words.participle.startswith("not "):
+        return f"{text}: they are {gap.relative}{' times' * words.adverse} as likely not to be {words.participle[4:]}"
     happens = f"they are {words.participle}" if words.participle else words.clause or f"they get {words.noun}"
     return f"{text}: {happens} at {gap.relative} {'times' if words.adverse else 'of'} the rate"
 
 
-def headline(gap: Gap) -> str:
-    """The sentence on the leading gap, with a caveat if that gap is not shown."""
+def headline(gap: Gap, *, in_segment: bool) -> str:
+    """The sentence on the leading gap, with a caveat if it is not shown. One may be ``in_segment`` all the same."""
     if gap.shown or gap.real.too_weak:
         return gap_sentence(gap)
     scope = " among the groups that can be given" * bool(too_small(gap.record))
+    among_alike = bool(gap.real.adjusted and is_shown(gap.real.adjusted))
+    if places := ["among people who are alike"] * among_alike + ["in part of the table"] * in_segment:
+        return f"A gap is shown {listed(places)}, though not overall. {gap_sentence(gap)}"
     chance = f" Chance could explain that gap{', among so many groups' * (gap.real.comparisons > 1)}."
     return f"No gap is shown{scope}. " * (not gap.real.estimated) + gap_sentence(gap) + chance * bool(gap.direction)
 
@@ -101,7 +111,8 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
     """Names the groups that are shown to be worse off, and then those that only meet a convention for it."""
 
     def described(gap: Gap) -> str:
-        levels = "against" if gap.real.estimated else f"{gap.group.stated}, against {gap.reference.stated} for"
+        bare = gap.real.estimated or HIDDEN in (gap.group.stated, gap.reference.stated)
+        levels = "against" if bare else f"{gap.group.stated}, against {gap.reference.stated} for"
         same = gap.reference.name if gap.reference.people.endswith("”") else gap.reference.people
         return f"{gap.group.people} ({levels} {same})"
 

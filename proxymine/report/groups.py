@@ -97,7 +97,7 @@ def true_outcomes(gap: Gap) -> str:
     if known_for := found[real.group].known_for:
         decision = "favourable" if known_for == "favourable" else "unfavourable"
         known = f"The true outcome is known only after the {decision} decision, so errors cannot be counted."
-        return f"{known} There, it was {good}"
+        return known + f" There, it was {good}" * (HIDDEN not in (own[0], other[0]))
     if any(rate in (HIDDEN, Quantity("–")) for rate in (*own, *other)):
         return ""
     return (
@@ -107,10 +107,15 @@ def true_outcomes(gap: Gap) -> str:
     )
 
 
+def _has_rare_outcome(rates: ErrorRates, disclosure: Disclosure) -> bool:
+    """Whether so few had one of the true outcomes that errors, or bands of scores, would tell how they were judged."""
+    return disclosure.differ_by_few(rates.deserving, 0, rates.rows)
+
+
 def _errors(rates: ErrorRates, disclosure: Disclosure) -> tuple[Quantity, Quantity, Quantity]:
     """The base rate and the two rates of error. With the share selected, either error would give the other."""
     sides = rates.deserving, rates.rows - rates.deserving
-    few = any(0 < people < disclosure.fewest for people in sides)
+    few = _has_rare_outcome(rates, disclosure)
     refused, favoured = (
         Quantity("–") if rate is None else HIDDEN if few else disclosure.share(rate, people)
         for rate, people in zip((rates.wrongly_refused, rates.wrongly_favoured), sides, strict=True)
@@ -125,6 +130,8 @@ def _calibration(groups: list[ErrorRates], whose: str, disclosure: Disclosure) -
     for rates in groups:
         bands = sorted(rates.calibration, key=lambda band: band.rows)
         withheld = disclosure.to_withhold({band.threshold: band.rows for band in bands}, rates.rows)
+        if _has_rare_outcome(rates, disclosure):
+            withheld = set(starts)
         cells = {
             band.threshold: f"{HIDDEN if band.threshold in withheld else disclosure.share(band.base_rate, band.rows)} "
             f"({disclosure.cell(band.rows)})"

@@ -97,12 +97,12 @@ def outwards(ends: tuple[float, float], step: float) -> tuple[float, float]:
 
 
 def worse_by(ends: tuple[str, ...], unit: str, below: str = "worse", above: str = "better") -> str:
-    """A range of gaps in words, with those for its parts ``below`` and ``above`` 0."""
+    """A range of gaps in words, with those for its parts ``below`` and ``above`` 0. An end may be 0 by rounding."""
     low, high = (end.lstrip("−") for end in ends)
     if not ends[0].startswith("−"):
-        return f"{low} to {high}{unit} {above}"
+        return f"{'up' if low == '0' else low} to {high}{unit} {above}"
     if ends[1].startswith("−") or high == "0":
-        return f"{high} to {low}{unit} {below}"
+        return f"{'up' if high == '0' else high} to {low}{unit} {below}"
     return f"from {low}{unit} {below} to {high}{unit * (unit == '%')} {above}"
 
 

@@ -72,7 +72,7 @@ def at_most(parts: Sequence[Part], most: int, first: Sequence[Part] = ()) -> lis
 
 
 def carriers(gap: Gap) -> Statement:
-    """A picture of the gap's parts, or else why there is none."""
+    """A picture of the gap's parts, or else why a gap that is shown has none."""
     parts, model = _parts(gap), gap.real.adjusted
     marks = {part.columns: _mark(part, gap) for part in parts if part.columns}
     # Where figures are not exact, the parts are shares of the gap, and no finer than hides a few people.
@@ -92,8 +92,8 @@ def carriers(gap: Gap) -> Statement:
     ):
         return _split(at_most(parts, MOST_BARS, [part for part in parts if marks.get(part.columns)]), marks, gap, step)
     if not gap.shown:
-        why = "No gap is shown, so there is none to split."
-    elif step > 50 and parts:
+        return Statement("")
+    if step > 50 and parts:
         why = "The gap is not split, since its parts could tell of a few people."
     elif gap.real.source == "decisions" and not model:
         why = "This run cannot say. That needs the rule that made the outcome, or a list of what may fairly affect it."

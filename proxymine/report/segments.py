@@ -15,7 +15,7 @@ from proxymine.record.record import Record
 from proxymine.report import numbers
 from proxymine.report.alike import lean
 from proxymine.report.charts import Bar, Picture
-from proxymine.report.disclosure import Disclosure, Disclosures
+from proxymine.report.disclosure import Disclosure, Disclosures, differenced, safe_pairs
 from proxymine.report.gaps import Gap, can_be_given, is_established
 from proxymine.report.law import reaches_eu_pay_gap
 from proxymine.report.phrases import criterion, label, people_of
@@ -51,7 +51,7 @@ class SegmentTable:
 def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[SegmentTable]:
     """A table for each column named by ``--by``, and one of the segments that the search found."""
     given = [segment for segment in record.segments if can_be_given(segment, record)]
-    rounded = _to_round(given, record)
+    rounded = _to_round(given, record, disclosures)
     for family in dict.fromkeys([*map(_family, record.breakdowns), *map(_family, record.segments)]):
         source, protected, column = family
         plain, coarse = disclosures[protected], replace(disclosures[protected], coarse=True)
@@ -69,7 +69,7 @@ def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[Segment
         )
 
 
-def _to_round(segments: Sequence[Segment], record: Record) -> set[Place]:
+def _to_round(segments: Sequence[Segment], record: Record, disclosures: Disclosures) -> set[Place]:
     """The places whose exact figures, taken from others in the report, could leave the outcome of a few people."""
     disclosure = Disclosure.of(record)
     exact = {_family(test) for test in record.breakdowns if not test.tells_of_few}
@@ -87,13 +87,23 @@ def _to_round(segments: Sequence[Segment], record: Record) -> set[Place]:
         # A segment that was found may be any other, or the whole group, but for a few people.
         found = {place: size for place, size in by_group[group].items() if not place[0][2]}
         rounded |= disclosure.near_repeats(found, total, *named.values())
-    # Two characteristics may list the same people in a segment, but for a few.
-    by_rule: dict[tuple[str, str], dict[Place, dict[object, int]]] = defaultdict(lambda: defaultdict(dict))
-    for segment in segments:
-        by_rule[segment.source, segment.text][_place(segment)] |= _sizes(segment)
-    for places in by_rule.values():
-        rounded |= disclosure.near_repeats({place: sum(sizes.values()) for place, sizes in places.items()})
-    return rounded
+    return rounded | _differenced(segments, record, disclosures)
+
+
+def _differenced(segments: Sequence[Segment], record: Record, disclosures: Disclosures) -> set[Place]:
+    """The places to round since another characteristic's figures there may be of the same people, but for a few."""
+    exact = [name for name, disclosure in disclosures.by_characteristic.items() if not disclosure.coarse]
+    families, safe, rounded = set(map(_family, segments)), safe_pairs(record), set[Family]()
+    for source, column in {(source, column) for source, _, column in families if column}:
+        listed = [name for name in exact if (source, name, column) in families]
+        rounded |= {(source, name, column) for name in differenced(listed, safe[source, column])}
+    # A segment that was found is not checked, so it is exact only for the first characteristic that has it.
+    places, first = set[Place](), dict[tuple[str, str], str]()
+    for segment in sorted(segments, key=lambda segment: segment.origin == "found"):
+        repeated = first.setdefault((segment.source, segment.text), segment.protected) != segment.protected
+        if _family(segment) in rounded or (repeated and segment.origin == "found"):
+            places.add(_place(segment))
+    return places
 
 
 def _remark(test: Breakdown, record: Record, disclosure: Disclosure) -> str:
@@ -163,7 +173,6 @@ def _turned_model(model: Adjusted) -> Adjusted:
         percent=_percent_back(model.percent),
         percent_interval=None if low is None or high is None else (low, high),
         difference_range=_negated(model.difference_range),
-        stratified=None,
     )
 
 

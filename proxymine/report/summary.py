@@ -119,10 +119,11 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
 
     # Between two groups, a headline on the favourable decision is the ratio of the rule already.
     differs = lead.real.protected in dict(under) and (lead.words.adverse or len(beside(lead.real, record)) > 1)
-    parts = carriers(lead)
+    parts, rows = carriers(lead), [row for table in segments for row in table.rows]
+    in_segment = any(row.finding for row in rows if row.real.source == lead.real.source)
     yield answer(
         "Who is worse off, and by how much?",
-        Statement(gap_statements.headline(lead), role="lead"),
+        Statement(gap_statements.headline(lead, in_segment=in_segment), role="lead"),
         Statement(gap_statements.how_sure(lead), 2, on_screen=lead.real.estimated),
         Statement(gap_statements.other_gaps(list(filter(is_named, gaps[1:]))), 2),
         Statement(gap_statements.too_small(record), 1),
@@ -137,8 +138,7 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
         Statement(left, 1) if left else Statement(unmeasured, 7, on_screen=False),
         Statement(alike.not_compared(lead), 3),
     )
-    places = where(lead, [row for table in segments for row in table.rows])
-    yield answer("Where is it worst, or reversed?", Statement(" ".join(filter(None, places)), 3))
+    yield answer("Where is it worst, or reversed?", Statement(" ".join(filter(None, where(lead, rows))), 3))
     yield answer("What carries it?", parts)
 
 

@@ -41,6 +41,13 @@ def test_so_is_a_number_whichever_end_of_the_amount_is_favourable():
     assert gap.confounder.column == "years" and abs(gap.confounder.remaining) < abs(gap.gap) / 5
 
 
+@pytest.mark.parametrize("spread", [3000, 30_000])
+def test_so_is_a_job_that_sets_most_of_the_pay(spread):
+    frame = staff(2).assign(pay=lambda t: spread * t.luck + 25_000 * (t.unit != "arts"))
+    frame["unit"] = frame.unit.replace("law", "mining")
+    assert gap_of(frame, "pay", favourable="high").confounder.column == "unit"
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_is_offered_for_a_gap_that_the_group_itself_makes(seed):
     gap = gap_of(staff(seed).assign(hired=lambda t: 1 * (t.luck < np.where(t.sex == "F", 0.3, 0.5))), "hired=1")
@@ -60,6 +67,12 @@ def test_nor_is_a_mark_that_the_outcome_is_worked_out_from(decision):
         decision,
         **{"favourable": "high"} if decision == "total" else {},
     )
+    assert gap.shown and gap.confounder is None
+
+
+def test_nor_is_a_band_of_the_amount():
+    frame = staff(0).assign(pay=lambda t: 30_000 * t.luck + 5000 * (t.sex == "M"))
+    gap = gap_of(frame.assign(band=pd.cut(frame.pay, 6, labels=list("abcdef"))), "pay", favourable="high")
     assert gap.shown and gap.confounder is None
 
 

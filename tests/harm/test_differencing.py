@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 
-from proxymine.harm.segments.differencing import can_be_differenced
+from proxymine.harm.differencing import can_be_differenced
 from proxymine.harm.side import Side
 
 

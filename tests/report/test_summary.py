@@ -256,7 +256,7 @@ def test_two_columns_that_differ_by_one_person_are_not_both_exact():
 def test_two_characteristics_are_not_both_exact_where_one_leaves_out_a_person():
     frame = offices()
     frame.loc[[0, *range(300, 310)], "sex"] = None
-    assert sorted(exact_segments(frame, ["sex", "band"], "unit")) == [["unit is “a”", "unit is “b”"], ["unit is “b”"]]
+    assert sorted(exact_segments(frame, ["sex", "band"], "unit")) == [[], ["unit is “a”", "unit is “b”"]]
 
 
 def test_the_need_for_a_practice_is_asked_only_of_a_model():

@@ -34,10 +34,11 @@ def with_segments(
     with one_thread():
         for place, name in enumerate(searched.options.by):
             columns = store.columns(searched.options.by[: place + 1])
-            named, tests = store.compute(
+            named, tests, pairs = store.compute(
                 break_down, population, outcomes, columns, name=name, form=form, pooled=leading
             )
             segments, breakdowns = [*segments, *named], [*breakdowns, *tests]
+            gaps = replace(gaps, safe_pairs=(*gaps.safe_pairs, *pairs))
         segments += find_segments(searched, population, outcomes, form, large)
         unexplained = [] if searched.options.controls else _clearest_on_record(pooled)
         confounders = {gap: find_confounder(searched, population, outcomes, gap) for gap in unexplained}

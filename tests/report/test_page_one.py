@@ -1,0 +1,94 @@
+"""Page one on tables that could lead it to contradict the annex, to reassure, or to tell of a few people."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from statsmodels.stats.contingency_tables import StratifiedTable
+
+import proxymine
+from proxymine.report.summary import summarise
+from tests.report.test_controls import hired, paid
+from tests.report.test_summary import QUICK, answered, exact_segments, number, offices
+from tests.report.test_suppression import hiding
+
+
+def test_with_a_number_as_the_control_the_odds_are_the_regressions():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 120), "years": rng.integers(0, 20, 120)})
+    frame["hired"] = 1 * (rng.random(120) < 0.55 + 0.02 * frame.years - 0.35 * (frame.sex == "F"))
+    record = proxymine.mine(frame, "sex", decision="hired=1", controls="years", **QUICK).record
+    expected = np.exp(smf.logit("hired ~ sex + years", frame).fit(disp=0).params["sex[T.M]"])
+    stated = number(re.search(r"have (\S+) times", answered(summarise(record), "alike"))[1])
+    assert stated == pytest.approx(expected, abs=0.05)
+    assert abs(1 / record.disparity[0].adjusted.stratified.odds_ratio - expected) > 0.1
+
+
+def test_with_one_category_they_are_mantel_and_haenszels_and_say_so():
+    record = hired([("F", "a", 50, 100), ("M", "a", 90, 100), ("F", "b", 60, 100), ("M", "b", 70, 100)])
+    expected = StratifiedTable([[[90, 10], [50, 50]], [[70, 30], [60, 40]]]).oddsratio_pooled
+    assert re.search(rf"have {expected:.1f} times .*\(Mantel–Haenszel\)", answered(summarise(record), "alike"))
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "limit", "words"),
+    [
+        ((20, 30), (95, 100), 0, "women are 6.7 times as likely as men not to be hired:"),
+        ((6, 30), (70, 100), 10, "women are more likely than men not to be hired:"),
+        ((40, 50), (80, 100), 0, "are as likely as .*men not to be hired:"),
+    ],
+)
+def test_not_being_hired_never_reads_as_a_denial(women, men, limit, words):
+    record = hiding(hired([("F", "a", *women), ("M", "a", *men)], controls=()), limit)
+    assert re.search(words, answered(summarise(record), "worse off"))
+
+
+def test_a_headline_goes_without_its_shares_if_one_is_hidden():
+    record = hiding(hired([("F", "a", 0, 12), ("M", "a", 9, 14)], controls=()), 10)
+    assert "women are hired less often than men." in answered(summarise(record), "worse off")
+
+
+def test_a_gap_among_people_alike_is_not_denied_in_bold_or_rounded_to_nothing():
+    cells = [("F", "clerk", 10, 39_000), ("M", "clerk", 20, 40_000), ("F", "lead", 20, 49_000)]
+    summary = summarise(paid([*cells, ("M", "lead", 10, 50_000), ("M", "head", 1, 90_000)]))
+    assert answered(summary, "worse off").startswith("A gap is shown among people who are alike, though not overall.")
+    assert re.search(r"women get up to \d+% less, and that gap is shown", answered(summary, "alike"))
+    assert not answered(summary, "carries")
+
+
+@pytest.mark.parametrize(("few", "opening"), [(10, "A gap is shown in part of the table"), (38, "No gap is shown.")])
+def test_nor_is_one_in_a_segment(few, opening):
+    cells = [("F", "a", few, 60), ("M", "a", 40, 60), ("F", "b", 40, 60), ("M", "b", few, 60)]
+    assert answered(summarise(hired(cells, controls=(), by="job")), "worse off").startswith(opening)
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+def test_calibration_does_not_give_back_errors_that_are_hidden(rare):
+    frame = pd.DataFrame({"sex": ["F", "M"] * 60, "lent": np.repeat([0, 1], 60), "repaid": 1 - rare})
+    frame.loc[[0, 2, *range(41, 81, 2)], "repaid"] = rare
+    record = proxymine.mine(frame, "sex", decision="lent=1", outcome="repaid=1", **QUICK).record
+    calibration = summarise(record).errors[1]
+    women, men = ([row[calibration.header.index(name)] for row in calibration.rows] for name in ("“F”", "“M”"))
+    assert women == ["hidden (30)"] * 2 and all("%" in cell for cell in men)
+
+
+@pytest.mark.parametrize(("strays", "exact"), [(0, 2), (1, 1), (4, 1), (5, 2)])
+def test_two_characteristics_that_differ_by_a_few_people_are_not_both_exact(strays, exact):
+    frame = offices().assign(band=lambda t: np.where(t.sex == "F", "young", "old"))
+    frame.loc[frame.index[frame.sex == "M"][:strays], "band"] = "young"
+    record = proxymine.mine(frame, ["sex", "band"], decision="pay", favourable="high", **QUICK).record
+    for stored, expected in [(record, exact), (replace(record, safe_pairs=()), 1)]:
+        assert sum(stored_gaps[0].disclosure.is_exact for stored_gaps in summarise(stored).gaps) == expected
+
+
+@pytest.mark.parametrize("other", ["band", "sex+band"])
+def test_nor_are_their_segments_if_they_do_so_in_one(other):
+    frame = offices()
+    frame.loc[frame.index[(frame.sex == "M") & (frame.unit == "a")], "band"] = "old"
+    frame.loc[frame.index[frame.sex == "M"][:3], "band"] = "young"
+    frame.loc[(frame.sex == "F") & (frame.unit == "a"), "band"] = "young"
+    assert [] in exact_segments(frame, ["sex", other], "unit")
+    assert all(len(set(places)) == 2 for places in exact_segments(offices(), ["sex", other], "unit"))
