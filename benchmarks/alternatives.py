@@ -205,10 +205,10 @@ def planted_models(random):
     yield "a yes-or-no function", lambda rows: rows.income - 8 * rows.arrears - 10 * (rows.district == "port") > 39, {}
 
 
-def planted(runs):
+def planted(seeds):
     """How often a model is chosen that closes most of the gap on 50,000 new people."""
     results = []
-    for seed in range(FIRST_SEED, FIRST_SEED + runs):
+    for seed in seeds:
         random = np.random.default_rng(seed)
         frame, fresh = borrowers(random, 4000)[0], borrowers(random, 50_000)[0]
         for name, model, settings in planted_models(random):
@@ -240,15 +240,17 @@ def main():
     parser.add_argument("--learner", choices=LEARNERS, default="logistic")
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--seed", type=int, default=FIRST_SEED, help="the first split's seed")
     arguments = parser.parse_args()
+    seeds = range(arguments.seed, arguments.seed + arguments.splits)
     if arguments.table == "planted":
-        planted(arguments.splits)
+        planted(seeds)
         return
     if arguments.table != "adult" and not arguments.path:
         parser.error("Only Adult is bundled. Give the table's path.")
     warnings.simplefilter("ignore", FutureWarning)
     frame, learner, rows = read(arguments.table, arguments.path), LEARNERS[arguments.learner], []
-    for seed in range(FIRST_SEED, FIRST_SEED + arguments.splits):
+    for seed in seeds:
         train, test = train_test_split(frame, test_size=0.3, random_state=seed)
         fitting, choosing = train_test_split(train, test_size=0.3, random_state=seed)
         base, (gap, accuracy) = judge(plain(learner, fitting), choosing), judge(plain(learner, train), test)

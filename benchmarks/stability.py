@@ -51,7 +51,8 @@ def one_fit(arguments, seed):
     with open_dataset(frame, make_settings(SETTINGS | material)) as dataset, dataset.load(model) as scorer:
         record = audit_dataset(dataset, search_table("audit", dataset, scorer, SILENT), scorer, SILENT).record
         split = split_people(dataset, parse_rule("y == 1"), TradeoffOptions().held_out)
-        found = stability(dataset, record, split, scorer, Refitter(dataset, split, scorer, "y"))
+        refitter = Refitter(dataset, split, scorer, "y", scorer.score(dataset.table.frame).values)
+        found = stability(dataset, record, split, scorer, refitter)
         cause = next((one for one in record.causes if "member" in one.columns), None)
         return cause and cause.flag, any(one.stable for one in found if cause and one.id == cause.id)
 

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 import proxymine
@@ -25,7 +26,8 @@ from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast
 from proxymine.harm.side import Side
-from proxymine.record.tradeoffs.results import Objection
+from proxymine.record.tradeoffs.results import Objection, Step
+from proxymine.report.result import Result
 from proxymine.settings.declared import Settings
 from proxymine.use.people import People
 from tests.compatibility import runs
@@ -413,7 +415,79 @@ def test_a_slope_that_differs_by_group_is_not_lost_with_the_group(tmp_path):
     frame, lines = by_income(600), ["income,each when sex == M,1,", "income,each when sex == F,0.3,"]
     (card := tmp_path / "card.csv").write_text(card_of(*lines))
     result, _ = searched(frame, str(card), threshold=0.3, alternatives=1)
-    assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9 and chosen(result).card is None
+    assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9
+    assert "income,each,1" in chosen(result).card and "sex" not in chosen(result).card
+
+
+@pytest.mark.parametrize("kept", [0, 0.4])
+def test_a_card_of_slopes_that_depend_on_a_proxy_comes_back_as_a_card(kept, tmp_path):
+    frame = by_income(400).assign(pay=lambda table: table["income"] + 3)
+    lines = ["pay,each when club == rowing,2,", "pay,each when club != rowing and pay > 2,1,"]
+    (card := tmp_path / "card.csv").write_text(card_of(*lines))
+    record = searched(frame, str(card), threshold=4, alternatives=1, ignore=["income"])[0].record
+    original, tried = record.tradeoffs.alternatives
+    tried = replace(tried, recipe=(Step(method="shrink", columns=("club",), value=kept),))
+    result = Result(replace(record, tradeoffs=replace(record.tradeoffs, alternatives=(original, tried))))
+    made = proxymine.apply_recipe(result, frame, str(card), number=1)
+    as_others = frame["pay"] * (frame["pay"] > 2)
+    before = np.where(frame["club"] == "rowing", 2 * frame["pay"], as_others)
+    assert np.ptp(made(frame) - kept * before - (1 - kept) * as_others) < 1e-8
+    assert not made.shrinks and not made.changes
+
+
+@pytest.mark.parametrize(("refused", "approved"), [(0, 1), (0.1, 1), (0.6, 0.6)])
+def test_gaps_and_shares_are_of_everyone_and_selective_labels_set_no_price(refused, approved):
+    frame = by_income(1200)
+    selected = favouring(frame) >= 0.6
+    known = np.random.default_rng(5).random(1200) < np.where(selected, approved, refused)
+    result, rows = searched(frame.assign(repaid=frame["repaid"].where(known)), favouring, threshold=0.6, max_changed=1)
+    found, rates = result.record.tradeoffs, selected[rows.index].groupby(rows["sex"]).mean()
+    assert len(rows) > 320 and found.alternatives[0].gap == pytest.approx(rates["F"] - rates["M"])
+    assert np.mean(result.alternative(frame) >= 0.6) == pytest.approx(selected.mean(), abs=0.002)
+    assert {group.group: group.current.selected.share.value for group in found.groups} == pytest.approx(
+        selected.groupby(frame["sex"]).mean().to_dict()
+    )
+    right = (selected == frame["repaid"])[rows.index][known[rows.index]].mean()
+    assert found.alternatives[0].performance == (pytest.approx(right) if refused == approved else None)
+    assert ("cannot price a change" in render(result.record, "markdown").decode()) == (refused < approved)
+
+
+def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_so():
+    frame = by_income(1500).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
+    frame["income"] += 0.25 * (frame["sex"] == "F")
+
+    def rule(rows):
+        return rows["income"] - 1.2 * (rows["club"] == "Ms")
+
+    result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=1, ignore=["repaid", "need", "boat"])
+    assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9
+    assert any(tried.red_columns == ["club"] and not tried.objections for tried in result.record.tradeoffs.alternatives)
+    assert "keeps a red flag" not in Search.of(result.record).headline
+    result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=0.1, ignore=["repaid", "need", "boat"])
+    assert "It keeps a red flag on club." in Search.of(result.record).headline
+
+
+def test_a_chosen_model_whose_held_out_cost_is_above_the_limit_says_so(wrapped):
+    search = Search.of(wrapped[1].record)
+    costly = replace(search.best, performance_change=replace(search.best.performance_change, value=-0.025))
+    assert "above the 1.5 points allowed, though not clearly so" in replace(search, best=costly).headline
+    assert "allowed" not in search.headline
+
+
+@pytest.mark.parametrize(("top", "good"), [(1, 1), (100, 1), (100, 0)])
+def test_a_regressor_is_refitted_alike_whichever_way_round_its_score_runs(top, good):
+    frame = applicants(900)
+
+    def figures(score, favourable):
+        model = lender(frame.assign(score=score), ["club", "income"], LinearRegression(), "score")
+        given = {"threshold": top / 2, "favourable": favourable, "outcome": f"repaid={good}", "alternatives": 1}
+        found = searched(frame.assign(repaid=1 * (frame["repaid"] == good)), model, **given)[0].record.tradeoffs
+        assert found.stability[0].stable and found.refits.agreement.share.value > 0.8
+        refit, baseline = found.alternatives[1], found.refits.baseline[0]
+        return refit.gap, refit.performance, baseline.accuracy.value, found.stability[0].kept
+
+    high, low = figures(top * frame["repaid"], "high"), figures(top * (1 - frame["repaid"]), "low")
+    assert low == pytest.approx(high) and low[1] > 0.7
 
 
 def test_another_gap_that_clearly_widens_is_an_objection():

@@ -1,8 +1,8 @@
 """The search for a less discriminatory model. Some people fit it, others choose it, and the held-out ones test it.
 
 A recipe is a list of steps that change the model. To shrink a variable is to keep only a share of its influence. A
-model's price is the accuracy that it loses or, with no outcome, the share of decisions that it changes. It is
-comparable if that is within the limit and it selects about as many people.
+model's price is the accuracy that it loses or, where outcomes cannot tell that, the share of decisions that it
+changes. It is comparable if that is within the limit and it selects about as many people.
 """
 
 import math
@@ -68,6 +68,8 @@ class AlternativeSearch:
         gaps = [gap for gap in gaps if min(gap.rows, gap.reference_rows) >= FEWEST_COMPARED]
         if not gaps:
             raise InputError(f"No two groups of at least {FEWEST_COMPARED} people can be compared.")
+        self._measured = split if split.has_selective_labels(original.selected) else split.labelled
+        """Those who have both a gap and a price."""
         self._gap = gap = max(gaps, key=self._precedence)
         self.compared = Compared(
             protected=gap.protected,
@@ -163,15 +165,15 @@ class AlternativeSearch:
         def selection(trial: Shares) -> Mask:
             return self._builder.selected((*self._blinding, *_shrinks(trial)), people)
 
-        now = selection(shares)
-        gap, price = abs(yardstick.lag(now, people)), people.mean(yardstick.prices(now))
+        now, priced = selection(shares), yardstick.priced(people)
+        gap, price = abs(yardstick.lag(now, people)), priced.mean(yardstick.prices(now))
         for variable in self._variables if gap > min(self._noise, yardstick.margin(people)) else ():
             for share in (share for share in SHARES if share < shares.get(variable, 1)):
                 selected = selection(trial := {**shares, variable: share})
                 gain, prices = gap - abs(yardstick.lag(selected, people)), yardstick.prices(selected)
                 # The search presses against the limit, so it keeps a standard error short of it.
-                room = yardstick.limit - prices[people.rows].std() / math.sqrt(people.people)
-                cost = people.mean(prices)
+                room = yardstick.limit - prices[priced.rows].std() / math.sqrt(priced.people)
+                cost = priced.mean(prices)
                 if cost <= room and gain >= LEAST_GAIN * self._original.gap and yardstick.keeps_share(selected):
                     found.append(_Shrink(trial, gain, max(cost - price, 0)))
         return found
@@ -230,20 +232,39 @@ class AlternativeSearch:
     def _choose(self, reported: Mapping[Candidate, Alternative]) -> tuple[Candidate | None, bool]:
         """The best model that does no fresh harm, and whether the held-out people bear it out.
 
-        If it narrows their gap but costs too much, the best at half its price is tried. That test is made only after
-        the first has found a narrower gap, so neither needs a correction for the search.
+        If it narrows their gap but costs too much, the best at half its price is tried. If it keeps a red flag, so is
+        the best with fewer. Each test is made only after the last has found a narrower gap, so none needs a correction.
         """
         allowed = (made for made in self._ranked() if self.compared.clear and not self._harms(made))
         if (best := next(allowed, None)) is None or not self.compared.held_out:
             return best, False
+        original = reported[self._original]
         for candidate in chain([best], islice((made for made in allowed if made.price <= best.price / 2), 1)):
-            found = reported[candidate]
-            change, accuracy = found.gap_change, found.performance_change
-            if (change.low or 0) * (change.high or 0) <= 0 or abs(found.gap) >= abs(reported[self._original].gap):
+            if not _narrows(reported[candidate], original):
                 break
-            if accuracy is None or (accuracy.high is not None and accuracy.high >= -self._yardstick.limit):
+            if self._could_be_comparable(reported[candidate]):
+                other = self._less_red(candidate)
+                if other and _narrows(reported[other], original) and self._could_be_comparable(reported[other]):
+                    return other, True
                 return candidate, True
         return best, False
+
+    def _could_be_comparable(self, found: Alternative) -> bool:
+        accuracy = found.performance_change
+        return accuracy is None or (accuracy.high is not None and accuracy.high >= -self._yardstick.limit)
+
+    def _less_red(self, best: Candidate) -> Candidate | None:
+        """Of the allowed models that narrow the gap beyond chance, the one with fewest red flags, if it has fewer."""
+
+        def reds(made: Candidate) -> int:
+            return sum(cause.flag == "red" for cause in self._audit(made).causes)
+
+        if not reds(best):
+            return None
+        clear = (made for made in self._ranked() if made.gap < self._original.gap - self._noise)
+        return min(
+            (made for made in clear if reds(made) < reds(best) and not self._harms(made)), key=reds, default=None
+        )
 
     def _featured(self, best: Candidate | None) -> list[Candidate]:
         """The best model and those that were passed over for it or, failing all, the cheapest that narrows the gap."""
@@ -276,7 +297,7 @@ class AlternativeSearch:
         return gap.focus, _is_clear(gap), self._can_hold_out(gap), deviations
 
     def _can_hold_out(self, gap: Disparity) -> bool:
-        parts = self._split.held_out, self._split.training
+        parts = self._measured.held_out, self._measured.training
         return min(Gap.among(self._split, gap, part).smaller_side for part in parts) >= FEWEST_HELD_OUT
 
 
@@ -289,6 +310,11 @@ def builder_for(
 
 def _shrinks(shares: Shares) -> Recipe:
     return tuple(Step(method="shrink", columns=columns, value=share) for columns, share in shares.items())
+
+
+def _narrows(found: Alternative, original: Alternative) -> bool:
+    """Whether the gap has clearly changed, and is smaller."""
+    return (found.gap_change.low or 0) * (found.gap_change.high or 0) > 0 and abs(found.gap) < abs(original.gap)
 
 
 def _is_clear(gap: Disparity) -> bool:

@@ -72,7 +72,7 @@ class Candidate:
     narrower: bool
     """Both the gap and the ratio of the two rates are better than the original's, at a like share selected."""
     price: float
-    """The accuracy lost or, without an outcome, the share of decisions that change."""
+    """The accuracy lost or, with no outcome or with selective labels, the share of decisions that change."""
     objections: tuple[Objection, ...]
     """The ways in which it costs too much."""
 
@@ -85,7 +85,8 @@ class Yardstick:
     """Measures models against the original, on one gap."""
 
     def __init__(self, split: Split, gap: Disparity, original: Built, options: TradeoffOptions) -> None:
-        self._split, self._original, self._y_true = split, original, split.outcomes
+        self._split, self._original = split, original
+        self._y_true = None if split.has_selective_labels(original.selected) else split.outcomes
         self._gap = cache(partial(Gap.among, split, gap))
         self._sign = math.copysign(1, gap.gap)
         self.limit = options.max_changed if self._y_true is None else options.comparable
@@ -99,6 +100,10 @@ class Yardstick:
         if self._y_true is None:
             return 1.0 * (selected != self._original.selected)
         return 1.0 * (self._original.selected == self._y_true) - (selected == self._y_true)
+
+    def priced(self, people: Side) -> Side:
+        """Those of the people on whom a price can be measured."""
+        return people if self._y_true is None else self._split.with_outcome(people)
 
     def keeps_share(self, selected: Mask) -> bool:
         """Whether about as many are selected as by the original. To select nobody, or everybody, closes no gap."""
@@ -115,7 +120,7 @@ class Yardstick:
         rates = [self._gap(people).rates(model.selected) for model in (self._original, built)]
         gaps = [abs(own - other) for own, other in rates]
         ratios = [min(pair) / (max(pair) or 1) for pair in rates]
-        price = people.mean(self.prices(built.selected))
+        price = self.priced(people).mean(self.prices(built.selected))
         keeps_share, objections = self.keeps_share(built.selected), []
         if built.steps and not keeps_share:
             objections.append(Objection(why="selection"))
@@ -128,8 +133,9 @@ class Yardstick:
         """The figures for the record, among the people who test."""
         built, original, alpha, gap = candidate.built, self._original, self._split.alpha, self._gap(people)
         disparity, rate = gap.measure(built.selected), mean_of(people, built.selected, alpha)
-        auc, auc_before = (self._auc(model, people) for model in (built, original))
-        accuracy = mean_of(people, -self.prices(built.selected), alpha, step=1)
+        priced = self.priced(people)
+        auc, auc_before = (self._auc(model, priced) for model in (built, original))
+        accuracy = mean_of(priced, -self.prices(built.selected), alpha, step=1)
         return Alternative(
             change="; ".join(map(str, built.steps)) or "the original",
             recipe=built.steps,
@@ -138,13 +144,13 @@ class Yardstick:
             gap_interval=disparity.gap_interval,
             gap_change=gap.change(original.selected, built.selected),
             ratio=disparity.ratio,
-            performance=None if self._y_true is None else people.mean(1.0 * (built.selected == self._y_true)),
+            performance=None if self._y_true is None else priced.mean(1.0 * (built.selected == self._y_true)),
             performance_change=None if self._y_true is None else accuracy,
             changed=people.mean(1.0 * (built.selected != original.selected)),
             selection_rate=rate.value,
             selection_interval=None if rate.low is None or rate.high is None else (rate.low, rate.high),
-            auc=None if auc is None else people.mean(auc),
-            auc_change=None if auc is None or auc_before is None else mean_of(people, auc - auc_before, alpha),
+            auc=None if auc is None else priced.mean(auc),
+            auc_change=None if auc is None or auc_before is None else mean_of(priced, auc - auc_before, alpha),
             objections=candidate.objections,
         )
 

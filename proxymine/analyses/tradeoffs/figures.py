@@ -218,7 +218,7 @@ def alternatives_chart(result: Tradeoffs, named: Mapping[int, Alternative]) -> s
         axes.axvline(100 * result.limit, color=RULE, dashes=(4, 3))
         left, right = axes.get_xlim()
         axes.set(xlim=(left, right + (right - left) / 10), ylim=(0, 1.12 * axes.get_ylim()[1]))
-        price = "Accuracy lost, in points" if result.qualified else "Decisions changed, in %"
+        price = "Accuracy lost, in points" if result.priced_by_accuracy else "Decisions changed, in %"
         axes.set_xlabel(f"{price}. Left of the dashed line counts as comparable.")
         axes.figure.text(0, 1, "Size of the gap, in points", verticalalignment="top")
 

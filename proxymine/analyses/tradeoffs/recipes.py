@@ -180,7 +180,7 @@ class Builder:
         if step := given.get("reweight"):
             toward, against = map(str, sides if step.into == str(gap.group) else sides[::-1])
             matched.set_params(protected=gap.protected, toward=toward, against=against, strength=step.value)
-        return refitter.fit_matched(matched, self._split.fitting, groups)
+        return refitter.fit_matched(matched, self._split.labelled.fitting, groups)
 
     def _changes(self, steps: Recipe) -> list[Change]:
         """A fitted transformer for each step that changes the inputs, and last one for any other protected column."""

@@ -43,14 +43,14 @@ def labels_of(table: Table) -> dict[str, str]:
 class Refitter:
     """Fits the user's estimator again, on cells that are converted just as they are for the original."""
 
-    def __init__(self, dataset: Dataset, split: Split, scorer: Scorer, outcome: str) -> None:
-        """Raises ``InputError`` if this model cannot be refitted on these people."""
+    def __init__(self, dataset: Dataset, split: Split, scorer: Scorer, outcome: str, scores: Floats) -> None:
+        """``scores`` are the model's own. Raises ``InputError`` if it cannot be refitted on these people."""
         _check_refittable(scorer, split, outcome)
         table, settings = dataset.table, dataset.settings
         self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
         self._options = replace(settings, model_columns=())
         self.inputs, self._split, self._labels = scorer.summary.columns or (), split, labels_of(table)
-        self._target = self._outcomes(outcome, scorer, str(settings.favourable))
+        self._target = self._outcomes(outcome, scorer, str(settings.favourable), scores)
         self._surveyed = settings.surveyed
         self.weighted = self._surveyed and weight_parameter(self._estimator) is not None
         self._reader = own = EstimatorScorer(resolve(self._estimator, trust_pickle=False), table, settings)
@@ -135,14 +135,27 @@ class Refitter:
         if cells[meeting].nunique(dropna=False) != 1 or not untouched or cells[meeting].equals(before[meeting]):
             raise ModelError("The cells that the model receives do not meet the rule as the table was read.")
 
-    def _outcomes(self, outcome: str, scorer: Scorer, favourable: str) -> NDArray[Any]:
+    def _outcomes(self, outcome: str, scorer: Scorer, favourable: str, scores: Floats) -> NDArray[Any]:
         """Each row's target. A classifier of two classes keeps its own labels, however the table spells them."""
         classes = np.asarray(getattr(self._estimator, "classes_", ()))
         if len(classes) != 2:
             column = self._table.columns[outcome]
-            return np.asarray(column.values[column.codes].tolist())
+            values = np.asarray(column.values[column.codes].tolist())
+            return values if len(classes) else self._like_scores(values, scores, high=scorer.higher_is_favourable)
         scored = next((place for place in (0, 1) if is_label(classes[place], favourable)), int(np.argmax(classes)))
         return classes[np.where(self._split.y_true == scorer.higher_is_favourable, scored, 1 - scored)]
+
+    def _like_scores(self, values: NDArray[Any], scores: Floats, *, high: bool) -> NDArray[Any]:
+        """A regressor's target: the outcome, turned to run as its scores do, and on their scale if that is another."""
+        rows, good = self._split.everyone.rows, self._split.y_true
+        values = values if values.dtype.kind in "iuf" else good.astype(float)
+        known, own = values[rows], scores[rows]
+        least, most = known.min(), known.max()
+        if (known[good[rows]].mean() > known[~good[rows]].mean()) != high:
+            values = least + most - values
+        if np.mean((least <= own) & (own <= most)) < 0.5:
+            return np.asarray(np.interp(values, (least, most), (own.min(), own.max())))
+        return values
 
 
 def _check_refittable(scorer: Scorer, split: Split, outcome: str) -> None:

@@ -64,8 +64,8 @@ class RemedyEvaluator:
                 advance(1)
         treated = {finding for remedy in remedies for finding in remedy.findings}
         return Refits(
-            training_rows=len(split.training.rows),
-            rows=len(held_out.rows),
+            training_rows=len(split.labelled.training.rows),
+            rows=len(split.labelled.held_out.rows),
             weighted_fit=self.refitter.weighted,
             baseline=tuple(self._performance(baseline)),
             agreement=proportion(held_out, baseline.selected == original.selected, split.alpha),
@@ -112,8 +112,8 @@ class RemedyEvaluator:
         """For everyone and then each group: the model's figures or, with a baseline, its differences from that."""
         split, problem, before = self.split, self.problem, baseline or model
         groups = [(group.protected, group.group, among(split.held_out, group.inside)) for group in split.groups()]
-        for protected, group, people in [(None, None, split.held_out), *groups]:
-            if not len(people.rows):
+        for protected, group, members in [(None, None, split.held_out), *groups]:
+            if not len((people := split.with_outcome(members)).rows):
                 continue
             found, mean = self._metrics(people, model), partial(mean_of, people, alpha=split.alpha)
             if baseline:
@@ -126,10 +126,10 @@ class RemedyEvaluator:
                 accuracy=mean(found["accuracy"], step=1),
                 brier=mean(found["brier"]),
                 calibration=mean(found["calibration"]),
-                selection_rate=mean(found["selection_rate"], step=1),
+                selection_rate=mean_of(members, found["selection_rate"], split.alpha, step=1),
                 utility=mean(found["utility"], step=max(problem.cost, problem.benefit - problem.cost)),
-                gained=int((model.selected & ~before.selected)[people.rows].sum()),
-                lost=int((before.selected & ~model.selected)[people.rows].sum()),
+                gained=int((model.selected & ~before.selected)[members.rows].sum()),
+                lost=int((before.selected & ~model.selected)[members.rows].sum()),
             )
 
     def _metrics(self, people: Side, model: Assessment) -> dict[str, Floats]:

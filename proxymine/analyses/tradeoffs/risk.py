@@ -64,7 +64,7 @@ def define_problem(
     """How to read and value the model's scores for the table, and what it then makes of each row."""
     values = scores.values
     probable = values.min() >= 0 and values.max() <= 1 and not np.isin(values, (0, 1)).all()
-    probable = probable and _is_calibrated(split, values if scorer.higher_is_favourable else 1 - values)
+    probable = probable and _is_calibrated(split.labelled, values if scorer.higher_is_favourable else 1 - values)
     risk: Literal["score", "fitted"] = "score" if probable and not options.calibrate else "fitted"
     current: Literal["model", "costs", "budget"] = (
         "model" if scores.decisions is not None else "costs" if options.cost else "budget"
@@ -90,8 +90,8 @@ def assess(split: Split, scores: Scores, scorer: Scorer, problem: DecisionProble
     else:
         from sklearn.isotonic import IsotonicRegression
 
-        fit = IsotonicRegression(out_of_bounds="clip")
-        risk = fit.fit(oriented[training.rows], split.y_true[training.rows], training.weights).predict(oriented)
+        fit, known = IsotonicRegression(out_of_bounds="clip"), split.with_outcome(training)
+        risk = fit.fit(oriented[known.rows], split.y_true[known.rows], known.weights).predict(oriented)
     if problem.current == "costs":
         return Assessment(oriented, risk, risk >= problem.threshold, problem.threshold)
     if problem.current == "budget" or scores.decisions is None:
@@ -114,8 +114,9 @@ def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[G
     """For each group, the spread of its risks and its rates of selection and error, now and at the threshold."""
     most = float(quantiles(split.everyone, model.risk, 0.98))
     edges = np.linspace(0, next(top for top in _RANGES if top >= min(most, 1)), BINS + 1)[:-1].round(8)
-    for members in split.groups():
-        people, worthwhile = among(split.everyone, members.inside), model.risk >= threshold
+    for members in split.labelled.groups():
+        group, worthwhile = among(split.everyone, members.inside), model.risk >= threshold
+        people = split.with_outcome(group)
         shares = np.bincount(np.searchsorted(edges, model.risk[people.rows], side="right") - 1, people.weights, BINS)
         yield GroupRisk(
             protected=members.protected,
@@ -127,17 +128,17 @@ def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[G
                 Bin(threshold=edge, share=share)
                 for edge, share in zip(edges.tolist(), (shares / shares.sum()).tolist(), strict=True)
             ),
-            current=_rates(people, model.selected, split.y_true.astype(float), split.alpha),
-            at_threshold=_rates(people, worthwhile, split.y_true.astype(float), split.alpha),
-            ideal=_rates(people, worthwhile, model.risk, split.alpha),
+            current=_rates(split, group, model.selected, split.y_true.astype(float)),
+            at_threshold=_rates(split, group, worthwhile, split.y_true.astype(float)),
+            ideal=_rates(split, group, worthwhile, model.risk),
         )
 
 
-def _rates(people: Side, selected: Mask, qualified: Floats, alpha: float) -> Rates:
+def _rates(split: Split, group: Side, selected: Mask, qualified: Floats) -> Rates:
     """The rates of selection and error. ``qualified`` holds outcomes, or their probabilities."""
-    unqualified = 1 - qualified
+    people, unqualified, alpha = split.with_outcome(group), 1 - qualified, split.alpha
     return Rates(
-        selected=proportion(people, selected, alpha),
+        selected=proportion(group, selected, alpha),
         false_positives=proportion(people, selected, alpha, unqualified) if unqualified[people.rows].any() else None,
         false_negatives=proportion(people, ~selected, alpha, qualified) if qualified[people.rows].any() else None,
     )

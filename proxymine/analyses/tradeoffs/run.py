@@ -77,16 +77,17 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         with progress.step("Scoring the table"):
             original, assessed = _assess(dataset, split, scorer, options)
         if outcome and qualified and assessed and outcome.stated is None:
-            _check_direction(split, assessed[1], qualified)
+            _check_direction(split.labelled, assessed[1], qualified)
         searched = search_table("audit", dataset, scorer, progress)
         record = causal.annotate(audit_dataset(dataset, searched, scorer, progress).record, scorer, progress)
-        without_outcome = outcome.column.missing if outcome else 0
+        labelled, without_outcome = split.labelled, outcome.column.missing if outcome else 0
         found = Tradeoffs(
             settings=RecordedOptions(**vars(options), weights=settings.weights),
             qualified=format_rule(qualified) if qualified else None,
-            rows=len(split.everyone.rows),
+            rows=len(labelled.everyone.rows),
             rows_without_outcome=without_outcome,
-            rows_without_weight=table.rows - without_outcome - len(split.everyone.rows),
+            rows_without_weight=table.rows - without_outcome - len(labelled.everyone.rows),
+            selective_labels=split.has_selective_labels(original.selected),
             why_no_refits="No true outcome was named.",
         )
         refitter, chosen = None, None
@@ -98,13 +99,13 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 threshold=problem.threshold,
                 current=problem.current,
                 groups=tuple(group_risks(split, current, problem.threshold)),
-                frontiers=tuple(frontiers(split, current, problem, _recorded_decisions(dataset, split, notes))),
-                label_bias=second and label_bias(split, current.scores, *second),
+                frontiers=tuple(frontiers(labelled, current, problem, _recorded_decisions(dataset, labelled, notes))),
+                label_bias=second and label_bias(labelled, current.scores, *second),
             )
             try:
                 if record.model_error:
                     raise InputError("The model failed.")
-                refitter = Refitter(dataset, split, scorer, outcome.column.name)
+                refitter = Refitter(dataset, labelled, scorer, outcome.column.name, original.values)
                 evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem, refitter)
                 found = replace(
                     found, refits=evaluator.run(current, options.max_remedied, progress), why_no_refits=None
@@ -113,7 +114,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 found, refitter = replace(found, why_no_refits=str(error)), None
         if refitter:
             with progress.step("Refitting on parts of the table"), _noting(notes, "Stability was not measured."):
-                found = replace(found, stability=tuple(stability(dataset, record, split, scorer, refitter)))
+                found = replace(found, stability=tuple(stability(dataset, record, labelled, scorer, refitter)))
         if options.alternatives and not record.model_error:
             with _noting(notes, "No alternative was sought."):
                 search = AlternativeSearch(dataset, searched, record, split, original, refitter, options)
@@ -176,9 +177,11 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = bind_rule(parse_rule(found.qualified), dataset.table) if found.qualified else None
         split = split_people(dataset, qualified, found.settings.held_out)
-        split = split if found.alternatives_for.as_supplied else earlier_split(dataset, split)
+        split = split if found.alternatives_for.as_supplied else earlier_split(dataset, split.labelled)
         original, recipe = _assess(dataset, split, scorer, found.settings)[0], found.alternatives[number].recipe
-        refitter = Refitter(dataset, split, scorer, qualified.columns[0]) if found.refits and qualified else None
+        refitter = None
+        if found.refits and qualified:
+            refitter = Refitter(dataset, split.labelled, scorer, qualified.columns[0], original.values)
         builder = builder_for(dataset, split, original, refitter, found.alternatives_for)
         if unknown := [name for step in recipe for name in step.columns if name not in builder.inputs]:
             raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
@@ -199,6 +202,11 @@ def _check_direction(split: Split, current: Assessment, qualified: Rule) -> None
 
 def _warnings(found: Tradeoffs, settings: Settings) -> Iterator[str]:
     refits = found.refits
+    if found.selective_labels:
+        yield (
+            "Whether an outcome is known goes with the decision (selective labels), so accuracy cannot price a change. "
+            "Risks, errors, frontiers and refits describe only the people who have one."
+        )
     if refits and refits.agreement.share.value < UNLIKE:
         yield (
             f"Refitted unchanged, the estimator agrees with your model on only {refits.agreement.share.value:.1%} of "

@@ -1,7 +1,7 @@
 """The audit's population, split into people who fit a model, people who choose among models, and people held out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,8 @@ from proxymine.rules.text import format_rule
 
 CHOOSING = 0.3
 """Of the people who are not held out, the share on whom refitted models are compared."""
+SELECTIVE = 0.05
+"""The least difference that matters between the selected and the rest, in the share whose outcome is known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +39,35 @@ class Members:
 class Split:
     population: Population
     everyone: Side
-    """Those who have any weight and, if one is named, an outcome."""
+    """Those who have any weight."""
     outcomes: Mask | None
     """For each row of the table, whether it has the good outcome. None if no outcome is named."""
     held_out_share: float
     lots: Floats
     """A draw from 0 to 1 for each of everyone's rows, which is the same for all the rows of a person."""
+    known: Mask | None = None
+    """For each row of the table, whether it has an outcome. None if every row has, or if no outcome is named."""
+
+    @cached_property
+    def labelled(self) -> "Split":
+        """The same split of only those who have an outcome. Fits and errors need one; gaps and shares do not."""
+        if self.known is None:
+            return self
+        kept = self.known[self.everyone.rows]
+        return replace(self, everyone=self.everyone.take(kept), lots=self.lots[kept], known=None)
+
+    def with_outcome(self, people: Side) -> Side:
+        return people if self.known is None else among(people, self.known)
+
+    def has_selective_labels(self, selected: Mask) -> bool:
+        """Whether having an outcome goes with the decision: by enough to matter, and by Fisher's exact test."""
+        from scipy.stats import fisher_exact
+
+        if self.known is None:
+            return False
+        cells = np.bincount((2 * selected + self.known)[self.everyone.rows], minlength=4).reshape(2, 2)
+        shares = cells[:, 1] / cells.sum(axis=1).clip(1)
+        return bool(np.ptp(shares) > SELECTIVE and fisher_exact(cells).pvalue < self.alpha)
 
     @property
     def y_true(self) -> Mask:
@@ -99,13 +124,13 @@ class Split:
 
 
 def split_people(dataset: Dataset, qualified: Rule | None, held_out: float) -> Split:
-    """Split the people who have an outcome. ``qualified`` is the rule that the good outcome meets."""
+    """Split the people. ``qualified`` is the rule that the good outcome meets."""
     population = dataset.store.compute(_itself, dataset.population)
-    everyone, y_true = population.everyone, None
+    everyone, y_true, known = population.everyone, None, None
     if qualified:
-        everyone = population.side(dataset.table.columns[qualified.columns[0]].codes != MISSING)
+        known = dataset.table.columns[qualified.columns[0]].codes != MISSING
         y_true = covered(qualified, dataset.table)
-        if (good := y_true[everyone.rows]).all() or not good.any():
+        if (good := y_true[among(everyone, known).rows]).all() or not good.any():
             raise InputError(
                 f"{'Every' if good.any() else 'No'} row with an outcome and a weight meets {format_rule(qualified)}, "
                 "so no decision can be told from a better one.",
@@ -113,7 +138,7 @@ def split_people(dataset: Dataset, qualified: Rule | None, held_out: float) -> S
             )
     persons = pd.factorize(everyone.rows if everyone.persons is None else everyone.persons)[0]
     lots = np.random.default_rng(population.options.seed).random(persons.max() + 1)[persons]
-    return Split(population, everyone, y_true, held_out, lots)
+    return Split(population, everyone, y_true, held_out, lots, None if known is None or known.all() else known)
 
 
 def among(people: Side, rows: Mask) -> Side:

@@ -70,7 +70,7 @@ class Search:
             return f"{none} while it selects about as many people. {aside}"
         gain = f"among {tried} tried ({_change(best)}) narrows {gap}{self._figures(best)}."
         if best.chosen:
-            return f"The {'recommended model' if self.rival else 'best'} {gain}"
+            return " ".join([f"The {'recommended model' if self.rival else 'best'} {gain}", *self._reservations(best)])
         verdict = f"It is not recommended, since {self._against(best)}."
         return f"One model {gain} {verdict} {self._beside(self.rival)}" if self.rival else f"The best {gain} {verdict}"
 
@@ -99,8 +99,7 @@ class Search:
         if best.chosen and self.rival:
             yield self._beside(self.rival)
         if audit := best.audit:
-            red = [name for cause in audit.causes if cause.flag == "red" for name in cause.columns]
-            flags = f"has a red flag on {_names(red)}" if red else "has no red flag"
+            flags = f"has a red flag on {_names(best.red_columns)}" if best.red_columns else "has no red flag"
             which = "recommended" if best.chosen else "first" if self.rival else "changed"
             sentences = [f"The {which} model {'could not be audited' if audit.failure else flags}."]
             if audit.moved_to:
@@ -120,8 +119,9 @@ class Search:
         """How the models were compared."""
         found, group, reference = stored(self.record.tradeoffs), self.compared.group, self.compared.reference
         limit = f"A loss of up to {chosen_percent(found.limit)} of correct decisions counted as comparable."
-        if found.qualified is None:
-            limit = f"With no true outcome, a model may change up to {chosen_percent(found.limit)} of decisions."
+        if not found.priced_by_accuracy:
+            why = "Since outcomes are known only selectively" if found.selective_labels else "With no true outcome"
+            limit = f"{why}, a model may change up to {chosen_percent(found.limit)} of decisions."
         original = "The original is the model as it was handed over."
         if found.refits and not self.compared.as_supplied:
             original = "The original is the estimator, fitted again with no change."
@@ -158,8 +158,20 @@ class Search:
             return f"{words} among the people on whom the choice was made (not those held out)"
         return words
 
+    def _reservations(self, chosen: Alternative) -> Iterator[str]:
+        """What counts against the chosen model: a held-out price above the limit, and any red flag."""
+        limit, accuracy = stored(self.record.tradeoffs).limit, chosen.performance_change
+        if accuracy and -accuracy.value > limit:
+            yield f"Its held-out cost is above the {100 * limit:g} points allowed, though not clearly so."
+        if not accuracy and (chosen.changed or 0) > limit:
+            yield f"It kept within the {chosen_percent(limit)} allowed only among the people who chose."
+        if chosen.red_columns:
+            yield f"It keeps a red flag on {_names(chosen.red_columns)}."
+
     def _beside(self, rival: Alternative) -> str:
         against = self._against(rival) if rival.objections else "it was passed over, or not confirmed"
+        if not rival.objections and rival.red_columns:
+            against = f"it keeps a red flag on {_names(rival.red_columns)}"
         return f"Another model ({_change(rival)}) does more to narrow the gap{self._figures(rival)}, but {against}."
 
     def _figures(self, alternative: Alternative) -> str:
@@ -222,7 +234,7 @@ def _remedy_result(remedy: Remedy, found: Tradeoffs) -> str:
     name, change, scale, unit = "utility", everyone.utility, 1000, "per 1,000 people"
     if found.threshold == 0.5:
         name, change, scale, unit = "accuracy", everyone.accuracy, 100, "points"
-    if change.low is not None and change.high is not None:
+    if change.low is not None and change.high is not None and found.priced_by_accuracy:
         if change.low <= 0 <= change.high:
             parts.append(f"{name} could fall by up to {amount(-scale * change.low)} {unit}")
         else:

@@ -313,7 +313,7 @@ class Alternative:
     """The group's share selected, less the reference's."""
     ratio: float | None
     performance: float | None
-    """The share of decisions that are right. None without an outcome."""
+    """The share of decisions that are right, where the outcome is known. None without one, or with selective labels."""
     selection_rate: float
     gap_change: Estimate
     """Paired with the original, like ``performance_change``."""
@@ -333,6 +333,12 @@ class Alternative:
     """The share of decisions that differ from the original's."""
     card: str | None = None
     """For an audited alternative to a scorecard, the changed card as the text of a CSV file."""
+
+    @property
+    def red_columns(self) -> list[str]:
+        """The columns that have a red flag in its audit."""
+        causes = self.audit.causes if self.audit else ()
+        return [name for cause in causes if cause.flag == "red" for name in cause.columns]
 
     @property
     def keeps_share(self) -> bool:
@@ -377,6 +383,8 @@ class Tradeoffs:
     rows_without_outcome: int
     rows_without_weight: int
     """With an outcome, and a weight of 0."""
+    selective_labels: bool = False
+    """Having an outcome goes with the decision, so alternatives are priced as if there were none."""
     risk: Literal["score", "fitted"] | None = None
     """The score read as a probability, or an isotonic regression of the outcome on it."""
     threshold: float | None = None
@@ -400,9 +408,13 @@ class Tradeoffs:
         return best_of(self.alternatives)
 
     @property
+    def priced_by_accuracy(self) -> bool:
+        return bool(self.qualified) and not self.selective_labels
+
+    @property
     def limit(self) -> float:
-        """The accuracy that a comparable model may lose or, with no outcome, the decisions that it may change."""
-        return self.settings.comparable if self.qualified else self.settings.max_changed
+        """The accuracy that a comparable model may lose or, if that is no price, the decisions that it may change."""
+        return self.settings.comparable if self.priced_by_accuracy else self.settings.max_changed
 
 
 def best_of(alternatives: Sequence[Alternative]) -> Alternative | None:
