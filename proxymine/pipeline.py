@@ -16,7 +16,7 @@ from proxymine.capacity.results import Capacity, Proxy
 from proxymine.data.frames import Take
 from proxymine.data.table import Table
 from proxymine.dataset.dataset import Dataset, open_dataset
-from proxymine.errors import ModelError
+from proxymine.errors import InputError, ModelError
 from proxymine.findings.affected import affected_csv
 from proxymine.findings.conclusion import build_record
 from proxymine.findings.flags import flag_for
@@ -136,6 +136,9 @@ def examine_model(
     planner = Planner(table, population.characteristics, settings, inputs, population.y_true)
     scored = ScoredTable(table, scorer, planner.people.shuffled, progress, take)
     cuts = scored.select(top, take) if top else ()
+    if cuts and detail == "full" and all(cut.selected == cut.rows for cut in cuts):  # a refit may tie everybody
+        cause = f"All {sum(cut.rows for cut in cuts):,} people have a place in {top}, so no gap could show."
+        raise InputError(cause, "Give {top} fewer places.")
 
     schedule = Schedule(proxies, settings, scored.rows_left)
     people = min(schedule.direct_people, TEXTS) if scored.has_text else schedule.direct_people

@@ -155,6 +155,20 @@ def test_a_bad_top_is_refused(given, message):
         proxymine.mine(RECORDED, "sex", **({"decision": "score=high"} | given))
 
 
+@pytest.mark.parametrize(
+    ("card", "top"), [(CARD, 500), (CARD, "100%"), (CARD, "post: Captain=200, Lieutenant=100%"), (CARD[1:3], 199)]
+)
+def test_a_top_that_selects_everybody_by_a_models_score_is_refused(card, top):
+    with pytest.raises(InputError, match="All 200 people have a place"):
+        proxymine.audit(PEOPLE, "sex", model=card, favourable="high", top=top, **QUICK)
+
+
+@pytest.mark.parametrize(("top", "selected"), [(199, 199), ("post: Captain=200, Lieutenant=0", None)])
+def test_a_top_that_leaves_anybody_out_is_run(top, selected):
+    use = proxymine.audit(PEOPLE, "sex", model=CARD, favourable="high", top=top, **QUICK).record.use
+    assert sum(cut.selected for cut in use.top) == (selected or (PEOPLE.post == "Captain").sum())
+
+
 def test_a_cards_cut_bands_the_protected_column_and_differing_scores_are_placed(tmp_path):
     table = RECORDED.assign(score=RECORDED.score + 2 * (PEOPLE.club == "netball") * (PEOPLE.age > 40))
     result = proxymine.audit(table, "age", model=CARD, favourable="high", decision="score=high", **QUICK)

@@ -8,6 +8,7 @@ from pypdf import PdfReader
 
 from proxymine import load
 from proxymine.cli.main import main
+from proxymine.errors import InputError
 from tests.rendering import render
 from tests.tradeoffs.lending import applicants, chance, lender, weigh
 
@@ -82,6 +83,14 @@ def test_a_ranked_scorecard_needs_no_outcome_and_verifies(tmp_path, monkeypatch,
     assert "alternative.csv" in capsys.readouterr().out and (tmp_path / "out" / "alternative.csv").exists()
     assert "shrink club" in load("out").record.tradeoffs.best.change
     assert main(["verify", "out", "--model", "card.csv"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "whom"), [({"threshold": -1}, "everybody"), ({"threshold": 2}, "nobody"), ({"top": 500}, "everybody")]
+)
+def test_no_fairer_model_is_sought_for_one_that_decides_alike_for_all(given, whom):
+    with pytest.raises(InputError, match=f"selects {whom}.*Check `{next(iter(given))}`"):
+        weigh(applicants(300), chance, alternatives=3, **given)
 
 
 FRAGILE = """

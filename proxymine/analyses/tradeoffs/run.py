@@ -76,6 +76,10 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
         split = split_people(dataset, qualified, options.held_out)
         with progress.step("Scoring the table"):
             original, assessed = _assess(dataset, split, scorer, options)
+        if options.alternatives and original.selected.all() == original.selected.any():
+            whom = "everybody" if original.selected.all() else "nobody"
+            cause = f"The model selects {whom}, so its decisions have no gap for another model to narrow."
+            raise InputError(cause, "Check {}.", Setting("top" if settings.top else "threshold"))
         if outcome and qualified and assessed and outcome.stated is None:
             _check_direction(split.labelled, assessed[1], qualified)
         searched = search_table("audit", dataset, scorer, progress)
