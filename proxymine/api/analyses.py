@@ -9,10 +9,21 @@ from proxymine.analyses.causal.audit import audit_with_causes
 from proxymine.api.border import Place, Texts, public
 from proxymine.api.keywords import AuditKeywords, FinishAuditKeywords, MineKeywords, WriteQueriesKeywords
 from proxymine.data.relocate import find_unchanged
+from proxymine.errors import InputError
 from proxymine.exchange.finish import finish
 from proxymine.exchange.first import prepare_queries
 from proxymine.exchange.key import KEY_FILE, Key, key_file, read_key
-from proxymine.exchange.write import NOTE_FILE, QUERY_FILE, SEND_FOLDER, check_unused, write_exchange, write_second
+from proxymine.exchange.write import (
+    NOTE_FILE,
+    QUERY_FILE,
+    SEND_FOLDER,
+    WITHDRAWN,
+    WITHDRAWN_FILE,
+    check_unused,
+    withdraw_outdated,
+    write_exchange,
+    write_second,
+)
 from proxymine.plumbing.files import check_outputs
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.report.result import Result, unless_the_model_failed
@@ -185,9 +196,13 @@ def finish_exchange(
 ) -> tuple[Result, Path | None]:
     """The result, and the folder of the second query file if one is offered."""
     key, folder = read_key(place), key_file(place).parent
+    if key.first and (folder / WITHDRAWN_FILE).exists():
+        raise InputError(WITHDRAWN)
     if data is None and not key.first:
         data = find_unchanged(key.groundwork.data, [folder, folder / ".."])
     result, second = finish(key, returned, given.favourable, given.threshold, data, progress)
+    if not key.first and (exchange := result.record.exchange):
+        withdraw_outdated(folder, exchange.queries_sha256, exchange.returned_sha256)
     return result, write_second(second, folder) if second else None
 
 

@@ -18,13 +18,13 @@ from proxymine.app.command import as_flags, command_for
 from proxymine.app.job import OUT, Job
 from proxymine.app.problems import CardOffer, Problem, Unanswered, asked_beside, plainly, problem_from
 from proxymine.app.reading import Reading, read
-from proxymine.app.returned import Reply, read_reply
+from proxymine.app.returned import Reply, cached_key, read_reply
 from proxymine.data.export import as_csv
 from proxymine.data.readers.formats import written_lines
 from proxymine.data.readers.workbooks import sheet_names
 from proxymine.errors import InputError
 from proxymine.exchange.key import KEY_FILE
-from proxymine.exchange.write import SECOND_FOLDER
+from proxymine.exchange.write import SECOND_FOLDER, WITHDRAWN
 from proxymine.models.cards import is_card, read_card
 from proxymine.notices import Notice
 from proxymine.record.storage import RECORD_FILE
@@ -56,6 +56,8 @@ class Result:
     file: Stored
     made_by: Answers
     command: str = ""
+    withdrawn: bool = False
+    """It is a second query file, and the first has been finished anew since it was planned."""
 
 
 @dataclass(kw_only=True)
@@ -223,10 +225,16 @@ class Case:
         """Takes the scored query file, once it has passed its checks."""
         file = self.keep(name, content)
         with asked_beside("returned"):
-            self.answer(returned=file, **self._reply_in(file).expected())
+            if (reply := self._reply_in(file)) is None:
+                raise InputError(f"{name} was not taken. {WITHDRAWN}")
+            self.answer(returned=file, **reply.expected())
 
-    def _reply_in(self, file: str) -> Reply:
-        return read_reply(self.folder / file, tuple(self.folder / queries.file for queries in self.contents.queries))
+    def _reply_in(self, file: str) -> Reply | None:
+        """None if it answers only a query file that is withdrawn."""
+        withdrawn = [self.folder / queries.file for queries in self.contents.queries if queries.withdrawn]
+        offered = [self.folder / queries.file for queries in self.contents.queries if not queries.withdrawn]
+        reply = read_reply(self.folder / file, (*withdrawn, *offered))
+        return reply if reply.key in offered else None
 
     def run(self) -> None:
         """Starts what the answers ask for. Earlier results stay until it has succeeded."""
@@ -280,11 +288,24 @@ class Case:
             self.problem = self._problem_of(job.error, job.kind)
         elif job.kind != "queries":
             self.contents.report = self._result(job, job.folder / OUT / RECORD_FILE)
+            if job.kind == "finish":
+                self._withdraw_after(cached_key(job.folder / "exchange" / KEY_FILE).sent.sha256)
         for key in (job.folder / OUT / KEY_FILE, job.folder / "exchange" / SECOND_FOLDER / KEY_FILE):
             if key.exists() and not job.error:
                 new = self._result(job, key)
                 self.contents.queries = (*(old for old in self.contents.queries if old.file != new.file), new)
         self.cancel()
+
+    def _withdraw_after(self, finished: str) -> None:
+        """Withdraws the second files of the query file with this hash. One that is planned again comes back."""
+
+        def follows(queries: Result) -> bool:
+            first = cached_key(self.folder / queries.file).first
+            return first is not None and first.sha256 == finished
+
+        self.contents.queries = tuple(
+            replace(queries, withdrawn=True) if follows(queries) else queries for queries in self.contents.queries
+        )
 
     def _result(self, job: Job, file: Path) -> Result:
         return Result(self.keep(file.name, file.read_bytes()), self._running_for, job.command)

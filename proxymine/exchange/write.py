@@ -6,13 +6,18 @@ from pathlib import Path
 
 from proxymine.data.export import defuse
 from proxymine.errors import InputError
-from proxymine.exchange.key import KEY_FILE, Key
+from proxymine.exchange.key import KEY_FILE, Key, read_key
 from proxymine.exchange.query_file import FORMAT
 from proxymine.models.labels import DIRECTIONS
 from proxymine.plumbing.files import write_files
 
 SEND_FOLDER, QUERY_FILE, NOTE_FILE = "send", "queries.csv", "instructions.txt"
-SECOND_FOLDER = "second"
+SECOND_FOLDER, WITHDRAWN_FILE = "second", "withdrawn.txt"
+WITHDRAWN = (
+    "This second query file is withdrawn: it was planned from answers to the first file that have since been replaced, "
+    "and would bring them back. Use the newer second file, if one was offered. If the earlier answers were right, "
+    "finish the first file with them again."
+)
 
 
 def check_unused(folder: Path) -> None:
@@ -39,6 +44,16 @@ def write_second(key: Key, beside: Path) -> Path:
         if (folder / KEY_FILE).read_bytes() == key.to_json().encode():
             break
     return folder
+
+
+def withdraw_outdated(beside: Path, queries_sha256: str, returned_sha256: str) -> None:
+    """Of this query file's second exchanges, mark as withdrawn just those that were planned from other answers."""
+    for file in beside.glob(f"{SECOND_FOLDER}*/{KEY_FILE}"):
+        if (first := read_key(file).first) and first.sha256 == queries_sha256:
+            if first.returned.sha256 == returned_sha256:
+                file.with_name(WITHDRAWN_FILE).unlink(missing_ok=True)
+            else:
+                write_files(file.parent, {WITHDRAWN_FILE: WITHDRAWN + "\n"})
 
 
 def instructions(key: Key, name: str) -> str:

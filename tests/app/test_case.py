@@ -3,17 +3,20 @@
 import io
 import json
 import random
+import shutil
 import tempfile
 import zipfile
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from proxymine.app.answers import SELECTION, Answers
-from proxymine.app.case import Case
+from proxymine.app.case import Case, Result
 from proxymine.app.choices import Choices
 from proxymine.app.command import command_for, people_in_pool
 from proxymine.app.pages import draw
@@ -21,10 +24,11 @@ from proxymine.app.problems import Problem, Unanswered
 from proxymine.app.returned import Reply
 from proxymine.app.saving import download, open_saved
 from proxymine.cli.flags import settings_of
-from proxymine.cli.main import make_parser
+from proxymine.cli.main import main, make_parser
 from proxymine.dataset.dataset import open_dataset
 from proxymine.errors import InputError
 from proxymine.notices import Notice
+from tests.pipeline.test_routes import dated, duration
 
 CARD = (("attribute", "band", "points"), ("score", "each", "1"))
 
@@ -350,6 +354,83 @@ def test_only_what_differs_from_the_key_is_given_to_finish():
         with pytest.raises(Unanswered):
             scores.settings(Answers(returned_better="high", returned_cut=cut))
     assert scores.settings(Answers(returned_better="low", returned_cut="0.5"))["threshold"] == ["0.5"]
+
+
+class InlineJob(EchoJob):
+    """Runs the command in this process."""
+
+    def __init__(self, words, files, parent):
+        super().__init__(words, dict.fromkeys(words, b""), parent)
+        shutil.rmtree(self.folder / "report")
+        for name, content in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_bytes(content)
+        with chdir(self.folder):
+            assert main([*words, "--out=report"]) == 0
+        self.running = False
+
+
+def scored(sent, weight):
+    rows = pd.read_csv(sent)
+    return rows.assign(model_score=weight * duration(rows)).to_csv(index=False).encode()
+
+
+def test_a_second_query_file_is_withdrawn_when_the_first_answers_are_replaced(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("proxymine.app.case.Job", InlineJob)
+    monkeypatch.chdir(tmp_path)
+    dated().to_csv("t.csv", index=False)
+    words = "queries t.csv --protected sex --favourable high --depth 1 --query-budget 3000 --out asked"
+    assert main(words.split()) == 0
+    for name, weight in (("wrong.csv", 1), ("right.csv", 0)):
+        Path(name).write_bytes(scored("asked/send/queries.csv", weight))
+    assert main(["finish", "asked", "wrong.csv", "--out=a"]) == 0
+    Path("second.csv").write_bytes(scored("asked/second/send/queries.csv", 1))
+    for first, status in (("right.csv", 2), ("wrong.csv", 0)):
+        assert main(["finish", "asked", first, "--out=a"]) == 0
+        assert main(["finish", "asked/second", "second.csv", "--out=a"]) == status
+        assert ("is withdrawn" in capsys.readouterr().err) == bool(status)
+
+    def finish(name):
+        case.bring_returned(name, Path(name).read_bytes())
+        case.finish()
+        case.collect()
+
+    case = open_saved("key.json", Path("asked/key.json").read_bytes(), tmp_path)
+    case.answer(returned_table=case.keep("t.csv", Path("t.csv").read_bytes()))
+    for name in ("wrong.csv", "second.csv", "right.csv"):
+        finish(name)
+    case = open_saved(*download(case, "case"), tmp_path)
+    page = draw("report", case, {}, "/")
+    assert "Query file 2: withdrawn" in page and "number=2" not in page
+    with pytest.raises(Unanswered, match="is withdrawn"):
+        finish("second.csv")
+    assert not case.changed_since(case.contents.report)
+    finish("wrong.csv")
+    finish("second.csv")
+    assert json.loads(download(case, "record")[1])["exchange"]["second"]
+
+
+def test_a_selection_of_everybody_is_asked_again_beside_its_field(tmp_path):
+    model = {"route": "audit", "card": CARD, "model_better": "high", "model_selection": "top", "model_top": "500"}
+    case = case_of(staff("yes", "no", "no"), tmp_path, wanted=["yes"], **model)
+    case.run()
+    case.job.wait()
+    case.collect()
+    assert (case.problem.field, case.contents.report) == ("model_selection", None)
+    assert "All 60 people" in case.problem.message
+
+
+def test_going_back_warns_of_edits_to_the_card_and_open_cases_differ(tmp_path, monkeypatch):
+    monkeypatch.setattr("proxymine.app.saving.cached_record", lambda file: Mock(tradeoffs=None))
+    cases = {name: case_of(staff("yes", "no"), tmp_path, route="audit", card=CARD) for name in "ab"}
+    case = cases["b"]
+    case.contents.report = Result("0a/findings.json", case.answers)
+    case.answer(jurisdiction="us")
+    assert "erases your edits" not in draw("report", case, cases, "/")
+    case.answer(card=(*CARD, ("base", "", "-7")))
+    assert "erases your edits" in draw("report", case, cases, "/") and b"-7" in download(case, "card")[1]
+    start = draw("table", None, cases, "/")
+    assert "1. staff</a> (not yet run)" in start and "2. staff</a> (report made)" in start
 
 
 def saved_case(**changes):
