@@ -27,7 +27,7 @@ AWKWARD = "--id {id} {} {0!r"
 NOT_UTF8 = "The file is not UTF-8, so it was read as Windows-1252."
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
 MAKER = re.compile(r"(?:Notice|Unstated|(?:Input|AmbiguousColumn|Model|BatchTooLarge)Error)(\.of)?")
-COMMAND_LINES = ("cli/", "app/job.py", "app/launch.py", "gate/text.py")
+COMMAND_LINES = ("cli/", "app/job.py", "app/launch.py", "gate/text.py", "gate/statements.py")
 """These declare the flags, or write whole commands for a user or the page to run."""
 
 

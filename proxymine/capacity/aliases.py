@@ -21,7 +21,7 @@ from proxymine.data.table import Ints, Mask
 from proxymine.rules.groups import Target
 from proxymine.rules.space import NONE_OF, ONE_OF, WORD, Term, stack
 
-Inputs = frozenset[int | Term]
+Inputs = frozenset[int | tuple[int, str]]
 SAME_ROWS = 0.9  # Jaccard overlap
 INSIDE = 0.8  # of the way from the overlap that chance gives to complete containment
 INSIDE_SAME_COLUMNS = 0.6  # the same, for findings that share a column with the rule
@@ -258,8 +258,11 @@ def _within_limits(families: list[Family], limit: int) -> list[Family]:
 
 def _inputs(problem: SearchProblem, item: GradedRule) -> Inputs:
     """What a model must see to apply a rule: its columns, except that in a text each word is a feature of its own."""
-    terms = (problem.space.terms[number] for number in item.rule)
-    return frozenset(term if term.form == WORD else term.feature for term in terms)
+    inputs: set[int | tuple[int, str]] = set()
+    for term in (problem.space.terms[number] for number in item.rule):
+        phrase = problem.space.features[term.feature].words[term.bins[0]] if term.form == WORD else ""
+        inputs.update([(term.feature, word) for word in phrase.split()] or [term.feature])
+    return frozenset(inputs)
 
 
 def _keep_informative_aliases(problem: SearchProblem, family: Family) -> None:

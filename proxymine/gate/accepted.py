@@ -119,7 +119,16 @@ def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record
     ):
         if growth := measure.growth(0 if turned and then else then, sizes, entry.tolerance):
             return ["the harm now falls on the other side" if turned else f"{name} {growth}"]
+    for rule in (rule for rule in close_rules(cause, record) if flag_for(rule.grade, rule.use) != "none"):
+        decided = decisions(rule, same_people=entry.tolerance == EDITED)
+        if growth := _DECIDED.growth(entry.decisions.get(rule.text), [decided], _tolerance(entry, rule)):
+            return [f"the effect of {rule.text} {growth}"]
     return []
+
+
+def _tolerance(entry: CauseEntry, rule: Tested) -> float:
+    """The entry's own tolerance, or else the default, widened for a rule that few people meet."""
+    return RETRAINED * math.sqrt(max(WELL_FITTED / rule.rows, 1)) if entry.tolerance is None else entry.tolerance
 
 
 def changed_close_rules(entry: CauseEntry, cause: Cause, record: Record) -> list[str]:
@@ -128,14 +137,11 @@ def changed_close_rules(entry: CauseEntry, cause: Cause, record: Record) -> list
         ignored = rule.text in entry.ignored
         if ignored and flag_for(rule.grade, rule.use) == "red":
             return [f"the model now uses {rule.text}"]
-        tolerance = entry.tolerance
-        if tolerance is None and not ignored:
-            tolerance = RETRAINED * math.sqrt(max(WELL_FITTED / rule.rows, 1))
+        tolerance = entry.tolerance if ignored else _tolerance(entry, rule)
         unlisted = 0 if ignored else None
         in_percent = _PERCENT.growth(entry.percents.get(rule.text, unlisted), [percents(rule)], tolerance)
         in_scores = _EFFECT.growth(entry.effects.get(rule.text, unlisted), [effects(rule, record)], tolerance)
-        decided = decisions(rule, same_people=tolerance == EDITED)
-        if growth := in_percent or in_scores or _DECIDED.growth(entry.decisions.get(rule.text), [decided], tolerance):
+        if growth := in_percent or in_scores:
             return [f"the effect of {rule.text} {growth}"]
     return []
 

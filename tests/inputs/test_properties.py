@@ -94,7 +94,7 @@ def meets(cells, condition):
     if op == "not missing":
         return cells.notna()
     if op == "contains":
-        return cells.map(lambda cell: value in cell.lower().split())
+        return cells.map(lambda cell: f" {value} " in f" {cell.lower()} ")
     if op in COMPARISONS:
         return cells.notna() & getattr(operator, COMPARISONS[op])(cells, value)
     return cells.notna() & (cells.isin(value) == (op == "in"))
@@ -106,6 +106,7 @@ def test_the_printed_rule_selects_exactly_the_counted_rows(mine, seed):
     table, known = load_table(frame), frame["sex"].notna()
     listed = [item for finding in mine(frame, depth=3).findings for item in (finding, *finding.aliases)]
     assert {condition.column for item in listed for condition in item.conditions} >= {"pay", "start", "leave", "cv"}
+    assert not any(item.text.endswith(' rugby"') for item in listed)  # a phrase that only narrows the word
     for item in listed:
         rule = parse_rule(item.text)
         rows = np.logical_and.reduce([meets(frame[condition.column], condition) for condition in rule.conditions])
