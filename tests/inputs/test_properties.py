@@ -93,8 +93,9 @@ def meets(cells, condition):
         return cells.isna()
     if op == "not missing":
         return cells.notna()
-    if op == "contains":
-        return cells.map(lambda cell: f" {value} " in f" {cell.lower()} ")
+    if op.startswith("contains"):
+        phrases = value if op == "contains any" else [value]
+        return cells.map(lambda cell: any(f" {phrase} " in f" {cell.lower()} " for phrase in phrases))
     if op in COMPARISONS:
         return cells.notna() & getattr(operator, COMPARISONS[op])(cells, value)
     return cells.notna() & (cells.isin(value) == (op == "in"))
