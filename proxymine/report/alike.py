@@ -135,8 +135,8 @@ def among_alike(gap: Gap, *, with_points: bool = True) -> str:
     found = found or "there are too few to say"
     if model.models_disagree and model.linear:
         found = (
-            "two ways of allowing for the controls disagree. If they may act in curves and in combination, which fits "
-            f"the table best, {found}. If each simply adds its own effect, as is usual, {finding(model.linear)}"
+            "two ways of allowing for the controls disagree. If a control’s effect may bend or depend on another, "
+            f"which fits the table best, {found}. If each adds a steady effect, as is usual, {finding(model.linear)}"
         )
     rounded = ROUNDED * (must_round(gap) and lean(model) is not None and _has_figure(model, gap))
     return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, {found}.{rounded}"

@@ -122,7 +122,7 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
 
     shown, unsure = [gap for gap in gaps if gap.shown], [gap for gap in gaps if not gap.shown]
     pairs = max((gap.real.comparisons for gap in unsure), default=0)
-    why = f" once every comparison is allowed for (there are {pairs:,})" * (pairs > 1)
+    why = f" once every comparison is allowed for ({pairs:,} pairs of groups could have been compared)" * (pairs > 1)
     far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
     doubt = f"For {named(unsure)}, the gap {'passes two standard deviations, but ' * far}is not shown{why}." * bool(
         unsure

@@ -60,7 +60,7 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
         text = name(low.own)
         known = all(disclosure.share(side.rate, side.people).value is not None for side in (low.own, low.best))
         if known and not disclosure.coarse:
-            text += f", at {'about ' * (not disclosure.is_exact)}{decimal(low.ratio, 3 if low.ratio >= 0.795 else 2)}"
+            text += f" at {'about ' * (not disclosure.is_exact)}{decimal(low.ratio, 3 if low.ratio >= 0.795 else 2)}"
         if low.shown_against and low.shown_against != low.best:
             return f"{text} (beyond chance only against {name(low.shown_against)})"
         return text
@@ -71,8 +71,8 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
     worse = " Each is the worse of the two estimates." * gaps[0].estimated
     beyond = f" For {unsure}, the margin for chance reaches above four-fifths." * bool(unsure)
     return (
-        f"The best-treated group{scope}{',' * bool(scope)} is {name(best)} ({disclosure.people(best.people)}). The "
-        f"favourable outcome comes at under four-fifths of its rate for {'; '.join(named)}.{worse}{beyond}"
+        f"By {label(gap.protected)}{scope}, the highest rate of the favourable outcome is that of {name(best)} "
+        f"({disclosure.people(best.people)}). Under four-fifths of that rate: {'; '.join(named)}.{worse}{beyond}"
     )
 
 

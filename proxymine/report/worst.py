@@ -52,8 +52,8 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
         return (
-            "In the measure of the sentence in bold, no part of the table is shown to be worse than the whole. "
-            f"The annex gives the gap in {count(len(rows), 'part')} where it is shown too."
+            "In no part of the table is the gap shown to be wider than the one in bold. "
+            f"The annex gives {count(len(rows), 'part')} in which a gap is shown too."
         ) * bool(rows)
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns

@@ -28,7 +28,7 @@ def test_the_report_the_gate_and_new_yorks_table_give_one_impact_ratio():
     record = counted({"White": (1500, 3000), "Black": (630, 1500), "Asian": (270, 450)})
     assert {gap.reference for gap in record.disparity} == {"White"}
     assert min(group.impact_ratio for group in record.impact_ratios[0].groups) == pytest.approx(0.7)
-    ratio = "“Asian” (450 people). The favourable outcome comes at under four-fifths of its rate for “Black”, at 0.70."
+    ratio = "“Asian” (450 people). Under four-fifths of that rate: “Black” at 0.70."
     assert said(record, jurisdiction="us").count(ratio) == 3
     assert "“Black”, at about 0.7" in said(record, min_cell=5)
     audit = replace(records.audit(), disparity=tuple(replace(gap, source="model") for gap in record.disparity))
