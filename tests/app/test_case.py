@@ -465,3 +465,10 @@ def test_a_case_in_the_first_format_opens(tmp_path):
 def test_what_is_no_case_is_refused(content, tmp_path):
     with pytest.raises(InputError, match=r"other\.zip is not a case"):
         open_saved("other.zip", content, tmp_path)
+
+
+def test_a_case_that_was_saved_in_format_1_opens_whole(tmp_path):
+    saved = Path(__file__).parents[1] / "compatibility" / "case-format-1.zip"
+    case = open_saved(saved.name, saved.read_bytes(), tmp_path)
+    assert (case.title, case.answers.wanted, case.answers.card) == ("Staff promotions", ("yes",), CARD)
+    assert case.reading.table.rows == 60 and b"60 records" in download(case, "markdown")[1]
