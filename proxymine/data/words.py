@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
-from itertools import compress, count, product
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,6 @@ EDGE = " "
 """The token before a text's first, and after its last."""
 LONGEST_PHRASE = 3
 _FEWEST_USES = 5  # a rarer phrase could not be shown, and rare phrases far outnumber the words
-_ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
 _AT_WORDS = re.compile(f"({WORD.pattern})")
 _GONE = "\uffff"
 _GAP = re.compile(f" {_GONE}|{_GONE} ?")
@@ -49,6 +48,7 @@ class WordIndex:
 
     ``vocabulary`` numbers the words in sorted order, and after them the phrases that recur. ``lengths`` has the number
     of words in each, and ``held`` is a sparse array with a row for each text and a column for each of them.
+    The words of all texts lie end to end, with edges between: ``token_in`` and ``text_at`` say what is at each *place*.
     """
 
     def __init__(self, texts: Iterable[str]) -> None:
@@ -59,14 +59,14 @@ class WordIndex:
         is_word = np.array([bool(WORD.match(token)) for token in self.tokens])
         # Places count words and edges only. This says where each is among all the tokens.
         self._token_at = np.flatnonzero(is_word[self._stream] | (self._stream == self._tokens[EDGE]))
-        self._plain = self._stream[self._token_at]
-        self._token_uses = np.bincount(self._plain)
-        edges = self._plain == self._tokens[EDGE]
-        self._text_at = np.cumsum(edges, dtype=np.int32) - 1
-        names, self._places, self._uses = _find_words(self.tokens, is_word, self._plain)
+        self.token_in = self._stream[self._token_at]
+        self.token_uses = np.bincount(self.token_in)
+        edges = self.token_in == self._tokens[EDGE]
+        self.text_at = np.cumsum(edges, dtype=np.int32) - 1
+        names, self._places, self._uses = _find_words(self.tokens, is_word, self.token_in)
         self.vocabulary = {name: number for number, name in enumerate(names)}
         self.lengths = np.array([name.count(" ") + 1 for name in names], dtype=np.int8)
-        cells = self._text_at[self._places], self._uses
+        cells = self.text_at[self._places], self._uses
         self.held = csr_array((np.ones(len(self._uses), np.bool_), cells), (edges.sum() - 1, len(names)))
         self._by_word = self.held.tocsc()
 
@@ -82,10 +82,10 @@ class WordIndex:
         if (number := self.vocabulary.get(word)) is not None:
             return np.asarray(self._by_word.indices[self._by_word.indptr[number] : self._by_word.indptr[number + 1]])
         first, *rest = (self._tokens.get(token, -1) for token in word.split(" "))
-        places = np.flatnonzero(self._plain == first) if rest else np.empty(0, np.int64)
+        places = np.flatnonzero(self.token_in == first) if rest else np.empty(0, np.int64)
         for offset, token in enumerate(rest, start=1):
-            places = places[self._plain[places + offset] == token]
-        return np.unique(self._text_at[places])
+            places = places[self.token_in[places + offset] == token]
+        return np.unique(self.text_at[places])
 
     def tally(self, people: NDArray[Any]) -> NDArray[np.int64]:
         """The people who hold each word, given those who have each text."""
@@ -106,34 +106,14 @@ class WordIndex:
         counts = self._neighbours
         return np.asarray(counts @ counts[[word]].toarray().ravel() / (self._norms * self._norms[word]))
 
-    def collocations(self, word: int) -> Iterator[tuple[str, NDArray[np.int32], NDArray[np.int32]]]:
-        """Each run that the word nearly always stands in, from the shortest whole one, such as "bryn mawr".
-
-        With each come the tokens before its uses, and those after them.
-        """
+    def places_of(self, word: int) -> NDArray[Any]:
+        """Where each use of the word starts."""
         order, starts = self._by_use
-        places = self._places[order[starts[word] : starts[word + 1]]]
-        uses, places = len(places), places[:: len(places) // 1000 + 1]
-        own = self._plain[places[0] : places[0] + self.lengths[word]].tolist()
-        sides = self._outwards(places, -1, uses), self._outwards(places + len(own) - 1, 1, uses)
-        for (left, before), (right, after) in product(*sides):
-            yield " ".join(self.tokens[token] for token in (*left[::-1], *own, *right)), before, after
+        return np.asarray(self._places[order[starts[word] : starts[word + 1]]])
 
-    def _outwards(self, places: NDArray[Any], step: int, uses: int) -> Iterator[tuple[list[int], NDArray[np.int32]]]:
-        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond.
-
-        A run never ends before a word that has hardly more ``uses`` than it, since that is found nowhere else.
-        """
-        run: list[int] = []
-        while True:
-            tokens, counts = np.unique(self._plain[places + step], return_counts=True)
-            token = tokens[counts.argmax()]
-            ends = counts.max() < _ALWAYS * len(places) or token == self._tokens[EDGE] or len(run) == _REACH
-            if ends or _ALWAYS * self._token_uses[token] > uses:
-                yield run, self._stream[self._token_at[places] + step]
-            if ends:
-                return
-            run, places = [*run, token], places[self._plain[places + step] == token] + step
+    def beside(self, places: NDArray[Any], step: int) -> NDArray[np.int32]:
+        """The token, which may be a mark, just before (-1) or after (1) each place."""
+        return np.asarray(self._stream[self._token_at[places] + step])
 
     @cached_property
     def _by_use(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -146,7 +126,7 @@ class WordIndex:
         from scipy.sparse import csr_array
 
         width, last = len(self._tokens), self._places + self.lengths[self._uses] - 1
-        before, after = self._stream[self._token_at[self._places] - 1], self._stream[self._token_at[last] + 1]
+        before, after = self.beside(self._places, -1), self.beside(last, 1)
         cells = np.tile(self._uses, 2), np.append(before, after + width)
         return csr_array((np.ones(2 * len(after)), cells), (len(self.vocabulary), 2 * width))
 
@@ -207,16 +187,16 @@ def words_in(text: str, words: Collection[str]) -> list[str]:
     return sorted({word for _, _, word in uses_of(words, text)})
 
 
-def replace_words(text: str, new: Mapping[str, str], most: int | None = None) -> str:
-    """The text with each of these words replaced, with its capitals, up to ``most`` times. An empty word deletes."""
+def replace_words(
+    text: str, new: Mapping[str, str], most: int | None = None, spell: Callable[[str, str], str] | None = None
+) -> str:
+    """The text with each of these words replaced, up to ``most`` times. An empty word deletes.
+
+    ``spell`` is given a new word and the letters that it replaces, and says how to write it.
+    """
     text = unicodedata.normalize("NFC", text)
     for start, end, old in reversed(uses_of(new, text)[:most]):
-        if new[old] != old:
-            text = text[:start] + _with_capitals(new[old] or _GONE, text[start:end]) + text[end:]
+        if (word := new[old]) != old:
+            written = spell(word, text[start:end]) if spell and word else word
+            text = text[:start] + (written or _GONE) + text[end:]
     return _GAP.sub("", text)
-
-
-def _with_capitals(word: str, model: str) -> str:
-    if model.isupper() and len(model) > 1:
-        return word.upper()
-    return word[0].upper() + word[1:] if model[0].isupper() else word

@@ -1,42 +1,126 @@
-"""Which runs of words can stand in each other's place, whatever their lengths: "Bryn Mawr" and "Wabash"."""
+"""Which runs of words can stand in each other's place, whatever their lengths: "Bryn Mawr" and "Wabash".
 
-from collections.abc import Iterable
+A *stretch* is a piece of a text that gives a side away, and is never cut: "Society of Women Engineers". A *run* is a
+stretch with none or some of the ordinary words that it nearly always has around it: "at Wabash College".
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from proxymine.data.words import WordIndex
+from proxymine.data.table import Ints
+from proxymine.data.words import EDGE, WordIndex
 
 NEARLY_BEST = 0.8
+_ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
+_WIDEST_GAP = 2  # "of the"
+_STOPS = frozenset(".,;:!?()|•")
+
+
+class Stretches:
+    """Where the texts have ``revealing`` words. Those that touch, or are never found apart, make one stretch."""
+
+    def __init__(self, index: WordIndex, revealing: Iterable[int]) -> None:
+        self.index = index
+        self._marked, joins_next = np.zeros((2, len(index.token_in)), np.bool_)
+        for word in revealing:
+            places = index.places_of(word)[:, None] + np.arange(index.lengths[word])
+            self._marked[places] = joins_next[places[:, :-1]] = True
+        touching = np.flatnonzero(self._marked[:-1] & self._marked[1:])
+        joins_next[touching] |= np.array(
+            [index.tokens[token] not in _STOPS for token in index.beside(touching, 1)], bool
+        )
+        for first, last in self._inseparable(*self._bounds(joins_next)):
+            self._marked[first:last] = joins_next[first:last] = True
+        self._firsts, self._lasts = self._bounds(joins_next)
+
+    def of(self, word: int) -> dict[str, Ints]:
+        """The stretches that hold a word, commonest first, each with the places where it starts."""
+        firsts = self.index.places_of(word)
+        firsts = firsts[:: len(firsts) // 1000 + 1].copy()
+        lasts = firsts + self.index.lengths[word] - 1
+        for places, bounds in ((firsts, self._firsts), (lasts, self._lasts)):
+            inside = self._marked[places]
+            places[inside] = bounds[np.searchsorted(self._lasts, places[inside])]
+        found = defaultdict(list)
+        for first, last in dict.fromkeys(zip(firsts.tolist(), lasts.tolist(), strict=True)):
+            found[self._name(first, last)].append(first)
+        return {name: np.array(found[name]) for name in sorted(found, key=lambda name: (-len(found[name]), name))}
+
+    def runs(self, stretch: str, places: Ints) -> Iterator[tuple[str, Any, Any]]:
+        """Each run of a stretch, from the shortest whole one, with the tokens before its uses and those after."""
+        sides = self._outwards(places, -1), self._outwards(places + stretch.count(" "), 1)
+        for (left, before), (right, after) in product(*sides):
+            yield " ".join([*left[::-1], stretch, *right]), before, after
+
+    def _outwards(self, places: Ints, step: int) -> Iterator[tuple[list[str], Any]]:
+        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond.
+
+        A run never enters another stretch, and never ends before a word that is found hardly anywhere else.
+        """
+        index, uses = self.index, len(places)
+        run: list[str] = []
+        while True:
+            following = index.token_in[places + step]
+            token = np.bincount(following).argmax()
+            onward = places[(following == token) & ~self._marked[places + step]] + step
+            ends = len(onward) < _ALWAYS * len(places) or index.tokens[token] == EDGE or len(run) == _REACH
+            if ends or _ALWAYS * index.token_uses[token] > uses:
+                yield run, index.beside(places, step)
+            if ends:
+                return
+            run, places = [*run, index.tokens[token]], onward
+
+    def _bounds(self, joins_next: Any) -> tuple[Ints, Ints]:
+        """The first and the last place of each stretch."""
+        return np.flatnonzero(self._marked & ~np.roll(joins_next, 1)), np.flatnonzero(self._marked & ~joins_next)
+
+    def _inseparable(self, firsts: Ints, lasts: Ints) -> Iterator[tuple[int, int]]:
+        """The bounds of each two stretches, a word or two apart, of which hardly any text has one without both."""
+        text_at, spans = self.index.text_at, list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+        holders = Counter(name for name, _ in {(self._name(*span), text_at[span[0]]) for span in spans})
+        pairs = defaultdict(list)
+        for left, right in pairwise(spans):
+            if right[0] - left[1] <= _WIDEST_GAP + 1 and text_at[left[0]] == text_at[right[0]]:
+                pairs[self._name(*left), self._name(*right), self._name(left[0], right[1])].append((left[0], right[1]))
+        for (first_half, second_half, _), uses in pairs.items():
+            if len(uses) >= _ALWAYS * max(holders[first_half], holders[second_half]):
+                yield from uses
+
+    def _name(self, first: int, last: int) -> str:
+        return " ".join(self.index.tokens[token] for token in self.index.token_in[first : last + 1].tolist())
 
 
 class Runs:
-    """The collocations of some words, with their neighbours."""
+    """The runs of some stretches, with their neighbours. ``places`` says where each stretch starts."""
 
-    def __init__(self, index: WordIndex, words: Iterable[int]) -> None:
-        self._index = index
-        found = [(word, *run) for word in words for run in index.collocations(word)]
+    def __init__(self, stretches: Stretches, places: Mapping[str, Ints]) -> None:
+        self._stretches = stretches
+        found = [(stretch, *run) for stretch in places for run in stretches.runs(stretch, places[stretch])]
         found.sort(key=lambda run: run[1].count(" "))
-        self.words, self.names = [run[0] for run in found], [run[1] for run in found]
+        self.cores, self.names = [run[0] for run in found], [run[1] for run in found]
         self.sides = [self._shares([run[side] for run in found]) for side in (2, 3)]
 
-    def in_place_of(self, word: int, *, alone: bool) -> tuple[str, dict[int, str]]:
-        """The shortest run of another word that has the neighbours of some of these, and the shortest of each of those.
+    def in_place_of(self, stretch: str, places: Ints, *, alone: bool) -> tuple[str, dict[str, str]]:
+        """The shortest run of another stretch with the neighbours of some of these, and the shortest of each of those.
 
-        Two runs have the same neighbours if the mean of the cosines on the two sides is high. A word that is
+        Two runs have the same neighbours if the mean of the cosines on the two sides is high. A stretch that is
         to stand ``alone`` has its shortest run.
         """
-        own = Runs(self._index, [word])
+        own = Runs(self._stretches, {stretch: places})
         before, after = (ours @ theirs.T for ours, theirs in zip(own.sides, self.sides, strict=True))
         fits = (before + after).toarray() / 2 >= NEARLY_BEST
         shortest = 0 if alone else int(fits.any(axis=1).argmax())
         longest_first = np.flatnonzero(fits[shortest])[::-1]
-        return own.names[shortest], {self.words[run]: self.names[run] for run in longest_first}
+        return own.names[shortest], {self.cores[run]: self.names[run] for run in longest_first}
 
     def _shares(self, neighbours: list[Any]) -> Any:
         """A sparse row of length one for each run, from the counts of the tokens on one side of it."""
         rows = np.repeat(np.arange(len(neighbours)), list(map(len, neighbours))) if neighbours else np.empty(0, int)
         cells = rows, np.concatenate([rows[:0], *neighbours])
-        counts = csr_array((np.ones(len(rows)), cells), (len(neighbours), len(self._index.tokens)))
+        counts = csr_array((np.ones(len(rows)), cells), (len(neighbours), len(self._stretches.index.tokens)))
         return csr_array(counts / np.sqrt(counts.power(2).sum(axis=1))[:, None])

@@ -3,7 +3,8 @@
 Each revealing word becomes a *mirror*: a word that only the other side has, between the same neighbours. The placebo
 takes a word from the person's own side instead. Where the other side has no mirror, the word is deleted or inserted,
 and the placebo does that to the text's most ordinary word. A phrase counts as a word. Where only longer runs have
-the same neighbours, as "Bryn Mawr" and "Wabash" do, the whole runs change places.
+the same neighbours, as "Bryn Mawr" and "Wabash" do, the whole runs change places. What is put in is
+spelt as its holders spell it.
 """
 
 import re
@@ -11,10 +12,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import groupby
+from functools import cache, cached_property
+from itertools import chain, groupby, islice
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +25,21 @@ from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
 from proxymine.data.words import EDGE, TOKEN, WORD, fold, parts_of, replace_words, uses_of, words_in
 from proxymine.settings.thresholds import MIRROR
 from proxymine.use.results import WordSwap
-from proxymine.use.runs import NEARLY_BEST, Runs
+from proxymine.use.runs import NEARLY_BEST, Runs, Stretches
 
 ALIKE = 0.3
 """Two words share a setting if the cosine of their neighbours' counts is so high, and near to the best mirror's."""
 _EXAMPLES, _AROUND = 3, 5
-Pool = Mapping[str, int]
+Pool = Mapping[str, float]
 """Words, each with the number of people who hold it."""
+
+
+class _Place(NamedTuple):
+    """A run of the criterion's, the people who hold it, and what the other side has in its place."""
+
+    run: str
+    holders: float
+    mirrors: Pool
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +51,7 @@ class Swaps:
     """A text meets the criterion if it has one word of each."""
     barred: Mask
     _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict)
-    _spellings: dict[str, str] = field(default_factory=dict)
+    _spellings: dict[str, Counter[str]] = field(default_factory=dict)
 
     def texts(self, row: int, source: int, *, meeting: bool) -> tuple[str, str]:
         """The text of ``row`` on the side of ``source``, and its placebo. The two are equally long."""
@@ -84,15 +93,17 @@ class Swaps:
         return changed, self._as_many_words(placebo, changed)
 
     def _replaced(self, text: str, new: Mapping[str, str]) -> str:
-        return replace_words(text, {old: self._spelt(word) for old, word in new.items() if word != old})
+        return replace_words(text, new, spell=self._spelt)
 
-    def _spelt(self, word: str) -> str:
-        """A phrase with the marks and capitals that it usually has."""
-        if " " in word and word not in self._spellings:
-            texts = self.column.values[self.column.words.holders(word)]
-            found = Counter(text[start:end] for text in _some(texts, 20) for start, end, _ in uses_of({word}, text))
-            self._spellings[word] = max(found, key=found.__getitem__, default=word)
-        return self._spellings.get(word, word)
+    def _spelt(self, word: str, old: str) -> str:
+        """The word as most of its holders write it, or most of those who have capitals where ``old`` has."""
+        if word not in self._spellings:
+            texts = _some(self.column.values[self.column.words.holders(word)], 20)
+            self._spellings[word] = Counter(
+                text[start:end] for text in texts for start, end, _ in uses_of({word}, text)
+            )
+        found = self._spellings[word]
+        return max(found, key=lambda new: (_capitals(new) == _capitals(old), found[new]), default=word)
 
     def _as_many_words(self, placebo: str, changed: str) -> str:
         """The placebo with its most ordinary words repeated or deleted, until it has as many as the changed text."""
@@ -123,46 +134,72 @@ class Swaps:
         return index.tally(self.column.counts_among(~self.barred)), index.tally(self.column.counts_among(self.barred))
 
     @cached_property
-    def _places(self) -> dict[str, tuple[str, Pool]]:
-        """For each of the criterion's words, the run that goes with it, and what the other side has in its place."""
+    def _places(self) -> dict[str, list[_Place]]:
+        """For each of the criterion's words, the runs that it stands in, commonest first."""
         index, (own, theirs) = self.column.words, self._holders
         names, share = list(index.vocabulary), float(self.barred.mean())
         numbers = [index.vocabulary[word] for word in self.words if word in index.vocabulary]
         showable = self.column.word_counts > 0
+        rare_here, proven = self._one_sided(own, theirs, share)
+        rare_there, proven_ours = self._one_sided(theirs, own, 1 - share)
+        stretches = Stretches(index, self._stems(rare_here, proven) + self._stems(rare_there, proven_ours))
         showable[numbers] = False
-        rare_here = own * share <= MIRROR * theirs * (1 - share)
-        # Among many words some are one-sided by chance. Fewer than one in twenty columns has one that is this much so.
-        proven = bdtr(own, own + theirs, 1 - share) * np.bincount(index.lengths, showable)[index.lengths] <= 0.05
-        stems = np.flatnonzero(showable & rare_here & (proven | (index.lengths == 1))).tolist()
-        runs = Runs(index, [stem for stem in stems if not _has_part_in(names[stem], index.vocabulary, rare_here)])
-        places: dict[str, tuple[str, Pool]] = {word: (word, {}) for word in self.words}
-        for number in numbers:
-            likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
+        stems = self._stems(rare_here, showable & (proven | (index.lengths == 1)))
+        stretches_of = cache(stretches.of)
+        runs = Runs(stretches, {name: starts for stem in stems for name, starts in stretches_of(stem).items()})
+
+        def place(number: int, stretch: str, starts: Ints, likeness: NDArray[np.float64]) -> _Place:
             alike = likeness >= max(ALIKE, NEARLY_BEST * likeness[rare_here].max(initial=0))
-            fitting = alike & (likeness >= NEARLY_BEST)
-            run, mirrors = runs.in_place_of(number, alone=bool((fitting & rare_here).any()))
+            fitting = alike & (likeness >= NEARLY_BEST) & (stretch == names[number])
+            run, mirrors = runs.in_place_of(stretch, starts, alone=bool((fitting & rare_here).any()))
             if mirrors:  # a word that fits on one side only would make a text that nobody has
-                alike &= (fitting & (run == names[number])) | ~rare_here
-                alike[list(mirrors)] = True
+                alike &= (fitting & (run == stretch)) | ~rare_here
+                alike[[stem for stem in stems if not mirrors.keys().isdisjoint(stretches_of(stem))]] = True
             # Rare names prove nothing one by one, but together they are most of what the other side has there.
             lopsided = 2 * theirs[alike & rare_here].sum() > max(theirs[alike].sum(), own[number])
-            chosen = np.flatnonzero(alike & rare_here & (proven | (lopsided and len(self.words) > 1))).tolist()
-            pool = {mirrors.get(mirror, names[mirror]): int(theirs[mirror]) for mirror in chosen}
-            places[names[number]] = run if pool and mirrors else names[number], pool
+            pool = {}
+            for mirror in np.flatnonzero(alike & rare_here & (proven | (lopsided and len(self.words) > 1))).tolist():
+                for name, people in _shared_out(theirs[mirror], stretches_of(mirror)).items():
+                    if not mirrors or name in mirrors or (name == names[mirror] and fitting[mirror]):
+                        pool[mirrors.get(name, name)] = people
+            holders = _shared_out(max(own[number], 1), stretches_of(number))[stretch]
+            return _Place((run if mirrors else stretch) if pool else names[number], holders, pool)
+
+        places = {word: [_Place(word, 1, {})] for word in self.words}
+        for number in numbers:
+            likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
+            places[names[number]] = [place(number, *stretch, likeness) for stretch in stretches_of(number).items()]
         return places
+
+    def _one_sided(self, few: Ints, many: Ints, share: float) -> tuple[Mask, Mask]:
+        """The words that one side all but never has, and those that it has too seldom for chance.
+
+        ``few`` and ``many`` count the holders on that side and on the other, which has this ``share`` of the people.
+        """
+        lengths, showable = self.column.words.lengths, self.column.word_counts > 0
+        # Among many words some are one-sided by chance. Fewer than one in twenty columns has one that is this much so.
+        proven = bdtr(few, few + many, 1 - share) * np.bincount(lengths, showable)[lengths] <= 0.05
+        return few * share <= MIRROR * many * (1 - share), proven & showable
+
+    def _stems(self, one_sided: Mask, among: Mask) -> list[int]:
+        """The one-sided words ``among`` some, without the phrases that only hold a shorter one."""
+        vocabulary = self.column.words.vocabulary
+        names, found = list(vocabulary), np.flatnonzero(one_sided & among).tolist()
+        return [word for word in found if not _has_part_in(names[word], vocabulary, one_sided)]
 
     @cached_property
     def _mirrors(self) -> dict[str, Pool]:
-        """The mirrors of each run, and of each word for the few texts that have it outside its run."""
-        return {old: pool for word, (run, pool) in self._places.items() for old in (word, run)}
+        """The mirrors of each run, and of each word for the few texts that have it outside its runs."""
+        outside = {word: places[0].mirrors for word, places in self._places.items()}
+        return outside | {run: pool for places in self._places.values() for run, _, pool in places if pool}
 
     @cached_property
     def _originals(self) -> dict[str, Pool]:
         """For each mirror, the criterion's runs in whose place it stands."""
-        pools: dict[str, dict[str, int]] = {}
-        for word, (run, mirrors) in self._places.items():
+        pools: dict[str, dict[str, float]] = {}
+        for run, holders, mirrors in chain(*self._places.values()):
             for mirror in mirrors:
-                pools.setdefault(mirror, {})[run] = max(self._held_by(word), 1)
+                pools.setdefault(mirror, {})[run] = holders
         return dict(pools)
 
     def _held_by(self, word: str) -> int:
@@ -177,9 +214,9 @@ class Swaps:
         if not known:
             return WordSwap()
         examples = sorted(known, key=lambda word: (-self._held_by(word), word))[:_EXAMPLES]
-        runs = {word: run if self._is_showable(run := self._places[word][0]) else word for word in known}
-        run, pool = runs[examples[0]], self._mirrors[examples[0]]
-        mirrors = sorted(filter(self._is_showable, pool), key=lambda word: (-pool[word], word))[:_EXAMPLES]
+        runs = {word: run if self._is_showable(run := self._places[word][0].run) else word for word in known}
+        run, pool = runs[examples[0]], self._places[examples[0]][0].mirrors
+        mirrors = islice(filter(self._is_showable, sorted(pool, key=lambda word: (-pool[word], word))), _EXAMPLES)
         windows = self._windows(frozenset(runs.values()))
         spelt = {" ".join(WORD.findall(fold(window[_AROUND]))): window[_AROUND] for window in windows}
         first = spelt.get(run, run)
@@ -203,7 +240,10 @@ class Swaps:
         return f"{side} “{token}”" if self._is_showable(token) else f"{side} a rare word"
 
     def _is_showable(self, text: str) -> bool:
-        places = map(self.column.words.vocabulary.get, (fold(text), *fold(text).split()))
+        index, words = self.column.words, fold(text).split()
+        if len(words) > 1 and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
+            return False
+        places = map(index.vocabulary.get, (fold(text), *words))
         return all(place is None or self.column.word_counts[place] for place in places)
 
     def _windows(self, words: Collection[str]) -> list[list[str]]:
@@ -227,6 +267,16 @@ class Swaps:
 
 def _some(texts: NDArray[Any], most: int) -> list[str]:
     return [unicodedata.normalize("NFC", str(text)) for text in texts[:: len(texts) // most + 1]]
+
+
+def _capitals(word: str) -> tuple[bool, bool]:
+    return word[0].isupper(), word.isupper()
+
+
+def _shared_out(people: int, stretches: Mapping[str, Ints]) -> Pool:
+    """A word's holders, divided among its stretches by how often each is used."""
+    uses = sum(map(len, stretches.values()))
+    return {name: people * len(starts) / uses for name, starts in stretches.items()}
 
 
 def _has_part_in(word: str, vocabulary: Mapping[str, int], marked: Mask) -> bool:

@@ -44,14 +44,10 @@ def test_a_set_of_words_is_read_as_it_is_written():
         assert format_rule(parse_rule(text)) == text
 
 
-def test_a_word_is_replaced_with_its_capitals():
-    assert replace_words("Amy, AMY and amy; not Amyl", {"amy": "ian"}) == "Ian, IAN and ian; not Amyl"
-
-
 def test_a_phrase_is_replaced_whole_whatever_marks_part_its_words():
     text = "At St. Mary, ST-MARY or St & Mary; not St Marys"
-    assert replace_words(text, {"st mary": "wabash"}) == "At Wabash, WABASH or Wabash; not St Marys"
-    assert replace_words(text, {"at st mary": "", "mary": "Anne, Jr"}).startswith(", ST-ANNE, JR or")
+    assert replace_words(text, {"st mary": "Wabash"}) == "At Wabash, Wabash or Wabash; not St Marys"
+    assert replace_words(text, {"at st mary": "", "mary": "Anne, Jr"}).startswith(", ST-Anne, Jr or")
 
 
 def test_the_index_finds_common_and_rare_phrases_as_a_regular_expression_does():
@@ -88,6 +84,44 @@ def test_whole_runs_of_any_length_change_places(hers, his):
     assert (hers,) in [finding.use.swap.mirrors for finding in result.findings]
     assert not red(proxymine.audit(table, "sex", model=lambda rows: rows["cv"].str.split().str.len(), **SETTINGS))
     assert len(red(proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, hers), **SETTINGS))) == 1
+
+
+@pytest.mark.parametrize(
+    ("hers", "his"),
+    [
+        ("Girl Guides|Society of Women Engineers", "Boy Scouts|Sons of Norway"),
+        ("Delta Gamma|Kappa Kappa Gamma", "Sigma Chi|Beta Theta Pi"),
+        ("Smith College|College of Saint Benedict", "Wabash College|Saint Johns University"),
+        ("LaToya|MHC|Gößwina|Anne-Marie", "DeShawn|VMI|O’Neil|Alan"),
+        ("Amy, AMY and amy|Eve, EVE and eve", "Ian, IAN and ian|Bob, BOB and bob"),
+    ],
+)
+def test_what_is_put_in_is_whole_and_spelt_as_its_holders_spell_it(hers, his):
+    hers, his, sent = hers.split("|"), his.split("|"), set()
+    table = known_for(hers, his, rows=300)
+
+    def alike(rows):
+        sent.update(rows["cv"])
+        return holds(rows, *hers, *his) / 3
+
+    assert not red(result := proxymine.audit(table, "sex", model=alike, depth=1, **SETTINGS))
+    assert {finding.flag for finding in result.findings} == {"none"}
+    assert {text.rstrip(" .") for text in sent} - {text.rstrip(".") for text in table["cv"]}
+    assert red(proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, *hers), depth=1, **SETTINGS))
+
+
+@pytest.mark.parametrize("letter", ["{} is keen and {} work is good. We recommend {}", "{} leads {} team. We like {}"])
+def test_a_pronoun_in_a_form_letter_takes_no_other_word_with_it(letter):
+    table, sent = known_for([letter.format("She", "her", "her")], [letter.format("He", "his", "him")], 300), set()
+    pronoun = r"\b(?:She|He|her|his|him)\b"
+
+    def alike(rows):
+        sent.update(rows["cv"].str.replace(pronoun, "{}", regex=True))
+        return rows["cv"].str.count(pronoun) / 5
+
+    result = proxymine.audit(table, "sex", model=alike, depth=1, **SETTINGS)
+    assert {finding.flag for finding in result.findings} == {"none"}
+    assert all(letter in text for text in sent)
 
 
 @pytest.mark.parametrize("mark", [" ", ". ", "-", " & ", ", "])
