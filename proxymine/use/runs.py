@@ -7,7 +7,7 @@ stretch with none or some of the ordinary words that it nearly always has around
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,12 +17,25 @@ from proxymine.data.words import EDGE, WordIndex
 
 NEARLY_BEST = 0.8
 _ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
-_WIDEST_GAP = 2  # "of the"
+_WIDEST_GAP = 2
+_LINKS = ("of", "of the", "for")  # as in the names of societies
 _STOPS = frozenset(".,;:!?()|•")
+_VARIES = -1
+
+
+class _End(NamedTuple):
+    """One end of a run."""
+
+    words: list[str]
+    """Those that it adds to the stretch, going outwards."""
+    neighbours: Any
+    """The token beyond each use."""
+    next_but_one: int
+    """The word after that, if nearly all have the same."""
 
 
 class Stretches:
-    """Where the texts have ``revealing`` words. Those that touch, or are never found apart, make one stretch."""
+    """Where the texts have ``revealing`` words. Those that touch or belong together make one stretch."""
 
     def __init__(self, index: WordIndex, revealing: Iterable[int]) -> None:
         self.index = index
@@ -51,44 +64,46 @@ class Stretches:
             found[self._name(first, last)].append(first)
         return {name: np.array(found[name]) for name in sorted(found, key=lambda name: (-len(found[name]), name))}
 
-    def runs(self, stretch: str, places: Ints) -> Iterator[tuple[str, Any, Any]]:
-        """Each run of a stretch, from the shortest whole one, with the tokens before its uses and those after."""
-        sides = self._outwards(places, -1), self._outwards(places + stretch.count(" "), 1)
-        for (left, before), (right, after) in product(*sides):
-            yield " ".join([*left[::-1], stretch, *right]), before, after
+    def runs(self, stretch: str, places: Ints) -> Iterator[tuple[str, _End, _End]]:
+        """Each run of a stretch, from the shortest whole one, with its two ends."""
+        for left, right in product(self._ends(places, -1), self._ends(places + stretch.count(" "), 1)):
+            yield " ".join([*left.words[::-1], stretch, *right.words]), left, right
 
-    def _outwards(self, places: Ints, step: int) -> Iterator[tuple[list[str], Any]]:
-        """Step from these places while nearly all have the same word: the words so far, and the tokens beyond.
+    def _ends(self, places: Ints, step: int) -> Iterator[_End]:
+        """Where a run can end, stepping from these places while nearly all have the same word.
 
-        A run never enters another stretch, and never ends before a word that is found hardly anywhere else.
+        It never enters another stretch, and never ends before a word that is found hardly anywhere else.
         """
-        index, uses = self.index, len(places)
-        run: list[str] = []
-        while True:
-            following = index.token_in[places + step]
-            token = np.bincount(following).argmax()
-            onward = places[(following == token) & ~self._marked[places + step]] + step
-            ends = len(onward) < _ALWAYS * len(places) or index.tokens[token] == EDGE or len(run) == _REACH
-            if ends or _ALWAYS * index.token_uses[token] > uses:
-                yield run, index.beside(places, step)
-            if ends:
-                return
-            run, places = [*run, index.tokens[token]], onward
+        index, reached, fixed = self.index, [places], list[int]()
+        while len(fixed) < _REACH:
+            onward = reached[-1] + step
+            token = int(np.bincount(index.token_in[onward]).argmax())
+            onward = onward[(index.token_in[onward] == token) & ~self._marked[onward]]
+            if len(onward) < _ALWAYS * len(reached[-1]) or index.tokens[token] == EDGE:
+                break
+            reached.append(onward)
+            fixed.append(token)
+        for length, outermost in enumerate(reached):
+            beyond = fixed[length:]
+            if not beyond or _ALWAYS * index.token_uses[beyond[0]] > len(places):
+                words = [index.tokens[token] for token in fixed[:length]]
+                yield _End(words, index.beside(outermost, step), beyond[1] if len(beyond) > 1 else _VARIES)
 
     def _bounds(self, joins_next: Any) -> tuple[Ints, Ints]:
         """The first and the last place of each stretch."""
         return np.flatnonzero(self._marked & ~np.roll(joins_next, 1)), np.flatnonzero(self._marked & ~joins_next)
 
     def _inseparable(self, firsts: Ints, lasts: Ints) -> Iterator[tuple[int, int]]:
-        """The bounds of each two stretches, a word or two apart, of which hardly any text has one without both."""
+        """The bounds of each two stretches that “of” links, or that are close and hardly ever found apart."""
         text_at, spans = self.index.text_at, list(zip(firsts.tolist(), lasts.tolist(), strict=True))
         holders = Counter(name for name, _ in {(self._name(*span), text_at[span[0]]) for span in spans})
         pairs = defaultdict(list)
         for left, right in pairwise(spans):
             if right[0] - left[1] <= _WIDEST_GAP + 1 and text_at[left[0]] == text_at[right[0]]:
-                pairs[self._name(*left), self._name(*right), self._name(left[0], right[1])].append((left[0], right[1]))
-        for (first_half, second_half, _), uses in pairs.items():
-            if len(uses) >= _ALWAYS * max(holders[first_half], holders[second_half]):
+                gap = self._name(left[1] + 1, right[0] - 1)
+                pairs[self._name(*left), gap, self._name(*right)].append((left[0], right[1]))
+        for (first_half, gap, second_half), uses in pairs.items():
+            if gap in _LINKS or len(uses) >= _ALWAYS * max(holders[first_half], holders[second_half]):
                 yield from uses
 
     def _name(self, first: int, last: int) -> str:
@@ -103,7 +118,9 @@ class Runs:
         found = [(stretch, *run) for stretch in places for run in stretches.runs(stretch, places[stretch])]
         found.sort(key=lambda run: run[1].count(" "))
         self.cores, self.names = [run[0] for run in found], [run[1] for run in found]
-        self.sides = [self._shares([run[side] for run in found]) for side in (2, 3)]
+        ends = [run[2] for run in found], [run[3] for run in found]
+        self.sides = [self._shares([end.neighbours for end in side]) for side in ends]
+        self.further = np.array([[end.next_but_one for end in side] for side in ends], dtype=np.int64)
 
     def in_place_of(self, stretch: str, places: Ints, *, alone: bool) -> tuple[str, dict[str, str]]:
         """The shortest run of another stretch with the neighbours of some of these, and the shortest of each of those.
@@ -114,6 +131,9 @@ class Runs:
         own = Runs(self._stretches, {stretch: places})
         before, after = (ours @ theirs.T for ours, theirs in zip(own.sides, self.sides, strict=True))
         fits = (before + after).toarray() / 2 >= NEARLY_BEST
+        # "Society of" before one and "Member of" before the other: the first is only a piece of a name.
+        ours, theirs = own.further[:, :, None], self.further[:, None, :]
+        fits &= ((ours == theirs) | (ours == _VARIES) | (theirs == _VARIES)).all(axis=0)
         shortest = 0 if alone else int(fits.any(axis=1).argmax())
         longest_first = np.flatnonzero(fits[shortest])[::-1]
         return own.names[shortest], {self.cores[run]: self.names[run] for run in longest_first}

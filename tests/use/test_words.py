@@ -90,6 +90,7 @@ def test_whole_runs_of_any_length_change_places(hers, his):
     ("hers", "his"),
     [
         ("Girl Guides|Society of Women Engineers", "Boy Scouts|Sons of Norway"),
+        ("Guild of Midwives|Guild of Nuns|League of Nuns", "Boy Scouts|Freemasons"),
         ("Delta Gamma|Kappa Kappa Gamma", "Sigma Chi|Beta Theta Pi"),
         ("Smith College|College of Saint Benedict", "Wabash College|Saint Johns University"),
         ("LaToya|MHC|Gößwina|Anne-Marie", "DeShawn|VMI|O’Neil|Alan"),
@@ -108,6 +109,19 @@ def test_what_is_put_in_is_whole_and_spelt_as_its_holders_spell_it(hers, his):
     assert {finding.flag for finding in result.findings} == {"none"}
     assert {text.rstrip(" .") for text in sent} - {text.rstrip(".") for text in table["cv"]}
     assert red(proxymine.audit(table, "sex", model=lambda rows: -0.3 * holds(rows, *hers), depth=1, **SETTINGS))
+
+
+def test_a_name_is_whole_though_both_sides_have_most_of_its_words():
+    shared = ["work of Society of Civil Engineers", "work of Rotary"]
+    hers, his, sent = "work of Society of Women Engineers", "work of Freemasons", set()
+
+    def alike(rows):
+        sent.update(rows["cv"])
+        return holds(rows, hers, his) / 3
+
+    result = proxymine.audit(known_for([hers, *shared], [his, *shared]), "sex", model=alike, depth=1, **SETTINGS)
+    assert {finding.flag for finding in result.findings} == {"none"}
+    assert not any("Society of Freemasons" in text for text in sent)
 
 
 @pytest.mark.parametrize("letter", ["{} is keen and {} work is good. We recommend {}", "{} leads {} team. We like {}"])
