@@ -68,7 +68,7 @@ def test_recorded_decisions_need_no_model(folder, capsys):
     arguments = ["people.csv", "--protected", "sex", "--decision", "hired", "--favourable", "true", "--out", "out"]
     for command in ("mine", "audit"):
         assert main([command, *arguments]) == 0
-        assert "On record, men are not hired" in capsys.readouterr().out
+        assert "men are more likely than women not to be hired" in capsys.readouterr().out
         assert saved(folder / "out")["findings"][0]["use"]["verdict"] == "not-tested"
 
 

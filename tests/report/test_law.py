@@ -30,7 +30,7 @@ def test_the_report_the_gate_and_new_yorks_table_give_one_impact_ratio():
     assert min(group.impact_ratio for group in record.impact_ratios[0].groups) == pytest.approx(0.7)
     ratio = "“Asian” (450 people). Under four-fifths of that rate: “Black” at 0.70."
     assert said(record, jurisdiction="us").count(ratio) == 3
-    assert "“Black”, at about 0.7" in said(record, min_cell=5)
+    assert "“Black” at about 0.7" in said(record, min_cell=5)
     audit = replace(records.audit(), disparity=tuple(replace(gap, source="model") for gap in record.disparity))
     (failure,) = decide(audit, "red", Limits(min_ratio=0.8), Baseline(), date.today()).gap_failures
     assert (failure.name, "is 0.70, clearly below" in failure.why) == ("race: Black against Asian", True)
