@@ -294,6 +294,8 @@ def test_what_could_single_people_out_is_sent_only_if_it_is_named(rows):
 
 
 def test_answers_may_come_back_as_a_workbook(folder, finish, tmp_path):
+    pytest.importorskip("openpyxl")
+    pytest.importorskip("python_calamine")
     frame = scored(folder)
     frame.assign(applied=pd.to_datetime(frame.applied)).to_excel(tmp_path / "back.xlsx", index=False)
     ours, theirs = finish_audit(folder, tmp_path / "back.xlsx").findings[0], finish(frame).findings[0]
