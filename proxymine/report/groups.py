@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from proxymine.data.names import leading_name
 from proxymine.harm.results import ErrorRates
 from proxymine.record.record import Record
 from proxymine.report.charts import Bar, Picture
@@ -100,10 +101,11 @@ def true_outcomes(gap: Gap) -> str:
         return known + f" There, it was {good}" * (HIDDEN not in (own[0], other[0]))
     if any(rate in (HIDDEN, Quantity("–")) for rate in (*own, *other)):
         return ""
+    column = leading_name(gap.record.settings.outcome or "", [column.name for column in gap.record.data.columns])
     return (
-        f"The true outcome was {good} Of those with a good outcome, {own[1]} in the first group and {other[1]} in the "
-        f"second got the unfavourable decision. Of those with a bad outcome, {own[2]} in the first and {other[2]} in "
-        "the second got the favourable decision."
+        f"The true outcome{f' ({label(column)})' if column else ''} was {good} Of those with a good outcome, {own[1]} "
+        f"in the first group and {other[1]} in the second got the unfavourable decision. Of those with a bad outcome, "
+        f"{own[2]} in the first and {other[2]} in the second got the favourable decision."
     )
 
 

@@ -39,5 +39,7 @@ def _outcome_statistic(trial: Trial[Answer], scale: ScoreScale) -> float | None:
     from statsmodels.regression.linear_model import OLS
 
     inputs = np.column_stack([meets, np.ones(len(meets)), (without - scale.scores.mean) / (scale.scores.spread or 1)])
+    if np.linalg.matrix_rank(inputs) < 3:  # the rest of the score is constant, or only repeats the criterion
+        inputs = inputs[:, :2]
     fit = OLS(outcome, inputs).fit(cov_type="HC3")
     return float(fit.params[0] / max(fit.bse[0], 1e-9))
