@@ -14,6 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
@@ -196,6 +197,30 @@ def test_a_variable_is_not_held_at_a_commonest_value_that_settles_the_decision(r
     result, _ = searched(frame, rule, threshold=0, alternatives=1)
     assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9
     assert np.mean(result.alternative(frame) >= 0) == pytest.approx(np.mean(rule(frame) >= 0), abs=0.01)
+
+
+@pytest.mark.parametrize("column", ["sex", "height"])
+def test_a_variable_is_not_held_on_the_penalised_side_and_the_recipe_says_so(column):
+    frame = by_income(900)
+    frame["height"] = np.where(frame["sex"] == "M", 160, 176) + np.arange(900) % 9
+
+    def rule(rows):
+        penalised = rows["sex"] == "M" if column == "sex" else rows["height"] < 172
+        return np.where(penalised, -0.3 * rows["income"] - 0.3, rows["income"])
+
+    result, _ = searched(frame, rule, threshold=0, alternatives=3)
+    assert chosen(result).recipe[0].into == "F"
+    assert np.corrcoef(proxymine.apply_recipe(result, frame, rule)(frame), frame["income"])[0, 1] > 0.98
+
+
+def test_of_gaps_within_chance_the_one_that_selects_about_as_many_is_chosen():
+    frame = by_income(1000, seed=2)
+    biased = frame.assign(repaid=1 * (frame["income"] + 2 * (frame["club"] == "rowing") > 0.7))
+    model = lender(biased, ["club", "income"], DecisionTreeClassifier(max_depth=3, random_state=0))
+    result, _ = searched(frame, model, alternatives=3)
+    original, *tried = result.record.tradeoffs.alternatives
+    assert any(abs(other.selection_rate - original.selection_rate) > 0.1 and not other.objections for other in tried)
+    assert chosen(result).selection_rate == pytest.approx(original.selection_rate, abs=0.07)
 
 
 def test_a_model_that_selects_far_more_people_is_named_but_does_not_count():

@@ -88,6 +88,7 @@ class AlternativeSearch:
         self._yardstick = Yardstick(split, gap, original, options)
         self._original = self._yardstick.candidate(original, self._choosing)
         self._blinding = blinding(record, self._builder.protected, original.scorer.summary.columns)
+        self._held_like = cache(self._cheapest_hold)
         self._inputs = [name for name in self._builder.inputs if name not in self._builder.protected]
         self._variables = variables_of(record, gap, self._inputs)
         self._noise = min(
@@ -163,7 +164,7 @@ class AlternativeSearch:
         people, yardstick, found = self._choosing, self._yardstick, []
 
         def selection(trial: Shares) -> Mask:
-            return self._builder.selected((*self._blinding, *_shrinks(trial)), people)
+            return self._builder.selected(self._recipe(*_shrinks(trial)), people)
 
         now, priced = selection(shares), yardstick.priced(people)
         gap, price = abs(yardstick.lag(now, people)), priced.mean(yardstick.prices(now))
@@ -208,8 +209,7 @@ class AlternativeSearch:
 
     def _attempt(self, *steps: Step) -> Candidate | None:
         """The model with these steps, after the protected columns are dropped. None if it cannot be made."""
-        recipe = (*self._blinding, *steps)
-        if (key := frozenset(recipe)) not in self._tried:
+        if (key := frozenset(recipe := self._recipe(*steps))) not in self._tried:
             if self._left <= 0:
                 return None
             self._left -= 1
@@ -221,13 +221,37 @@ class AlternativeSearch:
                 self._tried[key] = None
         return self._tried[key]
 
+    def _recipe(self, *steps: Step) -> Recipe:
+        """The steps, after the protected columns are dropped. Each that holds a variable says at whose value."""
+        return tuple(
+            replace(step, into=self._held_like(step.columns)) if step.method in ("drop", "shrink") else step
+            for step in (*self._blinding, *steps)
+        )
+
+    def _cheapest_hold(self, columns: Columns) -> str | None:
+        """The group at whose typical value it costs least to hold a variable. None stands for everyone."""
+        people, yardstick = self._choosing, self._yardstick
+        before = self._recipe() if columns[0] in self._inputs else ()
+
+        def cost(group: str | None) -> tuple[bool, float]:
+            try:
+                selected = self._builder.selected((*before, Step(method="drop", columns=columns, into=group)), people)
+            except InputError:  # the model refuses the value, or the query budget is spent
+                return True, math.inf
+            return not yardstick.keeps_share(selected), yardstick.priced(people).mean(yardstick.prices(selected))
+
+        return min((None, str(self._gap.reference), str(self._gap.group)), key=cost)
+
     def _ranked(self) -> list[Candidate]:
         """The comparable models that narrow the gap, the narrowest first.
 
-        Gaps that chance alone could give count as equal. Then the shorter recipe comes first, and the narrower gap.
+        Gaps that chance alone could give count as equal. Then the nearer share selected comes first, then the shorter
+        recipe, and then the narrower gap.
         """
         better = (made for made in self._tried.values() if made and made.narrower and not made.objections)
-        return sorted(better, key=lambda made: (max(made.gap, self._noise), len(made.built.steps), made.gap))
+        return sorted(
+            better, key=lambda made: (max(made.gap, self._noise), made.drift, len(made.built.steps), made.gap)
+        )
 
     def _choose(self, reported: Mapping[Candidate, Alternative]) -> tuple[Candidate | None, bool]:
         """The best model that does no fresh harm, and whether the held-out people bear it out.

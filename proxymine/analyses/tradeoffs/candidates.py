@@ -18,7 +18,7 @@ from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
 from proxymine.models.scorer import Scores
 from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import Alternative, Objection
+from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Objection
 from proxymine.use.results import Estimate
 
 FURTHEST_SHARE = 2
@@ -73,6 +73,8 @@ class Candidate:
     """Both the gap and the ratio of the two rates are better than the original's, at a like share selected."""
     price: float
     """The accuracy lost or, with no outcome or with selective labels, the share of decisions that change."""
+    drift: float
+    """How far the share selected is from the original's, beyond rounding."""
     objections: tuple[Objection, ...]
     """The ways in which it costs too much."""
 
@@ -127,7 +129,8 @@ class Yardstick:
         if price > self.limit:
             objections.append(Objection(why="changes" if self._y_true is None else "accuracy"))
         narrower = gaps[1] < gaps[0] and ratios[1] > ratios[0] and keeps_share
-        return Candidate(built, self.lag(built.selected, people), narrower, price, tuple(objections))
+        drift = max(abs(self._split.everyone.mean(1.0 * built.selected - self._original.selected)) - ANOTHER_SHARE, 0)
+        return Candidate(built, self.lag(built.selected, people), narrower, price, drift, tuple(objections))
 
     def report(self, candidate: Candidate, people: Side) -> Alternative:
         """The figures for the record, among the people who test."""

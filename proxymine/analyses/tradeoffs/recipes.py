@@ -88,7 +88,7 @@ class Builder:
             return self._as_it_decides(steps, main.scorer, scores)
         values, reading = self.scores(steps), self._reading
         shift, selected = self._place(values, self._placed_on(steps))
-        held = [(self._part(changes, step.columns)[0], step.value or 0) for step in shrinks]
+        held = [(self._part(changes, replace(step, value=0))[0], step.value or 0) for step in shrinks]
         blend = _Blend(main, held, reading, shift, self._cut)
         words = instructions(self._changes(changes)[: len(changes)], self._holds(shrinks), shift, reading)
         return Built(steps, blend, moved(values, shift, reading), selected, shift, () if REFIT in steps else (*words,))
@@ -96,7 +96,7 @@ class Builder:
     def scores(self, steps: Recipe) -> Floats:
         """A recipe's scores before they are shifted. The table is scored only once for each variable that is shrunk."""
         changes, shrinks = _apart(steps)
-        held = [(self._part(changes, step.columns)[1].values, step.value or 0) for step in shrinks]
+        held = [(self._part(changes, replace(step, value=0))[1].values, step.value or 0) for step in shrinks]
         return blended(self._part(changes, None)[1].values, held, self._reading)
 
     def selected(self, steps: Recipe, people: Side) -> Mask:
@@ -147,9 +147,9 @@ class Builder:
         selected = (moved(values, shift, self._reading) >= cut) == self._scorer.higher_is_favourable
         return 0.0 if self._cut is None else shift, selected
 
-    def _scored_part(self, changes: Recipe, held: Columns | None) -> tuple[Part, Scores]:
+    def _scored_part(self, changes: Recipe, held: Step | None) -> tuple[Part, Scores]:
         """A model with nothing shrunk and perhaps one variable held, and its answers for the table."""
-        holds = [self._transformer(Step(method="drop", columns=held))] if held else []
+        holds = [self._transformer(held)] if held else []
         if self._refitter and (REFIT in changes or self._refitter.reading):
             part = Part(self._refitter.scorer_of(_after(holds, self._refitted(changes).estimator_)))
         else:
@@ -198,6 +198,9 @@ class Builder:
         columns = self._labels(step)
         if step.method == "merge":
             return neutraliser(columns, step.rule, step.into).fit(self._cells)
+        for group in (self._compared.group, self._compared.reference):
+            if step.into == str(group):
+                return _dropping(self._cells[self._split.members(self._compared.protected, group)], columns, None)
         return _dropping(self._cells, columns, self._held_like(step.columns))
 
     def _labels(self, step: Step) -> list[str]:
