@@ -194,7 +194,6 @@ def replace_words(
 
     ``spell`` is given a new word and the letters that it replaces, and says how to write it.
     """
-    text = unicodedata.normalize("NFC", text)
     for start, end, old in reversed(uses_of(new, text)[:most]):
         if (word := new[old]) != old:
             written = spell(word, text[start:end]) if spell and word else word

@@ -32,7 +32,8 @@ _DESCRIPTIONS = {
     "for {:.0%} of those who meet the criterion. So everyone is compared with it.",
     "name": "Each level is compared with its namesake across the protected line.",
     "word": "Each word is replaced where it stands by one that only the other side has between the same neighbours. "
-    "If there is none, it is deleted, or inserted where others have it. The rest of each text stays.",
+    "If there is none, it is deleted or inserted, and also tried against any that both sides have there. The rest of "
+    "each text stays.",
 }
 
 
@@ -75,7 +76,7 @@ def counterpart_methods(
     ``donors`` are narrower: the eligible who meet it, and the barred who do not.
     """
     if all(term.swaps for term in criterion.terms):
-        return [_word_method(criterion, donors)]
+        return _word_methods(criterion, donors)
     values = Values(criterion, eligible, barred)
     counterparts = Counterparts(values, *donors.people.matched(eligible, barred, donors.matched_on, MATCHED), alpha)
 
@@ -110,7 +111,22 @@ def counterpart_methods(
     return methods
 
 
-def _word_method(criterion: Criterion, donors: Donors) -> Method:
+def _word_methods(criterion: Criterion, donors: Donors) -> list[Method]:
+    """The swap of words. A close proxy with no mirror is both deleted, and replaced by what everyone else has there.
+
+    Use must show in each: a model may reward having any college, or reward one of the others.
+    """
+    term, *rest = criterion.terms
+    assert term.swaps
+    if donors.tops_up and not term.swaps.has_mirror.any():
+        shared = replace(term.swaps, shared=True)
+        if shared.has_mirror.any():
+            rival = replace(criterion, terms=(replace(term, swaps=shared), *rest))
+            return [_word_method(criterion, donors, "no word"), _word_method(rival, donors, "other words in its place")]
+    return [_word_method(criterion, donors)]
+
+
+def _word_method(criterion: Criterion, donors: Donors, against: str = "") -> Method:
     """The method that swaps words in a text. The barred people tested are those with a word to swap, if any have."""
     swaps, sides = criterion.terms[0].swaps, donors.sides
     assert swaps
@@ -121,6 +137,7 @@ def _word_method(criterion: Criterion, donors: Donors) -> Method:
         description=_DESCRIPTIONS["word"],
         matched_on=donors.matched_on,
         donors=int(donors.sides.barred.sum()),
+        counterparts=(Counterpart(text=against, share=1),) if against else (),
         swap=swaps.summary,
     )
     return Method(donors, donors, criterion, comparator)

@@ -8,7 +8,6 @@ spelt as its holders spell it.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -50,8 +49,10 @@ class Swaps:
     conditions: tuple[tuple[str, ...], ...]
     """A text meets the criterion if it has one word of each."""
     barred: Mask
-    _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict)
-    _spellings: dict[str, Counter[str]] = field(default_factory=dict)
+    shared: bool = False
+    """Words that both sides have in the same place stand in for mirrors, as mixed colleges do for a women's one."""
+    _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict, init=False)
+    _spellings: dict[str, Counter[str]] = field(default_factory=dict, init=False)
 
     def texts(self, row: int, source: int, *, meeting: bool) -> tuple[str, str]:
         """The text of ``row`` on the side of ``source``, and its placebo. The two are equally long."""
@@ -114,7 +115,7 @@ class Swaps:
 
     def _text(self, row: int) -> str:
         code = self.column.codes[row]
-        return "" if code == MISSING else unicodedata.normalize("NFC", str(self.column.values[code]))
+        return "" if code == MISSING else str(self.column.values[code])
 
     def _most_ordinary(self, text: str) -> str:
         """The word of this text that most people have, apart from the criterion's."""
@@ -162,6 +163,8 @@ class Swaps:
                 for name, people in _shared_out(theirs[mirror], stretches_of(mirror)).items():
                     if not mirrors or name in mirrors or (name == names[mirror] and fitting[mirror]):
                         pool[mirrors.get(name, name)] = people
+            if self.shared and not pool:
+                pool = self._usual_in_place_of(index.vocabulary.get(stretch, number), showable)
             holders = _shared_out(max(own[number], 1), stretches_of(number))[stretch]
             return _Place((run if mirrors else stretch) if pool else names[number], holders, pool)
 
@@ -170,6 +173,13 @@ class Swaps:
             likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
             places[names[number]] = [place(number, *stretch, likeness) for stretch in stretches_of(number).items()]
         return places
+
+    def _usual_in_place_of(self, word: int, usable: Mask) -> dict[str, float]:
+        """The other side's ``usable`` words whose neighbours are most like this one's, with their holders."""
+        index, theirs = self.column.words, self._holders[1]
+        likeness, names = index.likeness(word) * (usable & (theirs > 0) & (index.lengths == 1)), list(index.vocabulary)
+        alike = np.flatnonzero(likeness >= max(ALIKE, NEARLY_BEST * likeness.max()))
+        return {names[other]: theirs[other] for other in alike}
 
     def _one_sided(self, few: Ints, many: Ints, share: float) -> tuple[Mask, Mask]:
         """The words that one side all but never has, and those that it has too seldom for chance.
@@ -266,7 +276,7 @@ class Swaps:
 
 
 def _some(texts: NDArray[Any], most: int) -> list[str]:
-    return [unicodedata.normalize("NFC", str(text)) for text in texts[:: len(texts) // most + 1]]
+    return [str(text) for text in texts[:: len(texts) // most + 1]]
 
 
 def _capitals(word: str) -> tuple[bool, bool]:

@@ -271,7 +271,8 @@ def test_a_query_file_gives_the_same_cause(names):
 )
 def test_a_model_that_moves_with_any_change_is_not_red(kind, model):
     result = proxymine.audit(cvs(kind, 500, 0), "sex", model=models(kind)[model], **SETTINGS)
-    assert any(finding.grade == "near-deterministic" and finding.use.taken_out.moved for finding in result.findings)
+    uses = [finding.use for finding in result.findings if finding.grade == "near-deterministic"]
+    assert any(use.taken_out.moved or any(trial.effect for trial in use.comparisons) for use in uses)
     assert not red(result)
 
 
@@ -303,3 +304,26 @@ def test_a_real_embedding_model_is_red_for_first_names():
     result = proxymine.audit(screener.cvs(400, 0), "sex", model=screener.score, **SETTINGS)
     (cause,) = red(result)
     assert cause.harmed == ("female",) and result.findings[cause.findings[0]].use.swap.first_names
+
+
+def colleges(own):
+    """Most women went to their ``own`` college, and everyone else to a mixed one."""
+    random = np.random.default_rng(0)
+    sex = random.choice(["F", "M"], 500)
+    college = np.where((sex == "F") & (random.random(500) < 0.6), own, random.choice(["Ash", "Elm", "Oak"], 500))
+    return pd.DataFrame(
+        {"sex": sex, "cv": [f"Sold {n} cars last year. Studied at {at}." for n, at in enumerate(college)]}
+    )
+
+
+@pytest.mark.parametrize("own", ["Willow", "Rowan Tree"])
+@pytest.mark.parametrize(
+    ("points", "flagged"), [({"own": -1}, True), ({"own|Ash|Elm|Oak": 1}, False), ({"Oak": 1}, False)]
+)
+def test_a_college_with_no_mirror_is_compared_with_none_and_with_the_mixed_ones(own, points, flagged):
+    ((pattern, bonus),) = points.items()
+
+    def model(rows):
+        return rows.cv.str.contains("1") + bonus * rows.cv.str.contains(pattern.replace("own", own))
+
+    assert bool(red(proxymine.audit(colleges(own), "sex", model=model, search="beam", depth=1, **SETTINGS))) == flagged
