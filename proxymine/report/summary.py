@@ -133,6 +133,9 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
     )
     left = alike.among_alike(lead) or alike.confounder_sentence(lead)
     unmeasured = "This was not measured: no columns were chosen on which to compare people."
+    if record.settings.controls:
+        why = "The model scored only a sample of people. " * lead.real.sampled
+        unmeasured = f"{why}This was not measured for the gap in bold, although controls were named."
     yield answer(
         "What is left among people who are alike?",
         Statement(left, 1) if left else Statement(unmeasured, 7, on_screen=False),

@@ -92,3 +92,10 @@ def test_nor_are_their_segments_if_they_do_so_in_one(other):
     frame.loc[(frame.sex == "F") & (frame.unit == "a"), "band"] = "young"
     assert [] in exact_segments(frame, ["sex", other], "unit")
     assert all(len(set(places)) == 2 for places in exact_segments(offices(), ["sex", other], "unit"))
+
+
+def test_controls_that_a_sampled_gap_lacks_are_not_denied():
+    record = paid([("F", "clerk", 30, 40_000), ("M", "clerk", 30, 44_000)])
+    sampled = replace(record, disparity=(replace(record.disparity[0], adjusted=None, sampled=True),))
+    said = str(answered(summarise(sampled), "alike"))
+    assert "only a sample" in said and "no columns were chosen" not in said
