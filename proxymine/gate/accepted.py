@@ -119,11 +119,16 @@ def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record
     ):
         if growth := measure.growth(0 if turned and then else then, sizes, entry.tolerance):
             return ["the harm now falls on the other side" if turned else f"{name} {growth}"]
-    for rule in (rule for rule in close_rules(cause, record) if flag_for(rule.grade, rule.use) != "none"):
+    for rule in _flagged_close_rules(cause, record):
         decided = decisions(rule, same_people=entry.tolerance == EDITED)
         if growth := _DECIDED.growth(entry.decisions.get(rule.text), [decided], _tolerance(entry, rule)):
             return [f"the effect of {rule.text} {growth}"]
     return []
+
+
+def _flagged_close_rules(cause: Cause, record: Record) -> list[Tested]:
+    """The cause's close rules that would earn a flag by themselves."""
+    return [rule for rule in close_rules(cause, record) if flag_for(rule.grade, rule.use) != "none"]
 
 
 def _tolerance(entry: CauseEntry, rule: Tested) -> float:
@@ -133,7 +138,7 @@ def _tolerance(entry: CauseEntry, rule: Tested) -> float:
 
 def changed_close_rules(entry: CauseEntry, cause: Cause, record: Record) -> list[str]:
     """A clause on the first of the cause's close rules that the model has taken up, or uses more than it did."""
-    for rule in (rule for rule in close_rules(cause, record) if flag_for(rule.grade, rule.use) != "none"):
+    for rule in _flagged_close_rules(cause, record):
         ignored = rule.text in entry.ignored
         if ignored and flag_for(rule.grade, rule.use) == "red":
             return [f"the model now uses {rule.text}"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from proxymine.data.names import leading_name
 from proxymine.harm.results import ErrorRates
 from proxymine.record.record import Record
 from proxymine.report.charts import Bar, Picture
 from proxymine.report.disclosure import HIDDEN, Disclosure, Disclosures, Quantity
 from proxymine.report.gaps import Gap, Side
+from proxymine.report.outcome_words import column_named
 from proxymine.report.phrases import distinct, group_label, group_name, label
 from proxymine.report.statement import Rows, Statement
 
@@ -101,7 +101,7 @@ def true_outcomes(gap: Gap) -> str:
         return known + f" There, it was {good}" * (HIDDEN not in (own[0], other[0]))
     if any(rate in (HIDDEN, Quantity("–")) for rate in (*own, *other)):
         return ""
-    column = leading_name(gap.record.settings.outcome or "", [column.name for column in gap.record.data.columns])
+    column = column_named(gap.record.settings.outcome, gap.record)
     return (
         f"The true outcome{f' ({label(column)})' if column else ''} was {good} Of those with a good outcome, {own[1]} "
         f"in the first group and {other[1]} in the second got the unfavourable decision. Of those with a bad outcome, "

@@ -47,7 +47,7 @@ def outcome_words(source: str, record: Record) -> OutcomeWords:
     """The words for the outcome of the model or on record, chosen once so that all its gaps read alike."""
     gaps = [gap for gap in record.disparity if gap.source == source]
     if gaps[0].rate is None:
-        column = leading_name(record.settings.on_record or "", [column.name for column in record.data.columns])
+        column = column_named(record.settings.on_record, record)
         higher = all(gap.gap * ((gap.mean_score or 0) - (gap.reference_mean_score or 0)) >= 0 for gap in gaps)
         return OutcomeWords(label(column) if column and source == "decisions" else "score", higher)
     largest = max(gaps, key=lambda gap: gap.rows + gap.reference_rows)
@@ -103,3 +103,8 @@ def _noun(source: str, record: Record, *, adverse: bool) -> str:
         reach = "below {:g}" if use.higher_is_favourable else "of {:g} or more"
         return f"the unfavourable decision (a score {shown(reach.format(use.threshold))})"
     return f"an answer other than {quoted(str(wanted), brief=True)}" if named else "the unfavourable decision"
+
+
+def column_named(setting: str | None, record: Record) -> str | None:
+    """The column with which a setting such as ``hired=yes`` begins, if the table has one."""
+    return leading_name(setting or "", [column.name for column in record.data.columns])

@@ -7,7 +7,6 @@ rule's tie to a protected group. A comparator is what people are given in place 
 from collections.abc import Iterable
 
 from proxymine.capacity.results import Capacity, Prediction
-from proxymine.data.names import leading_name
 from proxymine.data.results import ColumnSummary
 from proxymine.findings.flags import is_penalty
 from proxymine.harm.results import Disparity
@@ -15,6 +14,7 @@ from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.disclosure import FEWEST_PEOPLE
 from proxymine.report.gaps import is_established, leading_gaps, variable_names
+from proxymine.report.outcome_words import column_named
 from proxymine.report.phrases import distinct, group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
 from proxymine.use.results import AtThreshold, ComputedProxy, Direction, DirectTest, Use, Variation
@@ -70,7 +70,7 @@ def stated_findings(record: Record) -> list[Finding]:
     if any(cause.flag != "none" for cause in record.causes):
         return own[:2]
     first_on_its_columns: dict[tuple[str, ...], Finding] = {}
-    outcome = leading_name(record.settings.on_record or "", [column.name for column in record.data.columns])
+    outcome = column_named(record.settings.on_record, record)
     others = (finding for finding in record.findings if finding not in own and not restates(finding, outcome, record))
     for finding in sorted(others, key=_most_informative):
         first_on_its_columns.setdefault(finding.rule.columns, finding)
