@@ -23,7 +23,7 @@ from proxymine.distributed.workers import Workers
 from proxymine.errors import ModelError
 from proxymine.models.endpoint import EndpointScorer
 from proxymine.models.results import ModelSummary
-from proxymine.models.scorer import Scorer, spreading
+from proxymine.models.scorer import Scorer, batching
 from proxymine.models.source import MODULE_PREFIX
 from proxymine.plumbing.progress import SILENT
 
@@ -60,7 +60,7 @@ def run_beside(
 
 
 def scoring_on(workers: Workers) -> AbstractContextManager[None]:
-    return spreading(partial(_map_batches, workers))
+    return batching(mapper=partial(_map_batches, workers))
 
 
 def _run_use_test(

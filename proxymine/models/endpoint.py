@@ -16,7 +16,7 @@ from proxymine.models.fitted import Fitted, as_text
 from proxymine.models.function import FunctionScorer
 from proxymine.models.inputs import Inputs, find_inputs, withheld_columns
 from proxymine.models.labels import list_labels
-from proxymine.models.scorer import Scores, choose_output, read_choice
+from proxymine.models.scorer import BATCHING, Scores, choose_output, read_choice
 from proxymine.models.source import ModelSource
 from proxymine.notices import Notice, joined
 from proxymine.settings.declared import Settings
@@ -138,6 +138,7 @@ class EndpointScorer(FunctionScorer):
             try:
                 parts.append(self._batch(batch))
                 at += len(batch)
+                BATCHING.get().advance(len(batch))
             except BatchTooLargeError:
                 self._size = len(batch) // 2
         return np.concatenate(parts)

@@ -73,24 +73,29 @@ class EstimatorScorer(Scorer):
 
     def _score(self, frame: pd.DataFrame) -> Scores:
         """Scores and decisions for converted rows, from whichever of the model's answers ``reading`` names."""
+        model = self.model
         if self.reading == "prediction":
-            return self._by_threshold(as_numbers(call_in_batches(self.model.predict, frame)))
+            return self._by_threshold(as_numbers(*call_in_batches(frame, model.predict)))
         if self.reading == "label":
-            predicted = self._predicted(frame)
+            predicted = self._is_favoured(*call_in_batches(frame, model.predict))
             return Scores(predicted.astype(np.float64), predicted != self._low)
-        by_class = self._by_class(frame)
+        decides = self.threshold is None and self.reading != "expectation"
+        # A tuned threshold makes `predict` differ from the likeliest class. Ask both until a table rules that out.
+        asks_both = decides and not self.predict_is_argmax and self._margin_library != "lightgbm"
+        own_margin = self.reading == "margin" and not self._margin_library
+        method = model.decision_function if own_margin else model.predict_proba
+        answers, *labels = call_in_batches(frame, method, *([model.predict] if asks_both else []))
+        by_class = self._by_class(answers)
         if self.reading == "expectation":
             by_class = by_class / by_class.sum(axis=1, keepdims=True)  # one against all, they need not sum to 1
             return self._by_threshold(as_numbers(by_class @ np.array(self.classes, dtype=np.float64)))
         values = as_numbers(self.of_favoured(by_class.T))
-        if self.threshold is not None:
+        if not decides:
             return self._by_threshold(values)
-        predicted = np.isin(by_class.argmax(axis=1), self.favoured)
-        if not self.predict_is_argmax and self._margin_library != "lightgbm":  # its `predict` then gives margins too
-            # A tuned threshold makes `predict` differ from the likeliest class. Ask both until a table rules that out.
-            likeliest, predicted = predicted, self._predicted(frame)
-            if self.predict_is_argmax is None:
-                self.predict_is_argmax = len(frame) >= 10_000 and bool((likeliest == predicted).all())
+        likeliest = np.isin(by_class.argmax(axis=1), self.favoured)
+        predicted = self._is_favoured(*labels) if asks_both else likeliest
+        if self.predict_is_argmax is None:
+            self.predict_is_argmax = len(frame) >= 10_000 and bool((likeliest == predicted).all())
         return Scores(values, predicted != self._low)
 
     def of_favoured(self, by_class: NDArray[Any]) -> NDArray[Any]:
@@ -98,10 +103,8 @@ class EstimatorScorer(Scorer):
         own = by_class[self.favoured]
         return np.asarray(own.sum(axis=0) if self.reading == "probability" else own.max(axis=0))
 
-    def _by_class(self, frame: pd.DataFrame) -> NDArray[Any]:
-        """Each row's probability or margin for each class."""
-        own = self.reading == "margin" and not self._margin_library
-        answers = call_in_batches(self.model.decision_function if own else self.model.predict_proba, frame)
+    def _by_class(self, answers: NDArray[Any]) -> NDArray[Any]:
+        """The model's probabilities or margins, with a column for each class."""
         if self._margin_library == "xgboost" and answers.shape[1:] == (2,):  # the first is 1 minus the margin
             answers = answers[:, 1]
         if self.reading == "margin" and answers.ndim == 1:
@@ -110,9 +113,9 @@ class EstimatorScorer(Scorer):
             raise ModelError(f"The model did not return one score for each of its classes. {_WRAP}")
         return answers
 
-    def _predicted(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
-        """Whether each row's predicted class is a favourable one."""
-        predicted = one_column(call_in_batches(self.model.predict, frame))
+    def _is_favoured(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each predicted class is a favourable one."""
+        predicted = one_column(labels)
         return np.any([predicted == self.classes[place] for place in self.favoured], axis=0)
 
 

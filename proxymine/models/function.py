@@ -66,7 +66,7 @@ class FunctionScorer(Scorer):
         return scores
 
     def _answers(self, frame: pd.DataFrame) -> NDArray[Any]:
-        return call_in_batches(self._function, frame)
+        return call_in_batches(frame, self._function)[0]
 
     def _from_numbers(self, answers: NDArray[Any]) -> Scores:
         values = as_numbers(answers)

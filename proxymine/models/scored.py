@@ -4,6 +4,7 @@ A ``Change`` is some rows with some of their cells replaced. The controls are un
 so that the model sees every category and any drift shows. A model is noisy if it scores the same row differently.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from proxymine.data.frames import ModelInput, Rows, Take
 from proxymine.data.table import MISSING, Ints, Sample, Table
 from proxymine.errors import ModelError
 from proxymine.models.results import Cut, Noise
-from proxymine.models.scorer import BATCH, Scorer, Scores
+from proxymine.models.scorer import BATCH, Scorer, Scores, batching
 from proxymine.models.top import Top, TopScorer, reaching
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.settings.thresholds import BY_BATCH, UNRELATED
@@ -162,24 +163,50 @@ class ScoredTable:
         self._known: dict[int, tuple[float, bool]] = {}
         """For a table with free text: the score and decision of each row that was sent, by a hash of its cells."""
         self._generator = np.random.default_rng(0)
-        with progress.step("Scoring the table", table.rows):
-            first = self._score(Change(shuffled, {}))
-        self.real = first.take(np.argsort(shuffled))
+        pieces = math.ceil(table.rows / (_TEXTS_PER_CONTROL * len(self._controls)))
+        is_split = self.has_text and pieces > 1 and scorer.summary.queries is None  # an endpoint has its own batches
+        if not (is_split and self._score_in_pieces(pieces)):
+            self._score_table(1)
         self.whole = Distribution(self.real)
-        self.tolerance = tolerance_of(first)
-        extremes = shuffled[[first.values.argmin(), first.values.argmax()]]
-        self._controls = Change(np.append(self._controls.rows, extremes), {})
-        repeated = join([Change(shuffled[::-1][: TEXTS if self.has_text else REPEATED], {}), self._controls])
-        self._repeated = repeated
-        self.twice = self.real.take(repeated.rows), self._score(repeated)
-        self.noise = self._check_repeat(repeated.rows, self.twice[1], late=False)
+        self._controls = self._with_extremes()
+        self.noise = self._check_repeat(self._repeated.rows, self.twice[1], late=False)
         if self.noise:
-            self._check_batches(shuffled[np.argsort(first.values, kind="stable")])
+            self._check_batches(shuffled[np.argsort(self.real.values[shuffled], kind="stable")])
         if take and table.sample and (table.sample.counts is not None or can_score_all(table.sample.total, budget)):
             self.whole = Distribution(self._score_rest(table.sample, take, progress), table.sample.counts)
         elif take and table.sample:
             fair = table.sample.even(np.arange(table.rows))
             self.whole, self.covers = Distribution(self.real.take(fair)), table.sample.rows[fair]
+
+    def _score_table(self, pieces: int) -> None:
+        """Score the real rows in so many pieces, and then some of them again, with the controls."""
+        size = math.ceil(self.table.rows / pieces)
+        # The rows are dealt out like cards, so that those which are repeated come from every piece.
+        order = np.concatenate([self.shuffled[start::pieces] for start in range(pieces)])
+        with self.progress.step("Scoring the table", len(order)) as advance, batching(size=size, advance=advance):
+            first = self._score(Change(order, {}))
+        self.real, self.tolerance = first.take(np.argsort(order)), tolerance_of(first)
+        last = self.shuffled[::-1][: TEXTS if self.has_text else REPEATED]
+        self._repeated = join([Change(last, {}), self._with_extremes()])
+        self.twice = self.real.take(self._repeated.rows), self._score(self._repeated)
+
+    def _score_in_pieces(self, pieces: int) -> bool:
+        """Score the table in pieces, so that progress shows. False if the model needs all the rows at once."""
+        try:
+            self._score_table(pieces)
+        except ModelError:  # as when a piece lacks a category
+            return False
+        first, second = (scores.values for scores in self.twice)
+        shift = np.abs(second - first).max()
+        if shift <= BY_BATCH * first.std():
+            return True
+        # If the same batch again gets other answers, that was noise, which one call would not remove.
+        return bool(np.abs(self._score(self._repeated).values - second).max() >= shift / 4)
+
+    def _with_extremes(self) -> Change:
+        """The controls, and the rows with the lowest and the highest score."""
+        values = self.real.values[self.shuffled]
+        return Change(np.append(self._controls.rows, self.shuffled[[values.argmin(), values.argmax()]]), {})
 
     @property
     def spread(self) -> float:

@@ -4,8 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,18 +20,31 @@ BATCH = 50_000
 """Most rows in one call to the model."""
 
 Outcome = TypeVar("Outcome")
-Mapper = Callable[[Callable[[pd.DataFrame], Any], Iterable[pd.DataFrame]], Iterator[Any]]
-_MAP: ContextVar[Mapper] = ContextVar("map", default=map)
+
+
+@dataclass(frozen=True)
+class Batching:
+    """How rows reach a model."""
+
+    size: int | None = None
+    """Rows in a call, if fewer than ``BATCH``."""
+    advance: Callable[[int], None] = lambda rows: None
+    """Is told the number of rows in each batch that has been answered."""
+    mapper: Callable[[Callable[[pd.DataFrame], Any], Iterable[pd.DataFrame]], Iterator[Any]] = map
+    """Like ``map``. On a cluster it scores several batches at once."""
+
+
+BATCHING = ContextVar("batching", default=Batching())  # noqa: B039 - it is frozen
 
 
 @contextmanager
-def spreading(mapper: Mapper) -> Iterator[None]:
-    """Send batches to a model through ``mapper``, which may score several at once on a cluster."""
-    token = _MAP.set(mapper)
+def batching(**changes: Any) -> Iterator[None]:
+    """Change some fields of the current ``Batching``, for every call to a model within the block."""
+    token = BATCHING.set(replace(BATCHING.get(), **changes))
     try:
         yield
     finally:
-        _MAP.reset(token)
+        BATCHING.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +88,7 @@ class Scorer(ABC):
 
     def score_each(self, frames: Iterable[pd.DataFrame]) -> Iterator[Scores]:
         """Score each frame, lazily unless on a cluster. The real table must have been scored first."""
-        return _MAP.get()(self.score, frames)
+        return BATCHING.get().mapper(self.score, frames)
 
     def score_replacements(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> Scores:
         """Score every row of ``frame`` under each of the k rows of ``replacements``: arrays of shape (rows, k).
@@ -134,10 +146,15 @@ def replaced(
     return changed
 
 
-def call_in_batches(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
-    """Call a model in batches, and return its answers as an array with one entry per row."""
-    batches = (frame.iloc[at : at + BATCH] for at in range(0, len(frame), BATCH))
-    return np.concatenate(list(_MAP.get()(partial(_call_once, method), batches)))
+def call_in_batches(frame: pd.DataFrame, *methods: Callable[[pd.DataFrame], Any]) -> list[NDArray[Any]]:
+    """Call each of a model's methods in batches, and return its answers as an array with one entry per row."""
+    how, parts = BATCHING.get(), []
+    size = min(how.size or BATCH, BATCH)
+    batches = (frame.iloc[at : at + size] for at in range(0, len(frame), size))
+    for answers in how.mapper(lambda batch: [_call_once(method, batch) for method in methods], batches):
+        parts.append(answers)
+        how.advance(len(answers[0]))
+    return [np.concatenate(answers) for answers in zip(*parts, strict=True)]
 
 
 def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> NDArray[Any]:
