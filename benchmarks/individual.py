@@ -11,12 +11,12 @@ import pandas as pd
 from scipy.special import expit
 
 from proxymine.analyses.demo import adult_path
-from proxymine.analyses.individual.geometry import bind_metric, make_geometry
-from proxymine.analyses.individual.metric import read_metric
+from proxymine.analyses.individual.distances import make_geometry
+from proxymine.analyses.individual.metric import bind_metric, read_metric
 from proxymine.analyses.individual.pairs import find_violations
-from proxymine.analyses.individual.program import closest_lipschitz
-from proxymine.analyses.individual.transport import earthmover
+from proxymine.analyses.individual.programs import closest_lipschitz, earthmover
 from proxymine.data.load import load_table
+from proxymine.plumbing.progress import SILENT
 
 ADULT = {"age": 0.005, "education-num": 0.04, "hours-per-week": 0.005, "capital-gain": 0.00002, "occupation": 0.1}
 
@@ -49,7 +49,7 @@ def counting():
     for rows, weight in ((1000, 0.1), (100_000, 0.2), (100_000, 0.02), (200_000, 0.2), (1_000_000, 0.2)):
         geometry, scores, group = normal_table(rows, weight)
         rng = np.random.default_rng(0)
-        violations, took = timed(partial(find_violations, geometry, scores, [group], exact_rows=200_000, rng=rng))
+        violations, took = timed(partial(find_violations, geometry, scores, [group], 200_000, rng, SILENT))
         share = violations.counts[:, 0].sum() / (violations.sampled or rows * (rows - 1) / 2)
         print(f"count, {rows:,} rows: {share:.2%} violate, {'estimated' if violations.sampled else 'exact'}, {took}")
 

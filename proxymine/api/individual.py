@@ -4,10 +4,8 @@ import os
 from pathlib import Path
 from typing import Any, Unpack
 
-from proxymine.analyses.individual.answers import fit_metric, questions_csv
-from proxymine.analyses.individual.directions import discount_directions
-from proxymine.analyses.individual.geometry import bind_metric
-from proxymine.analyses.individual.metric import metric_text, read_metric
+from proxymine.analyses.individual.metric import bind_metric, metric_text, read_metric
+from proxymine.analyses.individual.proposals import discount_directions, fit_metric, questions_csv
 from proxymine.analyses.individual.run import run
 from proxymine.api.border import Place, Texts, public
 from proxymine.api.keywords import (

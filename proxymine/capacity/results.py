@@ -177,7 +177,7 @@ class GroupSummary:
     sensitivity: tuple[Sensitivity, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CharacteristicSummary:
     name: str
     rows: int

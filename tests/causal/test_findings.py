@@ -4,9 +4,9 @@ import pytest
 import statsmodels.formula.api as smf
 
 import proxymine
-from proxymine.analyses.causal.design import CausalVariable
 from proxymine.analyses.causal.independence import dependence
-from proxymine.analyses.causal.outcome import gap
+from proxymine.analyses.causal.mechanisms import CausalVariable
+from proxymine.analyses.causal.notes import gap
 from proxymine.errors import InputError
 
 QUICK = {"prediction_rows": 0, "depth": 1, "max_findings": 0, "rules": ["club == 1", "area == 1", "other == 1"]}

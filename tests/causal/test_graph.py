@@ -1,7 +1,6 @@
 import pytest
 
-from proxymine.analyses.causal.graph import Graph
-from proxymine.analyses.causal.notation import graph_text
+from proxymine.analyses.causal.graph import Graph, graph_text
 from proxymine.errors import InputError
 
 COLUMNS = ["race", "sex", "LSAT", "UGPA", "marital-status", "hours, weekly", "graph"]

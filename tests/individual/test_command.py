@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 from proxymine import load
 from proxymine.analyses.individual import pairs
-from proxymine.analyses.individual.figures import large_groups
+from proxymine.analyses.individual.report import large_groups
 from proxymine.api.individual import audit_individual
 from proxymine.cli.main import main
 from tests.individual.people import WEIGHTS, applicants, excesses, stored

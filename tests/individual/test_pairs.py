@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from proxymine.analyses.individual import function, pairs, transport
+from proxymine.analyses.individual import distances as measuring
+from proxymine.analyses.individual import pairs, programs
 from proxymine.errors import InputError
 from proxymine.plumbing import compiled
 from tests.individual.people import WEIGHTS, applicants, audit, distances, excesses
@@ -174,7 +175,7 @@ def test_a_function_gives_what_its_weights_give():
 
 
 def test_a_function_has_a_limit_of_its_own(monkeypatch):
-    for module in (pairs, function, transport):
+    for module in (pairs, measuring, programs):
         monkeypatch.setattr(module, "FUNCTION_ROWS", 50)
     frame = applicants(200)
     found = audit(frame, lambda one, other: 0.25, alpha=0.001, earthmover_rows=2000)
@@ -195,9 +196,9 @@ def test_a_function_has_a_limit_of_its_own(monkeypatch):
         ({"incom": 1}, "Did you mean 'income'"),
         ({"income": 1, "Income": 2}, "two weights"),
         ({"income": -1}, "negative"),
-        ({"income": "1"}, "finite number"),
+        ({"income": "1"}, "weights.income: .* valid number"),
         ({"income": math.inf}, "finite number"),
-        ({"weights": {"income": 1}, "discounts": []}, "Did you mean 'discount'"),
+        ({"weights": {"income": 1}, "discounts": []}, "wrong at discounts"),
         ({"weights": {"income": 1}, "discount": [{"direction": {"years": 1}}]}, "has no weight"),
         ({"weights": {"region": 1}, "discount": [{"direction": {"region": 1}}]}, "for each level"),
         ("no-such-metric.toml", "Cannot read"),

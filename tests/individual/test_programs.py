@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import wasserstein_distance
 
-from proxymine.analyses.individual import transport as module
+from proxymine.analyses.individual import programs as module
 from tests.individual.people import WEIGHTS, applicants, audit, distances, least_loss, transport
 
 

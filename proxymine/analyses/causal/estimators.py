@@ -4,7 +4,7 @@ Each is fair only if the graph is right. Each makes features that the protected 
 ordinary estimator to them.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,17 +15,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, least_squares
-from proxymine.analyses.causal.graph import Graph
-from proxymine.analyses.causal.notation import graph_text
+from proxymine.analyses.causal.graph import Graph, graph_text
+from proxymine.analyses.causal.mechanisms import CausalVariable, DesignMatrix, least_squares
 from proxymine.data.names import find_name
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.rules.characteristics import FEW_VALUES
-
-
-def _offers(method: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(self._inner(), method)
 
 
 class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
@@ -52,8 +47,13 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         caused = graph.descendants(protected)
         self.non_descendants_ = [name for name in graph.columns if name not in (*caused, *protected, *outcome)]
         self.descendants_ = [name for name in caused if name not in outcome]
-        self._columns = FeatureEncoder(frame, [name for name in graph.columns if name not in outcome], protected)
-        self._plain = self._columns.design(frame, self.non_descendants_)
+        self._names = list(frame.columns)
+        self._levels = {
+            name: pd.Index(sorted(frame[name].dropna().unique(), key=str))
+            for name in graph.columns
+            if name not in outcome and _is_category(frame[name], protected=name in protected)
+        }
+        self._plain = self._design(frame, self.non_descendants_)
         self._learn(frame, np.asarray(y), graph, protected)
         self.estimator_ = clone(self._inner()).fit(self._features(frame), y)
         self.n_features_in_ = frame.shape[1]
@@ -67,12 +67,12 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         features = self.fair_features(X)
         return self.estimator_.predict(features)
 
-    @available_if(_offers("predict_proba"))
+    @available_if(lambda self: hasattr(self._inner(), "predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         features = self.fair_features(X)
         return self.estimator_.predict_proba(features)
 
-    @available_if(_offers("decision_function"))
+    @available_if(lambda self: hasattr(self._inner(), "decision_function"))
     def decision_function(self, X: Any) -> Any:
         features = self.fair_features(X)
         return self.estimator_.decision_function(features)
@@ -91,7 +91,7 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
                 "features as input."
             )
         if not isinstance(X, pd.DataFrame):
-            frame = frame.set_axis(self._columns.names, axis="columns")
+            frame = frame.set_axis(self._names, axis="columns")
         return self._features(frame)
 
     @property
@@ -119,12 +119,33 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         """Fit whatever ``_inferred`` needs."""
 
     def _inferred(self, frame: pd.DataFrame) -> Floats:
+        """The features that this level works out from the descendants."""
         return np.empty((len(frame), 0))
 
     def _features(self, frame: pd.DataFrame) -> Floats:
-        plain = self._plain.matrix(self._columns.values(frame, self.non_descendants_), len(frame))[:, 1:]
-        features = np.hstack([plain, self._inferred(frame)])
+        features = np.hstack([self._terms(self._plain, frame)[:, 1:], self._inferred(frame)])
         return features if features.shape[1] else np.zeros((len(frame), 1))
+
+    def _design(self, frame: pd.DataFrame, names: Sequence[str]) -> DesignMatrix:
+        causes = {name: CausalVariable(self._values(frame, name), name in self._levels) for name in names}
+        return DesignMatrix(causes, "linear")
+
+    def _terms(self, design: DesignMatrix, frame: pd.DataFrame) -> Floats:
+        return design.matrix({name: self._values(frame, name) for name in design.bases}, len(frame))
+
+    def _values(self, frame: pd.DataFrame, name: str) -> Floats:
+        """A column as floats, or as the codes of the categories that were seen in fitting."""
+        if name not in frame.columns:
+            raise InputError(f"The predictor needs the column {name!r}, which is not in X. Give the fitted columns.")
+        if name not in self._levels:
+            values: Floats = frame[name].to_numpy(dtype=float, na_value=np.nan)
+            if np.isinf(values).any():
+                raise InputError(f"Column {name!r} contains infinity. Replace it with a number or NaN.")
+            return values
+        codes = self._levels[name].get_indexer(frame[name])
+        if len(unseen := frame[name][(codes < 0) & frame[name].notna()]):
+            raise InputError(f"Column {name!r} holds {unseen.iloc[0]!r}, which was not seen in fitting. Fit it again.")
+        return np.where(codes < 0, np.nan, codes)
 
 
 class NonDescendantPredictor(_FairPredictor):
@@ -150,23 +171,18 @@ class ResidualPredictor(_FairPredictor):
 
     def _learn(self, frame: pd.DataFrame, y: Any, graph: Graph, protected: Sequence[str]) -> None:
         self._equations = {}
-        for name, values in self._columns.values(frame, self.descendants_).items():
-            if self._columns.is_categorical(name):
-                raise InputError(
-                    f"{name!r} descends from a protected column and is not a number, so it has no residual. "
-                    "Code it as a number, or use NonDescendantPredictor."
-                )
+        for name in self.descendants_:
+            if name in self._levels:
+                raise InputError(f"{name!r} is not a number, so it has no residual. Use NonDescendantPredictor.")
             graph.check_identified(name, {*protected, *self.descendants_})
-            parents, known = graph.parents(name), ~np.isnan(values)
-            design = self._columns.design(frame, parents)
-            matrix = design.matrix(self._columns.values(frame, parents), len(frame))
-            self._equations[name] = parents, design, least_squares(matrix[known], values[known], exact=True)
+            design, known = self._design(frame, graph.parents(name)), frame[frame[name].notna().to_numpy()]
+            coefficients = least_squares(self._terms(design, known), self._values(known, name), exact=True)
+            self._equations[name] = design, coefficients
 
     def _inferred(self, frame: pd.DataFrame) -> Floats:
         residuals = np.empty((len(frame), len(self._equations)))
-        for place, (name, (parents, design, coefficients)) in enumerate(self._equations.items()):
-            values = self._columns.values(frame, [name, *parents])
-            residuals[:, place] = values[name] - design.matrix(values, len(frame)) @ coefficients
+        for place, (name, (design, coefficients)) in enumerate(self._equations.items()):
+            residuals[:, place] = self._values(frame, name) - self._terms(design, frame) @ coefficients
         return np.nan_to_num(residuals)
 
 
@@ -197,16 +213,14 @@ class LatentPredictor(ResidualPredictor):
 
     def _outcome_residual(self, frame: pd.DataFrame, y: Any, protected: Sequence[str]) -> Floats:
         """The standardised outcome net of its causes, as a column. Empty unless it is numeric or two-valued."""
-        if y.size != len(frame):
-            return np.empty((len(frame), 0))
         codes, levels = pd.factorize(y.ravel())
-        if len(levels) > 2 and (y.dtype.kind not in "iuf" or hasattr(self._inner(), "predict_proba")):
+        categories = y.dtype.kind not in "iuf" or hasattr(self._inner(), "predict_proba")
+        if y.size != len(frame) or (categories and len(levels) > 2):
             return np.empty((len(frame), 0))
         values = codes.astype(float) if len(levels) <= 2 else y.ravel().astype(float)
         if not np.isfinite(values).all():
             raise ValueError("Input y contains NaN or infinity.")
-        causes = [*protected, *self.non_descendants_]
-        matrix = self._columns.design(frame, causes).matrix(self._columns.values(frame, causes), len(frame))
+        matrix = self._terms(self._design(frame, [*protected, *self.non_descendants_]), frame)
         left = values - matrix @ least_squares(matrix, values, exact=True)
         return np.asarray(left / (left.std() or 1))[:, None]
 
@@ -219,38 +233,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"x{place}" for place in range(array.shape[1])]).infer_objects()
 
 
-class FeatureEncoder:
-    """Turns a frame's columns into floats, with codes for the categories that were seen in fitting."""
-
-    def __init__(self, frame: pd.DataFrame, used: Iterable[str], protected: Collection[str]) -> None:
-        self.names, self._levels = list(frame.columns), {}
-        for name in used:
-            cells = frame[name]
-            numeric = pd.api.types.is_numeric_dtype(cells)
-            whole = numeric and bool((cells.dropna().astype(float) % 1 == 0).all())
-            if not numeric or (name in protected and whole and 2 < cells.nunique() <= FEW_VALUES):
-                self._levels[name] = pd.Index(sorted(cells.dropna().unique(), key=str))
-
-    def values(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Floats]:
-        return {name: self._values(frame, name) for name in names}
-
-    def is_categorical(self, name: str) -> bool:
-        return name in self._levels
-
-    def design(self, frame: pd.DataFrame, names: Sequence[str]) -> DesignMatrix:
-        causes = {name: CausalVariable(self._values(frame, name), name in self._levels) for name in names}
-        return DesignMatrix(causes, "linear")
-
-    def _values(self, frame: pd.DataFrame, name: str) -> Floats:
-        if name not in frame.columns:
-            raise InputError(f"The predictor needs the column {name!r}, which is not in X. Give the fitted columns.")
-        cells = frame[name]
-        if name not in self._levels:
-            values = cells.to_numpy(dtype=float, na_value=np.nan)
-            if np.isinf(values).any():
-                raise InputError(f"Column {name!r} contains infinity. Replace it with a number or NaN.")
-            return np.asarray(values)
-        codes = self._levels[name].get_indexer(cells)
-        if len(unseen := cells[(codes < 0) & cells.notna()]):
-            raise InputError(f"Column {name!r} holds {unseen.iloc[0]!r}, which was not seen in fitting. Fit it again.")
-        return np.where(codes < 0, np.nan, codes)
+def _is_category(cells: pd.Series, *, protected: bool) -> bool:
+    """Whether a column is not numbers, or is a protected one whose few whole numbers are codes."""
+    if not pd.api.types.is_numeric_dtype(cells):
+        return True
+    return protected and 2 < cells.nunique() <= FEW_VALUES and bool((cells.dropna().astype(float) % 1 == 0).all())

@@ -1,33 +1,43 @@
-"""A causal graph over a table's columns, and what follows from its arrows alone."""
+"""A causal graph over a table's columns: reading it as arrows or as DOT, and what follows from its arrows alone."""
 
+import io
+import pathlib
+import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import combinations, pairwise
+from contextlib import redirect_stdout
+from itertools import chain, combinations, pairwise, product
+from typing import Any
 
 import networkx as nx
 
-from proxymine.analyses.causal.notation import parse_graph, read_path
 from proxymine.data.names import find_name
 from proxymine.errors import InputError
+from proxymine.settings.declared import is_written_out
 
 Path = tuple[str, ...]
+MOST_BYTES = 200_000
+_EXAMPLE = "Write arrows such as 'race -> LSAT; race -> UGPA'."
+_DOT = re.compile(
+    r'(?:\s|//[^\n]*\n|#[^\n]*\n|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|\w*)\s*\{', re.I | re.S
+)
+_TOKEN = re.compile(r'"[^"]*"|<->|->|[;,\n]|(?:(?!<->|->)[^;,\n"])+|"')
+_DECLARED = re.compile(r"(.*?)\s*\[\s*latent\s*\]", re.S)
 
 
 class Graph:
+    """A directed acyclic graph whose nodes are columns, or latent causes that were not measured."""
+
     def __init__(self, text: str, columns: Collection[str]) -> None:
-        parsed = parse_graph(text)
-        if clash := sorted(parsed.latent.intersection(columns)):
-            raise InputError(
-                f"The graph marks {clash[0]!r} as latent, but it is a column. Rename it, or drop the mark."
-            )
-        names = {name: name if name in parsed.latent else _column(name, columns) for name in parsed.nodes}
-        arrows, hidden = {(names[cause], names[effect]) for cause, effect in parsed.arrows}, set(parsed.latent)
-        for pair in parsed.confounded:
-            ends = sorted(names[name] for name in pair)
-            hidden.add(cause := f"cause of {' and '.join(ends)}")
-            arrows |= {(cause, end) for end in ends}
-        self.latent, self.arrows = tuple(sorted(hidden)), tuple(sorted(arrows))
+        written = _read_dot(text) if _DOT.match(text) else _read_arrows(text)
+        if not written:
+            raise InputError(f"The graph is empty. {_EXAMPLE}")
+        self.latent = tuple(sorted(name for name, latent in written.nodes(data="latent") if latent))
+        if clash := [name for name in self.latent if name in columns]:
+            raise InputError(f"The graph marks {clash[0]!r} as latent, but it is a column. Rename it or drop the mark.")
+        names = {name: name if name in self.latent else _column(name, columns) for name in written}
+        self.arrows = tuple(sorted({(names[cause], names[effect]) for cause, effect in written.edges}))
         self._drawn = nx.DiGraph()
-        self._drawn.add_nodes_from(sorted({*names.values(), *hidden}))
+        self._drawn.add_nodes_from(sorted(names.values()))
         self._drawn.add_edges_from(self.arrows)
         if not nx.is_directed_acyclic_graph(self._drawn):
             loop = [cause for cause, _ in nx.find_cycle(self._drawn)]
@@ -35,7 +45,7 @@ class Graph:
                 f"The graph has a cycle: {' -> '.join([*loop, loop[0]])}. Nothing can cause itself, so remove an arrow."
             )
         self.nodes: tuple[str, ...] = tuple(nx.lexicographical_topological_sort(self._drawn))
-        self.columns = tuple(name for name in self.nodes if name not in hidden)
+        self.columns = tuple(name for name in self.nodes if name not in self.latent)
         # Arrows that pass through latent nodes are joined up, which leaves each latent node a cause with no causes.
         self._projected = nx.DiGraph()
         self._projected.add_nodes_from(self.nodes)
@@ -44,6 +54,7 @@ class Graph:
         )
 
     def require(self, names: Iterable[str]) -> None:
+        """Refuse a graph that lacks one of these protected columns."""
         for name in names:
             if name not in self.columns:
                 raise InputError(f"The graph does not mention the protected column {name!r}. Add its arrows.")
@@ -54,10 +65,8 @@ class Graph:
 
     def descendants(self, causes: Collection[str], held: Collection[str] = ()) -> tuple[str, ...]:
         """The columns that would change with ``causes`` while ``held`` stay fixed, causes before effects."""
-        reached = set(causes)
-        for name in self.columns:
-            if name not in held and reached.intersection(self.parents(name)):
-                reached.add(name)
+        free = nx.restricted_view(self._projected, set(held).difference(causes), [])
+        reached = {name for cause in causes if cause in free for name in nx.descendants(free, cause)}
         return tuple(name for name in self.columns if name in reached and name not in causes)
 
     def leading_to(self, names: Collection[str], inputs: Collection[str] | None) -> tuple[str, ...]:
@@ -74,13 +83,11 @@ class Graph:
         return min(paths, key=lambda path: (len(path), path), default=())
 
     def acceptable_path(self, text: str, protected: Collection[str]) -> Path:
-        path = tuple(find_name(name, self.nodes, "{acceptable}") for name in read_path(text))
-        if path[0] not in protected:
-            raise InputError.of(
-                "{acceptable} {!r} must start at the protected column. Write the path from there.", text
-            )
-        if hidden := [name for name in path if name in self.latent]:
-            raise InputError.of("{acceptable} {!r} names {!r}, which is latent. Name only columns.", text, hidden[0])
+        """The path that a value of ``--acceptable`` names, which must run from a protected column along arrows."""
+        steps = _split(_TOKEN.findall(text), "->")
+        path = tuple(find_name("".join(step).strip().strip('"'), self.columns, "{acceptable}") for step in steps)
+        if len(path) < 2 or path[0] not in protected:
+            raise InputError.of("{acceptable} {!r} must start at the protected column, as in 'sex -> job'.", text)
         for cause, effect in pairwise(path):
             if cause not in self.parents(effect):
                 raise InputError(f"The first graph has no arrow {cause} -> {effect}.", "Check {acceptable} {!r}.", text)
@@ -119,3 +126,104 @@ def _column(name: str, columns: Collection[str]) -> str:
         return find_name(name, columns, "the graph")
     except InputError as error:
         raise InputError(error, "If it is a cause that was not measured, declare it: '{} [latent]'.", name) from None
+
+
+def graph_text(given: str) -> str:
+    """The graph itself, whether it was written out or named as a file."""
+    if is_written_out(given):
+        return given
+    try:
+        path = pathlib.Path(given).expanduser()
+        if not path.is_file():
+            raise InputError.of("{graph} {!r} is neither a file nor a graph. Check the path. Or: {}", given, _EXAMPLE)
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{given} is too large to be a causal graph.", "Check {graph}.")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError, RuntimeError) as error:
+        raise InputError(f"Cannot read the graph file {given} ({error}). Give a readable UTF-8 file.") from None
+    if not is_written_out(text):
+        raise InputError(f"{given} holds no graph. {_EXAMPLE}")
+    return text
+
+
+def _read_arrows(text: str) -> nx.DiGraph:
+    """Read statements such as ``a, K [latent] -> b <-> c``, with names as they are spelt there."""
+    graph = nx.DiGraph()
+    for tokens in _split(_TOKEN.findall(text), ";", "\n"):
+        if not (statement := "".join(tokens).strip()):
+            continue
+        steps = [
+            [_add_node(graph, "".join(words).strip(), statement) for words in _split(names, ",")]
+            for names in _split(tokens, "->", "<->")
+        ]
+        arrows = [token for token in tokens if token in ("->", "<->")]
+        for arrow, (causes, effects) in zip(arrows, pairwise(steps), strict=True):
+            _add_arrows(graph, causes, effects, confounded=arrow == "<->")
+    return graph
+
+
+def _split(tokens: list[str], *marks: str) -> list[list[str]]:
+    """The runs of tokens between the marks, empty ones included."""
+    places = [place for place, token in enumerate(tokens) if token in marks]
+    return [tokens[start + 1 : end] for start, end in pairwise([-1, *places, len(tokens)])]
+
+
+def _add_node(graph: nx.DiGraph, words: str, statement: str) -> str:
+    """Add the node that the words name, and return its name."""
+    declared = _DECLARED.fullmatch(words)
+    if not (name := re.sub(r'(?s)^"(.*)"$', r"\1", declared[1] if declared else words)):
+        raise InputError(f"A name is missing in {statement!r}. {_EXAMPLE}")
+    graph.add_node(name, **({"latent": True} if declared else {}))
+    return name
+
+
+def _add_arrows(graph: nx.DiGraph, causes: list[str], effects: list[str], *, confounded: bool) -> None:
+    """Join each cause to each effect: by an arrow or, if they are ``confounded``, by a latent cause of both."""
+    for pair in product(causes, effects):
+        if confounded:
+            graph.add_node(hidden := f"cause of {' and '.join(sorted(pair))}", latent=True)
+        graph.add_edges_from(product([hidden], pair) if confounded else [pair])
+
+
+def _read_dot(text: str) -> nx.DiGraph:
+    import pydot
+
+    with redirect_stdout(io.StringIO()) as complaint:  # pydot prints its syntax errors
+        graphs = pydot.graph_from_dot_data(text)
+    if not graphs:
+        detail = complaint.getvalue().strip().rpartition("\n")[2]
+        raise InputError(f"The graph is not valid DOT ({detail}). Put names with spaces or hyphens in double quotes.")
+    if len(graphs) > 1 or graphs[0].get_type() != "digraph":
+        raise InputError("The DOT text must hold one digraph, with arrows (->) from causes to effects.")
+    graph = nx.DiGraph()
+    _add_dot_part(graph, graphs[0].obj_dict)
+    return graph
+
+
+def _add_dot_part(graph: nx.DiGraph, part: Any) -> list[str]:
+    """Add one of pydot's graphs, subgraphs or node names, and return the nodes in it."""
+    if isinstance(part, str):
+        quoted = re.match(r'"((?:\\.|[^"\\])*)"', part, re.S)
+        graph.add_node(name := quoted[1].replace('\\"', '"') if quoted else part.partition(":")[0])  # less its port
+        return [name]
+    nodes = []
+    for name in sorted(part["nodes"].keys() - {"node", "edge", "graph"}):  # those three set defaults
+        nodes += _add_dot_part(graph, name)
+        graph.nodes[nodes[-1]]["latent"] = graph.nodes[nodes[-1]].get("latent") or _is_latent(part["nodes"][name])
+    for edge in chain.from_iterable(part["edges"].values()):
+        direction = str(edge["attributes"].get("dir")).strip('"')
+        causes, effects = (_add_dot_part(graph, end) for end in edge["points"][:: -1 if direction == "back" else 1])
+        if direction == "none":
+            raise InputError(f"The edge from {causes[0]!r} to {effects[0]!r} has no direction. Remove dir=none.")
+        _add_arrows(graph, causes, effects, confounded=direction == "both")
+        nodes += causes + effects
+    for subgraph in chain.from_iterable(part["subgraphs"].values()):
+        nodes += _add_dot_part(graph, subgraph)
+    return nodes
+
+
+def _is_latent(declarations: list[Any]) -> bool:
+    """Whether a DOT node is marked ``latent`` as in dagitty, or ``observed=no`` as in DoWhy."""
+    attributes = (item for node in declarations for item in node["attributes"].items())
+    marks = {key: str(value).strip('"').casefold() for key, value in attributes}
+    return marks.get("latent", "no") not in ("no", "false", "0") or marks.get("observed") == "no"

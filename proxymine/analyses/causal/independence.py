@@ -4,14 +4,14 @@ The test is the generalised covariance measure: regress features of both columns
 the products of the residuals average to zero.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from typing import get_args
 
 import numpy as np
 
-from proxymine.analyses.causal.design import CausalVariable, DesignMatrix, can_model, least_squares, variable_of
 from proxymine.analyses.causal.graph import Graph
+from proxymine.analyses.causal.mechanisms import CausalVariable, DesignMatrix, can_model, least_squares, variable_of
 from proxymine.data.table import MISSING, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.estimate import two_sided
@@ -37,8 +37,7 @@ def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> Che
         rows = people.among(np.all([table.columns[name].codes != MISSING for name in names], axis=0))
         x, y, *controls = (variables[name].take(rows) for name in names)
         if len(rows) >= LEAST_PEOPLE and (found := dependence(x, y, dict(zip(given, controls, strict=True)))):
-            claim = partial(Independence, first=first, second=second, given=given, people=len(rows))
-            tests.append(claim(pearson=found[0], p_value=found[1], rejected=False))
+            tests.append(Independence(first, second, given, len(rows), *found, rejected=False))
     corrected = multipletests([test.p_value for test in tests], method="holm")[1].tolist() if tests else []
     tests = [replace(test, p_value=p, rejected=p <= alpha) for test, p in zip(tests, corrected, strict=True)]
     return CheckedGraph(
@@ -60,7 +59,10 @@ def dependence(
 ) -> tuple[float, float] | None:
     """The largest partial correlation and its p-value. None if the given columns leave nothing to compare."""
     rows = len(first.values)
-    matrix = _richest_design(given, rows)
+    for shape in reversed(get_args(Shape)):  # the richest design that leaves ten rows for each term
+        matrix = DesignMatrix(given, shape).matrix({name: cause.values for name, cause in given.items()}, rows)
+        if matrix.shape[1] * 10 <= rows:
+            break
     x, y = (_residuals(_features(variable), matrix) for variable in (first, second))
     freedom = rows - matrix.shape[1]
     if not x.size or not y.size or freedom < LEAST_PEOPLE / 2:
@@ -89,13 +91,3 @@ def _residuals(features: Floats, matrix: Floats) -> Floats:
     left = features - matrix @ least_squares(matrix, features)
     left = left[:, (features.std(axis=0) > 1e-12) & (left.std(axis=0) > 0.02 * features.std(axis=0))]
     return np.asarray(left / left.std(axis=0))
-
-
-def _richest_design(causes: Mapping[str, CausalVariable], rows: int) -> Floats:
-    """The richest design that leaves ten rows for each term."""
-    shapes: Sequence[Shape] = ("interactions", "curves", "linear")
-    for shape in shapes:
-        matrix = DesignMatrix(causes, shape).matrix({name: cause.values for name, cause in causes.items()}, rows)
-        if matrix.shape[1] * 10 <= rows:
-            break
-    return matrix

@@ -1,44 +1,130 @@
-"""One column as a function of its causes and of a person's own noise.
+"""One column as a regression on its causes, plus a person's own noise.
 
-Every mechanism recovers the noise from the person's actual value, then applies it to the changed causes. Where the
-noise is only partly kept, it is mixed with fresh noise on the normal scale, which leaves its distribution as it was.
+Every mechanism recovers the noise from the person's actual value, and ``but_for`` applies it to the changed causes.
+Where the noise is only partly kept, it is mixed with fresh noise on the normal scale, which leaves its distribution as
+it was.
 """
 
 import warnings
-from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Final
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from scipy import special
 
-from proxymine.analyses.causal.design import least_squares
-from proxymine.data.table import Ints
-from proxymine.data.variables.arithmetic import Floats
+from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.errors import InputError
+from proxymine.record.causal.results import Shape
 
+MOST_LEVELS = 100
+MOST_INTERACTIONS = 200
+_KNOTS = 8
+_PENALTY = 0.01
 _EDGE = 1e-12
 
 
-class Mechanism(ABC):
-    kind: ClassVar[Literal["additive", "count", "categorical"]]
-    deviance: float
-    """Minus twice the log-likelihood, up to a constant."""
-    parameters: int
-    """The number of coefficients."""
+@dataclass(frozen=True, eq=False)
+class CausalVariable:
+    """Numbers, or the codes of categories. NaN is missing."""
+
+    values: Floats
+    categorical: bool
+
+    def take(self, rows: Ints) -> "CausalVariable":
+        return CausalVariable(self.values[rows], self.categorical)
+
+
+def can_model(column: Column) -> bool:
+    """Whether the column holds numbers, dates or a few categories."""
+    few = column.kind != "text" and len(column.values) <= MOST_LEVELS
+    return len(column.values) > 0 and (column.ordered or few)
+
+
+def variable_of(column: Column, *, as_levels: bool = False) -> CausalVariable:
+    """A column as numbers, or as category codes if it is unordered or two-valued. Infinities count as missing."""
+    if not can_model(column):
+        raise InputError(
+            f"Column {column.name!r} has {len(column.values):,} different values, and an equation can take numbers or "
+            f"1 to {MOST_LEVELS} categories, and no free text. Group its values, or take it out of the graph."
+        )
+    if as_levels or not column.ordered or len(column.values) <= 2:
+        return CausalVariable(np.where(column.codes == MISSING, np.nan, column.codes), True)
+    values = quantities(column)[column.codes]
+    return CausalVariable(np.where(np.isfinite(values), values, np.nan), False)
+
+
+class _Basis:
+    """One cause's linear terms and spline terms. Being missing is a term of its own."""
+
+    def __init__(self, variable: CausalVariable, curved: bool) -> None:
+        known = variable.values[~np.isnan(variable.values)]
+        self.categorical, self._blanks = variable.categorical or not len(known), len(known) < len(variable.values)
+        self._spline: Callable[[Floats], Floats] | None = None
+        if self.categorical:
+            levels, counts = np.unique(known, return_counts=True)
+            self._levels = np.delete(levels, counts.argmax()) if len(levels) else levels
+            return
+        self._centre, self._scale = known.mean(), known.std() or 1.0
+        knots = np.unique(np.quantile(self._standardised(known), np.linspace(0.001, 0.999, _KNOTS)))
+        if curved and len(knots) > 1:
+            from sklearn.preprocessing import SplineTransformer
+
+            splines = SplineTransformer(knots=knots[:, None], extrapolation="constant", include_bias=False)
+            self._spline = splines.fit(knots[:, None]).transform
+
+    def linear(self, values: Floats) -> Floats:
+        basis = values[:, None] == self._levels if self.categorical else self._standardised(values)[:, None]
+        return np.column_stack([basis, np.isnan(values)] if self._blanks else [basis]).astype(float)
+
+    def splines(self, values: Floats) -> Floats:
+        return self._spline(self._standardised(values)[:, None]) if self._spline else np.empty((len(values), 0))
+
+    def _standardised(self, values: Floats) -> Floats:
+        return np.nan_to_num((values - self._centre) / self._scale)
+
+
+class DesignMatrix:
+    """An intercept and linear terms; with ``curves``, cubic splines; with ``interactions``, products of pairs."""
+
+    def __init__(self, causes: Mapping[str, CausalVariable], shape: Shape) -> None:
+        self.shape = shape
+        self.bases = {name: _Basis(variable, shape != "linear") for name, variable in sorted(causes.items())}
+
+    def matrix(self, values: Mapping[str, Floats], rows: int) -> Floats:
+        """The terms, a column each, for these values of the causes."""
+        linear = {name: basis.linear(values[name]) for name, basis in self.bases.items()}
+        curved = {name: basis.splines(values[name]) for name, basis in self.bases.items()}
+        blocks = [np.ones((rows, 1)), *linear.values(), *curved.values()]
+        room = MOST_INTERACTIONS if self.shape == "interactions" else 0
+        for pair in combinations(self.bases, 2):
+            # A curve may differ by category. Two numbers get their plain product.
+            by_category = any(self.bases[name].categorical for name in pair)
+            rich = [np.hstack([linear[name], curved[name]]) for name in pair] if by_category and room else None
+            for left, right in filter(None, (rich, [linear[name] for name in pair])):
+                if (width := left.shape[1] * right.shape[1]) <= room:
+                    blocks.append((left[:, :, None] * right[:, None, :]).reshape(rows, width))
+                    room -= width
+                    break
+        return np.hstack(blocks)
+
+
+def least_squares(matrix: Floats, target: Floats, weights: Floats | None = None, *, exact: bool = False) -> Floats:
+    """Weighted least-squares coefficients. Unless ``exact``, a slight ridge steadies a rare category's curves."""
+    weighted = matrix if weights is None else matrix * weights[:, None]
+    ridge = np.diag(np.append(0, np.full(matrix.shape[1] - 1, 1e-9 if exact else _PENALTY)))
+    return np.linalg.lstsq(weighted.T @ matrix + ridge, weighted.T @ target, rcond=1e-13)[0].astype(np.float64)
+
+
+class Additive:
+    """Least squares. A person keeps their residual."""
+
+    kind: Final = "additive"
     dispersion = 1.0
-    """How many times noisier the column is than its likelihood assumes."""
-
-    @abstractmethod
-    def __init__(self, matrix: Floats, values: Floats, weights: Floats, *, linear: bool) -> None: ...
-
-    @abstractmethod
-    def but_for(self, actual: Floats, before: Floats, after: Floats, correlation: float, random: Generator) -> Floats:
-        """The values under the causes ``after``, of people who had ``actual`` under the causes ``before``."""
-
-
-class Additive(Mechanism):
-    kind = "additive"
 
     def __init__(self, matrix: Floats, values: Floats, weights: Floats, *, linear: bool) -> None:
         self._coefficients = least_squares(matrix, values, weights, exact=linear)
@@ -57,54 +143,44 @@ class Additive(Mechanism):
         return moved - noise + self._noise[(ranks * count).astype(int)]
 
 
-class Count(Mechanism):
+class Count:
     """Negative binomial with a log link. A person keeps their quantile, drawn from those that give their count."""
 
-    kind = "count"
+    kind: Final = "count"
 
     def __init__(self, matrix: Floats, values: Floats, weights: Floats, *, linear: bool) -> None:
         from sklearn.linear_model import PoissonRegressor
 
-        self._values = np.unique(values)
-        self._cuts = np.floor((self._values[:-1] + self._values[1:]) / 2)
-        scale = values.mean() or 1.0
+        self._largest, scale = values.max(), values.mean() or 1.0
         with warnings.catch_warnings(action="ignore"):  # a category with no events has no finite estimate
             regression = PoissonRegressor(alpha=0.01 / len(values), solver="newton-cholesky", tol=1e-8)
             fitted = regression.fit(matrix, values / scale, weights)
         self._coefficients, self._intercept = fitted.coef_, fitted.intercept_ + np.log(scale)
         means = self._means(matrix)
         self._shape = 1 / max(float(weights @ ((values - means) ** 2 - means) / (weights @ means**2)), 1e-6)
-        spread = max(float(np.mean((values - means) ** 2 / means)), _EDGE)
         self.deviance, self.parameters = -2 * float(values @ np.log(means) - means.sum()), matrix.shape[1]
-        self.dispersion = max(spread, 1.0)
+        self.dispersion = max(float(np.mean((values - means) ** 2 / means)), 1.0)
 
     def but_for(self, actual: Floats, before: Floats, after: Floats, correlation: float, random: Generator) -> Floats:
-        places, old, new = np.searchsorted(self._values, actual), self._means(before), self._means(after)
-        low, high = self._cdf_before(places, old), self._cdf_before(places + 1, old)
+        from scipy.stats import nbinom
+
+        old, new = (self._shape / (self._shape + self._means(terms)) for terms in (before, after))
+        low, high = nbinom.cdf([actual - 1, actual], self._shape, old)
         ranks = _correlated_ranks(low + (high - low) * random.random(len(actual)), correlation, random)
-        first, last = np.zeros_like(places), np.full_like(places, len(self._values) - 1)
-        while (first < last).any():
-            middle = (first + last + 1) // 2
-            reached = self._cdf_before(middle, new) <= ranks
-            first, last = np.where(reached, middle, first), np.where(reached, last, middle - 1)
-        if correlation == 1:  # far in a tail the quantile is lost to rounding, but the direction is known
-            first = np.where((high - low < 1e-9) | ((first - places) * (new - old) <= 0), places, first)
-        return np.asarray(self._values[first])
+        counts = nbinom.ppf(np.clip(ranks, _EDGE, 1 - _EDGE), self._shape, new).clip(max=self._largest)
+        # Far in a tail the quantile is lost to rounding, but the direction is known.
+        unsure = (high - low < 1e-9) | ((counts - actual) * (old - new) <= 0)
+        return np.where(unsure & (correlation == 1), actual, counts)
 
     def _means(self, matrix: Floats) -> Floats:
         return np.asarray(np.exp(np.clip(matrix @ self._coefficients + self._intercept, -30, 40)))
 
-    def _cdf_before(self, places: Ints, means: Floats) -> Floats:
-        """The chance of a value before this place among the observed ones."""
-        cuts = np.concatenate([[0], self._cuts, [0]])[places]
-        inner = special.betainc(self._shape, cuts + 1, self._shape / (self._shape + means))
-        return np.where(places == 0, 0, np.where(places == len(self._values), 1, inner))
 
-
-class Categorical(Mechanism):
+class Categorical:
     """Multinomial logit. A person keeps their Gumbel noise, drawn given that their actual category won."""
 
-    kind = "categorical"
+    kind: Final = "categorical"
+    dispersion = 1.0
 
     def __init__(self, matrix: Floats, values: Floats, weights: Floats, *, linear: bool) -> None:
         from sklearn.linear_model import LogisticRegression
@@ -138,6 +214,10 @@ class Categorical(Mechanism):
 
     def _log_probabilities(self, matrix: Floats) -> Floats:
         return np.asarray(special.log_softmax(matrix @ self._coefficients, axis=1))
+
+
+Mechanism = Additive | Count | Categorical
+"""Each has a ``deviance``, its number of ``parameters``, and a ``dispersion`` beyond what its likelihood assumes."""
 
 
 def _correlated_ranks(ranks: Floats, correlation: float, random: Generator) -> Floats:

@@ -1,16 +1,32 @@
 """The metric file: reading it, checking it and writing it."""
 
+import math
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Real
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from proxymine.errors import InputError, suggest
+from pydantic import BaseModel, Field, ValidationError
+
+from proxymine.data.table import Table
+from proxymine.errors import InputError
 from proxymine.record.individual.results import Coefficient, Discount, Metric
 
 EXAMPLE = "Write a TOML file with the line [weights], then one such as income = 0.00001 for each column that counts."
+_Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+class _DiscountTable(BaseModel, extra="forbid"):
+    name: str = "unnamed"
+    direction: dict[Any, _Number | dict[Any, _Number]]
+
+
+class _MetricFile(BaseModel, extra="forbid"):
+    weights: dict[Any, _Number]
+    discount: list[_DiscountTable] = []
+    notes: str | list[str] = []
 
 
 def read_metric(given: Any) -> Metric:
@@ -19,11 +35,22 @@ def read_metric(given: Any) -> Metric:
         raise InputError.of("Say who counts as similar with {metric} FILE, since it is never guessed. {}", EXAMPLE)
     if isinstance(given, Metric):
         return given
-    if isinstance(given, str | os.PathLike):
-        return _from_content(_load(Path(given)))
-    if isinstance(given, Mapping):
-        return _from_content(given if isinstance(given.get("weights"), Mapping) else {"weights": given})
-    raise InputError(f"The metric cannot be a {type(given).__name__} here. Give a TOML file or a dict of weights.")
+    try:
+        if isinstance(given, str | os.PathLike):
+            given = tomllib.loads(Path(given).expanduser().read_text(encoding="utf-8-sig"))
+        elif not (isinstance(given, Mapping) and isinstance(given.get("weights"), Mapping)):
+            given = {"weights": given}
+        content = _MetricFile.model_validate(given)
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"Cannot read the metric {given} as TOML in UTF-8 ({error}). {EXAMPLE}") from None
+    except ValidationError as error:
+        place, fault = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
+        raise InputError(f"The metric is wrong at {place}: {fault}. {EXAMPLE}") from None
+    return Metric(
+        weights=tuple(Coefficient(column=str(name), value=value) for name, value in content.weights.items()),
+        discounts=tuple(Discount(name=item.name, direction=in_order(_terms(item))) for item in content.discount),
+        notes=(content.notes,) if isinstance(content.notes, str) else tuple(content.notes),
+    )
 
 
 def metric_text(metric: Metric) -> str:
@@ -47,64 +74,26 @@ def in_order(terms: Iterable[Coefficient]) -> tuple[Coefficient, ...]:
     return tuple(sorted(terms, key=lambda term: (term.column, term.level or "")))
 
 
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.expanduser().read_bytes().decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the metric {path}: {error.strerror}. {EXAMPLE}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The metric {path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The metric {path} is not valid TOML: {error}. Quote a name that has spaces.") from None
+def _terms(discount: _DiscountTable) -> Iterator[Coefficient]:
+    for column, entry in discount.direction.items():
+        for level, value in entry.items() if isinstance(entry, dict) else [(None, entry)]:
+            yield Coefficient(column=str(column), level=None if level is None else str(level), value=value)
 
 
-def _from_content(content: Mapping[str, Any]) -> Metric:
-    weights = content.get("weights")
-    if not isinstance(weights, Mapping) or not weights:
+def bind_metric(metric: Metric, table: Table) -> Metric:
+    """Check a metric, spell its columns as the table does, and sort its weights so that sums have one order."""
+
+    def bound(terms: Iterable[Coefficient]) -> tuple[Coefficient, ...]:
+        return in_order(replace(term, column=table.column(term.column, "the metric").name) for term in terms)
+
+    if not (weights := bound(metric.weights)):
         raise InputError(f"The metric has no weights. {EXAMPLE}")
-    _check_keys(content, ("weights", "discount", "notes"), "The metric")
-    terms = tuple(Coefficient(column=str(name), value=_weight(name, value)) for name, value in weights.items())
-    notes, discounts = content.get("notes", []), content.get("discount", [])
-    notes = [notes] if isinstance(notes, str) else notes
-    if not isinstance(notes, list | tuple) or not all(isinstance(note, str) for note in notes):
-        raise InputError('The metric\'s notes are not text. Write notes = ["..."] above [weights].')
-    if not isinstance(discounts, list | tuple) or not all(isinstance(table, Mapping) for table in discounts):
-        raise InputError("Start each discounted direction with [[discount]], in double brackets.")
-    return Metric(weights=terms, discounts=tuple(map(_discount, discounts)), notes=tuple(notes))
-
-
-def _check_keys(content: Mapping[str, Any], known: tuple[str, ...], where: str) -> None:
-    for key in content:
-        if key not in known:
-            raise InputError(f"{where} has the unknown key {key!r}. {suggest(str(key), known)}")
-
-
-def _weight(name: Any, value: Any) -> float:
-    if isinstance(value, Mapping):
-        raise InputError(f"The weight of {name!r} is a table. Put a column name that has a dot in quotes.")
-    weight = _number(value, f"The weight of {name!r}")
-    if weight < 0:
-        raise InputError(f"The weight of {name!r} is {weight}, and a distance cannot be negative. Give 0 or more.")
-    return weight
-
-
-def _number(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not -1e300 < float(value) < 1e300:
-        raise InputError(f"{what} is {value!r}. Give a finite number, without quotes.")
-    return float(value)
-
-
-def _discount(content: Mapping[str, Any]) -> Discount:
-    _check_keys(content, ("name", "direction"), "A [[discount]]")
-    direction = content.get("direction")
-    terms = tuple(_terms(direction)) if isinstance(direction, Mapping) else ()
-    if not any(term.value for term in terms):
+    for term in weights:
+        if sum(other.column == term.column for other in weights) > 1:
+            raise InputError(f"The metric gives {term.column!r} two weights. Keep one.")
+        if not 0 <= term.value < math.inf:
+            raise InputError(f"The weight of {term.column!r} is negative or not finite. Give a number from 0 up.")
+    if not all(any(term.value for term in discount.direction) for discount in metric.discounts):
         raise InputError("A [[discount]] has no direction. Give one, such as direction = { height = 1, weight = 0.5 }.")
-    return Discount(name=str(content.get("name", "unnamed")), direction=in_order(terms))
-
-
-def _terms(direction: Mapping[str, Any]) -> Iterator[Coefficient]:
-    for column, entry in direction.items():
-        for level, value in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
-            number = _number(value, f"The direction's entry for {column!r}")
-            yield Coefficient(column=str(column), level=None if level is None else str(level), value=number)
+    discounts = tuple(replace(discount, direction=bound(discount.direction)) for discount in metric.discounts)
+    return replace(metric, weights=weights, discounts=discounts)

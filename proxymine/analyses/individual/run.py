@@ -1,23 +1,25 @@
-"""The run of ``proxymine individual``: are similar people treated alike?"""
+"""The run of ``proxymine individual``: count the violating pairs overall, by group and for the claimant.
+
+A pair violates the metric if its scores differ by more than its distance. ``kind`` numbers a division into groups.
+"""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.individual.counts import MOST_TRANSPORTS, PairCounter, compare_groups
-from proxymine.analyses.individual.function import Distances, FunctionMetric
-from proxymine.analyses.individual.geometry import Floats, Ints, bind_metric, make_geometry, measuring_notes
-from proxymine.analyses.individual.metric import read_metric
-from proxymine.analyses.individual.pairs import find_violations, random_pairs
-from proxymine.analyses.individual.program import best_classifier
+from proxymine.analyses.individual.distances import Distances, FunctionMetric, make_geometry, measuring_notes
+from proxymine.analyses.individual.metric import bind_metric, read_metric
+from proxymine.analyses.individual.pairs import Violations, allowances, find_violations, random_pairs
+from proxymine.analyses.individual.programs import best_classifier, group_distance
 from proxymine.analyses.individual.report import outline
 from proxymine.analyses.reporting import stored
 from proxymine.capacity.results import CharacteristicSummary, GroupSummary
-from proxymine.data.table import MISSING, Table
+from proxymine.data.table import MISSING, Ints, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.named_values import Unstated, read_outcome
@@ -25,11 +27,20 @@ from proxymine.models.load import load_model
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.individual.options import SHARED, IndividualOptions
-from proxymine.record.individual.results import GroupComparison, Individual, Metric
+from proxymine.record.individual.results import (
+    ClaimantPairs,
+    GroupComparison,
+    GroupTreatment,
+    Individual,
+    Metric,
+    Pair,
+    PairCount,
+)
 from proxymine.record.record import Record, without_search
 from proxymine.report.result import Result
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.cover import covered
+from proxymine.rules.groups import Characteristic
 from proxymine.rules.pool import load_pool
 from proxymine.rules.text import format_rule
 from proxymine.settings.declared import Settings
@@ -39,6 +50,8 @@ from proxymine.use.check import find_claimant
 _ASKED_TWICE = 200  # of an endpoint, where each row may cost money
 _SAMPLED = 20_000
 _FEW = 0.01
+MOST_TRANSPORTS = 20
+"""The earthmover distance is measured for this many groups of a characteristic, the largest first."""
 
 
 def run(data: Any, metric: Any, model: Any, given: Mapping[str, Any], progress: Progress = SILENT) -> Result:
@@ -52,9 +65,7 @@ def _run(
     """Scores the table, counts the pairs that violate the metric, compares the groups, and makes the record."""
     if model is None:
         raise InputError.of("Name the model whose scores are to be compared, with {model}.")
-    stated = (
-        Metric(function=getattr(metric, "__name__", type(metric).__name__)) if callable(metric) else read_metric(metric)
-    )
+    stated = Metric(function=getattr(metric, "__name__", "unnamed")) if callable(metric) else read_metric(metric)
     with progress.step("Reading the table"):
         table = load_pool(data, settings)
     characteristics = read_characteristics(table, settings.protected, settings.bands)
@@ -77,13 +88,12 @@ def _run(
     scores, higher = scores.take(order), scorer.higher_is_favourable
     favour, rng = scores.values if higher else -scores.values, np.random.default_rng(settings.seed)
     classes = [characteristic.codes[order] for characteristic in characteristics]
-    violations = find_violations(distances, favour, classes, exact_rows=options.exact_rows, rng=rng, progress=progress)
+    violations = find_violations(distances, favour, classes, options.exact_rows, rng, progress)
     inputs, measured = scorer.summary.columns, {term.column for term in stated.weights if term.value}
     unread = {ids.name if ids else None, outcome.column if outcome else None}
     others = tuple(sorted(set(inputs or set(table.columns) - unread) - measured))
-    counter = PairCounter(
-        table, order, distances, scores.values, violations, others, options.worst_pairs, settings.alpha
-    )
+    most = options.worst_pairs
+    counter = PairCounter(table, order, distances, scores.values, violations, others, most, settings.alpha)
     with progress.step("Measuring the distance between groups"):
         comparisons = tuple(
             compare_groups(characteristic, kind, counter, scores, options.earthmover_rows)
@@ -92,9 +102,7 @@ def _run(
     best = None
     if options.program_rows:
         with progress.step("Finding the best classifier that meets the metric"):
-            best = best_classifier(
-                distances, scores, outcome, higher_is_favourable=higher, most_rows=options.program_rows
-            )
+            best = best_classifier(distances, scores, outcome, options.program_rows, higher_is_favourable=higher)
     total = counter.count(0, 0, math.comb(table.rows, 2))
     individual = Individual(
         metric=stated,
@@ -142,6 +150,7 @@ def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: P
 
 
 def _outcome(table: Table, settings: Settings, order: Ints) -> Recorded | None:
+    """Who had the good outcome, with the rows in this order; or None if no outcome was named."""
     if not settings.outcome:
         return None
     outcome = read_outcome(table, settings.outcome)
@@ -175,15 +184,7 @@ def _earthmover_notes(comparisons: Sequence[GroupComparison], metric: Metric) ->
 def _summary(comparison: GroupComparison, rows: int) -> CharacteristicSummary:
     groups = tuple(GroupSummary(name=group.name, rows=group.rows, sensitivity=()) for group in comparison.groups)
     known = sum(group.rows for group in groups)
-    return CharacteristicSummary(
-        name=comparison.protected,
-        rows=known,
-        rows_left_out=rows - known,
-        people=known,
-        groups=groups,
-        copies=(),
-        unlisted=0,
-    )
+    return CharacteristicSummary(comparison.protected, known, rows - known, known, groups, copies=(), unlisted=0)
 
 
 def metric_cautions(
@@ -223,3 +224,97 @@ def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generato
         )
     elif scores.min() < 0 or scores.max() > 1:
         yield "The scores are not probabilities. They were compared unscaled, so the metric must be in their units."
+
+
+@dataclass(frozen=True, eq=False)
+class PairCounter:
+    table: Table
+    order: Ints
+    """The table's row at each place. The distances, the scores and the violations all go by place."""
+    distances: Distances
+    scores: Floats
+    violations: Violations
+    others: tuple[str, ...]
+    """Columns outside the metric that the model may have read."""
+    most: int
+    alpha: float
+
+    def count(self, kind: int, side: int, pairs: int) -> PairCount:
+        """The violations among so many ``pairs``: within the groups of a labelling on side 0, across them on 1."""
+        violations = self.violations
+        excess = violations.excesses[:, kind, side]
+        worst = tuple(self._pair(place, violations.partners[place, kind, side]) for place in self._largest(excess))
+        certain = max(0 if violations.certain is None else int(violations.certain[kind, side]), int((excess > 0).sum()))
+        return self.scaled(int(violations.counts[:, kind, side].sum()), certain, pairs, worst)
+
+    def claimant(self, row: int, favour: Floats) -> ClaimantPairs:
+        """The rows that did better than one row of the table by more than their distance from it."""
+        place, (lowered, raised) = int(np.flatnonzero(self.order == row)[0]), allowances(favour)
+        excess = (lowered - raised[place]) - self.distances.between(place, np.arange(len(favour)))
+        worst = tuple(self._pair(place, better) for better in self._largest(excess))
+        return ClaimantPairs(rows_better_off=int((excess > 0).sum()), worst=worst)
+
+    def _largest(self, excess: Floats) -> list[int]:
+        return [int(place) for place in np.argsort(-excess, kind="stable")[: self.most] if excess[place] > 0]
+
+    def scaled(self, found: int, certain: int, pairs: int, worst: tuple[Pair, ...]) -> PairCount:
+        """The count as it was found or, from a sample, scaled up, and no lower than those that are ``certain``."""
+        from scipy.stats import binomtest
+
+        sampled, everything = self.violations.sampled, math.comb(len(self.order), 2)
+        if sampled is None:
+            return PairCount(pairs=pairs, violating_pairs=found, interval=None, worst=worst)
+        ends = binomtest(found, sampled).proportion_ci(1 - self.alpha, "exact")
+        scaled = np.floor(ends.low * everything), round(found / sampled * everything), np.ceil(ends.high * everything)
+        low, estimate, high = (min(max(int(number), certain), pairs) for number in scaled)
+        return PairCount(pairs=pairs, violating_pairs=estimate, interval=(low, high), worst=worst)
+
+    def _pair(self, worse: int, better: int) -> Pair:
+        first, second = int(self.order[worse]), int(self.order[better])
+        distance, columns = self.distances.between(np.array([worse]), np.array([better])).item(), self.table.columns
+        return Pair(
+            worse_row=int(self.table.row_numbers[first]),
+            better_row=int(self.table.row_numbers[second]),
+            worse_score=float(self.scores[worse]),
+            better_score=float(self.scores[better]),
+            distance=distance,
+            excess=float(abs(self.scores[better] - self.scores[worse]) - distance),
+            parts=self.distances.parts(worse, better),
+            other_differences=tuple(n for n in self.others if columns[n].codes[first] != columns[n].codes[second]),
+        )
+
+
+def compare_groups(
+    characteristic: Characteristic, kind: int, counter: PairCounter, scores: Scores, most_rows: int
+) -> GroupComparison:
+    """Count violations within and across a characteristic's groups. ``kind`` is its index in the violations."""
+    codes, violations = characteristic.codes[counter.order], counter.violations
+    sizes = np.bincount(codes + 1, minlength=len(characteristic.classes) + 1)[1:]
+    present = np.flatnonzero(sizes).tolist()
+    # Of two groups, the second's distance from the rest is the first's.
+    measured = present[:1] if len(present) == 2 else sorted(present, key=lambda code: -sizes[code])[:MOST_TRANSPORTS]
+    groups = []
+    for code in present:
+        inside, outside = np.flatnonzero(codes == code), np.flatnonzero((codes != code) & (codes >= 0))
+        exact, wanted = violations.sampled is None, code in measured and len(outside) > 0
+        far = group_distance(counter.distances, scores.values, inside, outside, most_rows) if wanted else None
+        groups.append(
+            GroupTreatment(
+                name=characteristic.classes[code],
+                rows=len(inside),
+                mean_score=float(scores.values[inside].mean()),
+                selection_rate=None if scores.decisions is None else float(scores.decisions[inside].mean()),
+                rows_worse_off=int(np.count_nonzero(violations.counts[inside, 0, 0])) if exact else None,
+                rows_worse_off_across=int(np.count_nonzero(violations.counts[inside, kind, 1])) if exact else None,
+                earthmover=far,
+            )
+        )
+    within, known = sum(math.comb(int(size), 2) for size in sizes), math.comb(int(sizes.sum()), 2)
+    rest = int(violations.counts[:, 0].sum() - violations.counts[:, kind].sum())
+    return GroupComparison(
+        protected=characteristic.name,
+        within=counter.count(kind, 0, within),
+        across=counter.count(kind, 1, known - within),
+        unknown=counter.scaled(rest, 0, math.comb(len(codes), 2) - known, ()),
+        groups=tuple(groups),
+    )

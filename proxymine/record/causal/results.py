@@ -12,7 +12,7 @@ Verdict = Literal["shown", "mixed", "not-shown"]
 Shape = Literal["linear", "curves", "interactions"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Independence:
     """The graph implies that two columns are unrelated once the ``given`` ones are held fixed."""
 
@@ -47,7 +47,7 @@ class CriterionEffect:
     """Of decisions: gained minus lost. None if the model makes none."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Downstream:
     """One use test made twice on the same people. Each effect is favourability when meeting the criterion minus not."""
 
@@ -121,7 +121,7 @@ class GroupEffect:
     net_share: Estimate | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Effects:
     verdict: Verdict
     overall: GroupEffect
@@ -130,7 +130,7 @@ class Effects:
     """One for each group and each other level."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class SweepPoint:
     correlation: float
     mean_absolute_change: float
@@ -140,7 +140,7 @@ class SweepPoint:
     """Rows used. Below a correlation of 1 they may be a sample."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class GraphResult:
     """The answer under one graph."""
 

@@ -1,21 +1,23 @@
-"""A metric of weights, applied to a table."""
+"""How far apart two rows are: under a metric of weights, or by a Python function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.table import MISSING, Column, Ints, Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError, suggest
+from proxymine.record.individual.options import FUNCTION_ROWS
 from proxymine.record.individual.results import Coefficient, Metric
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 MOST_LEVELS = 100
 """A discounted direction gives each level of a category a coordinate of its own."""
+_CHECKED = 20
+_ROWS_KEPT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Geometry:
         return replace(self, values=np.ascontiguousarray(self.values[:, rows]))
 
     def differences(self, first: Any, second: Any) -> Iterator[Floats]:
+        """What each coordinate adds to the distances."""
         for line, weight, span in zip(self.values, self.weights, self.spans, strict=True):
             yield weight * np.minimum(np.abs(line[first] - line[second]), span)
 
@@ -50,42 +53,21 @@ class Geometry:
         return np.asarray(sum(self.differences(first, second)))
 
     def parts(self, first: int, second: int) -> tuple[Coefficient, ...]:
-        totals = dict.fromkeys(self.sources, 0.0)
-        for source, part in zip(self.sources, self.differences(first, second), strict=True):
-            totals[source] += float(part)
-        ranked = sorted(totals.items(), key=lambda item: -item[1])
-        return tuple(Coefficient(column=name, value=part) for name, part in ranked if part)
+        """What each column adds to the distance between two rows, largest first."""
+        totals = pd.Series(self.differences(first, second), self.sources).groupby(level=0, sort=False).sum()
+        ranked = totals[totals > 0].sort_values(ascending=False, kind="stable")
+        return tuple(Coefficient(column=str(name), value=part) for name, part in ranked.items())
 
     @cached_property
     def profiles(self) -> Ints:
         """A number for each row, shared by those that are the same in every coordinate."""
-        profiles = np.zeros(self.rows, dtype=np.int64)
-        for line in self.values:
-            distinct, codes = np.unique(line, return_inverse=True)
-            profiles = np.unique(profiles * len(distinct) + codes, return_inverse=True)[1]
-        return profiles
+        return np.asarray(pd.DataFrame(self.values.T).groupby(list(range(len(self.values)))).ngroup())
 
     def widest(self, rows: Ints) -> int:
         """The coordinate along which these rows are most spread, judged from a few hundred of them."""
         some = self.values[:, rows[:: max(1, len(rows) // 256)]]
         spread = np.minimum(np.abs(some - np.roll(some, some.shape[1] // 2, axis=1)), self.spans[:, None])
         return int(np.argmax(self.weights * spread.sum(axis=1)))
-
-
-def bind_metric(metric: Metric, table: Table) -> Metric:
-    """Check a metric, spell its columns as the table does, and sort its weights so that sums have one order."""
-
-    def bound(term: Coefficient) -> Coefficient:
-        return replace(term, column=table.column(term.column, "the metric").name)
-
-    weights = list(map(bound, metric.weights))
-    names = [term.column for term in weights]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f"The metric gives {twice!r} two weights. Keep one.")
-    if not weights or not all(0 <= term.value < np.inf for term in weights):
-        raise InputError("The metric needs weights, each a finite number from 0 up. Correct it.")
-    discounts = (replace(discount, direction=tuple(map(bound, discount.direction))) for discount in metric.discounts)
-    return replace(metric, weights=tuple(sorted(weights, key=lambda term: term.column)), discounts=tuple(discounts))
 
 
 def make_geometry(metric: Metric, table: Table) -> Geometry:
@@ -130,10 +112,7 @@ def coordinates(table: Table, weights: Sequence[Coefficient]) -> tuple[list[tupl
             lines.append(term.value * np.nan_to_num(values - middle))
             continue
         if (column := column.pooled()).distinct > MOST_LEVELS:
-            raise InputError(
-                f"Column {column.name!r} has {len(column.values):,} levels, and a discounted direction takes up to "
-                f"{MOST_LEVELS}. Merge its levels, or leave it out of the direction."
-            )
+            raise InputError(f"A direction cannot take {column.name!r}, of over {MOST_LEVELS} levels. Merge some.")
         for code in range(MISSING if column.missing else 0, len(column.values)):
             keys.append((column.name, "" if code == MISSING else str(column.value(code))))
             lines.append(term.value / 2 * (column.codes == code))
@@ -153,27 +132,20 @@ def project_out(points: Floats, directions: Sequence[Floats]) -> Floats:
 
 def measuring_notes(metric: Metric, table: Table) -> Iterator[str]:
     """How dates, missing cells and unknown levels were measured."""
-    discounted = {term.column for discount in metric.discounts for term in discount.direction}
-    for term in metric.weights:
-        column = table.columns[term.column]
-        if not term.value:
-            continue
+    directions = [term for discount in metric.discounts for term in discount.direction]
+    for column in (table.columns[term.column] for term in metric.weights if term.value):
+        name, entries = column.name, [term for term in directions if term.column == column.name]
         if column.kind == "date":
-            yield f"Differences in {column.name!r} are in days."
+            yield f"Differences in {name!r} are in days."
         if column.ordered and (blank := int(np.isnan(_quantities(column)[0]).sum())):
-            also = ", on top of that value's difference from the median" if column.name in discounted else ""
+            also = ", on top of that value's difference from the median" if entries else ""
             yield (
-                f"Cells of {column.name!r} that are missing or infinite: {blank:,}. Two of them do not differ, and one "
+                f"Cells of {name!r} that are missing or infinite: {blank:,}. Two of them do not differ, and one "
                 f"differs from any value by the column's whole range{also}."
             )
         elif column.missing:
-            yield f"Cells of {column.name!r} that are missing: {column.missing:,}. They form a category of their own."
-    for name in sorted(discounted):
-        column = table.columns[name]
-        named = {
-            term.level or "" for discount in metric.discounts for term in discount.direction if term.column == name
-        }
-        if not column.ordered and (absent := named - {"", *(str(value) for value in column.values)}):
+            yield f"Cells of {name!r} that are missing: {column.missing:,}. They form a category of their own."
+        if entries and (absent := {term.level for term in entries if term.level} - set(map(str, column.values))):
             yield f"A discounted direction names levels of {name!r} that the table lacks, such as {min(absent)!r}."
 
 
@@ -204,3 +176,50 @@ def _vector(direction: Sequence[Coefficient], keys: list[tuple[str, str | None]]
         if (term.column, term.level) in keys:
             vector[keys.index((term.column, term.level))] = term.value
     return vector
+
+
+class FunctionMetric:
+    """Calls ``function(row, row)`` with two Series. For a small table, each pair is asked about once."""
+
+    def __init__(self, function: Callable[[pd.Series, pd.Series], Any], table: Table, order: Ints) -> None:
+        self._function, self._numbers, self.rows = function, table.row_numbers[order], len(order)
+        self.profiles = np.arange(self.rows)  # no two rows are known to be the same
+        cells = table.frame.astype(object)  # or a row of integers and floats would become all floats
+        self._row = lru_cache(_ROWS_KEPT)(lambda place: cells.iloc[order[place]])
+        self._known = np.full((self.rows, self.rows), np.nan) if self.rows <= FUNCTION_ROWS else None
+        for place in range(min(_CHECKED, self.rows - 1)):
+            there, back = self._call(place, place + 1), self._call(place + 1, place)
+            if not np.isclose(there, back, rtol=1e-9, atol=1e-12):
+                raise InputError(f"The metric differs each way for {self._names(place, place + 1)}. Make it symmetric.")
+
+    def between(self, first: Any, second: Any) -> Floats:
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        found = np.full(low.shape, np.nan) if self._known is None else np.array(self._known[low, high])
+        found[low == high] = 0
+        new = np.isnan(found)
+        pairs, places = np.unique(low[new] * self.rows + high[new], return_inverse=True)
+        found[new] = np.array([self._call(*divmod(pair, self.rows)) for pair in pairs.tolist()])[places]
+        if self._known is not None:
+            self._known[low, high] = found
+        return found
+
+    def parts(self, first: int, second: int) -> tuple[Coefficient, ...]:
+        return ()
+
+    def _call(self, first: int, second: int) -> float:
+        try:
+            distance = float(self._function(self._row(first), self._row(second)))
+        except Exception as error:
+            raise InputError(
+                f"The metric failed on {self._names(first, second)} ({type(error).__name__}: {error}). It must take "
+                "two rows, each a pandas Series, and return one number."
+            ) from error
+        if not 0 <= distance < np.inf:
+            raise InputError(f"The metric gives {distance} for {self._names(first, second)}. It must be from 0 up.")
+        return distance
+
+    def _names(self, first: int, second: int) -> str:
+        return f"rows {self._numbers[first]} and {self._numbers[second]}"
+
+
+Distances = Geometry | FunctionMetric
