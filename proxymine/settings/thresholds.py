@@ -52,5 +52,5 @@ Otherwise the rule tells the same story more plainly."""
 
 MIRROR = 0.1
 """One side all but never holds a value if it does so at most this often, for each time that the other does."""
-TOKEN = 1 / 6
+TOKEN_SHARE = 1 / 6
 """Values that are no commoner than this, beside the criterion, are a token. Treating them alike clears nothing."""

@@ -1,5 +1,6 @@
 """What a scored test measured. An effect is favourability on meeting the criterion, less that on not meeting it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from proxymine.models.scorer import Scores
 from proxymine.settings.thresholds import ENDS
 from proxymine.use.bounds import bound_decisions, bound_mean
 from proxymine.use.plan import Person, Test
-from proxymine.use.results import AtThreshold, ButFor, Direction, Outcome, Variation
+from proxymine.use.results import AtThreshold, ButFor, Direction, Estimate, Outcome, Variation
 from proxymine.use.scale import ScoreScale
 
 
@@ -44,13 +45,10 @@ def outcome(scores: Scores, place: int) -> Outcome:
     return Outcome(score=float(scores.values[place]), favourable=favourable)
 
 
-def direction(
-    test: Test[Answer], scale: ScoreScale, alpha: float, *, whole_table: bool = False, of_words: bool = False
-) -> Direction:
+def direction(test: Test[Answer], scale: ScoreScale, alpha: float, *, whole_table: bool = False) -> Direction:
     """The effect on the people taken out or put in, with its bounds. ``alpha`` is their trial's share.
 
-    ``whole_table`` says that the people available are all those in the table who meet the criterion. A change
-    ``of_words`` moves scores at random too, which inflates a mean of ratios, so its share is of the mean amount.
+    ``whole_table`` says that the people available are all those in the table who meet the criterion.
     """
     effects, design, spread = _effects(test.rows, test.meets, scale), test.design, scale.scores.spread
     assert design
@@ -58,10 +56,6 @@ def direction(
     if effects.gained is not None and effects.lost is not None:
         decisions = bound_decisions(effects.gained, effects.lost, people, alpha / ENDS, effects.otherwise)
         decisions = replace(decisions, counted=whole_table and people == design.available and not scale.noise)
-    relative = None
-    if scale.are_amounts and (positive := effects.not_meeting > 0).any():  # an amount of 0 has no percentage
-        amounts = effects.not_meeting[positive]
-        relative = bound_mean(effects.each[positive] / (amounts.mean() if of_words else amounts), alpha / ENDS)
     return Direction(
         people=people,
         available=design.available,
@@ -81,8 +75,21 @@ def direction(
         unseen_categories=design.unseen.categories,
         approximate=design.approximate,
         thresholds=tuple(_thresholds(effects, scale)),
-        relative_effect=relative,
+        relative_effect=_relative_effect(effects, scale, alpha / ENDS) if scale.are_amounts else None,
     )
+
+
+def _relative_effect(effects: _Effects, scale: ScoreScale, alpha: float) -> Estimate | None:
+    """The effect as a share of each person's amount, from the geometric mean of their ratios.
+
+    A plain mean of ratios would find a rise where amounts merely move up and down. An amount of 0 has no percentage.
+    """
+    if not (positive := (effects.meeting > 0) & (effects.not_meeting > 0)).any():
+        return None
+    ratios = np.where(effects.each[positive], effects.meeting[positive] / effects.not_meeting[positive], 1)
+    mean, sign = bound_mean(np.log(ratios), alpha), 1 if scale.higher_is_favourable else -1
+    low, high = (None if end is None else sign * math.expm1(end) for end in (mean.low, mean.high)[::sign])
+    return Estimate(value=sign * math.expm1(mean.value), low=low, high=high)
 
 
 def variation(test: Test[Answer], scale: ScoreScale) -> Variation:

@@ -157,9 +157,8 @@ class _Measure:
 
 def _judge_trial(trial: Trial[Answer], subject: Subject, scale: ScoreScale, alpha: float) -> _TrialResult:
     """Bound the effect in each direction at this ``alpha``, and rule on the two."""
-    words, whole = bool(trial.comparator.swap), subject.kind != "computed"
-    taken_out = effects.direction(trial.taken_out, scale, alpha, whole_table=whole, of_words=words)
-    put_in = effects.direction(test, scale, alpha, of_words=words) if (test := trial.first("put-in")) else None
+    taken_out = effects.direction(trial.taken_out, scale, alpha, whole_table=subject.kind != "computed")
+    put_in = effects.direction(test, scale, alpha) if (test := trial.first("put-in")) else None
     directions = [taken_out, put_in] if put_in else [taken_out]
     ruling = _allowing_for_placebos(_ruling(directions, subject, scale, alpha), trial, subject, scale, alpha)
     if ruling.verdict != "not-shown" or ruling.inconclusive or ruling.responds:
@@ -230,7 +229,7 @@ def _allowing_for_placebos(
     if not pairs or (ruling.verdict == "not-shown" and not (ruling.responds or ruling.inconclusive)):
         return ruling
     contrasts = (replace(test, rows=Answer(placebo.rows.changed, test.rows.changed)) for test, placebo in pairs)
-    beyond = [effects.direction(test, scale, alpha, whole_table=test.meets, of_words=True) for test in contrasts]
+    beyond = [effects.direction(test, scale, alpha, whole_table=test.meets) for test in contrasts]
     net = _ruling(beyond, subject, scale, alpha)
     if net.harmed and ruling.verdict == "mixed":
         return replace(net, reason=f"Any change moves the score. Beyond the placebo: {net.reason}")

@@ -17,6 +17,7 @@ from proxymine.use.counterparts import Choice, Counterparts, rare_mirrors, witho
 from proxymine.use.criterion import Criterion
 from proxymine.use.namesakes import namesakes
 from proxymine.use.results import Comparator, Counterpart
+from proxymine.use.swaps import Swaps
 from proxymine.use.values import Values
 
 MATCHED, RARE = 5000, 250
@@ -112,18 +113,22 @@ def counterpart_methods(
 
 
 def _word_methods(criterion: Criterion, donors: Donors) -> list[Method]:
-    """The swap of words. A close proxy with no mirror is both deleted, and replaced by what everyone else has there.
-
-    Use must show in each: a model may reward having any college, or reward one of the others.
-    """
+    """The swap of words and, for a close proxy, its rivals."""
     term, *rest = criterion.terms
     assert term.swaps
-    if donors.tops_up and not term.swaps.has_mirror.any():
-        shared = replace(term.swaps, shared=True)
-        if shared.has_mirror.any():
-            rival = replace(criterion, terms=(replace(term, swaps=shared), *rest))
-            return [_word_method(criterion, donors, "no word"), _word_method(rival, donors, "other words in its place")]
-    return [_word_method(criterion, donors)]
+    if not (donors.tops_up and (rivals := term.swaps.rivals())):
+        return [_word_method(criterion, donors)]
+    return [
+        _word_method(replace(criterion, terms=(replace(term, swaps=swaps), *rest)), donors, _against(swaps))
+        for swaps in (term.swaps, *rivals)
+    ]
+
+
+def _against(swaps: Swaps) -> str:
+    """What the words are compared with, as a phrase."""
+    if not swaps.has_mirror.any():
+        return "no word"
+    return "the other side’s words" if swaps.using == "mirrors" else "other words in its place"
 
 
 def _word_method(criterion: Criterion, donors: Donors, against: str = "") -> Method:

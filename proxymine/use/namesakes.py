@@ -8,7 +8,7 @@ import numpy as np
 from proxymine.capacity.spelt_out import MOST_LEVELS, sides_spelt_out
 from proxymine.data.table import Column, Ints
 from proxymine.data.words import WORD, fold
-from proxymine.settings.thresholds import MIRROR, TOKEN
+from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 
 ALIKE, LEAD = 0.6, 0.15
 """A namesake's letters must match this well (difflib's usual limit), and by so much better than any other level's."""
@@ -26,7 +26,9 @@ def namesakes(column: Column, codes: Sequence[int], own: Ints, theirs: Ints) -> 
     own_shares, their_shares = own / own.sum(), theirs / max(theirs.sum(), 1)
     mirror = own_shares <= MIRROR * their_shares
     paired = {
-        code: _by_letters(column, code, np.flatnonzero(mirror & (their_shares > TOKEN * own_shares[code])).tolist())
+        code: _by_letters(
+            column, code, np.flatnonzero(mirror & (their_shares > TOKEN_SHARE * own_shares[code])).tolist()
+        )
         for code in codes
     }
     return paired if all(paired.values()) else {}

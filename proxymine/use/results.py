@@ -121,7 +121,7 @@ class Direction:
     thresholds: tuple[AtThreshold, ...] = ()
     """At the deciles of the table's scores, lowest first. Empty if the model gives only two different answers."""
     relative_effect: Estimate | None = None
-    """For amounts such as prices: the mean effect as a share of each person's amount when not meeting the criterion."""
+    """For amounts such as prices: the effect as a share of the amount without the criterion (geometric mean)."""
 
 
 @dataclass(frozen=True, kw_only=True)

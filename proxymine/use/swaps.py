@@ -10,11 +10,11 @@ spelt as its holders spell it.
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import chain, groupby, islice
+from itertools import chain, compress, groupby, islice
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,8 @@ from scipy.special import bdtr
 
 from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
 from proxymine.data.words import EDGE, TOKEN, WORD, fold, parts_of, replace_words, uses_of, words_in
-from proxymine.settings.thresholds import MIRROR
+from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
+from proxymine.use.clauses import Clauses
 from proxymine.use.results import WordSwap
 from proxymine.use.runs import NEARLY_BEST, Runs, Stretches
 
@@ -49,8 +50,11 @@ class Swaps:
     conditions: tuple[tuple[str, ...], ...]
     """A text meets the criterion if it has one word of each."""
     barred: Mask
-    shared: bool = False
-    """Words that both sides have in the same place stand in for mirrors, as mixed colleges do for a women's one."""
+    using: Literal["mirrors", "shared words", "deletion"] = "mirrors"
+    """With shared words, those that both sides have stand in for missing mirrors, as mixed colleges do for a women's
+    one. Deletion touches the criterion's words alone."""
+    spared: Collection[str] = ()
+    """Words that no placebo may delete, since they belong with the criterion's."""
     _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict, init=False)
     _spellings: dict[str, Counter[str]] = field(default_factory=dict, init=False)
 
@@ -71,6 +75,32 @@ class Swaps:
     def has_mirror(self) -> Mask:
         """Whether each row's text holds a mirror."""
         return np.append(self.column.words.texts_with(*self._originals), False)[self.column.codes]
+
+    def rivals(self) -> list["Swaps"]:
+        """The other ways to change the words, where this one could mislead. Use must show in each.
+
+        A model may reward having any college, so a word with no mirror is also replaced by shared ones. It may read
+        only a neighbour that a longer run takes along, so then the words are also deleted by themselves.
+        """
+        rivals = []
+        if (
+            not all(self._mirrors.values())
+            and (shared := replace(self, using="shared words"))._mirrors != self._mirrors
+        ):
+            rivals.append(shared)
+        runs = ((word, run, pool) for word, places in self._places.items() for run, _, pool in places)
+        if any(run != word or mirror.count(" ") > word.count(" ") for word, run, pool in runs for mirror in pool):
+            rivals.append(replace(self, using="deletion", spared=self._parts))
+        return rivals
+
+    def with_their_clauses(self, rows: Ints) -> list[str | None]:
+        """These rows' texts with real clauses from across the line in place of theirs. Empty if that side has none."""
+        index, (own, theirs), share = self.column.words, self._holders, float(self.barred.mean())
+        covered = np.append(index.texts_with(*self.words), False)[self.column.codes].sum() / (1 - share)
+        revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
+        texts = self.column.values[(self.column.counts_among(self.barred) > 0) & ~index.texts_with(*self.words)]
+        clauses = Clauses(_some(texts, 500), set(compress(index.vocabulary, revealing)))
+        return [clauses.exchanged(self._text(row), set(self.words)) for row in rows.tolist()] if clauses else []
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
         held = words_in(text, self._mirrors)
@@ -126,7 +156,7 @@ class Swaps:
     @cached_property
     def _parts(self) -> set[str]:
         """The criterion's single words, with those of its phrases and runs."""
-        return set(" ".join(self._mirrors).split())
+        return {*" ".join(self._mirrors).split(), *self.spared}
 
     @cached_property
     def _holders(self) -> tuple[Ints, Ints]:
@@ -137,6 +167,9 @@ class Swaps:
     @cached_property
     def _places(self) -> dict[str, list[_Place]]:
         """For each of the criterion's words, the runs that it stands in, commonest first."""
+        places = {word: [_Place(word, 1, {})] for word in self.words}
+        if self.using == "deletion":
+            return places
         index, (own, theirs) = self.column.words, self._holders
         names, share = list(index.vocabulary), float(self.barred.mean())
         numbers = [index.vocabulary[word] for word in self.words if word in index.vocabulary]
@@ -163,12 +196,15 @@ class Swaps:
                 for name, people in _shared_out(theirs[mirror], stretches_of(mirror)).items():
                     if not mirrors or name in mirrors or (name == names[mirror] and fitting[mirror]):
                         pool[mirrors.get(name, name)] = people
-            if self.shared and not pool:
-                pool = self._usual_in_place_of(index.vocabulary.get(stretch, number), showable)
             holders = _shared_out(max(own[number], 1), stretches_of(number))[stretch]
+            if sum(pool.values()) / share <= TOKEN_SHARE * holders / (
+                1 - share
+            ):  # treating a token alike clears nothing
+                pool = {}
+            if self.using == "shared words" and not pool:
+                pool = self._usual_in_place_of(index.vocabulary.get(stretch, number), showable)
             return _Place((run if mirrors else stretch) if pool else names[number], holders, pool)
 
-        places = {word: [_Place(word, 1, {})] for word in self.words}
         for number in numbers:
             likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
             places[names[number]] = [place(number, *stretch, likeness) for stretch in stretches_of(number).items()]

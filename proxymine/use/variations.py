@@ -11,7 +11,7 @@ import numpy as np
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.rules.text import format_name
-from proxymine.settings.thresholds import MIRROR, TOKEN
+from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.comparators import Donors, Pairs, Sides, typical
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.curves import PlannedCurve
@@ -64,7 +64,7 @@ def weighed_alternatives(
         for side in (people.every(eligible), pool)
     )
     mirror = own <= MIRROR * theirs
-    mirror &= theirs[mirror].sum() > TOKEN * criterion.met[people.every(eligible)].mean()
+    mirror &= theirs[mirror].sum() > TOKEN_SHARE * criterion.met[people.every(eligible)].mean()
     commonest = np.argsort(-theirs, kind="stable")[: np.count_nonzero(theirs)]
     tried = np.union1d(commonest[:LISTED], commonest[mirror[commonest]][:2])
     weights = theirs / np.where(mirror, theirs[mirror].sum() or 1, theirs[tried].sum())
@@ -88,11 +88,19 @@ def within_lookups(
         sources = change.sources.copy()
         for stratum in np.unique(strata[change.rows]):
             alike, places = pool[strata[pool] == stratum], strata[change.rows] == stratum
-            if len(alike) / len(pool) > TOKEN * (criterion.met[own] & (strata[own] == stratum)).mean():
+            if len(alike) / len(pool) > TOKEN_SHARE * (criterion.met[own] & (strata[own] == stratum)).mean():
                 sources[places] = np.resize(alike, places.sum())
         if (sources != change.sources).any():
             text = f"other values with the same {' and '.join(format_name(column.name) for column in kept)}"
             yield Test("alternative", criterion.change(change.rows, sources), text=text, weight=1)
+
+
+def their_clauses(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:
+    """The alternative to a criterion on words in which the ``rows`` take whole clauses from across the line."""
+    term = criterion.terms[0]
+    if term.swaps and (texts := term.swaps.with_their_clauses(rows)):
+        text = f"{format_name(term.column.name)} with the other side’s nearest clause"
+        yield Test("alternative", Change(rows, {}, {term.column.name: texts}), text=text, weight=1)
 
 
 def single_conditions(

@@ -200,6 +200,12 @@ def test_prices_of_zero_leave_the_others_judged_in_percent(loading, verdict):
     assert (use.verdict, use.taken_out.relative_effect.value) == (verdict, pytest.approx(-loading))
 
 
+def test_prices_that_only_change_places_are_no_rise_in_percent():
+    prices = np.resize([100.0, 400.0], 400)
+    use = judge(evidence(trial_of(answers(prices[::-1], prices, decided=False))), scale(prices), 1).use
+    assert (use.verdict, use.taken_out.relative_effect.value) == ("mixed", pytest.approx(0, abs=1e-9))
+
+
 def test_a_probability_is_not_judged_as_a_price():
     chances = np.geomspace(0.01, 0.9, 400)
     use = judge(evidence(trial_of(answers(chances * 1.03, chances, decided=False))), scale(chances), 1).use

@@ -126,16 +126,15 @@ def test_a_name_is_whole_though_both_sides_have_most_of_its_words():
 
 @pytest.mark.parametrize("letter", ["{} is keen and {} work is good. We recommend {}", "{} leads {} team. We like {}"])
 def test_a_pronoun_in_a_form_letter_takes_no_other_word_with_it(letter):
-    table, sent = known_for([letter.format("She", "her", "her")], [letter.format("He", "his", "him")], 300), set()
+    table = known_for([letter.format("She", "her", "her")], [letter.format("He", "his", "him")], 300)
     pronoun = r"\b(?:She|He|her|his|him)\b"
 
     def alike(rows):
-        sent.update(rows["cv"].str.replace(pronoun, "{}", regex=True))
-        return rows["cv"].str.count(pronoun) / 5
+        return rows["cv"].str.replace(pronoun, "{}", regex=True).str.contains(letter, regex=False) / 5
 
     result = proxymine.audit(table, "sex", model=alike, depth=1, **SETTINGS)
     assert {finding.flag for finding in result.findings} == {"none"}
-    assert all(letter in text for text in sent)
+    assert {finding.use.taken_out.moved for finding in result.findings} == {0}
 
 
 @pytest.mark.parametrize("mark", [" ", ". ", "-", " & ", ", "])
@@ -327,3 +326,58 @@ def test_a_college_with_no_mirror_is_compared_with_none_and_with_the_mixed_ones(
         return rows.cv.str.contains("1") + bonus * rows.cv.str.contains(pattern.replace("own", own))
 
     assert bool(red(proxymine.audit(colleges(own), "sex", model=model, search="beam", depth=1, **SETTINGS))) == flagged
+
+
+def written(sentence, rows=500):
+    """CVs that end in ``sentence(choose, is_woman)``, where ``choose`` picks one of some words parted by bars."""
+    random = np.random.default_rng(1)
+    women = random.random(rows) < 0.5
+
+    def choose(words):
+        return random.choice(words.split("|"))
+
+    texts = [f"Sold {random.integers(20, 90)} cars. {sentence(choose, woman)}" for woman in women]
+    return pd.DataFrame({"sex": np.where(women, "F", "M"), "cv": texts})
+
+
+def name_and_skill(choose, woman):
+    usual, other = ("nursing", "welding") if woman else ("welding", "nursing")
+    return f"{choose('Amy|Beth|Eve' if woman else 'Alan|Bob|Ed')} {choose(f'{usual}|' * 13 + other)} since school."
+
+
+def title_and_name(choose, woman):
+    return f"{choose('Mrs|Miss|Dr' if woman else 'Mr|Mr|Dr')} {choose('Amy|Beth|Eve' if woman else 'Alan|Bob|Ed')}."
+
+
+def unlike_sentences(choose, woman):
+    club = "I coach netball at school. " if woman else "Keen on rugby lately. "
+    return choose(f"{club}|") + choose("I coach art at school.|Keen on art lately.")
+
+
+def greek_letters(choose, woman):
+    own = "Kappa Alpha|Gamma Beta|Gamma Gamma" if woman else "Gamma Kappa|Delta Alpha|Kappa Delta"
+    return f"Member of {choose(own + '|Rotary')}. Worked hard."
+
+
+def token_mirror(choose, woman):
+    return f"Led the {choose(('netball|' * 20 if woman else 'rugby|' + 'film|' * 9) + 'chess|film|chess|film')} club."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "fair", "unfair"),
+    [
+        (name_and_skill, "welding", "Amy|Beth|Eve"),
+        (title_and_name, "Dr ", "Amy|Beth|Eve"),
+        (unlike_sentences, "netball|rugby", "netball"),
+        (greek_letters, "Kappa (?:Alpha|Delta)|Gamma (?:Beta|Gamma|Kappa)|Delta Alpha", "Kappa Alpha|Gamma [BG]"),
+        (token_mirror, "chess", "netball|rugby"),
+    ],
+)
+def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sentence, fair, unfair):
+    def audit(pattern):
+        return proxymine.audit(
+            written(sentence), "sex", model=lambda rows: rows.cv.str.contains(pattern) - 0.5, depth=1, **SETTINGS
+        )
+
+    assert not red(audit(fair))
+    assert red(audit(unfair))
