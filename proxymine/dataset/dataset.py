@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -203,13 +204,15 @@ def _add_variables(store: Store, settings: Settings) -> list[str]:
     """Find the table's variables. Returns the features never searched: outcomes, weights and group probabilities."""
     results = [column.name] if (column := decision_column(store.table, settings)) else []
     results += [named_column(store.table, settings.outcome, "{outcome}").name] if settings.outcome else []
-    if settings.weights and settings.surveyed:
-        results.append(store.table.column(settings.weights, "{weights}").name)
+    weights = store.table.column(settings.weights, "{weights}").name if settings.weights and settings.surveyed else None
+    results += [weights] if weights else []
     for declared in (parse_estimated(text, store.table) for text in settings.estimated):
         store.table.names(declared.sources, "{estimated}")
         results += declared.columns
     find_variables(store, replace(settings, ignore=(*settings.ignore, *results)))
-    return [store.table.feature_of(name) for name in results]
+    # Weights say how people were sampled, and so does a column that restates them.
+    restating = (own.columns for own in store.table.variables if own.kind == "linked" and weights in own.columns)
+    return [store.table.feature_of(name) for name in chain(results, *restating)]
 
 
 def _as_stored(settings: Settings, table: Table) -> Settings:

@@ -47,7 +47,6 @@ def build_record(
         error_rates=(*gaps.error_rates, *search.gaps.error_rates),
         segments=(*gaps.segments, *search.gaps.segments),
         breakdowns=(*gaps.breakdowns, *search.gaps.breakdowns),
-        safe_pairs=(*gaps.safe_pairs, *search.gaps.safe_pairs),
         decisions=search.decisions,
         exchange=exchange,
     )

@@ -1,62 +1,111 @@
-"""Whether two breakdowns of the same people, one taken from the other, could give the outcome of only a few."""
+"""Which rates and means a report may give exactly, so that no sum or difference of them tells of only a few people.
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+Each figure is a total over a set of people. Whatever follows from any number of them lies in the span of those sets'
+indicators. If something in that span concerns four people or fewer, one of them has a leverage of at least 1/4 in a
+regression on the indicators. So figures are admitted, the most needed first, while nobody's leverage gets so high.
+"""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from proxymine.data.table import FEWEST_HOLDERS, Ints
-from proxymine.harm.outcomes import Outcomes
+from proxymine.data.table import FEWEST_HOLDERS, Ints, Mask, Table
+from proxymine.harm.contrasts import compared_groups
 from proxymine.harm.population import Population
-from proxymine.harm.results import SafePair
-from proxymine.harm.side import Side
+from proxymine.harm.results import Disparity, Segment, clearest_first
+from proxymine.harm.side import Side, first_places
 from proxymine.harm.tables import crossings
-from proxymine.rules.groups import Characteristic
+from proxymine.rules.cover import admitted
 
-MOST_CHECKED = 200
-"""Two breakdowns with more segments than this between them are taken to be at risk."""
-
-
-def safe_pairs(population: Population, outcomes: Outcomes, by: str = "") -> Iterator[SafePair]:
-    """The pairs of characteristics that cannot be differenced among these people, who may be a segment of ``by``.
-
-    The whole table also has the crossings of the impact ratios. An estimated group is no set of people, so it is safe.
-    """
-    recorded, everyone = population.recorded, population.side(outcomes.known)
-    people = everyone.merged(known.codes[everyone.rows] for known in recorded)[0] if recorded[1:] else everyone
-    breakdowns = [[known] for known in recorded] if by else crossings(recorded)
-    parts = {"+".join(part.name for part in crossed): crossed for crossed in breakdowns}
-    for names in combinations([*parts, *(groups.name for groups in population.estimated)], 2):
-        if names[1] not in parts or not can_be_differenced(people, *(_cells(parts[name], people) for name in names)):
-            yield SafePair(source=outcomes.source, by=by, protected=names)
+MOST_NUMBERS = 20_000_000
+"""The check holds one for each figure and cell. Figures that would take more are left unchecked, and so rounded."""
 
 
-def _cells(parts: Sequence[Characteristic], people: Side) -> Ints:
-    """A number for each of these people's combination of classes, or -1 if any is unknown."""
-    codes, sizes = np.array([part.codes[people.rows] for part in parts]), [len(part.classes) for part in parts]
-    return np.where(codes.min(axis=0) < 0, -1, np.ravel_multi_index(tuple(codes), sizes, mode="clip"))
+class ExactFigures:
+    """The figures admitted so far. People who agree in all the ``keys`` are one cell, and a set is a mask of cells."""
 
+    def __init__(self, people: Side, keys: Iterable[Ints]) -> None:
+        from scipy.sparse import csr_array
 
-def can_be_differenced(side: Side, first: Ints, second: Ints) -> bool:
-    """Whether some segments of one breakdown hold the same people as some of the other, but for one to four.
+        cells = _numbered(keys, len(people.rows))
+        self.rows = people.rows[first_places(cells)]
+        """One row of the table for each cell."""
+        self.exempt = np.zeros(len(self.rows), dtype=np.bool_)
+        """The cells of the group whose case it is, whose outcomes may be told."""
+        self._sizes, self._leverage = np.bincount(cells, people.counts), np.zeros(len(self.rows))
+        self._basis = np.zeros((0, len(self.rows)))
+        self._rows_held = None
+        if people.persons is not None:
+            self._rows_held = csr_array((people.counts, (pd.factorize(people.persons)[0], cells)))
 
-    ``first`` and ``second`` give the segment of each of the side's rows. Join the segments by the people whom they
-    share, and that is a small cut of the graph (Stoer and Wagner). Segments too small to list are known only together.
-    """
-    import networkx
-
-    cells = pd.DataFrame({"first": first, "second": second, "weight": side.counts})
-    if side.persons is not None:
-        cells["weight"] = 1 / cells.groupby(side.persons)["weight"].transform("size")
-    for name in ("first", "second"):
-        listed = cells.groupby(name)["weight"].transform("sum") >= FEWEST_HOLDERS - 1e-9
-        cells[name] = cells[name].where(listed, -1)
-    shared = cells.groupby(["first", "second"])["weight"].sum()
-    graph = networkx.Graph()
-    graph.add_weighted_edges_from((("first", a), ("second", b), people) for (a, b), people in shared.items())
-    if len(graph) > MOST_CHECKED:
+    def admit(self, sets: Iterable[Mask]) -> bool:
+        """Admit the totals of all the sets that are large enough to be printed, unless that would tell of a few."""
+        basis, leverage = self._basis, self._leverage
+        for inside in sets:
+            if self._people(inside) < FEWEST_HOLDERS and not self.exempt[inside].all():
+                continue
+            new = inside - (basis @ (self._sizes * inside)) @ basis  # Gram-Schmidt
+            if (length := self._sizes @ new**2) > 1e-6:
+                basis, leverage = np.vstack([basis, new / np.sqrt(length)]), leverage + new**2 / length
+            if basis.size > MOST_NUMBERS:
+                return False
+        risk = np.where(self.exempt, 0, leverage)
+        risk = risk if self._rows_held is None else self._rows_held @ risk
+        if len(self._basis) and risk.max() > 1 / (FEWEST_HOLDERS - 1) - 1e-9:  # one breakdown alone tells of nobody
+            return False
+        self._basis, self._leverage = basis, leverage
         return True
-    unlisted = {("first", -1), ("second", -1)}
-    parts = (graph.subgraph(nodes) for nodes in networkx.connected_components(graph) if nodes != unlisted)
-    return any(networkx.stoer_wagner(part)[0] < FEWEST_HOLDERS - 1e-9 for part in parts)
+
+    def _people(self, inside: Mask) -> float:
+        return self._sizes @ inside if self._rows_held is None else np.count_nonzero(self._rows_held @ inside)
+
+
+def to_round(
+    population: Population, known: Mask | None, gaps: Sequence[Disparity], segments: Sequence[Segment], table: Table
+) -> set[str | Segment]:
+    """The characteristics, their crossings (as "sex+race") and the segments whose figures must not be exact."""
+    people, recorded = population.side(known), {entry.name: entry for entry in population.recorded}
+    keys = [entry.codes[people.rows] for entry in recorded.values()]
+    for column in map(table.column, {name for segment in segments for name in segment.rule.columns}):
+        rules = {segment.rule.on(column.name) for segment in segments}
+        kinds = _numbered((admitted(rule, column) for rule in rules), len(column.values) + 1)
+        keys.append(kinds[column.codes[people.rows]])
+    figures, refused = ExactFigures(people, keys), set[str | Segment]()
+
+    def sides(gap: Disparity) -> list[Mask]:
+        entry = recorded[gap.protected]
+        classes = {group.name: group.classes for group in (*entry.groups, *compared_groups(entry))}
+        group, reference = (np.isin(entry.codes[figures.rows], classes[name]) for name in (gap.group, gap.reference))
+        return [group, reference & ~group]
+
+    def need(segment: Segment) -> tuple[bool, int, bool, int]:
+        by, column = population.options.by, segment.rule.columns[0]
+        return segment.origin == "found", by.index(column) if column in by else 0, not segment.shown, -segment.rows
+
+    gaps = sorted((gap for gap in gaps if not gap.estimated), key=clearest_first)  # estimates are no sets of people
+    if gaps and gaps[0].focus:
+        figures.exempt = sides(gaps[0])[0]
+    for name in dict.fromkeys(gap.protected for gap in gaps):
+        if not figures.admit(side for gap in gaps if gap.protected == name for side in sides(gap)):
+            refused.add(name)
+    for crossed in (parts for parts in crossings(population.recorded) if parts[1:]):
+        codes = np.array([entry.codes[figures.rows] for entry in crossed])
+        cells = np.where(codes.min(axis=0) < 0, -1, _numbered(codes, len(figures.rows)))
+        if not figures.admit(cells == cell for cell in range(cells.max() + 1)):
+            refused.add("+".join(entry.name for entry in crossed))
+    for segment in sorted((segment for segment in segments if not segment.estimated), key=need):
+        columns = map(table.column, segment.rule.columns)
+        inside = np.all([admitted(segment.rule, column)[column.codes[figures.rows]] for column in columns], axis=0)
+        if segment.protected in refused or not figures.admit(side & inside for side in sides(segment)):
+            refused.add(segment)
+    return refused
+
+
+def _numbered(keys: Iterable[np.ndarray], size: int) -> Ints:
+    """A number for each combination of the keys' values, given out in order."""
+    numbers = np.zeros(size, dtype=np.int64)
+    for key in keys:
+        codes, values = pd.factorize(key)
+        numbers = pd.factorize(numbers * len(values) + codes)[0]
+    return numbers

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Table
 from proxymine.data.variables.arithmetic import Floats, decimals
 from proxymine.harm.adjusted import adjust
 from proxymine.harm.contrasts import SMALLEST_REFERENCE, Contrast, Multiplicity
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.design import Controls
-from proxymine.harm.differencing import safe_pairs
+from proxymine.harm.differencing import to_round
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
 from proxymine.harm.estimated import EstimatedGap
@@ -25,7 +26,6 @@ from proxymine.harm.results import (
     ErrorRates,
     Form,
     ImpactTable,
-    SafePair,
     Segment,
 )
 from proxymine.harm.selection import choose_form
@@ -43,7 +43,6 @@ class Gaps:
     error_rates: tuple[ErrorRates, ...] = ()
     segments: tuple[Segment, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
-    safe_pairs: tuple[SafePair, ...] = ()
     form: Form | None = None
     """That which was chosen for the table. Its segments use it too."""
 
@@ -67,8 +66,19 @@ def measure_gaps(
         form = choose_form(people, outcomes.values, population.controls, binary=outcomes.binary)
         adjusted = tuple(with_controls(population, outcomes, form, contrasts, disparity, in_full=True))
     tables = () if outcomes.sampled else tuple(impact_tables(population, outcomes))  # these must count everyone
-    safe = tuple(safe_pairs(population, outcomes)) if contrasts else ()
-    return Gaps(adjusted, tables, tuple(error_rates(population, outcomes)), safe_pairs=safe, form=form), contrasts
+    gaps = Gaps(adjusted, tables, tuple(error_rates(population, outcomes)), form=form)
+    return screened(population, outcomes, Table(pd.DataFrame(), {}, "", ""), gaps=gaps), contrasts
+
+
+def screened(population: Population, outcomes: Outcomes, table: Table, *, gaps: Gaps) -> Gaps:
+    """The gaps, with a mark on each figure that a report must round. The ``table`` has the segments' columns."""
+    few = to_round(population, outcomes.known, gaps.disparity, gaps.segments, table) if gaps.disparity else set()
+    return replace(
+        gaps,
+        disparity=tuple(replace(gap, tells_of_few=gap.protected in few) for gap in gaps.disparity),
+        impact_ratios=tuple(replace(rates, tells_of_few=rates.protected in few) for rates in gaps.impact_ratios),
+        segments=tuple(replace(segment, tells_of_few=segment in few) for segment in gaps.segments),
+    )
 
 
 def recorded_gaps(population: Population, recorded: Recorded) -> Gaps:

@@ -17,6 +17,7 @@ from proxymine.harm.estimated import EstimatedGroups
 from proxymine.harm.named_values import Unstated, named_column, read_outcome
 from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
+from proxymine.notices import Notice
 from proxymine.rules.cover import covered
 from proxymine.rules.estimated import parse_estimated, read_probabilities
 from proxymine.rules.groups import Characteristic
@@ -117,7 +118,8 @@ def read_population(
             y_true = np.where(outcome.column.codes == MISSING, np.nan, covered(outcome.rule(options.favourable), table))
         except Unstated as unstated:
             if options.on_record or options.favourable:
-                notes.append(f"No error rates are given. {unstated}")
+                why = "No error rates are given, since it was not said which true outcome is the good one."
+                notes.append(Notice(why, "{}", unstated.notice))
     if blank := [name for name in options.controls if not table.column(name).distinct]:
         raise InputError(f"The control {blank[0]!r} is blank in every row, so it holds nobody alike. Leave it out.")
     declared = [parse_estimated(text, table) for text in options.estimated]

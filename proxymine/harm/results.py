@@ -152,7 +152,7 @@ class Adjusted:
 
 @dataclass(frozen=True, kw_only=True)
 class Confounder:
-    """One column that accounts for most of a gap. Whether it may be weighed is the reader's question."""
+    """What is left of a gap with one column held alike. Whether that may be weighed is the reader's question."""
 
     column: str
     remaining: float
@@ -238,6 +238,17 @@ class Disparity:
     """The group is the one that ``--focus`` names."""
     confounder: Confounder | None = None
     """Without controls, it is sought for the clearest gaps on record that are shown."""
+    at_equal_outcome: Confounder | None = None
+    """For scores and amounts, the gap among people with the same true outcome, if one was named."""
+    tells_of_few: bool | None = None
+    """A report must round it, since beside other figures it could give the outcome of fewer than five people. None in
+    records of earlier releases, which were not checked."""
+
+
+def clearest_first(gap: Disparity) -> tuple[float, ...]:
+    """A sort key: the focus group's gap, then those that are shown, a harm before a gain, and the surest first."""
+    shown_at_all = gap.shown or (gap.adjusted and gap.adjusted.shown)
+    return not gap.focus, not gap.shown, not shown_at_all, gap.gap >= 0, -(gap.standard_deviations or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,18 +282,6 @@ class Breakdown:
     """That test is passed, allowing for each pooled gap that was broken down by the column."""
     opposite: bool = False
     """The pooled gap is shown, and so is one the other way inside the segments."""
-    tells_of_few: bool = True
-    """Some of its segments may hold the same people as some of an earlier ``--by`` column, but for a few."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SafePair:
-    """Two characteristics whose figures, one taken from the other, cannot give the outcome of only a few people."""
-
-    source: Literal["model", "decisions"]
-    by: str
-    """The column in each of whose segments that holds, or empty for the whole table."""
-    protected: tuple[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -311,6 +310,8 @@ class ImpactTable:
     groups: tuple[ImpactRatio, ...]
     ties: int = 0
     """People whose score is the median itself. They do not count as on its favourable side."""
+    tells_of_few: bool | None = None
+    """As for a gap."""
 
 
 @dataclass(frozen=True, kw_only=True)

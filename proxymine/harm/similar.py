@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from proxymine.harm.design import Controls, Design, in_levels
 from proxymine.harm.disparity import FEW
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
 from proxymine.harm.expected import estimate_tells_of_few
+from proxymine.harm.named_values import named_column
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.regression import fit
@@ -26,9 +28,6 @@ CHOOSING_ROWS = 5000
 """Of each side, in the random sample that chooses the column."""
 PIECES = 4
 """Of a number's spline. A number with no more values than the spline has terms is held at each value."""
-RESTATING = 1 / 3
-"""A number that predicts so much of the outcome's variance may be a part of it, or another measure of it, as marks
-and scores are. A category has no such limit: a job can set nearly all of the pay and be no measure of it."""
 MOST_ROWS, MOST_ALIKE = 20_000, 25
 
 
@@ -49,20 +48,25 @@ def find_confounder(
     def largest_share(estimate: Estimate) -> float:
         return round(max(end / gap.gap for end in estimate.interval(alpha)), 9)
 
-    # Survey weights say how people were sampled, and so does a column that restates them.
-    sampling = [variable.tied for variable in searched.table.variables if searched.options.weights in variable.tied]
-    columns = [column for column in searched.ordinary if not any(column in tied for tied in sampling)]
-    shares = {column: largest_share(found) for column in columns if (found := left(sample, column))}
+    shares = {column: largest_share(found) for column in searched.ordinary if (found := left(sample, column))}
     best = min(sorted(shares), key=shares.__getitem__, default=None)
     if best is None or not (found := left(whole, best)) or largest_share(found) >= 0.5:
         return None
-    return Confounder(
-        column=best,
-        remaining=found.value,
-        interval=found.interval(alpha),
-        shown=found.is_shown(alpha, gap.comparisons),
-        tells_of_few=store.compute(_tells_of_few, whole, store.columns([best]), name=best),
-    )
+    return store.compute(_held_fixed, whole, outcomes, store.columns([best]), name=best, gap=gap, alpha=alpha)
+
+
+def at_equal_outcome(
+    searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes], gap: Disparity
+) -> Confounder | None:
+    """The gap in a score or an amount among people with the same true outcome. Decisions have error rates instead."""
+    store, options = searched.store, searched.options
+    if not options.outcome or gap.rate is not None or gap.estimated:
+        return None
+    column = named_column(searched.table, options.outcome, "{outcome}")
+    if column.missing:  # those whose outcome is unknown would pass for people alike
+        return None
+    whole, table = store.submit(_comparison, population, outcomes, gap=gap), store.columns([column.name])
+    return store.compute(_held_fixed, whole, outcomes, table, name=column.name, gap=gap, alpha=options.alpha)
 
 
 def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> Comparison:
@@ -98,8 +102,21 @@ def _held_alike(column: Column, comparison: Comparison) -> tuple[Controls, Desig
     return controls, controls.design([(basis,)])
 
 
-def _tells_of_few(comparison: Comparison, table: Table, name: str) -> bool:
-    return estimate_tells_of_few(comparison, *_held_alike(table.column(name), comparison))
+def _held_fixed(
+    comparison: Comparison, outcomes: Outcomes, table: Table, *, name: str, gap: Disparity, alpha: float
+) -> Confounder | None:
+    """What least squares leaves of the gap with one column held alike. None if too few people can be compared."""
+    controls, design = _held_alike(table.column(name), comparison)
+    if not (found := estimate_if_possible(comparison, "units", design)):
+        return None
+    found = found.times(outcomes.sign)
+    return Confounder(
+        column=name,
+        remaining=found.value,
+        interval=found.interval(alpha),
+        shown=found.is_shown(alpha, gap.comparisons),
+        tells_of_few=estimate_tells_of_few(comparison, controls, design),
+    )
 
 
 def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: str) -> Estimate | None:
@@ -113,11 +130,23 @@ def _remaining(comparison: Comparison, outcomes: Outcomes, table: Table, name: s
     _, design = _held_alike(column, comparison)
     if not (found := estimate_if_possible(comparison, "units", design)):
         return None
+    # A category is exempt: a job can set nearly all of the pay, and be no measure of it.
+    restates = column.ordered and _is_another_measure(design, comparison, binary=outcomes.binary)
+    return None if restates else found.times(outcomes.sign)
+
+
+def _is_another_measure(design: Design, comparison: Comparison, *, binary: bool) -> bool:
+    """Whether a number shares most of its variance with the outcome: Fornell and Larcker's mark of the same construct.
+
+    A decision is taken to be cut from a normal score, so its share is that of the biserial correlation.
+    """
     weights = comparison.people.weights
     line = fit(design.plus(comparison.member), weights, comparison.outcome, "units")
     predicted = np.cov(line.predictor - line.slope * comparison.member, aweights=weights, ddof=0)
-    share = predicted / np.cov(comparison.outcome, aweights=weights, ddof=0)
-    return None if column.ordered and share >= RESTATING else found.times(outcomes.sign)
+    if binary:
+        cut = NormalDist().inv_cdf(np.average(comparison.outcome, weights=weights))
+        return bool(predicted > NormalDist().pdf(cut) ** 2 / 2)
+    return bool(predicted > np.cov(comparison.outcome, aweights=weights, ddof=0) / 2)
 
 
 def recorded_sample(recorded: Recorded, population: Population) -> Side:

@@ -122,8 +122,11 @@ class Scorer(ABC):
     def decision_rule(self) -> str | None:
         if self.threshold is None:
             return None
+        score = "points total" if self.summary.points else "score"
         return (
-            f"a score of {self.threshold} or more" if self.higher_is_favourable else f"a score below {self.threshold}"
+            f"a {score} of {self.threshold} or more"
+            if self.higher_is_favourable
+            else f"a {score} below {self.threshold}"
         )
 
     def decide(self, frame: pd.DataFrame, values: NDArray[np.float64]) -> NDArray[np.bool_] | None:

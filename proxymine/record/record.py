@@ -9,7 +9,7 @@ from typing import Literal
 
 from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
 from proxymine.data.results import DataSummary
-from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable, RecordedDecisions, SafePair, Segment
+from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable, RecordedDecisions, Segment
 from proxymine.models.results import ModelSummary
 from proxymine.notices import StoredNotice, stored
 from proxymine.plumbing.version import VERSION
@@ -128,8 +128,6 @@ class Record:
     error_rates: tuple[ErrorRates, ...] = ()
     segments: tuple[Segment, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
-    safe_pairs: tuple[SafePair, ...] = ()
-    """Of any other two characteristics, a report rounds the figures of one."""
     decisions: RecordedDecisions | None = None
     exchange: Exchange | None = None
     causal: CausalSummary | None = None

@@ -6,7 +6,6 @@ rounds the others. A figure is always worked out from the true values first, so 
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -102,11 +101,6 @@ class Disclosure:
         """Whether the first count is just a few more or fewer than one of the others."""
         return any(0 < abs(people - other) < self.fewest for other in others)
 
-    def near_repeats(self, cells: Mapping[Key, int], *known: int) -> set[Key]:
-        """The cells whose count is within a few of an earlier cell's, or of one that is ``known``."""
-        sizes = list(cells.values())
-        return {key for place, key in enumerate(cells) if self.differ_by_few(sizes[place], *sizes[:place], *known)}
-
     def step(self, people: int, spread: float) -> float:
         """The rounding of a mean of ``people`` that hides a few of them, whose outcomes differ by about ``spread``."""
         return _tidy(self.fewest * spread / max(self.rounded(people), 1))
@@ -193,34 +187,18 @@ class Disclosures:
 
     @staticmethod
     def of(record: Record, first: Sequence[str] = ()) -> "Disclosures":
-        """Decides which characteristics are coarse. Those named ``first`` have the better claim to exact figures."""
+        """Coarse are those that the record marks so or, if it is too old to say, all but the ``first``."""
         plain, unlisted = Disclosure.of(record), dict(_unlisted(record))
+        first = [*first, *unlisted]
         few = any(plain.differ_by_few(people, 0) for people in unlisted.values())
-        names = list(dict.fromkeys([*first, *unlisted]))
-        sources = {gap.source for gap in record.disparity}
-        coarse = {name for source in sources for name in differenced(names, safe_pairs(record)[source, ""])}
-        found = {name: replace(plain, coarse=name in coarse) for name in names}
+        checked = [*record.disparity, *record.impact_ratios]
+        unchecked = {entry.protected for entry in checked if entry.tells_of_few is None} - set(first[:1])
+        coarse = {entry.protected for entry in checked if entry.tells_of_few} | unchecked
+        found = {name: replace(plain, coarse=name in coarse) for name in unlisted}
         return Disclosures(found, replace(plain, coarse=plain.is_public or few))
 
     def __getitem__(self, protected: str) -> Disclosure:
         return self.by_characteristic.get(protected, self.elsewhere)
-
-
-def safe_pairs(record: Record) -> Mapping[tuple[str, str], set[frozenset[str]]]:
-    """The pairs of characteristics that may both be exact, by source and by ``--by`` column ("" for the whole)."""
-    found: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
-    for pair in record.safe_pairs:
-        found[pair.source, pair.by].add(frozenset(pair.protected))
-    return found
-
-
-def differenced(names: Sequence[str], safe: set[frozenset[str]]) -> set[str]:
-    """The characteristics to round, so that every two of the others are a ``safe`` pair. Earlier ones stay exact."""
-    exact: list[str] = []
-    for name in names:
-        if all({name, other} in safe for other in exact):
-            exact.append(name)
-    return set(names) - set(exact)
 
 
 def _unlisted(record: Record) -> Iterable[tuple[str, int]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isclose
 
-from proxymine.harm.results import Disparity, Interval
+from proxymine.harm.results import Disparity, Interval, clearest_first
 from proxymine.record.record import Record
 from proxymine.report import numbers
 from proxymine.report.disclosure import Disclosure, Disclosures, Quantity
@@ -183,12 +183,7 @@ def can_be_given(gap: Disparity, record: Record) -> bool:
 def leading_gaps(record: Record) -> list[Disparity]:
     """The gaps for page one: the model's, or else those on record. The focus group leads, then the clearest harm."""
     gaps = [gap for gap in record.disparity if gap.source == record.disparity[0].source and can_be_given(gap, record)]
-
-    def order(gap: Disparity) -> tuple[float, ...]:
-        shown_at_all = gap.shown or (gap.adjusted and gap.adjusted.shown)
-        return not gap.focus, not gap.shown, not shown_at_all, gap.gap >= 0, -(gap.standard_deviations or 0)
-
-    return sorted(gaps, key=order)
+    return sorted(gaps, key=clearest_first)
 
 
 def disclosures_of(record: Record) -> Disclosures:

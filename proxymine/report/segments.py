@@ -6,7 +6,6 @@ that of the whole table. To turn a gap is to swap its group and its reference.
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,7 +14,7 @@ from proxymine.record.record import Record
 from proxymine.report import numbers
 from proxymine.report.alike import lean
 from proxymine.report.charts import Bar, Picture
-from proxymine.report.disclosure import Disclosure, Disclosures, differenced, safe_pairs
+from proxymine.report.disclosure import Disclosure, Disclosures
 from proxymine.report.gaps import Gap, can_be_given, is_established
 from proxymine.report.law import reaches_eu_pay_gap
 from proxymine.report.phrases import criterion, label, people_of
@@ -23,8 +22,6 @@ from proxymine.report.phrases import criterion, label, people_of
 MOST_DRAWN = 30
 Family = tuple[str, str, str]
 """The segments of one table share a source, a characteristic, and a column if they were named."""
-Place = tuple[Family, str]
-"""A family and a rule."""
 
 
 class SegmentGap(Gap):
@@ -51,12 +48,11 @@ class SegmentTable:
 def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[SegmentTable]:
     """A table for each column named by ``--by``, and one of the segments that the search found."""
     given = [segment for segment in record.segments if can_be_given(segment, record)]
-    rounded = _to_round(given, record, disclosures)
     for family in dict.fromkeys([*map(_family, record.breakdowns), *map(_family, record.segments)]):
         source, protected, column = family
         plain, coarse = disclosures[protected], replace(disclosures[protected], coarse=True)
         rows = tuple(
-            SegmentGap(segment, record, coarse if _place(segment) in rounded else plain)
+            SegmentGap(segment, record, plain if segment.tells_of_few is False else coarse)
             for segment in sorted(given, key=_natural_order)
             if _family(segment) == family
         )
@@ -67,43 +63,6 @@ def segment_tables(record: Record, disclosures: Disclosures) -> Iterator[Segment
             rows,
             tuple(filter(None, (_chart(gap, rows) for gap in record.disparity if column))),
         )
-
-
-def _to_round(segments: Sequence[Segment], record: Record, disclosures: Disclosures) -> set[Place]:
-    """The places whose exact figures, taken from others in the report, could leave the outcome of a few people."""
-    disclosure = Disclosure.of(record)
-    exact = {_family(test) for test in record.breakdowns if not test.tells_of_few}
-    first = next((_family(segment)[2] for segment in segments if segment.origin == "named"), None)
-    later = (segment for segment in segments if _family(segment)[2] not in ("", first))
-    rounded = {_place(segment) for segment in later if _family(segment) not in exact}
-    by_group: dict[object, dict[Place, int]] = defaultdict(dict)
-    for segment in sorted(segments, key=lambda segment: (bool(_finding(segment, record)), segment.rows)):
-        for group, size in _sizes(segment).items():
-            by_group[group][_place(segment)] = size  # the least needed are first to be rounded
-    for group, total in {group: size for gap in record.disparity for group, size in _sizes(gap).items()}.items():
-        named = {place: size for place, size in by_group[group].items() if place[0][2] and place not in rounded}
-        for family in {family for family, _ in named}:
-            rounded |= disclosure.to_withhold({place: named[place] for place in named if place[0] == family}, total)
-        # A segment that was found may be any other, or the whole group, but for a few people.
-        found = {place: size for place, size in by_group[group].items() if not place[0][2]}
-        rounded |= disclosure.near_repeats(found, total, *named.values())
-    return rounded | _differenced(segments, record, disclosures)
-
-
-def _differenced(segments: Sequence[Segment], record: Record, disclosures: Disclosures) -> set[Place]:
-    """The places to round since another characteristic's figures there may be of the same people, but for a few."""
-    exact = [name for name, disclosure in disclosures.by_characteristic.items() if not disclosure.coarse]
-    families, safe, rounded = set(map(_family, segments)), safe_pairs(record), set[Family]()
-    for source, column in {(source, column) for source, _, column in families if column}:
-        listed = [name for name in exact if (source, name, column) in families]
-        rounded |= {(source, name, column) for name in differenced(listed, safe[source, column])}
-    # A segment that was found is not checked, so it is exact only for the first characteristic that has it.
-    places, first = set[Place](), dict[tuple[str, str], str]()
-    for segment in sorted(segments, key=lambda segment: segment.origin == "found"):
-        repeated = first.setdefault((segment.source, segment.text), segment.protected) != segment.protected
-        if _family(segment) in rounded or (repeated and segment.origin == "found"):
-            places.add(_place(segment))
-    return places
 
 
 def _remark(test: Breakdown, record: Record, disclosure: Disclosure) -> str:
@@ -197,16 +156,6 @@ def _family(entry: Segment | Breakdown) -> Family:
     if isinstance(entry, Breakdown):
         return entry.source, entry.protected, entry.column
     return entry.source, entry.protected, entry.rule.columns[0] if entry.origin == "named" else ""
-
-
-def _place(segment: Segment) -> Place:
-    return _family(segment), segment.text
-
-
-def _sizes(gap: Disparity) -> dict[object, int]:
-    """The size of each side, under a key that tells it from the groups of other sources and characteristics."""
-    sides = (gap.group, gap.records or gap.rows), (gap.reference, gap.reference_records or gap.reference_rows)
-    return {(gap.source, gap.protected, group): size for group, size in sides}
 
 
 def _finding(segment: Segment, record: Record) -> int:

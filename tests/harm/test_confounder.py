@@ -81,3 +81,22 @@ def test_nor_is_a_column_whose_range_still_has_most_of_the_gap():
     gap, fitted = gap_of(frame, "hired=1"), smf.ols("hired ~ sex + unit", frame).fit(cov_type="HC2")
     assert fitted.params["sex[T.M]"] < -gap.gap / 2 < fitted.conf_int().loc["sex[T.M]", 1] < -gap.gap
     assert gap.shown and gap.confounder is None
+
+
+def test_a_score_is_also_compared_among_people_with_the_same_true_outcome():
+    frame = staff(0).assign(illness=lambda t: np.random.default_rng(1).integers(0, 3, len(t)) + 2 * (t.sex == "F"))
+    frame["risk"] = 2 * frame.illness - (frame.sex == "F") + frame.luck
+    gap = gap_of(frame, "risk", favourable="high", outcome="illness")
+    expected = smf.ols("risk ~ sex + C(illness)", frame).fit().params["sex[T.M]"]
+    assert gap.group == "M" and gap.gap < 0 < expected
+    assert (gap.at_equal_outcome.remaining, gap.at_equal_outcome.shown) == (pytest.approx(expected), True)
+    unknown = frame.assign(illness=frame.illness.mask(frame.luck < 0.5))
+    assert gap_of(unknown, "risk", favourable="high", outcome="illness").at_equal_outcome is None
+
+
+def test_a_multiple_of_the_survey_weight_is_neither_a_proxy_nor_an_explanation():
+    frame = staff(0).assign(weight=lambda t: 1.5 + t.years // 4 + 10 * (t.sex == "M"))
+    frame = frame.assign(doubled=2 * frame.weight, hired=1 * (frame.luck < np.where(frame.sex == "F", 0.3, 0.5)))
+    table = frame[["sex", "title", "weight", "doubled", "hired"]]
+    result = proxymine.mine(table, "sex", decision="hired=1", weights="weight", depth=1, prediction_rows=0)
+    assert result.findings and not any("doubled" in finding.text for finding in result.findings)

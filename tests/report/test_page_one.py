@@ -80,7 +80,8 @@ def test_two_characteristics_that_differ_by_a_few_people_are_not_both_exact(stra
     frame = offices().assign(band=lambda t: np.where(t.sex == "F", "young", "old"))
     frame.loc[frame.index[frame.sex == "M"][:strays], "band"] = "young"
     record = proxymine.mine(frame, ["sex", "band"], decision="pay", favourable="high", **QUICK).record
-    for stored, expected in [(record, exact), (replace(record, safe_pairs=()), 1)]:
+    earlier = replace(record, disparity=tuple(replace(gap, tells_of_few=None) for gap in record.disparity))
+    for stored, expected in [(record, exact), (earlier, 1)]:
         assert sum(stored_gaps[0].disclosure.is_exact for stored_gaps in summarise(stored).gaps) == expected
 
 
@@ -90,7 +91,11 @@ def test_nor_are_their_segments_if_they_do_so_in_one(other):
     frame.loc[frame.index[(frame.sex == "M") & (frame.unit == "a")], "band"] = "old"
     frame.loc[frame.index[frame.sex == "M"][:3], "band"] = "young"
     frame.loc[(frame.sex == "F") & (frame.unit == "a"), "band"] = "young"
-    assert [] in exact_segments(frame, ["sex", other], "unit")
+    record = proxymine.mine(frame, ["sex", other], decision="pay", favourable="high", by="unit", **QUICK).record
+    exact = [(gap.protected, gap.group, gap.reference) for gap in record.segments if not gap.tells_of_few]
+    # The old men of either unit, taken from the whole or from the men, would leave the three young men of unit a.
+    assert exact and not [sides for sides in exact if {"old", "M + old"} & set(sides)]
+    assert any({"old", "M + old"} & {gap.group, gap.reference} for gap in record.segments)
     assert all(len(set(places)) == 2 for places in exact_segments(offices(), ["sex", other], "unit"))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, pairwise, product
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,12 @@ from scipy.special import fdtrc
 from proxymine.data.table import FEWEST_HOLDERS, RARE, Column, Ints, Table
 from proxymine.errors import InputError
 from proxymine.harm.contrasts import Contrast, Multiplicity
-from proxymine.harm.differencing import can_be_differenced, safe_pairs
 from proxymine.harm.disparity import FEW
 from proxymine.harm.estimate import Estimate
 from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
-from proxymine.harm.results import Breakdown, Disparity, Form, SafePair, Segment
+from proxymine.harm.results import Breakdown, Disparity, Form, Segment
 from proxymine.rules.bins import bin_column
 from proxymine.rules.cover import admitted
 from proxymine.rules.rule import Condition, Rule
@@ -54,11 +53,8 @@ def segment_rules(column: Column) -> list[Rule]:
 
 def break_down(
     population: Population, outcomes: Outcomes, table: Table, *, name: str, form: Form, pooled: Sequence[Disparity]
-) -> tuple[list[Segment], list[Breakdown], list[SafePair]]:
-    """The gaps in each segment of a column, whether those of each ``pooled`` gap differ, and which may be exact.
-
-    The ``table`` has that column, and those that were broken down before it.
-    """
+) -> tuple[list[Segment], list[Breakdown]]:
+    """The gaps in each segment of a column, and whether those of each ``pooled`` gap differ."""
     column, everyone = table.column(name), population.everyone
     rules, oriented, places = segment_rules(column), outcomes.oriented(), _places(column)
     parts = [population.among(everyone.take(own)) for own in _divided(places[everyone.rows], len(rules))]
@@ -70,22 +66,7 @@ def break_down(
             segments.append(Segment(**vars(gap), origin="named", conditions=rule.conditions, text=format_rule(rule)))
     tests = (_breakdown(PooledGap(population, outcomes, gap, form), column, places, segments) for gap in pooled)
     least = population.options.alpha / max(len(pooled), 1)
-    earlier = [_places(table.column(other)) for other in population.options.by[: population.options.by.index(name)]]
-    exposed = {
-        contrast.protected
-        for contrast in (filter(_can_be_shown, population.contrasts(oriented, outcomes.known)) if earlier else ())
-        for side, others in product((contrast.own, contrast.other), earlier)
-        if can_be_differenced(side, others[side.rows], places[side.rows])
-    }
-    breakdowns = [
-        replace(test, differ=test.p_value is not None and test.p_value <= least, tells_of_few=test.protected in exposed)
-        for test in tests
-    ]
-    # One rounded segment would follow from the whole less the rest, so a pair must be safe in them all.
-    safe = list(safe_pairs(population, outcomes, name))
-    for part in compress(parts, compared):
-        safe = safe and [pair for pair in safe_pairs(part, outcomes, name) if pair in safe]
-    return segments, breakdowns, safe
+    return segments, [replace(test, differ=test.p_value is not None and test.p_value <= least) for test in tests]
 
 
 def _places(column: Column) -> Ints:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from proxymine.data.store import Handle
 from proxymine.harm.disparity import FEW
-from proxymine.harm.gaps import Gaps
+from proxymine.harm.gaps import Gaps, screened
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.results import Breakdown, Disparity, Segment
 from proxymine.harm.segments.found import find_segments
 from proxymine.harm.segments.named import break_down
-from proxymine.harm.similar import find_confounder
+from proxymine.harm.similar import at_equal_outcome, find_confounder
 from proxymine.plumbing.threads import one_thread
 from proxymine.search.table import SearchTable
 
@@ -32,18 +32,23 @@ def with_segments(
     leading = sorted(largest, key=turns.__getitem__)[:MOST_COMPARISONS]
     large = [gap for gap in leading if min(gap.rows, gap.reference_rows) >= 4 * FEW and searched.ordinary]
     with one_thread():
-        for place, name in enumerate(searched.options.by):
-            columns = store.columns(searched.options.by[: place + 1])
-            named, tests, pairs = store.compute(
+        for name in searched.options.by:
+            columns = store.columns([name])
+            named, tests = store.compute(
                 break_down, population, outcomes, columns, name=name, form=form, pooled=leading
             )
             segments, breakdowns = [*segments, *named], [*breakdowns, *tests]
-            gaps = replace(gaps, safe_pairs=(*gaps.safe_pairs, *pairs))
         segments += find_segments(searched, population, outcomes, form, large)
         unexplained = [] if searched.options.controls else _clearest_on_record(pooled)
         confounders = {gap: find_confounder(searched, population, outcomes, gap) for gap in unexplained}
-    disparity = tuple(replace(gap, searched=gap in large, confounder=confounders.get(gap)) for gap in gaps.disparity)
-    return replace(gaps, disparity=disparity, segments=tuple(segments), breakdowns=tuple(breakdowns))
+        equal = {gap: at_equal_outcome(searched, population, outcomes, gap) for gap in leading}
+        disparity = tuple(
+            replace(gap, searched=gap in large, confounder=confounders.get(gap), at_equal_outcome=equal.get(gap))
+            for gap in gaps.disparity
+        )
+        gaps = replace(gaps, disparity=disparity, segments=tuple(segments), breakdowns=tuple(breakdowns))
+        columns = store.columns({name for segment in segments for name in segment.rule.columns})
+        return store.compute(screened, population, outcomes, columns, gaps=gaps) if segments else gaps
 
 
 def _clearest_on_record(gaps: Sequence[Disparity]) -> list[Disparity]:
