@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
     from proxymine.api.saved import load
     from proxymine.api.tradeoffs import apply_recipe, weigh_tradeoffs
-    from proxymine.record.individual.results import Metric
+    from proxymine.record.individual import Metric
     from proxymine.record.record import Alias, Finding, Record
     from proxymine.report.result import Result
     from proxymine.rules.rule import Condition, Rule

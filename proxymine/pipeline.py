@@ -38,8 +38,7 @@ from proxymine.notices import Notice
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Command
 from proxymine.report.result import Result
-from proxymine.search.characteristic import CharacteristicSearch
-from proxymine.search.grading import grade, measure_associations, summarise
+from proxymine.search.grading import CharacteristicSearch, grade, measure_associations, summarise
 from proxymine.search.predictions import predict_groups
 from proxymine.settings.declared import Settings
 from proxymine.use.computed.run import find_computed

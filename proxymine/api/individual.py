@@ -16,12 +16,12 @@ from proxymine.api.keywords import (
 )
 from proxymine.errors import InputError
 from proxymine.plumbing.files import write_files
-from proxymine.record.individual.options import (
+from proxymine.record.individual import (
     DiscountOptions,
     FitOptions,
+    Metric,
     QuestionOptions,
 )
-from proxymine.record.individual.results import Metric
 from proxymine.report.result import Result
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.pool import load_pool

@@ -9,8 +9,7 @@ from os import PathLike
 from typing import Any, get_args, get_origin
 
 from proxymine.gate.options import GateOptions
-from proxymine.record.causal import options as causal
-from proxymine.record.individual import options as individual
+from proxymine.record import causal, individual
 from proxymine.record.tradeoffs import options as tradeoffs
 from proxymine.settings.declared import Settings, names_in, settings_in
 

@@ -1,20 +1,34 @@
-"""Simple capacity: each whole column against each protected column."""
+"""Whole columns: each one's association with each protected column, and which of them follow each other."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from proxymine.capacity.bounds import Floats
-from proxymine.capacity.results import Association, Crosstab
-from proxymine.data.table import MISSING, Column, Ints
+from proxymine.capacity.people import Rows
+from proxymine.capacity.results import Association, Crosstab, Proxy
+from proxymine.data.store import Handle, Store
+from proxymine.data.table import MISSING, Column, Ints, Table
+from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.rules.bins import even_starts
+from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic
+from proxymine.rules.rule import Rule
 
 EXACT_VALUES = 32  # a column of numbers with more distinct values is counted in bins
 BINS = 10
 SHOWN_LEVELS = 60
 COPY_AGREEMENT = 0.99
 COPY_LEVELS = 2  # times the protected column's
+RELATED = 0.45
+"""Two unrelated proxies that each cover half of one sex correlate by a third."""
+FEW, WITHIN_GROUPS = 3, 0.2
+"""So few columns are told apart if they correlate less than this inside the groups. More are one story all the same."""
+SAMPLE = 5000
+Sets = tuple[tuple[str, ...], ...]
 
 
 def associate(column: Column, characteristic: Characteristic, protected: Column) -> Association:
@@ -48,16 +62,8 @@ def _pairs(column: Column, others: NDArray[np.int32], size: int) -> tuple[Ints, 
 
     The pairs are sorted, so that rounding in sums over them does not depend on row order.
     """
-    keys = column.codes.astype(np.int64)
-    keys *= size + 1
-    keys += others
-    keys += size + 2
-    if (len(column.values) + 1) * (size + 1) <= len(keys):
-        rows = np.bincount(keys, column.row_counts).astype(np.int64)
-        cells, rows = np.flatnonzero(rows), rows[rows > 0]
-    else:
-        cells, places = np.unique(keys, return_inverse=True)
-        rows = np.bincount(places, column.row_counts).astype(np.int64)
+    places, cells = pd.factorize((column.codes.astype(np.int64) + 1) * (size + 1) + others + 1, sort=True)
+    rows = np.bincount(places, column.row_counts).astype(np.int64)
     codes, other_codes = np.divmod(cells, size + 1)
     known = other_codes > 0
     return codes[known] - 1, other_codes[known] - 1, rows[known]
@@ -127,14 +133,8 @@ def _correlations(column: Column, characteristic: Characteristic, protected: Col
     own, others, weights = _pairs(column, protected.codes, len(protected.values))
     known = own != MISSING
     pair, weights = ((column, own[known]), (protected, others[known])), weights[known]
-    pearson = _pearson(*(_numbers(side)[codes] for side, codes in pair), weights=weights)
+    pearson = _pearson(*(quantities(side)[codes] if side.ordered else codes for side, codes in pair), weights=weights)
     return pearson, _pearson(*(_ranks(codes, weights) for _, codes in pair), weights=weights)
-
-
-def _numbers(column: Column) -> Floats:
-    if column.kind == "date":
-        return column.values.astype("datetime64[s]").astype(float)
-    return column.values.astype(float) if column.ordered else np.arange(len(column.values), dtype=float)
 
 
 def _ranks(codes: Ints, weights: Ints) -> Floats:
@@ -143,11 +143,63 @@ def _ranks(codes: Ints, weights: Ints) -> Floats:
     return (np.cumsum(counts) - counts / 2)[codes]
 
 
-def _pearson(*sides: Floats, weights: Ints) -> float | None:
+def _pearson(*sides: NDArray[Any], weights: Ints) -> float | None:
     """The weighted correlation of two arrays, or None if either is constant or not finite."""
     if len(weights) < 2 or not all(np.isfinite(side).all() and side.min() < side.max() for side in sides):
         return None
-    scaled = [side / np.abs(side).max() for side in sides]
-    x, y = (side - np.average(side, weights=weights) for side in scaled)
-    spread = np.sqrt((weights * x * x).sum() * (weights * y * y).sum())
-    return float(np.clip((weights * x * y).sum() / spread, -1, 1)) if spread else None
+    covariance = np.cov([side / np.abs(side).max() for side in sides], aweights=weights)
+    spread = np.sqrt(covariance.diagonal().prod())
+    return float(np.clip(covariance[0, 1] / spread, -1, 1)) if spread else None
+
+
+def related_columns(store: Store, proxies: Sequence[Proxy], characteristic: Handle, people: Handle) -> Sets:
+    """Sets of two or more correlated columns, among those in one characteristic's rules."""
+    conditions: dict[str, Rule] = {}
+    for proxy in sorted(proxies, key=lambda proxy: (len(proxy.capacity.parts), -proxy.capacity.mutual_information)):
+        for name in proxy.capacity.rule.columns:
+            conditions.setdefault(name, proxy.capacity.rule.on(name))
+    signals = [store.submit(_signal, store.columns([name]), people, rule=rule) for name, rule in conditions.items()]
+    return store.compute(_correlated_sets, signals, characteristic, people, names=list(conditions)) if signals else ()
+
+
+def _signal(table: Table, people: Rows, rule: Rule) -> Floats:
+    """A column as standardised numbers for a sample of people: its values, or else whether each meets its rule."""
+    column, rows = table.column(rule.columns[0]), people[:SAMPLE]
+    values = quantities(column)[column.codes[rows]] if column.ordered else np.full(len(rows), np.nan)
+    finite = np.isfinite(values)
+    if finite.mean() > 0.9:
+        values = np.clip(values, *np.quantile(values[finite], (0.002, 0.998), method="nearest"))
+        values = np.where(finite, values, np.median(values[finite])) / (np.abs(values[finite]).max() or 1)
+    else:
+        values = covered(rule, table)[rows].astype(np.float64)
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _correlated_sets(signals: list[Floats], characteristic: Characteristic, people: Rows, names: list[str]) -> Sets:
+    """Cluster the columns. A small cluster must also hold within the groups, since any two strong proxies correlate."""
+    classes = np.unique(characteristic.codes[people[:SAMPLE]], return_inverse=True)[1]
+    by_name, found = dict(zip(names, signals, strict=True)), []
+
+    def within_groups(signal: Floats) -> Floats:
+        residual = signal - (np.bincount(classes, signal) / np.bincount(classes))[classes]
+        return np.asarray(residual / max(residual.std(), 1e-6))
+
+    for members in _leader_clusters(signals, names, RELATED):
+        residuals = [within_groups(by_name[name]) for name in members]
+        exact = any(residual.std() < 0.5 for residual in residuals)  # a copy of the characteristic leaves nothing
+        found += [members] if len(members) > FEW or exact else _leader_clusters(residuals, members, WITHIN_GROUPS)
+    return tuple(found)
+
+
+def _leader_clusters(signals: Sequence[Floats], names: Sequence[str], least: float) -> list[tuple[str, ...]]:
+    """Clusters of two or more, where each signal joins the first whose sum it correlates with by over ``least``."""
+    sets: list[tuple[list[str], Floats]] = []
+    for name, signal in zip(names, signals, strict=True):
+        for members, total in sets:
+            if abs(together := (signal * total).mean()) > least * total.std():
+                members.append(name)
+                total += np.sign(together) * signal
+                break
+        else:
+            sets.append(([name], signal.copy()))
+    return [tuple(members) for members, _ in sets if len(members) > 1]

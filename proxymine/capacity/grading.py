@@ -5,12 +5,13 @@ minus the log of its share of alpha. It is padded if one of its conditions is no
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import Floats, divergence
 from proxymine.capacity.correction import log_choose
@@ -18,11 +19,14 @@ from proxymine.capacity.problem import Candidate, SearchProblem, distinct
 from proxymine.capacity.results import GRADES, Capacity, Grade
 from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import kernel
+from proxymine.rules.bins import LEVELS
 from proxymine.rules.space import Coded, Numbers, stack
 from proxymine.settings.declared import Settings
 
 DETERMINISTIC, TOO_FEW, STATISTICAL, UNSUPPORTED = range(4)
 """Positions in ``results.GRADES``."""
+MOST_LEVELS = 24
+ONE_SIDED = 0.99
 
 
 def grade(strength: Any, bound: Any, options: Settings) -> Ints:
@@ -92,7 +96,7 @@ class GradedRule(NamedTuple):
 
 
 def check(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[GradedRule]:
-    """The candidates that earn a grade and hold no padding."""
+    """The candidates that earn a grade, hold no padding, and do not owe the top grade to one lucky level."""
     lucky = {(item.target, item.rule) for item in candidates if not item.stands_out}
     features_of = problem.space.features_of
     kept = [item for item in distinct(candidates) if not problem.context_features.issuperset(features_of(item.rule))]
@@ -101,18 +105,13 @@ def check(problem: SearchProblem, candidates: Sequence[Candidate]) -> list[Grade
     grades, rules = grade(strength, bound, problem.options), stack([item.rule for item in kept])
     unpadded = (grades != UNSUPPORTED) & (weakest_condition(problem, rules, targets) >= cost)
     evidence = covered * divergence(exceptions / np.maximum(covered, 1), problem.barred[targets] / problem.total) - cost
-    rows = zip(*(item.tolist() for item in (covered, exceptions, strength, bound, grades, evidence)), strict=True)
-    graded = compress(
-        (GradedRule(item.target, item.rule, *row) for item, row in zip(kept, rows, strict=True)), unpadded
-    )
-    return [item for item in graded if (item.target, item.rule) not in lucky or not _could_be_top(problem, item)]
-
-
-def _could_be_top(problem: SearchProblem, item: GradedRule) -> bool:
-    """Whether a rule is near-deterministic or, under the holdout correction, strong enough to be graded so later."""
-    if problem.options.correction == "holdout":
-        return item.strength >= 2 * problem.options.deterministic_strength - 1
-    return item.grade == DETERMINISTIC
+    # Under the holdout correction, a weaker rule here may still be graded near-deterministic later.
+    nearly = strength >= 2 * problem.options.deterministic_strength - 1
+    top = nearly if problem.options.correction == "holdout" else grades == DETERMINISTIC
+    figures = zip(*(item.tolist() for item in (covered, exceptions, strength, bound, grades, evidence)), strict=True)
+    graded = (GradedRule(item.target, item.rule, *own) for item, own in zip(kept, figures, strict=True))
+    by_luck = top & np.array([(item.target, item.rule) in lucky for item in kept], dtype=bool)
+    return list(compress(graded, unpadded & ~by_luck))
 
 
 def confirm(capacities: Sequence[Capacity], alpha: float) -> list[Capacity]:
@@ -133,3 +132,42 @@ def grade_for(observed: float, bound: float, options: Settings, *, estimated: bo
     if estimated:
         return "statistical" if bound >= options.statistical_bound else "unsupported"
     return GRADES[int(grade(observed, bound, options))]
+
+
+def sides_spelt_out(own: NDArray[np.int64], across: NDArray[np.int64]) -> tuple[list[int], list[int]] | None:
+    """The levels of a group and those of the rest, from each level's people in both; or None if levels mix them."""
+    errors, sizes = np.minimum(own, across).sum(), (own.sum(), across.sum())
+    if len(own) > MOST_LEVELS or errors > min((1 - ONE_SIDED) * sum(sizes), min(sizes) / 10):
+        return None
+    return np.flatnonzero(own > across).tolist(), np.flatnonzero(across > own).tolist()
+
+
+def whole_sides(problem: SearchProblem) -> Iterator[Candidate]:
+    """For each column that spells out the characteristic, as "female: single" does, one side's levels as one rule.
+
+    Listed alone, a small level would be graded on its own few rows, although the whole column leaves no doubt.
+    """
+    space = problem.space
+    for feature, column in enumerate(space.features):
+        if column.kind != LEVELS or not 2 < column.size <= MOST_LEVELS:
+            continue
+        counts = problem.counter.histograms(stack([()]), np.array([feature]))[0, :, : column.size].astype(np.int64)
+        for target in problem.live_targets.tolist():
+            barred = problem.barred_classes[target]
+            sides = sides_spelt_out(counts[~barred].sum(axis=0), counts[barred].sum(axis=0))
+            # Among many groups, "never this one" only gathers the sides of the rest.
+            if sides and len(sides[0]) > 1 and (problem.targets[target].link == "only" or len(barred) == 2):
+                yield Candidate(target, (space.number(space.levels(feature, sides[0])),))
+
+
+def without_their_levels(
+    problem: SearchProblem, graded: Sequence[GradedRule], wholes: Sequence[Candidate]
+) -> list[GradedRule]:
+    """Drop the rules that only pick some levels from a side that is itself near-deterministic."""
+    features_of, wanted = problem.space.features_of, {(whole.target, whole.rule) for whole in wholes}
+    kept = {
+        (item.target, features_of(item.rule)): item
+        for item in graded
+        if (item.target, item.rule) in wanted and item.grade == DETERMINISTIC
+    }
+    return [item for item in graded if kept.get((item.target, features_of(item.rule)), item) is item]

@@ -49,7 +49,7 @@ def compile_later_kernels() -> None:
     from proxymine.use.nearest import Neighbours
 
     rows, reals, grid = np.arange(2), np.zeros(5), np.zeros((2, 2), dtype=np.int64)
-    prune(0, 1, grid, grid, rows[:0], reals, reals, grid, grid, reals, reals, np.zeros(1, dtype=np.uint8), grid)
+    prune(0, 1, (grid, grid, rows[:0], reals, reals), grid, reals, reals, np.zeros(1, dtype=np.uint8), grid)
     survivors(grid[:0], rows, grid)
     boosted_probabilities(np.eye(2), rows > 0, rows >= 0)
     left, right, same = np.array([[1, -1, -1], [2, -1, -1], [0, 0, 0]])

@@ -13,9 +13,9 @@ from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable
 from proxymine.models.results import ModelSummary
 from proxymine.notices import StoredNotice, stored
 from proxymine.plumbing.version import VERSION
-from proxymine.record.causal.results import CausalSummary, Counterfactual, FindingCause
+from proxymine.record.causal import CausalSummary, Counterfactual, FindingCause
 from proxymine.record.causes import Cause
-from proxymine.record.individual.results import Individual
+from proxymine.record.individual import Individual
 from proxymine.record.tradeoffs.results import Tradeoffs
 from proxymine.search.results import SearchSummary
 from proxymine.settings.declared import Settings

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from proxymine.findings.flags import decisive_direction
 from proxymine.models.results import CardLine
-from proxymine.record.causal.results import OutcomeVerdict
+from proxymine.record.causal import OutcomeVerdict
 from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record
 from proxymine.report import evidence, selection, wording

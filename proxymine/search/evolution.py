@@ -10,11 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from proxymine.capacity.bounds import Floats
-from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.capacity.problem import (
+    Candidate,
+    SearchProblem,
+    ranks_within,
+)
 from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.space import RANGE
-from proxymine.search import ranking
 from proxymine.search.grid import features_of, grid
 from proxymine.search.results import Coverage
 
@@ -51,7 +54,7 @@ def evolutionary_search(
 
 class _Evolution:
     def __init__(self, problem: SearchProblem, seeds: Sequence[Candidate]) -> None:
-        space, measures = problem.space, ranking.quality_measures(problem)
+        space, measures = problem.space, problem.quality_measures
         self.problem, self.measures, self.depth = problem, measures, problem.correction.depth
         self.rng = np.random.default_rng(problem.options.seed)
         self.target = np.repeat(problem.live_targets, len(measures))
@@ -106,7 +109,7 @@ class _Evolution:
     def fittest(self) -> list[Candidate]:
         """The best rules of each island and length."""
         niche = self.island * self.depth + np.count_nonzero(self.rules < self.empty, axis=1)
-        best = np.flatnonzero(ranking.ranks_within(niche, self.fitness) < SURVIVORS // 2)
+        best = np.flatnonzero(ranks_within(niche, self.fitness) < SURVIVORS // 2)
         rules = (tuple(number for number in rule if number >= 0) for rule in self.numbers[self.rules[best]].tolist())
         return list(dict.fromkeys(map(Candidate, self.target[self.island[best]].tolist(), rules)))
 
@@ -134,7 +137,7 @@ class _Evolution:
         fitness = np.empty(len(children))
         for turn, measure in enumerate(self.measures):
             own = islands % len(self.measures) == turn
-            fitness[own] = ranking.scores(problem, measure, covered[own], exceptions[own], targets[own], cost[own])
+            fitness[own] = problem.scores(measure, covered[own], exceptions[own], targets[own], cost[own])
 
         rules, islands = np.concatenate([self.rules, children]), np.concatenate([self.island, islands])
         fitness = np.concatenate([self.fitness, fitness])

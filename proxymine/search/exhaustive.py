@@ -8,23 +8,26 @@ target bars them. Its cost is minus the log of its share of alpha. It is padded 
 """
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proxymine.capacity.bounds import Floats
 from proxymine.capacity.correction import log_choose
 from proxymine.capacity.grading import fisher_surprisal, weakest_condition
-from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.capacity.problem import (
+    OBJECTIVES,
+    Candidate,
+    SearchProblem,
+    ranks_within,
+    score,
+)
 from proxymine.data.table import Ints
 from proxymine.errors import InputError
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
-from proxymine.rules.counter import runs_of
 from proxymine.rules.space import Numbers
 from proxymine.rules.text import format_rule
-from proxymine.search import ranking
-from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
-from proxymine.search.ranking import score
+from proxymine.search.grid import DETAILS, features_of, grid, rule_count
 from proxymine.search.results import Coverage, Exhausted
 from proxymine.search.splits import may_reach
 
@@ -53,7 +56,7 @@ def exhaustive_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage
 
 def work(problem: SearchProblem, terms: Numbers, depth: int) -> float:
     """The most steps that a search of these terms can take. It is known beforehand, and the same on any machine."""
-    rules = sum(rule_counts(features_of(problem.space, terms), depth)[1:])
+    rules = rule_count(problem.space, terms, depth)
     return rules * (problem.total / 64 + 10 * (len(problem.counter.totals) + len(problem.live_targets)))
 
 
@@ -74,7 +77,7 @@ def branch_and_bound(problem: SearchProblem, terms: Numbers, depth: int) -> tupl
     exhausted = Exhausted(
         depth=depth,
         conditions=tuple(format_rule(problem.space.decode((number,))) for number in terms.tolist()),
-        rules=sum(rule_counts(features_of(problem.space, terms), depth)[1:]),
+        rules=rule_count(problem.space, terms, depth),
         complete=len(tree.deterministic) <= MOST_DETERMINISTIC,
     )
     description = f"Every rule of up to {depth} of {len(terms):,} conditions, counted or excluded by a bound."
@@ -86,11 +89,11 @@ class _Tree:
     """Runs one depth-first search. A rule is a rising row of places in ``terms``, so each is reached once."""
 
     def __init__(self, problem: SearchProblem, terms: Numbers, depth: int) -> None:
-        self.problem, self.objective, self.depth = problem, ranking.OBJECTIVES[problem.options.objective], depth
+        self.problem, self.objective, self.depth = problem, OBJECTIVES[problem.options.objective], depth
         self._set_terms(terms)
-        self.spans, self.runs = _barred_runs(problem)
-        worst_score = score(self.objective, 1.0, 1.0, 2.0, 1.0, 0.0)
-        self.scores_to_beat = np.full(len(self.spans), worst_score)
+        groups = [(goal.group.classes[0], goal.group.classes[-1] + 1, goal.link == "only") for goal in problem.targets]
+        self.spans = np.column_stack([groups, problem.barred])[problem.live_targets]
+        self.to_beat = np.full(len(self.spans), score(self.objective, 1.0, 1.0, 2.0, 1.0, 0.0))  # at first, the worst
         self.best: list[list[tuple[float, Candidate]]] = [[] for _ in self.spans]
         self.deterministic, self.counted = list[Candidate](), 0
         # A condition that is not worth extending is not worth adding either, so longer rules do without it.
@@ -120,20 +123,17 @@ class _Tree:
     def _expand(self, parents: Ints, starts: Ints) -> Ints:
         """Count each parent's children, keep the good ones, and return those worth extending."""
         problem, options, length = self.problem, self.problem.options, parents.shape[1] + 1
-        rules = self.terms[parents] if parents.shape[1] else np.full((1, 1), -1, dtype=np.int32)
-        counts = problem.counter.extend(rules, self.terms, starts)
+        coded = self.terms[parents] if parents.shape[1] else np.full((1, 1), -1, dtype=np.int32)
+        counts = problem.counter.extend(coded, self.terms, starts)
         self.counted += len(counts)
         length_costs = problem.correction.length_costs
-        step = np.inf
-        if length < self.depth:
-            step = length_costs[length + 1 : self.depth + 1].min() - length_costs[length] + self.costs.min()
+        step = length_costs[length + 1 : self.depth + 1].min(initial=np.inf) - length_costs[length]
         thresholds = options.deterministic_strength, options.deterministic_bound
-        limits = np.array([self.objective, *thresholds, problem.total, step])
+        limits = np.array([self.objective, *thresholds, problem.total, step + self.costs.min(initial=np.inf)])
         costs = length_costs[length] + self.costs[parents].sum(axis=1)
-        actions, running = np.empty(len(counts), dtype=np.uint8), Scratch((2, counts.shape[1] + 1), np.int64)
-        counted = counts, problem.counter.count(rules), starts, costs, self.costs
-        targets = self.spans, self.runs, self.scores_to_beat
-        in_parallel(prune, 10 * len(counts) * len(self.spans), *counted, *targets, limits, actions, running)
+        actions, sums = np.empty(len(counts), dtype=np.uint8), Scratch((2, counts.shape[1] + 1), np.int64)
+        rules = counts, problem.counter.count(coded), starts, costs, self.costs
+        in_parallel(prune, 10 * len(counts) * len(self.spans), rules, self.spans, self.to_beat, limits, actions, sums)
         ends = np.cumsum(len(self.terms) - starts)
 
         def children(action: int) -> tuple[Ints, Ints]:
@@ -150,9 +150,9 @@ class _Tree:
         """Store the unpadded rules that are near-deterministic or among the best, and raise the scores to beat."""
         problem, live = self.problem, self.problem.live_targets
         covered, exceptions = problem.split(counts[:, None, :], live)
-        quality = ranking.scores(problem, self.objective, covered, exceptions, live, cost[:, None])
+        quality = problem.scores(self.objective, covered, exceptions, live, cost[:, None])
         strong = problem.is_strong(covered, exceptions, live)
-        rule, place = np.nonzero(strong | (quality > self.scores_to_beat))
+        rule, place = np.nonzero(strong | (quality > self.to_beat))
         unpadded = weakest_condition(problem, self.terms[rules[rule]], live[place]) >= cost[rule]
         rule, place = rule[unpadded], place[unpadded]
         certain, quality = strong[rule, place], quality[rule, place]
@@ -166,24 +166,14 @@ class _Tree:
 
         room = MOST_DETERMINISTIC + 1 - len(self.deterministic)
         self.deterministic += map(candidate, np.flatnonzero(certain)[:room].tolist())
-        among_best = (ranking.ranks_within(place, quality) < BEST_PER_TARGET) & (quality > self.scores_to_beat[place])
+        among_best = (ranks_within(place, quality) < BEST_PER_TARGET) & (quality > self.to_beat[place])
         for index in np.flatnonzero(among_best).tolist():
             self.best[place[index]].append((float(quality[index]), candidate(index)))
         for target, best in enumerate(self.best):
             best.sort(key=lambda item: -item[0])
             del best[BEST_PER_TARGET:]
             if len(best) == BEST_PER_TARGET:
-                self.scores_to_beat[target] = best[-1][0]
-
-
-def _barred_runs(problem: SearchProblem) -> tuple[Ints, Ints]:
-    """For ``prune``: each live target's span of runs, and the runs of adjacent classes that the targets bar."""
-    spans, runs = [], list[list[int]]()
-    for target in problem.live_targets:
-        own = runs_of(problem.barred_classes[target])
-        spans.append((len(runs), len(runs) + len(own), problem.barred[target]))
-        runs += own.tolist()
-    return np.array(spans, dtype=np.int64).reshape(-1, 3), np.array(runs, dtype=np.int64).reshape(-1, 2)
+                self.to_beat[target] = best[-1][0]
 
 
 @inner
@@ -195,43 +185,26 @@ def _could_reach(supporters: float, base: float, cost: float, bound: float) -> b
 @inner
 def _worth_extending(n: int, e: int, barred: float, cost: float, to_beat: float, limits: Floats) -> bool:
     """The optimistic estimate: at best, a longer rule sheds every exception and keeps everyone else."""
-    objective, bound, total = int(limits[0]), limits[2], limits[3]
-    fewest = min(e, n // 2)
+    objective, bound, total, fewest = int(limits[0]), limits[2], limits[3], min(e, n // 2)
     if fewest < cost and log_choose(float(n), float(fewest)) < cost:
         return False  # too few exceptions for any further condition to be significant
-    if _could_reach(float(n - e), barred / total, cost, bound):
-        return True
-    return score(objective, float(n - e), 0.0, total, barred, cost) > to_beat
+    reaches = _could_reach(float(n - e), barred / total, cost, bound)
+    return reaches or score(objective, float(n - e), 0.0, total, barred, cost) > to_beat
 
 
 @kernel
 def prune(
-    lane: int,
-    lanes: int,
-    counts: Ints,
-    parent_counts: Ints,
-    starts: Ints,
-    parent_costs: Floats,
-    term_costs: Floats,
-    spans: Ints,
-    runs: Ints,
-    scores_to_beat: Floats,
-    limits: Floats,
-    actions: NDArray[np.uint8],
-    running: Ints,
+    lane: int, lanes: int, rules: Any, spans: Ints, to_beat: Floats, limits: Floats, actions: Any, sums: Ints
 ) -> None:
     """Set ``KEEP``, ``EXTEND``, both or neither in ``actions`` for each parent with each term from its start on.
 
-    Target ``t`` is ``spans[t]``: (first of its ``runs`` of barred classes, run after the last, barred people). A rule
-    is kept if it may be near-deterministic or scores above ``scores_to_beat[t]``, and its last condition is
-    significant. ``limits`` is (objective, strength needed, bound needed, people, least added cost of one more
-    condition).
-
-    ``counts`` has a row of people by class for each of those rules, parent by parent.
+    A rule is kept if it may be near-deterministic or scores above its target's entry in ``to_beat``, and its last
+    condition is significant. ``spans`` has a row for each target: its group's first class, the class after its last,
+    whether its link is "only", and its barred people. ``step`` is the least added cost of one more condition.
     """
+    counts, parent_counts, starts, parent_costs, term_costs = rules  # the counts are of people by class
     objective, strength, bound, total, step = int(limits[0]), limits[1], limits[2], limits[3], limits[4]
-    classes, offset = counts.shape[1], 0
-    wider, own = running[0], running[1]
+    classes, offset, wider, own = counts.shape[1], 0, sums[0], sums[1]
     for parent in range(len(starts)):
         row, offset = offset - starts[parent], offset + len(term_costs) - starts[parent]
         if parent % lanes != lane:
@@ -241,19 +214,17 @@ def prune(
         for term in range(starts[parent], len(term_costs)):
             for group in range(classes):
                 own[group + 1] = own[group] + counts[row + term, group]
-            n, cost, action = int(own[classes]), parent_costs[parent] + term_costs[term], 0
+            n, wide_n, cost, action = own[classes], wider[classes], parent_costs[parent] + term_costs[term], 0
             # A condition that removes nobody is padding, here and in every longer rule.
-            for target in range(len(spans) if 0 < n < wider[classes] else 0):
-                e, wide_e, barred, to_beat = 0, 0, float(spans[target, 2]), scores_to_beat[target]
-                for run in range(spans[target, 0], spans[target, 1]):
-                    e += own[runs[run, 1]] - own[runs[run, 0]]
-                    wide_e += wider[runs[run, 1]] - wider[runs[run, 0]]
-                if not action & KEEP and may_reach(float(n), float(e), float(wider[classes]), float(wide_e), cost / 2):
+            for target in range(len(spans) if 0 < n < wide_n else 0):
+                first, stop, barred = spans[target, 0], spans[target, 1], float(spans[target, 3])
+                e, wide_e = own[stop] - own[first], wider[stop] - wider[first]
+                e, wide_e = (n - e, wide_n - wide_e) if spans[target, 2] else (e, wide_e)
+                if not action & KEEP and may_reach(float(n), float(e), float(wide_n), float(wide_e), cost / 2):
                     strong = n * barred - e * total > (strength - 1e-9) * n * barred
                     wanted = strong and _could_reach(float(n - e), barred / total, cost, bound)
-                    wanted = wanted or score(objective, float(n), float(e), total, barred, cost) > to_beat
-                    if wanted and fisher_surprisal(n, e, int(wider[classes]), wide_e) >= cost:
-                        action |= KEEP
+                    wanted = wanted or score(objective, float(n), float(e), total, barred, cost) > to_beat[target]
+                    action |= KEEP * (wanted and fisher_surprisal(n, e, wide_n, wide_e) >= cost)
                 if step < np.inf and not action & EXTEND:
-                    action |= EXTEND * _worth_extending(n, e, barred, cost + step, to_beat, limits)
+                    action |= EXTEND * _worth_extending(n, e, barred, cost + step, to_beat[target], limits)
             actions[row + term] = action

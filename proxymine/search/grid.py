@@ -38,13 +38,13 @@ def features_of(space: Space, numbers: Numbers) -> Ints:
     return np.array([space.terms[number].feature for number in numbers.tolist()], dtype=np.int64)
 
 
-def rule_counts(features: Ints, depth: int) -> list[int]:
-    """How many rules of each length, from 0 up, take at most one term from each feature."""
-    counts = [1] + [0] * depth
-    for terms in np.bincount(features).tolist():
+def rule_count(space: Space, terms: Numbers, depth: int) -> int:
+    """How many rules of up to ``depth`` of these terms take at most one from each feature."""
+    by_length = [1] + [0] * depth
+    for choices in np.bincount(features_of(space, terms)).tolist():
         for length in range(depth, 0, -1):
-            counts[length] += counts[length - 1] * terms
-    return counts
+            by_length[length] += by_length[length - 1] * choices
+    return sum(by_length[1:])
 
 
 def _terms(space: Space, index: int, detail: int) -> list[Term]:

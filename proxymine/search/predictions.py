@@ -1,5 +1,6 @@
-"""Which sets of columns have their predictive capacity measured, and with which learner."""
+"""Predictive capacity: how well some columns predict a group, on people that the predictor has not seen."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,12 +11,18 @@ from typing import Any
 import numpy as np
 
 from proxymine.capacity import boosting
-from proxymine.capacity.predictive import auc_of_rules, cross_validate, draw_sample
+from proxymine.capacity.boosting import boosted_probabilities
+from proxymine.capacity.bounds import Floats
+from proxymine.capacity.people import Rows
 from proxymine.capacity.results import Prediction, Proxy, Scope
 from proxymine.data.store import Handle
+from proxymine.data.table import Mask, Table
 from proxymine.plumbing.progress import Progress
-from proxymine.rules.bins import BinnedColumn
+from proxymine.plumbing.threads import one_thread
+from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
+from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group
+from proxymine.rules.rule import Rule
 from proxymine.search.table import SearchTable
 
 WELL_PREDICTED = 0.7
@@ -26,6 +33,11 @@ _TABLE_SPECIFIC = {
     *("categorical_features", "monotonic_cst", "interaction_cst", "class_weight", "pos_label", "feature_types"),
     *("categorical_feature", "monotone_constraints", "interaction_constraints", "early_stopping_rounds"),
 }
+FOLDS = 3
+AMPLE_FOLD = 1500  # with so many people in a fold, a learner that is slow to fit is tried on one fold alone
+PRIOR_ROWS = 5.0  # a level's rate is pulled toward the base rate as if by this many more people
+MANY_LEVELS = 100
+MOST_WORDS = 200
 
 
 def predict_groups(
@@ -52,7 +64,7 @@ def predict_groups(
             whole = predictor.predict(characteristic, group, searched.ordinary, "all")
             if whole and whole.auc >= WELL_PREDICTED:
                 rules = [proxy.capacity.rule for proxy in proxies if proxy.capacity.protected == characteristic.name]
-                explained = auc_of_rules(searched.store, searched.class_parts[characteristic.name], group, rules) - 0.5
+                explained = predictor.auc_of_rules(characteristic, group, rules) - 0.5
                 whole = replace(whole, diffuse=explained < EXPLAINED * (whole.auc - 0.5))
             predictions += [prediction for prediction in (whole, *named) if prediction]
             advance(1)
@@ -66,6 +78,12 @@ def _worth_predicting(characteristic: Characteristic) -> Sequence[Group]:
         return characteristic.groups
     shares = np.array([characteristic.sizes[group.classes[0] :].sum() for group in upper]) / characteristic.sizes.sum()
     return [upper[index] for index in sorted({int(np.abs(shares - share).argmin()) for share in (0.25, 0.5, 0.75)})]
+
+
+def _side(characteristic: Characteristic, group: Group) -> tuple[int, ...]:
+    """The group's classes or all the others, whichever lack the first, since the two are the same problem."""
+    others = tuple(other for other in range(len(characteristic.classes)) if other not in group.classes)
+    return others if 0 in group.classes else group.classes
 
 
 class _Predictor:
@@ -83,10 +101,7 @@ class _Predictor:
 
         ``alike`` asks for the audited model's kind of learner.
         """
-        side = group.classes
-        if 0 in side:  # a group and its opposite are the same problem
-            side = tuple(other for other in range(len(characteristic.classes)) if other not in side)
-        rows, member, size = self._sample(characteristic.name, side)
+        rows, member, size = self._sample(characteristic.name, side := _side(characteristic, group))
         if not size:
             return None
         columns, learner = tuple(sorted(columns)), self.model_learner if alike else None
@@ -94,6 +109,12 @@ class _Predictor:
             self._done[key] = self._measure(rows, member, columns, learner)
         (auc, error, folds), learner_name = self._done[key]
         return Prediction(characteristic.name, group.name, columns, scope, auc, error, size, folds, learner_name)
+
+    def auc_of_rules(self, characteristic: Characteristic, group: Group, rules: Sequence[Rule]) -> float:
+        """How well these rules together predict the group, in the sample that the columns were given."""
+        store, (rows, member, _) = self.searched.store, self._sample(characteristic.name, _side(characteristic, group))
+        meeting = [store.submit(meets_at, store.columns(rule.columns), rows, rule=rule) for rule in rules]
+        return store.compute(auc_of_rules, member, meeting)
 
     def _measure(self, rows: Handle, member: Handle, columns: Sequence[str], learner: Any) -> Measured:
         """Cross-validate the learner on these rows, or the standard one if it is None or fails."""
@@ -155,3 +176,111 @@ def _unfitted(estimator: Any) -> Any:
     if type(learner).__name__ == "TunedThresholdClassifierCV":  # its scorer may name the model's own labels
         changes |= {"refit": True, "scoring": "balanced_accuracy"}
     return learner.set_params(**changes)
+
+
+def draw_sample(people: Rows, characteristic: Characteristic, side: Sequence[int], most: int) -> tuple[Rows, Mask]:
+    """About ``most`` of the first people, and whether each is in one of the classes of ``side``.
+
+    Nobody, if either side is too small to stand in every fold.
+    """
+    member = np.isin(np.arange(len(characteristic.classes)), side)[characteristic.codes[people]]
+    sides = np.flatnonzero(member), np.flatnonzero(~member)
+    smaller = min(map(len, sides))
+    # Neither measure depends on the group's share, so a sample spends its rows evenly on the two sides.
+    each = max(most // 2, most - smaller, 2 * FOLDS) if smaller >= 2 * FOLDS else 0
+    kept = np.sort(np.concatenate([places[:each] for places in sides]))
+    return people[kept], member[kept]
+
+
+def cross_validate(features: Sequence[BinnedColumn], member: Mask, learner: Any = None) -> tuple[float, float, int]:
+    """The AUC and balanced error with which the features predict ``member``, and the number of stratified folds.
+
+    The rows are in random order, with at least ``FOLDS`` members and as many others. ``learner`` is a scikit-learn
+    estimator, or None for our boosted trees.
+    """
+    fold = np.empty(len(member), dtype=np.int64)
+    fold[np.argsort(member, kind="stable")] = np.arange(len(member)) % FOLDS
+    fixed = [_inputs(feature) for feature in features]
+    aucs, errors, folds = [], [], 1 if learner is not None and len(member) >= FOLDS * AMPLE_FOLD else FOLDS
+    for held_out in (fold == index for index in range(folds)):
+        blocks = [
+            _level_rates(feature, member, ~held_out) if block is None else block
+            for feature, block in zip(features, fixed, strict=True)
+        ]
+        inputs = np.column_stack(blocks)
+        if learner is None:
+            scores, threshold = boosted_probabilities(inputs, member, ~held_out)[held_out], float(member.mean())
+        else:
+            scores, threshold = _refit(learner, inputs, member, held_out)
+        truth = member[held_out]
+        aucs.append(auc(truth, scores))
+        errors.append((np.mean(scores[truth] <= threshold) + np.mean(scores[~truth] > threshold)) / 2)
+    return float(np.mean(aucs)), float(np.mean(errors)), folds
+
+
+def _refit(learner: Any, inputs: Floats, member: Mask, held_out: Mask) -> tuple[Floats, float]:
+    """Fit a copy of the learner. Gives the held-out rows' scores, and the cut at which both errors weigh the same."""
+    from sklearn.base import clone
+
+    with warnings.catch_warnings(action="ignore"), one_thread():  # such as complaints about convergence
+        fitted = clone(learner).fit(inputs[~held_out], member[~held_out].astype(np.int64))
+        if hasattr(fitted, "predict_proba"):
+            return fitted.predict_proba(inputs[held_out])[:, 1], float(member.mean())
+        if hasattr(fitted, "decision_function"):
+            scores = fitted.decision_function(inputs[held_out])
+            return scores, float(np.quantile(scores, 1 - member.mean()))
+        return np.ravel(fitted.predict(inputs[held_out])), float(member.mean())
+
+
+def auc(member: Mask, scores: Floats) -> float:
+    """The chance that a member outscores another person, ties counting half.
+
+    scikit-learn's ``roc_auc_score`` is some 20 times slower on a fold, and importing it would add 0.6 s to ``mine``.
+    """
+    ranks = np.unique(scores, return_inverse=True)[1]
+    members, others = (np.bincount(ranks, side) for side in (member, ~member))
+    return float((members * (np.cumsum(others) - others / 2)).sum() / (members.sum() * others.sum()))
+
+
+def _inputs(feature: BinnedColumn) -> Floats | None:
+    """A feature as standardised ranks, or as words present. None for a category, whose coding depends on the fold."""
+    codes = feature.column.codes
+    if feature.kind == ORDERED:
+        ranks = np.append((np.cumsum(feature.rows) - feature.rows / 2) / feature.rows.sum(), 0.5)
+        scaled = (ranks[feature.bin_of_code[codes]] - 0.5) * np.sqrt(12)
+        return np.column_stack([scaled, codes < 0]) if feature.column.missing else scaled
+    if feature.kind == LEVELS:
+        return None
+    words = [feature.words[index] for index in np.argsort(-feature.rows, kind="stable")[:MOST_WORDS]]
+    held = (np.append(feature.column.words.texts_with(word), 0.0)[codes] for word in words)
+    return np.column_stack([codes < 0, *held])
+
+
+def _level_rates(feature: BinnedColumn, member: Mask, train: Mask) -> Floats:
+    """Each level's share of members among the training rows, scaled so that a perfect proxy has a variance of 1.
+
+    With many levels a row's own label would show through, so training rows then take the rates of the other half.
+    """
+    bins, base = feature.bin_of_code[feature.column.codes], member[train].mean()
+
+    def rates(source: Mask) -> Floats:
+        size, members = (np.bincount(bins[source], weights, feature.size + 1) for weights in (None, member[source]))
+        return ((members + PRIOR_ROWS * base) / (size + PRIOR_ROWS))[bins]
+
+    result = rates(train)
+    if feature.size > MANY_LEVELS:
+        first = train & (np.cumsum(train) % 2 == 0)
+        result = np.where(first, rates(train & ~first), np.where(train, rates(first), result))
+    return (result - base) / np.sqrt(base * (1 - base))
+
+
+def auc_of_rules(member: Mask, meeting: Sequence[Mask]) -> float:
+    """How well some rules tell the members apart, when each casts a vote weighted by its log likelihood ratio."""
+    votes, odds = np.zeros(len(member)), (~member).sum() / member.sum()
+    for meets in meeting:
+        votes += meets * np.log(((meets & member).sum() + 0.5) / ((meets & ~member).sum() + 0.5) * odds)
+    return auc(member, votes)
+
+
+def meets_at(table: Table, rows: Rows, rule: Rule) -> Mask:
+    return covered(rule, table)[rows]

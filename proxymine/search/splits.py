@@ -9,6 +9,7 @@ the rule's cost before the condition. Each kernel appends rows to ``out`` from `
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from numpy.typing import NDArray
 from proxymine.capacity.bounds import Floats
 from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
 from proxymine.capacity.grading import fisher_surprisal
-from proxymine.data.table import Ints, Mask
-from proxymine.plumbing.compiled import Scratch, inner, kernel
+from proxymine.data.table import Ints
+from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.bins import LEVELS, ORDERED
 from proxymine.rules.space import ABSENT, NONE_OF, ONE_OF, PRESENT, RANGE, WORD
 
@@ -30,11 +31,6 @@ Work = tuple[Floats, Ints]
 # The fields of a row of ``out``. For a set, FIRST is -1 and LAST is its tier: it has that tier and those above.
 FEATURE, FORM, FIRST, LAST, COVERED, EXCEPTIONS, COST, SIGNIFICANT, STANDS_OUT = range(9)
 MOST_RANGES, MOST_SETS, MOST_SINGLES = 8, 4, 64
-
-
-def scratch(bins: int) -> tuple[Scratch, Scratch]:
-    """The last arguments of ``split_parents``."""
-    return Scratch((4, bins + 1)), Scratch((2, max(bins, 4 * (1 + 3 * MOST_RANGES))), np.int64)
 
 
 @inner
@@ -137,16 +133,9 @@ def _needed_ends(
 
 
 @inner
-def _add_task(tasks: Ints, made: int, low: int, high: int, wide_low: int, wide_high: int) -> int:
-    """Queue the bins ``low:high`` for splitting, and return the new length of the queue."""
-    tasks[4 * made], tasks[4 * made + 1], tasks[4 * made + 2], tasks[4 * made + 3] = low, high, wide_low, wide_high
-    return made + 1
-
-
-@inner
 def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: int, work: Work) -> int:
     """Append the ranges of an ordered column's bins, by binary segmentation."""
-    size, end, bins, tasks, sum_n, sum_e = len(n), 0, work[1][0], work[1][1], work[0][0], work[0][1]
+    size, end, bins, tasks, sum_n, sum_e = len(n), 0, work[1][0], work[1][1:], work[0][0], work[0][1]
     sum_n[0] = sum_e[0] = 0.0
     for index in range(size):
         if n[index] > 0:
@@ -154,9 +143,9 @@ def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: 
             end += 1
     sum_n, sum_e = sum_n[: end + 1], sum_e[: end + 1]
     # Each task looks within low:high, and compares with the wider range wide_low:wide_high.
-    done, made, limit = 0, _add_task(tasks, 0, 0, end, 0, end), at + MOST_RANGES
+    done, made, limit, tasks[:, 0] = 0, 1, at + MOST_RANGES, (0, end, 0, end)
     while done < made and at < limit:
-        low, high, wide_low, wide_high = tasks[4 * done], tasks[4 * done + 1], tasks[4 * done + 2], tasks[4 * done + 3]
+        low, high, wide_low, wide_high = tasks[:, done]
         done += 1
         wide_n, wide_e = sum_n[wide_high] - sum_n[wide_low], sum_e[wide_high] - sum_e[wide_low]
         if high - low < 2 or not 0 < wide_e < wide_n:
@@ -176,9 +165,8 @@ def _ranges(n: Floats, e: Floats, costs: Floats, fixed: float, out: Floats, at: 
         _put(out[at], RANGE, first, last, sum_n[stop] - sum_n[start], sum_e[stop] - sum_e[start], cost, significant)
         at += 1
         if significant:
-            made = _add_task(tasks, made, start, stop, start, stop)
-            made = _add_task(tasks, made, low, start, wide_low, wide_high)
-            made = _add_task(tasks, made, stop, high, wide_low, wide_high)
+            tasks[:, made], tasks[:, made + 1] = (start, stop, start, stop), (low, start, wide_low, wide_high)
+            tasks[:, made + 2], made = (stop, high, wide_low, wide_high), made + 3
     return at
 
 
@@ -319,45 +307,26 @@ def _presence(n: float, e: float, wide_n: float, wide_e: float, cost: float, fix
     return at + 1
 
 
-@inner
-def _sum_classes(histogram: NDArray[np.int32], barred: Mask, n: Floats, e: Floats) -> None:
-    """Set ``n`` to each bin's people of all classes, and ``e`` to those of the barred classes."""
-    for group in range(len(barred)):
-        weight, earlier = 1.0 if barred[group] else 0.0, 1.0 if group else 0.0
-        for index in range(len(n)):
-            n[index] = earlier * n[index] + histogram[group, index]
-            e[index] = earlier * e[index] + weight * histogram[group, index]
-
-
 @kernel
-def split_parents(
-    lane: int,
-    lanes: int,
-    histograms: NDArray[np.int32],
-    sources: Ints,
-    barred: Mask,
-    jobs: Floats,
-    layout: Ints,
-    costs: Floats,
-    taken: Mask,
-    tiers: Tiers,
-    results: Floats,
-    found: Ints,
-    float_scratch: Floats,
-    int_scratch: Ints,
-) -> None:
+def split_parents(lane: int, lanes: int, inputs: Any, outputs: Any, reals: Floats, wholes: Ints) -> None:
     """Find the conditions worth adding to each parent rule, on every feature that it does not use yet.
 
     Job ``j`` reads ``histograms[sources[j]]``, and adds rows to ``results[j]``, counting them in ``found[j]``.
 
     A job is (people, exceptions, fixed cost, the highest near-deterministic rate, alpha). ``layout`` has a row
     (feature, kind, first bin, missing bin) for each feature, and ``taken[j]`` marks those that the parent uses.
+    ``reals`` and ``wholes`` are scratch space.
     """
-    all_n, all_e = float_scratch[2][: histograms.shape[2]], float_scratch[3][: histograms.shape[2]]
+    (histograms, sources, barred, jobs, layout, costs, taken), (tiers, results, found) = inputs, outputs
+    all_n, all_e = reals[2][: histograms.shape[2]], reals[3][: histograms.shape[2]]
     for job in range(lane, len(jobs), lanes):
         wide_n, wide_e, fixed, pure, alpha = jobs[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3], jobs[job, 4]
-        _sum_classes(histograms[sources[job]], barred[job], all_n, all_e)
-        out, work = results[job], (float_scratch, int_scratch)
+        all_n[:], all_e[:] = 0.0, 0.0
+        for group in range(barred.shape[1]):
+            people, is_barred = histograms[sources[job], group], barred[job, group]
+            for index in range(len(all_n)):
+                all_n[index], all_e[index] = all_n[index] + people[index], all_e[index] + is_barred * people[index]
+        out, work = results[job], (reals, wholes)
         for place in range(len(layout)):
             if taken[job, place] or not 0 < wide_e < wide_n:
                 continue
@@ -372,6 +341,4 @@ def split_parents(
                 at = _singles(n, e, form, (wide_n, wide_e), cost[SINGLE], fixed, out, middle, work)
                 _mark_lucky_levels(out[found[job] : middle], out[middle:at], own_tiers, pure, alpha)
             at = _presence(all_n[high], all_e[high], wide_n, wide_e, cost[PRESENCE], fixed, out, at)
-            for index in range(found[job], at):
-                out[index, FEATURE] = feature
-            found[job] = at
+            out[found[job] : at, FEATURE], found[job] = feature, at

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pysubgroup as ps
 
-from proxymine.capacity.problem import Candidate, SearchProblem
+from proxymine.capacity.problem import (
+    Candidate,
+    SearchProblem,
+)
 from proxymine.errors import InputError
 from proxymine.rules.space import Coded, Numbers, stack
-from proxymine.search import ranking
-from proxymine.search.grid import DETAILS, features_of, grid, rule_counts
+from proxymine.search.grid import DETAILS, features_of, grid, rule_count
 from proxymine.search.results import Coverage
 from proxymine.settings.declared import Settings
 
@@ -22,7 +24,7 @@ MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python obj
 def pysubgroup_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage]:
     """Run pysubgroup once for each group, link and quality measure, and propose all its results."""
     options, depth = problem.options, problem.correction.depth
-    measures = ranking.quality_measures(problem)[: None if options.pysubgroup_algorithm == "beam" else 1]
+    measures = problem.quality_measures[: None if options.pysubgroup_algorithm == "beam" else 1]
     terms = _affordable_grid(problem, len(problem.live_targets) * len(measures))
     selectors = list(map(_Selector, terms.tolist(), features_of(problem.space, terms).tolist()))
     found, counted = [], 0
@@ -40,10 +42,8 @@ def _affordable_grid(problem: SearchProblem, runs: int) -> Numbers:
     """The conditions of the finest grid that so many runs can afford."""
     options, depth = problem.options, problem.correction.depth
     for terms in (grid(problem, detail) for detail in DETAILS):
-        if options.pysubgroup_algorithm == "beam":
-            rules = runs * len(terms) * (1 + options.beam_width * (depth - 1))
-        else:
-            rules = runs * sum(rule_counts(features_of(problem.space, terms), depth))
+        beam = len(terms) * (1 + options.beam_width * (depth - 1))
+        rules = runs * (beam if options.pysubgroup_algorithm == "beam" else rule_count(problem.space, terms, depth))
         if rules <= MOST_RULES * options.effort:
             return terms
     raise InputError(
@@ -103,8 +103,8 @@ class _Quality(ps.BoundedInterestingnessMeasure):
         covered, exceptions = problem.split(counts, self.target)
         terms = correction.terms_cost(parent) + correction.term_costs(self.terms)
         lengths = correction.length_costs[len(parent) + 1 :]
-        quality = ranking.scores(problem, self.objective, covered, exceptions, self.target, lengths[0] + terms)
-        best = ranking.scores(problem, self.objective, covered - exceptions, 0, self.target, lengths.min() + terms)
+        quality = problem.scores(self.objective, covered, exceptions, self.target, lengths[0] + terms)
+        best = problem.scores(self.objective, covered - exceptions, 0, self.target, lengths.min() + terms)
         return dict(zip(self.terms.tolist(), map(_Statistics, quality.tolist(), best.tolist()), strict=True))
 
     def calculate_constant_statistics(self, data: Any, target: Any) -> None:

@@ -11,8 +11,8 @@ from typing import Protocol
 
 import numpy as np
 
+from proxymine.capacity.problem import ranks_within
 from proxymine.data.table import Ints, Mask, Table
-from proxymine.search.ranking import ranks_within
 from proxymine.settings.thresholds import PUT_IN
 from proxymine.use.check import NamedComparator
 from proxymine.use.counterparts import Choice

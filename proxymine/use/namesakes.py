@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from proxymine.capacity.spelt_out import MOST_LEVELS, sides_spelt_out
+from proxymine.capacity.grading import MOST_LEVELS, sides_spelt_out
 from proxymine.data.table import Column, Ints
 from proxymine.data.words import WORD, fold
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE

@@ -5,17 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
-from proxymine.capacity.predictive import auc_of_rules
 from proxymine.data.load import load_table
-from proxymine.data.store import Store
 from proxymine.rules import counter
 from proxymine.rules.bins import bin_column
-from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.space import RANGE, Space, Term, stack
-from proxymine.rules.text import parse_rule
-from tests.naive import mixed_frame, problem_of, rows_meeting
+from tests.naive import mixed_frame, problem_of
 
 
 @pytest.mark.parametrize(
@@ -44,22 +39,6 @@ def test_an_outline_does_not_grow_with_the_rows():
         return len(pickle.dumps(bin_column(column, 50, 1).outline()))
 
     assert size(50_000) < 1.1 * size(500)
-
-
-def test_the_auc_of_rules_is_scikit_learns():
-    frame = mixed_frame(2)
-    store, rules = (
-        Store(load_table(frame)),
-        [parse_rule(text) for text in ("amount > 0", "town == a", "count < 2")],
-    )
-    (characteristic,) = read_characteristics(store.table, ["group"])
-    known = frame.dropna(subset="group")
-    member, votes = (known["group"] == "x").to_numpy(dtype=bool), np.zeros(len(known))
-    for met in (rows_meeting(known, rule.conditions) for rule in rules):
-        odds = ((met & member).sum() + 0.5) / ((met & ~member).sum() + 0.5)
-        votes += met * np.log(odds * (~member).sum() / member.sum())
-    found = auc_of_rules(store, [characteristic], characteristic.groups[0], rules)
-    assert found == pytest.approx(roc_auc_score(member, votes))
 
 
 def test_extending_by_more_terms_than_the_cache_holds(monkeypatch):

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import proxymine
 from proxymine import synthetic
-from proxymine.capacity.predictive import auc
+from proxymine.search.predictions import auc, auc_of_rules
 
 
 def predictions(result, scope):
@@ -20,6 +20,14 @@ def test_auc_matches_scikit_learn():
     rng = np.random.default_rng(0)
     member, scores = rng.random(500) < 0.3, rng.integers(0, 6, 500).astype(float)
     assert auc(member, scores + member) == pytest.approx(roc_auc_score(member, scores + member))
+
+
+def test_the_auc_of_rules_is_that_of_naive_bayes_votes():
+    rng = np.random.default_rng(0)
+    member = rng.random(2000) < 0.3
+    meeting = [rng.random(2000) < np.where(member, *rates) for rates in ((0.5, 0.1), (0.2, 0.4), (0.3, 0.25))]
+    votes = sum(meets * np.log(meets[member].mean() / meets[~member].mean()) for meets in meeting)
+    assert auc_of_rules(member, meeting) == pytest.approx(roc_auc_score(member, votes))
 
 
 def test_named_columns_reach_their_known_auc_and_error():

@@ -9,7 +9,7 @@ from scipy import stats
 
 import proxymine
 from proxymine import synthetic
-from proxymine.search import ranking
+from proxymine.capacity.problem import OBJECTIVES
 from proxymine.search.exhaustive import BEST_PER_TARGET, branch_and_bound
 from proxymine.search.grid import grid
 from tests.naive import problem_of, rows_meeting
@@ -57,7 +57,7 @@ def brute():
     return frame, list(every_unpadded_rule(frame, problem, grid(problem, 3).tolist()))
 
 
-@pytest.mark.parametrize("objective", list(ranking.OBJECTIVES))
+@pytest.mark.parametrize("objective", list(OBJECTIVES))
 def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, objective):
     frame, rules = brute
     problem, _ = problem_of(frame, "group", objective=objective)
@@ -72,7 +72,7 @@ def test_pruning_loses_no_near_deterministic_rule_and_none_of_the_best(brute, ob
     assert strong <= proposed
     for wanted in range(len(problem.targets)):
         scored = sorted(
-            (float(ranking.scores(problem, ranking.OBJECTIVES[objective], n, e, target, cost)), rule)
+            (float(problem.scores(OBJECTIVES[objective], n, e, target, cost)), rule)
             for target, rule, n, e, cost in rules
             if target == wanted
         )

@@ -6,8 +6,8 @@ import pytest
 
 import proxymine
 from proxymine import synthetic
+from proxymine.capacity.problem import AUC
 from proxymine.rules.text import format_rule, parse_rule
-from proxymine.search import ranking
 from proxymine.search.exhaustive import branch_and_bound
 from proxymine.search.grid import grid
 from tests.naive import jaccard, mixed_frame, problem_of, rows_meeting
@@ -73,8 +73,6 @@ def test_exhaustive_search_reaches_the_optimum_of_its_dfs(seed):
     [(wracc, _, _)] = ps.DFS().execute(task).results
 
     ours = [rule for target, rule, _ in branch_and_bound(problem, terms, 3)[0] if target == 0]
-    best = max(
-        ranking.scores(problem, ranking.AUC, *problem.measure(np.array([rule], np.int32), 0), 0, 0) for rule in ours
-    )
+    best = max(problem.scores(AUC, *problem.measure(np.array([rule], np.int32), 0), 0, 0) for rule in ours)
     share = (frame["sex"] == "f").mean()
     assert best[0] * 2 * share * (1 - share) == pytest.approx(wracc)  # WRAcc is the AUC above chance, rescaled

@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 from proxymine.capacity.grading import fisher_surprisal
-from proxymine.capacity.problem import Candidate
+from proxymine.capacity.problem import AUC, INFORMATION, Candidate, score
 from proxymine.rules.space import RANGE, Term, stack
-from proxymine.search import ranking, splits
-from proxymine.search.refine import refine
+from proxymine.search import splits
+from proxymine.search.beam import refine
 from tests.naive import mixed_frame, problem_of
 
 
@@ -25,10 +25,10 @@ def log_likelihood_ratio(n, e, total, barred):
 def test_gain_and_scores_match_scipy():
     ratio = log_likelihood_ratio(120, 9, 1000, 400)
     assert splits.gain(120.0, 9.0, 1000.0, 400.0, -np.inf) == pytest.approx(ratio)
-    assert ranking.score(ranking.INFORMATION, 120.0, 9.0, 1000.0, 400.0, 0.0) == pytest.approx(ratio / 1000)
+    assert score(INFORMATION, 120.0, 9.0, 1000.0, 400.0, 0.0) == pytest.approx(ratio / 1000)
     covered, eligible = np.repeat([1, 1, 0, 0], [9, 111, 391, 489]), np.repeat([0, 1, 0, 1], [9, 111, 391, 489])
     area = stats.mannwhitneyu(covered[eligible == 1], covered[eligible == 0]).statistic / (600 * 400)
-    assert ranking.score(ranking.AUC, 120.0, 9.0, 1000.0, 400.0, 0.0) == pytest.approx(area - 0.5)
+    assert score(AUC, 120.0, 9.0, 1000.0, 400.0, 0.0) == pytest.approx(area - 0.5)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -64,7 +64,7 @@ def test_every_refinement_carries_its_own_counts_and_cost():
         [batch] = refine(problem, parents, problem.free_features)
         parents = [batch.candidate(index) for index in range(len(batch.parent))]
         covered, exceptions = problem.measure(stack([item.rule for item in parents]), batch.target)
-        assert np.array_equal([covered, exceptions], [batch.covered, batch.exceptions])
+        assert np.array_equal([covered, exceptions], batch.counts.T)
         assert batch.cost == pytest.approx([problem.correction.cost(item.rule) for item in parents])
     assert {problem.space.terms[number].form for item in parents for number in item.rule} == set(range(6))
 

@@ -15,7 +15,7 @@ from proxymine.analyses.causal.mechanisms import CausalVariable, DesignMatrix, c
 from proxymine.data.table import MISSING, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.estimate import two_sided
-from proxymine.record.causal.results import CheckedGraph, Independence, Shape
+from proxymine.record.causal import CheckedGraph, Independence, Shape
 from proxymine.use.people import People
 
 MOST_TESTS = 200

@@ -19,7 +19,7 @@ from scipy import special
 from proxymine.data.table import MISSING, Column, Ints
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
-from proxymine.record.causal.results import Shape
+from proxymine.record.causal import Shape
 
 MOST_LEVELS = 100
 MOST_INTERACTIONS = 200

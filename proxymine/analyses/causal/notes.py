@@ -29,7 +29,7 @@ from proxymine.harm.results import Basis
 from proxymine.harm.side import Side
 from proxymine.models.scorer import DistinctRowScorer, Scorer
 from proxymine.plumbing.progress import Progress
-from proxymine.record.causal.results import (
+from proxymine.record.causal import (
     CausalSummary,
     CriterionEffect,
     Descent,

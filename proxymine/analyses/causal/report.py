@@ -10,8 +10,7 @@ from typing import Any
 from proxymine.analyses import reporting
 from proxymine.analyses.reporting import stored
 from proxymine.errors import InputError
-from proxymine.record.causal.options import SHARED
-from proxymine.record.causal.results import CheckedGraph, Counterfactual, GraphResult, GroupEffect
+from proxymine.record.causal import SHARED, CheckedGraph, Counterfactual, GraphResult, GroupEffect
 from proxymine.record.record import Record
 from proxymine.report import charts
 from proxymine.report.audit import methods_annex, outline_with

@@ -31,12 +31,13 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
 from proxymine.plumbing.progress import SILENT, Progress
-from proxymine.record.causal.options import SHARED, CounterfactualOptions
-from proxymine.record.causal.results import (
+from proxymine.record.causal import (
+    SHARED,
     ChangedCell,
     CheckedGraph,
     Counterfactual,
     CounterfactualClaimant,
+    CounterfactualOptions,
     CounterfactualOutcome,
     Effects,
     GraphResult,

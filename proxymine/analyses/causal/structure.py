@@ -30,7 +30,7 @@ from proxymine.errors import InputError
 from proxymine.harm.estimate import critical_value
 from proxymine.models.scored import ScoredTable
 from proxymine.models.scorer import Scorer
-from proxymine.record.causal.results import Equation, Shape
+from proxymine.record.causal import Equation, Shape
 from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.use.results import Estimate
 

@@ -11,8 +11,7 @@ import pandas as pd
 from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError, suggest
-from proxymine.record.individual.options import FUNCTION_ROWS
-from proxymine.record.individual.results import Coefficient, Metric
+from proxymine.record.individual import FUNCTION_ROWS, Coefficient, Metric
 
 MOST_LEVELS = 100
 """A discounted direction gives each level of a category a coordinate of its own."""

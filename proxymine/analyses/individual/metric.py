@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from proxymine.data.table import Table
 from proxymine.errors import InputError
-from proxymine.record.individual.results import Coefficient, Discount, Metric
+from proxymine.record.individual import Coefficient, Discount, Metric
 
 EXAMPLE = "Write a TOML file with the line [weights], then one such as income = 0.00001 for each column that counts."
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]

@@ -13,7 +13,7 @@ from proxymine.data.table import Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 from proxymine.plumbing.progress import Progress
-from proxymine.record.individual.options import FUNCTION_ROWS
+from proxymine.record.individual import FUNCTION_ROWS
 
 ROUNDING = 1e-12
 """The share of its size by which each score may be off. Without it, 0.3 - 0.2 and 0.4 - 0.3 would not both be 0.1."""

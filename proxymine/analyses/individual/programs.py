@@ -12,8 +12,7 @@ from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import Recorded
 from proxymine.models.scorer import Scores
-from proxymine.record.individual.options import FUNCTION_ROWS
-from proxymine.record.individual.results import BestClassifier, Earthmover
+from proxymine.record.individual import FUNCTION_ROWS, BestClassifier, Earthmover
 
 _PIECE = 400
 Pile = tuple[Ints, Ints]

@@ -9,15 +9,15 @@ import numpy as np
 
 from proxymine.analyses.individual.distances import MOST_LEVELS, Geometry, coordinates, make_geometry, project_out
 from proxymine.analyses.individual.metric import bind_metric, in_order
-from proxymine.capacity.predictive import auc
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.load import load_table
 from proxymine.data.table import MISSING, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError, suggest
 from proxymine.plumbing.threads import one_thread
-from proxymine.record.individual.results import Coefficient, Discount, Metric
+from proxymine.record.individual import Coefficient, Discount, Metric
 from proxymine.rules.groups import Characteristic
+from proxymine.search.predictions import auc
 from proxymine.settings.declared import Settings
 
 FIRST, SECOND, ANSWER, TABLE = "first_row", "second_row", "distance", "table"

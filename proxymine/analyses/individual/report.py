@@ -6,8 +6,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from proxymine.analyses.reporting import analysis_outline, stored
-from proxymine.record.individual.options import FUNCTION_ROWS, SHARED
-from proxymine.record.individual.results import (
+from proxymine.record.individual import (
+    FUNCTION_ROWS,
+    SHARED,
     BestClassifier,
     ClaimantPairs,
     Coefficient,

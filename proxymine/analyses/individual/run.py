@@ -26,12 +26,13 @@ from proxymine.harm.named_values import Unstated, read_outcome
 from proxymine.models.load import load_model
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress
-from proxymine.record.individual.options import SHARED, IndividualOptions
-from proxymine.record.individual.results import (
+from proxymine.record.individual import (
+    SHARED,
     ClaimantPairs,
     GroupComparison,
     GroupTreatment,
     Individual,
+    IndividualOptions,
     Metric,
     Pair,
     PairCount,

@@ -8,7 +8,7 @@ from typing import Any
 from proxymine.cli.commands.analyses import OUT_HELP
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.running import add_model, check_out, save_and_show
-from proxymine.record.individual.options import IndividualOptions
+from proxymine.record.individual import IndividualOptions
 from proxymine.settings.declared import Settings, settings_in
 
 

@@ -12,8 +12,7 @@ from typing import Any
 
 from proxymine.cli.flags import add_data, add_settings, data_of, given_of
 from proxymine.cli.terminal import say
-from proxymine.record.individual.options import DiscountOptions, FitOptions, QuestionOptions
-from proxymine.record.individual.results import Metric
+from proxymine.record.individual import DiscountOptions, FitOptions, Metric, QuestionOptions
 from proxymine.settings.declared import Settings, settings_in
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import logit, ndtri_exp
 
 from proxymine.capacity.correction import Correction
+from proxymine.capacity.problem import ranks_within
 from proxymine.data.store import Handle
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
@@ -34,7 +35,6 @@ from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import format_rule
 from proxymine.search.grid import features_of, terms_of
-from proxymine.search.ranking import ranks_within
 from proxymine.search.table import SearchTable
 
 FINE, COARSE = 63, 15
