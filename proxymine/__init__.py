@@ -50,7 +50,7 @@ _HOMES = {
     "rules.rule": "Condition Rule",
     "use.results": "Use",
     "record.record": "Alias Finding Record",
-    "record.individual.results": "Metric",
+    "record.individual": "Metric",
     "report.result": "Result",
     "api.saved": "load",
     "api.analyses": "audit finish_audit mine write_queries",
