@@ -13,9 +13,8 @@ import pandas as pd
 from scipy.special import expit
 
 from proxymine.data.load import load_table
-from proxymine.harm.contrasts import Contrast
 from proxymine.harm.drivers import apportion, plan_walks
-from proxymine.harm.population import Population
+from proxymine.harm.population import Contrast, Population
 from proxymine.harm.side import Side
 from proxymine.models.load import load_model
 from proxymine.models.scored import ScoredTable

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 import proxymine
-from proxymine.harm.contrasts import Contrast
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.population import Contrast
 from proxymine.harm.side import Side
 from proxymine.models.scorer import Scores
 

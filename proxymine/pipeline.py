@@ -18,15 +18,13 @@ from proxymine.data.table import Table
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError, ModelError
 from proxymine.findings.affected import affected_csv
-from proxymine.findings.conclusion import build_record
+from proxymine.findings.conclusion import build_record, with_observations, worth_describing
 from proxymine.findings.flags import flag_for
-from proxymine.findings.observations import with_observations
-from proxymine.findings.order import worth_describing
 from proxymine.findings.search_result import SearchResult, code_warnings, match_explanations
 from proxymine.harm.decisions import Recorded
-from proxymine.harm.gaps import Gaps, agreement, measure_gaps, score_differences
-from proxymine.harm.model_gaps import model_outcomes, with_drivers
-from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.drivers import with_drivers
+from proxymine.harm.gaps import Gaps, measure_gaps
+from proxymine.harm.outcomes import Outcomes, agreement, model_outcomes, score_differences
 from proxymine.harm.population import Population
 from proxymine.models.card_lines import count_lines
 from proxymine.models.results import CardLine

@@ -11,8 +11,7 @@ from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import Estimate, critical_value
-from proxymine.harm.projection import Projection
-from proxymine.harm.sandwich import sandwich
+from proxymine.harm.regression import Projection, sandwich
 from proxymine.harm.side import Side
 from proxymine.record.tradeoffs.results import Proportion
 from proxymine.use.results import Estimate as Bounded

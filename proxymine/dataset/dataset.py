@@ -1,5 +1,6 @@
-"""The first stage: a table that has been read, with its variables, and checked against the settings."""
+"""The first stage: a table that has been read, here or on a cluster, and checked against the settings."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
@@ -16,21 +17,20 @@ from proxymine.data.values import code_of
 from proxymine.data.variables.find import find_variables
 from proxymine.data.weights import refuse_if_counts, weight_notes
 from proxymine.dataset.amounts import refuse_mixed_amounts
-from proxymine.dataset.opening import open_store
-from proxymine.errors import InputError, ModelError, suggest
-from proxymine.harm.contrasts import read_groups
-from proxymine.harm.decisions import Recorded, decision_column, read_decisions
+from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
+from proxymine.errors import ClusterWarning, InputError, ModelError, suggest
+from proxymine.harm.decisions import Recorded, decision_column, named_column, read_decisions
 from proxymine.harm.gaps import Gaps, recorded_gaps
-from proxymine.harm.named_values import named_column
 from proxymine.harm.outcomes import Outcomes
-from proxymine.harm.population import Population, population_columns, read_population
+from proxymine.harm.population import Population, population_columns, read_groups, read_population
 from proxymine.harm.results import RecordedDecisions
-from proxymine.harm.segments.named import segment_rules
-from proxymine.harm.segments.run import with_segments
+from proxymine.harm.segments import segment_rules, with_segments
 from proxymine.models.load import load_model
 from proxymine.models.scorecard import with_card_bands
 from proxymine.models.scorer import DistinctRowScorer, Scorer
 from proxymine.models.top import read_top, tie_warnings
+from proxymine.notices import Setting
+from proxymine.plumbing.extras import need
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.labels import read_labels
 from proxymine.rules.estimated import parse_estimated
@@ -44,6 +44,11 @@ from proxymine.use.observed import Counts, count_sides
 from proxymine.use.sample import drawn_people, working_table
 
 T = TypeVar("T")
+_NO_CLUSTER = (
+    "No Dask client was open, so the whole Dask DataFrame was read into this process. "
+    "To leave it on a cluster, open a distributed.Client or give scheduler=ADDRESS."
+)
+_COUNTS = "A table of counts is small for the people that it stands for, so it was read into this process."
 
 
 class Dataset:
@@ -68,41 +73,29 @@ class Dataset:
             self.recorded = store.view(self.decisions[0], "column", "rule", "cuts")
             if self.recorded.rule is None:
                 refuse_mixed_amounts(store, column.name)
-        options = replace(settings, ignore=(*settings.ignore, *results))
-        self.searched = SearchTable(store, options)
-        if self.recorded and self.table.feature_of(self.recorded.column) in self.searched.protected:
-            raise InputError.of(
-                "{!r} is named both by {decision} and by {protected}. Choose one.", self.recorded.column
-            )
+        self.searched = searched = SearchTable(store, replace(settings, ignore=(*settings.ignore, *results)))
+        decided = column.name if column else None
+        for flag, names in (("protected", searched.protected), ("control", settings.controls), ("by", settings.by)):
+            if decided and self.table.feature_of(decided) in names:
+                raise InputError.of("{!r} is named both by {decision} and by {}. Choose one.", decided, Setting(flag))
         self.explanations = _read_explanations(store, settings.explanations)
         check_use_options(self.table, settings)
-        self.population, outlines = self._read_population(settings)
+        if (settings.controls or settings.by) and not (self.recorded or settings.favourable):
+            raise InputError.of("{control} and {by} are for gaps in outcomes. Name recorded ones with {decision}.")
+        for name in settings.by:
+            store.compute(segment_rules, store.column(name))  # it refuses a column that cannot be broken down
+
+        columns = store.columns([*searched.protected, *population_columns(self.table, settings)])
+        groups = [*searched.handles.values()], [*searched.people.values()], store.shuffled(settings.seed)
+        self.population = store.submit(read_population, columns, *groups, *self.decisions, options=settings)
         self.warnings: list[str] = [*store.compute(attrgetter("notes"), self.population)]
         self.warnings += store.compute(weight_notes, store.column(settings.weights)) if settings.weights else []
         self.warnings += tie_warnings(self.recorded.cuts, "the recorded scores") if self.recorded else []
+        outlines = store.compute(_outlines, self.population)
         references, focus = read_groups(outlines, settings.references), read_groups(outlines, settings.focused, "focus")
         if any(references.get(name) == group for name, group in focus.items()):
             raise InputError.of("{focus} and {reference} name the same group. Name another to compare it with.")
         self.settings = replace(self.settings, labels=_check_labels(store, settings.labels, outlines))
-
-    def _read_population(self, options: Settings) -> tuple[Handle[Population], list[Characteristic]]:
-        """Check the settings for gaps, and return the people to compare and their characteristics without rows."""
-        store, searched = self.store, self.searched
-        if self.recorded and self.recorded.column in options.controls:
-            raise InputError.of("{!r} is named both by {decision} and by {control}. Choose one.", self.recorded.column)
-        if (options.controls or options.by) and not (self.recorded or options.favourable):
-            raise InputError.of("{control} and {by} are for gaps in outcomes. Name recorded ones with {decision}.")
-        for name in options.by:
-            if self.recorded and self.table.feature_of(self.recorded.column) == name:
-                raise InputError.of("{!r} is named both by {decision} and by {by}. Choose one.", name)
-            store.compute(segment_rules, store.column(name))
-        columns = store.columns([*searched.protected, *population_columns(self.table, options)])
-        groups = [*searched.handles.values()], [*searched.people.values()], store.shuffled(options.seed)
-        population = store.submit(read_population, columns, *groups, *self.decisions, options=options)
-        outlines = store.compute(_outlines, population)
-        if len({outline.name for outline in outlines}) < len(outlines):
-            raise InputError.of("{estimated} gives a name that another characteristic has. Call it something else.")
-        return population, outlines
 
     @contextmanager
     def load(self, model: Any, progress: Progress = SILENT) -> Iterator[Scorer]:
@@ -158,9 +151,10 @@ class Dataset:
     def recorded_gaps(self, progress: Progress) -> Gaps:
         if not self.decisions:
             return Gaps()
+        outcomes = self.store.submit(Outcomes.on_record, *self.decisions)
         with progress.step("Comparing the groups"):
-            gaps = self.store.compute(recorded_gaps, self.population, *self.decisions)
-        return self.with_segments(gaps, self.store.submit(Outcomes.on_record, *self.decisions), progress)
+            gaps = self.store.compute(recorded_gaps, self.population, outcomes)
+        return self.with_segments(gaps, outcomes, progress)
 
     def with_segments(self, gaps: Gaps, outcomes: Outcomes | Handle[Outcomes], progress: Progress) -> Gaps:
         if isinstance(outcomes, Outcomes):
@@ -192,7 +186,8 @@ def load_with_variables(data: Any, settings: Settings) -> Table:
 
 
 def _outlines(population: Population) -> list[Characteristic]:
-    return [outline.at(slice(0)) for outline in population.outlines]
+    """The characteristics whose gaps are measured, without their rows."""
+    return [characteristic.at(slice(0)) for characteristic in population.compared.values()]
 
 
 def _beside(_: Population, outcomes: Outcomes) -> Outcomes:
@@ -237,9 +232,7 @@ def _read_explanations(store: Store, texts: Sequence[str]) -> dict[Rule, str]:
     for text in texts:
         rule, separator, explanation = text.partition(" :: ")
         if not separator or not explanation.strip():
-            raise InputError.of(
-                "Cannot read {explanation} {!r}. Write the rule, then ' :: ', then your explanation.", text
-            )
+            raise InputError.of("Cannot read {explanation} {!r}. Write the rule, ' :: ', then your explanation.", text)
         explanations[read_rule(store, rule)] = explanation.strip()
     return explanations
 
@@ -265,3 +258,24 @@ def _spelling(column: Column, value: str) -> str:
         hint = suggest(value, column.levels)
         raise InputError(f"Column {column.name!r} never holds {value!r}.", "Check {label}. {}", hint)
     return str(column.value(code))
+
+
+def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
+    """Read the table on a cluster if a scheduler is named, or a Dask DataFrame has an open client; else here."""
+    if scheduler is None and not is_dask_frame(data):
+        return Store(load_pool(data, options))
+    need("distributed", "dask", "Work on a Dask cluster")
+    from proxymine.distributed.reading import read_on, refuse_unless_spreadable
+    from proxymine.distributed.workers import connect
+
+    if not options.counted_by:
+        refuse_unless_spreadable(data, options)
+        if (workers := connect(scheduler)) is not None:
+            try:
+                return read_on(workers, data, options)
+            except BaseException:
+                workers.close()
+                raise
+    warnings.warn(_COUNTS if options.counted_by else _NO_CLUSTER, ClusterWarning, stacklevel=2)
+    here = as_in_pandas(data.compute(), converted=converts_text()) if is_dask_frame(data) else data
+    return Store(load_pool(here, options))

@@ -12,10 +12,10 @@ import numpy as np
 from proxymine.data.changes import Change
 from proxymine.dataset.dataset import Dataset
 from proxymine.exchange.queries import Places, Queries
-from proxymine.harm.contrasts import Contrast, read_groups
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.drivers import Walks, apportion, largest_first, plan_walks, share_pairs
 from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.population import Contrast, read_groups
 from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
 from proxymine.models.variables import Columns

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.table import FEWEST_HOLDERS, Ints, Mask, Table
-from proxymine.harm.contrasts import compared_groups
-from proxymine.harm.population import Population
+from proxymine.harm.design import Controls, Design
+from proxymine.harm.estimate import Comparison
+from proxymine.harm.population import Population, compared_groups, crossings
 from proxymine.harm.results import Disparity, Segment, clearest_first
 from proxymine.harm.side import Side, first_places
-from proxymine.harm.tables import crossings
 from proxymine.rules.cover import admitted
 
 MOST_NUMBERS = 20_000_000
@@ -109,3 +109,39 @@ def _numbered(keys: Iterable[np.ndarray], size: int) -> Ints:
         codes, values = pd.factorize(key)
         numbers = pd.factorize(numbers * len(values) + codes)[0]
     return numbers
+
+
+def estimate_tells_of_few(comparison: Comparison, controls: Controls, design: Design) -> bool:
+    """Whether a regression on both sides, beside their own means, could give the outcome of fewer than five people.
+
+    It rests on the total of each side and of each level. Those set apart the people in rare levels, those in levels
+    that the other side lacks, and the rest of each side.
+    """
+    inside, sizes = comparison.member == 1, []
+    for levels in _levels(controls, design):
+        own, other = (comparison.people.people_at(levels, side) for side in (inside, ~inside))
+        sizes.append((own + other)[own + other < FEWEST_HOLDERS].sum())
+        for side, alone in ((own, other == 0), (other, own == 0)):
+            sizes += [side[alone].sum(), side[~alone].sum()] if side[alone].any() else []
+    return any(0 < size < FEWEST_HOLDERS for size in sizes)
+
+
+def parts_tell_of_few(people: Side, inside: Mask, matched: Mask, controls: Controls, design: Design) -> bool:
+    """Whether the parts of a gap, beside the sides' own means, could give the outcome of fewer than five people.
+
+    They set the matched apart from the unmatched, and weigh each level by the group's share of it. So the levels in
+    which a side has only a few people hide one another only if they come in many different shares.
+    """
+    sizes = [people.take(side & part).people for side in (inside, ~inside) for part in (matched, ~matched)]
+    for levels in _levels(controls, design):
+        own, other = (people.people_at(levels, side & matched) for side in (inside, ~inside))
+        for side in (own, other):
+            few = (side > 0) & (side < FEWEST_HOLDERS)
+            sizes.append(len(np.unique(own[few] / (own + other)[few])))
+    return any(0 < size < FEWEST_HOLDERS for size in sizes)
+
+
+def _levels(controls: Controls, design: Design) -> list[np.ndarray]:
+    """Each row's level, from 0, in each factor and in each number that has only a few values."""
+    short = [controls.codes(name) for name, column in controls.columns.items() if column.distinct < FEWEST_HOLDERS]
+    return [levels - levels.min() for levels in (*(factor.levels for factor in design.factors), *short)]

@@ -1,26 +1,27 @@
-"""The gap between a group and its reference, with no controls."""
+"""The gap between a group and its reference with no controls, and the two estimates of a gap in estimated groups."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from proxymine.data.table import Column
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.contrasts import Contrast
+from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison, Estimate, critical_value, estimate_if_possible
 from proxymine.harm.outcomes import Outcomes
-from proxymine.harm.results import Disparity
+from proxymine.harm.population import Contrast, Population
+from proxymine.harm.regression import Projection
+from proxymine.harm.results import Adjusted, Disparity, Form, Interval, Term
 from proxymine.harm.side import Side
+from proxymine.rules.estimated import ROUNDING
 
 FEW = 10
 """With fewer people in a cell, an interval that rests on the normal curve is too narrow."""
-
-
-@dataclass(frozen=True)
-class Proportion:
-    rate: float
-    size: float
-    """The number of independent, equally weighted people who would give as precise a rate."""
+LEAST_EXPLAINED = 0.02
+"""Probabilities that account for less of the variance in membership are too weak: an error in them, or any other
+cause that goes with them, would be magnified over fifty times."""
 
 
 def measure_disparity(contrast: Contrast, outcomes: Outcomes, alpha: float, comparisons: int = 1) -> Disparity:
@@ -83,88 +84,151 @@ def _in_amounts(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, al
 
 def _in_rates(disparity: Disparity, contrast: Contrast, outcomes: Outcomes, alpha: float) -> Disparity:
     """Add the rates, their ratios, Newcombe's interval, and Fisher's test or, for a complex sample, a score test."""
+    from scipy.stats import fisher_exact
     from statsmodels.stats.proportion import confint_proportions_2indep
 
-    sides, favoured = (contrast.own, contrast.other), outcomes.values
-    own, other = (Proportion(side.mean(favoured), _effective_size(side)) for side in sides)
-    comparison = outcomes.comparison(contrast)
+    sides, comparison = (contrast.own, contrast.other), outcomes.comparison(contrast)
+    rates, sizes = np.array([(side.mean(outcomes.values), side.effective_size) for side in sides]).T
     if contrast.estimated or comparison.people.clusterings or any(side.is_weighted for side in sides):
         comparison = comparison.merged()
-        effect = _design_effect(own, other, comparison, alpha)
-        if contrast.estimated and min(side.size * min(side.rate, 1 - side.rate) for side in (own, other)) < FEW:
+        effect = _design_effect(float((rates * (1 - rates) / sizes).sum()), comparison, alpha)
+        if contrast.estimated and _has_small_cell(rates, sizes):
             effect = max(effect, 1)  # so few cannot show that it is below 1
-        own, other = (replace(side, size=side.size / effect) for side in (own, other))
-        chance = found.p_value if (found := estimate_if_possible(comparison, "log odds")) else 1.0
+        sizes = sizes / effect
+        p_value = found.p_value if (found := estimate_if_possible(comparison, "log odds")) else 1.0
     else:
-        chance = _fisher(contrast, favoured)
-    counts = own.rate * own.size, own.size, other.rate * other.size, other.size
+        p_value = float(fisher_exact(np.rint([rates * sizes, (1 - rates) * sizes]).T.astype(np.int64)).pvalue)
+    counts = rates[0] * sizes[0], sizes[0], rates[1] * sizes[1], sizes[1]
     low, high = confint_proportions_2indep(*counts, compare="diff", method="newcomb", alpha=alpha)
-    gap, pooled = disparity.gap, (counts[0] + counts[2]) / (own.size + other.size)
-    error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / own.size + 1 / other.size))
-    refused = [replace(side, rate=1 - side.rate) for side in (own, other)]
-    has_ratio, has_adverse = other.rate > 0, refused[1].rate > 1e-12
+    gap, pooled = disparity.gap, np.average(rates, weights=sizes)
+    error = math.sqrt(max(pooled * (1 - pooled), 0) * (1 / sizes).sum())
+    (ratio, ratio_interval), (adverse, adverse_interval) = _ratio(rates, sizes, alpha), _ratio(1 - rates, sizes, alpha)
     return replace(
         disparity,
-        rate=own.rate,
-        reference_rate=other.rate,
-        ratio=own.rate / other.rate if has_ratio else None,
-        ratio_interval=_ratio_interval(own, other, alpha) if has_ratio else None,
-        adverse_ratio=refused[0].rate / refused[1].rate if has_adverse else None,
-        adverse_ratio_interval=_ratio_interval(refused[0], refused[1], alpha) if has_adverse else None,
+        rate=float(rates[0]),
+        reference_rate=float(rates[1]),
+        ratio=ratio,
+        ratio_interval=ratio_interval,
+        adverse_ratio=adverse,
+        adverse_ratio_interval=adverse_interval,
         gap_interval=(min(float(low), gap), max(float(high), gap)),
         standard_deviations=abs(gap) / error if error else None,
-        p_value=chance,
-        shown=bool(low * high > 0 and chance <= alpha / disparity.comparisons),
+        p_value=p_value,
+        shown=bool(low * high > 0 and p_value <= alpha / disparity.comparisons),
         shortfall=round(-gap * float(contrast.own.weights.sum())),
     )
 
 
-def _effective_size(side: Side) -> float:
-    """Kish's effective sample size, which allows for unequal weights but not for clusters."""
-    return float(f"{side.weights.sum() ** 2 / (side.weights**2 / side.counts).sum():.10g}")
+def _has_small_cell(rates: Floats, sizes: Floats) -> bool:
+    """Whether few people of either side get one of the two decisions."""
+    return bool((sizes * np.minimum(rates, 1 - rates)).min() < FEW)
 
 
-def _design_effect(own: Proportion, other: Proportion, comparison: Comparison, alpha: float) -> float:
+def _design_effect(plain_variance: float, comparison: Comparison, alpha: float) -> float:
     """The gap's variance over that of independent people, with Korn and Graubard's allowance for few clusters."""
-    plain = sum(side.rate * (1 - side.rate) / side.size for side in (own, other))
-    if plain < 1e-15 or not (found := difference_in_means(comparison)):  # at worst, a cluster's rows are one
+    if plain_variance < 1e-15 or not (found := difference_in_means(comparison)):  # at worst, a cluster's rows are one
         people = comparison.people
         return max((people.records / (int(units.max()) + 1) for units in people.clusterings), default=1)
-    return (found.error * critical_value(alpha, found.freedom) / critical_value(alpha)) ** 2 / plain
+    return (found.error * critical_value(alpha, found.freedom) / critical_value(alpha)) ** 2 / plain_variance
 
 
-def _ratio_interval(own: Proportion, other: Proportion, alpha: float) -> tuple[float, float]:
-    """The adjusted log interval or, in small counts, one that holds 1 just when Newcombe's holds 0 (MOVER-R).
+def _ratio(rates: Floats, sizes: Floats, alpha: float) -> tuple[float, Interval] | tuple[None, None]:
+    """The first rate over the second, with the adjusted log interval or, in small counts, MOVER-R.
 
     statsmodels' score interval would be the usual choice there, but it fails for a reference rate near 100%.
     """
     from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-    product, ratio = own.rate * other.rate, own.rate / other.rate
-    if min(side.size * min(side.rate, 1 - side.rate) for side in (own, other)) >= FEW:
-        counts = own.rate * own.size, own.size, other.rate * other.size, other.size
+    if rates[1] < 1e-12:
+        return None, None
+    product, ratio, selected = rates[0] * rates[1], float(rates[0] / rates[1]), rates * sizes
+    if _has_small_cell(rates, sizes):
+        wilson = np.array(proportion_confint(selected, sizes, alpha, "wilson"))
+        (own_low, other_low), (own_high, other_high) = wilson * (2 * rates - wilson)
+        low = own_low / (product + math.sqrt(max(product**2 - own_low * other_high, 0))) if product else 0
+        high = (product + math.sqrt(max(product**2 - own_high * other_low, 0))) / other_low
+    else:
+        counts = selected[0], sizes[0], selected[1], sizes[1]
         low, high = confint_proportions_2indep(*counts, compare="ratio", method="log-adjusted", alpha=alpha)
-        return float(low), float(high)
-    (own_low, own_high), (other_low, other_high) = (
-        [end * (2 * side.rate - end) for end in proportion_confint(side.rate * side.size, side.size, alpha, "wilson")]
-        for side in (own, other)
-    )
-    low = own_low / (product + math.sqrt(max(product**2 - own_low * other_high, 0))) if product else 0
-    high = (product + math.sqrt(max(product**2 - own_high * other_low, 0))) / other_low
-    return min(float(low), ratio), max(float(high), ratio)
-
-
-def _fisher(contrast: Contrast, favoured: Floats) -> float:
-    from scipy.stats import fisher_exact
-
-    counts = [(int(favoured[side.rows] @ side.counts), side.records) for side in (contrast.own, contrast.other)]
-    return float(fisher_exact([[selected, people - selected] for selected, people in counts]).pvalue)
+    return ratio, (min(float(low), ratio), max(float(high), ratio))
 
 
 def _cohens_d(own: Side, other: Side, outcomes: Outcomes) -> float | None:
-    scores = outcomes.scores.values
-    sizes = [_effective_size(side) for side in (own, other)]
+    """The gap in mean scores over their pooled standard deviation. None if they do not vary."""
+    scores, sizes = outcomes.scores.values, [own.effective_size, other.effective_size]
     spreads = [np.cov(scores[side.rows], aweights=side.weights, ddof=0) for side in (own, other)]
     gap = (own.mean(scores) - other.mean(scores)) * (1 if outcomes.higher_is_favourable else -1) + 0.0
     pooled = math.sqrt(np.dot(sizes, spreads) / (sum(sizes) - 2)) if min(sizes) > 1 else 0
     return gap / pooled if pooled > 1e-12 * abs(own.mean(scores)) else None
+
+
+class EstimatedGap:
+    """One gap between two estimated groups, by a regression on their probabilities."""
+
+    def __init__(self, gap: Disparity, population: Population, outcomes: Outcomes) -> None:
+        self._gap, self._outcomes, self._alpha = gap, outcomes, population.options.alpha
+        groups, people = population.compared[gap.protected], population.side(outcomes.known)
+        assert groups.probabilities is not None
+        self._people = people.take(~np.isnan(groups.probabilities[people.rows, -1]))
+        shares = groups.probabilities[self._people.rows]
+        places = [groups.classes.index(name) for name in (gap.group, gap.reference)]
+        self._own, self._other = shares[:, places].T
+        rest = np.delete(shares, places, axis=1)
+        self._rest = rest[:, np.ptp(rest, axis=0) > ROUNDING]
+
+    def with_both_estimates(self) -> Disparity:
+        """The gap by weighting, with the estimate by regression added."""
+        people, design = self._people, self._design((), ())
+        own, other = (round(people.counts @ side * people.people / people.records) for side in (self._own, self._other))
+        gap = replace(self._gap, rows=own, reference_rows=other, estimated=True, records=None, reference_records=None)
+        if not (line := self._regression(design)) or gap.gap_interval is None:
+            return replace(gap, too_weak=True, shown=False, standard_deviations=None)
+        values, interval = self._outcomes.values[people.rows], line.interval(self._alpha)
+        ends, reach = (*gap.gap_interval, *interval), float(np.ptp(values))
+        difference = float(np.clip(line.value, -reach, reach))
+        if gap.rate is not None:
+            # The reference's rate is what the regression gives where every other probability is 0.
+            reference = Projection(design, people.weights).coefficients(values - line.value * self._own)[1][0]
+            rates = np.clip([reference + difference, reference], 0, 1)
+            ratios, adverse = _span(gap.ratio, *rates.tolist()), _span(gap.adverse_ratio, *(1 - rates).tolist())
+            gap = replace(gap, ratio_range=ratios, adverse_ratio_range=adverse)
+        widest = max(min(ends), -reach), min(max(ends), reach)
+        return replace(gap, regression_gap=difference, regression_interval=interval, gap_range=widest)
+
+    def adjusted(self, controls: Sequence[Column], form: Form, too_weak: bool) -> Adjusted:
+        """Both estimates among people who are alike, in the units of the gap, by least squares."""
+        found = Adjusted(controls=tuple(column.name for column in controls), form=replace(form, scale="units"))
+        design, own, other, alpha = self._design(controls, form.terms), self._own, self._other, self._alpha
+        if too_weak or not (line := self._regression(design)):
+            note = "Among people alike in the controls, the probabilities vary too little to estimate a gap."
+            return replace(found, notes=(note,))
+        # Weighting shrinks the regression's estimate by the share of membership that the probabilities explain.
+        unknown = np.average(own * other / (own + other).clip(1e-300), weights=self._people.weights)
+        explained = self._explained(design)
+        ends = (*line.interval(alpha), *line.times(float(explained / (explained + unknown))).interval(alpha))
+        shown = line.is_shown(alpha, self._gap.comparisons)
+        return replace(found, difference_range=(min(ends), max(ends)), shown=shown)
+
+    def _design(self, controls: Sequence[Column], terms: Sequence[Term]) -> Design:
+        """The controls, and the probabilities of being in neither the group nor the reference."""
+        design = Controls(controls, self._people).design(terms)
+        return design.plus(self._rest) if self._rest.size else design
+
+    def _regression(self, design: Design) -> Estimate | None:
+        """The slope of the outcome on the group's probability, or None if the probabilities are too weak."""
+        people, values = self._outcomes.of(self._people), self._outcomes.oriented()[self._people.rows]
+        line = estimate_if_possible(Comparison(people, self._own, values), "units", design)
+        if line is None or line.margin(self._alpha) > np.ptp(values):
+            return None
+        own, other = (np.average(side, weights=people.weights) for side in (self._own, self._other))
+        return line if self._explained(design) >= LEAST_EXPLAINED / (1 / own + 1 / other) else None
+
+    def _explained(self, design: Design) -> float:
+        """The variance of the group's probabilities that the design leaves."""
+        left = self._own - Projection(design, self._people.weights).fitted(self._own)
+        return float(np.average(left**2, weights=self._people.weights))
+
+
+def _span(weighted: float | None, own: float, other: float) -> Interval | None:
+    """From the ratio by weighting to ``own`` over ``other``."""
+    return None if weighted is None or not other else (min(weighted, own / other), max(weighted, own / other))

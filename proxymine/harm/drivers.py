@@ -7,18 +7,24 @@ the parts sum to the gap, and gives a linear model its Oaxaca-Blinder terms exac
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
-from proxymine.harm.contrasts import Contrast
 from proxymine.harm.estimate import critical_value
+from proxymine.harm.gaps import Gaps
+from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.population import Contrast
 from proxymine.harm.results import Driver
 from proxymine.harm.side import Side
+from proxymine.models.scored import CHANGED_ROWS, TEXTS, Answer, ScoredTable
+from proxymine.models.scorer import Scores
+from proxymine.models.variables import ModelVariables
 from proxymine.plumbing.threads import one_thread
+from proxymine.settings.declared import Settings
 
 MOST_PAIRS, FEWEST_PAIRS = 10_000, 100
 PAIRS_FOR_EACH = 20
@@ -27,6 +33,8 @@ PAIRS_FOR_EACH_TERM, MOST_TERMS = 40, 60
 FEWEST_AT_A_LEVEL = 10
 OUTLYING = 5
 """A term whose true mean is so many standard errors from the sample's has outliers that the sample lacks."""
+FEWEST_DRIVER_ROWS, MOST_DRIVER_ROWS = 40_000, 120_000
+"""The drivers get what the use tests leave of ``CHANGED_ROWS``, within these."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,3 +196,52 @@ def _column_terms(column: Column, side: Side, rows: Ints) -> Iterator[tuple[floa
     for level in np.argsort(-counts, kind="stable")[1:MOST_TERMS]:
         if counts[level] >= FEWEST_AT_A_LEVEL:
             yield -counts[level], (codes + 1 == level).astype(np.float64), shares[level]
+
+
+def with_drivers(
+    gaps: Gaps,
+    compared: Sequence[Contrast],
+    scored: ScoredTable,
+    variables: ModelVariables,
+    outcomes: Outcomes,
+    options: Settings,
+) -> Gaps:
+    """Add to each gap its drivers: each input's Shapley part. The focus and the clearest gaps get the budget first."""
+    table, oriented, disparities = scored.table, outcomes.oriented(scored.real), list(gaps.disparity)
+    ranked = sorted(
+        range(len(disparities)), key=lambda at: (not disparities[at].focus, -(disparities[at].standard_deviations or 0))
+    )
+    spare = CHANGED_ROWS - (scored.rows_scored - max(len(scored.whole.scores.values), table.rows))
+    sampled = [
+        replace(contrast, own=contrast.own.within(table), other=contrast.other.within(table)) for contrast in compared
+    ]
+    ranked = [place for place in ranked if len(sampled[place].own.rows) and len(sampled[place].other.rows)]
+    rows = int(min(max(spare, FEWEST_DRIVER_ROWS), MOST_DRIVER_ROWS, scored.rows_left / 2))
+    rows = min(rows, max(table.rows // 2, 3 * TEXTS)) if scored.has_text else rows
+    shares = share_pairs([sampled[place] for place in ranked], rows // max(len(variables.read), 1))
+    inputs = [
+        table.column(name) for name in sorted({table.feature_of(c) for variable in variables.read for c in variable})
+    ]
+    ignored = [Driver(columns=columns, part=0.0, interval=(0.0, 0.0)) for columns in variables.unread]
+    with scored.progress.step("Finding what drives each gap", sum(shares)) as advance:
+        for place, pairs in ((place, pairs) for place, pairs in zip(ranked, shares, strict=True) if pairs):
+            contrast, drivers = sampled[place], []
+            walks, mixed, stages = plan_walks(
+                table, contrast, variables.read, pairs, options.seed, whole=variables.whole
+            )
+            starts = scored.real.take(contrast.other.rows[walks.other])
+            ends = scored.real.take(contrast.own.rows[walks.own])
+            scores = Scores.join([starts, ends, scored.score(mixed)])
+            if not variables.whole and Answer(ends, scores.take(stages[:, -1])).moved(scored.tolerance):
+                # The model reads a variable that it seemed to ignore.
+                return with_drivers(gaps, compared, scored, variables.every(), outcomes, options)
+            if variables.read:
+                steps = walks.by_variable(outcomes.oriented(scores)[stages])
+                if not outcomes.binary:
+                    steps[np.abs(steps) <= scored.tolerance] = 0
+                gap = disparities[place].gap if table.sample and not contrast.estimated else None
+                drivers = apportion(contrast, walks, steps, oriented, inputs, variables.read, options.alpha, gap)
+            named = [replace(driver, columns=variables.taken(driver.columns)) for driver in drivers]
+            disparities[place] = replace(disparities[place], drivers=largest_first([*named, *ignored]), pairs=pairs)
+            advance(pairs)
+    return replace(gaps, disparity=tuple(disparities))

@@ -15,10 +15,8 @@ from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.conditional import permutation_test, score_test
 from proxymine.harm.design import Controls, Design
-from proxymine.harm.projection import Projection
-from proxymine.harm.regression import Fit, fit, fit_firth, settled
+from proxymine.harm.regression import Fit, Projection, Variance, fit, fit_firth, sandwich, settled
 from proxymine.harm.results import Method, Scale
-from proxymine.harm.sandwich import Variance, sandwich
 from proxymine.harm.side import Side, is_constant_within
 
 MOST_COLUMNS = 5500

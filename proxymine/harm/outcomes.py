@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.table import Mask
-from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.contrasts import Contrast
+from proxymine.data.variables.arithmetic import Floats, decimals
 from proxymine.harm.decisions import Recorded
 from proxymine.harm.estimate import Comparison
+from proxymine.harm.population import Contrast
+from proxymine.harm.results import Agreement
 from proxymine.harm.side import Side, first_places
+from proxymine.models.scored import ScoredTable
 from proxymine.models.scorer import Scores
 
 
@@ -81,6 +83,38 @@ class Outcomes:
         places = pd.factorize(both.people.rows)[0]
         weights, own = (np.bincount(places, both.people.weights * share) for share in (1, both.member))
         each = both.take(first_places(places))
-        return Comparison(
-            replace(each.people, weights=weights.astype(np.float64)), (own / weights).round(9), each.outcome
-        )
+        people = replace(each.people, weights=weights.astype(np.float64))
+        return Comparison(people, (own / weights).round(9), each.outcome)
+
+
+def model_outcomes(scored: ScoredTable) -> Outcomes:
+    """The model's outcome for each row of the whole table. If only a sample was scored, the rest are not known."""
+    scores, sample, known = scored.whole.scores, scored.table.sample, None
+    if sample and len(scores.values) < sample.total:
+        places = np.full(sample.total, -1)
+        places[scored.covers] = np.arange(len(scores.values))
+        scores, known = scores.take(places), places >= 0
+    return Outcomes("model", scores, scored.scorer.higher_is_favourable, known=known, sampled=known is not None)
+
+
+def agreement(outcomes: Outcomes, recorded: Recorded) -> Agreement:
+    """Count the recorded scores and decisions that the model reproduces."""
+    scores, same_decisions = outcomes.scores, None
+    known = recorded.known if outcomes.known is None else recorded.known & outcomes.known
+    if recorded.favourable is not None and scores.decisions is not None:
+        same_decisions = recorded.people(known & (scores.decisions == recorded.favourable))
+    found = Agreement(rows=recorded.people(known), same_scores=None, same_decisions=same_decisions)
+    if (differences := score_differences(outcomes, recorded)) is None:
+        return found
+    same, higher = recorded.people(known & (differences == 0)), recorded.people(differences > 0)
+    return replace(found, same_scores=same, recorded_higher=higher, largest_difference=float(np.abs(differences).max()))
+
+
+def score_differences(outcomes: Outcomes, recorded: Recorded | None) -> Floats | None:
+    """Each recorded score less the model's. It is 0 if the model's would round to it, or if either is unknown."""
+    if recorded is None or recorded.scores is None:
+        return None
+    differences = recorded.scores - outcomes.scores.values
+    known = recorded.known if outcomes.known is None else recorded.known & outcomes.known
+    rounding = 0.5001 * 10.0 ** -min(decimals(recorded.scores), 6)
+    return np.where(known & (np.abs(differences) > rounding), differences, 0.0)

@@ -1,23 +1,127 @@
-"""Regression on each scale, by iteratively reweighted least squares.
+"""Regression on a sparse design with the levels of one factor absorbed, and the robust variance of a coefficient.
 
 The scales are least squares in "units" or on the "logarithm", logistic "log odds", and Poisson "log mean".
+statsmodels needs a dense column for each level, which thousands of levels rule out. The tests hold this against it.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import linalg, sparse
 from scipy.special import expit, xlogy
 
-from proxymine.data.table import Mask
+from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Design
-from proxymine.harm.projection import Projection
 from proxymine.harm.results import Scale
+from proxymine.harm.side import Side
+from proxymine.plumbing.compiled import kernel
 
+ALIASED = 1e-9
+"""A column is left out if the others explain all but this share of it."""
 SURE = 20
 """The linear predictor that stands for an outcome which is certain."""
 _MOST_STEPS, _MOST_HALVINGS = 60, 20
+MOST_UNITS, MOST_LEVELS = 500, 100
+"""The hat matrix is worked out among so many of the most influential people or clusters, and inside a cluster for so
+many absorbed levels. The figures are exact up to these sizes, and beyond them each of the rest matters little."""
+_SINGULAR = 1e-7
+
+
+class Projection:
+    """Projects any outcome on the design. A row of no weight is predicted, and takes no part in the fit."""
+
+    def __init__(self, design: Design, weights: Floats) -> None:
+        self.design, self.weights, self._levels = design, weights, design.absorbed.levels
+        sizes = np.bincount(self._levels, weights).astype(np.float64)
+        self.inverse_sizes = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+        members, starts = design.absorbed.members
+        shares = (weights * self.inverse_sizes[self._levels])[members]
+        self._mean_rows = sparse.csr_array((shares, members, starts), (len(sizes), len(members))) @ design.matrix
+        half = np.zeros((design.width, design.width))
+        _add_products(*_arrays(design.matrix), weights, half)
+        scales = np.sqrt(half.diagonal()).clip(1e-150)
+        _add_products(*_arrays(self._mean_rows), -sizes, half)  # which leaves the products about each level's means
+        products = (half + half.T - np.diag(half.diagonal())) / np.outer(scales, scales)
+        factor, order, rank = products, np.zeros(0, dtype=np.int64), 0
+        if products.diagonal().max(initial=0) > ALIASED:
+            factor, order, rank, _ = linalg.lapack.dpstrf(products, tol=ALIASED)
+        self.kept = order[:rank] - 1
+        self._factor = factor[:rank, :rank] * scales[self.kept]
+        self.rank: int = rank + int(np.count_nonzero(sizes))
+
+    def coefficients(self, values: Floats) -> tuple[Floats, Floats]:
+        """The slope of each column and the intercept of each absorbed level. Each is 0 if it was left out."""
+        centred = values - self._level_means(values)[self._levels]
+        sums, slopes = self.design.transposed @ (self.weights * centred), np.zeros(self.design.width)
+        if len(self.kept):
+            slopes[self.kept] = linalg.lapack.dpotrs(self._factor, sums[self.kept])[0]
+        return slopes, self._level_means(values - self.design.matrix @ slopes)
+
+    def fitted(self, values: Floats) -> Floats:
+        slopes, intercepts = self.coefficients(values)
+        return np.asarray(self.design.matrix @ slopes + intercepts[self._levels])
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """The diagonal of the hat matrix."""
+        inverse = self._root @ self._root.T
+        shifts = self._mean_rows @ inverse
+        found = (self.inverse_sizes + (self._mean_rows * shifts).sum(axis=1))[self._levels]
+        _add_quadratic_forms(*_arrays(self.design.matrix), inverse, shifts, self._levels, found)
+        return np.asarray(found * self.weights)
+
+    def orthonormal(self, rows: Ints) -> Floats:
+        """These rows of Q, where QQ' is the hat matrix less the part that the absorbed levels make."""
+        centred = self.design.matrix[rows] @ self._root - self._level_roots[self._levels[rows]]
+        return np.asarray(centred * np.sqrt(self.weights[rows])[:, None])
+
+    @cached_property
+    def _root(self) -> Floats:
+        """The inverse of the Cholesky factor, with a row for each column of the design."""
+        root = np.zeros((self.design.width, len(self.kept)))
+        if len(self.kept):
+            root[self.kept] = np.triu(linalg.lapack.dtrtri(self._factor)[0])
+        return root
+
+    @cached_property
+    def _level_roots(self) -> Floats:
+        return np.asarray(self._mean_rows @ self._root)
+
+    def _level_means(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self._levels, self.weights * values) * self.inverse_sizes, np.float64)
+
+
+def _arrays(matrix: Any) -> tuple[Ints, Any, Floats]:
+    """A CSR matrix's three arrays, always in the same dtypes, so that each kernel is compiled once."""
+    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.uint32), matrix.data
+
+
+@kernel
+def _add_products(starts: Ints, columns: Ints, values: Floats, weights: Floats, half: Floats) -> None:
+    """Add the weighted cross products of a CSR matrix's columns to ``half``, each pair of columns once."""
+    for row in range(len(weights)):
+        for first in range(starts[row], starts[row + 1] if weights[row] else 0):
+            line, weighted = half[columns[first]], weights[row] * values[first]
+            for second in range(first, starts[row + 1]):
+                line[columns[np.uint64(second)]] += weighted * values[np.uint64(second)]
+
+
+@kernel
+def _add_quadratic_forms(
+    starts: Ints, columns: Ints, values: Floats, inverse: Floats, shifts: Floats, levels: Ints, found: Floats
+) -> None:
+    """Adds x'Sx - 2x's to each row's entry, for the symmetric ``inverse`` S and the shift s of the row's level."""
+    for row in range(len(levels)):
+        for first in range(starts[row], starts[row + 1]):
+            line = inverse[columns[first]]
+            half = line[columns[first]] * values[first] / 2 - shifts[levels[row], columns[first]]
+            for second in range(first + 1, starts[row + 1]):
+                half += line[columns[np.uint64(second)]] * values[np.uint64(second)]
+            found[row] += 2 * half * values[first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +145,7 @@ class Fit:
 
 
 def fit(
-    design: Design,
-    weights: Floats,
-    outcome: Floats,
-    scale: Scale,
-    start: Floats | None = None,
-    tolerance: float = 1e-5,
+    design: Design, weights: Floats, outcome: Floats, scale: Scale, start: Floats | None = None, tolerance: float = 1e-5
 ) -> Fit:
     """Maximum likelihood, from the linear predictor ``start``, until a step gains less deviance than the tolerance."""
     if scale in ("units", "logarithm"):
@@ -128,3 +227,92 @@ def _deviance(predictor: Floats, weights: Floats, outcome: Floats, scale: Scale)
         return float(2 * weights @ (np.logaddexp(0, predictor) - outcome * predictor))
     mean = mean_of(predictor, scale)
     return float(2 * weights @ (xlogy(outcome, outcome / mean) - outcome + mean))
+
+
+@dataclass(frozen=True)
+class Variance:
+    value: float
+    freedom: float
+
+
+def sandwich(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance | None:
+    """The variance of the coefficient ``weights @ (influence * outcome)``, with the weights of the projection.
+
+    None if the coefficient rests on a single person or cluster. If rows are clustered in two ways that cross, it is
+    the more cautious of the two.
+    """
+    if not people.clusterings:
+        return _hc2(projection, influence, residuals, people)
+    found = [_cr2(projection, influence, residuals, people, clusters) for clusters in people.clusterings]
+    return None if None in found else max(filter(None, found), key=lambda variance: variance.value)
+
+
+def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance | None:
+    """The HC2 variance. A row of counts is that many people, each with an equal part of its weight and leverage."""
+    counts = people.counts
+    each, leverage = projection.weights / counts, projection.leverage / counts
+    plain, alone = each * influence**2, leverage > 1 - _SINGULAR
+    if plain[alone].sum() > _SINGULAR * (counts @ plain):
+        return None
+    corrected = np.where(alone, 0, plain / (1 - leverage).clip(_SINGULAR))
+    value = float(counts @ (corrected * each * residuals**2))
+
+    # Survey weights leave each person's variance as it is, so a heavy one adds that much more to the estimate's.
+    emphasis = corrected * people.weights / counts
+    rows = _largest(emphasis)
+    if len(rows) < len(emphasis):  # a tie at the cut is left out whole, so that the order of rows plays no part
+        rows = rows[emphasis[rows] > emphasis[rows].min() * (1 + 1e-6)]
+    levels, share = projection.design.absorbed.levels[rows], np.sqrt(projection.weights[rows])
+    basis = projection.orthonormal(rows)
+    hat = basis @ basis.T + (levels[:, None] == levels) * np.outer(share * projection.inverse_sizes[levels], share)
+    between = emphasis[rows] @ hat**2 @ emphasis[rows] - (counts * (emphasis * leverage) ** 2)[rows].sum()
+    own = emphasis * (1 - leverage)
+    freedom = float((counts @ own) ** 2 / (counts @ own**2 + between))
+    return Variance(value, min(freedom, people.records - projection.rank))
+
+
+def _cr2(projection: Projection, influence: Floats, residuals: Floats, people: Side, clusters: Ints) -> Variance | None:
+    """The CR2 variance for one clustering, or None if the coefficient rests on a single cluster."""
+    root, levels = np.sqrt(projection.weights), projection.design.absorbed.levels
+    plain, level_basis = root * influence, root * np.sqrt(projection.inverse_sizes[levels])
+    sizes = np.bincount(clusters, plain**2)
+    leading, members = _largest(sizes), np.argsort(clusters, kind="stable")
+    starts = np.append(0, np.cumsum(np.bincount(clusters)))
+    corrected, projected = plain.copy(), []
+    for cluster in leading:
+        rows = members[starts[cluster] : starts[cluster + 1]]
+        basis = projection.orthonormal(rows)
+        corrected[rows], lost = _bias_reduced(
+            plain[rows], np.hstack([basis, _dummies(levels[rows], level_basis[rows])])
+        )
+        if lost > _SINGULAR * sizes.sum():
+            return None
+        projected.append(corrected[rows] @ basis)
+    rest = ~np.isin(clusters, leading)
+    corrected[rest] *= math.sqrt((corrected[~rest] ** 2).sum() / sizes[leading].sum())
+    value = float((np.bincount(clusters, corrected * root * residuals) ** 2).sum())
+
+    by_level = sparse.csr_array((corrected * level_basis, (clusters, levels)))[leading]
+    overlaps = np.array(projected) @ np.array(projected).T + (by_level @ by_level.T).toarray()
+    np.fill_diagonal(overlaps, 0)
+    own = np.bincount(clusters, plain**2 * people.weights / people.counts)
+    heaviness = own[leading] / sizes[leading].clip(1e-300)
+    return Variance(value, float(own.sum() ** 2 / (own @ own + heaviness @ overlaps**2 @ heaviness)))
+
+
+def _bias_reduced(influence: Floats, basis: Floats) -> tuple[Floats, float]:
+    """One cluster's influence times (I - H)^(-1/2), for H = QQ'; and how much of it lies where that is singular."""
+    directions, singular_values, _ = np.linalg.svd(basis, full_matrices=False)
+    left, along = 1 - singular_values**2, influence @ directions
+    gain = np.where(left > _SINGULAR, left.clip(_SINGULAR) ** -0.5, 0)
+    return influence + directions @ ((gain - 1) * along), float((along[left <= _SINGULAR] ** 2).sum())
+
+
+def _dummies(levels: Ints, values: Floats) -> Floats:
+    """A column for each absorbed level that a cluster holds, or for those of which it holds most."""
+    numbers = np.unique(levels, return_inverse=True)[1]
+    return (numbers[:, None] == _largest(np.bincount(numbers, values**2), MOST_LEVELS)) * values[:, None]
+
+
+def _largest(values: np.ndarray, most: int = MOST_UNITS) -> Ints:
+    return np.arange(len(values)) if len(values) <= most else np.argpartition(-values, most)[:most]

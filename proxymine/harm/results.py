@@ -35,10 +35,6 @@ class Form:
     scale: Scale
     terms: tuple[Term, ...] = ()
 
-    @property
-    def is_additive(self) -> bool:
-        return all(len(term) == 1 for term in self.terms)
-
     def on(self, controls: Collection[str]) -> "Form":
         """Those of its terms that need only these controls."""
         return Form(self.scale, tuple(term for term in self.terms if all(basis.control in controls for basis in term)))

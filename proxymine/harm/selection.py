@@ -15,10 +15,10 @@ from proxymine.data.table import Column, Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import MOST_COLUMNS
-from proxymine.harm.projection import Projection
-from proxymine.harm.regression import Fit, fit, settled
+from proxymine.harm.regression import Fit, Projection, fit, settled
 from proxymine.harm.results import Basis, Form, Scale, Term
 from proxymine.harm.side import Side
+from proxymine.rules.bins import capped
 
 MOST_LEVELS, ROWS_FOR_A_LEVEL = 50, 4
 """A number may be a code, so it is tried as levels if it has up to so many values, or so many rows for each."""
@@ -78,10 +78,7 @@ def spline(name: str, controls: Controls, people: Side, pieces: int) -> Basis:
     values, codes = np.unique(numbers[known := ~np.isnan(numbers)], return_inverse=True)
     if len(values) < 2:
         return Basis(name, "spline")
-    sizes = np.bincount(codes, people.counts[known])
-    for _ in range(8):  # a very common value, such as 0, must not swallow the knots
-        sizes = np.minimum(sizes, sizes.sum() / pieces)
-    below = np.cumsum(sizes)
+    below = np.cumsum(capped(np.bincount(codes, people.counts[known]), pieces))
     places = np.interp(below[-1] * np.arange(1, pieces) / pieces, below[:-1], np.arange(len(values) - 1))
     # A quantile that falls on a value gets a knot on each side, so that counting down changes nothing.
     gaps = np.unique(np.rint([places - 1e-9, places + 1e-9])).astype(np.int64)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,18 @@ class Side:
         return self.records if self.persons is None else len(pd.unique(self.persons))
 
     @property
+    def effective_size(self) -> float:
+        """Kish's effective sample size, which allows for unequal weights but not for clusters."""
+        return float(f"{self.weights.sum() ** 2 / (self.weights**2 / self.counts).sum():.10g}")
+
+    def people_at(self, levels: np.ndarray, chosen: np.ndarray | bool = True) -> np.ndarray:
+        """How many people each level has among the ``chosen`` rows, from each row's level."""
+        if self.persons is None:
+            return np.bincount(levels, self.counts * chosen)
+        size = int(levels.max()) + 1
+        return np.bincount(np.unique((self.persons.astype(np.int64) * size + levels)[chosen]) % size, minlength=size)
+
+    @property
     def is_weighted(self) -> bool:
         """Whether some people stand for more than others."""
         each = self.weights / self.counts
@@ -69,10 +82,8 @@ class Side:
         return float(np.average(values[self.rows], weights=self.weights))
 
     def median(self, values: Floats) -> float:
-        order = np.argsort(values[self.rows], kind="stable")
-        below = np.cumsum(self.weights[order])
-        middle = np.searchsorted(below, below[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12])).clip(max=len(order) - 1)
-        return float(values[self.rows[order[middle]]].mean())
+        rows = np.argsort(values[self.rows], kind="stable")
+        return float(values[self.rows[rows[at_shares(self.weights[rows], [0.5 - 1e-12, 0.5 + 1e-12])]]].mean())
 
     def merged(self, keys: Iterable[np.ndarray]) -> tuple["Side", Ints]:
         """As a table of counts, in which rows that agree in all the keys, and in weight and cluster, become one.
@@ -110,3 +121,9 @@ def first_places(numbers: Ints) -> Ints:
 def is_constant_within(values: np.ndarray, numbers: Ints) -> bool:
     """Whether rows with the same number have the same value. The numbers must have been given out in order."""
     return bool((values[first_places(numbers)][numbers] == values).all())
+
+
+def at_shares(weights: Floats, shares: Any) -> Ints:
+    """The places at which the running total of the weights first reaches these shares of their sum."""
+    reached = np.cumsum(weights)
+    return np.searchsorted(reached / reached[-1], shares)

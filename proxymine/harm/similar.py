@@ -9,12 +9,11 @@ import numpy as np
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
-from proxymine.harm.decisions import Recorded
+from proxymine.harm.decisions import Recorded, named_column
 from proxymine.harm.design import Controls, Design, in_levels
+from proxymine.harm.differencing import estimate_tells_of_few
 from proxymine.harm.disparity import FEW
 from proxymine.harm.estimate import Comparison, Estimate, estimate_if_possible
-from proxymine.harm.expected import estimate_tells_of_few
-from proxymine.harm.named_values import named_column
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.regression import fit

@@ -1,7 +1,7 @@
 """The one record of a run: the structure of findings.json."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib import metadata
 from textwrap import shorten
@@ -34,6 +34,11 @@ class Tested(Capacity):
     flag: Flag
     amber: Amber | None = None
     """Why the flag is amber: a close proxy's use is unsettled, or a used link is loose or has too few rows."""
+
+    @property
+    def capacity(self) -> Capacity:
+        """The rule without its use: the key under which results for it are kept."""
+        return Capacity(**{field.name: getattr(self, field.name) for field in fields(Capacity)})
 
     def _in_brief(self) -> str:
         link = f"{self.link} {self.protected} = {self.group!r}"

@@ -110,12 +110,17 @@ def even_starts(counts: NDArray[np.int64], max_cuts: int) -> NDArray[np.int64]:
     """Where to start at most ``max_cuts + 1`` runs of these counts, so that the runs hold about as many rows each."""
     if len(counts) <= max_cuts + 1:
         return np.arange(len(counts))
-    weights = counts.astype(float)
-    for _ in range(8):  # a very common value, such as zero, must not swallow the cuts
-        weights = np.minimum(weights, weights.sum() / (max_cuts + 1))
+    weights = capped(counts, max_cuts + 1)
     middles = np.cumsum(weights) - weights / 2
     runs = np.floor(middles / weights.sum() * (max_cuts + 1))
     return np.flatnonzero(np.diff(runs, prepend=-1))
+
+
+def capped(counts: NDArray[Any], parts: int) -> NDArray[np.float64]:
+    """The counts, with none much above one of so many parts, so that a very common value cannot swallow the cuts."""
+    for _ in range(8):
+        counts = np.minimum(counts, counts.sum() / parts)
+    return counts
 
 
 def roundest_between(below: float, upto: float) -> int | float:

@@ -1,13 +1,14 @@
 """Groups that are known only as probabilities, as from a surname and an address."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxymine.data.table import MISSING, Table
-from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.data.variables.arithmetic import quantities
 from proxymine.errors import InputError
 from proxymine.rules.groups import Characteristic, Group
 
@@ -40,8 +41,8 @@ def parse_estimated(text: str, table: Table) -> Declaration:
     return Declaration(name.strip(), groups, columns, tuple(made_from))
 
 
-def read_probabilities(declared: Declaration, table: Table) -> tuple[tuple[str, ...], Floats]:
-    """The groups, and each row's probabilities with a last one for everyone else. NaN where a row has none."""
+def read_probabilities(declared: Declaration, table: Table) -> Characteristic:
+    """The characteristic with each row's probabilities. It has no codes, since nobody is assigned to a group."""
     columns = [table.column(name) for name in declared.columns]
     for column in columns:
         if column.kind != "number" or not column.distinct or column.values[0] < 0 or column.values[-1] > 1 + 1e-6:
@@ -54,10 +55,12 @@ def read_probabilities(declared: Declaration, table: Table) -> tuple[tuple[str, 
             f"In row {table.row_numbers[over[0]]:,} the probabilities for {declared.name!r} add up to "
             f"{shares[over[0]].sum():.3g}. They must be of groups that exclude each other."
         )
-    groups = declared.groups
-    if len(groups) == 1:
-        groups, shares = (*groups, f"not {groups[0]}"), np.column_stack([shares, 1 - shares])
-    return groups, np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)])
+    names = declared.groups
+    if len(names) == 1:
+        names, shares = (*names, f"not {names[0]}"), np.column_stack([shares, 1 - shares])
+    shares = np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)])
+    groups, codes = tuple(Group(name, (place,)) for place, name in enumerate(names)), np.zeros(0, dtype=np.int32)
+    return Characteristic(declared.name, declared.columns, codes, names, groups, estimated=True, probabilities=shares)
 
 
 def dealt_groups(table: Table, shuffled: NDArray[np.int32], declared: Declaration) -> Characteristic:
@@ -66,7 +69,8 @@ def dealt_groups(table: Table, shuffled: NDArray[np.int32], declared: Declaratio
     So the members whom a rule covers number the sum of their probabilities, give or take less than true labels would
     vary by. Every bound on recorded groups therefore holds. It says nothing of any one person, and no gap rests on it.
     """
-    names, shares = read_probabilities(declared, table)
+    estimated = read_probabilities(declared, table)
+    names, shares = estimated.classes, np.asarray(estimated.probabilities)
     order = shuffled[np.lexsort(shares[shuffled].T[::-1])]
     lots = np.empty(len(shares))
     lots[order] = (0.5 + GOLDEN * np.arange(len(order))) % 1  # any run of these is spread evenly from 0 to 1
@@ -76,8 +80,8 @@ def dealt_groups(table: Table, shuffled: NDArray[np.int32], declared: Declaratio
     sizes = np.bincount(codes + 1, minlength=len(classes) + 1)[1:]
     if np.count_nonzero(sizes) < 2:
         raise InputError(f"The probabilities for {declared.name!r} leave only one group.", "Check {estimated}.")
-    groups = tuple(Group(name, (place,)) for place, name in enumerate(names) if sizes[place])
-    return Characteristic(declared.name, declared.columns, codes.astype(np.int32), classes, groups, estimated=True)
+    groups = tuple(compress(estimated.groups, sizes))
+    return replace(estimated, codes=codes.astype(np.int32), classes=classes, groups=groups, probabilities=None)
 
 
 def likeliest(table: Table, estimated: Characteristic) -> list[Characteristic]:

@@ -32,7 +32,9 @@ class Characteristic:
     groups: tuple[Group, ...]
     row_counts: NDArray[np.int64] | None = None
     estimated: bool = False
-    """Its columns hold probabilities, and its codes were dealt by those."""
+    """Its columns hold probabilities, and any codes were dealt by those."""
+    probabilities: NDArray[np.float64] | None = None
+    """In place of codes: by row and group, with a last column for everyone else. NaN where a row has none."""
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -43,7 +45,7 @@ class Characteristic:
         return Target(self, next(known for known in self.groups if known.name == group), link)
 
     def at(self, rows: NDArray[Any] | slice) -> "Characteristic":
-        return replace(self, codes=self.codes[rows].copy(), row_counts=None)
+        return replace(self, codes=self.codes[rows].copy(), row_counts=None, probabilities=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,7 @@ from proxymine.capacity.results import Capacity
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.decisions import decision_column
-from proxymine.harm.named_values import named_column
+from proxymine.harm.decisions import decision_column, named_column
 from proxymine.models.variables import fixed_features
 from proxymine.notices import Notice
 from proxymine.rules.characteristics import read_characteristics

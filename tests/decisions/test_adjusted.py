@@ -8,9 +8,9 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import proxymine
-from proxymine.harm.contrasts import Contrast
 from proxymine.harm.disparity import measure_disparity
 from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.population import Contrast
 from proxymine.harm.side import Side
 from proxymine.models.scorer import Scores
 from proxymine.report.formats import render

@@ -14,9 +14,9 @@ from proxymine.data.table import Column
 from proxymine.harm.conditional import saddlepoint
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import Comparison, Estimate, TooFew, estimate_gap
-from proxymine.harm.projection import Projection
+from proxymine.harm.regression import Projection
 from proxymine.harm.results import Basis
-from proxymine.harm.segments.named import heterogeneity
+from proxymine.harm.segments import heterogeneity
 from proxymine.harm.side import Side
 
 TERMS = [(Basis("site", "levels"),), (Basis("job", "levels"),), (Basis("years", "line"),)]

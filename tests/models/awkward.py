@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from proxymine.dataset.opening import open_store
+from proxymine.dataset.dataset import open_store
 from proxymine.errors import ClusterWarning
 from proxymine.models.load import load_model
 from proxymine.settings.declared import Settings

@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 from proxymine.capacity import results as capacity
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
 from proxymine.findings.causes import cluster_rules, make_causes, redundant_rules
-from proxymine.findings.order import seriousness
+from proxymine.findings.conclusion import seriousness
 from proxymine.harm.results import Adjusted, Agreement, Disparity, Driver, GroupRate, Rate, RecordedDecisions
 from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
@@ -181,7 +181,7 @@ def changed(record, proxies=(), **changes):
     for place, why in redundant_rules(clusters).items():
         aliases = tuple(replace(alias, flag="none") for alias in findings[place].aliases)
         findings[place] = replace(findings[place], flag="none", lowered=why, aliases=aliases)
-    order = sorted(findings, key=lambda place: seriousness(findings[place], findings[place].flag))
+    order = sorted(findings, key=lambda place: seriousness(findings[place]))
     ids = {findings[place].id: f"F{number}" for number, place in enumerate(order, start=1)}
     findings = {
         place: replace(findings[place], id=ids[findings[place].id], restates=ids.get(findings[place].restates))

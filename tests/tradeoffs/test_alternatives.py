@@ -25,7 +25,7 @@ from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.analyses.tradeoffs.statements import Search
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
-from proxymine.harm.contrasts import Contrast
+from proxymine.harm.population import Contrast
 from proxymine.harm.side import Side
 from proxymine.record.tradeoffs.results import Objection, Step
 from proxymine.report.result import Result

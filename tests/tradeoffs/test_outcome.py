@@ -7,7 +7,7 @@ from proxymine import mine
 from proxymine.api.individual import audit_individual
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
-from proxymine.harm.named_values import read_outcome
+from proxymine.harm.decisions import read_outcome
 from proxymine.rules.text import format_rule
 from proxymine.settings.declared import Settings
 from tests.tradeoffs.lending import applicants, chance, weigh

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from proxymine.capacity.results import Proxy
+from proxymine.findings.conclusion import make_findings
 from proxymine.findings.flags import amber_kind, flag_for
-from proxymine.findings.order import capacity_of, make_findings
 from proxymine.gate.subjects import flag_of
 from proxymine.rules.rule import Condition
 from proxymine.use.results import Applied, DirectTest, Role, Use
@@ -78,7 +78,7 @@ def test_the_gate_flags_a_protected_column_as_the_audit_does(verdict, flag):
 
 def rule(column, value, grade=CLOSE, effect=-0.3, harmed="group", **changes):
     """A rule that only men meet, and the model's use of it. An effect of 0 is no use."""
-    capacity = capacity_of(records.finding(Condition(column, "==", value), grade=grade, **changes))
+    capacity = records.finding(Condition(column, "==", value), grade=grade, **changes).capacity
     test = replace(records.direction(effect, decided=False), effect_in_spreads=effect)
     roles = (Role(column=column, role="criterion", why=""),)
     shown = Use(verdict="shown", harmed=harmed, reason="", roles=roles, taken_out=test)

@@ -22,9 +22,9 @@ from proxymine.data.table import MISSING, Column, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
+from proxymine.harm.decisions import TrueOutcome, read_outcome
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import Comparison, estimate_if_possible
-from proxymine.harm.named_values import TrueOutcome, read_outcome
 from proxymine.harm.results import Basis
 from proxymine.harm.side import Side
 from proxymine.models.scorer import DistinctRowScorer, Scorer

@@ -21,8 +21,7 @@ from proxymine.capacity.results import CharacteristicSummary, GroupSummary
 from proxymine.data.table import MISSING, Ints, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
-from proxymine.harm.decisions import Recorded
-from proxymine.harm.named_values import Unstated, read_outcome
+from proxymine.harm.decisions import Recorded, Unstated, read_outcome
 from proxymine.models.load import load_model
 from proxymine.models.scorer import BATCH, Scorer, Scores
 from proxymine.plumbing.progress import SILENT, Progress

@@ -11,9 +11,9 @@ from proxymine.analyses.tradeoffs.recipes import Built
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.contrasts import Contrast
 from proxymine.harm.disparity import difference_in_means, measure_disparity
 from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.population import Contrast
 from proxymine.harm.results import Disparity
 from proxymine.harm.side import Side
 from proxymine.models.scorer import Scores

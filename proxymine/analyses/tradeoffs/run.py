@@ -24,7 +24,7 @@ from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.data.table import Mask
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
-from proxymine.harm.named_values import read_outcome
+from proxymine.harm.decisions import read_outcome
 from proxymine.models.scorer import Scorer
 from proxymine.notices import Notice, Setting
 from proxymine.pipeline import audit_dataset, search_table

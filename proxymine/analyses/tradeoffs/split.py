@@ -11,8 +11,7 @@ from proxymine.data.table import MISSING, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
-from proxymine.harm.contrasts import compared_groups
-from proxymine.harm.population import Population
+from proxymine.harm.population import Population, compared_groups
 from proxymine.harm.side import Side
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule, Scalar

@@ -9,7 +9,6 @@ from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.changes import Change, join, to_frame
 from proxymine.dataset.dataset import Dataset
-from proxymine.findings.order import capacity_of
 from proxymine.harm.estimate import critical_value
 from proxymine.models.scorer import Scorer
 from proxymine.record.causes import Cause
@@ -57,7 +56,7 @@ def _change(cause: Cause, record: Record, dataset: Dataset, planner: Planner) ->
     """People taken out of its simplest rule or, if it has none, given its columns from across the line."""
     if cause.kind == "rule":
         lead = record.findings[cause.findings[0]]
-        trials = planner.plan(capacity_of(lead), PEOPLE).trials
+        trials = planner.plan(lead.capacity, PEOPLE).trials
         return next((trial.taken_out.rows for trial in trials if trial.level == lead.use.level), None)
     tested = cause.computed or next(
         test for test in (record.use.direct if record.use else ()) if test.protected == cause.protected

@@ -5,7 +5,7 @@ A segment is the people who meet a rule. A rule's bar is the z-score that it nee
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,16 @@ from scipy.special import logit, ndtri_exp
 from proxymine.capacity.correction import Correction
 from proxymine.capacity.problem import ranks_within
 from proxymine.data.store import Handle
-from proxymine.data.table import MISSING, Column, Ints, Mask, Table
+from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.harm.contrasts import Multiplicity
 from proxymine.harm.design import Controls, in_levels
 from proxymine.harm.disparity import FEW
-from proxymine.harm.estimate import MOST_COLUMNS, critical_value, two_sided
-from proxymine.harm.gaps import PooledGap, measure_contrast, with_controls
+from proxymine.harm.estimate import MOST_COLUMNS, Comparison, Estimate, critical_value, estimate_if_possible, two_sided
+from proxymine.harm.gaps import measure_contrasts
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.regression import fit
-from proxymine.harm.results import Disparity, Form, Segment
+from proxymine.harm.results import Basis, Disparity, Form, Segment
 from proxymine.rules.bins import even_starts
 from proxymine.rules.counter import Counter
 from proxymine.rules.cover import covered
@@ -53,14 +52,24 @@ SAME_ORDER = 0.999
 """A rank correlation that an amount's percentiles reach, and a pay scale's dozen grades do not."""
 
 
-@dataclass(frozen=True, eq=False)
-class Classes:
-    labels: NDArray[np.int16]
-    """For each row of the table."""
-    means: Floats
-    """For each class, a person's weight, and that times each of the figures that ``Screen`` adds up."""
-    spread: float | None
-    """For amounts, the variance that the controls leave."""
+class PooledGap:
+    """A gap over the whole table, with the people and the controls behind it, from which its segments are tested."""
+
+    def __init__(self, population: Population, outcomes: Outcomes, gap: Disparity, form: Form) -> None:
+        self.population, self.outcomes, self.gap = population, outcomes, gap
+        self.comparison = outcomes.comparison(population.contrast_of(gap, outcomes.known))
+        self.controls = population.controls_for(gap.protected)
+        self.form = form.on([column.name for column in self.controls])
+
+    def estimates(self, parts: Sequence[Comparison], held: Sequence[Column] = ()) -> list[Estimate | None]:
+        """The gap in each part of its people, all on one scale. The levels of ``held`` are further controls."""
+        terms = [*self.form.terms, *((Basis(column.name, "levels"),) for column in held)]
+        # Where one side gets nothing there is no ratio, but only a difference.
+        totals = ((part.outcome @ part.member, part.outcome @ (1 - part.member)) for part in parts)
+        lopsided = any(min(both) == 0 < max(both) for both in totals)
+        scale = "units" if self.form.scale == "log mean" and lopsided else self.form.scale
+        designs = (Controls([*self.controls, *held], part.people).design(terms) for part in parts)
+        return [estimate_if_possible(part, scale, design) for part, design in zip(parts, designs, strict=True)]
 
 
 def standing_out(inside: Any, variance: Any, outside: Any, outside_variance: Any) -> Floats:
@@ -69,8 +78,11 @@ def standing_out(inside: Any, variance: Any, outside: Any, outside_variance: Any
     return np.asarray(beyond / np.sqrt(variance + WIDER**2 * outside_variance))
 
 
-def classify(pooled: PooledGap) -> Classes:
-    """Puts people in classes by their group, their outcome, and the outcome that the controls lead one to expect."""
+def classify(pooled: PooledGap) -> tuple[NDArray[np.int16], Floats, float | None]:
+    """Put people in classes by their group, their outcome, and the outcome that the controls lead one to expect.
+
+    Returns the class of each row of the table, and the ``means`` and ``spread`` that a ``Screen`` needs.
+    """
     comparison, controls, form = pooled.comparison, pooled.controls, pooled.form
     people, member, outcome, spread = comparison.people, comparison.member, comparison.outcome, None
     amounts = form.scale != "log odds"
@@ -94,28 +106,33 @@ def classify(pooled: PooledGap) -> Classes:
     sums = np.column_stack([np.bincount(class_of_row, weights * figure) for figure in figures])
     labels = np.full(len(pooled.outcomes.values), MISSING, dtype=np.int16)
     labels[people.rows] = class_of_row
-    return Classes(labels, sums / np.bincount(class_of_row, people.counts)[:, None], spread)
+    return labels, sums / np.bincount(class_of_row, people.counts)[:, None], spread
 
 
 def _bands(values: Floats, counts: Floats, most: int = BANDS) -> Ints:
+    """Each value's band, among so many that hold about as many people each."""
     codes = pd.factorize(values.round(7), sort=True)[0]
     return np.searchsorted(even_starts(np.bincount(codes, counts), most - 1), codes, side="right") - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """Estimates the gap inside many rules at once, roughly, from their counts of people in each of the ``Classes``."""
+    """Estimates the gap inside many rules at once, roughly, from their counts of people in each class."""
 
     space: Space
     counter: Counter
     means: Floats
+    """By class, a person's weight, and that times each of the figures that ``_gap`` adds up."""
     spread: float | None
+    """For amounts, the variance that the controls leave."""
 
-    def candidates(self, alpha: float) -> Rules:
-        """Every rule of one condition, and those of two in which each condition adds something."""
-        singles, terms = self._terms(FINE), self._terms(COARSE)
+    @np.errstate(all="ignore")
+    def candidates(self, alpha: float) -> tuple[Rules, Ints]:
+        """Rules whose gap passes ``WIDER`` times everyone's, with their counts. Each condition must add something."""
+        singles, terms = (terms_of(self.space, range(len(self.space.features)), detail) for detail in (FINE, COARSE))
         features, alone = features_of(self.space, terms), self.counter.count(terms[:, None])
-        promise = self._differs(alone, self.counter.totals - alone)
+        (own, own_variance), (rest, rest_variance) = self._gap(alone), self._gap(self.counter.totals - alone)
+        promise = np.nan_to_num(np.abs(own - rest) / np.sqrt(own_variance + rest_variance)).round(6)
         best = np.flatnonzero(ranks_within(features, promise) < PER_COLUMN)
         best = best[np.argsort(-promise[best], kind="stable")[:PARENTS]]
         both = self.counter.extend(terms[best, None], terms, np.zeros(len(best), dtype=np.int64))
@@ -123,23 +140,16 @@ class Screen:
         adds = np.min([self.wider(both, alone[parent] - both) for parent in (first, second)], axis=0)
         kept = (adds > critical_value(2 * alpha / len(terms))) & (features[first] != features[second])
         pairs = terms[np.unique(np.sort(np.column_stack([first, second])[kept]), axis=0)]
-        return np.concatenate([np.column_stack([singles, np.full_like(singles, -1)]), pairs])
+        rules = np.concatenate([np.column_stack([singles, np.full_like(singles, -1)]), pairs])
+        counts = self.counter.count(rules)
+        own, whole = self._gap(counts)[0], self._gap(self.counter.totals[None])[0]
+        wider = (np.abs(own) - WIDER * np.sign(own) * whole).round(6) > 0
+        return rules[wider], counts[wider]
 
+    @np.errstate(all="ignore")
     def wider(self, inside: Ints, outside: Ints) -> Floats:
-        """``standing_out``, or 0 where people are too few."""
-        with np.errstate(all="ignore"):
-            return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
-
-    def beyond_the_whole(self, inside: Ints) -> Mask:
-        """Whether each rule's gap passes ``WIDER`` times everyone's. Being wider than the rest does not ensure it."""
-        with np.errstate(all="ignore"):
-            own, whole = self._gap(inside)[0], self._gap(self.counter.totals[None])[0]
-            return np.asarray((np.abs(own) - WIDER * np.sign(own) * whole).round(6) > 0)
-
-    def _differs(self, inside: Ints, outside: Ints) -> Floats:
-        with np.errstate(all="ignore"):
-            (own, own_variance), (other, other_variance) = self._gap(inside), self._gap(outside)
-            return np.nan_to_num(np.abs(own - other) / np.sqrt(own_variance + other_variance)).round(6)
+        """``standing_out`` from the counts inside and outside each rule, or 0 where people are too few."""
+        return np.nan_to_num(standing_out(*self._gap(inside), *self._gap(outside))).round(6)
 
     def _gap(self, counts: Ints) -> tuple[Floats, Floats]:
         """The gap and its variance for each row of counts by class: in amounts, or else in log odds."""
@@ -156,49 +166,27 @@ class Screen:
         own, other = logit(observed) - logit(expected)
         return own - other, (1 / (sizes * observed * (1 - observed))).sum(axis=0)
 
-    def _terms(self, detail: int) -> Rules:
-        return terms_of(self.space, range(len(self.space.features)), detail)
-
 
 def find_segments(
-    searched: SearchTable,
-    population: Handle[Population],
-    outcomes: Handle[Outcomes],
-    form: Form,
-    gaps: Sequence[Disparity],
-) -> list[Segment]:
-    """The segments with the widest gaps, clearest first. All gaps, directions and rules share alpha."""
-    found = [pair for gap in gaps for pair in _search(searched, population, outcomes, form, gap, 2 * len(gaps))]
-    return [segment for _, segment in sorted(found, key=lambda pair: -round(pair[0], 6))[:MOST_FOUND]]
-
-
-def _search(
-    searched: SearchTable,
-    population: Handle[Population],
-    outcomes: Handle[Outcomes],
-    form: Form,
-    gap: Disparity,
-    targets: int,
+    searched: SearchTable, pooled: Handle[PooledGap], gap: Disparity, targets: int
 ) -> Iterator[tuple[float, Segment]]:
-    """Yield the segments in which one gap is significantly wider, each after how far it clears its bar."""
+    """The segments in which a gap is wider, each after how far it clears its bar. So many ``targets`` share alpha."""
     store, alpha = searched.store, searched.options.alpha
     excluded = [name for known in searched.characteristics if known.name == gap.protected for name in known.columns]
-    comparison = store.submit(PooledGap, population, outcomes, gap=gap, form=form)
     if gap.rate is None:
-        ranks = store.submit(_outcome_ranks, comparison)
+        ranks = store.submit(_outcome_ranks, pooled)
         numbers = [name for name in searched.ordinary if searched.table.features[name].ordered]
-        excluded += [name for name in numbers if store.compute(_restates, comparison, ranks, store.column(name))]
+        excluded += [name for name in numbers if store.compute(_restates, pooled, ranks, store.column(name))]
     space = Space(feature for feature in searched.features if feature.name not in excluded)
     if not space.features:
         return
-    classes = store.submit(classify, comparison)
-    means, spread = store.compute(attrgetter("means", "spread"), classes)
-    counter = searched.counter(space, store.submit(attrgetter("labels"), classes), len(means))
+    classes = store.submit(classify, pooled)
+    means, spread = store.compute(itemgetter(1, 2), classes)
+    counter = searched.counter(space, store.submit(itemgetter(0), classes), len(means))
     screen, correction = Screen(space, counter, means, spread), Correction(space, alpha=alpha, targets=targets, depth=2)
-    whole = counter.count(rules := screen.candidates(alpha))
-    if not (wider := screen.beyond_the_whole(whole)).any():
+    rules, whole = screen.candidates(alpha)
+    if not len(rules):
         return
-    rules, whole = rules[wider], whole[wider]
     coded = [tuple(number for number in rule if number >= 0) for rule in rules.tolist()]
     bars = -ndtri_exp([-correction.cost(rule) for rule in coded])
     inside, everyone, tried = whole, counter.totals, np.zeros(len(rules), dtype=np.bool_)
@@ -210,7 +198,7 @@ def _search(
         table = store.columns([name for each in (rule, *others) for name in each.columns])
         if on_columns(rule, searched.table) is None:
             return None
-        return store.compute(_judge, comparison, table, rule=rule, others=others, bar=bars[place])
+        return store.compute(_judge, pooled, table, rule=rule, others=others, bar=bars[place])
 
     for _ in range(MOST_TRIED):
         promise = np.where(tried, -np.inf, screen.wider(inside, everyone - inside) - bars)
@@ -275,15 +263,12 @@ def _judge(
     error = min(inside.error, inside.value / inside.deviations)
     margin = float(standing_out(inside.value, error**2, outside.value, outside.error**2))
     clear = min(critical_value(two_sided(margin, min(inside.freedom, outside.freedom))), margin) - bar
-    gap = _gap_inside(pooled, met, reverse=inside.value * pooled.outcomes.sign > 0) if clear > 0 else None
-    return (clear, gap) if gap and (gap.gap < 0 or gap.adjusted) else None
+    if not clear > 0:
+        return None
 
-
-def _gap_inside(pooled: PooledGap, met: Mask, *, reverse: bool) -> Disparity:
-    """The gap among those who meet the rule, for whichever of the two groups fares worse there."""
     part, outcomes = pooled.population.among(pooled.population.side(met)), pooled.outcomes
     contrast = part.contrast_of(pooled.gap, outcomes.known)
-    contrast = replace(contrast.reversed(), focus=0) if reverse else contrast
-    gap = measure_contrast(part, contrast, outcomes, Multiplicity())
-    (gap,) = with_controls(part, outcomes, pooled.form, [contrast], [gap])
-    return replace(gap, shown=gap.shown or not gap.adjusted)
+    if inside.value * outcomes.sign > 0:  # a segment is told for whichever of the two fares worse there
+        contrast = replace(contrast.reversed(), focus=0)
+    (gap,) = measure_contrasts(part, outcomes, pooled.form, [contrast])
+    return (clear, replace(gap, shown=gap.shown or not gap.adjusted)) if gap.gap < 0 or gap.adjusted else None
