@@ -16,7 +16,7 @@ from proxymine.models.results import ModelSummary
 from proxymine.notices import Notice
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Exchange, Finding, Record, Tested, versions
-from proxymine.use.links import Links
+from proxymine.use.formulas import Links
 from proxymine.use.results import FLAGS, MOST_DESCRIBED, Lowered, Use, UseSummary
 from proxymine.use.summary import UseResult
 

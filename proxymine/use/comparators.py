@@ -7,7 +7,6 @@ never meets it, and are put into it.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from proxymine.capacity.problem import ranks_within
 from proxymine.data.table import Ints, Mask, Table
 from proxymine.settings.thresholds import PUT_IN
 from proxymine.use.check import NamedComparator
-from proxymine.use.counterparts import Choice
+from proxymine.use.counterparts import Choice, Values
 from proxymine.use.criterion import Criterion, Term
 from proxymine.use.nearest import Matches
 from proxymine.use.people import People
-from proxymine.use.values import Values
 
 ANY_VALUE = Choice({})
 ROUNDS = 4
@@ -46,19 +44,6 @@ class Sides:
     """On the side of the protected line that can meet the criterion, and meeting it."""
     barred: Mask
     """Across the line, and not meeting it."""
-
-
-class Pairing(Protocol):
-    """A way to choose the values that each changed person is given."""
-
-    def take_out(self, chosen: Mask, limit: int) -> Pairs:
-        """Replacements for at most ``limit`` of the chosen rows, which all meet the criterion."""
-
-    def put_in(self, taken_out: Pairs, limit: int) -> Pairs:
-        """Replacements for barred people who are comparable to covered ones."""
-
-    def put_one_in(self, row: int) -> Pairs:
-        """A replacement for one person who does not meet the criterion, or no pair if none applies."""
 
 
 @dataclass(frozen=True, eq=False)

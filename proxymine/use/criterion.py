@@ -12,8 +12,7 @@ from proxymine.data.table import MISSING, Column, Ints, Table
 from proxymine.rules.cover import covered
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_condition, format_name, format_value
-from proxymine.use.formulas import Formulas, Numbers
-from proxymine.use.links import Links
+from proxymine.use.formulas import Formulas, Links, Numbers
 from proxymine.use.results import Role
 from proxymine.use.swaps import Swaps
 
@@ -64,7 +63,7 @@ class Term:
             words = f"the word {format_value(self.swaps.words[0])}" if count == 1 else f"those {count:,} words"
             if self.met[source]:
                 return f"{format_name(name)} with {'one of ' * (count > len(self.swaps.conditions))}{words}"
-            if self.swaps.has_mirror.any():
+            if self.swaps.has_mirrors:
                 return f"{format_name(name)} with the other side’s word in place of {words}"
             return f"{format_name(name)} without {words}"
         if code == MISSING:

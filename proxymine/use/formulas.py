@@ -1,5 +1,9 @@
-"""Keeps the table's formulas true in changed rows: a result follows its inputs, and an input follows its result."""
+"""Which other columns change with a criterion, so that the changed row could exist.
 
+Restatements, lookups and bands take the donor's cell. A formula's result follows its inputs, and an input its result.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -11,12 +15,50 @@ from proxymine.data.changes import Change
 from proxymine.data.results import Variable
 from proxymine.data.table import MISSING, Ints, Table
 from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, rounded_to
-from proxymine.use.links import Links
 
 _DIFFERS = 3
 """Standard errors by which an input must differ across the line to be part of the proxy. Others are moved last."""
 _TRIED = 17
 """Values tried in each round of the search for an input."""
+
+
+class Links:
+    """The table's restatements, lookups and bands, by feature."""
+
+    def __init__(self, table: Table) -> None:
+        self._decides: dict[str, set[str]] = defaultdict(set)
+        self._decided_by: dict[str, dict[str, set[str]]] = {kind: defaultdict(set) for kind in ("band", "lookup")}
+        for variable in table.variables:
+            names = set(map(table.feature_of, variable.columns))
+            if variable.kind == "linked":
+                for name in names:
+                    self._decides[name] |= names
+                    for sources in self._decided_by.values():
+                        sources[name] |= names
+            elif variable.kind in self._decided_by:
+                self._decided_by["lookup"][variable.name] |= names
+                self._decided_by[variable.kind][variable.name] |= names
+                self._decides[variable.columns[0]].add(variable.name)
+
+    def of(self, name: str, fixed: Collection[str] = ()) -> set[str]:
+        """Whatever decides this feature, and whatever any of those decides. Nothing is reached through ``fixed``."""
+        return self._spread(name, self._decided_by["lookup"], fixed)
+
+    def implied(self, name: str) -> set[str]:
+        """The features that follow from this one. Codes that decide it are left out, so donors can match on them."""
+        return self._spread(name, self._decided_by["band"], ())
+
+    def _spread(self, name: str, upward: Mapping[str, set[str]], fixed: Collection[str]) -> set[str]:
+        """The features reached from this one by going ``upward``, and then down to all that those decide."""
+        found = {name}
+        for edges in (upward, self._decides):
+            waiting = list(found)
+            while waiting:
+                feature = waiting.pop()
+                new = set() if feature in fixed and feature != name else edges.get(feature, set()) - found
+                found |= new
+                waiting += new
+        return found - {name}
 
 
 class Numbers:

@@ -13,7 +13,6 @@ from proxymine.models.scored import Answer
 from proxymine.notices import Notice
 from proxymine.settings.thresholds import ENDS, FEWEST_CHANGED, IGNORED, SETTLED_ERRORS, SETTLED_MARGIN
 from proxymine.use import effects
-from proxymine.use.bounds import is_one_sided
 from proxymine.use.diagnostics import ModelDiagnostics
 from proxymine.use.observed import Counts
 from proxymine.use.origin import origin_of
@@ -206,7 +205,9 @@ def _measures(directions: Sequence[Direction], scale: ScoreScale, alpha: float) 
             gain, loss = decisions.gained_share.value, decisions.lost_share.value
             least = scale.material_decisions(_at_stake(test), FEWEST_CHANGED / test.people)
             # Changes in both directions may come from which counterpart each person happened to be given.
-            enough = abs(decisions.gained - decisions.lost) >= FEWEST_CHANGED and is_one_sided(decisions, alpha / ENDS)
+            enough = abs(decisions.gained - decisions.lost) >= FEWEST_CHANGED and effects.is_one_sided(
+                decisions, alpha / ENDS
+            )
             yield _Measure(decisions.net_share, gain, loss, least, "decisions", whom, decisions.counted and enough)
         if test.relative_effect:
             yield _Measure(test.relative_effect, 0, 0, scale.material_amount, "amount", whom)

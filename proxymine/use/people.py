@@ -1,6 +1,7 @@
 """Choosing people, and finding who is like whom, in a way that ignores the order of rows and columns."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ class People:
         self.shuffled: Ints = np.argsort(self.keys, kind="stable")
         # People are drawn by their IDs, so that one with many rows is no likelier to be tested.
         self._person_keys = None if id is None else pd.util.hash_array(table.fingerprints([id], seed))
-        self._coordinates: dict[str, Ints] = {}
+        self._line = cache(lambda name: coordinates(table.column(name)))
         self._recent: dict[tuple[bytes, frozenset[str]], Neighbours] = {}
         self._matched: dict[tuple[bytes, frozenset[str], int], tuple[Ints, Ints]] = {}
 
@@ -78,9 +79,3 @@ class People:
             self._matched = dict(list(self._matched.items())[-_KEPT_MATCHES:])
             self._matched[key] = rows, self.neighbours(across, columns).nearest(rows).rows
         return self._matched[key]
-
-    def _line(self, name: str) -> Ints:
-        """The column's coordinates for Gower's distance, worked out once."""
-        if name not in self._coordinates:
-            self._coordinates[name] = coordinates(self._table.column(name))
-        return self._coordinates[name]

@@ -26,9 +26,8 @@ from proxymine.use import variations
 from proxymine.use.check import find_claimant, parse_comparator
 from proxymine.use.comparators import Donors, Pairs, Sides, applicable
 from proxymine.use.criterion import Criterion, CriterionMaker, Term, assign_roles
-from proxymine.use.curves import PlannedCurve
-from proxymine.use.formulas import Numbers
-from proxymine.use.links import Links
+from proxymine.use.curves import PlannedCurve, plan_curves
+from proxymine.use.formulas import Links, Numbers
 from proxymine.use.methods import Method, counterpart_methods, named_method
 from proxymine.use.people import People
 from proxymine.use.plan import Design, Person, Plan, Subject, Test, Trial
@@ -150,7 +149,7 @@ class Planner:
         parts = [self._part(prepared.rule, name, prepared.target) for name in prepared.criterion.columns]
         everyone = prepared.context & prepared.target.eligible_rows() & prepared.criterion.met
         rows = self.people.among(everyone) if len(plan.trials) > 1 else plan.trials[0].taken_out.rows.rows
-        return variations.curves(self._table, parts, self.people.shuffled, rows)
+        return plan_curves(self._table, parts, self.people.shuffled, rows)
 
     def _prepared(self, capacity: Capacity) -> _Prepared | Plan[Change]:
         """The rule as prepared earlier, or now. It is kept while there is room."""
@@ -303,20 +302,9 @@ class Planner:
     def _listed(self, criterion: Criterion, pairs: Pairs) -> Iterator[Person]:
         """Each changed person's row, ID and new values, for affected.csv."""
         ids = self._table.columns[self._settings.id] if self._settings.id else None
-        texts: dict[tuple[int, ...], str] = {}
-        given = np.array(
-            [
-                np.where(term.met[pairs.rows] == term.met[pairs.sources], -2, term.column.codes[pairs.sources])
-                for term in criterion.terms
-            ]
-        )
-        for row, source, kind in zip(
-            pairs.rows.tolist(), pairs.sources.tolist(), map(tuple, given.T.tolist()), strict=True
-        ):
-            if kind not in texts:
-                texts[kind] = criterion.describe(row, source)
-            number = int(self._table.row_numbers[row])
-            yield Person(number, ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None, texts[kind])
+        for row, source in zip(pairs.rows.tolist(), pairs.sources.tolist(), strict=True):
+            own_id = ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None
+            yield Person(int(self._table.row_numbers[row]), own_id, criterion.describe(row, source))
 
     def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> Test[Change] | None:
         """The test that moves the claimant across the criterion, by the user's comparator or else by a donor.

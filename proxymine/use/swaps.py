@@ -71,8 +71,12 @@ class Swaps:
     def words(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(word for words in self.conditions for word in words))
 
+    @property
+    def has_mirrors(self) -> bool:
+        return bool(self._originals)
+
     @cached_property
-    def has_mirror(self) -> Mask:
+    def holds_mirror(self) -> Mask:
         """Whether each row's text holds a mirror."""
         return np.append(self.column.words.texts_with(*self._originals), False)[self.column.codes]
 

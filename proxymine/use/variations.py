@@ -1,4 +1,4 @@
-"""Plans the tests beside taking people out of a criterion and putting others in: other values, conditions and curves.
+"""Plans the tests beside taking people out of a criterion and putting others in: other values and single conditions.
 
 "Across the line" is the protected group that cannot meet the criterion. A *mirror* is a value that only it holds.
 """
@@ -13,17 +13,13 @@ from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.rules.text import format_name
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.comparators import Donors, Pairs, Sides, typical
-from proxymine.use.criterion import Criterion, Term
-from proxymine.use.curves import PlannedCurve
+from proxymine.use.criterion import Criterion
 from proxymine.use.plan import Test
 
 DESCRIBED = 500
 """Most people in a variation."""
 LISTED = 5
 """Most alternatives, and most replacements listed."""
-TRACED = 200
-"""Most people in a curve."""
-POINTS = 20
 _POOL = 5000
 
 
@@ -121,60 +117,3 @@ def single_conditions(
         pairs = own.take_out(donors.sides.covered, most)
         if len(pairs.rows):
             yield Test("condition", part.change(pairs.rows, pairs.sources), text=text, column=name)
-
-
-def curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:
-    """A planned curve for each of the criterion's ``parts`` that is not free text."""
-    rows = rows[:TRACED]
-    for part in parts:
-        (term,) = part.terms
-        if term.column.kind == "text":
-            continue
-        codes = term.column.codes[shuffled]
-        points = _grid(term) if term.column.ordered else _levels(term)
-        if term.column.name in table.merged and table.one_hots[term.column.name].irregular:
-            points = [code for code in points if code != MISSING]
-        if not points:
-            continue
-        sources = np.array([typical(shuffled[codes == code], term.linked, table) for code in points])
-        change = (
-            part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
-            if part.formulas
-            else None
-        )
-        yield PlannedCurve(term.column.name, term.linked, rows, sources, tuple(term.met[sources].tolist()), change)
-
-
-def _admitted(term: Term) -> Mask:
-    """For each code, whether it meets the term. The last entry is for a missing cell."""
-    admitted = np.zeros(len(term.column.values) + 1, dtype=np.bool_)
-    admitted[term.column.codes[term.met]] = True
-    return admitted
-
-
-def _grid(term: Term) -> list[int]:
-    """Observed values, evenly spaced by rank and by size, with the two on either side of the rule's own cuts."""
-    column = term.column
-    usable = np.flatnonzero(np.isfinite(column.values))
-    if len(usable) > POINTS:
-        steps = np.linspace(0, 1, POINTS // 2)
-        by_rank = np.searchsorted(np.cumsum(column.counts[usable]), steps * column.counts[usable].sum())
-        sizes = _sizes(column)[usable]
-        by_size = np.searchsorted(sizes, sizes[0] * (1 - steps) + sizes[-1] * steps)
-        cuts = np.flatnonzero(np.diff(_admitted(term)[usable]))[:2]
-        usable = usable[np.unique(np.concatenate([by_rank, by_size, cuts, cuts + 1]).clip(max=len(usable) - 1))]
-    return [*usable.tolist(), *([MISSING] if column.missing else [])]
-
-
-def _sizes(column: Column) -> np.ndarray:
-    """The column's values as floats, dates included."""
-    return (column.values.astype(np.int64) if column.kind == "date" else column.values).astype(np.float64)
-
-
-def _levels(term: Term) -> list[int]:
-    """The commonest levels, with room kept for some on each side of the rule."""
-    counts = np.append(term.column.counts * term.column.showable, term.column.missing)
-    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    meets = _admitted(term)[ranked]
-    kept = dict.fromkeys([*ranked[meets][: POINTS // 2], *ranked[~meets][: POINTS // 2], *ranked[:POINTS]])
-    return [MISSING if code == len(counts) - 1 else int(code) for code in ranked[np.isin(ranked, list(kept)[:POINTS])]]

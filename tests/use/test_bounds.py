@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from proxymine.use.bounds import bound_decisions, bound_mean
+from proxymine.use.effects import bound_decisions, bound_mean
 
 
 @pytest.mark.parametrize(("gained", "lost", "people"), [(0, 0, 10), (10, 0, 10), (62, 181, 5000)])
