@@ -39,6 +39,10 @@ class Cells:
     def counts(self) -> NDArray[np.int64]:
         return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
+    def text(self, row: int) -> str:
+        """One row's cell, trimmed. It must not be missing."""
+        return str(self.distinct[self.codes[row]].as_py()).strip()
+
     def take(self, rows: NDArray[np.bool_]) -> "Cells":
         codes = self.codes[rows]
         filled = codes != MISSING

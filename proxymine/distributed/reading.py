@@ -20,7 +20,7 @@ from proxymine.data.inference.spellings import AmbiguousColumnError, Spellings
 from proxymine.data.limits import check_shape
 from proxymine.data.load import hash_cells, refuse_ambiguous, type_column
 from proxymine.data.names import find_name
-from proxymine.data.readers.columnar import ParquetTable, find_parts
+from proxymine.data.readers.columnar import ParquetTable
 from proxymine.data.readers.formats import local_path, read_frame, refuse_options
 from proxymine.data.readers.sources import is_parquet_file
 from proxymine.data.store import Handle
@@ -132,10 +132,9 @@ def _lay_out(path: Path, name: str) -> tuple[ParquetTable, str]:
         raise InputError(f"The workers find no {path}. Check the path: every worker must see the table there.")
     if not (path.is_dir() or is_parquet_file(path)):
         raise InputError(f"A cluster reads Parquet, which {name} is not.", _CONVERT)
-    parts, sha256 = find_parts(path)
-    layout = ParquetTable(parts, name)
+    layout = ParquetTable(path, name)
     check_shape(name, layout.rows, len(layout.titles), bytes_per_cell=0)
-    return layout, sha256
+    return layout, layout.sha256
 
 
 def _frame_source(workers: Workers, frame: Any) -> _Source:

@@ -1,8 +1,6 @@
 """The file of query rows that a model's holder scores, and the checks on the file that comes back."""
 
-import csv
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from proxymine.data.export import as_csv, read_number, unharmed
-from proxymine.data.readers.sources import decode, open_file
-from proxymine.data.readers.workbooks import read_sheet
+from proxymine.data.readers.formats import written_lines
 from proxymine.data.values import listed_labels
+from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.models.labels import DIRECTIONS, either, list_labels
 from proxymine.models.scorer import Scores
+from proxymine.plumbing.files import file_sha256
+from proxymine.settings.declared import Settings
 
 FORMAT = 1
 """Of the query file. Each query's ID starts with it."""
@@ -68,15 +68,7 @@ def _free_name(name: str, taken: Sequence[str]) -> str:
 
 def read_returned(path: Path, sent: QueryFile) -> Returned:
     """Read a scored file, matching rows by ID. Whatever could bias a verdict is refused, and the rest is noted."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Name the scored file that came back.") from None
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        text = as_csv(read_sheet(open_file(path), None).texts()).removeprefix("\ufeff")
-    else:
-        text, _ = decode(content)  # a wrong guess shows as altered cells
-    separator, header, rows = _parse_csv(text, path.name, sent)
+    separator, header, rows = _read_rows(path, sent)
     id_at, score_at = header.index(sent.header[0]), header.index(sent.header[-1])
     ids, wanted = [row[id_at].strip() for row in rows], [row[0] for row in sent.rows]
     by_id = dict(zip(ids, rows, strict=True))
@@ -109,34 +101,24 @@ def read_returned(path: Path, sent: QueryFile) -> Returned:
             f"Cells such as 'NA' or 'None' came back empty in {some(emptied)}: the model may have had no value."
         )
     answers = [by_id[query][score_at].strip() for query in wanted]
-    return Returned(path.name, hashlib.sha256(content).hexdigest(), wanted, answers, comma, notes)
+    return Returned(path.name, file_sha256(path), wanted, answers, comma, notes)
 
 
 def some(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def _fold(title: str) -> str:
-    return title.strip().casefold()
-
-
-def _parse_csv(text: str, name: str, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
+def _read_rows(path: Path, sent: QueryFile) -> tuple[str, list[str], list[list[str]]]:
     """The separator, the header and the rows of a returned file. Titles match those sent in any letter case."""
-    as_sent = {_fold(title): title for title in sent.header}
-    limit = csv.field_size_limit(2**31 - 1)
-    try:
-        for separator in ",;\t":
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-            header = [title if title in sent.header else as_sent.get(_fold(title), title) for title in next(reader, [])]
-            if sent.header[0] in header:
-                rows = [row + [""] * (len(header) - len(row)) for row in reader if any(map(str.strip, row))]
-                break
-        else:
-            raise InputError(f"The first line of {name} has no column {sent.header[0]!r}. {_AGAIN}")
-    except csv.Error as error:
-        raise InputError(f"{name} is not readable CSV ({error}). {_AGAIN}") from None
-    finally:
-        csv.field_size_limit(limit)
+    name, as_sent = path.name, {fold_label(title): title for title in sent.header}
+    for separator in ",;\t":
+        lines = (line.cells for line in written_lines(path, Settings(separator=separator)) if line.filled)
+        header = [title if title in sent.header else as_sent.get(fold_label(title), title) for title in next(lines, [])]
+        if sent.header[0] in header:
+            break
+    else:
+        raise InputError(f"The first line of {name} has no column {sent.header[0]!r}. {_AGAIN}")
+    rows = [[*cells, *[""] * (len(header) - len(cells))] for cells in lines]
     if sent.header[-1] not in header:
         raise InputError(f"{name} has no column {sent.header[-1]!r}. Give that name to the column of scores.")
     if twice := [repr(title) for title in sent.header if header.count(title) > 1]:

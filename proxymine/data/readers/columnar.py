@@ -1,15 +1,14 @@
 """Reads Parquet files and folders, and Arrow and Polars tables, one column at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
 import pandas as pd
 import pandas.core.arrays.arrow.extension_types  # registers periods and intervals with Arrow
 import pyarrow as pa
@@ -18,35 +17,20 @@ import pyarrow.parquet as pq
 from proxymine.data.cells import Cells, Source, cells_of
 from proxymine.data.frames import LazyFrame, ModelInput
 from proxymine.data.limits import check_shape
-from proxymine.data.readers.sources import is_parquet_file, readable
+from proxymine.data.readers.sources import SourceFile, is_parquet_file, readable
 from proxymine.errors import InputError
 from proxymine.plumbing.files import file_sha256, folder_sha256
 
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Apache Hudi", "_spark_metadata": "Spark streaming"}
+_INT96 = {"coerce_int96_timestamp_unit": "us"}
+"""In nanoseconds, Spark's times would wrap round outside the years 1677 to 2262."""
 
 
-@dataclass(frozen=True)
-class ParquetFile:
-    """One Parquet file, on disk or in memory, which refuses to open if it has changed."""
-
-    place: Path | pa.Buffer
-    keys: dict[str, str | None]
-    """The columns that its folders' names hold, as in ``year=2020/``."""
-    stamp: tuple[int, int] | None = None
-    int96_unit: str = "ns"
-
-    def open(self, **options: Any) -> pq.ParquetFile:
-        if isinstance(self.place, Path) and _stamp(self.place) != self.stamp:
-            raise InputError(f"{self.place} changed during the run. Run again once it is complete.")
-        source = self.place if isinstance(self.place, Path) else pa.BufferReader(self.place)
-        return pq.ParquetFile(source, coerce_int96_timestamp_unit=self.int96_unit, **options)
-
-
-def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
+def find_parts(path: Path) -> tuple[list[Path], str]:
     """List the Parquet files at a path, with the hash of the file or of the whole folder."""
     with readable(path):
         if not path.is_dir():
-            return [ParquetFile(path.absolute(), {}, _stamp(path))], file_sha256(path)
+            return [path], file_sha256(path)
         found = sorted(item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file())
         _refuse_logged(path, found)
         names = [name for name in found if not any(step.startswith((".", "_")) for step in name.split("/"))]
@@ -54,8 +38,7 @@ def find_parts(path: Path) -> tuple[list[ParquetFile], str]:
         if others or not names:
             held = f"{others[0]!r}, which is not Parquet" if others else "no Parquet file"
             raise InputError(f"{path} is a folder that holds {held}. Name one file, or a folder of Parquet files only.")
-        parts = [ParquetFile((path / name).absolute(), _partition_keys(name), _stamp(path / name)) for name in names]
-        return parts, folder_sha256(path, names)
+        return [path / name for name in names], folder_sha256(path, names)
 
 
 def _refuse_logged(folder: Path, files: list[str]) -> None:
@@ -74,33 +57,30 @@ def _refuse_logged(folder: Path, files: list[str]) -> None:
 class ParquetTable:
     """Parquet files that make one table. It holds no rows, and any process that sees the files can read from it."""
 
-    def __init__(self, parts: Sequence[ParquetFile], name: str) -> None:
+    def __init__(self, path: Path, name: str) -> None:
+        parts, self.sha256 = find_parts(path)
+        self._name, self._stamps = name, {part.absolute(): _stamp(part) for part in parts}
+        self._partitions = [_partition_keys(part.relative_to(path)) for part in parts]
         with _reporting_damage(name):
-            if any(map(_overflows, parts)):
-                parts = [replace(part, int96_unit="us") for part in parts]
-            files = map(ParquetFile.open, parts)
-            schemas, self._sizes = zip(*((file.schema_arrow, file.metadata.num_rows) for file in files), strict=True)
-        self._name, self._parts, self._schema = name, parts, schemas[0]
-        self._stored = _stored_columns(self._schema)
-        for part, schema in zip(parts, schemas, strict=True):
+            layouts = [(file.schema_arrow, file.metadata.num_rows) for file in self._files()]
+        schemas, self._sizes = zip(*layouts, strict=True)
+        self._schema, self._stored = schemas[0], _stored_columns(schemas[0])
+        self.titles, self.rows = list(dict.fromkeys([*self._stored, *self._partitions[0]])), sum(self._sizes)
+        for keys, schema in zip(self._partitions, schemas, strict=True):
             if len(set(schema.names)) < len(schema.names):
                 raise InputError(f"{name} has two columns of one name. Rename one, and save it again.")
-            if differing := {*self._stored, *parts[0].keys} ^ {*_stored_columns(schema), *part.keys}:
+            if differing := set(self.titles) ^ {*_stored_columns(schema), *keys}:
                 raise InputError(f"Only some files of {name} have the column {min(differing)!r}. Save them alike.")
-        self._keys = [key for key in parts[0].keys if key not in self._stored]
-        self.titles, self.rows = [*self._stored, *self._keys], sum(self._sizes)
         self.reading = {"format": "Parquet" if len(parts) == 1 else f"Parquet, {len(parts):,} files"}
-        if not self.rows:
-            raise InputError(f"{name} has no rows. Check the step that made it.")
 
     def source(self) -> Source:
         """The table, to be read in this process."""
         check_shape(self._name, self.rows, len(self.titles))
         frame = LazyFrame(list(self.empty_frame().columns), self._model_inputs)
-        return Source(self.titles, map(self.cells, self.titles), self.reading, frame)
+        return Source(self.titles, map(self.cells, self.titles), self.reading, frame, sha256=self.sha256)
 
     def cells(self, title: str) -> Cells:
-        if title in self._keys:
+        if title not in self._stored:
             return replace(cells_of(self._key(title)), categorical=False)
         kind = self._schema.field(title).type
         cells = _cells(self._read(title, encoded=_is_text(kind)).column(title))
@@ -109,42 +89,44 @@ class ParquetTable:
 
     def model_input(self, title: str) -> ModelInput:
         with _reporting_damage(self._name):
-            found = ModelInput.of(self._key(title) if title in self._keys else _to_frame(self._read(title)).iloc[:, 0])
+            cells = _to_frame(self._read(title)).iloc[:, 0] if title in self._stored else self._key(title)
         pa.default_memory_pool().release_unused()
-        return found
+        return ModelInput.of(cells)
 
     def empty_frame(self) -> pd.DataFrame:
         """Return a frame with no rows, and the column labels that a model receives."""
         labels = _to_frame(self._schema.empty_table().select(self._stored)).columns
-        return pd.DataFrame(columns=[*labels, *self._keys])
+        return pd.DataFrame(columns=[*labels, *self.titles[len(self._stored) :]])
 
     def _model_inputs(self) -> list[ModelInput]:
         return [self.model_input(title) for title in self.titles]
 
+    def _files(self, **options: Any) -> Iterator[pq.ParquetFile]:
+        for part, stamp in self._stamps.items():
+            if _stamp(part) != stamp:
+                raise InputError(f"{part} changed during the run. Run again once it is complete.")
+            yield pq.ParquetFile(part, **_INT96, **options)
+
     def _read(self, title: str, *, encoded: bool = False) -> pa.Table:
         """One column from all the files. If it is ``encoded``, each distinct text is held once."""
         with _reporting_damage(self._name):
-            files = (part.open(read_dictionary=[title] if encoded else None) for part in self._parts)
+            files = self._files(read_dictionary=[title] if encoded else None)
             pieces = [file.read([title], use_threads=False) for file in files]
             return pa.concat_tables(pieces, promote_options="permissive")
 
     def _key(self, key: str) -> pd.Series:
         """Build a partition key's column: categorical, as pandas gives it, except that leading zeros are kept."""
-        texts = [part.keys[key] for part in self._parts]
+        texts = [keys[key] for keys in self._partitions]
         whole = all(text is None or re.fullmatch("0|-?[1-9][0-9]*", text) for text in texts)
         levels = pd.Categorical([int(text) if whole and text is not None else text for text in texts])
         return pd.Series(levels.repeat(self._sizes))
 
 
-def _overflows(part: ParquetFile) -> bool:
-    """Whether Spark's INT96 times lie outside the years 1677 to 2262, where Arrow's nanoseconds wrap round."""
-    file = replace(part, int96_unit="s").open()
-    for path in (column.path for column in file.schema if column.physical_type == "INT96"):
-        if path in file.schema_arrow.names:
-            seconds = file.read([path], use_threads=False).column(0).cast(pa.int64()).drop_null().to_numpy()
-            if np.abs(seconds).max(initial=0) >= 2**63 // 10**9:
-                return True
-    return False
+def read_packed_parquet(file: SourceFile) -> Source:
+    with _reporting_damage(file.name):
+        table = pq.ParquetFile(pa.BufferReader(file.content), **_INT96)
+        check_shape(file.name, table.metadata.num_rows, table.metadata.num_columns, bytes_per_cell=16)
+        return replace(read_arrow(table.read(use_threads=False)), reading={"format": "Parquet"})
 
 
 def as_arrow(source: Any) -> pa.Table | None:
@@ -152,8 +134,6 @@ def as_arrow(source: Any) -> pa.Table | None:
     if type(source).__module__.startswith("polars."):
         source = source.collect() if type(source).__name__ == "LazyFrame" else source
         source = source.to_arrow() if type(source).__name__ == "DataFrame" else None
-    if isinstance(source, pa.Table):
-        return source
     try:
         return pa.table(source) if hasattr(source, "__arrow_c_stream__") else None
     except pa.ArrowException:  # a single column
@@ -172,8 +152,9 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _partition_keys(name: str) -> dict[str, str | None]:
-    pairs = (step.split("=", 1) for step in name.split("/")[:-1] if "=" in step)
+def _partition_keys(part: Path) -> dict[str, str | None]:
+    """The columns that the names of a file's folders hold, as in ``year=2020/``."""
+    pairs = (step.split("=", 1) for step in part.parts[:-1] if "=" in step)
     return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -14,8 +14,15 @@ import pyarrow.csv as arrow_csv
 
 from proxymine.data.cells import Cells, Source, quoted, to_numpy
 from proxymine.data.limits import MAX_CELL_BYTES, check_memory
-from proxymine.data.readers.cleaning import clean_rows
-from proxymine.data.readers.layout import SAMPLE_LINES, Layout, Line, collect_columns, find_layout, usual_width
+from proxymine.data.readers.layout import (
+    SAMPLE_LINES,
+    Layout,
+    Line,
+    clean_rows,
+    collect_columns,
+    find_layout,
+    usual_width,
+)
 from proxymine.errors import InputError
 from proxymine.settings.declared import Settings
 
@@ -25,16 +32,13 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 
 
 def read_delimited(content: pa.Buffer, name: str, options: Settings, encoding: str) -> Source:
-    with _long_cells():
-        wanted = SAMPLE_LINES + (options.header_line or 0)
-        separator = _separator(content, name, options)
-        sample = list(islice(_lines(content, separator, name), wanted))
-        announced = _ANNOUNCED.match(memoryview(content))
-        layout = find_layout(sample[1:] if announced else sample, name, options)
-        rough_rows = len(sample) * content.size // max(_offset(content, sample[-1].last), 1)
-        check_memory(name, content.size + 8 * len(layout.titles) * rough_rows)
-        quick = None if any(options.skip_lines) else _split_quickly(content, separator, layout)
-        columns = quick or collect_columns(_lines(content, separator, name), layout, name, options)
+    separator = _separator(content, name, options.separator)
+    sample = list(islice(_lines(content, separator, name), SAMPLE_LINES + (options.header_line or 0)))
+    layout = find_layout(sample[1:] if _ANNOUNCED.match(memoryview(content)) else sample, name, options)
+    rough_rows = len(sample) * content.size // max(_offset(content, sample[-1].last), 1)
+    check_memory(name, content.size + 8 * len(layout.titles) * rough_rows)
+    quick = None if any(options.skip_lines) else _split_quickly(content, separator, layout)
+    columns = quick or collect_columns(_lines(content, separator, name), layout, name, options)
     if not options.separator:
         _check_swallowed(columns, separator[0], name)
     described = _NAMES.get(separator[0], repr(separator[0])) + (" and space" if len(separator) > 1 else "")
@@ -44,33 +48,22 @@ def read_delimited(content: pa.Buffer, name: str, options: Settings, encoding: s
 
 def delimited_lines(content: pa.Buffer, name: str, options: Settings) -> Iterator[Line]:
     """Every line as it was written, before a header is sought."""
-    return _lines(content, _separator(content, name, options), name)
+    return _lines(content, _separator(content, name, options.separator), name)
 
 
-def _separator(content: pa.Buffer, name: str, options: Settings) -> str:
-    return _given_separator(options.separator) if options.separator else _find_separator(content, name)
-
-
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    before = csv.field_size_limit(MAX_CELL_BYTES)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
-
-
-def _given_separator(text: str) -> str:
-    separator = {**{name: mark for mark, name in _NAMES.items()}, "\\t": "\t", "space": " "}.get(text.lower(), text)
+def _separator(content: pa.Buffer, name: str, given: str | None) -> str:
+    """The separator that is given, or that a line such as ``sep=;`` announces, or else that fits best."""
+    announced = _ANNOUNCED.match(memoryview(content))
+    if not (given := given or (announced[1].decode(errors="replace") if announced else None)):
+        return _find_separator(content, name)
+    separator = {**{name: mark for mark, name in _NAMES.items()}, "\\t": "\t", "space": " "}.get(given.lower(), given)
     if not re.fullmatch(r'[^"\r\n ] ?| ', separator):
-        raise InputError.of("{separator} cannot be {!r}. Give one character, or tab, spaces or ', '.", text)
+        raise InputError.of("{separator} cannot be {!r}. Give one character, or tab, spaces or ', '.", given)
     return separator
 
 
 def _find_separator(content: pa.Buffer, name: str) -> str:
     """Choose the separator that splits most of the first lines evenly. Commas lose a tie: cells often hold them."""
-    if announced := _ANNOUNCED.match(memoryview(content)):
-        return _given_separator(announced[1].decode(errors="replace"))
 
     def sample(separator: str) -> Iterator[Line]:
         with suppress(InputError):
@@ -107,6 +100,7 @@ def _lines(content: pa.Buffer, separator: str, name: str) -> Iterator[Line]:
             yield text.strip() + "\n" if separator == " " else "" if text == "\x1a" else text
         ended = True
 
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
     reader = csv.reader(texts(), delimiter=separator[0], skipinitialspace=separator.endswith(" "))
     last = 0
     try:
@@ -116,10 +110,8 @@ def _lines(content: pa.Buffer, separator: str, name: str) -> Iterator[Line]:
             yield Line(last + 1, reader.line_num, cells)
             last = reader.line_num
     except csv.Error:
-        raise InputError(
-            f"In {name}, line {last + 1:,} has a cell beyond the limit of {MAX_CELL_BYTES:,} bytes. "
-            "Look for a quote that is never closed."
-        ) from None
+        cause = f"In {name}, line {last + 1:,} has a cell beyond the limit of {MAX_CELL_BYTES:,} bytes."
+        raise InputError(cause, "Look for a quote that is never closed.") from None
 
 
 def _offset(content: pa.Buffer, lines: int) -> int:
@@ -162,11 +154,8 @@ def _split_quickly(content: pa.Buffer, separator: str, layout: Layout) -> list[C
 
 def _check_swallowed(columns: list[Cells], separator: str, name: str) -> None:
     """Refuse a cell that two stray quotes have made of the rows between them, since the file still parses."""
-    broken = [
-        text
-        for cells in columns
-        for text in pc.filter(cells.distinct, pc.match_substring(cells.distinct, "\n")).to_pylist()
-    ]
+    texts = pa.chunked_array([cells.distinct for cells in columns])
+    broken = pc.filter(texts, pc.match_substring(texts, "\n")).to_pylist()
     gaps = len(columns) - 1
     if broken and gaps > 1 and all(text.count(separator) == gaps * text.count("\n") for text in broken):
         raise InputError(
