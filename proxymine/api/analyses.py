@@ -11,19 +11,22 @@ from proxymine.api.keywords import AuditKeywords, FinishAuditKeywords, MineKeywo
 from proxymine.data.relocate import find_unchanged
 from proxymine.errors import InputError
 from proxymine.exchange.finish import finish
-from proxymine.exchange.first import prepare_queries
-from proxymine.exchange.key import KEY_FILE, Key, key_file, read_key
-from proxymine.exchange.write import (
+from proxymine.exchange.key import (
+    KEY_FILE,
     NOTE_FILE,
     QUERY_FILE,
     SEND_FOLDER,
     WITHDRAWN,
     WITHDRAWN_FILE,
+    Key,
     check_unused,
+    key_file,
+    read_key,
     withdraw_outdated,
     write_exchange,
     write_second,
 )
+from proxymine.exchange.planning import prepare_queries
 from proxymine.plumbing.files import check_outputs
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.report.result import Result, unless_the_model_failed

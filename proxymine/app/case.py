@@ -23,8 +23,7 @@ from proxymine.data.export import as_csv
 from proxymine.data.readers.formats import written_lines
 from proxymine.data.readers.workbooks import sheet_names
 from proxymine.errors import InputError
-from proxymine.exchange.key import KEY_FILE
-from proxymine.exchange.write import SECOND_FOLDER, WITHDRAWN
+from proxymine.exchange.key import KEY_FILE, SECOND_FOLDER, WITHDRAWN
 from proxymine.models.cards import is_card, read_card
 from proxymine.notices import Notice
 from proxymine.record.storage import RECORD_FILE

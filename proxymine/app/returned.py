@@ -13,8 +13,8 @@ from proxymine.app.problems import Unanswered
 from proxymine.app.reading import Given
 from proxymine.data.values import listed_labels
 from proxymine.errors import InputError
+from proxymine.exchange.answers import OTHER_QUERIES, as_number, read_returned
 from proxymine.exchange.key import read_key
-from proxymine.exchange.query_file import OTHER_QUERIES, as_number, read_returned
 from proxymine.models.labels import DIRECTIONS
 
 _MOST_WORDS = 20

@@ -17,8 +17,7 @@ from proxymine.app.case import Case, Contents, Result, safe_name
 from proxymine.app.returned import cached_key
 from proxymine.data.limits import check_unpacked
 from proxymine.errors import InputError
-from proxymine.exchange.key import KEY_FILE
-from proxymine.exchange.write import NOTE_FILE, QUERY_FILE, instructions
+from proxymine.exchange.key import KEY_FILE, NOTE_FILE, QUERY_FILE, instructions
 from proxymine.record.storage import RECORD_FILE, read_record
 from proxymine.report.formats import render
 

@@ -175,8 +175,7 @@ def show_queries(key: "Key", out: Path) -> None:
 
 def show_steps(exchange: Path) -> None:
     """Prints what to send, what to keep, and the command that finishes an exchange of query files."""
-    from proxymine.exchange.key import KEY_FILE
-    from proxymine.exchange.write import SEND_FOLDER
+    from proxymine.exchange.key import KEY_FILE, SEND_FOLDER
 
     say(f"\nSend: {exchange / SEND_FOLDER}", f"Keep to yourself: {exchange / KEY_FILE}")
     say(f"Then: proxymine finish {shlex.quote(str(exchange))} RETURNED.csv --out DIR")

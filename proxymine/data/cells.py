@@ -11,8 +11,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from proxymine.data.frames import frame_at
-from proxymine.data.results import Decision
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.table import MISSING
 
 _NESTED = (list, tuple, set, frozenset, dict, np.ndarray)
 
@@ -77,25 +76,9 @@ class Source:
     """None for a table in memory, whose cells are hashed as they are typed."""
     notes: tuple[str, ...] = ()
 
-    def table(self, frame: Any, columns: dict[str, Column], sha256: str, spellings: dict[str, str]) -> Table:
-        """The table that its typed ``columns`` make, given how they turned out to spell numbers and dates."""
-        reading = tuple(Decision(name=name, value=value) for name, value in (self.reading | spellings).items())
-        return Table(frame, columns, self.name, self.sha256 or sha256, self.notes, self.path, reading)
-
     def take(self, rows: NDArray[np.bool_]) -> "Source":
         columns = [cells.take(rows) for cells in self.columns]
         return replace(self, columns=columns, frame=self.frame and frame_at(self.frame, rows))
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """What the distinct cells mean: ``values`` has one entry for each that is ``present``. The others are missing."""
-
-    values: NDArray[Any]
-    present: NDArray[np.bool_]
-    notes: tuple[str, ...] = ()
-    respelt: bool = False
-    """The numbers or dates were not written the plain way."""
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:

@@ -22,8 +22,6 @@ class ModelInput:
 
     distinct: pd.Series
     codes: NDArray[Any]
-    notes: tuple[str, ...] = ()
-    """Wherever it is not what pandas would have given."""
 
     @staticmethod
     def of(cells: pd.Series) -> "ModelInput":

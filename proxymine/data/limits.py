@@ -52,13 +52,5 @@ def check_unpacked(name: str, size: int, packed: int) -> None:
     check_memory(name, 2 * size)
 
 
-def check_cell(column: str, length: int) -> None:
-    if length > MAX_CELL_BYTES:
-        raise InputError(
-            f"Column {column!r} has a cell of {length:,} bytes, and the limit is {MAX_CELL_BYTES:,}. "
-            "Look for a quote that is never closed, or remove the column."
-        )
-
-
 def _size(count: int) -> str:
     return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:,.0f} MiB"

@@ -27,14 +27,6 @@ def title_of(label: Hashable) -> str:
     return ".".join(filter(None, (trim(str(part)) for part in parts)))
 
 
-def renaming_notes(title: str, name: str) -> tuple[str, ...]:
-    if name == title:
-        return ()
-    if not title:
-        return (f"This column has no name, so it is called {name!r}.",)
-    return (f"An earlier column is also named {title!r}, so this one is called {name!r}.",)
-
-
 def find_name(wanted: str, names: Collection[str], named_by: str) -> str:
     """The name itself, or else the only one that differs from it just in letter case or spacing.
 

@@ -25,16 +25,16 @@ from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 
 _COLUMN_FACTS = {"rows", "distinct", "missing", *(item.name for item in fields(Column))} - {"codes", "values", "common"}
-Inputs = Callable[[], list[Handle]]
-"""Reads each column again, as a model receives it."""
+Columns = Callable[[], Iterable[Any]]
+"""Has the workers read each column anew, and gives their handles."""
 
 
 class ClusterStore(Store):
     """Its ``table`` has stand-ins for columns. A step that reads their rows still works, and causes a warning."""
 
-    def __init__(self, workers: Workers, heading: Table, columns: Mapping[str, Handle], inputs: Inputs) -> None:
-        """``heading`` is the table with no columns, and with a frame that has no rows."""
-        self.workers, self._empty, self._columns, self._inputs = workers, heading.frame, dict(columns), cache(inputs)
+    def __init__(self, workers: Workers, heading: Table, columns: Mapping[str, Handle], inputs: Columns) -> None:
+        """``heading`` is the table with no columns, and with a frame that has no rows. ``inputs`` are a model's."""
+        self.workers, self._empty, self._columns, self._read_inputs = workers, heading.frame, dict(columns), inputs
         self.in_process, self._shuffles, self._warned, self._model_travels = False, {}, False, False
         self.table = replace(heading, columns=self._stand_ins(columns), frame=self._frame)
         count = min(len(workers.addresses), self.table.rows)
@@ -96,10 +96,14 @@ class ClusterStore(Store):
             return function(self._take, scorer, *map(self.gather, handles), progress=progress, **plain)
         with progress.step("Testing use on the cluster"):
             work = partial(function, **plain)
-            return run_beside(self.workers, work, scorer, self._empty.columns, self._inputs(), *handles)
+            return run_beside(self.workers, work, scorer, self._empty.columns, self._inputs, *handles)
+
+    @cached_property
+    def _inputs(self) -> list[Handle]:
+        return list(self._read_inputs())
 
     def _take(self, rows: Rows) -> pd.DataFrame:
-        return take_rows(self.workers, self._empty.columns, self._inputs(), rows)
+        return take_rows(self.workers, self._empty.columns, self._inputs, rows)
 
     @property
     def schema(self) -> Table:

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.exchange.answers import Answers, read_answers
+from proxymine.exchange.answers import Answers, read_answers, read_returned
 from proxymine.exchange.key import Key
-from proxymine.exchange.query_file import Returned, read_returned
-from proxymine.exchange.second import follow_up
+from proxymine.exchange.planning import prepare_second
+from proxymine.exchange.queries import Returned
 from proxymine.findings.affected import affected_csv
 from proxymine.findings.conclusion import build_record
 from proxymine.harm.gaps import Gaps
 from proxymine.harm.outcomes import Outcomes
+from proxymine.harm.results import Agreement
 from proxymine.models.labels import DIRECTIONS
 from proxymine.models.results import ModelSummary
 from proxymine.plumbing.progress import SILENT, Progress
@@ -43,7 +44,10 @@ def finish(
 
     outcomes = Outcomes("model", answers.scores, scale.higher_is_favourable).informative()
     gaps = Gaps(tuple(gap.resume(outcomes, scale.tolerance, settings.alpha, len(key.gaps)) for gap in key.gaps))
-    state, second = follow_up(key, returned, answers, verdicts.unsettled, data, progress)
+    may_follow = not (key.first or answers.diagnostics.fault)
+    wanted = may_follow and data is not None
+    second = prepare_second(data, key, returned, answers, verdicts.unsettled, progress) if wanted else None
+    state: FollowUp = "offered" if second else "no-table" if may_follow and data is None else "none"
     search, exchange = replace(key.groundwork, settings=settings), _exchange(key, returned, answers, state)
     model = ModelSummary(
         source=(key.first.returned if key.first else returned).name,
@@ -61,7 +65,10 @@ def _evidence(key: Key, answers: Answers) -> ModelEvidence:
     """The key's tests with the returned scores: what an audit with access would have learnt from the model."""
     left_out = sum(plan.lacking and not plan.trials for plan in (*key.plans, *key.direct))
     over_budget = [f"The query budget left out {left_out:,} of the use tests."] if left_out else []
-    named = key.claimant
+    named, decided, agreement = key.claimant, answers.scale.scores.scores.decisions, None
+    if decided is not None and key.recorded:
+        same = [then == now for then, now in zip(key.recorded, decided.tolist(), strict=True) if then is not None]
+        agreement = Agreement(rows=len(same), same_scores=None, same_decisions=sum(same))
     computed = (pending.resume(answers.scores, answers.to, answers.scale) for pending in key.computed)
     return ModelEvidence(
         rules=score(dict(zip(key.groundwork.rules, key.plans, strict=True)), answers.to),
@@ -70,7 +77,7 @@ def _evidence(key: Key, answers: Answers) -> ModelEvidence:
         scale=answers.scale,
         diagnostics=answers.diagnostics,
         declares_inputs=bool(answers.scale.settings.model_columns),
-        agreement=answers.agreement,
+        agreement=agreement,
         groups=tuple(_group_outcomes(key, answers)),
         rows_scored=answers.lines,
         claimant=Claimant(text=named[0], actual=outcome(answers.scores, named[1])) if named else None,

@@ -1,19 +1,23 @@
-"""Planned changes as numbered query rows, so that a test can wait for someone else to score them."""
+"""Planned changes as numbered query rows, and the file in which someone else scores them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.changes import Change, changed_cells
-from proxymine.data.export import defuse
+from proxymine.data.export import as_csv, defuse
 from proxymine.data.table import Table
 from proxymine.notices import Notice
 from proxymine.use.plan import Plan
 
+FORMAT = 1
+"""Of the query file. Each query's ID starts with it."""
 Places = tuple[int, ...]
 """Distinct query rows, counted from 0."""
 OVER_BUDGET = Notice.of("Its rows were left out, to keep the query file within {query_budget}.")
@@ -75,6 +79,45 @@ class Queries:
     def truncate(self, size: int) -> None:
         while len(self) > size:
             self.places.popitem()
+
+
+@dataclass(frozen=True)
+class QueryFile:
+    header: tuple[str, ...]
+    """The ID's column, the model's columns, and the empty one for the score."""
+    rows: tuple[tuple[str, ...], ...]
+
+    @staticmethod
+    def of(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> "QueryFile":
+        """Number the rows. Each ID carries a hash of the content, so another file's answers cannot pass for these."""
+        tag = hashlib.sha256(as_csv([columns, *rows]).encode()).hexdigest()[:6]
+        header = (_free_name("query_id", columns), *columns, _free_name("model_score", columns))
+        return QueryFile(header, tuple((f"q{FORMAT}-{tag}-{at:06}", *row, "") for at, row in enumerate(rows, start=1)))
+
+    @cached_property
+    def text(self) -> str:
+        return as_csv([self.header, *self.rows])
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Returned:
+    """A returned file that passed its checks."""
+
+    name: str
+    sha256: str
+    ids: list[str]
+    answers: list[str]
+    """In the order of the rows sent, like ``ids``."""
+    decimal_comma: bool
+    notes: list[str]
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    return _free_name(f"{name}_", taken) if name in taken else name
 
 
 def as_sent(cells: pd.Series) -> list[str]:

@@ -13,7 +13,7 @@ from proxymine.analyses.individual import run as individual
 from proxymine.analyses.tradeoffs import run as tradeoffs
 from proxymine.errors import InputError, ModelError
 from proxymine.exchange.finish import finish
-from proxymine.exchange.first import prepare_queries
+from proxymine.exchange.planning import prepare_queries
 from proxymine.notices import Notice
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record

@@ -11,7 +11,8 @@ from sklearn.svm import LinearSVC
 from proxymine.cli.main import make_parser
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
-from proxymine.exchange.query_file import Returned, read_scores
+from proxymine.exchange.answers import read_scores
+from proxymine.exchange.queries import Returned
 from proxymine.gate.config import load_config
 from proxymine.harm.decisions import read_decisions
 from proxymine.models.load import load_model

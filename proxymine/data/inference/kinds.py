@@ -6,18 +6,21 @@ A mark is a text such as NA or ?, which means missing among numbers, dates and b
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.cells import Cells, Reading, quoted, to_numpy
+from proxymine.data.cells import Cells, quoted, to_numpy
+from proxymine.data.frames import ModelInput
 from proxymine.data.inference.declared import Declared, recoded
 from proxymine.data.inference.spellings import (
     DATE,
+    EXACT_FLOATS,
     FIGURE,
     NUMBER,
     AmbiguousColumnError,
@@ -39,14 +42,23 @@ from proxymine.data.words import SPACES, fold_label
 from proxymine.notices import Notice
 
 _TEXT = Notice("Read as free text, and searched word by word.", "{categorical} reads each cell as one label.")
-_SERIALS = "Read as numbers, but these may be a spreadsheet's day counts. If so, format them as dates and save again."
-_DATE_NAME = re.compile(r"(?i)date|dob|birth|start|hired|joined|_at$|_on$")
 _CODES = Notice("Read as codes, in no order, because of the column's name.", "{numeric} reads them as numbers.")
 _CODE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:zip|plz|(?:zip|post|postal|area)?[\W_]?code)$")
 _MANY_VALUES = 20
 _NEARLY_ALL = 0.9
 # Least (mean words per distinct cell, distinct cells, distinct share of filled rows): longer cells need less variety.
 _FREE_TEXT = ((2, 20, 0.5), (3, 50, 0.15), (6, 100, 0.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the distinct cells mean: ``values`` has one entry for each that is ``present``. The others are missing."""
+
+    values: NDArray[Any]
+    present: NDArray[np.bool_]
+    notes: tuple[str, ...] = ()
+    respelt: bool = False
+    """The numbers or dates were not written the plain way."""
 
 
 def read_cells(cells: Cells, declared: Declared, spellings: Spellings) -> tuple[Kind, Reading]:
@@ -77,20 +89,17 @@ def read_cells(cells: Cells, declared: Declared, spellings: Spellings) -> tuple[
 def encode_column(cells: Cells, kind: Kind, reading: Reading, declared: Declared) -> Column:
     """Give each row the code of its value, and apply what the settings and the column's name say."""
     name, recode = declared.name, np.full(len(reading.present) + 1, MISSING, dtype=np.int32)
+    verbatim = declared.way == "verbatim"
     values, recode[:-1][reading.present] = np.unique(reading.values, return_inverse=True)
     column = recoded(Column(name, kind, recode[cells.codes], values, notes=cells.notes + reading.notes), declared)
-    if kind == "number":
-        column = replace(column, values=narrowed(column.values))
-    elif kind == "category":
-        column = replace(column, values=column.values.astype(object))
+    values = column.values.astype(object) if kind == "category" else narrowed(column.values)
+    column = replace(column, values=values, kept=declared.keep or verbatim, verbatim=verbatim)
     labelled = declared.way in ("categorical", "verbatim") or (cells.categorical and declared.way is None)
     wanted: Kind = "text" if declared.way == "text" else "category" if labelled else kind
     if wanted != kind:
         return _as_declared(column, wanted)
     if kind == "number" and declared.way is None and column.values.dtype.kind == "i" and _CODE_NAME.search(name):
         return replace(_as_declared(column, "category"), notes=(*column.notes, _CODES))
-    if kind == "number" and _DATE_NAME.search(name) and _are_serials(column.values):
-        return replace(column, notes=(*column.notes, _SERIALS))
     if kind == "number" and np.isinf(column.values).any():
         return replace(column, notes=(*column.notes, "Infinite values count as beyond every finite one."))
     return column
@@ -132,24 +141,16 @@ def _check_typos(texts: pa.Array, numeric: bool) -> None:
     """Refuse a column of amounts or dates with a few other cells. As labels it would pass for an ID."""
     if not numeric and (len(texts) < _MANY_VALUES or has_leading_zeros(texts)):
         return
-    for what, pattern in (("numbers", FIGURE), ("dates", DATE)):
-        fitting = matching(texts, pattern)
-        if numeric or fitting.mean() >= _NEARLY_ALL:
-            if fitting.all() and what == "numbers":
-                fitting = matching(texts, NUMBER)
-            if not fitting.all() and (numeric or fitting.mean() >= _NEARLY_ALL):
-                raise AmbiguousColumnError(
-                    f"holds {what}, except for {quoted(pc.filter(texts, ~fitting))}.",
-                    "Correct those cells, or name each with {missing}",
-                )
-            if numeric:
-                raise AmbiguousColumnError.of(
-                    "holds whole numbers of more than 18 digits, so {numeric} does not apply. Leave it out"
-                )
-            if what == "dates" and all_match(texts, r"(?:.*[^0-9])?(?:19|20)[0-9]{2}(?:[^0-9].*)?"):
-                raise AmbiguousColumnError(
-                    "holds dates, but no one order of day and month makes them all real. Correct them"
-                )
+    figures, dates = matching(texts, FIGURE), matching(texts, DATE)
+    figures = matching(texts, NUMBER) if figures.all() else figures  # spelt in several ways that do not agree
+    for what, fitting in (("numbers", figures), ("dates", dates)):
+        if not fitting.all() and (numeric or fitting.mean() >= _NEARLY_ALL) and not (numeric and what == "dates"):
+            cause = f"holds {what}, except for {quoted(pc.filter(texts, ~fitting))}."
+            raise AmbiguousColumnError(cause, "Correct those cells, or name each with {missing}")
+    if numeric:
+        raise AmbiguousColumnError.of("has numbers of over 18 digits, so {numeric} does not apply. Leave it out")
+    if dates.all() and all_match(texts, r"(?:.*[^0-9])?(?:19|20)[0-9]{2}(?:[^0-9].*)?"):
+        raise AmbiguousColumnError("holds dates, but no one order of day and month makes them all real. Correct them")
 
 
 def _noting_marks(reading: Reading, trimmed: pa.Array) -> Reading:
@@ -214,5 +215,35 @@ def _why_labels(trimmed: pa.Array) -> tuple[str, ...]:
     return ()
 
 
-def _are_serials(values: NDArray[Any]) -> bool:
-    return bool(len(values)) and values[0] >= 10_000 and values[-1] < 55_000  # 1927 to 2050
+def model_input(cells: Cells, reading: Reading) -> tuple[ModelInput, tuple[str, ...]]:
+    """A column as a model receives it from a source with no dtypes of its own, and a note on anything unusual.
+
+    That is what ``pandas.read_csv`` gives for a plainly written file, since most models were trained on it, except
+    where pandas would lose something that the search tells apart.
+    """
+    values, present, kind, note = reading.values, reading.present, reading.values.dtype.kind, ""
+    size = len(present) + bool((cells.codes < 0).any())  # the code for missing points to one more entry, at the end
+    if kind == "M":  # a plain CSV holds them as text
+        values = to_numpy(cells.distinct)[present] if cells.textual and not reading.respelt else _iso_texts(values)
+    elif kind == "O":
+        present = present | ~is_blank(cells.distinct)
+        texts = pc.filter(cells.distinct, present)
+        values, marks = to_numpy(texts), missing_to_pandas(texts)
+        digits = not marks.all() and all_match(pc.filter(texts, ~marks), " *[0-9]{1,19}(?:[.][0-9]*)? *")
+        if lost := "numbers" if digits else "missing values" if marks.any() else "":
+            note = f"the file's text, where pandas.read_csv would give it {lost}"
+    elif kind == "i" and size > len(values) and np.abs(values.astype(np.float64)).max(initial=0) >= EXACT_FLOATS:
+        values, note = pd.array(values, "Int64"), "nullable integers, which pandas.read_csv would round to floats"
+    elif cells.textual and not missing_to_pandas(pc.filter(cells.distinct, ~present)).all():
+        note = "NaN for the missing cells, where pandas.read_csv would give it a column of text"
+    if reading.respelt:
+        note = f"{'dates written as 2024-01-31' if kind == 'M' else 'plain numbers'}, not the file's text"
+    distinct = pd.Series(values, np.flatnonzero(present)).reindex(range(size))
+    notes = (f"A model receives {note}.",) if note else ()
+    return ModelInput(distinct, cells.codes.astype(np.min_scalar_type(-size))), notes
+
+
+def _iso_texts(moments: NDArray[Any]) -> NDArray[Any]:
+    """Write dates as pandas writes a column of them."""
+    unit: Any = next(unit for unit in ("D", "s", "us") if (moments.astype(f"datetime64[{unit}]") == moments).all())
+    return np.char.replace(np.datetime_as_string(moments, unit), "T", " ").astype(object)

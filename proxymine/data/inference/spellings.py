@@ -6,7 +6,7 @@ Some, such as 1,234 and 01/02/2024, can be read two ways. ``Spellings`` settles 
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from proxymine.data.cells import quoted, to_numpy
 from proxymine.errors import InputError
 from proxymine.notices import Notice
-from proxymine.settings.declared import Settings
 
 BLANKS = ("", "nan", "NaN", "<NA>", "NaT")
 """Missing in any column: nothing at all, or what a program prints for it. Letter case matters: Nan is a name."""
@@ -209,12 +208,13 @@ class AmbiguousColumnError(InputError):
 class Spellings:
     """A table's decimal mark and date order: as set, or else as its unambiguous columns all agree."""
 
-    options: Settings
+    decimal: str
+    date_order: str
     semicolons: bool = False
     all_seen: bool = False
     """Until every column has been seen, none can be settled by the others."""
-    marks: set[str] = field(default_factory=set)
-    orders: set[str] = field(default_factory=set)
+    marks: frozenset[str] = frozenset()
+    orders: frozenset[str] = frozenset()
 
     def is_plain(self, texts: pa.Array, numbers: NDArray[Any]) -> bool:
         """Whether the points in some plainly written numbers are decimal marks."""
@@ -223,8 +223,8 @@ class Spellings:
         if not all_match(texts, _DOTTED):
             self.marks |= {"point"} if np.isfinite(numbers).all() and (numbers % 1).any() else set()
             return True
-        if self.options.decimal != "auto":
-            return self.options.decimal == "point"
+        if self.decimal != "auto":
+            return self.decimal == "point"
         return self.all_seen and "comma" not in self.marks and not self.semicolons
 
     def numbers(self, texts: pa.Array) -> Values | None:
@@ -237,25 +237,25 @@ class Spellings:
             if len(readings) > 1:
                 return readings["point"], notes or ("Read as numbers, though not written plainly.",)
             mark = next(iter(readings))
-            self.marks.add(mark)
-        elif signs & {"$", "£"} and self.options.decimal == "auto" and matching(texts, ".*,.*").any():
+            self.marks |= {mark}
+        elif signs & {"$", "£"} and self.decimal == "auto" and matching(texts, ".*,.*").any():
             mark = "point"  # nobody prices in thousandths of these with a decimal comma
         else:
             problem = (
                 f"has numbers such as {_example(texts, readings)}, where the mark could set off decimals or thousands."
             )
             notice = Notice(problem, "Give {decimal=point} or {decimal=comma}")
-            mark = self._choose(self.options.decimal, self.marks, notice)
+            mark = self._choose(self.decimal, self.marks, notice)
         return readings[mark], (f"Read as numbers with a decimal {mark}, and any other mark for thousands.", *notes)
 
     def dates(self, texts: pa.Array) -> Values | None:
         """The texts as dates, or None if no order makes them all real."""
-        given = self.options.date_order
+        given = self.date_order
         if not (readings := date_readings(texts, given)):
             return None
         order = next(iter(readings))
         if len(readings) == 1:
-            self.orders.add(order)
+            self.orders |= {order}
         elif not _alike(readings):
             problem = f"has dates such as {_example(texts, readings)}, where the day or the month could come first."
             order = self._choose(given, self.orders, Notice(problem, "Give {date_order=dmy} or {date_order=mdy}"))
@@ -266,14 +266,14 @@ class Spellings:
             notes.append(f"Years of two digits are read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}.")
         return readings[order], (*notes, *zone_notes(texts))
 
-    def decisions(self) -> dict[str, str]:
+    def found(self) -> dict[str, str]:
         """For the record, the decimal marks and date orders that were given or seen."""
-        marks = self.marks | {self.options.decimal} - {"auto"}
-        orders = [ORDERS[order] for order in sorted(self.orders | {self.options.date_order} - {"auto"})]
+        marks = self.marks | {self.decimal} - {"auto"}
+        orders = [ORDERS[order] for order in sorted(self.orders | {self.date_order} - {"auto"})]
         found = {"decimal mark": " and ".join(sorted(marks)), "date order": "; ".join(orders)}
         return {name: value for name, value in found.items() if value}
 
-    def _choose(self, given: str, seen: set[str], problem: str) -> str:
+    def _choose(self, given: str, seen: frozenset[str], problem: str) -> str:
         """The spelling ``given``, or else the only one that other columns show. Otherwise raise ``problem``."""
         if given != "auto":
             return given

@@ -98,9 +98,9 @@ def _read_file(file: SourceFile, path: Path, options: Settings) -> Source:
     return read_delimited(content, file.name, options, encoding)
 
 
-def written_lines(path: Path, options: Settings) -> Iterator[Line]:
+def written_lines(source: Path | SourceFile, options: Settings) -> Iterator[Line]:
     """The lines of a text file or a sheet as they stand, titles and totals included. Other formats have none."""
-    file = open_file(path)
+    file = open_file(source) if isinstance(source, Path) else source
     if file.format == "Excel":
         yield from sheet_lines(file, options.sheet)
     elif file.format == "text":

@@ -1,6 +1,10 @@
-"""The first query file: every test that can be planned before the model has answered anything."""
+"""Plans the query files, within their budget.
 
-from collections.abc import Mapping, Sequence
+The first has every test that can be planned before the model has answered anything. The second has what had to wait
+for answers: computed proxies, and the verdicts that are still open.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, compress
 from typing import Any
@@ -12,21 +16,24 @@ from proxymine.data.changes import Change
 from proxymine.data.export import defuse
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
+from proxymine.exchange.answers import Answers
+from proxymine.exchange.computed import PendingProxy, Surrogate, plan_proxy, rows_needed
 from proxymine.exchange.gaps import pend_gaps
-from proxymine.exchange.key import Key
-from proxymine.exchange.queries import Queries, Twins
-from proxymine.exchange.query_file import QueryFile
+from proxymine.exchange.key import FirstFile, Key
+from proxymine.exchange.queries import Queries, QueryFile, Returned, Twins
 from proxymine.findings.search_result import SearchResult
 from proxymine.models.inputs import withheld_columns
-from proxymine.models.scored import control_rows
-from proxymine.models.variables import FEWEST_PEOPLE, Columns, people_to_probe, probes, whole_variables
+from proxymine.models.scored import ScoredTable, control_rows
+from proxymine.models.variables import FEWEST_PEOPLE, Columns, ModelVariables, people_to_probe, probes, whole_variables
 from proxymine.pipeline import search_table
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.settings.declared import MOST_TESTED, Settings
+from proxymine.use.computed.candidates import find_candidates
+from proxymine.use.computed.choose import PartialScore, linear_score
 from proxymine.use.observed import Counts
 from proxymine.use.plan import Plan
 from proxymine.use.planner import Planner
-from proxymine.use.rounds import FEWEST, SOME, has_more, is_fixed
+from proxymine.use.rounds import FEWEST, SOME, has_more, is_fixed, is_worth
 from proxymine.use.variations import DESCRIBED
 
 SAMPLE, REPEATS = 500, 100
@@ -36,6 +43,7 @@ SERIOUS_PEOPLE, LESSER_PEOPLE = 1000, 200
 
 
 def prepare_queries(data: Any, settings: Settings, progress: Progress = SILENT) -> Key:
+    """The key of the first query file for a table."""
     if not settings.favourable:
         raise InputError.of(
             "Say which outcome is favourable, since it is never guessed: {favourable} high, low, or a label."
@@ -46,7 +54,7 @@ def prepare_queries(data: Any, settings: Settings, progress: Progress = SILENT) 
 
 def _prepare(dataset: Dataset, progress: Progress) -> Key:
     """Searches the table, plans the sample, the use tests and the gaps within the budget, and returns their key."""
-    settings, (planner, queries) = dataset.settings, planner_and_queries(dataset)
+    settings, (planner, queries) = dataset.settings, _planner_and_queries(dataset)
     limit, shuffled, named = settings.query_budget - REPEATS, planner.people.shuffled, planner.claimant
     sample = shuffled[: max(SAMPLE, settings.query_budget // 10)]
     places = queries.add(Change(sample, {}))
@@ -62,7 +70,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
         probed = () if settings.model_columns else _probes(planner, queries, limit - len(queries))
         plans, direct = _write_tests(search, planner, queries, limit)
         room = min(limit - len(queries), limit // 2)
-        gaps = tuple(pend_gaps(dataset, queries, variables_sent(planner, queries), room))
+        gaps = tuple(pend_gaps(dataset, queries, _variables_sent(planner, queries), room))
     if any(plan.lacking for plan in plans.values()) and not any(plan.trials for plan in plans.values()):
         raise InputError(
             f"No test fits in {settings.query_budget:,} query rows.", "Raise {query_budget}, or lower {max_tested}."
@@ -75,7 +83,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
     return Key(
         groundwork=search,
         plans=tuple(plans.values()),
-        counts=counts_of(dataset, plans),
+        counts=_counts_of(dataset, plans),
         direct=direct,
         probes=probed,
         gaps=gaps,
@@ -95,7 +103,7 @@ def _prepare(dataset: Dataset, progress: Progress) -> Key:
     )
 
 
-def planner_and_queries(dataset: Dataset) -> tuple[Planner, Queries]:
+def _planner_and_queries(dataset: Dataset) -> tuple[Planner, Queries]:
     """A planner, and an empty set of query rows over the model's named columns, or else all that are not withheld."""
     table, settings = dataset.individuals, dataset.settings
     named = list(table.names(settings.model_columns, "{model_column}"))
@@ -109,30 +117,30 @@ def planner_and_queries(dataset: Dataset) -> tuple[Planner, Queries]:
     return Planner(table, dataset.searched.characteristics, settings, named or None, y_true), queries
 
 
-def variables_sent(planner: Planner, queries: Queries) -> list[Columns]:
+def _variables_sent(planner: Planner, queries: Queries) -> list[Columns]:
     sent = set(queries.columns)
     return [columns for columns in whole_variables(queries.table, planner.fixed) if sent.intersection(columns)]
 
 
-def rules_by_priority(search: SearchResult) -> list[Capacity]:
+def _rules_by_priority(search: SearchResult) -> list[Capacity]:
     """The rules in the order in which they get query rows: by grade, and findings before their aliases."""
     leading = {proxy.capacity for proxy in search.proxies}
     return sorted(search.rules, key=lambda rule: (GRADES.index(rule.grade), rule not in leading, -rule.strength_bound))
 
 
-def plan_upfront(rule: Capacity, most: int, planner: Planner) -> Plan[Change]:
+def _plan_upfront(rule: Capacity, most: int, planner: Planner) -> Plan[Change]:
     """A rule's use test together with the test of each condition alone, which an audit would run only afterwards."""
     plan = planner.plan(rule, most)
     several = len(plan.subject.criterion) > 1
     return planner.with_conditions(rule, plan, min(most, DESCRIBED)) if several else plan
 
 
-def people_per_test(room: int, tests: int, most: int) -> int:
+def _people_per_test(room: int, tests: int, most: int) -> int:
     """How many people each test can change within ``room`` rows. A person takes about two rows in each direction."""
     return min(max(room // (4 * max(tests, 1)), FEWEST), most)
 
 
-def counts_of(dataset: Dataset, plans: Mapping[Capacity, Plan[Twins]]) -> tuple[Counts, ...]:
+def _counts_of(dataset: Dataset, plans: Mapping[Capacity, Plan[Twins]]) -> tuple[Counts, ...]:
     """The table's counts for each rule, with a grade for every part of its criterion that the model might apply."""
 
     def count(rule: Capacity, criterion: Sequence[str]) -> Counts:
@@ -144,7 +152,7 @@ def counts_of(dataset: Dataset, plans: Mapping[Capacity, Plan[Twins]]) -> tuple[
 
 def _probes(planner: Planner, queries: Queries, room: int) -> tuple[tuple[Columns, Twins], ...]:
     """Rows that show which variables the model reads. They take a tenth of the room, and at most a quarter."""
-    variables = variables_sent(planner, queries)
+    variables = _variables_sent(planner, queries)
     people = min(max(room // (10 * len(variables)), FEWEST_PEOPLE), people_to_probe(len(variables)))
     if 4 * people * len(variables) > room:
         return ()
@@ -156,12 +164,12 @@ def _write_tests(
     search: SearchResult, planner: Planner, queries: Queries, limit: int
 ) -> tuple[dict[Capacity, Plan[Twins]], tuple[Plan[Twins], ...]]:
     """Add the rows of every use test, direct use and possible red flags first. Some room is left for the gaps."""
-    settings, rules, start = search.settings, rules_by_priority(search), len(queries)
+    settings, rules, start = search.settings, _rules_by_priority(search), len(queries)
     chosen = settings.max_tested != MOST_TESTED
     most, few = (settings.max_tested,) * 2 if chosen else (SERIOUS_PEOPLE, LESSER_PEOPLE)
 
     def write(rule: Capacity, people: int, limit: int) -> Plan[Twins]:
-        plan = plan_upfront(rule, people, planner)
+        plan = _plan_upfront(rule, people, planner)
         return queries.write(replace(plan, looks=2 if has_more(plan) and not is_fixed(settings) else 1), limit)
 
     serious, sent = [rule for rule in rules if rule.grade == "near-deterministic"], set(queries.columns)
@@ -181,6 +189,85 @@ def _write_tests(
         most = max(most // 2, LESSER_PEOPLE)  # better to test them all on fewer people than to leave one out
         queries.truncate(start)
     lesser, limit = rules[len(serious) :], limit - (limit - len(queries)) // 3
-    people = people_per_test(limit - len(queries), len(lesser), few)
+    people = _people_per_test(limit - len(queries), len(lesser), few)
     plans |= {rule: write(rule, people, limit) for rule in lesser}
     return {rule: plans[rule] for rule in search.rules}, direct
+
+
+def prepare_second(
+    data: Any, key: Key, returned: Returned, answers: Answers, unsettled: Collection[Capacity], progress: Progress
+) -> Key | None:
+    """The key of a second file, with rows for computed proxies and open verdicts. None if no row would be new."""
+    settings = replace(key.groundwork.settings, scheduler=None)  # a key from someone else must not name where data goes
+    with open_dataset(data, settings, progress) as dataset, progress.step("Planning a second query file"):
+        if dataset.table.sha256 != key.groundwork.data.sha256:
+            raise InputError(
+                f"{dataset.table.name} is not the table that the queries were written from, or has changed since. "
+                "Give that table, or none: only a second query file needs it."
+            )
+        if (second := _plan_second(dataset, key, answers, unsettled)) is None:
+            return None
+    favourable, cut = answers.scale.settings.favourable, answers.scale.settings.threshold
+    first = FirstFile(order=key.order, sha256=key.sent.sha256, returned=returned, favourable=favourable, threshold=cut)
+    return replace(second, first=first)
+
+
+def _plan_second(dataset: Dataset, key: Key, answers: Answers, unsettled: Collection[Capacity]) -> Key | None:
+    """The first file's key, with new plans and the rows that they need, within the budget."""
+    settings, (planner, queries) = answers.scale.settings, _planner_and_queries(dataset)
+    names = {defuse(name): name for name in queries.table.columns}
+    queries.columns = [names[title] for title in key.sent.header[1:-1]]
+    queries.places = {row[1:-1]: place for place, row in sorted(zip(key.order, key.sent.rows, strict=True))}
+    answered = len(queries)
+    # Rows that come again show whether the same model answers, and give it every level that it saw before.
+    again = {*key.sample[:REPEATS], *queries.add(Change(control_rows(queries.table, planner.people.shuffled), {}))}
+    limit = answered + settings.query_budget - len(again)
+
+    plans = dict(zip(key.groundwork.rules, key.plans, strict=True))
+    waiting = [rule for rule in _rules_by_priority(key.groundwork) if rule in unsettled]
+    waiting = [rule for rule in waiting if plans[rule].lacking or not is_fixed(settings)]
+    room = (limit - answered) * (2 / 3 if waiting else 1)
+    computed = tuple(_plan_computed_proxies(dataset, key, answers, planner, queries, room))
+    most = _people_per_test(limit - len(queries), len(waiting), settings.max_tested if is_fixed(settings) else SOME)
+    for rule in waiting:
+        old = plans[rule]
+        before = max((len(test.rows.real) for test in old.tests if test.design), default=0)
+        if old.lacking or is_worth(most, before):
+            larger = replace(_plan_upfront(rule, max(most, before), planner), looks=1 + bool(old.trials))
+            plans[rule] = old if (new := queries.write(larger, limit)).lacking else new
+    if len(queries) == answered:
+        return None
+
+    rows = list(queries.places)
+    order = np.random.default_rng(settings.seed).permutation(sorted({*again, *range(answered, len(rows))})).tolist()
+    return replace(
+        key,
+        plans=tuple(plans.values()),
+        counts=_counts_of(dataset, plans),
+        computed=computed,
+        order=tuple(order),
+        sent=QueryFile.of(key.sent.header[1:-1], [rows[place] for place in order]),
+    )
+
+
+def _plan_computed_proxies(
+    dataset: Dataset, key: Key, answers: Answers, planner: Planner, queries: Queries, room: float
+) -> Iterator[PendingProxy]:
+    """Finds candidates with a linear model of the first answers, and adds about ``room`` rows to test them."""
+    scale, population = answers.scale, dataset.store.gather(dataset.population)
+    moved = [answer.moved(scale.tolerance) for answer in answers.to([twins for _, twins in key.probes])]
+    every = [columns for columns, _ in key.probes] or _variables_sent(planner, queries)
+    variables = ModelVariables.of(every, queries.columns if dataset.settings.model_columns else None, moved)
+    read = {name for columns in variables.read for name in columns}
+    cells = zip(queries.columns, zip(*list(queries.places)[: len(answers.scores.values)], strict=True), strict=True)
+    if not (sent := {name: texts for name, texts in cells if name in read}):
+        return
+    returned = linear_score(answers.scores.values, scale.scores.scores.values, scale.higher_is_favourable)
+    surrogate = PartialScore(
+        ScoredTable(queries.table, Surrogate(queries.table, sent, returned), planner.people.shuffled)
+    )
+    candidates = find_candidates(surrogate, variables, population, key.groundwork.rules) or []
+    share = room / max(sum(map(rows_needed, candidates)), 1)
+    for candidate in candidates:
+        if pending := plan_proxy(candidate, share, surrogate, variables, planner.people, population, queries):
+            yield pending
