@@ -11,7 +11,7 @@ from proxymine.app.answers import Answers
 from proxymine.app.command import NEVER_GUESSED, as_labels, checked_number
 from proxymine.app.problems import Unanswered
 from proxymine.app.reading import Given
-from proxymine.data.values import listed_labels
+from proxymine.data.inference.declared import listed_labels
 from proxymine.errors import InputError
 from proxymine.exchange.answers import OTHER_QUERIES, as_number, read_returned
 from proxymine.exchange.key import read_key

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.store import BLOCK_ROWS, Handle, Store
-from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.store import Handle, Store
+from proxymine.data.table import BLOCK_ROWS, MISSING, Column, Ints
 from proxymine.data.variables.find import first_of_each
 from proxymine.notices import Notice
 from proxymine.rules.groups import Characteristic

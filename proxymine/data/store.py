@@ -12,17 +12,15 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast, overload
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.results import Variable
-from proxymine.data.table import Column, Ints, Table
+from proxymine.data.table import Column, Ints, Table, hash_rows, table_of
 from proxymine.plumbing.progress import Progress
 
 T = TypeVar("T")
 Value = TypeVar("Value", covariant=True)
 MOST_DRAWN = 100_000
-BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 
 
 class Handle(Generic[Value]):
@@ -129,7 +127,7 @@ class Store:
 
     def fingerprints_of(self, names: Iterable[str]) -> Handle[NDArray[np.uint64]]:
         codes = [self.partition(self.submit(attrgetter("codes"), self.column(name)), rows_of) for name in names]
-        return self.submit(np.concatenate, self.map(_fingerprints, *codes))
+        return self.submit(np.concatenate, self.map(hash_rows, *codes))
 
     def shuffled(self, seed: int) -> Handle[NDArray[np.int32]]:
         """The rows in a random order, which is the same for any order of the file's rows.
@@ -147,17 +145,7 @@ def rows_of(array: Any, rows: slice) -> Any:
 
 
 def _assemble(columns: Sequence[Column], merged: Sequence[Column], variables: tuple[Variable, ...]) -> Table:
-    given, joined = ({column.name: column for column in group} for group in (columns, merged))
-    return Table(pd.DataFrame(), given, "", "", variables=variables, merged=joined)
-
-
-def _fingerprints(*columns: NDArray[np.int32]) -> NDArray[np.uint64]:
-    result = np.zeros(len(columns[0]), dtype=np.uint64)
-    for start in range(0, len(result), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        for codes in columns:
-            result[rows] = pd.util.hash_array(result[rows] + (codes[rows] + 2).astype(np.uint64))
-    return result
+    return table_of(*columns).with_variables(variables, {column.name: column for column in merged})
 
 
 def _shuffle(fingerprints: NDArray[np.uint64], seed: int, counts: Ints | None) -> NDArray[np.int32]:

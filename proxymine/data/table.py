@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -15,13 +15,13 @@ from proxymine.data.frames import LazyFrame, Rows
 from proxymine.data.names import find_name
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable, reading_warnings
 from proxymine.data.words import WordIndex, fold_label
-from proxymine.errors import InputError
 
 MISSING = -1
 FEWEST_HOLDERS = 5
 """A text that fewer people hold could single one of them out, so no output shows it."""
 FEW_LEVELS = 250
 RARE = "(rare values)"
+BLOCK_ROWS = 1 << 15  # hashed through every column while they are in the cache
 _MOST_KEPT_COUNTS = 100_000
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 Value = bool | int | float | str
@@ -211,16 +211,6 @@ class Column:
             vars(part)["whole"] = Whole(self.whole.fingerprint, self.whole.places[held[1:]])
         return part
 
-    def summary(self) -> ColumnSummary:
-        return ColumnSummary(
-            name=self.name,
-            kind=self.kind,
-            distinct=self.distinct,
-            missing=self.missing,
-            skipped=self.skipped,
-            notes=self.notes,
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -360,18 +350,7 @@ class Table:
     def column(self, name: str, named_by: str = "a rule") -> Column:
         """A column or a one-hot variable. Case and spacing may differ, so go on with the ``name`` of the result."""
         found = self.columns.get(name) or self.merged.get(name)
-        if not found and self.pool:
-            self._refuse_lost_variable(name)
         return found or self.column(find_name(name, [*self.columns, *self.merged], named_by))
-
-    def _refuse_lost_variable(self, name: str) -> None:
-        """Stop at the name of a one-hot variable whose dummies no longer vary in the pool."""
-        stem = fold_label(name)
-        dummies = [column for own, column in self.columns.items() if fold_label(own).startswith(stem)]
-        if dummies and all(column.distinct < 2 and fold_label(column.name) != stem for column in dummies):
-            raise InputError.of(
-                "The rows that meet {where} all have the same {!r}. Widen the rule, or do not name that variable.", name
-            )
 
     def names(self, given: Iterable[str], named_by: str) -> tuple[str, ...]:
         """Column names from a setting, in the table's own spelling and each once."""
@@ -379,10 +358,7 @@ class Table:
 
     def fingerprints(self, names: Iterable[str], seed: int = 0) -> NDArray[np.uint64]:
         """A hash of each row's cells in these columns: a way to shuffle or break ties that ignores row order."""
-        state = np.full(self.rows, seed % 2**64, dtype=np.uint64)
-        for name in sorted(names):
-            state = pd.util.hash_array(state + (self.column(name).codes + 2).astype(np.uint64))
-        return state
+        return hash_rows(*(self.column(name).codes for name in sorted(names)), seed=seed)
 
     def discreet(self, text: str) -> str:
         """A model's error message, less any cell that it quotes and that no output may show."""
@@ -393,10 +369,12 @@ class Table:
         return _QUOTED.sub(lambda found: "(a rare value)" if fold_label(found[2]) in hidden else found[0], text)
 
     def summary(self) -> DataSummary:
+        facts = [item.name for item in fields(ColumnSummary)]
+        columns = (ColumnSummary(**{fact: getattr(own, fact) for fact in facts}) for own in self.columns.values())
         return DataSummary(
             name=self.name,
             sha256=self.sha256,
-            columns=tuple(column.summary() for column in self.columns.values()),
+            columns=tuple(columns),
             notes=self.notes,
             source=self.source,
             reading=self.reading,
@@ -407,3 +385,18 @@ class Table:
 
 # Set here, since in the class body it would be taken for the field's default.
 Table.frame = _OnDemand()  # type: ignore[misc]
+
+
+def table_of(*columns: Column) -> Table:
+    """A table of just these columns, with no frame for a model."""
+    return Table(pd.DataFrame(), {column.name: column for column in columns}, "", "")
+
+
+def hash_rows(*columns: NDArray[np.int32], seed: int = 0) -> NDArray[np.uint64]:
+    """A hash of each row, from the codes of some columns."""
+    result = np.full(len(columns[0]), seed % 2**64, dtype=np.uint64)
+    for start in range(0, len(result), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        for codes in columns:
+            result[rows] = pd.util.hash_array(result[rows] + (codes[rows] + 2).astype(np.uint64))
+    return result

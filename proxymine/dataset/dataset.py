@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.frames import Take
+from proxymine.data.inference.answers import refuse_if_counts, weight_notes
+from proxymine.data.inference.declared import code_of
 from proxymine.data.store import Handle, Store
 from proxymine.data.table import Column, Table
-from proxymine.data.values import code_of
 from proxymine.data.variables.find import find_variables
-from proxymine.data.weights import refuse_if_counts, weight_notes
 from proxymine.dataset.amounts import refuse_mixed_amounts
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.errors import ClusterWarning, InputError, ModelError, suggest
@@ -265,7 +265,7 @@ def open_store(data: Any, options: Settings, scheduler: str | None) -> Store:
     if scheduler is None and not is_dask_frame(data):
         return Store(load_pool(data, options))
     need("distributed", "dask", "Work on a Dask cluster")
-    from proxymine.distributed.reading import read_on, refuse_unless_spreadable
+    from proxymine.distributed.store import read_on, refuse_unless_spreadable
     from proxymine.distributed.workers import connect
 
     if not options.counted_by:

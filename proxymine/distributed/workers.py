@@ -1,27 +1,40 @@
-"""Calls functions on a Dask cluster's workers.
+"""Calls functions, and the model, on a Dask cluster's workers.
 
 Every value there is the result of a task, and none is scattered. So when a worker is lost, Dask can make again
-whatever it held, from the files.
+whatever it held, from the files. One worker directs the use test, and hands the model's batches to all the workers.
+They are the very batches of a run in one process, so the answers are the same.
 """
 
 import asyncio
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
+import cloudpickle
 import dask
 import distributed
 import numba
+import pandas as pd
 from dask.sizeof import sizeof
 
-from proxymine.data.frames import ModelInput
+from proxymine.data.frames import ModelInput, Rows, side_by_side
+from proxymine.data.store import Handle, T
 from proxymine.data.table import Column, Table
-from proxymine.errors import InputError
+from proxymine.errors import InputError, ModelError
+from proxymine.models.endpoint import EndpointScorer
+from proxymine.models.results import ModelSummary
+from proxymine.models.scorer import Scorer, batching
+from proxymine.models.source import MODULE_PREFIX
+from proxymine.plumbing.progress import SILENT
 from proxymine.plumbing.version import VERSION, same_code
 from proxymine.rules.bins import BinnedColumn
 from proxymine.rules.counter import BitsetCounter
@@ -34,26 +47,10 @@ _LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
 
 
 class Workers:
-    def __init__(self, client: distributed.Client, *, own: bool) -> None:
-        self.client, self._own = client, own
+    def __init__(self, client: distributed.Client, *, own: bool = False) -> None:
+        """Work is divided among the workers that are there now. An ``own`` client is closed with this."""
+        self.client, self._own, self.addresses = client, own, sorted(client.nthreads())
         self._locations: WeakKeyDictionary[distributed.Future, str] = WeakKeyDictionary()
-        self.addresses: list[str] = []
-
-    def register(self) -> None:
-        """Wait for workers, check their version, and record those among whom the work will be divided."""
-        try:
-            self.client.wait_for_workers(1, timeout=EMPTY_SECONDS)
-        except TimeoutError:
-            raise _empty() from None
-        remedy = f"Install proxymine {VERSION} for the scheduler and every worker."
-        try:
-            versions = self.client.run(_version) | {"The scheduler": self.client.run_on_scheduler(_version)}
-        except Exception as error:
-            raise InputError(f"The cluster cannot run proxymine ({str(error)[:200]}). {remedy}") from error
-        for place, version in versions.items():
-            if not same_code(version, VERSION):
-                raise InputError(f"{place} has proxymine {version}. {remedy}")
-        self.addresses = sorted(versions.keys() - {"The scheduler"})
 
     def submit(self, place: int | None, function: Callable[..., Any], /, *held: Any, **plain: Any) -> Any:
         """Run a task on worker ``place`` or, for None, beside its first argument. If that worker is gone, on any."""
@@ -71,12 +68,19 @@ class Workers:
         return future
 
     def get(self, held: Any) -> Any:
-        if isinstance(held, list) and not held:
-            return []
+        """The result of a task, or of each in a list. It stops if the cluster stays without workers."""
         with _reporting_failures(self.client):
             for future in held if isinstance(held, list) else [held]:
-                self._wait(future)
+                while not future.done():
+                    try:
+                        future.exception(timeout=EMPTY_SECONDS)
+                    except TimeoutError:
+                        _wait_for_workers(self.client)
             return self.client.gather(held)
+
+    def send(self, value: Any) -> Any:
+        """Put a value on the cluster once, for many tasks to use."""
+        return self.submit(0, identity, value=value)
 
     def ask_holders(self, function: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> dict[int, Any]:
         """The answers, by position, for those lists of arguments that some worker has ready.
@@ -92,17 +96,6 @@ class Workers:
         if self._own:
             self.client.close()
 
-    def _wait(self, future: distributed.Future) -> None:
-        """Wait for a task to end, but stop if the cluster stays without workers."""
-        empty = False
-        while not future.done():
-            try:
-                future.exception(timeout=EMPTY_SECONDS / 2)
-            except TimeoutError:
-                was_empty, empty = empty, not self.client.nthreads()
-                if was_empty and empty:
-                    raise _empty() from None
-
 
 def connect(address: str | None) -> Workers | None:
     """Connect to the scheduler at an address. With none, use the user's open client, or return None."""
@@ -112,28 +105,40 @@ def connect(address: str | None) -> Workers | None:
         client = None
     if address is None and client is None:
         return None
-    own = client is None or address not in (None, client.scheduler.address)
-    workers = Workers(_client(str(address)) if own else client, own=own)
+    if own := client is None or address not in (None, client.scheduler.address):
+        remedy = "Give the address that the scheduler prints when it starts, such as tcp://HOST:8786."
+        if not str(address).strip():  # Dask would start a cluster of its own, or take one from its configuration
+            raise InputError.of("{scheduler} is empty. {}", remedy)
+        try:
+            client = distributed.Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address!r} ({str(error)[:200]}). {remedy}") from error
+    with ExitStack() as on_failure:
+        if own:
+            on_failure.callback(client.close)
+        _wait_for_workers(client)
+        _check_versions(client)
+        on_failure.pop_all()
+    return Workers(client, own=own)
+
+
+def _wait_for_workers(client: distributed.Client) -> None:
     try:
-        workers.register()
-    except BaseException:
-        workers.close()
-        raise
-    return workers
+        client.wait_for_workers(1, timeout=EMPTY_SECONDS)
+    except TimeoutError:
+        cause = f"The cluster has had no workers for {EMPTY_SECONDS} seconds."
+        raise InputError(cause, "Start some, and run again.") from None
 
 
-def _client(address: str) -> distributed.Client:
-    remedy = "Give the address that the scheduler prints when it starts, such as tcp://HOST:8786."
-    if not address.strip():  # Dask would start a cluster of its own, or take one from its configuration
-        raise InputError.of("{scheduler} is empty. {}", remedy)
+def _check_versions(client: distributed.Client) -> None:
+    remedy = f"Install proxymine {VERSION} for the scheduler and every worker."
     try:
-        return distributed.Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address!r} ({str(error)[:200]}). {remedy}") from error
-
-
-def _empty() -> InputError:
-    return InputError(f"The cluster has had no workers for {EMPTY_SECONDS} seconds. Start some, and run again.")
+        versions = client.run(_version) | {"The scheduler": client.run_on_scheduler(_version)}
+    except Exception as error:
+        raise InputError(f"The cluster cannot run proxymine ({str(error)[:200]}). {remedy}") from error
+    for place, version in versions.items():
+        if not same_code(version, VERSION):
+            raise InputError(f"{place} has proxymine {version}. {remedy}")
 
 
 @contextmanager
@@ -141,10 +146,8 @@ def _reporting_failures(client: distributed.Client) -> Iterator[None]:
     try:
         yield
     except distributed.KilledWorker as error:
-        raise InputError(
-            "Several workers died on the same step, most likely for lack of memory. Give each worker more, and see "
-            "their logs."
-        ) from error
+        cause = "Several workers died on the same step, most likely for lack of memory."
+        raise InputError(cause, "Give each worker more, and see their logs.") from error
     except (CancelledError, distributed.client.ClosedClientError, OSError) as error:
         lost = any(isinstance(cause, distributed.comm.CommClosedError) for cause in (error, error.__cause__))
         if isinstance(error, OSError) and client.status == "running" and not lost:
@@ -178,3 +181,95 @@ def _bytes_in(value: Any) -> int:
 
 
 sizeof.register((Column, ModelInput, Table, BinnedColumn, Characteristic, BitsetCounter), _bytes_in)
+
+
+def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
+    """Why the model cannot be run by the workers, if so."""
+    if isinstance(scorer, EndpointScorer):
+        return "an endpoint is called from here alone, which keeps its token and its query budget in one place"
+    try:
+        packed = workers.send(_pack(scorer))
+        workers.get([workers.submit(place, _unpacked, packed) for place in range(len(workers.addresses))])
+    except Exception as error:
+        return f"the model cannot be sent to the workers ({type(error).__name__}: {str(error)[:200]})"
+    return None
+
+
+def take_rows(workers: Workers, labels: pd.Index, inputs: Sequence[Any], rows: Rows) -> pd.DataFrame:
+    """Some rows as a model receives them, from each column's ``ModelInput`` on the workers."""
+    wanted = workers.send(rows)  # not with each task: the scheduler keeps its last thousand small messages
+    columns = [workers.submit(place, ModelInput.take, column, wanted) for place, column in enumerate(inputs)]
+    return side_by_side(labels, workers.get(columns))
+
+
+def run_beside(
+    workers: Workers, function: Callable[..., T], scorer: Scorer, labels: pd.Index, inputs: Sequence[Any], *handles: Any
+) -> T:
+    """Call the function on a worker. The inputs go by name, or Dask would bring them all there."""
+    packed, keys = workers.send(_pack(scorer)), [future.key for future in inputs]
+    running = workers.submit(0, _run_use_test, packed, *handles, work=function, labels=labels, keys=keys)
+    outcome, scorer.summary = workers.get(running)
+    if isinstance(outcome, ModelError):
+        raise outcome
+    return outcome
+
+
+def scoring_on(workers: Workers) -> AbstractContextManager[None]:
+    return batching(mapper=partial(_map_batches, workers))
+
+
+def _run_use_test(
+    packed: bytes, *values: Any, work: Callable[..., T], labels: pd.Index, keys: Sequence[str]
+) -> tuple[T | ModelError, ModelSummary]:
+    """On a worker, unpickle the scorer and do the work. Returns its result or its error, and the model's summary."""
+    scorer = pickle.loads(packed)
+    with distributed.worker_client() as client:  # gives up this task's thread, so that its worker can score too
+        workers = Workers(client)
+        take = partial(take_rows, workers, labels, [distributed.Future(key, client) for key in keys])
+        try:
+            with scoring_on(workers):
+                return work(take, scorer, *values, progress=SILENT), scorer.summary
+        except ModelError as error:
+            return ModelError(error), scorer.summary
+
+
+def _map_batches(
+    workers: Workers, function: Callable[[pd.DataFrame], Any], frames: Iterable[pd.DataFrame]
+) -> Iterator[Any]:
+    """Like ``map``, with a few batches under way for each worker."""
+    frames = iter(frames)
+    first = list(islice(frames, 2))
+    if len(first) < 2:
+        yield from map(function, first)
+        return
+    packed, waiting = workers.send(_pack(function)), deque[Handle]()
+    for place, frame in enumerate(chain(first, frames)):
+        waiting.append(workers.submit(place, _score, packed, frame=frame))
+        if len(waiting) >= 2 * len(workers.addresses):
+            yield workers.get(waiting.popleft())
+    while waiting:
+        yield workers.get(waiting.popleft())
+
+
+def _pack(model: Any) -> bytes:
+    """Pickle a model with its own file, so that the workers run the code whose hash is recorded."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(MODULE_PREFIX)]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(model))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def identity(value: T) -> T:
+    return value
+
+
+def _unpacked(packed: bytes) -> None:
+    pickle.loads(packed)
+
+
+def _score(packed: bytes, frame: pd.DataFrame) -> Any:
+    return pickle.loads(packed)(frame)  # a copy for each batch, since a model need not be safe for threads

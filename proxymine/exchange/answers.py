@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from proxymine.data.export import read_number, unharmed
+from proxymine.data.inference.declared import listed_labels
 from proxymine.data.readers.formats import written_lines
 from proxymine.data.readers.sources import SourceFile, open_file
-from proxymine.data.values import listed_labels
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.exchange.key import Key

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from proxymine.data.inference.answers import needs_its_question, refuse_likely_codes, refuse_look_alikes, unknown_among
+from proxymine.data.inference.declared import code_of, listed_labels
 from proxymine.data.names import leading_name
 from proxymine.data.table import FEW_LEVELS, MISSING, RARE, Column, Ints, Mask, Table, people_in
-from proxymine.data.values import code_of, listed_labels
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest

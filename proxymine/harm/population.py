@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from proxymine.data.inference.answers import read_weights
 from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.data.weights import read_weights
 from proxymine.errors import InputError, suggest
 from proxymine.harm.decisions import Recorded, Unstated, named_column, read_outcome
 from proxymine.harm.results import Disparity

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from proxymine.data.inference.declared import listed_labels
 from proxymine.data.table import Column
-from proxymine.data.values import listed_labels
 from proxymine.data.words import fold_label
 
 DIRECTIONS = ("high", "low")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from proxymine.data.inference.declared import code_of
 from proxymine.data.table import MISSING, Column, Table
-from proxymine.data.values import code_of
 from proxymine.errors import InputError, suggest
 from proxymine.settings.declared import Settings
 

@@ -24,7 +24,7 @@ from benchmarks import texts
 from benchmarks.segments import staff
 from proxymine.cli.main import main
 from proxymine.data import frames
-from proxymine.distributed import reading, scoring, workers
+from proxymine.distributed import store, workers
 from proxymine.errors import ClusterWarning, InputError, ModelError
 from proxymine.models.scorer import BATCH
 from proxymine.rules.counter import PartitionedCounter
@@ -143,10 +143,10 @@ def test_a_dask_frame_without_a_client_is_read_here():
 
 def test_a_partition_that_comes_back_in_another_order_is_refused():
     frame = households(50)
-    seen = reading._identify(frame)
-    assert reading._unchanged(frame, seen) is frame
+    seen = store._identify(frame)
+    assert store._unchanged(frame, seen) is frame
     with pytest.raises(InputError, match="another order"):
-        reading._unchanged(frame[::-1], seen)
+        store._unchanged(frame[::-1], seen)
 
 
 def test_an_audit_is_scored_by_every_worker_and_not_here(cluster, tmp_path):
@@ -177,10 +177,10 @@ def test_a_long_table_is_audited_from_a_sample_and_no_worker_gets_all_its_rows(c
 def watch_frames(dask_worker):
     """Start to note the longest frame that this worker builds, or stop and return its length."""
     if lengths := vars(dask_worker).pop("lengths", None):
-        scoring.side_by_side = frames.side_by_side
+        workers.side_by_side = frames.side_by_side
         return max(lengths)
     lengths = dask_worker.lengths = [0]
-    scoring.side_by_side = lambda labels, parts: lengths.append(len(parts[0])) or frames.side_by_side(labels, parts)
+    workers.side_by_side = lambda labels, parts: lengths.append(len(parts[0])) or frames.side_by_side(labels, parts)
     return None
 
 

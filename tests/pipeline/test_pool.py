@@ -153,7 +153,7 @@ def test_a_pool_that_cannot_be_used_is_refused(staff, rule, message):
 
 
 @pytest.mark.parametrize("naming", [{"protected": "job"}, {"protected": "sex", "by": "job", "decision": "club=chess"}])
-def test_a_one_hot_variable_with_one_level_left_is_said_to_have_it(staff, naming):
+def test_a_one_hot_variable_with_one_level_left_is_refused(staff, naming):
     dummies = pd.get_dummies(staff[["job", "sex", "club", "years"]], columns=["job"])
-    with pytest.raises(InputError, match="all have the same 'job'"):
+    with pytest.raises(InputError, match="no column 'job'"):
         proxymine.mine(dummies, where='job == "clerk"', **naming, **QUICK)

@@ -1,15 +1,15 @@
-"""The columns that a result rests on: which of their values are unknown, and which may be one value spelt two ways."""
+"""Checks the columns that a result rests on: for unknown values, one value spelt two ways, and unusable weights."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 
+from proxymine.data.export import as_csv
 from proxymine.data.inference.spellings import MARKS
-from proxymine.data.table import Column
+from proxymine.data.table import Column, Table
+from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.notices import Setting, joined
@@ -19,12 +19,7 @@ _UNKNOWN = re.compile(
     r"|not (applicable|available|known|recorded|specified|stated)"
 )
 _YES, _NO = {"y", "yes", "t", "true", "1"}, {"n", "no", "f", "false", "0"}
-_SYNONYMS = (
-    {"f", "female", "w", "woman", "women"},
-    {"m", "male", "man", "men"},
-    _YES,
-    _NO,
-)
+_SYNONYMS = ({"f", "female", "w", "woman", "women"}, {"m", "male", "man", "men"}, _YES, _NO)
 FEW_NUMBERS = 9
 _CODE = re.compile(r"-\d|-?(9+[6-9]|8{2,}|7{2,})")
 _NEVER_NONE = re.compile(r"(?i)sex$|gender|race|ethnic")
@@ -54,7 +49,8 @@ def refuse_look_alikes(column: str, some: Sequence[object], others: Sequence[obj
             remaining = [other for other in remaining if other not in sets[-1]]
     if sets:
         named = "; ".join(" and ".join(map(repr, alike)) for alike in sets)
-        joins = joined(" ", (Setting("join", f"{column}={_as_list(alike)}") for alike in sets))
+        lines = (as_csv([alike]).strip("\ufeff\r\n") for alike in sets)
+        joins = joined(" ", (Setting("join", f"{column}={line}") for line in lines))
         cause = f"Column {column!r} has values that look like spellings of one: {named}."
         raise InputError(cause, "If they are, give {}. If they differ, give {verbatim=}.", joins, column)
 
@@ -81,11 +77,6 @@ def refuse_likely_codes(column: Column) -> None:
             )
 
 
-def _as_list(values: Sequence[str]) -> str:
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(values)
-    return line.getvalue()
-
-
 def _look_alike(first: str, second: str) -> bool:
     """Whether two labels differ only by punctuation, a usual abbreviation or a slip of typing."""
     short, long = sorted(map(_bare, (first, second)), key=len)
@@ -104,3 +95,40 @@ def _look_alike(first: str, second: str) -> bool:
 def _bare(label: str) -> str:
     """Strip the punctuation that only parts or ends words. That of ">50K", "A-" or "1-5" carries meaning."""
     return re.sub(r"""(?<=[^\W\d])[\W_]+(?=[^\W\d])|^['"]|[.,;!'"]+$""", "", fold_label(label))
+
+
+def read_weights(column: Column) -> Floats:
+    """Each row's weight. A blank, negative or infinite one is refused, and so are weights that are all 0."""
+    if column.kind != "number":
+        raise InputError(f"The weights in {column.name!r} are not all numbers. Correct them, or name another column.")
+    weights = quantities(column)[column.codes]
+    if len(unusable := np.flatnonzero(~((weights >= 0) & (weights < 1e100)))):
+        raise InputError(
+            f"The weight in {column.name!r} is empty, negative or infinite in {len(unusable):,} of the rows, first in "
+            f"row {column.row_numbers()[unusable[0]]:,}. Correct those cells, or write 0 to leave a row out."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in {column.name!r} is 0.", "Name another column with {weights}.")
+    return weights
+
+
+def weight_notes(column: Column) -> list[str]:
+    zeros = int((read_weights(column) == 0).sum())
+    return [f"{zeros:,} rows have a weight of 0, and add nothing to rates and strengths."] if zeros else []
+
+
+def refuse_if_counts(table: Table, name: str) -> None:
+    """Refuse whole-number weights beside rows that are all different combinations, since they may be counts."""
+    weights = read_weights(table.columns[name])
+    others = [other for other in table.columns.values() if other.name != name]
+    combinations = all(
+        other.kind == "category" or (other.values.dtype.kind == "i" and other.distinct <= 25) for other in others
+    )
+    whole = (weights == weights.round()).all() and np.ptp(weights)
+    if whole and combinations and len(np.unique(table.fingerprints(other.name for other in others))) == table.rows:
+        raise InputError(
+            f"{name!r} holds whole numbers, and no two rows are alike, so the table could be one of counts.",
+            "If each row is that many people, give {counts=}. If each is one sampled person, give "
+            "{weight_kind=survey}.",
+            name,
+        )

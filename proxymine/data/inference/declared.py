@@ -1,15 +1,17 @@
-"""What the settings say about each column, and the values that they join or take for missing.
+"""What the settings say about each column: its kind, and the values that they name, join or take for missing.
 
 A model still receives such cells as they are.
 """
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from proxymine.data.cells import Source, quoted
@@ -18,7 +20,6 @@ from proxymine.data.inference.spellings import NUMBER, missing_to_pandas
 from proxymine.data.names import distinct_names, find_name, leading_name, title_of
 from proxymine.data.results import AS_NUMBER
 from proxymine.data.table import MISSING, Column, Ints
-from proxymine.data.values import code_of
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.notices import Notice
@@ -83,17 +84,15 @@ def declarations(source: Source, options: Settings, *, draft: bool = False) -> l
 
 
 def _names(text: str | None, name: str) -> bool:
-    """Whether a setting's text mentions the column."""
+    """Whether a setting's text mentions the name, as a whole word."""
     return bool(re.search(rf"(?<!\w){re.escape(fold_label(name))}(?!\w)", fold_label(text or "")))
 
 
 def _join(text: str, names: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     name, _, listed = text.partition("=")
-    values = tuple(value.strip() for line in csv.reader(listed.splitlines(), skipinitialspace=True) for value in line)
+    values = tuple(listed_labels(listed, lambda _: False))
     if len(values) < 2:
-        raise InputError.of(
-            "Cannot read {join} {!r}. Write the column and two or more values, as in sex=F,Female.", text
-        )
+        raise InputError.of("Cannot read {join} {!r}. Give two or more values, as in sex=F,Female.", text)
     return find_name(name.strip(), names, "{join}"), values
 
 
@@ -107,44 +106,34 @@ def _mark(text: str, names: Sequence[str]) -> tuple[str | None, str]:
 
 def recoded(column: Column, declared: Declared) -> Column:
     """Join the spellings, and drop the values, that the settings name. In a decision or outcome, drop unknowns too."""
-    column = _without_missing(_joined(column, declared.joins), declared.missing)
+    column = reduce(_joined, declared.joins, column)
+    if marks := declared.missing:
+        if column.kind == "number":
+            dropped = np.isin(column.values, [float(mark) for mark in marks if re.fullmatch(NUMBER, mark)])
+        else:
+            dropped = np.array([fold_label(str(column.value(code))) in marks for code in range(column.distinct)], bool)
+        column = _without(column, dropped, Notice.of("Missing for the search, as {missing} asks"))
     if declared.stated is None or column.kind != "category" or declared.keep or declared.way == "verbatim":
         return column
-    said = fold_label(declared.stated)
-    unknown = unknown_among(column.values, column.name)
-    unknown = {level for level in unknown if not re.search(rf"(?<!\w){re.escape(fold_label(level))}(?!\w)", said)}
+    unknown = {level for level in unknown_among(column.values, column.name) if not _names(declared.stated, level)}
     if column.distinct - len(unknown) < 2:  # beside one other value, a dash is the other answer
         return column
     return _without(column, np.array([str(level) in unknown for level in column.values]), "Read as unknown")
 
 
-def _joined(column: Column, joins: tuple[tuple[str, ...], ...]) -> Column:
-    for spellings in joins:
-        codes = [code for spelling in spellings if (code := code_of(column, spelling)) is not None and code != MISSING]
-        if not codes:
-            hint = suggest(spellings[0], column.levels)
-            raise InputError.of("Column {!r} holds none of {}. Check {join}. {}", column.name, quoted(spellings), hint)
-        into = np.arange(column.distinct)
-        into[codes] = codes[0]
-        note = Notice.of("Read as one value, as {join} asks: {}.", quoted(spellings, len(spellings)))
-        if spellings[0].isdecimal() and column.kind == "category":
-            values = column.values.copy()  # a suppressed count is read as a number that no other cell need hold
-            values[codes[0]] = spellings[0]
-            column = replace(column, values=values)
-            note = Notice(f"{quoted(spellings[1:], len(spellings))} is read as {spellings[0]}.", kind=AS_NUMBER)
-        column = _recode(column, into, note)
-    return column
-
-
-def _without_missing(column: Column, marks: tuple[str, ...]) -> Column:
-    if not marks:
-        return column
-    if column.kind == "number":
-        dropped = np.isin(column.values, [float(mark) for mark in marks if re.fullmatch(NUMBER, mark)])
-    else:
-        labels = (str(column.value(code)) for code in range(column.distinct))
-        dropped = np.array([fold_label(label) in marks for label in labels], dtype=np.bool_)
-    return _without(column, dropped, Notice.of("Missing for the search, as {missing} asks"))
+def _joined(column: Column, spellings: tuple[str, ...]) -> Column:
+    """The column with each of these spellings read as the first."""
+    codes = [code for spelling in spellings if (code := code_of(column, spelling)) is not None and code != MISSING]
+    if not codes:
+        hint = suggest(spellings[0], column.levels)
+        raise InputError.of("Column {!r} holds none of {}. Check {join}. {}", column.name, quoted(spellings), hint)
+    into, values = np.arange(column.distinct), column.values.copy()
+    into[codes] = codes[0]
+    note = Notice.of("Read as one value, as {join} asks: {}.", quoted(spellings, len(spellings)))
+    if spellings[0].isdecimal() and column.kind == "category":
+        values[codes[0]] = spellings[0]  # a suppressed count is read as a number that no other cell need hold
+        note = Notice(f"{quoted(spellings[1:], len(spellings))} is read as {spellings[0]}.", kind=AS_NUMBER)
+    return _recode(replace(column, values=values), into, note)
 
 
 def _without(column: Column, dropped: np.ndarray, why: str) -> Column:
@@ -163,3 +152,30 @@ def _recode(column: Column, into: Ints, note: str) -> Column:
     kept = into == np.arange(column.distinct)
     codes = np.append(np.cumsum(kept) - 1, MISSING).astype(np.int32)[np.append(into, MISSING)]
     return replace(column, codes=codes[column.codes], values=column.values[kept], notes=(*column.notes, note))
+
+
+def listed_labels(text: str, occurs: Callable[[str], bool]) -> list[str]:
+    """The labels in a list such as ``A,B``, read as a line of CSV. A label that occurs whole is not split."""
+    if occurs(text) or not text.strip():
+        return [text]
+    cells = (cell for line in csv.reader(text.splitlines(keepends=True), skipinitialspace=True) for cell in line)
+    return list(dict.fromkeys(cell.strip() for cell in cells))
+
+
+def code_of(column: Column, value: str) -> int | None:
+    """Find the code of a value that the user typed, or None. The word missing stands for empty cells."""
+    bare = value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
+    if column.ordered:
+        number = int if bare.lstrip("+-").isdecimal() else float  # floats would confuse long neighbours
+        try:
+            wanted = number(bare) if column.kind == "number" else pd.to_datetime(bare, format="ISO8601").to_datetime64()
+            found = np.flatnonzero(column.values == wanted).tolist()
+        except (ValueError, OverflowError):
+            found = []
+    else:
+        levels = [str(level) for level in column.values]
+        found = [code for code, level in enumerate(levels) if level == bare]
+        found = found or [code for code, level in enumerate(levels) if fold_label(level) == fold_label(bare)]
+    if not found and value == "missing" and column.missing:
+        return MISSING
+    return found[0] if found else None

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from proxymine.data.names import find_name
 from proxymine.data.results import Variable
 from proxymine.data.store import Store
-from proxymine.data.table import MISSING, Column, Table
+from proxymine.data.table import MISSING, Column, Table, table_of
 from proxymine.data.variables.arithmetic import Formula, quantities, quote
 from proxymine.data.variables.formulas import find_formulas
 from proxymine.data.variables.lookups import find_lookups
@@ -127,7 +127,7 @@ def _find_relations(
     """The declared variables, once checked, with the linked columns, lookups, bands and formulas in this sample."""
     if len(columns) < 2:
         return list(declared)
-    sample = Table(pd.DataFrame(), {column.name: column for column in columns}, "", "")
+    sample = table_of(*columns)
     stated = [variable for variable in declared if variable.kind == "formula"]
     for variable in stated:
         _check_fit(variable, sample)
