@@ -45,7 +45,6 @@ reports: $(VENV)/.installed-dev
 
 schema: $(VENV)/.installed
 	$(BIN)/python -m proxymine.record.storage > docs/findings.schema.json
-	$(BIN)/python -m proxymine.api.takes > proxymine/api/keywords.py
 
 # An environment made with an older Python would be kept, and could never be installed into.
 $(BIN)/python:

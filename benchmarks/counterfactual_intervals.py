@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from proxymine.api.counterfactual import counterfactual
+from proxymine.api.analyses import counterfactual
 
 GRAPH = "z -> a, x; a -> x"
 

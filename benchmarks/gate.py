@@ -25,12 +25,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from proxymine.analyses.demo import NOT_FEATURES, PROTECTED, adult_path, train_model
 from proxymine.gate.baseline import read_baseline
-from proxymine.gate.changes import why_worse
 from proxymine.gate.check import accept, check
 from proxymine.gate.comparison import read_comparison
-from proxymine.gate.config import load_config
+from proxymine.gate.config import GateOptions, load_config
 from proxymine.gate.decision import decide
-from proxymine.gate.options import Limits
+from proxymine.gate.gaps import why_worse
 
 ROWS, GROUP, LEVELS = 12_000, 350, ("red", "amber")
 
@@ -58,7 +57,10 @@ def run_check(folder, table, model, **settings):
     record = check(configured(folder, "red", **given), folder / "out")[0].record
     comparison = read_comparison(folder / "out", record)
     baselines = {level: read_baseline(folder / f"{level}.toml") for level in LEVELS}
-    return {level: decide(record, level, Limits(), baselines[level], date.today(), comparison) for level in LEVELS}
+    return {
+        level: decide(record, GateOptions(fail_on=level), baselines[level], date.today(), comparison)
+        for level in LEVELS
+    }
 
 
 def review(folder):
@@ -216,8 +218,8 @@ def changes(seeds, folder):
             accept(configured(folder, "red"), None, "Reviewed.", None)
             against = {"against": old, "against_threshold": own.get("threshold")}
             outcome = check(configured(folder, "red", **given, **against, model=new), None)[0]
-            by_baseline = outcome.having("failed") or any(why_worse(gap, Limits()) for gap in outcome.gaps)
-            by_against = outcome.having("failed") or any(why_worse(gap, Limits()) for gap in outcome.against)
+            by_baseline = outcome.having("failed") or any(why_worse(gap, GateOptions()) for gap in outcome.gaps)
+            by_against = outcome.having("failed") or any(why_worse(gap, GateOptions()) for gap in outcome.against)
             failed.update({(name, "baseline"): int(bool(by_baseline)), (name, "against"): int(bool(by_against))})
             failed[name, "inconclusive"] += outcome.status == "inconclusive"
     for name in dict.fromkeys(name for name, _ in failed):

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from proxymine.analyses.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
-from proxymine.api.counterfactual import counterfactual
+from proxymine.api.analyses import counterfactual
 
 GRAPH = "race, sex, knowledge [latent] -> LSAT, UGPA"
 PUBLISHED = {"full": "0.873", "unaware": "0.894", "latent": "0.929", "residuals": "0.918"}

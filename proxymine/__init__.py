@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Any
 from proxymine.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from proxymine.api.analyses import audit, finish_audit, mine, write_queries
+    from proxymine.api.analyses import audit, counterfactual, finish_audit, load, mine, write_queries
     from proxymine.api.assertion import assert_no_new_flags
-    from proxymine.api.counterfactual import counterfactual
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
-    from proxymine.api.saved import load
     from proxymine.api.tradeoffs import apply_recipe, weigh_tradeoffs
     from proxymine.record.individual import Metric
     from proxymine.record.record import Alias, Finding, Record
@@ -46,28 +44,17 @@ __all__ = [
     "write_metric_questions",
     "write_queries",
 ]
-_HOMES = {
-    "rules.rule": "Condition Rule",
-    "use.results": "Use",
-    "record.record": "Alias Finding Record",
-    "record.individual": "Metric",
-    "report.result": "Result",
-    "api.saved": "load",
-    "api.analyses": "audit finish_audit mine write_queries",
-    "api.assertion": "assert_no_new_flags",
-    "api.counterfactual": "counterfactual",
-    "api.individual": "audit_individual discount_metric metric_from_answers write_metric_questions",
-    "api.tradeoffs": "apply_recipe weigh_tradeoffs",
-}
+_TYPES = ("rules.rule", "use.results", "record.record", "record.individual", "report.result")
+_FUNCTIONS = ("api.analyses", "api.assertion", "api.individual", "api.tradeoffs")
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("proxymine.plumbing.version").VERSION
-    for home, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(f"proxymine.{home}"), name)
-    raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'proxymine' has no attribute {name!r}")
+    modules = (import_module(f"proxymine.{home}") for home in (_FUNCTIONS if name.islower() else _TYPES))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -3,10 +3,10 @@
 import doctest
 import inspect
 import re
-import subprocess
-import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import get_args, get_origin
 
 import pandas as pd
 import pytest
@@ -15,6 +15,7 @@ import proxymine
 from proxymine import InputError, ModelError
 from proxymine.api import keywords
 from proxymine.cli.main import main
+from proxymine.settings.declared import Settings
 
 PEOPLE = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
 FUNCTIONS = [name for name in proxymine.__all__ if name.islower()]
@@ -25,10 +26,19 @@ def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_types_of_the_keywords_are_up_to_date():
-    """If not, run `make schema`."""
-    made = subprocess.run([sys.executable, "-m", "proxymine.api.takes"], capture_output=True, text=True, check=True)
-    assert made.stdout == Path(keywords.__file__).read_text()
+def test_every_setting_is_a_keyword_of_its_declared_type():
+    """If not, add or correct its line in api/keywords.py."""
+    wider = {"favourable": keywords.Label, "claimant": str | int, "sheet": str | int}
+    kinds = [kind for name, kind in vars(keywords).items() if name.endswith("Keywords")]
+    for name, spelt in {item for kind in kinds for item in kind.__annotations__.items()}:
+        (setting,) = keywords.declarations(name)
+        wanted = wider.get(name, keywords.Place if Path in get_args(setting.type) else setting.type)
+        if get_origin(wanted) is tuple:
+            wanted = get_args(wanted)[0] | Sequence[get_args(wanted)[0]]
+        assert spelt == wanted | None, name
+    in_signatures = {"protected", "data", "model", "against", "graphs"}
+    assert in_signatures.union(*(kind.__annotations__ for kind in kinds)) == keywords._DECLARED.keys()
+    assert {*keywords.AuditKeywords.__annotations__, "protected"} == {item.name for item in fields(Settings)}
 
 
 def test_a_signature_shows_each_setting_with_its_default():

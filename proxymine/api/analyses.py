@@ -1,13 +1,22 @@
-"""The public functions that search for proxies and test their use."""
+"""The public functions that audit a table or a model, and open a saved result."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from proxymine.analyses.causal.audit import audit_with_causes
-from proxymine.api.border import Place, Texts, public
-from proxymine.api.keywords import AuditKeywords, FinishAuditKeywords, MineKeywords, WriteQueriesKeywords
+from proxymine.api.border import public
+from proxymine.api.keywords import (
+    AnswerKeywords,
+    AuditKeywords,
+    CounterfactualKeywords,
+    MineKeywords,
+    Place,
+    Texts,
+    WriteQueriesKeywords,
+)
 from proxymine.data.relocate import find_unchanged
 from proxymine.errors import InputError
 from proxymine.exchange.finish import finish
@@ -29,6 +38,7 @@ from proxymine.exchange.key import (
 from proxymine.exchange.planning import prepare_queries
 from proxymine.plumbing.files import check_outputs
 from proxymine.plumbing.progress import SILENT, Progress
+from proxymine.record.storage import read_record
 from proxymine.report.result import Result, unless_the_model_failed
 from proxymine.settings.declared import QUERY_FILE_ROWS, Settings
 from proxymine.settings.given import make_settings
@@ -142,7 +152,7 @@ def write_queries(frame: Any, protected: Texts, *, out: Place, **settings: Unpac
 
 
 @public
-def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: Unpack[FinishAuditKeywords]) -> Result:
+def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: Unpack[AnswerKeywords]) -> Result:
     """Finish an audit from the scored query file.
 
     If a second query file could add to the result, it is written to the key's subfolder ``second``, and
@@ -180,6 +190,83 @@ def finish_audit(key: Place, returned: Place, *, frame: Any = None, **settings: 
     'red'
     """
     return finish_exchange(Path(key), Path(returned), frame, make_settings(settings))[0]
+
+
+@public
+def counterfactual(
+    frame: Any,
+    protected: Texts,
+    *,
+    graph: Place | Sequence[Place],
+    model: Any,
+    **settings: Unpack[CounterfactualKeywords],
+) -> Result:
+    """Ask how a model would have scored each person with another protected value, given a causal graph.
+
+    Parameters
+    ----------
+    frame
+        A DataFrame, or the path of a data file.
+    protected
+        The column to change. ``"sex+race"`` changes two together.
+    graph
+        Text such as ``"race -> LSAT; race -> UGPA"``, or a DOT file. A list compares further graphs with the first.
+    model, favourable, threshold
+        As for ``audit``.
+
+    Returns
+    -------
+    Result
+        The answer is in ``record.counterfactual``. No proxies are searched for, so ``findings`` is empty.
+
+    Raises
+    ------
+    InputError
+        If the table, a graph or a setting cannot be used.
+    ModelError
+        If the model cannot be loaded or scored.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 50, "hours": [20, 38, 24, 40, 30] * 20, "rowing": [0, 1, 0, 0] * 25})
+    >>> result = proxymine.counterfactual(
+    ...     people, "sex", graph="sex -> rowing", model=lambda rows: 0.3 + 0.4 * rows.rowing, favourable="high"
+    ... )
+    >>> result
+    <proxymine.Result: ...would have differed had sex been different...>
+    """
+    from proxymine.analyses.causal.run import run
+
+    several = graph if isinstance(graph, list | tuple) else [] if graph is None else [graph]
+    graphs = [os.fspath(given) if isinstance(given, os.PathLike) else given for given in several]
+    return run(frame, {"protected": protected, "graph": graphs, **settings}, model)
+
+
+def load(directory: Place) -> Result:
+    """Open a saved result. No data is read and no model is run.
+
+    Parameters
+    ----------
+    directory
+        The folder that holds findings.json, or that file.
+
+    Returns
+    -------
+    Result
+        As it was saved.
+
+    Examples
+    --------
+    >>> import pandas as pd, proxymine
+    >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
+    >>> proxymine.mine(people, "sex").save("proxies")
+    >>> proxymine.load("proxies").record.rows
+    1000
+    """
+    from proxymine.analyses.outlines import outline_of
+
+    return Result(read_record(Path(directory)), _outline=outline_of)
 
 
 def ask_for_scores(data: Any, given: Mapping[str, Any], out: Path, progress: Progress = SILENT) -> Key:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from proxymine.analyses.outlines import outline_of
-from proxymine.api.border import Place, Texts, public
-from proxymine.api.keywords import AssertNoNewFlagsKeywords
+from proxymine.api.border import public
+from proxymine.api.keywords import GateKeywords, Place, Texts
 from proxymine.gate.check import check
 from proxymine.gate.config import load_config, require_config
 from proxymine.gate.text import render_text
@@ -21,7 +21,7 @@ def assert_no_new_flags(
     data: Any = None,
     model: Any = None,
     against: Any = None,
-    **settings: Unpack[AssertNoNewFlagsKeywords],
+    **settings: Unpack[GateKeywords],
 ) -> Result:
     """Run ``proxymine check``, and raise unless it passes. Passing does not show that a model is fair.
 

@@ -6,18 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, fields
 from functools import partial, wraps
 from inspect import Parameter
-from os import PathLike
 from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
-from proxymine.api.takes import TAKES, keyword_type
+from proxymine.api.keywords import declarations
 from proxymine.errors import InputError, suggest
 from proxymine.notices import Setting, as_flag
 from proxymine.settings.declared import Settings
 from proxymine.settings.option import flag_name
-
-Texts = str | Sequence[str]
-Label = str | int | bool | Sequence[str | int]
-Place = str | PathLike[str]
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -28,11 +23,13 @@ def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retur
 
     A setting may also be given by its flag's name, as ``rule`` for ``rules``.
     """
-    signature, taken = inspect.signature(function), TAKES.get(function.__name__, ())
-    parameters = {name: own for name, own in signature.parameters.items() if own.kind is not Parameter.VAR_KEYWORD}
-    for item in taken:
+    signature = inspect.signature(function)
+    parameters, types = dict(signature.parameters), {}
+    if unpacked := parameters.pop("settings", None):  # annotated as Unpack[SomeKeywords]
+        types = get_args(unpacked.annotation)[0].__annotations__
+    for item in (taken := declarations(*types)):
         parameters[item.name] = Parameter(
-            item.name, Parameter.KEYWORD_ONLY, default=item.default, annotation=keyword_type(item)
+            item.name, Parameter.KEYWORD_ONLY, default=item.default, annotation=types[item.name]
         )
     names = {"model": "model", **{name: name for name in parameters}}
     for item in (*fields(Settings), *taken):

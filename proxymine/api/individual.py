@@ -7,21 +7,11 @@ from typing import Any, Unpack
 from proxymine.analyses.individual.metric import bind_metric, metric_text, read_metric
 from proxymine.analyses.individual.proposals import discount_directions, fit_metric, questions_csv
 from proxymine.analyses.individual.run import run
-from proxymine.api.border import Place, Texts, public
-from proxymine.api.keywords import (
-    AuditIndividualKeywords,
-    DiscountMetricKeywords,
-    MetricFromAnswersKeywords,
-    WriteMetricQuestionsKeywords,
-)
+from proxymine.api.border import public
+from proxymine.api.keywords import DiscountKeywords, FitKeywords, IndividualKeywords, Place, QuestionKeywords, Texts
 from proxymine.errors import InputError
 from proxymine.plumbing.files import write_files
-from proxymine.record.individual import (
-    DiscountOptions,
-    FitOptions,
-    Metric,
-    QuestionOptions,
-)
+from proxymine.record.individual import DiscountOptions, FitOptions, Metric, QuestionOptions
 from proxymine.report.result import Result
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.rules.pool import load_pool
@@ -31,7 +21,7 @@ from proxymine.settings.given import split_settings
 
 @public
 def audit_individual(
-    frame: Any, protected: Texts, *, metric: Any = None, model: Any = None, **settings: Unpack[AuditIndividualKeywords]
+    frame: Any, protected: Texts, *, metric: Any = None, model: Any = None, **settings: Unpack[IndividualKeywords]
 ) -> Result:
     """Count the pairs of rows whose scores differ by more than their distance.
 
@@ -67,9 +57,7 @@ def audit_individual(
 
 
 @public
-def write_metric_questions(
-    frame: Any, compare: Texts, *, out: Place, **settings: Unpack[WriteMetricQuestionsKeywords]
-) -> Path:
+def write_metric_questions(frame: Any, compare: Texts, *, out: Place, **settings: Unpack[QuestionKeywords]) -> Path:
     """Write a CSV file of pairs of rows, for a person to say of each how far apart their scores may be.
 
     Parameters
@@ -103,7 +91,7 @@ def write_metric_questions(
 
 @public
 def metric_from_answers(
-    frame: Any, answers: Any, *, out: Place | None = None, **settings: Unpack[MetricFromAnswersKeywords]
+    frame: Any, answers: Any, *, out: Place | None = None, **settings: Unpack[FitKeywords]
 ) -> Metric:
     """Propose weights from a person's answers about pairs.
 
@@ -139,12 +127,7 @@ def metric_from_answers(
 
 @public
 def discount_metric(
-    frame: Any,
-    protected: Texts,
-    *,
-    metric: Any = None,
-    out: Place | None = None,
-    **settings: Unpack[DiscountMetricKeywords],
+    frame: Any, protected: Texts, *, metric: Any = None, out: Place | None = None, **settings: Unpack[DiscountKeywords]
 ) -> Metric:
     """Propose a metric that ignores the directions which predict a characteristic.
 

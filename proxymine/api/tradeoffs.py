@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from proxymine.analyses.tradeoffs.run import follow_recipe, run_tradeoffs
-from proxymine.api.border import Label, Place, Texts, public
-from proxymine.api.keywords import WeighTradeoffsKeywords
-from proxymine.api.saved import load
+from proxymine.api.analyses import load
+from proxymine.api.border import public
+from proxymine.api.keywords import Place, Texts, WeighTradeoffsKeywords
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.report.result import Result, unless_the_model_failed
@@ -15,13 +15,7 @@ from proxymine.settings.given import split_settings
 
 @public
 def weigh_tradeoffs(
-    frame: Any,
-    protected: Texts = (),
-    *,
-    outcome: str | None = None,
-    model: Any,
-    favourable: Label,
-    **settings: Unpack[WeighTradeoffsKeywords],
+    frame: Any, protected: Texts = (), *, model: Any, **settings: Unpack[WeighTradeoffsKeywords]
 ) -> Result:
     """Audit a model, then measure what each remedy and each way of selecting people would cost.
 
@@ -61,7 +55,7 @@ def weigh_tradeoffs(
     >>> result.record.tradeoffs.threshold  # selecting a person pays above this chance of repaying
     0.25
     """
-    return weigh(frame, {"protected": protected, "outcome": outcome, "favourable": favourable, **settings}, model)
+    return weigh(frame, {"protected": protected, **settings}, model)
 
 
 @public

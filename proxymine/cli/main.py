@@ -5,23 +5,12 @@ import gc
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from proxymine.cli.commands import (
-    analyses,
-    app,
-    counterfactual,
-    exchange,
-    gate,
-    individual,
-    inspect,
-    metric,
-    report,
-    tradeoffs,
-    verify,
-)
-from proxymine.cli.terminal import show_error
+from proxymine.cli.commands import audit, further, gate, saved, tradeoffs
+from proxymine.cli.terminal import printable, show_error
 from proxymine.errors import InputError
 from proxymine.notices import Notice
 from proxymine.plumbing.version import VERSION
@@ -48,12 +37,12 @@ class _StoreOnce(argparse.Action):
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, common: str = "", **kwargs: Any) -> None:
+    def __init__(self, common: Sequence[str] = (), **kwargs: Any) -> None:
         """Makes a parser whose --help shows only the ``common`` flags, in their order, if any are named."""
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(allow_abbrev=False, **kwargs)
         self.register("action", None, _StoreOnce)
-        self.common = common.split()
+        self.common = common
         self.add_argument("--help-all", action=_HelpAll, nargs=0, default=argparse.SUPPRESS, help="show every option")
 
     def format_help(self) -> str:
@@ -79,8 +68,7 @@ def make_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"proxymine {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    families = app, analyses, inspect, report, verify, exchange, gate, counterfactual, tradeoffs, individual, metric
-    for family in families:
+    for family in (audit, saved, gate, tradeoffs, further):
         family.register(commands)
     return parser
 
@@ -98,7 +86,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         arguments = make_parser().parse_args(argv)
-        return int(arguments.run(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"Warning: {printable(str(message))}", file=sys.stderr)
+            return arguments.run(arguments) or 0
     except InputError as error:
         show_error(error.notice, *getattr(error, "__notes__", ()))
         return BAD_INPUT

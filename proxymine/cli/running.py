@@ -1,4 +1,4 @@
-"""What the commands that test a model have in common: their flags, and how a run ends."""
+"""How the commands that test a model start and end."""
 
 import argparse
 from collections.abc import Iterator
@@ -12,12 +12,6 @@ from proxymine.report.formats import SAVED
 
 if TYPE_CHECKING:
     from proxymine.report.result import Result
-
-
-def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", metavar="MODEL", help="file.py:name, module:name, a model file, a scorecard (CSV or Excel), or a URL"
-    )
 
 
 def check_out(arguments: argparse.Namespace) -> None:

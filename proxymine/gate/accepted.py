@@ -13,13 +13,23 @@ from datetime import date
 from typing import Literal
 
 from proxymine.findings.flags import flag_for
-from proxymine.gate.finding_entry import FindingEntry, Size
-from proxymine.gate.subjects import Sizes, Subject, close_rules, decisions, effects, is_unsettled, members, percents
+from proxymine.gate.subjects import (
+    Reason,
+    Size,
+    Sizes,
+    Subject,
+    close_rules,
+    decisions,
+    effects,
+    is_unsettled,
+    members,
+    percents,
+)
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import Scalar
 from proxymine.settings.thresholds import MATERIAL_AMOUNT
-from proxymine.use.results import ComputedProxy, DirectTest, Flag
+from proxymine.use.results import DirectTest, Flag
 
 RETRAINED, EDITED = 0.2, 0.01
 """The tolerance of a cause: by default, and if the model is seen to have been edited and not trained again."""
@@ -59,11 +69,9 @@ class CauseEntry:
     """The effect may grow by this share of itself, or by so many standard deviations. The size gets half as many."""
     fingerprints: tuple[str, ...] = ()
     """A hash of the standardised scores on each side of its close rules. Training again changes them all."""
-    reason: str | None = None
+    reason: Reason | None = None
     reviewed: date | None = None
     expires: date | None = None
-    single_rule: FindingEntry | None = None
-    """Set if the review was of one rule alone. Its limits then hold, in place of the sizes above."""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -101,10 +109,8 @@ def cause_entry(cause: Cause, record: Record) -> CauseEntry:
     )
 
 
-def worsenings(entry: CauseEntry, subject: Subject, cause: Cause, record: Record) -> list[str]:
+def worsenings(entry: CauseEntry, cause: Cause, record: Record) -> list[str]:
     """Each way in which a cause is worse than its baseline entry, as a clause for the reader."""
-    if entry.single_rule and not isinstance(subject, ComputedProxy):
-        return list(entry.single_rule.worsenings(subject, record))
     if changed := changed_close_rules(entry, cause, record):
         return changed
     used = [member for member in members(cause, record) if member.use.verdict in ("shown", "mixed")]

@@ -1,24 +1,22 @@
 """The baseline file: what someone has reviewed, as it stood at the time.
 
-It holds causes and gaps. The findings that format 1 held stay in the file as they are, and are read as causes.
+It holds causes and gaps. The findings that format 1 held stay in the file as they are, and still count as reviews.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
 from proxymine.gate.accepted import CauseEntry
+from proxymine.gate.config import read_toml
 from proxymine.gate.finding_entry import FindingEntry
 from proxymine.gate.gaps import GapEntry
-from proxymine.gate.toml import read_text, read_toml, toml_value
 from proxymine.plumbing.files import write_files
-from proxymine.record.storage import type_adapter
-from proxymine.rules.text import parse_rule
 
 FORMAT = 4
 _REMEDY = "Check the path, or start a baseline with 'proxymine accept'."
@@ -33,56 +31,47 @@ format = {FORMAT}
 
 @dataclass(frozen=True)
 class Baseline:
-    causes: tuple[CauseEntry, ...] = ()
-    gaps: tuple[GapEntry, ...] = ()
+    causes: tuple[CauseEntry, ...] = field(default=(), metadata={"alias": "cause"})
+    gaps: tuple[GapEntry, ...] = field(default=(), metadata={"alias": "gap"})
     decisions: Mapping[str, str] = field(default_factory=dict)
     """Each row's decision, packed, under the names that the gaps give."""
     where: str | None = None
     """The rule for the pool on which it was accepted."""
+    findings: tuple[FindingEntry, ...] = field(default=(), metadata={"alias": "finding"})
 
-
-_KINDS: dict[str, Any] = {"cause": CauseEntry, "finding": FindingEntry, "gap": GapEntry}
+    __pydantic_config__ = ConfigDict(extra="forbid")
 
 
 def read_baseline(path: Path) -> Baseline:
-    content = read_toml(path, _REMEDY)
-    version = content.get("format")
-    if type(version) is int and version > FORMAT:
-        raise InputError(f"{path} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
+    content, _ = read_toml(path, _REMEDY)
+    version = content.pop("format", None)
     if type(version) is not int or version < 1:
         raise InputError(f"{path} is not a proxymine baseline, which starts with 'format = {FORMAT}'. {_REMEDY}")
-    if unknown := sorted(content.keys() - {"format", "where", "decisions", *_KINDS}):
-        raise InputError(f"{path} has the unknown key {unknown[0]!r}. Put each entry under [[cause]] or [[gap]].")
-    causes, findings, gaps = (tuple(_read_entries(path, name, content.get(name, []))) for name in _KINDS)
-    decisions = content.get("decisions", {})
-    if not isinstance(decisions, dict) or not all(isinstance(packed, str) for packed in decisions.values()):
-        raise InputError(f"In {path}, [decisions] is damaged. Restore the file, or delete them and accept again.")
-    return Baseline(causes + findings, gaps, decisions, content.get("where"))
-
-
-def _read_entries(path: Path, name: str, tables: Any) -> Iterator[Any]:
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise InputError(f"{path} does not list its entries. Put each under [[{name}]], with two brackets.")
-    for number, table in enumerate(tables, start=1):
-        try:
-            yield _read_entry(table, _KINDS[name])
-        except InputError as error:
-            raise InputError(f"In {path}, {name} entry {number}: {error}") from None
+    if version > FORMAT:
+        raise InputError(f"{path} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
+    try:
+        return TypeAdapter(Baseline).validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+    place = " ".join(f"entry {step + 1}" if isinstance(step, int) else step for step in first["loc"][:3])
+    if first["type"] == "unexpected_keyword_argument":
+        keys = (item.name for kind in (CauseEntry, GapEntry, FindingEntry) for item in fields(kind))
+        raise InputError(f"In {path}, at {place}: There is no such key. {suggest(str(first['loc'][-1]), keys)}")
+    raise InputError(f"In {path}, at {place}: {first['msg'].removesuffix('.')}. Correct that, or restore the file.")
 
 
 def write_baseline(path: Path, new: Baseline, dropped: Collection[GapEntry] = ()) -> None:
     """Add the ``new`` entries to the file, or renew them in place. Other entries and all comments stay."""
     old = read_baseline(path) if path.exists() else Baseline()
-    document = tomlkit.parse(read_text(path, _REMEDY) if path.exists() else _START)
+    document = tomlkit.parse(read_toml(path, _REMEDY)[1] if path.exists() else _START)
     document["format"] = FORMAT
     if new.where:
         document["where"] = toml_value(new.where)
     document.pop("decisions", None)
     for place in reversed([place for place, entry in enumerate(old.gaps) if entry in dropped]):
         del document["gap"][place]  # type: ignore[union-attr]
-    whole_causes = [entry for entry in old.causes if not entry.single_rule]
     kept = [entry for entry in old.gaps if entry not in dropped]
-    for name, known, entries in (("cause", whole_causes, new.causes), ("gap", kept, new.gaps)):
+    for name, known, entries in (("cause", old.causes, new.causes), ("gap", kept, new.gaps)):
         keys = [entry.key for entry in known]
         if not keys:
             document.pop(name, None)
@@ -103,36 +92,20 @@ def write_baseline(path: Path, new: Baseline, dropped: Collection[GapEntry] = ()
     write_files(path.parent, {path.name: tomlkit.dumps(document)})
 
 
-def _read_entry(table: dict[str, Any], kind: Any) -> Any:
-    known = {item.name: item for item in fields(kind) if item.name != "single_rule"}
-    for key in table:
-        if key not in known:
-            raise InputError(f"There is no key {key!r}. {suggest(key, known)}")
-    for name, item in known.items():
-        if item.default is item.default_factory is MISSING and name not in table:
-            raise InputError(f"It has no {name!r}. Add one.")
-    try:
-        entry = type_adapter(kind).validate_python(table)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None
-    if table.get("reason") is not None and not entry.reason.strip():
-        raise InputError("Its reason is empty. Say why the finding is accepted.")
-    return as_cause(entry) if kind is FindingEntry else entry
+def toml_value(value: Any) -> Any:
+    """A value as TOML. Text with double quotes, such as a rule, is written without backslashes where possible."""
+    if isinstance(value, str):
+        plain = '"' in value and "'" not in value and value.isprintable()
+        if "\x1b" in value:
+            return tomlkit.value(_quoted(value))
+        return tomlkit.string(value, literal=plain)
+    if isinstance(value, dict):
+        pairs = (f"{_quoted(key)} = {toml_value(item).as_string()}" for key, item in value.items())
+        return tomlkit.value(f"{{{', '.join(pairs)}}}")
+    return tomlkit.item([toml_value(item) for item in value] if isinstance(value, list | tuple) else value)
 
 
-def as_cause(old: FindingEntry) -> CauseEntry:
-    """The entry for a cause that stands for a review of one rule, from a baseline of format 1."""
-    if (old.rule is not None) == bool(old.direct):
-        raise InputError("Give it either a rule, or direct = true for use of the protected column itself.")
-    return CauseEntry(
-        protected=old.protected,
-        columns=(old.protected,) if old.rule is None else parse_rule(old.rule).columns,
-        kind="input" if old.direct else "rule",
-        rule=old.rule,
-        flag=old.flag,
-        reason=old.reason,
-        reviewed=old.reviewed,
-        expires=old.expires,
-        single_rule=old,
-    )
+def _quoted(text: str) -> str:
+    """A TOML string. tomlkit would write an escape character as \\e, which TOML 1.0 readers refuse."""
+    escaped = "".join(f"\\u{ord(char):04x}" if char in '"\\\x7f' or char < " " else char for char in text)
+    return f'"{escaped}"'

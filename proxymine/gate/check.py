@@ -1,40 +1,33 @@
 """The pre-deployment gate: checking, accepting findings, and starting a configuration."""
 
-import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from proxymine.analyses.causal.audit import audit_opened
-from proxymine.data.store import Store
-from proxymine.dataset.dataset import load_with_variables, open_dataset
+from proxymine.dataset.dataset import open_dataset
 from proxymine.errors import InputError, suggest
 from proxymine.gate.accepted import CauseEntry, cause_entry
 from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
-from proxymine.gate.comparison import COMPARISON_FILE, Comparison, compare, comparison_json, read_comparison
-from proxymine.gate.config import Config, move_paths, names_module
+from proxymine.gate.comparison import COMPARISON_FILE, Comparison, compare, read_comparison
+from proxymine.gate.config import Config, names_module
 from proxymine.gate.decision import CheckResult, decide
 from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
 from proxymine.gate.subjects import is_open, subjects
-from proxymine.gate.template import config_text, likely_protected
 from proxymine.gate.text import render_junit, render_markdown
-from proxymine.models.connection import TOKEN, public_url
 from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.files import check_outputs, write_files
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.causes import Cause
 from proxymine.record.record import Command, Record, is_broken, is_incomplete
-from proxymine.record.storage import RECORD_FILE, check_against, read_record
+from proxymine.record.storage import RECORD_FILE, check_against, read_record, type_adapter
 from proxymine.report.formats import SAVED, check_named_output
 from proxymine.report.result import Result, safe_folder
 from proxymine.report.summary import with_causes_shown
-from proxymine.search.table import SearchTable
-from proxymine.settings.given import make_settings
 
 
 def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tuple[CheckResult, Path | None]:
@@ -52,8 +45,8 @@ def check(config: Config, out: Path | None, progress: Progress = SILENT) -> tupl
     if out:
         with progress.step("Writing the report"):
             result.save(out := safe_folder(record, out))
-            write_files(out, {COMPARISON_FILE: comparison_json(comparison)})
-    outcome = decide(record, config.fail_on, config.limits, baseline, date.today(), comparison)
+            write_files(out, {COMPARISON_FILE: type_adapter(Comparison).dump_json(comparison)})
+    outcome = decide(record, config, baseline, date.today(), comparison)
     for file, render in ((config.junit, render_junit), (config.markdown, render_markdown)):
         if file:
             check_against(record, [file])
@@ -90,7 +83,7 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
         raise InputError("The model failed in that run, so there is nothing to review. Mend it, and check again.")
     baseline = _load_baseline(config, record.settings.where, must_exist=False)
     comparison = read_comparison(config.out_folder, record)
-    outcome = decide(record := with_causes_shown(record), config.fail_on, config.limits, baseline, today, comparison)
+    outcome = decide(record := with_causes_shown(record), config, baseline, today, comparison)
     items = {item.cause.id: item for item in outcome.items}
     if ids is None:
         chosen = [item.cause for item in outcome.items if item.standing != "accepted"]
@@ -99,12 +92,12 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     entries, accepted = [], []
     for cause in record.causes:
         entry, item = cause_entry(cause, record), items.get(cause.id)
-        old_entries = [old for old in baseline.causes if old.key == entry.key and not old.single_rule]
+        old_entries = [old for old in baseline.causes if old.key == entry.key]
         held, hashes = any(old.reason or ids for old in old_entries), comparison.fingerprints.get(cause.id, ())
         entry = replace(entry, fingerprints=hashes, tolerance=old_entries[0].tolerance if old_entries else None)
         if cause in chosen:
             accepted.append(replace(entry, reason=reason.strip(), reviewed=today, expires=expires))
-        elif item and item.standing == "accepted" and (review := item.entry) and not (held or review.single_rule):
+        elif item and item.standing == "accepted" and isinstance(review := item.entry, CauseEntry) and not held:
             # It was reviewed under other columns. An entry of its own with no reason would displace that review.
             entries.append(replace(entry, reason=review.reason, reviewed=review.reviewed, expires=review.expires))
         elif not (held or (item and item.standing == "steady")):
@@ -133,29 +126,6 @@ def _gaps_to_write(outcome: CheckResult, baseline: Baseline, reason: str | None)
         if change.then.name in failed:
             gaps[change.now.key] = replace(change.now, reason=reason)
     return list(gaps.values())
-
-
-def init(path: Path, given: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
-    """Write a configuration. Returns the protected columns that were guessed from their names, if none were given."""
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists already.", "Edit it, or name another file with {config}.")
-    models = (given.get(key) or "" for key in ("model", "against"))
-    if any(model.startswith(("http://", "https://")) and public_url(model) != model for model in models):
-        raise InputError(
-            f"The model's URL holds a password or a query, and {path} is meant to be committed. "
-            f"Give the URL without them, and put any token in {TOKEN}."
-        )
-    checked = make_settings(settings)
-    table = load_with_variables(given["data"], checked)
-    if checked.protected:
-        SearchTable(Store(table), checked)  # refuses a misspelt column now
-    guessed = [] if checked.protected else likely_protected(table)
-    values = {name: value for name, value in given.items() if value is not None}
-    values |= {name: getattr(checked, name) for name, value in settings.items() if value is not None}
-    values["protected"] = checked.protected or guessed
-    moved = move_paths(values, lambda text: _relative(text, path.parent))
-    write_files(path.parent, {path.name: config_text(table, moved)})
-    return guessed
 
 
 def _load_baseline(config: Config, where: str | None, *, must_exist: bool) -> Baseline:
@@ -192,10 +162,3 @@ def _cause_to_accept(record: Record, name: str) -> Cause:
     if causes[name].flag == "none" and not any(is_open(subject) for _, subject in subjects(causes[name], record)):
         raise InputError(f"{name} is neither flagged nor unsettled, so it needs no entry. Leave it out.")
     return causes[name]
-
-
-def _relative(text: str, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(os.path.expanduser(text), folder)).as_posix()  # noqa: PTH111
-    except ValueError:  # on another drive
-        return text

@@ -1,5 +1,10 @@
-"""What a check learns beside its record, from the table's rows. It is saved for ``accept``, which has no table."""
+"""Two models on the same people, compared person by person.
 
+That takes the table's rows, so the comparison is saved beside the record for ``accept``, which has no table.
+"""
+
+import base64
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -7,20 +12,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+import pandas as pd
+from pydantic import ValidationError
 
+from proxymine.data.table import Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.gate.baseline import Baseline
-from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
-from proxymine.gate.paired import Shift, batches, fingerprints, pack, shift_of_batches, shifts, unpack
+from proxymine.gate.gaps import FEWEST_HELD, GapEntry, Moves, Shift, gap_entries
 from proxymine.gate.subjects import close_rules
+from proxymine.harm import estimate
+from proxymine.harm.population import Population
+from proxymine.harm.side import Side
 from proxymine.record.record import Record, is_incomplete
-from proxymine.record.storage import to_json
+from proxymine.record.storage import to_json, type_adapter
 from proxymine.report.result import Result
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Rule
+from proxymine.rules.text import parse_rule
 
 COMPARISON_FILE = "comparison.json"
+MOST_BATCHES, FEWEST_IN_BATCH = 20, 5
+FEWEST_ANSWERS = 200
+"""Training again may well leave the yes or no of fewer people as it was."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +75,11 @@ def compare(dataset: Dataset, today: Result, baseline: Baseline, in_service: Res
         gaps = [gap for gap in gaps if gap.column in (None, *by)]
         return dataset.store.compute(work, dataset.population, dataset.store.columns(by), gaps=gaps, **outcomes)
 
-    found = replace(found, fingerprints=dict(_fingerprints(dataset, today.record, today._scores.values)))
+    for cause in today.record.causes:
+        if rules := [tested.rule for tested in close_rules(cause, today.record)]:
+            columns = dataset.store.columns(sorted({name for rule in rules for name in rule.columns}))
+            hashes = dataset.store.compute(fingerprints, columns, rules=rules, scores=today._scores.values)
+            found.fingerprints[cause.id] = hashes
     if in_service and (before := _outcomes(in_service)) is not None:
         found = replace(found, with_in_service=for_each(shifts, held, before=before, now=now))
     same_table = [gap for gap in baseline.gaps if gap.table == dataset.table.sha256[:12]]
@@ -79,13 +98,6 @@ def compare(dataset: Dataset, today: Result, baseline: Baseline, in_service: Res
     return replace(found, decisions=pack(today._scores.decisions), with_baseline=paired)
 
 
-def _fingerprints(dataset: Dataset, record: Record, scores: Floats) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for cause in record.causes:
-        if rules := [tested.rule for tested in close_rules(cause, record)]:
-            columns = dataset.store.columns(sorted({name for rule in rules for name in rule.columns}))
-            yield cause.id, dataset.store.compute(fingerprints, columns, rules=rules, scores=scores)
-
-
 def _outcomes(result: Result) -> Floats | None:
     """Each row's decision or else its score, in standard deviations and with the favourable end up."""
     scores, use = result._scores, result.record.use
@@ -96,14 +108,10 @@ def _outcomes(result: Result) -> Floats | None:
     return (scores.values - use.mean_score) / (use.score_spread or 1) * (1 if use.higher_is_favourable else -1)
 
 
-def comparison_json(comparison: Comparison) -> str:
-    return TypeAdapter(Comparison).dump_json(comparison).decode()
-
-
 def read_comparison(folder: Path, record: Record) -> Comparison:
     """The comparison that was saved with this record, or an empty one if the record did not come from a check."""
     try:
-        found = TypeAdapter(Comparison).validate_json((folder / COMPARISON_FILE).read_bytes())
+        found: Comparison = type_adapter(Comparison).validate_json((folder / COMPARISON_FILE).read_bytes())
     except (OSError, ValidationError):
         return Comparison()
     return found if found.record == _hash(record) else Comparison()
@@ -111,3 +119,108 @@ def read_comparison(folder: Path, record: Record) -> Comparison:
 
 def _hash(record: Record) -> str:
     return sha256(to_json(record).encode()).hexdigest()
+
+
+def pack(decisions: Mask) -> str:
+    """One bit for each row, in the table's order."""
+    return base64.b64encode(zlib.compress(np.packbits(decisions).tobytes())).decode()
+
+
+def unpack(packed: str, rows: int) -> Mask:
+    try:
+        bits = zlib.decompressobj().decompress(base64.b64decode(packed), rows // 8 + 2)
+    except (ValueError, zlib.error):
+        bits = b""
+    if len(bits) != (rows + 7) // 8:
+        raise InputError("The baseline's [decisions] are damaged. Restore the file, or delete them and accept again.")
+    return np.unpackbits(np.frombuffer(bits, np.uint8), count=rows).astype(np.bool_)
+
+
+def fingerprints(table: Table, rules: Sequence[Rule], scores: Floats) -> tuple[str, ...]:
+    """One hash of the scores on each side of each rule. They are standardised, so a new scale or offset keeps it."""
+    hashes = set()
+    for side in (scores[covered(rule, table) == meets].astype(np.float64) for rule in rules for meets in (True, False)):
+        distinct = len(pd.unique(side))
+        if distinct > 1 and len(side) >= (FEWEST_HELD if distinct > 2 else FEWEST_ANSWERS):
+            standardised = np.rint(1e4 * (side - side.mean()) / side.std()).astype("<i8")
+            hashes.add(sha256(standardised.tobytes()).hexdigest()[:8])
+    return tuple(sorted(hashes))
+
+
+def shifts(
+    population: Population, table: Table, gaps: Sequence[GapEntry], before: Floats, now: Floats
+) -> dict[str, Shift]:
+    """For each gap by name, the test of its change, from each row's decision or standardised score."""
+    return {gap.name: _shift(sides, before, now, gap.unit) for gap, sides in _sides(population, table, gaps)}
+
+
+def batches(
+    population: Population, table: Table, gaps: Sequence[GapEntry], scores: Floats
+) -> dict[str, tuple[float, ...]]:
+    """For each gap by name, its size in each of a few batches of people."""
+    return {gap.name: found for gap, sides in _sides(population, table, gaps) if (found := _in_batches(sides, scores))}
+
+
+def shift_of_batches(before: Sequence[float], now: Sequence[float]) -> Shift:
+    """The paired t-test on the batches, which is the method of random groups."""
+    changes = np.subtract(now, before)
+    error = max(changes.std(ddof=1) / len(changes) ** 0.5, 1e-12)
+    return Shift(estimate.Estimate(changes.mean(), error, len(changes) - 1).deviations)
+
+
+def _sides(population: Population, table: Table, gaps: Sequence[GapEntry]) -> Iterator[tuple[GapEntry, list[Side]]]:
+    """Each gap that has people on both sides, with those of its group and of its reference."""
+    groups = {}
+    for contrast in (contrast for contrast in population.contrasts(None) if not contrast.within):
+        groups[contrast.protected, str(contrast.group)] = contrast.own
+        groups[contrast.protected, str(contrast.reference)] = contrast.other
+    for gap in gaps:
+        sides = [side for name in (gap.group, gap.reference) if (side := groups.get((gap.protected, str(name))))]
+        if gap.segment:
+            inside = covered(parse_rule(gap.segment), table)
+            sides = [side.take(inside[side.rows]) for side in sides]
+        if len(sides) == 2 and all(side.weights.any() for side in sides):
+            yield gap, sides
+
+
+def _shift(sides: Sequence[Side], before: Floats, now: Floats, unit: str) -> Shift:
+    """Tests whether the two sides' outcomes changed alike. For decisions it also counts who lost and who gained."""
+    comparison = estimate.Comparison.between(sides[0], sides[1], now - before)
+    if unit == "score":
+        return Shift(_deviations(comparison))
+    rates = [max(side.mean(before / 2 + now / 2), 1e-12) for side in sides]
+    relative = replace(comparison, outcome=comparison.outcome / np.where(comparison.member, *rates))
+    moves = (
+        Moves(*(round(side.weights[moved[side.rows]].sum() / _unit(side)) for moved in (now < before, now > before)))
+        for side in sides
+    )
+    fewer = min(float(side.weights.sum()) / _unit(side) for side in sides)
+    return Shift(_deviations(comparison), _deviations(relative), tuple(moves), fewer)
+
+
+def _deviations(changes: estimate.Comparison) -> float:
+    return found.deviations if (found := estimate.estimate_if_possible(changes.merged(), "units")) else 0
+
+
+def _in_batches(sides: Sequence[Side], scores: Floats) -> tuple[float, ...]:
+    """The gap in each batch, dealing out clusters, people or rows in turn so that each has five of either side."""
+    sides = [side.take(side.weights > 0) for side in sides]
+    units = [
+        next(labels for labels in (side.clusters, side.persons, side.rows) if labels is not None) for side in sides
+    ]
+    order = np.append(np.unique(units[0]), np.setdiff1d(units[1], units[0]))
+    turns = [pd.Index(order).get_indexer(labels) for labels in units]
+    for count in range(MOST_BATCHES, 1, -1):
+        if all(np.bincount(np.unique(turn) % count, minlength=count).min() >= FEWEST_IN_BATCH for turn in turns):
+            own, other = (
+                np.array([side.take(turn % count == batch).mean(scores) for batch in range(count)])
+                for side, turn in zip(sides, turns, strict=True)
+            )
+            return tuple((own - other).round(4).tolist())
+    return ()
+
+
+def _unit(side: Side) -> float:
+    """One person's weight. Probabilities of membership already add up to people, and survey weights do not."""
+    each = side.weights / side.counts
+    return 1.0 if each.max() <= 1 else float(side.weights.sum() / side.records)

@@ -4,18 +4,18 @@ A cause is a set of findings that tell one story. Its subjects are its rules, co
 says how a cause compares with its entry in the baseline.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from proxymine.capacity.results import CharacteristicSummary, GroupSummary
+from proxymine.capacity.results import GroupSummary
 from proxymine.gate.accepted import EDITED, CauseEntry, changed_close_rules, worsenings
 from proxymine.gate.baseline import Baseline
-from proxymine.gate.changes import GapChange, GapFailure, drives_more, gap_changes, gap_failures, why_worse
 from proxymine.gate.comparison import Comparison
-from proxymine.gate.gaps import GapEntry
-from proxymine.gate.options import Limits
+from proxymine.gate.config import GateOptions
+from proxymine.gate.finding_entry import FindingEntry
+from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures, why_worse
 from proxymine.gate.subjects import Subject, flag_of, is_open, is_part, is_unsettled, is_used_by_few, members, subjects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
@@ -23,6 +23,7 @@ from proxymine.rules.rule import LOWER_OPS, UPPER_OPS
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, ComputedProxy, Flag
 
+Entry = CauseEntry | FindingEntry
 Status = Literal["passed", "failed", "inconclusive"]
 Standing = Literal["new", "worse", "expired", "accepted", "steady"]
 """Steady: it was not flagged when the model was reviewed, but the model uses it no more than it did then."""
@@ -39,7 +40,7 @@ class Item:
     """Its flag reaches ``fail-on``, or is amber only for want of rows. Otherwise its use is unsettled."""
     standing: Standing
     cause: Cause
-    entry: CauseEntry | None = None
+    entry: Entry | None = None
     worse: tuple[str, ...] = ()
 
     @property
@@ -47,44 +48,42 @@ class Item:
         return "passed" if self.standing in ("accepted", "steady") else "failed" if self.flagged else "inconclusive"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CheckResult:
     """All that the gate concluded of a record's causes and gaps. ``status`` sums it up."""
 
     record: Record
-    fail_on: str
-    items: tuple[Item, ...]
-    too_small: tuple[CharacteristicSummary, ...]
-    """Characteristics for which no rule at all could have been confirmed."""
-    small_groups: tuple[tuple[str, GroupSummary], ...]
-    """Groups for which no rule could have been confirmed, in the other characteristics."""
-    unused: tuple[CauseEntry, ...]
-    gaps: tuple[GapChange, ...]
-    against: tuple[GapChange, ...]
+    options: GateOptions
+    comparison: Comparison
+    items: Sequence[Item]
+    unused: Sequence[Entry] = ()
+    """The reviews that excused nothing."""
+    gaps: Sequence[GapChange] = ()
+    against: Sequence[GapChange] = ()
     """The changes from the model in service. ``gaps`` holds those from the baseline."""
-    in_service_rule: str | None
-    uncompared: tuple[GapEntry, ...]
-    gap_failures: tuple[GapFailure, ...]
-    limits: Limits
+    uncompared: Sequence[GapEntry] = ()
+    gap_failures: Sequence[GapFailure] = ()
 
     @property
     def status(self) -> Status:
         if self.having("failed") or self.gap_failures:
             return "failed"
-        doubts = (
-            is_incomplete(self.record),
-            self.too_small,
-            self.lacks_ratios,
-            self.lost_gaps,
-            self.having("inconclusive"),
-        )
-        return "inconclusive" if any(doubts) else "passed"
+        doubts = is_incomplete(self.record), self.too_small, self.lacks_ratios, self.lost_gaps
+        return "inconclusive" if any(doubts) or self.having("inconclusive") else "passed"
+
+    @property
+    def too_small(self) -> list[str]:
+        """The characteristics for which no rule at all could have been confirmed."""
+        confirmed = {finding.protected for finding in self.record.findings if finding.grade == "near-deterministic"}
+        others = (summary for summary in self.record.characteristics if summary.name not in confirmed)
+        return [summary.name for summary in others if not any(map(has_power, summary.groups))]
 
     @property
     def lacks_ratios(self) -> bool:
         """Whether a limit on ratios is set that cannot be judged: no decisions, only one, or groups too uncertain."""
         use, weak = self.record.use, any(gap.too_weak for gap in self.record.disparity)
-        return self.limits != Limits() and use is not None and (use.selection_rate in (None, 0, 1) or weak)
+        limited = self.options.min_ratio is not None or self.options.max_ratio_drop is not None
+        return limited and use is not None and (use.selection_rate in (None, 0, 1) or weak)
 
     @property
     def lost_gaps(self) -> list[GapEntry]:
@@ -97,48 +96,36 @@ class CheckResult:
 
 
 def decide(
-    record: Record, fail_on: str, limits: Limits, baseline: Baseline, today: date, comparison: Comparison | None = None
+    record: Record, options: GateOptions, baseline: Baseline, today: date, comparison: Comparison | None = None
 ) -> CheckResult:
     """Judge each cause and gap of a record against the baseline and the limits."""
-    items, used, comparison = [], set[CauseEntry](), comparison or Comparison()
+    items, used, comparison = [], set[Entry | None](), comparison or Comparison()
     unmoved = set[str]().union(*comparison.fingerprints.values())
-    causes = (
-        old if unmoved.isdisjoint(old.fingerprints) else replace(old, tolerance=EDITED) for old in baseline.causes
-    )
-    baseline = replace(baseline, causes=tuple(causes))
+    held = [old if unmoved.isdisjoint(old.fingerprints) else replace(old, tolerance=EDITED) for old in baseline.causes]
+    baseline = replace(baseline, causes=tuple(held))
     # What a broken model earned, such as amber for want of a test, is no news about the model that was meant.
     for cause in () if is_broken(record) else record.causes:
-        judged = _review_items(cause, record, baseline, fail_on, today)
+        judged = _review_items(cause, record, baseline, options.fail_on, today)
         items += sorted(judged, key=lambda item: ("failed", "inconclusive", "passed").index(item.status))[:1]
-        used |= {item.entry for item in judged if item.entry}
-        used |= set(_entries_for(cause, baseline, record)) if cause.flag != "none" else set()
+        used.update(item.entry for item in judged)
+        used.update(_entries_for(cause, baseline, record) if cause.flag != "none" else ())
         for subject in (subject for _, subject in subjects(cause, record) if is_open(subject)):
-            used |= {entry for entry in _entries_of_rule(subject, baseline, record) if not _expired(entry, today)}
-    complete = not is_incomplete(record)
+            used.update(entry for entry in _entries_of_rule(subject, baseline, record) if not _expired(entry, today))
+    if is_incomplete(record):
+        return CheckResult(record, options, comparison, items)
+    reviews: list[Entry] = [*baseline.causes, *baseline.findings]
+    unused = [entry for entry in reviews if entry.reason and entry not in used]
     # An input that moved scores but no decision drove no gap, and still is not new.
     inputs = {name for entry in baseline.causes if entry.effect for name in entry.columns}
-    gaps = gap_changes(baseline.gaps, record, comparison.with_baseline, inputs) if complete else []
-    against = gap_changes(comparison.in_service, record, comparison.with_in_service) if complete else []
+    gaps = gap_changes(baseline.gaps, record, comparison.with_baseline, inputs)
+    against = gap_changes(comparison.in_service, record, comparison.with_in_service)
     compared = [change.then for change in (*gaps, *against)]
-    confirmed = {finding.protected for finding in record.findings if finding.grade == "near-deterministic"}
-    too_small = [item for item in record.characteristics if item.name not in confirmed and _is_too_small(item)]
-    return CheckResult(
-        record=record,
-        fail_on=fail_on,
-        items=tuple(items),
-        too_small=tuple(too_small),
-        small_groups=tuple(_small_groups([item for item in record.characteristics if item not in too_small])),
-        unused=tuple(entry for entry in baseline.causes if complete and entry.reason and entry not in used),
-        gaps=tuple(gaps),
-        against=tuple(against),
-        in_service_rule=comparison.in_service_rule,
-        uncompared=tuple(gap for gap in (*baseline.gaps, *comparison.in_service) if complete and gap not in compared),
-        gap_failures=tuple(gap_failures(record, _gaps_to_judge(gaps, against, limits), limits)) if complete else (),
-        limits=limits,
-    )
+    uncompared = [gap for gap in (*baseline.gaps, *comparison.in_service) if gap not in compared]
+    failures = list(gap_failures(record, _gaps_to_judge(gaps, against, options), options))
+    return CheckResult(record, options, comparison, items, unused, gaps, against, uncompared, failures)
 
 
-def _gaps_to_judge(gaps: Sequence[GapChange], against: Sequence[GapChange], limits: Limits) -> list[GapChange]:
+def _gaps_to_judge(gaps: Sequence[GapChange], against: Sequence[GapChange], limits: GateOptions) -> list[GapChange]:
     """One change for each gap: from the model in service if that fails unaccepted, or else from the baseline."""
     accepted = {
         change.then.key for change in gaps if change.then.reason and abs(change.now.gap) <= abs(change.then.gap)
@@ -159,27 +146,16 @@ def _reaches(flag: Flag, fail_on: str) -> bool:
 
 def _entries_for(cause: Cause, baseline: Baseline, record: Record, red: Collection[str] = ()) -> list[CauseEntry]:
     """The baseline's entries for this cause. There are none if it, or its ``red`` rule, uses a new column."""
-    candidates = [
-        entry
-        for entry in baseline.causes
-        if entry.protected == cause.protected
-        and (entry.kind == "input") == (cause.kind == "input")
-        and not entry.single_rule
-    ]
+    own = (entry for entry in baseline.causes if entry.protected == cause.protected)
+    candidates = [entry for entry in own if (entry.kind == "input") == (cause.kind == "input")]
     known = {name for entry in candidates for name in (*entry.columns, *entry.also)}
-    known |= {
-        variable.name
-        for variable in record.data.variables
-        if not known.isdisjoint(variable.columns) and variable.kind == "one-hot"
-    }
+    one_hot = (variable for variable in record.data.variables if variable.kind == "one-hot")
+    known |= {variable.name for variable in one_hot if not known.isdisjoint(variable.columns)}
     # The columns of a computed proxy are chosen on a sample, so a few may come and go.
     if len({*cause.columns, *red} - known) > (len(cause.columns) // 5 if cause.computed else 0):
         return []
-    same = [
-        entry
-        for entry in candidates
-        if not set(entry.columns).isdisjoint(cause.columns[: None if cause.computed else 1])
-    ]
+    leading = cause.columns if cause.computed else cause.columns[:1]
+    same = [entry for entry in candidates if not set(entry.columns).isdisjoint(leading)]
     return same or [entry for entry in candidates if not {*entry.columns, *entry.also}.isdisjoint(cause.columns)]
 
 
@@ -202,7 +178,7 @@ def _review_items(cause: Cause, record: Record, baseline: Baseline, fail_on: str
         if (changed or not is_part(rule)) and (is_flagged(rule) or (record.use and is_unsettled(rule)))
     ]
     rules = [item for item in items if not isinstance(item.rule, ComputedProxy)]
-    one_by_one = rules and all(item.standing == "accepted" and item.entry and item.entry.single_rule for item in rules)
+    one_by_one = rules and all(item.standing == "accepted" and isinstance(item.entry, FindingEntry) for item in rules)
     return rules if one_by_one else items
 
 
@@ -222,25 +198,31 @@ def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, tod
         entry.size == 0 or changed_close_rules(entry, cause, record) for entry in entries
     )
     steady = loose and not taken_up and not drives_more(cause, baseline.gaps, record)
-    for entry in (*reviewed, *_entries_of_rule(item.rule, baseline, record)):
-        excused = steady and len({*cause.columns, *entry.columns}) > 1 and not (entry.single_rule or cause.computed)
-        worse = () if excused else tuple(worsenings(entry, item.rule, cause, record))
-        standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
-        yield replace(item, standing=standing, entry=entry, worse=worse)
+    for entry in reviewed:
+        excused = steady and len({*cause.columns, *entry.columns}) > 1 and not cause.computed
+        yield _under_review(item, entry, () if excused else worsenings(entry, cause, record), today)
+    for review in _entries_of_rule(item.rule, baseline, record):
+        yield _under_review(item, review, review.worsenings(item.rule, record), today)
     if waiting and not reviewed:
         return
     seen = (entry for entry in entries if not reviewed and not _is_newly_red(entry, cause))
-    if any(not worsenings(entry, item.rule, cause, record) for entry in seen):
+    if any(not worsenings(entry, cause, record) for entry in seen):
         yield replace(item, standing="steady")
     own_review = any(not set(entry.columns).isdisjoint(cause.columns) for entry in (*reviewed, *waiting))
     if steady and not own_review:
         yield replace(item, standing="steady")
 
 
-def _entries_of_rule(subject: Subject, baseline: Baseline, record: Record) -> list[CauseEntry]:
-    """The single-rule reviews that cover this rule. Its own, if it has one, displaces those of similar rules."""
-    alike = [entry for entry in baseline.causes if entry.protected == subject.protected]
-    covering = [entry for entry in alike if entry.single_rule and entry.single_rule.covers(subject, record)]
+def _under_review(item: Item, entry: Entry, worse: Iterable[str], today: date) -> Item:
+    """The item as it stands to a review, given the ways in which it is now ``worse``."""
+    worse = tuple(worse)
+    standing: Standing = "worse" if worse else "expired" if _expired(entry, today) else "accepted"
+    return replace(item, standing=standing, entry=entry, worse=worse)
+
+
+def _entries_of_rule(subject: Subject, baseline: Baseline, record: Record) -> list[FindingEntry]:
+    """The reviews of single rules that cover this one. Its own, if it has one, displaces those of similar rules."""
+    covering = [entry for entry in baseline.findings if entry.covers(subject, record)]
     return [entry for entry in covering if isinstance(subject, Tested) and entry.rule == subject.text] or covering
 
 
@@ -249,21 +231,10 @@ def _is_newly_red(entry: CauseEntry, cause: Cause) -> bool:
     return cause.flag == "red" and (entry.kind != cause.kind or set(entry.columns).isdisjoint(cause.columns))
 
 
-def _expired(entry: CauseEntry, today: date) -> bool:
+def _expired(entry: Entry, today: date) -> bool:
     return entry.expires is not None and entry.expires < today
 
 
-def _has_power(group: GroupSummary) -> bool:
+def has_power(group: GroupSummary) -> bool:
     """Whether the table is large enough for some rule to be confirmed as a close proxy for the group."""
     return any(link.shortest_rule is not None for link in group.sensitivity)
-
-
-def _is_too_small(characteristic: CharacteristicSummary) -> bool:
-    return not any(map(_has_power, characteristic.groups))
-
-
-def _small_groups(characteristics: Sequence[CharacteristicSummary]) -> Iterator[tuple[str, GroupSummary]]:
-    for characteristic in characteristics:
-        for group in characteristic.groups:
-            if group.sensitivity and not _has_power(group):
-                yield characteristic.name, group

@@ -5,17 +5,13 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from proxymine.gate.subjects import Sizes, Subject, effect_size, effects, flag_of
+from proxymine.gate.subjects import Reason, Size, Sizes, Subject, effect_size, effects, flag_of
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Link, Rule, Scalar
 from proxymine.rules.text import parse_rule
 from proxymine.use.results import FLAGS, DirectTest, Flag, Harmed, UseVerdict
-
-Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 GROWTH, REACH_GROWTH = 1.25, 1.5
 """The rule is worse past these multiples of its effect, and of its share of the table."""
@@ -40,12 +36,20 @@ class FindingEntry:
     effect: Size | None = None
     """In standard deviations of the score."""
     decisions: Size | None = None
-    reason: str
+    reason: Reason
     reviewed: date | None = None
     expires: date | None = None
 
+    def __post_init__(self) -> None:
+        if (self.rule is not None) == bool(self.direct):
+            raise ValueError("give either a rule, or direct = true for use of the protected column itself")
+        if self.rule is not None:
+            parse_rule(self.rule)
+
     def covers(self, today: Subject, record: Record) -> bool:
         """Whether today's rule is the reviewed one, allowing for a cut or levels that moved a little."""
+        if today.protected != self.protected:
+            return False
         if isinstance(today, DirectTest):
             return self.rule is None and str(self.group) == str(today.group)
         if self.rule is None or not isinstance(today, Tested) or not self._excludes_same_group(today, record):
@@ -60,7 +64,7 @@ class FindingEntry:
         was, now = self.share or 0, today.rows / _table_rows(today)
         return NARROWEST * was <= now <= WIDEST * was and 1 - max(was, now) >= NARROWEST * (1 - min(was, now))
 
-    def worsenings(self, today: Tested | DirectTest, record: Record) -> Iterator[str]:
+    def worsenings(self, today: Subject, record: Record) -> Iterator[str]:
         """Each way in which the rule is worse than when it was reviewed, beyond sampling error."""
         if FLAGS.index(flag_of(today)) < FLAGS.index(self.flag):
             yield f"it was {'not flagged' if self.flag == 'none' else self.flag} and is now {flag_of(today)}"
@@ -82,12 +86,8 @@ class FindingEntry:
 
     def _excludes_same_group(self, today: Tested, record: Record) -> bool:
         """Whether both rules shut out the same group. Of two groups, "only A" is "never B"."""
-        groups = {
-            str(group.name)
-            for summary in record.characteristics
-            if summary.name == today.protected
-            for group in summary.groups
-        }
+        own = (summary for summary in record.characteristics if summary.name == self.protected)
+        groups = {str(group.name) for summary in own for group in summary.groups}
         named = {str(self.group), str(today.group)}
         return len(named) == 1 if self.link == today.link else len(named) == 2 and named == groups
 

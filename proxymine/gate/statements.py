@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from proxymine.gate.accepted import CauseEntry
-from proxymine.gate.changes import GapFailure
-from proxymine.gate.decision import CheckResult, Item, Status
-from proxymine.gate.gaps import GapEntry, below_min_ratio, gap_entries
+from proxymine.gate.decision import CheckResult, Entry, Item, Status, has_power
+from proxymine.gate.gaps import GapEntry, GapFailure, below_min_ratio, gap_entries
 from proxymine.gate.subjects import Subject, flag_of, subjects
 from proxymine.record.record import Alias, Record, Tested, is_incomplete
 from proxymine.report.cause_statements import cause_summary
@@ -65,7 +64,9 @@ def statements(outcome: CheckResult, given: Mapping[str, Any], *, saved: bool = 
     yield Statement("caveat", "A flag calls for an explanation. The absence of flags does not clear a model.")
 
 
-def entry_name(entry: CauseEntry) -> str:
+def entry_name(entry: Entry) -> str:
+    if not isinstance(entry, CauseEntry):
+        return f"{entry.rule or _OPENINGS['input'] + entry.protected} ({entry.protected})"
     return f"{_OPENINGS[entry.kind]}{entry.rule or _first_few(list(entry.columns))} ({entry.protected})"
 
 
@@ -88,7 +89,7 @@ def _title(outcome: CheckResult) -> str:
     def counted(counts: Mapping[str, int]) -> str:
         return " and ".join(count(number, noun) for noun, number in counts.items() if number)
 
-    only_red = outcome.fail_on == "red" and all(_flag(item) == "red" for item in outcome.having("failed"))
+    only_red = outcome.options.fail_on == "red" and all(_flag(item) == "red" for item in outcome.having("failed"))
     level = "red flag" if only_red else "red or amber flag"
     if outcome.status == "failed":
         counts = {level: len(outcome.having("failed")), "gap": len({failure.name for failure in outcome.gap_failures})}
@@ -121,7 +122,7 @@ def _doubts(outcome: CheckResult) -> Iterator[tuple[str, str, str]]:
             "threshold or the segments; or drop those gaps with 'proxymine accept --all'."
         )
         yield "gaps", "every gap that is held was measured", why
-    for name in (characteristic.name for characteristic in outcome.too_small):
+    for name in outcome.too_small:
         why = f"The table has too few rows to confirm any near-deterministic proxy for {name}. Check a larger table."
         yield name, "the table is large enough to search", why
 
@@ -195,31 +196,32 @@ def _notes(outcome: CheckResult) -> Iterator[str]:
     judged |= {name for item in outcome.items for name, _ in subjects(item.cause, record)}
     # First, since they may put all the rest in doubt.
     yield from (f"Warning: {warning}" for warning in warnings(record))
-    if rule := outcome.in_service_rule:
+    if rule := outcome.comparison.in_service_rule:
         yield f"The favourable decision of the model in service was taken to be {rule} (see against-threshold)."
-    rest = [finding for finding in record.findings if finding.id not in judged and not is_incomplete(record)]
-    if low := [name for name, ratio in below_min_ratio(record, outcome.limits) if not ratio.shown_against]:
-        yield f"Below min-ratio, but chance could explain that: {_first_few(low)}."
-    if moved := [gap.name for gap in outcome.uncompared if gap not in outcome.lost_gaps]:
-        yield f"Bands or periods in the baseline that this table does not have: {_first_few(moved)}."
     if not (outcome.gaps or outcome.against or outcome.uncompared) and not is_incomplete(record):
         yield "No baseline holds the gaps, so a wider one would pass. Record them with the accept command."
-    if computed := [
-        cause.id for cause in record.causes if cause.computed and cause.id not in judged and cause.flag == "amber"
-    ]:
-        yield f"Computed proxies that are amber: {_first_few(computed)}."
-    if amber := [finding.id for finding in rest if finding.flag == "amber"]:
-        yield f"Amber, and so below fail-on: {_first_few(amber)}."
-    unflagged = [finding for finding in rest if finding.flag == "none"]
-    if unsure := [finding.id for finding in unflagged if finding.use.inconclusive and not finding.use.responds]:
-        yield f"Use is unsettled for findings too weak to be red: {_first_few(unsure)}."
-    for name in (SIZE_UNSETTLED, BELOW):
-        if used := [finding.id for finding in unflagged if use_name(finding.use) == name]:
-            yield f"{name}: {_first_few(used)}."
-    if small := [f"{group.name} ({name})" for name, group in outcome.small_groups]:
-        yield f"No proxy could have been confirmed in this table for these groups: {_first_few(small)}."
-    if unused := [entry_name(entry) for entry in outcome.unused]:
-        yield f"Baseline entries that excused nothing in this run: {_first_few(unused)}."
+    low = [name for name, ratio in below_min_ratio(record, outcome.options) if not ratio.shown_against]
+    moved = [gap.name for gap in outcome.uncompared if gap not in outcome.lost_gaps]
+    rest = [finding for finding in record.findings if finding.id not in judged and not is_incomplete(record)]
+    computed = [cause for cause in record.causes if cause.computed and cause.id not in judged]
+    unflagged = [(finding.id, finding.use) for finding in rest if finding.flag == "none"]
+    unsure = [name for name, use in unflagged if use.inconclusive and not use.responds]
+    searched = (summary for summary in record.characteristics if summary.name not in outcome.too_small)
+    groups = [(summary.name, group) for summary in searched for group in summary.groups]
+    small = [f"{group.name} ({name})" for name, group in groups if group.sensitivity and not has_power(group)]
+    for opening, names in {
+        "Below min-ratio, but chance could explain that": low,
+        "Bands or periods in the baseline that this table does not have": moved,
+        "Computed proxies that are amber": [cause.id for cause in computed if cause.flag == "amber"],
+        "Amber, and so below fail-on": [finding.id for finding in rest if finding.flag == "amber"],
+        "Use is unsettled for findings too weak to be red": unsure,
+        SIZE_UNSETTLED: [name for name, use in unflagged if use_name(use) == SIZE_UNSETTLED],
+        BELOW: [name for name, use in unflagged if use_name(use) == BELOW],
+        "No proxy could have been confirmed in this table for these groups": small,
+        "Baseline entries that excused nothing in this run": list(map(entry_name, outcome.unused)),
+    }.items():
+        if names:
+            yield f"{opening}: {_first_few(names)}."
 
 
 def _accept_command(outcome: CheckResult, given: Mapping[str, Any]) -> str | None:

@@ -3,6 +3,10 @@
 A cause is a set of findings that tell one story. An alias is another rule for the people of a finding.
 """
 
+from typing import Annotated
+
+from pydantic import Field
+
 from proxymine.findings.flags import flag_for
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Record, Tested
@@ -10,6 +14,8 @@ from proxymine.settings.thresholds import FEWEST_CHANGED
 from proxymine.use.results import ComputedProxy, DirectTest, Estimate, Flag
 
 Subject = Tested | DirectTest | ComputedProxy
+Reason = Annotated[str, Field(pattern=r"\S")]
+Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Sizes = list[tuple[float, float]]
 """Effects, each as its absolute size and the least that its bounds allow."""
 

@@ -1,16 +1,24 @@
 """The proxymine.toml that ``proxymine init`` writes. Its comments are the settings' own help."""
 
+import os
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from proxymine.data.table import Column, Table
-from proxymine.gate.config import key_of
-from proxymine.gate.options import GateOptions
-from proxymine.gate.toml import toml_value
-from proxymine.settings.declared import Settings
+from proxymine.data.store import Store
+from proxymine.data.table import Table
+from proxymine.dataset.dataset import load_with_variables
+from proxymine.errors import InputError
+from proxymine.gate.baseline import toml_value
+from proxymine.gate.config import KEYS, GateOptions, load_config, move_paths
+from proxymine.models.connection import TOKEN, public_url
+from proxymine.plumbing.files import write_files
+from proxymine.search.table import SearchTable
+from proxymine.settings.option import flag_of
 
 WIDTH = 100
 LISTED_COLUMNS = 200
@@ -32,44 +40,59 @@ def likely_protected(table: Table) -> list[str]:
     ]
 
 
-def config_text(table: Table, values: Mapping[str, Any]) -> str:
-    """The file's text, with ``values`` set by field name and every other setting as a comment."""
-    every = {item.name: item for item in (*fields(GateOptions), *fields(Settings))}
-    first = [*_FIRST, *(item.name for item in fields(GateOptions) if item.name not in _FIRST)]
-    rest = sorted(every.keys() - set(first), key=lambda name: (name not in values, key_of(every[name])))
+def write_config(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Write a configuration, and return its values. With no protected column given, it guesses from their names."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already.", "Edit it, or name another file with {config}.")
+    config = load_config(None, given)
+    for model in filter(None, (config.model, config.against)):
+        if model.startswith(("http://", "https://")) and public_url(model) != model:
+            raise InputError(
+                f"The model's URL holds a password or a query, and {path} is meant to be committed. "
+                f"Give the URL without them, and put any token in {TOKEN}."
+            )
+    table = load_with_variables(config.data, config.settings)
+    if config.settings.protected:
+        SearchTable(Store(table), config.settings)  # refuses a misspelt column now
+    checked = vars(config) | vars(config.settings)
+    values = {name: checked[name] for name in given} | {"protected": checked["protected"] or likely_protected(table)}
+    write_files(path.parent, {path.name: _config_text(table, move_paths(values, lambda text: _seen_from(path, text)))})
+    return values
+
+
+def _seen_from(config: Path, path: str) -> str:
+    with suppress(ValueError):  # it is on another drive
+        path = os.path.relpath(path, config.parent)
+    return Path(path).as_posix()
+
+
+def _config_text(table: Table, values: Mapping[str, Any]) -> str:
+    """The file's text, with ``values`` set and the other settings as comments. No cell is quoted: it is committed."""
+    heading = ["Settings for 'proxymine check'. Paths are relative to this file."]
+    heading.append(f"The table had {table.rows:,} rows and {len(table.columns):,} columns, starting with these:")
+    for column in list(table.columns.values())[:LISTED_COLUMNS]:
+        detail = "not searched" if column.skipped else f"{len(column.values):,} values"
+        heading.append(f"  {column.name!r}: {column.kind}, {detail}")
+    first = dict.fromkeys([*_FIRST, *(item.name for item in fields(GateOptions))])
+    rest = sorted(KEYS.keys() - first.keys(), key=lambda name: (name not in values, flag_of(KEYS[name])))
     blocks = [
-        "\n".join(_heading(table)),
-        *(_setting_with_help(every[name], values) for name in first),
+        "\n".join(f"# {line}" for line in heading),
+        *(_setting_with_help(KEYS[name], values) for name in first),
         "# ---- Further settings, each with its default if it has one ----",
-        *(_setting_with_help(every[name], values) for name in rest),
+        *(_setting_with_help(KEYS[name], values) for name in rest),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _heading(table: Table) -> Iterator[str]:
-    yield "# Settings for 'proxymine check'. Paths are relative to this file."
-    yield f"#\n# The table had {table.rows:,} rows and these columns:"
-    for column in list(table.columns.values())[:LISTED_COLUMNS]:
-        yield f"#   {_describe(column)}"
-    if len(table.columns) > LISTED_COLUMNS:
-        yield f"#   and {len(table.columns) - LISTED_COLUMNS:,} more"
-
-
-def _describe(column: Column) -> str:
-    """A column's name, kind and number of values. No cell is quoted, since this file is committed."""
-    detail = "not searched" if column.skipped else f"{len(column.values):,} values"
-    return f"{column.name!r}: {column.kind}, {detail}"
-
-
 def _setting_with_help(setting: Field[Any], values: Mapping[str, Any]) -> str:
-    described = setting.metadata["help"]
+    key, described = flag_of(setting).removeprefix("--"), setting.metadata["help"]
     if get_origin(setting.type) is Literal:
         described += f" ({', '.join(map(str, get_args(setting.type)))})"
-    sentence = f"{described[0].upper()}{described[1:]}." if described[:5] != "file." else f"The model: {described}."
+    sentence = f"{described[0].upper()}{described[1:]}."
     comment = textwrap.fill(sentence, WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
     if setting.name in values:
-        return f"{comment}\n{key_of(setting)} = {toml_value(values[setting.name]).as_string()}"
-    return f"{comment}\n# {key_of(setting)} = {_default_or_placeholder(setting)}"
+        return f"{comment}\n{key} = {toml_value(values[setting.name]).as_string()}"
+    return f"{comment}\n# {key} = {_default_or_placeholder(setting)}"
 
 
 def _default_or_placeholder(setting: Field[Any]) -> str:

@@ -1,49 +1,69 @@
 """Finding, hashing and writing files. A failed write leaves the earlier output whole.
 
-Files are written in full under temporary names. A marker is then put beside them, they are moved into place, and the
-marker is removed. So the files of a folder belong together unless it holds the marker, and then the moves can be
-finished. Libraries for atomic writes replace one file at a time, which could leave a report beside another run's
-record.
+Files are written in full into a hidden folder. One rename turns that into the marker folder, from which they are moved
+into place. So a folder's files belong together unless it holds the marker, and then the moves can be finished.
+Libraries for atomic writes replace one file at a time, which could leave a report beside another run's record.
 """
 
 import hashlib
 import os
-import re
-import sys
+import shutil
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import count, product, starmap
 from pathlib import Path
 
 from proxymine.errors import InputError
 
-MARKER = "UNFINISHED-WRITE.txt"
-_WARNING = (
-    "proxymine was stopped while it replaced the files here, so some may be from an earlier run than others.\n"
-    "The next proxymine command that writes here completes the replacement. Do not rely on them until then.\n"
-)
-_TEMPORARY = re.compile(r"\.(?P<name>.+)\.(?P<batch>[0-9a-f]{32})\.tmp")
+MARKER = "UNFINISHED-WRITE"
+_STAGING = ".proxymine-writing-"
 _STALE_SECONDS = 3600
+"""A staging folder that is older than this was left by a run that was killed."""
 
 
 def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Replace all of these files, or none of them."""
+    staging = folder / f"{_STAGING}{uuid.uuid4().hex}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in contents:
+        finish_writing(folder)
+        staging.mkdir(parents=True)
+        for name, content in contents.items():
             if (folder / name).is_dir():
                 raise InputError(f"Cannot write {folder / name}: a folder has that name. Move it, or write elsewhere.")
-        with _locked(folder) as alone:
-            _move_marked(folder)
-            _remove_stale(folder, alone)
-            _replace(folder, contents)
+            with (staging / name).open("xb") as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.flush()
+                os.fsync(stream.fileno())
+        staging.replace(folder / MARKER)  # fails if another run is moving its files just now
+        finish_writing(folder)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with space.") from error
+    except KeyboardInterrupt:
+        finish_writing(folder)
+        raise
+    finally:
+        for place in folder.glob(f"{_STAGING}*"):
+            with suppress(OSError):
+                if place == staging or time.time() - place.stat().st_mtime > _STALE_SECONDS:
+                    shutil.rmtree(place)
+
+
+def finish_writing(folder: Path) -> None:
+    """Moves the files of the marker folder into place, if there is one. Call it before reading a folder's output."""
+    marker = folder / MARKER
+    try:
+        with suppress(FileNotFoundError):  # another process is finishing it too
+            if marker.is_dir() and marker.resolve() == folder.resolve() / MARKER:  # a link could lead anywhere
+                for file in sorted(marker.iterdir()):
+                    file.replace(folder / file.name)
+                marker.rmdir()
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}. Choose a writable folder with free space, "
-            "and close any program that has its files open."
+            f"The newest files are in {marker}, and cannot be moved into place: {error.strerror}. Close any program "
+            "that has the older ones open, and try again."
         ) from error
 
 
@@ -56,20 +76,6 @@ def set_aside(file: Path) -> None:
         raise InputError(
             f"The new record was saved, but {file} is from an earlier run and cannot be renamed: {error.strerror}. "
             "Close any program that has it open, and move it away."
-        ) from error
-
-
-def finish_writing(folder: Path) -> None:
-    """Call before reading a folder's output: completes a replacement that was stopped halfway, if there was one."""
-    if not os.path.lexists(folder / MARKER):
-        return
-    try:
-        with _locked(folder):
-            _move_marked(folder)
-    except OSError as error:
-        raise InputError(
-            f"A run was stopped while it wrote to {folder}, and its files cannot be put in place: {error.strerror}. "
-            "Make the folder writable, or run again."
         ) from error
 
 
@@ -112,67 +118,6 @@ def _check_writable(folder: Path) -> None:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         problem = "is not writable" if nearest.is_dir() else "is not a folder"
         raise InputError(f"Cannot write to {folder}: {nearest} {problem}. Choose another folder.")
-
-
-def _replace(folder: Path, contents: Mapping[str, str | bytes]) -> None:
-    """Write each file under a temporary name, put the marker in place, and then move them all."""
-    batch = uuid.uuid4().hex
-    staged = {name: folder / f".{name}.{batch}.tmp" for name in (*contents, MARKER)}
-    try:
-        for name, content in {**contents, MARKER: _WARNING + batch}.items():
-            with staged[name].open("xb") as stream:
-                stream.write(content.encode() if isinstance(content, str) else content)
-                stream.flush()
-                os.fsync(stream.fileno())
-        staged[MARKER].replace(folder / MARKER)
-        _move_marked(folder)
-    except BaseException:
-        if (folder / MARKER).exists():  # too late to go back, even for Ctrl-C
-            _move_marked(folder)
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
-        raise
-
-
-def _temporaries(folder: Path) -> list[re.Match[str]]:
-    return [found for path in sorted(folder.iterdir()) if (found := _TEMPORARY.fullmatch(path.name))]
-
-
-def _move_marked(folder: Path) -> None:
-    """If the folder has a marker, move the temporary files of its batch into place, and remove it."""
-    if not (folder / MARKER).exists():
-        return
-    batch = (folder / MARKER).read_text(encoding="utf-8", errors="replace").strip()[-32:]
-    for found in _temporaries(folder):
-        if found["batch"] == batch:
-            (folder / found[0]).replace(folder / found["name"])
-    (folder / MARKER).unlink(missing_ok=True)
-
-
-def _remove_stale(folder: Path, alone: bool) -> None:
-    """Delete abandoned temporary files. Without a lock, a young one may belong to a run that is still going."""
-    for found in _temporaries(folder):
-        with suppress(OSError):
-            if alone or time.time() - (folder / found[0]).stat().st_mtime > _STALE_SECONDS:
-                (folder / found[0]).unlink()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """Waits for other writers, and says whether it could. Windows and some network disks cannot lock a folder."""
-    if sys.platform == "win32":
-        yield False
-        return
-    import fcntl
-
-    handle, held = os.open(folder, os.O_RDONLY), False
-    try:
-        with suppress(OSError):
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            held = True
-        yield held
-    finally:
-        os.close(handle)
 
 
 @cache

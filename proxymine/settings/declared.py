@@ -28,36 +28,20 @@ _dask = partial(option, section="dask")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    protected: tuple[str, ...] = _capacity(
-        (), "a protected column, or an intersection such as sex+race", metavar="COL", reach="run"
-    )
+    protected: tuple[str, ...] = _capacity((), "a protected column, or an intersection such as sex+race", metavar="COL")
     ignore: tuple[str, ...] = _capacity(
-        (),
-        "keep this column out of the search and of query files; a local model still gets it",
-        metavar="COL",
-        reach="run",
+        (), "keep this column out of the search and of query files; a local model still gets it", metavar="COL"
     )
-    context: tuple[str, ...] = _capacity(
-        (), "a column that rules may mention but that is never changed", metavar="COL", reach="run"
-    )
-    id: str | None = _capacity(
-        None,
-        "the column that identifies a person; the evidence then allows for repeats",
-        metavar="COL",
-        reach="run",
-    )
+    context: tuple[str, ...] = _capacity((), "a column that rules may mention but that is never changed", metavar="COL")
+    id: str | None = _capacity(None, "the column that identifies a person, who may have several rows", metavar="COL")
     linked: tuple[str, ...] = _capacity(
-        (), "columns that are one variable, or a formula such as 'hourly = pay / hours'", metavar="COL,COL", reach="run"
+        (), "columns that are one variable, or a formula such as 'hourly = pay / hours'", metavar="COL,COL"
     )
     separate: tuple[str, ...] = _capacity(
-        (), "a column or one-hot variable that is not to be tied to others", metavar="COL", reach="run"
+        (), "a column or one-hot variable that is not to be tied to others", metavar="COL"
     )
-    bands: tuple[str, ...] = _capacity(
-        (), "where to cut a numeric protected column: age=40,60,65", metavar="COL=CUTS", reach="run"
-    )
-    rules: tuple[str, ...] = _capacity(
-        (), "a rule of your own, always listed", metavar="TEXT", flag="--rule", reach="run"
-    )
+    bands: tuple[str, ...] = _capacity((), "where to cut a numeric protected column: age=40,60,65", metavar="COL=CUTS")
+    rules: tuple[str, ...] = _capacity((), "a rule of your own, always listed", metavar="TEXT", flag="--rule")
     depth: int = _capacity(3, "most conditions in a rule", metavar="N", between=(1, 12))
     max_cuts: int = _capacity(512, "most cut points in a column of numbers or dates", metavar="N", between=(1, 60000))
     max_words: int = _capacity(
@@ -79,7 +63,7 @@ class Settings:
         between=(0, 100000),
     )
     predict_from: tuple[str, ...] = _capacity(
-        (), "also measure how well these columns together predict each group", metavar="COL,COL", reach="run"
+        (), "also measure how well these columns together predict each group", metavar="COL,COL"
     )
     prediction_rows: int = _capacity(
         6000, "most people used to measure predictive capacity; 0 skips it", metavar="N", between=(0, 10**9)
@@ -105,7 +89,6 @@ class Settings:
         None,
         "the outcome that a person would want: high scores, low scores, or labels such as A,B",
         metavar="high|low|LABEL",
-        reach="run",
     )
     threshold: float | None = _model(
         None, "the score at which the decision changes; a score equal to it counts as high", metavar="T"
@@ -115,23 +98,18 @@ class Settings:
         "select the best scores instead: 10, 5%, or 'Position: Lieutenant=10, Captain=9'; ties at the cut go through",
         metavar="N|SHARE|'COL: LEVEL=N, ...'",
         section="ranking",
-        reach="run",
     )
-    trust_pickle: bool = _model(
-        False, "load a pickle or joblib file, which runs whatever code it holds", reach="outside"
-    )
+    trust_pickle: bool = _model(False, "load a pickle or joblib file, which runs whatever code it holds", outside=True)
     model_columns: tuple[str, ...] = _model(
         (),
         "a column that the model takes, in its order, if it does not name its own; a query file holds only these",
         metavar="COL",
         flag="--model-column",
-        reach="run",
     )
     model_output: str | None = _model(
         None,
         "which output of an endpoint, or an ONNX or MLflow model, is the score, counting from 0",
         metavar="NAME[:POSITION]",
-        reach="run",
     )
     model_missing: float | None = _model(
         None, "a number that the model is to receive as a missing cell, such as XGBoost's missing=-999", metavar="X"
@@ -146,7 +124,7 @@ class Settings:
         f"most rows to send to an endpoint, retries included, or in a query file (there {QUERY_FILE_ROWS} by default)",
         metavar="N",
         between=(1, 10**12),
-        reach="outside",
+        outside=True,
     )
 
     material_decisions: float = _use(
@@ -162,16 +140,13 @@ class Settings:
         "a replacement of your own, in place of donors: 'relationship: Husband -> Wife'",
         metavar="TEXT",
         flag="--comparator",
-        reach="run",
     )
     max_tested: int = _use(
         MOST_TESTED,
         "most people changed per rule and direction; any other number also turns off early stopping",
         metavar="N",
     )
-    claimant: str | None = _use(
-        None, "one person, by their {id}: show their outcome but for each criterion", metavar="ID", reach="run"
-    )
+    claimant: str | None = _use(None, "one person, by their {id}, whose own case is to be shown", metavar="ID")
     claimant_row: int | None = _use(None, "the same, by row: 1 is the first below the header", metavar="N")
     affected_rows: bool = _use(False, "also write affected.csv, which lists people: handle it as you would the table")
 
@@ -179,13 +154,11 @@ class Settings:
         None,
         "a column of recorded decisions or scores, with its favourable value or a rule such as 'action in [1, 2]'",
         metavar="COL[=LABEL]",
-        reach="run",
     )
     adverse: str | None = _decisions(
         None,
         "the recorded decision that a person would not want, or a rule; with {decision}, the rest are undecided",
         metavar="COL=LABEL",
-        reach="run",
     )
 
     references: tuple[str, ...] = _decisions(
@@ -193,34 +166,30 @@ class Settings:
         "the group that the others are compared with; by default the best-treated large one",
         metavar="COL=LEVEL",
         flag="--reference",
-        reach="run",
     )
     focus: str | None = _decisions(
         None,
         "the group whose case it is, named before looking: it leads the report, and pays for no other comparison",
         metavar="COL=LEVEL",
-        reach="run",
     )
     cluster: str | None = _decisions(
         None,
         "a column that ties rows together, such as a team or a trial; each gap's range then allows for that",
         metavar="COL",
-        reach="run",
     )
     controls: tuple[str, ...] = _decisions(
-        (), "also give each gap among people who are alike in this column", metavar="COL", flag="--control", reach="run"
+        (), "also give each gap among people who are alike in this column", metavar="COL", flag="--control"
     )
     by: tuple[str, ...] = _decisions(
-        (), "also give each gap inside every level, band or period of this column", metavar="COL", reach="run"
+        (), "also give each gap inside every level, band or period of this column", metavar="COL"
     )
     estimated: tuple[str, ...] = option(
         (),
         "groups that are known only as probabilities: 'race: Black=p_black, White=p_white from surname, zip'",
         metavar="'NAME: GROUP=COL, ...'",
         section="estimated",
-        reach="run",
     )
-    weights: str | None = _weights(None, "a column of weights; it is not searched", metavar="COL", reach="run")
+    weights: str | None = _weights(None, "a column of weights; it is not searched", metavar="COL")
     weight_kind: Literal["auto", "survey", "counts"] = _weights(
         "auto", "survey: each row is one sampled person; counts: as {counts}; auto: survey, unless it could be either"
     )
@@ -228,16 +197,12 @@ class Settings:
         None,
         "rows count people: n; or 'origin: Dutch=netherlands, Other=europe'; or 'hired: yes=offers of applicants'",
         metavar="COL|'NAME: LEVEL=COL, ...'",
-        reach="run",
     )
-    graph: str | None = _causes(
-        None, "a causal graph: 'race -> LSAT; race -> UGPA', or a DOT file", metavar="GRAPH", reach="run"
-    )
+    graph: str | None = _causes(None, "a causal graph: 'race -> LSAT; race -> UGPA', or a DOT file", metavar="GRAPH")
     outcome: str | None = _causes(
         None,
         "the true outcome, which is not searched: a column with its good value, or a rule such as 'cost >= 5000'",
         metavar="COL[=LABEL]",
-        reach="run",
     )
 
     explanations: tuple[str, ...] = _report(
@@ -245,14 +210,12 @@ class Settings:
         "your but-for explanation of a finding: 'relationship == Husband :: the word is reserved for men'",
         metavar="'RULE :: TEXT'",
         flag="--explanation",
-        reach="run",
     )
     labels: tuple[str, ...] = _report(
         (),
         "plain words for a column or a value in reports: 'afam :: race', 'afam=yes :: Black applicants'",
         metavar="'COL[=VALUE] :: TEXT'",
         flag="--label",
-        reach="run",
     )
     jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = _report("eu-uk", "whose law the report sets out")
     min_cell: int = _report(
@@ -260,60 +223,47 @@ class Settings:
     )
 
     where: str | None = _reading(
-        None, "use only the rows that meet this rule: 'job == Clerk and year >= 2020'", metavar="RULE", reach="run"
+        None, "use only the rows that meet this rule: 'job == Clerk and year >= 2020'", metavar="RULE"
     )
     categorical: tuple[str, ...] = _reading(
-        (), "read this column as categories, even if it holds numbers", metavar="COL", reach="run"
+        (), "read this column as categories, even if it holds numbers", metavar="COL"
     )
-    text: tuple[str, ...] = _reading(
-        (), "read this column as free text, searched word by word", metavar="COL", reach="run"
-    )
+    text: tuple[str, ...] = _reading((), "read this column as free text, searched word by word", metavar="COL")
     numeric: tuple[str, ...] = _reading(
-        (), "read this column as numbers, even with leading zeros or value labels", metavar="COL", reach="run"
+        (), "read this column as numbers, even with leading zeros or value labels", metavar="COL"
     )
     verbatim: tuple[str, ...] = _reading(
-        (),
-        "read this column as categories, each spelling its own; only empty cells are missing",
-        metavar="COL",
-        reach="run",
+        (), "read this column as categories, each spelling its own; only empty cells are missing", metavar="COL"
     )
     keep: tuple[str, ...] = _reading(
-        (),
-        "search this column even if it looks like an ID; if it is protected, keep Unknown as a group",
-        metavar="COL",
-        reach="run",
+        (), "search this column even if it looks like an ID; if it is protected, keep Unknown as a group", metavar="COL"
     )
     missing: tuple[str, ...] = _reading(
-        (),
-        "a value that means missing, in every column or in one: unknown, age=999",
-        metavar="[COL=]VALUE",
-        reach="run",
+        (), "a value that means missing, in every column or in one: unknown, age=999", metavar="[COL=]VALUE"
     )
     join: tuple[str, ...] = _reading(
-        (), "spellings of one value, to be read as the first: sex=F,Female", metavar="COL=VALUES", reach="run"
+        (), "spellings of one value, to be read as the first: sex=F,Female", metavar="COL=VALUES"
     )
-    columns: tuple[str, ...] = _reading(
-        (), "names for the columns of a file that has no header", metavar="NAME,NAME", reach="run"
-    )
+    columns: tuple[str, ...] = _reading((), "names for the columns of a file that has no header", metavar="NAME,NAME")
     header_line: int | None = _reading(
         None, "the line that names the columns; 0 if there is none", metavar="N", between=(0, 10**6)
     )
     skip_lines: tuple[int, ...] = _reading(
         (), "leave out this line; 0 keeps the lines that are guessed to be no data", metavar="N", flag="--skip-line"
     )
-    separator: str | None = _reading(None, "one character, or tab, spaces or ', '", metavar="CHAR", reach="run")
-    encoding: str | None = _reading(None, "the text encoding, such as cp1250 or shift_jis", metavar="NAME", reach="run")
+    separator: str | None = _reading(None, "one character, or tab, spaces or ', '", metavar="CHAR")
+    encoding: str | None = _reading(None, "the text encoding, such as cp1250 or shift_jis", metavar="NAME")
     decimal: Literal["auto", "point", "comma"] = _reading(
         "auto", "the decimal mark, where 1,234 could be read two ways"
     )
     date_order: Literal["auto", "dmy", "mdy", "ymd"] = _reading("auto", "how to read a date such as 01/02/03")
-    sheet: str | None = _reading(None, "the workbook's sheet, by name or by number from 1", metavar="NAME", reach="run")
+    sheet: str | None = _reading(None, "the workbook's sheet, by name or by number from 1", metavar="NAME")
 
     scheduler: str | None = _dask(
         None,
         "count on this Dask cluster, whose workers must see DATA, in Parquet, at the same path",
         metavar="ADDRESS",
-        reach="outside",
+        outside=True,
     )
 
     @property
@@ -359,3 +309,7 @@ def settings_in(*wanted: str) -> list[Field[Any]]:
 
 def names_in(*wanted: str) -> frozenset[str]:
     return frozenset(item.name for item in settings_in(*wanted))
+
+
+NEED_PERMISSION = [item for item in fields(Settings) if item.metadata["outside"]]
+"""The settings that are never taken from a saved record unasked."""

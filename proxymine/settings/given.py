@@ -1,7 +1,7 @@
 """Checking the values that a user gives for settings, from any source."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import Field, fields
 from typing import Any, TypeVar, cast, get_args, get_origin
 
@@ -25,17 +25,25 @@ def split_settings(given: Mapping[str, Any], shared: Collection[str], own: type[
     return _consistent(Settings(**usual)), own(**values)
 
 
-def _values(given: Mapping[str, Any], settings: Iterable[Field[Any]]) -> dict[str, Any]:
-    known = {name: item for item in settings for name in (item.name, flag_name(item))}
+def by_field_name(given: Mapping[str, Any], declared: Iterable[Field[Any]]) -> dict[str, Any]:
+    """The same values under their fields' names. An unknown key, or a setting that is given twice, is refused."""
+    known = {name: item.name for item in declared for name in (item.name, flag_name(item))}
     values: dict[str, Any] = {}
-    for name, value in given.items():
-        setting = known.get(name.replace("-", "_"))
-        if setting is None:
-            raise InputError(f"There is no setting {name!r}. {suggest(name, known)}")
-        if setting.name in values:
-            raise InputError(f"The setting {setting.name!r} is given twice. Keep one.")
-        values[setting.name] = setting.default if value is None else _checked(setting, value)
+    for key, value in given.items():
+        name = known.get(key.replace("-", "_"))
+        if name is None:
+            spelt_alike = (name.replace("_", "-") if "-" in key else name for name in known)
+            raise InputError(f"There is no setting {key!r}. {suggest(key, spelt_alike)}")
+        if name in values:
+            raise InputError(f"The setting {name!r} is given twice. Keep one.")
+        values[name] = value
     return values
+
+
+def _values(given: Mapping[str, Any], declared: Sequence[Field[Any]]) -> dict[str, Any]:
+    """The checked values by field name. None stands for the default, and is left out."""
+    values = by_field_name(given, declared)
+    return {item.name: _checked(item, values[item.name]) for item in declared if values.get(item.name) is not None}
 
 
 def _consistent(settings: Settings) -> Settings:

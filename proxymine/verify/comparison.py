@@ -1,29 +1,30 @@
 """A saved record against a fresh one: are the data, the model and the findings the same?"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from proxymine.data.relocate import sha256_of
+from proxymine.analyses.demo import MODEL_SOURCE
+from proxymine.notices import Notice
 from proxymine.plumbing.version import VERSION, same_code
 from proxymine.record.record import Record
 from proxymine.record.storage import to_json
+from proxymine.settings.declared import NEED_PERMISSION
 from proxymine.verify.differences import Difference, Tolerance, differences
-from proxymine.verify.plan import permits
 
 METHOD = "the rest, which the method decides"
 # Where things were kept and how the scores were fetched. Neither bears on a finding.
 _INCIDENTAL = {
     "data": ("name", "source"),
     "model": ("source", "scoring", "scoring_reason", "largest_difference", "rows_checked", "queries"),
-    "settings": tuple(item.name for item in permits()),
+    "settings": tuple(item.name for item in NEED_PERMISSION),
 }
 _OF_A_FILE = {"data": ("sha256", "reading", "notes", "columns"), "model": ("sha256",)}
+_HASHES = ("data.sha256", "model", "model.sha256")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ComparedPart:
     name: str
     differences: tuple[Difference, ...]
@@ -32,10 +33,10 @@ class ComparedPart:
     compared: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Verification:
     parts: tuple[ComparedPart, ...]
-    versions: tuple[Difference, ...]
+    versions: tuple[Difference, ...] = ()
     """These may explain a difference, and are not one."""
     places: tuple[Difference, ...] = ()
     """Where the table and the model were then, and are now."""
@@ -46,51 +47,81 @@ class Verification:
     def same(self) -> bool:
         return not any(part.differences for part in self.parts)
 
+    def lines(self, data: str, most: int | None) -> Iterator[str]:
+        """The verdict, then each part with at ``most`` so many differences. ``data`` is where the table was read."""
+        if self.releases:
+            yield "The record was made by proxymine {}, and this is {}.".format(*self.releases)
+        if self.same:
+            yield "Verified: the rerun agrees with the record."
+        elif any(part.differences and part.name != METHOD for part in self.parts):
+            yield "The rerun differs from the record."
+        else:
+            yield (
+                "The data and the model show what the record says. What differs may come from a change of method: to "
+                "check that too, verify with the version that made it."
+            )
+        for part in self.parts:
+            found = part.differences
+            state = "DIFFERENT" if found else "not compared by hash" if part.caveat else "the same"
+            state = state if part.compared else "not compared"
+            read = f" (read from {data})" if part.name == "data" else ""
+            yield f"{part.name.capitalize()}: {state}{read}. {part.caveat or ''}".rstrip()
+            yield from (f"  {difference}" for difference in found[:most])
+            if most and len(found) > most:
+                yield Notice.of("  and {:,} more, which {all} lists", len(found) - most)
+        *inputs, findings = self.parts
+        explained = self.releases or self.versions or any(part.differences or part.caveat for part in inputs)
+        if findings.differences and not explained:
+            yield (
+                "The hashes and versions match. So the record was edited, or the model's answers depend on something "
+                "besides its file: chance, or other files that it reads."
+            )
+        if uncounted := (*self.places, *self.versions):
+            yield "These names and versions have changed, which is not counted as a difference:"
+            yield from (f"  {difference}" for difference in uncounted)
+
 
 def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verification:
     """Compare two records. ``content`` is the saved file's JSON, so that an added key or retyped value shows."""
-    versions = tuple(differences(saved.versions, fresh.versions, Tolerance()))
     before, after = _with_defaults(content, json.loads(to_json(saved))), json.loads(to_json(fresh))
-    places = [{"data.name": run.data.name, "model.source": run.model and run.model.source} for run in (saved, fresh)]
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():
-            side[section] = side[section] and {key: value for key, value in side[section].items() if key not in keys}
-        del side["versions"]
+            side[section] = side[section] and _without(side[section], keys)
+    parts = []
+    for name, caveat in (("data", _data_caveat(saved, fresh)), ("model", _model_caveat(saved, fresh))):
+        then, now = before.pop(name), after.pop(name)
+        if caveat:
+            then, now = _without(then, _OF_A_FILE[name]), _without(now, _OF_A_FILE[name])
+        if then or now:
+            parts.append(ComparedPart(name, tuple(differences(then, now, Tolerance(), name)), caveat))
     tolerance = _tolerance(saved, fresh)
-    parts = [_compare_input("data", before.pop("data"), after.pop("data"), _data_caveat(saved, fresh))]
-    model = _compare_input("model", before.pop("model"), after.pop("model"), _model_caveat(saved, fresh))
-    parts += [model] if saved.model or fresh.model else []
-    parts.append(ComparedPart(name="findings", differences=tuple(differences(before, after, tolerance))))
-    return Verification(
-        parts=tuple(_across_releases(parts, saved, fresh, tolerance) if _releases(saved) else parts),
-        releases=_releases(saved),
-        versions=tuple(difference for difference in versions if difference.place != "proxymine"),
-        places=tuple(differences(places[0], places[1], tolerance)),
-    )
+    then, now = (_without(side.pop("versions"), ["proxymine"]) for side in (before, after))
+    versions = tuple(differences(then, now, tolerance))
+    parts.append(ComparedPart("findings", tuple(differences(before, after, tolerance))))
+    moved = tuple(differences(saved.data.name, fresh.data.name, tolerance, "data.name"))
+    if saved.model and fresh.model and fresh.model.source:
+        moved += tuple(differences(saved.model.source, fresh.model.source, tolerance, "model.source"))
+    release = saved.versions.get("proxymine", "of no known version")
+    if same_code(release, VERSION):
+        return Verification(tuple(parts), versions, moved)
+    return Verification(_across_releases(parts, saved, fresh, tolerance), versions, moved, (release, VERSION))
 
 
 def _across_releases(
     parts: Sequence[ComparedPart], saved: Record, fresh: Record, tolerance: Tolerance
-) -> list[ComparedPart]:
+) -> tuple[ComparedPart, ...]:
     """Regroup the differences between two releases, where only hashes and counts speak of the data and model."""
-    *inputs, _ = parts
-    hashed = [_by_hash_alone(part) for part in inputs]
+    by_hash = {found for part in parts for found in part.differences if found.place in _HASHES}
+    inputs = [replace(part, differences=tuple(by_hash.intersection(part.differences))) for part in parts[:-1]]
     before, after = _counted(saved), _counted(fresh)
     then, now = ({name: side[name] for name in before if name in after} for side in (before, after))
-    counts = ComparedPart(name="counts and rates", differences=tuple(differences(then, now, tolerance)))
-    reported = {difference for part in hashed for difference in part.differences}
-    rest = tuple(difference for part in parts for difference in part.differences if difference not in reported)
-    return [*hashed, counts, ComparedPart(name=METHOD, differences=rest)]
+    counts = ComparedPart("counts and rates", tuple(differences(then, now, tolerance)))
+    rest = tuple(found for part in parts for found in part.differences if found not in by_hash)
+    return (*inputs, counts, ComparedPart(METHOD, rest))
 
 
-def _by_hash_alone(part: ComparedPart) -> ComparedPart:
-    places = (part.name, f"{part.name}.sha256")
-    return replace(part, differences=tuple(difference for difference in part.differences if difference.place in places))
-
-
-def _releases(saved: Record) -> tuple[str, str] | None:
-    then = saved.versions.get("proxymine", "of no known version")
-    return None if same_code(then, VERSION) else (then, VERSION)
+def _without(entries: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if key not in keys}
 
 
 def _counted(record: Record) -> dict[str, Any]:
@@ -105,20 +136,6 @@ def _counted(record: Record) -> dict[str, Any]:
     if (use := record.use) and not (record.exchange or use.sample_rows):
         counted["the model's answers"] = {"mean_score": use.mean_score, "selection_rate": use.selection_rate}
     return counted
-
-
-def cut_short(inputs: Sequence[ComparedPart], why: str, saved: Record) -> Verification | None:
-    """Report the inputs that changed when a rerun has failed. None if none did."""
-    findings = ComparedPart(name="findings", differences=(), caveat=f"The rerun failed: {why}", compared=False)
-    comparison = Verification(parts=(*inputs, findings), versions=(), releases=_releases(saved))
-    return None if comparison.same else comparison
-
-
-def file_part(saved: Record, path: Path) -> ComparedPart:
-    """Compare the table with the recorded one by its hash alone."""
-    now = None if saved.data.in_memory else sha256_of(path)
-    found = differences(saved.data.sha256, now or saved.data.sha256, Tolerance(), "data.sha256")
-    return ComparedPart(name="data", differences=tuple(found))
 
 
 def _with_defaults(content: Any, parsed: Any) -> Any:
@@ -139,13 +156,6 @@ def _tolerance(saved: Record, fresh: Record) -> Tolerance:
     )
 
 
-def _compare_input(name: str, before: Any, after: Any, caveat: str | None) -> ComparedPart:
-    """Compares the two summaries of the data or of the model. With a ``caveat``, the file's own keys are left out."""
-    if caveat:
-        before, after = ({key: side[key] for key in side if key not in _OF_A_FILE[name]} for side in (before, after))
-    return ComparedPart(name=name, differences=tuple(differences(before, after, Tolerance(), name)), caveat=caveat)
-
-
 def _data_caveat(saved: Record, fresh: Record) -> str | None:
     if saved.data.in_memory == fresh.data.in_memory or saved.data.sha256 == fresh.data.sha256:
         return None
@@ -156,4 +166,6 @@ def _model_caveat(saved: Record, fresh: Record) -> str | None:
     then, now = saved.model, fresh.model
     if not (then and now) or (then.sha256 and now.sha256) or (then.source == now.source and then.sha256 != now.sha256):
         return None
+    if then.source == MODEL_SOURCE and not now.source:
+        return "It is the demo's own, trained again here, so it has no file to hash."
     return "There is no file hash on both sides to compare, so only the findings speak for it."

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import proxymine
-from proxymine.api.counterfactual import counterfactual
+from proxymine.api.analyses import counterfactual
 from proxymine.cli.main import main
 from proxymine.gate.config import load_config
 from proxymine.report.document import Figure

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from proxymine.api.counterfactual import counterfactual
+from proxymine.api.analyses import counterfactual
 
 CHAIN = "z -> a; z -> x; a -> x -> w; a -> w"
 

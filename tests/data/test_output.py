@@ -22,7 +22,7 @@ write_files(pathlib.Path(sys.argv[1]), {"a": "new", "b": "new"})
 
 
 def listing(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
+    return {path.name: path.is_file() and path.read_text() for path in folder.iterdir()}
 
 
 def failing(function, at, error):
@@ -36,7 +36,7 @@ def failing(function, at, error):
     return stand_in
 
 
-@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize("at", range(2))
 def test_a_full_disk_leaves_the_earlier_output(tmp_path, monkeypatch, at):
     write_files(tmp_path, OLD)
     monkeypatch.setattr(os, "fsync", failing(os.fsync, at, OSError(errno.ENOSPC, "No space left on device")))
@@ -63,6 +63,14 @@ def test_a_kill_is_marked_and_then_repaired(tmp_path, at, left):
     finish_writing(tmp_path)
     assert {name: text for name, text in listing(tmp_path).items() if not name.startswith(".")} == left
     for path in tmp_path.iterdir():
-        os.utime(path, (0, 0))  # where a folder cannot be locked, only old temporary files are removed
+        os.utime(path, (0, 0))  # young temporary files may be another run's
     write_files(tmp_path, {"c": "later"})
     assert listing(tmp_path) == {**left, "c": "later"}
+
+
+def test_a_marker_that_is_a_link_moves_nothing(tmp_path):
+    write_files(tmp_path / "own", OLD)
+    (tmp_path / "received").mkdir()
+    (tmp_path / "received" / MARKER).symlink_to(tmp_path / "own")
+    finish_writing(tmp_path / "received")
+    assert listing(tmp_path / "own") == OLD

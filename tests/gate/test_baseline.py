@@ -9,12 +9,11 @@ import pandas as pd
 import pytest
 
 import proxymine
-from proxymine.gate.baseline import Baseline, as_cause, read_baseline, write_baseline
+from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
 from proxymine.gate.check import check
-from proxymine.gate.config import load_config
+from proxymine.gate.config import GateOptions, load_config
 from proxymine.gate.decision import _entries_of_rule, decide
 from proxymine.gate.finding_entry import FindingEntry
-from proxymine.gate.options import Limits
 from proxymine.gate.text import render_text
 from proxymine.rules.text import parse_rule
 from tests.gate.project import MODELS, QUICK, people, write_project
@@ -32,18 +31,12 @@ def review(command, *flags):
 
 
 def test_format_1_is_read_whole_and_still_excuses_its_finding(command):
-    club, direct = read_baseline(FIXTURE).causes
-    assert (club.columns, club.reviewed, club.expires) == (("club",), date(2026, 1, 5), date(2999, 12, 31))
-    old = club.single_rule
+    old, direct = read_baseline(FIXTURE).findings
+    assert (old.reviewed, old.expires) == (date(2026, 1, 5), date(2999, 12, 31))
     assert (parse_rule(old.rule), old.group, old.link) == (parse_rule("club == rowing"), "M", "only")
     assert (old.flag, old.use, old.harmed) == ("red", "shown", "group")
     assert (old.share, old.effect, old.decisions) == (0.2, 0.34, 0.1)
-    assert (direct.kind, direct.single_rule.group, direct.single_rule.use, direct.reason) == (
-        "input",
-        "F",
-        "mixed",
-        "Under review.",
-    )
+    assert (direct.direct, direct.group, direct.use, direct.reason) == (True, "F", "mixed", "Under review.")
     status, said = command("check", "--baseline", str(FIXTURE))
     assert (status, "dropped from the form" in said, "excused nothing in this run: direct" in said) == (0, True, True)
 
@@ -107,7 +100,7 @@ def rowing_record(tmp_path_factory):
 )
 def test_each_kind_of_worsening_in_format_1(rowing_record, tmp_path, old, new, message):
     (file := tmp_path / BASELINE).write_text(FIXTURE.read_text().replace(old, new))
-    outcome = decide(rowing_record, "red", Limits(), read_baseline(file), date.today())
+    outcome = decide(rowing_record, GateOptions(), read_baseline(file), date.today())
     assert outcome.status == "failed"
     assert message in render_text(outcome, None, {})
 
@@ -129,7 +122,7 @@ def test_an_entry_holds_through_its_last_day_and_can_be_renewed(command):
 def test_accepting_on_top_of_format_1_loses_nothing(command):
     shutil.copy(FIXTURE, BASELINE)
     review(command, "--model", "models.py:rowing_and_tall")
-    assert read_baseline(BASELINE).causes[-2:] == read_baseline(FIXTURE).causes
+    assert read_baseline(BASELINE).findings == read_baseline(FIXTURE).findings
     assert BASELINE.read_text().startswith("# A baseline in format 1.")
     status, said = command("check", "--model", "models.py:rowing_and_tall")
     assert (status, "dropped from the form" in said, "Seen by counsel" in said) == (0, True, True)
@@ -227,8 +220,8 @@ def matches():
         values = {"protected": today.protected, "group": today.group, "link": today.link, "rule": today.text, **entry}
         rule = parse_rule(values["rule"])
         share = rows_meeting(frame, rule.conditions).mean() if set(rule.columns) <= set(frame) else 0.2
-        reviewed = as_cause(FindingEntry(**values, flag="red", share=share, reason="x"))
-        return bool(_entries_of_rule(today, Baseline((reviewed,)), record))
+        reviewed = FindingEntry(**values, flag="red", share=share, reason="x")
+        return bool(_entries_of_rule(today, Baseline(findings=(reviewed,)), record))
 
     return match
 
@@ -268,12 +261,12 @@ def test_what_counts_as_the_same_finding(matches, column, entry, same):
     [
         ("format = 1\n\n", "format = 5\n", "Upgrade proxymine"),
         ("format = 1\n\n", "", "not a proxymine baseline"),
-        ("expires", "expire", "entry 1: There is no key 'expire'"),
+        ("expires", "expire", "entry 1 expire: There is no such key"),
         ("expires", "expire", "Did you mean 'expires'"),
-        ("2999-12-31", '"soon"', "expires cannot be 'soon'"),
-        ('"Under review."', '" "', "entry 2: Its reason is empty"),
+        ("2999-12-31", '"soon"', "expires: Input should be a valid date"),
+        ('"Under review."', '" "', "entry 2 reason:"),
         ("direct = true", "", "either a rule"),
-        ("effect = 0.34", "effect = nan", "effect cannot be"),
+        ("effect = 0.34", "effect = nan", "effect: Input should be a finite number"),
     ],
 )
 def test_a_bad_baseline_is_refused(command, old, new, message):

@@ -9,8 +9,8 @@ from scipy import stats
 
 from proxymine.gate.baseline import read_baseline
 from proxymine.gate.check import accept, check
+from proxymine.gate.comparison import _in_batches, _shift, shift_of_batches
 from proxymine.gate.config import load_config
-from proxymine.gate.paired import _in_batches, _shift, shift_of_batches
 from proxymine.gate.text import render_text
 from proxymine.harm.side import Side
 

@@ -111,7 +111,7 @@ def test_pyproject_serves_when_there_is_no_file_of_its_own(command, project):
     ("line", "message"),
     [
         ('fail-om = "red"', "Did you mean 'fail-on'?"),
-        ('fail-on = "never"', '"red" or "amber"'),
+        ('fail-on = "never"', "'red' or 'amber'"),
         ("alpha = 7", "In proxymine.toml: --alpha cannot be 7"),
         ("prediction_rows = 5", "given twice"),
         ("junit = true", "Write it as text"),

@@ -12,9 +12,9 @@ from junitparser import JUnitXml
 
 import proxymine
 from proxymine.gate.baseline import Baseline, read_baseline
+from proxymine.gate.config import GateOptions
 from proxymine.gate.decision import decide
 from proxymine.gate.gaps import gap_entries
-from proxymine.gate.options import Limits
 from proxymine.gate.text import render_text
 from tests.gate.project import QUICK
 
@@ -35,7 +35,7 @@ def audited(weight, seed=0, rows=6000, threshold=0.7):
 
 
 def judged(record, gaps=(), **limits):
-    return decide(record, "red", Limits(**limits), Baseline(gaps=tuple(gaps)), date.today())
+    return decide(record, GateOptions(**limits), Baseline(gaps=tuple(gaps)), date.today())
 
 
 @pytest.fixture(scope="module")

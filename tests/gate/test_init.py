@@ -3,9 +3,9 @@ import tomllib
 from dataclasses import fields
 from pathlib import Path
 
-from proxymine.gate.config import key_of, load_config
-from proxymine.gate.options import GateOptions
+from proxymine.gate.config import GateOptions, load_config
 from proxymine.settings.declared import Settings
+from proxymine.settings.option import flag_of
 from tests.gate.project import people
 
 
@@ -23,7 +23,7 @@ def test_every_setting_is_there_and_each_default_can_be_uncommented(command, pro
     text = (project / "new.toml").read_text()
     for item in (*fields(GateOptions), *fields(Settings)):
         text, found = re.subn(
-            rf"(?m)^(?:# )?({key_of(item)} = )", r"\g<0>" if item.default in (None, ()) else r"\1", text
+            rf"(?m)^(?:# )?({flag_of(item)[2:]} = )", r"\g<0>" if item.default in (None, ()) else r"\1", text
         )
         assert found == 1, item.name
     (project / "new.toml").write_text(text)

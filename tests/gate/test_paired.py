@@ -8,7 +8,7 @@ import pytest
 
 import proxymine
 from proxymine.gate.baseline import read_baseline
-from proxymine.gate.paired import _shift, pack, unpack
+from proxymine.gate.comparison import _shift, pack, unpack
 from proxymine.harm.side import Side
 
 pytestmark = pytest.mark.usefixtures("blank_report")

@@ -8,8 +8,8 @@ import pytest
 
 import proxymine
 from proxymine.gate.baseline import Baseline
+from proxymine.gate.config import GateOptions
 from proxymine.gate.decision import decide
-from proxymine.gate.options import Limits
 from proxymine.report.formats import render
 from proxymine.report.law import castaneda, reaches_eu_pay_gap
 from tests.report import records
@@ -32,7 +32,7 @@ def test_the_report_the_gate_and_new_yorks_table_give_one_impact_ratio():
     assert said(record, jurisdiction="us").count(ratio) == 3
     assert "“Black” at about 0.7" in said(record, min_cell=5)
     audit = replace(records.audit(), disparity=tuple(replace(gap, source="model") for gap in record.disparity))
-    (failure,) = decide(audit, "red", Limits(min_ratio=0.8), Baseline(), date.today()).gap_failures
+    (failure,) = decide(audit, GateOptions(min_ratio=0.8), Baseline(), date.today()).gap_failures
     assert (failure.name, "is 0.70, clearly below" in failure.why) == ("race: Black against Asian", True)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from proxymine.gate.baseline import Baseline
+from proxymine.gate.config import GateOptions
 from proxymine.gate.decision import decide
-from proxymine.gate.options import Limits
 from proxymine.gate.text import render_text
 from proxymine.report.wording import headline
 from proxymine.rules.rule import Condition
@@ -19,7 +19,7 @@ from tests.report.test_suppression import hiding
 
 
 def gate(record):
-    return render_text(decide(record, "red", Limits(), Baseline(), None), None, {})
+    return render_text(decide(record, GateOptions(), Baseline(), None), None, {})
 
 
 def past_the_guide(record):

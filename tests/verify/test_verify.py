@@ -4,8 +4,10 @@ import json
 import shlex
 import sys
 import threading
+from dataclasses import fields
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from typing import get_args
 
 import joblib
 import pandas as pd
@@ -14,8 +16,8 @@ from sklearn.linear_model import LinearRegression
 
 import proxymine
 from proxymine.analyses import demo
+from proxymine.settings.declared import NEED_PERMISSION, Settings
 from proxymine.settings.given import make_settings
-from proxymine.verify.plan import permits
 from tests.gate.project import MODELS, QUICK, people
 
 pytestmark = pytest.mark.usefixtures("blank_report")
@@ -238,17 +240,21 @@ def test_an_endpoint_gets_only_rows_that_the_user_or_the_hash_vouches_for(comman
     edit(lambda record: record["data"].update(source="private.csv", name="private.csv"))
     assert "not sent" in command("verify", "audit", "--model", url)[1]
     edit(lambda record: record["settings"].update(query_budget=10**9))
-    assert "--query-budget 1000000000" in command("verify", "audit", "--model", url, "--data", "people.csv")[1]
+    assert "--query-budget=1000000000" in command("verify", "audit", "--model", url, "--data", "people.csv")[1]
     assert not calls
 
 
 def test_the_settings_that_need_permission():
-    """A new setting that takes free text lands here. If it only describes the table, declare reach="run"."""
-    assert {item.name for item in permits()} == {
-        "trust_pickle",
-        "query_budget",
-        "scheduler",
-    }
+    """A new setting that takes free text fails here. Declare it outside=True, unless it only describes the run."""
+    assert {item.name for item in NEED_PERMISSION} == {"trust_pickle", "query_budget", "scheduler"}
+    free_text = {item.name for item in fields(Settings) if str in get_args(item.type) and item not in NEED_PERMISSION}
+    harmless = """
+        protected ignore context id linked separate bands rules predict_from favourable top model_columns
+        model_output comparators claimant decision adverse references focus cluster controls by estimated weights
+        counts graph outcome explanations labels where categorical text numeric verbatim keep missing join columns
+        separator encoding sheet
+    """
+    assert free_text == set(harmless.split())
 
 
 def test_the_demo_verifies_and_names_no_path(command, project, adult, monkeypatch):

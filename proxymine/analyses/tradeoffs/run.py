@@ -37,9 +37,8 @@ from proxymine.rules.bind import bind_rule
 from proxymine.rules.pool import load_pool
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule, parse_rule
-from proxymine.settings.declared import Settings
+from proxymine.settings.declared import NEED_PERMISSION, Settings
 from proxymine.settings.given import split_settings
-from proxymine.settings.option import reach_of
 
 UNLIKE = 0.9
 """A baseline that agrees with the user's model on fewer decisions than this draws a warning."""
@@ -176,7 +175,7 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     if not isinstance(number, int) or not 0 < number <= tried:
         problem = "No alternative was chosen" if number is None else f"There is no alternative {number!r}"
         raise InputError(f"{problem}. Give the number of one of the {tried} that were tried, from 1.")
-    inert = {item.name: getattr(record.settings, item.name) for item in fields(Settings) if reach_of(item) == "run"}
+    inert = {item.name: getattr(record.settings, item.name) for item in fields(Settings) if item not in NEED_PERMISSION}
     settings = replace(Settings(**inert), trust_pickle=trust_pickle, weights=found.settings.weights)
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = bind_rule(parse_rule(found.qualified), dataset.table) if found.qualified else None
