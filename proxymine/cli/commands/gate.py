@@ -28,7 +28,7 @@ def register(commands: Any) -> None:
     accept.add_argument("ids", nargs="*", metavar="ID", help="causes, or a finding of each: F1 C3")
     accept.add_argument("--all", action="store_true", help="every cause and gap that kept the check from passing")
     accept.add_argument("--reason", required=True, metavar="TEXT", help="why they are accepted")
-    accept.add_argument("--expires", type=date.fromisoformat, metavar="YYYY-MM-DD", help="the last day that holds")
+    accept.add_argument("--expires", metavar="YYYY-MM-DD", help="the last day on which that holds")
     accept.add_argument("--config", type=Path, metavar="FILE", help=CONFIG_HELP)
     add_settings(accept, declarations("baseline", "out", "data", "fail_on"))
 
@@ -57,8 +57,12 @@ def _accept(arguments: Namespace) -> None:
 
     if bool(arguments.ids) == arguments.all:
         raise InputError.of("Either name the findings, as in 'proxymine accept F1 F3', or give {all}.")
+    try:
+        expires = None if arguments.expires is None else date.fromisoformat(arguments.expires)
+    except ValueError:
+        raise InputError.of("{expires} cannot be {!r}. Write a date as YYYY-MM-DD.", arguments.expires) from None
     config = load_config(arguments.config or find_config(), given_of(arguments, GateOptions))
-    entries = accept(config, arguments.ids or None, arguments.reason, arguments.expires)
+    entries = accept(config, arguments.ids or None, arguments.reason, expires)
     for entry in entries:
         say(one_line(f"Accepted: {entry_name(entry)}"))
     waiting = "" if entries else "No finding was waiting for review. "
