@@ -42,8 +42,7 @@ def watching_compilation(progress: Progress) -> Iterator[None]:
 def compile_later_kernels() -> None:
     """Compiles the kernels that follow the search, by calling each on a tiny input, in the order of an audit."""
     from proxymine.capacity.boosting import boosted_probabilities
-    from proxymine.models.compiled.copy import Encoded
-    from proxymine.models.compiled.forest import Forest, Tree
+    from proxymine.models.compiled.forest import Encoded, Forest, Tree
     from proxymine.search.evolution import survivors
     from proxymine.search.exhaustive import prune
     from proxymine.use.nearest import Neighbours
@@ -55,7 +54,7 @@ def compile_later_kernels() -> None:
     left, right, same = np.array([[1, -1, -1], [2, -1, -1], [0, 0, 0]])
     stump = Tree(left=left, right=right, feature=same, threshold=same, missing_left=same, value=same)
     codes = grid.astype(np.uint32)
-    Forest(trees=[stump], intercepts=reals[:1], link="identity").sums(Encoded(codes, codes, rows < 0, {0: reals}, rows))
+    Forest([stump], reals[:1]).sums(Encoded(codes, codes, rows < 0, {0: reals}, rows))
     Neighbours([rows], rows.astype(np.uint64), rows).nearest(rows)
 
 

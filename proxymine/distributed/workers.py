@@ -31,9 +31,9 @@ from proxymine.data.store import Handle, T
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError, ModelError
 from proxymine.models.endpoint import EndpointScorer
+from proxymine.models.load import MODULE_PREFIX
 from proxymine.models.results import ModelSummary
 from proxymine.models.scorer import Scorer, batching
-from proxymine.models.source import MODULE_PREFIX
 from proxymine.plumbing.progress import SILENT
 from proxymine.plumbing.version import VERSION, same_code
 from proxymine.rules.bins import BinnedColumn

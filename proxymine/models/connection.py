@@ -11,8 +11,6 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit, urlunsplit
 
-import tenacity
-
 from proxymine.errors import ModelError
 from proxymine.notices import Notice
 from proxymine.plumbing.extras import need
@@ -43,14 +41,6 @@ def public_url(url: str) -> str:
 
 class BatchTooLargeError(ModelError):
     """The server may take fewer rows at a time."""
-
-
-class _TransientError(Exception):
-    """A failure that another try may not meet."""
-
-    def __init__(self, fault: str, retry_after: float = 0) -> None:
-        super().__init__(fault)
-        self.retry_after = retry_after
 
 
 class Connection:
@@ -117,43 +107,30 @@ class Connection:
             self._client = None
 
     def _request(self, method: str, url: str, content: bytes | None, rows: int) -> tuple[int, bytes]:
-        backoff = tenacity.wait_exponential(multiplier=FIRST_WAIT)
+        """The status and body of the response. After a passing fault it tries again, and each try's rows count."""
+        wait = 0.0
+        for attempt in range(TRIES):
+            if attempt:
+                time.sleep(max(wait, FIRST_WAIT * 2 ** (attempt - 1)))
+            self.check_budget(rows)
+            self.queries, wait = self.queries + rows, 0.0
+            try:
+                status, body, wait = self._send(method, url, content)
+            except (self._httpx.TimeoutException, TimeoutError):
+                remedy = "Raise {endpoint_timeout} or lower {endpoint_batch}."
+                fault: str = Notice(f"no answer within {self._timeout:g} s.", remedy)
+            except (self._httpx.HTTPError, self._httpx.InvalidURL, OSError) as error:
+                fault = f"{self.conceal(str(error)).rstrip('.')}. Check the URL, and that the server is running."
+            else:
+                if status not in _TRANSIENT:
+                    return status, body
+                fault = Notice.of("status {}{}. {}", status, self._excerpt(body), _remedy(status))
+            if wait > LONGEST_WAIT:
+                raise ModelError(f"{self.url} asks for a wait of {wait:,.0f} seconds. Run the audit again after that.")
+        raise ModelError.of("{} failed {} times, the last with: {}", self.url, TRIES, fault)
 
-        def wait(state: Any) -> float:
-            return max(state.outcome.exception().retry_after, backoff(state))
-
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_TransientError),
-            stop=tenacity.stop_after_attempt(TRIES),
-            wait=wait,
-            sleep=time.sleep,
-            reraise=True,
-        )
-        try:
-            return retrying(self._attempt, method, url, content, rows)
-        except _TransientError as fault:
-            raise ModelError.of("{} failed {} times, the last with: {}", self.url, TRIES, fault.args[0]) from None
-
-    def _attempt(self, method: str, url: str, content: bytes | None, rows: int) -> tuple[int, bytes]:
-        """Send one request, counting its rows against the budget. A fault worth retrying is a ``_TransientError``."""
-        self.check_budget(rows)
-        self.queries += rows
-        try:
-            status, body, asked = self._send(method, url, content)
-        except (self._httpx.TimeoutException, TimeoutError):
-            remedy = "Raise {endpoint_timeout} or lower {endpoint_batch}."
-            raise _TransientError(Notice(f"no answer within {self._timeout:g} s.", remedy)) from None
-        except (self._httpx.HTTPError, self._httpx.InvalidURL, OSError) as error:
-            fault = f"{self.conceal(str(error)).rstrip('.')}. Check the URL, and that the server is running."
-            raise _TransientError(fault) from None
-        if status not in _TRANSIENT:
-            return status, body
-        if asked is not None and asked > LONGEST_WAIT:
-            raise ModelError(f"{self.url} asks for a wait of {asked:,.0f} seconds. Run the audit again after that.")
-        raise _TransientError(Notice.of("status {}{}. {}", status, self._excerpt(body), _remedy(status)), asked or 0)
-
-    def _send(self, method: str, url: str, content: bytes | None) -> tuple[int, bytes, float | None]:
-        """The status and body of the response, and the seconds to wait that it asks for, if any."""
+    def _send(self, method: str, url: str, content: bytes | None) -> tuple[int, bytes, float]:
+        """The status and body of the response, and the seconds to wait that it asks for."""
         if self._client is None:
             # Rows for this machine must not go out through a proxy.
             self._client = self._httpx.Client(timeout=self._timeout, follow_redirects=False, trust_env=not self._local)
@@ -187,13 +164,13 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _retry_seconds(retry_after: str) -> float | None:
+def _retry_seconds(retry_after: str) -> float:
     if retry_after.strip().isdecimal():
         return float(retry_after)
     try:
         moment = parsedate_to_datetime(retry_after)
     except (ValueError, OverflowError):
-        return None
+        return 0
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
 
 

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from proxymine.models.adapter import Adapter, comes_from
-from proxymine.models.boosters import CatBoost, LightGBM, XGBoost
-from proxymine.models.fitted import Fitted
+from proxymine.models.adapters import Adapter, adapted, comes_from
+from proxymine.models.inputs import Fitted
 
 Origins = list[int | None]
 """For each input of a step, the model's column that it still is, if any."""
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
-_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer", "QuantileTransformer")
+SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer", "QuantileTransformer")
 _ENSEMBLES = ("Stacking", "Voting", "OneVsRest", "MultiOutput")
 _HOLDERS = {
     "TunedThresholdClassifierCV": "estimator_",
@@ -26,30 +25,6 @@ _HOLDERS = {
     "SelfTrainingClassifier": "estimator_",
     "TransformedTargetRegressor": "regressor_",
 }
-
-
-def adapted(model: Any) -> Any:
-    """Wrap a LightGBM, XGBoost or CatBoost model in its adapter, and return any other as it is."""
-    if comes_from(model, "lightgbm") and (hasattr(model, "fit") or hasattr(model, "dump_model")):
-        return LightGBM(model)
-    if comes_from(model, "xgboost"):
-        return XGBoost(model)
-    return CatBoost(model) if comes_from(model, "catboost") else model
-
-
-def last_estimator(model: Any) -> Any:
-    """Return the estimator whose answers a Pipeline or a parameter search passes on unchanged."""
-    if hasattr(model, "steps"):
-        return last_estimator(model.steps[-1][1])
-    return last_estimator(model.best_estimator_) if hasattr(model, "best_estimator_") else model
-
-
-def named_by_lightgbm(model: Any) -> bool:
-    """Whether the model's feature names come from a LightGBM inside it, which rewrites them."""
-    if not comes_from(model, "sklearn") or comes_from(model, "lightgbm"):
-        return comes_from(model, "lightgbm")
-    inside = [model.steps[0][1]] if hasattr(model, "steps") else _inner_estimators(model, type(model).__name__)
-    return any(map(named_by_lightgbm, inside))
 
 
 def fitted_on(model: Any, given: pd.DataFrame) -> dict[int, Fitted]:
@@ -95,7 +70,7 @@ class _ColumnTracer:
             for origin, levels in zip(origins, step.categories_, strict=True):
                 refuses = getattr(step, "handle_unknown", None) == "error" and origin not in self._marked
                 self._record(origin, replace(_of_levels(levels), refuses=refuses))
-        elif kind in _SCALERS:
+        elif kind in SCALERS:
             for origin in origins:
                 self._record(origin, Fitted("number"))
         elif kind:

@@ -12,12 +12,9 @@ from proxymine.data.inference.identifiers import why_identifier
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
 from proxymine.models.connection import BatchTooLargeError, Connection
-from proxymine.models.fitted import Fitted, as_text
-from proxymine.models.function import FunctionScorer
-from proxymine.models.inputs import Inputs, find_inputs, withheld_columns
+from proxymine.models.inputs import Fitted, InputConverter, Inputs, as_text, find_inputs, withheld_columns
 from proxymine.models.labels import list_labels
-from proxymine.models.scorer import BATCHING, Scores, choose_output, read_choice
-from proxymine.models.source import ModelSource
+from proxymine.models.scorer import BATCHING, FunctionScorer, Scores, choose_output, read_choice, summarise
 from proxymine.notices import Notice, joined
 from proxymine.settings.declared import Settings
 
@@ -55,16 +52,11 @@ class EndpointScorer(FunctionScorer):
         inputs, columns = self._find_inputs(table), list(table.columns.values())
         self._coded = [columns[position].kind == "category" for position in inputs.positions]
         self._size = options.endpoint_batch
-        super().__init__(
-            ModelSource(None, connection.url), table, inputs, options, self._fitted, "the endpoint's value"
-        )
+        kind = "Open Inference" if self._v2 else "MLflow"
+        summary = summarise(f"{kind} endpoint", inputs, "the endpoint's value")
         withheld = Notice(f"The endpoint was not sent {list_labels(self._withheld)}.", _NAME_INPUTS)
-        self.summary = replace(
-            self.summary,
-            description="Open Inference endpoint" if self._v2 else "MLflow endpoint",
-            queries=0,
-            warnings=(withheld,) if self._withheld else (),
-        )
+        summary = replace(summary, source=connection.url, queries=0, warnings=(withheld,) if self._withheld else ())
+        super().__init__(None, InputConverter(inputs, table, options.model_missing, self._fitted), summary, options)
 
     def _find_inputs(self, table: Table) -> Inputs:
         """The columns to send: those that the server declares or the user names, or else all but those withheld."""

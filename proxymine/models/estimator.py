@@ -1,7 +1,9 @@
 """A fitted scikit-learn estimator or Pipeline, or anything else with their ``predict`` method."""
 
 import inspect
+import re
 import warnings
+from collections import defaultdict
 from functools import partial
 from typing import Any, Literal
 
@@ -11,13 +13,12 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, comes_from
-from proxymine.models.encoders import adapted, fitted_on, last_estimator, named_by_lightgbm
+from proxymine.models.adapters import Adapter, adapted, comes_from
+from proxymine.models.encoders import fitted_on
 from proxymine.models.inputs import InputConverter, Inputs, find_inputs
 from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels, named_labels
 from proxymine.models.regression import Statsmodels
-from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column
-from proxymine.models.source import ModelSource
+from proxymine.models.scorer import Scorer, Scores, as_numbers, call_in_batches, one_column, summarise
 from proxymine.settings.declared import Settings
 
 Reading = Literal["probability", "margin", "label", "expectation", "prediction"]
@@ -32,32 +33,40 @@ _WRAP = "Wrap it in a function that takes the table and returns one score for ea
 
 
 class EstimatorScorer(Scorer):
-    def __init__(self, source: ModelSource, table: Table, options: Settings) -> None:
+    def __init__(self, model: Any, table: Table, options: Settings) -> None:
         from sklearn.base import BaseEstimator
 
-        model, favourable, threshold = source.model, str(options.favourable), options.threshold
-        if isinstance(model, BaseEstimator):
-            self.estimator = model
-            _check_fitted(model)
-        _check_takes_only_rows(model)
-        self.model: Any = Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
-        model = self.model
+        favourable, threshold = str(options.favourable), options.threshold
+        self.estimator = model if isinstance(model, BaseEstimator) else None
+        _check_usable(model)
+        self._margin_library = _library_giving_margins(model)
+        self.model = model = Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
         self.classes = list(getattr(model, "classes_", ()))
         if any(np.ndim(label) for label in self.classes):
             raise ModelError(f"The model predicts several outcomes at once. {_WRAP}")
         self.favoured = _favoured_classes(self.classes, favourable)
-        self._margin_library = _library_giving_margins(source.model)
-        self.reading = _reading(model, self.classes, self.favoured, self._margin_library)
+        self.reading = self._choose_reading()
         self.inputs = model_inputs(model, table, options.model_columns)
         self.converter = InputConverter(self.inputs, table, options.model_missing, partial(fitted_on, model))
+        self.may_compile = options.scoring == "auto"
         self.predict_is_argmax: bool | None = None
         self._label = either(self.classes[place] for place in self.favoured)
         if self.reading == "label" and threshold is not None:
             raise ModelError.of("This classifier gives labels only, so {threshold} has no score to cut. Leave it out.")
-        summary = source.summary(_describe(model), self.inputs.names, _SCORES[self.reading].format(self._label))
+        summary = summarise(_describe(model), self.inputs, _SCORES[self.reading].format(self._label))
         # "low" can be a class's own name, and then its probability is still better high.
         self._low = favourable == "low" and "low" not in self.classes
         super().__init__(summary, higher_is_favourable=not self._low, threshold=threshold)
+
+    def _choose_reading(self) -> Reading:
+        """Which of the model's answers is the score."""
+        if self._margin_library and not self.favoured:
+            raise ModelError("The model gives only margins.", "Give {favourable} one of {}.", list_labels(self.classes))
+        if self.classes and hasattr(self.model, "predict_proba") and not self._margin_library:
+            return "probability" if self.favoured else "expectation"
+        if not self.favoured:
+            return "prediction"
+        return "margin" if self._margin_library or hasattr(self.model, "decision_function") else "label"
 
     @property
     def decision_rule(self) -> str | None:
@@ -86,10 +95,7 @@ class EstimatorScorer(Scorer):
         method = model.decision_function if own_margin else model.predict_proba
         answers, *labels = call_in_batches(frame, method, *([model.predict] if asks_both else []))
         by_class = self._by_class(answers)
-        if self.reading == "expectation":
-            by_class = by_class / by_class.sum(axis=1, keepdims=True)  # one against all, they need not sum to 1
-            return self._by_threshold(as_numbers(by_class @ np.array(self.classes, dtype=np.float64)))
-        values = as_numbers(self.of_favoured(by_class.T))
+        values = as_numbers(self.values_of(by_class.T))
         if not decides:
             return self._by_threshold(values)
         likeliest = np.isin(by_class.argmax(axis=1), self.favoured)
@@ -98,8 +104,10 @@ class EstimatorScorer(Scorer):
             self.predict_is_argmax = len(frame) >= 10_000 and bool((likeliest == predicted).all())
         return Scores(values, predicted != self._low)
 
-    def of_favoured(self, by_class: NDArray[Any]) -> NDArray[Any]:
-        """Reduce one row for each class to the favourable classes' total probability, or their largest margin."""
+    def values_of(self, by_class: NDArray[Any]) -> NDArray[Any]:
+        """From answers (classes by rows): the expected class, or the favoured ones' total probability or top margin."""
+        if self.reading == "expectation":  # one against all, the probabilities need not sum to 1
+            return np.asarray(np.average(np.broadcast_to(self.classes, by_class.T.shape), axis=1, weights=by_class.T))
         own = by_class[self.favoured]
         return np.asarray(own.sum(axis=0) if self.reading == "probability" else own.max(axis=0))
 
@@ -120,33 +128,29 @@ class EstimatorScorer(Scorer):
 
 
 def _library_giving_margins(model: Any) -> str | None:
-    """Name the model's library if, under its objective, ``predict_proba`` returns margins."""
-    last = last_estimator(model)
-    objective = getattr(last, "objective", None)
-    if comes_from(last, "lightgbm") and callable(objective) and hasattr(last, "classes_"):
+    """Name a classifier's library if, under its objective, ``predict_proba`` returns margins."""
+    if hasattr(model, "steps") or hasattr(model, "best_estimator_"):  # these pass its answers on unchanged
+        return _library_giving_margins(model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_)
+    objective = getattr(model, "objective", None) if hasattr(model, "classes_") else None
+    if comes_from(model, "lightgbm") and callable(objective):
         return "lightgbm"
-    return "xgboost" if comes_from(last, "xgboost") and objective == "binary:logitraw" else None
+    return "xgboost" if comes_from(model, "xgboost") and objective == "binary:logitraw" else None
 
 
-def _check_fitted(model: Any) -> None:
+def _check_usable(model: Any) -> None:
+    """Refuse a model that is not fitted, or whose ``predict`` needs more than rows, as a ThresholdOptimizer's does."""
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
     try:
-        if hasattr(model, "fit"):
+        if comes_from(model, "sklearn") and hasattr(model, "fit") and hasattr(model, "get_params"):
             check_is_fitted(model)
     except NotFittedError:
         raise ModelError(f"This {type(model).__name__} has not been fitted. Call its fit method first.") from None
-
-
-def _check_takes_only_rows(model: Any) -> None:
-    """Refuse a model whose ``predict`` needs more than rows, as Fairlearn's ThresholdOptimizer does."""
-    if inspect.ismethod(predict := getattr(model, "predict", None)):
-        for parameter in inspect.signature(predict).parameters.values():
-            if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty:
-                raise ModelError(
-                    f"The predict method of this {type(model).__name__} also needs {parameter.name}. {_WRAP}"
-                )
+    parameters = inspect.signature(model.predict).parameters.items() if inspect.ismethod(model.predict) else ()
+    for name, parameter in parameters:
+        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty:
+            raise ModelError(f"The predict method of this {type(model).__name__} also needs {name}. {_WRAP}")
 
 
 def _favoured_classes(classes: list[Any], favourable: str) -> list[int]:
@@ -168,35 +172,22 @@ def _favoured_classes(classes: list[Any], favourable: str) -> list[int]:
     raise ModelError(cause, "Give {favourable} one of {}.", list_labels(classes))
 
 
-def _reading(model: Any, classes: list[Any], favoured: list[int], margin_library: str | None) -> Reading:
-    """Choose which of the model's answers is the score."""
-    if margin_library and classes:
-        if not favoured:
-            raise ModelError("The model gives only margins.", "Give {favourable} one of {}.", list_labels(classes))
-        return "margin"
-    probabilities = bool(classes) and hasattr(model, "predict_proba")
-    if not favoured:
-        return "expectation" if probabilities else "prediction"
-    if probabilities:
-        return "probability"
-    return "margin" if hasattr(model, "decision_function") else "label"
-
-
 def model_inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
     """Match the columns that a fitted model names, or counts, to the table's."""
-    wanted = getattr(model, "feature_names_in_", None)
-    if wanted is not None and named_by_lightgbm(model):
-        spaced = {name.replace(" ", "_"): name for name in table.columns}
-        wanted = [name if name in table.columns else spaced.get(name, name) for name in wanted]
-    if wanted is not None and isinstance(model, Adapter):
-        wanted = [name for name in wanted if name in table.columns or name not in model.optional]
-    return find_inputs(
-        table,
-        chosen,
-        wanted=wanted,
-        count=getattr(model, "n_features_in_", None),
-        spelling=model.spelling if isinstance(model, Adapter) else str,
-    )
+    if (names := getattr(model, "feature_names_in_", None)) is None:
+        return find_inputs(table, chosen, count=getattr(model, "n_features_in_", None))
+    respelt = defaultdict(list)
+    for name in table.columns:
+        for spelling in {name.replace(" ", "_"), re.sub(r"^(?=\d)|[^\w+]", "_", name)}:  # by LightGBM, and by ONNX
+            respelt[spelling].append(name)
+    wanted = []
+    for name in names:
+        alike = [name] if name in table.columns and not getattr(model, "rewrites_names", False) else respelt[name]
+        if len(alike) > 1:
+            raise ModelError(f"Several columns could be the model's {name!r}. Rename those that it does not take.")
+        if alike or name not in getattr(model, "optional", ()):
+            wanted += alike or [name]
+    return find_inputs(table, chosen, wanted=wanted)
 
 
 def _describe(model: Any) -> str:

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, Columns
-from proxymine.models.encoders import adapted, fitted_on
-from proxymine.models.fitted import Fitted, as_numeric
+from proxymine.models.adapters import Adapter, Columns, adapted
+from proxymine.models.encoders import fitted_on
 from proxymine.models.guard import guarded
+from proxymine.models.inputs import Fitted, as_numeric
 from proxymine.models.scorer import choose_output
 from proxymine.plumbing.extras import need
 from proxymine.plumbing.files import folder_sha256

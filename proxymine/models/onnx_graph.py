@@ -1,7 +1,6 @@
 """An ONNX model, run on this machine's processor with ONNX Runtime's built-in operators only."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, Columns
-from proxymine.models.fitted import Fitted
+from proxymine.models.adapters import Adapter, Columns
+from proxymine.models.inputs import Fitted
 from proxymine.models.scorer import choose_output
 from proxymine.plumbing.extras import need
 
@@ -105,6 +104,7 @@ def _encoded(graph: Any, inputs: list[Any], onnx: Any) -> dict[int, Fitted]:
 
 class Onnx(Adapter):
     description = "ONNX model"
+    rewrites_names = True
 
     def __init__(self, session: Any, classes: list[Any], encoded: dict[int, Fitted]) -> None:
         super().__init__(session)
@@ -124,9 +124,6 @@ class Onnx(Adapter):
         textual = self._matrix and self._inputs[0].type == "tensor(string)"
         usual = Fitted("text", None, "", True) if textual else Fitted("number")
         return dict.fromkeys(range(len(columns)), usual) | self._encoded
-
-    def spelling(self, name: str) -> str:
-        return re.sub(r"^(?=\d)|[^\w+]", "_", name)
 
     def answer(self, frame: pd.DataFrame, choice: str | None = None) -> NDArray[Any]:
         """The output that ``choice`` names. Without one: a classifier's probabilities, or the only output."""

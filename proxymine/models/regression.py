@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from proxymine.data.table import Table
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, Columns, comes_from
-from proxymine.models.fitted import Fitted
+from proxymine.models.adapters import Adapter, Columns, comes_from
+from proxymine.models.inputs import Fitted
 
 _NAMES = re.compile(r"""Q\(\s*"([^"]+)"|Q\(\s*'([^']+)'|`([^`]+)`|([^\W\d]\w*)""")
 _PLAIN_FACTOR = re.compile(r"""(C\()?(?:Q\(['"](?P<quoted>[^'"]+)['"]\)|(?P<bare>[\w ]+))(?(1)(?:,.*)?\))""")

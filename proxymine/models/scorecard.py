@@ -16,11 +16,9 @@ from proxymine.errors import InputError, ModelError, suggest
 from proxymine.models.bands import Rest, is_optbinning
 from proxymine.models.cards import LINKS, Card, Row, is_card, is_link, read_card
 from proxymine.models.coefficients import card_of_coefficients
-from proxymine.models.function import FunctionScorer
-from proxymine.models.inputs import Inputs, find_inputs
+from proxymine.models.inputs import InputConverter, Inputs, find_inputs
 from proxymine.models.labels import DIRECTIONS, level_key, list_labels
-from proxymine.models.scorer import Scorer
-from proxymine.models.source import ModelSource
+from proxymine.models.scorer import FunctionScorer, Scorer, summarise
 from proxymine.models.terms import (
     NO_BAND,
     Attribute,
@@ -109,15 +107,14 @@ def load_scorecard(model: Any, table: Table, options: Settings) -> Scorer:
                 "Each attribute of the scorecard starts at 0 points, as under optbinning's intercept_based=True, whose "
                 "table leaves out the intercept. Add a row with no band that holds intercept_, or 0 if there is none."
             )
-    scorer = FunctionScorer(ModelSource(scorecard, card.path, card.sha256), table, scorecard.inputs, options)
     count = len(scorecard.features)
     description = f"scorecard of {count} attribute{'s' * (count > 1)}"
     if unused := sorted({text for attribute in attributes for text in attribute.unused}):
         description += f" (given to nobody: {list_labels(unused)})"
     score = _score_phrase(scorecard)
-    scorer.summary = replace(
-        scorer.summary, description=description, score=score, points=score == _POINTS, warnings=tuple(warnings)
-    )
+    summary = replace(summarise(description, scorecard.inputs, score), source=card.path, sha256=card.sha256)
+    summary = replace(summary, points=score == _POINTS, warnings=tuple(warnings))
+    scorer = FunctionScorer(scorecard, InputConverter(scorecard.inputs, table, options.model_missing), summary, options)
     scorer.scorecard = scorecard
     return scorer
 

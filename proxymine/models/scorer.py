@@ -1,4 +1,4 @@
-"""Any model as one ``Scorer``: rows go in, and checked scores and decisions come out."""
+"""Any model as one ``Scorer``: rows go in, and checked scores and decisions come out. The plainest is a function."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from proxymine.data.table import FEWEST_HOLDERS
 from proxymine.errors import ModelError
 from proxymine.models.guard import guarded
-from proxymine.models.labels import list_labels
+from proxymine.models.inputs import InputConverter, Inputs
+from proxymine.models.labels import DIRECTIONS, either, is_label, is_number, list_labels, named_labels
 from proxymine.models.results import ModelSummary
+from proxymine.settings.declared import Settings
 
 BATCH = 50_000
 """Most rows in one call to the model."""
@@ -137,6 +140,11 @@ class Scorer(ABC):
         if self.threshold is None:
             return Scores(values, None)
         return Scores(values, (values >= self.threshold) == self.higher_is_favourable)
+
+
+def summarise(description: str, inputs: Inputs, score: str) -> ModelSummary:
+    """A model's first summary. ``load_model`` adds where it came from."""
+    return ModelSummary(source=None, description=description, sha256=None, columns=inputs.names, score=score)
 
 
 def replaced(
@@ -266,3 +274,68 @@ class DistinctRowScorer(WrappedScorer):
     def score(self, frame: pd.DataFrame) -> Scores:
         codes = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
         return self._scorer.score(frame.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)).take(codes)
+
+
+class FunctionScorer(Scorer):
+    """Learns from its first answers whether the function gives scores, yes or no, or labels."""
+
+    def __init__(self, function: Any, converter: InputConverter, summary: ModelSummary, options: Settings) -> None:
+        favourable, threshold = options.favourable, options.threshold
+        super().__init__(summary, higher_is_favourable=favourable != "low", threshold=threshold)
+        self._function, self._converter = function, converter
+        self._label = None if favourable in DIRECTIONS else favourable
+        self._wanted: list[str] = []
+        """The favourable labels. Only the first answers show whether a comma parts two of them."""
+        self._first, self._yes_or_no = True, False
+        if self._label is not None:
+            self.summary = replace(summary, score=f"1 for the answer {favourable!r}, else 0")
+        if self._label is not None and threshold is not None:
+            raise ModelError.of(
+                "A model that returns labels such as {!r} has no score for {threshold} to cut. Leave it out or, if "
+                "the model returns scores, give {favourable} high or low.",
+                favourable,
+            )
+
+    @property
+    def decision_rule(self) -> str | None:
+        if self._label is not None:
+            return f"the answer {either(self._wanted or [self._label])}"
+        if self._yes_or_no:
+            return "the answer 1 (true)" if self.higher_is_favourable else "the answer 0 (false)"
+        return super().decision_rule
+
+    def score(self, frame: pd.DataFrame) -> Scores:
+        self.summary = self._converter.review(frame, self.summary)
+        answers = self._answers(self._converter.convert(frame))
+        scores = self._from_numbers(answers) if self._label is None else self._from_labels(answers, self._label)
+        self._first = False
+        return scores
+
+    def _answers(self, frame: pd.DataFrame) -> NDArray[Any]:
+        return call_in_batches(frame, self._function)[0]
+
+    def _from_numbers(self, answers: NDArray[Any]) -> Scores:
+        values = as_numbers(answers)
+        if self._first:
+            self._yes_or_no = self.threshold is None and bool(np.isin(values, (0, 1)).all())
+        if self._yes_or_no:
+            return Scores(values, (values >= 0.5) == self.higher_is_favourable)
+        return self._by_threshold(values)
+
+    def _from_labels(self, answers: NDArray[Any], wanted: str) -> Scores:
+        places, labels = pd.factorize(one_column(answers))
+        if any(is_number(label) and not float(label).is_integer() for label in labels):
+            raise ModelError.of(
+                "{favourable} names the label {!r}, but the model returns scores. Give {favourable} high or low, and "
+                "{threshold} for the score at which the decision changes.",
+                wanted,
+            )
+        if self._first:
+            self._wanted, absent = named_labels(wanted, labels)
+            if absent:
+                usual = list_labels(labels[np.bincount(places) >= FEWEST_HOLDERS])  # a rare one may be a person's cell
+                cause = f"The model never answered {either(absent)} on this table."
+                raise ModelError(cause, "Give {favourable} one of {}.", usual or "its labels")
+            self.summary = replace(self.summary, score=f"1 for {self.decision_rule}, else 0")
+        matches = np.array([any(is_label(label, name) for name in self._wanted) for label in labels])
+        return Scores(matches[places].astype(np.float64), matches[places])

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -14,9 +12,7 @@ from sklearn.pipeline import make_pipeline
 from proxymine.analyses.demo import train_model
 from proxymine.errors import ModelError
 from proxymine.models.compiled import scorer as checking
-from proxymine.models.compiled.copy import UnsupportedError
-from proxymine.models.compiled.forest import Forest
-from proxymine.models.compiled.trees import copy_sklearn_trees
+from proxymine.models.compiled.forest import Forest, Tree, UnsupportedError
 from tests.models.people import AMOUNT, CATEGORIES, COUNT, FEATURES, GRADE, HIRED, NUMBERS, PEOPLE, behind_steps, load
 
 REPLACEMENTS = [
@@ -155,16 +151,20 @@ class Adjusted(linear_model.LinearRegression):
         (make_pipeline(preprocessing.FunctionTransformer(np.abs), linear_model.Ridge()), "FunctionTransformer"),
         (GaussianNB(), "GaussianNB is not compiled"),
         (Adjusted(), "Adjusted is not compiled"),
-        (lightgbm.LGBMRegressor(linear_tree=True, **LIGHT), "leaves are linear"),
+        (lightgbm.LGBMRegressor(linear_tree=True, **LIGHT), "differed"),
         (lightgbm.LGBMRegressor(zero_as_missing=True, **LIGHT), "zero for a missing value"),
+        (lightgbm.LGBMRegressor(reg_sqrt=True, **LIGHT), "differed"),
+        (linear_model.SGDClassifier(loss="modified_huber", alpha=10, random_state=0), "differed"),
+        (xgboost.XGBClassifier(objective="binary:hinge", **FEW), "differed"),
+        (xgboost.XGBRegressor(booster="gblinear", **FEW), "failed"),
         (xgboost.XGBRegressor(missing=30, **FEW), "30 for a missing value"),
-        (xgboost.XGBRegressor(booster="dart", **FEW), "plain trees"),
+        (xgboost.XGBRegressor(booster="dart", rate_drop=0.5, **FEW), "differed"),
     ],
 )
 def test_anything_else_is_left_to_the_model(model, reason):
     scorer = load(model.fit(NUMBERS, HIRED))
     assert_same(scorer.run(lambda: everything(scorer)), everything(load(model, scoring="model")), 0)
-    assert (scorer.summary.scoring, scorer.summary.largest_difference) == ("model", None)
+    assert scorer.summary.scoring == "model"
     assert reason in scorer.summary.scoring_reason
 
 
@@ -209,12 +209,9 @@ def test_the_copy_does_not_answer_where_the_model_refuses(value, few_checks):
         scorer.run(lambda: scorer.score(frame))
 
 
-@pytest.mark.parametrize("child", [0, 1, 10**6])
-def test_a_damaged_tree_never_reaches_the_kernel(child):
-    forest = copy_sklearn_trees(tree.DecisionTreeRegressor(max_depth=3).fit(NUMBERS, AMOUNT))
-    right = forest.trees[0].right.copy()
-    right[1] = child
+@pytest.mark.parametrize(("child", "output"), [(0, 0), (-1, 0), (3, 0), (10**6, 0), (2, 1), (2, -1)])
+def test_a_damaged_tree_never_reaches_the_kernel(child, output):
+    sound = Tree(np.array([1, -1, -1]), np.array([2, -1, -1]), *np.zeros((4, 3), dtype=int))
+    assert Forest([sound, sound], np.zeros(1)).features == [0]
     with pytest.raises(UnsupportedError, match="malformed"):
-        _ = replace(forest, trees=[replace(forest.trees[0], right=right)]).features
-    with pytest.raises(UnsupportedError, match="malformed"):
-        _ = replace(forest, trees=[replace(forest.trees[0], output=child + 1)]).features
+        Forest([sound._replace(right=np.array([child, -1, -1]), output=output), sound], np.zeros(1))

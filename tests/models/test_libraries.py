@@ -286,7 +286,7 @@ def test_a_custom_lightgbm_objective_gives_margins(target):
     raw = model.predict(CATEGORIES, raw_score=True)
     margins, favoured = (raw, raw > 0) if raw.ndim == 1 else (raw[:, 1], raw.argmax(axis=1) == 1)
     for form in (model, make_pipeline(model)):
-        assert "margin" in check(form, "1", margins, favoured).score
+        assert "margin" in check(form, "1", margins, favoured, compiled=True).score
 
 
 def test_raw_xgboost_scores_are_margins():

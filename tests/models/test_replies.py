@@ -18,7 +18,7 @@ def test_the_scores_are_the_models_own(name, source, tmp_path, monkeypatch):
     def replay(_, method, url, content):
         if (reply := recorded["replies"].get(request_key(url, content))) is None:
             pytest.fail("No server was sent this request. Check it with PROXYMINE_RECORD=1 make test-servers.")
-        return reply[0], reply[1].encode(), None
+        return reply[0], reply[1].encode(), 0
 
     monkeypatch.setattr(Connection, "_send", replay)
     monkeypatch.setattr("time.sleep", lambda _: None)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from proxymine.analyses.tradeoffs.matched import Floats, blended, moved
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
-from proxymine.models.fitted import as_text
+from proxymine.models.inputs import as_text
 from proxymine.models.labels import is_label
 
 

@@ -19,14 +19,14 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError, ModelError
 from proxymine.harm.side import Side
+from proxymine.models.adapters import adapted
 from proxymine.models.compiled.scorer import CompiledScorer
-from proxymine.models.encoders import adapted, fitted_on
+from proxymine.models.encoders import fitted_on
 from proxymine.models.estimator import EstimatorScorer
 from proxymine.models.guard import guarded
 from proxymine.models.inputs import InputConverter, Inputs, find_inputs
 from proxymine.models.labels import is_label
 from proxymine.models.scorer import Scorer
-from proxymine.models.source import resolve
 from proxymine.record.tradeoffs.results import Remedy
 from proxymine.rules.cover import covered
 from proxymine.rules.text import parse_rule
@@ -53,7 +53,7 @@ class Refitter:
         self._target = self._outcomes(outcome, scorer, str(settings.favourable), scores)
         self._surveyed = settings.surveyed
         self.weighted = self._surveyed and weight_parameter(self._estimator) is not None
-        self._reader = own = EstimatorScorer(resolve(self._estimator, trust_pickle=False), table, settings)
+        self._reader = own = EstimatorScorer(self._estimator, table, settings)
         binary = len(own.classes) == 2 and (own.reading != "margin" or hasattr(own.model, "decision_function"))
         movable = own.reading in ("probability", "margin") if binary else not own.classes and own.threshold is not None
         self.reading: Any = own.reading if movable else None
@@ -67,9 +67,9 @@ class Refitter:
         """The table's rows, as the model receives them."""
 
     def scorer_of(self, model: Any) -> Scorer:
-        scorer = EstimatorScorer(resolve(model, trust_pickle=False), self._table, self._options)
+        scorer = CompiledScorer(model, self._table, self._options)
         scorer.converter = self._converter(scorer.inputs)  # its own could not see past the changes put in front
-        return CompiledScorer(scorer) if self._options.scoring == "auto" else scorer
+        return scorer
 
     def _converter(self, inputs: Inputs) -> InputConverter:
         return InputConverter(inputs, self._table, self._options.model_missing, lambda _: self._fitted)

@@ -1,153 +1,215 @@
-"""Trees from any library in one form, in which every split asks whether a value is at most a threshold."""
+"""Trees from any library in one form, and kernels that score each row under all its replacements at once.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+A replacement is one set of new values for some columns, which every row is given in turn. In the kernels, indices are
+unsigned, which spares a sign check.
+"""
 
-import numba
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from proxymine.data.variables.arithmetic import Floats
-from proxymine.models.compiled import kernels
-from proxymine.models.compiled.copy import Copy, Encoded, UnsupportedError
-from proxymine.plumbing.compiled import in_parallel
+from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 
+Array = NDArray[Any]
 MOST_VALUES = 50_000_000
+WIDEST = 63
+"""Replacements in one walk: a bit for each, and one to spare for where the last run of them ends."""
+BLOCK = 512
+"""Rows that walk one tree before the next, so that both stay in the cache."""
+NODE = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("lefts", np.uint64),  # at a split on a replaced column: the replacements that go left
+        ("table", np.uint32),  # where the values of the split's feature begin
+        ("column", np.uint32),
+        ("children", np.uint32, 2),  # right, then left
+        ("kind", np.uint64),
+    ]
+)
+FIXED, REPLACED, LEAF = 0, 1, 2
+PARTY = np.dtype([("row", np.uint32), ("place", np.uint32), ("members", np.uint64)])
+"""Those of a row's replacements, as bits, that have reached the same node."""
+ZERO, ONE = np.uint64(0), np.uint64(1)
+_lowest_bit: Any = trailing_zeros
 
 
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """Arrays by node, the root first."""
+class UnsupportedError(Exception):
+    """The model cannot be compiled. The message completes "The model itself was used, because"."""
 
-    left: NDArray[Any]
+
+class Encoded(NamedTuple):
+    """Rows as codes, with each feature's value for every code of the one column that it derives from."""
+
+    codes: NDArray[np.uint32]
+    """Rows by columns."""
+    replacements: NDArray[np.uint32]
+    """Replacements by columns. Only the ``replaced`` columns count."""
+    replaced: NDArray[np.bool_]
+    features: dict[int, Floats]
+    origins: NDArray[np.int64]
+    """The column of each feature."""
+
+
+class Tree(NamedTuple):
+    """Arrays by node, each parent before its children. A row goes left if its feature is at most the threshold."""
+
+    left: Array
     """-1 at a leaf."""
-    right: NDArray[Any]
-    feature: NDArray[Any]
-    threshold: NDArray[Any]
-    missing_left: NDArray[Any]
-    value: NDArray[Any]
+    right: Array
+    feature: Array
+    threshold: Array
+    missing_left: Array
+    value: Array
     """A number for each node, or a row of them for consecutive outputs."""
     output: int = 0
-    members: dict[int, Sequence[int]] = field(default_factory=dict)
-    """For a categorical split, the categories that go left."""
+    categories: Mapping[int, Sequence[int]] = {}
+    """For each categorical split, those that go left."""
 
 
-@dataclass(frozen=True)
-class _View:
-    """A feature as some splits see it."""
+class Forest:
+    """A sum of trees. With ``single``, features are rounded to single precision before they are compared."""
 
-    feature: int
-    missing_left: bool
-    members: tuple[int, ...] | None = None
-
-    def values(self, feature: Floats) -> Floats:
-        missing = np.isnan(feature)
-        if self.members is not None:  # 0 goes left and 1 right
-            return np.where(missing, not self.missing_left, ~np.isin(np.trunc(feature), self.members)).astype(float)
-        return np.where(missing, -np.inf, feature) if self.missing_left else feature  # NaN is never at most anything
-
-
-@dataclass(frozen=True, eq=False)
-class _Layout:
-    nodes: NDArray[Any]
-    leaves: Floats
-    trees: NDArray[np.uint32]
-    views: list[_View]
-    view_of: NDArray[np.int64]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Forest(Copy):
-    trees: Sequence[Tree]
-    rounds_inputs: bool = False
-    """Whether the library rounds features to single precision before comparing them."""
-
-    @cached_property
-    def _layout(self) -> _Layout:
-        layout = _lay_out(self.trees)
-        if any(not 0 <= tree.output <= len(self.intercepts) - layout.leaves.shape[1] for tree in self.trees):
+    def __init__(self, trees: Sequence[Tree], intercepts: Floats, *, single: bool = False) -> None:
+        self._intercepts, self._dtype = intercepts, np.float32 if single else np.float64
+        left, right, feature, threshold, missing_left = (
+            np.concatenate([getattr(tree, name) for tree in trees]) for name in Tree._fields[:5]
+        )
+        sizes, outputs = [len(tree.left) for tree in trees], np.array([tree.output for tree in trees])
+        roots, split = np.cumsum([0, *sizes[:-1]]), left >= 0
+        children = np.array([right, left], dtype=np.int64) + np.repeat(roots, sizes)
+        self._leaves = np.concatenate([tree.value.reshape(len(tree.left), -1) for tree in trees], dtype=np.float64)
+        # The kernels check no index, so a damaged model has to be caught here.
+        astray = (children <= np.arange(len(left))) | (children >= np.repeat(roots + sizes, sizes))
+        if astray[:, split].any() or not 0 <= outputs.min() <= outputs.max() <= len(intercepts) - self._leaves.shape[1]:
             raise UnsupportedError("its trees are malformed")
-        return layout
-
-    @property
-    def features(self) -> NDArray[Any]:
-        return np.unique([view.feature for view in self._layout.views])
+        self._trees = np.column_stack([roots, outputs]).astype(np.uint32)
+        self._nodes = np.zeros(len(left), dtype=NODE)
+        self._nodes["children"], self._nodes["kind"] = children.T, np.where(split, FIXED, LEAF)
+        self._nodes["threshold"] = threshold
+        # Splits that see a feature in the same way share a view of it: the arguments of `_as_seen`.
+        self._view_of = np.zeros(len(left), dtype=np.int64)
+        keys, self._view_of[split] = np.unique((2 * feature.astype(int) + missing_left)[split], return_inverse=True)
+        self._views: dict[Any, int] = {(*divmod(int(key), 2), None): number for number, key in enumerate(keys)}
+        for root, tree in zip(roots, trees, strict=True):
+            for node, categories in tree.categories.items():
+                view = int(tree.feature[node]), bool(tree.missing_left[node]), tuple(categories)
+                self._view_of[root + node] = self._views.setdefault(view, len(self._views))
+                self._nodes["threshold"][root + node] = 0.5
+        self.features = [view[0] for view in self._views]
 
     def sums(self, encoded: Encoded) -> Floats:
-        layout, rows = self._layout, len(encoded.codes)
-        nodes, values = self._bind(encoded)
-        parties = np.empty((numba.get_num_threads(), 2, kernels.BLOCK * kernels.WIDEST + 1), dtype=kernels.PARTY)
-        sums = np.empty((len(self.intercepts), rows, len(encoded.replacements)))
-        for at in range(0, len(encoded.replacements), kernels.WIDEST):
-            replacements = encoded.replacements[at : at + kernels.WIDEST]
-            kernels.sort_replacements(nodes, values, replacements, encoded.replaced)
-            steps = np.zeros((len(self.intercepts), rows, len(replacements) + 1))
-            steps[:, :, 0] = self.intercepts[:, None]
-            arguments = (nodes, layout.leaves, layout.trees, values, encoded.codes, parties, steps)
-            in_parallel(kernels.walk, 30 * rows * len(layout.trees), *arguments)
-            np.cumsum(steps[:, :, :-1], axis=2, out=sums[:, :, at : at + kernels.WIDEST])
+        """The raw predictions, as outputs by rows by replacements."""
+        nodes, values = self._pointed_at(encoded)
+        rows, parties = len(encoded.codes), Scratch((2, BLOCK * min(WIDEST, len(encoded.replacements)) + 1), PARTY)
+        replaced = np.flatnonzero(nodes["kind"] == REPLACED)
+        splits, sums = nodes[replaced], np.empty((len(self._intercepts), rows, len(encoded.replacements)))
+        for at in range(0, len(encoded.replacements), WIDEST):
+            replacements = encoded.replacements[at : at + WIDEST]
+            nodes["lefts"][replaced] = sum(
+                (values[splits["table"] + codes[splits["column"]]] <= splits["threshold"]) * np.uint64(1 << bit)
+                for bit, codes in enumerate(replacements)
+            )
+            steps = np.zeros((len(self._intercepts), rows, len(replacements) + 1))
+            steps[:, :, 0] = self._intercepts[:, None]
+            arguments = nodes, self._leaves, self._trees, values, encoded.codes, parties, steps
+            in_parallel(walk, 30 * rows * len(self._trees), *arguments)
+            np.cumsum(steps[:, :, :-1], axis=2, out=sums[:, :, at : at + WIDEST])
         return sums
 
-    def _bind(self, encoded: Encoded) -> tuple[NDArray[Any], Floats]:
-        """The nodes, pointed at the feature values of these rows."""
-        layout, features = self._layout, encoded.features
-        sizes = [len(features[view.feature]) for view in layout.views]
+    def _pointed_at(self, encoded: Encoded) -> tuple[Array, Floats]:
+        """The nodes, each with its column and its place among the values of all the views; and those values."""
+        sizes = [len(encoded.features[feature]) for feature in self.features]
         if sum(sizes) > MOST_VALUES:
             raise UnsupportedError("its splits and categories are too many to tabulate")
-        if self.rounds_inputs:
-            with np.errstate(over="ignore"):
-                features = {key: values.astype(np.float32).astype(np.float64) for key, values in features.items()}
-        nodes = layout.nodes.copy()
-        nodes["table"] = np.cumsum([0, *sizes])[layout.view_of]
-        nodes["column"] = encoded.origins[[view.feature for view in layout.views]][layout.view_of]
-        return nodes, np.concatenate([view.values(features[view.feature]) for view in layout.views])
+        nodes = self._nodes.copy()
+        nodes["table"] = np.cumsum([0, *sizes])[self._view_of]
+        nodes["column"] = encoded.origins[self.features][self._view_of]
+        nodes["kind"][(nodes["kind"] == FIXED) & encoded.replaced[nodes["column"]]] = REPLACED
+        with np.errstate(over="ignore"):
+            values = [_as_seen(encoded.features[feature].astype(self._dtype), *how) for feature, *how in self._views]
+        return nodes, np.concatenate(values, dtype=np.float64)
 
 
-def _lay_out(trees: Sequence[Tree]) -> _Layout:
-    """All the nodes in one array, level by level, with each pair of children side by side."""
-    starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
-    dtypes: dict[str, Any] = {"left": int, "right": int, "feature": int, "threshold": float, "missing_left": bool}
-    left, right, feature, threshold, missing_left = (
-        np.concatenate([getattr(tree, name) for tree in trees]).astype(dtype) for name, dtype in dtypes.items()
-    )
-    owner = np.repeat(np.arange(len(trees)), np.diff(starts))
-    order = _reachable(starts, owner, left, right)
-    order = order[np.argsort(owner[order], kind="stable")]
-    place_of = np.zeros(len(left), dtype=np.int64)
-    place_of[order] = np.arange(len(order))
-    split = left[order] >= 0
-    if not split.any():
-        raise UnsupportedError("its trees have no splits")
-
-    keys, numbered = np.unique((2 * feature + missing_left)[order[split]], return_inverse=True)
-    views = {_View(int(key) // 2, bool(key % 2)): number for number, key in enumerate(keys)}
-    view_of = np.zeros(len(left), dtype=np.int64)
-    view_of[order[split]] = numbered
-    for start, tree in zip(starts, trees, strict=False):
-        for node, members in tree.members.items():
-            view = _View(int(feature[start + node]), bool(missing_left[start + node]), tuple(members))
-            view_of[start + node], threshold[start + node] = views.setdefault(view, len(views)), 0.5
-
-    nodes = np.zeros(len(order), dtype=kernels.NODE)
-    nodes["threshold"], nodes["kind"] = threshold[order], np.where(split, kernels.FIXED, kernels.LEAF)
-    nodes["left"][split] = place_of[(left + starts[owner])[order[split]]]
-    leaves = np.concatenate([np.reshape(tree.value, (len(tree.left), -1)) for tree in trees], dtype=np.float64)[order]
-    roots = np.array([place_of[starts[:-1]], [tree.output for tree in trees]], dtype=np.uint32).T.copy()
-    return _Layout(nodes, leaves, roots, list(views), view_of[order])
+def _as_seen(values: Array, missing_left: bool, categories: Sequence[int] | None) -> Array:
+    """A feature's values, recoded so that comparing them with a threshold also routes blanks and categories."""
+    missing = np.isnan(values)
+    if categories is not None:  # 0 goes left and 1 right
+        return np.where(missing, not missing_left, ~np.isin(np.trunc(values), categories))
+    return np.where(missing, -np.inf, values) if missing_left else values  # NaN is never at most anything
 
 
-def _reachable(starts: NDArray[Any], owner: NDArray[Any], left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
-    """Nodes in breadth-first order. The kernel checks no index, so a damaged model has to be caught here."""
-    levels, seen = [starts[:-1]], 0
-    while len(parents := levels[-1][left[levels[-1]] >= 0]):
-        children = np.column_stack([left[parents], right[parents]])
-        seen += children.size
-        if seen > len(left) or (children <= 0).any() or (children >= np.diff(starts)[owner[parents], None]).any():
-            raise UnsupportedError("its trees are malformed")
-        levels.append((children + starts[owner[parents], None]).ravel())
-    order = np.concatenate(levels)
-    if len(np.unique(order)) < len(order):
-        raise UnsupportedError("its trees are malformed")
-    return order
+@kernel
+def walk(
+    lane: int,
+    lanes: int,
+    nodes: Array,
+    leaves: Array,
+    trees: Array,
+    values: Array,
+    codes: Array,
+    parties: Array,
+    steps: Array,
+) -> None:
+    """Walk each tree once for each row, parting only where the replacements do.
+
+    ``trees`` holds roots and first outputs, and ``parties`` is working space. ``steps`` (outputs by rows by
+    replacements + 1) receives each sum's difference from the previous replacement's.
+    """
+    moving, halted = parties[0], parties[1]
+    everyone = (ONE << np.uint64(steps.shape[2] - 1)) - ONE
+    for start in range(lane * BLOCK, len(codes), lanes * BLOCK):
+        for tree in range(len(trees)):
+            count = np.uint64(min(BLOCK, len(codes) - start))
+            for at in range(count):
+                moving[at].row, moving[at].place, moving[at].members = start + at, trees[tree, 0], everyone
+            while count:
+                stopped = _descend(nodes, values, codes, moving, count, halted)
+                count = _settle(nodes, leaves, trees[tree, 1], halted, stopped, moving, steps)
+
+
+@inner
+def _descend(nodes: Array, values: Array, codes: Array, moving: Array, count: Any, halted: Array) -> Any:
+    """Take each party down to a leaf or to a split on a replaced column, and return how many halted.
+
+    All take one step before any takes the next, and nothing branches, so the processor can overlap their reads.
+    """
+    stopped = ZERO
+    while count:
+        kept = ZERO
+        for at in range(count):
+            row, place, members = moving[at].row, moving[at].place, moving[at].members
+            node = nodes[place]
+            left = np.uint64(values[np.uint64(node.table) + codes[row, node.column]] <= node.threshold)
+            onward = np.uint64(node.kind == FIXED)
+            moving[kept].row, moving[kept].place, moving[kept].members = row, node.children[left], members
+            halted[stopped].row, halted[stopped].place, halted[stopped].members = row, place, members
+            kept += onward
+            stopped += ONE - onward
+        count = kept
+    return stopped
+
+
+@inner
+def _settle(nodes: Array, leaves: Array, output: Any, halted: Array, stopped: Any, moving: Array, steps: Array) -> Any:
+    """Divide the parties at a split, add leaf values to ``steps``, and return how many parties move on."""
+    count = ZERO
+    for at in range(stopped):
+        row, place, members = halted[at].row, halted[at].place, halted[at].members
+        node = nodes[place]
+        if node.kind == REPLACED:
+            for left, part in ((ONE, members & node.lefts), (ZERO, members & ~node.lefts)):
+                moving[count].row, moving[count].place, moving[count].members = row, node.children[left], part
+                count += np.uint64(part != ZERO)
+            continue
+        for extra in range(np.uint64(leaves.shape[1])):
+            value, edges = leaves[place, extra], members ^ (members << ONE)
+            while edges:
+                steps[output + extra, row, _lowest_bit(edges)] += value
+                edges &= edges - ONE
+                steps[output + extra, row, _lowest_bit(edges)] -= value
+                edges &= edges - ONE
+    return count

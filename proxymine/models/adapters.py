@@ -1,8 +1,9 @@
-"""Adapters for LightGBM, XGBoost and CatBoost, as Boosters or in their scikit-learn wrappers."""
+"""Other libraries' models with scikit-learn's methods: what each must offer, and LightGBM, XGBoost and CatBoost."""
 
 import json
 import tempfile
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -13,14 +14,64 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.errors import ModelError
-from proxymine.models.adapter import Adapter, Columns
-from proxymine.models.fitted import BLANK_TEXTS, Fitted, as_numeric, as_text
+from proxymine.models.inputs import BLANK_TEXTS, Fitted, as_numeric, as_text
 from proxymine.models.labels import list_labels
+
+Columns = Sequence[pd.Series | None]
+"""A model's inputs in the real table. None for one that an earlier step works out."""
+
+
+class Adapter(ABC):
+    """Presents another library's model, the ``original``, with scikit-learn's methods and attributes."""
+
+    description: str
+    classes_: Sequence[Any] = ()
+    feature_names_in_: Sequence[str] | None = None
+    n_features_in_: int | None = None
+    optional: Sequence[str] = ()
+    """Inputs that the table may lack."""
+    rewrites_names = False
+    """Whether the library stores ``home town`` as ``home_town``."""
+
+    def __init__(self, original: Any) -> None:
+        self.original = original
+
+    @abstractmethod
+    def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
+        """Return the predictions or a classifier's probabilities. Of two classes, the second's alone will do."""
+
+    def fitted(self, columns: Columns) -> dict[int, Fitted]:
+        """Return what each input was in training, by position. The table's cells help where the model does not say."""
+        return {}
+
+    def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
+        answers = self.answer(frame)
+        return np.column_stack([1 - answers, answers]) if answers.ndim == 1 else answers
+
+    def predict(self, frame: pd.DataFrame) -> NDArray[Any]:
+        if not len(self.classes_):
+            return self.answer(frame)
+        return np.asarray(self.classes_)[self.predict_proba(frame).argmax(axis=1)]
+
+
+def comes_from(model: Any, library: str) -> bool:
+    """Whether the model's class is, or derives from, one of a library that need not be installed."""
+    return any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__)
+
 
 _UNCLEAR = (
     "LightGBM does not record which columns were pandas categories, and {} fits more than one way. To settle it, "
     "pass a DataFrame that has the model's category columns, or wrap the model in a function that sets them."
 )
+
+
+def adapted(model: Any) -> Any:
+    """Wrap a LightGBM, XGBoost or CatBoost model in its adapter, and return any other as it is."""
+    if comes_from(model, "lightgbm") and (hasattr(model, "fit") or hasattr(model, "dump_model")):
+        return LightGBM(model)
+    if comes_from(model, "xgboost"):
+        return XGBoost(model)
+    return CatBoost(model) if comes_from(model, "catboost") else model
 
 
 class Boosted(Adapter):
@@ -33,16 +84,6 @@ class Boosted(Adapter):
         if self.wrapped:
             self.classes_ = getattr(original, "classes_", ())
 
-    def prepare(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A frame that the library accepts, with its categories numbered as the library would number them."""
-        frame = frame.copy(deep=False)
-        for place, fitted in self._categories(frame).items():
-            frame.isetitem(place, fitted.restore(frame.iloc[:, place]))
-        return frame
-
-    @abstractmethod
-    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]: ...
-
     def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
         return np.asarray(self.original.predict_proba(frame)) if self.wrapped else super().predict_proba(frame)
 
@@ -51,6 +92,8 @@ class Boosted(Adapter):
 
 
 class LightGBM(Boosted):
+    rewrites_names = True
+
     def __init__(self, original: Any) -> None:
         super().__init__(original, "LightGBM")
         self.booster = original.booster_ if self.wrapped else original
@@ -63,13 +106,6 @@ class LightGBM(Boosted):
         if not self.wrapped and objective in ("binary", "multiclass", "multiclassova"):
             self.classes_ = range(max(2, self._header["num_class"]))
         self._levels = [Fitted("category", levels) for levels in self.booster.pandas_categorical or ()]
-
-    def spelling(self, name: str) -> str:
-        return name.replace(" ", "_")
-
-    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]:
-        places = [place for place, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-        return dict(zip(places, self._levels, strict=True))
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
         """Work out which inputs were pandas categories. LightGBM keeps their levels in order, but not their columns.
@@ -90,14 +126,10 @@ class LightGBM(Boosted):
             return found
         facts = [self._header["feature_infos"].get(name) for name in self._header["feature_names"]]
         gains = np.array([self._gains(*column) for column in zip(columns, numbers, facts, strict=True)]).T
-        usual, early = (
-            np.array([bool(fact and fact["values"]) for fact in facts]) * 1e-7,
-            np.arange(len(facts)) * -1e-12,
-        )
-        tie_breakers = (usual + early, usual - early, -usual - early)
-        best, equal, rival = (
-            dict(zip(_best_alignment(gains + tie_breaker), self._levels, strict=True)) for tie_breaker in tie_breakers
-        )
+        # Tiny bonuses break ties: for LightGBM's own categorical features, then for an earlier or a later column.
+        usual = 1e-7 * np.array([bool(fact and fact["values"]) for fact in facts])
+        late = 1e-12 * np.arange(len(facts))
+        best, equal, rival = (self._align(gains + bonus) for bonus in (usual - late, usual + late, late - usual))
         found |= best
         for place, fitted in best.items():
             cells, recodes = columns[place], list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
@@ -124,19 +156,17 @@ class LightGBM(Boosted):
         # A rare level may lie above the highest that the trees kept, so only the lower end counts against a code.
         return [-100.0 if coded is None else round(shares[coded >= max(low, 0)].sum() - plain, 5) for coded in codes]
 
+    def _align(self, gains: NDArray[np.float64]) -> dict[int, Fitted]:
+        """Give each list of levels a column, in their order, for the largest sum of ``gains`` (lists by columns)."""
+        totals, places = gains.copy(), [gains.shape[1]]
+        for row in range(1, len(totals)):
+            totals[row] += np.append(-np.inf, np.maximum.accumulate(totals[row - 1])[:-1])
+        for total in totals[::-1]:
+            places.append(int(total[: places[-1]].argmax()))
+        return dict(zip(places[:0:-1], self._levels, strict=True))
+
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         return np.asarray(self.booster.predict(frame))
-
-
-def _best_alignment(gains: NDArray[np.float64]) -> list[int]:
-    """Assign a column to each row of ``gains``, in increasing order, so that the sum of gains is largest."""
-    totals = gains.copy()
-    for row in range(1, len(totals)):
-        totals[row] += np.append(-np.inf, np.maximum.accumulate(totals[row - 1])[:-1])
-    places = [gains.shape[1]]
-    for total in totals[::-1]:
-        places.append(int(total[: places[-1]].argmax()))
-    return places[:0:-1]
 
 
 class XGBoost(Boosted):
@@ -152,14 +182,15 @@ class XGBoost(Boosted):
         # After early stopping a wrapper uses the best round, also once saved and loaded. A Booster uses them all.
         stops = (self.wrapped or booster.attr("scikit_learn")) and booster.attr("best_iteration") is not None
         self.rounds = booster.best_iteration + 1 if stops else booster.num_boosted_rounds()
-        self._levels = _stored_levels(booster)
-
-    def _categories(self, frame: pd.DataFrame) -> dict[int, Fitted]:
-        return self._levels
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
-        found = dict(self._levels)
-        for place, (cells, kind) in enumerate(zip_longest(columns, self.booster.feature_types or ())):
+        kinds, found = self.booster.feature_types or (), {}
+        if "c" in kinds and hasattr(self.booster, "get_categories"):  # XGBoost records them from version 3.1
+            stored = self.booster.get_categories(export_to_arrow=True)
+            for place, (_, levels) in enumerate(() if stored.empty() else stored.to_arrow()):
+                if levels is not None:
+                    found[place] = Fitted("category", levels.to_pylist(), refuses=True)
+        for place, (cells, kind) in enumerate(zip_longest(columns, kinds)):
             if kind != "c":
                 found[place] = Fitted("number", hides_missing=not self.wrapped)
             elif place not in found and cells is not None and cells.dtype.kind == "O" and cells.dtype != "category":
@@ -177,16 +208,6 @@ class XGBoost(Boosted):
         rows = xgboost.DMatrix(frame, enable_categorical=True)
         answers = self.booster.predict(rows, iteration_range=(0, self.rounds), output_margin=self._softmax)
         return np.asarray(softmax(answers, axis=1) if self._softmax else answers)
-
-
-def _stored_levels(booster: Any) -> dict[int, Fitted]:
-    """The levels of each categorical input, which XGBoost records from version 3.1."""
-    if not hasattr(booster, "get_categories") or "c" not in (booster.feature_types or ()):
-        return {}
-    stored = booster.get_categories(export_to_arrow=True)
-    columns = () if stored.empty() else stored.to_arrow()
-    listed = ((place, levels) for place, (_, levels) in enumerate(columns) if levels is not None)
-    return {place: Fitted("category", levels.to_pylist(), refuses=True) for place, levels in listed}
 
 
 _MULTIPLIER = 0x4906BA494954CB65  # as in the Python that CatBoost exports
@@ -233,9 +254,7 @@ class CatBoost(Adapter):
         for feature in exported["features_info"]["categorical_features"]:
             place, counted = feature["flat_feature_index"], _counter_keys(exported, feature["feature_index"])
             split = {value % 2**32 for value in feature.get("values", ())}
-            known = [
-                text for text in spellings[place] if hashes[text] in split or _counter_key(hashes[text]) in counted
-            ]
+            known = [text for text in spellings[place] if hashes[text] in split or _key(hashes[text]) in counted]
             if counted or split:
                 found[place] = replace(Fitted.of_texts(known, "nan"), partial=not counted)
         return found
@@ -266,6 +285,6 @@ def _counter_keys(exported: Any, feature: int) -> set[int]:
     return {int(key) for table in tables for key in table["hash_map"][:: table["hash_stride"]]}
 
 
-def _counter_key(hashed: int) -> int:
-    signed = hashed - 2**32 if hashed >= 2**31 else hashed
-    return _MULTIPLIER * _MULTIPLIER * signed % 2**64
+def _key(hashed: int) -> int:
+    """A level's key in a table of counts, from its hash."""
+    return _MULTIPLIER**2 * (hashed - 2**32 if hashed >= 2**31 else hashed) % 2**64
