@@ -158,7 +158,7 @@ class Adjusted(linear_model.LinearRegression):
         (xgboost.XGBClassifier(objective="binary:hinge", **FEW), "differed"),
         (xgboost.XGBRegressor(booster="gblinear", **FEW), "failed"),
         (xgboost.XGBRegressor(missing=30, **FEW), "30 for a missing value"),
-        (xgboost.XGBRegressor(booster="dart", rate_drop=0.5, **FEW), "differed"),
+        (xgboost.XGBRegressor(booster="dart", rate_drop=0.5, **FEW), "compiled copy"),
     ],
 )
 def test_anything_else_is_left_to_the_model(model, reason):
