@@ -11,8 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 from proxymine.analyses.demo import adult_path
-from proxymine.analyses.individual.distances import make_geometry
-from proxymine.analyses.individual.metric import bind_metric, read_metric
+from proxymine.analyses.individual.metric import bind_metric, make_geometry, read_metric
 from proxymine.analyses.individual.pairs import find_violations
 from proxymine.analyses.individual.programs import closest_lipschitz, earthmover
 from proxymine.data.load import load_table

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.bounds import Floats, divergence
-from proxymine.capacity.correction import log_choose
+from proxymine.capacity.bounds import Floats, divergence, log_choose
 from proxymine.capacity.problem import Candidate, SearchProblem, distinct
 from proxymine.capacity.results import GRADES, Capacity, Grade
 from proxymine.data.table import Ints

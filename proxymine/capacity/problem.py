@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proxymine.capacity.bounds import Floats, strength, strength_bound
-from proxymine.capacity.correction import Correction
+from proxymine.capacity.bounds import Correction, Floats, strength, strength_bound
 from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.counter import Counter

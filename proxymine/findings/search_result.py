@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction, Proxy
+from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction, Proxy, SearchSummary
 from proxymine.data.results import DataSummary
 from proxymine.data.store import Store
 from proxymine.harm.gaps import Gaps
@@ -14,7 +14,6 @@ from proxymine.record.record import Command
 from proxymine.rules.cover import overlap
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule
-from proxymine.search.results import SearchSummary
 from proxymine.settings.declared import Settings
 
 SAME_ROWS = 0.9  # Jaccard overlap: the user's cut need not be the search's to the digit

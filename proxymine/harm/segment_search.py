@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit, ndtri_exp
 
-from proxymine.capacity.correction import Correction
+from proxymine.capacity.bounds import Correction
 from proxymine.capacity.problem import ranks_within
 from proxymine.data.store import Handle
 from proxymine.data.table import MISSING, Column, Ints, Table

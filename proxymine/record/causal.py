@@ -56,7 +56,7 @@ class Independence:
     rejected: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CheckedGraph:
     nodes: tuple[str, ...]
     """Causes come before their effects."""

@@ -7,7 +7,7 @@ from importlib import metadata
 from textwrap import shorten
 from typing import Literal
 
-from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction
+from proxymine.capacity.results import Association, Capacity, CharacteristicSummary, Prediction, SearchSummary
 from proxymine.data.results import DataSummary
 from proxymine.harm.results import Breakdown, Disparity, ErrorRates, ImpactTable, RecordedDecisions, Segment
 from proxymine.models.results import ModelSummary
@@ -17,7 +17,6 @@ from proxymine.record.causal import CausalSummary, Counterfactual, FindingCause
 from proxymine.record.causes import Cause
 from proxymine.record.individual import Individual
 from proxymine.record.tradeoffs.results import Tradeoffs
-from proxymine.search.results import SearchSummary
 from proxymine.settings.declared import Settings
 from proxymine.use.results import Amber, Flag, Lowered, Use, UseSummary
 

@@ -20,12 +20,12 @@ from proxymine.capacity.problem import (
     SearchProblem,
     ranks_within,
 )
+from proxymine.capacity.results import Coverage
 from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import Scratch, in_parallel
 from proxymine.rules.bins import ORDERED
 from proxymine.rules.space import NONE_OF, ONE_OF, RANGE, WORD, Term, stack
 from proxymine.search import splits
-from proxymine.search.results import Coverage
 
 LUCKY_LEVEL_ALPHA = 0.1  # the part of alpha risked on taking one lucky level of a weaker set for a strong one
 BATCH_BYTES = 1 << 27

@@ -15,11 +15,11 @@ from proxymine.capacity.problem import (
     SearchProblem,
     ranks_within,
 )
+from proxymine.capacity.results import Coverage
 from proxymine.data.table import Ints, Mask
 from proxymine.plumbing.compiled import inner, kernel
 from proxymine.rules.space import RANGE
 from proxymine.search.grid import features_of, grid
-from proxymine.search.results import Coverage
 
 WORK = 2e9
 """Allowed at an effort of 1, in the exhaustive search's steps."""

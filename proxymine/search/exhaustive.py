@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.capacity.bounds import Floats
-from proxymine.capacity.correction import log_choose
+from proxymine.capacity.bounds import Floats, log_choose
 from proxymine.capacity.grading import fisher_surprisal, weakest_condition
 from proxymine.capacity.problem import (
     OBJECTIVES,
@@ -22,13 +21,13 @@ from proxymine.capacity.problem import (
     ranks_within,
     score,
 )
+from proxymine.capacity.results import Coverage, Exhausted
 from proxymine.data.table import Ints
 from proxymine.errors import InputError
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 from proxymine.rules.space import Numbers
 from proxymine.rules.text import format_rule
 from proxymine.search.grid import DETAILS, features_of, grid, rule_count
-from proxymine.search.results import Coverage, Exhausted
 from proxymine.search.splits import may_reach
 
 WORK = 2e10

@@ -19,9 +19,11 @@ from proxymine.capacity.results import (
     GRADES,
     Association,
     Capacity,
+    Chance,
     CharacteristicSummary,
     GroupSummary,
     Proxy,
+    SearchSummary,
     Sensitivity,
 )
 from proxymine.errors import InputError
@@ -29,7 +31,6 @@ from proxymine.plumbing.progress import Progress
 from proxymine.rules.cover import overlap
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
-from proxymine.search.results import Chance, SearchSummary
 from proxymine.search.run import find_rules, search_shuffled
 from proxymine.search.split_sample import choose_sets
 from proxymine.search.table import SearchTable

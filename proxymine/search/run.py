@@ -22,13 +22,13 @@ from proxymine.capacity.problem import (
     distinct,
     ranks_within,
 )
+from proxymine.capacity.results import Chance, Coverage
 from proxymine.plumbing.extras import need
 from proxymine.rules.space import ABSENT, PRESENT, WORD, Term, without
 from proxymine.search import splits
 from proxymine.search.beam import Refinements, beam_search, refine
 from proxymine.search.evolution import evolutionary_search
 from proxymine.search.exhaustive import branch_and_bound, exhaustive_search, finest_grid
-from proxymine.search.results import Chance, Coverage
 
 EXHAUSTIVE_WORK = 6e8  # in steps, at an effort of 1, for the longest rules that fit; each shorter pass gets an eighth
 EVOLUTION_WORK = 1e8  # times the square of the conditions beyond the first: the other searches thin out with depth

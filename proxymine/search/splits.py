@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.capacity.bounds import Floats
-from proxymine.capacity.correction import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, log_choose
+from proxymine.capacity.bounds import ALL_BUT, INTERVAL, PRESENCE, SET, SINGLE, THRESHOLD, Floats, log_choose
 from proxymine.capacity.grading import fisher_surprisal
 from proxymine.data.table import Ints
 from proxymine.plumbing.compiled import inner, kernel

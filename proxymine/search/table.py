@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.capacity.associations import is_copy
-from proxymine.capacity.correction import Correction, has_conditions
+from proxymine.capacity.bounds import Correction, has_conditions
 from proxymine.capacity.people import Rows, dependence_warnings, draw_people, held_out, searched_half
 from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.results import Capacity

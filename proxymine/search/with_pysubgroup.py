@@ -12,10 +12,10 @@ from proxymine.capacity.problem import (
     Candidate,
     SearchProblem,
 )
+from proxymine.capacity.results import Coverage
 from proxymine.errors import InputError
 from proxymine.rules.space import Coded, Numbers, stack
 from proxymine.search.grid import DETAILS, features_of, grid, rule_count
-from proxymine.search.results import Coverage
 from proxymine.settings.declared import Settings
 
 MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python object of each

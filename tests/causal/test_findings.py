@@ -4,8 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import proxymine
-from proxymine.analyses.causal.independence import dependence
-from proxymine.analyses.causal.mechanisms import CausalVariable
+from proxymine.analyses.causal.graph import dependence
 from proxymine.analyses.causal.notes import gap
 from proxymine.errors import InputError
 
@@ -70,10 +69,10 @@ def test_the_independence_test_keeps_its_level_and_sees_a_curve():
     random, alarms = np.random.default_rng(1), 0
     for _ in range(100):
         z, u, v = random.normal(size=(3, 400))
-        x, y, given = np.sin(2 * z) + u * (1 + z**2) / 3, z**2 + v, {"z": CausalVariable(z, False)}
-        alarms += dependence(CausalVariable(x, False), CausalVariable(y, False), given)[1] < 0.05
+        drawn = pd.DataFrame({"x": np.sin(2 * z) + u * (1 + z**2) / 3, "y": z**2 + v, "z": z})
+        alarms += dependence(drawn, ())[1] < 0.05
     assert alarms <= 10
-    assert dependence(CausalVariable(u, False), CausalVariable(u**2 + v, False), {})[1] < 1e-6
+    assert dependence(pd.DataFrame({"x": u, "y": u**2 + v}), ())[1] < 1e-6
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from proxymine.analyses.individual import distances as measuring
+from proxymine.analyses.individual import metric as measuring
 from proxymine.analyses.individual import pairs, programs
 from proxymine.errors import InputError
 from proxymine.plumbing import compiled

@@ -3,6 +3,7 @@
 from dataclasses import fields, is_dataclass, replace
 
 from proxymine.capacity import results as capacity
+from proxymine.capacity.results import Chance, Coverage, Exhausted, SearchSummary
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Level, Variable
 from proxymine.findings.causes import cluster_rules, make_causes, redundant_rules
 from proxymine.findings.conclusion import seriousness
@@ -11,7 +12,6 @@ from proxymine.models.results import ModelSummary
 from proxymine.record import record as saved
 from proxymine.rules.rule import Condition, Rule
 from proxymine.rules.text import format_rule
-from proxymine.search.results import Chance, Coverage, Exhausted, SearchSummary
 from proxymine.settings.declared import Settings
 from proxymine.use import results as use
 

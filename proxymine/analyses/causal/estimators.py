@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from proxymine.analyses.causal.graph import Graph, graph_text
-from proxymine.analyses.causal.mechanisms import CausalVariable, DesignMatrix, least_squares
+from proxymine.analyses.causal.mechanisms import DesignMatrix, least_squares
 from proxymine.data.names import find_name
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
@@ -33,7 +33,7 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         """The graph may name the outcome if ``y`` is a Series of that name. Columns outside the graph are not used."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        frame = as_frame(X)
+        frame = _as_frame(X)
         check_consistent_length(frame, y)
         if frame.shape[1] < 2:
             raise InputError(f"X has {frame.shape[1]} feature(s). Give the protected column and at least one other.")
@@ -47,15 +47,13 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         caused = graph.descendants(protected)
         self.non_descendants_ = [name for name in graph.columns if name not in (*caused, *protected, *outcome)]
         self.descendants_ = [name for name in caused if name not in outcome]
-        self._names = list(frame.columns)
-        self._levels = {
-            name: pd.Index(sorted(frame[name].dropna().unique(), key=str))
-            for name in graph.columns
-            if name not in outcome and _is_category(frame[name], protected=name in protected)
-        }
-        self._plain = self._design(frame, self.non_descendants_)
-        self._learn(frame, np.asarray(y), graph, protected)
-        self.estimator_ = clone(self._inner()).fit(self._features(frame), y)
+        self._names, used = list(frame.columns), [name for name in graph.columns if name not in outcome]
+        categories = (name for name in used if _is_category(frame[name], protected=name in protected))
+        self._levels = {name: pd.Index(sorted(frame[name].dropna().unique(), key=str)) for name in categories}
+        self._read, values = set(self.non_descendants_), self._encoded(frame, used)
+        self._plain = DesignMatrix(values[self.non_descendants_], self._levels)
+        self._learn(values, np.asarray(y), graph, protected)
+        self.estimator_ = clone(self._inner()).fit(self._features(values), y)
         self.n_features_in_ = frame.shape[1]
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
@@ -84,15 +82,12 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
     def fair_features(self, X: Any) -> Floats:
         """The features that the inner estimator receives, none of which a protected column causes."""
         check_is_fitted(self, "estimator_")
-        frame = as_frame(X)
+        frame = _as_frame(X)
         if frame.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
-                "features as input."
-            )
-        if not isinstance(X, pd.DataFrame):
-            frame = frame.set_axis(self._names, axis="columns")
-        return self._features(frame)
+            name, fitted = type(self).__name__, self.n_features_in_
+            raise ValueError(f"X has {frame.shape[1]} features, but {name} is expecting {fitted} features as input.")
+        named = frame if isinstance(X, pd.DataFrame) else frame.set_axis(self._names, axis="columns")
+        return self._features(self._encoded(named, sorted(self._read)))
 
     @property
     def classes_(self) -> Any:
@@ -116,36 +111,29 @@ class _FairPredictor(MetaEstimatorMixin, BaseEstimator):
         return LinearRegression() if self.estimator is None else self.estimator
 
     def _learn(self, frame: pd.DataFrame, y: Any, graph: Graph, protected: Sequence[str]) -> None:
-        """Fit whatever ``_inferred`` needs."""
+        """Fit whatever ``_inferred`` needs, and add the columns that it takes to ``_read``."""
 
     def _inferred(self, frame: pd.DataFrame) -> Floats:
         """The features that this level works out from the descendants."""
         return np.empty((len(frame), 0))
 
     def _features(self, frame: pd.DataFrame) -> Floats:
-        features = np.hstack([self._terms(self._plain, frame)[:, 1:], self._inferred(frame)])
+        features = np.hstack([self._plain.matrix(frame)[:, 1:], self._inferred(frame)])
         return features if features.shape[1] else np.zeros((len(frame), 1))
 
-    def _design(self, frame: pd.DataFrame, names: Sequence[str]) -> DesignMatrix:
-        causes = {name: CausalVariable(self._values(frame, name), name in self._levels) for name in names}
-        return DesignMatrix(causes, "linear")
-
-    def _terms(self, design: DesignMatrix, frame: pd.DataFrame) -> Floats:
-        return design.matrix({name: self._values(frame, name) for name in design.bases}, len(frame))
-
-    def _values(self, frame: pd.DataFrame, name: str) -> Floats:
-        """A column as floats, or as the codes of the categories that were seen in fitting."""
-        if name not in frame.columns:
-            raise InputError(f"The predictor needs the column {name!r}, which is not in X. Give the fitted columns.")
-        if name not in self._levels:
-            values: Floats = frame[name].to_numpy(dtype=float, na_value=np.nan)
-            if np.isinf(values).any():
+    def _encoded(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """These columns as floats, or as the codes of the categories that were seen in fitting."""
+        values = pd.DataFrame(index=range(len(frame)))
+        for name in names:
+            cells = frame[find_name(name, frame.columns, "the fitted predictor")].reset_index(drop=True)
+            if name in self._levels:
+                if len(unseen := cells[cells.notna() & ~cells.isin(self._levels[name])]):
+                    raise InputError(f"{name!r} holds {unseen.iloc[0]!r}, which was not seen in fitting. Fit it again.")
+                cells = pd.Series(self._levels[name].get_indexer(cells)).mask(cells.isna())
+            values[name] = cells.to_numpy(dtype=float, na_value=np.nan)
+            if np.isinf(values[name]).any():
                 raise InputError(f"Column {name!r} contains infinity. Replace it with a number or NaN.")
-            return values
-        codes = self._levels[name].get_indexer(frame[name])
-        if len(unseen := frame[name][(codes < 0) & frame[name].notna()]):
-            raise InputError(f"Column {name!r} holds {unseen.iloc[0]!r}, which was not seen in fitting. Fit it again.")
-        return np.where(codes < 0, np.nan, codes)
+        return values
 
 
 class NonDescendantPredictor(_FairPredictor):
@@ -175,15 +163,14 @@ class ResidualPredictor(_FairPredictor):
             if name in self._levels:
                 raise InputError(f"{name!r} is not a number, so it has no residual. Use NonDescendantPredictor.")
             graph.check_identified(name, {*protected, *self.descendants_})
-            design, known = self._design(frame, graph.parents(name)), frame[frame[name].notna().to_numpy()]
-            coefficients = least_squares(self._terms(design, known), self._values(known, name), exact=True)
-            self._equations[name] = design, coefficients
+            parents = [find_name(parent, frame.columns, "the graph") for parent in graph.parents(name)]
+            design, known = DesignMatrix(frame[parents], self._levels), frame.dropna(subset=name)
+            self._equations[name] = design, least_squares(design.matrix(known), known[name].to_numpy(), exact=True)
+            self._read |= {name, *parents}
 
     def _inferred(self, frame: pd.DataFrame) -> Floats:
-        residuals = np.empty((len(frame), len(self._equations)))
-        for place, (name, (design, coefficients)) in enumerate(self._equations.items()):
-            residuals[:, place] = self._values(frame, name) - self._terms(design, frame) @ coefficients
-        return np.nan_to_num(residuals)
+        residuals = {name: frame[name] - design.matrix(frame) @ fit for name, (design, fit) in self._equations.items()}
+        return np.asarray(pd.DataFrame(residuals, frame.index).fillna(0), dtype=float)
 
 
 class LatentPredictor(ResidualPredictor):
@@ -220,12 +207,12 @@ class LatentPredictor(ResidualPredictor):
         values = codes.astype(float) if len(levels) <= 2 else y.ravel().astype(float)
         if not np.isfinite(values).all():
             raise ValueError("Input y contains NaN or infinity.")
-        matrix = self._terms(self._design(frame, [*protected, *self.non_descendants_]), frame)
+        matrix = DesignMatrix(frame[[*protected, *self.non_descendants_]], self._levels).matrix(frame)
         left = values - matrix @ least_squares(matrix, values, exact=True)
         return np.asarray(left / (left.std() or 1))[:, None]
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def _as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X.rename(columns=lambda label: label if isinstance(label, str) else f"x{label}")
     finite = "ensure_all_finite" if "ensure_all_finite" in check_array.__code__.co_varnames else "force_all_finite"

@@ -1,18 +1,27 @@
-"""A causal graph over a table's columns: reading it as arrows or as DOT, and what follows from its arrows alone."""
+"""A causal graph over a table's columns: reading it as arrows or as DOT, what follows from it, and testing that."""
 
 import io
 import pathlib
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import replace
 from itertools import chain, combinations, pairwise, product
-from typing import Any
+from typing import Any, get_args
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 
+from proxymine.analyses.causal.mechanisms import DesignMatrix, can_model, encode, least_squares
 from proxymine.data.names import find_name
+from proxymine.data.table import Table
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.errors import InputError
+from proxymine.harm.estimate import two_sided
+from proxymine.record.causal import CheckedGraph, Independence, Shape
 from proxymine.settings.declared import is_written_out
+from proxymine.use.people import People
 
 Path = tuple[str, ...]
 MOST_BYTES = 200_000
@@ -22,6 +31,9 @@ _DOT = re.compile(
 )
 _TOKEN = re.compile(r'"[^"]*"|<->|->|[;,\n]|(?:(?!<->|->)[^;,\n"])+|"')
 _DECLARED = re.compile(r"(.*?)\s*\[\s*latent\s*\]", re.S)
+MOST_TESTS = 200
+LEAST_PEOPLE = 30
+_LEVELS = 12
 
 
 class Graph:
@@ -227,3 +239,62 @@ def _is_latent(declarations: list[Any]) -> bool:
     attributes = (item for node in declarations for item in node["attributes"].items())
     marks = {key: str(value).strip('"').casefold() for key, value in attributes}
     return marks.get("latent", "no") not in ("no", "false", "0") or marks.get("observed") == "no"
+
+
+def check_graph(table: Table, graph: Graph, people: People, alpha: float) -> CheckedGraph:
+    """Test each conditional independence that the graph implies, with Holm's correction."""
+    from statsmodels.stats.multitest import multipletests
+
+    implied = sorted(graph.independences(), key=lambda claim: (len(claim[2]), claim))
+    values, categorical = encode(table, [name for name in graph.columns if can_model(table.columns[name])])
+    tests: list[Independence] = []
+    for first, second, given in implied:
+        if len(tests) == MOST_TESTS or not set(names := [first, second, *given]).issubset(values.columns):
+            continue
+        rows = people.among(values[names].notna().all(axis=1).to_numpy())
+        if len(rows) >= LEAST_PEOPLE and (found := dependence(values[names].iloc[rows], categorical)):
+            tests.append(Independence(first, second, given, len(rows), *found, rejected=False))
+    corrected = multipletests([test.p_value for test in tests], method="holm")[1].tolist() if tests else []
+    tests = [replace(test, p_value=p, rejected=p <= alpha) for test, p in zip(tests, corrected, strict=True)]
+    tests.sort(key=lambda test: (not test.rejected, -round(test.pearson, 9)))
+    return CheckedGraph(graph.nodes, graph.arrows, graph.latent, tuple(tests), unlisted=len(implied) - len(tests))
+
+
+def graph_warnings(graph: CheckedGraph | None) -> Iterator[str]:
+    if graph and any(test.rejected for test in graph.independences):
+        yield "The data contradict the causal graph, so what rests on the graph is in doubt."
+
+
+def dependence(values: pd.DataFrame, categorical: Collection[str]) -> tuple[float, float] | None:
+    """The largest partial correlation of the first two columns given the rest, and its p-value; if any is left.
+
+    This is the generalised covariance measure: it asks whether the products of their residuals average to zero.
+    """
+    rows, given = len(values), values.iloc[:, 2:]
+    for shape in reversed(get_args(Shape)):  # the richest design that leaves ten rows for each term
+        if (matrix := DesignMatrix(given, categorical, shape).matrix(given)).shape[1] * 10 <= rows:
+            break
+    x, y = (_residuals(values[name], matrix, categorical=name in categorical) for name in values.columns[:2])
+    freedom = rows - matrix.shape[1]
+    if not x.size or not y.size or freedom < LEAST_PEOPLE / 2:
+        return None
+    correlations = x.T @ y / rows
+    # Two rare categories that never meet have products with almost no variance, so it is floored at its usual value.
+    variances = np.maximum((x**2).T @ y**2 / rows - correlations**2, 1)
+    largest = (np.abs(correlations) * np.sqrt(freedom / variances)).max()
+    return float(np.abs(correlations).max()), min(correlations.size * two_sided(largest), 1.0)
+
+
+def _residuals(cells: pd.Series, matrix: Floats, *, categorical: bool) -> Floats:
+    """Standardised residuals of a column's features: dummies for its commonest levels, or its rank and that squared.
+
+    A feature that the matrix all but determines is left out.
+    """
+    if categorical:
+        levels = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index.to_numpy()
+        features = (cells.to_numpy()[:, None] == levels[: 1 if len(levels) == 2 else _LEVELS]).astype(float)
+    else:
+        features = (cells.rank(pct=True).to_numpy()[:, None] - 0.5) ** np.array([1, 2])
+    left = features - matrix @ least_squares(matrix, features)
+    left = left[:, (features.std(axis=0) > 1e-12) & (left.std(axis=0) > 0.02 * features.std(axis=0))]
+    return np.asarray(left / left.std(axis=0))

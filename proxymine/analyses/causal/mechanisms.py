@@ -6,8 +6,7 @@ it was.
 """
 
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 from itertools import combinations
 from typing import Final
 
@@ -16,10 +15,11 @@ import pandas as pd
 from numpy.random import Generator
 from scipy import special
 
-from proxymine.data.table import MISSING, Column, Ints
+from proxymine.data.table import MISSING, Column, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
 from proxymine.errors import InputError
 from proxymine.record.causal import Shape
+from proxymine.rules.characteristics import FEW_VALUES
 
 MOST_LEVELS = 100
 MOST_INTERACTIONS = 200
@@ -28,84 +28,74 @@ _PENALTY = 0.01
 _EDGE = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class CausalVariable:
-    """Numbers, or the codes of categories. NaN is missing."""
-
-    values: Floats
-    categorical: bool
-
-    def take(self, rows: Ints) -> "CausalVariable":
-        return CausalVariable(self.values[rows], self.categorical)
-
-
 def can_model(column: Column) -> bool:
     """Whether the column holds numbers, dates or a few categories."""
     few = column.kind != "text" and len(column.values) <= MOST_LEVELS
     return len(column.values) > 0 and (column.ordered or few)
 
 
-def variable_of(column: Column, *, as_levels: bool = False) -> CausalVariable:
-    """A column as numbers, or as category codes if it is unordered or two-valued. Infinities count as missing."""
-    if not can_model(column):
-        raise InputError(
-            f"Column {column.name!r} has {len(column.values):,} different values, and an equation can take numbers or "
-            f"1 to {MOST_LEVELS} categories, and no free text. Group its values, or take it out of the graph."
-        )
-    if as_levels or not column.ordered or len(column.values) <= 2:
-        return CausalVariable(np.where(column.codes == MISSING, np.nan, column.codes), True)
-    values = quantities(column)[column.codes]
-    return CausalVariable(np.where(np.isfinite(values), values, np.nan), False)
+def encode(table: Table, names: Iterable[str], protected: Collection[str] = ()) -> tuple[pd.DataFrame, set[str]]:
+    """Some columns as floats, with NaN for blanks and infinities; and the names of those that are category codes."""
+    values, categorical = {}, set()
+    for column in map(table.column, names):
+        if not can_model(column):
+            raise InputError(
+                f"Column {column.name!r} has {column.distinct:,} different values, and an equation can take numbers or "
+                f"1 to {MOST_LEVELS} categories, and no free text. Group its values, or take it out of the graph."
+            )
+        if column.ordered and column.distinct > (FEW_VALUES if column.name in protected else 2):
+            values[column.name] = quantities(column)[column.codes]
+        else:
+            values[column.name] = np.where(column.codes == MISSING, np.nan, column.codes)
+            categorical.add(column.name)
+    return pd.DataFrame(values, range(table.rows)).replace([np.inf, -np.inf], np.nan), categorical
 
 
 class _Basis:
-    """One cause's linear terms and spline terms. Being missing is a term of its own."""
+    """One cause's terms: a dummy for each level but the commonest, or a line and any spline; and one for blanks."""
 
-    def __init__(self, variable: CausalVariable, curved: bool) -> None:
-        known = variable.values[~np.isnan(variable.values)]
-        self.categorical, self._blanks = variable.categorical or not len(known), len(known) < len(variable.values)
-        self._spline: Callable[[Floats], Floats] | None = None
+    def __init__(self, values: Floats, *, categorical: bool, curved: bool) -> None:
+        from sklearn.preprocessing import SplineTransformer
+
+        known = values[~np.isnan(values)]
+        self.categorical, self._blanks, self._spline = categorical or not len(known), len(known) < len(values), None
         if self.categorical:
             levels, counts = np.unique(known, return_counts=True)
             self._levels = np.delete(levels, counts.argmax()) if len(levels) else levels
             return
         self._centre, self._scale = known.mean(), known.std() or 1.0
-        knots = np.unique(np.quantile(self._standardised(known), np.linspace(0.001, 0.999, _KNOTS)))
+        knots = np.unique(np.quantile((known - self._centre) / self._scale, np.linspace(0.001, 0.999, _KNOTS)))[:, None]
         if curved and len(knots) > 1:
-            from sklearn.preprocessing import SplineTransformer
+            self._spline = SplineTransformer(knots=knots, extrapolation="constant", include_bias=False).fit(knots)
 
-            splines = SplineTransformer(knots=knots[:, None], extrapolation="constant", include_bias=False)
-            self._spline = splines.fit(knots[:, None]).transform
-
-    def linear(self, values: Floats) -> Floats:
-        basis = values[:, None] == self._levels if self.categorical else self._standardised(values)[:, None]
-        return np.column_stack([basis, np.isnan(values)] if self._blanks else [basis]).astype(float)
-
-    def splines(self, values: Floats) -> Floats:
-        return self._spline(self._standardised(values)[:, None]) if self._spline else np.empty((len(values), 0))
-
-    def _standardised(self, values: Floats) -> Floats:
-        return np.nan_to_num((values - self._centre) / self._scale)
+    def terms(self, values: Floats) -> tuple[Floats, Floats]:
+        """The linear terms, and the spline terms."""
+        cells = values[:, None]
+        line = cells == self._levels if self.categorical else np.nan_to_num((cells - self._centre) / self._scale)
+        curves = self._spline.transform(line) if self._spline else cells[:, :0]
+        return np.hstack([line, np.isnan(cells)] if self._blanks else [line]).astype(float), curves
 
 
 class DesignMatrix:
     """An intercept and linear terms; with ``curves``, cubic splines; with ``interactions``, products of pairs."""
 
-    def __init__(self, causes: Mapping[str, CausalVariable], shape: Shape) -> None:
+    def __init__(self, causes: pd.DataFrame, categorical: Collection[str], shape: Shape = "linear") -> None:
         self.shape = shape
-        self.bases = {name: _Basis(variable, shape != "linear") for name, variable in sorted(causes.items())}
+        self._bases = {
+            name: _Basis(causes[name].to_numpy(), categorical=name in categorical, curved=shape != "linear")
+            for name in sorted(causes.columns)
+        }
 
-    def matrix(self, values: Mapping[str, Floats], rows: int) -> Floats:
+    def matrix(self, causes: pd.DataFrame) -> Floats:
         """The terms, a column each, for these values of the causes."""
-        linear = {name: basis.linear(values[name]) for name, basis in self.bases.items()}
-        curved = {name: basis.splines(values[name]) for name, basis in self.bases.items()}
-        blocks = [np.ones((rows, 1)), *linear.values(), *curved.values()]
+        rows, terms = len(causes), {name: basis.terms(causes[name].to_numpy()) for name, basis in self._bases.items()}
+        blocks = [np.ones((rows, 1)), *(line for line, _ in terms.values()), *(curve for _, curve in terms.values())]
         room = MOST_INTERACTIONS if self.shape == "interactions" else 0
-        for pair in combinations(self.bases, 2):
+        for pair in combinations(terms, 2):
             # A curve may differ by category. Two numbers get their plain product.
-            by_category = any(self.bases[name].categorical for name in pair)
-            rich = [np.hstack([linear[name], curved[name]]) for name in pair] if by_category and room else None
-            for left, right in filter(None, (rich, [linear[name] for name in pair])):
+            by_category = any(self._bases[name].categorical for name in pair)
+            rich = [np.hstack(terms[name]) for name in pair] if by_category and room else None
+            for left, right in filter(None, (rich, [terms[name][0] for name in pair])):
                 if (width := left.shape[1] * right.shape[1]) <= room:
                     blocks.append((left[:, :, None] * right[:, None, :]).reshape(rows, width))
                     room -= width

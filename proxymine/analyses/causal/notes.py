@@ -7,8 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from proxymine.analyses.causal.graph import Graph, graph_text
-from proxymine.analyses.causal.independence import check_graph, graph_warnings
+from proxymine.analyses.causal.graph import Graph, check_graph, graph_text, graph_warnings
 from proxymine.analyses.causal.structure import (
     CounterfactualScorer,
     EquationFitter,
@@ -156,7 +155,7 @@ class DownstreamTester:
         responding = self.graph.leading_to(self.graph.descendants(moved, fixed), scorer.summary.columns)
         if not responding:
             return replace(cause, reason="Nothing that the model takes descends from it, so the direct test is all.")
-        structures, put_in = (StructuralModel({}, {}), self._fit(moved, responding)), trial.first("put-in")
+        structures, put_in = (self._fit(moved, ()), self._fit(moved, responding)), trial.first("put-in")
 
         def measure() -> Iterator[Downstream]:
             scored = CounterfactualScorer(self.table, scorer, self._order)

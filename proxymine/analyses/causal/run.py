@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.causal.graph import Graph, graph_text
-from proxymine.analyses.causal.independence import check_graph, graph_warnings
+from proxymine.analyses.causal.graph import Graph, check_graph, graph_text, graph_warnings
 from proxymine.analyses.causal.report import outline
 from proxymine.analyses.causal.structure import (
     ALL_PATHS,
@@ -313,14 +312,14 @@ class Experiment:
         """The row's cells that would differ at this level: a number as its mean, a category as the likeliest."""
         change = self._change(np.full(CLAIMANT_WORLDS, row), np.full(CLAIMANT_WORLDS, level))
         for name, values in structure.respond(change, [self.settings.seed, 3]).items():
-            column, variable = self.scorer.table.columns[name], structure.variables[name]
-            if np.isnan(variable.values[row]) or column.kind == "date":
+            column, real = self.scorer.table.columns[name], structure.values[name].iloc[row]
+            if np.isnan(real) or column.kind == "date":
                 continue
             actual = column.value(column.codes[row])
-            if variable.categorical:
+            if structure.fitted[name].equation.kind == "categorical":
                 if (likeliest := column.value(int(np.bincount(values.astype(int)).argmax()))) != actual:
                     yield ChangedCell(column=name, actual=str(actual), but_for=str(likeliest))
-            elif (values != variable.values[row]).any():
+            elif (values != real).any():
                 yield ChangedCell(column=name, actual=f"{actual:.6g}", but_for=f"{float(f'{values.mean():.4g}'):.12g}")
 
 

@@ -17,11 +17,10 @@ from proxymine.analyses.causal.graph import Graph, Path
 from proxymine.analyses.causal.mechanisms import (
     Additive,
     Categorical,
-    CausalVariable,
     Count,
     DesignMatrix,
     Mechanism,
-    variable_of,
+    encode,
 )
 from proxymine.data.changes import Change
 from proxymine.data.table import MISSING, Ints, Mask, Table
@@ -31,7 +30,6 @@ from proxymine.harm.estimate import critical_value
 from proxymine.models.scored import ScoredTable
 from proxymine.models.scorer import Scorer
 from proxymine.record.causal import Equation, Shape
-from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.use.results import Estimate
 
 LEAST_ROWS = 20
@@ -63,12 +61,19 @@ class FittedEquation:
     equation: Equation
     design: DesignMatrix
     mechanism: Mechanism
-    rows: Ints
+    known: pd.DataFrame
+    """The rows that it was fitted to."""
+
+    def refit(self, weights: Floats) -> "FittedEquation":
+        """The same equation, with a weight for each row of the table."""
+        data = self.design.matrix(self.known), self.known[self.equation.column].to_numpy(), weights[self.known.index]
+        return replace(self, mechanism=type(self.mechanism)(*data, linear=self.design.shape == "linear"))
 
 
 @dataclass(frozen=True, eq=False)
 class StructuralModel:
-    variables: Mapping[str, CausalVariable]
+    values: pd.DataFrame
+    """The real values of the responding columns and their causes, as numbers or as codes."""
     fitted: Mapping[str, FittedEquation]
     """The columns that respond, causes before effects."""
     refits: Sequence["StructuralModel"] = ()
@@ -78,45 +83,31 @@ class StructuralModel:
     def sampled(self) -> bool:
         return any(fit.equation.kind != "additive" for fit in self.fitted.values())
 
-    def refit(self, weights: Floats) -> "StructuralModel":
-        """The same equations, with a weight for each row of the table."""
-
-        def refitted(name: str, fit: FittedEquation) -> FittedEquation:
-            matrix, values = self._matrix(fit, fit.rows, {}), self.variables[name].values[fit.rows]
-            linear = fit.design.shape == "linear"
-            return replace(fit, mechanism=type(fit.mechanism)(matrix, values, weights[fit.rows], linear=linear))
-
-        return replace(self, fitted={name: refitted(name, fit) for name, fit in self.fitted.items()})
-
     def respond(
         self, change: Change, seed: Sequence[int], correlation: float = 1, routes: PathFilter = ALL_PATHS
     ) -> dict[str, Floats]:
         """The responding columns of the changed rows. A missing cell stays missing."""
-        rows, memory = change.rows, max(map(len, routes.named), default=1)
+        real, memory = self.values.take(change.rows).reset_index(drop=True), max(map(len, routes.named), default=1)
 
         @cache
         def value(route: Path) -> Floats | None:
             """The values of the route's first column, as the rest of the route sees them. None if unchanged."""
             name = route[0]
             if name in change.cells:
-                return self.variables[name].values[change.cells[name]] if routes.carry(route) else None
+                return self.values[name].to_numpy()[change.cells[name]] if routes.carry(route) else None
             if name not in self.fitted:
                 return None
-            fit, actual = self.fitted[name], self.variables[name].values[rows]
+            fit, actual = self.fitted[name], real[name].to_numpy()
             causes = {parent: value((parent, *route)[:memory]) for parent in fit.equation.parents}
             changed = {parent: values for parent, values in causes.items() if values is not None}
             if not changed:
                 return None
             random = np.random.default_rng([*seed, list(self.fitted).index(name)])
-            filled = np.where(np.isnan(actual), self.variables[name].values[fit.rows[0]], actual)
-            before, after = self._matrix(fit, rows, {}), self._matrix(fit, rows, changed)
+            filled = np.where(np.isnan(actual), fit.known[name].iloc[0], actual)
+            before, after = fit.design.matrix(real), fit.design.matrix(pd.DataFrame({**real, **changed}))
             return np.where(np.isnan(actual), np.nan, fit.mechanism.but_for(filled, before, after, correlation, random))
 
         return {name: values for name in self.fitted if (values := value((name,))) is not None}
-
-    def _matrix(self, fit: FittedEquation, rows: Ints, changed: Mapping[str, Floats]) -> Floats:
-        actual = {parent: self.variables[parent].values[rows] for parent in fit.equation.parents}
-        return fit.design.matrix({**actual, **changed}, len(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,40 +127,35 @@ class EquationFitter:
         for name in responding:
             self.graph.check_identified(name, {*causes, *responding})
         names = {*responding, *(parent for name in responding for parent in self.graph.parents(name))}
-        columns = [self.table.columns[name] for name in sorted(names)]
-        levels = [column.name for column in columns if column.name in self.protected and column.distinct <= FEW_VALUES]
-        variables = {column.name: variable_of(column, as_levels=column.name in levels) for column in columns}
-        structure = StructuralModel(variables, {name: self._equation(name, variables) for name in responding})
-        weights = np.random.default_rng([self.seed, 1]).exponential
-        refits = [structure.refit(weights(size=self.persons.max() + 1)[self.persons]) for _ in range(REFITS)]
-        return replace(structure, refits=refits if responding else ())
+        values, categorical = encode(self.table, sorted(names), self.protected)
+        learnt = values.iloc[self.rows]
+        fitted = {name: self._equation(name, learnt.dropna(subset=name), categorical) for name in responding}
+        random, refits = np.random.default_rng([self.seed, 1]), []
+        for _ in range(REFITS if responding else 0):
+            weights = random.exponential(size=self.persons.max() + 1)[self.persons]
+            refits.append(StructuralModel(values, {name: fit.refit(weights) for name, fit in fitted.items()}))
+        return StructuralModel(values, fitted, refits)
 
-    def _equation(self, name: str, variables: Mapping[str, CausalVariable]) -> FittedEquation:
+    def _equation(self, name: str, known: pd.DataFrame, categorical: Collection[str]) -> FittedEquation:
         """Fit a column to its parents, choosing among linear, curved and interacting terms by BIC."""
-        rows = self.rows[~np.isnan(variables[name].values[self.rows])]
-        if len(rows) < LEAST_ROWS:
+        own, parents, rows = known[name].to_numpy(), self.graph.parents(name), len(known)
+        if rows < LEAST_ROWS:
             raise InputError(
-                f"Column {name!r} has a value in {len(rows)} usable rows, and its equation needs {LEAST_ROWS}. "
-                "Use a larger table, or take it out of the graph."
+                f"An equation for {name!r} needs {LEAST_ROWS} values. Add rows, or leave it off the graph."
             )
-        own, parents = variables[name].take(rows), self.graph.parents(name)
-        causes = {parent: variables[parent].take(rows) for parent in parents}
-        kind = Categorical if own.categorical else Count if _is_count(own.values) else Additive
-        candidates: list[FittedEquation] = []
-        widths = set()
+        # Adding an effect to whole numbers that are often 0 would cross that floor.
+        counts = own.min() == 0 and (own == 0).mean() >= 0.01 and (own == own.round()).all()
+        kind = Categorical if name in categorical else Count if counts else Additive
+        by_width: dict[int, FittedEquation] = {}
         for shape in _SHAPES[self.mechanisms]:
-            design = DesignMatrix(causes, shape)
-            matrix = design.matrix({parent: cause.values for parent, cause in causes.items()}, len(rows))
-            if not candidates or (matrix.shape[1] not in widths and 5 * matrix.shape[1] <= len(rows)):
-                widths.add(matrix.shape[1])
-                mechanism = kind(matrix, own.values, np.ones(len(rows)), linear=shape == "linear")
-                equation = Equation(column=name, parents=parents, kind=kind.kind, shape=shape)
-                candidates.append(FittedEquation(equation, design, mechanism, rows))
-        dispersion = candidates[-1].mechanism.dispersion
-        return min(
-            candidates,
-            key=lambda fit: fit.mechanism.deviance / dispersion + fit.mechanism.parameters * np.log(len(rows)),
-        )
+            design = DesignMatrix(known[list(parents)], categorical, shape)
+            matrix, equation = design.matrix(known), Equation(column=name, parents=parents, kind=kind.kind, shape=shape)
+            if not by_width or (matrix.shape[1] not in by_width and 5 * matrix.shape[1] <= rows):
+                mechanism = kind(matrix, own, np.ones(rows), linear=shape == "linear")
+                by_width[matrix.shape[1]] = FittedEquation(equation, design, mechanism, known)
+        fits, penalty = list(by_width.values()), np.log(rows)
+        dispersion = fits[-1].mechanism.dispersion
+        return min(fits, key=lambda fit: fit.mechanism.deviance / dispersion + fit.mechanism.parameters * penalty)
 
 
 def persons_of(table: Table, id: str | None, shuffled: Ints) -> Ints:
@@ -179,11 +165,6 @@ def persons_of(table: Table, id: str | None, shuffled: Ints) -> Ints:
         return own
     codes = table.column(id, "{id}").codes
     return np.asarray(np.unique(np.where(codes == MISSING, own + table.rows, codes), return_inverse=True)[1])
-
-
-def _is_count(values: Floats) -> bool:
-    """Whole numbers whose floor at zero matters, so that adding an effect to them would cross it."""
-    return bool(values.min() == 0 and (values == 0).mean() >= 0.01 and (values == np.round(values)).all())
 
 
 class CounterfactualScorer(ScoredTable):
@@ -203,9 +184,8 @@ class CounterfactualScorer(ScoredTable):
         rows, cells, free, steps = change.rows, dict(change.cells), dict(change.numbers), {}
         capped = np.zeros(len(rows), dtype=bool)
         for name, values in responses.items():
-            variable = structure.variables[name]
-            stays = np.isnan(values) | (values == variable.values[rows])
-            if variable.categorical:
+            stays = np.isnan(values) | (values == structure.values[name].to_numpy()[rows])
+            if structure.fitted[name].equation.kind == "categorical":
                 cells[name] = np.where(stays, rows, self._row_of_code(name)[np.nan_to_num(values).astype(int)])
             elif self._is_continuous(name):
                 free[name] = np.where(stays, np.nan, values)

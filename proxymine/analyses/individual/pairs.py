@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from proxymine.analyses.individual.distances import Distances, Geometry
+from proxymine.analyses.individual.metric import Distances, Geometry
 from proxymine.data.table import Ints
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel

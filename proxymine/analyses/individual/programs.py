@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from proxymine.analyses.individual.distances import Distances, Geometry
+from proxymine.analyses.individual.metric import Distances, Geometry
 from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import Recorded

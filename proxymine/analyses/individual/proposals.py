@@ -7,8 +7,15 @@ from itertools import product
 
 import numpy as np
 
-from proxymine.analyses.individual.distances import MOST_LEVELS, Geometry, coordinates, make_geometry, project_out
-from proxymine.analyses.individual.metric import bind_metric, in_order
+from proxymine.analyses.individual.metric import (
+    MOST_LEVELS,
+    Geometry,
+    bind_metric,
+    coordinates,
+    in_order,
+    make_geometry,
+    project_out,
+)
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.load import load_table
 from proxymine.data.table import MISSING, Ints, Mask, Table

@@ -11,8 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.individual.distances import Distances, FunctionMetric, make_geometry, measuring_notes
-from proxymine.analyses.individual.metric import bind_metric, read_metric
+from proxymine.analyses.individual.metric import (
+    Distances,
+    FunctionMetric,
+    bind_metric,
+    make_geometry,
+    measuring_notes,
+    read_metric,
+)
 from proxymine.analyses.individual.pairs import Violations, allowances, find_violations, random_pairs
 from proxymine.analyses.individual.programs import best_classifier, group_distance
 from proxymine.analyses.individual.report import outline
