@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from proxymine.capacity.people import Rows
 from proxymine.capacity.results import Association, Crosstab, Proxy
 from proxymine.data.store import Handle, Store
 from proxymine.data.table import MISSING, Column, Ints, Table
@@ -162,7 +161,7 @@ def related_columns(store: Store, proxies: Sequence[Proxy], characteristic: Hand
     return store.compute(_correlated_sets, signals, characteristic, people, names=list(conditions)) if signals else ()
 
 
-def _signal(table: Table, people: Rows, rule: Rule) -> Floats:
+def _signal(table: Table, people: Ints, rule: Rule) -> Floats:
     """A column as standardised numbers for a sample of people: its values, or else whether each meets its rule."""
     column, rows = table.column(rule.columns[0]), people[:SAMPLE]
     values = quantities(column)[column.codes[rows]] if column.ordered else np.full(len(rows), np.nan)
@@ -175,7 +174,7 @@ def _signal(table: Table, people: Rows, rule: Rule) -> Floats:
     return (values - values.mean()) / (values.std() or 1)
 
 
-def _correlated_sets(signals: list[Floats], characteristic: Characteristic, people: Rows, names: list[str]) -> Sets:
+def _correlated_sets(signals: list[Floats], characteristic: Characteristic, people: Ints, names: list[str]) -> Sets:
     """Cluster the columns. A small cluster must also hold within the groups, since any two strong proxies correlate."""
     classes = np.unique(characteristic.codes[people[:SAMPLE]], return_inverse=True)[1]
     by_name, found = dict(zip(names, signals, strict=True)), []

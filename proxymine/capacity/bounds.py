@@ -8,6 +8,7 @@ group with a link, such as "only women".
 """
 
 import math
+from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -150,11 +151,16 @@ class Correction:
 
     def log10_rules(self) -> float:
         """The logarithm to base ten of the number of rules that share one target's alpha."""
-        by_length = np.full(self.depth + 1, -np.inf)
-        by_length[0] = 0.0
-        for feature in self.space.features:
-            by_length[1:] = np.logaddexp(by_length[1:], by_length[:-1] + math.log(_condition_count(feature)))
-        return float(np.logaddexp.reduce(by_length[1:]) / math.log(10)) if self.depth else 0.0
+        return math.log10(count_rules(map(_condition_count, self.space.features), self.depth) or 1)
+
+
+def count_rules(conditions: Iterable[int], depth: int) -> int:
+    """How many rules of up to ``depth`` conditions there are, from the number that each column offers."""
+    by_length = [1] + [0] * depth
+    for choices in conditions:
+        for length in range(depth, 0, -1):
+            by_length[length] += by_length[length - 1] * int(choices)
+    return sum(by_length[1:])
 
 
 def _term_cost(space: Space, family_costs: Floats, number: int) -> float:

@@ -8,6 +8,7 @@ target bars them. Its cost is minus the log of its share of alpha. It is padded 
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,10 @@ from proxymine.capacity.problem import (
 )
 from proxymine.capacity.results import Coverage, Exhausted
 from proxymine.data.table import Ints
-from proxymine.errors import InputError
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 from proxymine.rules.space import Numbers
 from proxymine.rules.text import format_rule
-from proxymine.search.grid import DETAILS, features_of, grid, rule_count
+from proxymine.search.grid import affordable_grid, features_of, rule_count
 from proxymine.search.splits import may_reach
 
 WORK = 2e10
@@ -41,33 +41,13 @@ KEEP, EXTEND = 1, 2
 def exhaustive_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage]:
     """Search the finest grid that the effort allows, and refuse if even the coarsest is too large."""
     depth = problem.correction.depth
-    terms = finest_grid(problem, depth, WORK * problem.options.effort)
-    if terms is None:
-        needed = work(problem, grid(problem, DETAILS[-1]), depth) / WORK
-        raise InputError(
-            f"An exhaustive search of {len(problem.free_features):,} columns to depth {depth} is too large, even with "
-            "one cut for each.",
-            "Lower {depth}, {ignore} columns, use {search=auto}, or give {effort} {:,.0f}.",
-            needed,
-        )
-    return branch_and_bound(problem, terms, depth)
+    return branch_and_bound(problem, affordable_grid(problem, partial(work, problem, depth), WORK), depth)
 
 
-def work(problem: SearchProblem, terms: Numbers, depth: int) -> float:
+def work(problem: SearchProblem, depth: int, terms: Numbers) -> float:
     """The most steps that a search of these terms can take. It is known beforehand, and the same on any machine."""
     rules = rule_count(problem.space, terms, depth)
     return rules * (problem.total / 64 + 10 * (len(problem.counter.totals) + len(problem.live_targets)))
-
-
-def finest_grid(problem: SearchProblem, depth: int, allowed: float) -> Numbers | None:
-    """The terms of the finest grid whose search takes at most ``allowed`` steps, or None if there is none."""
-    finest = None
-    for detail in reversed(DETAILS):
-        terms = grid(problem, detail)
-        if work(problem, terms, depth) > allowed:
-            break
-        finest = terms
-    return finest
 
 
 def branch_and_bound(problem: SearchProblem, terms: Numbers, depth: int) -> tuple[list[Candidate], Coverage]:

@@ -12,7 +12,6 @@ from dataclasses import replace
 from proxymine.capacity.aliases import group_aliases
 from proxymine.capacity.associations import associate, related_columns
 from proxymine.capacity.bounds import divergence, smallest_pure_rule
-from proxymine.capacity.describe import EVERYONE, PEOPLE, Describer
 from proxymine.capacity.grading import GradedRule, confirm
 from proxymine.capacity.problem import SearchProblem
 from proxymine.capacity.results import (
@@ -31,6 +30,7 @@ from proxymine.plumbing.progress import Progress
 from proxymine.rules.cover import overlap
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
+from proxymine.search.describe import EVERYONE, PEOPLE, Describer
 from proxymine.search.run import find_rules, search_shuffled
 from proxymine.search.split_sample import choose_sets
 from proxymine.search.table import SearchTable

@@ -3,13 +3,16 @@
 A term is one condition, known by its number in the ``Space``. A feature is a column in bins.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from itertools import combinations
 
 import numpy as np
 
+from proxymine.capacity.bounds import count_rules
 from proxymine.capacity.problem import SearchProblem
 from proxymine.data.table import Ints
+from proxymine.errors import InputError
 from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn, even_starts
 from proxymine.rules.space import ABSENT, PRESENT, RANGE, WORD, Numbers, Space, Term
 
@@ -21,6 +24,27 @@ LEVELS_PER_DETAIL = 8
 def grid(problem: SearchProblem, detail: int) -> Numbers:
     """The terms of every feature that may be combined with others. A higher ``detail`` gives more."""
     return terms_of(problem.space, problem.free_features.tolist(), detail)
+
+
+def finest_grid(problem: SearchProblem, work: Callable[[Numbers], float], allowed: float) -> Numbers | None:
+    """The terms of the finest grid whose ``work`` is at most what is ``allowed``, or None if there is none."""
+    finest = None
+    for terms in (grid(problem, detail) for detail in reversed(DETAILS)):
+        if work(terms) > allowed:
+            break
+        finest = terms
+    return finest
+
+
+def affordable_grid(problem: SearchProblem, work: Callable[[Numbers], float], unit: float) -> Numbers:
+    """The finest grid for the effort, where an effort of 1 allows a ``unit`` of work. Refuses if there is none."""
+    if (terms := finest_grid(problem, work, unit * problem.options.effort)) is None:
+        raise InputError(
+            f"This search of {len(problem.free_features):,} columns is too large, even with one cut for each.",
+            "Lower {depth}, {ignore} columns, use {search=auto}, or give {effort} {:,}.",
+            math.ceil(work(grid(problem, DETAILS[-1])) / unit),
+        )
+    return terms
 
 
 def terms_of(space: Space, features: Iterable[int], detail: int) -> Numbers:
@@ -40,11 +64,7 @@ def features_of(space: Space, numbers: Numbers) -> Ints:
 
 def rule_count(space: Space, terms: Numbers, depth: int) -> int:
     """How many rules of up to ``depth`` of these terms take at most one from each feature."""
-    by_length = [1] + [0] * depth
-    for choices in np.bincount(features_of(space, terms)).tolist():
-        for length in range(depth, 0, -1):
-            by_length[length] += by_length[length - 1] * choices
-    return sum(by_length[1:])
+    return count_rules(np.bincount(features_of(space, terms)).tolist(), depth)
 
 
 def _terms(space: Space, index: int, detail: int) -> list[Term]:

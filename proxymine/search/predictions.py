@@ -13,7 +13,6 @@ import numpy as np
 from proxymine.capacity import boosting
 from proxymine.capacity.boosting import boosted_probabilities
 from proxymine.capacity.bounds import Floats
-from proxymine.capacity.people import Rows
 from proxymine.capacity.results import Prediction, Proxy, Scope
 from proxymine.data.store import Handle
 from proxymine.data.table import Mask, Table
@@ -23,7 +22,7 @@ from proxymine.rules.bins import LEVELS, ORDERED, BinnedColumn
 from proxymine.rules.cover import covered
 from proxymine.rules.groups import Characteristic, Group
 from proxymine.rules.rule import Rule
-from proxymine.search.table import SearchTable
+from proxymine.search.table import Rows, SearchTable
 
 WELL_PREDICTED = 0.7
 EXPLAINED = 0.5  # the listed rules account for a prediction if they reach this share of its AUC above chance

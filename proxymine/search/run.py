@@ -7,7 +7,7 @@ exceptions to be near-deterministic. A level stands out if it differs significan
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import compress, islice, product
 
 import numpy as np
@@ -28,7 +28,8 @@ from proxymine.rules.space import ABSENT, PRESENT, WORD, Term, without
 from proxymine.search import splits
 from proxymine.search.beam import Refinements, beam_search, refine
 from proxymine.search.evolution import evolutionary_search
-from proxymine.search.exhaustive import branch_and_bound, exhaustive_search, finest_grid
+from proxymine.search.exhaustive import branch_and_bound, exhaustive_search, work
+from proxymine.search.grid import finest_grid
 
 EXHAUSTIVE_WORK = 6e8  # in steps, at an effort of 1, for the longest rules that fit; each shorter pass gets an eighth
 EVOLUTION_WORK = 1e8  # times the square of the conditions beyond the first: the other searches thin out with depth
@@ -92,7 +93,7 @@ def _every_strategy(problem: SearchProblem) -> list[Proposal]:
     proposals, longest = list[Proposal](), problem.correction.depth
     allowed, finest = max(EXHAUSTIVE_WORK, FEWEST_RULES * problem.total / 64) * problem.options.effort, 0
     for depth in range(longest, 1, -1):
-        terms = finest_grid(problem, depth, allowed)
+        terms = finest_grid(problem, partial(work, problem, depth), allowed)
         if terms is not None and len(terms) > finest:  # shorter rules are worth another pass only on a finer grid
             proposals.append(branch_and_bound(problem, terms, depth))
             allowed, finest = allowed / 8, len(terms)

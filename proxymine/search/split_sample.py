@@ -12,12 +12,12 @@ from scipy.special import bdtr
 
 from proxymine.capacity.bounds import strength_bound
 from proxymine.capacity.grading import fisher_surprisal
-from proxymine.capacity.people import Rows, held_out, searched_half
 from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.data.words import parts_of
 from proxymine.rules.cover import one_of
 from proxymine.rules.groups import Characteristic
 from proxymine.rules.rule import Condition, Rule
+from proxymine.search.table import Rows, held_out, searched_half
 
 PURE = 0.05
 """A word gives a side away if its holders are exceptions at most this often, for each time that anybody is."""

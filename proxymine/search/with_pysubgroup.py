@@ -13,9 +13,8 @@ from proxymine.capacity.problem import (
     SearchProblem,
 )
 from proxymine.capacity.results import Coverage
-from proxymine.errors import InputError
 from proxymine.rules.space import Coded, Numbers, stack
-from proxymine.search.grid import DETAILS, features_of, grid, rule_count
+from proxymine.search.grid import affordable_grid, features_of, rule_count
 from proxymine.settings.declared import Settings
 
 MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python object of each
@@ -24,8 +23,14 @@ MOST_RULES = 600_000  # in all, at an effort of 1: pysubgroup makes a Python obj
 def pysubgroup_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage]:
     """Run pysubgroup once for each group, link and quality measure, and propose all its results."""
     options, depth = problem.options, problem.correction.depth
-    measures = problem.quality_measures[: None if options.pysubgroup_algorithm == "beam" else 1]
-    terms = _affordable_grid(problem, len(problem.live_targets) * len(measures))
+    beam = options.pysubgroup_algorithm == "beam"
+    measures = problem.quality_measures if beam else problem.quality_measures[:1]
+
+    def rules_tried(terms: Numbers) -> int:
+        each = len(terms) * (1 + options.beam_width * (depth - 1)) if beam else rule_count(problem.space, terms, depth)
+        return each * len(problem.live_targets) * len(measures)
+
+    terms = affordable_grid(problem, rules_tried, MOST_RULES)
     selectors = list(map(_Selector, terms.tolist(), features_of(problem.space, terms).tolist()))
     found, counted = [], 0
     for target, measure in product(problem.live_targets.tolist(), measures):
@@ -36,21 +41,6 @@ def pysubgroup_search(problem: SearchProblem) -> tuple[list[Candidate], Coverage
         counted += quality.counted
     description = f"pysubgroup's {options.pysubgroup_algorithm} search over {len(selectors):,} conditions."
     return found, Coverage(problem.protected, "pysubgroup", depth, counted, description)
-
-
-def _affordable_grid(problem: SearchProblem, runs: int) -> Numbers:
-    """The conditions of the finest grid that so many runs can afford."""
-    options, depth = problem.options, problem.correction.depth
-    for terms in (grid(problem, detail) for detail in DETAILS):
-        beam = len(terms) * (1 + options.beam_width * (depth - 1))
-        rules = runs * (beam if options.pysubgroup_algorithm == "beam" else rule_count(problem.space, terms, depth))
-        if rules <= MOST_RULES * options.effort:
-            return terms
-    raise InputError(
-        f"pysubgroup would have to try {rules:,} rules, even with one cut for each column.",
-        "Lower {depth}, use {search=auto}, or give {effort} {:.0f}.",
-        np.ceil(rules / MOST_RULES),
-    )
 
 
 def _algorithm(options: Settings) -> Any:

@@ -24,7 +24,7 @@ from proxymine.settings.declared import is_written_out
 from proxymine.use.people import People
 
 Path = tuple[str, ...]
-MOST_BYTES = 200_000
+MOST_CHARACTERS = 200_000
 _EXAMPLE = "Write arrows such as 'race -> LSAT; race -> UGPA'."
 _DOT = re.compile(
     r'(?:\s|//[^\n]*\n|#[^\n]*\n|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|\w*)\s*\{', re.I | re.S
@@ -145,16 +145,12 @@ def graph_text(given: str) -> str:
     if is_written_out(given):
         return given
     try:
-        path = pathlib.Path(given).expanduser()
-        if not path.is_file():
-            raise InputError.of("{graph} {!r} is neither a file nor a graph. Check the path. Or: {}", given, _EXAMPLE)
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{given} is too large to be a causal graph.", "Check {graph}.")
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError, RuntimeError) as error:
-        raise InputError(f"Cannot read the graph file {given} ({error}). Give a readable UTF-8 file.") from None
-    if not is_written_out(text):
-        raise InputError(f"{given} holds no graph. {_EXAMPLE}")
+        with pathlib.Path(given).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError.of("{graph} {!r} is neither a file nor a graph ({}). {}", given, error, _EXAMPLE) from None
+    if len(text) > MOST_CHARACTERS or not is_written_out(text):
+        raise InputError(f"{given} holds no graph, or too large a one. {_EXAMPLE}")
     return text
 
 

@@ -198,11 +198,8 @@ def part_text(part: Coefficient) -> str:
 def entries(discount: Discount, most: int | None = None) -> str:
     """The entries of a discounted direction, largest first."""
     terms = sorted(discount.direction, key=lambda term: -abs(term.value))[:most]
-    levels = ["" if term.level is None else f" = {shown(term.level) or 'missing'}" for term in terms]
-    return "; ".join(
-        f"{label(term.column, brief=False)}{level}: {term.value:+.3g}"
-        for term, level in zip(terms, levels, strict=True)
-    )
+    levels = {term: "" if term.level is None else f" = {shown(term.level) or 'missing'}" for term in terms}
+    return "; ".join(f"{label(term.column, brief=False)}{levels[term]}: {term.value:+.3g}" for term in terms)
 
 
 def _label(comparison: GroupComparison, group: GroupTreatment) -> str:

@@ -4,7 +4,7 @@ A pair violates the metric if its scores differ by more than its distance. ``kin
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -127,24 +127,17 @@ def _run(
         notes=(*measuring_notes(stated, table), *_earthmover_notes(comparisons, stated)),
     )
     protected = {name for characteristic in characteristics for name in characteristic.columns}
-    warnings = (
-        *table.warnings,
-        *unstated,
-        *noise,
-        *score_cautions(distances, scores.values, rng),
-        *metric_cautions(stated, protected, outcome.column if outcome else None, inputs),
-    )
+    warnings = [*table.warnings, *unstated, *noise, *_score_cautions(distances, scores.values, rng)]
+    warnings += _metric_cautions(stated, protected, outcome.column if outcome else None, inputs)
     if ids and ids.counts.max(initial=0) > 1:
-        warnings += ("Some IDs are on several rows. Two rows of one person count as a pair.",)
-    return replace(
-        without_search("individual", table.rows, table.summary(), settings, scorer.summary),
-        characteristics=tuple(_summary(comparison, table.rows) for comparison in comparisons),
-        warnings=warnings,
-        individual=individual,
-    )
+        warnings.append("Some IDs are on several rows. Two rows of one person count as a pair.")
+    record = without_search("individual", table.rows, table.summary(), settings, scorer.summary)
+    summaries = tuple(_summary(comparison, table.rows) for comparison in comparisons)
+    return replace(record, characteristics=summaries, warnings=tuple(warnings), individual=individual)
 
 
 def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: Progress = SILENT) -> Record:
+    """Repeat a recorded run, with the metric and the options that it stored."""
     saved = stored(record.individual)
     if saved.metric.function:
         raise InputError(
@@ -167,6 +160,7 @@ def _outcome(table: Table, settings: Settings, order: Ints) -> Recorded | None:
 
 
 def _noise_cautions(scorer: Scorer, table: Table, scores: Scores) -> Iterator[str]:
+    """A caution if the model, asked about some rows again, does not repeat its ``scores``."""
     count = BATCH if scorer.summary.queries is None else _ASKED_TWICE
     moved = np.abs(scorer.score(table.frame.iloc[:count]).values - scores.values[:count])
     if moved.max() > 1e-6 * np.abs(scores.values).max():
@@ -193,9 +187,8 @@ def _summary(comparison: GroupComparison, rows: int) -> CharacteristicSummary:
     return CharacteristicSummary(comparison.protected, known, rows - known, known, groups, copies=(), unlisted=0)
 
 
-def metric_cautions(
-    metric: Metric, protected: Collection[str], outcome: str | None, inputs: Collection[str] | None
-) -> Iterator[str]:
+def _metric_cautions(metric: Metric, protected: set[str], outcome: str | None, inputs: Any) -> Iterator[str]:
+    """Cautions if the metric weighs what it should not, or leaves out some of the model's ``inputs``."""
     weighted = [term.column for term in metric.weights if term.value]
     if metric.weights and not weighted:
         yield "Every weight is zero, so everybody counts as the same and any difference in score is a violation."
@@ -204,8 +197,7 @@ def metric_cautions(
             yield f"The metric gives weight to the protected column {name!r}, so it permits different treatment by it."
         elif name == outcome:
             yield f"The metric gives weight to the outcome {name!r}, which is not known when the decision is made."
-    unweighted = sorted(set(inputs or ()) - set(weighted)) if metric.weights else []
-    if unweighted:
+    if metric.weights and (unweighted := sorted(set(inputs or ()) - set(weighted))):
         more = " and more" if len(unweighted) > 8 else ""
         yield (
             f"The model reads {', '.join(map(repr, unweighted[:8]))}{more}, to which the metric gives no weight. "
@@ -213,7 +205,7 @@ def metric_cautions(
         )
 
 
-def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generator) -> Iterator[str]:
+def _score_cautions(distances: Distances, scores: Floats, rng: np.random.Generator) -> Iterator[str]:
     """Cautions if the scores' scale does not suit the metric. Refuses scores that are all the same."""
     spread = np.ptp(scores)
     if not spread:
@@ -234,6 +226,8 @@ def score_cautions(distances: Distances, scores: Floats, rng: np.random.Generato
 
 @dataclass(frozen=True, eq=False)
 class PairCounter:
+    """Turns the violations that were found into the record's counts, each with its ``most`` worst pairs."""
+
     table: Table
     order: Ints
     """The table's row at each place. The distances, the scores and the violations all go by place."""

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from proxymine.capacity.associations import mutual_information
 from proxymine.capacity.bounds import Floats, effective_counts, strength, strength_bound
 from proxymine.capacity.grading import fisher_surprisal, grade_for
-from proxymine.capacity.people import Rows, held_out, searched_half
 from proxymine.capacity.results import Capacity, Contingency, Part, Sample
 from proxymine.data.store import Handle, Store, rows_of
 from proxymine.data.table import Ints, Mask, Table
@@ -23,6 +22,7 @@ from proxymine.rules.dummies import on_columns
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule
+from proxymine.search.table import Rows, held_out, searched_half
 from proxymine.settings.declared import Settings
 
 LOWEST_BOUND = -1.0  # any bound below 0 says the same thing: nothing is confirmed
