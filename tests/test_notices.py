@@ -76,7 +76,7 @@ def test_python_proposes_keywords_with_their_values(tmp_path):
 
 def test_the_page_gets_its_question_from_the_child_process_as_data(tmp_path):
     job = Job(["mine", "t.csv", "--protected=sex"], {"t.csv": doubtful_table(tmp_path).read_bytes()}, tmp_path)
-    job.wait()
+    job.process.wait()
     problem = problem_from(job.error, "questions")
     assert job.stages and problem.field == "questions"
     assert problem.message.startswith(f"Column {AWKWARD!r} has numbers") and "Give" not in problem.message

@@ -12,12 +12,12 @@ from unicodedata import normalize
 
 from pydantic import TypeAdapter
 
-from proxymine.app.answers import READING, RETURNED, SELECTION, Answers, Correction, Stored, differing
+from proxymine.app.answers import READING, RETURNED, Answers, Correction, Stored, differing, following
 from proxymine.app.choices import counts_still_holding, not_holding, still_holding, suggestion
 from proxymine.app.command import as_flags, command_for
 from proxymine.app.job import OUT, Job
-from proxymine.app.problems import CardOffer, Problem, Unanswered, asked_beside, plainly, problem_from
-from proxymine.app.reading import Reading, read
+from proxymine.app.problems import CardOffer, Problem, asked_beside, plainly, problem_from
+from proxymine.app.reading import ONCE, Reading, read
 from proxymine.app.returned import Reply, cached_key, read_reply
 from proxymine.data.export import as_csv
 from proxymine.data.readers.formats import written_lines
@@ -32,17 +32,6 @@ from proxymine.settings.declared import Settings
 
 _MOST_CARD_LINES = 1000
 _WAYS_TO_READ = ("categorical", "numeric", "text", "verbatim")
-_ONCE = ("separator", "encoding", "decimal", "date_order", "columns")
-_RESETS = {
-    "rows": ("count_columns", "count_total", "count_name"),
-    "decision": ("wanted", "undecided", "better", *SELECTION),
-    "list_column": ("list_places",),
-    "model_list_column": ("model_list_places",),
-    "outcome": ("good", "unknown"),
-    "card": ("card_file",),
-}
-"""For an answer, the others that say nothing once it has changed."""
-_OF_A_SHEET = ("header_line", "skip_lines", "corrections")
 _FOLLOW_UPS = ("undecided", "unknown", "pool_values", "pool_from", "pool_to")
 """Each is asked right below another answer, so what that one rules out is seen to go."""
 _ANSWERS, _DETAILS = TypeAdapter(Answers), TypeAdapter(Filing)
@@ -144,10 +133,11 @@ class Case:
         """Takes answers. Any others that no longer fit are kept aside."""
         said = _ANSWERS.validate_python(vars(self.said) | given)
         changed, by_sheet = differing(self.said, said), self.contents.by_sheet
-        void = {other: getattr(Answers(), other) for name in changed for other in _RESETS.get(name, ())}
+        void = Answers().pick(following(*changed))
         if "sheet" in changed:
-            by_sheet = {**by_sheet, self.answers.sheet or self.reading.sheet: _only(self.answers, _OF_A_SHEET)}
-            void |= {name: getattr(by_sheet.get(said.sheet, Answers()), name) for name in _OF_A_SHEET}
+            left = Answers(**self.answers.pick(following("sheet")))
+            by_sheet = {**by_sheet, self.answers.sheet or self.reading.decided("sheet"): left}
+            void |= by_sheet.get(said.sheet, Answers()).pick(following("sheet"))
         said = replace(said, **{name: value for name, value in void.items() if name not in given})
 
         answers = counts_still_holding(said, self._read(said))
@@ -156,7 +146,7 @@ class Case:
         suggested = suggestion(answers, reading) if suggesting else {}
         said, answers = replace(said, **suggested), still_holding(replace(answers, **suggested), reading)
         if set(READING).isdisjoint(changed):
-            said = replace(said, **{name: getattr(answers, name) for name in _FOLLOW_UPS if name not in self.aside})
+            said = replace(said, **answers.pick(name for name in _FOLLOW_UPS if name not in self.aside))
         self.contents = replace(self.contents, answers=answers, said=said, by_sheet=by_sheet, suggesting=suggesting)
         self.problem = None
 
@@ -172,7 +162,7 @@ class Case:
         def replaced(earlier: Correction) -> bool:
             if setting in _WAYS_TO_READ:
                 return earlier.setting in _WAYS_TO_READ and earlier.value in values
-            return earlier.setting == setting and (setting in _ONCE or earlier.value in values)
+            return earlier.setting == setting and (setting in ONCE or earlier.value in values)
 
         kept = (earlier for earlier in self.answers.corrections if not replaced(earlier))
         self.answer(corrections=(*kept, *({"setting": setting, "value": value} for value in values)))
@@ -188,7 +178,7 @@ class Case:
     def bring_card(self, name: str, content: bytes) -> None:
         """Takes a scorecard's file, once it has passed its checks."""
         if not is_card(name):  # anything else might be run as code
-            raise Unanswered("card", "Choose a scorecard that is saved as CSV or Excel.")
+            raise Problem("card", "Choose a scorecard that is saved as CSV or Excel.")
         self._card_brought = self.keep(name, content)
         self.take_card()
 
@@ -201,7 +191,7 @@ class Case:
                 raise InputError(f"{sheet or file.name} is no scorecard, which has a line for each band.")
         except InputError as error:
             asked = sheet or "sheet" in dict(error.notice.remedies)
-            raise Unanswered("card", plainly(error.notice), *(_sheet_offers(file) if asked else ())) from None
+            raise Problem("card", plainly(error.notice), _sheet_offers(file) if asked else ()) from None
         cells = [line.cells for line in lines if line.filled]
         try:
             if not as_it_is:
@@ -209,7 +199,7 @@ class Case:
         except InputError as error:
             anyway = CardOffer(f"Put its {len(cells):,} lines in place of those below, to correct them", sheet, True)
             message = f"{sheet or file.name} was not taken. {plainly(error.notice)}"
-            raise Unanswered("card", message, *(_sheet_offers(file) if sheet else ()), anyway) from None
+            raise Problem("card", message, [*(_sheet_offers(file) if sheet else ()), anyway]) from None
         self.answer(card=cells, card_file=None if sheet else self._card_brought)
 
     def card(self) -> tuple[str, bytes]:
@@ -217,7 +207,7 @@ class Case:
         if (file := self.answers.card_file) and is_card(file):
             return PurePosixPath(file).name, (self.folder / file).read_bytes()
         if len(self.answers.card) < 2:
-            raise Unanswered("card", "Bring the scorecard as a file, or type its lines.")
+            raise Problem("card", "Bring the scorecard as a file, or type its lines.")
         return "scorecard.csv", as_csv(self.answers.card).encode()
 
     def bring_returned(self, name: str, content: bytes) -> None:
@@ -238,12 +228,9 @@ class Case:
     def run(self) -> None:
         """Starts what the answers ask for. Earlier results stay until it has succeeded."""
         if not (self.contents.table and (table := self.reading.table)):
-            problem = self.reading.problem or Problem("table", "Bring a table first.")
-            raise Unanswered(problem.field, problem.message)
+            raise self.reading.problem or Problem("table", "Bring a table first.")
         if self.aside:
-            raise Unanswered(
-                "run", "Some answers are kept aside, as listed above. Answer again, or go on without them."
-            )
+            raise Problem("run", "Some answers are kept aside, as listed above. Answer again, or go on without them.")
         files, card = self._files(self.contents.table), ""
         if self.answers.route == "audit":
             name, content = self.card()
@@ -251,13 +238,12 @@ class Case:
                 read_card(self.folder / self.keep(name, content))
             card = f"model/{name}"
             files[card] = content
-        unanswered = {name: getattr(Answers(), name) for name in RETURNED}
-        self._start(command_for(self.answers, table, card), files, replace(self.answers, **unanswered))
+        self._start(command_for(self.answers, table, card), files, replace(self.answers, **Answers().pick(RETURNED)))
 
     def finish(self) -> None:
         """Starts the audit of the answers that came back."""
         if not (self.answers.returned and (reply := self.reply)):
-            raise Unanswered("returned", "Choose the file that came back.")
+            raise Problem("returned", "Choose the file that came back.")
         given, table = reply.settings(self.answers), self.contents.table or self.answers.returned_table
         returned = f"answers/{PurePosixPath(self.answers.returned).name}"
         files = self._files(table) if table else {}
@@ -265,7 +251,7 @@ class Case:
         files[returned] = (self.folder / self.answers.returned).read_bytes()
         files[f"exchange/{KEY_FILE}"] = reply.key.read_bytes()
         asked = next(queries for queries in self.contents.queries if self.folder / queries.file == reply.key)
-        self._start(words, files, replace(asked.made_by, **{name: getattr(self.answers, name) for name in RETURNED}))
+        self._start(words, files, replace(asked.made_by, **self.answers.pick(RETURNED)))
 
     def _files(self, stored: str) -> dict[str, bytes]:
         return {PurePosixPath(stored).name: (self.folder / stored).read_bytes()}
@@ -297,14 +283,11 @@ class Case:
 
     def _withdraw_after(self, finished: str) -> None:
         """Withdraws the second files of the query file with this hash. One that is planned again comes back."""
-
-        def follows(queries: Result) -> bool:
+        kept = []
+        for queries in self.contents.queries:
             first = cached_key(self.folder / queries.file).first
-            return first is not None and first.sha256 == finished
-
-        self.contents.queries = tuple(
-            replace(queries, withdrawn=True) if follows(queries) else queries for queries in self.contents.queries
-        )
+            kept.append(replace(queries, withdrawn=True) if first and first.sha256 == finished else queries)
+        self.contents.queries = tuple(kept)
 
     def _result(self, job: Job, file: Path) -> Result:
         return Result(self.keep(file.name, file.read_bytes()), self._running_for, job.command)
@@ -321,10 +304,6 @@ class Case:
         problem = problem_from(error, "card" if answers.route == "audit" and named == {None} else "run")
         of_model = problem.field == "selection" and answers.route != "mine"
         return replace(problem, field="model_selection") if of_model else problem
-
-
-def _only(answers: Answers, names: Iterable[str]) -> Answers:
-    return Answers(**{name: getattr(answers, name) for name in names})
 
 
 def _sheet_offers(file: Path) -> list[CardOffer]:

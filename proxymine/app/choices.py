@@ -7,24 +7,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from proxymine.app.answers import BLANK, Answers, differing
-from proxymine.app.reading import Reading, counted_name, layout, settings_of
+from proxymine.app.reading import Reading, counted_name, layout
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
 from proxymine.gate.template import likely_protected
 from proxymine.models.inputs import withheld_columns
 from proxymine.rules.characteristics import read_characteristics
+from proxymine.settings.given import make_settings
 
 MOST_VALUES = 1000
 """A column with more is not offered where its values would have to be ticked."""
 _DECISION = re.compile(
     r"(?i)decision|hired|approved|selected|promoted|offer|outcome|result|salary|wage|(?<![a-z])pay(?![a-z])"
 )
-# fmt: off
-_PICKED = (
-    "decision", "protected", "focus", "wanted", "undecided", "outcome", "good", "unknown", "id", "cluster", "ignore",
-    "controls", "by", "pool", "list_column", "model_list_column", "sent",
-)
-# fmt: on
+_PICKED = ["decision", "protected", "wanted", "undecided", "outcome", "good", "unknown", "id", "cluster", "ignore"]
+_PICKED += ["controls", "by", "pool", "list_column", "model_list_column", "sent"]
 """The answers that are picked from ``Choices``. What each offers depends only on those before it."""
 
 
@@ -71,7 +68,7 @@ class Choices:
         groups = []
         for name in self.answers.protected:
             with suppress(InputError):  # the run asks about it, and knows the pool
-                bands = [text for text in layout(self.answers)["bands"] if text.startswith(f"{name}=")]
+                bands = [text for text in layout(self.answers).get("bands", ()) if text.startswith(f"{name}=")]
                 (characteristic,) = read_characteristics(self.table, [name], bands)
                 groups += [(name, str(group.name)) for group in characteristic.groups if group.shape != "band"]
         return groups
@@ -83,17 +80,13 @@ class Choices:
         return [value for value in self.wanted() if value not in self.answers.wanted]
 
     def outcome(self) -> list[str]:
-        names = self._searched(self.answers.decision, *self.answers.protected)
-        return [name for name in names if self.table.columns[name].distinct <= 12]
+        return [name for name in self.ignore() if self.table.columns[name].distinct <= 12]
 
     def good(self) -> list[str]:
         return self.values(self.answers.outcome)
 
     def unknown(self) -> list[str]:
         return [value for value in self.good() if value not in self.answers.good]
-
-    def id(self) -> list[str]:
-        return self.cluster()
 
     def cluster(self) -> list[str]:
         """The columns in which a value repeats. A row of counts is no one person, so such a table has none."""
@@ -105,11 +98,7 @@ class Choices:
         return self._searched(self.answers.decision, *self.answers.protected)
 
     def controls(self) -> list[str]:
-        answers = self.answers
-        return self._searched(answers.decision, answers.id, *answers.protected, *answers.ignore)
-
-    def by(self) -> list[str]:
-        return self.controls()
+        return [name for name in self.ignore() if name not in (self.answers.id, *self.answers.ignore)]
 
     def pool(self) -> list[str]:
         columns = self.table.columns.items()
@@ -118,16 +107,15 @@ class Choices:
     def list_column(self) -> list[str]:
         return [name for name in self.ignore() if self.table.columns[name].distinct <= 50]
 
-    model_list_column = list_column
+    id, by, model_list_column = cluster, controls, list_column
 
     def sent(self) -> list[str]:
         return [name for name in self.table.columns if name != self.answers.decision]
 
     def sent_unasked(self) -> list[str]:
         """What a query file holds by default: not the decision, nor anything that could identify a person."""
-        answers = self.answers
-        given = {"protected": [*answers.protected], "ignore": [*answers.ignore], "id": [answers.id] * bool(answers.id)}
-        withheld = withheld_columns(self.table, settings_of(layout(answers) | given))
+        given = layout(self.answers) | self.answers.pick(("protected", "ignore")) | {"id": self.answers.id or None}
+        withheld = withheld_columns(self.table, make_settings(given))
         return [name for name in self.sent() if name not in withheld]
 
     def values(self, column: str) -> list[str]:
@@ -141,10 +129,8 @@ def counts_still_holding(answers: Answers, reading: Reading) -> Answers:
     """The answers less any column of counts that the file no longer has."""
     if reading.as_saved is None:
         return answers
-    names = reading.as_saved.columns
-    return replace(
-        answers, count_columns=_among(answers.count_columns, names), count_total=_among(answers.count_total, names)
-    )
+    counted = answers.pick(("count_columns", "count_total"))
+    return replace(answers, **{name: _among(answer, reading.as_saved.columns) for name, answer in counted.items()})
 
 
 def still_holding(answers: Answers, reading: Reading) -> Answers:
@@ -152,12 +138,8 @@ def still_holding(answers: Answers, reading: Reading) -> Answers:
     if (table := reading.table) is None:
         return answers
     for name in _PICKED:
-        offered = getattr(Choices(table, answers), name)()
-        answer = getattr(answers, name)
-        if name == "focus":
-            answers = replace(answers, focus=answer if answer in offered else None)
-        elif answer:
-            answers = replace(answers, **{name: _among(answer, offered)})
+        if answer := getattr(answers, name):
+            answers = replace(answers, **{name: _among(answer, getattr(Choices(table, answers), name)())})
     choices = Choices(table, answers)
     ranges = [name for name in answers.pool if has_range(table.columns[name])]
     ticked = {name: answers.pool_values[name] for name in answers.pool_values if name in {*answers.pool} - {*ranges}}
@@ -167,6 +149,7 @@ def still_holding(answers: Answers, reading: Reading) -> Answers:
 
     return replace(
         answers,
+        focus=answers.focus if answers.focus and answers.focus in choices.focus() else None,
         better=answers.better if choices.amount else "",
         pool_values={name: _among(values, choices.values(name)) for name, values in ticked.items()},
         pool_from={name: end for name, end in answers.pool_from.items() if name in ranges},

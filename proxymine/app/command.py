@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from proxymine.app.answers import BLANK, SELECTION, Answers
 from proxymine.app.choices import Choices, has_range
-from proxymine.app.problems import Unanswered
+from proxymine.app.problems import Problem
 from proxymine.app.reading import Given, counts, layout
 from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
@@ -21,30 +21,33 @@ NEVER_GUESSED = "This is never guessed."
 
 
 def command_for(answers: Answers, table: Table, card: str) -> list[str]:
-    """The command's words, for a table and a card in its working folder. It raises ``Unanswered`` if it cannot."""
+    """The command's words, for a table and a card in its working folder. It raises ``Problem`` if it cannot."""
     if not answers.protected:
-        raise Unanswered("protected", "Tick at least one column, such as sex or race.")
+        raise Problem("protected", "Tick at least one column, such as sex or race.")
+    if (answers.controls or answers.by) and not answers.decision and answers.route == "mine":
+        raise Problem("decision", "Choose a column. Without one there is no gap to adjust or to break down.")
     choices, given = Choices(table, answers), layout(answers)
-    given |= _people(answers, table) | _decision(choices)
-    command: str = answers.route
+    given |= answers.pick(("protected", "by", "ignore", "id", "cluster", "jurisdiction"))
+    given["control"], given["focus"] = answers.controls, "=".join(answers.focus or ())
+    given["counts"] = None if answers.rows == "people" else counts(answers)
+    given["where"] = format_rule(_pool(answers, table)) if answers.pool else None
+    given |= _decision(choices)
     if answers.route != "mine":
-        given["favourable"] = [_favourable(choices)]
+        given["favourable"] = _favourable(choices)
     given |= _only_selection(choices)
     if answers.route == "queries" and answers.sent is not None:
         if not answers.sent:
-            raise Unanswered("sent", "Tick at least one column.")
-        given["model_column"] = [] if list(answers.sent) == choices.sent_unasked() else list(answers.sent)
-    if answers.route == "audit":
-        given["model"] = [card]
-    if answers.route == "audit" and answers.alternatives:
-        command = "tradeoffs"
-        for name, values in _outcome(answers, table).items():
-            given[name] += values
-    return [command, table.name, *as_flags(given)]
+            raise Problem("sent", "Tick at least one column.")
+        given["model_column"] = None if list(answers.sent) == choices.sent_unasked() else answers.sent
+    given["model"] = card if answers.route == "audit" else None
+    seeks_alternatives = answers.route == "audit" and answers.alternatives
+    words = ["tradeoffs" if seeks_alternatives else answers.route, table.name, *as_flags(given)]
+    return [*words, *as_flags(_outcome(answers, table))] if seeks_alternatives else words
 
 
 def as_flags(given: Given) -> list[str]:
-    return [f"--{name.replace('_', '-')}={value}" for name, values in given.items() for value in values]
+    lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in given.items()}
+    return [f"--{name.replace('_', '-')}={value}" for name in lists for value in lists[name] if value not in (None, "")]
 
 
 def as_labels(labels: Collection[str]) -> str:
@@ -58,34 +61,16 @@ def checked_number(text: str, field: str) -> str:
     with suppress(ValueError):
         if math.isfinite(float(text)):
             return text
-    raise Unanswered(field, "Write a number, such as 610 or 0.5.")
+    raise Problem(field, "Write a number, such as 610 or 0.5.")
 
 
 def people_in_pool(answers: Answers, table: Table) -> int | None:
     """None while the pool is not fully described."""
     try:
         rows = covered(_pool(answers, table), table)
-    except Unanswered:
+    except Problem:
         return None
     return int(rows.sum() if table.counts is None else table.counts[rows].sum())
-
-
-def _people(answers: Answers, table: Table) -> Given:
-    """Who is compared, with whom, and how the rows belong together."""
-    if (answers.controls or answers.by) and not answers.decision and answers.route == "mine":
-        raise Unanswered("decision", "Choose a column. Without one there is no gap to adjust or to break down.")
-    single = {
-        "counts": "" if answers.rows == "people" else counts(answers),
-        "focus": "=".join(answers.focus or ()),
-        "where": format_rule(_pool(answers, table)) if answers.pool else "",
-        "id": answers.id,
-        "cluster": answers.cluster,
-        "jurisdiction": answers.jurisdiction,
-    }
-    lists = {"protected": answers.protected, "control": answers.controls, "by": answers.by, "ignore": answers.ignore}
-    return {name: list(values) for name, values in lists.items()} | {
-        name: [text] for name, text in single.items() if text
-    }
 
 
 def _pool(answers: Answers, table: Table) -> Rule:
@@ -98,7 +83,7 @@ def _pool(answers: Answers, table: Table) -> Rule:
         elif answers.pool_values.get(name):
             conditions += _any_of(column, answers.pool_values[name]).conditions
         else:
-            raise Unanswered("pool", f"Say which values of “{name}” are in the pool, or untick that column.")
+            raise Problem("pool", f"Say which values of “{name}” are in the pool, or untick that column.")
     return Rule(tuple(conditions))
 
 
@@ -107,7 +92,7 @@ def _end_of_range(table: Table, typed: Condition) -> Condition:
         return bind_rule(Rule((typed,)), table).conditions[0]
     except InputError:
         example = table.columns[typed.column].value(0)
-        raise Unanswered("pool", f"Write “{typed.value}” in the way of “{typed.column}”, as in {example}.") from None
+        raise Problem("pool", f"Write “{typed.value}” in the way of “{typed.column}”, as in {example}.") from None
 
 
 def _any_of(column: Column, texts: Iterable[str]) -> Rule:
@@ -123,16 +108,16 @@ def _decision(choices: Choices) -> Given:
         return {}
     if choices.amount:
         if not answers.better:
-            raise Unanswered("better", f"Say which a person would want. {NEVER_GUESSED}")
-        return {"decision": [answers.decision], "favourable": [answers.better]}
+            raise Problem("better", f"Say which a person would want. {NEVER_GUESSED}")
+        return {"decision": answers.decision, "favourable": answers.better}
     if not answers.wanted:
-        raise Unanswered("wanted", f"Tick the outcome that a person would want. {NEVER_GUESSED}")
+        raise Problem("wanted", f"Tick the outcome that a person would want. {NEVER_GUESSED}")
     if not (unwanted := [value for value in choices.undecided() if value not in answers.undecided]):
-        raise Unanswered("wanted", "Leave at least one outcome unticked, or there is nothing to compare.")
+        raise Problem("wanted", "Leave at least one outcome unticked, or there is nothing to compare.")
     column = choices.table.columns[answers.decision]
-    given = {"decision": [format_rule(_any_of(column, answers.wanted))]}
+    given = {"decision": format_rule(_any_of(column, answers.wanted))}
     if answers.undecided or BLANK in unwanted:
-        given["adverse"] = [format_rule(_any_of(column, unwanted))]
+        given["adverse"] = format_rule(_any_of(column, unwanted))
     return given
 
 
@@ -140,9 +125,9 @@ def _favourable(choices: Choices) -> str:
     """Which of a model's answers a person would want."""
     answers = choices.answers
     if not answers.model_better or (answers.model_better == "word" and answers.route == "audit"):
-        raise Unanswered("model_better", f"Say which a person would want. {NEVER_GUESSED}")
+        raise Problem("model_better", f"Say which a person would want. {NEVER_GUESSED}")
     if choices.amount and answers.model_better != answers.better:
-        raise Unanswered(
+        raise Problem(
             "model_better",
             f"This must agree with what you said of “{answers.decision}”. If the model gives something else, go back "
             "and say that no column holds what was decided.",
@@ -150,7 +135,7 @@ def _favourable(choices: Choices) -> str:
     if answers.model_better != "word":
         return answers.model_better
     if not answers.model_word:
-        raise Unanswered("model_word", "Write the word that you expect. You can correct it when the answers come.")
+        raise Problem("model_word", "Write the word that you expect. You can correct it when the answers come.")
     return as_labels([answers.model_word])
 
 
@@ -162,7 +147,7 @@ def _only_selection(choices: Choices) -> Given:
         return recorded
     if (by_model := _selection(answers, "model_")) != recorded and choices.amount:
         own = f"is cut at {answers.cut}" if answers.selection == "cut" else "is ranked" if recorded else "has no cut"
-        raise Unanswered(
+        raise Problem(
             "model_selection",
             f"You said that “{answers.decision}” {own}, and one run must treat it and the model’s score alike. If they "
             "are the same score, answer alike in both places. If not, go back and say that no column holds what was "
@@ -175,24 +160,22 @@ def _selection(answers: Answers, whose: str) -> Given:
     """``whose`` stands before the names of the answers to use."""
     way, cut, top, column, by_list = (getattr(answers, whose + name) for name in SELECTION)
     if way in ("top", "lists") and answers.route == "queries":
-        raise Unanswered(
-            f"{whose}selection", "A query file scores only some people, so it cannot rank them. Give a cut, or none."
-        )
+        raise Problem(f"{whose}selection", "A query file scores only some people, so cannot rank them. Give a cut.")
     if way == "cut":
-        return {"threshold": [f"{float(checked_number(cut, f'{whose}cut')):.15g}"]}
+        return {"threshold": f"{float(checked_number(cut, f'{whose}cut')):.15g}"}
     if way == "top":
-        return {"top": [_places(top, f"{whose}top")]}
+        return {"top": _places(top, f"{whose}top")}
     if way == "lists":
         if not any(by_list.values()):
-            raise Unanswered(f"{whose}list_column", "Choose the column, and say how many were selected from each list.")
+            raise Problem(f"{whose}list_column", "Choose the column, and say how many were selected from each list.")
         lists = (f"{name}={_places(places, f'{whose}list_places')}" for name, places in by_list.items() if places)
-        return {"top": [f"{column}: {', '.join(sorted(lists))}"]}
+        return {"top": f"{column}: {', '.join(sorted(lists))}"}
     return {}
 
 
 def _places(text: str, field: str) -> str:
     if not re.fullmatch(r"[0-9]+|[0-9]+(\.[0-9]+)? ?%", text):
-        raise Unanswered(field, "Write a number of people, such as 10, or a share, such as 5%.")
+        raise Problem(field, "Write a number of people, such as 10, or a share, such as 5%.")
     return text
 
 
@@ -200,10 +183,10 @@ def _outcome(answers: Answers, table: Table) -> Given:
     if not answers.outcome:
         return {}
     if not answers.good:
-        raise Unanswered("good", f"Tick the good result. {NEVER_GUESSED}")
+        raise Problem("good", f"Tick the good result. {NEVER_GUESSED}")
     column = table.columns[answers.outcome]
     return {
-        "outcome": [format_rule(_any_of(column, answers.good))],
+        "outcome": format_rule(_any_of(column, answers.good)),
         "missing": [f"{column.name}={value}" for value in answers.unknown],
-        "keep": [column.name] if column.distinct > 2 else [],  # the user has seen that the rest count as bad
+        "keep": column.name if column.distinct > 2 else None,  # the user has seen that the rest count as bad
     }

@@ -8,9 +8,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
+from typing import Any
 
 from proxymine.notices import AS_JSON, Notice
 
@@ -26,48 +25,40 @@ class Job:
         """Starts the command beside copies of its ``files``, which are given by their paths."""
         self.folder = Path(tempfile.mkdtemp(dir=parent))
         self.kind, self.command = words[0], shlex.join(["proxymine", *words, "--out", OUT])
-        self.stages: list[str] = []
-        self._error = Notice("The run stopped before it had finished. The machine may have run out of memory.")
         for name, content in files.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
             (self.folder / name).write_bytes(content)
-        self._process = subprocess.Popen(
-            [*COMMAND, *words, "--out", OUT],
-            cwd=self.folder,
-            env={**os.environ, AS_JSON: "1", "TMPDIR": str(self.folder)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        )
-        self._reader = Thread(target=self._read, daemon=True)
-        self._reader.start()
+        self._log = self.folder / ".log"
+        environment, nothing = {**os.environ, AS_JSON: "1", "TMPDIR": str(self.folder)}, subprocess.DEVNULL
+        with self._log.open("wb") as log:
+            words = [*COMMAND, *words, "--out", OUT]
+            self.process = subprocess.Popen(
+                words, cwd=self.folder, env=environment, stdin=nothing, stdout=nothing, stderr=log
+            )
 
     @property
     def running(self) -> bool:
-        return self._reader.is_alive()
+        return self.process.poll() is None
+
+    @property
+    def stages(self) -> list[str]:
+        return self._reported("step")
 
     @property
     def error(self) -> Notice | None:
         """Why the run failed, or None if it succeeded or is still running."""
-        return self._error if self._process.returncode else None
-
-    def wait(self) -> None:
-        self._reader.join()
+        if not self.process.poll():
+            return None
+        unexplained = Notice("The run stopped before it had finished. The machine may have run out of memory.")
+        return Notice.from_parts(**errors[-1]) if (errors := self._reported("error")) else unexplained
 
     def discard(self) -> None:
         """Stops the run if it is still going, and removes all that it wrote."""
-        self._process.kill()
-        self.wait()
+        self.process.kill()
+        self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _read(self) -> None:
-        with self._process:
-            for line in self._process.stderr or ():
-                with suppress(json.JSONDecodeError):  # libraries write their own warnings here too
-                    match json.loads(line):
-                        case {"step": label}:
-                            self.stages.append(label)
-                        case {"error": notice}:
-                            self._error = Notice.from_parts(**notice)
+    def _reported(self, key: str) -> list[Any]:
+        """The values of the log's whole lines of JSON that have this key. Libraries write their warnings there too."""
+        *lines, _unfinished = self._log.read_bytes().split(b"\n")
+        return [json.loads(line)[key] for line in lines if line.startswith(f'{{"{key}": '.encode())]

@@ -13,10 +13,7 @@ from pathlib import Path
 
 import uvicorn
 from filelock import FileLock
-from starlette.applications import Starlette
-from starlette.routing import Mount
 
-from proxymine.app.guard import Guard
 from proxymine.app.job import Job
 from proxymine.app.server import Server
 from proxymine.errors import InputError
@@ -35,16 +32,20 @@ def serve(port: int, *, open_browser: bool) -> None:
     for name in ("SIGTERM", "SIGHUP"):  # these would otherwise end the process before the uploads are removed
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    with listener, private_folder() as folder, _compiling(folder), suppress(KeyboardInterrupt):
-        server = Server(folder, f"/{token}/")
-        guarded = Guard(Starlette(routes=[Mount(f"/{token}", routes=server.routes())]), host, token)
+    with listener, private_folder() as folder, suppress(KeyboardInterrupt):
+        server = Server(folder, host, token)
         print(f"proxymine is at http://{host}/{token}/\nPress Ctrl+C here to close it and erase its cases.", flush=True)
         if open_browser:
             webbrowser.open(f"http://{host}/{token}/")
+        # An example is audited in the background, so that the kernels are compiled while the user is still choosing.
+        table, card = (str(bundled("examples", name)) for name in ("loans.csv", "scorecard.csv"))
+        example = ["audit", table, "--model", card, "--protected=race", "--favourable=high", "--threshold=610"]
+        compiling, page = Job(example, {}, folder), server.application
         try:
-            config = uvicorn.Config(guarded, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
+            config = uvicorn.Config(page, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1)
             uvicorn.Server(config).run(sockets=[listener])
         finally:
+            compiling.discard()
             for case in server.cases.values():
                 case.cancel()
 
@@ -70,14 +71,3 @@ def _sweep() -> None:
                 with FileLock(folder / _LOCK, timeout=0):
                     pass
                 shutil.rmtree(folder)
-
-
-@contextmanager
-def _compiling(folder: Path) -> Iterator[None]:
-    """Audits an example in the background, so that the kernels are compiled while the user is still choosing."""
-    table, card = (str(bundled("examples", name)) for name in ("loans.csv", "scorecard.csv"))
-    job = Job(["audit", table, "--model", card, "--protected=race", "--favourable=high", "--threshold=610"], {}, folder)
-    try:
-        yield
-    finally:
-        job.discard()

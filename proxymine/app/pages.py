@@ -7,16 +7,17 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from proxymine.app import choices, problems
-from proxymine.app.answers import QUESTIONS, READING, RETURNED
+from proxymine.app.answers import CORRECTIONS, QUESTIONS, READING, RETURNED
 from proxymine.app.case import Case
 from proxymine.app.command import people_in_pool
-from proxymine.app.guard import MOST_MEGABYTES, TOO_LARGE
 from proxymine.app.reading import counted_name
 from proxymine.app.returned import cached_key
 from proxymine.app.saving import alternative_card
 
 STEPS = {"table": "The table", "questions": "The questions", "evidence": "What else you have", "report": "The report"}
 EXAMPLES = {"hiring": "Hiring decisions", "pay": "Pay", "loans": "Loans, with a scorecard"}
+MOST_MEGABYTES = 200
+TOO_LARGE = f"This page takes files of up to {MOST_MEGABYTES} MB. For a larger one, ask an expert to use the command."
 _EVIDENCE = ("route", "card", "outcome", "good", "sent", "run")
 
 _TEMPLATES = Environment(
@@ -26,9 +27,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(
-    question=QUESTIONS.get, plainly=problems.plainly, describe=problems.describe, thousands="{:,}".format
-)
+_TEMPLATES.filters.update(question=QUESTIONS.get, plainly=problems.plainly, thousands="{:,}".format)
 
 
 def step_of(field: str) -> str:
@@ -67,10 +66,11 @@ _TEMPLATES.globals.update(
     STEPS=STEPS,
     EXAMPLES=EXAMPLES,
     QUESTIONS=QUESTIONS,
-    CORRECTIONS=problems.CORRECTIONS,
+    CORRECTIONS=CORRECTIONS,
     MOST_MEGABYTES=MOST_MEGABYTES,
     TOO_LARGE=TOO_LARGE,
     alternative_card=alternative_card,
+    as_remedy=problems.as_remedy,
     counted_name=counted_name,
     digest=digest,
     has_range=choices.has_range,

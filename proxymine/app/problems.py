@@ -1,10 +1,11 @@
 """Words a notice for the page: as a question beside a field, with its remedies as answers to choose from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from proxymine.app.answers import Correction
+from proxymine.app.answers import CORRECTIONS
 from proxymine.data.counts import COUNTED_TWICE, SUPPRESSED
 from proxymine.errors import InputError
 from proxymine.notices import Notice, Setting, as_words
@@ -32,24 +33,6 @@ _FIELDS = {
     "outcome": ("outcome", "the true result"),
 }
 """For each setting that the page asks about: its field, and what to call it in a sentence."""
-CORRECTIONS = {
-    "categorical": "Read as categories:",
-    "numeric": "Read as numbers:",
-    "text": "Read as free text:",
-    "verbatim": "Keep each spelling apart:",
-    "keep": "Keep as it is:",
-    "missing": "Treat as blank:",
-    "join": "Treat as one value:",
-    "separate": "Do not tie to other columns:",
-    "bands": "Cut into bands at",
-    "columns": "Name the columns, with commas between:",
-    "separator": "Cells are parted by",
-    "encoding": "Read it in the encoding",
-    "decimal": "The decimal mark is a",
-    "date_order": "Dates start with the",
-    "header_line": "The columns are named on line",
-    "skip_line": "Leave out line",
-}
 ABOUT_A_COLUMN = ("categorical", "numeric", "text", "verbatim", "keep", "separate")
 _CHOICES = {
     "decimal": {"point": "point", "comma": "comma"},
@@ -57,29 +40,15 @@ _CHOICES = {
 }
 
 
-@dataclass(frozen=True)
-class Remedy:
-    """An answer to a problem. It has no values if the user must type one."""
+class Remedy(NamedTuple):
+    """A correction that answers a problem. It has no values if the user must type one."""
 
+    label: str
     setting: str
     values: tuple[str, ...]
-    words: str = ""
-
-    @property
-    def label(self) -> str:
-        if (self.setting, self.values) == ("skip_line", ("0",)):
-            return "Keep every line as a row"
-        return self.words or f"{CORRECTIONS[self.setting]} {'; '.join(map(self._shown, self.values))}".strip()
-
-    def _shown(self, value: str) -> str:
-        column, equals, own = value.partition("=")
-        if equals and self.setting not in ABOUT_A_COLUMN:
-            return f"{own.replace(',', ', ')} in “{column}”"
-        return _CHOICES.get(self.setting, {}).get(value, value)
 
 
-@dataclass(frozen=True)
-class CardOffer:
+class CardOffer(NamedTuple):
     """A way to go on with a scorecard's file that was not taken."""
 
     label: str
@@ -87,22 +56,14 @@ class CardOffer:
     as_it_is: bool = False
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A message to show beside a field of the page."""
+@dataclass
+class Problem(Exception):
+    """What must be answered before the case can go on. It is shown beside a field of the page."""
 
     field: str
     message: str
-    remedies: tuple[Remedy, ...] = ()
-    offers: tuple[CardOffer, ...] = ()
-
-
-class Unanswered(Exception):
-    """A question that must be answered before anything can run."""
-
-    def __init__(self, field: str, message: str, *offers: CardOffer) -> None:
-        super().__init__(message)
-        self.problem = Problem(field, message, offers=offers)
+    offers: Sequence[CardOffer] = ()
+    remedies: Sequence[Remedy] = ()
 
 
 @contextmanager
@@ -111,17 +72,24 @@ def asked_beside(field: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise Unanswered(field, plainly(error.notice)) from None
+        raise Problem(field, plainly(error.notice)) from None
 
 
-def describe(correction: Correction) -> str:
-    return Remedy(correction.setting, (correction.value,)).label
+def as_remedy(setting: str, *values: str) -> Remedy:
+    """A correction with the words for it."""
+    shown = []
+    for value in values:
+        column, equals, own = value.partition("=")
+        in_column = f"{own.replace(',', ', ')} in “{column}”" if equals and setting not in ABOUT_A_COLUMN else ""
+        shown.append(in_column or _CHOICES.get(setting, {}).get(value, value))
+    label = f"{CORRECTIONS[setting]} {'; '.join(shown)}".strip()
+    return Remedy("Keep every line as a row" if (setting, *values) == ("skip_line", "0") else label, setting, values)
 
 
 def problem_from(notice: Notice, otherwise: str) -> Problem:
     """Puts a notice beside the field of the first setting that it names, or else beside the field ``otherwise``."""
     field = next((_FIELDS[first.name][0] for first in notice.settings[:1] if first.name in _FIELDS), otherwise)
-    return Problem(field, plainly(notice), tuple(dict.fromkeys(_remedies(notice))))
+    return Problem(field, plainly(notice), remedies=tuple(dict.fromkeys(_remedies(notice))))
 
 
 def plainly(text: str) -> str:
@@ -140,14 +108,14 @@ def _in_words(setting: Setting) -> str:
 def _remedies(notice: Notice) -> Iterator[Remedy]:
     for name, value in notice.remedies:
         if name in _CHOICES:
-            yield from (Remedy(name, (choice,)) for choice in _CHOICES[name])
+            yield from (as_remedy(name, choice) for choice in _CHOICES[name])
         elif notice.kind == SUPPRESSED and value:
             number, _, cell = value.partition("=")[2].partition(",")
-            yield Remedy(name, (value,), f"Count “{cell}” as {number}")
+            yield Remedy(f"Count “{cell}” as {number}", name, (value,))
         elif notice.kind == COUNTED_TWICE and value:
-            yield Remedy(name, (value,), f"“{value}” is no total: it counts different people")
+            yield Remedy(f"“{value}” is no total: it counts different people", name, (value,))
         elif name in ("join", "missing"):  # several of these make one remedy together
-            yield Remedy(name, tuple(other.value for other in notice.remedies if other.name == name and other.value))
+            yield as_remedy(name, *(other.value for other in notice.remedies if other.name == name and other.value))
         elif name in CORRECTIONS:
             value = value or (notice.column if name in ABOUT_A_COLUMN else None)
-            yield Remedy(name, (value,) if value else ())
+            yield as_remedy(name, value) if value else as_remedy(name)

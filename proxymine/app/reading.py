@@ -1,27 +1,27 @@
 """A case's table as its answers say to read it, with a preview of the file's own lines."""
 
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import get_origin
+from typing import Any
 
 from proxymine.app.answers import READING, Answers
-from proxymine.app.problems import Problem, Unanswered, problem_from
+from proxymine.app.problems import Problem, problem_from
 from proxymine.data.load import load_table
 from proxymine.data.readers.formats import written_lines
 from proxymine.data.readers.layout import SAMPLE_LINES, Line
 from proxymine.data.readers.workbooks import sheet_names
 from proxymine.data.table import Table
 from proxymine.errors import InputError
-from proxymine.settings.declared import Settings, settings_in
+from proxymine.settings.declared import Settings
 from proxymine.settings.given import make_settings
-from proxymine.settings.option import flag_name
 
-Given = dict[str, list[str]]
-"""The values to give each setting, by its name as its flag spells it."""
+Given = dict[str, Any]
+"""The text, or the list of texts, to give each setting, by its name as its flag spells it. None gives nothing."""
+ONCE = ("separator", "encoding", "decimal", "date_order", "columns")
+"""A correction of one of these settings replaces the last. Those of the others add up."""
 _FIRST_LINES, _LAST_LINES = 8, 4
 _MOST_LINES = 50_000
 """The end of a longer file would take too long to reach."""
@@ -38,40 +38,34 @@ class Reading:
     """None if there is a problem."""
     problem: Problem | None = None
 
-    @property
-    def sheet(self) -> str:
-        """The sheet that was read, whether or not the user chose it."""
+    def decided(self, name: str) -> str:
+        """What was taken for the "sheet" or the "header line", whether or not the user chose it."""
         decisions = self.as_saved.reading if self.as_saved else ()
-        return next((decision.value for decision in decisions if decision.name == "sheet"), "")
+        return next((decision.value for decision in decisions if decision.name == name), "")
 
     @property
     def header_line(self) -> int | None:
         """The line that was taken for the columns' names, or 0 if none was."""
-        decisions = self.as_saved.reading if self.as_saved else ()
-        found = (decision.value for decision in decisions if decision.name == "header line")
-        return next((int(line) if line.isdecimal() else 0 for line in found), None)
+        return (int(line) if line.isdecimal() else 0) if (line := self.decided("header line")) else None
 
     def preview(self, answers: Answers) -> list[Line]:
         """The lines down to a few below the header, any that were left out, and the last."""
         header = answers.header_line or self.header_line or 0
         above = sum(line.number < header for line in self.lines)
-        shown = {line.number for line in (*self.lines[: above + _FIRST_LINES], *self.lines[-_LAST_LINES:])}.union(
-            answers.skip_lines
-        )
-        return [line for line in self.lines if line.number in shown]
+        ends = {line.number for line in (*self.lines[: above + _FIRST_LINES], *self.lines[-_LAST_LINES:])}
+        return [line for line in self.lines if line.number in ends or line.number in answers.skip_lines]
 
 
 def read(file: Path, answers: Answers) -> Reading:
     """Reads the file, unless it was lately read in the same way."""
-    return _read(file, tuple(getattr(answers, name) for name in READING))
+    return _read(file, Answers(**answers.pick(READING)))
 
 
 @lru_cache(maxsize=3)
-def _read(file: Path, how: tuple[object, ...]) -> Reading:
-    answers = Answers(**dict(zip(READING, how, strict=True)))  # type: ignore[arg-type]
+def _read(file: Path, answers: Answers) -> Reading:
     reading = Reading(sheets=tuple(sheet_names(file)))
     try:
-        settings = settings_of(layout(answers))
+        settings = make_settings(layout(answers))
         reading = replace(reading, lines=_outer_lines(file, settings))
         try:
             reading = replace(reading, as_saved=load_table(file, settings))
@@ -84,8 +78,8 @@ def _read(file: Path, how: tuple[object, ...]) -> Reading:
         if answers.rows == "people":
             return replace(reading, table=reading.as_saved)
         return replace(reading, table=load_table(file, replace(settings, counts=counts(answers))))
-    except Unanswered as question:
-        return replace(reading, problem=question.problem)
+    except Problem as problem:
+        return replace(reading, problem=problem)
     except InputError as error:
         notice = error.notice.edited(lambda text: text.replace(str(file), file.name))
         return replace(reading, problem=problem_from(notice, "count_columns" if reading.as_saved else "table"))
@@ -104,30 +98,22 @@ def _outer_lines(file: Path, settings: Settings) -> tuple[Line, ...]:
 
 def layout(answers: Answers) -> Given:
     """The settings that decide what the file's columns are."""
-    given: Given = defaultdict(list)
-    given["sheet"] = [answers.sheet] if answers.sheet else []
-    given["header_line"] = [] if answers.header_line is None else [str(answers.header_line)]
-    given["skip_line"] = [str(line) for line in answers.skip_lines]
+    given: Given = {"sheet": answers.sheet or None, "header_line": answers.header_line, "skip_line": answers.skip_lines}
     for correction in answers.corrections:
-        given[correction.setting].append(correction.value)
+        name, value = correction.setting, correction.value
+        given[name] = value if name in ONCE else [*given.get(name, ()), value]
     return given
-
-
-def settings_of(given: Given) -> Settings:
-    declared = settings_in("reading", "capacity", "decisions", "model")
-    lists = {flag_name(setting) for setting in declared if get_origin(setting.type) is tuple}
-    return make_settings({name: values if name in lists else values[-1] for name, values in given.items() if values})
 
 
 def counts(answers: Answers) -> str:
     """The setting that says which columns count people."""
     columns = answers.count_columns
     if not columns:
-        raise Unanswered("count_columns", "Choose the columns that count people.")
+        raise Problem("count_columns", "Choose the columns that count people.")
     if answers.rows == "count":
         return columns[0]
     if answers.rows == "part" and not answers.count_total:
-        raise Unanswered("count_total", "Choose the column that counts everybody.")
+        raise Problem("count_total", "Choose the column that counts everybody.")
     total = f" of {_in_backticks(answers.count_total)}" if answers.rows == "part" else ""
     return f"{_in_backticks(counted_name(answers))}: {', '.join(map(_in_backticks, columns))}{total}"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from proxymine.app.answers import Answers
 from proxymine.app.command import NEVER_GUESSED, as_labels, checked_number
-from proxymine.app.problems import Unanswered
+from proxymine.app.problems import Problem
 from proxymine.app.reading import Given
 from proxymine.data.inference.declared import listed_labels
 from proxymine.errors import InputError
@@ -58,17 +58,17 @@ class Reply:
         """What ``finish`` must be told. What the key says already is left out, or the report would note a change."""
         if self.words:
             if not 0 < len(answers.returned_wanted) < len(self.words) + (len(self.words) == 1):
-                raise Unanswered("returned_wanted", f"Tick the wanted answers, and not the others. {NEVER_GUESSED}")
+                raise Problem("returned_wanted", f"Tick the wanted answers, and not the others. {NEVER_GUESSED}")
             same = set(answers.returned_wanted) == set(self.expected_words)
-            return {} if same else {"favourable": [as_labels(answers.returned_wanted)]}
+            return {} if same else {"favourable": as_labels(answers.returned_wanted)}
         if not answers.returned_better:
-            raise Unanswered("returned_better", f"Say which a person would want. {NEVER_GUESSED}")
-        given: Given = {"favourable": [answers.returned_better]}
+            raise Problem("returned_better", f"Say which a person would want. {NEVER_GUESSED}")
+        given: Given = {"favourable": answers.returned_better}
         if not answers.returned_cut and self.cut is None:
             return given
         if not self.lowest < float(checked_number(answers.returned_cut, "returned_cut")) <= self.highest:
-            raise Unanswered("returned_cut", "That would give everybody the same decision. Give one among the scores.")
-        return given | {"threshold": [answers.returned_cut]}
+            raise Problem("returned_cut", "That would give everybody the same decision. Give one among the scores.")
+        return given | {"threshold": answers.returned_cut}
 
 
 @lru_cache(maxsize=4)

@@ -1,60 +1,70 @@
 """Ties addresses to cases. A GET draws a step or gives a file, and a POST does one thing to a case."""
 
 import json
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from threading import Lock
+from secrets import compare_digest
 from typing import Any
 from urllib.parse import quote
 
 from pydantic import ValidationError
-from starlette.concurrency import run_in_threadpool
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from proxymine.app.case import Case
-from proxymine.app.pages import EXAMPLES, STEPS, digest, draw, state_of, step_of
-from proxymine.app.problems import Problem, Unanswered, plainly
+from proxymine.app.pages import EXAMPLES, MOST_MEGABYTES, STEPS, TOO_LARGE, digest, draw, state_of, step_of
+from proxymine.app.problems import Problem, plainly
 from proxymine.app.saving import download, open_saved
 from proxymine.errors import InputError
 from proxymine.plumbing.files import bundled
 
-Handler = Callable[[Request, bytes], Response]
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'self'; form-action 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+"""These keep the page off the network, and out of the browser's cache."""
 
 
 class Server:
-    """Holds every case until the program closes. A case's address starts with the name of its folder."""
+    """Holds every case until the program closes. A case's address starts with the name of its folder.
 
-    def __init__(self, folder: Path, root: str) -> None:
+    The handlers share one event loop, and none waits once it has touched a case. So no case is seen half changed.
+    """
+
+    def __init__(self, folder: Path, host: str, token: str) -> None:
         self.cases: dict[str, Case] = {}
-        self._folder, self._root, self._lock = folder, root, Lock()
-
-    def routes(self) -> list[Route]:
-        return [
-            Route("/", self._in_turn(self._start)),
-            Route("/state", self._in_turn(lambda *_: PlainTextResponse(""))),
-            Route("/new/{source}", self._in_turn(self._new), methods=["POST"]),
-            Route("/{case}/state", self._in_turn(self._state)),
-            Route("/{case}/file/{what}", self._in_turn(self._file)),
-            Route("/{case}/do/{action}", self._in_turn(self._act), methods=["POST"]),
-            Route("/{case}/{step}", self._in_turn(self._step)),
+        self._folder, self._host, self._root = folder, host, f"/{token}/"
+        routes = [
+            Route(self._root, self._start),
+            Route(self._root + "state", lambda _: PlainTextResponse("")),
+            Route(self._root + "new/{source}", self._new, methods=["POST"]),
+            Route(self._root + "{case}/state", self._state),
+            Route(self._root + "{case}/file/{what}", self._file),
+            Route(self._root + "{case}/do/{action}", self._act, methods=["POST"]),
+            Route(self._root + "{case}/{step}", self._step),
         ]
+        self.application = Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)])
 
-    def _in_turn(self, handle: Handler) -> Callable[[Request], Awaitable[Response]]:
-        """Handles one request at a time, so that no case is seen half changed."""
-
-        def locked(request: Request, body: bytes) -> Response:
-            with self._lock:
-                return handle(request, body)
-
-        async def endpoint(request: Request) -> Response:
-            return await run_in_threadpool(locked, request, await request.body())
-
-        return endpoint
+    async def _guard(self, request: Request, handle: RequestResponseEndpoint) -> Response:
+        """Admits only paths that start with the token. A cookie would also go to other programs on this machine."""
+        headers, own, root = request.headers, f"http://{self._host}", self._root.encode()
+        ours = headers.get("host") == self._host and headers.get("origin", own) == own
+        if not (ours and compare_digest(request.scope["raw_path"][: len(root)], root)):
+            return PlainTextResponse("Open the address that proxymine printed when it started.", 403)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_MEGABYTES * 10**6:
+            return PlainTextResponse(TOO_LARGE, 413)
+        response = await handle(request)
+        response.headers.update(_HEADERS)
+        return response
 
     def _case(self, request: Request) -> Case:
+        """The case that the address names, with the results of any run that has ended."""
         if (case := self.cases.get(request.path_params["case"])) is None:
             raise HTTPException(404, "There is no such case. Open the address that proxymine printed.")
         case.collect()
@@ -63,13 +73,13 @@ class Server:
     def _address(self, case: Case, step: str) -> str:
         return f"{self._root}{case.folder.name}/{step}"
 
-    def _start(self, *_: object) -> Response:
+    async def _start(self, request: Request) -> Response:
         return HTMLResponse(draw("table", None, self.cases, self._root))
 
-    def _state(self, request: Request, _: bytes) -> Response:
+    async def _state(self, request: Request) -> Response:
         return PlainTextResponse(state_of(self._case(request)))
 
-    def _step(self, request: Request, _: bytes) -> Response:
+    async def _step(self, request: Request) -> Response:
         case, step = self._case(request), request.path_params["step"]
         if step not in STEPS:
             raise HTTPException(404)
@@ -77,7 +87,7 @@ class Server:
             return RedirectResponse(self._address(case, step_of(case.problem.field) if case.problem else step))
         return HTMLResponse(draw(step, case, self.cases, self._root))
 
-    def _file(self, request: Request, _: bytes) -> Response:
+    async def _file(self, request: Request) -> Response:
         case = self._case(request)
         try:
             name, content = download(case, request.path_params["what"], int(request.query_params.get("number", 1)))
@@ -86,41 +96,42 @@ class Server:
             if "shown" in request.query_params:
                 return PlainTextResponse(case.problem.message)
             return RedirectResponse(self._address(case, "report"))
-        except (LookupError, Unanswered):
+        except (LookupError, Problem):
             raise HTTPException(404) from None
         if "shown" in request.query_params and request.path_params["what"] == "html":
             return HTMLResponse(content)
         named = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}
         return Response(content, headers=named, media_type="application/octet-stream")
 
-    def _new(self, request: Request, body: bytes) -> Response:
+    async def _new(self, request: Request) -> Response:
         """Starts a case from a table, an example or a saved file."""
         source, name = request.path_params["source"], request.query_params.get("name", "table")
         try:
             if source in EXAMPLES:
                 case = _example(source, self._folder)
             else:
-                case = (open_saved if source == "saved" else Case.of_table)(name, body, self._folder)
+                case = (open_saved if source == "saved" else Case.of_table)(name, await request.body(), self._folder)
         except InputError as error:
             return JSONResponse({"refusal": plainly(error.notice)})
         self.cases[case.folder.name] = case
         finished = case.contents.report or case.contents.queries
         return JSONResponse({"go": self._address(case, "report" if finished else "table")})
 
-    def _act(self, request: Request, body: bytes) -> Response:
+    async def _act(self, request: Request) -> Response:
         """Replies with the step to go to, if any, and with a digest of the answers that the case now has."""
+        body = await request.body()
         case, action, step = self._case(request), request.path_params["action"], ""
         try:
             if action in ("run", "finish") and request.query_params.get("answers") != digest(case.answers):
                 field = "run" if action == "run" else "returned"
-                raise Unanswered(field, "The answers were changed in another tab. Check them, and try again.")
+                raise Problem(field, "The answers were changed in another tab. Check them, and try again.")
             if "name" in request.query_params:
                 _bring(case, action, request.query_params["name"], body)
             else:
                 _do(case, action, json.loads(body))
             step = "report?waiting" if action in ("run", "finish") else ""
-        except Unanswered as question:
-            case.problem, step = question.problem, step_of(question.problem.field)
+        except Problem as problem:
+            case.problem, step = problem, step_of(problem.field)
         except (ValidationError, LookupError, json.JSONDecodeError):
             raise HTTPException(400) from None
         return JSONResponse({"go": step and self._address(case, step), "answers": digest(case.answers)})

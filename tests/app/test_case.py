@@ -20,7 +20,7 @@ from proxymine.app.case import Case, Result
 from proxymine.app.choices import Choices
 from proxymine.app.command import command_for, people_in_pool
 from proxymine.app.pages import draw
-from proxymine.app.problems import Problem, Unanswered
+from proxymine.app.problems import Problem
 from proxymine.app.returned import Reply
 from proxymine.app.saving import download, open_saved
 from proxymine.cli.flags import settings_of
@@ -151,7 +151,7 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
                 case.answer(model_selection="cut", model_cut=rng.choice(["10", "20"]))
                 assert all(getattr(case.answers, name) == getattr(before[case].answers, name) for name in SELECTION)
             case "wrong file":
-                with pytest.raises(Unanswered):
+                with pytest.raises(Problem):
                     case.bring_card(*rng.choice(tables))
                 refused = True
             case "answer":
@@ -161,8 +161,8 @@ def test_whatever_is_done_each_result_belongs_to_the_answers_shown_and_nothing_c
             case "run":
                 try:
                     case.run()
-                except Unanswered as question:
-                    case.problem, refused = question.problem, True
+                except Problem as question:
+                    case.problem, refused = question, True
                 else:
                     assert not case.aside
                     cuts = [case.answers.cut, case.answers.model_cut * (case.answers.route == "audit")]
@@ -246,9 +246,9 @@ def test_the_pool_that_is_shown_is_the_pool_that_is_run(tmp_path):
 )
 def test_what_is_unanswered_is_asked_beside_its_field(answers, field, tmp_path):
     case = case_of(staff("yes", "no", "no"), tmp_path, **{"wanted": ["yes"], **answers})
-    with pytest.raises(Unanswered) as raised:
+    with pytest.raises(Problem) as raised:
         case.run()
-    case.problem = raised.value.problem
+    case.problem = raised.value
     assert case.problem.field == field
     assert any('class="problem"' in draw(step, case, {}, "/") for step in ("table", "questions", "evidence"))
 
@@ -295,7 +295,7 @@ def test_what_another_sheet_lacks_stops_the_run_and_holds_again_on_return(tmp_pa
     case.answer(sheet="B")
     case.answer(jurisdiction="eu-uk")
     assert case.aside == {"undecided": ["withdrew"], "controls": ["job"], "pool_values": ["team: b"]}
-    with pytest.raises(Unanswered, match="kept aside"):
+    with pytest.raises(Problem, match="kept aside"):
         case.run()
     case = open_saved(*download(case, "case"), tmp_path)
     assert "team: b" in draw("evidence", case, {}, "/")
@@ -313,7 +313,7 @@ def test_the_cut_of_a_model_is_not_that_of_the_amount_on_record(tmp_path):
     case = case_of(staff("yes", "no"), tmp_path, decision="score", better="high", selection="cut", cut="30")
     for way, cut in (("cut", "6"), ("", "")):
         case.answer(route="audit", card=CARD, model_better="high", model_selection=way, model_cut=cut)
-        with pytest.raises(Unanswered, match="“score” is cut at 30"):
+        with pytest.raises(Problem, match="“score” is cut at 30"):
             words_of(case)
     case.answer(route="mine", model_selection="cut", model_cut="6")
     assert "--threshold=30" in words_of(case)
@@ -324,10 +324,10 @@ def test_the_cut_of_a_model_is_not_that_of_the_amount_on_record(tmp_path):
 def test_a_scorecard_among_several_sheets_is_asked_for(tmp_path):
     case = case_of(staff("yes", "no"), tmp_path, card=CARD)
     card = pd.DataFrame({"attribute": ["score", "base"], "band": ["each", None], "points": [0.125, -30]})
-    with pytest.raises(Unanswered) as raised:
+    with pytest.raises(Problem) as raised:
         case.bring_card("cards.xlsx", workbook(Staff=staff("yes", "no"), Card=card))
-    assert [offer.sheet for offer in raised.value.problem.offers] == ["Staff", "Card"]
-    with pytest.raises(Unanswered, match="Staff was not taken"):
+    assert [offer.sheet for offer in raised.value.offers] == ["Staff", "Card"]
+    with pytest.raises(Problem, match="Staff was not taken"):
         case.take_card("Staff")
     assert case.answers.card == CARD
     case.take_card("Card")
@@ -348,12 +348,12 @@ def test_a_suppressed_count_is_run_at_either_end_and_the_report_is_told(answer, 
 def test_only_what_differs_from_the_key_is_given_to_finish():
     words = Reply(Path(), {"Approved": 5, "Declined": 9}, 0, 0, "approved", None)
     assert words.settings(Answers(**words.expected())) == {}
-    assert words.settings(Answers(returned_wanted=("Declined",))) == {"favourable": ["Declined"]}
+    assert words.settings(Answers(returned_wanted=("Declined",))) == {"favourable": "Declined"}
     scores = Reply(Path(), {}, 0.1, 0.9, "high", 610)
     for cut in ("", "610"):
-        with pytest.raises(Unanswered):
+        with pytest.raises(Problem):
             scores.settings(Answers(returned_better="high", returned_cut=cut))
-    assert scores.settings(Answers(returned_better="low", returned_cut="0.5"))["threshold"] == ["0.5"]
+    assert scores.settings(Answers(returned_better="low", returned_cut="0.5"))["threshold"] == "0.5"
 
 
 class InlineJob(EchoJob):
@@ -402,7 +402,7 @@ def test_a_second_query_file_is_withdrawn_when_the_first_answers_are_replaced(tm
     case = open_saved(*download(case, "case"), tmp_path)
     page = draw("report", case, {}, "/")
     assert "Query file 2: withdrawn" in page and "number=2" not in page
-    with pytest.raises(Unanswered, match="is withdrawn"):
+    with pytest.raises(Problem, match="is withdrawn"):
         finish("second.csv")
     assert not case.changed_since(case.contents.report)
     finish("wrong.csv")
@@ -414,7 +414,7 @@ def test_a_selection_of_everybody_is_asked_again_beside_its_field(tmp_path):
     model = {"route": "audit", "card": CARD, "model_better": "high", "model_selection": "top", "model_top": "500"}
     case = case_of(staff("yes", "no", "no"), tmp_path, wanted=["yes"], **model)
     case.run()
-    case.job.wait()
+    case.job.process.wait()
     case.collect()
     assert (case.problem.field, case.contents.report) == ("model_selection", None)
     assert "All 60 people" in case.problem.message

@@ -249,7 +249,7 @@ def test_a_refusal_is_a_question_beside_its_field(visit):
     user = visit()
     Path("scan.pdf").write_bytes(b"%PDF-1.7 a scan")
     user.bring(TABLE, "scan.pdf")
-    user.sees("scan.pdf seems to be a PDF")
+    user.sees("scan.pdf seems to be a web page, XML or a PDF")
     with Path("huge.csv").open("wb") as huge:
         huge.truncate(201 * 10**6)
     user.bring(TABLE, "huge.csv")
