@@ -69,9 +69,10 @@ def _warnings(search: SearchResult, findings: Sequence[Finding], gaps: Gaps, use
     for control in search.settings.controls:
         proxies = (rule for rule in graded if rule.rule.columns == (control,) or control in rule.use.criterion)
         if proxy := min(proxies, key=lambda finding: len(finding.rule.columns), default=None):
-            what = "itself a proxy" if len(proxy.rule.columns) == 1 else "part of a proxy"
-            cause = f"The control {control!r} is {what} for {proxy.protected}."
-            yield Notice(f"{cause} What it accounts for may be the very discrimination at issue.", "See {}.", proxy.id)
+            alone = "" if len(proxy.rule.columns) == 1 else ", with other columns,"
+            what = "itself a proxy for" if proxy.grade == "near-deterministic" and not alone else "linked to"
+            cause = f"The control {control!r} is{alone} {what} {proxy.protected}."
+            yield Notice(f"{cause} Allowing for it may hide part of a gap.", "See {}.", proxy.id)
     if use and (agreement := use.agreement) and agreement.same is not None and not agreement.reproduces:
         what = "decision" if agreement.same_scores is None else "score"
         yield (

@@ -139,7 +139,7 @@ def read_population(
         try:
             y_true = np.where(outcome.column.codes == MISSING, np.nan, covered(outcome.rule(options.favourable), table))
         except Unstated as unstated:
-            if options.on_record or options.favourable:
+            if (options.on_record or options.favourable) and all(own.favourable is not None for own in recorded):
                 why = "No error rates are given, since it was not said which true outcome is the good one."
                 notes.append(Notice(why, "{}", unstated.notice))
     if blank := [name for name in options.controls if not table.column(name).distinct]:

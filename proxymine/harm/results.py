@@ -236,6 +236,8 @@ class Disparity:
     """Without controls, it is sought for the clearest gaps on record that are shown."""
     at_equal_outcome: Confounder | None = None
     """For scores and amounts, the gap among people with the same true outcome, if one was named."""
+    at_equal_score: Confounder | None = None
+    """For scores on record, the group's true outcome less the reference's, among people with the same score."""
     tells_of_few: bool | None = None
     """A report must round it, since beside other figures it could give the outcome of fewer than five people. None in
     records of earlier releases, which were not checked."""

@@ -19,7 +19,7 @@ from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Contrast, Population, count_comparisons
 from proxymine.harm.results import Breakdown, Disparity, Segment
 from proxymine.harm.segment_search import MOST_FOUND, PooledGap, find_segments
-from proxymine.harm.similar import at_equal_outcome, find_confounder
+from proxymine.harm.similar import against_the_outcome, find_confounder
 from proxymine.plumbing.threads import one_thread
 from proxymine.rules.bins import bin_column
 from proxymine.rules.counter import rows_by_class
@@ -60,9 +60,9 @@ def with_segments(
             found += find_segments(searched, compared, gap, 2 * len(large))  # a gap may be wider either way
         unexplained = [] if options.controls else shown[:MOST_EXPLAINED]
         confounders = {gap: find_confounder(searched, population, outcomes, gap) for gap in unexplained}
-        equal = {gap: at_equal_outcome(searched, population, outcomes, gap) for gap in leading}
+        checked = {gap: against_the_outcome(searched, population, outcomes, gap) for gap in leading}
         disparity = tuple(
-            replace(gap, searched=gap in large, confounder=confounders.get(gap), at_equal_outcome=equal.get(gap))
+            replace(checked.get(gap, gap), searched=gap in large, confounder=confounders.get(gap))
             for gap in gaps.disparity
         )
         clearest = [segment for _, segment in sorted(found, key=lambda pair: -round(pair[0], 6))[:MOST_FOUND]]

@@ -9,7 +9,8 @@ import numpy as np
 from proxymine.capacity.results import Capacity
 from proxymine.data.store import Handle
 from proxymine.data.table import Column, Table
-from proxymine.harm.decisions import Recorded, named_column
+from proxymine.data.variables.arithmetic import quantities
+from proxymine.harm.decisions import Recorded, decision_column, named_column
 from proxymine.harm.design import Controls, Design, in_levels
 from proxymine.harm.differencing import estimate_tells_of_few
 from proxymine.harm.disparity import FEW
@@ -54,18 +55,44 @@ def find_confounder(
     return store.compute(_held_fixed, whole, outcomes, store.columns([best]), name=best, gap=gap, alpha=alpha)
 
 
-def at_equal_outcome(
+def against_the_outcome(
     searched: SearchTable, population: Handle[Population], outcomes: Handle[Outcomes], gap: Disparity
-) -> Confounder | None:
-    """The gap in a score or an amount among people with the same true outcome. Decisions have error rates instead."""
+) -> Disparity:
+    """A gap in scores or amounts, with that at an equal true outcome, and the outcome's gap at an equal score.
+
+    The second is Cleary's test of a biased score. Either can show a gap where the other shows none.
+    """
     store, options = searched.store, searched.options
     if not options.outcome or gap.rate is not None or gap.estimated:
-        return None
-    column = named_column(searched.table, options.outcome, "{outcome}")
-    if column.missing:  # those whose outcome is unknown would pass for people alike
-        return None
-    whole, table = store.submit(_comparison, population, outcomes, gap=gap), store.columns([column.name])
-    return store.compute(_held_fixed, whole, outcomes, table, name=column.name, gap=gap, alpha=options.alpha)
+        return gap
+    truth = named_column(searched.table, options.outcome, "{outcome}")
+    if truth.missing:  # those whose outcome is unknown would pass for people alike
+        return gap
+    score = decision_column(searched.table, options) if gap.source == "decisions" and truth.kind == "number" else None
+    whole = store.submit(_comparison, population, outcomes, gap=gap)
+    table = store.columns(column.name for column in (truth, score) if column)
+    names = {"truth": truth.name, "score": score and score.name}
+    return store.compute(_both_ways, whole, outcomes, table, **names, gap=gap, alpha=options.alpha)
+
+
+def _both_ways(
+    comparison: Comparison,
+    outcomes: Outcomes,
+    table: Table,
+    *,
+    truth: str,
+    score: str | None,
+    gap: Disparity,
+    alpha: float,
+) -> Disparity:
+    """The gap with the regression of the score on the ``truth`` and, if the ``score`` is a column, the reverse one."""
+    gap = replace(gap, at_equal_outcome=_held_fixed(comparison, outcomes, table, name=truth, gap=gap, alpha=alpha))
+    if not score:
+        return gap
+    column = table.column(truth)
+    reverse = replace(comparison, outcome=quantities(column)[column.codes[comparison.people.rows]])
+    unsigned = replace(outcomes, higher_is_favourable=True)
+    return replace(gap, at_equal_score=_held_fixed(reverse, unsigned, table, name=score, gap=gap, alpha=alpha))
 
 
 def _comparison(population: Population, outcomes: Outcomes, gap: Disparity) -> Comparison:

@@ -1,4 +1,4 @@
-"""What is said of a gap among people who are alike: in the controls, or in the one column that accounts for it.
+"""What is said of a gap among people who are alike: in the controls, the true outcome, or one telling column.
 
 Controls are the columns that the user says may fairly affect the outcome, and ``model`` is the regression on them. A
 gap is "shown" if chance does not explain it. A public copy is a report whose figures are blurred for privacy.
@@ -7,12 +7,11 @@ gap is "shown" if chance does not explain it. A public copy is a report whose fi
 import math
 import re
 
-from proxymine.harm.results import Adjusted, Stratified
+from proxymine.harm.results import Adjusted, Confounder, Stratified
 from proxymine.report import numbers
 from proxymine.report.gaps import Gap
 from proxymine.report.phrases import capitalised, clipped, label, message, names
 
-ROUNDED = " The figures are rounded for privacy."
 FINE = 10
 """A range of so many steps of rounding is given with its middle, which tells no more than its ends."""
 
@@ -34,8 +33,13 @@ def is_shown(model: Adjusted) -> bool | None:
 
 def must_round(gap: Gap) -> bool:
     """Whether an exact estimate, beside other figures of the report, could give the outcome of a few people."""
-    model, found = gap.real.adjusted, gap.real.confounder
-    return gap.disclosure.coarse or bool(model.tells_of_few == "estimate" if model else found and found.tells_of_few)
+    model, column = gap.real.adjusted, _one_column(gap)
+    return gap.disclosure.coarse or bool(model.tells_of_few == "estimate" if model else column and column.tells_of_few)
+
+
+def _one_column(gap: Gap) -> Confounder | None:
+    """Without controls, the gap at an equal true outcome, or else with the column that accounts for it held alike."""
+    return None if gap.real.adjusted else gap.real.at_equal_outcome or gap.real.confounder
 
 
 def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
@@ -84,11 +88,13 @@ def model_cell(model: Adjusted, gap: Gap) -> str:
 
 def _figure(model: Adjusted, gap: Gap) -> str:
     """What follows the group in a sentence, as in "have 4.0 times the odds (3.7 to 4.3)"."""
-    rough, decision = gap.disclosure.is_public, "unfavourable" if gap.words.adverse else "favourable"
+    rough, words = gap.disclosure.is_public, gap.words
+    decision = f"the {'unfavourable' if words.adverse else 'favourable'} decision"
+    decision = f"being {words.participle}" if words.participle and "not " not in words.participle else decision
     if must_round(gap) and _has_figure(model, gap) and lean(model) is not None:
         reach = _rounded_range(model, gap, inverted=gap.words.adverse)
         if model.odds_ratio is not None:
-            return f"have {reach} times the odds of the {decision} decision"
+            return f"have {reach} times the odds of {decision}"
         return f"{'get' if '%' in reach else 'fare'} {reach}"
     if not _has_figure(model, gap) or model.difference == 0 or must_round(gap):
         return _direction(model) and f"fare {_direction(model)}"
@@ -97,20 +103,24 @@ def _figure(model: Adjusted, gap: Gap) -> str:
     if model.percent is not None:
         return f"get {numbers.more_or_less(model.percent, model.percent_interval, rough=rough)}"
     if model.difference is not None:
-        size = gap.in_units(abs(model.difference)) + " points" * (not gap.words.amount)
-        reach = numbers.worse_by(gap.ends_in_units(model.interval), "") if model.interval else ""
-        how = f"{size} {_direction(model)}" if re.search("[1-9]", size) else "about the same"
-        return f"fare {how}{f' ({reach})' * bool(reach)}"
-    found = _by_strata(model) or model
+        verb, below, above = ("get", "less", "more") if words.amount else ("fare", "worse", "better")
+        below, above = (below, above) if words.higher_is_favourable else (above, below)
+        size, unit = gap.in_units(abs(model.difference)), " points" * (not words.amount)
+        how = (
+            f"{size}{unit} {below if model.difference < 0 else above}" if re.search("[1-9]", size) else "about the same"
+        )
+        reach = numbers.worse_by(gap.ends_in_units(model.interval), "", below, above) if model.interval else ""
+        return f"{verb} {how}{f' ({reach})' * bool(reach)}"
+    found = by_strata(model) or model
     if not found.odds_ratio or not found.interval:
         return ""
     ratio, (low, high) = found.odds_ratio, found.interval
     ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
     method = "" if found is model else " (Mantel–Haenszel)"
-    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of the {decision} decision{method}"
+    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of {decision}{method}"
 
 
-def _by_strata(model: Adjusted) -> Stratified | None:
+def by_strata(model: Adjusted) -> Stratified | None:
     """Mantel and Haenszel's odds ratio, if the regression holds just the same strata alike and has the same verdict."""
     strata, terms = model.stratified, model.form.terms if model.form else ()
     shapes = [basis.shape for term in terms for basis in term]
@@ -120,59 +130,87 @@ def _by_strata(model: Adjusted) -> Stratified | None:
     return strata if model.odds_ratio is None or model.shown == shown else None
 
 
-def among_alike(gap: Gap, *, with_points: bool = True) -> str:
+def among_alike(gap: Gap) -> str:
     """What the controls leave of the gap, by both ways of allowing for them if those disagree."""
     if not (model := gap.real.adjusted):
         return ""
-
-    def finding(model: Adjusted) -> str:
-        shown = ", and that gap is shown" + ", so pooling reverses the result" * model.reverses
-        ending = shown if is_shown(model) else ": no gap is shown"
-        return f"{gap.group.people} {figure}{ending}" if (figure := _figure(model, gap)) else ""
-
-    # An odds ratio beside a ratio of rates invites a false comparison, so the points come first.
-    found = ", and ".join(filter(None, (_points_left(model, gap) * with_points, finding(model))))
-    found = found or "there are too few to say"
+    opening = f"Among people alike in {clipped(names(model.controls, most=3), 45)}"
     if model.models_disagree and model.linear:
-        found = (
-            "two ways of allowing for the controls disagree. If a control’s effect may bend or depend on another, "
-            f"which fits the table best, {found}. If each adds a steady effect, as is usual, {finding(model.linear)}"
+        extra = "curved effects" if not model.form or model.form.is_additive else "combinations of these"
+        return (
+            f"{opening}, the answer depends on the regression. By the usual one, {_finding(model.linear, gap)}. By a "
+            f"more flexible one, which also allows for {extra}, {_finding(model, gap)}."
         )
-    rounded = ROUNDED * (must_round(gap) and lean(model) is not None and _has_figure(model, gap))
-    return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, {found}.{rounded}"
+    return f"{opening}, {_finding(model, gap)}."
+
+
+def _finding(model: Adjusted, gap: Gap) -> str:
+    """A clause with a regression's figure, and whether it is beyond chance."""
+    if not (figure := _figure(model, gap)):
+        return "there are too few to say"
+    verdict = ", which is statistically significant" if is_shown(model) else ": no gap is shown"
+    return f"{gap.group.people} {figure}{verdict}"
+
+
+def like_for_like(gap: Gap) -> str:
+    """Page one's answer on people who are alike: in the controls, or else in one column. Empty if there is neither."""
+    if model := gap.real.adjusted:
+        return f"{among_alike(gap)} {'' if model.odds_ratio else _points_left(model, gap)}".strip()
+    if not (found := _one_column(gap)):
+        return ""
+    model = Adjusted(controls=(found.column,), difference=found.remaining, interval=found.interval, shown=found.shown)
+    name, finding = label(found.column), _finding(model, gap)
+    if found is gap.real.at_equal_outcome:
+        return f"Among people with the same {name}, which was named as the true outcome, {finding}."
+    return (
+        f"Of the other columns, {name} accounts for the most. Among people alike in it, {finding}. May {name} be "
+        "weighed? The table cannot say: it may be a sound reason, or allowing for it may hide part of the gap."
+    )
+
+
+def contrary(gap: Gap) -> str:
+    """For the headline: says what tells against the gap, among people who are alike."""
+    if (model := gap.real.adjusted) and model.reverses:
+        return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, it is reversed."
+    found = _one_column(gap)
+    if found and found.shown and found.remaining * gap.real.gap < 0:
+        return f"Among people alike in {label(found.column)}, it is reversed."
+    if found and not found.shown and found is gap.real.confounder:
+        return f"Among people alike in {label(found.column)}, no gap is shown on average."
+    return at_equal_score(gap) if gap.real.at_equal_score and gap.real.at_equal_score.shown else ""
+
+
+def at_equal_score(gap: Gap) -> str:
+    """Says whose true outcome is higher among people with the same score, and so whom the score understates."""
+    if not (found := gap.real.at_equal_score) or not (truth := gap.real.at_equal_outcome):
+        return ""
+    opening, outcome = f"At the same {label(found.column)}", label(truth.column)
+    if not found.shown:
+        return f"{opening}, the groups are not shown to differ in {outcome}."
+    higher = gap.group if found.remaining > 0 else gap.reference
+    size = f"{numbers.amount(abs(found.remaining))} " * (gap.disclosure.is_exact and not found.tells_of_few)
+    return f"{opening}, however, {outcome} is {size}higher on average for {higher.people}."
 
 
 def _points_left(model: Adjusted, gap: Gap) -> str:
     """What Peters and Belson's method leaves of a gap in rates, if that agrees with the estimate."""
     left, given = model.unexplained, gap.has_size and _has_figure(model, gap) and not model.tells_of_few
-    if left is None or gap.words.amount or model.reverses or not given:
+    if left is None or gap.words.amount or model.reverses or model.models_disagree or not given:
         return ""
     agrees = left * gap.real.gap > 0 if is_shown(model) else abs(left) < 0.0005
-    return f"{gap.in_units(abs(left))} points remain of the gap of {gap.size}" * agrees
+    return f"In rates, {gap.in_units(abs(left))} points remain of the gap of {gap.size}." * agrees
 
 
-def not_compared(gap: Gap) -> str:
-    """Why a gap has no adjusted figure, or how many people it leaves out."""
-    real, disclosure = gap.real, gap.disclosure
-    if not (model := real.adjusted):
-        return ""
-    if model.shown is None and model.interval is None and model.notes:
+def remarks(gap: Gap) -> str:
+    """Small print on people alike: why there is no figure or whom it leaves out, and whether it is rounded."""
+    real, disclosure, model = gap.real, gap.disclosure, gap.real.adjusted
+    if model and model.shown is None and model.interval is None and model.notes:
         return disclosure.prose(message(model.notes[0]))
-    if model.unmatched > (real.rows + real.reference_rows) / 50:
-        return capitalised(f"{disclosure.people(model.unmatched)} had nobody of the other group to be compared with.")
-    return ""
-
-
-def confounder_sentence(gap: Gap) -> str:
-    """Says that one column, not named as a control, accounts for the gap, and asks if it may be weighed."""
-    if not (found := gap.real.confounder):
-        return ""
-    name, same_way = label(found.column), found.remaining * gap.real.gap > 0
-    left = "a smaller gap remains" if same_way else "the gap points the other way"
-    figure = _figure(Adjusted(controls=(found.column,), difference=found.remaining, interval=found.interval), gap)
-    return (
-        f"One column, {name}, accounts for {'most' if same_way else 'all'} of the gap. Among people alike in it, "
-        f"{left if found.shown else 'no gap is shown'}: {gap.group.people} {figure}.{ROUNDED * must_round(gap)} May "
-        f"{name} be weighed? The table cannot say: it may be a sound reason, a part of the outcome, or the means by "
-        "which the group is held back."
-    )
+    said = []
+    if model and model.unmatched > (real.rows + real.reference_rows) / 50:
+        said.append(capitalised(f"{disclosure.people(model.unmatched)} had nobody like them in the other group."))
+    if must_round(gap) and (model or _one_column(gap)):
+        said.append(
+            "The gap among people alike is rounded for privacy: exact, it could reveal a few people’s outcomes."
+        )
+    return " ".join(said)

@@ -15,7 +15,7 @@ from proxymine.record.record import Finding, Record
 from proxymine.report import evidence, selection, wording
 from proxymine.report.gaps import Gap, disclosures_of, is_established, leading_gaps, variable_names
 from proxymine.report.law import Proxy, readings
-from proxymine.report.numbers import score_points, to_places
+from proxymine.report.numbers import to_places
 from proxymine.report.parts import driver_parts
 from proxymine.report.phrases import capitalised, clipped, criterion, label, listed, quoted, replacement
 from proxymine.report.statement import Fact, Statement
@@ -64,7 +64,7 @@ def cause_statement(cause: Cause, record: Record, rank: int = 0) -> Statement:
         text = f"{_short_link(lead, record)}. {_use(cause, lead, record)}".strip()
     else:
         text = _direct_use(cause, record)
-    return Statement(text, rank, "item", opening, cause.flag, cause.amber, cause.id)
+    return Statement(text, rank, "item", opening, cause.flag, cause.amber if record.use else None, cause.id)
 
 
 def cause_summary(cause: Cause, record: Record) -> str:
@@ -93,7 +93,7 @@ def proxy_answer(record: Record) -> str:
     if carrying := [cause for cause in flagged if selection.carries(cause, gap, record)]:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
-        text = "No proxy is shown to carry much of that gap, but the audit flags what follows."
+        text = f"No proxy for {label(gap.protected)} is shown to carry much of that gap. The audit flags the following."
     else:
         text = "No gap is shown overall, but a proxy can still harm some people."
     return f"{text} {wording.amber_at_most(record)}".strip()
@@ -106,7 +106,7 @@ def justification(record: Record) -> str:
     found = [f"{variable_names(cause.columns, record, 2)} {how}" for cause, how in used.items() if how]
     untested = "Whether these criteria predict the true outcome was not tested. " * bool(used)
     predicts = f"The criterion on {'; that on '.join(found[:2])}. " if found else untested
-    return f"{predicts}A less discriminatory model was not sought in this run."
+    return f"{predicts}A less discriminatory model was not sought."
 
 
 def cause_heading(cause: Cause, record: Record) -> tuple[str, str]:
@@ -137,7 +137,9 @@ def _short_link(rule: Proxy, record: Record) -> str:
     """A clause on how the rule or computed proxy is tied to the group, cut to fit page one."""
     if isinstance(rule, ComputedProxy):
         return wording.computed_link(rule, clipped(selection.computed_from(rule, record), 75), record)
-    return wording.link(rule, _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100), record)
+    text = wording.link(rule, _word_set(rule) or clipped(criterion(rule.rule, brief=True), 100), record)
+    absent = selection.is_close(rule) and rule.link == "never"
+    return text + f", who are {wording.share_of_all(rule, record)} of the table" * absent
 
 
 def _word_set(rule: Finding) -> str:
@@ -178,10 +180,10 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
     said = [
         f"The model uses this{wording.at_level(use)} to the disadvantage of {wording.harmed(lead, record)}"
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",
-        _card_lines(cause, record) or _cost(lead, record),
+        _card_lines(cause, record),
         _swap(use, record),
         "A whole text has no placebo, so this may be its length." * bool(use.comparator and use.comparator.whole_text),
-        _people_harmed(cause, record),
+        _people_harmed(cause, record) * (cause.flag == "red"),
         "So small an effect could be an accident of how the model was fitted." * (use.basis == "noise"),
     ]
     return " ".join(filter(None, said))
@@ -219,14 +221,6 @@ def _card_lines(cause: Cause, record: Record) -> str:
         others = disclosure.count(line.lose_without, "other")
         return f"{text}. With it, {others} would have had the favourable decision."
     return f"{text}."
-
-
-def _cost(lead: Proxy, record: Record) -> str:
-    """Says how many points the criterion costs on average, for a scorecard whose lines are not in the record."""
-    scored = record.model and record.model.points and lead.use.harmed and not for_rules(record).is_public
-    if not scored or not (test := decisive_direction(lead)) or not (effect := test.effect.value):
-        return ""
-    return f"On the scorecard, {'it' if effect < 0 else 'going without it'} costs {score_points(effect)} on average."
 
 
 def _people_harmed(cause: Cause, record: Record) -> str:
@@ -283,7 +277,7 @@ def cause_facts(cause: Cause, record: Record) -> Iterator[Fact]:
         if other := next((other for other, _ in opposite if isinstance(other, Variation)), None):
             reversal = f"against {replacement(other.text, brief=True)}, the effect is reversed"
             yield "Other comparisons", f"Who loses depends on the comparison: {reversal}."
-        yield "On the scorecard", _card_lines(cause, record) or _cost(lead, record)
+        yield "On the scorecard", _card_lines(cause, record)
         yield "People harmed", (people := _people_harmed(cause, record)) and f"{people} {_HOW_COUNTED}"
     yield "Part of the gap", _part_of_the_gap(cause, record)
     if lead:

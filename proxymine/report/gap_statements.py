@@ -1,4 +1,4 @@
-"""What is said of who is worse off, and by how much.
+"""What is said of how the groups compare.
 
 A gap is "shown" if chance does not explain it, and "estimated" if membership of the groups is only a probability.
 """
@@ -6,9 +6,9 @@ A gap is "shown" if chance does not explain it, and "estimated" if membership of
 from collections.abc import Sequence
 
 from proxymine.record.record import Record
-from proxymine.report.alike import is_shown
+from proxymine.report.alike import contrary, is_shown
 from proxymine.report.disclosure import HIDDEN, Disclosure
-from proxymine.report.gaps import Gap, can_be_given
+from proxymine.report.gaps import Gap, Side, can_be_given
 from proxymine.report.numbers import chosen_percent, count, more_or_less, worse_by
 from proxymine.report.phrases import distinct, label, listed
 
@@ -82,9 +82,9 @@ def _of_estimates(gap: Gap) -> str:
 
 
 def headline(gap: Gap, *, in_segment: bool) -> str:
-    """The sentence on the leading gap, with a caveat if it is not shown. One may be ``in_segment`` all the same."""
+    """The sentence on the leading gap, with whatever tells against it. One may be shown ``in_segment`` alone."""
     if gap.shown or gap.real.too_weak:
-        return gap_sentence(gap)
+        return f"{gap_sentence(gap)} {contrary(gap)}".strip()
     scope = " among the groups that can be given" * bool(too_small(gap.record))
     among_alike = bool(gap.real.adjusted and is_shown(gap.real.adjusted))
     if places := ["among people who are alike"] * among_alike + ["in part of the table"] * in_segment:
@@ -101,33 +101,43 @@ def how_sure(gap: Gap) -> str:
             "with its margin for chance, and the truth lies inside it only on premises that the table cannot test."
         ) * (not gap.real.too_weak)
     if not gap.shown or not gap.ends or gap.ends[0].startswith("−") != gap.ends[1].startswith("−"):
-        return "Chance does not explain this." * gap.shown
-    confidence = chosen_percent(1 - gap.record.settings.alpha)
+        return "The overall gap is statistically significant." * gap.shown
+    confidence, what = (
+        chosen_percent(1 - gap.record.settings.alpha),
+        "the means differ by" if gap.words.amount else "it is",
+    )
     low, high = (end.lstrip("−") for end in gap.ends[:: gap.direction or 1])
-    return f"Chance does not explain this: with {confidence} confidence, the gap is {low} to {high}{gap.words.unit}."
+    reach = f"{low} to {high}{gap.words.unit}"
+    return f"The overall gap is statistically significant: with {confidence} confidence, {what} {reach}."
 
 
 def other_gaps(gaps: Sequence[Gap]) -> str:
-    """Names the groups that are shown to be worse off, and then those that only meet a convention for it."""
-
-    def described(gap: Gap) -> str:
-        bare = gap.real.estimated or HIDDEN in (gap.group.stated, gap.reference.stated)
-        levels = "against" if bare else f"{gap.group.stated}, against {gap.reference.stated} for"
-        same = gap.reference.name if gap.reference.people.endswith("”") else gap.reference.people
-        return f"{gap.group.people} ({levels} {same})"
-
-    def named(some: Sequence[Gap]) -> str:
-        rest = [count(len(some) - MOST_OTHERS, "more group")] * (len(some) > MOST_OTHERS)
-        return listed([*map(described, some[:MOST_OTHERS]), *rest])
-
+    """Names more groups that are shown to be behind, and then those that only meet a convention for it."""
     shown, unsure = [gap for gap in gaps if gap.shown], [gap for gap in gaps if not gap.shown]
-    pairs = max((gap.real.comparisons for gap in unsure), default=0)
-    why = f" once every comparison is allowed for ({pairs:,} pairs of groups could have been compared)" * (pairs > 1)
-    far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
-    doubt = f"For {named(unsure)}, the gap {'passes two standard deviations, but ' * far}is not shown{why}." * bool(
-        unsure
-    )
-    return f"Also worse off: {named(shown)}. {doubt}".strip() if shown else doubt
+    sentences = []
+    for reference in distinct(gap.reference for gap in shown[:MOST_OTHERS]):
+        first, *others = (gap for gap in shown[:MOST_OTHERS] if gap.reference == reference)
+        groups = [_with_figure(first, first.group), *(_with_figure(gap, gap.group, again=True) for gap in others)]
+        against = _with_figure(first, reference, again=True)
+        sentences.append(f"There is a separate, significant gap for {listed(groups)}, against {against}.")
+    if rest := shown[MOST_OTHERS:]:
+        sentences.append(f"The annex has {count(len(rest), 'more significant gap')}.")
+    if unsure:
+        named = listed((_with_figure(gap, gap.group) for gap in unsure), most=2)
+        far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
+        mark = "two standard deviations" + " or the four-fifths mark" * (not far)
+        why = " once every comparison is allowed for: among many groups, some differ by chance"
+        sentences.append(
+            f"The evidence is weaker for {named}. There the gap passes {mark}, but is not shown"
+            f"{why * any(gap.real.comparisons > 1 for gap in unsure)}."
+        )
+    return " ".join(sentences)
+
+
+def _with_figure(gap: Gap, side: Side, *, again: bool = False) -> str:
+    """A group and its rate or mean. Once the characteristic has been named, its value alone will do ``again``."""
+    name = side.name if again and side.people.startswith("people whose") else side.people
+    return name if gap.real.estimated or side.stated == HIDDEN else f"{name} ({side.stated})"
 
 
 def too_small(record: Record) -> str:

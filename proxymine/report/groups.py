@@ -6,62 +6,51 @@ from proxymine.harm.results import ErrorRates
 from proxymine.record.record import Record
 from proxymine.report.charts import Bar, Picture
 from proxymine.report.disclosure import HIDDEN, Disclosure, Disclosures, Quantity
-from proxymine.report.gaps import Gap, Side
+from proxymine.report.gaps import Gap
 from proxymine.report.outcome_words import column_named
 from proxymine.report.phrases import distinct, group_label, group_name, label
 from proxymine.report.statement import Rows, Statement
 
-MOST_CALIBRATED, MOST_BARS = 4, 5
+MOST_CALIBRATED, MOST_BARS = 4, 7
 
 
 def side_by_side(gaps: Sequence[Gap]) -> Statement:
-    """A picture of the first gaps' groups, each under its reference. Mere bounds would mislead as a bar."""
-    rows: dict[Side, list[Side]] = {}
-    for gap in gaps:
-        precise = not gap.real.too_weak and None not in (gap.group.stated.value, gap.reference.stated.value)
-        if precise and sum(map(len, rows.values())) + len(rows) + (gap.reference not in rows) <= MOST_BARS:
-            rows.setdefault(gap.reference, []).append(gap.group)
-    real, bars = gaps[0].real, []
+    """A picture of the first gap's reference, and the groups compared with it. Mere bounds would mislead as a bar."""
+    real, reference = gaps[0].real, gaps[0].reference
+    own = [gap for gap in gaps if gap.reference == reference]
+    drawn = [gap.group for gap in own if not gap.real.too_weak and gap.group.stated.value is not None][:MOST_BARS]
+    if not drawn or reference.stated.value is None:
+        return Statement("")
     noun = "records" if (real.records or 0) > real.rows else "people"
-    for reference, own in rows.items():
-        for side in (reference, *sorted(own, key=lambda side: -(side.level.value or 0))):
-            text = f"{side.stated} ({side.size} {noun}{'; reference' * (side is reference)})"
-            bars.append(Bar(side.short, side.stated.value or 0, text))
-    caption = gaps[0].words.title + ", on record" * (real.source == "decisions")
-    caption += ", in samples of each group" * real.sampled
+    sides = (reference, *sorted(drawn, key=lambda side: -(side.level.value or 0)))
+    bars = tuple(Bar(side.short, side.stated.value or 0, f"{side.stated} ({side.size} {noun})") for side in sides)
+    caption = gaps[0].words.title + ", in samples of each group" * real.sampled
     caption += ", by weighting, which tends to understate a gap" * real.estimated
-    caption += " (the clearest gaps; the annex has all)" * (len(bars) - len(rows) < len(gaps))
-    picture = Picture(caption, tuple(bars))
-    return Statement(str(picture) * bool(bars), 5, "picture", picture=picture, on_screen=False)
+    picture = Picture(caption + " (the annex has more groups)" * (len(drawn) < len(own)), bars)
+    return Statement(str(picture), 5, "picture", picture=picture, on_screen=False)
 
 
 def overall_tables(record: Record, disclosure: Disclosure) -> Iterator[Rows]:
     """Each group's own figures, for a record of the first release, which has no gaps."""
-    if (use := record.use) and use.groups:
-        rows = [
-            (
-                group_label(group.protected, group.group),
-                disclosure.cell(group.rows),
-                disclosure.mean(group.mean_score, group.rows, use.score_spread)
-                if disclosure.is_exact or group.selection_rate is None
-                else HIDDEN,
-                "–" if group.selection_rate is None else disclosure.share(group.selection_rate, group.rows),
+    by_model, on_record = [], []
+    for group in record.use.groups if record.use else ():
+        if record.use and group.rows >= disclosure.fewest:
+            mean = disclosure.mean(group.mean_score, group.rows, record.use.score_spread)
+            rate = group.selection_rate
+            figures = (
+                (mean, "–")
+                if rate is None
+                else (mean if disclosure.is_exact else HIDDEN, disclosure.share(rate, group.rows))
             )
-            for group in use.groups
-            if group.rows >= disclosure.fewest
-        ]
-        yield Rows("By the model", ("Group", "Records", "Average score", "Favourable"), rows)
-    if record.decisions:
-        recorded = [
-            (
-                group_label(group.protected, group.group),
-                disclosure.cell(group.rows),
-                disclosure.part(group.favourable, group.rows),
-            )
-            for group in record.decisions.groups
-            if group.rows >= disclosure.fewest
-        ]
-        yield Rows("On record, which is observation only", ("Group", "Records", "Favourable"), recorded)
+            by_model.append((group_label(group.protected, group.group), disclosure.cell(group.rows), *figures))
+    for seen in record.decisions.groups if record.decisions else ():
+        if seen.rows >= disclosure.fewest:
+            share = disclosure.part(seen.favourable, seen.rows)
+            on_record.append((group_label(seen.protected, seen.group), disclosure.cell(seen.rows), share))
+    if by_model:
+        yield Rows("By the model", ("Group", "Records", "Average score", "Favourable"), by_model)
+    if on_record:
+        yield Rows("On record, which is observation only", ("Group", "Records", "Favourable"), on_record)
 
 
 def error_tables(record: Record, disclosures: Disclosures) -> Iterator[Rows]:
@@ -103,9 +92,9 @@ def true_outcomes(gap: Gap) -> str:
         return ""
     column = column_named(gap.record.settings.outcome, gap.record)
     return (
-        f"The true outcome{f' ({label(column)})' if column else ''} was {good} Of those with a good outcome, {own[1]} "
-        f"in the first group and {other[1]} in the second got the unfavourable decision. Of those with a bad outcome, "
-        f"{own[2]} in the first and {other[2]} in the second got the favourable decision."
+        f"Where {label(column) if column else 'the true outcome'} turned out well, {own[1]} of {gap.group.people} had "
+        f"the unfavourable result, against {other[1]} of {gap.reference.people}. Where it turned out badly, {own[2]} "
+        f"and {other[2]} respectively had the favourable one. It turned out well for {own[0]} and {other[0]} of them."
     )
 
 

@@ -43,9 +43,9 @@ def under_four_fifths(gaps: Sequence[Disparity], record: Record) -> list[LowRati
     return low_ratios([gap for gap in gaps if can_be_given(gap, record)], FOUR_FIFTHS, record.settings.alpha)
 
 
-def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: int = 6) -> str:
-    """Which groups of the gap's characteristic are under four-fifths of the best rate."""
-    gaps = beside(gap, record)
+def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, *, briefly: bool = False) -> str:
+    """Which groups beside the gap are under four-fifths of the best rate and, unless ``briefly``, how surely."""
+    gaps, most = beside(gap, record), 3 if briefly else 6
     lows = under_four_fifths(gaps, record)
     scope = ", of the groups that are given" * (not all(can_be_given(gap, record) for gap in gaps))
     if not lows:
@@ -69,10 +69,11 @@ def four_fifths(gap: Disparity, record: Record, disclosure: Disclosure, most: in
     named = [*map(described, lows[:most]), *[count(len(lows) - most, "more group")] * (len(lows) > most)]
     unsure = listed(name(low.own) for low in lows[:most] if not low.shown_against)
     worse = " Each is the worse of the two estimates." * gaps[0].estimated
-    beyond = f" For {unsure}, the margin for chance reaches above four-fifths." * bool(unsure)
+    beyond = f" For {unsure}, the margin for chance reaches above four-fifths." * bool(unsure and not briefly)
     return (
-        f"By {label(gap.protected)}{scope}, the highest rate of the favourable outcome is that of {name(best)} "
-        f"({disclosure.people(best.people)}). Under four-fifths of that rate: {'; '.join(named)}.{worse}{beyond}"
+        f"The four-fifths convention compares rates of the favourable outcome. By {label(gap.protected)}{scope}, the "
+        f"highest is that of {name(best)} ({disclosure.people(best.people)}). Under four-fifths of that rate: "
+        f"{'; '.join(named)}.{worse}{beyond}"
     )
 
 

@@ -49,7 +49,7 @@ def outcome_words(source: str, record: Record) -> OutcomeWords:
     if gaps[0].rate is None:
         column = column_named(record.settings.on_record, record)
         higher = all(gap.gap * ((gap.mean_score or 0) - (gap.reference_mean_score or 0)) >= 0 for gap in gaps)
-        return OutcomeWords(label(column) if column and source == "decisions" else "score", higher)
+        return OutcomeWords(label(column) if column and source == "decisions" else _score(source, record), higher)
     largest = max(gaps, key=lambda gap: gap.rows + gap.reference_rows)
     favoured = (largest.rate or 0) * largest.rows + (largest.reference_rate or 0) * largest.reference_rows
     adverse = favoured > (largest.rows + largest.reference_rows) / 2
@@ -101,8 +101,12 @@ def _noun(source: str, record: Record, *, adverse: bool) -> str:
         return f"the answer {quoted(str(wanted), brief=True)}" if named and not bare else "the favourable decision"
     if use and use.threshold is not None:
         reach = "below {:g}" if use.higher_is_favourable else "of {:g} or more"
-        return f"the unfavourable decision (a score {shown(reach.format(use.threshold))})"
+        return f"the unfavourable decision (a {_score(source, record)} {shown(reach.format(use.threshold))})"
     return f"an answer other than {quoted(str(wanted), brief=True)}" if named else "the unfavourable decision"
+
+
+def _score(source: str, record: Record) -> str:
+    return "points total" if source == "model" and record.model and record.model.points else "score"
 
 
 def column_named(setting: str | None, record: Record) -> str | None:

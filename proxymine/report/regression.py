@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from proxymine.harm.results import Adjusted, Basis
 from proxymine.record.record import Record
+from proxymine.report.alike import by_strata
 from proxymine.report.disclosure import FEWEST_PEOPLE
 from proxymine.report.gaps import Gap
-from proxymine.report.numbers import amount, count, decimal, odds, p_value, significant
+from proxymine.report.numbers import amount, count, decimal, odds, p_value, significant, times
 from proxymine.report.phrases import names
 from proxymine.report.statement import Fact
 
@@ -38,10 +39,8 @@ def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
         found = "They give no finite odds ratio."
         if strata.odds_ratio and strata.interval:
             found = f"Their Mantel–Haenszel odds ratio is {odds(strata.odds_ratio, strata.interval)}."
-        yield (
-            "Within strata",
-            f"{held} {found}{' It leaves out the other controls.' * (strata.controls != model.controls)}",
-        )
+        others = " It leaves out the other controls." * (strata.controls != model.controls)
+        yield "Within strata", f"{held} {found}{others} {_reconciled(model, gap)}"
     if model.tells_of_few:
         left_out = "the coefficients, " * (model.tells_of_few == "estimate")
         yield (
@@ -55,6 +54,17 @@ def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
         if gap.words.amount:
             had = f"a mean {gap.words.amount} that is {size} {'better' if behind else 'worse'}"
         yield "Expected", f"Treated as the reference is (Peters–Belson), the group would have had {had}."
+
+
+def _reconciled(model: Adjusted, gap: Gap) -> str:
+    """Says how Mantel and Haenszel's odds ratio, where page one would give it, stands to the regression's."""
+    if not (strata := by_strata(model)) or not strata.odds_ratio or not model.odds_ratio:
+        return ""
+    turned = f"{times(1 / strata.odds_ratio)} and {times(1 / model.odds_ratio)}"
+    return (
+        "Page one gives this method’s figure. The regression weighs the strata differently, so the two can differ."
+        + f" Turned to the unfavourable decision, as on page one, they are {turned}." * gap.words.adverse
+    )
 
 
 def method_of(model: Adjusted) -> str:

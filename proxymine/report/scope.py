@@ -14,6 +14,7 @@ from proxymine.report.selection import lead_of, reversals, stated_causes
 from proxymine.report.statement import Statement
 
 MOST_LEFT_OUT = 4
+_NO_CONTROLS = "No controls were named, so other differences between the groups could explain it."
 
 
 def examined(record: Record) -> Iterator[Statement]:
@@ -29,20 +30,27 @@ def examined(record: Record) -> Iterator[Statement]:
         refusals = listed((quoted(value, brief=True) for value in record.decisions.read_as_adverse), most=8)
         yield note(f"On record, these count as unfavourable: {refusals}.", 3)
     yield note(_reproduced(record, disclosure), 2)
-    yield note("The groups’ rates and gaps use survey weights. Counts of people or records do not." * settings.surveyed)
-    if gaps and (ties := [label(column) for column in (settings.id, settings.cluster) if column]):
-        yield note(f"The ranges allow for rows with the same {listed(ties, 'or')}.")
-    if gaps[1:]:
-        which = "that of the group named beforehand, one" if gaps[0].focus else "the clearest"
-        chosen = not (settings.references or (record.exchange and gaps[0].sampled))
-        usual = not settings.surveyed and all(gap.reference_rows >= record.rows / 10 for gap in gaps)
-        large = "group that holds a tenth of the people" if usual else "large group"
-        against = f" Each is against the best-treated {large}." * chosen
-        yield note(f"The gap in bold is {which} of {len(gaps)}.{against}")
+    if gaps and settings.surveyed:
+        yield note("The groups’ rates and gaps use survey weights. Counts of people or records do not.")
+    if gaps and (ties := names(filter(None, (settings.id, settings.cluster)), "or")):
+        yield note(f"The ranges allow for rows with the same {ties}.")
     if lacking := [f"{disclosure.count(rows, 'record')} with no {name}" for name, rows in _left_out(record) if rows]:
         others = " The methods annex gives the others." * (len(lacking) > MOST_LEFT_OUT)
-        yield note(f"Left out: {'; '.join(lacking[:MOST_LEFT_OUT])}.{others}", 2 if gaps else None)
+        yield note(
+            f"Left out where the value was needed: {'; '.join(lacking[:MOST_LEFT_OUT])}.{others}", 2 if gaps else None
+        )
     yield note(disclosure.notice)
+
+
+def comparisons(record: Record) -> str:
+    """Says how the leading gap and the references were chosen, if there was more than one gap."""
+    gaps, settings = leading_gaps(record), record.settings
+    which = "concerns the group that was named beforehand" if gaps[0].focus else "has the strongest evidence"
+    chosen = not (settings.references or (record.exchange and gaps[0].sampled))
+    usual = not settings.surveyed and all(gap.reference_rows >= record.rows / 10 for gap in gaps)
+    large = "group, of those with at least a tenth of the people" if usual else "of the larger groups"
+    against = f" Each is measured against the best-faring {large}." * chosen
+    return f"Of the {len(gaps)} gaps measured, the one in bold {which}.{against}" * (len(gaps) > 1)
 
 
 def pool(record: Record) -> str:
@@ -62,10 +70,10 @@ def _practice(record: Record) -> str:
         if not (use := record.use):
             return text
         if use.decision_rule:
-            return f"{text} The favourable decision is {shown(use.decision_rule, brief=True)}."
+            return f"{text} The favourable decision is taken to be {shown(use.decision_rule, brief=True)}."
         return f"{text} A {'higher' if use.higher_is_favourable else 'lower'} score is better."
     if record.decisions:
-        return f"The outcome is a recorded column, taken as favourable {clipped(favourable_on_record(record), 40)}."
+        return f"The recorded outcome is taken as favourable {clipped(favourable_on_record(record), 40)}."
     if not record.disparity:
         return "No decision or model was examined."
     words = outcome_words(record.disparity[0].source, record)
@@ -125,14 +133,12 @@ def limits(record: Record) -> Iterator[Statement]:
         return Statement(text, rank, "item", opening, on_screen=False)
 
     if gaps and gaps[0].source == "decisions":
-        more = (
-            "the controls leave out could explain more" if gaps[0].adjusted else "was not allowed for could explain it"
-        )
-        yield limit("It does not show why the groups differ.", f"Something that {more}.")
+        compared = gaps[0].adjusted or gaps[0].confounder or gaps[0].at_equal_outcome
+        why = "People who were compared may differ in other ways." if compared else _NO_CONTROLS
+        yield limit("It does not show the cause of any gap.", why)
     yield limit(
         "It clears nothing, and reaches no legal conclusion.",
-        "A gap or a criterion may have a justification, and a proxy can be missed. Other people or another period "
-        "could give other results.",
+        f"A {'gap or a ' * bool(gaps)}criterion may have a justification, and a proxy can be missed.",
     )
     if any(lead.grade == "near-deterministic" and lead.use.harmed and not lead.explanation for lead in leads):
         yield limit("It does not show why a proxy goes with a group.", "That takes evidence from outside the table.", 4)
@@ -142,18 +148,16 @@ def limits(record: Record) -> Iterator[Statement]:
             f"For {names(reversed_in, most=3)}, the flag rests on the nearest counterpart. Against some other value, "
             "the effect is reversed.",
         )
-    unflagged = "Unflagged is not unused."
+    unflagged = "A criterion with no flag may still be used."
     if unsettled := sum(use.inconclusive for use in uses):
-        whether = f"whether {'it is' if unsettled == 1 else 'they are'} used enough to matter"
-        yield limit(unflagged, f"For {count(unsettled, 'criterion', 'criteria')}, the test could not settle {whether}.")
+        yield limit(unflagged, f"The test of use was inconclusive for {count(unsettled, 'criterion', 'criteria')}.")
     elif any(use.responds for use in uses):
-        yield limit(unflagged, "The model uses some unflagged criteria, though only slightly.")
-    if broken := distinct(column for use in uses for column in use.broken):
+        yield limit(unflagged, "The model uses some, though only slightly.")
+    if broken := distinct(name for finding in record.findings if finding.flag != "none" for name in finding.use.broken):
         text = f"A changed value contradicted the person’s {names(broken, most=3)}, so they may mislead."
-        flagged = any(finding.use.broken and finding.flag != "none" for finding in record.findings)
-        yield limit("Some tests used impossible cases.", text + " No flag rests on them." * (not flagged))
+        yield limit("Some tests used impossible cases.", text)
     computed = {cause.protected for cause in record.causes if cause.computed}
     diffuse = distinct(entry.protected for entry in record.predictions if entry.diffuse)
-    if diffuse := [name for name in diffuse if name not in computed]:
-        text = f"A person’s {names(diffuse, most=4)} can be guessed better from all the columns than from those listed."
+    if (diffuse := [name for name in diffuse if name not in computed]) and (record.use or not gaps):
+        text = f"Together they reveal more of {names(diffuse, most=4)} than any criterion that was found."
         yield limit("Several columns together may be a proxy.", text, 6)

@@ -65,9 +65,9 @@ def in_schedule(record: Record, most: int = 30) -> list[Finding]:
 
 
 def stated_findings(record: Record) -> list[Finding]:
-    """The unflagged findings that page one states: the user's own, and others only if nothing is flagged."""
+    """The unflagged findings that page one states: the user's own, and others only if there is no more to say."""
     own = [finding for finding in record.findings if finding.origin == "user" and finding.flag == "none"]
-    if any(cause.flag != "none" for cause in record.causes):
+    if any(cause.flag != "none" for cause in record.causes) or (record.disparity and not record.use):
         return own[:2]
     first_on_its_columns: dict[tuple[str, ...], Finding] = {}
     outcome = column_named(record.settings.on_record, record)

@@ -22,7 +22,7 @@ from proxymine.report.segments import SegmentTable, segment_tables
 from proxymine.report.statement import Answer, Rows, Statement, answer
 from proxymine.report.worst import where
 
-MOST_STATED, MOST_WARNINGS = 8, 3
+MOST_STATED, MOST_UNTESTED, MOST_WARNINGS = 8, 3, 3
 _LEGEND = "Red: the model uses the characteristic or a close proxy. Amber: a looser link, or use that is less sure."
 
 
@@ -92,7 +92,7 @@ def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTabl
         yield from _of_the_gaps(gaps, segments, record)
         redundant = bool(record.use and selection.flagged_causes(record))
         opening = Statement(proxy_answer(record), on_screen=not redundant)
-        yield answer("Is any of that a proxy?", opening, *_proxies(record))
+        yield answer(f"Is any {'of that' if record.use else 'other column'} a proxy?", opening, *_proxies(record))
     else:
         leads = gap_statements.too_small(record), wording.verdict(record)
         yield answer("", *(Statement(text, role="lead") for text in leads))
@@ -107,39 +107,41 @@ def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTabl
 
 
 def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: Record) -> Iterator[Answer]:
-    """The answers on the gaps: who is worse off, what is left among people alike, where, and what carries it."""
+    """The answers on the gaps: how the groups compare, what is left among people alike, where, and what carries it."""
     lead, low = gaps[0], law.under_four_fifths([gap.real for gap in gaps], record)
     under = {(ratio.gap.protected, ratio.own.group) for ratio in low}
 
     def is_named(gap: Gap) -> bool:
-        """Whether the group is shown to be worse off, or meets one of the conventions that the report cites."""
+        """Whether the group is shown to be behind, or meets one of the conventions that the report cites."""
         real, far = gap.real, (gap.real.standard_deviations or 0) >= gap_statements.CONVENTIONAL_DEVIATIONS
         conventional = far or ((real.protected, real.group) in under and not real.within)
         return real.gap < 0 and not real.too_weak and (gap.shown or conventional)
 
     # Between two groups, a headline on the favourable decision is the ratio of the rule already.
     differs = lead.real.protected in dict(under) and (lead.words.adverse or len(beside(lead.real, record)) > 1)
+    cited = differs and record.settings.jurisdiction == "us"
     parts, rows = carriers(lead), [row for table in segments for row in table.rows]
     in_segment = any(row.finding for row in rows if row.real.source == lead.real.source)
+    bold = gap_statements.headline(lead, in_segment=in_segment)
     yield answer(
-        "Who is worse off, and by how much?",
-        Statement(gap_statements.headline(lead, in_segment=in_segment), role="lead"),
+        "How do the groups compare?",
+        Statement(bold, role="lead"),
         Statement(gap_statements.how_sure(lead), 2, on_screen=lead.real.estimated),
         Statement(gap_statements.other_gaps(list(filter(is_named, gaps[1:]))), 2),
         Statement(gap_statements.too_small(record), 1),
-        Statement(law.four_fifths(lead.real, record, lead.disclosure, most=3) if differs else "", 4),
-        Statement(groups.true_outcomes(lead), 2),
         Statement("") if parts.picture else groups.side_by_side(gaps),
+        Statement(scope.comparisons(record), 0, "note", on_screen=False),
+        Statement(law.four_fifths(lead.real, record, lead.disclosure, briefly=True) if cited else "", 4, "note"),
     )
-    left = alike.among_alike(lead) or alike.confounder_sentence(lead)
-    unmeasured = "This was not measured: no columns were chosen on which to compare people."
-    if record.settings.controls:
-        why = "The model scored only a sample of people. " * lead.real.sampled
-        unmeasured = f"{why}This was not measured for the gap in bold, although controls were named."
+    why = "The model scored only a sample of people. " * lead.real.sampled
+    unmeasured = f"{why}This was not measured for the gap in bold, although controls were named."
     yield answer(
         "What is left among people who are alike?",
-        Statement(left, 1) if left else Statement(unmeasured, 7, on_screen=False),
-        Statement(alike.not_compared(lead), 3),
+        Statement(alike.like_for_like(lead), 1),
+        Statement(unmeasured * bool(record.settings.controls and not lead.real.adjusted), 7, on_screen=False),
+        Statement(groups.true_outcomes(lead), 2),
+        Statement("" if (calibration := alike.at_equal_score(lead)) in bold else calibration, 2),
+        Statement(alike.remarks(lead), 3, "note"),
     )
     yield answer("Where is it worst, or reversed?", Statement(" ".join(filter(None, where(lead, rows))), 3))
     yield answer("What carries it?", parts)
@@ -147,7 +149,7 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
 
 def _proxies(record: Record) -> Iterator[Statement]:
     """The flagged causes, any findings to be stated beside them, and what the flags mean."""
-    stated = selection.stated_causes(record)[:MOST_STATED]
+    stated = selection.stated_causes(record)[: MOST_STATED if record.use else MOST_UNTESTED]
     for place, cause in enumerate(stated):
         ranks = (0, 2, 2, 3) if cause.flag == "red" else (0, 2, 5, 5)
         yield cause_statement(cause, record, ranks[min(place, 3)])
@@ -155,9 +157,9 @@ def _proxies(record: Record) -> Iterator[Statement]:
         yield finding_statement(finding, record, 2 if finding.origin == "user" else 4 + 2 * place)
     fewest = min(filter(None, selection.shortest_rules(record)), default=0)
     if stated:
-        legend = _LEGEND if record.use else "Amber marks a close link whose use by a model was not tested."
+        legend = _LEGEND if record.use else "Amber marks a close link in the table. It is no finding of wrongdoing."
         yield Statement(legend, role="note", on_screen=False)
-    elif fewest and not record.findings and not wording.for_rules(record).is_public:
+    elif fewest and not (record.findings or record.disparity) and not wording.for_rules(record).is_public:
         text = f"A criterion met by fewer than {fewest:,} people could not have been confirmed as a close proxy."
         yield Statement(text, 4, on_screen=False)
 
@@ -168,8 +170,10 @@ def _warnings(record: Record, plain: bool) -> Iterator[Statement]:
         yield Statement(next(filter(None, (wording.caution(finding.use) for finding in record.findings)), ""), 1)
     cautions = wording.cautions(record, plain=plain)
     for place, text in enumerate(cautions[:MOST_WARNINGS]):
-        yield Statement(clipped(text, 110 if plain else 160), (1, 4, 6)[place], "warning")
-    if cautions[1:] or any(clipped(text, 110) != text for text in cautions):
+        yield Statement(
+            clipped(text, 110 if plain else 160), (1, 1, 6)[place] if plain else (1, 4, 6)[place], "warning"
+        )
+    if cautions[2:] or any(clipped(text, 110) != text for text in cautions):
         text = f"The methods annex gives {count(len(cautions), 'caution')} in full."
         yield Statement(text, role="note", on_screen=False)
 

@@ -24,7 +24,6 @@ from proxymine.report.phrases import (
     group_name,
     in_words,
     label,
-    listed,
     message,
     names,
     replacement,
@@ -42,12 +41,6 @@ GRADE_NAMES: dict[Grade, str] = {
 VERDICT_NAMES = {"shown": "Shown", "mixed": "Mixed", "not-shown": "Not shown", "not-tested": "Not tested"}
 LOOSE = "Linked, below the grades"
 BELOW, SIZE_UNSETTLED = "Used, below materiality", "Used, size unsettled"
-_HOW_TIED: dict[Grade, str] = {
-    "near-deterministic": "almost inseparably",
-    "too-few-rows": "on too few records to confirm",
-    "statistical": "with many exceptions",
-    "unsupported": "too loosely to be graded",
-}
 _FOLLOW_UPS = {
     "offered": "This audit is not complete. A second query file has been prepared, for the verdicts that are still "
     "open and for any proxy that the model works out from several columns.",
@@ -102,7 +95,7 @@ def link_and_use(finding: Tested, record: Record | None) -> str:
     if not finding.rows:
         return f"There is no record where {words}. {use_of(finding, record)}".strip()
     remarks = {
-        f"; that group makes up {_share_of_all(finding, record)} of the table": is_close(finding),
+        f"; that group makes up {share_of_all(finding, record)} of the table": is_close(finding),
         f"; the column is a copy of {label(finding.protected)}": finding.copy,
         "; this link is only statistical": finding.grade == "statistical",
     }
@@ -127,16 +120,16 @@ def link(rule: Capacity, words: str, record: Record | None) -> str:
 
 def computed_link(proxy: ComputedProxy, words: str, record: Record) -> str:
     """A clause on a computed proxy: what that part of the score comes from, and who is at its one end."""
-    disclosure, end = for_rules(record), "favourable" if proxy.favoured else "unfavourable"
+    disclosure, end = for_rules(record), "well" if proxy.favoured else "badly"
     share, group = disclosure.part(proxy.contingency.covered_group, proxy.rows), side(proxy, record, inside=True)
-    loose = f"{share} belong to {group}, against {_share_of_all(proxy, record)} of all who were checked"
+    loose = f"{share} belong to {group}, against {share_of_all(proxy, record)} of everyone"
     return (
-        f"the part of the score that comes from {words}. Of {disclosure.count(proxy.rows, 'record')} checked at its "
-        f"{end} end, {_belonging(proxy, record) if is_close(proxy) else loose}"
+        f"{words}, as the model scores them. Of a sample of {disclosure.count(proxy.rows, 'record')} that score {end} "
+        f"on them, {_belonging(proxy, record) if is_close(proxy) else loose}"
     )
 
 
-def _share_of_all(rule: Capacity | ComputedProxy, record: Record | None) -> Quantity:
+def share_of_all(rule: Capacity | ComputedProxy, record: Record | None) -> Quantity:
     cells = rule.contingency
     total = rule.rows + cells.uncovered_group + cells.uncovered_others
     return for_rules(record).part(cells.covered_group + cells.uncovered_group, total)
@@ -291,10 +284,9 @@ def proxies_found(record: Record) -> str:
     if record.use:
         return _flags_raised(record)
     why = "The model failed" if record.model_error else "No model was tested"
-    unshown = "that any proxy is used, and the search may have missed proxies."
-    if record.disparity and not record.model_error:
-        unshown = "what was used. A gap can also arise without any proxy."
-    return f"{_searched(record)}. {why}, so this does not show {unshown}"
+    if any(map(is_supported, record.findings)):
+        return f"{_searched(record)}. {why}, so the report cannot say whether any of them was used."
+    return f"{_searched(record)}. {why}, and the search may have missed proxies."
 
 
 def _flags_raised(record: Record) -> str:
@@ -329,18 +321,15 @@ def _flags_raised(record: Record) -> str:
 def _searched(record: Record) -> str:
     """What the search found, as a sentence with no full stop."""
     if findings := list(filter(is_supported, record.findings)):
-        grades = Counter(finding.grade for finding in findings)
-        kinds = (f"{grades[grade]} " * (len(grades) > 1) + words for grade, words in _HOW_TIED.items() if grades[grade])
-        return (
-            f"The search found {count(len(findings), 'criterion', 'criteria')} tied to "
-            f"{_characteristics(findings, 'or')} ({listed(kinds)})"
-        )
+        simplest = sorted(findings, key=lambda finding: len(finding.rule.columns))
+        columns = names(distinct(name for finding in simplest for name in finding.rule.columns), most=3)
+        return f"Columns statistically linked to {_characteristics(findings, 'or')}: {columns}"
     if record.search and not record.search.columns:
         return "The table has no other column to search for a proxy"
-    too_small = bool(shortest_rules(record)) and not any(shortest_rules(record))
-    but = ", but the table is too small to confirm a near-deterministic one" * too_small
     sought = names((entry.name for entry in record.characteristics), "or", most=4)
-    return f"The search confirmed no proxy for {sought}{but}"
+    if shortest_rules(record) and not any(shortest_rules(record)):
+        return f"The table is too small to confirm a close proxy for {sought}"
+    return f"Among this table’s columns, the search found no proxy for {sought}"
 
 
 def _characteristics(results: Iterable[Tested | DirectTest | Cause], joint: str) -> str:

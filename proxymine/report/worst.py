@@ -10,39 +10,33 @@ from proxymine.harm.results import Breakdown
 from proxymine.report.alike import among_alike, is_shown, lean
 from proxymine.report.gap_statements import gap_sentence
 from proxymine.report.gaps import Gap, can_be_given
-from proxymine.report.numbers import count
-from proxymine.report.phrases import clipped, label
+from proxymine.report.phrases import clipped, distinct, label, names
 from proxymine.report.segments import SegmentGap, pair, turned
 
 
 def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     """The sentences on the leading gap, from the ``rows`` of all the tables of segments."""
     real, record = lead.real, lead.record
-    same_groups = [row for row in rows if pair(row.real) == pair(real)]
+    own = [row for row in rows if pair(row.real) == pair(real)]
     tests = [test for test in record.breakdowns if pair(test) == pair(real)]
     hidden = any(not can_be_given(segment, record) for segment in record.segments if segment.source == real.source)
-    if not any(row.finding for row in same_groups):
-        yield from (_not_shown(test, same_groups) for test in tests)
-        yield f"No {'other ' * hidden}part of the table stands out for this gap." * (real.searched and not tests)
+    if not any(row.finding for row in own):
+        yield from (_not_shown(test, own) for test in tests)
+        if real.searched and not tests:
+            alike = ", among people who are alike" * bool(real.adjusted)
+            yield f"No {'other ' * hidden}part of the table stands out as significantly worse for this gap{alike}."
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
-    for test in tests:
-        yield (
-            f"Inside each {label(test.column)} the gap points, on the whole, the opposite way to the pooled one."
-            * test.opposite
-        )
+    if opposite := [test.column for test in tests if test.opposite]:
+        yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."
     sign = 1 if lead.shown and real.gap > 0 else -1
-    yield _worst([row for row in same_groups if row.finding == sign], lead, sign, tests)
-    if other := min(
-        (row for row in same_groups if row.finding == -sign), key=lambda row: sign * _measure(row), default=None
-    ):
+    yield _worst([row for row in own if row.finding == sign], lead, sign, tests)
+    if other := min((row for row in own if row.finding == -sign), key=lambda row: sign * _measure(row), default=None):
         # Where the whole has no gap to point against, the group that is behind in the segment is the subject.
         subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
         yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
-    if elsewhere := [row for row in rows if row.finding and row.real.source == real.source and row not in same_groups]:
-        row, more = elsewhere[0], " The annex has more." * bool(elsewhere[1:])
-        behind, ahead = (row.group, row.reference)[:: -row.finding]
-        other_gap = f"{behind.people} fare worse than {ahead.people} where {clipped(row.place, 60)}"
-        yield f"In a separate comparison, {other_gap}.{more}"
+    others = (row.real for row in rows if row.finding and row.real.source == real.source and row not in own)
+    if characteristics := names(distinct(segment.protected for segment in others), most=3):
+        yield f"For other groups, by {characteristics}, the annex gives parts where a gap stands out."
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
@@ -52,14 +46,16 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
         return (
-            "In no part of the table is the gap shown to be wider than the one in bold. "
-            f"The annex gives {count(len(rows), 'part')} in which a gap is shown too."
-        ) * bool(rows)
+            "No part of the table is shown to be worse than the whole. The annex gives those where this gap is shown."
+            * bool(rows)
+        )
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns
     )
     caveat = ", though the parts are not shown to differ" * bool(whole and not differ)
-    return _described("It is worst" if whole else "A gap is shown", worst.place, worst, caveat)
+    return _described(
+        "Of the parts that stand out, it is worst" if whole else "A gap is shown", worst.place, worst, caveat
+    )
 
 
 def _measure(gap: Gap) -> float:
@@ -81,7 +77,7 @@ def _plain_measure(gap: Gap) -> float:
 
 def _described(opening: str, place: str, gap: Gap, caveat: str = "") -> str:
     people = gap.disclosure.people(gap.real.rows + gap.real.reference_rows)
-    there = f"{gap_sentence(gap, 'There')} {among_alike(gap, with_points=False)}".strip()
+    there = f"{gap_sentence(gap, 'There')} {among_alike(gap)}".strip()
     return f"{opening} where {clipped(place, 70)} ({people}){caveat}. {there}"
 
 

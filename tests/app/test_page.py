@@ -110,7 +110,7 @@ def test_a_case_outlives_a_reload_a_lost_connection_a_cancelled_run_and_being_sa
     assert (pdf := user.download("PDF")).name == "A v B - report.pdf"
     assert "A v B" in PdfReader(pdf).pages[0].extract_text()
     assert docx.Document(user.download("Word")).paragraphs[0].text == "A v B"
-    assert "Who is worse off" in user.download("HTML").read_text()
+    assert "How do the groups compare" in user.download("HTML").read_text()
     user.page.get_by_text("For the expert").click()
     assert main(shlex.split(user.page.locator("#command").text_content())[1:]) == 0
     record = user.download("The record")

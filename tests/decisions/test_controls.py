@@ -42,7 +42,7 @@ def test_a_percent_is_that_of_a_regression_on_the_logarithm():
 def test_the_annex_gives_each_model_and_the_command_that_repeats_the_chosen_one():
     frame, names, _ = study.employer("interacting", 1)
     text = render(study.mined(frame, "pay", controls=names).record, "markdown").decode()
-    assert "two ways of allowing for the controls disagree" in text.split("## Contents")[0]
+    assert "the answer depends on the regression" in text.split("## Contents")[0]
     assert all(name in text for name in ("No controls", "Straight lines", "The chosen form"))
     assert "lm(log(y) ~ group + factor(job) + " in text and " + factor(job):years, data = d)" in text
     assert "regress log_y group i.job " in text and " i.job#c.years, vce(hc2, dfadjust)" in text

@@ -35,11 +35,11 @@ def husband(**changes):
     return records.record(records.finding(use=records.shown(), flag="red"), **changes)
 
 
-def test_page_one_answers_five_questions_with_one_picture_and_no_ids():
+def test_page_one_answers_its_questions_with_one_picture_and_no_ids():
     record = records.everything()
     record = replace(record, characteristics=(replace(record.characteristics[0], rows_left_out=321),))
     front = page_one(record)
-    questions = "Who is worse off", "who are alike?", "What carries it?", "a proxy?"
+    questions = "How do the groups compare?", "What carries it?", "a proxy?"
     assert in_order(page_one(husband(disparity=record.disparity)), *questions)
     assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "Chance does not explain")
     (picture,) = pictures(record)
@@ -57,7 +57,7 @@ def test_what_carries_the_gap_comes_before_a_red_flag_that_harms_the_other_side(
     record = replace(red, findings=(*red.findings, carrying), causes=(*red.causes, amber))
     assert in_order(page_one(record), "Yes.", "Amber flag", "Red flag", "of men", "though they fare better overall")
     small = replace(record, causes=(record.causes[0], replace(record.causes[1], columns=("age",))))
-    assert in_order(page_one(small), "No proxy is shown to carry", "Red flag", "1 more amber flag")
+    assert in_order(page_one(small), "No proxy for sex is shown to carry", "Red flag", "1 more amber flag")
     assert "Amber flag" not in page_one(small)
 
 
@@ -115,11 +115,11 @@ def test_only_a_gap_that_chance_could_explain_is_called_so(favoured, by_chance, 
     assert ("Chance could" in page_one(record)) == by_chance
 
 
-def test_a_scorecards_proxy_is_costed_in_points(capsys):
+def test_a_scorecards_proxy_is_costed_in_points():
     use = records.shown("group", records.direction(-14.0, lost=310), records.direction(-14.0, lost=95))
     record = records.record(records.finding(use=use, flag="red"))
     card = replace(record, model=replace(record.model, points=True))
-    assert all("costs 14 points" in text for text in (page_one(card), page_of(card, "C1"), terminal(card, capsys)))
+    assert "cost 14 points" in page_of(card, "C1")
     assert "14 points" not in text_of(record)
 
 

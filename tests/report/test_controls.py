@@ -76,9 +76,7 @@ def test_tables_with_the_same_means_and_another_pay_for_the_head_read_alike():
         among_alike(paid([STAFF[0], ("M", "staff", 30, 44_000 - more), ("M", "head", 1, 120_000 + 30 * more)]))
         for more in range(0, 400, 50)
     ]
-    assert len(set(texts)) <= 3 and all(
-        re.search(r"women get \d+ to \d+% less", text) and "job carries about" in text for text in texts
-    )
+    assert len(set(texts)) <= 3 and all(re.search(r"women get \d+ to \d+% less", text) for text in texts)
 
 
 def test_nor_do_odds_tell_how_many_of_three_heads_were_hired():
@@ -92,16 +90,17 @@ def test_a_column_that_was_not_named_as_a_control_is_rounded_too():
     assert ["rounded for privacy" in text for text in said] == [True, False] and all("May job" in text for text in said)
 
 
-def test_the_picture_leaves_what_the_sentence_does():
+def test_page_one_gives_what_the_controls_leave_on_one_basis():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 200)})
     frame["years"] = rng.integers(0, 10, 200) + 3 * (frame.sex == "M")
     frame["pay"] = (30_000 * np.exp(0.05 * frame.years - 0.1 * (frame.sex == "F") + rng.normal(0, 0.1, 200))).round()
     record = proxymine.mine(frame, "sex", decision="pay", favourable="high", controls="years", **QUICK).record
     said = among_alike(record)
-    percent, left = (number(re.search(form, said)[1]) for form in (r"get (\S+)% less", r"(\S+) is left"))
-    assert f"what is left ({percent}% less)" in render(record, "html").decode()
-    assert 100 * left / (frame.pay[frame.sex == "F"].mean() + left) == pytest.approx(percent, abs=0.06)
+    assert number(re.search(r"get (\S+)% less", said)[1]) == pytest.approx(
+        -record.disparity[0].adjusted.percent, abs=0.06
+    )
+    assert "is left" not in said and "what is left" in render(record, "markdown").decode().partition("## Contents")[2]
 
 
 def test_a_job_that_both_sexes_hold_in_the_same_mix_carries_nothing():

@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import proxymine
+from proxymine.report.formats import render
 from proxymine.report.summary import summarise
 from tests.report.test_controls import hired, paid
 from tests.report.test_summary import QUICK, answered, exact_segments, number, offices
@@ -31,6 +32,40 @@ def test_with_one_category_they_are_mantel_and_haenszels_and_say_so():
     record = hired([("F", "a", 50, 100), ("M", "a", 90, 100), ("F", "b", 60, 100), ("M", "b", 70, 100)])
     expected = StratifiedTable([[[90, 10], [50, 50]], [[70, 30], [60, 40]]]).oddsratio_pooled
     assert re.search(rf"have {expected:.1f} times .*\(Mantel–Haenszel\)", answered(summarise(record), "alike"))
+    regression = 1 / record.disparity[0].adjusted.odds_ratio
+    assert f"as on page one, they are {expected:.1f} and {regression:.1f}" in render(record, "markdown").decode()
+
+
+def test_a_gap_in_scores_that_the_true_outcome_reverses_does_not_stand_alone_in_bold():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": ["F", "M"] * 200}).assign(ill=lambda t: rng.integers(0, 4, 400) + 2 * (t.sex == "F"))
+    frame["care"] = 5 + 2 * frame.ill - (frame.sex == "F") + rng.random(400)
+    summary = summarise(proxymine.mine(frame, "sex", decision="care", favourable="high", outcome="ill", **QUICK).record)
+    assert re.search(
+        r"for men is \S+ less .* Among people alike in ill, it is reversed\.", answered(summary, "compare")
+    )
+    assert re.search(
+        r"same ill, which was named as the true outcome, men get (1\.0|0\.9)\d more", answered(summary, "alike")
+    )
+
+
+def test_a_score_that_understates_one_groups_outcome_is_said_to_in_bold():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": ["F", "M"] * 500}).assign(risk=lambda t: rng.normal(5 + (t.sex == "F")))
+    frame["ill"] = frame.risk + 0.5 * (frame.sex == "F") + rng.normal(size=1000)
+    summary = summarise(proxymine.mine(frame, "sex", decision="risk", favourable="high", outcome="ill", **QUICK).record)
+    stated = re.search(
+        r"At the same risk, however, ill is (\S+) higher on average for women", summary.answers[1].statements[0].text
+    )
+    assert number(stated[1]) == pytest.approx(-smf.ols("ill ~ risk + sex", frame).fit().params["sex[T.M]"], abs=0.02)
+
+
+def test_the_total_of_a_card_with_no_scale_is_not_called_a_score():
+    frame = pd.DataFrame({"sex": ["F", "M"] * 100, "club": ["a", "b", "a", "a", "b"] * 40})
+    card = pd.DataFrame({"attribute": "club", "band": ["a", "b"], "points": [3, 1]})
+    record = proxymine.audit(frame, "sex", model=card, favourable="high", threshold=2, **QUICK).record
+    said = " ".join(answered(summarise(record), question) for question in ("compare", "examined"))
+    assert said.count("a points total") == 2 and "a score" not in said
 
 
 @pytest.mark.parametrize(
@@ -43,26 +78,26 @@ def test_with_one_category_they_are_mantel_and_haenszels_and_say_so():
 )
 def test_not_being_hired_never_reads_as_a_denial(women, men, limit, words):
     record = hiding(hired([("F", "a", *women), ("M", "a", *men)], controls=()), limit)
-    assert re.search(words, answered(summarise(record), "worse off"))
+    assert re.search(words, answered(summarise(record), "compare"))
 
 
 def test_a_headline_goes_without_its_shares_if_one_is_hidden():
     record = hiding(hired([("F", "a", 0, 12), ("M", "a", 9, 14)], controls=()), 10)
-    assert "women are hired less often than men." in answered(summarise(record), "worse off")
+    assert "women are hired less often than men." in answered(summarise(record), "compare")
 
 
 def test_a_gap_among_people_alike_is_not_denied_in_bold_or_rounded_to_nothing():
     cells = [("F", "clerk", 10, 39_000), ("M", "clerk", 20, 40_000), ("F", "lead", 20, 49_000)]
     summary = summarise(paid([*cells, ("M", "lead", 10, 50_000), ("M", "head", 1, 90_000)]))
-    assert answered(summary, "worse off").startswith("A gap is shown among people who are alike, though not overall.")
-    assert re.search(r"women get up to \d+% less, and that gap is shown", answered(summary, "alike"))
+    assert answered(summary, "compare").startswith("A gap is shown among people who are alike, though not overall.")
+    assert re.search(r"women get up to \d+% less, which is statistically significant", answered(summary, "alike"))
     assert not answered(summary, "carries")
 
 
 @pytest.mark.parametrize(("few", "opening"), [(10, "A gap is shown in part of the table"), (38, "No gap is shown.")])
 def test_nor_is_one_in_a_segment(few, opening):
     cells = [("F", "a", few, 60), ("M", "a", 40, 60), ("F", "b", 40, 60), ("M", "b", few, 60)]
-    assert answered(summarise(hired(cells, controls=(), by="job")), "worse off").startswith(opening)
+    assert answered(summarise(hired(cells, controls=(), by="job")), "compare").startswith(opening)
 
 
 @pytest.mark.parametrize("rare", [0, 1])

@@ -70,7 +70,7 @@ def markdown(frame, protected="sex", **settings):
 def test_page_one_has_the_annexs_own_figures(seed):
     record, summary = run(seed), summarise(run(seed))
     for lead in leading_gaps(record)[:1]:
-        view, text = dict(pairs(record, summary))[lead], answered(summary, "worse off")
+        view, text = dict(pairs(record, summary))[lead], answered(summary, "compare")
         assert in_order(text, view.group.stated.text, "against", view.reference.stated.text) and view.relative in text
         assert ("No gap is shown" in text) != lead.shown
         if "confidence" in text:
@@ -124,7 +124,7 @@ def test_a_public_copy_never_reverses_invents_or_drops_a_gap(seed, limit):
             assert number(view.cell) == pytest.approx(real.gap * (1 if real.rate is None else 100), 0.05, 0.06)
             assert (own.value - other.value) * real.gap >= 0
         if real.shown and real.gap < 0:
-            assert view.group.people in answered(summary, "worse off")
+            assert any(name in answered(summary, "compare") for name in (view.group.people, view.group.name))
     assert ("is not given, and it may be wide" in front) == (len(views(summary)) < len(record.disparity))
 
 
@@ -156,7 +156,7 @@ def test_those_runs_reach_each_kind_of_statement():
     text = " ".join(
         str(said) for seed in range(24) for answer in summarise(run(seed)).answers for said in answer.statements
     )
-    for words in ("It is worst", "other way", "May unit be weighed", "it may be wide", "No gap is shown", "is left"):
+    for words in ("it is worst", "other way", "May unit be weighed", "it may be wide", "No gap is shown"):
         assert words in text
     assert not all(listing[0].disclosure.is_exact for seed in range(24) for listing in summarise(run(seed)).gaps)
 
@@ -185,8 +185,8 @@ def test_calibration_prints_nobodys_amount():
 def test_a_group_that_meets_a_convention_is_named_though_not_shown():
     counts = pd.DataFrame({"race": ["W", "B", "H"], "passed": [42, 10, 6], "sat": [70, 29, 24]})
     record = proxymine.mine(counts, "race", counts="result: yes=passed of sat", decision="result=yes").record
-    assert re.search("“B” .* not shown once every comparison is allowed for", answered(summarise(record), "worse off"))
-    assert "Also worse off" not in answered(summarise(record), "worse off")
+    assert re.search("“B” .* not shown once every comparison is allowed for", answered(summarise(record), "compare"))
+    assert "significant gap for" not in answered(summarise(record), "compare")
 
 
 def test_segments_keep_their_sides_and_come_in_natural_order():

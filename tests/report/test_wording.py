@@ -40,7 +40,7 @@ def test_a_line_is_cut_between_words_where_it_has_any():
 
 def test_a_long_list_is_shortened_only_on_request():
     rule = Rule((Condition("postcode", "in", tuple(f"N{number}" for number in range(40))),))
-    assert criterion(rule, brief=True) == "postcode is one of 40 listed values"
+    assert criterion(rule, brief=True) == "postcode is one of 40 values"
     assert criterion(rule).count("“") == 40
 
 
@@ -122,11 +122,11 @@ def test_headlines_accuse_nobody_unless_use_is_shown(finding, words):
         (records.audit(), "1 red flag", "did not find"),
         (records.record(records.finding()), "no red flag, but 1 amber flag", "does not clear"),
         (records.record(records.statistical()), "raised no flag", "does not clear"),
-        (records.record(), "confirmed no proxy for sex", "does not clear"),
-        (records.record(records.statistical(grade="unsupported", bound=0)), "confirmed no proxy", "does not clear"),
-        (records.record(audited=False), "confirmed no proxy", "may have missed"),
-        (records.record(records.finding(), audited=False), "1 criterion", "No model was tested"),
-        (records.record(records.finding(), use=None, model_error="It raised."), "1 criterion", "The model failed"),
+        (records.record(), "found no proxy for sex", "does not clear"),
+        (records.record(records.statistical(grade="unsupported", bound=0)), "found no proxy", "does not clear"),
+        (records.record(audited=False), "found no proxy", "may have missed"),
+        (records.record(records.finding(), audited=False), "linked to sex", "No model was tested"),
+        (records.record(records.finding(), use=None, model_error="It raised."), "linked to sex", "The model failed"),
     ],
 )
 def test_no_verdict_is_an_all_clear(record, found, reservation):
