@@ -136,7 +136,7 @@ def among_alike(gap: Gap) -> str:
         return ""
     opening = f"Among people alike in {clipped(names(model.controls, most=3), 45)}"
     if model.models_disagree and model.linear:
-        extra = "curved effects" if not model.form or model.form.is_additive else "combinations of these"
+        extra = "combinations of these" if model.form and model.form != model.form.additive() else "curved effects"
         return (
             f"{opening}, the answer depends on the regression. By the usual one, {_finding(model.linear, gap)}. By a "
             f"more flexible one, which also allows for {extra}, {_finding(model, gap)}."

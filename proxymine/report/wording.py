@@ -17,6 +17,7 @@ from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
 from proxymine.report.disclosure import EXACT, Disclosure, Quantity
 from proxymine.report.numbers import amount, count, percent, score_points
+from proxymine.report.outcome_words import column_named
 from proxymine.report.phrases import (
     capitalised,
     criterion,
@@ -29,7 +30,15 @@ from proxymine.report.phrases import (
     replacement,
     side,
 )
-from proxymine.report.selection import direct_tests, is_close, is_loose, is_supported, is_unsettled, shortest_rules
+from proxymine.report.selection import (
+    direct_tests,
+    is_close,
+    is_loose,
+    is_supported,
+    is_unsettled,
+    restates,
+    shortest_rules,
+)
 from proxymine.use.results import ComputedProxy, Direction, DirectTest, Use
 
 GRADE_NAMES: dict[Grade, str] = {
@@ -321,7 +330,8 @@ def _flags_raised(record: Record) -> str:
 def _searched(record: Record) -> str:
     """What the search found, as a sentence with no full stop."""
     if findings := list(filter(is_supported, record.findings)):
-        simplest = sorted(findings, key=lambda finding: len(finding.rule.columns))
+        outcome = column_named(record.settings.on_record, record)
+        simplest = sorted(findings, key=lambda finding: (restates(finding, outcome, record), len(finding.rule.columns)))
         columns = names(distinct(name for finding in simplest for name in finding.rule.columns), most=3)
         return f"Columns statistically linked to {_characteristics(findings, 'or')}: {columns}"
     if record.search and not record.search.columns:
