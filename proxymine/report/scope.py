@@ -150,7 +150,8 @@ def limits(record: Record) -> Iterator[Statement]:
         )
     unflagged = "A criterion with no flag may still be used."
     if unsettled := sum(use.inconclusive for use in uses):
-        yield limit(unflagged, f"The test of use was inconclusive for {count(unsettled, 'criterion', 'criteria')}.")
+        which = count(unsettled, "criterion counts", "criteria count")
+        yield limit(unflagged, f"The tests could not settle whether {which} enough to matter.")
     elif any(use.responds for use in uses):
         yield limit(unflagged, "The model uses some, though only slightly.")
     if broken := distinct(name for finding in record.findings if finding.flag != "none" for name in finding.use.broken):
