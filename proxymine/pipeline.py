@@ -26,8 +26,8 @@ from proxymine.harm.drivers import with_drivers
 from proxymine.harm.gaps import Gaps, measure_gaps
 from proxymine.harm.outcomes import Outcomes, agreement, model_outcomes, score_differences
 from proxymine.harm.population import Population
-from proxymine.models.card_lines import count_lines
 from proxymine.models.results import CardLine
+from proxymine.models.scorecard import count_lines
 from proxymine.models.scored import TEXTS, ScoredTable
 from proxymine.models.scorer import Scorer
 from proxymine.models.top import read_top, tie_warnings

@@ -15,7 +15,7 @@ from proxymine.dataset.dataset import load_with_variables
 from proxymine.errors import InputError
 from proxymine.gate.baseline import toml_value
 from proxymine.gate.config import KEYS, GateOptions, load_config, move_paths
-from proxymine.models.connection import TOKEN, public_url
+from proxymine.models.endpoint import TOKEN, public_url
 from proxymine.plumbing.files import write_files
 from proxymine.search.table import SearchTable
 from proxymine.settings.option import flag_of

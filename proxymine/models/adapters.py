@@ -40,9 +40,9 @@ class Adapter(ABC):
     def answer(self, frame: pd.DataFrame) -> NDArray[Any]:
         """Return the predictions or a classifier's probabilities. Of two classes, the second's alone will do."""
 
+    @abstractmethod
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
         """Return what each input was in training, by position. The table's cells help where the model does not say."""
-        return {}
 
     def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
         answers = self.answer(frame)
@@ -81,8 +81,7 @@ class Boosted(Adapter):
         super().__init__(original)
         self.wrapped = hasattr(original, "fit")
         self.description = f"{library} {type(original).__name__}"
-        if self.wrapped:
-            self.classes_ = getattr(original, "classes_", ())
+        self.classes_ = getattr(original, "classes_", ())
 
     def predict_proba(self, frame: pd.DataFrame) -> NDArray[Any]:
         return np.asarray(self.original.predict_proba(frame)) if self.wrapped else super().predict_proba(frame)
@@ -130,13 +129,12 @@ class LightGBM(Boosted):
         usual = 1e-7 * np.array([bool(fact and fact["values"]) for fact in facts])
         late = 1e-12 * np.arange(len(facts))
         best, equal, rival = (self._align(gains + bonus) for bonus in (usual - late, usual + late, late - usual))
-        found |= best
         for place, fitted in best.items():
-            cells, recodes = columns[place], list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
-            if facts[place] and recodes and cells is not None and equal.get(place) is not fitted:
+            matters = facts[place] and list(fitted.levels or ()) != list(range(len(fitted.levels or ())))
+            if matters and (cells := columns[place]) is not None and equal.get(place) is not fitted:
                 raise ModelError(_UNCLEAR.format(repr(cells.name)))
-            if facts[place] and recodes and rival.get(place) is not fitted:  # only LightGBM's default decided it
-                found[place] = replace(fitted, caution=_UNCLEAR)
+            is_by_default = matters and rival.get(place) is not fitted  # only LightGBM's usual choice decided it
+            found[place] = replace(fitted, caution=_UNCLEAR) if is_by_default else fitted
         return found
 
     def _gains(self, cells: pd.Series | None, numbers: pd.Series | None, facts: Any) -> list[float]:

@@ -7,7 +7,7 @@ An attribute is a column that the card scores. A band is the text that says whom
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from itertools import pairwise
@@ -22,7 +22,6 @@ from proxymine.data.table import Column
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import ModelError
-from proxymine.models.cards import Row
 from proxymine.models.inputs import find_sentinel
 from proxymine.models.labels import PLAIN_SIGNS, as_number, level_key, levels_by_key
 
@@ -56,8 +55,23 @@ _MOST_IN_DOUBT = 0.1
 """Of rows within rounding of a cut. About a quarter of those get the next band's points."""
 
 
-class _BandError(Exception):
-    """A band cannot be read. The message completes a sentence that begins with the card's row."""
+@dataclass(frozen=True)
+class Row:
+    number: int
+    """1 is the first below the header. Empty rows are not counted, so a message gives the cells too."""
+    attribute: str
+    band: str
+    points: float = 0.0
+    factor: float = 1.0
+    count: str = ""
+    """How many people the card was fitted on in this band, if it says."""
+
+    def __str__(self) -> str:
+        return f"row {self.number} ({f'{self.attribute}, {self.band}'.removesuffix(', ')!r})"
+
+    def fault(self, problem: str) -> ModelError:
+        """An error that names the row. ``problem`` continues the sentence."""
+        return ModelError(f"In the scorecard, {self} {problem}")
 
 
 class Range(NamedTuple):
@@ -89,11 +103,11 @@ def read_bands(rows: list[Row], column: Column, *, values_win: bool = False) -> 
     for row in rows:
         marked = _SPECIAL.fullmatch(row.band) if listed or level_key(row.band) not in reader.known else None
         try:
-            claims = reader.read_special(marked[1], row) if marked else reader.read(row.band)
-        except _BandError as error:
+            claims = reader.read_row(row, marked)
+        except ModelError:
             if as_number(row.count) == 0:  # optbinning lists each named special code under every attribute
                 continue
-            raise ModelError(f"In the scorecard, {row} {error}.") from None
+            raise
         single = [claim.low == claim.high for claim in claims if isinstance(claim, Range)]
         group = special if marked or (values_win and single and all(single)) else ordinary
         group += [(claim, row) for claim in claims]
@@ -115,10 +129,8 @@ def _refuse_overlaps(claims: list[tuple[Claim, Row]]) -> None:
             clashes.append((holders[claim], row))
     clashes += [(row, later) for (span, row), (following, later) in pairwise(spans) if following.low <= span.high]
     if clashes:
-        raise ModelError(
-            f"In the scorecard, {clashes[0][0]} overlaps {clashes[0][1]}. Give each value one band: 18-25 holds both "
-            "its ends, and [18, 25) leaves out 25."
-        )
+        first, second = clashes[0]
+        raise first.fault(f"overlaps {second}. Give each value one band: 18-25 holds both its ends, unlike [18, 25).")
 
 
 def _refuse_strange_levels(bands: dict[Claim, Row], known: dict[str, Any]) -> None:
@@ -127,16 +139,12 @@ def _refuse_strange_levels(bands: dict[Claim, Row], known: dict[str, Any]) -> No
         if not isinstance(level, str) or level in known:
             continue
         if any(part.strip(" '\"") in known for part in _LOGIC.split(level) if part):
-            raise ModelError(
-                f"In the scorecard, {row} names {level!r}, which nobody has. List the levels that it means, with "
-                "commas between them, or write 'else'. If it is a level of its own, remove it."
-            )
+            remedy = "List the levels that it means, with commas, or write 'else'. If it is itself a level, remove it."
+            raise row.fault(f"names {level!r}, which nobody has. {remedy}")
         if near := _likely_misspelling(level, known.keys() - bands.keys()):
             held = str(known[near])
-            raise ModelError(
-                f"In the scorecard, {row} names {level!r}, which nobody has, and no band names {held!r}. Correct the "
-                f"spelling or, if they are different levels, remove {level!r} or give {held!r} a band of its own."
-            )
+            remedy = f"Correct the spelling or, if they differ, remove {level!r} or give {held!r} a band of its own."
+            raise row.fault(f"names {level!r}, which nobody has, and no band names {held!r}. {remedy}")
 
 
 def _likely_misspelling(level: str, others: set[str]) -> str | None:
@@ -162,19 +170,17 @@ class _BandReader:
         self._lists = any(re.fullmatch(r"\[[^,;]+\]|\[[^,;]+(?:, [^,;]+){2,}\]|\[np\..*", text) for text in texts)
         self._uses_decimal_point = any(map(_DECIMAL_POINT.search, texts))
 
-    def read_special(self, codes: str | None, row: Row) -> list[Claim]:
-        """What ``Special: -9, -8`` holds. optbinning writes a bare Special, which seldom holds anyone."""
-        if codes:
-            return self.read(codes)
+    def read_row(self, row: Row, special: re.Match[str] | None) -> list[Claim]:
+        """What a row's band holds. Beside ``Special: -9, -8``, optbinning writes a bare Special, mostly for nobody."""
+        self._row = row
+        if not special or special[1]:
+            return self._read(special[1] if special else row.band)
         coded = self._numeric and find_sentinel(self._column.values, self._column.counts) is not None
         if as_number(row.count) > 0 if row.count else coded:
-            raise _BandError(
-                "does not say which values are special. Write them in, as in 'Special: -9, -8', or remove the row if "
-                "there are none"
-            )
+            raise row.fault("does not say which values are special. Write 'Special: -9, -8', or remove it if none are.")
         return []
 
-    def read(self, text: str) -> list[Claim]:
+    def _read(self, text: str) -> list[Claim]:
         """What a band holds."""
         if level_key(text) in self.known:
             return [self._part(text)]
@@ -184,7 +190,7 @@ class _BandReader:
             inner = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", array[1])
             quotes = _UNESCAPED if array[2] else _QUOTED
             if "..." in quotes.sub("", inner):
-                raise _BandError("has a list that was cut short with '...'. Write out every level")
+                raise self._row.fault("has a list that was cut short with '...'. Write out every level.")
             if quoted := quotes.findall(inner):
                 return [self._level(re.sub(r"\\(['\"\\])", r"\1", single or double)) for single, double in quoted]
             if array[2] or self._lists or not inner:
@@ -222,9 +228,9 @@ class _BandReader:
             return key
         number = self._number(key if key in ("0", "1") else text)
         if number is None:
-            raise _BandError(
+            raise self._row.fault(
                 f"has {text!r}, which is no number or range, but column {self._column.name!r} holds numbers. Write a "
-                "band such as 3, [18, 25), 18-24, < 25, 65+, missing, else or 'Special: -9, -8'"
+                "band such as 3, [18, 25), 18-24, < 25, 65+, missing, else or 'Special: -9, -8'."
             )
         return Range(number, number)
 
@@ -245,7 +251,7 @@ class _BandReader:
             if low <= high:
                 return Range(low, high)
             if self._numeric:
-                raise _BandError("has a range that holds no number. Put its lower end first")
+                raise self._row.fault("has a range that holds no number. Put its lower end first.")
         return None
 
     def _is_one_number(self, text: str) -> bool:
@@ -274,9 +280,8 @@ class _BandReader:
             return nearer
         if ",000" in text:  # nobody writes 50 as 50,000
             return english
-        raise _BandError(
-            f"has {text!r}, which could be {decimal:g} or {thousands:g}. Write it as {decimal:.4f} or {thousands:g}"
-        )
+        either = f"could be {decimal:g} or {thousands:g}"
+        raise self._row.fault(f"has {text!r}, which {either}. Write it as {decimal:.4f} or {thousands:g}.")
 
     @cached_property
     def _magnitudes(self) -> NDArray[np.float64]:

@@ -4,6 +4,7 @@ A column is followed only through steps that are known to leave its values alone
 of the user's, nothing is assumed and the cells go in as they are.
 """
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +19,16 @@ Origins = list[int | None]
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer", "QuantileTransformer")
-_ENSEMBLES = ("Stacking", "Voting", "OneVsRest", "MultiOutput")
 _HOLDERS = {
-    "TunedThresholdClassifierCV": "estimator_",
-    "FixedThresholdClassifier": "estimator_",
-    "SelfTrainingClassifier": "estimator_",
-    "TransformedTargetRegressor": "regressor_",
+    "Stacking|Voting|OneVsRest|MultiOutput": "estimators_",
+    "TunedThreshold|FixedThreshold|SelfTraining": "estimator_",
+    "FixedThreshold|Frozen|_Calibrated": "estimator",
+    "CalibratedClassifierCV": "calibrated_classifiers_",
+    "TransformedTarget": "regressor_",
+    "HistGradientBoosting": "_preprocessor",
+    "": "best_estimator_",
 }
+"""By the start of a class's name, the attribute that holds the fitted estimators to which it passes its own columns."""
 
 
 def fitted_on(model: Any, given: pd.DataFrame) -> dict[int, Fitted]:
@@ -39,6 +43,8 @@ def fitted_on(model: Any, given: pd.DataFrame) -> dict[int, Fitted]:
 
 
 class _ColumnTracer:
+    """Walks through an estimator's steps, and collects what they say of the columns of ``given``."""
+
     def __init__(self, given: pd.DataFrame) -> None:
         self._given = given
         self.found: dict[int, Fitted] = {}
@@ -73,8 +79,13 @@ class _ColumnTracer:
         elif kind in SCALERS:
             for origin in origins:
                 self._record(origin, Fitted("number"))
+        elif kind == "FeatureUnion":
+            for _, inner in step.transformer_list:
+                self.visit(inner, origins)
         elif kind:
-            for inner in _inner_estimators(step, kind):
+            names = [name for starts, name in _HOLDERS.items() if re.match(starts, kind)]
+            held = next((getattr(step, name) for name in names if hasattr(step, name)), None)
+            for inner in held if isinstance(held, list) else [held]:
                 self.visit(inner, origins)
         return []
 
@@ -108,22 +119,6 @@ class _ColumnTracer:
         elif fitted.levels is not None and earlier.form != "category":  # folds each saw some of the levels
             levels = list(dict.fromkeys([*earlier.levels, *fitted.levels]))
             self.found[origin] = replace(earlier, levels=levels)
-
-
-def _inner_estimators(step: Any, kind: str) -> list[Any]:
-    """The fitted estimators that get the same columns as this one."""
-    if kind == "FrozenEstimator":
-        return [step.estimator]
-    if kind == "CalibratedClassifierCV":
-        return [calibrated.estimator for calibrated in step.calibrated_classifiers_]
-    if kind == "FeatureUnion":
-        return [inner for _, inner in step.transformer_list]
-    if kind.startswith(_ENSEMBLES):
-        return list(getattr(step, "estimators_", ()))
-    if kind.startswith("HistGradientBoosting"):
-        return [getattr(step, "_preprocessor", None)]
-    inner = getattr(step, _HOLDERS.get(kind, "best_estimator_"), None)
-    return [step.estimator if inner is None and kind == "FixedThresholdClassifier" else inner]
 
 
 def _of_levels(categories: Any) -> Fitted:

@@ -20,12 +20,10 @@ def guarded(what: str, remedy: str) -> Iterator[None]:
             yield
     except ModelError:
         raise
-    except SystemExit as error:
-        raise ModelError(f"{what}: it called exit({error.code!r}){_user_line(error)}. {remedy}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         message = " ".join(str(error).split()).rstrip(".")
-        message = message if len(message) <= 300 else message[:300] + " [...]"
-        cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
+        cause = f"{type(error).__name__}: {message[:300]}{' [...]' * (len(message) > 300)}".removesuffix(": ")
+        cause = f"it called exit({error.code!r})" if isinstance(error, SystemExit) else cause
         raise ModelError(f"{what}: {cause}{_user_line(error)}. {remedy}") from error
 
 

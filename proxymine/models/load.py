@@ -30,7 +30,7 @@ from proxymine.models.estimator import model_inputs
 from proxymine.models.guard import guarded
 from proxymine.models.inputs import InputConverter, find_inputs
 from proxymine.models.labels import list_labels
-from proxymine.models.mlflow_folder import MlflowModel, find_folder, open_folder
+from proxymine.models.mlflow_folder import MlflowModel, open_folder
 from proxymine.models.onnx_graph import Onnx, open_graph
 from proxymine.models.scorecard import load_scorecard
 from proxymine.models.scorer import FunctionScorer, Scorer, summarise
@@ -109,7 +109,9 @@ def _resolve(text: str, trusted: bool) -> tuple[Any, str | None]:
             module = importlib.import_module(place)
         file = getattr(module, "__file__", None) or ""
         return _attribute(module, name, place), _read(file)[2] if Path(file).is_file() else None
-    if folder := find_folder(text):
+    given = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on an unknown user
+    folder = given.parent if given.name == "MLmodel" else given
+    if text and os.path.isfile(folder / "MLmodel"):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         if not trusted:
             raise ModelError(f"Loading the MLflow model {folder} would run any code that it holds.", _TRUST)
         return open_folder(folder)
@@ -197,14 +199,12 @@ def _lightgbm(content: bytes) -> Any:
 
 
 def _catboost(content: bytes) -> Any:
-    model = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost()
-    if content.startswith(b"CBM1"):
-        if len(content) < 8 + int.from_bytes(content[4:8], "little"):  # CatBoost would read past the end
-            raise ValueError("the file is shorter than its header says")
-        return model.load_model(blob=content)
+    model, is_binary = need("catboost", "catboost", "A CatBoost file", ModelError).CatBoost(), content[:4] == b"CBM1"
+    if is_binary and len(content) < 8 + int.from_bytes(content[4:8], "little"):  # CatBoost would read past the end
+        raise ValueError("the file is shorter than its header says")
     with tempfile.TemporaryDirectory() as folder:  # it reads JSON only from a file
-        (file := Path(folder) / "model.json").write_bytes(content)
-        return model.load_model(str(file), format="json")
+        (file := Path(folder) / "model").write_bytes(content)
+        return model.load_model(str(file), format="cbm" if is_binary else "json")
 
 
 def _skops(content: bytes, name: str, trusted: bool) -> Any:

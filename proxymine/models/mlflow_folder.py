@@ -21,13 +21,6 @@ from proxymine.plumbing.files import folder_sha256
 _DTYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
 
 
-def find_folder(text: str) -> Path | None:
-    """Return the MLflow folder that a path names, directly or by its MLmodel file, or None."""
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on an unknown user
-    folder = path.parent if path.name == "MLmodel" else path
-    return folder if text and os.path.isfile(folder / "MLmodel") else None  # noqa: PTH113 - as in source.py
-
-
 def open_folder(folder: Path) -> tuple["MlflowModel", str]:
     """Load the model, and hash the lines that ``sha256sum`` prints for its files."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -101,9 +94,7 @@ def _as_declared(cells: pd.Series, kind: str) -> pd.Series:
     numbers = as_numeric(cells)
     if kind not in _DTYPES or numbers.dtype.kind not in "biuf":
         return cells
-    if kind in ("double", "float"):
-        return numbers.astype(_DTYPES[kind])
-    if numbers.hasnans:
+    if numbers.hasnans and kind not in ("double", "float"):
         return numbers.map({0: False, 1: True}) if kind == "boolean" and numbers.dropna().isin([0, 1]).all() else cells
     cast = numbers.astype(_DTYPES[kind])
-    return cast if (cast == numbers).all() else cells
+    return cast if kind in ("double", "float") or (cast == numbers).all() else cells

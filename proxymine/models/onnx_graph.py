@@ -16,6 +16,7 @@ from proxymine.models.scorer import choose_output
 from proxymine.plumbing.extras import need
 
 _DTYPES = {"float": "float32", "double": "float64"}
+_TEXT = Fitted("text", blank="", blank_guessed=True)
 _PASSING = ("Identity", "Reshape", "Cast", "Flatten", "Squeeze", "Unsqueeze")
 
 
@@ -35,6 +36,7 @@ def open_graph(content: bytes) -> "Onnx":
 
 
 def _nested_messages(message: Any) -> Iterator[Any]:
+    """A protobuf message, and every message within it."""
     yield message
     for field, value in message.ListFields():
         if field.message_type is not None:
@@ -53,12 +55,9 @@ def _classes(graph: Any, onnx: Any) -> list[Any]:
         # An ensemble looks its label up in a list of its own.
         return list(map(_decoded, onnx.numpy_helper.to_array(stored[node.input[0]]).ravel().tolist()))
     lists = [onnx.numpy_helper.to_array(item).ravel().tolist() for item in graph.initializer if item.name == "classes"]
-    for nodes in (
-        [] if lists else [node for node in graph.node if node.op_type.endswith("Classifier")],
-        [node for node in graph.node if node.op_type == "ZipMap"],
-    ):
-        attributes = [item for node in nodes for item in node.attribute if item.name.startswith("classlabels_")]
-        lists += [onnx.helper.get_attribute_value(item) for item in attributes]
+    for kind in ("ZipMap",) if lists else ("Classifier", "ZipMap"):
+        attributes = [item for node in graph.node if node.op_type.endswith(kind) for item in node.attribute]
+        lists += [onnx.helper.get_attribute_value(item) for item in attributes if item.name.startswith("classlabels_")]
     return list(map(_decoded, lists[-1] if lists else []))
 
 
@@ -97,7 +96,7 @@ def _encoded(graph: Any, inputs: list[Any], onnx: Any) -> dict[int, Fitted]:
                 levels |= dict.fromkeys(source, known)
     found = {place: Fitted("level", known) for place, known in levels.items() if place not in textual}
     for place in textual:
-        fitted = Fitted.of_texts(levels[place], "") if place in levels else Fitted("text", None, "", True)
+        fitted = Fitted.of_texts(levels[place], "") if place in levels else _TEXT
         found[place] = replace(fitted, blank=imputed[place], blank_guessed=False) if place in imputed else fitted
     return found
 
@@ -122,7 +121,7 @@ class Onnx(Adapter):
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
         textual = self._matrix and self._inputs[0].type == "tensor(string)"
-        usual = Fitted("text", None, "", True) if textual else Fitted("number")
+        usual = _TEXT if textual else Fitted("number")
         return dict.fromkeys(range(len(columns)), usual) | self._encoded
 
     def answer(self, frame: pd.DataFrame, choice: str | None = None) -> NDArray[Any]:
@@ -131,12 +130,9 @@ class Onnx(Adapter):
             return choose_output(self._run(frame), choice)
         answers = self._run(frame)[self._outputs[-1]]
         if answers.ndim != 2 or (answers < -1e-4).any() or (np.abs(answers.sum(axis=1) - 1) > 1e-3).any():
-            raise ModelError(
-                f"The model's output {self._outputs[-1]!r} does not hold probabilities.",
-                "Name the score with {model_output}, as in {}:1, or {model_output} {} for its labels.",
-                self._outputs[-1],
-                self._outputs[0],
-            )
+            labels, scores = self._outputs
+            remedy = "Name the score with {model_output}, as in {}:1, or {model_output} {} for its labels."
+            raise ModelError(f"The model's output {scores!r} does not hold probabilities.", remedy, scores, labels)
         return answers
 
     def predict(self, frame: pd.DataFrame) -> NDArray[Any]:
@@ -151,14 +147,13 @@ class Onnx(Adapter):
         spare = -len(frame) % size  # where the graph takes a fixed number of rows, the last row fills up the last batch
         batches = np.minimum(np.arange(len(frame) + spare), len(frame) - 1).reshape(-1, size)
         parts = [self.original.run(None, {name: cells[rows] for name, cells in feed.items()}) for rows in batches]
-        outputs = (np.concatenate([self._array(part) for part in output]) for output in zip(*parts, strict=True))
-        return {name: output[: len(output) - spare] for name, output in zip(self._outputs, outputs, strict=True)}
-
-    def _array(self, answer: Any) -> NDArray[Any]:
-        """An output as an array. A ZipMap gives a dictionary of the classes for each row."""
-        if isinstance(answer, list) and isinstance(answer[0], dict):
-            return np.array([[row[label] for label in self._labels] for row in answer])
-        return np.atleast_1d(answer)
+        outputs = {}
+        for name, answers in zip(self._outputs, zip(*parts, strict=True), strict=True):
+            if isinstance(answers[0], list) and isinstance(answers[0][0], dict):  # a ZipMap's, by label
+                answers = tuple([[row[label] for label in self._labels] for row in answer] for answer in answers)
+            whole = np.concatenate([np.atleast_1d(answer) for answer in answers])
+            outputs[name] = whole[: len(whole) - spare]
+        return outputs
 
 
 def _tensor(block: pd.DataFrame, wanted: Any) -> NDArray[Any]:

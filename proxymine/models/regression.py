@@ -54,12 +54,10 @@ class Statsmodels(Adapter):
         return getattr(data, "model_spec", None) or getattr(data, "design_info", None)
 
     def fitted(self, columns: Columns) -> dict[int, Fitted]:
-        if formulaic := comes_from(self._design, "formulaic"):
-            levels = {str(factor): state.levels for factor, state in self._design.factor_contrasts.items()}
+        if formulaic := comes_from(design := self._design, "formulaic"):
+            levels = {str(factor): state.levels for factor, state in design.factor_contrasts.items()}
         else:
-            levels = {
-                factor.name(): facts.categories for factor, facts in getattr(self._design, "factor_infos", {}).items()
-            }
+            levels = {factor.name(): facts.categories for factor, facts in getattr(design, "factor_infos", {}).items()}
         found = {}
         for factor, known in levels.items():
             plain = _PLAIN_FACTOR.fullmatch(factor.replace("`", ""))

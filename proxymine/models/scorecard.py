@@ -1,35 +1,34 @@
-"""A scorecard as the model: the sum of its points times the product of its factors, and then perhaps a scale."""
+"""A scorecard as the model, and a count of what each of its lines does to the people in the table.
+
+The score is the sum of the points times the product of the factors, and then perhaps a scale.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from proxymine.data.table import Column, Ints, Table
+from proxymine.data.frames import Take
+from proxymine.data.table import Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, ModelError, suggest
-from proxymine.models.bands import Rest, is_optbinning
-from proxymine.models.cards import LINKS, Card, Row, is_card, is_link, read_card
-from proxymine.models.coefficients import card_of_coefficients
+from proxymine.models.bands import Rest, Row, is_optbinning
+from proxymine.models.cards import LINKS, Card, card_of_coefficients, is_card, is_link, read_card
 from proxymine.models.inputs import InputConverter, Inputs, find_inputs
 from proxymine.models.labels import DIRECTIONS, level_key, list_labels
-from proxymine.models.scorer import FunctionScorer, Scorer, summarise
-from proxymine.models.terms import (
-    NO_BAND,
-    Attribute,
-    Feature,
-    Term,
-    feature_named,
-    read_attribute,
-    read_product,
-    read_quantities,
-)
+from proxymine.models.results import CardLine
+from proxymine.models.scored import ScoredTable
+from proxymine.models.scorer import BATCH, FunctionScorer, Scorer, summarise
+from proxymine.models.terms import NO_BAND, Attribute, Feature, Term, feature_named, read_product, read_quantities
 from proxymine.rules.characteristics import FEW_VALUES
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_name
 from proxymine.settings.declared import Settings
 
@@ -78,7 +77,7 @@ def load_scorecard(model: Any, table: Table, options: Settings) -> Scorer:
     if options.favourable not in DIRECTIONS:
         raise ModelError(f"A scorecard gives points, not {options.favourable!r}.", "Give {favourable} high or low.")
     card, warnings = read_card(model), list[str]()
-    if is_regression := card.coefficient_titles is not None:
+    if is_regression := card.is_regression:
         card = card_of_coefficients(card, table, options)
     elif options.model_output:
         raise InputError.of("{model_output} is for an endpoint or an ONNX model, not a scorecard. Leave it out.")
@@ -96,9 +95,7 @@ def load_scorecard(model: Any, table: Table, options: Settings) -> Scorer:
         cells = attribute.feature.cells(frame) if len(frame) else _unsure_values(column, attribute, frame)
         attribute.bands_of(cells, loading=True, rows=table.row_numbers if len(frame) else None)
         if fold_label(column.name) == "total":
-            warnings.append(
-                "The scorecard's rows for 'total' read the column of that name. For a scale, write (total)."
-            )
+            warnings.append("The scorecard's rows for 'total' read the column so named. For a scale, write (total).")
     if len(attributes) == len(scorecard.terms):
         _refuse_constant_score(attributes, table)
         floored = all(is_optbinning(term.rows) and min(row.points for row in term.rows) == 0 for term in attributes)
@@ -133,15 +130,15 @@ def build_scorecard(card: Card, table: Table, chosen: Sequence[str] = ()) -> Sco
     links = [row for row in card.rows if is_link(row)]
     steps = [row for row in card.rows if _is_keyword(row, "total", table) and not is_link(row)]
     if len(links) + bool(steps) > 1:
-        raise ModelError(f"In the scorecard, {links[-1]} is not the only rule for the total. Keep one.")
+        raise links[-1].fault("is not the only rule for the total. Keep one.")
     if wrong := next((row for row in steps if row.factor != 1), None):
-        raise ModelError(f"In the scorecard, {wrong} is a step of the scale. Give its value as points, not a factor.")
+        raise wrong.fault("is a step of the scale. Give its value as points, not a factor.")
     terms = tuple(_terms([row for row in card.rows if row not in (*links, *steps)], card.base, table))
     if not terms:
         raise ModelError("The scorecard has no row that reads a column. Give a row for each band of each attribute.")
     wanted = dict.fromkeys(table.columns_of(name for term in terms for name in term.features))
     totals = Column("total", "number", np.empty(0, np.int32), np.empty(0))
-    scale = read_attribute(Feature("total"), totals, steps) if steps else None
+    scale = Attribute.read(Feature("total"), totals, steps) if steps else None
     link = fold_label(links[0].band) if links else None
     return Scorecard(card, terms, find_inputs(table, chosen, wanted=list(wanted)), scale, link)
 
@@ -167,17 +164,15 @@ def _terms(rows: list[Row], base: Row | None, table: Table) -> Iterator[Term]:
         elif name:
             banded.setdefault(name, []).append(row)
         else:
-            raise ModelError(
-                f"In the scorecard, {row} names {row.attribute!r}, which is no column of the table. Rename one of "
-                f"them. {suggest(row.attribute, [*table.columns, *table.merged])}"
-            )
+            hint = suggest(row.attribute, [*table.columns, *table.merged])
+            raise row.fault(f"names {row.attribute!r}, which is no column of the table. Rename one of them. {hint}")
     if base and (name := feature_named(base.attribute, table)) and table.column(name).distinct > 1:
-        raise ModelError(f"In the scorecard, {base} names a column and has no band. Give it one, or call it '(base)'.")
+        raise base.fault("names a column and has no band. Give it one, or call it '(base)'.")
     # scorecardpy writes a special value beside the range that holds it, and lets the value win.
     values_win = base is not None and base.attribute == "basepoints"
     sloped, with_blanks = {quantity.column for _, quantities, _ in slopes for quantity in quantities}, set()
     for name, bands in banded.items():
-        attribute = read_attribute(Feature.of(name, table), table.column(name), bands, values_win=values_win)
+        attribute = Attribute.read(Feature.of(name, table), table.column(name), bands, values_win=values_win)
         if name in sloped and Rest.OTHERS not in attribute.bands:  # beside a slope, bands need not hold every value
             attribute.bands[Rest.OTHERS] = len(attribute.rows)
             attribute.rows = [*attribute.rows, Row(bands[-1].number, name, "else")]
@@ -198,12 +193,10 @@ def _refuse_constant_score(attributes: Sequence[Attribute], table: Table) -> Non
         if len({(attribute.rows[band].points, attribute.rows[band].factor) for band in bands}) > 1:
             return
     column = table.column(attributes[0].feature.name)
-    if column.kind == "number" and column.distinct:
-        cause = f"its cuts are in other units: {column.name!r} runs from {column.values[0]:g} to {column.values[-1]:g}"
-    else:
-        cause = f"it spells the levels otherwise: {column.name!r} holds {column.shown(column.values)}"
-    where = attributes[0].where
-    raise ModelError(f"The scorecard gives everyone the same score. Most likely {cause}. Check its {where}.")
+    raise ModelError(
+        "The scorecard gives everyone the same score. Most likely its bands are in other units, or spelt otherwise: "
+        f"{column.name!r} holds {column.examples()}. Check its {attributes[0].where}."
+    )
 
 
 def _unsure_values(column: Column, attribute: Attribute, frame: pd.DataFrame) -> pd.Series:
@@ -236,3 +229,99 @@ def with_card_bands(settings: Settings, model: Any, table: Table) -> Settings:
         if cuts:
             bands.append(f"{column.name}={','.join(f'{cut:.15g}' for cut in cuts.values())}")
     return replace(settings, bands=tuple(bands))
+
+
+def count_lines(
+    scored: ScoredTable, take: Take, differences: Floats | None, rules: Mapping[str, Rule]
+) -> tuple[CardLine, ...]:
+    """Count whom each line applies to, and whom it costs the decision. Empty unless the model is a scorecard.
+
+    ``differences`` are between the recorded scores and the card's, for each row of the whole table. ``rules`` are
+    those of the findings, by their texts.
+    """
+    scorecard: Scorecard | None = scored.scorer.scorecard
+    if scorecard is None:
+        return ()
+    whole = scored.whole
+    people = np.ones(len(whole.scores.values), dtype=np.int64) if whole.counts is None else whole.counts
+    weights = np.array([people, people * (False if differences is None else differences != 0)])
+    batches = (slice(start, start + BATCH) for start in range(0, len(people), BATCH))
+    tallies = [list(_tally(scorecard, take(rows), weights[:, rows], scored.scorer.decide)) for rows in batches]
+    totals = (np.sum(own, axis=0) for own in zip(*tallies, strict=True))
+    inputs = scorecard.inputs.select(scored.table.frame)
+    meeting = {text: (rule, covered(rule, scored.table)) for text, rule in rules.items()}
+    return tuple(
+        replace(line, term=number, rules=own, differing=None if differences is None else line.differing)
+        for number, (term, total) in enumerate(zip(scorecard.terms, totals, strict=True))
+        for line, own in zip(_lines(term, total), _rules_by_row(term, inputs, meeting), strict=True)
+    )
+
+
+def _rules_by_row(term: Term, inputs: pd.DataFrame, meeting: Mapping[str, tuple[Rule, Mask]]) -> list[tuple[str, ...]]:
+    """For each of a term's rows, the rules on its columns whose people get it more often than any other row.
+
+    ``meeting`` has, by its text, each rule and the people who meet it.
+    """
+    rows, _ = term.apply(inputs)
+    found: list[list[str]] = [[] for _ in term.rows]
+    for text, (rule, people) in meeting.items():
+        if set(rule.columns) & set(term.features) and len(given := rows[people]):
+            found[np.bincount(given).argmax()].append(text)
+    return [tuple(sorted(texts)) for texts in found]
+
+
+def _rivals(term: Term) -> list[tuple[int, int]]:
+    """What a person might have had, as (row, times): the two end bands, a rule off and on, or for a slope nothing."""
+    if not isinstance(term, Attribute):
+        return [] if term.quantities else [(0, 0), (0, 1)]
+    ordinary = sorted({band for claim, band in term.bands.items() if claim is not Rest.EMPTY})
+    ordinary = [band for band in ordinary if not term.rows[band].band.casefold().startswith("special")] or [0]
+    by_worth = sorted(ordinary, key=lambda band: (term.rows[band].points, term.rows[band].factor))
+    return [(by_worth[0], 1), (by_worth[-1], 1)]
+
+
+def _tally(
+    scorecard: Scorecard, frame: pd.DataFrame, weights: Ints, decide: Callable[..., Mask | None]
+) -> Iterator[NDArray[np.int64]]:
+    """For each term, an array with a column for each of its rows and one for those whom none applies to.
+
+    Its rows count people, differing scores, and then those who would gain the decision under each rival.
+    """
+    inputs = scorecard.inputs.select(frame)
+    applied = [term.apply(inputs) for term in scorecard.terms]
+    parts = [worth(term, *own) for term, own in zip(scorecard.terms, applied, strict=True)]
+    favoured = decide(frame, scorecard.combine(parts))
+    for place, (term, (rows, times)) in enumerate(zip(scorecard.terms, applied, strict=True)):
+        counted = list(weights)
+        for row, rival_times in _rivals(term) if favoured is not None else ():
+            rival = worth(term, np.full(len(frame), row), np.full(len(frame), float(rival_times)))
+            otherwise = decide(frame, scorecard.combine([*parts[:place], rival, *parts[place + 1 :]]))
+            counted.append(weights[0] * (np.asarray(otherwise) & ~np.asarray(favoured)))
+        columns = np.where(times != 0, rows, len(term.rows))
+        yield np.array([np.bincount(columns, own, len(term.rows) + 1) for own in counted], dtype=np.int64)
+
+
+def _lines(term: Term, tally: NDArray[np.int64]) -> Iterator[CardLine]:
+    """A line for each of the term's rows, from the counts that ``_tally`` gives."""
+    people, differing, *gains = tally.tolist()
+    best = max(range(len(gains)), key=lambda rival: sum(gains[rival]), default=None)
+    for place, row in enumerate(term.rows):
+        line = CardLine(columns=term.features, text=_quoted(row, term), rows=people[place], differing=differing[place])
+        if best is None:
+            yield line
+        elif isinstance(term, Attribute):
+            rival = _rivals(term)[best][0]
+            instead = _quoted(term.rows[rival], term) if gains[best][place] else None
+            without = sum(gains[best]) if place == rival and any(gains[best]) else None
+            yield replace(line, lose=gains[best][place], instead=instead, lose_without=without)
+        else:
+            yield replace(line, lose=gains[0][place], lose_without=gains[1][-1])
+
+
+def _quoted(row: Row, term: Term) -> str:
+    """The row as it stands on the card: "age, 22 or younger: 2 points"."""
+    is_rule = not isinstance(term, Attribute) and not term.quantities
+    points = f"{row.points:g} point{'s' * (abs(row.points) != 1)}"
+    multiplies = not row.points and any(other.factor != 1 for other in term.rows)
+    given = f"a factor of {row.factor:g}" if multiplies else points
+    return f"when {row.band}: {given}" if is_rule else f"{row.attribute}, {row.band}: {given}"

@@ -30,6 +30,15 @@ CHANGED_ROWS = 290_000
 MOST = 1000
 _RANDOM = 50
 _MOST_LEVELS = 100
+REPEATED = 1000
+TEXTS = 200
+"""Models of language are slow. For a table with free text, each first test or check has only so many people."""
+_RANDOM_TEXTS, _TEXTS_PER_CONTROL = 10, 20
+"""Their batches are small, so that progress shows, and so have few controls."""
+_BEYOND_CHANCE = 20
+_LOWEST = 200
+_CHANGED = (BATCH - MOST - 2) // 2
+"""Changed rows in a batch. There is room left for their real twins and the controls."""
 
 
 def control_rows(table: Table, shuffled: Ints, at_random: int = _RANDOM) -> Ints:
@@ -55,17 +64,6 @@ def measure_noise(first: Scores, second: Scores, tolerance: float) -> Noise | No
     if gaps.max() <= tolerance and not flipped:
         return None
     return Noise(rows=len(gaps), score=float(gaps.mean()), decisions=flipped)
-
-
-REPEATED = 1000
-TEXTS = 200
-"""Models of language are slow. For a table with free text, each first test or check has only so many people."""
-_RANDOM_TEXTS, _TEXTS_PER_CONTROL = 10, 20
-"""Their batches are small, so that progress shows, and so have few controls."""
-_BEYOND_CHANCE = 20
-_LOWEST = 200
-_CHANGED = (BATCH - MOST - 2) // 2
-"""Changed rows in a batch. There is room left for their real twins and the controls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +158,8 @@ class ScoredTable:
         self.shuffled, self.progress, self._answered = shuffled, progress, dict[Change, Answer]()
         self.has_text = any(column.kind == "text" for column in table.columns.values())
         self._controls = Change(control_rows(table, shuffled, _RANDOM_TEXTS if self.has_text else _RANDOM), {})
-        self._known: dict[int, tuple[float, bool]] = {}
-        """For a table with free text: the score and decision of each row that was sent, by a hash of its cells."""
+        self._known: tuple[pd.Index, Scores] | None = None
+        """For a table with free text: a hash of each distinct row that was sent, and their scores."""
         self._generator = np.random.default_rng(0)
         pieces = math.ceil(table.rows / (_TEXTS_PER_CONTROL * len(self._controls)))
         is_split = self.has_text and pieces > 1 and scorer.summary.queries is None  # an endpoint has its own batches
@@ -173,7 +171,7 @@ class ScoredTable:
         if self.noise:
             self._check_batches(shuffled[np.argsort(self.real.values[shuffled], kind="stable")])
         if take and table.sample and (table.sample.counts is not None or can_score_all(table.sample.total, budget)):
-            self.whole = Distribution(self._score_rest(table.sample, take, progress), table.sample.counts)
+            self.whole = Distribution(self._score_rest(table.sample, take), table.sample.counts)
         elif take and table.sample:
             fair = table.sample.even(np.arange(table.rows))
             self.whole, self.covers = Distribution(self.real.take(fair)), table.sample.rows[fair]
@@ -254,26 +252,16 @@ class ScoredTable:
                     "Give the score that it ranks by as the model, and say how many it selects with {top}.",
                 )
 
-    def _score_rest(self, sample: Sample, take: Take, progress: Progress) -> Scores:
+    def _score_rest(self, sample: Sample, take: Take) -> Scores:
         """Score the rows of the whole table that the sample lacks, and return the scores of all."""
-        waiting = np.ones(sample.total, dtype=np.bool_)
-        waiting[sample.rows] = False
-        rest, size = np.flatnonzero(waiting), BATCH - len(self._controls)
+        rest, size = np.delete(np.arange(sample.total), sample.rows), BATCH - len(self._controls)
         batches = [rest[at : at + size] for at in range(0, len(rest), size)]
         values, decisions = np.empty(sample.total), np.empty(sample.total, dtype=np.bool_)
-
-        def keep(rows: Ints, scores: Scores) -> None:
-            values[rows] = scores.values[: len(rows)]
-            decisions[rows] = False if scores.decisions is None else scores.decisions[: len(rows)]
-
-        keep(sample.rows, self.real)
+        values[sample.rows], decisions[sample.rows] = self.real.values, self.real.decisions
         frames = (take(np.append(rows, sample.rows[self._controls.rows])) for rows in batches)
-        with progress.step("Scoring the rest of the table", len(rest)) as advance:
-            for rows, scores in zip(batches, self.scorer.score_each(frames), strict=True):
-                self.rows_scored += len(scores.values)
-                controls = scores.take(slice(len(rows), None))
-                self.noise = self.noise or self._check_repeat(self._controls.rows, controls, late=True)
-                keep(rows, scores)
+        with self.progress.step("Scoring the rest of the table", len(rest)) as advance:
+            for rows, scores in zip(batches, map(self._without_controls, self.scorer.score_each(frames)), strict=True):
+                values[rows], decisions[rows] = scores.values, scores.decisions
                 advance(len(rows))
         return Scores(values, None if self.real.decisions is None else decisions)
 
@@ -292,9 +280,7 @@ class ScoredTable:
                 "otherwise. Check the model or its server, and run again."
             )
         if noise and late and noise.score > UNRELATED * self.spread:
-            raise ModelError(
-                "The model's answers for unchanged rows changed midway. Keep one version running throughout."
-            )
+            raise ModelError("The model's answers for unchanged rows changed midway. Keep one version running.")
         return noise
 
     @property
@@ -326,21 +312,18 @@ class ScoredTable:
         """Score the changed rows. A steady model of text is sent only those that it has not seen."""
         if self.noise or not self.has_text:
             return self._ask(change, advance)
-        if not self._known:
-            self._remember(_hashes(self.table.frame), self.real)
-        hashes = _hashes(to_frame(change, self.table))
-        new = np.flatnonzero(~(hashes.duplicated() | hashes.isin(self._known)))
+        if self._known is None:
+            real, first = np.unique(_hashes(self.table.frame), return_index=True)
+            self._known = pd.Index(real), self.real.take(first)
+        (seen, scores), hashes = self._known, _hashes(to_frame(change, self.table))
+        new = np.flatnonzero(~(hashes.duplicated() | hashes.isin(seen)))
         advance(len(change) - len(new))
         if len(new):
-            self._remember(hashes[new], self._ask(change.take(new), advance).changed)
+            answer = self._ask(change.take(new), advance)
+            seen, scores = self._known = seen.append(hashes[new]), Scores.join([scores, answer.changed])
         if self.noise:
             return self._ask(change, lambda rows: None)
-        values, decisions = map(np.array, zip(*(self._known[row] for row in hashes), strict=True))
-        return Answer(self.real.take(change.rows), Scores(values, None if self.real.decisions is None else decisions))
-
-    def _remember(self, hashes: pd.Index, scores: Scores) -> None:
-        decisions = np.zeros(len(hashes), dtype=np.bool_) if scores.decisions is None else scores.decisions
-        self._known.update(zip(hashes, zip(scores.values, decisions, strict=True), strict=True))
+        return Answer(self.real.take(change.rows), scores.take(seen.get_indexer(hashes)))
 
     def _ask(self, change: Change, advance: Callable[[int], None]) -> Answer:
         """Send the changed rows in batches, each with the controls."""
@@ -349,19 +332,19 @@ class ScoredTable:
         frames = (to_frame(join([batch, self._controls]), self.table) for batch in batches)
         alone, parts = self.scorer.score_each(frames), []  # read until there is noise
         for batch in batches:
-            steady = None if self.noise else self._with_first_scores(batch, next(alone))
-            parts.append(steady or self._with_fresh_scores(batch))
+            real, scores = self.real.take(batch.rows), None if self.noise else self._without_controls(next(alone))
+            parts.append(self._with_twins(batch) if self.noise or not scores else Answer(real, scores))
             advance(len(batch))
         return Answer(Scores.join([part.real for part in parts]), Scores.join([part.changed for part in parts]))
 
-    def _with_first_scores(self, batch: Change, scores: Scores) -> Answer | None:
-        """Pair a batch's scores with the first real ones. None if the controls show that the model has drifted."""
+    def _without_controls(self, scores: Scores) -> Scores:
+        """Check the controls that end a batch against their first scores, and return the other rows' scores."""
         self.rows_scored += len(scores.values)
-        controls = scores.take(slice(len(batch), None))
-        self.noise = self._check_repeat(self._controls.rows, controls, late=True)
-        return None if self.noise else Answer(self.real.take(batch.rows), scores.take(slice(len(batch))))
+        controls = scores.take(slice(-len(self._controls), None))
+        self.noise = self.noise or self._check_repeat(self._controls.rows, controls, late=True)
+        return scores.take(slice(-len(self._controls)))
 
-    def _with_fresh_scores(self, batch: Change) -> Answer:
+    def _with_twins(self, batch: Change) -> Answer:
         """Score each real row again with its changed twin, so that drift between calls cannot pass for an effect."""
         both = join([Change(batch.rows, {}), batch, self._controls])
         order = self._generator.permutation(len(both))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -99,8 +99,6 @@ class Scorer(ABC):
         ``replacements`` has some of the frame's columns, in the frame's dtypes.
         """
         count = len(replacements)
-        if not count or not len(frame):
-            return self._by_threshold(np.empty((len(frame), count)))
         step = max(1, BATCH // count)
         runs = (np.arange(at * count, min(at + step, len(frame)) * count) for at in range(0, len(frame), step))
         frames = (replaced(frame, run // count, replacements, run % count) for run in runs)
@@ -126,11 +124,8 @@ class Scorer(ABC):
         if self.threshold is None:
             return None
         score = "points total" if self.summary.points else "score"
-        return (
-            f"a {score} of {self.threshold} or more"
-            if self.higher_is_favourable
-            else f"a {score} below {self.threshold}"
-        )
+        side = f"of {self.threshold} or more" if self.higher_is_favourable else f"below {self.threshold}"
+        return f"a {score} {side}"
 
     def decide(self, frame: pd.DataFrame, values: NDArray[np.float64]) -> NDArray[np.bool_] | None:
         """The decisions that these rows would get with these scores. None unless a cut makes them."""
@@ -177,8 +172,8 @@ def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> ND
         answer = method(given)
     if not given.equals(frame):
         raise ModelError("The model changed the table that it was given. Let it work on a copy: frame = frame.copy().")
-    if isinstance(answer, pd.Series | pd.DataFrame) and _reordered(answer.index, frame.index):
-        answer = answer.sort_index()
+    if isinstance(answer, pd.Series | pd.DataFrame) and answer.index.dtype.kind == "i":
+        answer = answer.sort_index() if answer.index.sort_values().equals(frame.index) else answer
     with guarded("The model's answer is not an array", "Return one score for each row."):
         array = np.asarray(answer)
     if array.ndim == 0:
@@ -187,10 +182,6 @@ def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> ND
     if len(array) != len(frame):
         raise ModelError(f"The model returned {len(array):,} answers for {len(frame):,} rows. Return one for each row.")
     return array
-
-
-def _reordered(answered: pd.Index, asked: pd.Index) -> bool:
-    return answered.dtype.kind == "i" and not answered.equals(asked) and answered.sort_values().equals(asked)
 
 
 def one_column(answers: NDArray[Any]) -> NDArray[Any]:
@@ -211,15 +202,13 @@ def one_column(answers: NDArray[Any]) -> NDArray[Any]:
 
 def as_numbers(answers: NDArray[Any]) -> NDArray[np.float64]:
     answers = one_column(answers)
-    try:
-        if answers.dtype.kind not in "biufO" or (answers.dtype.kind == "O" and isinstance(answers[0], str)):
-            raise TypeError
-        numbers = answers.astype(np.float64)
-    except (TypeError, ValueError):
-        raise ModelError(
-            f"The model returned answers such as {str(answers[0])!r}, which are not all numbers.",
-            "Return scores, or name the favourable label with {favourable}.",
-        ) from None
+    numbers = None
+    if answers.dtype.kind in "biufO" and not isinstance(answers[0], str):
+        with suppress(TypeError, ValueError):
+            numbers = answers.astype(np.float64)
+    if numbers is None:
+        cause = f"The model returned answers such as {str(answers[0])!r}, which are not all numbers."
+        raise ModelError(cause, "Return scores, or name the favourable label with {favourable}.")
     if infinite := int(np.isinf(numbers).sum()):
         raise ModelError(f"The model returned infinity for {infinite:,} of {len(numbers):,} rows. Clip its scores.")
     return numbers
@@ -241,12 +230,8 @@ def choose_output(outputs: Mapping[str, NDArray[Any]], choice: str | None) -> ND
     answers = outputs[name].reshape(len(outputs[name]), -1)
     width = answers.shape[1]
     if (position is None and width != 1) or (position or 0) >= width:
-        raise ModelError(
-            f"The model's output {name!r} holds {width} values for each row.",
-            "Give the position of the score, counting from 0, as in {model_output} {}:{}.",
-            name,
-            max(width - 1, 0),
-        )
+        remedy = "Give the position of the score, counting from 0, as in {model_output} {}:{}."
+        raise ModelError(f"The model's output {name!r} holds {width} values for each row.", remedy, name, width - 1)
     return answers[:, position or 0]
 
 
@@ -307,20 +292,19 @@ class FunctionScorer(Scorer):
     def score(self, frame: pd.DataFrame) -> Scores:
         self.summary = self._converter.review(frame, self.summary)
         answers = self._answers(self._converter.convert(frame))
-        scores = self._from_numbers(answers) if self._label is None else self._from_labels(answers, self._label)
+        if self._label is not None:
+            scores = self._from_labels(answers, self._label)
+        else:
+            scores = self._by_threshold(values := as_numbers(answers))
+            if self._first:
+                self._yes_or_no = self.threshold is None and bool(np.isin(values, (0, 1)).all())
+            if self._yes_or_no:
+                scores = Scores(values, (values >= 0.5) == self.higher_is_favourable)
         self._first = False
         return scores
 
     def _answers(self, frame: pd.DataFrame) -> NDArray[Any]:
         return call_in_batches(frame, self._function)[0]
-
-    def _from_numbers(self, answers: NDArray[Any]) -> Scores:
-        values = as_numbers(answers)
-        if self._first:
-            self._yes_or_no = self.threshold is None and bool(np.isin(values, (0, 1)).all())
-        if self._yes_or_no:
-            return Scores(values, (values >= 0.5) == self.higher_is_favourable)
-        return self._by_threshold(values)
 
     def _from_labels(self, answers: NDArray[Any], wanted: str) -> Scores:
         places, labels = pd.factorize(one_column(answers))

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,7 @@ from proxymine.data.table import MISSING, Column, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.data.words import fold_label
 from proxymine.errors import InputError, ModelError
-from proxymine.models.bands import YES_NO, Claim, Range, Rest, read_bands
-from proxymine.models.cards import Row
+from proxymine.models.bands import YES_NO, Claim, Range, Rest, Row, read_bands
 from proxymine.models.labels import as_number, level_key, levels_by_key
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import admitted
@@ -61,6 +61,20 @@ class Attribute:
     bands: dict[Claim, int]
     unused: list[str]
     """The levels that nobody has, and that an 'else' band would hide."""
+
+    @classmethod
+    def read(cls, feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> Self:
+        """Build an attribute from its rows. With ``values_win``, a single value may lie within a range."""
+        if column.kind == "date":
+            raise rows[0].fault("names a column that holds dates. Give it a column of numbers, such as age.")
+        positions = {row.number: position for position, row in enumerate(rows)}
+        bands = {claim: positions[row.number] for claim, row in read_bands(rows, column, values_win=values_win).items()}
+        known = {} if column.kind == "number" else levels_by_key(column)
+        unused = [f"{feature.name} {level}" for level in bands if isinstance(level, str) and level not in known]
+        attribute = cls(feature, rows, bands, unused if Rest.OTHERS in bands else [])
+        if attribute.ranges and known and known.keys().isdisjoint(bands) and np.isnan([*map(as_number, known)]).all():
+            raise rows[0].fault("has ranges, but its column holds no plain numbers. Convert it, or name its levels.")
+        return attribute
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -146,10 +160,8 @@ class Product:
         for feature, kind in self.kinds.items():
             times[~_meeting(self.rule, feature, kind, frame)] = 0
         if not np.isfinite(times).all():
-            raise ModelError(
-                f"In the scorecard, {self.rows[0]} has no value for some people, as with an empty cell or the "
-                "logarithm of 0. Leave them out of that row, with a band such as 'each when pay > 0'."
-            )
+            cause = "has no value for some people, as with an empty cell or the logarithm of 0."
+            raise self.rows[0].fault(f"{cause} Leave them out of it, with a band such as 'each when pay > 0'.")
         return np.zeros(len(frame), dtype=np.int64), times
 
     def starts(self, name: str) -> list[float]:
@@ -211,12 +223,10 @@ def read_product(row: Row, quantities: tuple[Quantity, ...], text: str | None, t
     for column in (table.column(quantity.column) for quantity in quantities):
         wordy = column.kind != "number" and np.isnan(_numbers(pd.Series(column.values))).any()
         if wordy or column.name in table.merged:
-            raise ModelError(f"In the scorecard, {row} needs numbers, and {column.name!r} holds none. Give it bands.")
+            raise row.fault(f"needs numbers, and {column.name!r} holds none. Give it bands.")
         if column.missing and column.name not in rule.columns:
-            raise ModelError(
-                f"In the scorecard, {row} cannot score the empty cells of {column.name!r}. Give that attribute a row "
-                f"with the band 'missing', or write 'each when {format_name(column.name)} is not missing'."
-            )
+            remedy = f"Add the band 'missing', or write 'each when {format_name(column.name)} is not missing'."
+            raise row.fault(f"cannot score the empty cells of {column.name!r}. {remedy}")
     kinds = {Feature.of(name, table): table.column(name).kind for name in rule.columns}
     conditions = []
     for condition in rule.conditions:  # levels are compared as a band's are
@@ -225,24 +235,6 @@ def read_product(row: Row, quantities: tuple[Quantity, ...], text: str | None, t
             value = tuple(map(level_key, value)) if isinstance(value, tuple) else level_key(value)
         conditions.append(replace(condition, value=value))
     return Product((row,), quantities, Rule(tuple(conditions)), kinds)
-
-
-def read_attribute(feature: Feature, column: Column, rows: list[Row], *, values_win: bool = False) -> Attribute:
-    """Build an attribute from its rows. With ``values_win``, a single value may lie within a range."""
-    name = feature.name
-    if column.kind == "date":
-        raise ModelError(f"The scorecard's attribute {name!r} holds dates. Give it a column of numbers, such as age.")
-    positions = {row.number: position for position, row in enumerate(rows)}
-    bands = {claim: positions[row.number] for claim, row in read_bands(rows, column, values_win=values_win).items()}
-    known = {} if column.kind == "number" else levels_by_key(column)
-    unused = [f"{name} {level}" for level in bands if isinstance(level, str) and level not in known]
-    attribute = Attribute(feature, rows, bands, unused if Rest.OTHERS in bands else [])
-    if attribute.ranges and known and known.keys().isdisjoint(bands) and np.isnan([*map(as_number, known)]).all():
-        raise ModelError(
-            f"The scorecard has ranges of {name!r} in its {attribute.where}, but that column holds no plain numbers. "
-            "Write its cells as numbers, or name its levels in the bands."
-        )
-    return attribute
 
 
 def _numbers(cells: pd.Series) -> Floats:

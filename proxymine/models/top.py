@@ -53,20 +53,12 @@ class Top:
             own = lists == position
             ranked, ranks = np.unique(-sign * scores[own], return_inverse=True)
             sizes = np.bincount(ranks, None if counts is None else counts[own]).astype(np.int64)
-            places = _places(wanted, int(sizes.sum()))
+            places = _places(wanted, people := int(sizes.sum()))
             last = ranked[np.searchsorted(np.cumsum(sizes), places)] if places else -np.inf
             level_with = np.isclose(ranked, last, rtol=0, atol=_rounding(last))
             selected = int(sizes[(ranked < last) | level_with].sum())
-            cuts.append(
-                Cut(
-                    level=level or None,
-                    rows=int(sizes.sum()),
-                    places=places,
-                    selected=selected,
-                    tied=int(sizes[level_with].sum()) if selected > places else 0,
-                    score=float(-sign * last) if places else None,
-                )
-            )
+            tied, score = int(sizes[level_with].sum()) * (selected > places), float(-sign * last) if places else None
+            cuts.append(Cut(level=level or None, rows=people, places=places, selected=selected, tied=tied, score=score))
         return tuple(cuts)
 
     def __str__(self) -> str:

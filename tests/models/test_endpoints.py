@@ -16,7 +16,7 @@ import pytest
 import proxymine
 from proxymine.data.load import load_table
 from proxymine.errors import ModelError
-from proxymine.models import connection
+from proxymine.models import endpoint
 from proxymine.models.load import load_model
 from proxymine.settings.declared import Settings
 from tests.models.people import PEOPLE, load
@@ -51,7 +51,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def serve(monkeypatch):
-    monkeypatch.delenv(connection.TOKEN, raising=False)
+    monkeypatch.delenv(endpoint.TOKEN, raising=False)
     servers = []
 
     def start(*script, metadata=None, model=lambda rows: rows.pay):
@@ -73,7 +73,7 @@ def serve(monkeypatch):
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     waits = []
-    monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=waits.append, monotonic=time.monotonic))
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=waits.append, monotonic=time.monotonic))
     return waits
 
 
@@ -161,7 +161,7 @@ def test_the_budget_is_never_passed(serve):
 
 def test_rows_go_through_no_redirect_and_no_proxy(serve, monkeypatch):
     other = serve()
-    monkeypatch.setenv(connection.TOKEN, SECRET)
+    monkeypatch.setenv(endpoint.TOKEN, SECRET)
     for name in ("http_proxy", "HTTP_PROXY"):
         monkeypatch.setenv(name, f"http://{other.host}")
     for name in ("no_proxy", "NO_PROXY"):
@@ -181,7 +181,7 @@ def test_errors_hold_no_secret(serve, monkeypatch, place, status):
     server, quoted = serve(*[repeat_secrets(status)] * 5), "s3cret%2Ft0ken%2B"
     urls = {"password": f"http://me:{quoted}@{server.host}/invocations", "query": f"{server.url}?key={quoted}"}
     if place == "environment":
-        monkeypatch.setenv(connection.TOKEN, SECRET)
+        monkeypatch.setenv(endpoint.TOKEN, SECRET)
     with pytest.raises(ModelError, match="hidden") as caught:
         score(urls.get(place, server.url))
     path, headers, _ = server.seen[0]
@@ -207,7 +207,7 @@ def test_a_bad_url_is_not_repeated(serve, form):
 
 
 def test_an_audit_writes_no_secret(serve, monkeypatch, tmp_path):
-    monkeypatch.setenv(connection.TOKEN, SECRET)
+    monkeypatch.setenv(endpoint.TOKEN, SECRET)
     frame = PEOPLE[["sex", "pay"]].assign(club=np.where((PEOPLE.sex == "M") & (PEOPLE.age > 40), "boys", "none"))
     server = serve(model=lambda rows: rows.pay - 2 * (rows.club == "boys"))
     url = server.url + "?key=s3cret"

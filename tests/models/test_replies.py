@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from proxymine.models.connection import Connection
+from proxymine.models.endpoint import Connection
 from tests.models.awkward import SOURCES
 from tests.models.served import ENDPOINTS, REPLIES, check_endpoint, request_key
 

@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from proxymine.errors import ModelError
-from proxymine.models.connection import Connection
+from proxymine.models.endpoint import Connection
 from tests.models.awkward import SOURCES, scored, table_from
 from tests.models.served import ENDPOINTS, REPLIES, check_endpoint, request_key
 

@@ -14,7 +14,8 @@ from proxymine.analyses.tradeoffs.changed import transformed
 from proxymine.analyses.tradeoffs.matched import Floats, shift_for
 from proxymine.analyses.tradeoffs.recipes import Builder, Built, Part, Recipe
 from proxymine.data.table import Ints
-from proxymine.models.cards import Row, is_link
+from proxymine.models.bands import Row
+from proxymine.models.cards import is_link
 from proxymine.models.scorecard import Scorecard, load_scorecard, worth
 from proxymine.models.terms import Product, Term
 from proxymine.record.tradeoffs.results import Step

@@ -67,7 +67,7 @@ class CompiledScorer(EstimatorScorer):
 
     def _try_compiled(self, frame: pd.DataFrame, replacements: pd.DataFrame) -> Scores | None:
         """The copy's scores, or None if the model itself must give them."""
-        if not (self._running and self.may_compile and len(frame) and len(replacements)):
+        if not (self._running and self.may_compile and len(frame)):
             return None
         self.summary = self.converter.review(frame, self.summary)
         try:
