@@ -40,7 +40,8 @@ class EstimatorScorer(Scorer):
         self.estimator = model if isinstance(model, BaseEstimator) else None
         _check_usable(model)
         self._margin_library = _library_giving_margins(model)
-        self.model = model = Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
+        model = Statsmodels(model, table) if comes_from(model, "statsmodels") else adapted(model)
+        self.model: Any = model
         self.classes = list(getattr(model, "classes_", ()))
         if any(np.ndim(label) for label in self.classes):
             raise ModelError(f"The model predicts several outcomes at once. {_WRAP}")
@@ -180,7 +181,7 @@ def model_inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
     for name in table.columns:
         for spelling in {name.replace(" ", "_"), re.sub(r"^(?=\d)|[^\w+]", "_", name)}:  # by LightGBM, and by ONNX
             respelt[spelling].append(name)
-    wanted = []
+    wanted: list[Any] = []
     for name in names:
         alike = [name] if name in table.columns and not getattr(model, "rewrites_names", False) else respelt[name]
         if len(alike) > 1:
