@@ -56,9 +56,15 @@ def to_frame(change: Change, table: Table) -> pd.DataFrame:
 
 
 def changed_cells(change: Change, name: str, real: pd.Series) -> pd.Series:
+    """One column of the changed rows, from its ``real`` cells."""
     cells = real.take(change.cells.get(name, change.rows)).reset_index(drop=True)
     cells = with_numbers(cells, change.numbers[name]) if name in change.numbers else cells
-    return _edited(cells, change.words[name]) if name in change.words else cells
+    if name not in change.words:
+        return cells
+    texts = [cell if edit is None else edit for cell, edit in zip(cells.tolist(), change.words[name], strict=True)]
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.cat.add_categories(sorted({*filter(pd.notna, texts)}.difference(cells.cat.categories)))
+    return pd.Series(texts, dtype=cells.dtype)
 
 
 def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:
@@ -71,12 +77,3 @@ def with_numbers(cells: pd.Series, numbers: NDArray[np.float64]) -> pd.Series:
     cells = cells.copy()
     cells.iloc[places] = numbers[places].astype(dtype)
     return cells
-
-
-def _edited(cells: pd.Series, edits: Sequence[str | None]) -> pd.Series:
-    texts = [cell if edit is None else edit for cell, edit in zip(cells.tolist(), edits, strict=True)]
-    dtype = cells.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        new = sorted({text for text in texts if isinstance(text, str)}.difference(dtype.categories))
-        dtype = cells.cat.add_categories(new).dtype
-    return pd.Series(texts, dtype=dtype)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,7 @@ _MOST_PARTS = 10
 _FORMS = "Write a column, or 'origin: Dutch=netherlands, Other=europe', or 'hired: yes=offers of applicants'."
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     columns: tuple[str, ...]
     """Those that hold counts: one for each of the ``levels`` of the new column ``name``, or one alone."""
     name: str | None = None
@@ -60,9 +60,7 @@ def parse_counts(text: str, names: Collection[str]) -> Shape:
     columns = tuple(find_name(column or level, names, "{counts}") for level, column in pairs)
     total = total and find_name(total, names, "{counts}")
     if len({*columns, total}) <= len(columns):
-        raise InputError.of(
-            "{counts} {!r} names a column twice, so its people would count twice. Give each once.", text
-        )
+        raise InputError.of("{counts} {!r} names a column twice, so its people would count twice. Name it once.", text)
     if is_column(name) and find_name(name, names, "{counts}") not in (*columns, total):
         raise InputError(f"The table has a column {name!r} already.", "Give the new one in {counts} another name.")
     return Shape(columns, name, tuple(level for level, _ in pairs), total)
@@ -106,13 +104,16 @@ def with_counts(table: Table, text: str, protected: Collection[str], wanted: Mas
         raise InputError(f"The counts add up to {people.sum():,} people, and from 1 to {MOST_PEOPLE:,} can be audited.")
     kept = [place for place, name in enumerate(table.columns) if name not in (*shape.columns, shape.total)]
     columns = [column.at(rows) for place, column in enumerate(table.columns.values()) if place in kept]
-    labels = np.array(levels, dtype=object)[level] if shape.name else None
-    if shape.name and labels is not None:
+    added = {shape.name: np.array(levels, dtype=object)[level]} if shape.name else {}
+    for name, labels in added.items():
         codes, values = pd.factorize(labels, sort=True)
-        columns.append(Column(shape.name, "category", codes.astype(np.int32), values))
+        columns.append(Column(name, "category", codes.astype(np.int32), values))
     if not columns:
         raise InputError(f"{table.name} holds nothing but its counts. Add the columns that say whom they count.")
-    counted = {column.name: _of_people(replace(column, row_counts=people)) for column in columns}
+    counted = {column.name: replace(column, row_counts=people) for column in columns}
+    for name, column in counted.items():  # by people, a name in one row of counts need be no ID
+        if column.identifying or not column.skipped:
+            counted[name] = with_skip(column, chosen=not column.skipped)
     named = {fold_label(part) for name in protected for part in (name, *name.split("+"))}
     groups = [name for name in counted if fold_label(name) in named]
     # Where most rows are one person, a figure of the row is that person's own.
@@ -128,9 +129,7 @@ def with_counts(table: Table, text: str, protected: Collection[str], wanted: Mas
         if Notice(note).kind == AS_NUMBER
     ]
     reading += (Decision(name=COUNTS_ASSUMED, value="; ".join(assumed)),) if assumed else ()
-    return replace(
-        table, columns=counted, reading=reading, frame=partial(_frame, table, rows, kept, shape.name, labels)
-    )
+    return replace(table, columns=counted, reading=reading, frame=partial(_frame, table, rows, kept, added))
 
 
 def _counts_by_level(table: Table, shape: Shape) -> list[Ints]:
@@ -212,11 +211,7 @@ def _suppressed(name: str, cells: list[str]) -> InputError:
     return InputError(cause, "Give {join=}, and then {join=}.", *ends, kind=SUPPRESSED)
 
 
-def _of_people(column: Column) -> Column:
-    """Decide again whether a column is an ID, now by people: a name in one row of counts need be none."""
-    return with_skip(column, chosen=not column.skipped) if column.identifying or not column.skipped else column
-
-
-def _frame(table: Table, rows: Ints, kept: list[int], name: str | None, labels: np.ndarray | None) -> pd.DataFrame:
+def _frame(table: Table, rows: Ints, kept: list[int], added: dict[str, np.ndarray]) -> pd.DataFrame:
+    """These rows and columns as a model receives them, with the column that the counts add."""
     frame = table.frame.iloc[rows, kept].reset_index(drop=True)
-    return frame.assign(**{name: labels.tolist()}) if name and labels is not None else frame
+    return frame.assign(**{name: labels.tolist() for name, labels in added.items()})

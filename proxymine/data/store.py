@@ -81,7 +81,8 @@ class Store:
 
     def sum(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> T:
         """Add up the counts that a function gives in each partition."""
-        return function(*(only for (only,) in parts), **plain)
+        first, *others = self.gather(list(self.map(function, *parts, **plain)))
+        return cast("T", sum(cast("Any", others), first))
 
     def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle[Column]]) -> None:
         self.table = self.table.with_variables(variables, cast("Mapping[str, Column]", merged))

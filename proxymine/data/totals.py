@@ -6,7 +6,6 @@ all keys but the one in question.
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from math import comb
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from proxymine.data.cells import quoted
 from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.data.variables.arithmetic import Floats, decimals, quantities
 from proxymine.errors import InputError
-from proxymine.notices import Notice
 
 SUM_WORDS = "(?:sub-?)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totaal|totale"
 MEAN_WORDS = "averages?|avg|means?|medians?|(?:standard|std?) ?dev(?:iation)?"
@@ -35,8 +33,7 @@ _MOST_RATE_LEVELS = 10
 """A rate is sought for each level of a column that has no more than this."""
 
 
-@dataclass(frozen=True)
-class Sum:
+class Sum(NamedTuple):
     """A level whose counts are those of some other levels added up, or nearly."""
 
     level: int
@@ -63,7 +60,7 @@ def total_rows(columns: Sequence[Column], counts: Ints) -> Mask:
             refusals += [_describe_possible_total(column, found, sums) for found in sums]
         else:
             if refusals:
-                raise InputError(refusals[0])
+                raise refusals[0]
             for column in (label for label in columns if not (label.kept or label.ordered)):
                 _refuse_named_totals(column, keys, counts, kept, blank)
             return ~kept
@@ -84,21 +81,14 @@ def _called(column: Column, words: str) -> list[int]:
 def _refuse_named_totals(column: Column, keys: Sequence[Column], counts: Ints, kept: Mask, blank: Mask) -> None:
     """Stop at a level that is called a part of another, or is called a total or a mean and stands as one would."""
     if parts := [str(label) for label in column.values if re.search(rf"(?i)\b(?:{_PART_WORDS})\b", str(label))]:
-        raise InputError(
-            f"In column {column.name!r}, {quoted(parts)} seems to count people whom another row counts too. If so, "
-            "delete it.",
-            "If every row counts different people, give {keep=}.",
-            column.name,
-        )
+        raise _doubt(column, f"{quoted(parts)} seems to count people whom another row counts too. If so, delete it.")
     means = _called(column, MEAN_WORDS)
     for level in _called(column, f"{SUM_WORDS}|{MEAN_WORDS}|{ALL_WORDS}"):
         own, rest = kept & (column.codes == level), kept & (column.codes != level)
         if not (own.any() and rest.any()):
             continue
-        levels = combinations([column], len(counts)).max()
-        strata = combinations(
-            [key for key in keys if combinations([column, key], len(counts)).max() > levels], len(own)
-        )
+        levels = _count_cells([column])
+        strata = combinations([key for key in keys if _count_cells([column, key]) > levels], len(own))
         # Its parts may overlap, so a total need only exceed each. But a rating of Average often does that.
         beside = pd.DataFrame(counts[rest]).groupby(strata[rest]).agg("sum" if level in means else "max")
         largest = (counts[own] >= beside.reindex(strata[own]).fillna(beside.max()).to_numpy()).all()
@@ -107,13 +97,13 @@ def _refuse_named_totals(column: Column, keys: Sequence[Column], counts: Ints, k
         middles = (by_stratum.agg(measure).reindex(strata[own]).to_numpy() for measure in ("mean", "median"))
         is_mean = level in means and any(np.allclose(counts[own], middle, NEARLY, 1) for middle in middles)
         if largest or is_mean or blank[own].all() or (own[-1] and own.sum() == 1):
-            raise InputError(
-                f"In column {column.name!r}, {str(column.values[level])!r} looks like a total or a mean, but is not "
-                "the sum of the other rows. If it is one, delete it, and add a row for any people whom it alone "
-                "counts.",
-                "If every row counts different people, give {keep=}.",
-                column.name,
-            )
+            cause = f"{str(column.values[level])!r} looks like a total or a mean, but is not the sum of the other rows."
+            raise _doubt(column, f"{cause} If it is one, delete it, and add a row for any people whom it alone counts.")
+
+
+def _doubt(column: Column, cause: str) -> InputError:
+    where = f"In column {column.name!r}, {cause}"
+    return InputError(where, "If every row counts different people, give {keep=}.", column.name)
 
 
 def key_columns(columns: Sequence[Column]) -> list[Column]:
@@ -124,13 +114,16 @@ def key_columns(columns: Sequence[Column]) -> list[Column]:
 
 def _without_spare(columns: Sequence[Column], dispensable: Sequence[Column]) -> list[Column]:
     """Drop each of the ``dispensable`` columns in turn, if the rest still tell the rows apart."""
-    keys, rows = list(columns), columns[0].rows if columns else 0
-    different = combinations(keys, rows).max(initial=0)
+    keys, different = list(columns), _count_cells(columns)
     for column in dispensable:
-        others = [key for key in keys if key is not column]
-        if combinations(others, rows).max() == different:
+        if _count_cells(others := [key for key in keys if key is not column]) == different:
             keys = others
     return keys
+
+
+def _count_cells(columns: Sequence[Column]) -> int:
+    """How many combinations of their values occur."""
+    return int(combinations(columns, columns[0].rows).max(initial=0)) + 1 if columns else 1
 
 
 def combinations(columns: Sequence[Column], rows: int) -> Ints:
@@ -225,7 +218,7 @@ def _certain_totals(column: Column, sums: Sequence[Sum], blank: Mask) -> Mask:
     return np.zeros_like(blank)
 
 
-def _describe_possible_total(column: Column, found: Sum, sums: Sequence[Sum]) -> Notice:
+def _describe_possible_total(column: Column, found: Sum, sums: Sequence[Sum]) -> InputError:
     def named(levels: set[int] | frozenset[int]) -> str:
         return quoted(["(blank)" if level == MISSING else str(column.value(level)) for level in levels], limit=5)
 
@@ -234,12 +227,8 @@ def _describe_possible_total(column: Column, found: Sum, sums: Sequence[Sum]) ->
         cause = "look like totals, but the other rows do not quite add up to them"
     else:
         cause = f"are the sum of those for {named(found.parts)}" + (f", but not {named(outside)}" if outside else "")
-    return Notice(
-        f"In column {column.name!r}, the counts for {named({found.level})} {cause}. If they are totals, delete those "
-        "rows and any others that count the same people again, such as subtotals or another year's totals.",
-        "If every row counts different people, give {keep=}.",
-        column.name,
-    )
+    remedy = "If they are totals, delete them and any others that count the same people again, such as subtotals."
+    return _doubt(column, f"the counts for {named({found.level})} {cause}. {remedy}")
 
 
 class _Printed(NamedTuple):
@@ -290,7 +279,7 @@ def row_figures(columns: Sequence[Column], protected: Collection[str], printed_r
         if column in keys or 2 * sum(bool(re.search(r"\d", str(value))) for value in column.values) <= column.distinct:
             continue
         span = _varies_with(column, keys)
-        cells = combinations([key for key in keys if key.name in span], column.rows).max() + 1
+        cells = _count_cells([key for key in keys if key.name in span])
         # Ties are allowed for: each best-treated group has a shortfall of 0.
         own = column.distinct == printed_rows or (len(span) > 1 and column.distinct >= max(cells / 3, 3))
         if own and span.intersection(protected):
@@ -300,11 +289,8 @@ def row_figures(columns: Sequence[Column], protected: Collection[str], printed_r
 
 def _varies_with(column: Column, keys: Sequence[Column]) -> set[str]:
     """The keys without which the others do not settle its value."""
-
-    def is_settled_by(others: list[Column]) -> bool:
-        return bool(combinations(others, column.rows).max() == combinations([*others, column], column.rows).max())
-
-    return {out.name for out in keys if not is_settled_by([key for key in keys if key is not out])}
+    without = {out.name: [key for key in keys if key is not out] for out in keys}
+    return {name for name, others in without.items() if _count_cells([*others, column]) > _count_cells(others)}
 
 
 def _figures(summed: Column, strata: Ints, people: Ints) -> Iterator[Floats]:

@@ -28,8 +28,8 @@ from proxymine.data.results import Variable
 from proxymine.data.store import Handle, Partitioned, Store, T
 from proxymine.data.table import FEW_LEVELS, Column, Pool, Table, table_of
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
-from proxymine.distributed.workers import Workers, identity, run_beside, scoring_on, take_rows, why_it_stays
-from proxymine.errors import ClusterWarning, InputError
+from proxymine.distributed.workers import Workers, identity, pack, run_use_test, scoring_on, take_rows, why_it_stays
+from proxymine.errors import ClusterWarning, InputError, ModelError
 from proxymine.models.scorer import Scorer
 from proxymine.plumbing.progress import Progress
 from proxymine.rules.pool import find_pool
@@ -80,15 +80,6 @@ class ClusterStore(Store):
         by_partition = enumerate(zip(*cuts, strict=True))
         return [self.workers.submit(place, function, *pieces, **plain) for place, pieces in by_partition]
 
-    def sum(self, function: Callable[..., Any], /, *cuts: Partitioned, **plain: Any) -> Any:
-        pieces = list(zip(*cuts, strict=True))
-        answers = self.workers.ask_holders(partial(function, **plain), pieces)
-        # Tasks serve for the partitions that are still being made, or must be made again, and they report any error.
-        late = [place for place in range(len(pieces)) if place not in answers]
-        tasks = [self.workers.submit(place, function, *pieces[place], **plain) for place in late]
-        counts = list(answers.values()) + self.gather(tasks)
-        return sum(counts[1:], counts[0])
-
     def gather_outlines(self, held: list[Handle], shrink: Callable[[Any], Any]) -> list[Any]:
         return self.gather([self.submit(shrink, handle) for handle in held])
 
@@ -107,11 +98,15 @@ class ClusterStore(Store):
         if not self._model_travels:
             return function(self._take, scorer, *map(self.gather, handles), progress=progress, **plain)
         with progress.step("Testing use on the cluster"):
-            work = partial(function, **plain)
-            return run_beside(self.workers, work, scorer, self._empty.columns, self._inputs, *handles)
+            packed, inputs = self.workers.send(pack(scorer)), [future.key for future in self._inputs]
+            given = {"work": partial(function, **plain), "labels": self._empty.columns, "keys": inputs}
+            outcome, scorer.summary = self.compute(run_use_test, packed, *handles, **given)
+        if isinstance(outcome, ModelError):
+            raise outcome
+        return outcome
 
     @cached_property
-    def _inputs(self) -> list[Handle]:
+    def _inputs(self) -> list[Any]:
         return list(self._read_inputs())
 
     def _take(self, rows: Rows) -> pd.DataFrame:
@@ -191,7 +186,8 @@ def read_on(workers: Workers, data: Any, options: Settings) -> ClusterStore:
     if options.where is None:
         return whole
     kept = find_pool(whole, options)
-    narrowed = replace(source, columns=(whole.submit(Cells.take, own, kept) for own in cells()), sha256=heading.sha256)
+    taken: Iterable[Any] = (whole.submit(Cells.take, own, kept) for own in cells())
+    narrowed = replace(source, columns=taken, sha256=heading.sha256)
     (heading, columns, _), pool = typed(narrowed, draft=False, step=step), whole.submit(Pool.of, kept)
     return ClusterStore(
         workers,

@@ -5,7 +5,6 @@ whatever it held, from the files. One worker directs the use test, and hands the
 They are the very batches of a run in one process, so the answers are the same.
 """
 
-import asyncio
 import dataclasses
 import pickle
 import sys
@@ -82,16 +81,6 @@ class Workers:
         """Put a value on the cluster once, for many tasks to use."""
         return self.submit(0, identity, value=value)
 
-    def ask_holders(self, function: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> dict[int, Any]:
-        """The answers, by position, for those lists of arguments that some worker has ready.
-
-        A task waits in several of Dask's queues, which costs more than most counts. This goes straight to the workers.
-        """
-        keys = [[future.key for future in held] for held in arguments]
-        with _reporting_failures(self.client):
-            replies = self.client.run(_answer_held, function, keys, on_error="ignore")
-        return {place: answer for reply in replies.values() for place, answer in reply.items()}
-
     def close(self) -> None:
         if self._own:
             self.client.close()
@@ -159,19 +148,11 @@ def _version() -> str:
     return VERSION
 
 
-def _call(function: Callable[..., Any], *held: Any, worker: distributed.Worker | None = None) -> Any:
+def _call(function: Callable[..., Any], *held: Any) -> Any:
     # Several workers may share a machine, so each keeps to its own threads.
     most = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    numba.set_num_threads(min((worker or distributed.get_worker()).state.nthreads, most))
+    numba.set_num_threads(min(distributed.get_worker().state.nthreads, most))
     return function(*held)
-
-
-async def _answer_held(function: Callable[..., Any], keys: list[list[str]], dask_worker: Any) -> dict[int, Any]:
-    data, answers = dask_worker.data, {}
-    for place, own in enumerate(keys):
-        if all(key in data for key in own):
-            answers[place] = await asyncio.to_thread(_call, function, *(data[key] for key in own), worker=dask_worker)
-    return answers
 
 
 def _bytes_in(value: Any) -> int:
@@ -188,7 +169,7 @@ def why_it_stays(scorer: Scorer, workers: Workers) -> str | None:
     if isinstance(scorer, EndpointScorer):
         return "an endpoint is called from here alone, which keeps its token and its query budget in one place"
     try:
-        packed = workers.send(_pack(scorer))
+        packed = workers.send(pack(scorer))
         workers.get([workers.submit(place, _unpacked, packed) for place in range(len(workers.addresses))])
     except Exception as error:
         return f"the model cannot be sent to the workers ({type(error).__name__}: {str(error)[:200]})"
@@ -202,26 +183,17 @@ def take_rows(workers: Workers, labels: pd.Index, inputs: Sequence[Any], rows: R
     return side_by_side(labels, workers.get(columns))
 
 
-def run_beside(
-    workers: Workers, function: Callable[..., T], scorer: Scorer, labels: pd.Index, inputs: Sequence[Any], *handles: Any
-) -> T:
-    """Call the function on a worker. The inputs go by name, or Dask would bring them all there."""
-    packed, keys = workers.send(_pack(scorer)), [future.key for future in inputs]
-    running = workers.submit(0, _run_use_test, packed, *handles, work=function, labels=labels, keys=keys)
-    outcome, scorer.summary = workers.get(running)
-    if isinstance(outcome, ModelError):
-        raise outcome
-    return outcome
-
-
 def scoring_on(workers: Workers) -> AbstractContextManager[None]:
     return batching(mapper=partial(_map_batches, workers))
 
 
-def _run_use_test(
+def run_use_test(
     packed: bytes, *values: Any, work: Callable[..., T], labels: pd.Index, keys: Sequence[str]
 ) -> tuple[T | ModelError, ModelSummary]:
-    """On a worker, unpickle the scorer and do the work. Returns its result or its error, and the model's summary."""
+    """On a worker, unpickle the scorer and do the work. Returns its result or its error, and the model's summary.
+
+    The model's inputs come as the ``keys`` of their tasks, or Dask would bring them all here.
+    """
     scorer = pickle.loads(packed)
     with distributed.worker_client() as client:  # gives up this task's thread, so that its worker can score too
         workers = Workers(client)
@@ -242,7 +214,7 @@ def _map_batches(
     if len(first) < 2:
         yield from map(function, first)
         return
-    packed, waiting = workers.send(_pack(function)), deque[Handle]()
+    packed, waiting = workers.send(pack(function)), deque[Handle]()
     for place, frame in enumerate(chain(first, frames)):
         waiting.append(workers.submit(place, _score, packed, frame=frame))
         if len(waiting) >= 2 * len(workers.addresses):
@@ -251,7 +223,7 @@ def _map_batches(
         yield workers.get(waiting.popleft())
 
 
-def _pack(model: Any) -> bytes:
+def pack(model: Any) -> bytes:
     """Pickle a model with its own file, so that the workers run the code whose hash is recorded."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(MODULE_PREFIX)]
     for module in modules:

@@ -1,15 +1,21 @@
 """Reads the scored file that comes back, and checks whether its answers can be believed."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from proxymine.data.export import read_number, unharmed
+from proxymine.data.export import PLAIN_NUMBER, defuse
 from proxymine.data.inference.declared import listed_labels
+from proxymine.data.inference.spellings import date_readings, parse_dates
 from proxymine.data.readers.formats import written_lines
 from proxymine.data.readers.sources import SourceFile, open_file
 from proxymine.data.words import fold_label
@@ -99,6 +105,27 @@ def _read_rows(file: SourceFile, sent: QueryFile) -> tuple[str, list[str], list[
     return separator, header, rows
 
 
+@lru_cache(maxsize=2**14)
+def unharmed(sent: str, back: str, *, decimal_comma: bool) -> bool:
+    """Whether a cell means what it did. A code that lost its leading zeros, or a whole number its digits, does not."""
+    if sent.splitlines() == back.splitlines() or defuse(back) == sent:
+        return True
+    if sent.casefold() in ("true", "false"):
+        return sent.casefold() == back.casefold()
+    if PLAIN_NUMBER.fullmatch(sent.strip()):
+        number = back.strip().replace(",", ".") if decimal_comma else back.strip()
+        if re.match(r"0\d", sent) or not PLAIN_NUMBER.fullmatch(number):
+            return False
+        if sent.lstrip("+-").isdecimal():
+            return Decimal(sent) == Decimal(number)
+        # Excel saves what it shows, which is at most 11 characters: nine decimals, or six digits and an exponent.
+        if abs(float(sent)) < 1e-4:
+            return math.isclose(float(sent), float(number), rel_tol=1e-4)
+        return math.isclose(float(sent), float(number), rel_tol=1e-9, abs_tol=1e-9)
+    moment, readings = parse_dates(pa.array([sent])), date_readings(pa.array([back.strip()]), "auto")
+    return moment is not None and any(moment.astype("M8[s]") == own.astype("M8[s]") for own in readings.values())
+
+
 def read_scores(files: Sequence[Returned], favourable: str, threshold: float | None) -> tuple[Scores, str | None]:
     """The answers as scores and decisions, and what counts as the favourable decision."""
     numbers = [as_number(answer, file.decimal_comma) for file in files for answer in file.answers]
@@ -130,8 +157,8 @@ def as_number(answer: str, comma: bool) -> float | None:
     """An answer as a number, where true is 1 and 5% is 0.05. None for any other word."""
     if answer.casefold() in ("true", "false"):
         return float(answer.casefold() == "true")
-    number = read_number(answer.removesuffix("%"), decimal_comma=comma)
-    return number / 100 if number is not None and answer.endswith("%") else number
+    text = (answer.replace(",", ".") if comma else answer).removesuffix("%").strip()
+    return float(text) / (100 if answer.endswith("%") else 1) if PLAIN_NUMBER.fullmatch(text) else None
 
 
 def _from_labels(answers: list[str], numbers: np.ndarray, favourable: str, name: str) -> tuple[Scores, str]:
@@ -141,7 +168,7 @@ def _from_labels(answers: list[str], numbers: np.ndarray, favourable: str, name:
     def matching(label: str) -> np.ndarray:
         return folded == label.casefold() if (number := as_number(label, comma=False)) is None else numbers == number
 
-    matches = {label: matching(label) for label in listed_labels(favourable, lambda label: matching(label).any())}
+    matches = {label: matching(label) for label in listed_labels(favourable, lambda label: any(matching(label)))}
     if absent := [label for label, rows in matches.items() if not rows.any()]:
         labels = list_labels(set(answers))
         raise InputError(f"No answer in {name} is {either(absent)}.", "Give {favourable} one of {}.", labels)

@@ -10,9 +10,10 @@ import pytest
 
 import proxymine
 from proxymine.api.analyses import finish_audit, write_queries
-from proxymine.data.export import defuse, unharmed
+from proxymine.data.export import defuse
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
+from proxymine.exchange.answers import unharmed
 from proxymine.models.inputs import withheld_columns
 from proxymine.settings.declared import Settings
 from tests.use.tables import applicants

@@ -59,17 +59,13 @@ def _is_personal(column: Column) -> bool:
         if column.values.dtype.kind != "i" or not column.distinct:
             return False
         named = _ID_NAME.search(column.name) or (_has_personal_name(column) and column.values[0] >= 100_000)
-        if not (named or _has_long_numbers(column)):
+        # Unlike large amounts, IDs mostly share one length, of eight digits or more, and do not end in 0.
+        longest = column.values >= 10 ** max(len(str(column.values[-1])) - 1, 7)
+        if not (named or (longest & (column.values % 10 != 0)).mean() > 0.5):
             return False
     if 2 * int((column.counts == 1).sum()) > column.distinct:
         return True
     return not column.ordered and any(_EMAIL.search(str(value)) for value in column.values)
-
-
-def _has_long_numbers(column: Column) -> bool:
-    """Whether most values share one length of eight digits or more and do not end in 0, unlike large amounts."""
-    longest = column.values >= 10 ** max(len(str(column.values[-1])) - 1, 7)
-    return bool((longest & (column.values % 10 != 0)).mean() > 0.5)
 
 
 def _has_personal_name(column: Column) -> bool:
@@ -120,22 +116,10 @@ def with_skip(column: Column, *, chosen: bool) -> Column:
     """Set ``skipped``, ``identifying`` and ``personal``. An ID is searched if the user has ``chosen`` its kind."""
     identifier = None if column.kept else why_identifier(column)
     # Words that many names or addresses share, such as a first name or a district, may well be proxies.
-    if identifier and not chosen and column.kind == "category" and _has_several_words(column):
-        column = replace(column, kind="text")
-    chosen = chosen or (column.kind == "text" and not holds_contacts(column))
-    skipped = _why_unvarying(column) or (None if chosen else identifier)
+    if identifier and not chosen and column.kind == "category" and _has_personal_name(column):
+        several_words = 2 * sum(len(str(value).split()) > 1 for value in column.values) > column.distinct
+        column = replace(column, kind="text") if several_words and not holds_contacts(column) else column
+    skipped = None if chosen or (column.kind == "text" and not holds_contacts(column)) else identifier
+    if column.distinct + bool(column.missing) < 2:
+        skipped = "Every row has the same value." if column.distinct else "It is empty."
     return replace(column, skipped=skipped, identifying=bool(identifier), personal=_is_personal(column))
-
-
-def _has_several_words(column: Column) -> bool:
-    """Whether a column with a title such as "name" mostly holds several words, and no contact details."""
-    several = sum(len(str(value).split()) > 1 for value in column.values)
-    return _has_personal_name(column) and 2 * several > column.distinct and not holds_contacts(column)
-
-
-def _why_unvarying(column: Column) -> str | None:
-    if not len(column.values):
-        return "It is empty."
-    if len(column.values) == 1 and not column.missing:
-        return "Every row has the same value."
-    return None

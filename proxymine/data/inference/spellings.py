@@ -15,9 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from proxymine.data.cells import quoted, to_numpy
+from proxymine.data.cells import to_numpy
 from proxymine.errors import InputError
-from proxymine.notices import Notice
 
 BLANKS = ("", "nan", "NaN", "<NA>", "NaT")
 """Missing in any column: nothing at all, or what a program prints for it. Letter case matters: Nan is a name."""
@@ -233,36 +232,35 @@ class Spellings:
         if not readings:
             return None
         notes = tuple(f"The sign {sign} is left off: 12{sign} is read as 12." for sign in signs)
-        if _alike(readings):
-            if len(readings) > 1:
-                return readings["point"], notes or ("Read as numbers, though not written plainly.",)
-            mark = next(iter(readings))
-            self.marks |= {mark}
+        if len(readings) > 1 and not _differing(texts, readings):
+            return readings["point"], notes or ("Read as numbers, though not written plainly.",)
+        if len(readings) == 1:
+            self.marks |= {mark := next(iter(readings))}
         elif signs & {"$", "£"} and self.decimal == "auto" and matching(texts, ".*,.*").any():
             mark = "point"  # nobody prices in thousandths of these with a decimal comma
-        else:
-            problem = (
-                f"has numbers such as {_example(texts, readings)}, where the mark could set off decimals or thousands."
-            )
-            notice = Notice(problem, "Give {decimal=point} or {decimal=comma}")
-            mark = self._choose(self.decimal, self.marks, notice)
+        elif not (mark := self._settled(self.decimal, self.marks)):
+            cause = f"has numbers such as {_differing(texts, readings)}, whose mark may be for decimals or thousands."
+            raise AmbiguousColumnError(cause, "Give {decimal=point} or {decimal=comma}")
         return readings[mark], (f"Read as numbers with a decimal {mark}, and any other mark for thousands.", *notes)
 
     def dates(self, texts: pa.Array) -> Values | None:
         """The texts as dates, or None if no order makes them all real."""
-        given = self.date_order
-        if not (readings := date_readings(texts, given)):
+        if not (readings := date_readings(texts, self.date_order)):
             return None
-        order = next(iter(readings))
+        order, example = next(iter(readings)), _differing(texts, readings)
         if len(readings) == 1:
             self.orders |= {order}
-        elif not _alike(readings):
-            problem = f"has dates such as {_example(texts, readings)}, where the day or the month could come first."
-            order = self._choose(given, self.orders, Notice(problem, "Give {date_order=dmy} or {date_order=mdy}"))
-        spelt_out = len(readings) > 1 and _alike(readings)
-        notes = ["Read as dates." if spelt_out else f"Read as dates in the order {ORDERS[order]}."]
+        elif example and not (order := self._settled(self.date_order, self.orders)):
+            cause = f"has dates such as {example}, where the day or the month could come first."
+            raise AmbiguousColumnError(cause, "Give {date_order=dmy} or {date_order=mdy}")
+        notes = [f"Read as dates in the order {ORDERS[order]}." if example or len(readings) == 1 else "Read as dates."]
         if (short := ~matching(texts, ".*[0-9]{4}.*")).any():
-            _check_century(readings[order][short])
+            years = readings[order][short].astype("datetime64[Y]").astype(np.int64) + 1970
+            if (last := years.max()) - (first := years.min()) > _LONGEST_SPAN:  # they may run across the hundred's ends
+                raise AmbiguousColumnError(
+                    f"has years of two digits whose century is unclear: {first % 100:02} could be {first + 100}, and "
+                    f"{last % 100:02} could be {last - 100}. Save the dates with years of four digits"
+                )
             notes.append(f"Years of two digits are read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}.")
         return readings[order], (*notes, *zone_notes(texts))
 
@@ -273,32 +271,13 @@ class Spellings:
         found = {"decimal mark": " and ".join(sorted(marks)), "date order": "; ".join(orders)}
         return {name: value for name, value in found.items() if value}
 
-    def _choose(self, given: str, seen: frozenset[str], problem: str) -> str:
-        """The spelling ``given``, or else the only one that other columns show. Otherwise raise ``problem``."""
-        if given != "auto":
-            return given
-        if self.all_seen and len(seen) == 1:
-            return next(iter(seen))
-        raise AmbiguousColumnError(problem)
+    def _settled(self, given: str, seen: frozenset[str]) -> str:
+        """The spelling that is ``given``, or else the only one that other columns show. Empty if there is neither."""
+        return given if given != "auto" else min(seen) if self.all_seen and len(seen) == 1 else ""
 
 
-def _check_century(moments: NDArray[Any]) -> None:
-    """Refuse years of two digits that come close to both ends of the hundred, and so may run across them."""
-    years = moments.astype("datetime64[Y]").astype(np.int64) + 1970
-    first, last = years.min(), years.max()
-    if last - first > _LONGEST_SPAN:
-        raise AmbiguousColumnError(
-            f"has years of two digits whose century is unclear: {first % 100:02} could be {first} or {first + 100}, "
-            f"and {last % 100:02} could be {last} or {last - 100}. Save the dates with years of four digits"
-        )
-
-
-def _alike(readings: dict[str, NDArray[Any]]) -> bool:
+def _differing(texts: pa.Array, readings: dict[str, NDArray[Any]]) -> str:
+    """One of the texts on which the readings differ, in quotes. Empty if they agree."""
     first, *others = readings.values()
-    return all(np.array_equal(first, other) for other in others)
-
-
-def _example(texts: pa.Array, readings: dict[str, NDArray[Any]]) -> str:
-    """One of the texts on which the readings differ."""
-    first, *_, last = readings.values()
-    return quoted(pc.filter(texts, first != last), limit=1).split(" and ")[0]
+    differs = np.any([first != other for other in (first, *others)], axis=0)
+    return repr(pc.min(pc.filter(texts, differs)).as_py()) if differs.any() else ""

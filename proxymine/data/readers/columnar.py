@@ -32,26 +32,19 @@ def find_parts(path: Path) -> tuple[list[Path], str]:
         if not path.is_dir():
             return [path], file_sha256(path)
         found = sorted(item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file())
-        _refuse_logged(path, found)
+        root = next(folder for folder in (path.resolve(), *path.resolve().parents) if "=" not in folder.name)
+        for log, kind in _LOGS.items():
+            if (root / log).is_dir() or any(log in name.split("/") for name in found):
+                raise InputError(
+                    f"{path} holds files of a {kind} table, some of which its log ({log}) may have removed. Read it "
+                    "with its own library, and pass the DataFrame or save that as plain Parquet."
+                )
         names = [name for name in found if not any(step.startswith((".", "_")) for step in name.split("/"))]
         others = [name for name in names if not is_parquet_file(path / name)]
         if others or not names:
             held = f"{others[0]!r}, which is not Parquet" if others else "no Parquet file"
             raise InputError(f"{path} is a folder that holds {held}. Name one file, or a folder of Parquet files only.")
         return [path / name for name in names], folder_sha256(path, names)
-
-
-def _refuse_logged(folder: Path, files: list[str]) -> None:
-    """Refuse a Delta Lake or similar table, which keeps old files that only its log rules out."""
-    steps, root = {step for name in files for step in name.split("/")}, folder.resolve()
-    while "=" in root.name:  # one partition of a table
-        root = root.parent
-    for log, kind in _LOGS.items():
-        if log in steps or (root / log).is_dir():
-            raise InputError(
-                f"{folder} holds files of a {kind} table, some of which its log ({log}) may have removed. Read it "
-                "with its own library, and pass the DataFrame or save that as plain Parquet."
-            )
 
 
 class ParquetTable:
@@ -165,9 +158,8 @@ def _reporting_damage(name: str) -> Iterator[None]:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(
-            f"{name} is damaged, cut short or not Parquet of one layout ({str(error)[:200]}). Export or copy it again."
-        ) from error
+        cause = f"{name} is damaged, cut short or not Parquet of one layout ({str(error)[:200]})."
+        raise InputError(cause, "Export or copy it again.") from error
 
 
 def _stored_columns(schema: pa.Schema) -> list[str]:
@@ -204,5 +196,4 @@ def _to_frame(table: pa.Table) -> pd.DataFrame:
         table = table.set_column(place, field.name, _signed(table.column(place)))
     frame = table.to_pandas(use_threads=False)
     named = [name for name in frame.index.names if name in table.column_names and name not in frame.columns]
-    frame = frame.reset_index(named) if named else frame
-    return frame[table.column_names] if named else frame
+    return frame.reset_index(named)[table.column_names] if named else frame

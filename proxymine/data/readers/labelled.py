@@ -54,7 +54,8 @@ def read_labelled(file: SourceFile, path: Path, options: Settings) -> Source:
             check_shape(file.name, about.number_rows or 0, about.number_columns, bytes_per_cell=40)
             frame, about = read(str(copy), encoding=encoding, disable_datetime_conversion=True)
         labels = dict(about.variable_value_labels)
-        if file.format.startswith("SAS") and (catalogue := _catalogue(path)):
+        catalogues = (path.with_name(f"{stem}.sas7bcat") for stem in (path.name.split(".")[0], "formats"))
+        if file.format.startswith("SAS") and (catalogue := next(filter(Path.is_file, catalogues), None)):
             formats = readstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
             labels = {name: formats[form] for name, form in about.variable_to_label.items() if form in formats}
             reading["value labels"] = f"{catalogue.name} (SHA-256 {file_sha256(catalogue)})"
@@ -76,12 +77,6 @@ def _iconv_name(encoding: str) -> str:
     except (LookupError, ValueError):
         return encoding
     return {"mac-roman": "macintosh", "utf-8-sig": "utf-8"}.get(name) or re.sub("^iso(?=[0-9])", "iso-", name)
-
-
-def _catalogue(path: Path) -> Path | None:
-    """Find the file in which SAS keeps a table's value labels."""
-    places = (path.with_name(path.name.split(".")[0] + ".sas7bcat"), path.with_name("formats.sas7bcat"))
-    return next((place for place in places if place.is_file()), None)
 
 
 def _cells(series: pd.Series, labels: dict[Any, str]) -> Cells:

@@ -59,14 +59,10 @@ def find_variables(store: Store, options: Settings) -> None:
     stems = set(map(fold_label, stems))
     protected = {*map(table.feature_of, protected), *(name for name in one_hots if fold_label(name) in stems)}
     relations = store.compute(_find_relations, sample, declared=declared, protected=protected, ignored=ignored)
-    store.add_variables(_with_inputs_apart(relations, ignored), {})
-
-
-def _with_inputs_apart(relations: Sequence[Variable], ignored: Collection[str]) -> list[Variable]:
-    """Mark the relations whose result is an ignored column, so that it does not tie its inputs together."""
+    # An ignored result, such as a decision, does not tie its inputs together.
     derived = [relation for relation in relations if relation.kind != "linked" and relation.name in ignored]
     inputs = Counter(relation.name for relation in derived for _ in relation.columns)
-    return [replace(relation, inputs_apart=relation in derived and inputs[relation.name] > 1) for relation in relations]
+    store.add_variables([replace(own, inputs_apart=own in derived and inputs[own.name] > 1) for own in relations], {})
 
 
 def _columns_among(names: Iterable[str], table: Table) -> tuple[set[str], set[str]]:
@@ -86,21 +82,17 @@ def _declaration(text: str, table: Table) -> Variable:
     result, equals, formula = (part.strip() for part in text.partition("="))
     if equals and _columns_among(parts, table)[1]:
         name, inputs = table.column(result.strip("`"), "{linked}").name, Formula(formula).columns
-        for column in (name, *inputs):
-            if table.column(column, "{linked}").name != column:
-                raise InputError(f"In the formula {text!r}, write {quote(table.column(column).name)} exactly.")
-            if not table.columns[column].ordered:
-                raise InputError(
-                    f"The formula {text!r} needs numbers, and {column!r} holds none. Write COL,COL instead."
-                )
+        for written in (name, *inputs):
+            if (column := table.column(written, "{linked}")).name != written:
+                raise InputError(f"In the formula {text!r}, write {quote(column.name)} exactly.")
+            if not column.ordered:
+                raise InputError(f"The formula {text!r} needs numbers, and {written!r} holds none. Write COL,COL.")
         if not inputs or name in inputs:
             raise InputError(f"The formula {text!r} must work out one column from others, as in 'rate = pay / hours'.")
         return Variable(kind="formula", name=name, columns=inputs, formula=formula, declared=True)
     names = sorted({column for part in parts for column in _named_by(part, table)})
     if len(names) < 2:
-        raise InputError.of(
-            "{linked} needs two or more columns with commas between them, or a formula, not {!r}.", text
-        )
+        raise InputError.of("{linked} needs two or more columns, as in COL,COL, or a formula, not {!r}.", text)
     return Variable(kind="linked", name=names[0], columns=tuple(names), declared=True)
 
 
@@ -133,9 +125,7 @@ def _find_relations(
         _check_fit(variable, sample)
     formulas = find_formulas(sample, protected, ignored, stated)
     if circular := [variable for variable in stated if variable not in formulas]:
-        raise InputError.of(
-            "{linked} gives {!r} two formulas, or one that leads back to it. Keep one.", circular[0].name
-        )
+        raise InputError.of("{linked} gives {!r} two formulas, or a circular one. Keep one.", circular[0].name)
     named = [variable for variable in declared if variable.kind == "linked"]
     # A formula says more than a lookup between the same two columns does.
     in_formulas = {frozenset((formula.name, name)) for formula in formulas for name in formula.columns}
@@ -156,11 +146,6 @@ def _check_fit(variable: Variable, sample: Table) -> None:
     both = np.isfinite(actual) & np.isfinite(predicted)
     close = np.abs(actual[both] - predicted[both]) <= (actual[both].std() / 10 if both.any() else 0)
     if close.sum() < DECLARED_FIT * max(len(close), 1):
-        raise InputError.of(
-            "{linked} says that {} = {}, but that holds in only {:,} of {:,} rows tried. Correct the formula, or "
-            "write COL,COL to change the columns together.",
-            variable.name,
-            variable.formula,
-            close.sum(),
-            len(close),
-        )
+        stated = f"{variable.name} = {variable.formula}"
+        cause = f"{stated} holds in only {close.sum():,} of {len(close):,} rows tried."
+        raise InputError(cause, "Correct the formula in {linked}, or write COL,COL to change the columns together.")

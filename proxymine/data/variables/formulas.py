@@ -5,7 +5,7 @@ A product is a sum of logarithms, so one regression finds both kinds.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ UNTRIMMED = 0.97
 """The share of rows that a fit is made on. The rest, which fit worst, may be odd."""
 
 
-@dataclass(frozen=True)
-class _Fit:
+class _Fit(NamedTuple):
     name: str
     formula: str
     holds: float
@@ -34,9 +33,6 @@ class _Fit:
     looks_derived: tuple[bool, bool] = (False, False)
     """Signs that this column is the result: it is unrounded, or its rounding is what makes the formula inexact; and it
     is right to the last bit."""
-
-    def as_variable(self) -> Variable:
-        return Variable(kind="formula", name=self.name, columns=Formula(self.formula).columns, formula=self.formula)
 
 
 def find_formulas(
@@ -58,7 +54,10 @@ def find_formulas(
             # Failing other signs, the result is the column that varies with all the rest.
             found += [max(fits, key=lambda fit: (signs(fit), _dependence(numbers, fit.name, names)))] if fits else []
     found.sort(key=lambda fit: (_digits(fit.formula), fit.formula.count(" "), fit.name, fit.formula))
-    return _in_order([*declared, *(fit.as_variable() for fit in found)])
+    variables = list(declared)
+    for name, text, *_ in found:
+        variables.append(Variable(kind="formula", name=name, columns=Formula(text).columns, formula=text))
+    return _in_order(variables)
 
 
 def _in_order(variables: Sequence[Variable]) -> list[Variable]:
@@ -193,7 +192,7 @@ def _check_formula(numbers: Mapping[str, Floats], name: str, text: str, places: 
     drift = _standardised(np.column_stack([actual, actual - predicted])[usual]).prod(axis=1).mean()
     if abs(drift) > 0.5 and np.median(errors) > spread / 1000:
         return _Fit(name, text, 0.0)
-    holds, reproduced = ((errors <= limit(actual, places)).mean() for limit in (_tolerance, _rounding))
+    holds, reproduced = ((errors <= limit).mean() for limit in _allowances(actual, places))
     last_step = places == FULL_PRECISION or np.median(errors) >= 0.15 * 10.0**-places
     exact = (predicted == actual).mean() if places == FULL_PRECISION else 0
     return _Fit(name, text, float(holds), bool(reproduced >= AGREEMENT), (bool(last_step), bool(exact >= AGREEMENT)))
@@ -204,22 +203,19 @@ def _spread(actual: Floats) -> float:
     return float(np.subtract(*np.quantile(actual, (0.75, 0.25))) or actual.std())
 
 
-def _rounding(actual: Floats, places: int) -> Floats:
-    """The error that rounding explains in each value. Rounding to a few steps explains none: any line would pass."""
-    spread = _spread(actual)
-    return 0.5 * 10.0**-places * (10.0**-places <= spread / 4) + 1e-6 * np.abs(actual) + 1e-9 * spread
-
-
-def _tolerance(actual: Floats, places: int) -> Floats:
-    """How far a formula may miss each value."""
-    return np.maximum(1.1 * _rounding(actual, places), _spread(actual) / 200)
+def _allowances(actual: Floats, places: int) -> tuple[Floats, Floats]:
+    """How far a formula may miss each value, and how much of that the rounding to so many places explains."""
+    spread, step = _spread(actual), 10.0**-places
+    # Rounding to a few steps explains nothing: any line would pass.
+    rounding = 0.5 * step * (step <= spread / 4) + 1e-6 * np.abs(actual) + 1e-9 * spread
+    return np.maximum(1.1 * rounding, spread / 200), rounding
 
 
 def _slack(numbers: Floats, product: bool) -> Floats:
-    """The tolerance, on the scale of the regression."""
+    """How far a formula may miss each value, on the scale of the regression."""
     known, slack = np.isfinite(numbers) & ((numbers != 0) | (not product)), np.zeros(len(numbers))
     if known.any():
-        slack[known] = _tolerance(numbers[known], decimals(numbers)) / (np.abs(numbers[known]) if product else 1)
+        slack[known] = _allowances(numbers[known], decimals(numbers))[0] / (np.abs(numbers[known]) if product else 1)
     return slack
 
 

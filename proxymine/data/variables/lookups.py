@@ -4,9 +4,8 @@ Linked columns restate each other. A lookup follows from a code, as a region doe
 number, as an age group does from an age.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import partial
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +27,18 @@ def find_lookups(sample: Table, protected: Collection[str], ignored: Collection[
 
     Only the first column of a linked group is part of a lookup or a band. The ``ignored`` columns decide nothing.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     columns = [column for _, column in sorted(sample.columns.items()) if column.distinct + bool(column.missing) > 1]
     if len(columns) < 2:
         return []
-    screen = _Screen(columns)
-    candidates = {source: screen.candidates(source) for source in columns}
-    groups = _linked_groups(candidates)
+    candidates = dict(zip(columns, _screened(columns), strict=True))
+    linked = DisjointSet(column.name for column in columns)
+    for source, ranked in candidates.items():
+        alike = (own for own in ranked if _as_many_values(source, own) and not linked.connected(source.name, own.name))
+        for other in _confirmed(restate, source, alike):
+            linked.merge(source.name, other.name)
+    groups = sorted(tuple(sorted(group)) for group in linked.subsets() if len(group) > 1)
     variables = [Variable(kind="linked", name=group[0], columns=group) for group in groups]
     restated = {name for group in groups for name in group[1:]}
     for source in columns:
@@ -41,45 +46,44 @@ def find_lookups(sample: Table, protected: Collection[str], ignored: Collection[
             continue
         own_group = next((group for group in groups if group[0] == source.name), ())
         skipped = restated.difference(protected).union(own_group)
-        decided = _decided_by(source, candidates[source], skipped)
+        others = [other for other in candidates[source] if other.name not in skipped]
+        bands = set(_confirmed(_is_curve, source, others if source.ordered else ()))
+        lookups = set(_confirmed(_determines, source, (other for other in others if other not in bands)))
         # A column that tells people apart decides everything about them, and is no code for any of it.
-        if source.distinct > MANY_VALUES and any(decided.get(name) == "lookup" for name in protected):
+        if source.distinct > MANY_VALUES and any(other.name in protected for other in lookups):
             continue
-        for name in sorted(decided.keys() - restated):
-            variables.append(Variable(kind=decided[name], name=name, columns=(source.name,)))
+        variables += [
+            Variable(kind="band" if other in bands else "lookup", name=other.name, columns=(source.name,))
+            for other in sorted(bands | lookups, key=lambda other: other.name)
+            if other.name not in restated
+        ]
     return variables
 
 
-class _Candidates(NamedTuple):
-    """The columns that one column may decide, in two orders, each with the likeliest first."""
+def _screened(columns: list[Column]) -> Iterator[list[Column]]:
+    """For each column, the others that it may decide, likeliest first.
 
-    as_lookup: list[Column]
-    as_band: list[Column]
-
-
-def _linked_groups(candidates: Mapping[Column, _Candidates]) -> list[tuple[str, ...]]:
-    """The sorted names of each group of columns that restate one another, directly or through others."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    groups = DisjointSet(column.name for column in candidates)
-    for source, ranked in candidates.items():
-        others = (
-            other
-            for other in (ranked.as_band if _is_measurement(source) else ranked.as_lookup)
-            if _as_many_values(source, other) and not groups.connected(source.name, other.name)
-        )
-        for other in _confirmed(restate, source, others):
-            groups.merge(source.name, other.name)
-    return sorted(tuple(sorted(group)) for group in groups.subsets() if len(group) > 1)
-
-
-def _decided_by(source: Column, ranked: _Candidates, skipped: Collection[str]) -> dict[str, Literal["lookup", "band"]]:
-    """The columns that the source decides, by name, and how."""
-    others = (other for other in ranked.as_band if source.ordered and other.name not in skipped)
-    bands = {other.name for other in _confirmed(_is_curve, source, others)}
-    others = (other for other in ranked.as_lookup if other.name not in skipped and other.name not in bands)
-    lookups = {other.name for other in _confirmed(partial(_determines, evidence=EVIDENCE), source, others)}
-    return {name: "band" if name in bands else "lookup" for name in bands | lookups}
+    Sorted by the deciding column, a lookup seldom changes between equal neighbours, and a band seldom turns back. A
+    few such rows rule out most pairs at once.
+    """
+    codes = np.stack([column.codes for column in columns], axis=1)
+    unordered = np.array([not column.ordered for column in columns])
+    by_chance = (np.diff(codes[: _SCREENED + 1], axis=0) != 0).mean(axis=0)
+    allowed = np.clip(by_chance / 10, 1e-9, 2 * (1 - AGREEMENT))  # by the full tests
+    for source in columns:
+        order = np.argsort(source.codes, kind="stable")
+        ties = _thinned(np.flatnonzero(np.diff(source.codes[order]) == 0))
+        breaks = (codes[order[ties]] != codes[order[ties + 1]]).sum(axis=0, dtype=np.int16)
+        passing = (breaks <= len(ties) * by_chance / 4) & (len(ties) > 0)
+        if source.ordered and source.distinct > MANY_VALUES / 5:
+            middles = _thinned(np.arange(source.missing + 1, source.rows - 1))
+            before, at, after = (codes[order[middles + step]] for step in (-1, 0, 1))
+            peaks, troughs = (at > before) & (unordered | (after < at)), (at < before) & (unordered | (after > at))
+            turns = (peaks | troughs).sum(axis=0, dtype=np.int16)
+            passing |= turns <= len(middles) * by_chance / 8
+            breaks = turns if _is_measurement(source) else np.minimum(breaks, turns) + turns / _SCREENED  # bands first
+        ranked = np.argsort((breaks + 1) / allowed, kind="stable")
+        yield [columns[place] for place in ranked[passing[ranked]] if columns[place] is not source]
 
 
 def _confirmed(test: Callable[[Column, Column], bool], source: Column, others: Iterable[Column]) -> Iterator[Column]:
@@ -112,45 +116,12 @@ def _is_measurement(column: Column) -> bool:
     return column.ordered and column.distinct > column.rows / 2
 
 
-class _Screen:
-    """Rules out most pairs at once, from a few rows that lie side by side when sorted by the deciding column."""
-
-    def __init__(self, columns: list[Column]) -> None:
-        self._columns = columns
-        self._codes = np.stack([column.codes for column in columns], axis=1)
-        self._unordered = np.array([not column.ordered for column in columns])
-        shuffled = self._codes[: _SCREENED + 1]
-        self._by_chance = (shuffled[1:] != shuffled[:-1]).mean(axis=0)
-
-    def candidates(self, source: Column) -> _Candidates:
-        """The columns that seldom change between rows with the same source, or seldom turn back as it rises."""
-        order = np.argsort(source.codes, kind="stable")
-        ties = _thinned(np.flatnonzero(np.diff(source.codes[order]) == 0))
-        changes = (self._codes[order[ties]] != self._codes[order[ties + 1]]).sum(axis=0, dtype=np.int16)
-        passing = (changes <= len(ties) * self._by_chance / 4) & (len(ties) > 0)
-        turns = changes
-        if source.ordered and source.distinct > MANY_VALUES / 5:
-            middles = _thinned(np.arange(source.missing + 1, source.rows - 1))
-            before, at, after = (self._codes[order[middles + step]] for step in (-1, 0, 1))
-            peaks = (at > before) & (self._unordered | (after < at))
-            troughs = (at < before) & (self._unordered | (after > at))
-            turns = (peaks | troughs).sum(axis=0, dtype=np.int16)
-            passing |= turns <= len(middles) * self._by_chance / 8
-        return _Candidates(self._ranked(source, passing, changes), self._ranked(source, passing, turns))
-
-    def _ranked(self, source: Column, passing: NDArray[np.bool_], breaks: NDArray[np.int16]) -> list[Column]:
-        """The passing columns, by how far their breaks exceed what the full tests would allow."""
-        allowed = np.clip(self._by_chance / 10, 1e-9, 2 * (1 - AGREEMENT))
-        order = np.argsort((breaks + 1) / allowed, kind="stable")
-        return [self._columns[place] for place in order[passing[order]] if self._columns[place] is not source]
-
-
 def _thinned(places: NDArray[Any]) -> NDArray[Any]:
     """At most ``_SCREENED`` of the places, evenly spaced."""
     return places[:: len(places) // _SCREENED + 1]
 
 
-def _determines(given: Column, other: Column, evidence: int) -> bool:
+def _determines(given: Column, other: Column, evidence: int = EVIDENCE) -> bool:
     """Whether ``given`` fixes the other column in 99% of rows, where chance would miss in ``evidence`` rows or more."""
     # A value that occurs once determines anything, so only the rest count.
     repeated = np.append(given.counts, given.missing)[given.codes] > 1

@@ -49,10 +49,8 @@ class _Dummies:
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         self._columns = [table.columns[name] for name in names]
-        self._on, self._blank = (np.zeros(table.rows, dtype=np.int32) for _ in range(2))
-        for column in self._columns:
-            self._on += column.codes == 1
-            self._blank += column.codes == MISSING
+        self._on = sum((column.codes == 1 for column in self._columns), np.zeros(table.rows, dtype=np.int32))
+        self._blank = sum((column.codes == MISSING for column in self._columns), np.zeros(table.rows, dtype=np.int32))
         self.partly_blank = int(np.count_nonzero(self._blank % len(names)))
         self.overlaps = int(np.count_nonzero((self._on > 1) & (self._blank == 0)))
         self.exclusive = self.overlaps <= IRREGULAR * table.rows
