@@ -60,6 +60,7 @@ FORMS = {
     "xz": (lzma.compress(CLEAN.encode()), {}, "xz"),
     "zstd": (pa.compress(CLEAN.encode(), "zstd", asbytes=True), {}, "Zstandard"),
     "zip": (zipped(**{"a.csv": CLEAN, "__MACOSX/._a.csv": "x"}), {}, "zip"),
+    "gzip in a zip": (zipped(a=gzip.compress(CLEAN.encode())), {}, "zip and gzip"),
     "gzipped UTF-16": (gzip.compress(CLEAN.encode("utf-16")), {}, "UTF-16"),
     "title": ("Staff, 2024\n\n" + CLEAN, {}, "skipped above the table: 1"),
     "padded title": ("Staff,,,\nExported,2024-01-01,,\n,,,\n" + CLEAN, {}, "skipped above the table: 2"),
@@ -226,6 +227,14 @@ def test_a_mangled_file_is_read_or_refused_and_never_crashes(read):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_a_label_padded_with_nul_is_no_binary_data(read):
+    assert meanings(read(CLEAN.replace("José", "José\0"))) == meanings(read(CLEAN))
+
+
+def test_a_spreadsheets_day_counts_are_noted(read):
+    assert "day counts" in read("start,sex\n43155,F\n44073,M\n").columns["start"].notes[0]
 
 
 def test_commas_in_every_cell_do_not_make_the_separator(read):

@@ -42,6 +42,8 @@ from proxymine.data.words import SPACES, fold_label
 from proxymine.notices import Notice
 
 _TEXT = Notice("Read as free text, and searched word by word.", "{categorical} reads each cell as one label.")
+_SERIALS = "Read as numbers, but these may be a spreadsheet's day counts. If so, format them as dates and save again."
+_DATE_NAME = re.compile(r"(?i)date|dob|birth|start|hired|joined|_at$|_on$")
 _CODES = Notice("Read as codes, in no order, because of the column's name.", "{numeric} reads them as numbers.")
 _CODE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:zip|plz|(?:zip|post|postal|area)?[\W_]?code)$")
 _MANY_VALUES = 20
@@ -100,6 +102,8 @@ def encode_column(cells: Cells, kind: Kind, reading: Reading, declared: Declared
         return _as_declared(column, wanted)
     if kind == "number" and declared.way is None and column.values.dtype.kind == "i" and _CODE_NAME.search(name):
         return replace(_as_declared(column, "category"), notes=(*column.notes, _CODES))
+    if kind == "number" and _DATE_NAME.search(name) and len(values) and 10_000 <= values[0] <= values[-1] < 55_000:
+        return replace(column, notes=(*column.notes, _SERIALS))  # as days, 1927 to 2050
     if kind == "number" and np.isinf(column.values).any():
         return replace(column, notes=(*column.notes, "Infinite values count as beyond every finite one."))
     return column

@@ -54,7 +54,7 @@ class SourceFile:
     content: pa.Buffer
     """Unpacked."""
     format: str
-    compression: str | None
+    compression: str
 
 
 def open_file(path: Path) -> SourceFile:
@@ -64,11 +64,13 @@ def open_file(path: Path) -> SourceFile:
         size = path.stat().st_size
         check_unpacked(name, size, size)
         stored = _drain(stream, name, size or MAX_UNPACKED_BYTES)
-    content, compression = _unpack(stored, name)
+    content, outer = _unpack(stored, name, stored.size)
+    content, inner = _unpack(content, name, stored.size) if outer else (content, "")  # as a zipped workbook needs
     if not re.search(rb"[^\s\xef\xbb\xbf]", memoryview(content)):
         raise InputError(f"{name} is empty. Give a table with a header line and at least one row.")
     if (kind := _format_of(content)) == "document":
         raise InputError(f"{name} seems to be a web page, XML or a PDF. Save the table as CSV or Parquet.")
+    compression = f"{outer} and {inner}" if inner else outer
     return SourceFile(name, hashlib.sha256(stored).hexdigest(), content, kind, compression)
 
 
@@ -108,22 +110,22 @@ def _drain(stream: Any, name: str, packed: int) -> pa.Buffer:
     return sink.getvalue()
 
 
-def _unpack(content: pa.Buffer, name: str) -> tuple[pa.Buffer, str | None]:
+def _unpack(content: pa.Buffer, name: str, packed: int) -> tuple[pa.Buffer, str]:
     """The content without its compression, and the name of that. A workbook stays the zip archive that it is."""
     kind = _format_of(content)
     try:
         if kind in _UNPACKERS:
-            return _drain(_UNPACKERS[kind](pa.BufferReader(content)), name, content.size), kind
+            return _drain(_UNPACKERS[kind](pa.BufferReader(content)), name, packed), kind
         if bytes(content[:4]) != b"PK\x03\x04":
-            return content, None
+            return content, ""
         archive = zipfile.ZipFile(io.BytesIO(content))
-        check_unpacked(name, sum(item.file_size for item in archive.infolist()), content.size)
+        check_unpacked(name, sum(item.file_size for item in archive.infolist()), packed)
         if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
-            return content, None
+            return content, ""
         members = [item for item in archive.namelist() if not re.search(r"/$|^__MACOSX/|(?:^|/)\.[^/]*$", item)]
         if len(members) != 1:
             raise InputError(f"{name} holds {len(members):,} files, not one. Unpack it, and name the table.")
-        return _drain(archive.open(members[0]), name, content.size), "zip"
+        return _drain(archive.open(members[0]), name, packed), "zip"
     except InputError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
@@ -152,7 +154,7 @@ def _decode(file: SourceFile) -> tuple[str, str]:
     # Statistical detectors misread short files. Latin-1 fits any bytes, so no installed detector is ever asked.
     decoded = UnicodeDammit(view, user_encodings=["utf-8", "cp1252", "latin-1"])
     text, encoding = decoded.unicode_markup or "", str(decoded.original_encoding)
-    if "\0" in text[:4096]:
+    if len(re.findall(r"[\0-\x08\x0e-\x19]", start := text[:4096])) > len(start) / 20:  # text may be padded with NUL
         raise InputError(
             f"{file.name} holds binary data, not a table in a known format. Save it as CSV or Parquet.",
             "If it is UTF-16 without a byte order mark, give {encoding=utf-16-le} or utf-16-be.",
