@@ -1,25 +1,12 @@
 """Capacity and use together: the flag, and who is harmed."""
 
-from typing import Protocol
-
 from proxymine.capacity.results import CharacteristicSummary, Grade
-from proxymine.rules.rule import Link, Scalar
-from proxymine.use.results import Amber, Direction, Flag, Lowered, Use
+from proxymine.record.record import Tested
+from proxymine.rules.rule import Scalar
+from proxymine.use.results import Amber, ComputedProxy, Direction, DirectTest, Flag, Lowered, Use
 
-
-class Judged(Protocol):
-    """A rule, a computed proxy or a protected column, with its use."""
-
-    @property
-    def protected(self) -> str: ...
-    @property
-    def group(self) -> Scalar: ...
-    @property
-    def link(self) -> Link: ...
-    @property
-    def grade(self) -> Grade: ...
-    @property
-    def use(self) -> Use: ...
+Judged = Tested | ComputedProxy | DirectTest
+"""A rule, a computed proxy or a protected column, with its use."""
 
 
 def flag_for(grade: Grade, use: Use, lowered: Lowered | None = None) -> Flag:

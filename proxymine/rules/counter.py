@@ -4,7 +4,7 @@ A term is one condition, known by its number. A rule is a row of term numbers, f
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import reduce
 from operator import attrgetter
 from typing import Any, Self
 
@@ -21,8 +21,6 @@ from proxymine.rules.space import ABSENT, ONE_OF, RANGE, WORD, Numbers, Space, T
 
 CACHE_BYTES = 3 << 27
 BATCH_BYTES = 1 << 26
-FEW_BINS, DENSE = 64, 1 / 8
-"""In a rule with this share of the rows, so few bins are counted sooner by their bitsets than row by row."""
 MOST_RUNS = 24
 """A set of bins in more runs than this is packed sooner by looking each row up than a run at a time."""
 _ROWS, _FLAGS = (Scratch(64 * kernels.BLOCK_WORDS, kind) for kind in (np.uint32, np.uint16))
@@ -56,7 +54,7 @@ class BitsetCounter:
             elif feature.kind == WORDS:
                 self._texts[index] = _word_lists(feature, feature.column.codes[source])
             else:
-                kernels.arrange_bins(feature.column.codes, feature.bin_of_code, source, self._bins[index])
+                self._bins[index] = feature.bin_of_code[feature.column.codes[source]]
         self._bits = _packed(real)[None, :].copy()
         self._used = 1
         self._slot_of_term = np.zeros(1, dtype=np.int64)
@@ -102,20 +100,15 @@ class BitsetCounter:
     def histograms(self, parents: Numbers, features: Ints) -> NDArray[np.int32]:
         """The people who meet each parent, by parent, class and bin, with the features' bins laid end to end."""
         widths = self.space.widths[features]
-        offsets = np.cumsum(widths) - widths
-        result = np.zeros((len(parents), len(self.totals), int(widths.sum())), dtype=np.int32)
-        dense = self.count(parents).sum(axis=1) >= DENSE * self.totals.sum()
-        bitsets, firsts = self._bin_bits
-        narrow = firsts[features] >= 0
-        for chosen, left in ((dense, ~narrow), (~dense, slice(None))):
-            if chosen.any() and len(features[left]):
-                result[chosen] = self._histograms_by_row(parents[chosen], features[left], offsets[left], widths.sum())
-        if dense.any() and narrow.any():
-            bins = np.flatnonzero(np.repeat(narrow, widths))
-            slots = np.repeat(firsts[features] - offsets, widths)[bins] + bins
-            counts = self._count_in_masks(parents[dense], bitsets, slots)
-            result[np.ix_(dense, np.arange(len(self.totals)), bins)] = counts.swapaxes(1, 2)
-        return result
+        offsets, plain, done = np.cumsum(widths) - widths, ~np.isin(features, list(self._texts)), 0
+        result = np.zeros((len(parents), len(self._edges) - 1, int(widths.sum())), dtype=np.int32)
+        for masks in self._masks(parents):
+            work, rest = 16 * masks.size * len(features), (self._edges, result[done : done + len(masks)], _ROWS)
+            in_parallel(kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], *rest)
+            for feature, offset in zip(features[~plain].tolist(), offsets[~plain].tolist(), strict=True):
+                in_parallel(kernels.fill_word_histograms, work, masks, self._texts[feature], offset, *rest)
+            done += len(masks)
+        return np.ascontiguousarray(self._people(result.swapaxes(1, 2)).swapaxes(1, 2))
 
     def _people(self, rows: NDArray[Any]) -> Any:
         """From counts of rows, with classes and their digits along the last axis, to counts of people by class."""
@@ -126,41 +119,17 @@ class BitsetCounter:
         rows = np.flatnonzero(np.unpackbits(mask.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_))
         return np.split(rows, np.searchsorted(rows, 64 * self._edges[1:-1]))
 
-    def _histograms_by_row(self, parents: Numbers, features: Ints, offsets: Ints, width: int) -> Ints:
-        """Count each parent's rows, one at a time, into the histograms that start at these offsets."""
-        result = np.zeros((len(parents), len(self._edges) - 1, width), dtype=np.int32)
-        plain, done = np.array([feature not in self._texts for feature in features.tolist()]), 0
-        for masks in self._masks(parents):
-            work, rest = 16 * masks.size * len(features), (self._edges, result[done : done + len(masks)], _ROWS)
-            in_parallel(kernels.fill_histograms, work, masks, self._bins, features[plain], offsets[plain], *rest)
-            for feature, offset in zip(features[~plain].tolist(), offsets[~plain].tolist(), strict=True):
-                in_parallel(kernels.fill_word_histograms, work, masks, self._texts[feature], offset, *rest)
-            done += len(masks)
-        return self._people(result.swapaxes(1, 2)).swapaxes(1, 2)
-
-    @cached_property
-    def _bin_bits(self) -> tuple[Bits, Ints]:
-        """A bitset for each bin of the features that have few, and where each feature's start, or -1."""
-        widths = self.space.widths
-        narrow = (widths <= FEW_BINS) & ~np.isin(np.arange(len(widths)), list(self._texts))
-        narrow &= np.cumsum(widths * narrow) * self.words * 8 <= BATCH_BYTES
-        starts, features = np.cumsum(widths * narrow) - widths, np.repeat(np.flatnonzero(narrow), widths[narrow])
-        slots = np.arange(len(features))
-        bitsets, bins = np.empty((len(slots), self.words), dtype=np.uint64), slots - starts[features]
-        self._fill(np.column_stack([features, 0 * slots, slots, bins, bins]), np.zeros(0, dtype=np.bool_), bitsets)
-        return bitsets, np.where(narrow, starts, -1)
-
     def _extend_by_terms(self, parents: Numbers, terms: Numbers, starts: Ints) -> Ints:
+        """``extend``, for parents and terms whose bitsets all fit in the cache at once."""
         slots = self._slots(np.concatenate([terms, parents.ravel()]))
         return self._extend(slots[len(terms) :].reshape(parents.shape), self._bits, slots[: len(terms)], starts)
 
-    def _count_in_masks(self, rules: Numbers, masks: Bits, slots: Ints | None = None) -> Ints:
-        """The people who meet each rule within each of ``masks[slots]``, by rule, mask and class."""
-        slots = np.arange(len(masks)) if slots is None else slots
+    def _count_in_masks(self, rules: Numbers, masks: Bits) -> Ints:
+        """The people who meet each rule within each mask, by rule, mask and class."""
         parts = [np.zeros((0, len(self.totals)), dtype=np.int64)]
         for batch in self._batches(rules):
-            parts.append(self._extend(batch, masks, slots, np.zeros(len(batch), dtype=np.int64)))
-        return np.concatenate(parts).reshape(len(rules), len(slots), len(self.totals))
+            parts.append(self._extend(batch, masks, np.arange(len(masks)), np.zeros(len(batch), dtype=np.int64)))
+        return np.concatenate(parts).reshape(len(rules), len(masks), len(self.totals))
 
     def _extend(self, parents: Ints, others: Bits, slots: Ints, starts: Ints) -> Ints:
         """Count each parent, given as slots, with each of ``others[slots[start:]]``, by class."""
@@ -175,9 +144,7 @@ class BitsetCounter:
     def _masks(self, rules: Numbers) -> Iterator[Bits]:
         """The bitsets of whole rules, a batch at a time."""
         for batch in self._batches(rules):
-            masks = np.empty((len(batch), self.words), dtype=np.uint64)
-            in_parallel(kernels.conjoin, masks.size, self._bits, batch, masks)
-            yield masks
+            yield reduce(np.bitwise_and, (self._bits[slots] for slots in batch.T))
 
     def _batches(self, rules: Numbers) -> Iterator[Ints]:
         """The rules as slots, a few at a time. Each batch holds only until the next is asked for."""
@@ -218,13 +185,12 @@ class BitsetCounter:
                 tables.append(self.space.admits(term))
                 offset += len(tables[-1])
         if jobs:
-            self._fill(np.array(jobs), np.concatenate(tables), self._bits)
+            arguments = self._bins, self._bits[0], np.array(jobs), np.concatenate(tables), self._bits, _FLAGS
+            in_parallel(kernels.pack, 2 * self.words * len(jobs), *arguments)
         self._used = needed
 
-    def _fill(self, jobs: Ints, admitted: NDArray[np.bool_], bits: Bits) -> None:
-        in_parallel(kernels.pack, 2 * self.words * len(jobs), self._bins, self._bits[0], jobs, admitted, bits, _FLAGS)
-
     def _text_rows(self, term: Term) -> NDArray[np.bool_]:
+        """Which rows meet a term on a text column."""
         feature, texts = self.space.features[term.feature], self._texts[term.feature][0]
         if term.form == WORD:
             return np.append(feature.column.words.texts_with(feature.words[term.bins[0]]), False)[texts]

@@ -31,14 +31,6 @@ def _popcount(context: Any, word: Any) -> Any:
 
 
 @intrinsic
-def _lowest_bit(context: Any, word: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, True))
-
-    return types.int64(types.uint64), build
-
-
-@intrinsic
 def _compare_64(context: Any, bins: Any, start: Any, first: Any, span: Any) -> Any:
     """A bit for each of the 64 adjacent ``bins`` from ``start``: whether it is between ``first`` and ``first + span``.
 
@@ -61,20 +53,6 @@ def _compare_64(context: Any, bins: Any, start: Any, first: Any, span: Any) -> A
 
 _in_range: Any = _compare_64
 popcount: Any = _popcount
-lowest_bit: Any = _lowest_bit
-
-
-@inner
-def _conjoin(bits: Bits, slots: Ints, mask: Bits) -> None:
-    """Set ``mask`` to the AND of the bitsets in these slots."""
-    first = bits[slots[0]]
-    for word in range(len(mask)):
-        mask[word] = first[word]
-    for position in range(1, len(slots)):
-        if slots[position] > 0:
-            other = bits[slots[position]]
-            for word in range(len(mask)):
-                mask[word] &= other[word]
 
 
 @inner
@@ -85,13 +63,6 @@ def _count_both(left: Bits, right: Bits, edges: Ints, counts: Ints) -> None:
         for word in range(np.uint64(edges[group]), np.uint64(edges[group + 1])):  # unsigned, so that it vectorises
             total += popcount(left[word] & right[word])
         counts[group] = total
-
-
-@kernel
-def conjoin(lane: int, lanes: int, bits: Bits, rules: Ints, masks: Bits) -> None:
-    """Set each mask to the bitset of its rule."""
-    for index in range(lane, len(rules), lanes):
-        _conjoin(bits, rules[index], masks[index])
 
 
 @kernel
@@ -109,20 +80,17 @@ def count_extensions(
 ) -> None:
     """Count parent ``p`` with each of ``others[slots[first:stop]]`` into ``counts[offset:]``.
 
-    ``spans[p]`` is ``(first, stop, offset)``.
+    ``spans[p]`` is ``(first, stop, offset)``. ``mask`` is room for the parent's own bitset.
     """
     for parent in range(lane, len(parents), lanes):
-        _conjoin(bits, parents[parent], mask)
+        for position, slot in enumerate(parents[parent]):
+            if position == 0 or slot > 0:
+                own = bits[slot]
+                for word in range(len(mask)):
+                    mask[word] = own[word] & mask[word] if position else own[word]
         first, stop, offset = spans[parent, 0], spans[parent, 1], spans[parent, 2]
         for position in range(first, stop):
             _count_both(mask, others[slots[position]], edges, counts[offset + position - first])
-
-
-@kernel
-def arrange_bins(codes: NDArray[np.int32], bin_of_code: Bins, source: Ints, out: Bins) -> None:
-    """Set ``out`` to the bin of each of the rows ``source``."""
-    for place in range(len(out)):
-        out[place] = bin_of_code[codes[source[place]]]
 
 
 @kernel
@@ -157,7 +125,7 @@ def _gather(mask: Bits, start: int, stop: int, rows: Rows) -> int:
     for word in range(start, stop):
         value = mask[word]
         while value:
-            rows[found] = 64 * word + lowest_bit(value)
+            rows[found] = 64 * word + popcount(~value & (value - np.uint64(1)))  # the place of the lowest bit
             found += 1
             value &= value - np.uint64(1)
     return found

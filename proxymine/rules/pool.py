@@ -4,13 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from proxymine.data.load import load_table
 from proxymine.data.store import Handle, Store
-from proxymine.data.table import Column, Mask, Table
+from proxymine.data.table import Mask, Table
 from proxymine.data.variables.find import find_variables
-from proxymine.data.words import fold_label
 from proxymine.errors import InputError
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import covered
@@ -29,12 +26,7 @@ def find_pool(whole: Store, settings: Settings) -> Handle[Mask]:
     names = parse_rule(text).columns
     if not set(names) <= set(whole.table.columns):
         find_variables(whole, replace(settings, protected=(*settings.protected, *names)))  # for one-hot variables
-    columns = whole.columns(whole.table.names(names, "{where}"))
-    pool = whole.submit(_rows_meeting, columns, text=text)
-    for name in whole.table.columns:
-        if fold_label(name) in map(fold_label, settings.protected):
-            whole.compute(_refuse_one_group, whole.column(name), pool, text=text)
-    return pool
+    return whole.submit(_rows_meeting, whole.columns(whole.table.names(names, "{where}")), text=text)
 
 
 def _find_here(whole: Table, settings: Settings) -> Mask:
@@ -47,13 +39,3 @@ def _rows_meeting(table: Table, text: str) -> Mask:
     if not rows.any():
         raise InputError.of("No row meets {where} {!r}, so the pool is empty. Widen the rule.", text)
     return rows
-
-
-def _refuse_one_group(protected: Column, pool: Mask, text: str) -> None:
-    if np.count_nonzero(protected.counts_among(pool)) < 2 <= protected.distinct:
-        raise InputError.of(
-            "The rows that meet {where} {!r} hold fewer than two groups of {!r}, so there is nobody to compare. "
-            "Widen the rule, or leave that column out of {protected}.",
-            text,
-            protected.name,
-        )

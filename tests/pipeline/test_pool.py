@@ -142,7 +142,7 @@ def test_an_error_names_the_row_of_the_file(staff):
     ("rule", "message"),
     [
         ("years > 99", "the pool is empty"),
-        ("club == netball", "fewer than two groups of 'sex'"),
+        ("club == netball", "'sex' has one value only"),
         ("job == clark", "no value 'clark'"),
         ("jbo == clerk", "'jbo'.*where"),
     ],
