@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from proxymine.capacity.results import Capacity
@@ -20,7 +20,7 @@ from proxymine.dataset.amounts import refuse_mixed_amounts
 from proxymine.distributed import as_in_pandas, converts_text, is_dask_frame
 from proxymine.errors import ClusterWarning, InputError, ModelError, suggest
 from proxymine.harm.decisions import Recorded, decision_column, named_column, read_decisions
-from proxymine.harm.gaps import Gaps, recorded_gaps
+from proxymine.harm.gaps import Gaps, measure_gaps
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population, population_columns, read_groups, read_population
 from proxymine.harm.results import RecordedDecisions
@@ -153,7 +153,7 @@ class Dataset:
             return Gaps()
         outcomes = self.store.submit(Outcomes.on_record, *self.decisions)
         with progress.step("Comparing the groups"):
-            gaps = self.store.compute(recorded_gaps, self.population, outcomes)
+            gaps = self.store.compute(itemgetter(0), self.store.submit(measure_gaps, self.population, outcomes))
         return self.with_segments(gaps, outcomes, progress)
 
     def with_segments(self, gaps: Gaps, outcomes: Outcomes | Handle[Outcomes], progress: Progress) -> Gaps:

@@ -56,18 +56,19 @@ def cluster_rules(rules: Sequence[Tested], computed: Sequence[ComputedProxy], ta
 
 def redundant_rules(clusters: Sequence[Cluster]) -> dict[int, Lowered]:
     """By place, why a rule gets no flag although it would earn one alone. A user's own rule always keeps its flag."""
+    sizes = {cluster: max(map(_gap_moved, (*cluster.rules.values(), cluster.computed))) for cluster in clusters}
     reasons: dict[int, Lowered] = {}
     for cluster in clusters:
-        sizes = [_size(other) for other in clusters if other.characteristic is cluster.characteristic]
-        minor = min(MINOR_SHARE * sum(sizes), max(sizes), MINOR_SPREADS)
-        flagged: list[Tested] = []
-        for place, rule in cluster.rules.items():
-            if rule.flag == "none":
-                continue
-            if rule.origin == "search" and (reason := _why_redundant(rule, flagged, cluster, minor)):
-                reasons[place] = reason
+        beside = [size for other, size in sizes.items() if other.characteristic is cluster.characteristic]
+        minor, kept = min(MINOR_SHARE * sum(beside), max(beside), MINOR_SPREADS), list[Tested]()
+        for place, rule in ((place, rule) for place, rule in cluster.rules.items() if rule.flag != "none"):
+            repeats = any(not _harm_different_groups(simpler, rule, cluster.characteristic) for simpler in kept)
+            says_no_more = (cluster.computed and kept) or (repeats and rule.grade != "near-deterministic")
+            is_minor = rule.grade == "statistical" and not cluster.computed and _gap_moved(rule) < minor
+            if rule.origin == "search" and (says_no_more or is_minor):
+                reasons[place] = "says-no-more" if says_no_more else "minor"
             else:
-                flagged.append(rule)
+                kept.append(rule)
     return reasons
 
 
@@ -88,9 +89,6 @@ def make_causes(
     return tuple(replace(cause, id=f"C{number}") for number, (cause, _) in enumerate(causes, start=1))
 
 
-# Clusters
-
-
 def _simplest_first(rules: Mapping[int, Tested]) -> dict[int, Tested]:
     """Sorted by flag, closeness and fewest columns, and then by the gap moved and by what a rule says of the group."""
 
@@ -98,7 +96,7 @@ def _simplest_first(rules: Mapping[int, Tested]) -> dict[int, Tested]:
         rule = rules[place]
         plainness = FLAGS.index(rule.flag), min(GRADES.index(rule.grade), 1), len(rule.rule.columns)
         scattered = bool(rule.use.swap and not rule.use.swap.setting)
-        return *plainness, scattered, -round(_gap_moved_if_statistical(rule), 9), -round(rule.mutual_information, 12)
+        return *plainness, scattered, -round(_gap_moved(rule), 9), -round(rule.mutual_information, 12)
 
     return {place: rules[place] for place in sorted(rules, key=key)}
 
@@ -196,38 +194,12 @@ def _harm_different_groups(first: Tested, second: Tested, characteristic: Charac
     return bool(by_first and by_second and by_first.isdisjoint(by_second))
 
 
-# Rules that add nothing
-
-
-def _why_redundant(rule: Tested, flagged: Sequence[Tested], cluster: Cluster, minor: float) -> Lowered | None:
-    """Whether it says no more than the simpler rules that are ``flagged``, or moves the gap by less than ``minor``."""
-    repeats = any(not _harm_different_groups(simpler, rule, cluster.characteristic) for simpler in flagged)
-    if (cluster.computed and flagged) or (repeats and rule.grade != "near-deterministic"):
-        return "says-no-more"
-    if rule.grade == "statistical" and not cluster.computed and _gap_moved(rule) < minor:
-        return "minor"
-    return None
-
-
-def _size(cluster: Cluster) -> float:
-    """The most that its computed proxy, or any of its statistical rules, moves the gap."""
-    computed = _gap_moved(cluster.computed) if cluster.computed else 0.0
-    return max([*map(_gap_moved_if_statistical, cluster.rules.values()), computed])
-
-
-def _gap_moved_if_statistical(rule: Tested) -> float:
-    return _gap_moved(rule) if rule.grade == "statistical" else 0.0
-
-
-def _gap_moved(proxy: Tested | ComputedProxy) -> float:
-    """How far a proxy that the model uses sets the two sides apart, in standard deviations of the score."""
-    if proxy.use.verdict != "shown":
+def _gap_moved(proxy: Tested | ComputedProxy | None) -> float:
+    """How far a used computed proxy or statistical rule sets the sides' scores apart, in standard deviations."""
+    if not proxy or proxy.use.verdict != "shown" or (isinstance(proxy, Tested) and proxy.grade != "statistical"):
         return 0.0
     tests = [test for test in (proxy.use.taken_out, proxy.use.put_in) if test]
     return proxy.contingency.apart * max(abs(test.effect_in_spreads or 0) for test in tests)
-
-
-# Causes
 
 
 def _cause(cluster: Cluster, findings: Mapping[int, Tested], variables: Sequence[Variable]) -> Cause:

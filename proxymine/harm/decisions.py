@@ -60,15 +60,12 @@ class Recorded:
         return replace(self, known=self.known[rows].copy(), favourable=favourable, scores=None)
 
     def summary(self, characteristics: Sequence[Characteristic]) -> RecordedDecisions:
-        groups = [
-            GroupRate(
-                protected=characteristic.name,
-                group=group.name,
-                **vars(self.rate(np.isin(characteristic.codes, group.classes))),
-            )
-            for characteristic in characteristics
-            for group in characteristic.groups
-        ]
+        """What the record says of the column: how it was read, and how many of each group it favours."""
+        groups = []
+        for characteristic in characteristics:
+            for group in characteristic.groups:
+                if (rate := self.rate(np.isin(characteristic.codes, group.classes))).rows:
+                    groups.append(GroupRate(protected=characteristic.name, group=group.name, **vars(rate)))
         return RecordedDecisions(
             column=self.column,
             decision_rule=self.rule or "",
@@ -77,7 +74,7 @@ class Recorded:
             favourable_values=self.sides[0],
             adverse_values=self.sides[1],
             top=self.cuts,
-            groups=tuple(group for group in groups if group.rows),
+            groups=tuple(groups),
             **vars(self.rate(self.known)),
         )
 
@@ -127,16 +124,13 @@ def _read_column(column: Column, table: Table, settings: Settings) -> Recorded:
         text = None if adverse else f"{name}={settings.favourable}"
     label = label_in(text, column) if text else None
     if label in DIRECTIONS and (column.kind == "number" or all(isinstance(value, bool) for value in column.values)):
-        if column.distinct != 2 or (column.kind == "number" and _is_cut(column, settings)):
+        # Two values are decisions, unless they are numbers other than 0 and 1 and a cut is given.
+        is_cut = (settings.threshold, settings.top) != (None, None) and column.values.tolist() != [0, 1]
+        if column.distinct != 2 or (column.kind == "number" and is_cut):
             scores = _scores(column, label == "high", settings.threshold)
             return scores if settings.top is None else _ranked(scores, settings.top, table)
         text = f"{name}={column.value(int(label == 'high'))}"
     return _decisions(column, stated_values(table, text, "{decision}") if text else None, adverse)
-
-
-def _is_cut(column: Column, settings: Settings) -> bool:
-    """Whether a threshold or ``--top`` makes scores of a column with two values. Never so for 0 and 1."""
-    return (settings.threshold, settings.top) != (None, None) and column.values.tolist() != [0, 1]
 
 
 def _ranked(recorded: Recorded, text: str, table: Table) -> Recorded:
@@ -194,17 +188,14 @@ def _scores(column: Column, high: bool, threshold: float | None) -> Recorded:
     """A column as scores, and as decisions too if there is a threshold. ``high`` says which end is favourable."""
     scores = np.append(column.values.astype(np.float64), np.nan)[column.codes]
     refuse_likely_codes(column)
-    known, favourable, rule = np.isfinite(scores), None, None
-    sides: tuple[tuple[Condition, ...], tuple[Condition, ...]] = (), ()
-    if threshold is not None:
-        cut = int(threshold) if threshold.is_integer() else threshold
-        above, below = (Condition(column.name, ">=", cut),), (Condition(column.name, "<", cut),)
-        sides = (above, below) if high else (below, above)
-        favourable, rule = (
-            known & ((scores >= threshold) == high),
-            f"{column.name} {'>=' if high else '<'} {threshold:.15g}",
-        )
-    return Recorded(column.name, rule, known, favourable, scores, high, sides=sides, counts=column.row_counts)
+    recorded = Recorded(column.name, None, np.isfinite(scores), None, scores, high, counts=column.row_counts)
+    if threshold is None:
+        return recorded
+    cut = int(threshold) if threshold.is_integer() else threshold
+    above, below = (Condition(column.name, ">=", cut),), (Condition(column.name, "<", cut),)
+    good, bad = (above, below) if high else (below, above)
+    rule, favourable = f"{column.name} {good[0].op} {threshold:.15g}", recorded.known & ((scores >= threshold) == high)
+    return replace(recorded, rule=rule, favourable=favourable, sides=(good, bad))
 
 
 class Unstated(InputError):
@@ -243,21 +234,15 @@ class TrueOutcome:
             )
         good = admitted(rule, column)[:-1]
         refuse_other_spellings(column, good)
-        if all(condition.op in ("==", "in") for condition in rule.conditions):
-            _refuse_several_others(column, ~good)
+        if all(condition.op in ("==", "in") for condition in rule.conditions) and (~good).sum() > 1 and not column.kept:
+            others = column.shown((column.value(int(code)) for code in np.flatnonzero(~good)), most=8)
+            raise InputError(
+                f"Beside the good outcome, {column.name!r} holds {others}.",
+                "If one of these means that the outcome is not known, give {missing=}. If all are bad, give {keep=}.",
+                f"{column.name}=VALUE",
+                column.name,
+            )
         return rule
-
-
-def _refuse_several_others(column: Column, others: Mask) -> None:
-    """Stop if several values are not named as good, since any may be a code for an outcome that is not known."""
-    if others.sum() > 1 and not column.kept:
-        shown = column.shown((column.value(int(code)) for code in np.flatnonzero(others)), most=8)
-        raise InputError(
-            f"Beside the good outcome, {column.name!r} holds {shown}.",
-            "If one of these means that the outcome is not known, give {missing=}. If all are bad, give {keep=}.",
-            f"{column.name}=VALUE",
-            column.name,
-        )
 
 
 def named_column(table: Table, text: str, named_by: str) -> Column:
@@ -311,19 +296,17 @@ def refuse_other_spellings(column: Column, named: Mask, rest: Mask | None = None
         )
 
 
-def _named_values(column: Column, text: str) -> dict[str, Scalar | None]:
-    """For each label in the text, the column's value, or None if it has none such."""
-    labels = listed_labels(text, lambda label: _labelled(column, label) is not None)
-    return {label: _labelled(column, label) for label in labels}
-
-
 def _any_of(column: Column, named: dict[str, Scalar | None]) -> Rule:
     values = tuple(value for value in named.values() if value is not None)
     return Rule((Condition(column.name, "in", values) if values[1:] else Condition(column.name, "==", values[0]),))
 
 
-def _labelled(column: Column, label: str) -> Scalar | None:
-    code = code_of(column, label)
-    if code is not None and code != MISSING:
-        return column.value(code)
-    return next((value for value in map(column.value, range(len(column.values))) if is_label(value, label)), None)
+def _named_values(column: Column, text: str) -> dict[str, Scalar | None]:
+    """For each label in the text, the column's value, or None if it has none such."""
+
+    def value_of(label: str) -> Scalar | None:
+        if (code := code_of(column, label)) is not None and code != MISSING:
+            return column.value(code)
+        return next((value for value in map(column.value, range(column.distinct)) if is_label(value, label)), None)
+
+    return {label: value_of(label) for label in listed_labels(text, lambda label: value_of(label) is not None)}

@@ -57,11 +57,6 @@ class Factor:
         levels = self.levels[:, None]
         return Block(self.term, (levels - 1).clip(0), (levels > 0).astype(np.float64), max(self.size - 1, 1))
 
-    @cached_property
-    def members(self) -> tuple[Ints, Ints]:
-        """The rows sorted by level, and where each level starts among them."""
-        return np.argsort(self.levels, kind="stable"), np.append(0, np.cumsum(np.bincount(self.levels)))
-
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -89,6 +84,11 @@ class Design:
         filled = values != 0
         ends = np.append(0, np.cumsum(filled.sum(axis=1)))
         return sparse.csr_array((values[filled], columns[filled], ends), (rows, self.width))
+
+    @cached_property
+    def entries(self) -> tuple[Ints, Any, Floats]:
+        """The CSR matrix's three arrays, always in the same dtypes, so that each kernel is compiled once."""
+        return self.matrix.indptr.astype(np.int64), self.matrix.indices.astype(np.uint32), self.matrix.data
 
     @cached_property
     def transposed(self) -> Any:
@@ -130,6 +130,11 @@ class Controls:
             return 0, np.inf
         return float(np.average(numbers[known], weights=self._people.counts[known])), reach
 
+    def scaled(self, name: str) -> Floats:
+        """A number less its mean and over its range, with 0 for a blank."""
+        centre, reach = self.centre_and_range(name)
+        return np.nan_to_num((self.numbers(name) - centre) / reach)
+
     def _term(self, term: Term) -> tuple[list[Factor], list[Block]]:
         if term not in self._terms:
             self._terms[term] = self._alone(term[0]) if len(term) == 1 else self._interaction(*term)
@@ -139,12 +144,11 @@ class Controls:
         """The factors and blocks of one control. A number comes with a factor that sets its blanks apart."""
         if basis.shape == "levels":
             return [self._factor((basis,), self.codes(basis.control))], []
-        numbers, (centre, reach) = self.numbers(basis.control), self.centre_and_range(basis.control)
-        known, scaled = ~np.isnan(numbers), np.nan_to_num((numbers - centre) / reach)
+        scaled, (centre, reach) = self.scaled(basis.control), self.centre_and_range(basis.control)
         block = Block.dense((basis,), scaled[:, None])
         if basis.shape == "spline" and reach < np.inf:
             block = _spline(basis, scaled, (np.array(basis.knots) - centre) / reach)
-        return [self._factor((basis,), known)], [block]
+        return [self._factor((basis,), ~np.isnan(self.numbers(basis.control)))], [block]
 
     def _interaction(self, first: Basis, second: Basis) -> tuple[list[Factor], list[Block]]:
         """Two sets of levels give one factor of their combinations. With a number, they give a block of products."""

@@ -77,10 +77,8 @@ def plan_walks(
     ends, starts = contrast.own.rows[walks.own], contrast.other.rows[walks.other]
     moves = np.zeros(order.shape, dtype=np.bool_)  # by step. One between equal values needs no score
     for place, columns in enumerate(variables):
-        codes = (table.columns[name].codes for name in columns)
-        moves[np.arange(pairs), order[:, place]] = np.logical_or.reduce(
-            [cells[ends] != cells[starts] for cells in codes]
-        )
+        for codes in (table.columns[name].codes for name in columns):
+            moves[np.arange(pairs), order[:, place]] |= codes[ends] != codes[starts]
     made = np.cumsum(moves, axis=1)
     arrived = (made == made[:, -1:]) & whole
     pair, step = np.nonzero(moves & ~arrived)
@@ -207,41 +205,36 @@ def with_drivers(
     options: Settings,
 ) -> Gaps:
     """Add to each gap its drivers: each input's Shapley part. The focus and the clearest gaps get the budget first."""
-    table, oriented, disparities = scored.table, outcomes.oriented(scored.real), list(gaps.disparity)
-    ranked = sorted(
-        range(len(disparities)), key=lambda at: (not disparities[at].focus, -(disparities[at].standard_deviations or 0))
-    )
+    table, read, oriented, explained = scored.table, variables.read, outcomes.oriented(scored.real), {}
+    sampled = {
+        gap: replace(contrast, own=contrast.own.within(table), other=contrast.other.within(table))
+        for gap, contrast in zip(gaps.disparity, compared, strict=True)
+    }
+    ranked = [gap for gap, contrast in sampled.items() if len(contrast.own.rows) and len(contrast.other.rows)]
+    ranked.sort(key=lambda gap: (not gap.focus, -(gap.standard_deviations or 0)))
     spare = CHANGED_ROWS - (scored.rows_scored - max(len(scored.whole.scores.values), table.rows))
-    sampled = [
-        replace(contrast, own=contrast.own.within(table), other=contrast.other.within(table)) for contrast in compared
-    ]
-    ranked = [place for place in ranked if len(sampled[place].own.rows) and len(sampled[place].other.rows)]
     rows = int(min(max(spare, FEWEST_DRIVER_ROWS), MOST_DRIVER_ROWS, scored.rows_left / 2))
     rows = min(rows, max(table.rows // 2, 3 * TEXTS)) if scored.has_text else rows
-    shares = share_pairs([sampled[place] for place in ranked], rows // max(len(variables.read), 1))
-    inputs = [
-        table.column(name) for name in sorted({table.feature_of(c) for variable in variables.read for c in variable})
-    ]
+    shares = share_pairs([sampled[gap] for gap in ranked], rows // max(len(read), 1))
+    inputs = [*map(table.column, sorted({table.feature_of(name) for variable in read for name in variable}))]
     ignored = [Driver(columns=columns, part=0.0, interval=(0.0, 0.0)) for columns in variables.unread]
     with scored.progress.step("Finding what drives each gap", sum(shares)) as advance:
-        for place, pairs in ((place, pairs) for place, pairs in zip(ranked, shares, strict=True) if pairs):
-            contrast, drivers = sampled[place], []
-            walks, mixed, stages = plan_walks(
-                table, contrast, variables.read, pairs, options.seed, whole=variables.whole
-            )
+        for gap, pairs in ((gap, pairs) for gap, pairs in zip(ranked, shares, strict=True) if pairs):
+            contrast, drivers = sampled[gap], []
+            walks, mixed, stages = plan_walks(table, contrast, read, pairs, options.seed, whole=variables.whole)
             starts = scored.real.take(contrast.other.rows[walks.other])
             ends = scored.real.take(contrast.own.rows[walks.own])
             scores = Scores.join([starts, ends, scored.score(mixed)])
             if not variables.whole and Answer(ends, scores.take(stages[:, -1])).moved(scored.tolerance):
                 # The model reads a variable that it seemed to ignore.
                 return with_drivers(gaps, compared, scored, variables.every(), outcomes, options)
-            if variables.read:
+            if read:
                 steps = walks.by_variable(outcomes.oriented(scores)[stages])
                 if not outcomes.binary:
                     steps[np.abs(steps) <= scored.tolerance] = 0
-                gap = disparities[place].gap if table.sample and not contrast.estimated else None
-                drivers = apportion(contrast, walks, steps, oriented, inputs, variables.read, options.alpha, gap)
+                total = gap.gap if table.sample and not contrast.estimated else None
+                drivers = apportion(contrast, walks, steps, oriented, inputs, read, options.alpha, total)
             named = [replace(driver, columns=variables.taken(driver.columns)) for driver in drivers]
-            disparities[place] = replace(disparities[place], drivers=largest_first([*named, *ignored]), pairs=pairs)
+            explained[gap] = replace(gap, drivers=largest_first([*named, *ignored]), pairs=pairs)
             advance(pairs)
-    return replace(gaps, disparity=tuple(disparities))
+    return replace(gaps, disparity=tuple(explained.get(gap, gap) for gap in gaps.disparity))

@@ -171,26 +171,18 @@ def _of_amounts(comparison: Comparison, scale: Scale, null: Fit, full: Fit, apar
     method: Method = "CR2" if people.clusterings else "HC2"
     estimate = Estimate(full.slope, error, variance.freedom, method=method, fit=full)
     permutable = np.isin(member, (0, 1)).all() and all(is_constant_within(member, unit) for unit in people.clusterings)
-    if (
-        variance.freedom > MANY_DEGREES
-        or people.is_weighted
-        or not permutable
-        or abs(estimate.value) < PRECISION * spread
-    ):
+    needless = variance.freedom > MANY_DEGREES or abs(estimate.value) < PRECISION * spread
+    if needless or people.is_weighted or not permutable:
         return estimate
     units: Sequence[Ints | None] = [*people.clusterings] or [None]
     p_value = max(permutation_test(null, member, apart, people.counts, unit) for unit in units)
     # Alone, the permutation would mistake a wider spread for a gap. Nor does it allow for the leverage of clusters.
-    if people.clusterings or _has_wider_spread(variance, full, influence, people):
-        p_value = max(p_value, estimate.p_value)
-    return replace(estimate, conditional_p_value=p_value, conditional_decides=variance.freedom < FEW_DEGREES)
-
-
-def _has_wider_spread(robust: Variance, full: Fit, influence: Floats, people: Side) -> bool:
-    """The F-test of the robust variance, which rests on the smaller side's own spread, against the pooled one."""
+    # The robust variance rests on the smaller side's own spread, so its F-test against the pooled one shows that.
     weights, spare = full.projection.weights, people.records - full.projection.rank
     pooled = (weights @ full.residuals**2) / spare * (weights @ influence**2)
-    return bool(robust.value > pooled * fdtri(robust.freedom, spare, 1 - UNEQUAL_SPREAD))
+    if people.clusterings or variance.value > pooled * fdtri(variance.freedom, spare, 1 - UNEQUAL_SPREAD):
+        p_value = max(p_value, estimate.p_value)
+    return replace(estimate, conditional_p_value=p_value, conditional_decides=variance.freedom < FEW_DEGREES)
 
 
 def _of_decisions(comparison: Comparison, weights: Floats, null: Fit, full: Fit, apart: Floats) -> Estimate:
@@ -216,18 +208,11 @@ def _of_decisions(comparison: Comparison, weights: Floats, null: Fit, full: Fit,
     deviations = min(critical_value(score_test(null, apart, counts, weights, effect)), math.sqrt(gain / effect))
     p_value = two_sided(deviations, variance.freedom)
     estimate = Estimate(full.slope, math.sqrt(variance.value), variance.freedom, p_value, True, method, full)
-    return estimate if method == "Firth" else _less_its_bias(estimate, null.projection.leverage / counts, null, apart)
-
-
-def _less_its_bias(found: Estimate, leverage: Floats, null: Fit, apart: Floats) -> Estimate:
-    """Take the bias off a log odds ratio (McCullagh and Nelder), once that passes half a standard error.
-
-    An intercept for every few people inflates the ratio by about their mean leverage: in pairs, twofold.
-    """
-    used = float(np.average(leverage, weights=null.projection.weights * apart**2))
-    if used * abs(found.value) < found.error / 2:
-        return found
-    return replace(found, value=found.value * (1 - used), error=found.error * math.sqrt(1 - used))
+    # An intercept for every few people inflates the ratio by about their mean leverage (McCullagh and Nelder).
+    bias = float(np.average(null.projection.leverage / counts, weights=null.projection.weights * apart**2))
+    if method == "Firth" or bias * abs(estimate.value) < estimate.error / 2:
+        return estimate
+    return replace(estimate, value=estimate.value * (1 - bias), error=estimate.error * math.sqrt(1 - bias))
 
 
 def _influence(full: Fit, null: Fit, member: Floats) -> Floats:
@@ -238,6 +223,7 @@ def _influence(full: Fit, null: Fit, member: Floats) -> Floats:
 
 
 def _robust(found: Fit, influence: Floats, people: Side) -> Variance:
+    """The sandwich variance of the coefficient that has this influence. It may raise ``TooFew``."""
     variance = sandwich(found.projection, influence, found.residuals, people)
     if variance is None:
         unit = "person or cluster" if people.clusterings else "person"

@@ -96,11 +96,6 @@ def screened(population: Population, outcomes: Outcomes, table: Table, *, gaps: 
     )
 
 
-def recorded_gaps(population: Population, outcomes: Outcomes) -> Gaps:
-    """The gaps without the people compared, who stay where the table is."""
-    return measure_gaps(population, outcomes)[0]
-
-
 def measure_contrasts(
     population: Population,
     outcomes: Outcomes,

@@ -7,7 +7,6 @@ statsmodels needs a dense column for each level, which thousands of levels rule 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -38,14 +37,12 @@ class Projection:
         self.design, self.weights, self._levels = design, weights, design.absorbed.levels
         sizes = np.bincount(self._levels, weights).astype(np.float64)
         self.inverse_sizes = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-        members, starts = design.absorbed.members
-        shares = (weights * self.inverse_sizes[self._levels])[members]
-        self._mean_rows = sparse.csr_array((shares, members, starts), (len(sizes), len(members))) @ design.matrix
-        half = np.zeros((design.width, design.width))
-        _add_products(*_arrays(design.matrix), weights, half)
-        scales = np.sqrt(half.diagonal()).clip(1e-150)
-        _add_products(*_arrays(self._mean_rows), -sizes, half)  # which leaves the products about each level's means
-        products = (half + half.T - np.diag(half.diagonal())) / np.outer(scales, scales)
+        half, sums = np.zeros((design.width, design.width)), np.zeros((len(sizes), design.width))
+        _add_products(*design.entries, weights, self._levels, half, sums)
+        self._mean_rows, scales = sums * self.inverse_sizes[:, None], np.sqrt(half.diagonal()).clip(1e-150)
+        sums *= np.sqrt(self.inverse_sizes)[:, None]
+        products = half + half.T - np.diag(half.diagonal()) - sums.T @ sums  # about the means of the absorbed levels
+        products /= np.outer(scales, scales)
         factor, order, rank = products, np.zeros(0, dtype=np.int64), 0
         if products.diagonal().max(initial=0) > ALIASED:
             factor, order, rank, _ = linalg.lapack.dpstrf(products, tol=ALIASED)
@@ -71,7 +68,7 @@ class Projection:
         inverse = self._root @ self._root.T
         shifts = self._mean_rows @ inverse
         found = (self.inverse_sizes + (self._mean_rows * shifts).sum(axis=1))[self._levels]
-        _add_quadratic_forms(*_arrays(self.design.matrix), inverse, shifts, self._levels, found)
+        _add_quadratic_forms(*self.design.entries, inverse, shifts, self._levels, found)
         return np.asarray(found * self.weights)
 
     def orthonormal(self, rows: Ints) -> Floats:
@@ -89,23 +86,21 @@ class Projection:
 
     @cached_property
     def _level_roots(self) -> Floats:
-        return np.asarray(self._mean_rows @ self._root)
+        return self._mean_rows @ self._root
 
     def _level_means(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._levels, self.weights * values) * self.inverse_sizes, np.float64)
 
 
-def _arrays(matrix: Any) -> tuple[Ints, Any, Floats]:
-    """A CSR matrix's three arrays, always in the same dtypes, so that each kernel is compiled once."""
-    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.uint32), matrix.data
-
-
 @kernel
-def _add_products(starts: Ints, columns: Ints, values: Floats, weights: Floats, half: Floats) -> None:
-    """Add the weighted cross products of a CSR matrix's columns to ``half``, each pair of columns once."""
+def _add_products(
+    starts: Ints, columns: Ints, values: Floats, weights: Floats, levels: Ints, half: Floats, sums: Floats
+) -> None:
+    """Add a CSR matrix's weighted cross products to ``half`` (each pair once), and each level's totals to ``sums``."""
     for row in range(len(weights)):
         for first in range(starts[row], starts[row + 1] if weights[row] else 0):
             line, weighted = half[columns[first]], weights[row] * values[first]
+            sums[levels[row], columns[first]] += weighted
             for second in range(first, starts[row + 1]):
                 line[columns[np.uint64(second)]] += weighted * values[np.uint64(second)]
 

@@ -67,8 +67,9 @@ def _best_form(people: Side, outcome: Floats, columns: Sequence[Column], scales:
     choices = [_Choice(controls, sample, outcome[sample.rows], scale) for scale in scales]
     found = [(choice.stepwise(columns), choice) for choice in choices]
     terms, choice = min(found, key=lambda pair: pair[1].aic(pair[0]))
-    if not whole:  # more people can show finer bends than the sample could
-        terms = {names: _finer(term, controls, sample) for names, term in terms.items()}
+    for names, (basis, *paired) in terms.items():
+        if not whole and not paired and basis.shape == "spline":  # more people can show finer bends than the sample
+            terms[names] = (spline(basis.control, controls, sample, 2 * (len(basis.knots) + 1)),)
     return Form(choice.scale, tuple(terms.values()))
 
 
@@ -145,15 +146,11 @@ class _Choice:
         for clusters in self._people.clusterings:
             shared = _intraclass(residuals, clusters, counts)
             for name in names:
-                values = np.nan_to_num(self._scaled(name)) if columns[name].ordered else self._controls.codes(name)
+                values = self._controls.scaled(name) if columns[name].ordered else self._controls.codes(name)
                 shared *= _intraclass(values, clusters, counts, levels=not columns[name].ordered)
             sizes = np.bincount(clusters, counts)
             factors.append(1 + (sizes @ sizes / sizes.sum() - 1) * shared)
         return float(max(factors))
-
-    def _scaled(self, name: str) -> Floats:
-        centre, reach = self._controls.centre_and_range(name)
-        return (self._controls.numbers(name) - centre) / reach
 
     def aic(self, terms: Terms, design_effect: float = 1) -> float:
         """Akaike's criterion with Hurvich and Tsai's correction. In logarithms it is comparable to that in units."""
@@ -199,9 +196,3 @@ def _kinds(people: Side, outcome: Floats, columns: Sequence[Column]) -> Side:
     """The people without survey weights, and with rows merged that are equal in the outcome and the controls."""
     plain = replace(people, weights=people.counts)
     return plain.merged([outcome[people.rows], *(column.codes[people.rows] for column in columns)])[0]
-
-
-def _finer(term: Term, controls: Controls, people: Side) -> Term:
-    if len(term) > 1 or term[0].shape != "spline":
-        return term
-    return (spline(term[0].control, controls, people, 2 * (len(term[0].knots) + 1)),)

@@ -6,6 +6,7 @@ from typing import get_args
 from proxymine.errors import InputError
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Op, Rule, Scalar
 
+MAX_CONDITIONS = 100
 _EXAMPLE = 'relationship == "Husband" and 60 <= age < 65 and city in ["Bath", "York"] and `tax code` is missing'
 _KEYWORDS = frozenset({"and", "or", "not", "in", "is", "missing", "contains", "true", "false", "inf"})
 _SPELLINGS: dict[Op, tuple[str, ...]] = {
@@ -79,6 +80,8 @@ def parse_rule(text: str) -> Rule:
                 f'such a name backticks. There is no "or": list the values with "in". A rule looks like: {_EXAMPLE}'
             )
         conditions += found
+    if len(conditions) > MAX_CONDITIONS:
+        raise InputError(f'The rule is too long: the limit is {MAX_CONDITIONS} conditions. List values with "in".')
     return Rule(tuple(conditions))
 
 

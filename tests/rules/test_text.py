@@ -90,6 +90,12 @@ def test_a_refusal_names_the_clause_and_shows_the_form(clause):
     assert parse_rule(example).conditions
 
 
+def test_an_overlong_rule_is_refused():
+    assert len(parse_rule(" and ".join(["a = 1"] * 100)).conditions) == 100
+    with pytest.raises(InputError, match="limit is 100 conditions"):
+        parse_rule(" and ".join(["a = 1"] * 101))
+
+
 def test_code_in_a_rule_is_never_run(tmp_path):
     code = f"__import__('pathlib').Path({str(tmp_path / 'ran')!r}).touch()"
     with pytest.raises(InputError):
