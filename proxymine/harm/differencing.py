@@ -58,7 +58,7 @@ class ExactFigures:
         return True
 
     def _people(self, inside: Mask) -> float:
-        return self._sizes @ inside if self._rows_held is None else np.count_nonzero(self._rows_held @ inside)
+        return float(self._sizes @ inside if self._rows_held is None else np.count_nonzero(self._rows_held @ inside))
 
 
 def to_round(
@@ -66,7 +66,7 @@ def to_round(
 ) -> set[str | Segment]:
     """The characteristics, their crossings (as "sex+race") and the segments whose figures must not be exact."""
     people, recorded = population.side(known), {entry.name: entry for entry in population.recorded}
-    keys = [entry.codes[people.rows] for entry in recorded.values()]
+    keys: list[np.ndarray] = [entry.codes[people.rows] for entry in recorded.values()]
     for column in map(table.column, {name for segment in segments for name in segment.rule.columns}):
         rules = {segment.rule.on(column.name) for segment in segments}
         kinds = _numbered((admitted(rule, column) for rule in rules), len(column.values) + 1)
