@@ -98,6 +98,17 @@ def test_the_record_is_the_same(cluster, mixed, given):
     assert proxymine.mine(mixed, scheduler=cluster.scheduler_address, **settings).record == alone
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+def test_rules_account_for_a_prediction_as_in_one_process(cluster, tmp_path, depth):
+    """Only two columns together tell the group, so no rule of one condition is found."""
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (1500, 2)), columns=["a", "b"])
+    frame.assign(sex=np.where(frame.a == frame.b, "F", "M")).to_parquet(path := tmp_path / "t.parquet")
+    settings = QUICK | {"protected": "sex", "search": "exhaustive", "depth": depth, "prediction_rows": 400}
+    found = proxymine.mine(path, scheduler=cluster.scheduler_address, **settings).record.predictions
+    assert found == proxymine.mine(path, **settings).record.predictions
+    assert {prediction.diffuse for prediction in found} == {depth == 1}
+
+
 def test_words_and_phrases_give_the_same_record(cluster, tmp_path):
     """Sorted by a rare phrase, so that one partition has it too seldom to list it."""
     frame = texts.cvs("phrases", 500, 0).assign(name=texts.cvs("names", 500, 0)["cv"].str.partition(".")[0])
