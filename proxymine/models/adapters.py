@@ -30,8 +30,8 @@ class Adapter(ABC):
     n_features_in_: int | None = None
     optional: Sequence[str] = ()
     """Inputs that the table may lack."""
-    rewrites_names = False
-    """Whether the library stores ``home town`` as ``home_town``."""
+    rewrites: str | None = None
+    """A pattern for what the library replaces with an underscore in a column's name."""
 
     def __init__(self, original: Any) -> None:
         self.original = original
@@ -91,7 +91,7 @@ class Boosted(Adapter):
 
 
 class LightGBM(Boosted):
-    rewrites_names = True
+    rewrites = " "
 
     def __init__(self, original: Any) -> None:
         super().__init__(original, "LightGBM")

@@ -91,7 +91,7 @@ def _card_rows(source: Source, titles: list[str]) -> Iterator[Row]:
     """Each line of a card with its points or factor, except headings and gaps. An empty attribute repeats the last."""
     cells = list(source.columns)
     attributes, bands = (_texts(cells[_column_position(titles, names)]) for names in (_ATTRIBUTES, _BANDS))
-    columns, empty = dict(zip(titles[::-1], cells[::-1], strict=True)), [""] * len(bands)
+    columns, empty = {title: cells[titles.index(title)] for title in titles}, [""] * len(bands)
     factor_of = _numbers(columns["factor"], source, "factors") if "factor" in columns else {}
     factors = _texts(columns["factor"]) if factor_of else empty  # else words, such as the attributes' descriptions
     points, points_of, last_attribute = empty, {}, ""
@@ -165,6 +165,7 @@ def _coefficient_rows(source: Source, titles: list[str], place: int) -> Iterator
 
 
 def _number_in(row: Row, text: str, numbers: dict[str, float], what: str) -> float:
+    """The number that a row's ``text`` stands for, or an error that says ``what`` it should have been."""
     if not math.isfinite(number := numbers.get(text, math.nan)):
         neutral = 1 if what == "factor" else 0
         raise row.fault(f"has {text!r} for its {what}. Write a number, or {neutral} for none.")

@@ -33,6 +33,8 @@ _WRAP = "Wrap it in a function that takes the table and returns one score for ea
 
 
 class EstimatorScorer(Scorer):
+    """Chooses which of an estimator's answers is the score, given the favourable outcome."""
+
     def __init__(self, model: Any, table: Table, options: Settings) -> None:
         from sklearn.base import BaseEstimator
 
@@ -177,13 +179,13 @@ def model_inputs(model: Any, table: Table, chosen: tuple[str, ...]) -> Inputs:
     """Match the columns that a fitted model names, or counts, to the table's."""
     if (names := getattr(model, "feature_names_in_", None)) is None:
         return find_inputs(table, chosen, count=getattr(model, "n_features_in_", None))
-    respelt = defaultdict(list)
+    is_adapter, respelt = isinstance(model, Adapter), defaultdict(list)
+    rewrites = model.rewrites if is_adapter else " "  # any other estimator may take its names from a LightGBM inside
     for name in table.columns:
-        for spelling in {name.replace(" ", "_"), re.sub(r"^(?=\d)|[^\w+]", "_", name)}:  # by LightGBM, and by ONNX
-            respelt[spelling].append(name)
+        respelt[re.sub(rewrites, "_", name) if rewrites else name].append(name)
     wanted: list[Any] = []
     for name in names:
-        alike = [name] if name in table.columns and not getattr(model, "rewrites_names", False) else respelt[name]
+        alike = [name] if name in table.columns and not is_adapter else respelt[name]
         if len(alike) > 1:
             raise ModelError(f"Several columns could be the model's {name!r}. Rename those that it does not take.")
         if alike or name not in getattr(model, "optional", ()):

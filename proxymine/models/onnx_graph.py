@@ -103,7 +103,7 @@ def _encoded(graph: Any, inputs: list[Any], onnx: Any) -> dict[int, Fitted]:
 
 class Onnx(Adapter):
     description = "ONNX model"
-    rewrites_names = True
+    rewrites = r"^(?=\d)|[^\w+]"
 
     def __init__(self, session: Any, classes: list[Any], encoded: dict[int, Fitted]) -> None:
         super().__init__(session)

@@ -176,21 +176,17 @@ def _call_once(method: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> ND
         answer = answer.sort_index() if answer.index.sort_values().equals(frame.index) else answer
     with guarded("The model's answer is not an array", "Return one score for each row."):
         array = np.asarray(answer)
-    if array.ndim == 0:
-        kind = "nothing" if answer is None else f"one {type(answer).__name__}"
-        raise ModelError(f"The model returned {kind} for {len(frame):,} rows. Return one score for each row.")
-    if len(array) != len(frame):
-        raise ModelError(f"The model returned {len(array):,} answers for {len(frame):,} rows. Return one for each row.")
+    if array.shape[:1] != (len(frame),):
+        found = f"{len(array):,} answers" if array.ndim else "nothing" if answer is None else "a single value"
+        raise ModelError(f"The model returned {found} for {len(frame):,} rows. Return one score for each row.")
     return array
 
 
 def one_column(answers: NDArray[Any]) -> NDArray[Any]:
     """The answers as a flat array. Several values for a row, or a blank, are an error."""
     if answers.size != len(answers):
-        raise ModelError(
-            f"The model returned {answers.size // len(answers)} values for each row. Return one, such as the "
-            "probability of the favourable outcome."
-        )
+        remedy = "Return one, such as the probability of the favourable outcome."
+        raise ModelError(f"The model returned {answers.size // len(answers)} values for each row. {remedy}")
     answers = answers.ravel()
     if blanks := int(pd.isna(answers).sum()):
         raise ModelError(

@@ -112,6 +112,18 @@ def test_models_fitted_on_arrays_take_the_columns_named():
             load(model)
 
 
+def test_a_name_is_respelt_only_as_its_library_does():
+    frame = PEOPLE.assign(**{"net pay": PEOPLE.pay, "net/pay": PEOPLE.age})
+    light = lightgbm.LGBMRegressor(**LIGHT).fit(frame[["net pay"]], AMOUNT)
+    assert load(light, frame=frame).summary.columns == ("net pay",)
+    with pytest.raises(ModelError, match="Several columns could be"):
+        load(light, frame=frame.assign(net_pay=1))
+    with pytest.raises(ModelError, match="lacks: 'net_pay'"):
+        load(smf.ols("age ~ net_pay", PEOPLE.assign(net_pay=PEOPLE.pay)).fit(), frame=frame)
+    with pytest.raises(ModelError, match="feature names should match"):
+        load(LinearRegression().fit(pd.DataFrame({"net_pay": PEOPLE.pay}), AMOUNT), frame=frame).score(frame)
+
+
 def test_categories_that_the_model_never_saw():
     light = lightgbm.LGBMRegressor(**LIGHT).fit(CATEGORIES, AMOUNT)
     extreme = xgboost.XGBRegressor(**EXTREME).fit(CATEGORIES, AMOUNT)

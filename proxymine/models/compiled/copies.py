@@ -98,6 +98,7 @@ def _sklearn_tree(tree: Any, value: Floats, output: int = 0) -> Tree:
 
 
 def _averaged(members: list[Any]) -> Copy:
+    """Copy the mean of some trees. Of two classes, only the second is kept."""
     outputs = slice(1, 2) if members[0].tree_.value.shape[2] == 2 else slice(None)
     trees = [_sklearn_tree(member.tree_, member.tree_.value[:, 0, outputs] / len(members)) for member in members]
     return Copy(Forest(trees, np.zeros(trees[0].value.shape[1]), single=True), np.asarray)
@@ -113,6 +114,7 @@ def _boosted(model: Any) -> Copy:
 
 
 def _histogram_tree(tree: Any, output: int) -> Tree:
+    """Read one of HistGradientBoosting's trees, which holds each split's categories as a set of bits."""
     nodes = tree.nodes
     left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
     bits = np.unpackbits(tree.raw_left_cat_bitsets.astype("<u4").view(np.uint8), axis=1, bitorder="little")
