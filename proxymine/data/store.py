@@ -81,8 +81,8 @@ class Store:
 
     def sum(self, function: Callable[..., T], /, *parts: Partitioned[Any], **plain: Any) -> T:
         """Add up the counts that a function gives in each partition."""
-        first, *others = self.gather(list(self.map(function, *parts, **plain)))
-        return cast("T", sum(cast("Any", others), first))
+        counts: list[Any] = self.gather(list(self.map(function, *parts, **plain)))
+        return cast("T", sum(counts[1:], counts[0]))
 
     def add_variables(self, variables: Sequence[Variable], merged: Mapping[str, Handle[Column]]) -> None:
         self.table = self.table.with_variables(variables, cast("Mapping[str, Column]", merged))
