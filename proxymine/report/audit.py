@@ -6,18 +6,17 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from functools import cache
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from proxymine.record.record import Record
 from proxymine.report import (
-    alike,
     cause_statements,
     charts,
     claimant,
     evidence,
-    figures,
     gap_statements,
     gaps,
-    impact,
+    groups,
     law,
     parts,
     regression,
@@ -25,7 +24,7 @@ from proxymine.report import (
     wording,
 )
 from proxymine.report.disclosure import Disclosure
-from proxymine.report.document import Block, Bullets, Callout, Figure, Paragraph, Section, Text, plain
+from proxymine.report.document import plain
 from proxymine.report.outline import Builder, Outline
 from proxymine.report.phrases import ems
 from proxymine.report.statement import Answer, fitted
@@ -35,16 +34,11 @@ from proxymine.report.templating import Templates
 COMMANDS = ("mine", "audit")
 _TEMPLATES = Templates(
     "proxymine.report",
-    *(alike, gap_statements, gaps, impact, law, parts, regression),
-    *(cause_statements, claimant, evidence, selection, wording),
-    *(charts, figures),
-    BELOW=wording.BELOW,
-    GRADE_NAMES=wording.GRADE_NAMES,
-    LOOSE=wording.LOOSE,
+    *(gap_statements, gaps, groups, law, parts, regression),
+    *(cause_statements, charts, claimant, evidence, selection, wording),
     MOST_PAGES=12,
     PRESPECIFIED=evidence.PRESPECIFIED,
-    SIZE_UNSETTLED=wording.SIZE_UNSETTLED,
-    VERDICT_NAMES=wording.VERDICT_NAMES,
+    wording=wording,
 )
 _BODY = ("causes", "claimant")
 _OPENING = ("gaps", "segments", "adjusted", "rates", "guide", "direct", "findings")
@@ -55,6 +49,7 @@ _LINES, _LINE_EMS = 58, 58
 """The room under the title, on A4 or Letter."""
 _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""
+_SPACE = {"p": 0.5, "aside": 1.3, "li": 0.2, "h3": 0.8}
 
 
 def outline(record: Record) -> Outline:
@@ -88,7 +83,7 @@ def methods_annex(taken: Collection[str] | None = None, own: Callable[[Record], 
     ``taken`` names the audit's settings that apply, by default all. ``own`` finds an analysis's own options.
     """
 
-    def build(record: Record) -> tuple[Section, ...]:
+    def build(record: Record) -> tuple[Element, ...]:
         given = [(field, record.settings) for field in fields(record.settings) if taken is None or field.name in taken]
         given += [(field, own(record)) for field in fields(own(record))] if own else []
         values = {
@@ -101,38 +96,32 @@ def methods_annex(taken: Collection[str] | None = None, own: Callable[[Record], 
     return build
 
 
-def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> tuple[Block, ...]:
+def analysis_brief(record: Record, verdict: str, highlights: Sequence[str]) -> tuple[Element, ...]:
     """What a notebook shows of a further analysis."""
     return _TEMPLATES.blocks("analysis_notebook.html", record=record, lead=verdict, highlights=highlights)
 
 
-def public_page(record: Record, sentences: Sequence[str]) -> tuple[Block, ...]:
-    """Page one of a further analysis, in a public copy."""
-    return _TEMPLATES.blocks("analysis_public.html", record=record, sentences=sentences)
+def public_page(record: Record, outline: Outline) -> tuple[Element, ...]:
+    """Page one of a further analysis in a public copy. Empty for an audit, whose own page one serves."""
+    if record.command in COMMANDS or not Disclosure.of(record).is_public:
+        return ()
+    return _TEMPLATES.blocks("analysis_public.html", record=record, sentences=outline.statements(record))
 
 
-def _front(summary: Summary) -> tuple[Block, ...]:
+def _front(summary: Summary) -> tuple[Element, ...]:
     """Page one, less as many of its least pressing statements as it takes to fit on one page."""
 
-    def blocks(answers: list[Answer]) -> tuple[Block, ...]:
+    def blocks(answers: list[Answer]) -> tuple[Element, ...]:
         return _TEMPLATES.blocks("front.html", summary=summary, answers=answers, linked=True)
 
     return blocks(fitted(summary.answers, lambda answers: sum(map(_height, blocks(answers))) <= _LINES))
 
 
-def _height(block: Block) -> float:
-    """Roughly how many lines a block takes."""
-
-    def lines(text: Text, width: float) -> int:
-        return math.ceil(ems(plain(text)) / (width * _LINE_EMS))
-
-    match block:
-        case Paragraph():
-            return lines(block.text, 0.88 if block.role == "lead" else 1) + 0.5
-        case Callout():
-            return lines(block.text, 0.94) + 1.3
-        case Bullets():
-            return sum(lines(item, 0.96) + 0.2 for item in block.items) + 0.3
-        case Figure():
-            return 1.2 + lines(block.caption, 1) + charts.height_of(block.svg) / _LINE_POINTS
-    return 1.8
+def _height(block: Element) -> float:
+    """Roughly how many lines a block takes, with the space round it."""
+    if block.tag == "figure":
+        return 1.2 + _height(block[0]) + charts.height_of(plain(block[1])) / _LINE_POINTS
+    if block.tag == "ul":
+        return sum(map(_height, block)) + 0.3
+    width = 0.88 if block.get("class") == "lead" else 1 if block.tag == "p" else 0.95
+    return math.ceil(ems(plain(block)) / (width * _LINE_EMS)) + _SPACE.get(block.tag, 0)

@@ -73,16 +73,8 @@ def cause_summary(cause: Cause, record: Record) -> str:
 
 def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
     """Page one's line for a finding that has no flag: its link, and what is known of its use."""
-    use = finding.use
-    used = wording.unshown_use(use, "it")
-    if use.harmed:
-        used = f"The model uses it to the disadvantage of {wording.harmed(finding, record)}."
-    if not finding.rows:
-        text = f"There is no record where {criterion(finding.rule, brief=True)}. {used}"
-        return Statement(text.strip(), rank, "item")
     opening = "A criterion that was named:" if finding.origin == "user" else f"Linked to {label(finding.protected)}:"
-    text = " ".join(filter(None, (f"{_short_link(finding, record)}.", wording.ungraded(finding), used)))
-    return Statement(text, rank, "item", opening)
+    return Statement(wording.link_and_use(finding, record), rank, "item", opening)
 
 
 def proxy_answer(record: Record) -> str:
@@ -111,11 +103,8 @@ def justification(record: Record) -> str:
 
 def cause_heading(cause: Cause, record: Record) -> tuple[str, str]:
     """The title of a cause's page, and the sentence under it."""
-    lead, name, columns = (
-        selection.lead_of(cause, record),
-        label(cause.protected),
-        variable_names(cause.columns, record),
-    )
+    lead, name = selection.lead_of(cause, record), label(cause.protected)
+    columns = variable_names(cause.columns, record)
     if cause.kind == "input" or not lead:
         return f"{columns} itself", _direct_use(cause, record)
     if isinstance(lead, Finding):
@@ -224,18 +213,18 @@ def _card_lines(cause: Cause, record: Record) -> str:
 
 
 def _people_harmed(cause: Cause, record: Record) -> str:
-    """Says how many people the cause denies the favourable decision. A public copy omits a small number."""
+    """Says how many people the cause denies the favourable decision. A public copy does not."""
     harmed, findings = cause.people_harmed, selection.findings_of(cause, record)
-    if not (harmed and record.use and record.use.decision_rule) or _is_counted(cause, record):
+    if (
+        not (harmed and record.use and record.use.decision_rule)
+        or _is_counted(cause, record)
+        or for_rules(record).is_public
+    ):
         return ""
     rules: list[Proxy] = [*findings, *filter(None, [cause.computed])]
     directions = (decisive_direction(rule) for rule in rules if rule.use.harmed)
     tests = [test.decisions for test in directions if test and test.decisions]
-    if limit := for_rules(record).min_cell:
-        if min([harmed, *(abs(test.lost - test.gained) for test in tests)]) < 2 * limit:
-            return ""
-        people = f"An estimated {float(f'{harmed:.1g}'):,.0f}"
-    elif any(test.counted and test.lost - test.gained == harmed for test in tests):
+    if any(test.counted and test.lost - test.gained == harmed for test in tests):
         people = f"{harmed:,}"
     else:  # Two figures, rounded down so that it cannot exceed the people of whom it is a part.
         people = f"An estimated {harmed - harmed % 10 ** max(len(str(harmed)) - 2, 0):,}"

@@ -1,137 +1,86 @@
-"""The report as a tree that belongs to no format.
+"""The report as a tree of elements that belongs to no format. Templates write it as well-formed markup, with only:
 
-Every string in it is plain text, whoever wrote it: a renderer escapes all of them, and never looks for markup in one.
-The only exception is ``Figure.svg``, which is escaped when it is drawn.
+    <section id label class="new-page|compact">   an <h2> with its title, then any blocks. ``label`` is what it is
+                                                  cited by. A compact one is an entry in a schedule, in small type.
+    <h3>                                          a run-in heading, which stays out of the contents
+    <p class="lead|note">
+    <aside class="red|amber">                     a callout
+    <ul>                                          <li>s
+    <dl>                                          facts: pairs of <dt> and <dd>
+    <table>                                       <caption>; <thead> of <th class="words|number">;
+                                                  <tr id class="detail|total"> of <td>; a note in <tfoot>
+    <figure>                                      <figcaption>; <picture>, whose text is an SVG; its <desc> in words
+
+Inside text go <strong>, <code>, <a href="#id"> and the badge <mark class="red|amber">. Classes are optional. A line
+break counts as one space, or as none before . , ; or :. A <p>, <ul> or <dl> with nothing in it is dropped.
+
+All text is plain, whoever wrote it: a renderer escapes it, and never looks for markup in it. The only exception is an
+SVG, which was escaped as it was drawn.
 """
 
+import re
 from dataclasses import dataclass
-from typing import Literal
+from xml.etree.ElementTree import Element, fromstring
 
-Tone = Literal["red", "amber", "plain"]
-
-
-@dataclass(frozen=True)
-class Strong:
-    text: str
-
-
-@dataclass(frozen=True)
-class Code:
-    """Text to be copied exactly: a rule, a hash, a setting."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Ref:
-    """A link to a section or a table row of the same document."""
-
-    text: str
-    anchor: str
-
-
-@dataclass(frozen=True)
-class Badge:
-    """A flag. The text carries the meaning, so that colour can be lost."""
-
-    text: str
-    tone: Tone
-
-
-Span = str | Strong | Code | Ref | Badge
-Text = Span | tuple[Span, ...]
-
-
-@dataclass(frozen=True)
-class Paragraph:
-    text: Text
-    role: Literal["body", "lead", "note"] = "body"
-
-
-@dataclass(frozen=True)
-class Heading:
-    """A run-in heading, which stays out of the contents."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Bullets:
-    items: tuple[Text, ...]
-
-
-@dataclass(frozen=True)
-class Facts:
-    """Pairs of a label and what it stands for."""
-
-    items: tuple[tuple[Text, Text], ...]
-
-
-@dataclass(frozen=True)
-class Row:
-    """Its first cell is its heading."""
-
-    cells: tuple[Text, ...]
-    anchor: str | None = None
-    role: Literal["body", "detail", "total"] = "body"
-    """A detail row belongs to the body row above it."""
-
-
-@dataclass(frozen=True)
-class TableBlock:
-    caption: str
-    header: tuple[str, ...]
-    layout: str
-    """One letter per column: ``t`` for text that may be long, ``w`` for a few words, ``n`` for a number."""
-    rows: tuple[Row, ...]
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Figure:
-    caption: str
-    svg: str
-    """A complete SVG document with no style sheet, script, id or outside reference."""
-    alternative: str
-    """What the picture shows, for readers and formats that cannot see it."""
-
-
-@dataclass(frozen=True)
-class Callout:
-    text: Text
-    tone: Tone = "plain"
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    anchor: str
-    blocks: tuple["Block", ...]
-    label: str = ""
-    """What it is cited by: "3", "Annex A", "F1"."""
-    new_page: bool = False
-    compact: bool = False
-    """An entry in a schedule: in smaller type, kept together, and left out of the contents."""
-
-
-Block = Paragraph | Heading | Bullets | Facts | TableBlock | Figure | Callout | Section
+_LINE_BREAK = re.compile(r"(?<! ) *\n[ \n]*([.,;:](?=[ \n<]|$))?")
+_BLOCKS = ("section", "h3", "p", "aside", "ul", "dl", "table", "figure")
+_CHILDREN = {
+    "template": _BLOCKS,
+    "section": ("h2", *_BLOCKS),
+    "ul": ("li",),
+    "dl": ("dt", "dd"),
+    "table": ("caption", "thead", "tr", "tfoot"),
+    "thead": ("th",),
+    "tr": ("td",),
+    "figure": ("figcaption", "picture", "desc"),
+}
+_WITH_SPANS, _SPANS = ("p", "aside", "li", "dt", "dd", "td"), ("strong", "code", "a", "mark")
 
 
 @dataclass(frozen=True)
 class Document:
     title: str
     subtitle: str
-    front: tuple[Block, ...]
+    front: tuple[Element, ...]
     """Page one, which stands alone."""
-    sections: tuple[Section, ...]
+    sections: tuple[Element, ...]
     footer: str = ""
     """What identifies a loose page."""
-    paper: Literal["a4", "us-letter"] = "a4"
+    paper: str = "a4"
 
 
-def spans(text: Text) -> tuple[Span, ...]:
-    return text if isinstance(text, tuple) else (text,)
+def parse_blocks(markup: str) -> tuple[Element, ...]:
+    joined = _LINE_BREAK.sub(lambda match: match[1] or " ", markup)
+    return tuple(_tidied(fromstring(f"<template>{joined}</template>")))
 
 
-def plain(text: Text) -> str:
-    return "".join(span if isinstance(span, str) else span.text for span in spans(text))
+def _tidied(node: Element) -> Element:
+    """The node without needless spaces and empty blocks. A stray tag or word raises, rather than vanish in silence."""
+    if stray := [child.tag for child in node if child.tag not in _CHILDREN.get(node.tag, _SPANS)]:
+        raise ValueError(f"A template has <{stray[0]}> in <{node.tag}>.")
+    if node.tag in _CHILDREN:
+        if loose := "".join(part for part in parts(node) if isinstance(part, str)).strip():
+            raise ValueError(f"A template has loose text in <{node.tag}>: {loose!r}")
+        for child in node:
+            _tidied(child).tail = None
+        node.text, node[:] = None, [child for child in node if plain(child) or child.tag not in ("p", "ul", "dl")]
+    elif node.tag in _WITH_SPANS and len(node):
+        node.text, node[-1].tail = (node.text or "").lstrip(" "), (node[-1].tail or "").rstrip(" ")
+    else:
+        node.text, node[:] = plain(node).strip(" "), []
+    return node
+
+
+def parts(node: Element) -> list[str | Element]:
+    """The node's children and the runs of text between them, in order."""
+    every = [node.text, *(part for child in node for part in (child, child.tail))]
+    return [part for part in every if part is not None and part != ""]
+
+
+def plain(part: str | Element) -> str:
+    return part if isinstance(part, str) else "".join(part.itertext())
+
+
+def section_title(section: Element, joint: str) -> str:
+    """Its label, such as "Annex A", if it has one, and its title."""
+    return joint.join(filter(None, (section.get("label"), section.findtext("h2"))))

@@ -1,33 +1,26 @@
-"""A finding's evidence, as facts for its entry in the annex. A public copy has no such entries.
+"""A finding's evidence, as facts and pictures for its entry in the annex. A public copy has no such entries.
 
 A link is a rule's tie to a protected group. The "eligible" side can meet the rule, and the "barred" side hardly does.
 The comparator is what people are given in place of the criterion, to test its use.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import TYPE_CHECKING
 
+from proxymine.capacity.results import Capacity
 from proxymine.record.record import Finding, Record
-from proxymine.report import numbers
+from proxymine.report import numbers, phrases
+from proxymine.report.charts import INK, RULE, TINT, Bar, Point, Series, chart, line_chart
 from proxymine.report.disclosure import Disclosure
 from proxymine.report.law import Proxy, readings
-from proxymine.report.numbers import at_least, count, percent, share, significant
-from proxymine.report.phrases import (
-    barred,
-    eligible,
-    in_words,
-    label,
-    listed,
-    membership,
-    message,
-    names,
-    replacement,
-    shown,
-)
-from proxymine.report.selection import context_columns, directions
+from proxymine.report.numbers import at_least, change, count, percent, share, significant
+from proxymine.report.phrases import clipped, in_words, label, listed, message, names, replacement, shown, value_label
+from proxymine.report.selection import context_columns, directions, variations
 from proxymine.report.statement import Fact, Rows
 from proxymine.report.wording import for_rules, graded_link, use_name
-from proxymine.use.results import Direction, Use
+from proxymine.use.results import Curve, CurvePoint, Direction, Histogram, Use
 
 PRESPECIFIED = (
     "A rule given by the user is corrected only for the number of rules given, and not for a search. Its bound holds "
@@ -38,6 +31,11 @@ _UNFLAGGED = {
     "minor": "It has no flag, since its link is only statistical and it moves the gap little.",
 }
 MOST_COUNTERPARTS = 6
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_LEVELS = 12
+_DATE_TICKS = 5
 
 
 def finding_facts(finding: Finding, record: Record, outcomes: Disclosure) -> list[Fact]:
@@ -65,7 +63,7 @@ def contingency(rule: Proxy, record: Record) -> Rows:
         (name, *(disclosure.cell(max(people, disclosure.hides(totals[name]))) for people in (*row, totals[name])))
         for name, row in counts.items()
     )
-    sides = (membership(rule, inside=inside, record=record) for inside in (True, False))
+    sides = (phrases.membership(rule, inside=inside, record=record) for inside in (True, False))
     return Rows("Records by criterion and group", ("Records that", *sides, "Total"), tuple(rows))
 
 
@@ -154,7 +152,11 @@ def _use_facts(finding: Finding, record: Record) -> Iterator[Fact]:
     yield "Level", f"The verdict and the tests are for those whose {in_words(use.level)}." if use.level else ""
     yield "Counterparts", counterparts(use)
     for name, test in directions(use, "Taken out", "Put in"):
-        people = eligible(finding, record) if test is use.taken_out else f"comparable {barred(finding, record)}"
+        people = (
+            phrases.eligible(finding, record)
+            if test is use.taken_out
+            else f"comparable {phrases.barred(finding, record)}"
+        )
         yield name, _tested(test, people)
 
 
@@ -190,3 +192,80 @@ def _observed(use: Use, outcomes: Disclosure) -> str:
         f"Favourable for {meeting} of those who meet it, and {rest} of those who do not{within}. This is observation "
         "only: the people compared may differ in other ways."
     )
+
+
+def share_bars(rule: Capacity) -> list[Bar]:
+    """The group's share of the records that meet the rule, and of the others."""
+    cells = rule.contingency
+    rows = (
+        ("Records that meet the criterion", cells.covered_group, rule.rows),
+        ("Records that do not", cells.uncovered_group, cells.uncovered_group + cells.uncovered_others),
+    )
+    return [Bar(name, 100 * inside / (total or 1), share(inside, total)) for name, inside, total in rows]
+
+
+def effect_bars(use: Use) -> list[Bar]:
+    """The effect in each test, with its range, and then under the other comparisons."""
+    bars = []
+    for name, test in directions(use, "Taken out of the criterion", "Put into the criterion"):
+        effect = test.effect
+        reach = None if effect.low is None or effect.high is None else (effect.low, effect.high)
+        bars.append(Bar(name, effect.value, change(effect.value), reach))
+    others = [Bar(name, other.effect, change(other.effect), solid=False) for name, other in variations(use)]
+    return bars and bars + others
+
+
+def is_line(curve: Curve) -> bool:
+    """Whether its values can be placed along an axis."""
+    try:
+        for point in curve.points:
+            _place(point)
+    except ValueError:
+        return False
+    return curve.kind == "ice"
+
+
+def point_bars(curve: Curve) -> list[Bar]:
+    """A bar for each point of a line or, of many levels, for the criterion's own and some to compare them with."""
+    meeting = [point for point in curve.points if point.meets][: _MOST_LEVELS // 2]
+    levels = meeting + [point for point in curve.points if not point.meets][: _MOST_LEVELS - len(meeting)]
+
+    def bar(point: CurvePoint) -> Bar:
+        value = "(blank)" if point.value is None else point.value
+        name = "● " * point.meets + (value_label(curve.column, value) or shown(value, brief=True))
+        return Bar(name, point.change, change(point.change), (point.change_low, point.change_high), point.meets)
+
+    return list(map(bar, curve.points if is_line(curve) else levels))
+
+
+def curve_chart(curve: Curve, title: str) -> str:
+    """The change in the score along a number or a date."""
+    filled = [point for point in curve.points if point.value is not None]
+    points = [Point(_place(p), p.change, (p.change_low, p.change_high), p.meets) for p in filled]
+    ticks = None
+    if filled and isinstance(filled[0].value, str):
+        first, last = points[0].x, points[-1].x
+        days = {round(first + (last - first) * step / (_DATE_TICKS - 1)) for step in range(_DATE_TICKS)}
+        ticks = [(float(day), date.fromordinal(day).isoformat()) for day in sorted(days)]
+    return line_chart([Series("", points)], x_title=label(curve.column), y_title=title, x_ticks=ticks)
+
+
+def _place(point: CurvePoint) -> float:
+    return date.fromisoformat(point.value[:10]).toordinal() if isinstance(point.value, str) else float(point.value or 0)
+
+
+def distribution_chart(histogram: Histogram, key: Sequence[str], title: str) -> str:
+    """How a group and the rest are spread along a computed proxy."""
+
+    def draw(axes: "Axes") -> None:
+        edges, drawn = range(len(histogram.others) + 1), []
+        for counts, look in ((histogram.others, {"fill": True, "color": TINT}), (histogram.in_group, {"color": INK})):
+            shares = [100 * count / max(sum(counts), 1) for count in counts]
+            drawn.append(axes.stairs(shares, edges, linewidth=2, **look))
+        axes.axvline(histogram.bins_below, color=RULE, dashes=(4, 3))
+        axes.legend(drawn[::-1], [clipped(text, 22) for text in key], loc=(0.1, 1), ncols=2, frameon=False)
+        axes.set_xticks([2, histogram.bins_below, len(edges) - 3], ["less favourable", "cut", "more favourable"])
+        axes.set(xlabel=clipped(title, 48), xlim=(0, len(edges) - 1))
+        axes.figure.text(0, 1, "% of side", verticalalignment="top")
+
+    return chart(draw, height=120, top=28)

@@ -1,10 +1,11 @@
 """A report as it is filed: the case's details, numbers to cite it by, and places for the expert's own words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
+from xml.etree.ElementTree import Element
 
-from proxymine.report import document as doc
+from proxymine.report.document import Document, parse_blocks
 from proxymine.settings.option import option
 
 _EVERYWHERE, _ENGLAND, _US = ("eu-uk", "eu", "uk", "us"), ("eu-uk", "uk"), ("us",)
@@ -38,62 +39,40 @@ class Filing:
     expert: bool = option(False, "add marked places for the expert's qualifications, declaration and signature")
 
 
-def filed(document: doc.Document, filing: Filing, jurisdiction: str) -> doc.Document:
+def filed(document: Document, filing: Filing, jurisdiction: str) -> Document:
     """The document with what ``filing`` asks for: numbering, the expert's section and the case's details."""
     from proxymine.report.phrases import shown  # here, so that --help need not load the record's types
 
     if filing.numbered:
-        numbers = {kind: count(1) for kind in ("text", "Table", "Figure")}
-        front = _numbered(document.front, numbers)
-        sections = tuple(_section(section, numbers) for section in document.sections)
-        document = replace(document, front=front, sections=sections)
+        _number((*document.front, *document.sections))
     if filing.expert:
-        body = [section for section in document.sections if not section.label.startswith("Annex")]
+        body = [section for section in document.sections if not section.attrib["label"].startswith("Annex")]
         document = replace(document, sections=(*body, _expert_section(jurisdiction), *document.sections[len(body) :]))
     details = {"Reference": filing.reference, "Prepared by": filing.author, "Date": filing.date}
     if said := " · ".join(f"{name}: {shown(text)}" for name, text in details.items() if text):
-        document = replace(document, front=(doc.Paragraph(said, "note"), *document.front))
+        (note := Element("p", {"class": "note"})).text = said
+        document = replace(document, front=(note, *document.front))
     if filing.title:
         document = replace(document, title=shown(filing.title), subtitle=f"{document.title}. {document.subtitle}")
     reference = f"{shown(filing.reference, brief=True)} · " if filing.reference else ""
     return replace(document, footer=reference + document.footer)
 
 
-def _expert_section(jurisdiction: str) -> doc.Section:
+def _expert_section(jurisdiction: str) -> Element:
     """The headings that the jurisdiction asks of an expert, each with a blank for the expert to fill in."""
-    places = (
-        (doc.Heading(name), doc.Callout(f"[For the expert to add: {what}.]", "amber"))
-        for name, what, where in _PLACES
-        if jurisdiction in where
-    )
-    return doc.Section("The expert’s statement", "expert", sum(places, ()), new_page=True)
+    blank = '<h3>{}</h3><aside class="amber">[For the expert to add: {}.]</aside>'
+    places = "".join(blank.format(name, what) for name, what, where in _PLACES if jurisdiction in where)
+    return parse_blocks(f'<section id="expert" class="new-page"><h2>The expert’s statement</h2>{places}</section>')[0]
 
 
-def _section(section: doc.Section, numbers: dict[str, "count[int]"]) -> doc.Section:
-    return replace(section, blocks=_numbered(section.blocks, numbers))
-
-
-def _numbered(blocks: tuple[doc.Block, ...], numbers: dict[str, "count[int]"]) -> tuple[doc.Block, ...]:
-    """Numbers the paragraphs, tables and figures in plain text, which is the same in every format."""
-
-    def cited(text: doc.Text) -> doc.Text:
-        return (f"[{next(numbers['text'])}] ", *doc.spans(text))
-
-    def numbered_blocks() -> Iterator[doc.Block]:
-        for block in blocks:
-            match block:
-                case doc.Section():
-                    yield _section(block, numbers)
-                case doc.Paragraph() | doc.Callout():
-                    yield replace(block, text=cited(block.text))
-                case doc.Bullets():
-                    yield doc.Bullets(tuple(map(cited, block.items)))
-                case doc.Facts():
-                    yield doc.Facts(tuple((name, cited(text)) for name, text in block.items))
-                case doc.TableBlock() | doc.Figure():
-                    kind = "Figure" if isinstance(block, doc.Figure) else "Table"
-                    yield replace(block, caption=f"{kind} {next(numbers[kind])}. {block.caption}".strip())
-                case _:
-                    yield block
-
-    return tuple(numbered_blocks())
+def _number(blocks: Iterable[Element]) -> None:
+    """Numbers the paragraphs, tables and figures in place, in plain text, which is the same in every format."""
+    paragraphs = (f"[{number}]" for number in count(1))
+    numbers = dict.fromkeys(("p", "aside", "li", "dd"), paragraphs)
+    numbers["caption"] = (f"Table {number}." for number in count(1))
+    numbers["figcaption"] = (f"Figure {number}." for number in count(1))
+    for node in (node for block in blocks for node in block.iter()):
+        if node.tag == "table" and node.find("caption") is None:
+            node.insert(0, Element("caption"))
+        elif node.tag in numbers:
+            node.text = f"{next(numbers[node.tag])} {node.text or ''}"

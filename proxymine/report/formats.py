@@ -45,9 +45,8 @@ def render(
     """The whole report, by default an audit's. ``min_cell`` replaces the run's own, and ``labels`` add to its own."""
     from proxymine.record.labels import read_labels
     from proxymine.report import audit
-    from proxymine.report.assembly import assemble
-    from proxymine.report.html import write_html
-    from proxymine.report.impact import render_csv
+    from proxymine.report.assembly import assemble, write_html
+    from proxymine.report.groups import render_csv
     from proxymine.report.markdown import write_markdown
     from proxymine.report.pdf import typeset
 

@@ -1,19 +1,26 @@
-"""What is said of how the groups compare.
+"""What is said of a gap: overall, and among people alike in the controls, the true outcome, or one telling column.
 
-A gap is "shown" if chance does not explain it, and "estimated" if membership of the groups is only a probability.
+Controls are the columns that the user says may fairly affect the outcome, and ``model`` is the regression on them. A
+gap is "shown" if chance does not explain it, and "estimated" if membership of the groups is only a probability. A
+public copy is a report whose figures are blurred for privacy.
 """
 
+import math
+import re
 from collections.abc import Sequence
 
+from proxymine.harm.results import Adjusted, Confounder, Stratified
 from proxymine.record.record import Record
-from proxymine.report.alike import contrary, is_shown
+from proxymine.report import numbers
 from proxymine.report.disclosure import HIDDEN, Disclosure
 from proxymine.report.gaps import Gap, Side, can_be_given
 from proxymine.report.numbers import chosen_percent, count, more_or_less, worse_by
-from proxymine.report.phrases import distinct, label, listed
+from proxymine.report.phrases import capitalised, clipped, distinct, label, listed, message, names
 
 MOST_OTHERS = 3
 CONVENTIONAL_DEVIATIONS = 2
+FINE = 10
+"""A range of so many steps of rounding is given with its middle, which tells no more than its ends."""
 
 
 def gap_sentence(gap: Gap, place: str = "") -> str:
@@ -149,3 +156,203 @@ def too_small(record: Record) -> str:
         f"By {listed(names, most=3)}, there is a group of fewer than {disclosure.fewest:,} people. That is too few "
         f"to say how they fare without telling of each, so its gap is not given, and it may be wide.{remedy}"
     ) * bool(names)
+
+
+def lean(model: Adjusted) -> float | None:
+    """The group's effect in this regression, below 0 if it fares worse. None if there is no figure."""
+    if model.difference_range:
+        return sum(model.difference_range) / 2
+    return model.odds_ratio - 1 if model.odds_ratio is not None else model.difference
+
+
+def is_shown(model: Adjusted) -> bool | None:
+    """Whether a gap remains beyond chance, or None if there are too few to say. Old records go by the interval."""
+    ends = model.difference_range or model.interval
+    if model.shown is None and lean(model) is not None and ends:
+        return not ends[0] <= (0 if model.odds_ratio is None else 1) <= ends[1]
+    return model.shown
+
+
+def must_round(gap: Gap) -> bool:
+    """Whether an exact estimate, beside other figures of the report, could give the outcome of a few people."""
+    model, column = gap.real.adjusted, _one_column(gap)
+    return gap.disclosure.coarse or bool(model.tells_of_few == "estimate" if model else column and column.tells_of_few)
+
+
+def _one_column(gap: Gap) -> Confounder | None:
+    """Without controls, the gap at an equal true outcome, or else with the column that accounts for it held alike."""
+    return None if gap.real.adjusted else gap.real.at_equal_outcome or gap.real.confounder
+
+
+def _rounded_range(model: Adjusted, gap: Gap, *, inverted: bool = False) -> str:
+    """The interval in words, rounded outwards to the gap's step. One of an odds ratio may be ``inverted``."""
+    real, ends = gap.real, model.difference_range or model.interval or (0, 0)
+    if model.odds_ratio is not None:
+        variance = min(rate * (1 - rate) for rate in (real.rate or 0, real.reference_rate or 0))
+        low, high = numbers.outwards((math.log(ends[0]), math.log(ends[1])), gap.step(1 / max(variance, 0.05)))
+        low, high = (-high, -low) if inverted else (low, high)
+        least, most = numbers.rough_ends(math.exp(low), math.exp(high))
+        return f"{least if low else 'over 1'} to {most if high else 'under 1'}"
+    if model.percent_interval and real.reference_mean_score:
+        low, high = numbers.outwards(model.percent_interval, step := gap.step(100 / real.reference_mean_score))
+        if high - low >= FINE * step and low > -100 and 0 not in (low, high):
+            return more_or_less(math.sqrt((100 + low) * (100 + high)) - 100, (low, high), rough=True)
+        return worse_by((numbers.plain(max(low, -100)), numbers.plain(high)), "%", "less", "more")
+    low, high = (gap.scale * end for end in numbers.outwards(ends, gap.step()))
+    return worse_by((numbers.plain(low), numbers.plain(high)), " points" * (not gap.words.amount))
+
+
+def _has_figure(model: Adjusted, gap: Gap) -> bool:
+    """Whether the estimate may be printed. A public copy hides a wide odds ratio, which betrays a small cell."""
+    wide = model.odds_ratio is not None and model.interval is not None and model.interval[1] > 4 * model.interval[0]
+    return not (gap.only_direction or (wide and gap.disclosure.is_public))
+
+
+def _direction(model: Adjusted) -> str:
+    size = lean(model)
+    return "" if size is None else "worse" if size < 0 else "better" if size else "the same"
+
+
+def model_cell(model: Adjusted, gap: Gap) -> str:
+    """What a regression leaves of a gap, for a table. An odds ratio is of the favourable decision."""
+    if not _has_figure(model, gap) or lean(model) is None:
+        return _direction(model) or "too few to say"
+    if must_round(gap):
+        return "odds ratio " * (model.odds_ratio is not None) + _rounded_range(model, gap)
+    rough = gap.disclosure.is_public
+    if model.odds_ratio is not None and model.interval:
+        return f"odds ratio {numbers.odds(model.odds_ratio, model.interval, rough=rough)}"
+    if model.percent is not None:
+        return more_or_less(model.percent, model.percent_interval, rough=rough)
+    reach = " to ".join(gap.ends_in_units(model.difference_range or model.interval))
+    return reach if model.difference is None else f"{gap.in_units(model.difference)} ({reach})"
+
+
+def _figure(model: Adjusted, gap: Gap) -> str:
+    """What follows the group in a sentence, as in "have 4.0 times the odds (3.7 to 4.3)"."""
+    rough, words = gap.disclosure.is_public, gap.words
+    decision = f"the {'unfavourable' if words.adverse else 'favourable'} decision"
+    decision = f"being {words.participle}" if words.participle and "not " not in words.participle else decision
+    if must_round(gap) and _has_figure(model, gap) and lean(model) is not None:
+        reach = _rounded_range(model, gap, inverted=gap.words.adverse)
+        if model.odds_ratio is not None:
+            return f"have {reach} times the odds of {decision}"
+        return f"{'get' if '%' in reach else 'fare'} {reach}"
+    if not _has_figure(model, gap) or model.difference == 0 or must_round(gap):
+        return _direction(model) and f"fare {_direction(model)}"
+    if model.difference_range:
+        return f"fare {worse_by(gap.ends_in_units(model.difference_range), gap.words.unit)}"
+    if model.percent is not None:
+        return f"get {more_or_less(model.percent, model.percent_interval, rough=rough)}"
+    if model.difference is not None:
+        verb, below, above = ("get", "less", "more") if words.amount else ("fare", "worse", "better")
+        below, above = (below, above) if words.higher_is_favourable else (above, below)
+        size, unit = gap.in_units(abs(model.difference)), " points" * (not words.amount)
+        how = (
+            f"{size}{unit} {below if model.difference < 0 else above}" if re.search("[1-9]", size) else "about the same"
+        )
+        reach = worse_by(gap.ends_in_units(model.interval), "", below, above) if model.interval else ""
+        return f"{verb} {how}{f' ({reach})' * bool(reach)}"
+    found = by_strata(model) or model
+    if not found.odds_ratio or not found.interval:
+        return ""
+    ratio, (low, high) = found.odds_ratio, found.interval
+    ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
+    method = "" if found is model else " (Mantel–Haenszel)"
+    return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of {decision}{method}"
+
+
+def by_strata(model: Adjusted) -> Stratified | None:
+    """Mantel and Haenszel's odds ratio, if the regression holds just the same strata alike and has the same verdict."""
+    strata, terms = model.stratified, model.form.terms if model.form else ()
+    shapes = [basis.shape for term in terms for basis in term]
+    if not strata or not strata.interval or len(model.controls) > 1 or shapes != ["levels"]:
+        return None
+    shown = not strata.interval[0] <= 1 <= strata.interval[1]
+    return strata if model.odds_ratio is None or model.shown == shown else None
+
+
+def among_alike(gap: Gap) -> str:
+    """What the controls leave of the gap, by both ways of allowing for them if those disagree."""
+    if not (model := gap.real.adjusted):
+        return ""
+    opening = f"Among people alike in {clipped(names(model.controls, most=3), 45)}"
+    if model.models_disagree and model.linear:
+        extra = "combinations of these" if model.form and model.form != model.form.additive() else "curved effects"
+        return (
+            f"{opening}, the answer depends on the regression. By the usual one, {_finding(model.linear, gap)}. By a "
+            f"more flexible one, which also allows for {extra}, {_finding(model, gap)}."
+        )
+    return f"{opening}, {_finding(model, gap)}."
+
+
+def _finding(model: Adjusted, gap: Gap) -> str:
+    """A clause with a regression's figure, and whether it is beyond chance."""
+    if not (figure := _figure(model, gap)):
+        return "there are too few to say"
+    verdict = ", which is statistically significant" if is_shown(model) else ": no gap is shown"
+    return f"{gap.group.people} {figure}{verdict}"
+
+
+def like_for_like(gap: Gap) -> str:
+    """Page one's answer on people who are alike: in the controls, or else in one column. Empty if there is neither."""
+    if model := gap.real.adjusted:
+        return f"{among_alike(gap)} {'' if model.odds_ratio else _points_left(model, gap)}".strip()
+    if not (found := _one_column(gap)):
+        return ""
+    model = Adjusted(controls=(found.column,), difference=found.remaining, interval=found.interval, shown=found.shown)
+    name, finding = label(found.column), _finding(model, gap)
+    if found is gap.real.at_equal_outcome:
+        return f"Among people with the same {name}, which was named as the true outcome, {finding}."
+    return (
+        f"Of the other columns, {name} accounts for the most. Among people alike in it, {finding}. May {name} be "
+        "weighed? The table cannot say: it may be a sound reason, or allowing for it may hide part of the gap."
+    )
+
+
+def contrary(gap: Gap) -> str:
+    """For the headline: says what tells against the gap, among people who are alike."""
+    if (model := gap.real.adjusted) and model.reverses:
+        return f"Among people alike in {clipped(names(model.controls, most=3), 45)}, it is reversed."
+    found = _one_column(gap)
+    if found and found.shown and found.remaining * gap.real.gap < 0:
+        return f"Among people alike in {label(found.column)}, it is reversed."
+    if found and not found.shown and found is gap.real.confounder:
+        return f"Among people alike in {label(found.column)}, no gap is shown on average."
+    return at_equal_score(gap) if gap.real.at_equal_score and gap.real.at_equal_score.shown else ""
+
+
+def at_equal_score(gap: Gap) -> str:
+    """Says whose true outcome is higher among people with the same score, and so whom the score understates."""
+    if not (found := gap.real.at_equal_score) or not (truth := gap.real.at_equal_outcome):
+        return ""
+    opening, outcome = f"At the same {label(found.column)}", label(truth.column)
+    if not found.shown:
+        return f"{opening}, the groups are not shown to differ in {outcome}."
+    higher = gap.group if found.remaining > 0 else gap.reference
+    size = f"{numbers.amount(abs(found.remaining))} " * (gap.disclosure.is_exact and not found.tells_of_few)
+    return f"{opening}, however, {outcome} is {size}higher on average for {higher.people}."
+
+
+def _points_left(model: Adjusted, gap: Gap) -> str:
+    """What Peters and Belson's method leaves of a gap in rates, if that agrees with the estimate."""
+    left, given = model.unexplained, gap.has_size and _has_figure(model, gap) and not model.tells_of_few
+    if left is None or gap.words.amount or model.reverses or model.models_disagree or not given:
+        return ""
+    agrees = left * gap.real.gap > 0 if is_shown(model) else abs(left) < 0.0005
+    return f"In rates, {gap.in_units(abs(left))} points remain of the gap of {gap.size}." * agrees
+
+
+def remarks(gap: Gap) -> str:
+    """Small print on people alike: why there is no figure or whom it leaves out, and whether it is rounded."""
+    real, disclosure, model = gap.real, gap.disclosure, gap.real.adjusted
+    if model and model.shown is None and model.interval is None and model.notes:
+        return disclosure.prose(message(model.notes[0]))
+    said = []
+    if model and model.unmatched > (real.rows + real.reference_rows) / 50:
+        said.append(capitalised(f"{disclosure.people(model.unmatched)} had nobody like them in the other group."))
+    if must_round(gap) and (model or _one_column(gap)):
+        said.append(
+            "The gap among people alike is rounded for privacy: exact, it could reveal a few people’s outcomes."
+        )
+    return " ".join(said)

@@ -3,19 +3,19 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable
-from typing import assert_never
+from xml.etree.ElementTree import Element
 
-from proxymine.report import document as doc
+from proxymine.report.document import Document, parts, plain, section_title
 
 # Inline markup, maths, mentions and bare addresses, then whatever would open a list or a rule at the start of a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{^]|:(?=\S)|(?<=www)\.|^[-+=]|!$", re.IGNORECASE)
 _NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
-def write_markdown(document: doc.Document) -> str:
+def write_markdown(document: Document) -> str:
     pictures: list[str] = []
-    contents = "\n".join(f"- [{_title(part)}](#{part.anchor})" for part in document.sections)
-    parts = [
+    contents = "\n".join(f"- [{escaped(section_title(part, '. '))}](#{part.get('id')})" for part in document.sections)
+    pieces = [
         f"# {escaped(document.title)}",
         escaped(document.subtitle),
         _blocks(document.front, 2, pictures),
@@ -24,8 +24,8 @@ def write_markdown(document: doc.Document) -> str:
         f"---\n\n{escaped(document.footer)}",
     ]
     for number, svg in enumerate(pictures, 1):
-        parts.append(f"[figure-{number}]: data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}")
-    return "\n\n".join(parts) + "\n"
+        pieces.append(f"[figure-{number}]: data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}")
+    return "\n\n".join(pieces) + "\n"
 
 
 def escaped(text: str) -> str:
@@ -33,69 +33,55 @@ def escaped(text: str) -> str:
     return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", re.sub(r"[\r\n]", " ", text)))
 
 
-def _title(section: doc.Section) -> str:
-    return (f"{section.label}. " if section.label else "") + escaped(section.title)
-
-
-def _blocks(blocks: Iterable[doc.Block], level: int, pictures: list[str]) -> str:
+def _blocks(blocks: Iterable[Element], level: int, pictures: list[str]) -> str:
     return "\n\n".join(_block(block, level, pictures) for block in blocks)
 
 
-def _block(block: doc.Block, level: int, pictures: list[str]) -> str:
-    match block:
-        case doc.Section():
-            heading = f"{'#' * level} {_anchor(block.anchor)}{_title(block)}"
-            return f"{heading}\n\n{_blocks(block.blocks, level + 1, pictures)}"
-        case doc.Heading():
-            return f"{'#' * level} {escaped(block.text)}"
-        case doc.Paragraph():
-            return _line(block.text)
-        case doc.Bullets():
-            return "\n".join(f"- {_line(item)}" for item in block.items)
-        case doc.Facts():
-            return "\n".join(f"- {_strong(doc.plain(name) + ':')} {_line(value)}" for name, value in block.items)
-        case doc.Callout():
-            return f"> {_line(block.text)}"
-        case doc.Figure():
-            pictures.append(block.svg)
-            return f"{_strong(block.caption)}\n\n![{escaped(block.alternative)}][figure-{len(pictures)}]"
-        case doc.TableBlock():
-            return "\n\n".join(filter(None, (_strong(block.caption), _grid(block), _line(block.note))))
-    assert_never(block)
+def _block(block: Element, level: int, pictures: list[str]) -> str:
+    """One block, with its heading at ``level``. A figure adds its SVG to the ``pictures``."""
+    match block.tag:
+        case "section":
+            heading = f"{'#' * level} {_anchor(block)}{escaped(section_title(block, '. '))}"
+            return f"{heading}\n\n{_blocks(block[1:], level + 1, pictures)}"
+        case "ul":
+            return "\n".join(f"- {_line(item)}" for item in block)
+        case "dl":
+            facts = zip(block[::2], block[1::2], strict=True)
+            return "\n".join(f"- {_strong(plain(name) + ':')} {_line(value)}" for name, value in facts)
+        case "figure":
+            caption, svg, alternative = map(plain, block)
+            pictures.append(svg)
+            return f"{_strong(caption)}\n\n![{escaped(alternative)}][figure-{len(pictures)}]"
+        case "table":
+            caption, note = block.findtext("caption", ""), block.findtext("tfoot", "")
+            return "\n\n".join(filter(None, (_strong(caption), _grid(block), escaped(note))))
+    return {"h3": "#" * level + " ", "aside": "> ", "p": ""}[block.tag] + _line(block)
 
 
-def _grid(table: doc.TableBlock) -> str:
-    lines = [[escaped(title) for title in table.header], ["--:" if kind == "n" else ":--" for kind in table.layout]]
-    for row in table.rows:
-        first, *rest = (_strong(doc.plain(cell)) if row.role == "total" else _line(cell) for cell in row.cells)
-        lines.append([(_anchor(row.anchor) if row.anchor else "") + first, *rest])
+def _grid(table: Element) -> str:
+    header = table.findall("thead/th")
+    lines = [list(map(_line, header)), ["--:" if title.get("class") == "number" else ":--" for title in header]]
+    for row in table.findall("tr"):
+        first, *rest = (_strong(plain(cell)) if row.get("class") == "total" else _line(cell) for cell in row)
+        lines.append([_anchor(row) + first, *rest])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _anchor(name: str) -> str:
-    return f'<a id="{name}"></a>'
+def _anchor(node: Element) -> str:
+    return f'<a id="{node.get("id")}"></a>' if node.get("id") else ""
 
 
-def _line(text: doc.Text) -> str:
-    """Text as one line of Markdown, without the leading spaces that would make it a block of code."""
-    first, *rest = doc.spans(text) or ("",)
-    return "".join(map(_span, (first.lstrip() if isinstance(first, str) else first, *rest)))
+def _line(node: Element) -> str:
+    return "".join(escaped(part) if isinstance(part, str) else _span(part) for part in parts(node))
 
 
-def _span(span: doc.Span) -> str:
-    match span:
-        case str():
-            return escaped(span)
-        case doc.Strong():
-            return _strong(span.text)
-        case doc.Badge():
-            return _strong(span.text.upper())
-        case doc.Ref():
-            return f"[{escaped(span.text)}](#{span.anchor})"
-        case doc.Code():
-            # No code span can hold a bar in the same way inside a table and out of one.
-            return escaped(span.text) if re.search(r"[`|\r\n]|^\s|^$", span.text) else f"`{span.text}`"
-    assert_never(span)
+def _span(span: Element) -> str:
+    text = plain(span)
+    if span.tag == "a":
+        return f"[{escaped(text)}]({span.get('href')})"
+    if span.tag == "code":  # No code span can hold a bar in the same way inside a table and out of one.
+        return escaped(text) if re.search(r"[`|\r\n]|^\s|^$", text) else f"`{text}`"
+    return _strong(text.upper() if span.tag == "mark" else text)
 
 
 def _strong(text: str) -> str:

@@ -59,12 +59,6 @@ def amount(value: float) -> str:
     return "0" if abs(value) < _ROUNDING_ERROR else _signed(f"{value:,.{places_of(value)}f}")
 
 
-def score_points(effect: float) -> str:
-    """The size of an effect on a scorecard's total: "14 points"."""
-    size = plain(round(abs(effect), places_of(effect)))
-    return f"{size} point{'s' * (size != '1')}"
-
-
 def amounts_apart(first: float, second: float) -> tuple[str, str]:
     """Two scores, with the figures that it takes to tell them apart."""
     pairs = [(amount(first), amount(second))]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from xml.etree.ElementTree import Element
 
 from proxymine.record.record import Record
-from proxymine.report.document import Block, Section
 from proxymine.report.wording import verdict
 
-Builder = Callable[[Record], tuple[Section, ...]]
+Builder = Callable[[Record], tuple[Element, ...]]
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Outline:
     """What the subtitle says is sought, before the protected columns' names."""
     verdict: Callable[[Record], str]
     """A sentence or two on the whole run."""
-    brief: Callable[[Record], tuple[Block, ...]]
+    brief: Callable[[Record], tuple[Element, ...]]
     """A screenful with no cross-references, for a notebook."""
-    front: Callable[[Record], tuple[Block, ...]]
+    front: Callable[[Record], tuple[Element, ...]]
     body: tuple[Builder, ...]
     annexes: tuple[Builder, ...]
     statements: Callable[[Record], tuple[str, ...]] = lambda record: (verdict(record),)

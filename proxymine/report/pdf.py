@@ -5,30 +5,29 @@ import os
 import re
 import tempfile
 import unicodedata
-from dataclasses import fields, is_dataclass
 from importlib.resources import files
 from typing import Any
 from xml.etree import ElementTree
 
 from proxymine.errors import InputError
 from proxymine.plumbing.extras import need
-from proxymine.report import document as doc
 from proxymine.report.charts import FONTS, WIDTH
+from proxymine.report.document import Document, parts, plain
 
 _FONT = "Libertinus Serif"
 """It comes with Typst, so that a report in Latin, Greek or Cyrillic letters is the same on every machine."""
 _TABLE_WIDTH = 112
 """In characters of a table's type."""
-_SHORT = 1500
+_SHORT = {"table": 1500, "tr": 500, "section": 2250}
 """Characters in a block that can safely be kept on one page."""
 
 
-def typeset(document: doc.Document) -> bytes:
+def typeset(document: Document) -> bytes:
     need("typst", "pdf", "A PDF report")
-    return _set(_data(document), _source("report.typ"))
+    return _set({name: _data(part) for name, part in vars(document).items()}, _source("report.typ"))
 
 
-def picture_png(figure: doc.Figure) -> bytes:
+def picture_png(figure: ElementTree.Element) -> bytes:
     """A figure as a PNG, for a format that cannot hold an SVG."""
     page = f"""#let node = json(bytes(sys.inputs.report))
         #set page(width: {WIDTH}pt, height: auto, margin: 0pt)
@@ -106,21 +105,12 @@ def _data(node: Any) -> Any:
     """A part of the document as JSON for the template, with the measures that its layout needs."""
     if isinstance(node, str):
         return node if node.isascii() else re.sub(r"[^\x00-\u036f]", _spelt_out, node)
-    if isinstance(node, tuple):
+    if isinstance(node, tuple | list):
         return [_data(item) for item in node]
-    if not is_dataclass(node):
-        return node
-    data = {"kind": type(node).__name__} | {field.name: _data(getattr(node, field.name)) for field in fields(node)}
-    match node:
-        case doc.TableBlock():
-            data |= {"widths": column_widths(node), "short": len(node.rows) <= 12 and _length(node) < _SHORT}
-        case doc.Row():
-            data["tall"] = _length(node) > _SHORT / 3
-        case doc.Section():
-            data["short"] = node.compact and _length(node) < 1.5 * _SHORT
-        case doc.Figure():
-            data |= _lifted(data["svg"].replace(FONTS, _FONT, 1))
-    return data
+    data = {"class": "", **node.attrib, "tag": node.tag, "short": len(plain(node)) < _SHORT.get(node.tag, 0)}
+    if node.tag == "picture":
+        return data | _lifted(_data(plain(node)).replace(FONTS, _FONT, 1))
+    return data | {"parts": _data(parts(node)), "widths": column_widths(node)}
 
 
 def _lifted(svg: str) -> dict[str, Any]:
@@ -142,24 +132,15 @@ def _spelt_out(match: re.Match[str]) -> str:
     return ascii(match[0])[1:-1] if unicodedata.category(match[0]) in ("Co", "Cn") else match[0]
 
 
-def _length(node: Any) -> int:
-    """The number of characters in a part of the document."""
-    if isinstance(node, tuple):
-        return sum(map(_length, node))
-    if is_dataclass(node):
-        return sum(_length(getattr(node, field.name)) for field in fields(node))
-    return len(node) if isinstance(node, str) else 0
-
-
-def column_widths(table: doc.TableBlock) -> list[float]:
+def column_widths(table: ElementTree.Element) -> list[float]:
     """Each column gets the least that it needs, and what is left goes to those that would otherwise wrap."""
     least, wanted = [], []
-    for place, (title, letter) in enumerate(zip(table.header, table.layout, strict=True)):
-        cells = [doc.plain(row.cells[place]) for row in table.rows]
-        longest = max(map(len, cells), default=0)
-        word = max((len(word) for text in (title, *cells) for word in re.split(r"[\s-]", text)), default=0)
-        badged = any(isinstance(span, doc.Badge) for row in table.rows for span in doc.spans(row.cells[place]))
-        least.append(3 + 3 * badged + min(max(word, longest if letter == "n" else 0, len(title) // 3), 20))
-        wanted.append(max(min(max(longest, len(title)), 90 if letter == "t" else 22) + 3 - least[-1], 0))
+    for place, heading in enumerate(table.findall("thead/th")):
+        title, kind, cells = plain(heading), heading.get("class"), [row[place] for row in table.findall("tr")]
+        longest = max((len(plain(cell)) for cell in cells), default=0)
+        word = max(len(word) for cell in (heading, *cells) for word in re.split(r"[\s-]", plain(cell)))
+        badged = any(cell.find("mark") is not None for cell in cells)
+        least.append(3 + 3 * badged + min(max(word, longest if kind == "number" else 0, len(title) // 3), 20))
+        wanted.append(max(min(max(longest, len(title)), 22 if kind else 90) + 3 - least[-1], 0))
     spare = max(_TABLE_WIDTH - sum(least), 0) / (sum(wanted) or 1)
     return [round(floor + spare * more, 1) for floor, more in zip(least, wanted, strict=True)]

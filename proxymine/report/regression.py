@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from proxymine.harm.results import Adjusted, Basis
 from proxymine.record.record import Record
-from proxymine.report.alike import by_strata
 from proxymine.report.disclosure import FEWEST_PEOPLE
+from proxymine.report.gap_statements import by_strata
 from proxymine.report.gaps import Gap
 from proxymine.report.numbers import amount, count, decimal, odds, p_value, significant, times
 from proxymine.report.phrases import names

@@ -15,9 +15,9 @@ from proxymine.record.causes import Cause
 from proxymine.record.record import Finding, Record, is_broken
 from proxymine.record.storage import RECORD_FILE, check_against, read_record, to_json
 from proxymine.report import audit
+from proxymine.report.assembly import render_html, render_notebook
 from proxymine.report.formats import FILES
-from proxymine.report.html import render_html, render_notebook
-from proxymine.report.impact import HEADER, render_csv
+from proxymine.report.groups import HEADER, render_csv
 from proxymine.report.outline import Outliner
 from proxymine.report.summary import with_causes_shown
 

@@ -1,7 +1,7 @@
-"""The gaps in segments that a report may list, each the same way round as its pooled gap, and how exactly.
+"""The gaps in segments that a report may list, and what page one says of them: where a gap is worst or reversed.
 
 A segment is a part of the table, such as one department: named by ``--by``, or found by a search. The pooled gap is
-that of the whole table. To turn a gap is to swap its group and its reference.
+that of the whole table. A segment's ``finding`` is -1 if the group is shown to fare worse there, 1 if better, else 0.
 """
 
 import math
@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from proxymine.harm.results import Adjusted, Breakdown, Disparity, Interval, Segment
 from proxymine.record.record import Record
 from proxymine.report import numbers
-from proxymine.report.alike import lean
 from proxymine.report.charts import Bar, Picture
 from proxymine.report.disclosure import Disclosure, Disclosures
+from proxymine.report.gap_statements import among_alike, gap_sentence, is_shown, lean
 from proxymine.report.gaps import Gap, can_be_given, is_established
 from proxymine.report.law import reaches_eu_pay_gap
-from proxymine.report.phrases import criterion, label, people_of
+from proxymine.report.phrases import clipped, criterion, distinct, label, names, people_of
 
 MOST_DRAWN = 30
 Family = tuple[str, str, str]
@@ -174,3 +174,83 @@ def _natural_order(segment: Segment) -> list[tuple[int, str]]:
         return [(2 * (first.op == "missing"), "")]
     parts = filter(None, re.split(r"([0-9]+)", first.value))
     return [(0, part.zfill(20)) if part.isdigit() else (1, part) for part in parts]
+
+
+def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
+    """The sentences on the leading gap, from the ``rows`` of all the tables of segments."""
+    real, record = lead.real, lead.record
+    own = [row for row in rows if pair(row.real) == pair(real)]
+    tests = [test for test in record.breakdowns if pair(test) == pair(real)]
+    hidden = any(not can_be_given(segment, record) for segment in record.segments if segment.source == real.source)
+    if not any(row.finding for row in own):
+        yield from (_not_shown(test, own) for test in tests)
+        if real.searched and not tests:
+            alike = ", among people who are alike" * bool(real.adjusted)
+            yield f"No {'other ' * hidden}part of the table stands out as significantly worse for this gap{alike}."
+    yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
+    if opposite := [test.column for test in tests if test.opposite]:
+        yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."
+    sign = 1 if lead.shown and real.gap > 0 else -1
+    yield _worst([row for row in own if row.finding == sign], lead, sign, tests)
+    if other := min((row for row in own if row.finding == -sign), key=lambda row: sign * _measure(row), default=None):
+        # Where the whole has no gap to point against, the group that is behind in the segment is the subject.
+        subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
+        yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
+    others = (row.real for row in rows if row.finding and row.real.source == real.source and row not in own)
+    if characteristics := names(distinct(segment.protected for segment in others), most=3):
+        yield f"For other groups, by {characteristics}, the annex gives parts where a gap stands out."
+
+
+def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
+    """Names the segment with the widest gap, if it is wider than the whole's both with the controls and without."""
+    whole = is_shown(lead.real.adjusted) if lead.real.adjusted else lead.shown
+    measures = (_measure, _plain_measure) if whole else ()
+    wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
+    if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
+        return (
+            "No part of the table is shown to be worse than the whole. The annex gives those where this gap is shown."
+            * bool(rows)
+        )
+    differ = worst.real.origin == "found" or any(
+        test.differ for test in tests if test.column in worst.real.rule.columns
+    )
+    caveat = ", though the parts are not shown to differ" * bool(whole and not differ)
+    return _described(
+        "Of the parts that stand out, it is worst" if whole else "A gap is shown", worst.place, worst, caveat
+    )
+
+
+def _measure(gap: Gap) -> float:
+    """What the controls leave or, without any, the headline's measure. It is lower where the group fares worse."""
+    model = gap.real.adjusted
+    if not model or (size := lean(model)) is None:
+        return _plain_measure(gap)
+    return size if model.percent is None else math.copysign(model.percent, size)
+
+
+def _plain_measure(gap: Gap) -> float:
+    """The gap with no controls, as a ratio of rates, a percentage or a difference. Lower is worse for the group."""
+    real, words = gap.real, gap.words
+    if real.rate is None or real.reference_rate is None or real.estimated:
+        return real.gap if real.percent_gap is None else math.copysign(real.percent_gap, real.gap)
+    ratio = words.stated(real.rate) / (words.stated(real.reference_rate) or 1e-12)
+    return -ratio if words.adverse else ratio
+
+
+def _described(opening: str, place: str, gap: Gap, caveat: str = "") -> str:
+    people = gap.disclosure.people(gap.real.rows + gap.real.reference_rows)
+    there = f"{gap_sentence(gap, 'There')} {among_alike(gap)}".strip()
+    return f"{opening} where {clipped(place, 70)} ({people}){caveat}. {there}"
+
+
+def _not_shown(test: Breakdown, rows: Sequence[SegmentGap]) -> str:
+    """Says that no gap is shown in a column's segments, and whether some had too few people to test."""
+    models = [row.real.adjusted for row in rows if row.real.rule.columns == (test.column,)]
+    tested = [model for model in models if not model or is_shown(model) is not None]
+    opening = f"Taken one {label(test.column)} at a time"
+    if not tested:
+        return f"{opening}, there are too few to say."
+    rest = "; in some there are too few to say" * bool(test.left_out or len(tested) < len(models))
+    return (
+        f"{opening}, each with fewer people, this gap is not shown{' among people who are alike' * any(models)}{rest}."
+    )

@@ -13,8 +13,7 @@ from proxymine.harm.results import Disparity
 from proxymine.record.causes import Cause
 from proxymine.record.record import Alias, Finding, Record
 from proxymine.report.disclosure import FEWEST_PEOPLE
-from proxymine.report.gaps import is_established, leading_gaps, variable_names
-from proxymine.report.outcome_words import column_named
+from proxymine.report.gaps import column_named, is_established, leading_gaps, variable_names
 from proxymine.report.phrases import distinct, group_label, relabelled, replacement
 from proxymine.rules.rule import Rule
 from proxymine.use.results import AtThreshold, ComputedProxy, Direction, DirectTest, Use, Variation
@@ -72,7 +71,7 @@ def stated_findings(record: Record) -> list[Finding]:
     first_on_its_columns: dict[tuple[str, ...], Finding] = {}
     outcome = column_named(record.settings.on_record, record)
     others = (finding for finding in record.findings if finding not in own and not restates(finding, outcome, record))
-    for finding in sorted(others, key=_most_informative):
+    for finding in sorted(others, key=lambda finding: (len(finding.rule.columns), -finding.mutual_information)):
         first_on_its_columns.setdefault(finding.rule.columns, finding)
     return [*own, *first_on_its_columns.values()][:3]
 
@@ -86,11 +85,6 @@ def restates(rule: Finding | ComputedProxy, column: str | None, record: Record) 
         for name in variable.columns
     }
     return isinstance(rule, Finding) and len(rule.rule.columns) == 1 and rule.rule.columns[0] in deciding
-
-
-def _most_informative(finding: Finding) -> tuple[bool, int, bool, float]:
-    unnamed = any(isinstance(part.value, tuple) and len(part.value) > 4 for part in finding.rule.conditions)
-    return finding.grade != "near-deterministic", len(finding.rule.columns), unnamed, -finding.mutual_information
 
 
 def for_claimant(record: Record, most: int = 12) -> list[Finding]:
@@ -171,15 +165,6 @@ def diffuse_groups(predictions: Iterable[Prediction]) -> list[str]:
     return [group_label(entry.protected, entry.group) for entry in predictions if entry.diffuse]
 
 
-def skipped_columns(record: Record) -> dict[str, list[str]]:
-    """The columns that were not searched, by the reason."""
-    reasons: dict[str, list[str]] = {}
-    for column in record.data.columns:
-        if column.skipped:
-            reasons.setdefault(column.skipped, []).append(column.name)
-    return reasons
-
-
 def complete_searches(record: Record, protected: str) -> list[tuple[int, int]]:
     """The depth and the number of conditions of each exhaustive search that ran to its end."""
     spaces = [run.exhausted for run in (record.search.coverage if record.search else ()) if run.protected == protected]
@@ -248,9 +233,5 @@ def computed_from(proxy: ComputedProxy, record: Record) -> str:
 def runs_against(gap: Disparity, cause: Cause, record: Record) -> bool:
     """Whether the cause harms the side that fares better, and not the other."""
     ahead, behind = (gap.reference, gap.group) if gap.gap < 0 else (gap.group, gap.reference)
-    return (
-        is_established(gap, record)
-        and cause.protected == gap.protected
-        and ahead in cause.harmed
-        and behind not in cause.harmed
-    )
+    harms_ahead = cause.protected == gap.protected and ahead in cause.harmed and behind not in cause.harmed
+    return harms_ahead and is_established(gap, record)

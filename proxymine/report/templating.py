@@ -1,6 +1,6 @@
 """Renders the Jinja2 templates that hold a report's words.
 
-A template writes the small HTML subset that ``parsing`` describes. Whatever it prints is escaped, and a count prints
+A template writes the small HTML subset that ``document`` describes. Whatever it prints is escaped, and a count prints
 with its commas. It can use the macros in ``macros.html``, and each public function of
 ``numbers`` and ``phrases``, as a function, a filter or a test. Logic beyond a condition or a loop belongs in Python.
 
@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from jinja2 import ChoiceLoader, Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -24,10 +25,9 @@ from proxymine.plumbing.version import VERSION
 from proxymine.record.record import Record
 from proxymine.report import numbers, phrases
 from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure
-from proxymine.report.document import Block, Section
+from proxymine.report.document import parse_blocks
 from proxymine.report.outline import Builder
-from proxymine.report.parsing import parse_blocks
-from proxymine.report.scope import pool
+from proxymine.report.summary import pool
 
 Helper = ModuleType | Callable[..., Any]
 _COMPILED = Path(__file__).with_name("__pycache__")
@@ -44,7 +44,7 @@ class Templates:
     def __init__(self, package: str, *helpers: Helper, **constants: object) -> None:
         self._package, self._helpers, self._constants = package, helpers, constants
 
-    def blocks(self, template: str, **context: object) -> tuple[Block, ...]:
+    def blocks(self, template: str, **context: object) -> tuple[Element, ...]:
         return parse_blocks(self._environment.get_template(template).render(context))
 
     def sections(self, template: str, *, public: bool = False, **context: object) -> Builder:
@@ -53,14 +53,13 @@ class Templates:
         A public copy goes without it unless it is ``public``: one that takes its figures only from the summary.
         """
 
-        def build(record: Record) -> tuple[Section, ...]:
+        def build(record: Record) -> tuple[Element, ...]:
             if Disclosure.of(record).is_public and not public:
                 return ()
             blocks = self.blocks(template, record=record, **context)
-            sections = tuple(block for block in blocks if isinstance(block, Section))
-            if len(sections) < len(blocks):
+            if any(block.tag != "section" for block in blocks):
                 raise ValueError(f"{template} writes something outside a <section>.")
-            return sections
+            return blocks
 
         return build
 

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
@@ -12,7 +13,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from proxymine.report import document as doc
+from proxymine.report.document import Document, parts, plain, section_title
 from proxymine.report.pdf import column_widths, picture_png
 
 _FONT, _INK, _GREY = "Times New Roman", "1C3557", "505050"
@@ -35,7 +36,7 @@ _STYLES = {
 }
 
 
-def write_docx(document: doc.Document) -> bytes:
+def write_docx(document: Document) -> bytes:
     writer = _Writer(document)
     word = writer.word
     word.add_paragraph(document.title, "Title")
@@ -45,15 +46,16 @@ def write_docx(document: doc.Document) -> bytes:
     for section in document.sections:
         entry = word.add_paragraph()
         entry.paragraph_format.tab_stops.add_tab_stop(Mm(_WIDTH), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
-        _write(entry, (doc.Ref(_title(section), section.anchor), "\t"))
-        _add(entry._p, "fldSimple", instr=f"PAGEREF {_bookmark_name(section.anchor)} \\h", dirty="true")
+        _link(entry, entry.add_run(section_title(section, "\u2003")), section.attrib["id"])
+        entry.add_run("\t")
+        _add(entry._p, "fldSimple", instr=f"PAGEREF {_bookmark_name(section.attrib['id'])} \\h", dirty="true")
     writer.blocks(document.sections, 1)
     word.save(written := io.BytesIO())
     return written.getvalue()
 
 
 class _Writer:
-    def __init__(self, document: doc.Document) -> None:
+    def __init__(self, document: Document) -> None:
         self.word, self._bookmarks = docx.Document(), count()
         about, page = self.word.core_properties, self.word.sections[0]
         about.title, about.author, about.comments = document.title[:250], "", ""
@@ -70,67 +72,66 @@ class _Writer:
             footer.add_run(words)
             _add(footer._p, "fldSimple", instr=field).append(footer.add_run("1")._r)
 
-    def blocks(self, blocks: Iterable[doc.Block], level: int) -> None:
+    def blocks(self, blocks: Iterable[Element], level: int) -> None:
         """Appends the blocks to the document. ``level`` is that of their sections' headings."""
         word = self.word
         for block in blocks:
-            match block:
-                case doc.Section():
-                    heading = word.add_heading(_title(block), min(level, 2))
-                    heading.paragraph_format.page_break_before = block.new_page
-                    self._bookmark(heading, block.anchor)
-                    self.blocks(block.blocks, level + 1)
-                case doc.Heading():
-                    word.add_heading(block.text, 3)
-                case doc.Paragraph():
-                    _write(word.add_paragraph(style="Note" if block.role == "note" else None), block.text)
-                case doc.Bullets():
-                    for item in block.items:
+            match block.tag:
+                case "section":
+                    heading = word.add_heading(section_title(block, "\u2003"), min(level, 2))
+                    heading.paragraph_format.page_break_before = block.get("class") == "new-page"
+                    self._bookmark(heading, block.attrib["id"])
+                    self.blocks(block[1:], level + 1)
+                case "h3":
+                    word.add_heading(plain(block), 3)
+                case "p":
+                    _write(word.add_paragraph(style="Note" if block.get("class") == "note" else None), block)
+                case "ul":
+                    for item in block:
                         _write(word.add_paragraph(style="List Bullet"), item)
-                case doc.Callout():
+                case "aside":
                     paragraph = word.add_paragraph()
                     border = _add(paragraph._p.get_or_add_pPr(), "pBdr")
-                    _add(border, "left", val="single", sz="24", space="8", color=_TONES[block.tone])
-                    _write(paragraph, block.text)
-                case doc.Facts():
-                    self._grid(
-                        [doc.Row((doc.Strong(doc.plain(name)), text)) for name, text in block.items], "tt", (1, 4)
-                    )
-                case doc.TableBlock():
+                    _add(border, "left", val="single", sz="24", space="8", color=_TONES[block.get("class", "plain")])
+                    _write(paragraph, block)
+                case "dl":
+                    self._grid(list(zip(block[::2], block[1::2], strict=True)), (1, 4))
+                case "table":
                     self._table(block)
-                case doc.Figure():
-                    word.add_paragraph(block.caption, "Caption")
+                case "figure":
+                    word.add_paragraph(block.findtext("figcaption", ""), "Caption")
                     picture = word.add_picture(io.BytesIO(picture_png(block)), width=Mm(_WIDTH))
-                    picture._inline.docPr.set("descr", block.alternative)
+                    picture._inline.docPr.set("descr", block.findtext("desc", ""))
 
-    def _table(self, block: doc.TableBlock) -> None:
-        if block.caption:
-            self.word.add_paragraph(block.caption, "Caption")
-        table = self._grid(
-            [doc.Row(block.header, role="total"), *block.rows],
-            block.layout,
-            [3 + width for width in column_widths(block)],
-        )
+    def _table(self, block: Element) -> None:
+        if caption := block.findtext("caption"):
+            self.word.add_paragraph(caption, "Caption")
+        header, rows = block.findall("thead/th"), block.findall("tr")
+        table = self._grid([header, *map(list, rows)], [3 + width for width in column_widths(block)])
         table.style = "Table Grid"
         _add(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")
-        self.word.add_paragraph(block.note, "Note")
+        for row, added in zip(rows, table.rows[1:], strict=True):
+            paragraphs = [cell.paragraphs[0] for cell in added.cells]
+            if row.get("id"):
+                self._bookmark(paragraphs[0], row.attrib["id"])
+            for run in (run for paragraph in paragraphs for run in paragraph.runs if row.get("class") == "total"):
+                run.bold = True
+        self.word.add_paragraph(block.findtext("tfoot", ""), "Note")
 
-    def _grid(self, rows: Sequence[doc.Row], layout: str, shares: Sequence[float]) -> Any:
-        """Adds a table whose columns share the width by ``shares``. An "n" in ``layout`` aligns one to the right."""
-        table = self.word.add_table(0, len(layout))
+    def _grid(self, rows: Sequence[Sequence[Element]], shares: Sequence[float]) -> Any:
+        """Adds a table whose columns share the width by ``shares``, and are aligned as the first row says."""
+        table = self.word.add_table(0, len(shares))
         table.autofit = False
         for column, share in zip(table.columns, shares, strict=True):
             column.width = Mm(_WIDTH * share / sum(shares))
         for row in rows:
             added = table.add_row()
             _add(added._tr.get_or_add_trPr(), "cantSplit")
-            paragraphs = [cell.paragraphs[0] for cell in added.cells]
-            for paragraph, text, kind in zip(paragraphs, row.cells, layout, strict=True):
+            for cell, node, first in zip(added.cells, row, rows[0], strict=True):
+                paragraph = cell.paragraphs[0]
                 paragraph.style = "Table Text"
-                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if kind == "n" else None
-                _write(paragraph, doc.Strong(doc.plain(text)) if row.role == "total" else text)
-            if row.anchor:
-                self._bookmark(paragraphs[0], row.anchor)
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if first.get("class") == "number" else None
+                _write(paragraph, node)
         return table
 
     def _bookmark(self, paragraph: Any, anchor: str) -> None:
@@ -151,29 +152,28 @@ def _set_styles(styles: Any) -> None:
         spacing.keep_with_next = name.startswith(("Heading", "Caption"))
 
 
-def _write(paragraph: Any, text: doc.Text) -> None:
-    for span in doc.spans(text):
-        run = paragraph.add_run(doc.plain(span))
-        match span:
-            case doc.Strong():
-                run.bold = True
-            case doc.Code():
-                run.font.name, run.font.size = "Courier New", Pt(8.5)
-            case doc.Badge():
-                run.bold, run.font.all_caps, run.font.color.rgb = True, True, RGBColor.from_string(_TONES[span.tone])
-            case doc.Ref():
-                run.font.color.rgb = RGBColor.from_string(_INK)
-                _add(paragraph._p, "hyperlink", anchor=_bookmark_name(span.anchor)).append(run._r)
+def _write(paragraph: Any, node: Element) -> None:
+    """Appends the node's text to the paragraph, a run for each of its parts."""
+    for part in parts(node):
+        run, span = paragraph.add_run(plain(part)), node if isinstance(part, str) else part
+        run.bold = span.tag in ("strong", "mark", "th", "dt") or None
+        if span.tag == "code":
+            run.font.name, run.font.size = "Courier New", Pt(8.5)
+        elif span.tag == "mark":
+            run.font.all_caps, run.font.color.rgb = True, RGBColor.from_string(_TONES[span.get("class", "plain")])
+        elif span.tag == "a":
+            _link(paragraph, run, span.attrib["href"].removeprefix("#"))
+
+
+def _link(paragraph: Any, run: Any, anchor: str) -> None:
+    run.font.color.rgb = RGBColor.from_string(_INK)
+    _add(paragraph._p, "hyperlink", anchor=_bookmark_name(anchor)).append(run._r)
 
 
 def _add(parent: Any, tag: str, **attributes: str) -> Any:
     """Appends a raw WordprocessingML element, for what python-docx has no method."""
     parent.append(element := OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()}))
     return element
-
-
-def _title(section: doc.Section) -> str:
-    return f"{section.label}\u2003{section.title}" if section.label else section.title
 
 
 def _bookmark_name(anchor: str) -> str:

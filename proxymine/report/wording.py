@@ -13,23 +13,12 @@ from dataclasses import replace
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.findings.flags import Judged, decisive_direction, is_penalty
 from proxymine.notices import Notice, stored
-from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested
+from proxymine.report import numbers, phrases
 from proxymine.report.disclosure import EXACT, Disclosure, Quantity
-from proxymine.report.numbers import amount, count, percent, score_points
-from proxymine.report.outcome_words import column_named
-from proxymine.report.phrases import (
-    capitalised,
-    criterion,
-    distinct,
-    group_name,
-    in_words,
-    label,
-    message,
-    names,
-    replacement,
-    side,
-)
+from proxymine.report.gaps import column_named
+from proxymine.report.numbers import amount, count, percent
+from proxymine.report.phrases import criterion, distinct, group_name, label, listed, message, names, replacement, side
 from proxymine.report.selection import (
     direct_tests,
     is_close,
@@ -109,8 +98,10 @@ def link_and_use(finding: Tested, record: Record | None) -> str:
         "; this link is only statistical": finding.grade == "statistical",
     }
     text = link(finding, words, record) + "".join(remark for remark, applies in remarks.items() if applies)
-    opening = capitalised(text) if is_close(finding) else f"In the table, {text}"
-    return " ".join(filter(None, (f"{opening}.", ungraded(finding), use_of(finding, record))))
+    said = [f"{phrases.capitalised(text)}." if is_close(finding) else f"In the table, {text}."]
+    if finding.grade == "unsupported":
+        said.append("It is linked, but too loosely to be graded." if is_loose(finding) else "No link is confirmed.")
+    return " ".join([*said, use_of(finding, record)]).strip()
 
 
 def link(rule: Capacity, words: str, record: Record | None) -> str:
@@ -158,12 +149,6 @@ def _belonging(rule: Capacity | ComputedProxy, record: Record | None) -> str:
     return f"{'only ' * (not disclosure.hides(exceptions))}{number} belong{'s' * (number == '1')} to {group}"
 
 
-def ungraded(rule: Capacity) -> str:
-    """A sentence for a rule of the user's that earns no grade, and nothing for any other."""
-    text = "It is linked, but too loosely to be graded." if is_loose(rule) else "No link is confirmed."
-    return text * (rule.grade == "unsupported")
-
-
 def use_of(finding: Tested | ComputedProxy, record: Record | None) -> str:
     """What the model does with the criterion, with the figures of the test."""
     use = finding.use
@@ -179,7 +164,7 @@ def use_of(finding: Tested | ComputedProxy, record: Record | None) -> str:
 
 
 def at_level(use: Use) -> str:
-    return f" (where {in_words(use.level)})" if use.level else ""
+    return f" (where {phrases.in_words(use.level)})" if use.level else ""
 
 
 def usual_comparator(use: Use) -> str:
@@ -198,8 +183,12 @@ def unshown_use(use: Use, this: str) -> str:
     """What can be said of the use of ``this`` when nobody is shown to be harmed. Empty if it was not tested."""
     if use.verdict == "mixed":
         return f"The model responds to {this}, but some people gain by it and others lose."
+    if use.responds and use.inconclusive:
+        enough = f"the effect reaches {use.limit}" if use.limit else "by enough to matter"
+        return f"The model uses {this}, but the test could not settle whether {enough}."
     if use.responds:
-        return f"The model uses {this}, {_slight_use(use)}."
+        little = f"the effect is below {use.limit}" if use.limit else "too little to matter"
+        return f"The model uses {this}, but {little}."
     if use.inconclusive:
         return f"The test could not settle whether the model uses {this}."
     return f"The test did not show that the model uses {this}." * (use.verdict == "not-shown")
@@ -216,51 +205,41 @@ def direct_sentence(test: DirectTest, record: Record, *, tested: bool = True) ->
 def _as_tested(judged: Judged, change: str, record: Record | None) -> str:
     """A clause with the people, the comparator and the effect of the test that decided the verdict."""
     use, disclosure, test = judged.use, for_rules(record), decisive_direction(judged)
-    if not test or test.people < disclosure.fewest:
+    if not test or test.people < disclosure.fewest or disclosure.is_public:
         return ""
     usual = usual_comparator(use) if test is use.taken_out and not isinstance(judged, DirectTest) else ""
     commonest = usual and usual == replacement(test.replacements[0].text, brief=True)
     how = "mostly " if commonest and test.replacements[0].share > 0.5 else "in part "
-    mostly = how * bool(usual and (disclosure.is_public or test.replacements[0].people != test.people))
+    mostly = how * bool(usual and test.replacements[0].people != test.people)
     among = f"among {disclosure.people(test.people)} tested{' at that level' * bool(use.level)}"
     compared = f" (compared {mostly}with {usual})" * bool(usual)
-    return f": {among}{compared}, {change} {_effect(test, record)}{_changed_decisions(test, disclosure)}"
+    return f": {among}{compared}, {change} {_effect(test, record)}{_changed_decisions(test)}"
 
 
 def _effect(test: Direction, record: Record | None) -> str:
-    """A test's mean effect, as in "made the average score 0.12 worse". A public copy has only its direction."""
+    """A test's mean effect, as in "made the average score 0.12 worse"."""
     effect = test.effect.value
     how = "better" if effect > 0 else "worse"
     if not effect:
         return "left the average score as it was"
-    if for_rules(record).is_public:
-        return f"made the average score {how}"
     if record and record.model and record.model.points:
-        return f"{'was worth' if effect > 0 else 'cost'} {score_points(effect)} on average"
+        points = numbers.plain(round(abs(effect), numbers.places_of(effect)))
+        return f"{'was worth' if effect > 0 else 'cost'} {points} point{'s' * (points != '1')} on average"
     if test.relative_effect and (share := test.relative_effect.value):
         return f"made the amount {percent(abs(share))} {'better' if share > 0 else 'worse'} on average"
     return f"made the average score {amount(abs(effect))} {how}"
 
 
-def _changed_decisions(test: Direction, disclosure: Disclosure) -> str:
+def _changed_decisions(test: Direction) -> str:
     """A clause on how many lost the favourable decision in a test, and how many gained it."""
     if not test.decisions:
         return ""
-    lost, gained = (max(people, int(disclosure.is_public)) for people in (test.decisions.lost, test.decisions.gained))
-    if not (lost or gained):
+    if not (test.decisions.lost or test.decisions.gained):
         return ", though it changed no decision"
-    changes = [("lost", lost), ("gained", gained)]
-    (first, many), (second, few) = changes if test.effect.value < 0 else changes[::-1]
-    said = [disclosure.count(people) if people else "none" for people in (many, few)]
-    return f", and {said[0]} {first} the favourable decision by it while {said[1]} {second} it"
-
-
-def _slight_use(use: Use) -> str:
-    """How much a model uses a criterion to which it responds, when use is not shown."""
-    if use.inconclusive:
-        enough = f"the effect reaches {use.limit}" if use.limit else "by enough to matter"
-        return f"but the test could not settle whether {enough}"
-    return f"but the effect is below {use.limit}" if use.limit else "but too little to matter"
+    lost, gained = (f"{people:,}" if people else "none" for people in (test.decisions.lost, test.decisions.gained))
+    changes = [f"{lost} lost", f"{gained} gained"]
+    main, other = changes if test.effect.value < 0 else changes[::-1]
+    return f", and {main} the favourable decision by it while {other} it"
 
 
 def caution(use: Use) -> str:
@@ -290,41 +269,18 @@ def proxies_found(record: Record) -> str:
     if record.settings.estimated and not record.characteristics:
         failed = "The model failed. " * bool(record.model_error)
         return f"{failed}No proxy was sought for the estimated groups, so the lack of a flag clears nothing."
+    proxies = Counter[str](cause.flag for cause in record.causes if cause.kind != "input")
+    if record.use and (flags := [count(proxies[flag], f"{flag} flag") for flag in ("red", "amber") if proxies[flag]]):
+        return f"The audit raised {listed(flags)} for proxies. There may be others that it did not find."
+    linked = any(map(is_supported, record.findings))
     if record.use:
-        return _flags_raised(record)
+        found = "No proxy is flagged" if linked else _searched(record)
+        return f"{found}. This does not clear the model, which may rely on a proxy that the audit did not reach."
     why = "The model failed" if record.model_error else "No model was tested"
-    if any(map(is_supported, record.findings)):
-        return f"{_searched(record)}. {why}, so the report cannot say whether any of them was used."
-    return f"{_searched(record)}. {why}, and the search may have missed proxies."
-
-
-def _flags_raised(record: Record) -> str:
-    """The flags of an audit, counted, and what is left open."""
-    proxies = [cause for cause in record.causes if cause.kind != "input"]
-    red, amber = ([cause for cause in proxies if cause.flag == flag] for flag in ("red", "amber"))
-    direct, ambers = any(cause.kind == "input" for cause in record.causes), count(len(amber), "amber flag")
-    if red:
-        return (
-            f"The audit{' also' * direct} raised {count(len(red), 'red flag')}, where the model uses "
-            f"{'criteria that are' if red[1:] else 'a criterion that is'} almost inseparable from "
-            f"{_characteristics(red, 'or')}{f', and {ambers}' * bool(amber)}. A flag calls for an explanation, and "
-            "there may be proxies that the audit did not find."
-        )
-    if amber:
-        clauses = [f"The audit raised no red flag{' for a proxy' * direct}, but {ambers} to follow up"]
-    else:
-        unflagged = f", and {'flagged no proxy' if direct else 'raised no flag'}"
-        clauses = [_searched(record) + unflagged * any(map(is_supported, record.findings))]
-    slight = Counter(_slight_use(finding.use) for finding in record.findings if finding.use.responds)
-    clauses += [
-        f"the model uses {count(n, 'unflagged criterion', 'unflagged criteria')}, {how}" for how, n in slight.items()
-    ]
-    if unsettled := sum(is_unsettled(finding.use) for finding in record.findings):
-        clauses.append(f"the test of use was inconclusive for {count(unsettled, 'finding')}")
-    return (
-        f"{'; '.join(clauses)}. This does not clear the model, which may rely on proxies or columns that the audit did "
-        "not reach."
+    unknown = (
+        "so the report cannot say whether any of them was used" if linked else "and the search may have missed proxies"
     )
+    return f"{_searched(record)}. {why}, {unknown}."
 
 
 def _searched(record: Record) -> str:
@@ -342,7 +298,7 @@ def _searched(record: Record) -> str:
     return f"Among this table’s columns, the search found no proxy for {sought}"
 
 
-def _characteristics(results: Iterable[Tested | DirectTest | Cause], joint: str) -> str:
+def _characteristics(results: Iterable[Tested | DirectTest], joint: str) -> str:
     return names(distinct(result.protected for result in results), joint, most=4)
 
 

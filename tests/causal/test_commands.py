@@ -9,7 +9,7 @@ import proxymine
 from proxymine.api.analyses import counterfactual
 from proxymine.cli.main import main
 from proxymine.gate.config import load_config
-from proxymine.report.document import Figure
+from proxymine.report.document import plain
 from tests.causal.worlds import linear
 from tests.rendering import assemble, render
 
@@ -72,9 +72,15 @@ def test_every_format_draws_the_graph_and_keeps_text_as_text(command, records):
         assert "race and sex are contested" in text and "reject" in text
         assert format != "html" or (text.count("<script") == 1 and "<b>" not in text)
     assert render(record, "pdf").startswith(b"%PDF")
-    blocks = [block for section in assemble(record).sections for block in section.blocks]
-    drawn = next(block for block in blocks if isinstance(block, Figure) and "causal graph" in block.caption)
-    assert set(ElementTree.fromstring(drawn.svg).itertext()) == {"U", "a", "z", "w", "<script>#import $x$"}
+    blocks = [block for section in assemble(record).sections for block in section.iter("figure")]
+    drawn = next(block for block in blocks if "causal graph" in block.findtext("figcaption"))
+    assert set(ElementTree.fromstring(drawn.findtext("picture")).itertext()) == {
+        "U",
+        "a",
+        "z",
+        "w",
+        "<script>#import $x$",
+    }
 
 
 def test_a_record_whose_graph_has_a_cycle_is_refused(records):
@@ -105,7 +111,7 @@ def test_a_public_copy_has_the_verdict_and_does_not_depend_on_the_size_of_any_ch
 def test_page_one_gives_the_models_warnings(records):
     record = records["counterfactual"]
     record = replace(record, model=replace(record.model, warnings=("A level was unknown.",)))
-    assert "A level was unknown." in repr(assemble(record).front)
+    assert "A level was unknown." in " ".join(map(plain, assemble(record).front))
 
 
 def test_the_methods_annex_has_no_trace_of_a_search(project):

@@ -8,7 +8,7 @@ import proxymine
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.decisions import read_decisions
-from proxymine.report.outcome_words import outcome_words
+from proxymine.report.gaps import outcome_words
 from proxymine.settings.given import make_settings
 
 PLACE = np.arange(200)

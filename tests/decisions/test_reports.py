@@ -11,9 +11,9 @@ from pypdf import PdfReader
 import proxymine
 from proxymine.cli.main import main
 from proxymine.cli.terminal import show_summary
-from proxymine.report.alike import model_cell
+from proxymine.report.assembly import render_notebook
 from proxymine.report.formats import render
-from proxymine.report.html import render_notebook
+from proxymine.report.gap_statements import model_cell
 from proxymine.report.numbers import factor
 from proxymine.report.summary import summarise
 from tests.decisions.lending import QUICK, loans

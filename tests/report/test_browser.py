@@ -10,7 +10,7 @@ from html import escape
 import pytest
 from pypdf import PdfReader
 
-from proxymine.report.html import render_html
+from proxymine.report.assembly import render_html
 from tests.report import records
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

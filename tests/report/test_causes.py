@@ -10,10 +10,8 @@ from pypdf import PdfReader
 
 from proxymine.cli.terminal import show_summary
 from proxymine.models.results import CardLine
-from proxymine.report.assembly import assemble
-from proxymine.report.document import Figure
+from proxymine.report.assembly import assemble, render_html, render_notebook
 from proxymine.report.formats import render
-from proxymine.report.html import render_html, render_notebook
 from proxymine.rules.rule import Condition
 from tests.report import records
 from tests.report.test_claimant import terminal
@@ -28,7 +26,7 @@ def page_of(record, cause):
 
 
 def pictures(record):
-    return [Page(block.svg).text for block in assemble(record).front if isinstance(block, Figure)]
+    return [Page(block.findtext("picture")).text for block in assemble(record).front if block.tag == "figure"]
 
 
 def husband(**changes):
@@ -217,13 +215,10 @@ def test_no_gap_or_cause_gives_a_hidden_count_away():
     assert in_order(page_one(hiding(with_few(1))), "less often than men", "What carries", "all or nearly all")
 
 
-def test_an_estimate_of_people_harmed_is_as_coarse_as_the_count_that_it_scales_up():
-    def front(lost):
-        test = records.direction(-0.036, people=1000, lost=lost)
-        return page_one(hiding(records.record(records.finding(use=records.shown("group", test, test), flag="red"))))
-
-    assert "An estimated 6,000" in front(300)
-    assert front(300) == front(308)
+def test_a_public_copy_gives_no_estimate_of_the_people_harmed():
+    test = records.direction(-0.036, people=1000, lost=300)
+    record = records.record(records.finding(use=records.shown("group", test, test), flag="red"))
+    assert "An estimated" in page_one(record) and "An estimated" not in text_of(hiding(record))
 
 
 def test_a_rate_that_is_rounded_too_far_is_not_drawn():

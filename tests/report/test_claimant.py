@@ -41,7 +41,7 @@ def claimed(flagged=None, unflagged=None, alias=None, direct=None):
 def test_every_output_gives_the_worst_result_wherever_it_comes_from(capsys, source, name):
     record = claimed(**dict.fromkeys(("flagged", "unflagged", "alias", "direct"), 0.45) | {source: 0.7})
     line = terminal(record, capsys).split("Claimant")[1]
-    for text in (page_one(record), plain(section(record, "claimant").blocks[1].text), line):
+    for text in (page_one(record), plain(section(record, "claimant").find("p")), line):
         assert all(words in text for words in (name, "0.400", "unfavourable", "0.700", " favourable"))
         assert f"“{source}”" in text or f'"{source}"' in text
         assert ("not flagged" in text) == (source in ("unflagged", "alias"))

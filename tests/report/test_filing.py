@@ -6,7 +6,6 @@ import re
 import pytest
 
 from proxymine.report.assembly import assemble
-from proxymine.report.document import Figure, Section, TableBlock
 from proxymine.report.filing import Filing
 from proxymine.report.formats import render
 from tests.report import records
@@ -21,8 +20,7 @@ def word(record, filing=None):
 
 
 def every(kind, blocks):
-    for block in blocks:
-        yield from every(kind, block.blocks) if isinstance(block, Section) else [block] * isinstance(block, kind)
+    return [node for block in blocks for node in block.iter(kind)]
 
 
 def test_word_has_real_headings_tables_pictures_and_page_numbers():
@@ -30,10 +28,10 @@ def test_word_has_real_headings_tables_pictures_and_page_numbers():
     made, document = word(record), assemble(record)
     blocks = (*document.front, *document.sections)
     headings = [one.text for one in made.paragraphs if one.style.name == "Heading 1"]
-    assert headings == ["Contents", *(f"{one.label}\u2003{one.title}" for one in document.sections)]
-    assert len(made.inline_shapes) == len(list(every(Figure, blocks))) > 2
+    assert headings == ["Contents", *(f"{one.get('label')}\u2003{one.findtext('h2')}" for one in document.sections)]
+    assert len(made.inline_shapes) == len(list(every("figure", blocks))) > 2
     grids = [one for one in made.tables if one.style.name == "Table Grid"]
-    assert [len(one.rows) for one in grids] == [1 + len(one.rows) for one in every(TableBlock, blocks)]
+    assert [len(one.rows) for one in grids] == [1 + len(one.findall("tr")) for one in every("table", blocks)]
     assert 'instr="PAGE"' in made.sections[0].footer._element.xml
     body = made.element.xml
     assert set(re.findall(r'w:anchor="(\w+)"', body)) <= set(re.findall(r'w:name="(\w+)"', body))

@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from proxymine.capacity.results import Sample
-from proxymine.report.assembly import assemble
-from proxymine.report.document import Bullets, plain
-from proxymine.report.html import render_html, render_notebook
+from proxymine.report.assembly import assemble, render_html, render_notebook
+from proxymine.report.document import plain
 from tests.report import records
 from tests.report.records import many
 
@@ -53,12 +52,12 @@ def text_of(record):
 
 
 def section(record, anchor):
-    return next(part for part in assemble(record).sections if part.anchor == anchor)
+    return next(part for part in assemble(record).sections if part.get("id") == anchor)
 
 
 def bullet(record, key):
     """The one bullet on page one that has the key word."""
-    bullets = (plain(item) for block in assemble(record).front if isinstance(block, Bullets) for item in block.items)
+    bullets = (plain(item) for block in assemble(record).front for item in block.iter("li"))
     (found,) = (text for text in bullets if key in text)
     return found
 
@@ -220,7 +219,7 @@ def test_template_syntax_in_a_cell_is_printed_as_it_is(name):
 
 def test_another_process_renders_the_same_bytes_without_heavy_imports(request):
     script = (
-        "import sys; from proxymine.report.html import render_html; from tests.report.records import audit\n"
+        "import sys; from proxymine.report.assembly import render_html; from tests.report.records import audit\n"
         "sys.stdout.buffer.write(render_html(audit()).encode())\n"
         "assert not {'pandas', 'numba', 'matplotlib.pyplot'} & set(sys.modules)"
     )

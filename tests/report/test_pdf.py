@@ -1,6 +1,7 @@
 import io
 import re
 import sys
+from html import escape
 
 import pytest
 import typst
@@ -8,7 +9,7 @@ from pypdf import PdfReader
 
 from proxymine.errors import InputError
 from proxymine.report.charts import Bar, bar_chart
-from proxymine.report.document import Document, Figure
+from proxymine.report.document import Document, parse_blocks
 from proxymine.report.formats import render
 from proxymine.report.pdf import typeset
 from proxymine.rules.rule import Condition
@@ -101,7 +102,8 @@ def test_a_figure_draws_joined_scripts_without_boxes():
     if not any("Devanagari" in family for family in typst.Fonts().families()):
         pytest.skip("needs a Noto Devanagari font")
     svg = bar_chart([Bar("wife पत्नी", 1, "1")], title="t")
-    document = Document("Title", "Subtitle", (Figure("Caption", svg, "Alternative"),), ())
+    figure = f"<figure><figcaption>A</figcaption><picture>{escape(svg)}</picture><desc>B</desc></figure>"
+    document = Document("Title", "Subtitle", parse_blocks(figure), ())
     page = PdfReader(io.BytesIO(typeset(document))).pages[0]
     assert any("Devanagari" in font["/BaseFont"] for font in page["/Resources"]["/Font"].values())
 

@@ -10,7 +10,7 @@ from tests.report.test_html import bullet, in_order, page_one, section, text_of
 
 
 def entries(record, anchor):
-    return [block.label for block in section(record, anchor).blocks if hasattr(block, "label")]
+    return [entry.get("label") for entry in section(record, anchor).findall("section")]
 
 
 def test_a_red_cause_has_its_simplest_rule_in_full_and_other_flagged_findings_go_to_the_schedule():

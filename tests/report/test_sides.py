@@ -6,7 +6,7 @@ import pytest
 
 from proxymine.capacity.results import GroupSummary
 from proxymine.report.assembly import assemble
-from proxymine.report.document import Facts, plain
+from proxymine.report.document import plain
 from proxymine.report.phrases import side
 from tests.report import records
 from tests.report.test_suppression import hiding
@@ -14,8 +14,8 @@ from tests.report.test_suppression import hiding
 
 def readings(record):
     """What is said under each legal reading of the one finding, be it in its own section or in the schedule."""
-    (entry,) = (one for part in assemble(record).sections for one in part.blocks if getattr(one, "anchor", "") == "F1")
-    facts = (item for block in entry.blocks if isinstance(block, Facts) for item in block.items)
+    (entry,) = (one for part in assemble(record).sections for one in part if one.get("id") == "F1")
+    facts = zip(entry.findall("dl/dt"), entry.findall("dl/dd"), strict=True)
     found = [plain(text) for name, text in facts if plain(name).startswith(("UK", "EU"))]
     assert found
     return found

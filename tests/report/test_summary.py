@@ -10,7 +10,6 @@ import pytest
 import proxymine
 from proxymine.report.assembly import assemble
 from proxymine.report.disclosure import Disclosure
-from proxymine.report.document import Section, TableBlock
 from proxymine.report.formats import render
 from proxymine.report.gaps import can_be_given, leading_gaps
 from proxymine.report.summary import summarise
@@ -196,15 +195,10 @@ def test_segments_keep_their_sides_and_come_in_natural_order():
     assert len({row.group.name for row in rows}) == 1
 
 
-def blocks_of(blocks):
-    for block in blocks:
-        yield from blocks_of(block.blocks) if isinstance(block, Section) else [block]
-
-
 @pytest.mark.parametrize("make", [records.everything, lambda: run(6), lambda: run(7)])
 def test_every_table_has_a_caption_and_no_number_is_raw(make):
-    tables = [block for block in blocks_of(assemble(make()).sections) if isinstance(block, TableBlock)]
-    assert tables and all(block.caption for block in tables)
+    tables = [block for section in assemble(make()).sections for block in section.iter("table")]
+    assert tables and all(block.findtext("caption") for block in tables)
     text = re.sub(r"data:image\S+|`[^`]*`", "", render(make(), "markdown", jurisdiction="us").decode())
     assert not re.findall(r"\de[+-]\d\d\b|\b1 people", text)
 

@@ -10,9 +10,9 @@ import pytest
 from proxymine.capacity.results import GroupSummary, Sensitivity
 from proxymine.data.results import ColumnSummary
 from proxymine.harm.results import Rate
+from proxymine.report.assembly import render_notebook
 from proxymine.report.evidence import contingency
 from proxymine.report.formats import render
-from proxymine.report.html import render_notebook
 from proxymine.rules.rule import Condition
 from proxymine.use.results import Correspondence, GroupOutcome, Observed, SideCounts
 from tests.report import records

@@ -1,10 +1,15 @@
+from xml.etree.ElementTree import tostring
+
 import pytest
 from jinja2 import UndefinedError
 
-from proxymine.report.document import Code, Paragraph, Section
 from proxymine.report.templating import Templates
 from tests.report import records
 from tests.report.test_suppression import hiding
+
+
+def markup(blocks):
+    return "".join(tostring(block, "unicode") for block in blocks)
 
 
 @pytest.fixture
@@ -29,7 +34,7 @@ def test_a_package_has_its_own_templates_and_helpers_beside_the_shared_ones(writ
     source = """{% from "macros.html" import people %}
     <section id="own"><h2>Own</h2><p>{{ people(record.rows|doubled) }}</p></section>"""
     built = written(source, doubled).sections("own.html")(records.record())
-    assert built == (Section("Own", "own", (Paragraph("97,684 people"),)),)
+    assert markup(built) == '<section id="own"><h2>Own</h2><p>97,684 people</p></section>'
 
 
 def test_a_template_that_writes_nothing_leaves_its_section_out(written):
@@ -42,7 +47,7 @@ def test_a_block_outside_a_section_is_refused(written):
 
 
 def test_a_count_prints_with_its_commas(written):
-    assert written("<p>{{ value }}</p>").blocks("own.html", value=1234) == (Paragraph("1,234"),)
+    assert markup(written("<p>{{ value }}</p>").blocks("own.html", value=1234)) == "<p>1,234</p>"
 
 
 def test_a_public_copy_has_only_the_sections_that_ask_to_be_in_it(written):
@@ -53,7 +58,8 @@ def test_a_public_copy_has_only_the_sections_that_ask_to_be_in_it(written):
 
 def test_a_templates_line_breaks_collapse_and_a_values_text_does_not(written):
     templates = written("<p>\n  one\n  two\n  , <code>{{ value }}</code>\n</p>")
-    assert templates.blocks("own.html", value=" <b>  \x00\n") == (Paragraph(("one two, ", Code(r" <b>  \x00\n"))),)
+    blocks = templates.blocks("own.html", value=" <b>  \x00\n")
+    assert markup(blocks) == r"<p>one two, <code> &lt;b&gt;  \x00\n</code></p>"
 
 
 @pytest.mark.parametrize("source", ["words", "<div>a</div>", "<p><i>a</i></p>", "<ul><p>a</p></ul>", "<p>{{ a }}</p>"])

@@ -120,8 +120,8 @@ def test_headlines_accuse_nobody_unless_use_is_shown(finding, words):
     ("record", "found", "reservation"),
     [
         (records.audit(), "1 red flag", "did not find"),
-        (records.record(records.finding()), "no red flag, but 1 amber flag", "does not clear"),
-        (records.record(records.statistical()), "raised no flag", "does not clear"),
+        (records.record(records.finding()), "raised 1 amber flag", "did not find"),
+        (records.record(records.statistical()), "No proxy is flagged", "does not clear"),
         (records.record(), "found no proxy for sex", "does not clear"),
         (records.record(records.statistical(grade="unsupported", bound=0)), "found no proxy", "does not clear"),
         (records.record(audited=False), "found no proxy", "may have missed"),
