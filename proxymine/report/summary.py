@@ -133,7 +133,7 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
         Statement(gap_statements.other_gaps(list(filter(is_named, gaps[1:]))), 2),
         Statement(gap_statements.too_small(record), 1),
         Statement("") if parts.picture else groups.side_by_side(gaps),
-        Statement(_comparisons(record), 0, "note", on_screen=False),
+        Statement(_comparisons(record), 3, "note", on_screen=False),
         Statement(law.four_fifths(lead.real, record, lead.disclosure, briefly=True) if cited else "", 4, "note"),
     )
     why = "The model scored only a sample of people. " * lead.real.sampled
@@ -172,8 +172,9 @@ def _warnings(record: Record, plain: bool) -> Iterator[Statement]:
     if not plain:
         yield Statement(next(filter(None, (wording.caution(finding.use) for finding in record.findings)), ""), 1)
     cautions = wording.cautions(record, plain=plain)
+    ranks = (1, 1) if plain and not cautions[2:] else (1, 4, 6)  # with no pointer to the annex, neither may go
     for place, text in enumerate(cautions[:MOST_WARNINGS]):
-        yield Statement(clipped(text, 110 if plain else 160), (1, 1 if plain else 4, 6)[place], "warning")
+        yield Statement(clipped(text, 110 if plain else 160), ranks[place], "warning")
     if cautions[2:] or any(clipped(text, 110) != text for text in cautions):
         text = f"The methods annex gives {count(len(cautions), 'caution')} in full."
         yield Statement(text, role="note", on_screen=False)

@@ -275,6 +275,8 @@ def proxies_found(record: Record) -> str:
     linked = any(map(is_supported, record.findings))
     if record.use:
         found = "No proxy is flagged" if linked else _searched(record)
+        if unsettled := sum(is_unsettled(finding.use) for finding in record.findings):
+            found += f", but the test of use was inconclusive for {count(unsettled, 'finding')}"
         return f"{found}. This does not clear the model, which may rely on a proxy that the audit did not reach."
     why = "The model failed" if record.model_error else "No model was tested"
     unknown = (

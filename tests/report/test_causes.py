@@ -39,7 +39,7 @@ def test_page_one_answers_its_questions_with_one_picture_and_no_ids():
     front = page_one(record)
     questions = "How do the groups compare?", "What carries it?", "a proxy?"
     assert in_order(page_one(husband(disparity=record.disparity)), *questions)
-    assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "Chance does not explain")
+    assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "statistically significant")
     (picture,) = pictures(record)
     assert in_order(picture, "The whole gap", "marital-status", "relationship (proxy", "17.6", "12.3", "7.0", "−1.7")
     assert in_order(front, "claimant?", "0.480", "0.520", "Left out", "321 records", "842 records")

@@ -213,7 +213,7 @@ def test_notebook_styles_do_not_leak(record):
 @pytest.mark.parametrize("name", ["{{ 7 * 7 }}", "{% raw %}", "{0} {}", "a  b", "&lt;", "</td>"])
 def test_template_syntax_in_a_cell_is_printed_as_it_is(name):
     record = records.with_every_text(records.everything(), lambda text: f"{name}{text}")
-    assert f"“{name}Husband”" in str(section(record, "findings"))
+    assert f"“{name}Husband”" in plain(section(record, "findings"))
     assert f"“{' '.join(name.split())}Husband”" in page_one(record)
 
 
