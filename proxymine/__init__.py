@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from proxymine.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from proxymine.api.analyses import audit, counterfactual, finish_audit, load, mine, write_queries
+    from proxymine.api.analyses import audit, counterfactual, finish_audit, mine, write_queries
     from proxymine.api.assertion import assert_no_new_flags
     from proxymine.api.individual import audit_individual, discount_metric, metric_from_answers, write_metric_questions
+    from proxymine.api.saved import load
     from proxymine.api.tradeoffs import apply_recipe, weigh_tradeoffs
     from proxymine.record.individual import Metric
     from proxymine.record.record import Alias, Finding, Record
@@ -45,7 +46,8 @@ __all__ = [
     "write_queries",
 ]
 _TYPES = ("rules.rule", "use.results", "record.record", "record.individual", "report.result")
-_FUNCTIONS = ("api.analyses", "api.assertion", "api.individual", "api.tradeoffs")
+_FUNCTIONS = ("api.saved", "api.analyses", "api.assertion", "api.individual", "api.tradeoffs")
+"""The modules in which to look for a public name, those that load soonest first."""
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The public functions that audit a table or a model, and open a saved result."""
+"""The public functions that audit a table or a model."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,6 @@ from proxymine.exchange.key import (
 from proxymine.exchange.planning import prepare_queries
 from proxymine.plumbing.files import check_outputs
 from proxymine.plumbing.progress import SILENT, Progress
-from proxymine.record.storage import read_record
 from proxymine.report.result import Result, unless_the_model_failed
 from proxymine.settings.declared import QUERY_FILE_ROWS, Settings
 from proxymine.settings.given import make_settings
@@ -241,32 +240,6 @@ def counterfactual(
     several = graph if isinstance(graph, list | tuple) else [] if graph is None else [graph]
     graphs = [os.fspath(given) if isinstance(given, os.PathLike) else given for given in several]
     return run(frame, {"protected": protected, "graph": graphs, **settings}, model)
-
-
-def load(directory: Place) -> Result:
-    """Open a saved result. No data is read and no model is run.
-
-    Parameters
-    ----------
-    directory
-        The folder that holds findings.json, or that file.
-
-    Returns
-    -------
-    Result
-        As it was saved.
-
-    Examples
-    --------
-    >>> import pandas as pd, proxymine
-    >>> people = pd.DataFrame({"sex": ["F", "M"] * 500, "club": ["chess", "rowing", "choir", "chess"] * 250})
-    >>> proxymine.mine(people, "sex").save("proxies")
-    >>> proxymine.load("proxies").record.rows
-    1000
-    """
-    from proxymine.analyses.outlines import outline_of
-
-    return Result(read_record(Path(directory)), _outline=outline_of)
 
 
 def ask_for_scores(data: Any, given: Mapping[str, Any], out: Path, progress: Progress = SILENT) -> Key:

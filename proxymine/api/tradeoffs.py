@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from proxymine.analyses.tradeoffs.run import follow_recipe, run_tradeoffs
-from proxymine.api.analyses import load
 from proxymine.api.border import public
 from proxymine.api.keywords import Place, Texts, WeighTradeoffsKeywords
+from proxymine.api.saved import load
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.tradeoffs.options import SHARED, TradeoffOptions
 from proxymine.report.result import Result, unless_the_model_failed

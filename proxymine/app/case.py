@@ -219,7 +219,7 @@ class Case:
             self.answer(returned=file, **reply.expected())
 
     def _reply_in(self, file: str) -> Reply | None:
-        """None if it answers only a query file that is withdrawn."""
+        """Reads a returned file against the case's keys. None if it answers only a query file that is withdrawn."""
         withdrawn = [self.folder / queries.file for queries in self.contents.queries if queries.withdrawn]
         offered = [self.folder / queries.file for queries in self.contents.queries if not queries.withdrawn]
         reply = read_reply(self.folder / file, (*withdrawn, *offered))
@@ -231,34 +231,31 @@ class Case:
             raise self.reading.problem or Problem("table", "Bring a table first.")
         if self.aside:
             raise Problem("run", "Some answers are kept aside, as listed above. Answer again, or go on without them.")
-        files, card = self._files(self.contents.table), ""
+        files, card = {PurePosixPath(self.contents.table).name: self.contents.table}, ""
         if self.answers.route == "audit":
             name, content = self.card()
+            files[card := f"model/{name}"] = self.keep(name, content)
             with asked_beside("card"):
-                read_card(self.folder / self.keep(name, content))
-            card = f"model/{name}"
-            files[card] = content
+                read_card(self.folder / files[card])
         self._start(command_for(self.answers, table, card), files, replace(self.answers, **Answers().pick(RETURNED)))
 
     def finish(self) -> None:
         """Starts the audit of the answers that came back."""
         if not (self.answers.returned and (reply := self.reply)):
             raise Problem("returned", "Choose the file that came back.")
-        given, table = reply.settings(self.answers), self.contents.table or self.answers.returned_table
-        returned = f"answers/{PurePosixPath(self.answers.returned).name}"
-        files = self._files(table) if table else {}
-        words = ["finish", "exchange", returned, *as_flags({**given, "data": list(files)})]
-        files[returned] = (self.folder / self.answers.returned).read_bytes()
-        files[f"exchange/{KEY_FILE}"] = reply.key.read_bytes()
         asked = next(queries for queries in self.contents.queries if self.folder / queries.file == reply.key)
+        table = self.contents.table or self.answers.returned_table
+        returned = f"answers/{PurePosixPath(self.answers.returned).name}"
+        files = {PurePosixPath(table).name: table} if table else {}
+        words = ["finish", "exchange", returned, *as_flags({**reply.settings(self.answers), "data": list(files)})]
+        files |= {returned: self.answers.returned, f"exchange/{KEY_FILE}": asked.file}
         self._start(words, files, replace(asked.made_by, **self.answers.pick(RETURNED)))
 
-    def _files(self, stored: str) -> dict[str, bytes]:
-        return {PurePosixPath(stored).name: (self.folder / stored).read_bytes()}
-
-    def _start(self, words: list[str], files: Mapping[str, bytes], answers: Answers) -> None:
+    def _start(self, words: list[str], files: Mapping[str, Stored], answers: Answers) -> None:
+        """Runs the command in place of any other run, beside copies of the ``files`` under the names given."""
         self.cancel()
-        self.job, self._running_for, self.problem = Job(words, files, self.folder), answers, None
+        copies = {name: (self.folder / stored).read_bytes() for name, stored in files.items()}
+        self.job, self._running_for, self.problem = Job(words, copies, self.folder), answers, None
 
     def cancel(self) -> None:
         if self.job:

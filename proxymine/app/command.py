@@ -157,7 +157,7 @@ def _only_selection(choices: Choices) -> Given:
 
 
 def _selection(answers: Answers, whose: str) -> Given:
-    """``whose`` stands before the names of the answers to use."""
+    """The cut or the ranking that selects people. ``whose`` is "model_" for a model's score, and otherwise empty."""
     way, cut, top, column, by_list = (getattr(answers, whose + name) for name in SELECTION)
     if way in ("top", "lists") and answers.route == "queries":
         raise Problem(f"{whose}selection", "A query file scores only some people, so cannot rank them. Give a cut.")

@@ -6,10 +6,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from proxymine.app import choices, problems
 from proxymine.app.answers import CORRECTIONS, QUESTIONS, READING, RETURNED
 from proxymine.app.case import Case
+from proxymine.app.choices import Choices, has_range, people_by_value
 from proxymine.app.command import people_in_pool
+from proxymine.app.problems import as_remedy, plainly
 from proxymine.app.reading import counted_name
 from proxymine.app.returned import cached_key
 from proxymine.app.saving import alternative_card
@@ -27,7 +28,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(question=QUESTIONS.get, plainly=problems.plainly, thousands="{:,}".format)
+_TEMPLATES.filters.update(question=QUESTIONS.get, plainly=plainly, thousands="{:,}".format)
 
 
 def step_of(field: str) -> str:
@@ -49,33 +50,17 @@ def state_of(case: Case | None) -> str:
 
 
 def draw(step: str, case: Case | None, cases: dict[str, Case], root: str) -> str:
+    """The HTML of one step. ``cases`` are all that are open, and ``root`` starts every address."""
     shared: dict[str, Any] = {"step": step, "case": case, "cases": cases, "root": root, "state": state_of(case)}
     if case:
-        reading = case.reading
-        shared |= {
-            "answers": case.answers,
-            "reading": reading,
-            "table": reading.table,
-            "offer": reading.table and choices.Choices(reading.table, case.answers),
-            "problem": reading.problem if step == "table" and reading.problem else case.problem,
-        }
+        reading, table = case.reading, case.reading.table
+        shared |= {"answers": case.answers, "reading": reading, "table": table}
+        shared["offer"] = table and Choices(table, case.answers)
+        shared["problem"] = reading.problem if step == "table" and reading.problem else case.problem
     return _TEMPLATES.get_template(f"{step}.html").render(shared)
 
 
-_TEMPLATES.globals.update(
-    STEPS=STEPS,
-    EXAMPLES=EXAMPLES,
-    QUESTIONS=QUESTIONS,
-    CORRECTIONS=CORRECTIONS,
-    MOST_MEGABYTES=MOST_MEGABYTES,
-    TOO_LARGE=TOO_LARGE,
-    alternative_card=alternative_card,
-    as_remedy=problems.as_remedy,
-    counted_name=counted_name,
-    digest=digest,
-    has_range=choices.has_range,
-    people_by_value=choices.people_by_value,
-    people_in_pool=people_in_pool,
-    read_key=cached_key,
-    step_of=step_of,
-)
+_HELPERS = alternative_card, as_remedy, counted_name, digest, has_range, people_by_value, people_in_pool, step_of
+_TEMPLATES.globals.update({helper.__name__: helper for helper in _HELPERS}, read_key=cached_key)
+_TEMPLATES.globals.update(STEPS=STEPS, EXAMPLES=EXAMPLES, QUESTIONS=QUESTIONS, CORRECTIONS=CORRECTIONS)
+_TEMPLATES.globals.update(MOST_MEGABYTES=MOST_MEGABYTES, TOO_LARGE=TOO_LARGE)

@@ -86,7 +86,7 @@ def _read(file: Path, answers: Answers) -> Reading:
 
 
 def _outer_lines(file: Path, settings: Settings) -> tuple[Line, ...]:
-    """If the lines cannot be read, reading the table says why."""
+    """The file's first and last lines, and those left out. If they cannot be read, reading the table says why."""
     lines: list[Line] = []
     with suppress(InputError):
         lines.extend(line for line in islice(written_lines(file, settings), _MOST_LINES) if line.filled)

@@ -12,7 +12,7 @@ from proxymine.api.keywords import declarations
 from proxymine.errors import InputError
 from proxymine.settings.declared import Settings
 from proxymine.settings.given import make_settings
-from proxymine.settings.option import flag_of
+from proxymine.settings.option import flag_of, metavar_of
 
 Run = Callable[[Namespace], int | None]
 """Carries a command out, and returns its exit status if that may be other than 0."""
@@ -80,11 +80,10 @@ def given_of(arguments: Namespace, *options: type) -> dict[str, Any]:
 
 
 def _form(setting: Field[Any]) -> dict[str, Any]:
+    """How argparse is to read the setting: as a switch, a choice, a list or one value."""
     if setting.type is bool:
         return {"action": "store_true"}
-    metavar = setting.metadata["metavar"]
-    if get_origin(setting.type) is tuple:
-        return {"action": "extend", "nargs": "+", "metavar": metavar}
     if get_origin(setting.type) is Literal:
-        return {"choices": get_args(setting.type), "metavar": metavar}
-    return {"metavar": metavar}
+        return {"choices": get_args(setting.type)}
+    repeats = {"action": "extend", "nargs": "+"} if get_origin(setting.type) is tuple else {}
+    return {"metavar": metavar_of(setting), **repeats}

@@ -23,18 +23,15 @@ def check_out(arguments: argparse.Namespace) -> None:
 @contextmanager
 def keeping_the_search(out: Path) -> Iterator[None]:
     """If the model fails, save what was found by then. Half a run never replaces a whole one."""
-    from proxymine.record.storage import RECORD_FILE
+    from proxymine.report.result import safe_folder
 
     try:
         yield
     except ModelError as error:
-        if error.result is None:
-            raise
-        earlier = (out / RECORD_FILE).exists()
-        place = out / "incomplete" if earlier else out
-        error.result.save(place)
-        kept = f" The earlier output in {out} is unchanged." if earlier else ""
-        error.add_note(f"Use was not tested. What the search found is in {place}.{kept}")
+        if error.result is not None:
+            error.result.save(place := safe_folder(error.result.record, out))
+            kept = "" if place == out else f" The earlier output in {out} is unchanged."
+            error.add_note(f"Use was not tested. What the search found is in {place}.{kept}")
         raise
 
 

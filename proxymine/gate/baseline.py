@@ -12,7 +12,7 @@ import tomlkit
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from proxymine.errors import InputError, suggest
-from proxymine.gate.accepted import CauseEntry
+from proxymine.gate.causes import CauseEntry
 from proxymine.gate.config import read_toml
 from proxymine.gate.finding_entry import FindingEntry
 from proxymine.gate.gaps import GapEntry

@@ -1,4 +1,4 @@
-"""The pre-deployment gate: checking, accepting findings, and starting a configuration."""
+"""The pre-deployment gate: running a check, and accepting what it found."""
 
 import sys
 from collections.abc import Sequence
@@ -11,13 +11,12 @@ from pathlib import Path
 from proxymine.analyses.causal.audit import audit_opened
 from proxymine.dataset.dataset import open_dataset
 from proxymine.errors import InputError, suggest
-from proxymine.gate.accepted import CauseEntry, cause_entry
 from proxymine.gate.baseline import Baseline, read_baseline, write_baseline
+from proxymine.gate.causes import CauseEntry, cause_entry, is_open, subjects
 from proxymine.gate.comparison import COMPARISON_FILE, Comparison, compare, read_comparison
 from proxymine.gate.config import Config, names_module
 from proxymine.gate.decision import CheckResult, decide
 from proxymine.gate.gaps import FEWEST_HELD, GapEntry, gap_entries
-from proxymine.gate.subjects import is_open, subjects
 from proxymine.gate.text import render_junit, render_markdown
 from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.files import check_outputs, write_files
@@ -105,9 +104,8 @@ def accept(config: Config, ids: Sequence[str] | None, reason: str, expires: date
     packed = comparison.decisions
     decisions = {sha256(packed.encode()).hexdigest()[:8]: packed} if packed else {}
     gaps = _gaps_to_write(outcome, baseline, reason.strip() if ids is None else None)
-    gaps = [
-        replace(gap, decisions=next(iter(decisions), None), batches=comparison.batches.get(gap.name)) for gap in gaps
-    ]
+    name = next(iter(decisions), None)
+    gaps = [replace(gap, decisions=name, batches=comparison.batches.get(gap.name)) for gap in gaps]
     new = Baseline((*accepted, *entries), tuple(gaps), decisions, record.settings.where)
     write_baseline(config.baseline_file, new, outcome.uncompared if ids is None else ())
     return accepted
@@ -129,7 +127,7 @@ def _gaps_to_write(outcome: CheckResult, baseline: Baseline, reason: str | None)
 
 
 def _load_baseline(config: Config, where: str | None, *, must_exist: bool) -> Baseline:
-    """One that was accepted on another pool describes other people, so it is refused."""
+    """Reads the baseline. One that was accepted on another pool describes other people, and is refused."""
     if not (must_exist or config.baseline_file.exists()):
         return Baseline()
     baseline = read_baseline(config.baseline_file)
@@ -143,16 +141,15 @@ def _load_baseline(config: Config, where: str | None, *, must_exist: bool) -> Ba
 
 
 def _check_outputs(config: Config, out: Path | None) -> None:
+    """Refuses, before the run, any output that would replace an input or another output."""
     files = [file for file in (config.junit, config.markdown) if file]
     saved = [out / name for name in (*SAVED, COMPARISON_FILE)] if out else []
     for index, file in enumerate(files):
         check_named_output(file)
         if file.resolve() in [other.resolve() for other in (*saved, *files[:index])] or file.is_dir():
             raise InputError(f"Cannot write a summary to {file}, which is in use for something else. Name a new file.")
-    check_outputs(
-        [*saved, *files],
-        [config.file, config.baseline_file, config.data, config.model, config.against, config.settings.graph],
-    )
+    inputs = config.file, config.baseline_file, config.data, config.model, config.against, config.settings.graph
+    check_outputs([*saved, *files], inputs)
 
 
 def _cause_to_accept(record: Record, name: str) -> Cause:

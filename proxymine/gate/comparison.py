@@ -20,8 +20,8 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.gate.baseline import Baseline
-from proxymine.gate.gaps import FEWEST_HELD, GapEntry, Moves, Shift, gap_entries
-from proxymine.gate.subjects import close_rules
+from proxymine.gate.causes import close_rules
+from proxymine.gate.gaps import FEWEST_HELD, GapEntry, Shift, gap_entries
 from proxymine.harm import estimate
 from proxymine.harm.population import Population
 from proxymine.harm.side import Side
@@ -127,6 +127,7 @@ def pack(decisions: Mask) -> str:
 
 
 def unpack(packed: str, rows: int) -> Mask:
+    """The decisions that ``pack`` wrote for a table of so many rows."""
     try:
         bits = zlib.decompressobj().decompress(base64.b64decode(packed), rows // 8 + 2)
     except (ValueError, zlib.error):
@@ -190,15 +191,16 @@ def _shift(sides: Sequence[Side], before: Floats, now: Floats, unit: str) -> Shi
         return Shift(_deviations(comparison))
     rates = [max(side.mean(before / 2 + now / 2), 1e-12) for side in sides]
     relative = replace(comparison, outcome=comparison.outcome / np.where(comparison.member, *rates))
-    moves = (
-        Moves(*(round(side.weights[moved[side.rows]].sum() / _unit(side)) for moved in (now < before, now > before)))
-        for side in sides
-    )
+    moves = []
+    for side in sides:
+        lost, gained = (side.weights[moved[side.rows]].sum() / _unit(side) for moved in (now < before, now > before))
+        moves.append((round(lost), round(gained)))
     fewer = min(float(side.weights.sum()) / _unit(side) for side in sides)
     return Shift(_deviations(comparison), _deviations(relative), tuple(moves), fewer)
 
 
 def _deviations(changes: estimate.Comparison) -> float:
+    """The difference between the two sides' changes in standard errors, or 0 if there are too few to say."""
     return found.deviations if (found := estimate.estimate_if_possible(changes.merged(), "units")) else 0
 
 

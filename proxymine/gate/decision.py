@@ -10,13 +10,25 @@ from datetime import date
 from typing import Literal
 
 from proxymine.capacity.results import GroupSummary
-from proxymine.gate.accepted import EDITED, CauseEntry, changed_close_rules, worsenings
 from proxymine.gate.baseline import Baseline
+from proxymine.gate.causes import (
+    EDITED,
+    CauseEntry,
+    Subject,
+    changed_close_rules,
+    flag_of,
+    is_open,
+    is_part,
+    is_unsettled,
+    is_used_by_few,
+    members,
+    subjects,
+    worsenings,
+)
 from proxymine.gate.comparison import Comparison
 from proxymine.gate.config import GateOptions
 from proxymine.gate.finding_entry import FindingEntry
 from proxymine.gate.gaps import GapChange, GapEntry, GapFailure, drives_more, gap_changes, gap_failures, why_worse
-from proxymine.gate.subjects import Subject, flag_of, is_open, is_part, is_unsettled, is_used_by_few, members, subjects
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_broken, is_incomplete
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS
@@ -127,12 +139,10 @@ def decide(
 
 def _gaps_to_judge(gaps: Sequence[GapChange], against: Sequence[GapChange], limits: GateOptions) -> list[GapChange]:
     """One change for each gap: from the model in service if that fails unaccepted, or else from the baseline."""
-    accepted = {
-        change.then.key for change in gaps if change.then.reason and abs(change.now.gap) <= abs(change.then.gap)
-    }
-    failing = {
-        change.then.key: change for change in against if change.then.key not in accepted and why_worse(change, limits)
-    }
+    reviewed = (change for change in gaps if change.then.reason)
+    accepted = {change.then.key for change in reviewed if abs(change.now.gap) <= abs(change.then.gap)}
+    worse = (change for change in against if why_worse(change, limits))
+    failing = {change.then.key: change for change in worse if change.then.key not in accepted}
     return [*failing.values(), *(change for change in gaps if change.then.key not in failing)]
 
 
@@ -141,6 +151,7 @@ def _is_band(entry: GapEntry) -> bool:
 
 
 def _reaches(flag: Flag, fail_on: str) -> bool:
+    """Whether the flag is at least as serious as ``fail_on``."""
     return FLAGS.index(flag) <= ("red", "amber").index(fail_on)
 
 
@@ -172,11 +183,8 @@ def _review_items(cause: Cause, record: Record, baseline: Baseline, fail_on: str
 
     # A part of a finding is judged only if the baseline shows that it has changed.
     changed = any(changed_close_rules(entry, cause, record) for entry in _entries_for(cause, baseline, record))
-    items = [
-        best(name, rule)
-        for name, rule in subjects(cause, record)
-        if (changed or not is_part(rule)) and (is_flagged(rule) or (record.use and is_unsettled(rule)))
-    ]
+    judged = [(name, rule) for name, rule in subjects(cause, record) if changed or not is_part(rule)]
+    items = [best(name, rule) for name, rule in judged if is_flagged(rule) or (record.use and is_unsettled(rule))]
     rules = [item for item in items if not isinstance(item.rule, ComputedProxy)]
     one_by_one = rules and all(item.standing == "accepted" and isinstance(item.entry, FindingEntry) for item in rules)
     return rules if one_by_one else items
@@ -194,9 +202,8 @@ def _standings(item: Item, record: Record, baseline: Baseline, fail_on: str, tod
     # What the model does with those columns does not.
     loose = all(member.grade != "near-deterministic" for member in members(cause, record))
     # The sample behind the drivers can miss a rare rule.
-    taken_up = is_used_by_few(item.rule) and any(
-        entry.size == 0 or changed_close_rules(entry, cause, record) for entry in entries
-    )
+    changed = (entry.size == 0 or changed_close_rules(entry, cause, record) for entry in entries)
+    taken_up = is_used_by_few(item.rule) and any(changed)
     steady = loose and not taken_up and not drives_more(cause, baseline.gaps, record)
     for entry in reviewed:
         excused = steady and len({*cause.columns, *entry.columns}) > 1 and not cause.computed

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from proxymine.gate.subjects import Reason, Size, Sizes, Subject, effect_size, effects, flag_of
+from proxymine.gate.causes import Reason, Size, Sizes, Subject, effect_size, effects, flag_of
 from proxymine.record.record import Record, Tested
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Link, Rule, Scalar
 from proxymine.rules.text import parse_rule

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from proxymine.gate.accepted import rounded
+from proxymine.gate.causes import Size, rounded
 from proxymine.gate.config import GateOptions
-from proxymine.gate.subjects import Size
 from proxymine.harm.estimate import critical_value
 from proxymine.harm.impact import LowRatio, low_ratios
 from proxymine.harm.results import Disparity, Segment
@@ -34,6 +33,8 @@ REFIT_ERRORS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class GapEntry:
+    """A group's gap to its reference, as the baseline holds it."""
+
     protected: str
     group: Scalar
     reference: Scalar
@@ -76,10 +77,9 @@ class GapEntry:
 
     @property
     def width(self) -> str:
-        size = (
-            f"{100 * abs(self.gap):.1f} points" if self.unit == "rate" else f"{abs(self.gap):.2f} standard deviations"
-        )
-        return f"{size} {'worse' if self.gap < 0 else 'better'}"
+        """Its size in words, as in "3.1 points worse"."""
+        size, side = abs(self.gap), "worse" if self.gap < 0 else "better"
+        return f"{100 * size:.1f} points {side}" if self.unit == "rate" else f"{size:.2f} standard deviations {side}"
 
 
 def gap_entries(record: Record, fewest: int = 0) -> list[GapEntry]:
@@ -137,21 +137,15 @@ def _entry(gap: Disparity, record: Record) -> GapEntry:
 
 
 @dataclass(frozen=True)
-class Moves:
-    """People of one group whose decision changed."""
-
-    lost: int
-    gained: int
-
-
-@dataclass(frozen=True)
 class Shift:
+    """How a gap changed between two models, on the same people."""
+
     gap_errors: float
     """How many standard errors the group's outcome moved, beside the reference's. Below 0 it fell."""
     ratio_errors: float = 0
     """For decisions, the same for the ratio of the two rates."""
-    moves: tuple[Moves, ...] = ()
-    """For decisions, those of the group and of the reference."""
+    moves: tuple[tuple[int, int], ...] = ()
+    """For decisions, how many lost and how many gained the favourable one, in the group and in the reference."""
     fewer: float = 0
     """For decisions, the people on the smaller of the two sides."""
 
@@ -159,7 +153,7 @@ class Shift:
         """Whether it looks like training again: decisions changed both ways, or scores moved with much scatter."""
         if not self.moves:
             return abs(self.gap_errors) <= REFIT_ERRORS * critical
-        return any(moved.lost for moved in self.moves) and any(moved.gained for moved in self.moves)
+        return any(lost for lost, _ in self.moves) and any(gained for _, gained in self.moves)
 
 
 @dataclass(frozen=True)
@@ -201,11 +195,13 @@ class GapChange:
 
         Its part must be worth a few decisions on the smaller side, since a few changes on the larger one are chance.
         """
-        critical, fewer = critical_value(self.alpha), self.shift.fewer if self.shift else 0
-        return any(
-            variable.new and variable.growth > critical * variable.error and variable.growth * fewer >= FEWEST_CHANGED
-            for variable in self.blamed
-        )
+        return self.shift is not None and any(part * self.shift.fewer >= FEWEST_CHANGED for part in self._new_parts)
+
+    @property
+    def _new_parts(self) -> list[float]:
+        """What each new input adds to the gap, if that is beyond chance."""
+        critical = critical_value(self.alpha)
+        return [blamed.growth for blamed in self.blamed if blamed.new and blamed.growth > critical * blamed.error]
 
     def fell(self, limits: GateOptions) -> bool:
         """Whether the ratio fell for whichever of the two fares worse now, by ``max-ratio-drop`` if that is set."""
@@ -228,7 +224,7 @@ class GapChange:
         if paired is None:
             return abs(change) > critical * (error_then + error_now)
         # Training again adds no input, so a new input's own part is tested without the noise of the rest.
-        if any(variable.new and variable.growth > critical * variable.error for variable in self.blamed):
+        if self._new_parts:
             return True
         # A paired test takes both fits as given, but each is about as uncertain as a sample of the table's size.
         small = abs(change) <= critical * math.hypot(error_then, error_now)
@@ -247,24 +243,19 @@ class GapFailure:
 
 
 def gap_changes(
-    entries: Sequence[GapEntry], record: Record, shifts: Mapping[str, Shift] | None = None, inputs: Collection[str] = ()
+    entries: Sequence[GapEntry], record: Record, shifts: Mapping[str, Shift], inputs: Collection[str] = ()
 ) -> list[GapChange]:
     """Pairs each held gap with today's, at a Bonferroni level except for the focus. ``shifts`` are by gap's name."""
     today, alpha = gap_entries(record), record.settings.alpha
     focus = {(gap.protected, str(gap.group), None) for gap in record.disparity if gap.focus}
     known = {name for entry in entries for name in entry.drivers or ()}
     known |= set(inputs) if known else set()
-    return [
-        GapChange(
-            then,
-            now,
-            alpha if (then.protected, str(then.group), then.segment) in focus else alpha / len(entries),
-            (shifts or {}).get(then.name),
-            _blamed(then, now, known, today),
-        )
-        for then in entries
-        if (now := _same_pair(then, today))
-    ]
+    changes = []
+    for then in entries:
+        if now := _same_pair(then, today):
+            level = alpha if (then.protected, str(then.group), then.segment) in focus else alpha / len(entries)
+            changes.append(GapChange(then, now, level, shifts.get(then.name), _blamed(then, now, known, today)))
+    return changes
 
 
 def gap_failures(record: Record, changes: Sequence[GapChange], limits: GateOptions) -> Iterator[GapFailure]:
@@ -326,9 +317,8 @@ def _blamed(then: GapEntry, now: GapEntry, known: set[str], today: Sequence[GapE
 
 def _same_pair(then: GapEntry, today: Sequence[GapEntry]) -> GapEntry | None:
     """Today's gap between the same two groups, even if another is now the reference."""
-    alike = [
-        now for now in today if (now.protected, now.unit, now.segment) == (then.protected, then.unit, then.segment)
-    ]
+    place = then.protected, then.unit, then.segment
+    alike = [now for now in today if (now.protected, now.unit, now.segment) == place]
     gaps = {str(now.group): now for now in alike}
     for now in alike[:1]:
         gaps[str(now.reference)] = replace(now, gap=0, error=0, ratio=1, ratio_error=0)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from proxymine.gate.accepted import CauseEntry
+from proxymine.gate.causes import CauseEntry, Subject, flag_of, subjects
 from proxymine.gate.decision import CheckResult, Entry, Item, Status, has_power
 from proxymine.gate.gaps import GapEntry, GapFailure, below_min_ratio, gap_entries
-from proxymine.gate.subjects import Subject, flag_of, subjects
-from proxymine.record.record import Alias, Record, Tested, is_incomplete
+from proxymine.record.record import Alias, Record, is_incomplete
 from proxymine.report.cause_statements import cause_summary
 from proxymine.report.gaps import variable_names
 from proxymine.report.numbers import count
@@ -152,19 +151,15 @@ def _gaps(outcome: CheckResult) -> Iterator[Statement]:
         yield Statement("gaps", f"Gap for {gap.name}, {width(change.now)} ({was} {width(gap)}).")
         for group, moved in zip((gap.group, gap.reference), change.shift.moves if change.shift else (), strict=False):
             moves[f"{gap.protected}: {group}" + f" where {gap.segment}" * bool(gap.segment)] = moved
-    if any(moved.lost or moved.gained for moved in moves.values()):
-        for name, moved in moves.items():
-            said = f"Among {name}, {moved.lost:,} lost the favourable decision and {moved.gained:,} gained it."
-            yield Statement("decisions", said)
+    for name, (lost, gained) in moves.items() if any(map(any, moves.values())) else ():
+        yield Statement("decisions", f"Among {name}, {lost:,} lost the favourable decision and {gained:,} gained it.")
 
 
 def _details(item: Item, record: Record) -> Iterator[str]:
     """The evidence for a cause that has not passed, and how it stands to its review."""
     entry = item.entry
     if item.status != "passed":
-        yield (
-            cause_summary(item.cause, record) if isinstance(item.rule, ComputedProxy) else _evidence(item.rule, record)
-        )
+        yield _evidence(item, record)
     if item.standing == "steady":
         yield "It was not flagged at the last review, but the model uses it no more than it did then."
     if entry is None:
@@ -178,7 +173,10 @@ def _details(item: Item, record: Record) -> Iterator[str]:
     yield f"{'Accepted' if item.standing == 'accepted' else 'It was accepted'}{wording}{until}: {entry.reason}"
 
 
-def _evidence(rule: Tested | DirectTest, record: Record) -> str:
+def _evidence(item: Item, record: Record) -> str:
+    """What the audit found of the item's rule, in a sentence or two."""
+    if isinstance(rule := item.rule, ComputedProxy):
+        return cause_summary(item.cause, record)
     people = side(rule, record, inside=rule.use.harmed == "group", recorded=True)
     harmed = f" It works against {people}." if rule.use.harmed else ""
     if isinstance(rule, DirectTest):

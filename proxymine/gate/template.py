@@ -18,7 +18,7 @@ from proxymine.gate.config import KEYS, GateOptions, load_config, move_paths
 from proxymine.models.endpoint import TOKEN, public_url
 from proxymine.plumbing.files import write_files
 from proxymine.search.table import SearchTable
-from proxymine.settings.option import flag_of
+from proxymine.settings.option import flag_of, metavar_of
 
 WIDTH = 100
 LISTED_COLUMNS = 200
@@ -98,7 +98,7 @@ def _setting_with_help(setting: Field[Any], values: Mapping[str, Any]) -> str:
 def _default_or_placeholder(setting: Field[Any]) -> str:
     if setting.default not in (None, ()):
         return str(toml_value(setting.default).as_string())
-    blank = (setting.metadata["metavar"] or "...").strip("'")
+    blank = metavar_of(setting).strip("'")
     if {int, float} & set(get_args(setting.type)):
         return blank
     return f'["{blank}"]' if get_origin(setting.type) is tuple else f'"{blank}"'

@@ -28,25 +28,21 @@ _dask = partial(option, section="dask")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    protected: tuple[str, ...] = _capacity((), "a protected column, or an intersection such as sex+race", metavar="COL")
+    protected: tuple[str, ...] = _capacity((), "a protected column, or an intersection such as sex+race")
     ignore: tuple[str, ...] = _capacity(
-        (), "keep this column out of the search and of query files; a local model still gets it", metavar="COL"
+        (), "keep this column out of the search and of query files; a local model still gets it"
     )
-    context: tuple[str, ...] = _capacity((), "a column that rules may mention but that is never changed", metavar="COL")
-    id: str | None = _capacity(None, "the column that identifies a person, who may have several rows", metavar="COL")
+    context: tuple[str, ...] = _capacity((), "a column that rules may mention but that is never changed")
+    id: str | None = _capacity(None, "the column that identifies a person, who may have several rows")
     linked: tuple[str, ...] = _capacity(
         (), "columns that are one variable, or a formula such as 'hourly = pay / hours'", metavar="COL,COL"
     )
-    separate: tuple[str, ...] = _capacity(
-        (), "a column or one-hot variable that is not to be tied to others", metavar="COL"
-    )
+    separate: tuple[str, ...] = _capacity((), "a column or one-hot variable that is not to be tied to others")
     bands: tuple[str, ...] = _capacity((), "where to cut a numeric protected column: age=40,60,65", metavar="COL=CUTS")
     rules: tuple[str, ...] = _capacity((), "a rule of your own, always listed", metavar="TEXT", flag="--rule")
-    depth: int = _capacity(3, "most conditions in a rule", metavar="N", between=(1, 12))
-    max_cuts: int = _capacity(512, "most cut points in a column of numbers or dates", metavar="N", between=(1, 60000))
-    max_words: int = _capacity(
-        5000, "most words, and most phrases, searched in a text column", metavar="N", between=(1, 60000)
-    )
+    depth: int = _capacity(3, "most conditions in a rule", between=(1, 12))
+    max_cuts: int = _capacity(512, "most cut points in a column of numbers or dates", between=(1, 60000))
+    max_words: int = _capacity(5000, "most words, and most phrases, searched in a text column", between=(1, 60000))
     correction: Literal["search-space", "holdout"] = _capacity("search-space", "how bounds allow for the search")
     alpha: float = _capacity(0.05, "the chance that any bound is wrong", metavar="P", between=(1e-12, 0.5))
     deterministic_strength: float = _capacity(
@@ -59,16 +55,15 @@ class Settings:
     max_findings: int = _capacity(
         15,
         "most findings of each lesser grade per protected column; above 30, of longer strong rules too",
-        metavar="N",
         between=(0, 100000),
     )
     predict_from: tuple[str, ...] = _capacity(
         (), "also measure how well these columns together predict each group", metavar="COL,COL"
     )
     prediction_rows: int = _capacity(
-        6000, "most people used to measure predictive capacity; 0 skips it", metavar="N", between=(0, 10**9)
+        6000, "most people used to measure predictive capacity; 0 skips it", between=(0, 10**9)
     )
-    seed: int = _capacity(0, "seed for every random choice", metavar="N", between=(0, 2**32 - 1))
+    seed: int = _capacity(0, "seed for every random choice", between=(0, 2**32 - 1))
 
     search: Literal["auto", "beam", "evolution", "exhaustive", "pysubgroup"] = _strategy("auto", "the search strategy")
     objective: Literal["strength", "mutual-information", "auc"] = _strategy(
@@ -77,13 +72,11 @@ class Settings:
     pysubgroup_algorithm: Literal["beam", "dfs", "simple-dfs", "best-first", "apriori"] = _strategy(
         "beam", "the algorithm for {search=pysubgroup}"
     )
-    beam_width: int = _strategy(20, "rules kept at each length, per group and link", metavar="N", between=(1, 2000))
+    beam_width: int = _strategy(20, "rules kept at each length, per group and link", between=(1, 2000))
     effort: float = _strategy(
         1.0, "scales the work allowed to the evolutionary and exhaustive searches", metavar="X", between=(0.001, 10000)
     )
-    permutations: int = _strategy(
-        0, "repeat the search this many times on shuffled labels", metavar="N", between=(0, 100000)
-    )
+    permutations: int = _strategy(0, "repeat the search this many times on shuffled labels", between=(0, 100000))
 
     favourable: str | None = _model(
         None,
@@ -103,7 +96,6 @@ class Settings:
     model_columns: tuple[str, ...] = _model(
         (),
         "a column that the model takes, in its order, if it does not name its own; a query file holds only these",
-        metavar="COL",
         flag="--model-column",
     )
     model_output: str | None = _model(
@@ -117,12 +109,11 @@ class Settings:
     scoring: Literal["auto", "model"] = _model(
         "auto", "auto scores trees and linear models with a checked, compiled copy; model asks only the model itself"
     )
-    endpoint_batch: int = _model(1000, "rows in one request to an endpoint", metavar="N", between=(1, 10**6))
+    endpoint_batch: int = _model(1000, "rows in one request to an endpoint", between=(1, 10**6))
     endpoint_timeout: float = _model(60.0, "seconds to wait for one request", metavar="S", between=(0.01, 86_400))
     query_budget: int = _model(
         1_000_000,
         f"most rows to send to an endpoint, retries included, or in a query file (there {QUERY_FILE_ROWS} by default)",
-        metavar="N",
         between=(1, 10**12),
         outside=True,
     )
@@ -142,12 +133,10 @@ class Settings:
         flag="--comparator",
     )
     max_tested: int = _use(
-        MOST_TESTED,
-        "most people changed per rule and direction; any other number also turns off early stopping",
-        metavar="N",
+        MOST_TESTED, "most people changed per rule and direction; any other number also turns off early stopping"
     )
     claimant: str | None = _use(None, "one person, by their {id}, whose own case is to be shown", metavar="ID")
-    claimant_row: int | None = _use(None, "the same, by row: 1 is the first below the header", metavar="N")
+    claimant_row: int | None = _use(None, "the same, by row: 1 is the first below the header")
     affected_rows: bool = _use(False, "also write affected.csv, which lists people: handle it as you would the table")
 
     decision: str | None = _decisions(
@@ -173,23 +162,19 @@ class Settings:
         metavar="COL=LEVEL",
     )
     cluster: str | None = _decisions(
-        None,
-        "a column that ties rows together, such as a team or a trial; each gap's range then allows for that",
-        metavar="COL",
+        None, "a column that ties rows together, such as a team or a trial; each gap's range then allows for that"
     )
     controls: tuple[str, ...] = _decisions(
-        (), "also give each gap among people who are alike in this column", metavar="COL", flag="--control"
+        (), "also give each gap among people who are alike in this column", flag="--control"
     )
-    by: tuple[str, ...] = _decisions(
-        (), "also give each gap inside every level, band or period of this column", metavar="COL"
-    )
+    by: tuple[str, ...] = _decisions((), "also give each gap inside every level, band or period of this column")
     estimated: tuple[str, ...] = option(
         (),
         "groups that are known only as probabilities: 'race: Black=p_black, White=p_white from surname, zip'",
         metavar="'NAME: GROUP=COL, ...'",
         section="estimated",
     )
-    weights: str | None = _weights(None, "a column of weights; it is not searched", metavar="COL")
+    weights: str | None = _weights(None, "a column of weights; it is not searched")
     weight_kind: Literal["auto", "survey", "counts"] = _weights(
         "auto", "survey: each row is one sampled person; counts: as {counts}; auto: survey, unless it could be either"
     )
@@ -218,25 +203,19 @@ class Settings:
         flag="--label",
     )
     jurisdiction: Literal["eu-uk", "eu", "uk", "us"] = _report("eu-uk", "whose law the report sets out")
-    min_cell: int = _report(
-        0, "in reports, hide counts of people from 1 to below this", metavar="N", between=(0, 10**6)
-    )
+    min_cell: int = _report(0, "in reports, hide counts of people from 1 to below this", between=(0, 10**6))
 
     where: str | None = _reading(
         None, "use only the rows that meet this rule: 'job == Clerk and year >= 2020'", metavar="RULE"
     )
-    categorical: tuple[str, ...] = _reading(
-        (), "read this column as categories, even if it holds numbers", metavar="COL"
-    )
-    text: tuple[str, ...] = _reading((), "read this column as free text, searched word by word", metavar="COL")
-    numeric: tuple[str, ...] = _reading(
-        (), "read this column as numbers, even with leading zeros or value labels", metavar="COL"
-    )
+    categorical: tuple[str, ...] = _reading((), "read this column as categories, even if it holds numbers")
+    text: tuple[str, ...] = _reading((), "read this column as free text, searched word by word")
+    numeric: tuple[str, ...] = _reading((), "read this column as numbers, even with leading zeros or value labels")
     verbatim: tuple[str, ...] = _reading(
-        (), "read this column as categories, each spelling its own; only empty cells are missing", metavar="COL"
+        (), "read this column as categories, each spelling its own; only empty cells are missing"
     )
     keep: tuple[str, ...] = _reading(
-        (), "search this column even if it looks like an ID; if it is protected, keep Unknown as a group", metavar="COL"
+        (), "search this column even if it looks like an ID; if it is protected, keep Unknown as a group"
     )
     missing: tuple[str, ...] = _reading(
         (), "a value that means missing, in every column or in one: unknown, age=999", metavar="[COL=]VALUE"
@@ -245,11 +224,9 @@ class Settings:
         (), "spellings of one value, to be read as the first: sex=F,Female", metavar="COL=VALUES"
     )
     columns: tuple[str, ...] = _reading((), "names for the columns of a file that has no header", metavar="NAME,NAME")
-    header_line: int | None = _reading(
-        None, "the line that names the columns; 0 if there is none", metavar="N", between=(0, 10**6)
-    )
+    header_line: int | None = _reading(None, "the line that names the columns; 0 if there is none", between=(0, 10**6))
     skip_lines: tuple[int, ...] = _reading(
-        (), "leave out this line; 0 keeps the lines that are guessed to be no data", metavar="N", flag="--skip-line"
+        (), "leave out this line; 0 keeps the lines that are guessed to be no data", flag="--skip-line"
     )
     separator: str | None = _reading(None, "one character, or tab, spaces or ', '", metavar="CHAR")
     encoding: str | None = _reading(None, "the text encoding, such as cp1250 or shift_jis", metavar="NAME")

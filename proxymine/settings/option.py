@@ -1,7 +1,7 @@
 """Declares a setting once. Its flag, its key in proxymine.toml and its entry in the record follow from that."""
 
 from dataclasses import Field, field
-from typing import Any
+from typing import Any, get_args
 
 from proxymine.notices import Notice
 
@@ -33,3 +33,8 @@ def flag_of(setting: Field[Any]) -> str:
 def flag_name(setting: Field[Any]) -> str:
     """The flag as an identifier, such as ``skip_line``. Notices name a setting so, and it serves as a keyword too."""
     return flag_of(setting).removeprefix("--").replace("-", "_")
+
+
+def metavar_of(setting: Field[Any]) -> str:
+    """What stands for the setting's value in help. Unless it was declared, N for a whole number and otherwise COL."""
+    return setting.metadata["metavar"] or ("N" if int in (setting.type, *get_args(setting.type)) else "COL")

@@ -36,10 +36,8 @@ class ComparedPart:
 @dataclass(frozen=True)
 class Verification:
     parts: tuple[ComparedPart, ...]
-    versions: tuple[Difference, ...] = ()
-    """These may explain a difference, and are not one."""
-    places: tuple[Difference, ...] = ()
-    """Where the table and the model were then, and are now."""
+    uncounted: tuple[Difference, ...] = ()
+    """Libraries' versions, and where the table and the model are kept. These may explain a difference."""
     releases: tuple[str, str] | None = None
     """The version of proxymine then and now, if they differ."""
 
@@ -70,15 +68,14 @@ class Verification:
             if most and len(found) > most:
                 yield Notice.of("  and {:,} more, which {all} lists", len(found) - most)
         *inputs, findings = self.parts
-        explained = self.releases or self.versions or any(part.differences or part.caveat for part in inputs)
-        if findings.differences and not explained:
+        if self.uncounted:
+            yield "These names and versions have changed, which is not counted as a difference:"
+            yield from (f"  {difference}" for difference in self.uncounted)
+        elif findings.differences and not (self.releases or any(part.differences or part.caveat for part in inputs)):
             yield (
                 "The hashes and versions match. So the record was edited, or the model's answers depend on something "
                 "besides its file: chance, or other files that it reads."
             )
-        if uncounted := (*self.places, *self.versions):
-            yield "These names and versions have changed, which is not counted as a difference:"
-            yield from (f"  {difference}" for difference in uncounted)
 
 
 def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verification:
@@ -87,6 +84,7 @@ def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verificati
     for side in (before, after):
         for section, keys in _INCIDENTAL.items():
             side[section] = side[section] and _without(side[section], keys)
+        del side["versions"]
     parts = []
     for name, caveat in (("data", _data_caveat(saved, fresh)), ("model", _model_caveat(saved, fresh))):
         then, now = before.pop(name), after.pop(name)
@@ -95,16 +93,12 @@ def compare(saved: Record, content: dict[str, Any], fresh: Record) -> Verificati
         if then or now:
             parts.append(ComparedPart(name, tuple(differences(then, now, Tolerance(), name)), caveat))
     tolerance = _tolerance(saved, fresh)
-    then, now = (_without(side.pop("versions"), ["proxymine"]) for side in (before, after))
-    versions = tuple(differences(then, now, tolerance))
     parts.append(ComparedPart("findings", tuple(differences(before, after, tolerance))))
-    moved = tuple(differences(saved.data.name, fresh.data.name, tolerance, "data.name"))
-    if saved.model and fresh.model and fresh.model.source:
-        moved += tuple(differences(saved.model.source, fresh.model.source, tolerance, "model.source"))
+    uncounted = tuple(differences(_circumstances(saved), _circumstances(fresh), tolerance))
     release = saved.versions.get("proxymine", "of no known version")
     if same_code(release, VERSION):
-        return Verification(tuple(parts), versions, moved)
-    return Verification(_across_releases(parts, saved, fresh, tolerance), versions, moved, (release, VERSION))
+        return Verification(tuple(parts), uncounted)
+    return Verification(_across_releases(parts, saved, fresh, tolerance), uncounted, (release, VERSION))
 
 
 def _across_releases(
@@ -118,6 +112,13 @@ def _across_releases(
     counts = ComparedPart("counts and rates", tuple(differences(then, now, tolerance)))
     rest = tuple(found for part in parts for found in part.differences if found not in by_hash)
     return (*inputs, counts, ComparedPart(METHOD, rest))
+
+
+def _circumstances(record: Record) -> dict[str, Any]:
+    """Where a run's table and model were kept, and its libraries' versions. The demo's model is kept nowhere."""
+    source = record.model and record.model.source
+    places = {"data.name": record.data.name, "model.source": None if source == MODEL_SOURCE else source}
+    return places | _without(dict(record.versions), ["proxymine"])
 
 
 def _without(entries: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 from proxymine.capacity.results import Proxy
 from proxymine.findings.conclusion import make_findings
 from proxymine.findings.flags import amber_kind, flag_for
-from proxymine.gate.subjects import flag_of
+from proxymine.gate.causes import flag_of
 from proxymine.rules.rule import Condition
 from proxymine.use.results import Applied, DirectTest, Role, Use
 from proxymine.use.summary import UseResult

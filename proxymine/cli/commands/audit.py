@@ -80,11 +80,11 @@ def _demo(arguments: Namespace) -> None:
 
 
 def _analyse(arguments: Namespace) -> int:
+    settings, out = settings_of(arguments), arguments.out
+    check_out(arguments)
     from proxymine.api.analyses import analyse
     from proxymine.report.result import safe_folder
 
-    settings, out = settings_of(arguments), arguments.out
-    check_out(arguments)
     with keeping_the_search(out), bars() as progress:
         result = analyse(arguments.command, arguments.data, settings, getattr(arguments, "model", None), progress)
     save(result, place := safe_folder(result.record, out))
