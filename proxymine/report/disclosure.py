@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from proxymine.capacity.results import Capacity
+from proxymine.harm.results import Disparity, ImpactTable
 from proxymine.record.record import Record
 from proxymine.report import numbers
 from proxymine.use.results import ComputedProxy
@@ -191,7 +192,7 @@ class Disclosures:
         plain, unlisted = Disclosure.of(record), dict(_unlisted(record))
         first = [*first, *unlisted]
         few = any(plain.differ_by_few(people, 0) for people in unlisted.values())
-        checked = [*record.disparity, *record.impact_ratios]
+        checked: list[Disparity | ImpactTable] = [*record.disparity, *record.impact_ratios]
         unchecked = {entry.protected for entry in checked if entry.tells_of_few is None} - set(first[:1])
         coarse = {entry.protected for entry in checked if entry.tells_of_few} | unchecked
         found = {name: replace(plain, coarse=name in coarse) for name in unlisted}

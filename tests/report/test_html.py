@@ -219,9 +219,10 @@ def test_template_syntax_in_a_cell_is_printed_as_it_is(name):
 
 def test_another_process_renders_the_same_bytes_without_heavy_imports(request):
     script = (
-        "import sys; from proxymine.report.assembly import render_html; from tests.report.records import audit\n"
-        "sys.stdout.buffer.write(render_html(audit()).encode())\n"
+        "import pickle, sys; from proxymine.report.assembly import render_html\n"
+        "sys.stdout.buffer.write(render_html(pickle.load(sys.stdin.buffer)).encode())\n"
         "assert not {'pandas', 'numba', 'matplotlib.pyplot'} & set(sys.modules)"
     )
-    done = subprocess.run([sys.executable, "-c", script], cwd=request.config.rootpath, capture_output=True, check=True)
+    given = {"input": pickle.dumps(records.audit()), "cwd": request.config.rootpath}
+    done = subprocess.run([sys.executable, "-c", script], **given, capture_output=True, check=True)
     assert done.stdout.decode() == render_html(records.audit())
