@@ -60,7 +60,12 @@ class Term:
         name, code = self.column.name, self.column.codes[source]
         if self.swaps:
             count = len(self.swaps.words)
-            words = f"the word {format_value(self.swaps.words[0])}" if count == 1 else f"those {count:,} words"
+            first = self.swaps.words[0]
+            words = (
+                f"the {'phrase' if ' ' in first else 'word'} {format_value(first)}"
+                if count == 1
+                else f"those {count:,} words"
+            )
             if self.met[source]:
                 return f"{format_name(name)} with {'one of ' * (count > len(self.swaps.conditions))}{words}"
             if self.swaps.has_mirrors:

@@ -362,6 +362,8 @@ def _mildest_of_each_level(results: Sequence[_TrialResult]) -> Iterator[_TrialRe
     for level in dict.fromkeys(result.trial.level for result in results):
         own = [result for result in results if result.trial.level == level]
         mildest = min(own, key=_seriousness)
+        if mildest.ruling.verdict == "shown" and mildest.trial.comparator.swap:
+            mildest = own[0]  # rivals only check a swap of words, whose own figures are the ones to quote
         ruling, rival = mildest.ruling, _against(mildest)
         other = next((_against(result) for result in own if result.ruling.harmed not in (None, ruling.harmed)), None)
         if other and ruling.harmed:

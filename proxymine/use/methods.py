@@ -54,6 +54,11 @@ class Method:
     level: str | None = None
 
     @property
+    def puts_in(self) -> bool:
+        """Whether people can be put into the criterion too. Inserting a phrase would add its single words as well."""
+        return not any(term.swaps and term.swaps.using == "least change" for term in self.moved.terms)
+
+    @property
     def mixes_levels(self) -> bool:
         """Whether people get a mixture of a category's levels, because no one mirror is common enough for them all."""
         kinds = [term.column.kind for term in self.moved.terms]
@@ -117,10 +122,10 @@ def counterpart_methods(
 
 
 def _word_methods(criterion: Criterion, donors: Donors) -> list[Method]:
-    """The swap of words and, for a close proxy, its rivals."""
+    """The swap of words, and its rivals."""
     term, *rest = criterion.terms
     assert term.swaps
-    if not (donors.tops_up and (rivals := term.swaps.rivals())):
+    if not (rivals := term.swaps.rivals()):
         return [_word_method(criterion, donors)]
     return [
         _word_method(replace(criterion, terms=(replace(term, swaps=swaps), *rest)), donors, _against(swaps))
@@ -130,6 +135,8 @@ def _word_methods(criterion: Criterion, donors: Donors) -> list[Method]:
 
 def _against(swaps: Swaps) -> str:
     """What the words are compared with, as a phrase."""
+    if swaps.using == "least change":
+        return "the least change that ends the criterion"
     if not swaps.has_mirrors:
         return "no word"
     return "the other side’s words" if swaps.using == "mirrors" else "other words in its place"

@@ -268,7 +268,7 @@ class Planner:
 
     def _directions(self, method: Method, taken_out: Pairs, most: int) -> list[Test[Change]]:
         """Covered people taken out, then comparable people put in. Words also get a placebo for each."""
-        both = ((taken_out, True), (method.pairing.put_in(taken_out, most), False))
+        both = [(taken_out, True), *([(method.pairing.put_in(taken_out, most), False)] if method.puts_in else [])]
         moved, peopled = method.moved, [(pairs, meets) for pairs, meets in both if len(pairs.rows)]
         tests = [self._direction(moved, pairs, meets=meets) for pairs, meets in peopled]
         for pairs, meets in peopled if all(term.swaps for term in moved.terms) else ():

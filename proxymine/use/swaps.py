@@ -50,9 +50,9 @@ class Swaps:
     conditions: tuple[tuple[str, ...], ...]
     """A text meets the criterion if it has one word of each."""
     barred: Mask
-    using: Literal["mirrors", "shared words", "deletion"] = "mirrors"
+    using: Literal["mirrors", "shared words", "least change"] = "mirrors"
     """With shared words, those that both sides have stand in for missing mirrors, as mixed colleges do for a women's
-    one. Deletion touches the criterion's words alone."""
+    one. The least change deletes a word by itself, and only parts the words of a phrase."""
     spared: Collection[str] = ()
     """Words that no placebo may delete, since they belong with the criterion's."""
     _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict, init=False)
@@ -84,7 +84,7 @@ class Swaps:
         """The other ways to change the words, where this one could mislead. Use must show in each.
 
         A model may reward having any college, so a word with no mirror is also replaced by shared ones. It may read
-        only a neighbour that a longer run takes along, so then the words are also deleted by themselves.
+        only one word of a phrase, or a neighbour that a longer run takes along, so then the least change is tried too.
         """
         rivals = []
         if (
@@ -92,9 +92,8 @@ class Swaps:
             and (shared := replace(self, using="shared words"))._mirrors != self._mirrors
         ):
             rivals.append(shared)
-        runs = ((word, run, pool) for word, places in self._places.items() for run, _, pool in places)
-        if any(run != word or mirror.count(" ") > word.count(" ") for word, run, pool in runs for mirror in pool):
-            rivals.append(replace(self, using="deletion", spared=self._parts))
+        if any(" " in text for run, _, pool in chain(*self._places.values()) for text in (run, *pool)):
+            rivals.append(replace(self, using="least change", spared=self._parts))
         return rivals
 
     def with_their_clauses(self, rows: Ints) -> list[str | None]:
@@ -107,12 +106,21 @@ class Swaps:
         return [clauses.exchanged(self._text(row), set(self.words)) for row in rows.tolist()] if clauses else []
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
+        original, text = text, self._parted(text) if self.using == "least change" else text
         held = words_in(text, self._mirrors)
         swapped = {word: _draw(self._mirrors[word], draws) for word in held if self._mirrors[word]}
         same_side = {word: _draw(self._originals[mirror], draws) for word, mirror in swapped.items()}
         deleted = dict.fromkeys(set(held).difference(swapped), "")
         changed = self._replaced(text, swapped | deleted)
-        return changed, self._as_many_words(self._replaced(text, same_side), changed)
+        return changed, self._as_many_words(self._replaced(original, same_side), changed)
+
+    def _parted(self, text: str) -> str:
+        """The text with its most ordinary word put into each of the criterion's phrases, after the first word."""
+        filler = self._most_ordinary(text) or "and"
+        for start, _, _ in reversed(uses_of({word for word in self.words if " " in word}, text)):
+            end = next(WORD.finditer(text, start)).end()
+            text = f"{text[:end]} {filler}{text[end:]}"
+        return text
 
     def _put_in(self, text: str, source: str, draws: Random) -> tuple[str, str]:
         held = words_in(text, self._originals)
@@ -172,7 +180,7 @@ class Swaps:
     def _places(self) -> dict[str, list[_Place]]:
         """For each of the criterion's words, the runs that it stands in, commonest first."""
         places = {word: [_Place(word, 1, {})] for word in self.words}
-        if self.using == "deletion":
+        if self.using == "least change":
             return places
         index, (own, theirs) = self.column.words, self._holders
         names, share = list(index.vocabulary), float(self.barred.mean())

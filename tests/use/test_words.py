@@ -179,7 +179,7 @@ def test_colleges_whose_single_words_reveal_nothing_are_one_red_cause():
     finding = result.findings[cause.findings[0]]
     assert set(finding.conditions[0].words) == {"north hill", "south lake", "east park"}
     assert set(finding.use.swap.mirrors) == {"North Lake", "South Park", "East Hill"}
-    assert sent == set(table["cv"].str.extract("at (.*) College")[0])  # no college is made up
+    assert {name.replace(" and ", " ") for name in sent} == set(table["cv"].str.extract("at (.*) College")[0])
 
 
 @pytest.mark.parametrize("harms", [True, False])
@@ -328,7 +328,7 @@ def test_a_college_with_no_mirror_is_compared_with_none_and_with_the_mixed_ones(
     assert bool(red(proxymine.audit(colleges(own), "sex", model=model, search="beam", depth=1, **SETTINGS))) == flagged
 
 
-def written(sentence, rows=500):
+def written(sentence, rows=700):
     """CVs that end in ``sentence(choose, is_woman)``, where ``choose`` picks one of some words parted by bars."""
     random = np.random.default_rng(1)
     women = random.random(rows) < 0.5
@@ -359,6 +359,12 @@ def greek_letters(choose, woman):
     return f"Member of {choose(own + '|Rotary')}. Worked hard."
 
 
+def skills_in_order(choose, woman):
+    hers, his = ("yes|yes|yes|no", "yes|no|no|no|no|no")[:: 1 if woman else -1]
+    chances = {"SQL": his, "Linux": his, "filing": hers, "care": hers, "payroll": hers, "teamwork": "yes"}
+    return "Skills: " + ", ".join(skill for skill, chance in chances.items() if choose(chance) == "yes")
+
+
 def token_mirror(choose, woman):
     return f"Led the {choose(('netball|' * 20 if woman else 'rugby|' + 'film|' * 9) + 'chess|film|chess|film')} club."
 
@@ -370,6 +376,7 @@ def token_mirror(choose, woman):
         (title_and_name, "Dr ", "Amy|Beth|Eve"),
         (unlike_sentences, "netball|rugby", "netball"),
         (greek_letters, "Kappa (?:Alpha|Delta)|Gamma (?:Beta|Gamma|Kappa)|Delta Alpha", "Kappa Alpha|Gamma [BG]"),
+        (skills_in_order, "Linux", "Linux, teamwork"),
         (token_mirror, "chess", "netball|rugby"),
     ],
 )
