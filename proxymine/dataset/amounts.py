@@ -8,6 +8,7 @@ import numpy as np
 from proxymine.data.store import Store
 from proxymine.data.table import Column, Mask, Table
 from proxymine.errors import InputError
+from proxymine.harm.side import at_shares
 from proxymine.notices import Notice, Setting, joined
 
 SCORES_UP_TO = 100
@@ -62,19 +63,13 @@ def _start_of_the_rest(column: Column) -> float | None:
     steps = np.where((at_or_above[1:] > _TOP_EARNERS) & (values[1:] > SCORES_UP_TO), values[1:] / values[:-1], 0)
     if len(steps) and steps.max() >= _NARROW:
         cut = int(steps.argmax()) + 1
-        (_, below, _), (tenth, above, ninetieth) = (
-            _deciles(values[side], people[side]) for side in (slice(cut), slice(cut, None))
-        )
+        below = values[at_shares(people[:cut], 0.5)]
+        tenth, above, ninetieth = values[cut + at_shares(people[cut:], [0.1, 0.5, 0.9])]
         if above >= TIMES_APART * below and steps.max() > ninetieth / tenth:
             return float(values[cut])
-    if 0 < zeros <= FEW_ZEROS and values[0] > max(SCORES_UP_TO, _deciles(values, people)[1] / _NARROW):
+    if 0 < zeros <= FEW_ZEROS and values[0] > max(SCORES_UP_TO, values[at_shares(people, 0.5)] / _NARROW):
         return float(values[0])
     return None
-
-
-def _deciles(values: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The first decile, the median and the ninth decile of sorted values, each held by so many ``people``."""
-    return values[np.searchsorted(np.cumsum(people), np.array([0.1, 0.5, 0.9]) * people.sum())]
 
 
 def _marks(labels: Column, amounts: Column, start: float) -> bool:

@@ -19,7 +19,7 @@ from proxymine.harm.population import Contrast
 from proxymine.harm.regression import SURE, Fit, Projection, fit, mean_of, settled
 from proxymine.harm.results import Adjusted, Coefficient, Disparity, Explained, Form, Scale, Stratified
 from proxymine.harm.selection import MOST_LEVELS, straight_lines
-from proxymine.harm.side import Side, at_shares
+from proxymine.harm.side import Side, at_shares, numbered
 
 MOST_COEFFICIENTS = 40
 RANKS = 20_000
@@ -189,9 +189,8 @@ def _stratified(controls: Sequence[Column], comparison: Comparison, alpha: float
 
     if not (levelled := [column for column in controls if not column.ordered or column.distinct <= MOST_LEVELS]):
         return None
-    people, strata = comparison.people, np.zeros(len(comparison.member), dtype=np.int64)
-    for column in levelled:
-        strata = np.unique(strata * (column.distinct + 1) + column.codes[people.rows] + 1, return_inverse=True)[1]
+    people = comparison.people
+    strata = numbered((column.codes[people.rows] for column in levelled), len(people.rows))
     count = int(strata.max()) + 1
     cells = (2 * (comparison.member == 0) + (comparison.outcome == 0)) * count + strata
     people = replace(people, weights=people.weights * people.records / people.weights.sum())

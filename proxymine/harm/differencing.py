@@ -15,7 +15,7 @@ from proxymine.harm.design import Controls, Design
 from proxymine.harm.estimate import Comparison
 from proxymine.harm.population import Population, compared_groups, crossings
 from proxymine.harm.results import Disparity, Segment, clearest_first
-from proxymine.harm.side import Side, first_places
+from proxymine.harm.side import Side, first_places, numbered
 from proxymine.rules.cover import admitted
 
 MOST_NUMBERS = 20_000_000
@@ -28,7 +28,7 @@ class ExactFigures:
     def __init__(self, people: Side, keys: Iterable[Ints]) -> None:
         from scipy.sparse import csr_array
 
-        cells = _numbered(keys, len(people.rows))
+        cells = numbered(keys, len(people.rows))
         self.rows = people.rows[first_places(cells)]
         """One row of the table for each cell."""
         self.exempt = np.zeros(len(self.rows), dtype=np.bool_)
@@ -69,7 +69,7 @@ def to_round(
     keys: list[np.ndarray] = [entry.codes[people.rows] for entry in recorded.values()]
     for column in map(table.column, {name for segment in segments for name in segment.rule.columns}):
         rules = {segment.rule.on(column.name) for segment in segments}
-        kinds = _numbered((admitted(rule, column) for rule in rules), len(column.values) + 1)
+        kinds = numbered((admitted(rule, column) for rule in rules), len(column.values) + 1)
         keys.append(kinds[column.codes[people.rows]])
     figures, refused = ExactFigures(people, keys), set[str | Segment]()
 
@@ -91,7 +91,7 @@ def to_round(
             refused.add(name)
     for crossed in (parts for parts in crossings(population.recorded) if parts[1:]):
         codes = np.array([entry.codes[figures.rows] for entry in crossed])
-        cells = np.where(codes.min(axis=0) < 0, -1, _numbered(codes, len(figures.rows)))
+        cells = np.where(codes.min(axis=0) < 0, -1, numbered(codes, len(figures.rows)))
         if not figures.admit(cells == cell for cell in range(cells.max() + 1)):
             refused.add("+".join(entry.name for entry in crossed))
     for segment in sorted((segment for segment in segments if not segment.estimated), key=need):
@@ -100,15 +100,6 @@ def to_round(
         if segment.protected in refused or not figures.admit(side & inside for side in sides(segment)):
             refused.add(segment)
     return refused
-
-
-def _numbered(keys: Iterable[np.ndarray], size: int) -> Ints:
-    """A number for each combination of the keys' values, given out in order."""
-    numbers = np.zeros(size, dtype=np.int64)
-    for key in keys:
-        codes, values = pd.factorize(key)
-        numbers = pd.factorize(numbers * len(values) + codes)[0]
-    return numbers
 
 
 def estimate_tells_of_few(comparison: Comparison, controls: Controls, design: Design) -> bool:

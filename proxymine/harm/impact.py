@@ -30,13 +30,6 @@ class SelectionRate:
         reach = math.sqrt(prior * self.rate * (1 - self.rate) + prior**2 / 4) / (1 + prior)
         return self.inflation * (reach - shift), self.inflation * (reach + shift)
 
-    def exact_margin_below(self, alpha: float) -> float:
-        """How far Clopper and Pearson's interval reaches below the rate."""
-        from scipy.special import betaincinv
-
-        selected = self.rate * max(self.people, 1)
-        return self.inflation * (self.rate - float(betaincinv(selected, max(self.people, 1) - selected + 1, alpha / 2)))
-
 
 @dataclass(frozen=True)
 class LowRatio:
@@ -90,11 +83,8 @@ def _below(gaps: Sequence[Disparity], limit: float, alpha: float) -> Iterator[Lo
     for own in rates:
         if own.rate < limit * rates[0].rate - 1e-12:
             risk = alpha / (sum(weights.values()) - weights[own.group])
-            clear = (
-                rival
-                for rival in rates
-                if _is_clearly_below(own, rival, limit, min(2 * risk * weights[rival.group], alpha))
-            )
+            alphas = {rival: min(2 * risk * weights[rival.group], alpha) for rival in rates}
+            clear = (rival for rival in rates if _is_clearly_below(own, rival, limit, alphas[rival]))
             yield LowRatio(gaps[0], own, rates[0], next(clear, None))
 
 
@@ -105,7 +95,12 @@ def _is_clearly_below(own: SelectionRate, rival: SelectionRate, limit: float, al
     """
     if (shortfall := limit * rival.rate - own.rate) <= 0:
         return False
-    below = rival.exact_margin_below(alpha) if rival.people < FEW_PEOPLE else rival.margins(alpha)[0]
+    below, people = rival.margins(alpha)[0], max(rival.people, 1)
+    if people < FEW_PEOPLE:
+        from scipy.special import betaincinv
+
+        lowest = betaincinv(rival.rate * people, people - rival.rate * people + 1, alpha / 2)
+        below = rival.inflation * (rival.rate - float(lowest))
     return shortfall > math.hypot(own.margins(alpha)[1], limit * below)
 
 

@@ -26,10 +26,10 @@ from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Population
 from proxymine.harm.regression import fit
 from proxymine.harm.results import Basis, Disparity, Form, Segment
+from proxymine.rules.bind import on_columns
 from proxymine.rules.bins import even_starts
 from proxymine.rules.counter import Counter
 from proxymine.rules.cover import covered
-from proxymine.rules.dummies import on_columns
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import format_rule
@@ -225,6 +225,7 @@ def find_segments(
 
 
 def _ranks(codes: Ints, weights: Floats) -> Floats:
+    """Each row's weighted mid-rank, from codes that rise with its value."""
     totals = np.bincount(codes, weights)
     return np.asarray((totals.cumsum() - totals / 2)[codes])
 

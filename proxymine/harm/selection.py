@@ -17,7 +17,7 @@ from proxymine.harm.design import Controls
 from proxymine.harm.estimate import MOST_COLUMNS
 from proxymine.harm.regression import Fit, Projection, fit, settled
 from proxymine.harm.results import Basis, Form, Scale, Term
-from proxymine.harm.side import Side
+from proxymine.harm.side import Side, numbered
 from proxymine.rules.bins import capped
 
 MOST_LEVELS, ROWS_FOR_A_LEVEL = 50, 4
@@ -99,15 +99,16 @@ class _Choice:
 
     def stepwise(self, columns: Sequence[Column]) -> Terms:
         """Choose the terms by AIC: first each number's shape, and then an interaction for each pair of controls."""
-        terms: Terms = {(term[0].control,): term for term in straight_lines(columns)}
-        self._widest = self._controls.design(terms.values()).width + MOST_ADDED
-        self.aic(terms)
+        straight: Terms = {(term[0].control,): term for term in straight_lines(columns)}
+        self._widest = self._controls.design(straight.values()).width + MOST_ADDED
+        self.aic(straight)  # later fits start from this one
         shapes: Options = {(column.name,): self._shapes(column.name) for column in columns if column.ordered}
-        terms = self._improved(terms, shapes)
+        terms = self._improved(straight, shapes)
         paired = list(terms)
         if len(paired) > MOST_PAIRED:
             paired = sorted(paired, key=lambda names: -self.aic({k: v for k, v in terms.items() if k != names}))
-        bases = {name: self._bases(terms[name,][0]) for (name,) in paired[:MOST_PAIRED]}
+        # In an interaction a control has its own shape or, if it is a number, may be a line.
+        bases = {name: list(dict.fromkeys([*straight[name,], *terms[name,]])) for (name,) in paired[:MOST_PAIRED]}
         pairs: Options = {names: list(product(*(bases[name] for name in names))) for names in combinations(bases, 2)}
         return self._improved(terms, pairs)
 
@@ -125,17 +126,13 @@ class _Choice:
         return terms
 
     def _shapes(self, name: str) -> list[Term]:
+        """The splines that the people allow for a number, and its levels if it may be a code."""
         distinct = len(np.unique(self._controls.codes(name)))
         counts = [pieces for pieces in PIECES if pieces + 2 < distinct and pieces**2 < self._people.records / 4]
         most = max(MOST_LEVELS, self._people.records / ROWS_FOR_A_LEVEL)
         splines: list[Term] = [(spline(name, self._controls, self._people, pieces),) for pieces in counts]
         may_be_codes = distinct > 2 and self._controls.columns[name].distinct <= most
         return [*splines, (Basis(name, "levels"),)] if may_be_codes else splines
-
-    def _bases(self, basis: Basis) -> list[Basis]:
-        """The shapes that a control may take in an interaction: its own and, for a number, also a line."""
-        line = Basis(basis.control, "line")
-        return list(dict.fromkeys([line, basis])) if self._controls.columns[basis.control].ordered else [basis]
 
     def _design_effect(self, names: tuple[str, ...]) -> float:
         """Moulton's factor: how many rows say as much about these controls as one independent person would."""
@@ -182,7 +179,7 @@ def _intraclass(values: np.ndarray, clusters: Ints, counts: Floats, *, levels: b
     def variance_within(groups: Ints) -> float:
         sizes = np.bincount(groups, counts)
         if levels:
-            cells = np.unique(np.array([groups, values]), axis=1, return_inverse=True)[1].ravel()
+            cells = numbered([groups, values], len(values))
             squares = counts @ (1 - np.bincount(cells, counts)[cells] / sizes[groups])
         else:
             squares = counts @ (values - (np.bincount(groups, counts * values) / sizes)[groups]) ** 2

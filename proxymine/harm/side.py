@@ -72,8 +72,8 @@ class Side:
     @cached_property
     def clusterings(self) -> list[Ints]:
         """Each way in which its rows depend on one another, as numbers from 0. Empty if they are independent."""
-        numbered = [pd.factorize(labels)[0] for labels in (self.persons, self.clusters) if labels is not None]
-        shared = [numbers for numbers in numbered if numbers.max() + 1 < self.records]
+        ties = [pd.factorize(labels)[0] for labels in (self.persons, self.clusters) if labels is not None]
+        shared = [numbers for numbers in ties if numbers.max() + 1 < self.records]
         # A cluster that holds its people whole already allows for their repeated rows.
         return shared[1:] if len(shared) == 2 and is_constant_within(shared[1], shared[0]) else shared
 
@@ -90,11 +90,8 @@ class Side:
 
         A key has a value for each of these rows. Also gives the place of the first of each new row's members.
         """
-        each, places = self.weights / self.counts, np.zeros(len(self.rows), dtype=np.int64)
-        for key in chain([each], keys, (labels for labels in (self.persons, self.clusters) if labels is not None)):
-            codes, values = pd.factorize(key, use_na_sentinel=False)
-            places = (places if places.max() < 2**31 else pd.factorize(places)[0]) * len(values) + codes
-        places = pd.factorize(places)[0]
+        each, ties = self.weights / self.counts, [own for own in (self.persons, self.clusters) if own is not None]
+        places = numbered(chain([each], keys, ties), len(self.rows))
         first, counts = first_places(places), np.bincount(places, self.counts).astype(np.float64)
         return replace(self.take(first), weights=each[first] * counts, counted=counts), first
 
@@ -127,3 +124,12 @@ def at_shares(weights: Floats, shares: Any) -> Ints:
     """The places at which the running total of the weights first reaches these shares of their sum."""
     reached = np.cumsum(weights)
     return np.searchsorted(reached / reached[-1], shares)
+
+
+def numbered(keys: Iterable[np.ndarray], size: int) -> Ints:
+    """For each of so many rows, a number for its combination of the keys' values, given out in order."""
+    numbers = np.zeros(size, dtype=np.int64)
+    for key in keys:
+        codes, values = pd.factorize(key, use_na_sentinel=False)
+        numbers = (numbers if numbers.max(initial=0) < 2**31 else pd.factorize(numbers)[0]) * len(values) + codes
+    return pd.factorize(numbers)[0]

@@ -17,8 +17,8 @@ from proxymine.capacity.results import Capacity, Contingency, Part, Sample
 from proxymine.data.store import Handle, Store, rows_of
 from proxymine.data.table import Ints, Mask, Table
 from proxymine.errors import InputError
+from proxymine.rules.bind import on_columns
 from proxymine.rules.cover import covered
-from proxymine.rules.dummies import on_columns
 from proxymine.rules.groups import Characteristic, Target
 from proxymine.rules.rule import Rule
 from proxymine.rules.text import format_rule

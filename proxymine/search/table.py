@@ -23,14 +23,12 @@ from proxymine.data.table import BLOCK_ROWS, MISSING, Column, Ints
 from proxymine.data.variables.find import first_of_each
 from proxymine.errors import InputError
 from proxymine.notices import Notice
-from proxymine.rules.bind import bind_rule
+from proxymine.rules.bind import bind_rule, on_columns, on_variables
 from proxymine.rules.bins import MAX_BINS, BinnedColumn, bin_column
-from proxymine.rules.characteristics import read_characteristics, read_protected, targets_of
+from proxymine.rules.characteristics import answer_notes, read_characteristics, read_protected, targets_of
 from proxymine.rules.counter import BitsetCounter, Counter, PartitionedCounter, frequency_counter, rows_by_class
-from proxymine.rules.dummies import on_columns, on_variables
 from proxymine.rules.estimated import dealt_groups, parse_estimated
 from proxymine.rules.groups import Characteristic, Target
-from proxymine.rules.membership import answer_notes
 from proxymine.rules.rule import Rule
 from proxymine.rules.space import Space
 from proxymine.rules.text import parse_rule

@@ -5,8 +5,7 @@ import pytest
 
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
-from proxymine.rules.characteristics import read_characteristics
-from proxymine.rules.membership import answer_notes
+from proxymine.rules.characteristics import answer_notes, read_characteristics
 from proxymine.settings.declared import Settings
 
 
