@@ -30,6 +30,13 @@ class SelectionRate:
         reach = math.sqrt(prior * self.rate * (1 - self.rate) + prior**2 / 4) / (1 + prior)
         return self.inflation * (reach - shift), self.inflation * (reach + shift)
 
+    def exact_margin_below(self, alpha: float) -> float:
+        """How far Clopper and Pearson's interval reaches below the rate."""
+        from scipy.special import betaincinv
+
+        selected = self.rate * max(self.people, 1)
+        return self.inflation * (self.rate - float(betaincinv(selected, max(self.people, 1) - selected + 1, alpha / 2)))
+
 
 @dataclass(frozen=True)
 class LowRatio:
@@ -95,12 +102,7 @@ def _is_clearly_below(own: SelectionRate, rival: SelectionRate, limit: float, al
     """
     if (shortfall := limit * rival.rate - own.rate) <= 0:
         return False
-    below, people = rival.margins(alpha)[0], max(rival.people, 1)
-    if people < FEW_PEOPLE:
-        from scipy.special import betaincinv
-
-        lowest = betaincinv(rival.rate * people, people - rival.rate * people + 1, alpha / 2)
-        below = rival.inflation * (rival.rate - float(lowest))
+    below = rival.exact_margin_below(alpha) if rival.people < FEW_PEOPLE else rival.margins(alpha)[0]
     return shortfall > math.hypot(own.margins(alpha)[1], limit * below)
 
 
