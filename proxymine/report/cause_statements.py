@@ -74,7 +74,7 @@ def cause_summary(cause: Cause, record: Record) -> str:
 def finding_statement(finding: Finding, record: Record, rank: int) -> Statement:
     """Page one's line for a finding that has no flag: its link, and what is known of its use."""
     opening = "A criterion that was named:" if finding.origin == "user" else f"Linked to {label(finding.protected)}:"
-    return Statement(wording.link_and_use(finding, record), rank, "item", opening)
+    return Statement(wording.link_and_use(finding, record, after_colon=True), rank, "item", opening)
 
 
 def proxy_answer(record: Record) -> str:

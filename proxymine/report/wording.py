@@ -87,7 +87,7 @@ def headline(finding: Tested, record: Record | None = None) -> str:
     return f"{link_and_use(finding, record)} {caution(finding.use)}".strip()
 
 
-def link_and_use(finding: Tested, record: Record | None) -> str:
+def link_and_use(finding: Tested, record: Record | None, *, after_colon: bool = False) -> str:
     """The criterion and its counts, then what the model does with it. With the record, the far side is named."""
     words = criterion(finding.rule, brief=True)
     if not finding.rows:
@@ -98,7 +98,9 @@ def link_and_use(finding: Tested, record: Record | None) -> str:
         "; this link is only statistical": finding.grade == "statistical",
     }
     text = link(finding, words, record) + "".join(remark for remark, applies in remarks.items() if applies)
-    said = [f"{phrases.capitalised(text)}." if is_close(finding) else f"In the table, {text}."]
+    if not after_colon:  # a column's name keeps its case, so it cannot open a sentence
+        text = phrases.capitalised(text) if is_close(finding) else f"In the table, {text}"
+    said = [f"{text}."]
     if finding.grade == "unsupported":
         said.append("It is linked, but too loosely to be graded." if is_loose(finding) else "No link is confirmed.")
     return " ".join([*said, use_of(finding, record)]).strip()
