@@ -45,7 +45,7 @@ _OPENING = ("gaps", "segments", "adjusted", "rates", "guide", "direct", "finding
 _CLOSING = ("other_side", "prediction", "missed", "law")
 _PUBLIC = {"causes", "claimant", "gaps", "segments", "rates", "guide", "findings", "law"}
 """The sections that a public copy has."""
-_LINES, _LINE_EMS = 58, 58
+_LINES, _LINE_EMS = 60, 58
 """The room under the title, on A4 or Letter."""
 _LINE_POINTS = 19
 """The height of a line of text, in a chart's units."""

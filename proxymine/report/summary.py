@@ -101,7 +101,7 @@ def _answers(record: Record, gaps: Sequence[Gap], segments: Sequence[SegmentTabl
         yield answer("", *(Statement(text, role="lead") for text in leads))
         yield answer("What was found?", *_proxies(record))
     if record.use:  # A recorded outcome, such as an illness or an income, may be nobody's practice.
-        yield answer("Is the practice needed?", Statement(justification(record), 3, on_screen=False))
+        yield answer("Is the practice needed?", Statement(justification(record), 2, on_screen=False))
     if record.use and record.use.claimant:
         yield answer("What happened to the claimant?", Statement(worst_result(record), 1, opening="Claimant:"))
     yield answer("What was examined?", *_examined(record))
@@ -133,7 +133,7 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
         Statement(gap_statements.other_gaps(list(filter(is_named, gaps[1:]))), 2),
         Statement(gap_statements.too_small(record), 1),
         Statement("") if parts.picture else groups.side_by_side(gaps),
-        Statement(_comparisons(record), 3, "note", on_screen=False),
+        Statement(_comparisons(record), 4, "note", on_screen=False),
         Statement(law.four_fifths(lead.real, record, lead.disclosure, briefly=True) if cited else "", 4, "note"),
     )
     why = "The model scored only a sample of people. " * lead.real.sampled
