@@ -1,9 +1,8 @@
 """scikit-learn components: steps that take out a proxy, an alternative model, and counterfactually fair predictors."""
 
 from proxymine.analyses.causal.estimators import LatentPredictor, NonDescendantPredictor, ResidualPredictor
-from proxymine.analyses.tradeoffs.changed import ChangedModel, Coarsener
-from proxymine.analyses.tradeoffs.matched import MatchedModel
-from proxymine.analyses.tradeoffs.neutraliser import Neutraliser
+from proxymine.analyses.tradeoffs.matched import ChangedModel, MatchedModel
+from proxymine.analyses.tradeoffs.neutraliser import Coarsener, Neutraliser
 
 __all__ = [
     "ChangedModel",

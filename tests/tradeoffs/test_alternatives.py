@@ -18,15 +18,15 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.aftermath import wider_gaps
-from proxymine.analyses.tradeoffs.candidates import Gap, Yardstick
+from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, wider_gaps
 from proxymine.analyses.tradeoffs.figures import disclosed
-from proxymine.analyses.tradeoffs.inclusion import including
+from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.statements import Search
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.population import Contrast
 from proxymine.harm.side import Side
+from proxymine.models.scorecard import load_scorecard
 from proxymine.record.tradeoffs.results import Objection, Step
 from proxymine.report.result import Result
 from proxymine.settings.declared import Settings
@@ -229,7 +229,27 @@ def test_a_model_that_selects_far_more_people_is_named_but_does_not_count():
 
     result, _ = searched(by_income(600), rule, favourable=True, alternatives=3)
     assert result.alternative is None and result.record.tradeoffs.best is None
-    assert "One that selects far more (drop club)" in Search.of(result.record).headline
+    assert re.search(r"\(drop club\) .* but it selects \d.*where the original", Search.of(result.record).headline)
+
+
+def points_with_a_large_tie(rows):
+    return 2 * (rows["income"] > 2) + (rows["income"] > -1) + (rows["club"] == "rowing") * 0.5
+
+
+@pytest.mark.parametrize(
+    ("given", "rule"),
+    [
+        ({"threshold": 1}, lambda rows: (rows["income"] > -1) & ((rows["sex"] == "M") | (rows["income"] > 2))),
+        ({"top": "20%"}, points_with_a_large_tie),
+        ({"top": "35%"}, lambda rows: 2 * (rows["income"] > 0) + (rows["sex"] == "M") + (rows["income"] > 1)),
+    ],
+    ids=["a yes or no", "a tie for most places", "a tie for a few more places than there are"],
+)
+def test_no_model_that_selects_a_quite_different_share_is_recommended_however_accurate(given, rule):
+    result, _ = searched(by_income(900), lambda rows: 1.0 * rule(rows), comparable=1, alternatives=4, **given)
+    original, *tried = result.record.tradeoffs.alternatives
+    larger = [other for other in tried if other.selection_rate > original.selection_rate + 0.08]
+    assert larger and not any(other.chosen or other.keeps_share for other in larger)
 
 
 def test_of_recipes_as_short_the_one_that_closes_most_is_chosen():
@@ -460,6 +480,32 @@ def test_a_card_of_slopes_that_depend_on_a_proxy_comes_back_as_a_card(kept, tmp_
     assert not made.shrinks and not made.changes
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "when,club == rowing and income > 0,2,",
+        "when,club != rowing and income > 0,2,",
+        'when,"club in [rowing, choir]",2,',
+        "when,club == chess and income > 0,,2",
+        "income^2,each when club == chess,2,",
+    ],
+)
+@pytest.mark.parametrize("changed", ["club", "income"])
+def test_a_merge_or_a_drop_within_a_line_of_conditions_comes_back_as_a_card(line, changed, tmp_path):
+    frame = by_income(301)
+    (card := tmp_path / "card.csv").write_text(card_of("base,,9,", "weight,each,1,", "when,income > 9,1,", line))
+    record = searched(frame, str(card), top="30%", alternatives=1, ignore=["need"])[0].record
+    step, as_if = Step(method="drop", columns=("income",)), frame.assign(income=frame["income"].median())
+    if changed == "club":
+        step = Step(method="merge", columns=("club",), rule='club == "rowing"', into="chess")
+        as_if = frame.replace({"club": {"rowing": "chess"}})
+    alternatives = (original := record.tradeoffs.alternatives[0], replace(original, recipe=(step,)))
+    result = Result(replace(record, tradeoffs=replace(record.tradeoffs, alternatives=alternatives)))
+    made = proxymine.apply_recipe(result, frame, str(card), number=1)
+    expected = load_scorecard(str(card), load_table(frame), Settings(favourable="high")).score(as_if).values
+    assert not made.changes and np.ptp(made(frame) - expected) < 1e-8
+
+
 @pytest.mark.parametrize(("refused", "approved"), [(0, 1), (0.1, 1), (0.6, 0.6)])
 def test_gaps_and_shares_are_of_everyone_and_selective_labels_set_no_price(refused, approved):
     frame = by_income(1200)
@@ -479,15 +525,17 @@ def test_gaps_and_shares_are_of_everyone_and_selective_labels_set_no_price(refus
 
 def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_so():
     frame = by_income(1500).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
-    frame["income"] += 0.25 * (frame["sex"] == "F")
+    frame["income"] += 0.4 * (frame["sex"] == "F")
 
     def rule(rows):
-        return rows["income"] - 1.2 * (rows["club"] == "Ms")
+        return rows["income"] - 1.5 * (rows["club"] == "Ms")
 
     result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=1, ignore=["repaid", "need", "boat"])
     assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9
     assert any(tried.red_columns == ["club"] and not tried.objections for tried in result.record.tradeoffs.alternatives)
     assert "keeps a red flag" not in Search.of(result.record).headline
+    assert re.search(r"\) reverses the gap for women from [\d.]+ to [\d.]+ points the other way", repr(result))
+    assert "reverses the gap for women" in render(result.record, "markdown", min_cell=10).decode()
     result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=0.1, ignore=["repaid", "need", "boat"])
     assert "It keeps a red flag on club." in Search.of(result.record).headline
 

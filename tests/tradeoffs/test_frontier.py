@@ -24,7 +24,8 @@ class World:
         groups = Group("F", (0,), "level"), Group("M", (1,), "level")
         sex = Characteristic("sex", ("sex",), (~self.inside).astype(np.int32), ("F", "M"), groups)
         people = Side(np.arange(ROWS), self.weights)
-        split = Split(Population([sex], [], people, Settings()), people, self.qualified, 0.3, np.zeros(ROWS))
+        population = Population([sex], [], people, Settings())
+        split = Split(population, people, np.zeros(ROWS), 0.3, self.qualified, np.full(ROWS, True))
         model = Assessment(self.risk, self.risk, self.risk >= 0.5, 0.5)
         self.frontier = next(
             frontiers(split, model, DecisionProblem("score", "model", BENEFIT, COST, BUDGET), self.recorded)

@@ -6,22 +6,18 @@ changes. It is comparable if that is within the limit and it selects about as ma
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from proxymine.analyses.tradeoffs.aftermath import aftermath, wider_gaps, worse_causes
-from proxymine.analyses.tradeoffs.candidates import Candidate, Gap, Yardstick
-from proxymine.analyses.tradeoffs.card import CardBuilder
-from proxymine.analyses.tradeoffs.earlier import EarlierBuilder
-from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built, Columns, Recipe
-from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT, Refitter
+from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, least_size, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Columns, Recipe
+from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.analyses.tradeoffs.steps import blinding, mended, single_steps, variables_of
 from proxymine.data.table import Mask
-from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.findings.search_result import SearchResult
 from proxymine.harm.gaps import Gaps
@@ -30,76 +26,68 @@ from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import Alternative, Compared, Objection, Step, best_of
+from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compared, Objection, Step, best_of
 
-SHARES = tuple(tenths / 10 for tenths in range(9, -1, -1))
+SHARES = tuple(twentieths / 20 for twentieths in range(19, -1, -1))
 """How much of a variable's influence a shrink may keep."""
-LEAST_GAIN = 0.02
+LEAST_GAIN = 0.01
 """A further shrink must close this share of the original gap."""
 FREE = 0.001
 """Added to each price, so that changes which cost nothing are ranked by what they close."""
 FIRST_STRENGTH, REWEIGHTINGS = 0.1, 3
 FEWEST_COMPARED = 5
-Shares = Mapping[Columns, float]
 
 
 class _Shrink(NamedTuple):
-    shares: Shares
-    gain: float
-    """By how much the last share that was lowered narrows the gap."""
-    cost: float
+    """The size of the gap, and the price, when each variable keeps its share."""
+
+    gap: float
+    price: float
+    shares: Mapping[Columns, float]
+
+
+def aim_at(record: Record, split: Split, selected: Mask) -> Compared:
+    """The gap to narrow: the focus group's, or else the clearest of those on which a choice can be tested."""
+    measured = split if split.has_selective_labels(selected) else split.labelled
+    ranks = {}
+    for gap in _model_gaps(record):
+        clear = gap.gap_interval is not None and math.prod(gap.gap_interval) > 0
+        fewest = min(Gap.among(split, gap, part).smaller_side for part in (measured.held_out, measured.training))
+        pair = Compared(protected=gap.protected, group=gap.group, reference=gap.reference, clear=clear)
+        pair = replace(pair, held_out=fewest >= FEWEST_HELD_OUT, as_supplied=True)
+        ranks.setdefault(pair, (gap.focus, clear, pair.held_out, gap.standard_deviations or (gap.gap and math.inf)))
+    if not ranks:
+        raise InputError(f"No two groups of at least {FEWEST_COMPARED} people can be compared.")
+    return max(ranks, key=ranks.__getitem__)
+
+
+def _model_gaps(record: Record) -> list[Disparity]:
+    gaps = (gap for gap in record.disparity if gap.source == "model")
+    return [gap for gap in gaps if min(gap.rows, gap.reference_rows) >= FEWEST_COMPARED]
 
 
 class AlternativeSearch:
-    def __init__(
-        self,
-        dataset: Dataset,
-        search: SearchResult,
-        record: Record,
-        split: Split,
-        original: Built,
-        refitter: Refitter | None,
-        options: TradeoffOptions,
-    ) -> None:
-        """Raises ``InputError`` if there are no groups to compare."""
-        self._dataset, self._record, self._split, self._refitter = dataset, record, split, refitter
-        unmeasured, self._left = replace(search, gaps=Gaps()), options.alternatives
-        gaps = [gap for gap in record.disparity if gap.source == "model"]
-        gaps = [gap for gap in gaps if min(gap.rows, gap.reference_rows) >= FEWEST_COMPARED]
-        if not gaps:
-            raise InputError(f"No two groups of at least {FEWEST_COMPARED} people can be compared.")
-        self._measured = split if split.has_selective_labels(original.selected) else split.labelled
-        """Those who have both a gap and a price."""
-        self._gap = gap = max(gaps, key=self._precedence)
-        self.compared = Compared(
-            protected=gap.protected,
-            group=gap.group,
-            reference=gap.reference,
-            clear=_is_clear(gap),
-            held_out=self._can_hold_out(gap),
-            as_supplied=True,
-        )
-        unfitted = split.unfitted if refitter else split.everyone
-        self._testing = split.held_out if self.compared.held_out else unfitted
-        self._choosing = split.training if self.compared.held_out else unfitted
-        self._choosing_refits = split.choosing if self.compared.held_out else unfitted
-        self._others = [Gap.among(split, other, unfitted) for other in gaps if other is not gap and not other.within]
-        self._builder = builder_for(dataset, split, original, refitter, self.compared)
-        self._yardstick = Yardstick(split, gap, original, options)
-        self._original = self._yardstick.candidate(original, self._choosing)
-        self._blinding = blinding(record, self._builder.protected, original.scorer.summary.columns)
-        self._held_like = cache(self._cheapest_hold)
-        self._inputs = [name for name in self._builder.inputs if name not in self._builder.protected]
-        self._variables = variables_of(record, gap, self._inputs)
-        self._noise = min(
-            self._yardstick.margin(self._choosing_refits if refitter else self._choosing), abs(gap.gap) / 2
-        )
+    """Tries the builder's models, for the gap that it aims at. ``record`` is the audit of the original."""
+
+    def __init__(self, builder: Builder, search: SearchResult, record: Record, options: TradeoffOptions) -> None:
+        self._builder, self._record, self._left = builder, record, options.alternatives
+        self._proxies, split, aim = replace(search, gaps=Gaps()), builder.split, builder.compared
+        gaps = {(gap.protected, gap.group, gap.reference): gap for gap in _model_gaps(record)}
+        self._gap = gaps.pop((aim.protected, aim.group, aim.reference))
+        unfitted = split.unfitted if builder.refitter else split.everyone
+        self._other_gaps = [Gap.among(split, gap, unfitted) for gap in gaps.values() if not gap.within]
+        parts = (split.held_out, split.training, split.choosing) if aim.held_out else [unfitted] * 3
+        self._testing, self._choosing, self._choosing_refits = parts
+        self._yardstick = Yardstick(split, self._gap, builder.original, options)
+        self._original = self._yardstick.candidate(builder.original, self._choosing)
+        margin = self._yardstick.margin(self._choosing_refits if builder.refitter else self._choosing)
+        self._noise = min(margin, abs(self._gap.gap) / 2)
         """A gap that is this small could be chance, and is most of the way to none."""
-        self._audit = cache(
-            lambda made: audit_dataset(dataset, unmeasured, made.built.scorer, SILENT, "drivers").record
-        )
-        self._harms = cache(self._find_harms)
+        self._blinding = blinding(record, builder.protected, builder.original.scorer.summary.columns)
+        self._inputs = [name for name in builder.inputs if name not in builder.protected]
+        self._variables, self._hold = variables_of(record, self._gap, self._inputs), cache(self._cheapest_hold)
         self._tried: dict[frozenset[Step], Candidate | None] = {}
+        self._audits: dict[Candidate, Record] = {}
         self._advance: Callable[[int], Any] = int
 
     def run(self, model: Any, progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
@@ -113,71 +101,68 @@ class AlternativeSearch:
         tried = [self._original, *filter(None, self._tried.values())]
         reported = {candidate: self._yardstick.report(candidate, self._testing) for candidate in tried}
         with progress.step("Auditing the best of them"):
-            best, confirmed = self._choose(reported)
-            for candidate in self._featured(best):
-                reported[candidate] = self._with_audit(candidate, reported[candidate])
-            # If none of those narrows the held-out gap, the headline gives another, which needs its audit too.
-            if (headlined := best_of(list(reported.values()))) and not headlined.audit:
-                candidate = next(candidate for candidate in tried if reported[candidate] is headlined)
-                reported[candidate] = self._with_audit(candidate, headlined)
-        if best is None or not confirmed:
-            return tuple(reported.values()), None
-        reported[best] = replace(reported[best], chosen=True)
-        return tuple(reported.values()), self._builder.model(best.built, model)
+            chosen = self._choose(reported)
+            for made in self._audits:
+                reported[made] = replace(self._with_audit(made, reported[made]), chosen=made is chosen)
+            best = best_of(list(reported.values()))  # the headline gives this one, so it needs an audit too
+            for made in (made for made in tried if reported[made] is best and made not in self._audits):
+                reported[made] = self._with_audit(made, reported[made])
+        return tuple(reported.values()), chosen and self._builder.model(chosen.built, model)
 
     def _search(self) -> None:
         """Tries a plain refit, shrinking, single changes, the helpful ones together, and then reweighting."""
-        base = (REFIT,) if self._refitter else ()
+        refitter = self._builder.refitter
+        base = (REFIT,) if refitter else ()
         start = (self._attempt(*base) if base or self._blinding else None) or self._original
         self._shrink({})
-        reweightings = min(REWEIGHTINGS, self._left // 2) if self._refitter and self._refitter.can_reweight else 0
-        estimator = self._builder.original.scorer.estimator if self._refitter else None
-        steps = single_steps(self._record, self._gap, self._dataset.table, self._inputs, estimator)
+        reweightings = min(REWEIGHTINGS, self._left // 2) if refitter and refitter.can_reweight else 0
+        steps = single_steps(
+            self._record, self._gap, self._builder.table, self._inputs, refitter and refitter.estimator
+        )
         singles = {step: self._attempt(*base, step) for step in steps[: max(self._left - reweightings - 1, 1)]}
-        helpful = {step: made for step, made in singles.items() if made and not made.objections}
+        gaps = {step: abs(made.lag) for step, made in singles.items() if made and not made.objections}
         kept: list[Step] = []
-        for step in sorted(helpful, key=lambda step: helpful[step].gap):
-            if helpful[step].gap < start.gap and all(set(step.columns).isdisjoint(other.columns) for other in kept):
+        for step in sorted(gaps, key=gaps.__getitem__):
+            if gaps[step] < abs(start.lag) and all(set(step.columns).isdisjoint(other.columns) for other in kept):
                 kept.append(step)
         if kept[1:]:
             self._attempt(*base, *kept)
         self._reweight(reweightings)
 
-    def _shrink(self, shares: Shares) -> None:
-        """From these shares, shrink one variable at a time: whichever closes most of the gap for its price."""
+    def _shrink(self, shares: Mapping[Columns, float]) -> None:
+        """Lower these shares greedily, each time by the most gap closed for its price, and try the best on the way."""
         try:
-            first = following = self._further_shrinks(shares)
-            path = []
-            while following:
-                path.append(max(following, key=lambda shrink: shrink.gain / (shrink.cost + FREE)))
-                following = self._further_shrinks(path[-1].shares)
+            seen = [now := self._shrunk(shares)[0]]
+            enough = min(self._noise, self._yardstick.margin(self._choosing))
+            while now.gap > enough and (further := list(self._further_shrinks(now))):
+                seen += further
+                returns = [(now.gap - step.gap) / (max(step.price - now.price, 0) + FREE) for step in further]
+                now = further[returns.index(max(returns))]
         except InputError:  # the model refuses a held value, or the query budget is spent
             return
-        # The cheapest steps may leave no room for one that closes more, and the last may go too far.
-        largest = sorted(first, key=lambda shrink: -shrink.gain)[:1]
-        for tried in (*(shrink.shares for shrink in (*path[-1:], *largest, *path[-3:-1])), shares):
+        seen.sort(key=lambda shrink: (shrink.gap, len(shrink.shares)))
+        simple = (shrink for shrink in seen if len(shrink.shares) <= len(shares) + 1)
+        cheap = (shrink for shrink in seen if shrink.price <= seen[0].price / 2)
+        for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares, shares):
             if tried:
                 self._attempt(*_shrinks(tried))
 
-    def _further_shrinks(self, shares: Shares) -> list[_Shrink]:
-        """Each way to lower one share that narrows the gap and stays comparable. None once chance could explain it."""
-        people, yardstick, found = self._choosing, self._yardstick, []
+    def _further_shrinks(self, now: _Shrink) -> Iterator[_Shrink]:
+        """Each way to lower one share that narrows the gap and stays comparable."""
+        for variable in self._variables:
+            for share in (share for share in SHARES if share < now.shares.get(variable, 1)):
+                shrink, comparable = self._shrunk({**now.shares, variable: share})
+                if comparable and now.gap - shrink.gap >= LEAST_GAIN * abs(self._original.lag):
+                    yield shrink
 
-        def selection(trial: Shares) -> Mask:
-            return self._builder.selected(self._recipe(*_shrinks(trial)), people)
-
-        now, priced = selection(shares), yardstick.priced(people)
-        gap, price = abs(yardstick.lag(now, people)), priced.mean(yardstick.prices(now))
-        for variable in self._variables if gap > min(self._noise, yardstick.margin(people)) else ():
-            for share in (share for share in SHARES if share < shares.get(variable, 1)):
-                selected = selection(trial := {**shares, variable: share})
-                gain, prices = gap - abs(yardstick.lag(selected, people)), yardstick.prices(selected)
-                # The search presses against the limit, so it keeps a standard error short of it.
-                room = yardstick.limit - prices[priced.rows].std() / math.sqrt(priced.people)
-                cost = priced.mean(prices)
-                if cost <= room and gain >= LEAST_GAIN * self._original.gap and yardstick.keeps_share(selected):
-                    found.append(_Shrink(trial, gain, max(cost - price, 0)))
-        return found
+    def _shrunk(self, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
+        """The figures for these shares, and whether they are comparable with a standard error of the price to spare."""
+        people, yardstick = self._choosing, self._yardstick
+        selected, priced = self._builder.selected(self._recipe(*_shrinks(shares)), people), yardstick.priced(people)
+        prices = yardstick.prices(selected)
+        shrink = _Shrink(abs(yardstick.lag(selected, people)), priced.mean(prices), shares)
+        error = prices[priced.rows].std() / math.sqrt(priced.people)
+        return shrink, shrink.price + error <= yardstick.limit and yardstick.keeps_share(selected)
 
     def _reweight(self, tries: int) -> None:
         """Bisect for the strongest reweighting that is comparable and does not reverse the gap."""
@@ -191,9 +176,8 @@ class AlternativeSearch:
 
     def _mend(self) -> None:
         """Try the best models again without the proxies that they lean on, for as long as the best one is ruled out."""
-        seen, answered = set[Candidate](), set[object]()
-        while self._left and self.compared.clear and (waiting := [made for made in self._ranked() if made not in seen]):
-            seen.add(best := waiting[0])
+        table, answered = self._builder.table, set[object]()
+        while self._left and (best := next((made for made in self._ranked() if made not in self._audits), None)):
             if not (harms := self._harms(best)):
                 return
             steps = best.built.steps[len(self._blinding) :]
@@ -201,17 +185,15 @@ class AlternativeSearch:
                 continue
             answered.add(answer)
             if shares := {step.columns: step.value or 0 for step in steps if step.method == "shrink"}:
-                leaned_on = {name for harm in harms for name in self._dataset.table.columns_of(harm.columns)}
+                leaned_on = {name for harm in harms for name in table.columns_of(harm.columns)}
                 if own := [variable for variable in self._variables if leaned_on.intersection(variable)]:
                     self._shrink({variable: shares.get(variable, 1) / 2 for variable in own})
             else:
-                self._attempt(*mended(steps, harms, self._audit(best), self._dataset.table, self._inputs))
+                self._attempt(*mended(steps, harms, self._audit(best), table, self._inputs))
 
     def _attempt(self, *steps: Step) -> Candidate | None:
         """The model with these steps, after the protected columns are dropped. None if it cannot be made."""
-        if (key := frozenset(recipe := self._recipe(*steps))) not in self._tried:
-            if self._left <= 0:
-                return None
+        if (key := frozenset(recipe := self._recipe(*steps))) not in self._tried and self._left > 0:
             self._left -= 1
             self._advance(1)
             try:
@@ -219,127 +201,98 @@ class AlternativeSearch:
                 self._tried[key] = self._yardstick.candidate(self._builder.build(recipe), people)
             except InputError:  # such as a level too rare to be in the rows that are fitted on
                 self._tried[key] = None
-        return self._tried[key]
+        return self._tried.get(key)
 
     def _recipe(self, *steps: Step) -> Recipe:
         """The steps, after the protected columns are dropped. Each that holds a variable says at whose value."""
         return tuple(
-            replace(step, into=self._held_like(step.columns)) if step.method in ("drop", "shrink") else step
+            replace(step, into=self._hold(step.columns)) if step.method in ("drop", "shrink") else step
             for step in (*self._blinding, *steps)
         )
 
     def _cheapest_hold(self, columns: Columns) -> str | None:
-        """The group at whose typical value it costs least to hold a variable. None stands for everyone."""
+        """The people at whose typical value it costs least to hold a variable. None stands for everyone."""
         people, yardstick = self._choosing, self._yardstick
         before = self._recipe() if columns[0] in self._inputs else ()
 
-        def cost(group: str | None) -> tuple[bool, float]:
+        def cost(drop: Step) -> tuple[bool, float]:
             try:
-                selected = self._builder.selected((*before, Step(method="drop", columns=columns, into=group)), people)
+                selected = self._builder.selected((*before, drop), people)
             except InputError:  # the model refuses the value, or the query budget is spent
                 return True, math.inf
             return not yardstick.keeps_share(selected), yardstick.priced(people).mean(yardstick.prices(selected))
 
-        return min((None, str(self._gap.reference), str(self._gap.group)), key=cost)
+        return min(self._builder.ways_to_drop(columns), key=cost).into
 
     def _ranked(self) -> list[Candidate]:
-        """The comparable models that narrow the gap, the narrowest first.
+        """The comparable models that narrow a clear gap, the narrowest first.
 
-        Gaps that chance alone could give count as equal. Then the nearer share selected comes first, then the shorter
-        recipe, and then the narrower gap.
+        Of gaps that chance alone could give, the nearer share selected comes first, and then the shorter recipe.
         """
-        better = (made for made in self._tried.values() if made and made.narrower and not made.objections)
-        return sorted(
-            better, key=lambda made: (max(made.gap, self._noise), made.drift, len(made.built.steps), made.gap)
-        )
 
-    def _choose(self, reported: Mapping[Candidate, Alternative]) -> tuple[Candidate | None, bool]:
-        """The best model that does no fresh harm, and whether the held-out people bear it out.
+        def rank(made: Candidate) -> tuple[float, float, int, float]:
+            drift = max(abs(self._yardstick.drift(made.built.selected)), ANOTHER_SHARE)
+            return max(abs(made.lag), self._noise), drift, len(made.built.steps), abs(made.lag)
+
+        better = (made for made in self._tried.values() if made and made.is_better)
+        return sorted(better, key=rank) if self._builder.compared.clear else []
+
+    def _choose(self, reported: Mapping[Candidate, Alternative]) -> Candidate | None:
+        """The best model that does no fresh harm, if the held-out people bear it out.
 
         If it narrows their gap but costs too much, the best at half its price is tried. If it keeps a red flag, so is
         the best with fewer. Each test is made only after the last has found a narrower gap, so none needs a correction.
         """
-        allowed = (made for made in self._ranked() if self.compared.clear and not self._harms(made))
-        if (best := next(allowed, None)) is None or not self.compared.held_out:
-            return best, False
-        original = reported[self._original]
+
+        def narrows(made: Candidate) -> bool:
+            found = reported[made]
+            return least_size(found.gap_change) > 0 and abs(found.gap) < abs(reported[self._original].gap)
+
+        def affordable(made: Candidate) -> bool:
+            accuracy = reported[made].performance_change
+            return accuracy is None or (accuracy.high is not None and accuracy.high >= -self._yardstick.limit)
+
+        allowed = (made for made in self._ranked() if not self._harms(made))
+        if (best := next(allowed, None)) is None or not self._builder.compared.held_out:
+            return None
         for candidate in chain([best], islice((made for made in allowed if made.price <= best.price / 2), 1)):
-            if not _narrows(reported[candidate], original):
+            if not narrows(candidate):
                 break
-            if self._could_be_comparable(reported[candidate]):
-                other = self._less_red(candidate)
-                if other and _narrows(reported[other], original) and self._could_be_comparable(reported[other]):
-                    return other, True
-                return candidate, True
-        return best, False
+            if affordable(candidate):
+                other = self._least_red(candidate)
+                return other if narrows(other) and affordable(other) else candidate
+        return None
 
-    def _could_be_comparable(self, found: Alternative) -> bool:
-        accuracy = found.performance_change
-        return accuracy is None or (accuracy.high is not None and accuracy.high >= -self._yardstick.limit)
-
-    def _less_red(self, best: Candidate) -> Candidate | None:
-        """Of the allowed models that narrow the gap beyond chance, the one with fewest red flags, if it has fewer."""
+    def _least_red(self, best: Candidate) -> Candidate:
+        """Of this model and the allowed ones that narrow the gap beyond chance, the first with fewest red flags."""
 
         def reds(made: Candidate) -> int:
             return sum(cause.flag == "red" for cause in self._audit(made).causes)
 
-        if not reds(best):
-            return None
-        clear = (made for made in self._ranked() if made.gap < self._original.gap - self._noise)
-        return min(
-            (made for made in clear if reds(made) < reds(best) and not self._harms(made)), key=reds, default=None
-        )
+        for made in self._ranked():
+            clear = abs(made.lag) < abs(self._original.lag) - self._noise
+            if clear and reds(best) and reds(made) < reds(best) and not self._harms(made):
+                best = made
+        return best
 
-    def _featured(self, best: Candidate | None) -> list[Candidate]:
-        """The best model and those that were passed over for it or, failing all, the cheapest that narrows the gap."""
-        ranked = self._ranked()
-        if ranked:
-            return ranked[: ranked.index(best) + 1] if best else ranked if self.compared.clear else ranked[:1]
-        narrower = (made for made in self._tried.values() if made and made.narrower)
-        return sorted(narrower, key=lambda made: made.price)[:1]
+    def _audit(self, made: Candidate) -> Record:
+        """The model's audit, on the proxies that the search found for the original."""
+        if made not in self._audits:
+            dataset = self._builder.dataset
+            self._audits[made] = audit_dataset(dataset, self._proxies, made.built.scorer, SILENT, "drivers").record
+        return self._audits[made]
 
-    def _with_audit(self, candidate: Candidate, found: Alternative) -> Alternative:
-        built, change = candidate.built, 1.0 * candidate.built.selected - self._builder.original.selected
-        return replace(
-            found,
-            frontier=True,
-            audit=aftermath(self._gap, self._record, self._audit(candidate), self._split, self._testing, change),
-            objections=(*found.objections, *self._harms(candidate)),
-            instructions=built.instructions,
-            card=built.card,
-        )
-
-    def _find_harms(self, candidate: Candidate) -> tuple[Objection, ...]:
+    def _harms(self, made: Candidate) -> tuple[Objection, ...]:
         """What rules the model out, by its own audit and by the other groups' gaps."""
-        before, now = self._builder.original.selected, candidate.built.selected
-        gaps = wider_gaps(self._others, before, now, counted=not self.compared.held_out)
-        return tuple(dict.fromkeys((*worse_causes(self._record, self._audit(candidate)), *gaps)))
+        before, counted = self._builder.original.selected, not self._builder.compared.held_out
+        gaps = wider_gaps(self._other_gaps, before, made.built.selected, counted=counted)
+        return tuple(dict.fromkeys((*worse_causes(self._record, self._audit(made)), *gaps)))
 
-    def _precedence(self, gap: Disparity) -> tuple[bool, bool, bool, float]:
-        """The focus group's gap comes first, and then the clearest of those on which a choice can be tested."""
-        deviations = gap.standard_deviations or (math.inf if gap.gap else 0)
-        return gap.focus, _is_clear(gap), self._can_hold_out(gap), deviations
-
-    def _can_hold_out(self, gap: Disparity) -> bool:
-        parts = self._measured.held_out, self._measured.training
-        return min(Gap.among(self._split, gap, part).smaller_side for part in parts) >= FEWEST_HELD_OUT
+    def _with_audit(self, made: Candidate, found: Alternative) -> Alternative:
+        audit = self._yardstick.aftermath(made.built, self._record, self._audit(made), self._testing)
+        found = replace(found, frontier=True, audit=audit, objections=(*found.objections, *self._harms(made)))
+        return replace(found, instructions=made.built.instructions, card=made.built.card)
 
 
-def builder_for(
-    dataset: Dataset, split: Split, original: Built, refitter: Refitter | None, compared: Compared
-) -> Builder:
-    kind = EarlierBuilder if not compared.as_supplied else CardBuilder if original.scorer.scorecard else Builder
-    return kind(dataset, split, original, refitter, compared)
-
-
-def _shrinks(shares: Shares) -> Recipe:
+def _shrinks(shares: Mapping[Columns, float]) -> Recipe:
     return tuple(Step(method="shrink", columns=columns, value=share) for columns, share in shares.items())
-
-
-def _narrows(found: Alternative, original: Alternative) -> bool:
-    """Whether the gap has clearly changed, and is smaller."""
-    return (found.gap_change.low or 0) * (found.gap_change.high or 0) > 0 and abs(found.gap) < abs(original.gap)
-
-
-def _is_clear(gap: Disparity) -> bool:
-    return gap.gap_interval is not None and gap.gap_interval[0] * gap.gap_interval[1] > 0

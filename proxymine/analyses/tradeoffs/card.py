@@ -3,136 +3,127 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import compress, pairwise, product
+from functools import cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
 
-from proxymine.analyses.tradeoffs.changed import transformed
 from proxymine.analyses.tradeoffs.matched import Floats, shift_for
-from proxymine.analyses.tradeoffs.recipes import Builder, Built, Part, Recipe
-from proxymine.data.table import Ints
+from proxymine.analyses.tradeoffs.neutraliser import transformed
+from proxymine.analyses.tradeoffs.recipes import Builder, Built, Recipe
+from proxymine.errors import InputError
 from proxymine.models.bands import Row
 from proxymine.models.cards import is_link
 from proxymine.models.scorecard import Scorecard, load_scorecard, worth
-from proxymine.models.terms import Product, Term
+from proxymine.models.terms import Attribute, Product, Quantity, Term, read_product
 from proxymine.record.tradeoffs.results import Step
-from proxymine.rules.text import format_rule
+from proxymine.rules.bind import bind_rule
+from proxymine.rules.cover import covered
+from proxymine.rules.rule import Condition, Op, Rule
+from proxymine.rules.text import format_rule, parse_rule
 
 _INVERSE_LINKS = {"logistic": logit, "probit": ndtri, "exp": np.log}
+_NEGATIONS: dict[Op, Op] = {"==": "!=", "in": "not in", "missing": "not missing"}
+_NEGATIONS |= {negation: op for op, negation in _NEGATIONS.items()}
 
 
 class CardBuilder(Builder):
-    """Edits the card's own lines. A recipe that new points cannot express is followed as for any other model."""
+    """Edits the card's own lines."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._card: Scorecard = self._scorer.scorecard
+        self._frame, self._frame_after = self._card.inputs.select(self.table.frame), cache(self._changed_frame)
+        banded = (term for term in self._card.terms if isinstance(term, Attribute))
+        self._bands = {term.feature: term.apply(self._frame) for term in banded}
+        self._totals = self._scores(self._card.terms, link=None)
 
     def build(self, steps: Recipe) -> Built:
-        if not self._can_write(steps):
-            return super().build(steps)
         terms, base = self._terms(steps), self._card.card.base or Row(0, "", "")
-        slopes = list(self._shared_slopes(steps))
-        totals, added = self._scores([*terms, *slopes], link=None), [slope.rows[0] for slope in slopes]
-        rows = [replace(base, attribute=base.attribute or "base")]
-        rows += (row for term in terms if self._kept(term, steps) for row in term.rows)
-        rows += added
+        totals, rows = self._scores(terms, link=None), [replace(base, attribute=base.attribute or "base")]
+        rows += (row for term in terms if any(own.points or own.factor != 1 for own in term.rows) for row in term.rows)
+        known = {(row.attribute, row.band) for term in self._card.terms for row in term.rows}
+        instructions = _instructions(steps, [row for row in rows[1:] if (row.attribute, row.band) not in known])
         rows = [*rows, *self._recut_scale(totals)] if self._card.scale else self._moved(rows, totals)
         lines = replace(self._card.card, base=None, rows=(*rows, *filter(is_link, self._card.card.rows))).to_frame()
         text = lines.to_csv(index=False, float_format="%.12g", lineterminator="\n")
         written = pd.read_csv(io.StringIO(text), dtype=str, na_filter=False)
-        scorer = load_scorecard(written, self._dataset.table, self._dataset.settings)
-        built = self._as_it_decides(steps, scorer, self._score_table(Part(scorer)))
-        return replace(built, card=text, instructions=tuple(_instructions(steps, added)))
+        scorer = load_scorecard(written, self.table, self.dataset.settings)
+        built = self._as_it_decides(steps, scorer, scorer.score(self.table.frame))
+        return built._replace(card=text, instructions=tuple(instructions))
 
     def scores(self, steps: Recipe) -> Floats:
-        """The recipe's scores without the card's scale, which changes nobody's rank."""
-        if not self._can_write(steps):
-            return super().scores(steps)
-        return self._direction * self._scores([*self._terms(steps), *self._shared_slopes(steps)], self._card.link)
-
-    @property
-    def _card(self) -> Scorecard:
-        return self._scorer.scorecard  # type: ignore[no-any-return]
-
-    @cached_property
-    def _applied(self) -> list[tuple[Ints, Floats]]:
-        """For each term, the line that applies to each person, and how many times it counts."""
-        return [term.apply(self._card.inputs.select(self._dataset.table.frame)) for term in self._card.terms]
-
-    @cached_property
-    def _direction(self) -> float:
-        """-1 if the scale gives lower values to higher totals, and otherwise 1."""
-        return float(np.copysign(1, np.cov(self._scores(self._card.terms, None), self.original.values)[0, 1]))
+        """The recipe's scores without the card's scale, and turned round if that falls as the total rises."""
+        falling = np.cov(self._totals, self.original.values)[0, 1] < 0
+        return (-1 if falling else 1) * self._scores(self._terms(steps), self._card.link)
 
     def _scores(self, terms: Sequence[Term], link: str | None) -> Floats:
-        """Each person's total under the card's terms and any after them, put through the link if one is given."""
-        added = [
-            term.apply(self._card.inputs.select(self._dataset.table.frame)) for term in terms[len(self._applied) :]
+        """Each person's total under these terms, put through the link if one is given."""
+        parts = [
+            worth(term, *(self._bands[term.feature] if isinstance(term, Attribute) else term.apply(self._frame)))
+            for term in terms
         ]
-        parts = [worth(term, *applied) for term, applied in zip(terms, self._applied + added, strict=True)]
         return replace(self._card, terms=tuple(terms), scale=None, link=link).combine(parts)
 
-    def _steps_on(self, term: Term, steps: Recipe) -> list[Step]:
-        columns = self._dataset.table.columns_of(term.features)
-        return [step for step in steps if not set(step.columns).isdisjoint(columns)]
-
-    def _kept(self, term: Term, steps: Recipe) -> float:
-        """The share of its influence that a term keeps."""
-        return float(np.prod([step.value or 0 for step in self._steps_on(term, steps) if step.method != "merge"]))
-
-    def _can_write(self, steps: Recipe) -> bool:
-        """Whether new points can express the recipe. A merge or a lost quantity in a product term prevents it."""
-        untouched = [name for term in self._card.terms if not self._steps_on(term, steps) for name in term.features]
-        accounted_for = set(untouched).union(*(step.columns for step in steps))
-        return not any(
-            step.method == "merge" or (_quantities(term) & {*step.columns} and _quantities(term) - accounted_for)
-            for term in self._card.terms
-            if isinstance(term, Product)
-            for step in self._steps_on(term, steps)
-        )
+    def _changed_frame(self, step: Step) -> pd.DataFrame:
+        return self._card.inputs.select(transformed(self.table.frame, [self._transformer(step)]))
 
     def _terms(self, steps: Recipe) -> list[Term]:
-        """Each term with the share of its points, and the power of its factors, that is kept."""
-        terms = list[Term]()
-        for term, (before, _) in zip(self._card.terms, self._applied, strict=True):
-            kept, sources = self._kept(term, steps), np.arange(len(term.rows))
-            if merges := [self._transformer(step) for step in self._steps_on(term, steps) if step.method == "merge"]:
-                after = term.apply(self._card.inputs.select(transformed(self._dataset.table.frame, merges)))[0]
-                sources[before[before != after]] = after[before != after]
-            rows = [
-                replace(row, points=kept * term.rows[source].points, factor=term.rows[source].factor ** kept)
-                for row, source in zip(term.rows, sources.tolist(), strict=True)
-            ]
-            terms.append(replace(term, rows=rows))  # type: ignore[arg-type]
+        """The card's terms after each step in turn."""
+        terms = list(self._card.terms)
+        for step in steps:
+            terms = [changed for term in terms for changed in self._changed(term, step)]
         return terms
 
-    def _shared_slopes(self, steps: Recipe) -> Iterator[Product]:
-        """The slopes that are given to everyone, because a variable is held at a value that meets their rules."""
-        for term in (term for term in self._card.terms if isinstance(term, Product) and term.quantities):
-            own, row = self._steps_on(term, steps), term.rows[0]
-            for choice in product((False, True), repeat=len(own)):
-                held = list(compress(own, choice))
-                share = np.prod([1 - (step.value or 0) if step in held else step.value or 0 for step in own]).item()
-                if held and share and (slope := self._when_held(term, held)):
-                    band = f"each when {format_rule(slope.rule)}" if slope.rule.conditions else "each"
-                    line = replace(row, band=band, points=share * row.points, factor=row.factor**share)
-                    yield replace(slope, rows=(line,))
+    def _changed(self, term: Term, step: Step) -> Sequence[Term]:
+        """The terms that take this one's place after the step."""
+        own = [name for name in term.features if not set(step.columns).isdisjoint(self.table.columns_of([name]))]
+        if not own:
+            return [term]
+        if isinstance(term, Product):
+            return self._changed_line(term, step, own)
+        rows = [_times(row, step.value or 0) for row in term.rows]
+        if step.method == "merge":
+            before, after = self._bands[term.feature][0], term.apply(self._frame_after(step))[0]
+            rows = list(term.rows)
+            for old, new in sorted({*zip(before[before != after], after[before != after], strict=True)}):
+                rows[old] = replace(rows[old], points=term.rows[new].points, factor=term.rows[new].factor)
+        return [replace(term, rows=rows)]
 
-    def _when_held(self, term: Product, steps: list[Step]) -> Product | None:
-        """The term without its conditions on the steps' variables. None if they are held where it does not count."""
-        table, columns = self._dataset.table, {name for step in steps for name in step.columns}
-        held = {feature: kind for feature, kind in term.kinds.items() if columns & {*table.columns_of([feature.name])}}
-        person = self._card.inputs.select(transformed(table.frame.head(1), [*map(self._transformer, steps)]))
-        if columns & _quantities(term) or not replace(term, quantities=(), kinds=held).apply(person)[1].all():
-            return None
-        kinds = {feature: kind for feature, kind in term.kinds.items() if feature not in held}
-        return replace(term, rule=term.rule.on(*(feature.name for feature in kinds)), kinds=kinds)
+    def _changed_line(self, term: Product, step: Step, own: Sequence[str]) -> list[Product]:
+        """A 'when' or 'each' line after a step on its ``own`` features: what is left, and what the new value earns."""
+        kinds = {feature: kind for feature, kind in term.kinds.items() if feature.name in own}
+        part = replace(term, kinds=kinds, quantities=tuple(each for each in term.quantities if each.column in own))
+        counts = part.apply(self._frame_after(replace(step, value=None)))[1]
+        others = [each for each in term.quantities if each.column not in own]
+        rest, kept = term.rule.without(*own).conditions, step.value or 0
+        if not np.ptp(counts):  # everyone now counts alike, and the shift stands in for any line that reads nothing
+            shared = [self._line(term, others, rest, (1 - kept) * counts[0])] if others or rest else []
+            return [replace(term, rows=(_times(term.rows[0], kept),)), *shared]
+        if np.array_equal(counts, part.apply(self._frame)[1]):
+            return [term]
+        merged, *more = (rule := bind_rule(parse_rule(str(step.rule)), self.table)).conditions
+        if more or merged.op not in _NEGATIONS:
+            raise InputError(f"No line of a scorecard can leave out those for whom {step.rule}.")
+        unmerged = (*term.rule.conditions, replace(merged, op=_NEGATIONS[merged.op]))
+        count = counts[covered(rule, self.table)][0]
+        return [self._line(term, term.quantities, unmerged, 1), self._line(term, others, (*rest, merged), count)]
+
+    def _line(self, like: Product, quantities: Sequence[Quantity], when: Sequence[Condition], times: float) -> Product:
+        """A line for these quantities and conditions, which is worth so many times as much as the one it is like."""
+        rule = format_rule(Rule(tuple(when))) if when else ""
+        band = f"each when {rule}".removesuffix(" when ") if quantities else rule
+        row = replace(like.rows[0], attribute=" * ".join(map(_written, quantities)) or "(when)", band=band)
+        return read_product(_times(row, float(times)), tuple(quantities), rule, self.table)
 
     def _moved(self, rows: list[Row], totals: Floats) -> list[Row]:
         """The lines, base first, changed so that the original's share of people reach the threshold."""
         if self._cut is None:
             return rows
-        everyone, (base, *others) = self._split.everyone, rows
+        everyone, (base, *others) = self.split.everyone, rows
         cut = float(_INVERSE_LINKS.get(self._card.link or "", np.asarray)(self._cut))
         shift = shift_for(totals[everyone.rows], everyone.weights, self._share(everyone), cut, "prediction")
         if all(row.factor == 1 for row in rows) and any(row.points for row in rows):
@@ -145,8 +136,7 @@ class CardBuilder(Builder):
 
     def _recut_scale(self, totals: Floats) -> Iterator[Row]:
         """The scale with new bands, each of which holds as nearly as many people as it did."""
-        everyone = self._split.everyone
-        ranked = everyone.take(np.argsort(self._scores(self._card.terms, None)[everyone.rows], kind="stable"))
+        ranked = self.split.everyone.take(np.argsort(self._totals[self.split.everyone.rows], kind="stable"))
         values = self.original.values[ranked.rows]
         ends = np.flatnonzero(np.diff(values))
         above = 1 - np.cumsum(ranked.weights)[ends] / ranked.weights.sum()
@@ -156,20 +146,27 @@ class CardBuilder(Builder):
                 yield Row(0, "(total)", f"[{low:.12g}, {high:.12g})", float(value))
 
 
-def _quantities(term: Product) -> set[str]:
-    return {quantity.column for quantity in term.quantities}
+def _times(row: Row, times: float) -> Row:
+    """The line, as if it counted so many times."""
+    return replace(row, points=times * row.points, factor=row.factor**times)
+
+
+def _written(quantity: Quantity) -> str:
+    inner = f"{quantity.function}({quantity.column})" if quantity.function else quantity.column
+    return inner if quantity.power == 1 else f"{inner}^{quantity.power}"
 
 
 def _instructions(steps: Recipe, added: Sequence[Row]) -> Iterator[str]:
+    """The changes to a card in words. ``added`` are the lines that the original lacks."""
     for step in steps:
         lines = f"the lines that read {' or '.join(step.columns)}"
         if step.method == "merge":
-            yield f"Give the band in which {step.rule} the points or factor of {step.into}."
+            yield f"In {lines}, {f'treat {step.rule} as {step.into}' if step.into else f'never count {step.rule}'}."
         elif step.value:
             yield f"In {lines}, multiply the points by {step.value:g}, and raise any factor to that power."
         else:
             yield f"Delete {lines}."
     for row in added:
         amount = f"{row.points:g} points" if row.factor == 1 else f"the factor {row.factor:g}"
-        yield f"Add a line for {row.attribute}, with the band “{row.band}” and {amount}."
+        yield f"The card then needs a line for {row.attribute}, with the band “{row.band}” and {amount}."
     yield "Then move the totals, or the bands of any scale, so that as many are selected as before."

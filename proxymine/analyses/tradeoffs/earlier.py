@@ -1,12 +1,11 @@
 """Following a recipe that an earlier release stored. Its figures are of a model that was made on other people."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from proxymine.analyses.tradeoffs.changed import Change, Coarsener
-from proxymine.analyses.tradeoffs.neutraliser import neutraliser
+from proxymine.analyses.tradeoffs.neutraliser import Coarsener
 from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built, Recipe
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.table import MISSING
@@ -25,23 +24,23 @@ def earlier_split(dataset: Dataset, split: Split) -> Split:
         keys = np.where(table.columns[settings.id].codes == MISSING, keys, by_id)
     keys = keys[split.everyone.rows]
     first, second = keys / 2.0**64, pd.util.hash_array(keys + np.uint64(1)) / 2.0**64
-    return replace(split, lots=np.where(first < held_out, first, held_out + (1 - held_out) * second))
+    lots = np.where(first < held_out, first, held_out + (1 - held_out) * second)
+    return Split(split.population, split.everyone, lots, held_out, split.y_true, split.known)
 
 
 class EarlierBuilder(Builder):
-    """Builds as that release did: it always refits, learns no held-out cell, and sets the shift on those rows."""
+    """Builds one model as that release did: it always refits, learns no held-out cell, and shifts on those rows."""
 
     def build(self, steps: Recipe) -> Built:
-        if self._refitter:
-            return super().build((REFIT, *steps))
-        self._reading, self._cut = "prediction", self._scorer.threshold
-        return super().build(steps)
+        self._cells = self._cells.take(self.split.training.rows)
+        if not self.refitter:
+            self._reading, self._cut = "prediction", self._scorer.threshold
+        return super().build((REFIT, *steps) if self.refitter else steps)
 
     def _placed_on(self, steps: Recipe) -> Side:
-        return self._split.held_out
+        return self.split.held_out
 
-    def _transformer(self, step: Step) -> Change:
-        columns, cells = self._labels(step), self._cells.take(self._split.training.rows)
-        if step.method != "merge" and len(columns) == 1 and cells[columns[0]].dtype.kind in "iuf":
-            return Coarsener(columns[0], int(step.value or 1)).fit(cells)
-        return neutraliser(columns, step.rule, step.into).fit(cells)
+    def _learn(self, step: Step) -> Any:
+        if step.method == "coarsen":
+            return Coarsener(self._labels[step.columns[0]], int(step.value or 1)).fit(self._cells)
+        return super()._learn(step)

@@ -1,20 +1,18 @@
 """The charts of the report on trade-offs, and the labels and numbers that they share with its tables."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from proxymine.analyses.reporting import figure_of, with_range
+from proxymine.record.tradeoffs import results
 from proxymine.record.tradeoffs.results import (
     Alternative,
     Frontier,
-    GroupChange,
     GroupRisk,
     LabelGap,
     Performance,
-    PolicyName,
-    Proportion,
     Remedy,
-    ThresholdDistances,
     Tradeoffs,
 )
 from proxymine.report.charts import INK, RULE, WIDTH, Bar, Point, Series, chart, dots, line_chart
@@ -29,7 +27,7 @@ if TYPE_CHECKING:
 
 MOST_DRAWN = 6
 """Groups in one picture: there are no more ways to dash a line."""
-POLICY_LETTERS: dict[PolicyName, str] = {
+POLICY_LETTERS: dict[results.PolicyName, str] = {
     "current": "C",
     "recorded": "R",
     "one-threshold": "T",
@@ -53,7 +51,7 @@ def disclosed(groups: Sequence[Figures]) -> list[Figures]:
     return [group for group in groups if group.group not in withheld[group.protected]]
 
 
-def group_of(item: Frontier | GroupChange | GroupRisk | LabelGap | Performance) -> str:
+def group_of(item: Frontier | results.GroupChange | GroupRisk | LabelGap | Performance) -> str:
     if item.protected is None or item.group is None:
         return "Everyone"
     return f"{shown(item.protected, brief=True)}: {group_name(item.protected, item.group, brief=True)}"
@@ -64,19 +62,16 @@ def remedy_name(remedy: Remedy) -> str:
     if remedy.rule is None:
         verb = {"drop": "Drop", "blind": "Blind the model to", "include": "Let the model use"}.get(remedy.method, "")
         return f"{verb} {columns}" + (", for comparison" if remedy.method == "include" else "")
-    conditions = parse_rule(remedy.rule).conditions
-    column = shown(remedy.columns[0], brief=True)
+    conditions, into = parse_rule(remedy.rule).conditions, quoted(remedy.into or "", brief=True)
+    column, values = shown(remedy.columns[0], brief=True), [quoted(str(own.value), brief=True) for own in conditions]
     if remedy.into is None:
-        words = [quoted(str(condition.value), brief=True) for condition in conditions]
-        return f"Delete {names(words, most=3)} from {column}"
+        return f"Delete {names(values, most=3)} from {column}"
     if len(conditions) == 1 and conditions[0].op == "==":
-        return (
-            f"Merge {quoted(str(conditions[0].value), brief=True)} with {quoted(remedy.into, brief=True)} in {column}"
-        )
-    return f"Where {in_words(remedy.rule)}, make it {quoted(remedy.into, brief=True)}"
+        return f"Merge {values[0]} with {into} in {column}"
+    return f"Where {in_words(remedy.rule)}, make it {into}"
 
 
-def rate(proportion: Proportion | None) -> str:
+def rate(proportion: results.Proportion | None) -> str:
     """A share in percent, with its interval."""
     if proportion is None:
         return "–"
@@ -92,7 +87,7 @@ def auc_bars(remedies: Sequence[Remedy]) -> list[Bar]:
     ]
 
 
-def distances_chart(lines: Sequence[tuple[str, ThresholdDistances]], *, x_title: str, y_title: str) -> str:
+def distances_chart(lines: Sequence[tuple[str, results.ThresholdDistances]], *, x_title: str, y_title: str) -> str:
     series = [
         Series(label, [Point(place, 100 * band.share) for place, band in enumerate(distances.within)])
         for label, distances in lines
@@ -106,26 +101,17 @@ def largest(groups: Iterable[Figures]) -> list[Figures]:
     return sorted(groups, key=lambda group: -group.rows)[:MOST_DRAWN]
 
 
-def risk_series(groups: Sequence[GroupRisk]) -> list[Series]:
-    half = groups[0].distribution[1].threshold / 2
-    return [
-        Series(
-            group_name(group.protected, group.group, brief=True),
-            [Point(100 * (part.threshold + half), 100 * part.share) for part in group.distribution],
-        )
-        for group in groups
-    ]
+def risk_series(group: GroupRisk) -> Series:
+    """The share of a group in each band of risk."""
+    half = group.distribution[1].threshold / 2
+    points = [Point(100 * (part.threshold + half), 100 * part.share) for part in group.distribution]
+    return Series(group_name(group.protected, group.group, brief=True), points)
 
 
-def label_series(groups: Iterable[LabelGap]) -> list[Series]:
-    return [
-        Series(
-            group_name(group.protected, group.group, brief=True),
-            [Point(band.name, band.mean) for band in group.bands if band.people >= FEWEST_PEOPLE],
-        )
-        for group in largest(groups)
-        if group.bands
-    ]
+def label_series(group: LabelGap) -> Series:
+    """A group's mean second outcome in each tenth of the scores that holds enough of its people."""
+    points = [Point(band.name, band.mean) for band in group.bands if band.people >= FEWEST_PEOPLE]
+    return Series(group_name(group.protected, group.group, brief=True), points)
 
 
 def featured_frontiers(result: Tradeoffs) -> Iterator[Frontier]:
@@ -144,16 +130,16 @@ def frontier_chart(frontier: Frontier, peak: float, *, x_title: str, y_title: st
     curve, first, last = frontier.points, policies[0].share, policies[-1].share
     margin = max(last - first, (curve[-1].share - curve[0].share) / 10)
     seen = [point for point in curve if first - margin <= point.share <= last + margin]
-    marks = [Point(100 * point.share, 1000 * point.utility, solid=False) for point in policies]
+
+    def place(point: results.Allocation) -> tuple[float, float]:
+        return 100 * point.share, round(1000 * point.utility, 6)  # or a flat curve would magnify rounding error
 
     def draw(axes: "Axes") -> None:
         for side, width, dashes in ((-1, 1.2, (4, 3)), (1, 2.4, ())):
-            part = [point for point in seen if side * (point.share - peak) >= 0]
-            xs, ys = [100 * point.share for point in part], [1000 * point.utility for point in part]
-            axes.plot(xs, ys, color=INK, linewidth=width, dashes=dashes)
-        dots(axes, marks, size=8)
-        left, right = axes.set_xlim(_padded(axes.dataLim.x0, axes.dataLim.x1))
-        bottom, top = axes.set_ylim(_padded(axes.dataLim.y0, axes.dataLim.y1))
+            part = [place(point) for point in seen if side * (point.share - peak) >= 0]
+            axes.plot(*zip(*part, strict=True), color=INK, linewidth=width, dashes=dashes)
+        dots(axes, marks := [Point(*place(point), solid=False) for point in policies], size=8)
+        (left, right), (bottom, top) = axes.set_xlim(axes.get_xlim()), axes.set_ylim(axes.get_ylim())
         x, y = left, top + 0.11 * (top - bottom)
         for policy, mark in zip(policies, marks, strict=True):
             x = max(mark.x, x + (right - left) * 19 / WIDTH)  # policies often coincide, so letters stand in a row above
@@ -165,12 +151,6 @@ def frontier_chart(frontier: Frontier, peak: float, *, x_title: str, y_title: st
     return chart(draw, height=130, top=46)
 
 
-def _padded(low: float, high: float) -> tuple[float, float]:
-    """A curve may be flat but for rounding error, which the axis must not magnify."""
-    margin = 0.05 * (high - low) if high - low > 1e-9 * max(abs(low), 1e-3) else max(abs(low) / 10, 0.01)
-    return low - margin, high + margin
-
-
 def remedy_sides(result: Tradeoffs) -> list[Performance]:
     """The two groups that the alternatives compare or, without those, the two largest."""
     groups, pair = disclosed(result.refits.baseline)[1:] if result.refits else [], result.alternatives_for
@@ -178,16 +158,19 @@ def remedy_sides(result: Tradeoffs) -> list[Performance]:
     return largest(group for group in own if not pair or group.group in (pair.group, pair.reference))[:2]
 
 
-def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[float, float] | None:
-    """The size of the gap between those groups, under the baseline and under the remedy."""
+def remedy_gaps(result: Tradeoffs, remedy: Remedy | None = None) -> tuple[str, str] | None:
+    """The gap between those groups in points, under the baseline and under the remedy, which may reverse it."""
     if len(sides := remedy_sides(result)) < 2:
         return None
     before = sides[0].selection_rate.value - sides[1].selection_rate.value
-    changes = {
-        (group.protected, group.group): group.selection_rate.value for group in (remedy.changes if remedy else ())
-    }
+    changes = {(own.protected, own.group): own.selection_rate.value for own in (remedy.changes if remedy else ())}
     first, second = (changes.get((group.protected, group.group), 0.0) for group in sides)
-    return abs(before), abs(before + first - second)
+    return in_points(abs(before)), gap_after(before, before + first - second)
+
+
+def gap_after(before: float, after: float) -> str:
+    """The size of a changed gap, and whether the other group is now behind."""
+    return f"{in_points(abs(after))} points{' the other way' * (before * round(after, 3) < 0)}"
 
 
 def in_points(share: float) -> str:
@@ -202,10 +185,11 @@ def points_between(estimate: Estimate | None) -> str:
 
 def alternatives_chart(result: Tradeoffs, named: Mapping[int, Alternative]) -> str:
     """Each model's gap against its price. The ``named`` ones are filled, and have their numbers."""
+    way = math.copysign(100, result.alternatives[0].gap)
 
     def place(alternative: Alternative) -> tuple[float, float]:
         accuracy = alternative.performance_change
-        return 100 * (-accuracy.value if accuracy else alternative.changed or 0), 100 * abs(alternative.gap)
+        return 100 * (-accuracy.value if accuracy else alternative.changed or 0), way * alternative.gap
 
     def draw(axes: "Axes") -> None:
         others = [other for other in result.alternatives if other.keeps_share and other not in named.values()]
@@ -216,10 +200,10 @@ def alternatives_chart(result: Tradeoffs, named: Mapping[int, Alternative]) -> s
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
             axes.annotate(text, place(alternative), (5, 8), textcoords="offset points", bbox=backing)
         axes.axvline(100 * result.limit, color=RULE, dashes=(4, 3))
-        left, right = axes.get_xlim()
-        axes.set(xlim=(left, right + (right - left) / 10), ylim=(0, 1.12 * axes.get_ylim()[1]))
+        axes.axhline(0, color=RULE, linewidth=1)
+        axes.margins(0.12)
         price = "Accuracy lost, in points" if result.priced_by_accuracy else "Decisions changed, in %"
         axes.set_xlabel(f"{price}. Left of the dashed line counts as comparable.")
-        axes.figure.text(0, 1, "Size of the gap, in points", verticalalignment="top")
+        axes.figure.text(0, 1, "The gap, in points. Below 0, it is reversed.", verticalalignment="top")
 
     return chart(draw, height=200)

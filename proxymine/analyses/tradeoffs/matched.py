@@ -1,6 +1,7 @@
-"""An alternative model as it ships: it keeps its reweighting and its selection rate when it is fitted again."""
+"""An alternative model as it ships: a ``MatchedModel`` for an estimator, and otherwise a ``ChangedModel``."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, transformed
 from proxymine.errors import InputError
+from proxymine.models.labels import is_label
 
 Floats = NDArray[np.float64]
 Reading = Literal["probability", "margin", "prediction"]
@@ -97,9 +100,8 @@ class MatchedModel(BaseEstimator):
         return self
 
     def predict(self, X: pd.DataFrame) -> NDArray[Any]:
-        check_is_fitted(self, "estimator_")
         if self.reading is None:
-            return np.asarray(self.estimator_.predict(self._own(X)))
+            return np.asarray(self._fitted.predict(self._own(X)))
         scores = moved(self._unmoved(X), self.shift_, self.reading)
         if self.reading == "prediction":
             return scores
@@ -107,21 +109,24 @@ class MatchedModel(BaseEstimator):
 
     @available_if(lambda self: self.reading in (None, "probability") and hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: pd.DataFrame) -> Floats:
-        check_is_fitted(self, "estimator_")
         if self.reading is None:
-            return np.asarray(self.estimator_.predict_proba(self._own(X)))
+            return np.asarray(self._fitted.predict_proba(self._own(X)))
         own = moved(self._unmoved(X), self.shift_, self.reading)
         return np.column_stack([1 - own, own] if self._place else [own, 1 - own])
 
     @available_if(lambda self: self.reading == "margin")
     def decision_function(self, X: pd.DataFrame) -> Floats:
-        check_is_fitted(self, "estimator_")
         return (self._unmoved(X) + self.shift_) * (1 if self._place else -1)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import get_tags  # only versions that have it call this
 
         return get_tags(self.estimator)
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_
 
     @property
     def _place(self) -> int:
@@ -138,7 +143,7 @@ class MatchedModel(BaseEstimator):
         return blended(self._score(frame), held, str(self.reading))
 
     def _score(self, frame: pd.DataFrame) -> Floats:
-        model = self.estimator_
+        model = self._fitted
         if self.reading == "probability":
             return np.asarray(model.predict_proba(frame)[:, self._place], dtype=np.float64)
         if self.reading == "margin":
@@ -168,6 +173,52 @@ class MatchedModel(BaseEstimator):
         weights = weights * np.abs(worth)
         # A mean of 1, or the strength would change the learner's penalty too.
         return y[np.where(worth > 0, good.argmax(), good.argmin())], weights / weights.mean()
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedModel:
+    """A function from a DataFrame to scores. A column that it drops need not be there.
+
+    Parameters
+    ----------
+    model, label
+        The original, as a function of a DataFrame. With a ``label`` it answers in words, and that one scores 1.
+    changes
+        Fitted transformers, which every row passes through first.
+    shrinks
+        Pairs of a fitted transformer that holds a variable at one value, and the share of its influence that is kept.
+    reading, shift
+        The shift is added to every score. Scores that are read as a "probability" are blended and moved in log odds.
+    cut
+        If the original gave only decisions, so does this: 1 for a score of at least the cut, and otherwise 0.
+    """
+
+    __module__ = "proxymine.estimators"
+
+    model: Callable[[pd.DataFrame], Any]
+    label: str | None = None
+    changes: Sequence[Neutraliser] = ()
+    shrinks: Sequence[tuple[Neutraliser, float]] = ()
+    reading: str = "prediction"
+    shift: float = 0.0
+    cut: float | None = None
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        for drop in (change for change in self.changes if getattr(change, "method", None) == "drop"):
+            frame = frame.assign(**{name: value for name, value in drop.values_.items() if name not in map(str, frame)})
+        frame = transformed(frame, self.changes).reset_index(drop=True)
+        held = [(self._score(transformed(frame, [hold])), share) for hold, share in self.shrinks]
+        scores = moved(blended(self._score(frame), held, self.reading), self.shift, self.reading)
+        return scores if self.cut is None else (scores >= self.cut).astype(float)
+
+    def _score(self, frame: pd.DataFrame) -> Floats:
+        answers = self.model(frame)
+        if isinstance(answers, pd.Series) and set(answers.index) == set(frame.index):
+            answers = answers.sort_index()
+        if self.label is None:
+            return np.ravel(answers).astype(np.float64)
+        places, labels = pd.factorize(np.ravel(answers))
+        return np.array([float(is_label(label, self.label)) for label in labels])[places]
 
 
 def linear(scores: Floats, reading: str) -> Floats:

@@ -1,4 +1,4 @@
-"""A scikit-learn transformer that takes a proxy out of a DataFrame."""
+"""scikit-learn transformers that take a proxy out of a DataFrame."""
 
 import operator
 from collections.abc import Hashable, Mapping, Sequence
@@ -101,22 +101,46 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _merged_into(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows whose values the merged ones take."""
         cells = frame[self.column_]
-        rows = _meeting(cells, self.conditions_)
+        rows, levels = _meeting(cells, self.conditions_), map(str, cells.dropna().unique()[:1000])
         if not rows.any():
-            hint = suggest(str(self.conditions_[0].value), map(str, cells.dropna().unique()[:1000]))
+            hint = suggest(str(self.conditions_[0].value), levels)
             raise InputError(f"No row meets {self.rule}, so there is nothing to merge. {hint}")
         if self._words:
             return frame if rows.all() else frame[~rows]
         if self.into is None:
             if cells[rows].nunique(dropna=False) < 2:
                 raise InputError(f"Only one value meets {self.rule}. Name the value to merge it with: into=...")
-            value = _commonest(cells[rows])
-            return frame[(cells.isna() if pd.isna(value) else cells.isin([value])).to_numpy()]
-        chosen = _meeting(cells, [Condition(str(self.column_), "==", self.into)])
-        if not chosen.any():
-            hint = suggest(str(self.into), map(str, cells.dropna().unique()[:1000]))
+            return frame[cells.isin([_commonest(cells[rows])]).to_numpy()]
+        if not (chosen := _meeting(cells, [Condition(str(self.column_), "==", self.into)])).any():
+            hint = suggest(str(self.into), levels)
             raise InputError(f"Column {self.column_!r} has no value {self.into!r} to merge into. {hint}")
         return frame[chosen]
+
+
+class Coarsener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Cut a DataFrame's column of numbers into equally full ``bands``, and give each cell its band's median."""
+
+    __module__ = "proxymine.estimators"
+    cell_by_cell = True
+    """So a model behind this step can be compiled."""
+
+    def __init__(self, column: Any, bands: int = 3) -> None:
+        self.column, self.bands = column, bands
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        values = np.sort(X[self.column].dropna().to_numpy(dtype=np.float64))
+        self.cuts_ = np.unique(values[(np.arange(1, self.bands) * len(values)) // self.bands])
+        ends = np.array([0, *np.searchsorted(values, self.cuts_), len(values)])
+        self.values_ = values[np.minimum((ends[:-1] + ends[1:]) // 2, len(values) - 1)]
+        self.feature_names_in_, self.n_features_in_ = np.asarray([*map(str, X.columns)], dtype=object), X.shape[1]
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        cells, result = X[self.column], X.copy()
+        bands = np.searchsorted(self.cuts_, cells.to_numpy(dtype=np.float64, na_value=np.nan), side="right")
+        coarse = pd.Series(self.values_[bands], index=cells.index).astype(cells.dtype)
+        result[self.column] = coarse if self.bands == 1 else coarse.mask(cells.isna(), cells)
+        return result
 
 
 def neutraliser(columns: Sequence[str], rule: str | None, into: Any) -> Neutraliser:
@@ -127,11 +151,25 @@ def neutraliser(columns: Sequence[str], rule: str | None, into: Any) -> Neutrali
     return Neutraliser(format_rule(relabelled), into=into, columns=columns[1:])
 
 
+def holding(cells: pd.DataFrame, columns: Sequence[str]) -> Neutraliser:
+    """A Neutraliser that holds the columns at what is typical of these cells: a number's median, or the commonest."""
+    first = cells[columns[0]].dropna()
+    if len(columns) == 1 and first.dtype.kind in "iuf" and len(first):
+        return Neutraliser(method="drop", columns=columns, into={columns[0]: first.sort_values().iloc[len(first) // 2]})
+    return Neutraliser(method="drop", columns=columns, into=neutraliser(columns, None, None).fit(cells).values_)
+
+
+def transformed(frame: pd.DataFrame, changes: Sequence[Neutraliser]) -> pd.DataFrame:
+    """The frame after each change in turn. The changes know every column by a name that is text."""
+    changed = frame.rename(columns=str)
+    for change in changes:
+        changed = change.transform(changed)
+    return changed.set_axis(frame.columns, axis=1)
+
+
 def _checked(frame: Any) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(
-            f"A Neutraliser needs a pandas DataFrame, not a {type(frame).__name__}. Make it the Pipeline's first step."
-        )
+        raise InputError(f"A Neutraliser needs a DataFrame, not a {type(frame).__name__}. Put it first in a Pipeline.")
     if frame.columns.has_duplicates:
         raise InputError("Some columns of the table share a name. Rename them.")
     return frame
@@ -163,10 +201,8 @@ def _meets(cell: Hashable, condition: Condition) -> bool:
         try:
             return bool(_COMPARISONS[op](read(cell), read(wanted)))
         except (TypeError, ValueError):
-            raise InputError(
-                f"{cell!r} in column {condition.column!r} cannot be compared with {wanted!r}. Convert the column to "
-                "numbers or dates first."
-            ) from None
+            problem = f"{cell!r} in column {condition.column!r} cannot be compared with {wanted!r}."
+            raise InputError(f"{problem} Convert the column to numbers or dates first.") from None
     listed = wanted if isinstance(wanted, tuple) else (wanted,)
     return any(_same(cell, str(item)) for item in listed) == (op in ("==", "in"))
 

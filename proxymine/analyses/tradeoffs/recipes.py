@@ -6,7 +6,7 @@ scores with the held ones. The shift moves all scores so that as many people are
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -15,10 +15,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from proxymine.analyses.tradeoffs.changed import Change, ChangedModel, Coarsener, constants, instructions, transformed
-from proxymine.analyses.tradeoffs.matched import MatchedModel, blended, moved, shift_for
-from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, neutraliser
-from proxymine.analyses.tradeoffs.refit import Refitter, labels_of
+from proxymine.analyses.tradeoffs.matched import ChangedModel, MatchedModel, blended, moved, shift_for
+from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, holding, neutraliser, transformed
+from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import by_rank
 from proxymine.analyses.tradeoffs.split import Split
 from proxymine.data.table import Mask
@@ -26,20 +25,20 @@ from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.harm.side import Side
+from proxymine.models.inputs import as_text
 from proxymine.models.labels import DIRECTIONS
 from proxymine.models.scorer import Outcome, Scorer, Scores
-from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Compared, Step
+from proxymine.record.tradeoffs.results import Compared, Step
 
 Columns = tuple[str, ...]
 Recipe = tuple[Step, ...]
 REFIT = Step(method="refit")
-BANDS = 10
-"""A variable may be held at its commonest value in any of so many bands of the original's scores."""
+MARGINAL = "(marginal)"
+"""In a step, this stands for the tenth of people who rank nearest the original's cut."""
 
 
-@dataclass(frozen=True, eq=False)
-class Built:
-    """One model, with its answers for each row of the table."""
+class Built(NamedTuple):
+    """One model, with its answers for each row of the table, and perhaps its recipe in words and its scorecard."""
 
     steps: Recipe
     scorer: Scorer
@@ -47,16 +46,19 @@ class Built:
     selected: Mask
     shift: float = 0.0
     instructions: tuple[str, ...] = ()
-    """The recipe in words, if it needs no refit."""
     card: str | None = None
-    """If the model is a changed scorecard, the text of its CSV file."""
+
+    @property
+    def oriented(self) -> Floats:
+        """The scores, turned so that higher is more favourable."""
+        return self.values if self.scorer.higher_is_favourable else -self.values
 
 
 class Part(NamedTuple):
     """A model, and the changes that each row passes through first."""
 
     scorer: Scorer
-    changes: Sequence[Change] = ()
+    changes: Sequence[Neutraliser] = ()
 
     def score(self, frame: pd.DataFrame) -> Scores:
         return self.scorer.score(transformed(frame, self.changes))
@@ -68,71 +70,78 @@ class Builder:
     def __init__(
         self, dataset: Dataset, split: Split, original: Built, refitter: Refitter | None, compared: Compared
     ) -> None:
-        self._dataset, self._split, self._refitter, self._compared = dataset, split, refitter, compared
-        self.original, self._scorer = original, original.scorer
-        self.inputs = self._scorer.summary.columns or tuple(dataset.table.columns)
-        protected = dataset.table.columns_of(sorted(dataset.searched.protected))
+        self.dataset, self.table, self.split, self.compared = dataset, dataset.table, split, compared
+        self.original, self.refitter, self._scorer = original, refitter, original.scorer
+        self.inputs = self._scorer.summary.columns or tuple(self.table.columns)
+        protected = self.table.columns_of(sorted(dataset.searched.protected))
         self.protected = tuple(name for name in protected if name in self.inputs)
-        """The protected columns that the original receives."""
         self._reading = refitter.reading if refitter and refitter.reading else _reading(original)
-        self._cut = _cut(dataset, original, self._reading)
-        self._cells = refitter.given if refitter else dataset.table.frame.rename(columns=str)
-        self._part, self._refitted = cache(self._scored_part), cache(self._fit)
-        self._held_like = cache(self._rows_to_hold_like)
+        self._cut = None if dataset.settings.top else _cut(original, self._reading)
+        self._cells = refitter.given if refitter else self.table.frame.rename(columns=str)
+        self._labels = refitter.labels if refitter else dict(zip(self.table.columns, self._cells, strict=True))
+        self._part, self._fitted, self._transformer = cache(self._scored_part), cache(self._fit), cache(self._learn)
 
     def build(self, steps: Recipe) -> Built:
         """The model that a recipe makes, with its shifted scores and whom it selects."""
         changes, shrinks = _apart(steps)
         main, scores = self._part(changes, None)
-        if REFIT in steps and self._refitter and not self._refitter.reading:
+        if REFIT in steps and self.refitter and not self.refitter.reading:
             return self._as_it_decides(steps, main.scorer, scores)
         values, reading = self.scores(steps), self._reading
         shift, selected = self._place(values, self._placed_on(steps))
-        held = [(self._part(changes, replace(step, value=0))[0], step.value or 0) for step in shrinks]
-        blend = _Blend(main, held, reading, shift, self._cut)
-        words = instructions(self._changes(changes)[: len(changes)], self._holds(shrinks), shift, reading)
-        return Built(steps, blend, moved(values, shift, reading), selected, shift, () if REFIT in steps else (*words,))
+        blend = _Blend(
+            main, [(self._part(changes, drop)[0], share) for drop, share in shrinks], reading, shift, self._cut
+        )
+        words = () if REFIT in steps else self._instructions(steps, shift)
+        return Built(steps, blend, moved(values, shift, reading), selected, shift, words)
 
     def scores(self, steps: Recipe) -> Floats:
         """A recipe's scores before they are shifted. The table is scored only once for each variable that is shrunk."""
         changes, shrinks = _apart(steps)
-        held = [(self._part(changes, replace(step, value=0))[1].values, step.value or 0) for step in shrinks]
+        held = [(self._part(changes, drop)[1].values, share) for drop, share in shrinks]
         return blended(self._part(changes, None)[1].values, held, self._reading)
 
     def selected(self, steps: Recipe, people: Side) -> Mask:
         """Whom a recipe selects, if it is to select as many of these people as the original."""
         return self._place(self.scores(steps), people)[1]
 
+    def ways_to_drop(self, columns: Columns) -> list[Step]:
+        """A step for each different value that is typical of everyone, of either group, or of people near the cut."""
+        ways: dict[str, Step] = {}
+        for people in (None, str(self.compared.reference), str(self.compared.group), MARGINAL):
+            drop = Step(method="drop", columns=columns, into=people)
+            ways.setdefault(str(self._transformer(drop).values_), drop)
+        return list(ways.values())
+
     def model(self, built: Built, original: Any) -> MatchedModel | ChangedModel:
         """The model for the user. ``original`` is the one that they handed over, which is not changed."""
         changes, shrinks = _apart(built.steps)
-        held, table_columns = self._holds(shrinks), self._dataset.table.frame.columns
         if built.card:
-            return ChangedModel(partial(_score_with, built.scorer, table_columns))
-        if self._refitter and (REFIT in changes or self._refitter.reading):
-            model = deepcopy(self._refitted(changes))
+            return ChangedModel(partial(_score_with, built.scorer, self.table.frame.columns))
+        held = [(self._transformer(drop), share) for drop, share in shrinks]
+        if self.refitter and (REFIT in changes or self.refitter.reading):
+            model = deepcopy(self._fitted(changes))
             model.shrinks, model.shrinks_ = [(clone(hold), share) for hold, share in held], held
-            model.share, model.shift_ = self._share(self._split.everyone), built.shift
+            model.share, model.shift_ = self._share(self.split.everyone), built.shift
             return model
-        settings, decides = self._dataset.settings, self._scorer.threshold is None
-        function = partial(_score_with, self._scorer, table_columns)
-        changed = ChangedModel(function, None, self._changes(changes), held, self._reading, built.shift)
-        changed = replace(changed, cut=self._cut if decides else None)
-        favourable = str(settings.favourable)
+        settings, favourable = self.dataset.settings, str(self.dataset.settings.favourable)
         is_function = callable(original) and not hasattr(original, "predict")
         if is_function and settings.model_missing is None and not settings.model_columns and "," not in favourable:
-            return replace(changed, model=original, label=None if favourable in DIRECTIONS else favourable)
-        return changed
+            function, label = original, None if favourable in DIRECTIONS else favourable
+        else:
+            function, label = partial(_score_with, self._scorer, self.table.frame.columns), None
+        cut = self._cut if self._scorer.threshold is None else None
+        return ChangedModel(function, label, self._changes(changes), held, self._reading, built.shift, cut)
 
     def _as_it_decides(self, steps: Recipe, scorer: Scorer, scores: Scores) -> Built:
         """A model whose scores are not to be shifted."""
-        own = by_rank(self._dataset, scorer, scores).decisions
+        own = by_rank(self.dataset, scorer, scores).decisions
         selected = self._place(scores.values, self._placed_on(steps))[1] if own is None else own
         return Built(steps, scorer, scores.values, selected)
 
     def _placed_on(self, steps: Recipe) -> Side:
         """The people among whom the share selected is kept: any on whom the model was not fitted."""
-        return self._split.unfitted if REFIT in steps else self._split.everyone
+        return self.split.unfitted if REFIT in steps else self.split.everyone
 
     def _share(self, people: Side) -> float:
         """The share of the people whose score reaches the original's cut."""
@@ -140,116 +149,85 @@ class Builder:
 
     def _place(self, values: Floats, people: Side) -> tuple[float, Mask]:
         """The shift that keeps the share selected among these people, and whom it selects. It uses no outcome."""
-        if (ranked := by_rank(self._dataset, self._scorer, Scores(values, None)).decisions) is not None:
+        if (ranked := by_rank(self.dataset, self._scorer, Scores(values, None)).decisions) is not None:
             return 0.0, ranked
         cut = 0.5 if self._cut is None else self._cut
         shift = shift_for(values[people.rows], people.weights, self._share(people), cut, self._reading)
         selected = (moved(values, shift, self._reading) >= cut) == self._scorer.higher_is_favourable
         return 0.0 if self._cut is None else shift, selected
 
-    def _scored_part(self, changes: Recipe, held: Step | None) -> tuple[Part, Scores]:
-        """A model with nothing shrunk and perhaps one variable held, and its answers for the table."""
-        holds = [self._transformer(held)] if held else []
-        if self._refitter and (REFIT in changes or self._refitter.reading):
-            part = Part(self._refitter.scorer_of(_after(holds, self._refitted(changes).estimator_)))
+    def _scored_part(self, changes: Recipe, drop: Step | None) -> tuple[Part, Scores]:
+        """A model with nothing shrunk and perhaps one more variable dropped, and its answers for the table."""
+        holds = [self._transformer(drop)] if drop else []
+        if self.refitter and (REFIT in changes or self.refitter.reading):
+            part = Part(self.refitter.scorer_of(_after(holds, self._fitted(changes).estimator_)))
         else:
             part = Part(self._scorer, [*self._changes(changes), *holds])
-        return part, self._score_table(part)
-
-    def _score_table(self, part: Part) -> Scores:
-        frame = self._dataset.table.frame
-        if self._scorer.rows_left < 3 * len(frame):
+        if self._scorer.rows_left < 3 * len(self.table.frame):
             raise InputError.of("Too little of {query_budget} is left to try another model. Raise it.")
-        return part.scorer.run(lambda: part.score(frame))
+        return part, part.scorer.run(lambda: part.score(self.table.frame))
 
     def _fit(self, steps: Recipe) -> MatchedModel:
         """The estimator behind the recipe's changes: fitted again if the recipe says so, and otherwise as it is."""
-        assert self._refitter
-        refitter, gap, given = self._refitter, self._compared, {step.method: step for step in steps}
-        model = refitter.unfitted(int(given["seed"].value or 0) if "seed" in given else None)
+        assert self.refitter
+        refitter, gap, given = self.refitter, self.compared, {step.method: step for step in steps}
+        model, changes = refitter.unfitted(given["seed"].value if "seed" in given else None), self._changes(steps)
         if setting := given.get("setting"):
             if setting.setting not in model.get_params():
                 raise InputError(f"The recipe sets {setting.setting!r}, which this model lacks. Give the same model.")
             model.set_params(**{str(setting.setting): setting.value})
-        changes = self._changes(steps)
         matched = refitter.matched(_after([*map(clone, changes)], model))
         if REFIT not in steps:
-            return matched.adopt(_after(changes, self._scorer.estimator))
+            return matched.adopt(_after(changes, refitter.estimator))
         sides = gap.group, gap.reference
-        groups = np.select([self._split.members(gap.protected, name) for name in sides], [*map(str, sides)], "")
+        groups = np.select([self.split.members(gap.protected, name) for name in sides], [*map(str, sides)], "")
         if step := given.get("reweight"):
             toward, against = map(str, sides if step.into == str(gap.group) else sides[::-1])
             matched.set_params(protected=gap.protected, toward=toward, against=against, strength=step.value)
-        return refitter.fit_matched(matched, self._split.labelled.fitting, groups)
+        return refitter.fit_matched(matched, groups)
 
-    def _changes(self, steps: Recipe) -> list[Change]:
+    def _changes(self, steps: Recipe) -> list[Neutraliser]:
         """A fitted transformer for each step that changes the inputs, and last one for any other protected column."""
         # A function may read a protected column in a way that no test showed.
         unseen = set(self.protected).difference(*(step.columns for step in steps))
         steps = (*steps, Step(method="drop", columns=tuple(sorted(unseen))))
         return [self._transformer(step) for step in steps if step.columns]
 
-    def _holds(self, shrinks: Recipe) -> list[tuple[Change, float]]:
-        """For each shrink, a transformer that holds its variable, and the share that is kept."""
-        return [(self._transformer(step), step.value or 0) for step in shrinks]
-
-    def _transformer(self, step: Step) -> Change:
-        """A fitted transformer that merges the step's levels, or else holds its columns at one value."""
-        columns = self._labels(step)
+    def _learn(self, step: Step) -> Neutraliser:
+        """A fitted transformer that merges the step's levels, or else holds its columns at a typical value."""
+        columns, cells, gap = [self._labels[name] for name in step.columns], self._cells, self.compared
         if step.method == "merge":
-            return neutraliser(columns, step.rule, step.into).fit(self._cells)
-        for group in (self._compared.group, self._compared.reference):
-            if step.into == str(group):
-                return _dropping(self._cells[self._split.members(self._compared.protected, group)], columns, None)
-        return _dropping(self._cells, columns, self._held_like(step.columns))
+            return neutraliser(columns, step.rule, step.into).fit(cells)
+        if step.into == MARGINAL:
+            distance = abs(pd.Series(self.original.values).rank(pct=True) - 1 + self._share(self.split.everyone))
+            cells = cells[(distance <= distance.quantile(0.1)).to_numpy()]
+        elif step.into is not None:
+            cells = cells[
+                self.split.members(gap.protected, gap.group if step.into == str(gap.group) else gap.reference)
+            ]
+        return holding(cells, columns).fit(self._cells)
 
-    def _labels(self, step: Step) -> list[str]:
-        """What the model calls the step's columns."""
-        table = self._dataset.table
-        labels = labels_of(table) if self._refitter else dict(zip(table.columns, self._cells, strict=True))
-        return [labels[name] for name in step.columns]
-
-    def _rows_to_hold_like(self, names: Columns) -> Mask | None:
-        """The rows whose value a variable is to be held at, or None if its typical value will do.
-
-        It will not if it bars or admits nearly everyone, or ties so many that the share selected cannot be kept.
-        """
-        cells, everyone, original = self._dataset.table.frame.rename(columns=str), self._split.everyone, self.original
-        columns = [cells.columns[list(self._dataset.table.columns).index(name)] for name in names]
-        sign, share = 1 if self._scorer.higher_is_favourable else -1, everyone.mean(original.selected.astype(float))
-        lowest = np.min(sign * original.values[original.selected], initial=np.inf)
-
-        def faults(rows: Mask | None) -> tuple[bool, float]:
-            values = self._score_table(Part(self._scorer, [_dropping(cells, columns, rows)])).values
-            passing = everyone.mean((sign * values >= lowest).astype(float))
-            missed = abs(everyone.mean(self._place(values, everyone)[1].astype(float)) - share)
-            return not share / 10 <= passing <= 1 - (1 - share) / 10, max(missed, ANOTHER_SHARE)
-
-        if (typical := faults(None)) == (False, ANOTHER_SHARE):
-            return None
-        bands = np.ceil(BANDS * pd.Series(original.values).rank(pct=True).to_numpy())
-        masks = (bands == band for band in np.unique(bands))
-        distinct = {str(constants(_dropping(cells, columns, rows))): rows for rows in masks}
-        tried = [(typical, None), *((faults(rows), rows) for rows in distinct.values())]
-        return min(tried, key=lambda pair: pair[0])[1]
+    def _instructions(self, steps: Recipe, shift: float) -> tuple[str, ...]:
+        """A recipe in words, for someone who edits the original by hand."""
+        lines, scores = [], f"{'the log odds of ' * (self._reading == 'probability')}each score"
+        for step in (step for step in steps if step.method != "coarsen"):
+            as_if = " and ".join(f"{name} were {as_text(to)}" for name, to in self._transformer(step).values_.items())
+            if step.method == "shrink":
+                lines.append(f"Move {scores} {1 - (step.value or 0):.0%} of the way to what it would be if {as_if}.")
+            elif step.method == "drop":
+                lines.append(f"Score everyone as if {as_if}.")
+            else:
+                lines.append(f"Where {step.rule}, {f'score as if {as_if}' if step.into else 'delete the word'}.")
+        return (*lines, f"Add {shift:.10g} to {scores}, and keep the threshold.") if shift else tuple(lines)
 
 
-def _dropping(cells: pd.DataFrame, columns: Sequence[Any], rows: Mask | None) -> Change:
-    """A transformer that holds the columns at their typical values or, given rows, at the commonest among those."""
-    if rows is not None:
-        values = Neutraliser(method="drop", columns=columns).fit(cells[rows]).values_
-        return Neutraliser(method="drop", columns=columns, into=values).fit(cells)
-    numeric = len(columns) == 1 and cells[columns[0]].dtype.kind in "iuf" and cells[columns[0]].notna().any()
-    return (Coarsener(columns[0], 1) if numeric else Neutraliser(method="drop", columns=columns)).fit(cells)
+def _apart(steps: Recipe) -> tuple[Recipe, list[tuple[Step, float]]]:
+    """The steps that change the model or its inputs; and each shrink, as a drop and the share that is kept."""
+    shrinks = [(replace(step, method="drop", value=None), step.value or 0) for step in steps if step.method == "shrink"]
+    return tuple(step for step in steps if step.method != "shrink"), shrinks
 
 
-def _apart(steps: Recipe) -> tuple[Recipe, Recipe]:
-    """The steps that change the model or its inputs, and those that shrink."""
-    shrinks = tuple(step for step in steps if step.method == "shrink")
-    return tuple(step for step in steps if step not in shrinks), shrinks
-
-
-def _after(changes: Sequence[Change], estimator: Any) -> Any:
+def _after(changes: Sequence[Neutraliser], estimator: Any) -> Any:
     """The estimator, in a Pipeline behind any changes."""
     steps = [(f"change_{place}", change) for place, change in enumerate(changes, 1)]
     return Pipeline([*steps, ("model", estimator)]) if steps else estimator
@@ -262,14 +240,11 @@ def _reading(original: Built) -> str:
     return "probability" if (scorecard.link == "logistic" if scorecard else between) else "prediction"
 
 
-def _cut(dataset: Dataset, original: Built, reading: str) -> float | None:
-    """The score at which the decision changes. None if people are ranked, or if the user draws the line."""
-    scorer, values = original.scorer, original.values
-    if dataset.settings.top or scorer.decision_rule is None:
-        return None
-    if scorer.threshold is not None:
-        return scorer.threshold
-    return 0.5 if reading != "margin" and 0 <= values.min() <= values.max() <= 1 else 0.0
+def _cut(original: Built, reading: str) -> float | None:
+    """The score at which the decision changes. None if the user draws the line."""
+    if original.scorer.threshold is not None or original.scorer.decision_rule is None:
+        return original.scorer.threshold
+    return 0.5 if reading != "margin" and 0 <= original.values.min() <= original.values.max() <= 1 else 0.0
 
 
 def _score_with(scorer: Scorer, columns: pd.Index, frame: pd.DataFrame) -> Floats:

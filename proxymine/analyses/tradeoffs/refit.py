@@ -1,21 +1,22 @@
 """Fitting the user's estimator again, as it is or changed."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from proxymine.analyses.tradeoffs.inclusion import including
 from proxymine.analyses.tradeoffs.matched import MatchedModel, weight_parameter
 from proxymine.analyses.tradeoffs.neutraliser import neutraliser
 from proxymine.analyses.tradeoffs.split import Split
-from proxymine.data.table import Table
 from proxymine.data.variables.arithmetic import Floats
+from proxymine.data.words import fold_label
 from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError, ModelError
 from proxymine.harm.side import Side
@@ -28,16 +29,12 @@ from proxymine.models.inputs import InputConverter, Inputs, find_inputs
 from proxymine.models.labels import is_label
 from proxymine.models.scorer import Scorer
 from proxymine.record.tradeoffs.results import Remedy
+from proxymine.rules.characteristics import FEW_VALUES
 from proxymine.rules.cover import covered
 from proxymine.rules.text import parse_rule
 
 FEWEST_HELD_OUT = 30
-
-
-def labels_of(table: Table) -> dict[str, str]:
-    """What a refitted model calls each column."""
-    pairs = zip(table.columns, table.frame.columns, strict=True)
-    return {name: label if isinstance(label, str) else name for name, label in pairs}
+_FAILED = "The estimator could not be fitted again", "Check that the outcome is what it was trained on."
 
 
 class Refitter:
@@ -47,21 +44,22 @@ class Refitter:
         """``scores`` are the model's own. Raises ``InputError`` if it cannot be refitted on these people."""
         _check_refittable(scorer, split, outcome)
         table, settings = dataset.table, dataset.settings
-        self._table, self._estimator, self._seed = table, scorer.estimator, settings.seed
-        self._options = replace(settings, model_columns=())
-        self.inputs, self._split, self._labels = scorer.summary.columns or (), split, labels_of(table)
+        self._table, self.estimator, self._options = table, scorer.estimator, replace(settings, model_columns=())
+        self.inputs, self._split = scorer.summary.columns or (), split
+        labels = zip(table.columns, table.frame.columns, strict=True)
+        self.labels = {name: label if isinstance(label, str) else name for name, label in labels}
+        """What a refitted model calls each column."""
         self._target = self._outcomes(outcome, scorer, str(settings.favourable), scores)
-        self._surveyed = settings.surveyed
-        self.weighted = self._surveyed and weight_parameter(self._estimator) is not None
-        self._reader = own = EstimatorScorer(self._estimator, table, settings)
+        self.weighted = settings.surveyed and weight_parameter(self.estimator) is not None
+        self._reader = own = EstimatorScorer(self.estimator, table, settings)
         binary = len(own.classes) == 2 and (own.reading != "margin" or hasattr(own.model, "decision_function"))
         movable = own.reading in ("probability", "margin") if binary else not own.classes and own.threshold is not None
         self.reading: Any = own.reading if movable else None
         """What its scores are, if a ``MatchedModel`` can blend and shift them."""
-        self.can_reweight = len(getattr(self._estimator, "classes_", ())) == 2
+        self.can_reweight = len(getattr(self.estimator, "classes_", ())) == 2
         inputs = find_inputs(table, self.inputs)
-        self._fitted = fitted_on(adapted(self._estimator), inputs.select(table.frame))
-        converter = self._converter(replace(inputs, labels=tuple(self._labels[name] for name in self.inputs)))
+        self._fitted = fitted_on(adapted(self.estimator), inputs.select(table.frame))
+        converter = self._converter(replace(inputs, labels=tuple(self.labels[name] for name in self.inputs)))
         converter.review(table.frame, scorer.summary)
         self.given = converter.convert(table.frame).reset_index(drop=True)
         """The table's rows, as the model receives them."""
@@ -79,7 +77,7 @@ class Refitter:
         model, people = self.unfitted(), self._split.training
         if remedy is None:
             return self.fit_on(model, people)
-        columns = [self._labels[name] for name in remedy.columns]
+        columns = [self.labels[name] for name in remedy.columns]
         if remedy.method == "include":
             return self.fit_on(including(model, columns), people, added=remedy.columns)
         change = neutraliser(columns, remedy.rule, remedy.into)
@@ -93,8 +91,8 @@ class Refitter:
         frame, parameter = self.given.copy(deep=False), weight_parameter(model)
         given = {parameter: self._weights(people)} if parameter and self.weighted else {}
         for name in added:
-            frame[self._labels[name]] = self._table.frame.iloc[:, [*self._table.columns].index(name)].array
-        with _fitting():
+            frame[self.labels[name]] = self._table.frame.iloc[:, [*self._table.columns].index(name)].array
+        with guarded(*_FAILED):
             model.fit(frame.take(people.rows).reset_index(drop=True), self._target[people.rows], **given)
         return model
 
@@ -114,21 +112,24 @@ class Refitter:
             favourable=self._target.tolist()[np.argmax(self._split.y_true)],
         )
 
-    def fit_matched(self, model: MatchedModel, people: Side, groups: NDArray[Any]) -> MatchedModel:
-        """Fit it on these people. Its scores have yet to be shifted."""
-        rows, weights = people.rows, self._weights(people) if self._surveyed else None
-        with _fitting():
+    def fit_matched(self, model: MatchedModel, groups: NDArray[Any]) -> MatchedModel:
+        """Fit it on the people who are set aside for that. Its scores have yet to be shifted."""
+        people = self._split.fitting
+        rows, weights = people.rows, self._weights(people) if self._options.surveyed else None
+        with guarded(*_FAILED):
             return model.fit_unmatched(self.given.take(rows), self._target[rows], weights, groups[rows])
 
-    def unfitted(self, seed: int | None = None) -> Any:
+    def unfitted(self, seed: float | None = None) -> Any:
         """A clone with its seeds set, since otherwise two fits would differ with no change at all."""
-        model = clone(self._estimator)
+        model = clone(self.estimator)
         seeds = {name: value for name, value in model.get_params().items() if name.split("__")[-1] == "random_state"}
-        return model.set_params(**{name: seed or self._seed for name in seeds if seed or seeds[name] is None})
+        return model.set_params(
+            **{name: int(seed or self._options.seed) for name in seeds if seed or seeds[name] is None}
+        )
 
     def _check_merged(self, remedy: Remedy, merged: pd.DataFrame) -> None:
         """Refuse a merge that changed other cells than the rule's, as it may under settings such as --missing."""
-        rule, label = parse_rule(str(remedy.rule)), self._labels[remedy.columns[0]]
+        rule, label = parse_rule(str(remedy.rule)), self.labels[remedy.columns[0]]
         cells, meeting = merged[label], covered(rule, self._table)
         before = self.given[label]
         untouched = cells[~meeting].astype(object).equals(before[~meeting].astype(object))
@@ -137,7 +138,7 @@ class Refitter:
 
     def _outcomes(self, outcome: str, scorer: Scorer, favourable: str, scores: Floats) -> NDArray[Any]:
         """Each row's target. A classifier of two classes keeps its own labels, however the table spells them."""
-        classes = np.asarray(getattr(self._estimator, "classes_", ()))
+        classes = np.asarray(getattr(self.estimator, "classes_", ()))
         if len(classes) != 2:
             column = self._table.columns[outcome]
             values = np.asarray(column.values[column.codes].tolist())
@@ -172,13 +173,62 @@ def _check_refittable(scorer: Scorer, split: Split, outcome: str) -> None:
     if any(type(part).__name__ == "FrozenEstimator" for part in parts):
         raise InputError("The estimator, or a part of it, is frozen, so fitting it again would change nothing.")
     if inputs is None or outcome in inputs:
-        raise InputError(
-            f"The estimator takes the outcome, {outcome!r}, as an input, so a refit would only read it off."
-        )
+        raise InputError(f"The estimator takes the outcome, {outcome!r}, as an input, so a refit would read it off.")
     sides = split.y_true[split.held_out.rows], split.y_true[split.training.rows]
     if len(sides[0]) < FEWEST_HELD_OUT or any(side.all() or not side.any() for side in sides):
         raise InputError("There are too few rows of each outcome to fit on some and compare on the rest.")
 
 
-def _fitting() -> AbstractContextManager[None]:
-    return guarded("The estimator could not be fitted again", "Check that the outcome is what it was trained on.")
+class WithProtected(TransformerMixin, BaseEstimator):
+    """Runs the estimator's own preparation on its own columns, and adds the protected ones as numbers."""
+
+    def __init__(self, prepare: Any, protected: Sequence[str]) -> None:
+        self.prepare, self.protected = prepare, protected
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> Any:
+        self.feature_names_in_ = np.asarray(X.columns, dtype=object)
+        numbers = [name for name in self.protected if X[name].dtype.kind in "iuf" and X[name].nunique() > FEW_VALUES]
+        self.scales_ = {name: (X[name].mean(), X[name].std()) for name in numbers}
+        self.levels_ = {name: np.unique(_labels(X[name])) for name in self.protected if name not in numbers}
+        own = X.drop(columns=list(self.protected))
+        return self._joined(own if self.prepare is None else self.prepare.fit_transform(own, y), X)
+
+    def transform(self, X: pd.DataFrame) -> Any:
+        own = X.drop(columns=list(self.protected))
+        return self._joined(own if self.prepare is None else self.prepare.transform(own), X)
+
+    def _joined(self, own: Any, frame: pd.DataFrame) -> Any:
+        parts = [((frame[name] - mean) / spread).fillna(0) for name, (mean, spread) in self.scales_.items()]
+        parts += (_labels(frame[name])[:, None] == levels for name, levels in self.levels_.items())
+        added = np.column_stack([np.asarray(part, dtype=np.float64) for part in parts])
+        if isinstance(own, pd.DataFrame):
+            return own.assign(**{f"protected_{place}": part for place, part in enumerate(added.T)})
+        return sparse.hstack([own, added], format="csr") if sparse.issparse(own) else np.hstack([own, added])
+
+
+def including(estimator: Any, protected: Sequence[str]) -> Any:
+    """The estimator, with the protected columns joined just before its last step, where none can discard them."""
+    settings = estimator.get_params()
+    if not isinstance(estimator, Pipeline) and any(isinstance(part, ColumnTransformer) for part in settings.values()):
+        if "estimators" in settings:  # a stack or a vote of Pipelines, each of which picks its own columns
+            parts = (
+                (name, own if own == "drop" else including(own, protected)) for name, own in settings["estimators"]
+            )
+            return estimator.set_params(estimators=list(parts))
+        if "estimator" in settings:
+            return estimator.set_params(estimator=including(settings["estimator"], protected))
+    steps, name = [], "model"
+    while isinstance(estimator, Pipeline):
+        steps += [step for _, step in estimator.steps[:-1]]
+        name, estimator = estimator.steps[-1]  # a search's grid goes by this name
+    prepare = Pipeline([(f"step{place}", step) for place, step in enumerate(steps)]) if steps else None
+    return Pipeline([("include", WithProtected(prepare, protected)), (name, estimator)])
+
+
+def _labels(cells: pd.Series) -> Any:
+    places, values = pd.factorize(cells)
+    return np.array([*(fold_label(str(value)) for value in values), ""], dtype=object)[places]

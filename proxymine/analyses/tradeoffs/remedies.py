@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from proxymine.analyses.metrics import auc_values, mean_of, proportion, quantiles
-from proxymine.analyses.tradeoffs.aftermath import key_of, rules_of
+from proxymine.analyses.tradeoffs.comparison import key_of, least_size, rules_of
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, assess, by_rank
 from proxymine.analyses.tradeoffs.split import Split, among
@@ -20,18 +21,8 @@ from proxymine.harm.side import Side
 from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Finding, Record, Tested
-from proxymine.record.tradeoffs.results import (
-    Bin,
-    Method,
-    Performance,
-    Reaudit,
-    Refits,
-    Remedy,
-    Retest,
-    Step,
-    ThresholdDistances,
-)
-from proxymine.use.results import FLAGS, Use
+from proxymine.record.tradeoffs.results import Bin, Performance, Reaudit, Refits, Remedy, Retest, ThresholdDistances
+from proxymine.use.results import FLAGS
 
 DISTANCES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
@@ -50,8 +41,7 @@ class RemedyEvaluator:
     def run(self, original: Assessment, most: int, progress: Progress) -> Refits:
         """Remedy the ``most`` gravest criteria. Raises ``InputError`` if there is no baseline."""
         split, held_out, table, inputs = self.split, self.split.held_out, self.dataset.table, self.refitter.inputs
-        flagged = [finding for finding in self.findings if finding.flag != "none"]
-        cures = {finding.id: neutralisations(finding, table, inputs) for finding in flagged}
+        cures = {found.id: neutralisations(found, table, inputs) for found in self.findings if found.flag != "none"}
         proposed, remedies = [*_aimed(cures, most), *self._direct()], []
         with progress.step("Refitting the model and auditing each refit", len(proposed) + 1) as advance:
             baseline, audit = self._examine(None)
@@ -113,7 +103,7 @@ class RemedyEvaluator:
         split, problem, before = self.split, self.problem, baseline or model
         groups = [(group.protected, group.group, among(split.held_out, group.inside)) for group in split.groups()]
         for protected, group, members in [(None, None, split.held_out), *groups]:
-            if not len((people := split.with_outcome(members)).rows):
+            if not len((people := among(members, split.known)).rows):
                 continue
             found, mean = self._metrics(people, model), partial(mean_of, people, alpha=split.alpha)
             if baseline:
@@ -162,16 +152,15 @@ class RemedyEvaluator:
         return Reaudit(rules=tuple(kept), direct=tuple(used), computed=tuple(computed))
 
 
-def _aimed(cures: Mapping[str, Mapping[object, Step]], most: int) -> Iterable[Remedy]:
+def _aimed(cures: Mapping[str, Mapping[object, Any]], most: int) -> Iterable[Remedy]:
     """The remedies of the first ``most`` findings that need any of their own. Later findings may share them."""
     remedies, treated = dict[object, Remedy](), 0
     for finding, steps in cures.items():
         if treated < most and not steps.keys() <= remedies.keys():
             treated += 1
             for key, step in steps.items():
-                method: Method = "merge" if step.rule else "drop"
-                remedy = Remedy(method=method, columns=step.columns, findings=(), rule=step.rule, into=step.into)
-                remedies.setdefault(key, remedy)
+                remedy = Remedy(method="drop", columns=step.columns, findings=(), rule=step.rule, into=step.into)
+                remedies.setdefault(key, replace(remedy, method="merge") if step.rule else remedy)
         for key in steps.keys() & remedies.keys():
             remedies[key] = replace(remedies[key], findings=(*remedies[key].findings, finding))
     return remedies.values()
@@ -186,7 +175,11 @@ def _nearness(people: Side, baseline: Assessment) -> ThresholdDistances:
 
 def _retest(finding: str, rule: Tested, baseline: Tested, material: float, *, targeted: bool) -> Retest:
     use, old = rule.use, baseline.use
-    grown = use.verdict == "shown" and (old.verdict != "shown" or _growth(use, old) > material)
+    now, then = (tested.taken_out.effect if tested.taken_out else None for tested in (use, old))
+    growth = 0.0
+    if now and then and then.low is not None and then.high is not None:
+        growth = least_size(now) - max(then.high, -then.low)
+    grown = use.verdict == "shown" and (old.verdict != "shown" or growth > material)
     return Retest(
         finding=finding,
         protected=rule.protected,
@@ -196,19 +189,9 @@ def _retest(finding: str, rule: Tested, baseline: Tested, material: float, *, ta
         flag=rule.flag,
         verdict=use.verdict,
         inconclusive=use.inconclusive,
-        effect=use.taken_out.effect.value if use.taken_out else None,
+        effect=now.value if now else None,
         baseline_flag=baseline.flag,
-        baseline_effect=old.taken_out.effect.value if old.taken_out else None,
+        baseline_effect=then.value if then else None,
         targeted=targeted,
         took_over=grown and not targeted,
     )
-
-
-def _growth(use: Use, old: Use) -> float:
-    """The least by which the effect has grown in size, going by the bounds of both tests."""
-    if use.taken_out is None or old.taken_out is None:
-        return 0.0
-    now, then = use.taken_out.effect, old.taken_out.effect
-    if now.low is None or now.high is None or then.low is None or then.high is None:
-        return 0.0
-    return max(now.low, -now.high) - max(then.high, -then.low)

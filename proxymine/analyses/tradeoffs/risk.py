@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from sklearn.isotonic import IsotonicRegression
 
 from proxymine.analyses.metrics import mean_of, proportion, quantiles
 from proxymine.analyses.tradeoffs.split import Split, among
@@ -88,9 +89,7 @@ def assess(split: Split, scores: Scores, scorer: Scorer, problem: DecisionProble
     if problem.risk == "score":
         risk = (oriented + (sign < 0)).clip(0, 1)
     else:
-        from sklearn.isotonic import IsotonicRegression
-
-        fit, known = IsotonicRegression(out_of_bounds="clip"), split.with_outcome(training)
+        fit, known = IsotonicRegression(out_of_bounds="clip"), among(training, split.known)
         risk = fit.fit(oriented[known.rows], split.y_true[known.rows], known.weights).predict(oriented)
     if problem.current == "costs":
         return Assessment(oriented, risk, risk >= problem.threshold, problem.threshold)
@@ -101,42 +100,35 @@ def assess(split: Split, scores: Scores, scorer: Scorer, problem: DecisionProble
     selected = scores.decisions
     if problem.risk == "score" and scorer.threshold is not None:
         return Assessment(oriented, risk, selected, min(max(sign * scorer.threshold + (sign < 0), 0.0), 1.0))
-    return Assessment(oriented, risk, selected, _line(risk[split.everyone.rows], selected[split.everyone.rows]))
-
-
-def _line(risk: Floats, selected: Mask) -> float:
-    """A risk between the last that is refused and the first that is selected: a half, if that will do."""
-    refused, chosen = float(risk[~selected].max(initial=0)), float(risk[selected].min(initial=1))
-    return 0.5 if refused <= 0.5 <= chosen else (refused + chosen) / 2
+    refused, chosen = (risk[among(split.everyone, side).rows] for side in (~selected, selected))
+    last, first = float(refused.max(initial=0)), float(chosen.min(initial=1))
+    return Assessment(oriented, risk, selected, 0.5 if last <= 0.5 <= first else (last + first) / 2)
 
 
 def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[GroupRisk]:
     """For each group, the spread of its risks and its rates of selection and error, now and at the threshold."""
     most = float(quantiles(split.everyone, model.risk, 0.98))
     edges = np.linspace(0, next(top for top in _RANGES if top >= min(most, 1)), BINS + 1)[:-1].round(8)
-    for members in split.labelled.groups():
-        group, worthwhile = among(split.everyone, members.inside), model.risk >= threshold
-        people = split.with_outcome(group)
-        shares = np.bincount(np.searchsorted(edges, model.risk[people.rows], side="right") - 1, people.weights, BINS)
+    bins, worthwhile, y_true = np.digitize(model.risk, edges) - 1, model.risk >= threshold, 1.0 * split.y_true
+    for protected, name, inside, _ in split.labelled.groups():
+        group, people = among(split.everyone, inside), among(split.labelled.everyone, inside)
+        shares = np.bincount(bins[people.rows], people.weights, BINS) / people.weights.sum()
         yield GroupRisk(
-            protected=members.protected,
-            group=members.group,
+            protected=protected,
+            group=name,
             rows=len(people.rows),
             qualified=proportion(people, split.y_true, split.alpha),
             mean_risk=proportion(people, model.risk, split.alpha),
-            distribution=tuple(
-                Bin(threshold=edge, share=share)
-                for edge, share in zip(edges.tolist(), (shares / shares.sum()).tolist(), strict=True)
-            ),
-            current=_rates(split, group, model.selected, split.y_true.astype(float)),
-            at_threshold=_rates(split, group, worthwhile, split.y_true.astype(float)),
+            distribution=tuple(Bin(threshold=float(edges[at]), share=float(shares[at])) for at in range(BINS)),
+            current=_rates(split, group, model.selected, y_true),
+            at_threshold=_rates(split, group, worthwhile, y_true),
             ideal=_rates(split, group, worthwhile, model.risk),
         )
 
 
 def _rates(split: Split, group: Side, selected: Mask, qualified: Floats) -> Rates:
     """The rates of selection and error. ``qualified`` holds outcomes, or their probabilities."""
-    people, unqualified, alpha = split.with_outcome(group), 1 - qualified, split.alpha
+    people, unqualified, alpha = among(group, split.known), 1 - qualified, split.alpha
     return Rates(
         selected=proportion(group, selected, alpha),
         false_positives=proportion(people, selected, alpha, unqualified) if unqualified[people.rows].any() else None,

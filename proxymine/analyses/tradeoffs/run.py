@@ -10,11 +10,12 @@ import numpy as np
 from proxymine.analyses.causal.notes import CausalNotes
 from proxymine.analyses.metrics import auc_values, mean_of
 from proxymine.analyses.reporting import stored
-from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch, builder_for
-from proxymine.analyses.tradeoffs.earlier import earlier_split
+from proxymine.analyses.tradeoffs.alternatives import AlternativeSearch, aim_at
+from proxymine.analyses.tradeoffs.card import CardBuilder
+from proxymine.analyses.tradeoffs.earlier import EarlierBuilder, earlier_split
 from proxymine.analyses.tradeoffs.frontier import frontiers
 from proxymine.analyses.tradeoffs.label_bias import label_bias, read_second, second_columns
-from proxymine.analyses.tradeoffs.recipes import REFIT, Built
+from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Built
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.remedies import RemedyEvaluator
 from proxymine.analyses.tradeoffs.report import outline
@@ -22,6 +23,7 @@ from proxymine.analyses.tradeoffs.risk import Assessment, DecisionProblem, by_ra
 from proxymine.analyses.tradeoffs.split import Split, split_people
 from proxymine.analyses.tradeoffs.stability import stability
 from proxymine.data.table import Mask
+from proxymine.data.variables.arithmetic import Floats
 from proxymine.dataset.dataset import Dataset, open_dataset
 from proxymine.errors import InputError
 from proxymine.harm.decisions import read_outcome
@@ -79,8 +81,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
             whom = "everybody" if original.selected.all() else "nobody"
             cause = f"The model selects {whom}, so its decisions have no gap for another model to narrow."
             raise InputError(cause, "Check {}.", Setting("top" if settings.top else "threshold"))
-        if outcome and qualified and assessed and outcome.stated is None:
-            _check_direction(split.labelled, assessed[1], qualified)
+        if outcome and qualified and outcome.stated is None:
+            _check_direction(split.labelled, original.oriented, qualified)
         searched = search_table("audit", dataset, scorer, progress)
         record = causal.annotate(audit_dataset(dataset, searched, scorer, progress).record, scorer, progress)
         labelled, without_outcome = split.labelled, outcome.column.missing if outcome else 0
@@ -120,9 +122,10 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                 found = replace(found, stability=tuple(stability(dataset, record, labelled, scorer, refitter)))
         if options.alternatives and not record.model_error:
             with _noting(notes, "No alternative was sought."):
-                search = AlternativeSearch(dataset, searched, record, split, original, refitter, options)
-                alternatives, chosen = search.run(model, progress)
-                found = replace(found, alternatives=alternatives, alternatives_for=search.compared)
+                aim = aim_at(record, split, original.selected)
+                builder = (CardBuilder if scorer.scorecard else Builder)(dataset, split, original, refitter, aim)
+                alternatives, chosen = AlternativeSearch(builder, searched, record, options).run(model, progress)
+                found = replace(found, alternatives=alternatives, alternatives_for=aim)
     warnings = (*notes, *_warnings(found, settings), *record.warnings)
     record = replace(record, command="tradeoffs", tradeoffs=found, warnings=warnings)
     return Result(record, alternative=chosen, _outline=outline)
@@ -136,7 +139,7 @@ def _assess(
     if scores.decisions is None and options.cost is None and options.budget is None:
         remedy = "Give {threshold}, {top}, or with {outcome} either {budget} or {cost} and {benefit}."
         raise InputError("The model gives scores, and nothing says who is selected.", remedy)
-    assessed = None if split.outcomes is None else define_problem(split, scores, scorer, options)
+    assessed = define_problem(split, scores, scorer, options) if split.y_true.any() else None
     selected = assessed[1].selected if assessed else np.asarray(scores.decisions)
     return Built((), scorer, scores.values, selected), assessed
 
@@ -185,15 +188,18 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
         refitter = None
         if found.refits and qualified:
             refitter = Refitter(dataset, split.labelled, scorer, qualified.columns[0], original.values)
-        builder = builder_for(dataset, split, original, refitter, found.alternatives_for)
+        kind = (
+            EarlierBuilder if not found.alternatives_for.as_supplied else CardBuilder if scorer.scorecard else Builder
+        )
+        builder = kind(dataset, split, original, refitter, found.alternatives_for)
         if unknown := [name for step in recipe for name in step.columns if name not in builder.inputs]:
             raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
         return builder.model(builder.build(recipe), model)
 
 
-def _check_direction(split: Split, current: Assessment, qualified: Rule) -> None:
+def _check_direction(split: Split, scores: Floats, qualified: Rule) -> None:
     """Refuse an outcome that the scores do not clearly follow. Read the wrong way, it would reverse every figure."""
-    auc = auc_values(split.everyone, current.scores, split.y_true)
+    auc = auc_values(split.everyone, scores, split.y_true)
     low = None if auc is None else mean_of(split.everyone, auc, split.alpha).low
     if low is None or low <= 0.5:
         raise InputError(

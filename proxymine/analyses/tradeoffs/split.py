@@ -1,11 +1,12 @@
 """The audit's population, split into people who fit a model, people who choose among models, and people held out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import fisher_exact
 
 from proxymine.data.table import MISSING, Mask
 from proxymine.data.variables.arithmetic import Floats
@@ -23,86 +24,43 @@ SELECTIVE = 0.05
 """The least difference that matters between the selected and the rest, in the share whose outcome is known."""
 
 
-@dataclass(frozen=True, eq=False)
-class Members:
-    """One group. Each mask has an entry for every row of the table."""
+class Members(NamedTuple):
+    """One group, with masks of the table's rows: those in it, and those that have any protected value."""
 
     protected: str
     group: Scalar
     inside: Mask
     known: Mask
-    """Rows that have a protected value."""
 
 
-@dataclass(frozen=True, eq=False)
 class Split:
-    population: Population
-    everyone: Side
-    """Those who have any weight."""
-    outcomes: Mask | None
-    """For each row of the table, whether it has the good outcome. None if no outcome is named."""
-    held_out_share: float
-    lots: Floats
-    """A draw from 0 to 1 for each of everyone's rows, which is the same for all the rows of a person."""
-    known: Mask | None = None
-    """For each row of the table, whether it has an outcome. None if every row has, or if no outcome is named."""
+    """Everyone is ``held_out`` or ``training``. For a refit, the latter are either ``fitting`` or ``choosing``.
+
+    ``lots`` gives each person a draw from 0 to 1. ``y_true`` and ``known`` say which rows of the table have the good
+    outcome, and which have any. If no outcome is named, none is good and all count as known.
+    """
+
+    def __init__(
+        self, population: Population, everyone: Side, lots: Floats, held_out: float, y_true: Mask, known: Mask
+    ) -> None:
+        self.population, self.everyone, self.alpha = population, everyone, population.options.alpha
+        self.lots, self.held_out_share, self.y_true, self.known = lots, held_out, y_true, known
+        testing, fitting = lots < held_out, lots >= held_out + CHOOSING * (1 - held_out)
+        self.held_out, self.training = everyone.take(testing), everyone.take(~testing)
+        self.fitting, self.unfitted = everyone.take(fitting), everyone.take(~fitting)
+        self.choosing = everyone.take(~testing & ~fitting)
 
     @cached_property
     def labelled(self) -> "Split":
         """The same split of only those who have an outcome. Fits and errors need one; gaps and shares do not."""
-        if self.known is None:
-            return self
-        kept = self.known[self.everyone.rows]
-        return replace(self, everyone=self.everyone.take(kept), lots=self.lots[kept], known=None)
-
-    def with_outcome(self, people: Side) -> Side:
-        return people if self.known is None else among(people, self.known)
+        people, lots = among(self.everyone, self.known), self.lots[self.known[self.everyone.rows]]
+        return Split(self.population, people, lots, self.held_out_share, self.y_true, self.known)
 
     def has_selective_labels(self, selected: Mask) -> bool:
         """Whether having an outcome goes with the decision: by enough to matter, and by Fisher's exact test."""
-        from scipy.stats import fisher_exact
-
-        if self.known is None:
-            return False
         cells = np.bincount((2 * selected + self.known)[self.everyone.rows], minlength=4).reshape(2, 2)
         shares = cells[:, 1] / cells.sum(axis=1).clip(1)
         return bool(np.ptp(shares) > SELECTIVE and fisher_exact(cells).pvalue < self.alpha)
-
-    @property
-    def y_true(self) -> Mask:
-        """The outcomes, for an analysis that runs only where there are some."""
-        assert self.outcomes is not None
-        return self.outcomes
-
-    @property
-    def alpha(self) -> float:
-        return self.population.options.alpha
-
-    @cached_property
-    def held_out(self) -> Side:
-        return self.everyone.take(self.lots < self.held_out_share)
-
-    @cached_property
-    def training(self) -> Side:
-        """Everyone who is not held out. They are split again into ``choosing`` and ``fitting``."""
-        return self.everyone.take(self.lots >= self.held_out_share)
-
-    @cached_property
-    def choosing(self) -> Side:
-        return self.everyone.take((self.lots >= self.held_out_share) & (self.lots < self._fitting_from))
-
-    @cached_property
-    def fitting(self) -> Side:
-        return self.everyone.take(self.lots >= self._fitting_from)
-
-    @cached_property
-    def unfitted(self) -> Side:
-        """Everyone who is not in ``fitting``."""
-        return self.everyone.take(self.lots < self._fitting_from)
-
-    def folds(self, count: int) -> list[Side]:
-        """Parts of about equal size that share nobody."""
-        return [self.everyone.take((self.lots * count).astype(np.int64) == fold) for fold in range(count)]
 
     def groups(self) -> Iterator[Members]:
         """The groups that the audit compares. An estimated group's members are drawn by their probabilities."""
@@ -117,33 +75,23 @@ class Split:
         groups = (*characteristic.groups, *compared_groups(characteristic))
         return np.isin(characteristic.codes, next((group.classes for group in groups if group.name == name), ()))
 
-    @property
-    def _fitting_from(self) -> float:
-        return self.held_out_share + CHOOSING * (1 - self.held_out_share)
-
 
 def split_people(dataset: Dataset, qualified: Rule | None, held_out: float) -> Split:
-    """Split the people. ``qualified`` is the rule that the good outcome meets."""
-    population = dataset.store.compute(_itself, dataset.population)
-    everyone, y_true, known = population.everyone, None, None
+    """Split the people, with all the rows of a person on one side. The good outcome meets the rule ``qualified``."""
+    table, population = dataset.table, dataset.store.compute(lambda itself: itself, dataset.population)
+    everyone, y_true, known = population.everyone, np.full(table.rows, False), np.full(table.rows, True)
     if qualified:
-        known = dataset.table.columns[qualified.columns[0]].codes != MISSING
-        y_true = covered(qualified, dataset.table)
+        y_true, known = covered(qualified, table), table.columns[qualified.columns[0]].codes != MISSING
         if (good := y_true[among(everyone, known).rows]).all() or not good.any():
-            raise InputError(
-                f"{'Every' if good.any() else 'No'} row with an outcome and a weight meets {format_rule(qualified)}, "
-                "so no decision can be told from a better one.",
-                "Check {outcome}.",
+            meeting = (
+                f"{'Every' if good.any() else 'No'} row with an outcome and a weight meets {format_rule(qualified)}"
             )
+            raise InputError(f"{meeting}, so no decision can be told from a better one.", "Check {outcome}.")
     persons = pd.factorize(everyone.rows if everyone.persons is None else everyone.persons)[0]
     lots = np.random.default_rng(population.options.seed).random(persons.max() + 1)[persons]
-    return Split(population, everyone, y_true, held_out, lots, None if known is None or known.all() else known)
+    return Split(population, everyone, lots, held_out, y_true, known)
 
 
 def among(people: Side, rows: Mask) -> Side:
     """Those of the people whose row of the table is set."""
     return people.take(rows[people.rows])
-
-
-def _itself(population: Population) -> Population:
-    return population

@@ -33,7 +33,8 @@ def stability(
     changes = {cause: change for cause in flagged if (change := _change(cause, record, dataset, planner)) is not None}
     if not changes:
         return
-    refits = (refitter.fit_on(refitter.unfitted(), fold) for fold in split.folds(REFITS))
+    parts = (split.everyone.take(np.floor(split.lots * REFITS) == part) for part in range(REFITS))
+    refits = (refitter.fit_on(refitter.unfitted(), people) for people in parts)
     frames = [to_frame(join([Change(change.rows, {}), change]), dataset.table) for change in changes.values()]
     effects = [
         [float(np.subtract(*model.score(frame).values.reshape(2, -1)).mean()) for frame in frames]

@@ -4,17 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from proxymine.analyses.reporting import stored
-from proxymine.analyses.tradeoffs.figures import disclosed, group_of, in_points, remedy_gaps, remedy_name
+from proxymine.analyses.tradeoffs.figures import disclosed, gap_after, group_of, in_points, remedy_gaps, remedy_name
 from proxymine.record.record import Record
-from proxymine.record.tradeoffs.results import (
-    ANOTHER_SHARE,
-    Alternative,
-    Compared,
-    LabelBias,
-    Objection,
-    Remedy,
-    Tradeoffs,
-)
+from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compared, LabelBias, Remedy, Tradeoffs
 from proxymine.report import wording
 from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure, Disclosures
 from proxymine.report.numbers import amount, chosen_percent, count, percent
@@ -56,19 +48,14 @@ class Search:
 
     @property
     def headline(self) -> str:
-        tried, gap = len(self.alternatives) - 1, f"the gap for {self._people(self.compared.group)}"
-        if not tried:
+        """The best model, what it gains, and what counts against it."""
+        if not (tried := len(self.alternatives) - 1):
             return "No other model was tried."
         if (best := self.best) is None:
-            none = f"No model among {tried} tried narrows {gap}{' among held-out people' * self.compared.held_out}"
-            others = [other for other in self.alternatives if not other.keeps_share and 0 < other.selection_rate < 1]
-            if not others:
-                return f"{none}."
-            other = min(others, key=lambda alternative: abs(alternative.gap))
-            more = "more" if other.selection_rate > self.alternatives[0].selection_rate else "fewer"
-            aside = f"One that selects far {more} ({_change(other)}) changes the gap{self._figures(other)}."
-            return f"{none} while it selects about as many people. {aside}"
-        gain = f"among {tried} tried ({_change(best)}) narrows {gap}{self._figures(best)}."
+            whose = " among held-out people" * self.compared.held_out
+            none = f"No model among {tried} tried narrows the gap for {self._people(self.compared.group)}{whose}"
+            return f"{none} while it selects about as many. {self._beside(self.rival)}" if self.rival else f"{none}."
+        gain = f"among {tried} tried ({_change(best)}) {self._effect(best)}."
         if best.chosen:
             return " ".join([f"The {'recommended model' if self.rival else 'best'} {gain}", *self._reservations(best)])
         verdict = f"It is not recommended, since {self._against(best)}."
@@ -76,13 +63,18 @@ class Search:
 
     @property
     def rival(self) -> Alternative | None:
-        """The narrowest model that beats the best one, if it was ruled out or does so beyond chance."""
-        if self.best is None:
-            return None
-        (low, high), size = self.best.gap_interval or (0, 0), round(abs(self.best.gap), 3)
-        narrower = (other for other in self.alternatives if other.keeps_share and round(abs(other.gap), 3) < size)
-        rivals = (other for other in narrower if other.objections or not low <= other.gap <= high)
-        return min(rivals, key=lambda other: abs(other.gap), default=None)
+        """The narrowest model that beats the best one, if it was ruled out or does so beyond chance.
+
+        One that selects a quite different share comes last, and is named only if no model is recommended.
+        """
+        best = self.best or self.alternatives[0]
+        (low, high), size = best.gap_interval or (0, 0), round(abs(best.gap), 3)
+        rivals = (
+            other for other in self.alternatives if round(abs(other.gap), 3) < size and 0 < other.selection_rate < 1
+        )
+        rivals = (other for other in rivals if other.objections or not low <= other.gap <= high)
+        rivals = (other for other in rivals if other.keeps_share or not best.chosen)
+        return min(rivals, key=lambda other: (not other.keeps_share, abs(other.gap)), default=None)
 
     @property
     def featured(self) -> dict[int, Alternative]:
@@ -107,9 +99,6 @@ class Search:
             if audit.worse_off:
                 sentences.append(f"Also selected less often: {listed(map(group_of, audit.worse_off), most=3)}.")
             yield " ".join(sentences)
-        now, before = best.selection_rate, self.alternatives[0].selection_rate
-        if self.has_rates and abs(now - before) > ANOTHER_SHARE:
-            yield f"It selects {percent(now)} of people, where the original selects {percent(before)}."
         number = "" if best.chosen else f", number={self.alternatives.index(best)}"
         card = "The changed scorecard is alternative.csv. " * bool(best.card)
         yield f"{card}To make this model: proxymine.apply_recipe(folder, data, model{number})."
@@ -128,39 +117,45 @@ class Search:
         tested = "These figures come from people who played no part in the choice."
         if not self.compared.held_out:
             tested = "The groups are too small to hold anyone out, so these figures are of the people who chose."
-        sentences = [
-            f"The gap is the share selected among {self._people(group)}, less that among {self._people(reference)}.",
-            original,
-            limit,
-            "Each model selects as nearly as many people as its scores allow.",
-            tested,
-            "No alternative reads a protected column when it decides.",
-        ]
-        if any(step.method == "reweight" for alternative in self.alternatives for step in alternative.recipe):
-            sentences.append("Reweighting does use it in training, which the law may restrict.")
-        return " ".join(sentences)
+        reweights = any(step.method == "reweight" for tried in self.alternatives for step in tried.recipe)
+        return (
+            f"The gap is the share selected among {self._people(group)}, less that among {self._people(reference)}. "
+            f"{original} {limit} Each model selects as nearly as many people as its scores allow. {tested} "
+            "No alternative reads a protected column when it decides."
+        ) + " Reweighting does use it in training, which the law may restrict." * reweights
 
-    def objection(self, objection: Objection) -> str:
-        """An objection in words, to follow "it", as in "raises a red flag on postcode"."""
-        if objection.why == "other-gap" and objection.protected and objection.group is not None:
-            return f"widens the gap for {people_of(objection.protected, objection.group, self.record)}"
-        if objection.columns:
-            verb = "leans harder on" if objection.why == "worse-cause" else "raises a red flag on"
-            return f"{verb} {names(objection.columns, most=2)}"
-        limit = stored(self.record.tradeoffs).limit
-        words = {
-            "selection": "selects another share of people",
-            "accuracy": f"loses more than the {100 * limit:g} points of accuracy allowed",
-            "auc": "loses too much AUC",
-            "changes": f"changes more than the {chosen_percent(limit)} of decisions allowed",
-        }.get(objection.why, "could not be audited")
-        if self.compared.held_out and objection.why in ("accuracy", "auc", "changes"):
-            return f"{words} among the people on whom the choice was made (not those held out)"
-        return words
+    def objections(self, alternative: Alternative) -> list[str]:
+        """What rules a model out, each to follow "it", as in "raises a red flag on postcode"."""
+        limit, phrases = stored(self.record.tradeoffs).limit, []
+        whose = " among the people on whom the choice was made (not those held out)" * self.compared.held_out
+        plain = {
+            "selection": self._selects(alternative),
+            "accuracy": f"loses more than the {100 * limit:g} points of accuracy allowed{whose}",
+            "auc": f"loses too much AUC{whose}",
+            "changes": f"changes more than the {chosen_percent(limit)} of decisions allowed{whose}",
+        }
+        for objection in alternative.objections:
+            if objection.protected and objection.group is not None:
+                phrases.append(f"widens the gap for {people_of(objection.protected, objection.group, self.record)}")
+            elif objection.columns:
+                verb = "leans harder on" if objection.why == "worse-cause" else "raises a red flag on"
+                phrases.append(f"{verb} {names(objection.columns, most=2)}")
+            else:
+                phrases.append(plain.get(objection.why, "could not be audited"))
+        return list(dict.fromkeys(phrases))
+
+    def _selects(self, alternative: Alternative) -> str:
+        """How a model's share selected differs from the original's, to follow "it"."""
+        now, before = alternative.selection_rate, self.alternatives[0].selection_rate
+        if self.has_rates:
+            return f"selects {percent(now)} of people, where the original selects {percent(before)}"
+        return f"selects {'more' if now > before else 'fewer'} people than the original"
 
     def _reservations(self, chosen: Alternative) -> Iterator[str]:
-        """What counts against the chosen model: a held-out price above the limit, and any red flag."""
+        """What counts against the chosen model: its share selected, its held-out price, and any red flag."""
         limit, accuracy = stored(self.record.tradeoffs).limit, chosen.performance_change
+        if abs(chosen.selection_rate - self.alternatives[0].selection_rate) > ANOTHER_SHARE:
+            yield f"It {self._selects(chosen)}."
         if accuracy and -accuracy.value > limit:
             yield f"Its held-out cost is above the {100 * limit:g} points allowed, though not clearly so."
         if not accuracy and (chosen.changed or 0) > limit:
@@ -172,25 +167,27 @@ class Search:
         against = self._against(rival) if rival.objections else "it was passed over, or not confirmed"
         if not rival.objections and rival.red_columns:
             against = f"it keeps a red flag on {_names(rival.red_columns)}"
-        return f"Another model ({_change(rival)}) does more to narrow the gap{self._figures(rival)}, but {against}."
+        return f"Another model ({_change(rival)}) {self._effect(rival)}, but {against}."
 
-    def _figures(self, alternative: Alternative) -> str:
-        """The gap before and after, and the price, to follow the words "the gap"."""
-        if not self.has_figures:
-            return ""
+    def _effect(self, alternative: Alternative) -> str:
+        """What a model does to the gap, and at what price. A gap that is clearly on the other side now is reversed."""
         original, accuracy = self.alternatives[0], alternative.performance_change
-        gaps = f" from {in_points(abs(original.gap))} to {in_points(abs(alternative.gap))} points"
-        gaps += " the other way" * (alternative.gap * original.gap < 0)
-        whose = ", both among held-out people" * self.compared.held_out
-        if accuracy is None:
-            return f"{gaps}, and changes {percent(alternative.changed or 0)} of decisions{whose}"
-        verb = "and gains" if accuracy.value > 0 else "for"
-        return f"{gaps}, {verb} {in_points(abs(accuracy.value))} points of accuracy{whose}"
+        reverses = all(end * original.gap < 0 for end in alternative.gap_interval or [alternative.gap])
+        effect = f"{'reverses' if reverses else 'narrows'} the gap for {self._people(self.compared.group)}"
+        if not self.has_figures:
+            return effect
+        price = f"and changes {percent(alternative.changed or 0)} of decisions"
+        if accuracy:
+            price = (
+                f"{'and gains' if accuracy.value > 0 else 'for'} {in_points(abs(accuracy.value))} points of accuracy"
+            )
+        gaps = f"from {in_points(abs(original.gap))} to {gap_after(original.gap, alternative.gap)}"
+        return f"{effect} {gaps}, {price}{', both among held-out people' * self.compared.held_out}"
 
     def _against(self, alternative: Alternative) -> str:
         """Why a model is not recommended, to follow the word "since"."""
         if alternative.objections:
-            return f"it {listed(dict.fromkeys(map(self.objection, alternative.objections[:2])))}"
+            return f"it {listed(self.objections(alternative)[:2])}"
         if not self.compared.clear:
             return "chance could explain the original gap"
         if not self.compared.held_out:
@@ -229,7 +226,7 @@ def _remedy_result(remedy: Remedy, found: Tradeoffs) -> str:
     if not (remedy.audit and remedy.changed):
         return f"no result. {remedy.failure or ''}"
     gaps, everyone = remedy_gaps(found, remedy), remedy.changes[0]
-    parts = [f"the gap goes from {in_points(gaps[0])} to {in_points(gaps[1])} points"] if gaps else []
+    parts = [f"the gap goes from {gaps[0]} to {gaps[1]}"] if gaps else []
     # Accuracy prices both errors alike, which is right only at a threshold of a half.
     name, change, scale, unit = "utility", everyone.utility, 1000, "per 1,000 people"
     if found.threshold == 0.5:

@@ -1,6 +1,7 @@
 """The single changes that might neutralise a proxy or narrow a gap."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
@@ -45,12 +46,10 @@ def neutralisations(finding: Finding, table: Table, inputs: Sequence[str]) -> di
 def _comparator(table: Table, use: Use) -> Scalar | None:
     """The level that the use test most often put in the criterion's place."""
     for replacement in use.taken_out.replacements if use.taken_out else ():
-        try:
+        with suppress(InputError):
             condition = bind_rule(parse_rule(replacement.text), table).conditions[0]
-        except InputError:
-            continue
-        if condition.op == "==" and not isinstance(condition.value, tuple):
-            return condition.value
+            if condition.op == "==" and not isinstance(condition.value, tuple):
+                return condition.value
     return None
 
 

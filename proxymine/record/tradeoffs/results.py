@@ -247,7 +247,7 @@ class Step:
     columns: tuple[str, ...] = ()
     rule: str | None = None
     into: str | None = None
-    """The level that a merge gives, the group that reweighting favours, or the group whose typical value is held."""
+    """The level that a merge gives, the group that reweighting favours, or those whose typical value is held."""
     setting: str | None = None
     value: int | float | None = None
     """The share that is kept, the number of bands, the strength of reweighting, the seed, or a setting's value."""
