@@ -30,7 +30,7 @@ from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compa
 
 SHARES = tuple(twentieths / 20 for twentieths in range(19, -1, -1))
 """How much of a variable's influence a shrink may keep."""
-LEAST_GAIN = 0.01
+LEAST_GAIN = 0.02
 """A further shrink must close this share of the original gap."""
 FREE = 0.001
 """Added to each price, so that changes which cost nothing are ranked by what they close."""
@@ -144,7 +144,9 @@ class AlternativeSearch:
         simple = (shrink for shrink in seen if len(shrink.shares) <= len(shares) + 1)
         cheap = (shrink for shrink in seen if shrink.price <= seen[0].price / 2)
         for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares, shares):
-            if tried:
+            if list(tried.values()) == [0]:
+                self._attempt(Step(method="drop", columns=next(iter(tried))))
+            elif tried:
                 self._attempt(*_shrinks(tried))
 
     def _further_shrinks(self, now: _Shrink) -> Iterator[_Shrink]:

@@ -46,7 +46,7 @@ class CardBuilder(Builder):
         totals, rows = self._scores(terms, link=None), [replace(base, attribute=base.attribute or "base")]
         rows += (row for term in terms if any(own.points or own.factor != 1 for own in term.rows) for row in term.rows)
         known = {(row.attribute, row.band) for term in self._card.terms for row in term.rows}
-        instructions = _instructions(steps, [row for row in rows[1:] if (row.attribute, row.band) not in known])
+        instructions = self._words(steps, [row for row in rows[1:] if (row.attribute, row.band) not in known])
         rows = [*rows, *self._recut_scale(totals)] if self._card.scale else self._moved(rows, totals)
         lines = replace(self._card.card, base=None, rows=(*rows, *filter(is_link, self._card.card.rows))).to_frame()
         text = lines.to_csv(index=False, float_format="%.12g", lineterminator="\n")
@@ -119,6 +119,23 @@ class CardBuilder(Builder):
         row = replace(like.rows[0], attribute=" * ".join(map(_written, quantities)) or "(when)", band=band)
         return read_product(_times(row, float(times)), tuple(quantities), rule, self.table)
 
+    def _words(self, steps: Recipe, added: Sequence[Row]) -> Iterator[str]:
+        """The changes to the card in words. ``added`` are the lines that the original lacks."""
+        factors = ", and raise any factor to that power" * any(row.factor != 1 for row in self._card.card.rows)
+        for step in steps:
+            lines = f"the lines that read {' or '.join(step.columns)}"
+            if step.method == "merge":
+                yield f"In {lines}, {f'treat {step.rule} as {step.into}' if step.into else f'ignore {step.rule}'}."
+            else:
+                yield (
+                    f"In {lines}, multiply the points by {step.value:g}{factors}." if step.value else f"Delete {lines}."
+                )
+        for row in added:
+            amount = f"{row.points:g} points" if row.factor == 1 else f"the factor {row.factor:g}"
+            yield f"The card then needs a line for {row.attribute}, with the band “{row.band}” and {amount}."
+        if not self.dataset.settings.top:
+            yield "Then move the totals, or the bands of any scale, so that as many are selected as before."
+
     def _moved(self, rows: list[Row], totals: Floats) -> list[Row]:
         """The lines, base first, changed so that the original's share of people reach the threshold."""
         if self._cut is None:
@@ -154,19 +171,3 @@ def _times(row: Row, times: float) -> Row:
 def _written(quantity: Quantity) -> str:
     inner = f"{quantity.function}({quantity.column})" if quantity.function else quantity.column
     return inner if quantity.power == 1 else f"{inner}^{quantity.power}"
-
-
-def _instructions(steps: Recipe, added: Sequence[Row]) -> Iterator[str]:
-    """The changes to a card in words. ``added`` are the lines that the original lacks."""
-    for step in steps:
-        lines = f"the lines that read {' or '.join(step.columns)}"
-        if step.method == "merge":
-            yield f"In {lines}, {f'treat {step.rule} as {step.into}' if step.into else f'never count {step.rule}'}."
-        elif step.value:
-            yield f"In {lines}, multiply the points by {step.value:g}, and raise any factor to that power."
-        else:
-            yield f"Delete {lines}."
-    for row in added:
-        amount = f"{row.points:g} points" if row.factor == 1 else f"the factor {row.factor:g}"
-        yield f"The card then needs a line for {row.attribute}, with the band “{row.band}” and {amount}."
-    yield "Then move the totals, or the bands of any scale, so that as many are selected as before."

@@ -68,13 +68,15 @@ class Search:
         One that selects a quite different share comes last, and is named only if no model is recommended.
         """
         best = self.best or self.alternatives[0]
-        (low, high), size = best.gap_interval or (0, 0), round(abs(best.gap), 3)
-        rivals = (
-            other for other in self.alternatives if round(abs(other.gap), 3) < size and 0 < other.selection_rate < 1
-        )
-        rivals = (other for other in rivals if other.objections or not low <= other.gap <= high)
+        low, high = best.gap_interval or (0, 0)
+        rivals = (other for other in self._narrower_than(best) if other.objections or not low <= other.gap <= high)
         rivals = (other for other in rivals if other.keeps_share or not best.chosen)
-        return min(rivals, key=lambda other: (not other.keeps_share, abs(other.gap)), default=None)
+        return min(rivals, key=lambda other: not other.keeps_share, default=None)
+
+    def _narrower_than(self, model: Alternative) -> list[Alternative]:
+        """Those with a visibly smaller gap, the narrowest first. To select everybody, or nobody, narrows no gap."""
+        narrower = (other for other in self.alternatives if round(abs(other.gap), 3) < round(abs(model.gap), 3))
+        return sorted((other for other in narrower if 0 < other.selection_rate < 1), key=lambda other: abs(other.gap))
 
     @property
     def featured(self) -> dict[int, Alternative]:
@@ -85,15 +87,17 @@ class Search:
 
     @property
     def details(self) -> Iterator[str]:
-        """Any model that the chosen one was preferred to, and what the best one leaves behind."""
+        """Any model that the chosen one was preferred to or that was not ruled out, and what the best one leaves."""
         if (best := self.best) is None:
             return
         if best.chosen and self.rival:
             yield self._beside(self.rival)
+        if any(step.method == "shrink" for step in best.recipe):
+            yield "To shrink a variable to a percentage is to keep that much of its influence on the score."
         if audit := best.audit:
             flags = f"has a red flag on {_names(best.red_columns)}" if best.red_columns else "has no red flag"
-            which = "recommended" if best.chosen else "first" if self.rival else "changed"
-            sentences = [f"The {which} model {'could not be audited' if audit.failure else flags}."]
+            which = "The recommended model" if best.chosen else f"The changed model ({_change(best)})"
+            sentences = [f"{which} {'could not be audited' if audit.failure else flags}."]
             if audit.moved_to:
                 sentences.append(f"The proxy moves to {_names([name for own in audit.moved_to for name in own])}.")
             if audit.worse_off:
@@ -101,13 +105,16 @@ class Search:
             yield " ".join(sentences)
         number = "" if best.chosen else f", number={self.alternatives.index(best)}"
         card = "The changed scorecard is alternative.csv. " * bool(best.card)
-        yield f"{card}To make this model: proxymine.apply_recipe(folder, data, model{number})."
+        yield f"{card}To make that model: proxymine.apply_recipe(folder, data, model{number})."
+        allowed = [other for other in self._narrower_than(self.alternatives[0]) if other.audit and not other.objections]
+        if best.objections and allowed:
+            yield f"Nothing rules out another model ({_change(allowed[0])}), which {self._effect(allowed[0])}."
 
     @property
     def method(self) -> str:
         """How the models were compared."""
         found, group, reference = stored(self.record.tradeoffs), self.compared.group, self.compared.reference
-        limit = f"A loss of up to {chosen_percent(found.limit)} of correct decisions counted as comparable."
+        limit = f"A loss of up to {100 * found.limit:g} points of accuracy counted as comparable."
         if not found.priced_by_accuracy:
             why = "Since outcomes are known only selectively" if found.selective_labels else "With no true outcome"
             limit = f"{why}, a model may change up to {chosen_percent(found.limit)} of decisions."
@@ -257,7 +264,7 @@ def _label_bias(bias: LabelBias) -> Iterator[str]:
 
 
 def _change(alternative: Alternative) -> str:
-    return clipped(shown(alternative.change), 70)
+    return clipped(shown(alternative.change), 100)
 
 
 def _names(columns: list[str]) -> str:
