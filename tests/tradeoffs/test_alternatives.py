@@ -21,7 +21,7 @@ from proxymine.analyses.tradeoffs import run as running
 from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, wider_gaps
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
-from proxymine.analyses.tradeoffs.statements import Search
+from proxymine.analyses.tradeoffs.report import Search
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.population import Contrast

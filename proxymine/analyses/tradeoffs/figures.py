@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from proxymine.analyses.reporting import figure_of, with_range
+from proxymine.analyses.reporting import with_range
 from proxymine.record.tradeoffs import results
 from proxymine.record.tradeoffs.results import (
     Alternative,
@@ -15,7 +15,7 @@ from proxymine.record.tradeoffs.results import (
     Remedy,
     Tradeoffs,
 )
-from proxymine.report.charts import INK, RULE, WIDTH, Bar, Point, Series, chart, dots, line_chart
+from proxymine.report.charts import INK, RULE, WIDTH, Point, Series, chart, dots, line_chart
 from proxymine.report.disclosure import EXACT, FEWEST_PEOPLE
 from proxymine.report.numbers import decimal, percent
 from proxymine.report.phrases import group_name, in_words, names, quoted, shown
@@ -77,14 +77,6 @@ def rate(proportion: results.Proportion | None) -> str:
         return "–"
     _, space, bounds = with_range(proportion.share, 100, 1).partition(" ")
     return percent(proportion.share.value) + space + bounds
-
-
-def auc_bars(remedies: Sequence[Remedy]) -> list[Bar]:
-    return [
-        Bar(f"R{place} {remedy_name(remedy)}", auc.value, figure_of(auc, 1, 4), (auc.low, auc.high), solid=False)
-        for place, remedy in enumerate(remedies, start=1)
-        if remedy.changes and (auc := remedy.changes[0].auc) and auc.low is not None and auc.high is not None
-    ]
 
 
 def distances_chart(lines: Sequence[tuple[str, results.ThresholdDistances]], *, x_title: str, y_title: str) -> str:

@@ -112,9 +112,8 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
                     raise InputError("The model failed.")
                 refitter = Refitter(dataset, labelled, scorer, outcome.column.name, original.values)
                 evaluator = RemedyEvaluator(dataset, searched, record.findings, split, problem, refitter)
-                found = replace(
-                    found, refits=evaluator.run(current, options.max_remedied, progress), why_no_refits=None
-                )
+                refits = evaluator.run(current, options.max_remedied, progress)
+                found = replace(found, refits=refits, why_no_refits=None)
             except InputError as error:
                 found, refitter = replace(found, why_no_refits=str(error)), None
         if refitter:
@@ -169,8 +168,7 @@ def rerun(record: Record, data: Any, settings: Settings, model: Any, progress: P
 
 def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, trust_pickle: bool) -> Any:
     """Make one of the record's alternatives again. From the same table, it is the very model that was measured."""
-    found = record.tradeoffs
-    if found is None or found.alternatives_for is None:
+    if (found := record.tradeoffs) is None or (aim := found.alternatives_for) is None:
         raise InputError("This result holds no alternatives. Run 'proxymine tradeoffs' to look for some.")
     tried = len(found.alternatives) - 1
     if number is None:
@@ -183,15 +181,13 @@ def follow_recipe(record: Record, number: int | None, data: Any, model: Any, *, 
     with open_dataset(data, settings) as dataset, dataset.load(model) as scorer:
         qualified = bind_rule(parse_rule(found.qualified), dataset.table) if found.qualified else None
         split = split_people(dataset, qualified, found.settings.held_out)
-        split = split if found.alternatives_for.as_supplied else earlier_split(dataset, split.labelled)
+        split = split if aim.as_supplied else earlier_split(dataset, split.labelled)
         original, recipe = _assess(dataset, split, scorer, found.settings)[0], found.alternatives[number].recipe
         refitter = None
         if found.refits and qualified:
             refitter = Refitter(dataset, split.labelled, scorer, qualified.columns[0], original.values)
-        kind = (
-            EarlierBuilder if not found.alternatives_for.as_supplied else CardBuilder if scorer.scorecard else Builder
-        )
-        builder = kind(dataset, split, original, refitter, found.alternatives_for)
+        kind = CardBuilder if scorer.scorecard else Builder
+        builder = (kind if aim.as_supplied else EarlierBuilder)(dataset, split, original, refitter, aim)
         if unknown := [name for step in recipe for name in step.columns if name not in builder.inputs]:
             raise InputError(f"The recipe changes {unknown[0]!r}, which this model does not take. Give the same model.")
         return builder.model(builder.build(recipe), model)
@@ -210,6 +206,7 @@ def _check_direction(split: Split, scores: Floats, qualified: Rule) -> None:
 
 
 def _warnings(found: Tradeoffs, settings: Settings) -> Iterator[str]:
+    """What limits the figures, among the labels, the refits, the weights and the groups."""
     refits = found.refits
     if found.selective_labels:
         yield (
