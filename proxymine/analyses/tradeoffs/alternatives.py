@@ -49,7 +49,7 @@ class _Shrink(NamedTuple):
 def aim_at(record: Record, split: Split, selected: Mask) -> Compared:
     """The gap to narrow: the focus group's, or else the clearest of those on which a choice can be tested."""
     measured = split if split.has_selective_labels(selected) else split.labelled
-    ranks = {}
+    ranks: dict[Compared, tuple[bool, bool, bool, float]] = {}
     for gap in _model_gaps(record):
         clear = gap.gap_interval is not None and math.prod(gap.gap_interval) > 0
         fewest = min(Gap.among(split, gap, part).smaller_side for part in (measured.held_out, measured.training))

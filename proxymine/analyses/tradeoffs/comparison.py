@@ -54,7 +54,7 @@ class Gap:
         return min(self.contrast.own.people, self.contrast.other.people)
 
     def value(self, selected: Mask) -> float:
-        return self.contrast.own.mean(1.0 * selected) - self.contrast.other.mean(1.0 * selected)
+        return self.contrast.own.mean(selected.astype(float)) - self.contrast.other.mean(selected.astype(float))
 
     def measure(self, selected: Mask) -> Disparity:
         """The gap as an audit of these decisions would give it."""
@@ -112,7 +112,7 @@ class Yardstick:
 
     def keeps_share(self, selected: Mask) -> bool:
         """Whether about as many are selected as by the original and, where places are limited, no more than that."""
-        before, drift = self._split.everyone.mean(1.0 * self._original.selected), self.drift(selected)
+        before, drift = self._split.everyone.mean(self._original.selected.astype(float)), self.drift(selected)
         limited = self._budget or self._split.population.options.top
         if limited and before + drift > max(before, self._budget or 0) + ANOTHER_SHARE:
             return False

@@ -37,7 +37,7 @@ class _Division:
         self._people, self._members, self._problem = among(split.everyone, members.known), members, problem
         self._risk, self._y_true, self._sides = model.risk, split.y_true, (members.inside, ~members.inside)
         self._ranks = np.unique(-model.scores[self._people.rows], return_inverse=True)[1]
-        self._budget = problem.budget or self._people.mean(1.0 * model.selected)
+        self._budget = problem.budget or self._people.mean(model.selected.astype(float))
         self._taken = [self._running(side) for side in self._sides]
         self._gains = [[self._running(side * good) for side in self._sides] for good in (model.risk, split.y_true)]
 
@@ -52,7 +52,7 @@ class _Division:
                 parts[name] = self._equalising(counted, low, high)
         policies = []
         for name, selected in decisions.items():
-            if spent := self._people.mean(1.0 * selected):
+            if spent := self._people.mean(selected.astype(float)):
                 totals = (self._people.mean(1.0 * selected * own) for own in (self._sides[0], self._risk, self._y_true))
                 policies.append(self._policy(name, self._valued(spent, *totals), spent))
         policies += (self._policy(name, self._allocation(part, budget), budget) for name, part in parts.items())

@@ -100,8 +100,8 @@ def assess(split: Split, scores: Scores, scorer: Scorer, problem: DecisionProble
     selected = scores.decisions
     if problem.risk == "score" and scorer.threshold is not None:
         return Assessment(oriented, risk, selected, min(max(sign * scorer.threshold + (sign < 0), 0.0), 1.0))
-    refused, chosen = (risk[among(split.everyone, side).rows] for side in (~selected, selected))
-    last, first = float(refused.max(initial=0)), float(chosen.min(initial=1))
+    below, above = (risk[among(split.everyone, side).rows] for side in (~selected, selected))
+    last, first = float(below.max(initial=0)), float(above.min(initial=1))
     return Assessment(oriented, risk, selected, 0.5 if last <= 0.5 <= first else (last + first) / 2)
 
 
@@ -109,7 +109,7 @@ def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[G
     """For each group, the spread of its risks and its rates of selection and error, now and at the threshold."""
     most = float(quantiles(split.everyone, model.risk, 0.98))
     edges = np.linspace(0, next(top for top in _RANGES if top >= min(most, 1)), BINS + 1)[:-1].round(8)
-    bins, worthwhile, y_true = np.digitize(model.risk, edges) - 1, model.risk >= threshold, 1.0 * split.y_true
+    bins, worthwhile = np.digitize(model.risk, edges) - 1, model.risk >= threshold
     for protected, name, inside, _ in split.labelled.groups():
         group, people = among(split.everyone, inside), among(split.labelled.everyone, inside)
         shares = np.bincount(bins[people.rows], people.weights, BINS) / people.weights.sum()
@@ -120,8 +120,8 @@ def group_risks(split: Split, model: Assessment, threshold: float) -> Iterator[G
             qualified=proportion(people, split.y_true, split.alpha),
             mean_risk=proportion(people, model.risk, split.alpha),
             distribution=tuple(Bin(threshold=float(edges[at]), share=float(shares[at])) for at in range(BINS)),
-            current=_rates(split, group, model.selected, y_true),
-            at_threshold=_rates(split, group, worthwhile, y_true),
+            current=_rates(split, group, model.selected, split.y_true.astype(float)),
+            at_threshold=_rates(split, group, worthwhile, split.y_true.astype(float)),
             ideal=_rates(split, group, worthwhile, model.risk),
         )
 
