@@ -185,6 +185,7 @@ def alternatives_chart(result: Tradeoffs, named: Mapping[int, Alternative]) -> s
 
     def draw(axes: "Axes") -> None:
         others = [other for other in result.alternatives if other.keeps_share and other not in named.values()]
+        others = [other for other in others if way * (other.gap + result.alternatives[0].gap) > 0]
         dots(axes, [Point(*place(other), solid=False) for other in others], size=5)
         dots(axes, [Point(*place(alternative)) for alternative in named.values()], size=8)
         for number, alternative in named.items():
