@@ -155,10 +155,12 @@ def discount_metric(
     """
     given = {"protected": protected, **settings}
     usual, own = split_settings(given, names_in("reading", "protected", "bands", "seed"), DiscountOptions)
-    path, start = None if out is None else _unused(out), read_metric(metric)
+    path = None if out is None else _unused(out)
+    start = read_metric(metric)
     table = load_pool(frame, usual)
     groups = read_characteristics(table, usual.protected, usual.bands)
-    start, both = bind_metric(start, table), own.directions == "both"
+    start = bind_metric(start, table)
+    both = own.directions == "both"  # the gap between the groups' means, as well as a logistic regression's direction
     return _saved(discount_directions(table, start, groups, mean_gaps=both, seed=usual.seed), path)
 
 

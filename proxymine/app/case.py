@@ -1,4 +1,8 @@
-"""A case: one table, its answers, its details and its results. Nothing here knows of a browser."""
+"""A case: one table, its answers, its details and its results. Nothing here knows of a browser.
+
+A model that is held elsewhere is audited by a query file, whose *key* says what each of its rows tests. Its scores may
+call for a second file, which is planned from them.
+"""
 
 import hashlib
 import re
@@ -130,7 +134,7 @@ class Case:
         return names if result.made_by.returned else [name for name in names if name not in RETURNED]
 
     def answer(self, **given: Any) -> None:
-        """Takes answers. Any others that no longer fit are kept aside."""
+        """Takes answers, and clears those that depended on the old ones. Any that no longer fit are kept aside."""
         said = _ANSWERS.validate_python(vars(self.said) | given)
         changed, by_sheet = differing(self.said, said), self.contents.by_sheet
         void = Answers().pick(following(*changed))
@@ -211,7 +215,7 @@ class Case:
         return "scorecard.csv", as_csv(self.answers.card).encode()
 
     def bring_returned(self, name: str, content: bytes) -> None:
-        """Takes the scored query file, once it has passed its checks."""
+        """Takes the scored query file once it has passed its checks, and from its key which scores are favourable."""
         file = self.keep(name, content)
         with asked_beside("returned"):
             if (reply := self._reply_in(file)) is None:
@@ -290,7 +294,7 @@ class Case:
         return Result(self.keep(file.name, file.read_bytes()), self._running_for, job.command)
 
     def _problem_of(self, error: Notice, command: str) -> Problem:
-        """Puts a run's error beside the field that it is about."""
+        """Puts a run's error beside the field that it is about. The route "mine" has no model."""
         if command == "finish":
             return Problem("returned", plainly(error))
         answers, named = self._running_for, {error.column, *(setting.value for setting in error.remedies)}

@@ -186,7 +186,7 @@ def make_geometry(metric: Metric, table: Table) -> Geometry:
 def coordinates(table: Table, weights: Sequence[Coefficient]) -> tuple[list[tuple[str, str | None]], Floats]:
     """The weighted columns as points, whose absolute differences add up to the same distances.
 
-    A missing number is placed at the median.
+    A missing number is placed at the median, and levels that are too rare to show count as one.
     """
     keys: list[tuple[str, str | None]] = []
     lines = []

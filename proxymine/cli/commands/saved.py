@@ -40,6 +40,7 @@ def register(commands: Any) -> None:
 
 
 def _report(arguments: Namespace) -> None:
+    """Make a report from a stored record, never over a record, a key or a file that the run read."""
     from proxymine.analyses.outlines import outline_of
     from proxymine.record.storage import RECORD_FILE, check_against, read_record
 

@@ -88,7 +88,7 @@ class CompiledScorer(EstimatorScorer):
         try:
             program = self._program = self._program or _Program(self.model, len(self.inputs.positions))
             encoded = program.encode(self.inputs.select(frame), new, len(replacements), self.converter.restore)
-            answers = program.copy.link(program.copy.body.sums(encoded))
+            answers = program.copy.link(program.copy.body.sums(encoded))  # as from log odds to probabilities
             values, margin = self._read(answers.reshape(len(answers), -1))
         except UnsupportedError:
             raise
@@ -174,13 +174,17 @@ class _Program:
             self._origins = self._origins[np.argsort(~last.is_categorical_, kind="stable")]
 
     def encode(self, frame: pd.DataFrame, replacements: dict[int, pd.Series], count: int, restore: Any) -> Encoded:
-        """Encode rows that have the model's columns, with ``count`` replacements for some columns, by position."""
+        """Encode rows that have the model's columns, with ``count`` replacements for some columns, by position.
+
+        ``restore`` gives cells the types that the model was fitted on.
+        """
         codes, choices = np.zeros(frame.shape, dtype=np.uint32), np.zeros((count, frame.shape[1]), dtype=np.uint32)
         distinct = []
         for place, (_, cells) in enumerate(frame.items()):
             cells = replacements.get(place, cells)
-            (choices if place in replacements else codes)[:, place], holders = number_cells(cells)
-            distinct.append(cells.take(holders))
+            target = choices if place in replacements else codes
+            target[:, place], one_of_each = number_cells(cells)
+            distinct.append(cells.take(one_of_each))
         sizes = {feature: len(distinct[self._origins[feature]]) for feature in self.copy.body.features}
         if sum(sizes.values()) > MOST_VALUES:
             raise UnsupportedError("its categories are too many to tabulate")
