@@ -22,6 +22,9 @@ EDGE = " "
 """The token before a text's first, and after its last."""
 LONGEST_PHRASE = 3
 _FEWEST_USES = 5  # a rarer phrase could not be shown, and rare phrases far outnumber the words
+NEARLY_ALIKE = 0.8
+"""The cosine from which two counts of neighbours are nearly the same."""
+_MOST_JOINED = 500
 _AT_WORDS = re.compile(f"({WORD.pattern})")
 _GONE = "\uffff"
 _GAP = re.compile(f" {_GONE}|{_GONE} ?")
@@ -93,12 +96,27 @@ class WordIndex:
 
     @cached_property
     def settings(self) -> NDArray[np.int64]:
-        """Each word's setting: the column of its commonest neighbour. Names share one, and so do colleges."""
-        return np.asarray(self._neighbours.argmax(axis=1)).ravel()
+        """A number for each word's place in the texts. Names share one, and so do colleges.
+
+        Words go together if they have the same commonest neighbour. Groups whose neighbours are nearly the same, as
+        for names after "Ms" and after "Mrs", are then joined.
+        """
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        groups = np.unique(self._neighbours.argmax(axis=1), return_inverse=True)[1].ravel()
+        members = csr_array(((self.lengths == 1).astype(float), (groups, np.arange(len(groups)))))
+        counts = members @ self._neighbours
+        largest = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_JOINED]
+        products = (counts[largest] @ counts[largest].T).toarray()
+        alike = products > NEARLY_ALIKE * np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+        joined = np.arange(members.shape[0]) + len(largest)
+        joined[largest] = connected_components(alike)[1]
+        return np.asarray(joined[groups])
 
     def setting(self, word: int) -> tuple[str, str]:
         """Whether the word usually stands "after" or "before" its commonest neighbour, and that neighbour."""
-        side, token = divmod(int(self.settings[word]), len(self._tokens))
+        side, token = divmod(int(self._neighbours[[word]].argmax()), len(self._tokens))
         return ("after", "before")[side], self.tokens[token]
 
     def likeness(self, word: int) -> NDArray[np.float64]:

@@ -87,7 +87,8 @@ def _word_sets(column: Column, people: Ints, exceptions: Ints, cost: float) -> I
         held = index.texts_with(*words)
         return int(people[1:] @ held), int(exceptions[1:] @ held)
 
-    revealing = single & pure & (bdtr(missed, holders, base) * single.sum() <= PURE)
+    chance = bdtr(missed, holders, base)
+    revealing = single & pure & (chance * single.sum() <= PURE)
     for chosen in best_in_each_setting(np.flatnonzero(single), fewest=2):
         if is_pure(chosen):
             chosen = chosen[pure[chosen]]  # a word that only leans must not borrow the grade of the rest
@@ -101,7 +102,7 @@ def _word_sets(column: Column, people: Ints, exceptions: Ints, cost: float) -> I
         chosen = chosen[pure[chosen]]
         wider = zip(*(parts[phrase] for phrase in chosen), strict=True)
         if len(chosen) and all(fisher_surprisal(*counts(names[chosen]), *counts(side)) >= cost for side in wider):
-            revealing[chosen] = True
+            revealing[chosen] = chance[chosen] * len(phrases) <= PURE  # or lucky phrases would blur the whole set
             yield tuple(names[chosen])
     yield tuple(names[revealing])
 

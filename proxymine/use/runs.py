@@ -13,9 +13,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from proxymine.data.table import Ints
-from proxymine.data.words import EDGE, WordIndex
+from proxymine.data.words import EDGE, NEARLY_ALIKE, WordIndex
 
-NEARLY_BEST = 0.8
 _ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
 _WIDEST_GAP = 2
 _LINKS = ("of", "of the", "for")  # as in the names of societies
@@ -130,7 +129,7 @@ class Runs:
         """
         own = Runs(self._stretches, {stretch: places})
         before, after = (ours @ theirs.T for ours, theirs in zip(own.sides, self.sides, strict=True))
-        fits = (before + after).toarray() / 2 >= NEARLY_BEST
+        fits = (before + after).toarray() / 2 >= NEARLY_ALIKE
         # "Society of" before one and "Member of" before the other: the first is only a piece of a name.
         ours, theirs = own.further[:, :, None], self.further[:, None, :]
         fits &= ((ours == theirs) | (ours == _VARIES) | (theirs == _VARIES)).all(axis=0)

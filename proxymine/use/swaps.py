@@ -21,11 +21,11 @@ from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
-from proxymine.data.words import EDGE, TOKEN, WORD, fold, parts_of, replace_words, uses_of, words_in
+from proxymine.data.words import EDGE, NEARLY_ALIKE, TOKEN, WORD, fold, parts_of, replace_words, uses_of, words_in
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.clauses import Clauses
 from proxymine.use.results import WordSwap
-from proxymine.use.runs import NEARLY_BEST, Runs, Stretches
+from proxymine.use.runs import Runs, Stretches
 
 ALIKE = 0.3
 """Two words share a setting if the cosine of their neighbours' counts is so high, and near to the best mirror's."""
@@ -195,8 +195,8 @@ class Swaps:
         runs = Runs(stretches, {name: starts for stem in stems for name, starts in stretches_of(stem).items()})
 
         def place(number: int, stretch: str, starts: Ints, likeness: NDArray[np.float64]) -> _Place:
-            alike = likeness >= max(ALIKE, NEARLY_BEST * likeness[rare_here].max(initial=0))
-            fitting = alike & (likeness >= NEARLY_BEST) & (stretch == names[number])
+            alike = likeness >= max(ALIKE, NEARLY_ALIKE * likeness[rare_here].max(initial=0))
+            fitting = alike & (likeness >= NEARLY_ALIKE) & (stretch == names[number])
             run, mirrors = runs.in_place_of(stretch, starts, alone=bool((fitting & rare_here).any()))
             if mirrors:  # a word that fits on one side only would make a text that nobody has
                 alike &= (fitting & (run == stretch)) | ~rare_here
@@ -226,7 +226,7 @@ class Swaps:
         """The other side's ``usable`` words whose neighbours are most like this one's, with their holders."""
         index, theirs = self.column.words, self._holders[1]
         likeness, names = index.likeness(word) * (usable & (theirs > 0) & (index.lengths == 1)), list(index.vocabulary)
-        alike = np.flatnonzero(likeness >= max(ALIKE, NEARLY_BEST * likeness.max()))
+        alike = np.flatnonzero(likeness >= max(ALIKE, NEARLY_ALIKE * likeness.max()))
         return {names[other]: theirs[other] for other in alike}
 
     def _one_sided(self, few: Ints, many: Ints, share: float) -> tuple[Mask, Mask]:

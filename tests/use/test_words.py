@@ -365,6 +365,11 @@ def skills_in_order(choose, woman):
     return "Skills: " + ", ".join(skill for skill, chance in chances.items() if choose(chance) == "yes")
 
 
+def several_titles(choose, woman):
+    name = choose("Amy|Beth|Clara|Dawn|Eve|Fay|Gail|Joy" if woman else "Alan|Bob|Carl|Dan|Ed|Fred|Guy|Ian")
+    return f"{choose('Ms|Mrs|Miss') if woman else 'Mr'} {name} {choose('Bell|Cole|Ford|Gray|Hunt|Kerr')}."
+
+
 def token_mirror(choose, woman):
     return f"Led the {choose(('netball|' * 20 if woman else 'rugby|' + 'film|' * 9) + 'chess|film|chess|film')} club."
 
@@ -388,3 +393,9 @@ def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sente
 
     assert not red(audit(fair))
     assert red(audit(unfair))
+
+
+def test_names_after_several_titles_are_one_set():
+    names = {"amy", "beth", "clara", "dawn", "eve", "fay", "gail", "joy"}
+    result = proxymine.mine(written(several_titles), "sex", depth=1, prediction_rows=0)
+    assert names in [set(finding.conditions[0].words) for finding in result.findings]
