@@ -11,7 +11,7 @@ from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls
 from proxymine.harm.estimate import Estimate, critical_value
-from proxymine.harm.regression import Projection, sandwich
+from proxymine.harm.regression import TooFew, fit, sandwich
 from proxymine.harm.side import Side
 from proxymine.record.tradeoffs.results import Proportion
 from proxymine.use.results import Estimate as Bounded
@@ -77,9 +77,12 @@ def quantiles(people: Side, values: Floats, shares: Any) -> Floats:
 def _robust_mean(people: Side, values: NDArray[Any]) -> Estimate | None:
     """The intercept of a regression on nothing else. None if it rests on one person or cluster."""
     weights, mean = people.weights / people.weights.mean(), people.mean(values)
-    projection = Projection(Controls((), people).design(()), weights)
-    variance = sandwich(projection, np.full(len(weights), 1 / weights.sum()), values[people.rows] - mean, people)
-    return Estimate(mean, math.sqrt(variance.value), variance.freedom) if variance else None
+    found = fit(Controls((), people).design(()), weights, values[people.rows].astype(np.float64), "units")
+    try:
+        variance = sandwich(found, np.full(len(weights), 1 / weights.sum()), people)
+    except TooFew:
+        return None
+    return Estimate(mean, math.sqrt(variance.value), variance.freedom)
 
 
 def _effective_size(people: Side) -> float:

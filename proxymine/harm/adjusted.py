@@ -13,10 +13,10 @@ from proxymine.data.table import FEWEST_HOLDERS, Column, Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.design import Controls, Design
 from proxymine.harm.differencing import estimate_tells_of_few, parts_tell_of_few
-from proxymine.harm.estimate import MOST_COLUMNS, Comparison, Estimate, TooFew, estimate_gap
+from proxymine.harm.estimate import MOST_COLUMNS, Comparison, Estimate, estimate_gap
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Contrast
-from proxymine.harm.regression import SURE, Fit, Projection, fit, mean_of, settled
+from proxymine.harm.regression import SURE, Fit, Projection, TooFew, fit_to_predict, mean_of, settled
 from proxymine.harm.results import Adjusted, Coefficient, Disparity, Explained, Form, Scale, Stratified
 from proxymine.harm.selection import MOST_LEVELS, straight_lines
 from proxymine.harm.side import Side, at_shares, numbered
@@ -71,7 +71,10 @@ class AdjustedGap:
         if fitted and coefficients:
             adjusted = replace(adjusted, coefficients=tuple(self._coefficients(form, fitted))[:MOST_COEFFICIENTS])
         inside = self._comparison.member == 1
+        # People at a settled level tell a fit nothing else, so only the rest of the reference can predict the rest.
+        certain = settled(design, people.weights * ~inside, outcome, form.scale).any(axis=1)
         matched = np.where(inside, self._predictable(design, form, ~inside), self._predictable(design, form, inside))
+        matched &= ~inside | certain | self._predictable(design, form, ~inside & ~certain)
         adjusted = replace(adjusted, unmatched=people.people - people.take(matched).people)
         if estimate_tells_of_few(self._comparison, self._controls, design):
             adjusted = replace(adjusted, tells_of_few="estimate")
@@ -79,8 +82,10 @@ class AdjustedGap:
             adjusted = replace(adjusted, tells_of_few="parts")
         if not (inside & matched).any() or not np.ptp(outcome[~inside]):
             return adjusted
-        start = fitted.predictor if fitted and form.scale == "log odds" else None
-        return self._with_expected(adjusted, form, inside & matched, start)
+        try:
+            return self._with_expected(adjusted, form, inside & matched)
+        except TooFew as reason:
+            return replace(adjusted, notes=(*adjusted.notes, str(reason)))
 
     def _estimated(self, form: Form, design: Design | None = None) -> tuple[Adjusted, Fit | None]:
         """The group's coefficient, and the odds ratio or the difference and percent that it stands for."""
@@ -148,7 +153,7 @@ class AdjustedGap:
             known &= ~(numbers < spanned.min(initial=np.inf)) & ~(numbers > spanned.max(initial=-np.inf))
         return np.asarray(known)
 
-    def _with_expected(self, adjusted: Adjusted, form: Form, own: Mask, start: Floats | None) -> Adjusted:
+    def _with_expected(self, adjusted: Adjusted, form: Form, own: Mask) -> Adjusted:
         """Add what a fit to the reference expects of the ``own`` rows (Peters and Belson), and each control's part."""
         scale: Scale = "log mean" if form.scale == "logarithm" else form.scale  # logarithms predict less than the mean
         people, others, controls = self._comparison.people, self._comparison.member == 0, self._controls
@@ -159,14 +164,13 @@ class AdjustedGap:
         def mean(values: Floats, rows: Mask) -> float:
             return signed * float(np.average(values[rows], weights=weights[rows]))
 
-        near = start if start is None or form == form.additive() else start.clip(-SURE / 4, SURE / 4)
-        parts = _parts(controls, Form(scale, form.additive().terms), reference, outcome, near)
+        parts = _parts(controls, Form(scale, form.additive().terms), reference, people.counts, outcome)
         expected = additive = mean(mean_of(parts.sum(axis=1), scale), own)
         shares = signed * _shares(parts, scale, own, others, weights)
         shares += (additive - mean(outcome, others) - shares.sum()) * np.abs(shares) / (np.abs(shares).sum() or 1)
         explained = dict(zip(controls.columns, shares.tolist(), strict=True))
         if pairs := [" × ".join(basis.control for basis in term) for term in form.terms if len(term) > 1]:
-            parts = _parts(controls, Form(scale, form.terms), reference, outcome, start)
+            parts = _parts(controls, Form(scale, form.terms), reference, people.counts, outcome)
             expected = mean(mean_of(parts.sum(axis=1), scale), own)
             explained[", ".join(pairs)] = expected - additive
         if not outcome.min() - 1e-6 * np.ptp(outcome) <= expected / signed <= outcome.max() + 1e-6 * np.ptp(outcome):
@@ -221,14 +225,14 @@ def _linearised(log_ratio: float, tables: Floats, cells: Ints, people: Side) -> 
     return Estimate(log_ratio, math.sqrt(total @ total * len(total) / max(len(total) - 1, 1)), len(total) - 1)
 
 
-def _parts(controls: Controls, form: Form, weights: Floats, outcome: Floats, start: Floats | None) -> Floats:
+def _parts(controls: Controls, form: Form, weights: Floats, counts: Floats, outcome: Floats) -> Floats:
     """By row and control, what that adds to the linear predictor of a fit. An interaction goes to its first control."""
     design, names = controls.design(form.terms), list(controls.columns)
     signs = settled(design, weights, outcome, form.scale)
     certain, parts = signs.any(axis=1), np.zeros((len(outcome), len(names)))
     terms = [(factor.term, SURE * signs[:, place]) for place, factor in enumerate(design.factors)]
     if weights[~certain].any():
-        slopes, intercepts = fit(design, weights * ~certain, outcome, form.scale, start).coefficients
+        slopes, intercepts = fit_to_predict(design, weights * ~certain, counts, outcome, form.scale).coefficients
         terms.append((design.absorbed.term, intercepts[design.absorbed.levels] * ~certain))
         for block, first in zip(design.blocks, design.starts, strict=False):
             terms.append((block.term, (slopes[first + block.columns] * block.values).sum(axis=1) * ~certain))

@@ -90,10 +90,6 @@ class Design:
         """The CSR matrix's three arrays, always in the same dtypes, so that each kernel is compiled once."""
         return self.matrix.indptr.astype(np.int64), self.matrix.indices.astype(np.uint32), self.matrix.data
 
-    @cached_property
-    def transposed(self) -> Any:
-        return self.matrix.T
-
     def plus(self, values: Floats) -> "Design":
         """With further columns at the end, from a vector or a matrix."""
         return replace(self, blocks=[*self.blocks, Block.dense((), values.reshape(len(values), -1))])

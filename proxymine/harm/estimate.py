@@ -15,7 +15,7 @@ from proxymine.data.table import Ints, Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.conditional import permutation_test, score_test
 from proxymine.harm.design import Controls, Design
-from proxymine.harm.regression import Fit, Projection, Variance, fit, fit_firth, sandwich, settled
+from proxymine.harm.regression import Fit, Projection, TooFew, Variance, fit, fit_firth, sandwich, settled
 from proxymine.harm.results import Method, Scale
 from proxymine.harm.side import Side, is_constant_within
 
@@ -30,10 +30,6 @@ SEPARATED = 5
 """A coefficient in log odds or log means that has a larger standard error has run off to infinity."""
 PRECISION = 1e-4
 """No standard error is below this share of the outcome's spread. An exact pay scale leaves only rounding."""
-
-
-class TooFew(Exception):
-    """No gap can be estimated. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +103,7 @@ class Comparison:
     @staticmethod
     def between(own: Side, other: Side, values: Floats) -> "Comparison":
         """From a value for each row of the table."""
-        people = Side.joined(own, other)
+        people = own.joined(other)
         return Comparison(people, (np.arange(len(people.rows)) < len(own.rows)).astype(np.float64), values[people.rows])
 
     def take(self, places: Ints | Mask) -> "Comparison":
@@ -165,7 +161,7 @@ def _of_amounts(comparison: Comparison, scale: Scale, null: Fit, full: Fit, apar
     influence = _influence(full, null, member) if scale == "log mean" else apart / (null.projection.weights @ apart**2)
     if scale == "log mean" and full.projection.weights @ influence**2 > SEPARATED**2:
         raise TooFew("Every amount on one side is 0, so there is no ratio.")
-    variance = _robust(full, influence, people)
+    variance = sandwich(full, influence, people)
     spread = math.sqrt(np.cov(np.log(outcome) if scale == "logarithm" else outcome, aweights=people.weights, ddof=0))
     error = max(math.sqrt(variance.value), PRECISION * (1 if scale == "log mean" else spread))
     method: Method = "CR2" if people.clusterings else "HC2"
@@ -195,10 +191,10 @@ def _of_decisions(comparison: Comparison, weights: Floats, null: Fit, full: Fit,
         influence = _influence(full, null, member)
     variance, effect = Variance(float(full.projection.weights @ influence**2), math.inf), 1.0
     if people.is_weighted or people.clusterings:
-        robust = _robust(full, influence, people)
+        robust = sandwich(full, influence, people)
         if method == "Firth":  # a side that has only one decision has no residuals, so those under no gap serve
             weight_per_person, information = weights / counts, null.projection.weights * apart**2
-            effect = _robust(null, apart, people).value / information.sum()
+            effect = sandwich(null, apart, people).value / information.sum()
             effect = max(effect, float(weight_per_person @ information / information.sum()))
         else:
             effect, method = max(robust.value / variance.value, 1e-6), "CR2" if people.clusterings else "HC2"
@@ -220,12 +216,3 @@ def _influence(full: Fit, null: Fit, member: Floats) -> Floats:
     weights = full.projection.weights
     apart = member - Projection(null.projection.design, weights).fitted(member)
     return np.asarray(apart / max(float(weights @ apart**2), 1e-300))
-
-
-def _robust(found: Fit, influence: Floats, people: Side) -> Variance:
-    """The sandwich variance of the coefficient that has this influence. It may raise ``TooFew``."""
-    variance = sandwich(found.projection, influence, found.residuals, people)
-    if variance is None:
-        unit = "person or cluster" if people.clusterings else "person"
-        raise TooFew(f"The gap would rest on a single {unit}, which is too few to say.")
-    return variance

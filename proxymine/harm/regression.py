@@ -30,6 +30,10 @@ many absorbed levels. The figures are exact up to these sizes, and beyond them e
 _SINGULAR = 1e-7
 
 
+class TooFew(Exception):
+    """No gap can be estimated. The message says why."""
+
+
 class Projection:
     """Projects any outcome on the design. A row of no weight is predicted, and takes no part in the fit."""
 
@@ -53,7 +57,7 @@ class Projection:
     def coefficients(self, values: Floats) -> tuple[Floats, Floats]:
         """The slope of each column and the intercept of each absorbed level. Each is 0 if it was left out."""
         centred = values - self._level_means(values)[self._levels]
-        sums, slopes = self.design.transposed @ (self.weights * centred), np.zeros(self.design.width)
+        sums, slopes = self.design.matrix.T @ (self.weights * centred), np.zeros(self.design.width)
         if len(self.kept):
             slopes[self.kept] = linalg.lapack.dpotrs(self._factor, sums[self.kept])[0]
         return slopes, self._level_means(values - self.design.matrix @ slopes)
@@ -165,8 +169,8 @@ def fit(
     return Fit(projection, predictor, _working(predictor, outcome, scale)[1], deviance)
 
 
-def fit_firth(design: Design, weights: Floats, counts: Floats, outcome: Floats) -> Fit:
-    """Logistic regression with Firth's penalty, whose estimates are finite under separation.
+def fit_firth(design: Design, weights: Floats, counts: Floats, outcome: Floats, strength: float = 1) -> Fit:
+    """Logistic regression with Firth's penalty times ``strength``, whose estimates are finite under separation.
 
     The penalty amounts to giving each row half its leverage more of either decision (Heinze and Schemper).
     """
@@ -174,14 +178,29 @@ def fit_firth(design: Design, weights: Floats, counts: Floats, outcome: Floats) 
     for _ in range(_MOST_STEPS):
         variance, residuals = _working(predictor, outcome, "log odds")
         projection = Projection(design, weights * variance)
-        added = projection.leverage / counts
+        added = strength * projection.leverage / counts
         shrunk = _working(predictor, (outcome + added / 2) / (1 + added), "log odds")[1]
         step = Projection(design, weights * (1 + added) * variance).fitted(shrunk)
-        largest = np.abs(step[weights > 0]).max()
+        largest = np.abs(step / np.abs(predictor).clip(1))[weights > 0].max()  # relative: a sharp cut is far away
         if largest < 1e-5:
             break
         predictor = predictor + step / max(largest / 5, 1)
     return Fit(projection, predictor, residuals, _deviance(predictor, weights, outcome, "log odds"))
+
+
+def fit_to_predict(design: Design, weights: Floats, counts: Floats, outcome: Floats, scale: Scale) -> Fit:
+    """Maximum likelihood, with a faint penalty if the controls separate the decisions. It may raise ``TooFew``.
+
+    Under separation many fits are equally likely, and they predict other people differently. Any multiple of Firth's
+    penalty picks one (Kosmidis and Firth). The whole of it would pull each chance toward a half, and invent a gap.
+    """
+    found, used = fit(design, weights, outcome, scale), weights > 0
+    next_step = found.projection.fitted(found.predictor + found.residuals) - found.predictor
+    if scale != "log odds" or np.abs(next_step[used]).max() < 0.5:  # under separation, every step moves a row by 1
+        return found
+    if min(counts[used] @ outcome[used], counts[used] @ (1 - outcome[used])) < Projection(design, weights).rank:
+        raise TooFew("The reference has too few of one decision to say what the group would have had in its place.")
+    return fit_firth(design, weights, counts, outcome, strength=0.01)
 
 
 def mean_of(predictor: Floats, scale: Scale) -> Floats:
@@ -230,25 +249,23 @@ class Variance:
     freedom: float
 
 
-def sandwich(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance | None:
-    """The variance of the coefficient ``weights @ (influence * outcome)``, with the weights of the projection.
+def sandwich(found: Fit, influence: Floats, people: Side) -> Variance:
+    """The robust variance of the coefficient ``weights @ (influence * outcome)``, with the fit's last weights.
 
-    None if the coefficient rests on a single person or cluster. If rows are clustered in two ways that cross, it is
-    the more cautious of the two.
+    If rows are clustered in two ways that cross, it is the more cautious of the two. It may raise ``TooFew``.
     """
-    if not people.clusterings:
-        return _hc2(projection, influence, residuals, people)
-    found = [_cr2(projection, influence, residuals, people, clusters) for clusters in people.clusterings]
-    return None if None in found else max(filter(None, found), key=lambda variance: variance.value)
+    variances = (_cr2(found.projection, influence, found.residuals, people, units) for units in people.clusterings)
+    widest = max(variances, key=lambda variance: variance.value, default=None)
+    return widest or _hc2(found.projection, influence, found.residuals, people)
 
 
-def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance | None:
+def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: Side) -> Variance:
     """The HC2 variance. A row of counts is that many people, each with an equal part of its weight and leverage."""
     counts = people.counts
     each, leverage = projection.weights / counts, projection.leverage / counts
     plain, alone = each * influence**2, leverage > 1 - _SINGULAR
     if plain[alone].sum() > _SINGULAR * (counts @ plain):
-        return None
+        raise TooFew("The gap would rest on a single person, which is too few to say.")
     corrected = np.where(alone, 0, plain / (1 - leverage).clip(_SINGULAR))
     value = float(counts @ (corrected * each * residuals**2))
 
@@ -266,8 +283,8 @@ def _hc2(projection: Projection, influence: Floats, residuals: Floats, people: S
     return Variance(value, min(freedom, people.records - projection.rank))
 
 
-def _cr2(projection: Projection, influence: Floats, residuals: Floats, people: Side, clusters: Ints) -> Variance | None:
-    """The CR2 variance for one clustering, or None if the coefficient rests on a single cluster."""
+def _cr2(projection: Projection, influence: Floats, residuals: Floats, people: Side, clusters: Ints) -> Variance:
+    """The CR2 variance for one clustering."""
     root, levels = np.sqrt(projection.weights), projection.design.absorbed.levels
     plain, level_basis = root * influence, root * np.sqrt(projection.inverse_sizes[levels])
     sizes = np.bincount(clusters, plain**2)
@@ -277,11 +294,12 @@ def _cr2(projection: Projection, influence: Floats, residuals: Floats, people: S
     for cluster in leading:
         rows = members[starts[cluster] : starts[cluster + 1]]
         basis = projection.orthonormal(rows)
-        corrected[rows], lost = _bias_reduced(
-            plain[rows], np.hstack([basis, _dummies(levels[rows], level_basis[rows])])
-        )
+        own_levels = np.unique(levels[rows], return_inverse=True)[1]
+        most_held = _largest(np.bincount(own_levels, level_basis[rows] ** 2), MOST_LEVELS)
+        dummies = (own_levels[:, None] == most_held) * level_basis[rows, None]
+        corrected[rows], lost = _bias_reduced(plain[rows], np.hstack([basis, dummies]))
         if lost > _SINGULAR * sizes.sum():
-            return None
+            raise TooFew("The gap would rest on a single person or cluster, which is too few to say.")
         projected.append(corrected[rows] @ basis)
     rest = ~np.isin(clusters, leading)
     corrected[rest] *= math.sqrt((corrected[~rest] ** 2).sum() / sizes[leading].sum())
@@ -301,12 +319,6 @@ def _bias_reduced(influence: Floats, basis: Floats) -> tuple[Floats, float]:
     left, along = 1 - singular_values**2, influence @ directions
     gain = np.where(left > _SINGULAR, left.clip(_SINGULAR) ** -0.5, 0)
     return influence + directions @ ((gain - 1) * along), float((along[left <= _SINGULAR] ** 2).sum())
-
-
-def _dummies(levels: Ints, values: Floats) -> Floats:
-    """A column for each absorbed level that a cluster holds, or for those of which it holds most."""
-    numbers = np.unique(levels, return_inverse=True)[1]
-    return (numbers[:, None] == _largest(np.bincount(numbers, values**2), MOST_LEVELS)) * values[:, None]
 
 
 def _largest(values: np.ndarray, most: int = MOST_UNITS) -> Ints:

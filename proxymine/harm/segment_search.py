@@ -174,7 +174,7 @@ def find_segments(
     store, alpha = searched.store, searched.options.alpha
     excluded = [name for known in searched.characteristics if known.name == gap.protected for name in known.columns]
     if gap.rate is None:
-        ranks = store.submit(_outcome_ranks, pooled)
+        ranks = store.submit(_ranks, pooled)
         numbers = [name for name in searched.ordinary if searched.table.features[name].ordered]
         excluded += [name for name in numbers if store.compute(_restates, pooled, ranks, store.column(name))]
     space = Space(feature for feature in searched.features if feature.name not in excluded)
@@ -224,21 +224,17 @@ def find_segments(
         everyone = counter.totals - counter.within(np.full((1, 1), -1, dtype=np.int32), rules[taken])[0]
 
 
-def _ranks(codes: Ints, weights: Floats) -> Floats:
-    """Each row's weighted mid-rank, from codes that rise with its value."""
-    totals = np.bincount(codes, weights)
+def _ranks(pooled: PooledGap, column: Column | None = None) -> Floats:
+    """Each row's weighted mid-rank in the column or, without one, in the outcome."""
+    people, outcome = pooled.comparison.people, pooled.comparison.outcome
+    codes = pd.factorize(outcome if column is None else column.codes[people.rows], sort=True)[0]
+    totals = np.bincount(codes, people.weights)
     return np.asarray((totals.cumsum() - totals / 2)[codes])
-
-
-def _outcome_ranks(pooled: PooledGap) -> Floats:
-    return _ranks(np.unique(pooled.comparison.outcome, return_inverse=True)[1], pooled.comparison.people.weights)
 
 
 def _restates(pooled: PooledGap, outcome_ranks: Floats, column: Column) -> bool:
     """Whether the column is the amount on another scale, by Spearman's correlation."""
-    people = pooled.comparison.people
-    ranks = _ranks(column.codes[people.rows].astype(np.int64) - MISSING, people.weights)
-    moments = np.cov(ranks, outcome_ranks, aweights=people.weights, ddof=0)
+    moments = np.cov(_ranks(pooled, column), outcome_ranks, aweights=pooled.comparison.people.weights, ddof=0)
     return bool(moments[0, 1] ** 2 > SAME_ORDER**2 * moments[0, 0] * moments[1, 1])
 
 

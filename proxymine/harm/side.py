@@ -27,9 +27,8 @@ class Side:
     clusters: Ints | None = None
     """Equal for the rows of one cluster. None if no clusters were named."""
 
-    @staticmethod
-    def joined(first: "Side", second: "Side") -> "Side":
-        return first._mapped(lambda name, values: np.append(values, getattr(second, name)))
+    def joined(self, other: "Side") -> "Side":
+        return self._mapped(lambda name, values: np.append(values, getattr(other, name)))
 
     def take(self, places: Ints | slice | np.ndarray) -> "Side":
         return self._mapped(lambda _, values: values[places])

@@ -13,8 +13,8 @@ from statsmodels.stats.oneway import anova_generic
 from proxymine.data.table import Column
 from proxymine.harm.conditional import saddlepoint
 from proxymine.harm.design import Controls
-from proxymine.harm.estimate import Comparison, Estimate, TooFew, estimate_gap
-from proxymine.harm.regression import Projection
+from proxymine.harm.estimate import Comparison, Estimate, estimate_gap
+from proxymine.harm.regression import Projection, TooFew
 from proxymine.harm.results import Basis
 from proxymine.harm.segments import heterogeneity
 from proxymine.harm.side import Side
