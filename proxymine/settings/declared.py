@@ -122,9 +122,13 @@ class Settings:
         0.01,
         "use is shown if decisions change for this net share of the people tested; less for rare outcomes",
         metavar="SHARE",
+        between=(0, 1),
     )
     material_score: float = _use(
-        0.05, "or if the mean score moves by at least this many standard deviations of the scores", metavar="SD"
+        0.05,
+        "or if the mean score moves by at least this many standard deviations of the scores",
+        metavar="SD",
+        between=(0, 10**6),
     )
     comparators: tuple[str, ...] = _use(
         (),
@@ -133,7 +137,9 @@ class Settings:
         flag="--comparator",
     )
     max_tested: int = _use(
-        MOST_TESTED, "most people changed per rule and direction; any other number also turns off early stopping"
+        MOST_TESTED,
+        "most people changed per rule and direction; any other number also turns off early stopping",
+        between=(100, 10**9),
     )
     claimant: str | None = _use(None, "one person, by their {id}, whose own case is to be shown", metavar="ID")
     claimant_row: int | None = _use(None, "the same, by row: 1 is the first below the header")

@@ -1,6 +1,5 @@
-"""Reads what the user says about the use tests, against the table: comparators, the claimant and materiality."""
+"""Reads what the user says about the use tests, against the table: comparators and the claimant."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,16 +83,6 @@ def find_claimant(table: Table, settings: Settings) -> tuple[int, str] | None:
 
 def check_use_options(table: Table, settings: Settings) -> None:
     """Raise ``InputError`` for a setting that cannot work. It is quick, so that it can come before the search."""
-    if not 0 <= settings.material_decisions <= 1:
-        raise InputError.of(
-            "{material_decisions} is a share from 0 to 1, such as 0.01, not {}.", settings.material_decisions
-        )
-    if not 0 <= settings.material_score < math.inf:
-        raise InputError.of("{material_score} must be 0 or more, such as 0.05, not {}.", settings.material_score)
-    if settings.max_tested < 100:
-        raise InputError.of(
-            "{max_tested} must be 100 or more, not {}: fewer could show very little.", settings.max_tested
-        )
     find_claimant(table, settings)
     replaced: dict[tuple[str, int | None], str] = {}
     for text in settings.comparators:

@@ -5,13 +5,13 @@ never meets it, and are put into it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from proxymine.capacity.problem import ranks_within
-from proxymine.data.table import Ints, Mask, Table
+from proxymine.data.table import Ints, Mask
 from proxymine.settings.thresholds import PUT_IN
 from proxymine.use.check import NamedComparator
 from proxymine.use.counterparts import Choice, Values
@@ -33,17 +33,15 @@ class Pairs:
     rows: Ints
     sources: Ints
     available: int
-    matches: Matches | None = None
+    distance: float | None = None
+    """The mean Gower distance to the sources, if they are donors."""
+    approximate: int = 0
+    """The people whose donor may not be the nearest of all."""
 
-
-@dataclass(frozen=True, eq=False)
-class Sides:
-    """The two sets of rows that a use test moves between. Both meet the context."""
-
-    covered: Mask
-    """On the side of the protected line that can meet the criterion, and meeting it."""
-    barred: Mask
-    """Across the line, and not meeting it."""
+    @staticmethod
+    def matched(rows: Ints, found: Matches, available: int) -> "Pairs":
+        distance = float(found.distances.mean()) if len(rows) else None
+        return Pairs(rows, found.rows, available, distance, int((~found.proven).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,10 @@ class Donors:
     """Values come from the nearest real row on the other side that holds a counterpart."""
 
     people: People
-    sides: Sides
+    covered: Mask
+    """In the context, on the side of the protected line that can meet the criterion, and meeting it."""
+    barred: Mask
+    """In the context, across the line, and not meeting it."""
     matched_on: tuple[str, ...]
     values: Values | None = None
     choice: Choice = ANY_VALUE
@@ -65,8 +66,8 @@ class Donors:
         found = Matches(np.full(len(rows), -1), np.zeros(len(rows)), np.zeros(len(rows), dtype=np.bool_))
 
         def give(places: Ints, matches: Matches, kept: Mask | slice = slice(None)) -> None:
-            for name in ("rows", "distances", "proven"):
-                getattr(found, name)[places[kept]] = getattr(matches, name)[kept]
+            for name, values in vars(matches).items():
+                getattr(found, name)[places[kept]] = values[kept]
 
         shares = np.array(list(self.choice.shares.values()))
         room, wanted = np.ceil(shares * len(rows) - 1e-9).astype(np.int64), round(shares.sum() * len(rows))
@@ -77,16 +78,13 @@ class Donors:
             matches = self._nearest(np.append(room > 0, False)[self._counterpart], rows[waiting])
             # The nearest are served first. In the last round only the total is limited, so that the search ends.
             taken = self._counterpart[matches.rows]
-            kept = (
-                ranks_within(0 * taken, -matches.distances) < missing
-                if last
-                else ranks_within(taken, -matches.distances) < room[taken]
-            )
+            queue, places = (0 * taken, missing) if last else (taken, room[taken])
+            kept = ranks_within(queue, -matches.distances) < places
             give(waiting, matches, kept)
             room -= np.bincount(taken[kept], minlength=len(room))
         if len(waiting := np.flatnonzero(found.rows < 0)):
-            give(waiting, self._nearest(self.sides.barred, rows[waiting]))
-        return Pairs(rows, found.rows, len(available), found)
+            give(waiting, self._nearest(self.barred, rows[waiting]))
+        return Pairs.matched(rows, found, len(available))
 
     @cached_property
     def _counterpart(self) -> Ints:
@@ -99,7 +97,7 @@ class Donors:
 
     def _nearest(self, pool: Mask, rows: Ints) -> Matches:
         """For each of the ``rows``, the nearest barred row in the ``pool``."""
-        return self.people.neighbours(self.sides.barred & pool, self.matched_on).nearest(rows)
+        return self.people.neighbours(self.barred & pool, self.matched_on).nearest(rows)
 
     def put_in(self, taken_out: Pairs, limit: int) -> Pairs:
         """Put the donors of ``taken_out`` into the criterion. Each is the nearest match of someone covered."""
@@ -113,10 +111,10 @@ class Donors:
         donors = self.people.mask(taken_out.sources)
         held = self.values.of_row if self.values else np.zeros(len(donors), dtype=np.int64)
         values, counts = np.unique(held[donors], return_counts=True)
-        rows = self.people.among(self.sides.barred & ~donors & np.isin(held, values))[: CANDIDATES * wanted]
+        rows = self.people.among(self.barred & ~donors & np.isin(held, values))[: CANDIDATES * wanted]
         if not len(rows):
             return rows
-        found = self.people.neighbours(self.sides.covered, self.matched_on).nearest(rows)
+        found = self.people.neighbours(self.covered, self.matched_on).nearest(rows)
         # Each covered person takes their nearest in turn, so that unusual ones count and people unlike them do not.
         turns = ranks_within(found.rows, -found.distances)
         matched = turns < wanted / taken_out.available
@@ -126,23 +124,24 @@ class Donors:
         each = np.quantile(supply, 0.1, method="lower")
         return rows[ranks_within(kinds, -turns) < np.round(each * counts)[kinds]]
 
-    def put_one_in(self, row: int) -> Pairs:
-        """Put one person into the criterion. If it has a mirror, only a holder of that would have met it."""
-        comparable = not self.choice.mirror or self._counterpart[row] >= 0
-        return self.from_covered(self.people.mask(np.array([row])), int(comparable))
+    def move_one(self, row: int, *, meets: bool) -> Pairs:
+        """Take one person out of the criterion, or put them in. If it has a mirror, only its holders can be put in."""
+        alone = self.people.mask(np.array([row]))
+        if meets:
+            return self.take_out(alone, int(self.barred.any()))
+        return self.from_covered(alone, int(not self.choice.mirror or self._counterpart[row] >= 0))
 
     def from_covered(self, chosen: Mask, limit: int) -> Pairs:
         """Match at most ``limit`` chosen people to the nearest covered rows, whose values they take."""
         rows = self.people.among(chosen)
-        found = self.people.neighbours(self.sides.covered, self.matched_on).nearest(rows[:limit])
-        return Pairs(rows[:limit], found.rows, len(rows), found)
+        found = self.people.neighbours(self.covered, self.matched_on).nearest(rows[:limit])
+        return Pairs.matched(rows[:limit], found, len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class NamedValues:
     """Values come from the user. Only the people who hold a named value are changed."""
 
-    table: Table
     donors: Donors
     term: Term
     named: Sequence[NamedComparator]
@@ -161,19 +160,21 @@ class NamedValues:
     def put_in(self, taken_out: Pairs, limit: int) -> Pairs:
         """Give the barred people who hold a replacement the value that it replaced."""
         codes = self.term.column.codes
-        holding = self.donors.sides.barred & self.rest & np.isin(codes, codes[taken_out.sources])
+        holding = self.donors.barred & self.rest & np.isin(codes, codes[taken_out.sources])
         if not holding.any():
             return Pairs(taken_out.rows[:0], taken_out.rows[:0], 0)
         covered = self.donors.people.mask(taken_out.rows)
-        pairs = Donors(self.donors.people, Sides(covered, holding), self.donors.matched_on).from_covered(holding, limit)
+        pairs = replace(self.donors, covered=covered).from_covered(holding, limit)
         sources = pairs.sources.copy()
         for named in self.named:
             if named.old is not None and sum(other.new == named.new for other in self.named) == 1:
                 sources[codes[pairs.rows] == named.new] = self._holder(named.old)
         return Pairs(pairs.rows, sources, pairs.available)
 
-    def put_one_in(self, row: int) -> Pairs:
-        """Give one person the value that theirs replaces. No pair unless the user named exactly one."""
+    def move_one(self, row: int, *, meets: bool) -> Pairs:
+        """Take one person out, or give them the value that theirs replaces if the user named exactly one."""
+        if meets:
+            return self.take_out(self.donors.people.mask(np.array([row])), 1)
         code = self.term.column.codes[row]
         olds = [named.old for named in self.named if named.new == code and named.old is not None]
         sources = [self._holder(olds[0])] if len(olds) == 1 and self.rest[row] else []
@@ -183,31 +184,21 @@ class NamedValues:
         """A typical row that holds the value with this code."""
         people = self.donors.people
         rows = people.shuffled[self.term.column.codes[people.shuffled] == code]
-        return typical(rows, self.term.linked, self.table)
+        return people.typical(rows, self.term.linked)
 
 
-def applicable(
-    named: Sequence[NamedComparator], criterion: Criterion, sides: Sides
-) -> tuple[Term, list[NamedComparator]] | None:
-    """The first of the criterion's terms that the user's comparators take someone out of, with those comparators."""
-    for term in criterion.terms:
+def named_values(named: Sequence[NamedComparator], criterion: Criterion, donors: Donors) -> NamedValues | None:
+    """The user's comparators for the first of the criterion's columns that they take someone out of, if any."""
+    for term in (term for term in criterion.terms if not term.swaps):
         codes = term.column.codes
         found = [
             comparator
             for comparator in named
             if comparator.column == term.column.name
-            and not term.swaps
             and not term.met[codes == comparator.new].any()
-            and (comparator.old is None or (codes[sides.covered] == comparator.old).any())
+            and (comparator.old is None or (codes[donors.covered] == comparator.old).any())
         ]
         if found:
-            return term, found
+            rest = np.logical_and.reduce([other.met | (other is term) for other in criterion.terms])
+            return NamedValues(donors, term, found, rest)
     return None
-
-
-def typical(rows: Ints, columns: Sequence[str], table: Table) -> int:
-    """The first of these rows that has their commonest values in the columns: linked columns disagree in a few."""
-    for name in columns:
-        codes = table.column(name).codes[rows] + 1
-        rows = rows[codes == np.bincount(codes).argmax()]
-    return int(rows[0])

@@ -7,7 +7,7 @@ never holds, as with wife for husband.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,14 +40,18 @@ class Values:
     of the protected line, within the context.
     """
 
-    def __init__(self, criterion: Criterion, eligible: NDArray[np.bool_], barred: NDArray[np.bool_]) -> None:
+    def __init__(self, criterion: Criterion, eligible: Mask, barred: Mask) -> None:
         self._terms, self._sides = criterion.terms, (eligible, barred)
         parts = [np.where(term.met, -1, self._value_of_code(term)[term.column.codes]) for term in self._terms]
-        outside, combined = ~criterion.met, np.zeros(len(eligible), dtype=np.int64)
+        combined = np.zeros(len(eligible), dtype=np.int64)
         for part in parts:
             combined = pd.factorize(combined * (part.max() + 2) + part + 1, sort=True)[0]
-        self.of_row: Ints = np.where(outside, combined, -1)
+        self.of_row: Ints = np.where(criterion.met, -1, combined)
         self.count = int(self.of_row.max()) + 1
+
+    def holders(self, rows: Mask | Ints, weights: Floats | None = None) -> NDArray[Any]:
+        """How many of these rows meet the criterion, and then how many hold each value."""
+        return np.bincount(self.of_row[rows] + 1, weights, minlength=self.count + 1)
 
     def of_codes(self, codes: Sequence[int]) -> tuple[int, ...]:
         """The numbers of these codes, for a criterion on one column."""
@@ -59,7 +63,7 @@ class Values:
         rows = np.isin(self.of_row, values)
         return " and ".join(self._describe(term, rows) for term in self._terms if not term.met[rows].all())
 
-    def _describe(self, term: Term, rows: NDArray[np.bool_]) -> str:
+    def _describe(self, term: Term, rows: Mask) -> str:
         """What these rows have in one term's column."""
         column, rows = term.column, rows & ~term.met
         name, codes = column.name, np.unique(column.codes[rows])
@@ -120,31 +124,26 @@ class Choice:
     """If everyone is given a mirror, the share of them that its excess accounts for."""
 
 
-@dataclass(frozen=True, eq=False)
 class Counterparts:
-    """Finds the counterparts of a criterion, from a sample of people and each one's match across the line."""
+    """Finds the counterparts of a criterion, from a sample of the ``people`` who can meet it and their ``matches``."""
 
-    values: Values
-    people: Ints
-    """A sample of the side that can meet the criterion, within the context."""
-    matches: Ints
-    alpha: float
-
-    def shares(self, covered: Mask) -> Choice:
-        """Share the covered people among the counterparts, in proportion to each one's excess."""
-        surplus = self._surplus(covered)
-        excess = {values: self._excess(values)[0] for values in self._significant}
-        others = np.setdiff1d(self._held, [value for values in excess for value in values])
-        left, error = surplus - sum(excess.values()), self._excess(others)[1]
-        total = surplus if left > min(self._critical * error, surplus / 2) else sum(excess.values())
-        return Choice({values: amount / total for values, amount in excess.items()})
+    def __init__(self, values: Values, people: Ints, matches: Ints, alpha: float) -> None:
+        self.people, self._of_people, self._of_matches = people, values.of_row[people], values.of_row[matches]
+        self._clusters = np.unique(matches, return_inverse=True)[1]
+        own, theirs = values.holders(people), values.holders(matches)
+        self._own, self._theirs = own[1:], theirs[1:]
+        self._met_across = int(theirs[0]) / max(int(own[0]), 1)  # matches who meet the criterion, per person who does
+        self._held = np.flatnonzero(self._own + self._theirs)
+        self._critical = -float(ndtri(alpha / max(len(self._held), 1)))  # alpha is shared among the values
+        self._candidates = self._in_excess()
+        self._significant = list(filter(self._stands_out, self._candidates))
 
     def choices(self, covered: Mask) -> list[Choice]:
         """One test against each ample mirror, since the table cannot say which is the right one. Else one test."""
-        meeting, matching = self._meeting
-        mirrors = [values for values in self._significant if self._is_mirror(values) and matching <= MIRROR * meeting]
+        mirrors = [values for values in self._significant if self._is_mirror(values) and self._met_across <= MIRROR]
         together = tuple(value for values in self._candidates if self._is_mirror(values) for value in values)
-        surplus = self._surplus(covered)
+        # How many more of the people are covered than of their matches.
+        surplus = max(int(covered[self.people].sum()) * (1 - self._met_across), 1.0)
         dominant = self._excess(together)[0] >= sum(self._excess(values)[0] for values in self._significant) / 2
 
         def is_ample(values: tuple[int, ...]) -> bool:
@@ -157,71 +156,43 @@ class Counterparts:
             if ample := list(filter(is_ample, options)):
                 likeliest = self._likeliest(ample, covered)
                 return [Choice({values: 1.0}, min(self._excess(values)[0] / surplus, 1)) for values in likeliest]
-        return [self.shares(covered)]
+        return [self._in_shares(surplus)]
+
+    def _in_shares(self, surplus: float) -> Choice:
+        """Share the covered people among the counterparts, in proportion to each one's excess."""
+        excess = {values: self._excess(values)[0] for values in self._significant}
+        others = np.setdiff1d(self._held, [value for values in excess for value in values])
+        left, error = surplus - sum(excess.values()), self._excess(others)[1]
+        total = surplus if left > min(self._critical * error, surplus / 2) else sum(excess.values())
+        return Choice({values: amount / total for values, amount in excess.items()})
 
     def _likeliest(self, mirrors: Sequence[tuple[int, ...]], covered: Mask) -> list[tuple[int, ...]]:
         """The mirrors that covered people's own matches tend to hold: a husband's match is seldom a daughter."""
-        theirs, own = self.values.of_row[self.matches], covered[self.people]
+        theirs, own = self._of_matches, covered[self.people]
         if not own.any():
             return list(mirrors[:MOST_MIRRORS])
         lift = {values: np.isin(theirs[own], values).mean() / np.isin(theirs, values).mean() for values in mirrors}
         likely = [values for values in mirrors if lift[values] >= max(lift.values()) / 2]
         return sorted(likely, key=lambda values: abs(self._excess(values)[0] - own.sum()))[:MOST_MIRRORS]
 
-    def _surplus(self, covered: Mask) -> float:
-        """How many more of the people are covered than of their matches."""
-        meeting, matching = self._meeting
-        return max(int(covered[self.people].sum()) * (1 - matching / max(meeting, 1)), 1.0)
-
-    @cached_property
-    def _meeting(self) -> list[int]:
-        """The people who meet the criterion, and the matches who do."""
-        return [int((self.values.of_row[rows] < 0).sum()) for rows in (self.people, self.matches)]
-
-    @cached_property
-    def _counts(self) -> tuple[Ints, Ints]:
-        """For each value, the people who hold it and the matches who do."""
-        own, theirs = (
-            np.bincount(self.values.of_row[rows] + 1, minlength=self.values.count + 1)[1:]
-            for rows in (self.people, self.matches)
-        )
-        return own, theirs
-
-    @cached_property
-    def _held(self) -> Ints:
-        """The values that any of the people or their matches hold."""
-        return np.flatnonzero(sum(self._counts))
-
-    @cached_property
-    def _critical(self) -> float:
-        """The z that an excess must pass, with alpha shared among the values."""
-        return -float(ndtri(self.alpha / max(len(self._held), 1)))
-
     def _excess(self, values: Sequence[int] | Ints) -> tuple[float, float]:
         """How many more matches than people hold these values, with a standard error clustered by the match."""
-        own, theirs = (np.isin(self.values.of_row[rows], values) for rows in (self.people, self.matches))
-        by_match = np.bincount(self._match_numbers, theirs.astype(np.float64) - own)
+        differences = np.isin(self._of_matches, values).astype(np.float64) - np.isin(self._of_people, values)
+        by_match = np.bincount(self._clusters, differences)
         return float(by_match.sum()), float(np.sqrt((by_match**2).sum()))
-
-    @cached_property
-    def _match_numbers(self) -> Ints:
-        """For each person, a number that is shared by all who have the same match."""
-        return np.unique(self.matches, return_inverse=True)[1]
 
     def _is_mirror(self, values: Sequence[int]) -> bool:
         """Whether the people all but never hold these values, compared with their matches."""
-        own, theirs = (counts[list(values)].sum() for counts in self._counts)
-        return bool(own <= MIRROR * theirs)
+        return bool(self._own[list(values)].sum() <= MIRROR * self._theirs[list(values)].sum())
 
     def _stands_out(self, values: Sequence[int]) -> bool:
         """Whether the excess of these values is significant."""
         excess, error = self._excess(values)
         return excess > self._critical * error
 
-    @cached_property
-    def _candidates(self) -> list[tuple[int, ...]]:
+    def _in_excess(self) -> list[tuple[int, ...]]:
         """Each value in excess, largest first, and then as one the mirrors that are too small to stand out alone."""
-        own, theirs = self._counts
+        own, theirs = self._own, self._theirs
         ranked = np.argsort(own - theirs, kind="stable")[: np.count_nonzero(theirs > own)]
         large = ranked[(theirs - own)[ranked] > self._critical**2][:100]  # a smaller excess cannot be significant
         alone = [value for value in large.tolist() if self._stands_out([value])]
@@ -229,11 +200,6 @@ class Counterparts:
         # In a column of many rare values, each side has some of its own by chance. Only an imbalance counts.
         lopsided = len(small) and theirs[small].sum() > 2 * own[theirs <= MIRROR * own].sum()
         return [*((value,) for value in alone), *([tuple(small.tolist())] if lopsided else [])]
-
-    @cached_property
-    def _significant(self) -> list[tuple[int, ...]]:
-        """The counterparts: the candidates whose excess is significant."""
-        return [values for values in self._candidates if self._stands_out(values)]
 
 
 def rare_mirrors(
@@ -243,15 +209,11 @@ def rare_mirrors(
 
     Every row is counted. ``matches`` are some covered people's, and show a rarer mirror that goes with their kind.
     """
-
-    def count(rows: Mask | Ints, weights: Floats | None) -> Floats:
-        return np.bincount(values.of_row[rows] + 1, weights, minlength=values.count + 1).astype(np.float64)
-
-    scale = weights[eligible].sum() / weights[barred].sum()
-    own, theirs, seen = count(eligible, weights[eligible]), scale * count(barred, weights[barred]), count(barred, None)
+    scale, seen = weights[eligible].sum() / weights[barred].sum(), values.holders(barred)
+    own, theirs = values.holders(eligible, weights[eligible]), scale * values.holders(barred, weights[barred])
     if theirs[0] > MIRROR * own[0]:
         return []
-    surplus, hits = float(weights[covered].sum() * (1 - theirs[0] / own[0])), count(matches, None)[1:]
+    surplus, hits = float(weights[covered].sum() * (1 - theirs[0] / own[0])), values.holders(matches)[1:]
     own, theirs, seen = own[1:], theirs[1:], seen[1:]
     critical = ndtri(alpha / max(int(np.count_nonzero(own + theirs)), 1)) ** 2
     mirror = (own <= MIRROR * theirs) & (seen > critical)
@@ -267,7 +229,7 @@ def without_handfuls(
     choices: list[Choice], values: Values, eligible: Mask, barred: Mask, covered: Mask
 ) -> list[Choice]:
     """The choices without mirrors that only a handful hold. If that leaves none, all that side's values as one."""
-    own, theirs = (np.bincount(values.of_row[side] + 1, minlength=values.count + 1)[1:] for side in (eligible, barred))
+    own, theirs = values.holders(eligible)[1:], values.holders(barred)[1:]
     fewest = min(HANDFUL, covered.sum() / 4)
     if larger := [choice for choice in choices if not choice.mirror or theirs[list(*choice.shares)].sum() >= fewest]:
         return larger

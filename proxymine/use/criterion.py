@@ -4,23 +4,22 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.changes import Change
-from proxymine.data.table import MISSING, Column, Ints, Table
-from proxymine.rules.cover import covered
-from proxymine.rules.rule import Condition, Rule
+from proxymine.data.table import MISSING, Column, Ints, Mask
+from proxymine.rules.rule import Condition
 from proxymine.rules.text import format_condition, format_name, format_value
-from proxymine.use.formulas import Formulas, Links, Numbers
+from proxymine.settings.declared import Settings
+from proxymine.use.formulas import Formulas
+from proxymine.use.plan import Subject
 from proxymine.use.results import Role
 from proxymine.use.swaps import Swaps
 
 
-def assign_roles(
-    capacity: Capacity, *, protected: Collection[str], context: Collection[str], strong: float
-) -> tuple[Role, ...]:
-    """A role for each column of the rule. ``strong`` is the strength alone that makes any condition a criterion."""
+def subject_of(capacity: Capacity, protected: Collection[str], settings: Settings) -> Subject:
+    """The rule as the subject of a use test, with each of its columns marked as criterion or context."""
+    strong, context = settings.statistical_bound, {*settings.context, settings.id}
     parts = {part.column: part for part in capacity.parts}
     free = [name for name in capacity.rule.columns if name not in protected and name not in context]
 
@@ -31,15 +30,15 @@ def assign_roles(
             return Role(column=name, role="context", why="named as context")
         if len(free) == 1:
             return Role(column=name, role="criterion", why="the only condition that can be changed")
-        if not any(parts[other].significant for other in free):
+        if not (significant := [parts[other].strength for other in free if parts[other].significant]):
             return Role(column=name, role="criterion", why="no condition is significant on its own")
-        if parts[name].strength == max(parts[other].strength for other in free if parts[other].significant):
+        if parts[name].strength == max(significant):
             return Role(column=name, role="criterion", why="the strongest condition on its own")
         if parts[name].strength >= strong:
             return Role(column=name, role="criterion", why=f"its strength on its own reaches {strong:g}")
         return Role(column=name, role="context", why=f"its strength on its own is below {strong:g}")
 
-    return tuple(map(role, capacity.rule.columns))
+    return Subject("rule", capacity.protected, capacity.group, capacity.link, tuple(map(role, capacity.rule.columns)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Term:
     """The criterion's conditions on one column."""
 
     column: Column
-    met: NDArray[np.bool_]
+    met: Mask
     linked: tuple[str, ...]
     """The other features that take the donor's cell with this one, and the dummies of any that is one-hot."""
     swaps: Swaps | None = None
@@ -59,13 +58,9 @@ class Term:
         """What a row is given when it takes this term from the row ``source``."""
         name, code = self.column.name, self.column.codes[source]
         if self.swaps:
-            count = len(self.swaps.words)
-            first = self.swaps.words[0]
-            words = (
-                f"the {'phrase' if ' ' in first else 'word'} {format_value(first)}"
-                if count == 1
-                else f"those {count:,} words"
-            )
+            count, first = len(self.swaps.words), self.swaps.words[0]
+            kind = "phrase" if " " in first else "word"
+            words = f"the {kind} {format_value(first)}" if count == 1 else f"those {count:,} words"
             if self.met[source]:
                 return f"{format_name(name)} with {'one of ' * (count > len(self.swaps.conditions))}{words}"
             if self.swaps.has_mirrors:
@@ -91,7 +86,7 @@ class Criterion:
     formulas: Formulas | None = None
 
     @property
-    def met(self) -> NDArray[np.bool_]:
+    def met(self) -> Mask:
         """Whether each row meets every term."""
         return np.logical_and.reduce([term.met for term in self.terms])
 
@@ -102,14 +97,8 @@ class Criterion:
     @property
     def linked(self) -> tuple[str, ...]:
         """The other columns that change with it."""
-        names = {name for term in self.terms for name in term.linked} | (
-            self.formulas.changed if self.formulas else set()
-        )
+        names = set[str]().union(*(term.linked for term in self.terms), self.formulas.changed if self.formulas else ())
         return tuple(sorted(names.difference(self.columns)))
-
-    def rest(self, term: Term) -> NDArray[np.bool_]:
-        """Whether each row meets every term but this one."""
-        return np.logical_and.reduce([other.met | (other is term) for other in self.terms])
 
     def change(self, rows: Ints, sources: Ints, *, always: bool = False, placebo: bool = False) -> Change:
         """Move each row to its source's side, altering only the conditions on which the two differ, or ``always``.
@@ -129,17 +118,17 @@ class Criterion:
                     for row, source, edit in pairs
                 ]
 
-        def crossed(name: str, holders: Ints) -> NDArray[np.bool_]:
-            own = (term for term in self.terms if name == term.column.name or name in term.linked)
-            return np.logical_and.reduce(
-                [np.ones(len(rows), bool), *(term.met[holders] == term.met[sources] for term in own)]
-            )
+        def crossed(name: str, holders: Ints) -> Mask:
+            across = np.ones(len(rows), dtype=np.bool_)
+            for term in self.terms:
+                if name in (term.column.name, *term.linked):
+                    across &= term.met[holders] == term.met[sources]
+            return across
 
-        return (
-            self.formulas.follow(Change(rows, cells, words), crossed) if self.formulas else Change(rows, cells, words)
-        )
+        change = Change(rows, cells, words)
+        return self.formulas.follow(change, crossed) if self.formulas else change
 
-    def replacements(self, meeting: NDArray[np.bool_], sources: Ints) -> tuple[Ints, Ints]:
+    def replacements(self, meeting: Mask, sources: Ints) -> tuple[Ints, Ints]:
         """The distinct things that sources give, commonest first: a place in ``sources`` for each, and its count.
 
         ``meeting[t]`` says, for each receiver or for all, whether they meet term ``t``.
@@ -158,32 +147,3 @@ class Criterion:
     def describe(self, row: int, source: int) -> str:
         """What ``row`` is given when it is moved to the side of ``source``, as a phrase."""
         return " and ".join(term.describe(source) for term in self.terms if term.met[row] != term.met[source])
-
-
-@dataclass(frozen=True, eq=False)
-class CriterionMaker:
-    """Ties a rule's conditions to all that must change with them."""
-
-    table: Table
-    links: Links
-    numbers: Numbers
-    fixed: frozenset[str]
-    """Protected and context features, which stay as they are even if they restate the criterion."""
-
-    def __call__(self, rule: Rule, context: Collection[str], barred: NDArray[np.bool_]) -> Criterion:
-        """The criterion made of the conditions in ``rule``. ``context`` names the columns of the rest of the rule."""
-        table, staying = self.table, self.fixed.union(context)
-        linked = {name: self.links.of(name, staying) for name in sorted(rule.columns)}
-        reached = frozenset(linked).union(*linked.values())
-        formulas = Formulas(table, self.links, self.numbers, reached - staying, self.fixed, frozenset(context), barred)
-        terms = []
-        for name, others in linked.items():
-            column, conditions = table.column(name), rule.on(name).conditions
-            words = tuple(condition.words for condition in conditions)
-            swaps = Swaps(column, words, barred) if column.kind == "text" and all(words) else None
-            moving = {name, *others - staying}
-            own = tuple(sorted({*moving, *table.columns_of(moving)} - {name}))
-            solved = any(formulas.solved.get(feature) for feature in moving)
-            terms.append(Term(column, covered(rule.on(name), table), own, swaps, solved=solved))
-        held = tuple(sorted(reached & staying | formulas.held))
-        return Criterion(tuple(terms), held, formulas if formulas.recomputed else None)

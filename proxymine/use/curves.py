@@ -1,57 +1,18 @@
 """ICE curves and per-level effects, summed up so that no one person's curve is kept."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
 from proxymine.data.changes import Change, join, to_frame
-from proxymine.data.table import MISSING, Ints, Mask, Table
+from proxymine.data.table import MISSING, Ints, Mask
 from proxymine.models.scored import ScoredTable, control_rows
 from proxymine.models.scorer import Scores
-from proxymine.use.comparators import typical
 from proxymine.use.criterion import Criterion, Term
+from proxymine.use.people import People
 from proxymine.use.results import Curve, CurvePoint
 
 FEWEST, TRACED = 10, 200
 """The people in a curve. With fewer, a percentile would be one person's score."""
 POINTS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class PlannedCurve:
-    """The people of one curve, and the values of a column that each will be given in turn."""
-
-    column: str
-    linked: tuple[str, ...]
-    rows: Ints
-    sources: Ints
-    """For each point, a row that holds its value."""
-    meets: tuple[bool, ...]
-    change: Change | None = None
-    """Each person at each point, where a formula gives every person another result."""
-
-
-def plan_curves(table: Table, parts: Sequence[Criterion], shuffled: Ints, rows: Ints) -> Iterator[PlannedCurve]:
-    """A planned curve for each of the criterion's ``parts`` that is not free text."""
-    rows = rows[:TRACED]
-    for part in parts:
-        (term,) = part.terms
-        if term.column.kind == "text":
-            continue
-        codes = term.column.codes[shuffled]
-        points = _grid(term) if term.column.ordered else _levels(term)
-        if term.column.name in table.merged and table.one_hots[term.column.name].irregular:
-            points = [code for code in points if code != MISSING]
-        if not points:
-            continue
-        sources = np.array([typical(shuffled[codes == code], term.linked, table) for code in points])
-        change = (
-            part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
-            if part.formulas
-            else None
-        )
-        yield PlannedCurve(term.column.name, term.linked, rows, sources, tuple(term.met[sources].tolist()), change)
 
 
 def _admitted(term: Term) -> Mask:
@@ -84,13 +45,22 @@ def _levels(term: Term) -> list[int]:
     return [MISSING if code == len(counts) - 1 else int(code) for code in ranked[np.isin(ranked, list(kept)[:POINTS])]]
 
 
-def trace(planned: PlannedCurve, scored: ScoredTable) -> Curve | None:
-    """Score a planned curve and sum it up. None if it has too few people, or the batch sways the model."""
-    rows, column = planned.rows, scored.table.column(planned.column)
-    if len(rows) < FEWEST:
+def trace(part: Criterion, rows: Ints, people: People, scored: ScoredTable) -> Curve | None:
+    """Give some of the ``rows`` each of several values of the one column in ``part``, and sum up their scores.
+
+    None if it is free text, if there are too few people, or if the batch sways the model.
+    """
+    (term,), rows, table = part.terms, rows[:TRACED], people.table
+    column = term.column
+    if column.kind == "text" or len(rows) < FEWEST:
         return None
-    scores = _score(planned, scored)
-    real, codes = scored.real.values[rows], column.codes[planned.sources]
+    irregular = column.name in table.merged and table.one_hots[column.name].irregular
+    codes = [code for code in (_grid if column.ordered else _levels)(term) if code != MISSING or not irregular]
+    if not codes:
+        return None
+    shuffled = column.codes[people.shuffled]
+    sources = np.array([people.typical(people.shuffled[shuffled == code], term.linked) for code in codes])
+    scores, real = _score(part, rows, sources, scored), scored.real.values[rows]
     changes = scores.values - real[:, None]
     changes[np.abs(changes) <= scored.tolerance] = 0
     # Given their own value, people must get their own score. If not, the batch itself has swayed the model.
@@ -101,7 +71,7 @@ def trace(planned: PlannedCurve, scored: ScoredTable) -> Curve | None:
     points = tuple(
         CurvePoint(
             value=None if code == MISSING else column.value(code),
-            meets=planned.meets[place],
+            meets=bool(term.met[sources[place]]),
             score=float(scores.values[:, place].mean()),
             change=float(changes[:, place].mean()),
             change_low=float(low[place]),
@@ -120,16 +90,17 @@ def trace(planned: PlannedCurve, scored: ScoredTable) -> Curve | None:
     )
 
 
-def _score(planned: PlannedCurve, scored: ScoredTable) -> Scores:
-    """The score of each person at each point, with a row for each person."""
+def _score(part: Criterion, rows: Ints, sources: Ints, scored: ScoredTable) -> Scores:
+    """The score of each of the ``rows`` when given the value of each of the ``sources``, with a line for each row."""
     table, whole_batch = scored.table, scored.scorer.summary.columns is None  # a function may look at all its rows
     controls = Change(control_rows(table, scored.shuffled) if whole_batch else scored.shuffled[:0], {})
-    if planned.change:
-        frame = to_frame(join([planned.change, controls]), table)
+    if part.formulas:  # they give every person another result
+        change = part.change(np.repeat(rows, len(sources)), np.tile(sources, len(rows)), always=True)
+        frame = to_frame(join([change, controls]), table)
         scored.rows_scored += len(frame)
-        return scored.scorer.score(frame).take(slice(len(planned.change))).reshape(len(planned.rows), -1)
-    positions = [place for place, name in enumerate(table.columns) if name in (planned.column, *planned.linked)]
-    replacements = table.frame.iloc[planned.sources, positions].reset_index(drop=True)
-    frame = to_frame(join([Change(planned.rows, {}), controls]), table)
+        return scored.scorer.score(frame).take(slice(len(change))).reshape(len(rows), -1)
+    positions = [place for place, name in enumerate(table.columns) if name in (*part.columns, *part.linked)]
+    replacements = table.frame.iloc[sources, positions].reset_index(drop=True)
+    frame = to_frame(join([Change(rows, {}), controls]), table)
     scored.rows_scored += len(frame) * len(replacements)
-    return scored.scorer.score_replacements(frame, replacements).take(slice(len(planned.rows)))
+    return scored.scorer.score_replacements(frame, replacements).take(slice(len(rows)))

@@ -15,21 +15,28 @@ from proxymine.capacity.bounds import upper_share
 from proxymine.models.scored import Answer
 from proxymine.models.scorer import Scores
 from proxymine.settings.thresholds import ENDS
-from proxymine.use.plan import Person, Test
-from proxymine.use.results import AtThreshold, ButFor, Decisions, Direction, Estimate, Outcome, Variation
+from proxymine.use.plan import Person, Test, Trial
+from proxymine.use.results import AtThreshold, ButFor, Decisions, Direction, Estimate, Origin, Outcome, Variation
 from proxymine.use.scale import ScoreScale
 
+FEWEST_OUTCOMES = 10
+"""True outcomes are examined only if so many are known on each side of the criterion."""
 
-@dataclass(frozen=True, eq=False)
+
 class _Effects:
-    """The tested people's scores on each side of the criterion, each one's effect, and the decisions that change."""
+    """The tested people's scores on each side of the criterion, ``each`` one's effect, and the changed decisions."""
 
-    meeting: NDArray[np.float64]
-    not_meeting: NDArray[np.float64]
-    each: NDArray[np.float64]
-    gained: int | None
-    lost: int | None
-    otherwise: int | None
+    def __init__(self, test: Test[Answer], scale: ScoreScale) -> None:
+        real, changed = test.rows.real, test.rows.changed
+        inside, outside = (real, changed) if test.meets else (changed, real)
+        self.meeting, self.not_meeting = inside.values, outside.values
+        self.each = inside.values - outside.values if scale.higher_is_favourable else outside.values - inside.values
+        self.each[np.abs(self.each) <= scale.tolerance] = 0
+        self.gained = self.lost = self.otherwise = None
+        if inside.decisions is not None and outside.decisions is not None:
+            self.gained = int((inside.decisions & ~outside.decisions).sum())
+            self.lost = int((~inside.decisions & outside.decisions).sum())
+            self.otherwise = int(outside.decisions.sum())
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def direction(test: Test[Answer], scale: ScoreScale, alpha: float, *, whole_tabl
 
     ``whole_table`` says that the people available are all those in the table who meet the criterion.
     """
-    effects, design, spread = _effects(test.rows, test.meets, scale), test.design, scale.scores.spread
+    effects, design, spread = _Effects(test, scale), test.design, scale.scores.spread
     assert design
     effect, decisions, people = bound_mean(effects.each, alpha / ENDS), None, len(effects.each)
     if effects.gained is not None and effects.lost is not None:
@@ -98,7 +105,7 @@ def _relative_effect(effects: _Effects, scale: ScoreScale, alpha: float) -> Esti
 
 def variation(test: Test[Answer], scale: ScoreScale) -> Variation:
     """The mean effect of a test that only describes, and so has no bounds."""
-    effects = _effects(test.rows, test.meets, scale)
+    effects = _Effects(test, scale)
     return Variation(
         text=test.text,
         people=len(effects.each),
@@ -117,7 +124,7 @@ def but_for(test: Test[Answer], scale: ScoreScale) -> ButFor:
         text=test.text,
         actual=outcome(test.rows.real, 0),
         but_for=outcome(test.rows.changed, 0),
-        disadvantage=float(_effects(test.rows, False, scale).each[0]),
+        disadvantage=float(_Effects(replace(test, meets=False), scale).each[0]),
     )
 
 
@@ -125,24 +132,11 @@ def affected(test: Test[Answer], scale: ScoreScale) -> Iterator[Affected]:
     """The tested people whose score or decision changed, in the table's order. Nobody unless the test lists them."""
     if not (test.design and test.design.people):
         return
-    effects = _effects(test.rows, test.meets, scale).each
+    effects = _Effects(test, scale).each
     for place, person in sorted(enumerate(test.design.people), key=lambda item: item[1].row):
         actual, changed = outcome(test.rows.real, place), outcome(test.rows.changed, place)
         if effects[place] or actual.favourable != changed.favourable:
             yield Affected(person, test.meets, actual, changed, float(effects[place]))
-
-
-def _effects(answer: Answer, meets: bool, scale: ScoreScale) -> _Effects:
-    """Work out each person's effect. ``meets`` says whether it is the real rows that meet the criterion."""
-    inside, outside = (answer.real, answer.changed) if meets else (answer.changed, answer.real)
-    each = inside.values - outside.values if scale.higher_is_favourable else outside.values - inside.values
-    each[np.abs(each) <= scale.tolerance] = 0
-    gained = lost = otherwise = None
-    if inside.decisions is not None and outside.decisions is not None:
-        gained = int((inside.decisions & ~outside.decisions).sum())
-        lost = int((~inside.decisions & outside.decisions).sum())
-        otherwise = int(outside.decisions.sum())
-    return _Effects(inside.values, outside.values, each, gained, lost, otherwise)
 
 
 def _thresholds(effects: _Effects, scale: ScoreScale) -> Iterator[AtThreshold]:
@@ -167,12 +161,6 @@ def bound_mean(effects: NDArray[np.float64], alpha: float) -> Estimate:
     return Estimate(value=mean, low=mean - margin, high=mean + margin)
 
 
-def _clopper_pearson(count: int, people: int, alpha: float) -> tuple[float, float]:
-    """The exact lower and upper bounds on the share ``count`` of ``people``."""
-    others, high = upper_share([people - count, count], people, math.log(alpha)).tolist()
-    return 1 - others, high
-
-
 def is_one_sided(decisions: Decisions, alpha: float) -> bool:
     """Whether the changed decisions all go one way, or lean so far that McNemar's exact test rejects a balance."""
     fewer = min(decisions.gained, decisions.lost)
@@ -181,8 +169,9 @@ def is_one_sided(decisions: Decisions, alpha: float) -> bool:
 
 def bound_decisions(gained: int, lost: int, people: int, alpha: float, otherwise: int | None = None) -> Decisions:
     """Exact bounds on the shares who gain and lose the decision. The net share's follow, at no further alpha."""
-    gained_low, gained_high = _clopper_pearson(gained, people, alpha)
-    lost_low, lost_high = _clopper_pearson(lost, people, alpha)
+    # Clopper-Pearson. The lower bound on a share is 1 less the upper bound on the rest.
+    gained_high, lost_high = upper_share([gained, lost], people, math.log(alpha)).tolist()
+    gained_low, lost_low = (1 - upper_share([people - gained, people - lost], people, math.log(alpha))).tolist()
     return Decisions(
         gained=gained,
         lost=lost,
@@ -191,3 +180,34 @@ def bound_decisions(gained: int, lost: int, people: int, alpha: float, otherwise
         net_share=Estimate(value=(gained - lost) / people, low=gained_low - lost_high, high=gained_high - lost_low),
         otherwise=otherwise,
     )
+
+
+def origin_of(trial: Trial[Answer], sign: int, scale: ScoreScale) -> Iterator[Origin]:
+    """What a scorecard and the true outcomes say of how an effect with this ``sign`` arose. It moves no verdict."""
+    if scale.is_scorecard:
+        yield "scorecard"
+    if (statistic := _outcome_statistic(trial, scale)) is not None:
+        predicts = sign * statistic > -ndtri(scale.settings.alpha / 2)
+        yield "predicts-outcome" if predicts else "not-shown-to-predict"
+
+
+def _outcome_statistic(trial: Trial[Answer], scale: ScoreScale) -> float | None:
+    """The criterion's t statistic (HC3) in a regression of the true outcome on it and on the score without it."""
+    parts = []
+    for test in trial.tests:
+        if test.design and test.design.outcomes:
+            without = (test.rows.changed if test.meets else test.rows.real).values
+            outcomes = np.array(test.design.outcomes, dtype=np.float64)
+            parts.append(np.column_stack([outcomes, np.full(len(without), test.meets), without])[~np.isnan(outcomes)])
+    if len(parts) < 2 or min(map(len, parts)) < FEWEST_OUTCOMES:
+        return None
+    outcome, meets, without = np.concatenate(parts).T
+    if not np.ptp(outcome):
+        return None
+    from statsmodels.regression.linear_model import OLS
+
+    inputs = np.column_stack([meets, np.ones(len(meets)), (without - scale.scores.mean) / (scale.scores.spread or 1)])
+    if np.linalg.matrix_rank(inputs) < 3:  # the rest of the score is constant, or only repeats the criterion
+        inputs = inputs[:, :2]
+    fit = OLS(outcome, inputs).fit(cov_type="HC3")
+    return float(fit.params[0] / max(fit.bse[0], 1e-9))

@@ -15,7 +15,6 @@ from proxymine.settings.thresholds import ENDS, FEWEST_CHANGED, IGNORED, SETTLED
 from proxymine.use import effects
 from proxymine.use.diagnostics import ModelDiagnostics
 from proxymine.use.observed import Counts
-from proxymine.use.origin import origin_of
 from proxymine.use.plan import Subject, Test, Trial
 from proxymine.use.results import Applied, Comparison, Direction, Estimate, Harmed, Use, UseVerdict, Variation
 from proxymine.use.scale import ScoreScale
@@ -435,7 +434,7 @@ def _as_use(
     sign = -1 if (ruling.harmed == "group") == (subject.link == "only") else 1
     return Use(
         **vars(ruling),
-        origin=tuple(origin_of(trial, sign, scale)) if ruling.harmed and subject.kind != "protected" else (),
+        origin=tuple(effects.origin_of(trial, sign, scale)) if ruling.harmed and subject.kind != "protected" else (),
         limit=scale.limit if ruling.responds else None,
         roles=subject.roles,
         linked=subject.linked,

@@ -12,11 +12,10 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from proxymine.capacity.grading import MOST_LEVELS, sides_spelt_out
-from proxymine.data.table import MISSING, Column, Ints, Mask, Table
+from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.data.words import WORD, fold
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
-from proxymine.use.check import NamedComparator
-from proxymine.use.comparators import Donors, NamedValues, Sides
+from proxymine.use.comparators import Donors, NamedValues
 from proxymine.use.counterparts import Choice, Counterparts, Values, rare_mirrors, without_handfuls
 from proxymine.use.criterion import Criterion
 from proxymine.use.results import Comparator, Counterpart
@@ -65,25 +64,12 @@ class Method:
         return kinds == ["category"] and self.comparator.method == "donor" and not self.donors.choice.mirror
 
 
-def named_method(
-    table: Table, donors: Donors, criterion: Criterion, moved: Criterion, named: Sequence[NamedComparator]
-) -> Method:
-    """The comparison with the values that the user named."""
-    term = next(term for term in criterion.terms if term.column.name in moved.columns)
-    description = f"Named by the user: {'; '.join(comparator.text for comparator in named)}."
-    comparator = Comparator(
-        method="named", description=description, matched_on=(), donors=int(donors.sides.barred.sum())
-    )
-    return Method(NamedValues(table, donors, term, named, criterion.rest(term)), donors, moved, comparator)
-
-
 def counterpart_methods(
     criterion: Criterion, donors: Donors, eligible: Mask, barred: Mask, alpha: float
 ) -> list[Method]:
     """A method for each counterpart that the table suggests; level by level, if the levels pair off by name.
 
-    ``eligible`` and ``barred`` are the two groups whole, with any of them who meet the criterion. The sides of
-    ``donors`` are narrower: the eligible who meet it, and the barred who do not.
+    ``eligible`` and ``barred`` are the two groups whole, with any of them who meet the criterion.
     """
     if all(term.swaps for term in criterion.terms):
         return _word_methods(criterion, donors)
@@ -99,7 +85,7 @@ def counterpart_methods(
         return counterparts.choices(covered)
 
     methods = []
-    for level, covered, twins in _levels(criterion, donors.sides.covered, eligible, barred):
+    for level, covered, twins in _levels(criterion, donors.covered, eligible, barred):
         named = values.of_codes(twins) if twins else ()
         if named:
             choices = [Choice({named: 1.0}, mirror=1)]
@@ -107,13 +93,13 @@ def counterpart_methods(
             choices = without_handfuls(choices_for(covered), values, eligible, barred, covered)
         for choice in choices:
             kind = "name" if named else "mirror" if choice.mirror else "shares" if choice.shares else "any"
-            level_donors = replace(donors, sides=Sides(covered, donors.sides.barred), values=values, choice=choice)
+            level_donors = replace(donors, covered=covered, values=values, choice=choice)
             shares = list(choice.shares.items())[:_LISTED]
             comparator = Comparator(
                 method="donor",
                 description=_DESCRIPTIONS[kind].format(choice.mirror),
                 matched_on=donors.matched_on,
-                donors=int(donors.sides.barred.sum()),
+                donors=int(donors.barred.sum()),
                 counterparts=tuple(Counterpart(text=values.describe(held), share=share) for held, share in shares),
                 swap=next((term.swaps.summary for term in criterion.terms if term.swaps), None),
             )
@@ -144,15 +130,15 @@ def _against(swaps: Swaps) -> str:
 
 def _word_method(criterion: Criterion, donors: Donors, against: str = "") -> Method:
     """The method that swaps words in a text. The barred people tested are those with a word to swap, if any have."""
-    swaps, sides = criterion.terms[0].swaps, donors.sides
+    swaps = criterion.terms[0].swaps
     assert swaps
-    if (holders := sides.barred & swaps.holds_mirror).any():
-        donors = replace(donors, sides=Sides(sides.covered, holders))
+    if (holders := donors.barred & swaps.holds_mirror).any():
+        donors = replace(donors, barred=holders)
     comparator = Comparator(
         method="word",
         description=_DESCRIPTIONS["word"],
         matched_on=donors.matched_on,
-        donors=int(donors.sides.barred.sum()),
+        donors=int(donors.barred.sum()),
         counterparts=(Counterpart(text=against, share=1),) if against else (),
         swap=swaps.summary,
     )

@@ -24,6 +24,9 @@ CELLS_PER_TREE = 2**19
 """A pool with more cells than this is sampled."""
 _LEAF = 16
 _SAMPLE = 32
+Keys = NDArray[np.uint64]
+_Tree = tuple[Ints, Ints, Ints, Ints]
+"""The distinct points, the rows that each stands for, the nodes and their boxes."""
 
 
 def coordinates(column: Column) -> Ints:
@@ -55,7 +58,7 @@ class Neighbours:
     Among equally near rows the choice is uniform and depends only on ``keys``, one random number for each row.
     """
 
-    def __init__(self, columns: list[Ints], keys: NDArray[np.uint64], pool: Ints) -> None:
+    def __init__(self, columns: list[Ints], keys: Keys, pool: Ints) -> None:
         self._columns, self._keys = columns or [np.zeros(len(keys), dtype=np.int64)], keys
         most = max(CELLS_PER_TREE // len(self._columns), 1)
         self._whole, pool = len(pool) <= most, pool[:most]
@@ -78,7 +81,7 @@ class Neighbours:
         out = np.empty((len(rows), 3), dtype=np.int64)
         work = len(rows) * min(self._tree[0].size, CELLS_PER_SEARCH / 10)
         allowance = max(CELLS_PER_SEARCH // queries.shape[1], 64)
-        in_parallel(_search, work, queries, keys, *self._tree, allowance, out, self._stack)
+        in_parallel(_search, work, queries, keys, self._tree, allowance, out, self._stack)
         found, gaps, finished = out.T
         # The low bits, because people are sampled by the size of their keys.
         within = (keys % np.uint64(2**32)).astype(np.int64) % self._sizes[found]
@@ -171,30 +174,16 @@ def _fill_boxes(points: Ints, nodes: Ints, boxes: Ints) -> None:
 
 
 @kernel
-def _search(
-    lane: int,
-    lanes: int,
-    queries: Ints,
-    keys: NDArray[np.uint64],
-    points: Ints,
-    sizes: Ints,
-    nodes: Ints,
-    boxes: Ints,
-    allowance: int,
-    out: Ints,
-    stack: Ints,
-) -> None:
+def _search(lane: int, lanes: int, queries: Ints, keys: Keys, tree: _Tree, limit: int, out: Ints, stack: Ints) -> None:
     """Write the nearest point, its distance and whether that is proven into ``out``, for one thread's queries."""
     for at in range(lane, len(queries), lanes):
-        found = _search_one(queries[at], keys[at], points, sizes, nodes, boxes, allowance, stack)
-        out[at, 0], out[at, 1], out[at, 2] = found
+        out[at, 0], out[at, 1], out[at, 2] = _search_one(queries[at], keys[at], tree, limit, stack)
 
 
 @inner
-def _search_one(
-    query: Ints, key: np.uint64, points: Ints, sizes: Ints, nodes: Ints, boxes: Ints, allowance: int, stack: Ints
-) -> tuple[int, int, int]:
+def _search_one(query: Ints, key: np.uint64, tree: _Tree, allowance: int, stack: Ints) -> tuple[int, int, int]:
     """The nearest point found, its distance, and 1 if the search finished within ``allowance`` points."""
+    points, sizes, nodes, boxes = tree
     stack[0, 0] = stack[0, 1] = 0
     height, best, least, tied = 1, 0, UNIT * (len(query) + 1), 0
     while height:

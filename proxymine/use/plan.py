@@ -10,7 +10,6 @@ from typing import Generic, Literal, TypeVar
 
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.results import Comparator, Curve, Harmed, Replacement, Role
-from proxymine.use.support import Unseen
 
 Rows = TypeVar("Rows")
 Other = TypeVar("Other")
@@ -29,14 +28,24 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Unseen:
+    """How many changed rows are like no real row, in every ``ordinary`` column or in the changed and ``categories``."""
+
+    ordinary: int = 0
+    unique_before: int = 0
+    """The yardstick: the tested rows that were like no other before the change."""
+    categories: int = 0
+
+
+@dataclass(frozen=True)
 class Design:
     """What is known of the people taken out or put in before any score: how many, and what they are given."""
 
     available: int
-    replacements: tuple[Replacement, ...]
-    distance: float | None
-    approximate: int
-    unseen: Unseen
+    replacements: tuple[Replacement, ...] = ()
+    distance: float | None = None
+    approximate: int = 0
+    unseen: Unseen = Unseen()
     people: tuple[Person, ...] = ()
     """One for each changed row, if the affected rows are wanted."""
     outcomes: tuple[bool | None, ...] = ()

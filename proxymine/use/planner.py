@@ -11,7 +11,7 @@ import numpy as np
 
 from proxymine.capacity.results import Capacity
 from proxymine.data.changes import Change
-from proxymine.data.table import MISSING, Mask, Table
+from proxymine.data.table import MISSING, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import decision_column, named_column
 from proxymine.models.variables import fixed_features
@@ -24,15 +24,15 @@ from proxymine.rules.rule import Rule
 from proxymine.settings.declared import Settings
 from proxymine.use import variations
 from proxymine.use.check import find_claimant, parse_comparator
-from proxymine.use.comparators import Donors, Pairs, Sides, applicable
-from proxymine.use.criterion import Criterion, CriterionMaker, Term, assign_roles
-from proxymine.use.curves import PlannedCurve, plan_curves
-from proxymine.use.formulas import Links, Numbers
-from proxymine.use.methods import Method, counterpart_methods, named_method
+from proxymine.use.comparators import Donors, Pairs, named_values
+from proxymine.use.criterion import Criterion, Term, subject_of
+from proxymine.use.formulas import Formulas, Links, Numbers
+from proxymine.use.methods import Method, counterpart_methods
 from proxymine.use.people import People
 from proxymine.use.plan import Design, Person, Plan, Subject, Test, Trial
 from proxymine.use.results import Comparator, Harmed, Replacement, Role
 from proxymine.use.support import RelationCheck, SupportCheck
+from proxymine.use.swaps import Swaps
 from proxymine.use.variations import DESCRIBED, LISTED
 
 DIRECT_GROUPS = 8
@@ -55,8 +55,10 @@ class _Prepared:
     subject: Subject
     criterion: Criterion
     context: Mask
+    eligible: Mask
     methods: Sequence[Method]
     close: bool
+    """The rule has next to no exceptions."""
 
 
 class Planner:
@@ -74,26 +76,19 @@ class Planner:
         y_true: Floats | None = None,
     ) -> None:
         self._y_true = None if y_true is None else y_true[table.whole_rows]
-        self._characteristics = {
-            characteristic.name: characteristic.at(table.whole_rows) for characteristic in characteristics
-        }
+        self._characteristics = {known.name: known.at(table.whole_rows) for known in characteristics}
         protected = {name for characteristic in characteristics for name in characteristic.columns}
         self._table, self._settings, self._protected, self._inputs = table, settings, protected, inputs
         self.people = People(table, id=settings.id, seed=settings.seed)
         self.claimant = find_claimant(table, settings)
-        self._links = Links(table)
+        self._links, self._numbers = Links(table), Numbers(table, self.people.shuffled)
         self._named = [named for text in settings.comparators for named in parse_comparator(text, table)]
         self._unused_comparators = set(settings.comparators)
         self.fixed = fixed_features(table, characteristics, settings)
-        self._criterion = CriterionMaker(table, self._links, Numbers(table, self.people.shuffled), self.fixed)
-        results = (
-            decision_column(table, settings),
-            settings.outcome and named_column(table, settings.outcome, "{outcome}"),
-        )
+        outcome = settings.outcome and named_column(table, settings.outcome, "{outcome}")
+        results = [table.feature_of(column.name) for column in (decision_column(table, settings), outcome) if column]
         # An ignored column is often the outcome, and matching on it would pick donors by the very thing at issue.
-        self._ignored = table.whole_features(
-            [*settings.ignore, *(table.feature_of(column.name) for column in results if column)]
-        )
+        self._ignored = table.whole_features([*settings.ignore, *results])
         unmatched = self._ignored - set(map(table.feature_of, inputs or ()))
         self._comparable = sorted(
             name
@@ -121,7 +116,7 @@ class Planner:
             return plan
         rule, criterion, target = prepared.rule, prepared.criterion, prepared.target
         changeable = (*criterion.columns, *sorted(rule.without(*criterion.columns, *self.fixed).columns))
-        parts = [self._part(rule, name, target) for name in changeable]
+        parts = [self._criterion(rule, [name], target) for name in changeable]
         donors, across = prepared.methods[0].donors, target.barred_rows()
         tests = list(variations.single_conditions(parts, criterion, donors, across, most))
         return replace(plan, trials=tuple(trial.plus(tests) for trial in plan.trials))
@@ -132,24 +127,23 @@ class Planner:
         assert isinstance(prepared, _Prepared)
         beyond = ~prepared.context & prepared.criterion.met & (prepared.target.characteristic.codes >= 0)
         for trial, method in zip(plan.trials, prepared.methods, strict=True):
-            pool, rows = self.people.every(method.donors.sides.barred), trial.taken_out.rows.rows[:DESCRIBED]
+            pool, rows = self.people.every(method.donors.barred), trial.taken_out.rows.rows[:DESCRIBED]
             tests: list[Test[Change]] = []
             if not (prepared.close and method.mixes_levels):  # those have theirs already
-                tests += variations.alternatives(self._table, prepared.criterion, pool, rows)
+                tests += variations.alternatives(self.people, prepared.criterion, pool, rows)
             if len((outside := method.pairing.take_out(beyond, DESCRIBED)).rows):
                 change = method.moved.change(outside.rows, outside.sources)
                 tests.append(Test("outside-context", change, text="the same change outside the context"))
             trials.append(trial.plus(tests))
         return replace(plan, trials=tuple(trials))
 
-    def curves(self, capacity: Capacity, plan: Plan[Change]) -> Iterator[PlannedCurve]:
-        """A planned curve for each column of the rule's criterion."""
+    def for_curves(self, capacity: Capacity, plan: Plan[Change]) -> tuple[list[Criterion], Ints]:
+        """Each column of the rule's criterion as a criterion by itself, and the covered people to trace it on."""
         prepared = self._prepared(capacity)
         assert isinstance(prepared, _Prepared)
-        parts = [self._part(prepared.rule, name, prepared.target) for name in prepared.criterion.columns]
-        everyone = prepared.context & prepared.target.eligible_rows() & prepared.criterion.met
-        rows = self.people.among(everyone) if len(plan.trials) > 1 else plan.trials[0].taken_out.rows.rows
-        return plan_curves(self._table, parts, self.people.shuffled, rows)
+        parts = [self._criterion(prepared.rule, [name], prepared.target) for name in prepared.criterion.columns]
+        everyone = prepared.eligible & prepared.criterion.met
+        return parts, self.people.among(everyone) if len(plan.trials) > 1 else plan.trials[0].taken_out.rows.rows
 
     def _prepared(self, capacity: Capacity) -> _Prepared | Plan[Change]:
         """The rule as prepared earlier, or now. It is kept while there is room."""
@@ -164,7 +158,7 @@ class Planner:
         subject = subject_of(capacity, self._protected, self._settings)
         if not (names := subject.criterion):
             return Plan(subject, reason="Every condition is context, which is never changed.")
-        criterion = self._criterion(rule.on(*names), rule.without(*names).columns, target.barred_rows())
+        criterion = self._criterion(rule, names, target)
         subject = replace(subject, linked=criterion.linked, held=criterion.held)
         context, met = covered(rule.without(*names), self._table), criterion.met
         for name in (*names, *criterion.linked):  # a row with two dummies on is no pattern for anyone
@@ -175,42 +169,55 @@ class Planner:
             return Plan(subject, reason="Nobody on the rule's own side of the protected line meets it.")
         implied = {*names, *criterion.held, *(criterion.formulas.implied if criterion.formulas else ())}
         implied = implied.union(*map(self._links.implied, names), target.characteristic.columns)
-        donors = self._donors(Sides(eligible & met, barred & ~met), implied, tops_up=looks_close(capacity))
-        if found := applicable(self._named, criterion, donors.sides):
-            term, named = found
-            self._unused_comparators -= {comparator.text for comparator in named}
-            moved = self._part(rule, term.column.name, target)
-            methods = [named_method(self._table, donors, criterion, moved, named)]
-        elif donors.sides.barred.any():
+        close = looks_close(capacity)
+        donors = Donors(self.people, eligible & met, barred & ~met, self._matched_on(implied), tops_up=close)
+        if pairing := named_values(self._named, criterion, donors):
+            texts = [comparator.text for comparator in pairing.named]
+            self._unused_comparators.difference_update(texts)
+            text, across = f"Named by the user: {'; '.join(texts)}.", int(donors.barred.sum())
+            comparator = Comparator(method="named", description=text, matched_on=(), donors=across)
+            methods = [Method(pairing, donors, self._criterion(rule, [pairing.term.column.name], target), comparator)]
+        elif donors.barred.any():
             methods = counterpart_methods(criterion, donors, eligible, barred, self._settings.alpha)
         else:
             return Plan(subject, reason=_NO_DONOR)
-        return _Prepared(rule, target, subject, criterion, context, methods, looks_close(capacity))
+        return _Prepared(rule, target, subject, criterion, context, eligible, methods, close)
+
+    def _criterion(self, rule: Rule, names: Sequence[str], target: Target) -> Criterion:
+        """The rule's conditions on these columns, with all that must change with them. The rest is context."""
+        table, context, barred = self._table, frozenset(rule.without(*names).columns), target.barred_rows()
+        staying = self.fixed | context  # even if they restate the criterion
+        linked = {name: self._links.of(name, staying) for name in sorted(names)}
+        reached = frozenset(linked).union(*linked.values())
+        formulas = Formulas(table, self._links, self._numbers, reached - staying, self.fixed, context, barred)
+        terms = []
+        for name, others in linked.items():
+            column, words = table.column(name), tuple(condition.words for condition in rule.on(name).conditions)
+            swaps = Swaps(column, words, barred) if column.kind == "text" and all(words) else None
+            moving = {name, *others - staying}
+            own = tuple(sorted({*moving, *table.columns_of(moving)} - {name}))
+            solved = any(formulas.solved.get(feature) for feature in moving)
+            terms.append(Term(column, covered(rule.on(name), table), own, swaps, solved=solved))
+        held = tuple(sorted(reached & staying | formulas.held))
+        return Criterion(tuple(terms), held, formulas if formulas.recomputed else None)
 
     def _trial(self, prepared: _Prepared, method: Method, most: int) -> Trial[Change]:
-        """The tests against one comparator: both directions, the claimant's and any placebos."""
-        taken_out = self._take_out(method, most)
-        directions = self._directions(method, taken_out, most)
-        broken = {
-            name for test in directions if test.design for name in self._relations.broken(test.rows, self._inputs)
-        }
-        claimant = self._but_for(prepared.target, prepared.context, prepared.criterion, method)
-        tests = [*directions, *filter(None, [claimant])]
-        criterion, eligible = prepared.criterion, prepared.context & prepared.target.eligible_rows()
+        """The tests against one comparator: both directions, any placebos, the claimant's and those of other values."""
+        criterion, eligible = prepared.criterion, prepared.eligible
+        directions, taken_out = self._directions(method, most)
+        changes = [test.rows for test in directions if test.design]
+        broken = {name for change in changes for name in self._relations.broken(change, self._inputs)}
+        tests = [*directions, *self._but_for(prepared.target, prepared.context, criterion, method)]
         few = slice(min(DESCRIBED, most // LISTED + 1))  # together, about one more direction
         some = Pairs(taken_out.rows[few], taken_out.sources[few], taken_out.available)
         if directions and prepared.close and method.mixes_levels:
-            tests += variations.weighed_alternatives(self._table, criterion, method.donors, eligible, some.rows)
+            tests += variations.weighed_alternatives(criterion, method.donors, eligible, some.rows)
         if directions and prepared.close and method.comparator.method == "word":
             tests += variations.their_clauses(criterion, some.rows)
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)
         return Trial(method.comparator, tuple(tests), method.level, tuple(sorted(broken - self.fixed)))
-
-    def _part(self, rule: Rule, name: str, target: Target) -> Criterion:
-        """One of the rule's columns as a criterion by itself."""
-        return self._criterion(rule.on(name), rule.without(name).columns, target.barred_rows())
 
     def warnings(self) -> Iterator[str]:
         """What the reader should know, once every rule has been planned."""
@@ -240,49 +247,42 @@ class Planner:
     def _direct(self, characteristic: Characteristic, group: Group, most: int) -> Plan[Change]:
         """The plan that moves people out of one protected group, and into it."""
         name, columns, target = characteristic.name, characteristic.columns, Target(characteristic, group, "only")
-        sides = Sides(target.eligible_rows(), target.barred_rows())
+        members, others = target.eligible_rows(), target.barred_rows()
         dummies = self._table.columns_of([name]) if name in self._table.merged else ()
-        criterion = Criterion(tuple(Term(self._table.column(column), sides.covered, dummies) for column in columns))
-        donors = self._donors(
-            sides, {*columns, *(linked for column in columns for linked in self._links.of(column))}, tops_up=True
-        )
+        criterion = Criterion(tuple(Term(self._table.column(column), members, dummies) for column in columns))
+        matched_on = self._matched_on(set(columns).union(*map(self._links.of, columns)))
+        donors = Donors(self.people, members, others, matched_on, tops_up=True)
         comparator = Comparator(
             method="donor",
             description="Each person takes the protected value of the most similar real person on the other side of "
             "the group's line (Gower distance). No other column changes.",
             matched_on=donors.matched_on,
-            donors=int(sides.barred.sum()),
+            donors=int(others.sum()),
         )
         roles = tuple(Role(column=column, role="criterion", why="the protected column itself") for column in columns)
         method = Method(donors, donors, criterion, comparator)
         claimant = self._but_for(target, characteristic.codes >= 0, criterion, method)
-        directions = self._directions(method, self._take_out(method, most), most)
-        trial = Trial(comparator, (*directions, *filter(None, [claimant])))
+        trial = Trial(comparator, (*self._directions(method, most)[0], *claimant))
         return _plan_of(Subject("protected", name, group.name, "only", roles), (trial,))
 
-    def _take_out(self, method: Method, most: int) -> Pairs:
-        """At most so many covered people, each with the row that gives their new values."""
-        covered = method.donors.sides.covered
-        pairs = method.pairing.take_out(covered, most)
-        return replace(pairs, available=self.people.in_whole(pairs.available, covered))
-
-    def _directions(self, method: Method, taken_out: Pairs, most: int) -> list[Test[Change]]:
-        """Covered people taken out, then comparable people put in. Words also get a placebo for each."""
+    def _directions(self, method: Method, most: int) -> tuple[list[Test[Change]], Pairs]:
+        """Tests that take covered people out and put comparable ones in, with any placebos; and those taken out."""
+        moved, taken_out = method.moved, method.pairing.take_out(method.donors.covered, most)
+        taken_out = replace(taken_out, available=self.people.in_whole(taken_out.available, method.donors.covered))
         both = [(taken_out, True), *([(method.pairing.put_in(taken_out, most), False)] if method.puts_in else [])]
-        moved, peopled = method.moved, [(pairs, meets) for pairs, meets in both if len(pairs.rows)]
+        peopled = [(pairs, meets) for pairs, meets in both if len(pairs.rows)]
         tests = [self._direction(moved, pairs, meets=meets) for pairs, meets in peopled]
         for pairs, meets in peopled if all(term.swaps for term in moved.terms) else ():
             tests.append(Test("placebo", moved.change(pairs.rows, pairs.sources, placebo=True), meets, _PLACEBO))
-        return tests
+        return tests, taken_out
 
-    def _donors(self, sides: Sides, unmatched: Collection[str], *, tops_up: bool) -> Donors:
-        """Donors who are matched on every comparable column but the ``unmatched``."""
-        matched_on = tuple(name for name in self._comparable if name not in unmatched)
-        return Donors(self.people, sides, matched_on, tops_up=tops_up)
+    def _matched_on(self, unmatched: Collection[str]) -> tuple[str, ...]:
+        """The columns on which donors are matched, if these are left out."""
+        return tuple(name for name in self._comparable if name not in unmatched)
 
     def _direction(self, criterion: Criterion, pairs: Pairs, *, meets: bool) -> Test[Change]:
         """The test that changes these pairs, with all that can be said of them before it is scored."""
-        rows, sources, matches = pairs.rows, pairs.sources, pairs.matches
+        rows, sources = pairs.rows, pairs.sources
         places, counts = criterion.replacements(np.array([term.met[rows] for term in criterion.terms]), sources)
         change, outcomes = criterion.change(rows, sources), () if self._y_true is None else self._y_true[rows]
         design = Design(
@@ -291,8 +291,8 @@ class Planner:
                 Replacement(text=criterion.describe(rows[place], sources[place]), people=count, share=count / len(rows))
                 for place, count in zip(places[:LISTED], counts[:LISTED].tolist(), strict=True)
             ),
-            distance=float(matches.distances.mean()) if matches else None,
-            approximate=int((~matches.proven).sum()) if matches else 0,
+            distance=pairs.distance,
+            approximate=pairs.approximate,
             unseen=self._support.unseen(change),
             people=tuple(self._listed(criterion, pairs)) if self._settings.affected_rows else (),
             outcomes=tuple(None if np.isnan(outcome) else bool(outcome) for outcome in outcomes),
@@ -306,26 +306,21 @@ class Planner:
             own_id = ids.value(ids.codes[row]) if ids and ids.codes[row] != MISSING else None
             yield Person(int(self._table.row_numbers[row]), own_id, criterion.describe(row, source))
 
-    def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> Test[Change] | None:
+    def _but_for(self, target: Target, context: Mask, criterion: Criterion, method: Method) -> list[Test[Change]]:
         """The test that moves the claimant across the criterion, by the user's comparator or else by a donor.
 
-        None if there is no claimant, or if they are outside the context or have no replacement.
+        There is none without a claimant, or if they are outside the context or have no replacement.
         """
         if self.claimant is None or not context[row := self.claimant[0]]:
-            return None
-        alone, meets, donors = self.people.mask(np.array([row])), bool(criterion.met[row]), method.donors
-        if method.level and meets and not donors.sides.covered[row]:
-            return None
-        for pairing, moved in ((method.pairing, method.moved), (donors, criterion)):  # noqa: B007
-            if meets and pairing is donors and not donors.sides.barred.any():
-                return None
-            pairs = pairing.take_out(alone, 1) if meets else pairing.put_one_in(row)
-            if len(pairs.rows):
-                break
-        else:
-            return None
-        change, text = moved.change(pairs.rows, pairs.sources), moved.describe(row, pairs.sources[0])
-        return Test("claimant", change, meets, text, side=side_of(row, target))
+            return []
+        meets, donors = bool(criterion.met[row]), method.donors
+        if method.level and meets and not donors.covered[row]:
+            return []
+        for pairing, moved in ((method.pairing, method.moved), (donors, criterion)):
+            if len((pairs := pairing.move_one(row, meets=meets)).rows):
+                change, text = moved.change(pairs.rows, pairs.sources), moved.describe(row, pairs.sources[0])
+                return [Test("claimant", change, meets, text, side=side_of(row, target))]
+        return []
 
 
 def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:
@@ -352,10 +347,3 @@ def side_of(row: int, target: Target) -> Harmed | None:
     """Whether the row is in the target's group or among the others. None if its protected value is missing."""
     code = target.characteristic.codes[row]
     return None if code == MISSING else "group" if code in target.group.classes else "others"
-
-
-def subject_of(capacity: Capacity, protected: Collection[str], settings: Settings) -> Subject:
-    """The rule as the subject of a use test, with each of its columns marked as criterion or context."""
-    context = {*settings.context, settings.id or ""}
-    roles = assign_roles(capacity, protected=protected, context=context, strong=settings.statistical_bound)
-    return Subject("rule", capacity.protected, capacity.group, capacity.link, roles)

@@ -137,7 +137,8 @@ def with_descriptions(
     with scored.progress.step("Tracing curves", len(featured)) as advance:
         for rule in () if scored.noise else featured:
             try:
-                curves = [trace(curve, scored) for curve in planner.curves(rule, plans[rule])]
+                parts, rows = planner.for_curves(rule, plans[rule])
+                curves = [trace(part, rows, planner.people, scored) for part in parts]
             except ModelError as error:
                 failure = error.notice.edited(scored.table.discreet)
                 return plans, [Notice.of("Some curves are left out, which changes no verdict. {}", failure)]

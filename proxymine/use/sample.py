@@ -6,6 +6,7 @@ whoever meets a rare rule or holds a rare value. ``Sample.even`` gets a fair sam
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from proxymine.rules.cover import covered
 from proxymine.rules.rule import Rule
 from proxymine.settings.declared import Settings
 from proxymine.use.check import find_claimant, parse_comparator
-from proxymine.use.planner import subject_of
+from proxymine.use.criterion import subject_of
 from proxymine.use.rounds import is_fixed
 
 WHOLE, DRAWN = 100_000, 60_000
@@ -65,7 +66,7 @@ def working_table(
     ids, claimant = [store.column(settings.id)] if settings.id else [], find_claimant(table, settings)
     drawing = {"seed": settings.seed, "claimant": claimant, "most": budget / 3, "counts": table.counts}
     sample = store.submit(_draw, reach, store.shuffled(settings.seed), *ids, **drawing)
-    return store.submit(_as_sample, store.sample(store.submit(_rows, sample)), sample)
+    return store.submit(_as_sample, store.sample(store.submit(attrgetter("rows"), sample)), sample)
 
 
 def drawn_people(store: Store, seed: int) -> Handle[Table]:
@@ -111,9 +112,8 @@ def _draw(
     if counts is not None:
         generator, rows = np.random.default_rng(seed), pd.unique(shuffled)
         rows = np.repeat(rows, generator.binomial(counts[rows], reach[rows].clip(max=1)))
-        return Sample(
-            rows, (reach[rows] * generator.random(len(rows))).astype(np.float32), reach[rows], len(reach), counts
-        )
+        lots = (reach[rows] * generator.random(len(rows))).astype(np.float32)
+        return Sample(rows, lots, reach[rows], len(reach), counts)
     reach = reach * np.float32(min(1, most / reach.sum(dtype=np.float64)))
     lots = np.empty(len(reach), dtype=np.float32)
     lots[shuffled] = np.linspace(0, 0.999999, len(reach), dtype=np.float32)
@@ -124,10 +124,6 @@ def _draw(
         reach[claimant[0]] = 1
     rows = np.flatnonzero(lots < reach)
     return Sample(rows, lots[rows], reach[rows], len(reach))
-
-
-def _rows(sample: Sample) -> NDArray[np.int64]:
-    return sample.rows
 
 
 def _as_sample(table: Table, sample: Sample) -> Table:

@@ -13,12 +13,12 @@ from proxymine.notices import Notice
 from proxymine.rules.groups import Characteristic
 from proxymine.settings.declared import Settings
 from proxymine.settings.thresholds import MATERIAL_AMOUNT
+from proxymine.use.criterion import subject_of
 from proxymine.use.diagnostics import ModelDiagnostics, score_warnings
 from proxymine.use.effects import Affected
 from proxymine.use.judge import applied_columns, judge, not_tested
 from proxymine.use.observed import Counts
 from proxymine.use.plan import Subject
-from proxymine.use.planner import subject_of
 from proxymine.use.results import Claimant, ComputedProxy, DirectTest, GroupOutcome, Use, UseSummary
 from proxymine.use.scale import ScoreScale
 from proxymine.use.score import Evidence

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from proxymine.data.changes import Change
-from proxymine.data.table import MISSING, Column, Ints, Mask, Table
+from proxymine.data.table import MISSING, Column, Ints, Mask
 from proxymine.rules.text import format_name
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
-from proxymine.use.comparators import Donors, Pairs, Sides, typical
+from proxymine.use.comparators import Donors, Pairs
 from proxymine.use.criterion import Criterion
+from proxymine.use.people import People
 from proxymine.use.plan import Test
 
 DESCRIBED = 500
@@ -23,10 +24,10 @@ LISTED = 5
 _POOL = 5000
 
 
-def alternatives(table: Table, criterion: Criterion, pool: Ints, rows: Ints) -> tuple[Test[Change], ...]:
+def alternatives(people: People, criterion: Criterion, pool: Ints, rows: Ints) -> Iterator[Test[Change]]:
     """A test for each of a few values that are common in the ``pool``, which gives it to all the ``rows``."""
     if not len(pool) or any(term.column.kind == "text" for term in criterion.terms):
-        return ()
+        return
     places, _ = criterion.replacements(np.ones(len(criterion.terms), dtype=np.bool_), pool)
     sources = pool[places[:LISTED]]
     if len(criterion.terms) == 1:
@@ -37,24 +38,19 @@ def alternatives(table: Table, criterion: Criterion, pool: Ints, rows: Ints) -> 
             # The commonest of many numbers may lie side by side, so add values from across their range.
             spread = np.quantile(codes[codes != MISSING], (0.1, 0.5, 0.9), method="lower")
             chosen = np.unique([*chosen[:2], *spread])
-        sources = np.array([typical(pool[codes == code], criterion.linked, table) for code in chosen])
-    return tuple(
-        Test(
-            "alternative", criterion.change(rows, np.full(len(rows), source)), text=criterion.describe(rows[0], source)
-        )
-        for source in sources
-    )
+        sources = np.array([people.typical(pool[codes == code], criterion.linked) for code in chosen])
+    for source in sources:
+        change = criterion.change(rows, np.full(len(rows), source))
+        yield Test("alternative", change, text=criterion.describe(rows[0], source))
 
 
-def weighed_alternatives(
-    table: Table, criterion: Criterion, donors: Donors, eligible: Mask, rows: Ints
-) -> Iterator[Test[Change]]:
+def weighed_alternatives(criterion: Criterion, donors: Donors, eligible: Mask, rows: Ints) -> Iterator[Test[Change]]:
     """The alternatives to a criterion on one category, each weighed by its holders across the line.
 
     A mirror is weighed against the mirrors alone. ``eligible`` is the side that can meet the criterion.
     """
     column, people = criterion.terms[0].column, donors.people
-    pool = people.every(donors.sides.barred)
+    pool = people.every(donors.barred)
     own, theirs = (
         np.bincount(column.codes[side] + 1, minlength=column.distinct + 1) / len(side)
         for side in (people.every(eligible), pool)
@@ -65,7 +61,7 @@ def weighed_alternatives(
     tried = np.union1d(commonest[:LISTED], commonest[mirror[commonest]][:2])
     weights = theirs / np.where(mirror, theirs[mirror].sum() or 1, theirs[tried].sum())
     for value in commonest[np.isin(commonest, tried)]:
-        (test,) = alternatives(table, criterion, pool[column.codes[pool] + 1 == value], rows)
+        (test,) = alternatives(people, criterion, pool[column.codes[pool] + 1 == value], rows)
         yield replace(test, weight=float(weights[value]))
 
 
@@ -78,7 +74,7 @@ def within_lookups(
     no such value across the line, or only a token, is given the same as in the main ``change``.
     """
     people = donors.people
-    pool, own = people.every(donors.sides.barred), people.every(eligible)
+    pool, own = people.every(donors.barred), people.every(eligible)
     for kept in ([lookups] if len(lookups) > 1 else []) + [[column] for column in lookups[:LISTED]]:
         strata = np.unique([column.codes for column in kept], axis=1, return_inverse=True)[1].ravel()
         sources = change.sources.copy()
@@ -112,8 +108,8 @@ def single_conditions(
         if not len(pool):
             continue
         matched_on = tuple(other for other in donors.matched_on if other not in (name, *part.linked))
-        own = Donors(donors.people, Sides(donors.sides.covered, donors.people.mask(pool)), matched_on)
+        own = Donors(donors.people, donors.covered, donors.people.mask(pool), matched_on)
         text = f"{format_name(name)} alone{'' if name in criterion.columns else ' (context)'}"
-        pairs = own.take_out(donors.sides.covered, most)
+        pairs = own.take_out(donors.covered, most)
         if len(pairs.rows):
             yield Test("condition", part.change(pairs.rows, pairs.sources), text=text, column=name)

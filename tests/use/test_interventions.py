@@ -9,6 +9,7 @@ from proxymine.data.words import replace_words
 from proxymine.errors import InputError
 from proxymine.models.load import load_model
 from proxymine.settings.declared import Settings
+from proxymine.settings.given import make_settings
 from tests.use.proxies import audit, make_proxy, measure
 from tests.use.tables import applicants, cvs
 
@@ -145,14 +146,17 @@ def test_removing_a_word(text, without):
         ({"comparators": ("lodge -> chess", "lodge -> choir")}, "same value"),
         ({"linked": ("club",)}, "two or more"),
         ({"linked": ("club,twn",)}, "Did you mean 'town'"),
-        ({"material_decisions": 5}, "share from 0 to 1"),
-        ({"material_score": float("nan")}, "0 or more"),
-        ({"max_tested": 0}, "100 or more"),
     ],
 )
 def test_bad_settings(settings, message):
     with pytest.raises(InputError, match=message):
         audit(applicants(100), LODGE, by_club, **settings)
+
+
+@pytest.mark.parametrize("given", [{"material_decisions": 5}, {"material_score": float("nan")}, {"max_tested": 99}])
+def test_a_number_out_of_range_is_refused(given):
+    with pytest.raises(InputError, match="Give a number from"):
+        make_settings(given)
 
 
 def test_sharing_work_between_rules_changes_no_effect_and_alpha_is_divided():

@@ -15,7 +15,6 @@ from proxymine.use.judge import judge
 from proxymine.use.observed import Counts
 from proxymine.use.results import Applied, Comparator, Counterpart, Role
 from proxymine.use.scale import ScoreScale
-from proxymine.use.support import Unseen
 
 TABLE = np.linspace(-(3**0.5), 3**0.5, 1001)
 """The table's scores. Their standard deviation is 1, so by default an effect of 0.05 is material."""
@@ -34,7 +33,7 @@ def change(purpose, effect, *, meets=True, people=400, available=None, threshold
     """People who score ``effect`` more when they meet the criterion. A list of effects is repeated among them."""
     without = np.linspace(-1, 1, people)
     sides = scores(without + np.resize(effect, people), threshold), scores(without, threshold)
-    design = plan.Design(available or people, (), None, 0, Unseen(0, 0, 0))
+    design = plan.Design(available or people)
     return plan.Test(purpose, Answer(*(sides if meets else sides[::-1])), meets, design=design, **details)
 
 
@@ -137,7 +136,7 @@ def test_a_faulty_model_gets_no_all_clear(effect, diagnostics, expected):
 def answers(meeting, otherwise, *, decided, available=None, outcomes=(), meets=True):
     """One direction of a trial, from each person's answer when they meet the criterion and when they do not."""
     sides = [scores(np.array(side, dtype=float), 0.5 if decided else None) for side in (meeting, otherwise)]
-    design = plan.Design(available or len(meeting), (), None, 0, Unseen(0, 0, 0), outcomes=tuple(outcomes))
+    design = plan.Design(available or len(meeting), outcomes=tuple(outcomes))
     return plan.Test(
         "taken-out" if meets else "put-in", Answer(*(sides if meets else sides[::-1])), meets, design=design
     )

@@ -13,7 +13,7 @@ from proxymine.models.scored import ScoredTable
 from proxymine.models.variables import ModelVariables
 from proxymine.settings.declared import Settings
 from proxymine.use.check import find_claimant
-from proxymine.use.comparators import Donors, Pairs, Sides
+from proxymine.use.comparators import Donors, Pairs
 from proxymine.use.computed.candidates import Candidate, find_candidates
 from proxymine.use.computed.choose import PartialScore
 from proxymine.use.computed.grade import HeldOut, grade_cut
@@ -24,7 +24,6 @@ from proxymine.use.planner import side_of
 from proxymine.use.results import Comparator, ComputedProxy, Role, Use
 from proxymine.use.scale import ScoreScale
 from proxymine.use.score import score
-from proxymine.use.support import Unseen
 
 TESTED = 1000
 """People who are changed each way."""
@@ -82,27 +81,22 @@ def plan_computed(
     others = {table.feature_of(name) for name in inputs if name not in columns}
     others -= {*target.characteristic.columns, settings.id}
     matched_on = tuple(sorted(name for name in others if table.column(name).kind != "text"))
-    donors = Donors(people, Sides(people.mask(rows[met & ~barred]), people.mask(rows[barred & ~met])), matched_on)
+    donors = Donors(people, people.mask(rows[met & ~barred]), people.mask(rows[barred & ~met]), matched_on)
 
     def change(pairs: Pairs) -> Change:
         return Change(pairs.rows, dict.fromkeys(columns, pairs.sources))
 
-    def design(pairs: Pairs) -> Design:
-        distance = float(pairs.matches.distances.mean()) if pairs.matches else None
-        return Design(pairs.available, (), distance, 0, Unseen(0, 0, 0))
-
-    taken_out = donors.take_out(donors.sides.covered, most)
+    taken_out = donors.take_out(donors.covered, most)
     put_in = donors.put_in(taken_out, most)
     tests = [
-        Test("taken-out", change(taken_out), design=design(taken_out)),
-        Test("put-in", change(put_in), meets=False, design=design(put_in)),
+        Test("taken-out", change(taken_out), design=Design(taken_out.available, distance=taken_out.distance)),
+        Test("put-in", change(put_in), meets=False, design=Design(put_in.available, distance=put_in.distance)),
     ]
     if claimant:
-        row, meets = claimant
-        pairs = donors.take_out(people.mask(np.array([row])), 1) if meets else donors.put_one_in(row)
-        given = "these variables from across the cut"
+        (row, meets), given = claimant, "these variables from across the cut"
+        pairs = donors.move_one(row, meets=meets)
         tests.append(Test("claimant", change(pairs), meets, given, side=side_of(row, target)))
-    across = int(donors.sides.barred.sum())
+    across = int(donors.barred.sum())
     names = dict.fromkeys(map(table.feature_of, columns))
     text = any(table.column(name).kind == "text" for name in names)
     description = _COMPARATOR + _NO_PLACEBO * text
