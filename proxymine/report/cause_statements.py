@@ -85,7 +85,10 @@ def proxy_answer(record: Record) -> str:
     if carrying := [cause for cause in flagged if selection.carries(cause, gap, record)]:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
-        text = f"No proxy for {label(gap.protected)} is shown to carry much of that gap. The audit flags the following."
+        text = (
+            f"The flags below account for little of that gap. An input can carry a gap and have no flag, if its link "
+            f"with {label(gap.protected)} is too loose or unsure."
+        )
     else:
         text = "No gap is shown overall, but a proxy can still harm some people."
     return f"{text} {wording.amber_at_most(record)}".strip()

@@ -15,7 +15,7 @@ from proxymine.report import numbers
 from proxymine.report.disclosure import HIDDEN, Disclosure
 from proxymine.report.gaps import Gap, Side, can_be_given
 from proxymine.report.numbers import chosen_percent, count, more_or_less, worse_by
-from proxymine.report.phrases import capitalised, clipped, distinct, label, listed, message, names
+from proxymine.report.phrases import clipped, distinct, label, listed, message, names
 
 MOST_OTHERS = 3
 CONVENTIONAL_DEVIATIONS = 2
@@ -90,6 +90,8 @@ def _of_estimates(gap: Gap) -> str:
 
 def headline(gap: Gap, *, in_segment: bool) -> str:
     """The sentence on the leading gap, with whatever tells against it. One may be shown ``in_segment`` alone."""
+    if gap.shown and gap.real.at_equal_score and gap.real.at_equal_score.shown:
+        return f"{at_equal_score(gap)} {gap_sentence(gap)}"
     if gap.shown or gap.real.too_weak:
         return f"{gap_sentence(gap)} {contrary(gap)}".strip()
     scope = " among the groups that can be given" * bool(too_small(gap.record))
@@ -130,7 +132,10 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
     if rest := shown[MOST_OTHERS:]:
         sentences.append(f"The annex has {count(len(rest), 'more significant gap')}.")
     if unsure:
-        named = listed((_with_figure(gap, gap.group) for gap in unsure), most=2)
+        pairs = (
+            f"{_with_figure(gap, gap.group)} against {_with_figure(gap, gap.reference, again=True)}" for gap in unsure
+        )
+        named = listed(pairs, most=2)
         far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
         mark = "two standard deviations" + " or the four-fifths mark" * (not far)
         why = " once every comparison is allowed for: among many groups, some differ by chance"
@@ -303,7 +308,11 @@ def like_for_like(gap: Gap) -> str:
     model = Adjusted(controls=(found.column,), difference=found.remaining, interval=found.interval, shown=found.shown)
     name, finding = label(found.column), _finding(model, gap)
     if found is gap.real.at_equal_outcome:
-        return f"Among people with the same {name}, which was named as the true outcome, {finding}."
+        reverse = gap.real.at_equal_score
+        both = " That can be so although the score understates one group’s outcome, and does not clear it."
+        seems_to_clear = bool(reverse and reverse.shown and not found.shown)
+        sentence = f"Among people with the same {name}, which was named as the true outcome, {finding}."
+        return sentence + both if seems_to_clear else sentence
     return (
         f"Of the other columns, {name} accounts for the most. Among people alike in it, {finding}. May {name} be "
         "weighed? The table cannot say: it may be a sound reason, or allowing for it may hide part of the gap."
@@ -319,19 +328,22 @@ def contrary(gap: Gap) -> str:
         return f"Among people alike in {label(found.column)}, it is reversed."
     if found and not found.shown and found is gap.real.confounder:
         return f"Among people alike in {label(found.column)}, no gap is shown on average."
-    return at_equal_score(gap) if gap.real.at_equal_score and gap.real.at_equal_score.shown else ""
+    return ""
 
 
 def at_equal_score(gap: Gap) -> str:
     """Says whose true outcome is higher among people with the same score, and so whom the score understates."""
     if not (found := gap.real.at_equal_score) or not (truth := gap.real.at_equal_outcome):
         return ""
-    opening, outcome = f"At the same {label(found.column)}", label(truth.column)
+    score, outcome = label(found.column), label(truth.column)
     if not found.shown:
-        return f"{opening}, the groups are not shown to differ in {outcome}."
+        return f"At the same {score}, the groups are not shown to differ in {outcome}."
     higher = gap.group if found.remaining > 0 else gap.reference
     size = f"{numbers.amount(abs(found.remaining))} " * (gap.disclosure.is_exact and not found.tells_of_few)
-    return f"{opening}, however, {outcome} is {size}higher on average for {higher.people}."
+    return (
+        f"For {higher.people}, {score} understates the true outcome, {outcome}. At the same {score}, theirs is "
+        f"{size}higher on average, which is statistically significant."
+    )
 
 
 def _points_left(model: Adjusted, gap: Gap) -> str:
@@ -350,9 +362,11 @@ def remarks(gap: Gap) -> str:
         return disclosure.prose(message(model.notes[0]))
     said = []
     if model and model.unmatched > (real.rows + real.reference_rows) / 50:
-        said.append(capitalised(f"{disclosure.people(model.unmatched)} had nobody like them in the other group."))
+        whom = disclosure.people(model.unmatched)
+        said.append(f"Everyone is included, but the figure says little about {whom} with no like in the other group.")
     if must_round(gap) and (model or _one_column(gap)):
         said.append(
-            "The gap among people alike is rounded for privacy: exact, it could reveal a few people’s outcomes."
+            "This gap is rounded for privacy. Set against the report’s other figures, an exact one would let a reader "
+            "work out a few people’s outcomes."
         )
     return " ".join(said)

@@ -94,11 +94,13 @@ def true_outcomes(gap: Gap) -> str:
         return known + f" There, it was {good}" * (HIDDEN not in (own[0], other[0]))
     if any(rate in (HIDDEN, Quantity("–")) for rate in (*own, *other)):
         return ""
-    column = column_named(gap.record.settings.outcome, gap.record)
+    named = gap.record.settings.outcome or ""
+    column = column_named(named, gap.record)
+    which = f" ({label(column)} is {named[len(column) + 1 :]})" if column and named != column else ""
     return (
-        f"Where {label(column) if column else 'the true outcome'} turned out well, {own[1]} of {gap.group.people} had "
-        f"the unfavourable result, against {other[1]} of {gap.reference.people}. Where it turned out badly, {own[2]} "
-        f"and {other[2]} respectively had the favourable one. It turned out well for {own[0]} and {other[0]} of them."
+        f"The true outcome was good{which} for {own[0]} of {gap.group.people} and {other[0]} of "
+        f"{gap.reference.people}. Among those, {own[1]} and {other[1]} respectively had the unfavourable result all "
+        f"the same. Among the rest, {own[2]} and {other[2]} had the favourable one."
     )
 
 

@@ -17,7 +17,7 @@ from proxymine.report.disclosure import Disclosure, Disclosures
 from proxymine.report.gap_statements import among_alike, gap_sentence, is_shown, lean
 from proxymine.report.gaps import Gap, can_be_given, is_established
 from proxymine.report.law import reaches_eu_pay_gap
-from proxymine.report.phrases import clipped, criterion, distinct, label, names, people_of
+from proxymine.report.phrases import clipped, criterion, label, names, people_of
 
 MOST_DRAWN = 30
 Family = tuple[str, str, str]
@@ -196,9 +196,10 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
         # Where the whole has no gap to point against, the group that is behind in the segment is the subject.
         subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
         yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
-    others = (row.real for row in rows if row.finding and row.real.source == real.source and row not in own)
-    if characteristics := names(distinct(segment.protected for segment in others), most=3):
-        yield f"For other groups, by {characteristics}, the annex gives parts where a gap stands out."
+    if others := [row for row in rows if row.finding and row.real.source == real.source and row not in own]:
+        first, more = others[0], ", among others" * (len(others) > 1)
+        sides = f"{first.group.people} and {first.reference.people}"
+        yield f"The annex has a separate gap between {sides} where {clipped(first.place, 70)}{more}."
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
@@ -207,10 +208,9 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     measures = (_measure, _plain_measure) if whole else ()
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
-        return (
-            "No part of the table is shown to be worse than the whole. The annex gives those where this gap is shown."
-            * bool(rows)
-        )
+        measure = "In proportion, though perhaps not in points" if lead.real.rate is not None else "In proportion"
+        inside = "The gap is also shown inside parts of the table, which the annex lists."
+        return f"{inside} {measure}, none is wider than the whole." if rows else ""
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns
     )

@@ -313,9 +313,8 @@ def _limits(record: Record) -> Iterator[Statement]:
             "the effect is reversed.",
         )
     unflagged = "A criterion with no flag may still be used."
-    if unsettled := sum(use.inconclusive for use in uses):
-        which = count(unsettled, "criterion counts", "criteria count")
-        yield limit(unflagged, f"The tests could not settle whether {which} enough to matter.")
+    if unsettled := distinct(column for use in uses if use.inconclusive for column in use.criterion):
+        yield limit(unflagged, f"Some tests of criteria on {names(unsettled, most=3)} were inconclusive.")
     elif any(use.responds for use in uses):
         yield limit(unflagged, "The model uses some, though only slightly.")
     if broken := distinct(name for finding in record.findings if finding.flag != "none" for name in finding.use.broken):
