@@ -86,8 +86,8 @@ def proxy_answer(record: Record) -> str:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
         text = (
-            f"The flags below account for little of that gap. An input can carry a gap and have no flag, if its link "
-            f"with {label(gap.protected)} is too loose or unsure."
+            f"The flags below account for little of the gap by {label(gap.protected)}. An input can carry that gap "
+            "and have no flag, if its link with the groups is too loose or unsure."
         )
     else:
         text = "No gap is shown overall, but a proxy can still harm some people."

@@ -91,7 +91,7 @@ def _of_estimates(gap: Gap) -> str:
 def headline(gap: Gap, *, in_segment: bool) -> str:
     """The sentence on the leading gap, with whatever tells against it. One may be shown ``in_segment`` alone."""
     if gap.shown and gap.real.at_equal_score and gap.real.at_equal_score.shown:
-        return f"{at_equal_score(gap)} {gap_sentence(gap)}"
+        return f"{at_equal_score(gap)} {gap_sentence(gap, 'Before allowing for that outcome')}"
     if gap.shown or gap.real.too_weak:
         return f"{gap_sentence(gap)} {contrary(gap)}".strip()
     scope = " among the groups that can be given" * bool(too_small(gap.record))
@@ -137,12 +137,12 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
         )
         named = listed(pairs, most=2)
         far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
-        mark = "two standard deviations" + " or the four-fifths mark" * (not far)
-        why = " once every comparison is allowed for: among many groups, some differ by chance"
-        sentences.append(
-            f"The evidence is weaker for {named}. There the gap passes {mark}, but is not shown"
-            f"{why * any(gap.real.comparisons > 1 for gap in unsure)}."
-        )
+        if far and any(gap.real.comparisons > 1 for gap in unsure):
+            why = "is not shown once every comparison is allowed for: the more groups, the likelier a chance gap"
+        else:
+            why = "chance could explain it"
+        mark = "over two standard deviations" if far else "wide by the four-fifths or two-standard-deviation convention"
+        sentences.append(f"The evidence is weaker for {named}. There the gap is {mark}, but {why}.")
     return " ".join(sentences)
 
 
@@ -309,7 +309,7 @@ def like_for_like(gap: Gap) -> str:
     name, finding = label(found.column), _finding(model, gap)
     if found is gap.real.at_equal_outcome:
         reverse = gap.real.at_equal_score
-        both = " That can be so although the score understates one group’s outcome, and does not clear it."
+        both = " This is the reverse of the comparison in bold, and it can show no gap even when a score is biased."
         seems_to_clear = bool(reverse and reverse.shown and not found.shown)
         sentence = f"Among people with the same {name}, which was named as the true outcome, {finding}."
         return sentence + both if seems_to_clear else sentence
@@ -365,8 +365,5 @@ def remarks(gap: Gap) -> str:
         whom = disclosure.people(model.unmatched)
         said.append(f"Everyone is included, but the figure says little about {whom} with no like in the other group.")
     if must_round(gap) and (model or _one_column(gap)):
-        said.append(
-            "This gap is rounded for privacy. Set against the report’s other figures, an exact one would let a reader "
-            "work out a few people’s outcomes."
-        )
+        said.append("What is left of the gap is rounded for privacy.")
     return " ".join(said)

@@ -186,7 +186,7 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
         yield from (_not_shown(test, own) for test in tests)
         if real.searched and not tests:
             alike = ", among people who are alike" * bool(real.adjusted)
-            yield f"No {'other ' * hidden}part of the table stands out as significantly worse for this gap{alike}."
+            yield f"A search confirmed no {'other ' * hidden}part of the table where the overall gap is wider{alike}."
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
     if opposite := [test.column for test in tests if test.opposite]:
         yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."
@@ -197,9 +197,10 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
         subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
         yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
     if others := [row for row in rows if row.finding and row.real.source == real.source and row not in own]:
-        first, more = others[0], ", among others" * (len(others) > 1)
-        sides = f"{first.group.people} and {first.reference.people}"
-        yield f"The annex has a separate gap between {sides} where {clipped(first.place, 70)}{more}."
+        first, more = others[0], " The annex has more such parts." * (len(others) > 1)
+        behind, ahead = (first.group, first.reference)[:: -first.finding]
+        place = clipped(first.place, 70)
+        yield f"Separately, where {place}, {behind.people} fare worse than {ahead.people}.{more}"
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
@@ -208,9 +209,9 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     measures = (_measure, _plain_measure) if whole else ()
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
-        measure = "In proportion, though perhaps not in points" if lead.real.rate is not None else "In proportion"
-        inside = "The gap is also shown inside parts of the table, which the annex lists."
-        return f"{inside} {measure}, none is wider than the whole." if rows else ""
+        rates = "In none is the ratio of the rates further from equal, though the difference in points may be larger."
+        wider_still = rates if lead.real.rate is not None else "In none is it proportionally wider."
+        return f"The gap is also shown in parts of the table, which the annex lists. {wider_still}" if rows else ""
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns
     )

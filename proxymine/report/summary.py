@@ -312,9 +312,9 @@ def _limits(record: Record) -> Iterator[Statement]:
             f"For {names(reversed_in, most=3)}, the flag rests on the nearest counterpart. Against some other value, "
             "the effect is reversed.",
         )
-    unflagged = "A criterion with no flag may still be used."
-    if unsettled := distinct(column for use in uses if use.inconclusive for column in use.criterion):
-        yield limit(unflagged, f"Some tests of criteria on {names(unsettled, most=3)} were inconclusive.")
+    unflagged = "The model could be relying on a criterion that has no flag."
+    if unsettled := sum(use.inconclusive for use in uses):
+        yield limit(unflagged, f"The annex lists {count(unsettled, 'test')} that could not tell either way.")
     elif any(use.responds for use in uses):
         yield limit(unflagged, "The model uses some, though only slightly.")
     if broken := distinct(name for finding in record.findings if finding.flag != "none" for name in finding.use.broken):
