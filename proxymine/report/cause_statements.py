@@ -85,10 +85,7 @@ def proxy_answer(record: Record) -> str:
     if carrying := [cause for cause in flagged if selection.carries(cause, gap, record)]:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
-        text = (
-            f"The flags below account for little of the gap by {label(gap.protected)}. An input can carry that gap "
-            "and have no flag, if its link with the groups is too loose or unsure."
-        )
+        text = f"The flags below explain little of the gap by {label(gap.protected)}. Unflagged inputs may carry it."
     else:
         text = "No gap is shown overall, but a proxy can still harm some people."
     return f"{text} {wording.amber_at_most(record)}".strip()

@@ -30,7 +30,7 @@ _ERRORS = {
 def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
     """Who could not be compared, the odds ratio within strata, and what the group would have had as the reference."""
     people = count(model.unmatched, "person", "people")
-    alone = f"What is expected leaves out {people}, with values that nobody of the other group had."
+    alone = f"What is expected leaves out {people}, for whom the other group gives no guide."
     yield "Not alike", alone * bool(model.unmatched)
     yield "Caution", "Pooling reverses the result: the overall gap points the other way." * model.reverses
     if (strata := model.stratified) and model.tells_of_few != "estimate":
@@ -48,7 +48,8 @@ def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
             f"What is expected, {left_out}and the exact parts of the gap, since they could tell of a few people.",
         )
     elif model.shortfall is not None and model.people >= FEWEST_PEOPLE:
-        size, behind = amount(abs(model.shortfall)), model.shortfall > 0
+        shortfall = model.shortfall if gap.words.amount else round(model.shortfall, 1)
+        size, behind = amount(abs(shortfall)), shortfall > 0
         units = ", in the units of the weights" * gap.record.settings.surveyed
         had = f"{size} {'more' if behind else 'fewer'} favourable decisions{units}"
         if gap.words.amount:

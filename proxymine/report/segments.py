@@ -186,7 +186,7 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
         yield from (_not_shown(test, own) for test in tests)
         if real.searched and not tests:
             alike = ", among people who are alike" * bool(real.adjusted)
-            yield f"A search confirmed no {'other ' * hidden}part of the table where the overall gap is wider{alike}."
+            yield f"A search confirmed no {'other ' * hidden}part of the table with a wider overall gap{alike}."
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
     if opposite := [test.column for test in tests if test.opposite]:
         yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."

@@ -312,7 +312,7 @@ def _limits(record: Record) -> Iterator[Statement]:
             f"For {names(reversed_in, most=3)}, the flag rests on the nearest counterpart. Against some other value, "
             "the effect is reversed.",
         )
-    unflagged = "The model could be relying on a criterion that has no flag."
+    unflagged = "Unflagged criteria could still sway the model."
     if unsettled := sum(use.inconclusive for use in uses):
         yield limit(unflagged, f"The annex lists {count(unsettled, 'test')} that could not tell either way.")
     elif any(use.responds for use in uses):
