@@ -40,7 +40,8 @@ def test_page_one_answers_its_questions_with_one_picture_and_no_ids():
     questions = "How do the groups compare?", "What carries it?", "a proxy?"
     assert in_order(page_one(husband(disparity=record.disparity)), *questions)
     assert in_order(front, "women", "32% of the rate for men", "8.3% against 25.9%", "statistically significant")
-    (picture,) = pictures(record)
+    assert not pictures(record)  # three red flags take its room
+    (picture,) = pictures(husband(disparity=record.disparity))
     assert in_order(picture, "The whole gap", "marital-status", "relationship (proxy", "17.6", "12.3", "7.0", "−1.7")
     assert in_order(front, "claimant?", "0.480", "0.520", "Left out", "321 records", "842 records")
     assert not re.search(r"\b[CF]\d|--[a-z]| = ", front)
@@ -173,11 +174,12 @@ def test_labels_reach_the_terminal_and_the_notebook(capsys):
 
 
 def test_markdown_has_the_gap_the_pictures_and_the_causes():
-    text = render(records.everything(), "markdown").decode()
+    record = records.everything()
+    text = render(husband(disparity=record.disparity), "markdown").decode()
     assert in_order(
         " ".join(text.split()), "32% of the rate", "![Bar chart", "carries 12.3", "[See section 1.](#C", 'id="C1"'
     )
-    assert "![Two histograms" in text
+    assert "![Two histograms" in render(record, "markdown").decode()
     assert in_order(text, "| “Female” | 16,192 | 8.3% | 0.32", "0.30 to 0.35", "| −17.6")
 
 
