@@ -21,9 +21,8 @@ from proxymine.models.scored import ScoredTable
 from proxymine.models.variables import find_model_variables
 from proxymine.rules.characteristics import read_characteristics
 from proxymine.settings.declared import Settings
-from proxymine.use.computed.candidates import find_candidates
-from proxymine.use.computed.choose import PartialScore
-from proxymine.use.computed.run import find_computed
+from proxymine.use.computed.candidates import PartialScore, find_candidates
+from proxymine.use.computed.grade import find_computed
 from proxymine.use.people import People
 
 NAMES = ("skill", "hours", "savings", "member", "default")

@@ -39,7 +39,7 @@ from proxymine.report.result import Result
 from proxymine.search.grading import CharacteristicSearch, grade, measure_associations, summarise
 from proxymine.search.predictions import predict_groups
 from proxymine.settings.declared import Settings
-from proxymine.use.computed.run import find_computed
+from proxymine.use.computed.grade import find_computed
 from proxymine.use.diagnostics import ModelDiagnostics, diagnose
 from proxymine.use.effects import outcome
 from proxymine.use.planner import Planner

@@ -20,10 +20,8 @@ from proxymine.models.scored import Answer
 from proxymine.models.scorer import Scorer, Scores
 from proxymine.models.variables import ModelVariables
 from proxymine.plumbing.threads import one_thread
-from proxymine.use.computed.candidates import Candidate, best_cut
-from proxymine.use.computed.choose import ANCHORS, PartialScore, linear_score, over_anchors
-from proxymine.use.computed.grade import HeldOut, grade_cut
-from proxymine.use.computed.run import TESTED, plan_computed
+from proxymine.use.computed.candidates import ANCHORS, Candidate, PartialScore, best_cut, linear_score, over_anchors
+from proxymine.use.computed.grade import TESTED, HeldOut, grade_cut, plan_computed
 from proxymine.use.judge import judge, not_tested
 from proxymine.use.people import People
 from proxymine.use.plan import Plan, Test

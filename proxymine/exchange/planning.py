@@ -28,8 +28,7 @@ from proxymine.models.variables import FEWEST_PEOPLE, Columns, ModelVariables, p
 from proxymine.pipeline import search_table
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.settings.declared import MOST_TESTED, Settings
-from proxymine.use.computed.candidates import find_candidates
-from proxymine.use.computed.choose import PartialScore, linear_score
+from proxymine.use.computed.candidates import PartialScore, find_candidates, linear_score
 from proxymine.use.observed import Counts
 from proxymine.use.plan import Plan
 from proxymine.use.planner import Planner

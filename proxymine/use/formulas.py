@@ -4,20 +4,23 @@ Restatements, lookups and bands take the donor's cell. A formula's result follow
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proxymine.data.changes import Change
 from proxymine.data.results import Variable
-from proxymine.data.table import MISSING, Ints, Table
+from proxymine.data.table import MISSING, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats, Formula, decimals, quantities, rounded_to
 
 _DIFFERS = 3
 """Standard errors by which an input must differ across the line to be part of the proxy. Others are moved last."""
+Cells = dict[str, Ints]
+Results = dict[str, Floats]
+Crossed = Callable[[str, Ints], Mask]
+"""Whether each person would be across the criterion with a column's value in the given rows."""
 _TRIED = 17
 """Values tried in each round of the search for an input."""
 
@@ -98,14 +101,12 @@ class Formulas:
     """Those that never change."""
     context: frozenset[str]
     """The rule's other columns. They do not change either, except by a rounding step to keep a formula true."""
-    barred: NDArray[np.bool_]
+    barred: Mask
 
     @cached_property
     def _formulas(self) -> list[Variable]:
         """The table's formulas whose results may change."""
-        return [
-            formula for formula in self.table.variables if formula.kind == "formula" and formula.name not in self.fixed
-        ]
+        return [known for known in self.table.variables if known.kind == "formula" and known.name not in self.fixed]
 
     @cached_property
     def _staying(self) -> set[str]:
@@ -163,35 +164,23 @@ class Formulas:
         sides = ({formula.name, *formula.columns} for formula in formulas)
         return {name for side in sides if side & moving for name in side & (self.fixed | self._staying)}
 
-    def follow(self, change: Change, crossed: Callable[[str, Ints], NDArray[np.bool_]]) -> Change:
-        """The change, extended so that every formula stays true.
-
-        ``crossed`` says whether each person would be across the criterion with a column's value in the given rows.
-        """
+    def follow(self, change: Change, crossed: Crossed) -> Change:
+        """The change, extended so that every formula stays true."""
         cells, numbers = dict(change.cells), dict[str, Floats]()
-        by_name = {formula.name: formula for formula in self._formulas}
-        for name, inputs in self.solved.items():
-            self._solve(by_name[name], inputs, change.rows, cells, crossed)
+        for formula in reversed(self._formulas):
+            if formula.name in self.solved:
+                self._solve(formula, change.rows, cells, crossed)
         for formula in self.recomputed:
             self._recompute(formula, change.rows, cells, numbers)
         return replace(change, cells=cells, numbers=numbers)
 
-    def _solve(
-        self,
-        formula: Variable,
-        inputs: Sequence[str],
-        rows: Ints,
-        cells: dict[str, Ints],
-        crossed: Callable[[str, Ints], NDArray[np.bool_]],
-    ) -> None:
+    def _solve(self, formula: Variable, rows: Ints, cells: Cells, crossed: Crossed) -> None:
         """Bring about a formula's new result by moving one input after another, for those who are not yet across."""
         work_out, wanted = Formula(str(formula.formula)), self.numbers.at(formula.name, cells.get(formula.name, rows))
-        waiting = self._differ((formula.name, *formula.columns), rows, cells, {})
-        for name in inputs:
-            others = {
-                operand: self.numbers.at(operand, cells.get(operand, rows))[waiting, None]
-                for operand in formula.columns
-            }
+        waiting = self._differ(formula, rows, cells, {})
+        for name in self.solved[formula.name]:
+            operands = self._values(formula.columns, rows, cells, {})
+            others = {operand: values[waiting, None] for operand, values in operands.items()}
             codes, reached = _closest(work_out, others, name, self.numbers.by_code(name)[:-1], wanted[waiting])
             sources = cells.get(name, rows).copy()
             # A blank result, or a blank input, cannot be solved for. There the input comes from the donor too.
@@ -199,19 +188,15 @@ class Formulas:
                 np.isfinite(reached), self.numbers.holders(name)[codes], cells.get(formula.name, rows)[waiting]
             )
             self._copy(name, sources, waiting, rows, cells)
-            result = work_out(
-                {operand: self.numbers.at(operand, cells.get(operand, rows)) for operand in formula.columns}
-            )
+            result = work_out(self._values(formula.columns, rows, cells, {}))
             across = crossed(formula.name, self.numbers.nearest_row(formula.name, np.nan_to_num(result)))
             waiting &= np.where(np.isfinite(wanted), ~(across & np.isfinite(result)), np.isfinite(result))
 
-    def _recompute(self, formula: Variable, rows: Ints, cells: dict[str, Ints], numbers: dict[str, Floats]) -> None:
+    def _recompute(self, formula: Variable, rows: Ints, cells: Cells, numbers: Results) -> None:
         """Work a result out from its changed inputs, and write it into ``cells`` and ``numbers``."""
         name, numbers_of = formula.name, self.numbers
-        moved = self._differ((name, *formula.columns), rows, cells, numbers)
-        result = Formula(str(formula.formula))(
-            {operand: self._value(operand, rows, cells, numbers) for operand in formula.columns}
-        )
+        moved = self._differ(formula, rows, cells, numbers)
+        result = Formula(str(formula.formula))(self._values(formula.columns, rows, cells, numbers))
         result = np.where(moved & np.isfinite(result), rounded_to(result, numbers_of.decimals(name)), np.nan)
         # With no result, the table's own way of saying so stays, or comes from the row that gave the input.
         givers = np.array([cells.get(operand, rows) for operand in formula.columns])
@@ -227,7 +212,7 @@ class Formulas:
                 between = np.interp(result, values, numbers_of.at(other, numbers_of.holders(name)))
                 numbers[other] = rounded_to(between, numbers_of.decimals(other))
 
-    def _copy(self, name: str, sources: Ints, where: NDArray[np.bool_], rows: Ints, cells: dict[str, Ints]) -> None:
+    def _copy(self, name: str, sources: Ints, where: Mask, rows: Ints, cells: Cells) -> None:
         """Make a feature, and all that restates it, take its cells from ``sources`` for the people ``where``."""
         features = [name, *self._copies(name)]
         for column in {*features, *self.table.columns_of(features)}:
@@ -237,16 +222,17 @@ class Formulas:
         """The features that restate this one, and may change with it."""
         return self.links.of(name, self.fixed) - self.fixed
 
-    def _value(self, name: str, rows: Ints, cells: Mapping[str, Ints], numbers: Mapping[str, Floats]) -> Floats:
-        """Each person's number in the column, after the changes so far."""
-        copied = self.numbers.at(name, cells.get(name, rows))
-        return np.where(np.isnan(numbers[name]), copied, numbers[name]) if name in numbers else copied
+    def _values(self, names: Collection[str], rows: Ints, cells: Cells, numbers: Results) -> Results:
+        """Each person's number in each of these columns, after the changes so far."""
+        values = {name: self.numbers.at(name, cells.get(name, rows)) for name in names}
+        for name in values.keys() & numbers.keys():
+            values[name] = np.where(np.isnan(numbers[name]), values[name], numbers[name])
+        return values
 
-    def _differ(
-        self, names: Collection[str], rows: Ints, cells: Mapping[str, Ints], numbers: Mapping[str, Floats]
-    ) -> NDArray[np.bool_]:
-        """Whether any of these columns has changed, for each person."""
-        pairs = ((self._value(name, rows, cells, numbers), self.numbers.at(name, rows)) for name in names)
+    def _differ(self, formula: Variable, rows: Ints, cells: Cells, numbers: Results) -> Mask:
+        """Whether the formula's result or any input has changed, for each person."""
+        values = self._values((formula.name, *formula.columns), rows, cells, numbers)
+        pairs = ((new, self.numbers.at(name, rows)) for name, new in values.items())
         return np.logical_or.reduce([(new != old) & ~(np.isnan(new) & np.isnan(old)) for new, old in pairs])
 
     def _rank_difference(self, name: str) -> float:
@@ -257,9 +243,7 @@ class Formulas:
         return abs(float(excess)) / np.sqrt(max(barred * (column.rows - barred), 1) * column.rows / 12)
 
 
-def _closest(
-    formula: Formula, others: Mapping[str, Floats], name: str, values: Floats, wanted: Floats
-) -> tuple[Ints, Floats]:
+def _closest(formula: Formula, others: Results, name: str, values: Floats, wanted: Floats) -> tuple[Ints, Floats]:
     """For each person, the place among ``values`` of the input that gives the result nearest to that wanted."""
     low, high, people = np.zeros(len(wanted)), np.full(len(wanted), len(values) - 1.0), np.arange(len(wanted))
     while True:

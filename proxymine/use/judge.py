@@ -337,7 +337,9 @@ def _is_settled(result: _TrialResult, scale: ScoreScale) -> bool:
         return True
     for test in result.directions:
         for effect, material in ((test.effect, scale.material_score), (test.relative_effect, scale.material_amount)):
-            if effect and (effect.high is None or _reach(effect.value, effect.high) > material):
+            # The effect could well prove to be this much larger with more people.
+            margin = math.inf if not effect or effect.high is None else (effect.high - effect.value) * SETTLED_MARGIN
+            if effect and abs(effect.value) + margin > material:
                 return False
         decisions = test.decisions
         error = math.sqrt(decisions.gained + decisions.lost + 1) / test.people if decisions else 0
@@ -346,11 +348,6 @@ def _is_settled(result: _TrialResult, scale: ScoreScale) -> bool:
         if decisions and abs(decisions.net_share.value) + SETTLED_ERRORS * error > least:
             return False
     return True
-
-
-def _reach(value: float, high: float) -> float:
-    """How large an effect could well prove to be with more people."""
-    return abs(value) + (high - value) * SETTLED_MARGIN
 
 
 # Several trials

@@ -49,9 +49,12 @@ def count_sides(
         return store.sum(_count, *parts, context=context, criterion=rule.on(*columns), group=target.group)
 
     def applied(used: tuple[str, ...]) -> Applied:
-        step = 1 if target.link == "only" else -1
-        alone, within = (count(context, used)[::step, :, 0] for context in (Rule(()), rule.without(*used)))
-        return _grade_applied(used, alone, within, settings)
+        """Whether these conditions are linked to the group alone, and are close within the rule's others."""
+        alone, within = (_totals(count(context, used)[..., 0], target) for context in (Rule(()), rule.without(*used)))
+        # Inside the other conditions fewer people are barred, so the same few exceptions weigh more.
+        close = strength(*within) >= 2 * settings.deterministic_strength - 1
+        close = close and strength_bound(*within, np.log(settings.alpha)) >= settings.deterministic_bound
+        return Applied(columns=used, linked=bool(fisher_surprisal(*alone) > -np.log(LINKED)), close=bool(close))
 
     counts = count(rule.without(*criterion), criterion, *([recorded] if recorded else []))
     inside, outside = (SideCounts(meeting=meeting, not_meeting=rest) for meeting, rest in counts[..., 0].tolist())
@@ -75,23 +78,10 @@ def _observed(counts: NDArray[np.int64]) -> Observed:
     )
 
 
-def _grade_applied(
-    columns: tuple[str, ...], alone: NDArray[np.int64], within: NDArray[np.int64], settings: Settings
-) -> Applied:
-    """Whether some of a rule's conditions are linked to the group ``alone``, and are close ``within`` the others.
-
-    Both are counts: by the side that can meet the rule or the barred one, and by meeting these conditions or not.
-    """
-    marginal, counts = (
-        (int(cells[:, 0].sum()), int(cells[1, 0]), int(cells.sum()), int(cells[1].sum())) for cells in (alone, within)
-    )
-    # Inside the other conditions fewer people are barred, so the same few exceptions weigh more.
-    close = strength(*counts) >= 2 * settings.deterministic_strength - 1
-    return Applied(
-        columns=columns,
-        linked=bool(fisher_surprisal(*marginal) > -np.log(LINKED)),
-        close=bool(close and strength_bound(*counts, np.log(settings.alpha)) >= settings.deterministic_bound),
-    )
+def _totals(cells: NDArray[np.int64], target: Target) -> tuple[int, int, int, int]:
+    """The people covered, the exceptions among them, everyone, and the barred; from counts by group and criterion."""
+    barred = cells[1 if target.link == "only" else 0]
+    return int(cells[:, 0].sum()), int(barred[0]), int(cells.sum()), int(barred.sum())
 
 
 def _count(
@@ -107,9 +97,5 @@ def _count(
     target, within, met = Target(characteristic, group, "only"), covered(context, table), covered(criterion, table)
     sides = target.eligible_rows() & within, target.barred_rows() & within
     kinds = (True, recorded.known, recorded.favourable) if recorded and recorded.favourable is not None else (True,)
-    return np.array(
-        [
-            [[people_in(rows & kind, table.counts) for kind in kinds] for rows in (side & met, side & ~met)]
-            for side in sides
-        ]
-    )
+    cells = [side & meeting for side in sides for meeting in (met, ~met)]
+    return np.array([[people_in(rows & kind, table.counts) for kind in kinds] for rows in cells]).reshape(2, 2, -1)

@@ -94,7 +94,9 @@ def run_rounds(
     plans, uses, waiting = Plans(), dict[Capacity, Use](), list(schedule.rounds)
     for round in range(3):
         sizes = schedule.sizes(waiting, round)
-        sizes = {rule: size for rule, size in sizes.items() if not round or is_worth(size, _people(plans[rule]))}
+        for rule in list(sizes) if round else ():
+            if not is_worth(sizes[rule], max(len(test.rows) for test in plans[rule].tests if test.design)):
+                del sizes[rule]
         with scored.progress.step("Choosing more people" if round else "Choosing comparators", len(sizes)) as advance:
             for rule, size in sizes.items():
                 plan = planner.plan(rule, size)
@@ -160,8 +162,3 @@ def is_worth(people: int, before: int) -> bool:
 def has_more(plan: Plan[Change]) -> bool:
     """Whether any trial left out some of the people who could have been taken out or put in."""
     return any(test.design and test.design.available > len(test.rows) for test in plan.tests)
-
-
-def _people(plan: Plan[Change]) -> int:
-    """The most people that any of the plan's trials takes out or puts in."""
-    return max(len(test.rows) for test in plan.tests if test.design)

@@ -71,12 +71,12 @@ class UseResult:
 
 def judge_model(evidence: ModelEvidence, count: Counter) -> UseResult:
     """Judge every rule and protected column. The rules share one alpha, and the protected columns another."""
-    scale, settings = evidence.scale, evidence.scale.settings
+    scale, settings, diagnostics = evidence.scale, evidence.scale.settings, evidence.diagnostics
     trials = sum(len(plan.trials) for plan in evidence.rules.values())
     verdicts = {}
     for rule, plan in evidence.rules.items():
         counts = count(rule, plan.subject.criterion, [applied_columns(plan, scale)])
-        verdicts[rule] = judge(plan, scale, trials, evidence.diagnostics, counts)
+        verdicts[rule] = judge(plan, scale, trials, diagnostics, counts)
     direct = _judge_direct(evidence)
     summary = UseSummary(
         tests=trials,
@@ -93,15 +93,10 @@ def judge_model(evidence: ModelEvidence, count: Counter) -> UseResult:
         groups=tuple(evidence.groups),
         noise=scale.noise,
         rows_scored=evidence.rows_scored,
-        warnings=(
-            *evidence.diagnostics.warnings,
-            *score_warnings(scale),
-            *_direct_warnings(direct),
-            *evidence.warnings,
-        ),
+        warnings=(*diagnostics.warnings, *score_warnings(scale), *_direct_warnings(direct), *evidence.warnings),
         direct=direct,
         claimant=evidence.claimant,
-        unfinished=evidence.failure or evidence.diagnostics.fault,
+        unfinished=evidence.failure or diagnostics.fault,
         agreement=evidence.agreement,
         top=evidence.top,
         card=evidence.card,
@@ -150,20 +145,15 @@ def group_outcomes(characteristics: Sequence[Characteristic], whole: Distributio
 
 def _judge_direct(evidence: ModelEvidence) -> tuple[DirectTest, ...]:
     """The verdicts on the protected columns that the model declares or responds to, most serious first."""
-
-    def responds(use: Use) -> bool:
-        moved = any(direction and direction.moved for direction in (use.taken_out, use.put_in))
-        return use.verdict == "shown" if evidence.scale.noise else moved
-
-    tests = []
+    tests, taken = [], set()
     for subject, plan in evidence.direct.items():
         use = judge(plan, evidence.scale, len(evidence.direct), evidence.diagnostics).use
         tests.append(DirectTest(protected=subject.protected, group=subject.group, use=use))
-    taken = {test.protected for test in tests if evidence.declares_inputs or responds(test.use)}
-    kept = (test for test in tests if test.protected in taken)
-    return tuple(
-        sorted(kept, key=lambda test: (_MOST_SERIOUS_FIRST.index(test.use.verdict), test.use.harmed != "group"))
-    )
+        moved = any(direction and direction.moved for direction in (use.taken_out, use.put_in))
+        if evidence.declares_inputs or (use.verdict == "shown" if evidence.scale.noise else moved):
+            taken.add(subject.protected)
+    tests.sort(key=lambda test: (_MOST_SERIOUS_FIRST.index(test.use.verdict), test.use.harmed != "group"))
+    return tuple(test for test in tests if test.protected in taken)
 
 
 def _direct_warnings(tests: Sequence[DirectTest]) -> Iterator[str]:
