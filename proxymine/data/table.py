@@ -392,7 +392,7 @@ def table_of(*columns: Column) -> Table:
     return Table(pd.DataFrame(), {column.name: column for column in columns}, "", "")
 
 
-def hash_rows(*columns: NDArray[np.signedinteger], seed: int = 0) -> NDArray[np.uint64]:
+def hash_rows(*columns: NDArray[np.int32], seed: int = 0) -> NDArray[np.uint64]:
     """A hash of each row, from the codes of some columns."""
     result = np.full(len(columns[0]), seed % 2**64, dtype=np.uint64)
     for start in range(0, len(result), BLOCK_ROWS):

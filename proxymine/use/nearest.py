@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.table import Column, Ints, hash_rows
+from proxymine.data.table import Column, Ints
 from proxymine.plumbing.compiled import Scratch, in_parallel, inner, kernel
 
 UNIT = 2**40
@@ -64,7 +64,7 @@ class Neighbours:
         self._whole, pool = len(pool) <= most, pool[:most]
         # Rows that are alike become one point, or a table of a few categories would be all ties.
         cells = [column.take(pool) for column in self._columns]
-        kinds = pd.factorize(hash_rows(*cells))[0].astype(np.min_scalar_type(len(pool)))  # short ones sort sooner
+        kinds = pd.factorize(_hashes(cells))[0].astype(np.min_scalar_type(len(pool)))  # short ones sort sooner
         ranked, sizes = np.argsort(kinds, kind="stable"), np.bincount(kinds)
         starts = np.cumsum(sizes) - sizes
         self._pool, points = pool[ranked], _points(cells, ranked[starts])
@@ -92,6 +92,16 @@ class Neighbours:
 def _points(columns: list[Ints], rows: Ints) -> Ints:
     """The rows' coordinates, as a matrix with a line for each row."""
     return np.array([column.take(rows) for column in columns]).T.copy()
+
+
+def _hashes(columns: list[Ints]) -> NDArray[np.uint64]:
+    """A hash of each row. The shift brings down the high bits, in which alone two categories differ."""
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        hashes += column.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes
 
 
 @kernel

@@ -25,7 +25,10 @@ BREAKING = 0.2
 
 
 class SupportCheck:
-    """Counts the changed rows that occur nowhere in the table. A row's hash is the sum of its cells' hashes."""
+    """Counts the changed rows that occur nowhere in the table.
+
+    A row's hash is the sum of its cells' hashes, so a changed row's follows from the few cells that changed.
+    """
 
     def __init__(self, table: Table, ordinary: Sequence[str]) -> None:
         self._table, self._ordinary, generator = table, frozenset(ordinary), np.random.default_rng(0)
@@ -33,7 +36,7 @@ class SupportCheck:
         self._by_code = {
             name: generator.integers(2**64, size=table.column(name).distinct + 1, dtype=np.uint64) for name in ordinary
         }
-        self._real = cache(lambda names: np.sort(self._hashes(Change(np.arange(table.rows), {}), names)))
+        self._real = cache(self._hash_rows)
 
     def unseen(self, change: Change) -> Unseen:
         changed = self._ordinary.intersection(change.cells)
@@ -45,12 +48,18 @@ class SupportCheck:
 
     def _occurrences(self, change: Change, names: frozenset[str]) -> NDArray[np.intp]:
         """For each changed row, the real rows that have the same values in these columns."""
-        real, hashes = self._real(names), self._hashes(change, names)
-        return np.searchsorted(real, hashes, side="right") - np.searchsorted(real, hashes, side="left")
+        real, ranked = self._real(names)
+        hashes = real[change.rows]
+        for name in names.intersection(change.cells):
+            cells, codes = self._by_code[name], self._table.column(name).codes
+            hashes += cells[codes[change.cells[name]]] - cells[codes[change.rows]]
+        return np.searchsorted(ranked, hashes, side="right") - np.searchsorted(ranked, hashes, side="left")
 
-    def _hashes(self, change: Change, names: frozenset[str]) -> NDArray[np.uint64]:
-        cells = (self._by_code[name][_codes(self._table, name, change)] for name in names)
-        return sum(cells, np.zeros(len(change), dtype=np.uint64))
+    def _hash_rows(self, names: frozenset[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """A hash of each real row in these columns, and the same sorted."""
+        cells = (self._by_code[name][self._table.column(name).codes] for name in names)
+        hashes = sum(cells, np.zeros(self._table.rows, dtype=np.uint64))
+        return hashes, np.sort(hashes)
 
 
 class RelationCheck:
@@ -92,7 +101,7 @@ class RelationCheck:
         ranks = []
         for column in map(self._table.column, names):
             by_code = np.append(np.cumsum(column.counts) - column.counts + column.missing, 0)
-            ranks.append(by_code[_codes(self._table, column.name, change)])
+            ranks.append(by_code[column.codes[change.cells.get(column.name, change.rows)]])
         return np.column_stack(ranks).astype(np.float64)
 
     def _binned(self, name: str) -> Ints:
@@ -134,8 +143,3 @@ class RelationCheck:
             return (inputs, tree, 0.0) if np.count_nonzero(errors) < UNEXPLAINED * guessing else None
         determined = (errors**2).mean() < UNEXPLAINED * y_test.var()
         return (inputs, tree, float(np.quantile(errors, 0.99))) if determined else None
-
-
-def _codes(table: Table, name: str, change: Change) -> NDArray[np.int32]:
-    """The column's code in each changed row."""
-    return table.column(name).codes[change.cells.get(name, change.rows)]
