@@ -17,7 +17,17 @@ from proxymine.report.gaps import Gap, disclosures_of, is_established, leading_g
 from proxymine.report.law import Proxy, readings
 from proxymine.report.numbers import to_places
 from proxymine.report.parts import driver_parts
-from proxymine.report.phrases import capitalised, clipped, criterion, label, listed, quoted, replacement
+from proxymine.report.phrases import (
+    capitalised,
+    clipped,
+    criterion,
+    distinct,
+    label,
+    listed,
+    names,
+    quoted,
+    replacement,
+)
 from proxymine.report.statement import Fact, Statement
 from proxymine.report.wording import for_rules
 from proxymine.use.results import ComputedProxy, Use, Variation
@@ -85,7 +95,9 @@ def proxy_answer(record: Record) -> str:
     if carrying := [cause for cause in flagged if selection.carries(cause, gap, record)]:
         text = "Yes." if any(cause.kind != "input" for cause in carrying) else "The model needs none."
     elif is_established(gap, record):
-        text = f"The flags below explain little of the gap by {label(gap.protected)}. Unflagged inputs may carry it."
+        text = f"What is flagged for {label(gap.protected)} is not shown to carry much of that gap."
+        if gap.protected not in (concerned := distinct(cause.protected for cause in flagged)):
+            text = f"No input is flagged as a proxy for {label(gap.protected)}. The flags concern {names(concerned)}."
     else:
         text = "No gap is shown overall, but a proxy can still harm some people."
     return f"{text} {wording.amber_at_most(record)}".strip()

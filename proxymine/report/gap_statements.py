@@ -91,7 +91,7 @@ def _of_estimates(gap: Gap) -> str:
 def headline(gap: Gap, *, in_segment: bool) -> str:
     """The sentence on the leading gap, with whatever tells against it. One may be shown ``in_segment`` alone."""
     if gap.shown and gap.real.at_equal_score and gap.real.at_equal_score.shown:
-        return f"{at_equal_score(gap)} {gap_sentence(gap, 'Before allowing for that outcome')} {contrary(gap)}".strip()
+        return f"{at_equal_score(gap)} {gap_sentence(gap, 'Over the whole table')} {contrary(gap)}".strip()
     if gap.shown or gap.real.too_weak:
         return f"{gap_sentence(gap)} {contrary(gap)}".strip()
     scope = " among the groups that can be given" * bool(too_small(gap.record))
@@ -131,18 +131,17 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
         sentences.append(f"There is a separate, significant gap for {listed(groups)}, against {against}.")
     if rest := shown[MOST_OTHERS:]:
         sentences.append(f"The annex has {count(len(rest), 'more significant gap')}.")
-    if unsure:
-        pairs = (
-            f"{_with_figure(gap, gap.group)} against {_with_figure(gap, gap.reference, again=True)}" for gap in unsure
-        )
-        named = listed(pairs, most=2)
-        far = all((gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS for gap in unsure)
-        if far and any(gap.real.comparisons > 1 for gap in unsure):
-            why = "is not shown once every comparison is allowed for: the more groups, the likelier a chance gap"
-        else:
-            why = "chance could explain it"
-        mark = "over two standard deviations" if far else "wide by the four-fifths or two-standard-deviation convention"
-        sentences.append(f"The evidence is weaker for {named}. There the gap is {mark}, but {why}.")
+    far = [gap for gap in unsure if (gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS]
+    why = "chance could explain it"
+    if any(gap.real.comparisons > 1 for gap in far):
+        why = "is not shown once every comparison is allowed for: the more groups, the likelier a chance gap"
+    for which, remark in (
+        (far, f"the gap is over two standard deviations, but {why}"),
+        ([gap for gap in unsure if gap not in far], "the four-fifths mark is missed, but chance could explain that"),
+    ):
+        sides = ((_with_figure(gap, gap.group), _with_figure(gap, gap.reference, again=True)) for gap in which)
+        if pairs := [" against ".join(pair) for pair in sides]:
+            sentences.append(f"The evidence is weaker for {listed(pairs, most=2)}. There {remark}.")
     return " ".join(sentences)
 
 
@@ -309,7 +308,7 @@ def like_for_like(gap: Gap) -> str:
     name, finding = label(found.column), _finding(model, gap)
     if found is gap.real.at_equal_outcome:
         reverse = gap.real.at_equal_score
-        both = " This is the reverse of the comparison in bold, and it can show no gap even when a score is biased."
+        both = " A score can pass this test and still understate a group’s outcome, as this one does."
         seems_to_clear = bool(reverse and reverse.shown and not found.shown)
         sentence = f"Among people with the same {name}, which was named as the true outcome, {finding}."
         return sentence + both if seems_to_clear else sentence
@@ -364,6 +363,6 @@ def remarks(gap: Gap) -> str:
     if model and model.unmatched > (real.rows + real.reference_rows) / 50:
         whom = disclosure.people(model.unmatched)
         said.append(f"Everyone is included, but the figure says little about {whom} with no like in the other group.")
-    if must_round(gap) and (model or _one_column(gap)):
+    if must_round(gap) and _one_column(gap):  # with controls, the annex says so
         said.append("What is left of the gap is rounded for privacy.")
     return " ".join(said)

@@ -43,6 +43,7 @@ def other_methods(model: Adjusted, gap: Gap) -> Iterator[Fact]:
         yield "Within strata", f"{held} {found}{others} {_reconciled(model, gap)}"
     if model.tells_of_few:
         left_out = "the coefficients, " * (model.tells_of_few == "estimate")
+        yield "Rounded", "The estimate is rounded for privacy." * (model.tells_of_few == "estimate")
         yield (
             "Left out",
             f"What is expected, {left_out}and the exact parts of the gap, since they could tell of a few people.",

@@ -185,8 +185,8 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     if not any(row.finding for row in own):
         yield from (_not_shown(test, own) for test in tests)
         if real.searched and not tests:
-            alike = ", among people who are alike" * bool(real.adjusted)
-            yield f"A search confirmed no {'other ' * hidden}part of the table with a wider overall gap{alike}."
+            alike = " among people who are alike" * bool(real.adjusted)
+            yield f"A search for {'other ' * hidden}parts of the table with a wider gap{alike} could confirm none."
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
     if opposite := [test.column for test in tests if test.opposite]:
         yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."

@@ -96,7 +96,7 @@ def test_page_one_denies_no_segment_that_the_annex_shows(seed, limit):
         view = dict(pairs(record, summary))[lead]
         own = [row for row in shown if (row.group.name, row.reference.name) == (view.group.name, view.reference.name)]
         if own:
-            assert not re.search("confirmed no|is not shown", where)
+            assert not re.search("confirm none|is not shown", where)
         assert ("where" in where) == bool(shown)
         if worst := next((row for row in own if f"worst where {row.place} (" in where), None):
             sides = [(gap.group.level.value, gap.reference.level.value) for gap in (worst, view)]
