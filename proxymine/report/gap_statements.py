@@ -32,6 +32,8 @@ def gap_sentence(gap: Gap, place: str = "") -> str:
             f"{group.people} and {reference.people}."
         )
     opening = place or ("By the model" if gap.real.source == "model" else "On record")
+    if opening == "On record" and gap.record.settings.top:
+        opening = "Ranked by their recorded scores"
     if gap.real.estimated:
         return f"{opening}, {_of_estimates(gap)}."
     levels = "" if HIDDEN in (group.stated, reference.stated) else f": {group.stated} against {reference.stated}"

@@ -111,6 +111,8 @@ def _noun(source: str, record: Record, *, adverse: bool) -> str:
     """What people are given, as in "the favourable decision"."""
     use, wanted = record.use if source == "model" else None, record.settings.favourable
     named = use and use.threshold is None and wanted and wanted not in ("high", "low") and "," not in wanted
+    if record.settings.top:  # nobody need have been given a decision yet
+        return "no place at the top" if adverse else "a place at the top"
     if not adverse:
         bare = str(wanted).casefold() in _YES | _NO
         return f"the answer {quoted(str(wanted), brief=True)}" if named and not bare else "the favourable decision"

@@ -196,11 +196,8 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
         # Where the whole has no gap to point against, the group that is behind in the segment is the subject.
         subject = other if lead.shown else Gap(turned(other.real), record, other.disclosure)
         yield _described("It points the other way" if lead.shown else "A gap is shown", other.place, subject)
-    if others := [row for row in rows if row.finding and row.real.source == real.source and row not in own]:
-        first, more = others[0], " The annex has more such parts." * (len(others) > 1)
-        behind, ahead = (first.group, first.reference)[:: -first.finding]
-        place = clipped(first.place, 70)
-        yield f"Separately, where {place}, {behind.people} fare worse than {ahead.people}.{more}"
+    if any(row.finding and row.real.source == real.source and row not in own for row in rows):
+        yield "The annex also lists where other groups’ gaps are significant."
 
 
 def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Breakdown]) -> str:
@@ -209,9 +206,7 @@ def _worst(rows: Sequence[SegmentGap], lead: Gap, sign: int, tests: Sequence[Bre
     measures = (_measure, _plain_measure) if whole else ()
     wider = [row for row in rows if all(sign * measure(row) > sign * measure(lead) for measure in measures)]
     if not (worst := max(wider, key=lambda row: sign * _measure(row), default=None)):
-        rates = "In none is the ratio of the rates further from equal, though the difference in points may be larger."
-        wider_still = rates if lead.real.rate is not None else "In none is it proportionally wider."
-        return f"The gap is also shown in parts of the table, which the annex lists. {wider_still}" if rows else ""
+        return "The gap is also shown in parts of the table, which the annex lists." if rows else ""
     differ = worst.real.origin == "found" or any(
         test.differ for test in tests if test.column in worst.real.rule.columns
     )

@@ -312,11 +312,11 @@ def _limits(record: Record) -> Iterator[Statement]:
             f"For {names(reversed_in, most=3)}, the flag rests on the nearest counterpart. Against some other value, "
             "the effect is reversed.",
         )
-    unflagged = "Unflagged criteria could still sway the model."
+    unflagged = "The flags may not be complete."
     if unsettled := sum(use.inconclusive for use in uses):
         yield limit(unflagged, f"The annex lists {count(unsettled, 'test')} that could not tell either way.")
     elif any(use.responds for use in uses):
-        yield limit(unflagged, "The model uses some, though only slightly.")
+        yield limit(unflagged, "The model uses some other criteria, though only slightly.")
     if broken := distinct(name for finding in record.findings if finding.flag != "none" for name in finding.use.broken):
         text = f"A changed value contradicted the person’s {names(broken, most=3)}, so they may mislead."
         yield limit("Some tests used impossible cases.", text)

@@ -280,11 +280,31 @@ def proxies_found(record: Record) -> str:
         if unsettled := sum(is_unsettled(finding.use) for finding in record.findings):
             found += f", but the test of use was inconclusive for {count(unsettled, 'finding')}"
         return f"{found}. This does not clear the model, which may rely on a proxy that the audit did not reach."
-    why = "The model failed" if record.model_error else "No model was tested"
+    why = "The model failed" if record.model_error else "No model was supplied to test"
     unknown = (
         "so the report cannot say whether any of them was used" if linked else "and the search may have missed proxies"
     )
-    return f"{_searched(record)}. {why}, {unknown}."
+    return f"{_searched(record)}. {why}, {unknown}. {_decisive_columns(record)}".strip()
+
+
+def _decisive_columns(record: Record) -> str:
+    """Names the linked columns in which one criterion always gave the same recorded decision."""
+    columns = distinct(
+        finding.rule.columns[0]
+        for finding in filter(is_supported, record.findings)
+        if len(finding.rule.columns) == 1
+        and (seen := finding.use.observed)
+        and seen.meeting.favourable in (0, seen.meeting.rows)
+        and seen.meeting.rows
+    )
+    return (
+        ""
+        if not columns or for_rules(record).is_public
+        else (
+            f"Some values of {names(columns, most=2)} always have the same result, so that may be the outcome under "
+            "another name, or a rule that decides it."
+        )
+    )
 
 
 def _searched(record: Record) -> str:

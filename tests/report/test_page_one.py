@@ -140,3 +140,15 @@ def test_controls_that_a_sampled_gap_lacks_are_not_denied():
     sampled = replace(record, disparity=(replace(record.disparity[0], adjusted=None, sampled=True),))
     said = str(answered(summarise(sampled), "alike"))
     assert "only a sample" in said and "no columns were chosen" not in said
+
+
+@pytest.mark.parametrize(("blur", "named"), [(0, True), (1, False)])
+def test_a_linked_column_that_may_be_the_outcome_in_words_is_said_to_be(blur, named):
+    rng = np.random.default_rng(0)
+    sex = rng.choice(["F", "M"], 3000)
+    score = (rng.normal(size=3000) + 1.5 * (sex == "M")).round(1)
+    band = np.where(score + blur * rng.normal(size=3000) > 1, "high", "low")
+    frame = pd.DataFrame({"sex": sex, "score": score, "band": band})
+    record = proxymine.mine(frame, "sex", decision="score", favourable="high", threshold=1.05, **QUICK).record
+    said = answered(summarise(record), "proxy")
+    assert "linked to sex: band" in said and ("outcome under another name" in said) == named

@@ -37,13 +37,13 @@ def test_page_one_counts_the_red_flags_that_it_has_no_room_to_name():
 def test_inconclusive_is_never_an_all_clear():
     record = records.record(records.finding(use=replace(records.UNUSED, inconclusive=True), flag="none"))
     assert "inconclusive for 1 finding" in verdict(record)
-    assert "1 test" in bullet(record, "could still sway")
+    assert "1 test" in bullet(record, "may not be complete")
     assert "not shown to use" not in text_of(record)
     assert "Not shown" not in text_of(record)
 
 
 def test_page_one_gives_all_unproven_use_one_short_bullet():
-    text = bullet(records.crowded(), "could still sway")
+    text = bullet(records.crowded(), "may not be complete")
     assert "2 tests" in text
     assert len(text) < 120
 

@@ -125,7 +125,7 @@ def test_headlines_accuse_nobody_unless_use_is_shown(finding, words):
         (records.record(), "found no proxy for sex", "does not clear"),
         (records.record(records.statistical(grade="unsupported", bound=0)), "found no proxy", "does not clear"),
         (records.record(audited=False), "found no proxy", "may have missed"),
-        (records.record(records.finding(), audited=False), "linked to sex", "No model was tested"),
+        (records.record(records.finding(), audited=False), "linked to sex", "No model was supplied"),
         (records.record(records.finding(), use=None, model_error="It raised."), "linked to sex", "The model failed"),
     ],
 )
