@@ -18,16 +18,18 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, wider_gaps
+from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.report import Search
+from proxymine.analyses.tradeoffs.split import Split
+from proxymine.analyses.tradeoffs.steps import variables_of
 from proxymine.data.load import load_table
 from proxymine.errors import InputError
 from proxymine.harm.population import Contrast
 from proxymine.harm.side import Side
 from proxymine.models.scorecard import load_scorecard
-from proxymine.record.tradeoffs.results import Objection, Step
+from proxymine.record.tradeoffs.results import Objection, Step, headliners
 from proxymine.report.result import Result
 from proxymine.settings.declared import Settings
 from proxymine.use.people import People
@@ -526,6 +528,7 @@ def test_gaps_and_shares_are_of_everyone_and_selective_labels_set_no_price(refus
 def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_so():
     frame = by_income(1500).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
     frame["income"] += 0.4 * (frame["sex"] == "F")
+    frame.loc[::8, "club"] = "Mr"  # or it would be a copy of sex
 
     def rule(rows):
         return rows["income"] - 1.5 * (rows["club"] == "Ms")
@@ -538,6 +541,95 @@ def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_s
     assert "reverses the gap for women" in render(result.record, "markdown", min_cell=10).decode()
     result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=0.1, ignore=["repaid", "need", "boat"])
     assert "It keeps a red flag on club." in Search.of(result.record).headline
+
+
+def test_no_alternative_reads_a_copy_of_the_characteristic():
+    frame = by_income(600).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
+
+    def rule(rows):
+        return rows["income"] - 2.5 * (rows["club"] == "Ms")
+
+    result, _ = searched(frame, rule, threshold=-1, outcome=None, ignore=["repaid", "need", "boat"])
+    tried = result.record.tradeoffs.alternatives[1:]
+    assert tried and all(str(other.recipe[0]) == "drop club" for other in tried)
+    assert "(drop club" in Search.of(result.record).headline
+
+
+@pytest.mark.parametrize("kept", [0, 0.05, 0.9])
+def test_stacked_shrinks_never_reverse_an_input_and_at_nothing_do_not_read_it(kept):
+    def rule(rows):
+        return rows["income"] * np.where(rows["club"] == "rowing", 2, 1)
+
+    frame = by_income(301)
+    record = searched(frame, rule, threshold=0.5, alternatives=1)[0].record
+    shares = {"income": 0.6, "club": kept}
+    recipe = tuple(Step(method="shrink", columns=(name,), value=share) for name, share in shares.items())
+    alternatives = (original := record.tradeoffs.alternatives[0], replace(original, recipe=recipe))
+    result = Result(replace(record, tradeoffs=replace(record.tradeoffs, alternatives=alternatives)))
+    made, high = proxymine.apply_recipe(result, frame, rule, number=1), frame.assign(income=3)
+    lead = made(high.assign(club="rowing")) - made(high.assign(club="chess"))
+    assert lead == pytest.approx(3 * min(kept, 0.6) + max(kept - 0.6, 0) * frame["income"].median())
+
+
+def test_a_proxy_that_is_also_half_of_a_flagged_pair_is_changed_on_its_own(wrapped):
+    record = wrapped[1].record
+    single = replace(record.causes[0], flag="amber", columns=("club",))
+    record = replace(record, causes=(replace(single, flag="red", columns=("income", "club")), single))
+    assert variables_of(record, record.disparity[0], FEATURES)[0] == ("club",)
+
+
+def rowers_first(rows):
+    return rows["income"] + 0.6 * (rows["club"] == "rowing")
+
+
+@pytest.fixture(scope="module")
+def small_searches():
+    return [searched(by_income(400, seed), rowers_first, threshold=0.3)[0] for seed in range(8)]
+
+
+def test_a_needless_proxy_is_dropped_and_not_shrunk_to_fit_chance(small_searches):
+    found = [chosen(result) for result in small_searches if result.alternative]
+    assert found and all(step.method != "shrink" for best in found for step in best.recipe)
+
+
+def test_a_gain_that_the_held_out_people_do_not_confirm_is_still_in_the_headline():
+    frame = by_income(900)
+    held_out = searched(frame, rowers_first, threshold=0.3, alternatives=1)[1].index
+    frame.loc[held_out, "income"] += 0.3 * (frame["sex"] == "F")  # which hides the gap among them
+    with pytest.MonkeyPatch.context() as patch:
+        lots, split = np.where(frame.index.isin(held_out), 0.0, 0.9), running.split_people
+
+        def same_split(*given):
+            own = split(*given)
+            return Split(own.population, own.everyone, lots[own.everyone.rows], 0.3, own.y_true, own.known)
+
+        patch.setattr(running, "split_people", same_split)
+        result, _ = searched(frame, rowers_first, threshold=0.3)
+    named = headliners(result.record.tradeoffs.alternatives)[1]
+    number = result.record.tradeoffs.alternatives.index(named)
+    models = rowers_first, proxymine.apply_recipe(result, frame, rowers_first, number=number)
+    before, after = (
+        100 * np.ptp((model(frame) >= 0.3).astype(float) @ pd.get_dummies(frame["sex"]) / frame["sex"].value_counts())
+        for model in models
+    )
+    headline = Search.of(result.record).headline
+    assert result.alternative is None and named.audit and named.change in headline and "club" in named.change
+    assert f"from {before:.1f} to {after:.1f} points" in headline and "held-out people did not confirm it" in headline
+    assert f"{before:.1f} to" not in render(result.record, "markdown", min_cell=10).decode()
+
+
+def test_with_none_chosen_the_best_is_the_narrowest_comparable_model_audited_or_not(wrapped):
+    original = replace(wrapped[1].record.tradeoffs.alternatives[0], gap=-0.085)
+    poor, good = replace(original, gap=-0.079, frontier=True), replace(original, gap=-0.035)
+    costly = replace(original, gap=0, objections=(Objection(why="accuracy"),))
+    assert headliners([original, poor, costly, good]) == (good, None)
+
+
+@pytest.mark.parametrize("times", [0.9, 1, 1.1])
+def test_any_clear_growth_of_a_flagged_proxy_is_an_objection(wrapped, times):
+    before = wrapped[1].record
+    after = replace(before, use=replace(before.use, score_spread=before.use.score_spread / times))
+    assert any(objection.why == "worse-cause" for objection in worse_causes(before, after)) == (times > 1)
 
 
 def test_a_chosen_model_whose_held_out_cost_is_above_the_limit_says_so(wrapped):

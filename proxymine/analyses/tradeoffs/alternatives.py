@@ -12,7 +12,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, least_size, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Columns, Recipe
 from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT
 from proxymine.analyses.tradeoffs.split import Split
@@ -26,7 +26,7 @@ from proxymine.pipeline import audit_dataset
 from proxymine.plumbing.progress import SILENT, Progress
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compared, Objection, Step, best_of
+from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compared, Objection, Step, headliners
 
 SHARES = tuple(twentieths / 20 for twentieths in range(19, -1, -1))
 """How much of a variable's influence a shrink may keep."""
@@ -80,8 +80,8 @@ class AlternativeSearch:
         self._testing, self._choosing, self._choosing_refits = parts
         self._yardstick = Yardstick(split, self._gap, builder.original, options)
         self._original = self._yardstick.candidate(builder.original, self._choosing)
-        margin = self._yardstick.margin(self._choosing_refits if builder.refitter else self._choosing)
-        self._noise = min(margin, abs(self._gap.gap) / 2)
+        self._margin = self._yardstick.margin(self._choosing_refits if builder.refitter else self._choosing)
+        self._noise = min(self._margin, abs(self._gap.gap) / 2)
         """A gap that is this small could be chance, and is most of the way to none."""
         self._blinding = blinding(record, builder.protected, builder.original.scorer.summary.columns)
         self._inputs = [name for name in builder.inputs if name not in builder.protected]
@@ -104,8 +104,8 @@ class AlternativeSearch:
             chosen = self._choose(reported)
             for made in self._audits:
                 reported[made] = replace(self._with_audit(made, reported[made]), chosen=made is chosen)
-            best = best_of(list(reported.values()))  # the headline gives this one, so it needs an audit too
-            for made in (made for made in tried if reported[made] is best and made not in self._audits):
+            named = headliners(list(reported.values()))  # these need an audit too
+            for made in (made for made in tried if reported[made] in named and made not in self._audits):
                 reported[made] = self._with_audit(made, reported[made])
         return tuple(reported.values()), chosen and self._builder.model(chosen.built, model)
 
@@ -144,9 +144,7 @@ class AlternativeSearch:
         simple = (shrink for shrink in seen if len(shrink.shares) <= len(shares) + 1)
         cheap = (shrink for shrink in seen if shrink.price <= seen[0].price / 2)
         for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares, shares):
-            if list(tried.values()) == [0]:
-                self._attempt(Step(method="drop", columns=next(iter(tried))))
-            elif tried:
+            if tried:
                 self._attempt(*_shrinks(tried))
 
     def _further_shrinks(self, now: _Shrink) -> Iterator[_Shrink]:
@@ -229,14 +227,19 @@ class AlternativeSearch:
     def _ranked(self) -> list[Candidate]:
         """The comparable models that narrow a clear gap, the narrowest first.
 
-        Of gaps that chance alone could give, the nearer share selected comes first, and then the shorter recipe.
+        A share that was tuned to these people's gap fits their noise, so a shrink comes after a drop of its variable
+        that leaves a gap within chance. Of other such gaps, the nearer share selected and the shorter recipe lead.
         """
+        better = [made for made in self._tried.values() if made and made.is_better]
+        closing = (step for made in better if abs(made.lag) <= self._margin for step in made.built.steps)
+        needless = {step.columns for step in closing if step.method == "drop"}
 
-        def rank(made: Candidate) -> tuple[float, float, int, float]:
+        def rank(made: Candidate) -> tuple[float, bool, float, int, float]:
+            keeps = any(step.method == "shrink" and step.columns in needless for step in made.built.steps)
+            gap = max(abs(made.lag), self._margin if keeps else self._noise)
             drift = max(abs(self._yardstick.drift(made.built.selected)), ANOTHER_SHARE)
-            return max(abs(made.lag), self._noise), drift, len(made.built.steps), abs(made.lag)
+            return gap, keeps, drift, len(made.built.steps), abs(made.lag)
 
-        better = (made for made in self._tried.values() if made and made.is_better)
         return sorted(better, key=rank) if self._builder.compared.clear else []
 
     def _choose(self, reported: Mapping[Candidate, Alternative]) -> Candidate | None:
@@ -247,8 +250,7 @@ class AlternativeSearch:
         """
 
         def narrows(made: Candidate) -> bool:
-            found = reported[made]
-            return least_size(found.gap_change) > 0 and abs(found.gap) < abs(reported[self._original].gap)
+            return self._yardstick.narrows(made.built.selected, self._testing)
 
         def affordable(made: Candidate) -> bool:
             accuracy = reported[made].performance_change
@@ -297,4 +299,8 @@ class AlternativeSearch:
 
 
 def _shrinks(shares: Mapping[Columns, float]) -> Recipe:
-    return tuple(Step(method="shrink", columns=columns, value=share) for columns, share in shares.items())
+    """A step for each variable's share. To keep none is to drop it."""
+    return tuple(
+        Step(method="shrink", columns=columns, value=share) if share else Step(method="drop", columns=columns)
+        for columns, share in shares.items()
+    )

@@ -21,7 +21,7 @@ from proxymine.models.scorer import Scores
 from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_incomplete
 from proxymine.record.tradeoffs.options import TradeoffOptions
-from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Aftermath, Alternative, GroupChange, Objection
+from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Aftermath, Alternative, GroupChange, Narrowing, Objection
 from proxymine.use.results import FLAGS, Estimate, Use
 
 FURTHEST, FURTHEST_OF_RARER = 0.2, 2 / 3
@@ -30,8 +30,7 @@ FEWEST = 10
 """People in a group, for its rate to be compared."""
 MOVED = 0.02
 """The share of the original gap by which a variable's part must clearly grow."""
-GROWTH, LEAST_GROWTH = 1.25, 0.05
-"""A cause is worse past this multiple of its effect, and by at least so many standard deviations of the score."""
+ROUNDING = 1e-6
 WIDER = 0.005
 """Another gap may widen by this much."""
 
@@ -72,6 +71,7 @@ class Candidate:
     """A model, with its figures among the people who choose."""
 
     built: Built
+    people: Side
     lag: float
     """How far the side that was behind still is. Below 0, it is now ahead."""
     price: float
@@ -122,6 +122,11 @@ class Yardstick:
         """The gap that chance alone could give among these people."""
         return float(np.ptp(self._gap(people).measure(self._original.selected).gap_interval or 0)) / 2
 
+    def narrows(self, selected: Mask, people: Side) -> bool:
+        """Whether the gap among these people is smaller than the original's, by a change that is beyond chance."""
+        gap, before = self._gap(people), self._original.selected
+        return abs(gap.value(selected)) < abs(gap.value(before)) and least_size(gap.change(before, selected)) > 0
+
     def candidate(self, built: Built, people: Side) -> Candidate:
         """The model's gap, price and objections among the people who choose, on whom it was not fitted."""
         price, objections = self.priced(people).mean(self.prices(built.selected)), []
@@ -131,7 +136,7 @@ class Yardstick:
             objections.append(Objection(why="accuracy" if self.by_accuracy else "changes"))
         before, now = (self._gap(people).measure(model.selected) for model in (self._original, built))
         is_better = not objections and abs(now.gap) < abs(before.gap) and _evenness(now) > _evenness(before)
-        return Candidate(built, self.lag(built.selected, people), price, tuple(objections), is_better)
+        return Candidate(built, people, self.lag(built.selected, people), price, tuple(objections), is_better)
 
     def report(self, candidate: Candidate, people: Side) -> Alternative:
         """The figures for the record, among the people who test."""
@@ -157,7 +162,20 @@ class Yardstick:
             auc=None if auc is None else priced.mean(auc),
             auc_change=None if auc is None or before is None else mean_of(priced, auc - before, alpha),
             objections=candidate.objections,
+            unconfirmed=None if self.narrows(built.selected, people) else self._narrowing(candidate),
         )
+
+    def _narrowing(self, candidate: Candidate) -> Narrowing | None:
+        """The figures of the whole table, or else of the people who choose, if the gap clearly narrows there."""
+        original, selected = self._original.selected, candidate.built.selected
+        for people in (self._split.everyone, candidate.people):
+            gap = self._gap(people)
+            before, after, change = gap.value(original), gap.value(selected), gap.change(original, selected)
+            margin = abs(change.value) - least_size(change)
+            if abs(before) - abs(after) > margin:  # so a gap that is merely reversed does not count
+                price = self.priced(people).mean(self.prices(selected))
+                return Narrowing(whole_table=people is self._split.everyone, before=before, gap=after, price=price)
+        return None
 
     def aftermath(self, built: Built, before: Record, after: Record, people: Side) -> Aftermath:
         """What an alternative's audit shows: its flags, the columns to which the proxy moved, and who is worse off."""
@@ -186,7 +204,7 @@ class Yardstick:
 
 
 def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
-    """An objection for each red flag that the original's audit lacks, and each flagged rule whose effect has grown."""
+    """An objection for each red flag that the original's audit lacks, and each flagged effect that clearly grew."""
     if is_incomplete(after):
         yield Objection(why="not-audited")
         return
@@ -195,7 +213,7 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
             yield Objection(why="new-red", protected=cause.protected, columns=cause.columns)
     flagged = {key: _size(rule.use, before)[0] for key, rule in rules_of(before).items() if rule.flag != "none"}
     for key, rule in rules_of(after).items():
-        if key in flagged and _size(rule.use, after)[1] > max(GROWTH * flagged[key], flagged[key] + LEAST_GROWTH):
+        if key in flagged and _size(rule.use, after)[1] > flagged[key] + ROUNDING:
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 

@@ -37,6 +37,9 @@ class EarlierBuilder(Builder):
             self._reading, self._cut = "prediction", self._scorer.threshold
         return super().build((REFIT, *steps) if self.refitter else steps)
 
+    def _forbidden(self) -> list[str]:
+        return sorted(self.dataset.searched.protected)
+
     def _placed_on(self, steps: Recipe) -> Side:
         return self.split.held_out
 

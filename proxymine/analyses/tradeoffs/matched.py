@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from itertools import pairwise
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from proxymine.models.labels import is_label
 
 Floats = NDArray[np.float64]
 Reading = Literal["probability", "margin", "prediction"]
+Hold = TypeVar("Hold")
 FOLDS = 3
 
 
@@ -138,11 +140,12 @@ class MatchedModel(BaseEstimator):
         return X[list(self.columns)]
 
     def _unmoved(self, X: pd.DataFrame) -> Floats:
-        frame = self._own(X)
-        held = [(self._score(hold.transform(frame)), share) for hold, share in self.shrinks_]
-        return blended(self._score(frame), held, str(self.reading))
+        parts = [(self._score(self._own(X), holds), weight) for holds, weight in mixture(self.shrinks_)]
+        return blended(parts, str(self.reading))
 
-    def _score(self, frame: pd.DataFrame) -> Floats:
+    def _score(self, frame: pd.DataFrame, holds: Sequence[Any]) -> Floats:
+        for hold in holds:
+            frame = hold.transform(frame)
         model = self._fitted
         if self.reading == "probability":
             return np.asarray(model.predict_proba(frame)[:, self._place], dtype=np.float64)
@@ -207,8 +210,8 @@ class ChangedModel:
         for drop in (change for change in self.changes if getattr(change, "method", None) == "drop"):
             frame = frame.assign(**{name: value for name, value in drop.values_.items() if name not in map(str, frame)})
         frame = transformed(frame, self.changes).reset_index(drop=True)
-        held = [(self._score(transformed(frame, [hold])), share) for hold, share in self.shrinks]
-        scores = moved(blended(self._score(frame), held, self.reading), self.shift, self.reading)
+        parts = [(self._score(transformed(frame, holds)), weight) for holds, weight in mixture(self.shrinks)]
+        scores = moved(blended(parts, self.reading), self.shift, self.reading)
         return scores if self.cut is None else (scores >= self.cut).astype(float)
 
     def _score(self, frame: pd.DataFrame) -> Floats:
@@ -231,12 +234,23 @@ def moved(scores: Floats, shift: float | Floats, reading: str) -> Floats:
     return np.asarray(expit(linear(scores, reading) + shift)) if reading == "probability" else scores + shift
 
 
-def blended(scores: Floats, held: Sequence[tuple[Floats, float]], reading: str) -> Floats:
-    """Keep a share of some variables' influence, given the scores with each of them held and the share for each."""
-    if not held:
-        return scores
-    own = linear(scores, reading)
-    return moved(scores, sum((1 - share) * (linear(other, reading) - own) for other, share in held), reading)
+def mixture(shrinks: Sequence[tuple[Hold, float]]) -> list[tuple[tuple[Hold, ...], float]]:
+    """Which variables to hold in each part of a weighted mean, and its weight, so that each is read in just its share.
+
+    Each part holds one more variable than the last, the most shrunk first (the Lovász extension). No weight is
+    negative, so no influence is reversed, however the variables interact.
+    """
+    ordered = sorted(shrinks, key=lambda shrink: shrink[1])
+    holds, shares = tuple(hold for hold, _ in ordered), (share for _, share in ordered)
+    return [(holds[:held], high - low) for held, (low, high) in enumerate(pairwise([0, *shares, 1])) if high > low]
+
+
+def blended(parts: Sequence[tuple[Floats, float]], reading: str) -> Floats:
+    """The mean of some scores on their linear scale, given each with its weight."""
+    if len(parts) == 1:
+        return parts[0][0]
+    mean = sum(weight * linear(scores, reading) for scores, weight in parts)
+    return np.asarray(expit(mean) if reading == "probability" else mean)
 
 
 def shift_for(scores: Floats, weights: Floats | None, share: float, cut: float, reading: str) -> float:

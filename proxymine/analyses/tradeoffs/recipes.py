@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from proxymine.analyses.tradeoffs.matched import ChangedModel, MatchedModel, blended, moved, shift_for
+from proxymine.analyses.tradeoffs.matched import ChangedModel, MatchedModel, blended, mixture, moved, shift_for
 from proxymine.analyses.tradeoffs.neutraliser import Neutraliser, holding, neutraliser, transformed
 from proxymine.analyses.tradeoffs.refit import Refitter
 from proxymine.analyses.tradeoffs.risk import by_rank
@@ -73,8 +73,7 @@ class Builder:
         self.dataset, self.table, self.split, self.compared = dataset, dataset.table, split, compared
         self.original, self.refitter, self._scorer = original, refitter, original.scorer
         self.inputs = self._scorer.summary.columns or tuple(self.table.columns)
-        protected = self.table.columns_of(sorted(dataset.searched.protected))
-        self.protected = tuple(name for name in protected if name in self.inputs)
+        self.protected = tuple(name for name in self.table.columns_of(self._forbidden()) if name in self.inputs)
         self._reading = refitter.reading if refitter and refitter.reading else _reading(original)
         self._cut = None if dataset.settings.top else _cut(original, self._reading)
         self._cells = refitter.given if refitter else self.table.frame.rename(columns=str)
@@ -84,22 +83,21 @@ class Builder:
     def build(self, steps: Recipe) -> Built:
         """The model that a recipe makes, with its shifted scores and whom it selects."""
         changes, shrinks = _apart(steps)
-        main, scores = self._part(changes, None)
         if REFIT in steps and self.refitter and not self.refitter.reading:
+            main, scores = self._part(changes, ())
             return self._as_it_decides(steps, main.scorer, scores)
         values, reading = self.scores(steps), self._reading
         shift, selected = self._place(values, self._placed_on(steps))
-        blend = _Blend(
-            main, [(self._part(changes, drop)[0], share) for drop, share in shrinks], reading, shift, self._cut
-        )
+        parts = [(self._part(changes, drops)[0], weight) for drops, weight in mixture(shrinks)]
+        blend = _Blend(parts, reading, shift, self._cut)
         words = () if REFIT in steps else self._instructions(steps, shift)
         return Built(steps, blend, moved(values, shift, reading), selected, shift, words)
 
     def scores(self, steps: Recipe) -> Floats:
-        """A recipe's scores before they are shifted. The table is scored only once for each variable that is shrunk."""
+        """A recipe's scores before they are shifted. The table is scored only once for each set of held variables."""
         changes, shrinks = _apart(steps)
-        held = [(self._part(changes, drop)[1].values, share) for drop, share in shrinks]
-        return blended(self._part(changes, None)[1].values, held, self._reading)
+        parts = [(self._part(changes, drops)[1].values, weight) for drops, weight in mixture(shrinks)]
+        return blended(parts, self._reading)
 
     def selected(self, steps: Recipe, people: Side) -> Mask:
         """Whom a recipe selects, if it is to select as many of these people as the original."""
@@ -133,6 +131,10 @@ class Builder:
         cut = self._cut if self._scorer.threshold is None else None
         return ChangedModel(function, label, self._changes(changes), held, self._reading, built.shift, cut)
 
+    def _forbidden(self) -> list[str]:
+        """What no alternative may read: the protected columns, and any that restate one."""
+        return sorted({*self.dataset.searched.protected}.union(*self.dataset.searched.copies.values()))
+
     def _as_it_decides(self, steps: Recipe, scorer: Scorer, scores: Scores) -> Built:
         """A model whose scores are not to be shifted."""
         own = by_rank(self.dataset, scorer, scores).decisions
@@ -156,9 +158,9 @@ class Builder:
         selected = (moved(values, shift, self._reading) >= cut) == self._scorer.higher_is_favourable
         return 0.0 if self._cut is None else shift, selected
 
-    def _scored_part(self, changes: Recipe, drop: Step | None) -> tuple[Part, Scores]:
-        """A model with nothing shrunk and perhaps one more variable dropped, and its answers for the table."""
-        holds = [self._transformer(drop)] if drop else []
+    def _scored_part(self, changes: Recipe, drops: Recipe) -> tuple[Part, Scores]:
+        """A model with nothing shrunk and perhaps more variables dropped, and its answers for the table."""
+        holds = [self._transformer(drop) for drop in drops]
         if self.refitter and (REFIT in changes or self.refitter.reading):
             part = Part(self.refitter.scorer_of(_after(holds, self._fitted(changes).estimator_)))
         else:
@@ -210,15 +212,21 @@ class Builder:
     def _instructions(self, steps: Recipe, shift: float) -> tuple[str, ...]:
         """A recipe in words, for someone who edits the original by hand."""
         lines, scores = [], f"{'the log odds of ' * (self._reading == 'probability')}each score"
-        for step in (step for step in steps if step.method != "coarsen"):
-            as_if = " and ".join(f"{name} were {as_text(to)}" for name, to in self._transformer(step).values_.items())
-            if step.method == "shrink":
-                lines.append(f"Move {scores} {1 - (step.value or 0):.0%} of the way to what it would be if {as_if}.")
-            elif step.method == "drop":
-                lines.append(f"Score everyone as if {as_if}.")
-            else:
-                lines.append(f"Where {step.rule}, {f'score as if {as_if}' if step.into else 'delete the word'}.")
+        changes, shrinks = _apart(steps)
+        for step in changes:
+            if step.method == "drop":
+                lines.append(f"Score everyone {self._as_if(step)}.")
+            elif step.method == "merge":
+                lines.append(f"Where {step.rule}, {f'score {self._as_if(step)}' if step.into else 'delete the word'}.")
+        if shrinks:
+            parts = (f"{weight:.0%} {self._as_if(*drops)}" for drops, weight in mixture(shrinks))
+            lines.append(f"Replace {scores} by a weighted mean: {'; '.join(parts)}.")
         return (*lines, f"Add {shift:.10g} to {scores}, and keep the threshold.") if shift else tuple(lines)
+
+    def _as_if(self, *steps: Step) -> str:
+        """The values that the steps give, as in "as if area were north"."""
+        values = (pair for step in steps for pair in self._transformer(step).values_.items())
+        return f"as if {' and '.join(f'{name} were {as_text(to)}' for name, to in values)}" if steps else "as it is"
 
 
 def _apart(steps: Recipe) -> tuple[Recipe, list[tuple[Step, float]]]:
@@ -255,24 +263,22 @@ def _score_with(scorer: Scorer, columns: pd.Index, frame: pd.DataFrame) -> Float
 
 
 class _Blend(Scorer):
-    """A model behind its changes. Its scores are blended with those for held variables, and then shifted."""
+    """The weighted mean of some parts' scores, which is then shifted."""
 
-    def __init__(
-        self, main: Part, held: Sequence[tuple[Part, float]], reading: str, shift: float, cut: float | None
-    ) -> None:
-        super().__init__(main.scorer.summary, higher_is_favourable=main.scorer.higher_is_favourable, threshold=cut)
-        self._main, self._held, self._reading, self._shift = main, held, reading, shift
+    def __init__(self, parts: Sequence[tuple[Part, float]], reading: str, shift: float, cut: float | None) -> None:
+        self._first = first = parts[0][0].scorer
+        super().__init__(first.summary, higher_is_favourable=first.higher_is_favourable, threshold=cut)
+        self._parts, self._reading, self._shift = parts, reading, shift
 
     @property
     def rows_left(self) -> float:
-        return float(np.floor(self._main.scorer.rows_left / (1 + len(self._held))))
+        return float(np.floor(self._first.rows_left / len(self._parts)))
 
     def run(self, work: Callable[[], Outcome]) -> Outcome:
-        for part, _ in self._held:
+        for part, _ in self._parts:
             work = partial(part.scorer.run, work)
-        return self._main.scorer.run(work)
+        return work()
 
     def score(self, frame: pd.DataFrame) -> Scores:
-        held = [(part.score(frame).values, share) for part, share in self._held]
-        values = blended(self._main.score(frame).values, held, self._reading)
+        values = blended([(part.score(frame).values, weight) for part, weight in self._parts], self._reading)
         return self._by_threshold(moved(values, self._shift, self._reading))

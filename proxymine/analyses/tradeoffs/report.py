@@ -11,7 +11,15 @@ from proxymine.analyses.tradeoffs import figures
 from proxymine.analyses.tradeoffs.figures import disclosed, gap_after, group_of, in_points, remedy_gaps, remedy_name
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import SHARED
-from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Alternative, Compared, LabelBias, Remedy, Tradeoffs
+from proxymine.record.tradeoffs.results import (
+    ANOTHER_SHARE,
+    Alternative,
+    Compared,
+    LabelBias,
+    Remedy,
+    Tradeoffs,
+    headliners,
+)
 from proxymine.report import audit, charts, wording
 from proxymine.report.disclosure import FEWEST_PEOPLE, Disclosure, Disclosures
 from proxymine.report.numbers import amount, chosen_percent, count, percent
@@ -59,6 +67,8 @@ class Search:
         if not (tried := len(self.alternatives) - 1):
             return "No other model was tried."
         if (best := self.best) is None:
+            if self._unconfirmed:
+                return f"No model among {tried} tried is recommended.{self._unconfirmed}"
             whose = " among held-out people" * self.compared.held_out
             none = f"No model among {tried} tried narrows the gap for {self._people(self.compared.group)}{whose}"
             return f"{none} while it selects about as many. {self._beside(self.rival)}" if self.rival else f"{none}."
@@ -66,7 +76,22 @@ class Search:
         if best.chosen:
             return " ".join([f"The {'recommended model' if self.rival else 'best'} {gain}", *self._reservations(best)])
         verdict = f"It is not recommended, since {self._against(best)}."
-        return f"One model {gain} {verdict} {self._beside(self.rival)}" if self.rival else f"The best {gain} {verdict}"
+        others = self._unconfirmed + (f" {self._beside(self.rival)}" if self.rival else "")
+        return f"{'One model' if others else 'The best'} {gain} {verdict}{others}"
+
+    @property
+    def _unconfirmed(self) -> str:
+        """A further sentence on the best model that clearly narrows the gap only on other people, if there is one."""
+        if not (model := headliners(self.alternatives)[1]) or not (found := model.unconfirmed):
+            return ""
+        where = "On the whole table" if found.whole_table else "Among the people on whom the choice was made"
+        which = "it" if model is self.best else f"a model ({_change(model)})"
+        effect = f"narrows the gap for {self._people(self.compared.group)}"
+        if self.has_figures:
+            effect += f" {self._figures(found.before, found.gap, found.price)}"
+        doubt = "held-out people did not confirm it" if self.compared.held_out else "too few people could confirm it"
+        against = f", and {self._against(model)}" if model.objections and model is not self.best else ""
+        return f" {where}, {which} {effect}, but {doubt}{against}."
 
     @property
     def rival(self) -> Alternative | None:
@@ -128,7 +153,7 @@ class Search:
         original = "The original is the model as it was handed over."
         if found.refits and not self.compared.as_supplied:
             original = "The original is the estimator, fitted again with no change."
-        tested = "These figures come from people who played no part in the choice."
+        tested = "The held-out people played no part in the choice."
         if not self.compared.held_out:
             tested = "The groups are too small to hold anyone out, so these figures are of the people who chose."
         reweights = any(step.method == "reweight" for tried in self.alternatives for step in tried.recipe)
@@ -191,13 +216,16 @@ class Search:
         effect = f"{'reverses' if reverses else 'narrows'} the gap for {self._people(self.compared.group)}"
         if not self.has_figures:
             return effect
-        price = f"and changes {percent(alternative.changed or 0)} of decisions"
-        if accuracy:
-            price = (
-                f"{'and gains' if accuracy.value > 0 else 'for'} {in_points(abs(accuracy.value))} points of accuracy"
-            )
-        gaps = f"from {in_points(abs(original.gap))} to {gap_after(original.gap, alternative.gap)}"
-        return f"{effect} {gaps}, {price}{', both among held-out people' * self.compared.held_out}"
+        price = -accuracy.value if accuracy else alternative.changed or 0
+        whose = ", both among held-out people" * self.compared.held_out
+        return f"{effect} {self._figures(original.gap, alternative.gap, price)}{whose}"
+
+    def _figures(self, before: float, gap: float, price: float) -> str:
+        """A gap before and after, and the price of the change."""
+        cost = f"and changes {percent(price)} of decisions"
+        if self.alternatives[0].performance_change:
+            cost = f"{'and gains' if price < 0 else 'for'} {in_points(abs(price))} points of accuracy"
+        return f"from {in_points(abs(before))} to {gap_after(before, gap)}, {cost}"
 
     def _against(self, alternative: Alternative) -> str:
         """Why a model is not recommended, to follow the word "since"."""

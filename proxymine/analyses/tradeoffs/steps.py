@@ -54,9 +54,9 @@ def _comparator(table: Table, use: Use) -> Scalar | None:
 
 
 def blinding(record: Record, protected: Columns, declared: Columns | None) -> tuple[Step, ...]:
-    """The step with which every recipe starts: to drop the protected columns that the model reads, if any."""
+    """The step with which every recipe starts: to drop any protected columns, or copies, that the model reads."""
     if declared is None:  # it receives them all, so go by what moved its scores
-        read = {name for cause in record.causes if cause.kind == "input" for name in cause.columns}
+        read = {name for cause in record.causes if cause.flag != "none" for name in cause.columns}
         read |= {name for gap in record.disparity for driver in gap.drivers if driver.part for name in driver.columns}
         protected = tuple(name for name in protected if name in read)
     return (Step(method="drop", columns=protected),) if protected else ()
@@ -66,7 +66,7 @@ def variables_of(record: Record, gap: Disparity, inputs: Sequence[str]) -> list[
     """The inputs behind each flagged cause, and then those that widen the gap most."""
     flagged = [
         next((driver.columns for driver in gap.drivers if set(cause.columns) <= set(driver.columns)), cause.columns)
-        for cause in _flagged(record, gap)
+        for cause in sorted(_flagged(record, gap), key=lambda cause: len(cause.columns))  # a pair would hide its parts
     ]
     widening = [driver.columns for driver in gap.drivers if driver.part * gap.gap > 0][:MOST_DRIVERS]
     variables: list[Columns] = []

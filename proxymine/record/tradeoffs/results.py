@@ -300,6 +300,17 @@ class Objection:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Narrowing:
+    """A gap that is clearly narrower than the original's: on the whole table, or else among the people who chose."""
+
+    whole_table: bool
+    before: float
+    gap: float
+    price: float
+    """The accuracy lost or, where that is no price, the share of decisions that change."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Alternative:
     """One model. Its figures are of people who played no part in fitting or choosing it, if any could be held out."""
 
@@ -333,6 +344,12 @@ class Alternative:
     """The share of decisions that differ from the original's."""
     card: str | None = None
     """For an audited alternative to a scorecard, the changed card as the text of a CSV file."""
+    unconfirmed: Narrowing | None = None
+    """What it clearly gains on other people, if it does not on those held out."""
+
+    @property
+    def is_costly(self) -> bool:
+        return any(objection.why in COSTS for objection in self.objections)
 
     @property
     def red_columns(self) -> list[str]:
@@ -405,7 +422,7 @@ class Tradeoffs:
 
     @property
     def best(self) -> Alternative | None:
-        return best_of(self.alternatives)
+        return headliners(self.alternatives)[0]
 
     @property
     def priced_by_accuracy(self) -> bool:
@@ -417,12 +434,15 @@ class Tradeoffs:
         return self.settings.comparable if self.priced_by_accuracy else self.settings.max_changed
 
 
-def best_of(alternatives: Sequence[Alternative]) -> Alternative | None:
-    """The chosen model, or else the best that narrows the first one's gap: audited and comparable, if any is."""
+def headliners(alternatives: Sequence[Alternative]) -> tuple[Alternative | None, Alternative | None]:
+    """The models that the headline names. The first is the chosen one, or else the best at narrowing the held-out gap.
 
-    def rank(alternative: Alternative) -> tuple[bool, bool, bool, float]:
-        costly = any(objection.why in COSTS for objection in alternative.objections)
-        return not alternative.chosen, not alternative.frontier, costly, abs(alternative.gap)
-
-    narrower = (tried for tried in alternatives[1:] if tried.keeps_share and abs(tried.gap) < abs(alternatives[0].gap))
-    return min(narrower, key=rank, default=None)
+    With none chosen, the second is the best of those that clearly narrow it only on other people.
+    """
+    if chosen := next((tried for tried in alternatives if tried.chosen), None):
+        return chosen, None
+    alike = [tried for tried in alternatives[1:] if tried.keeps_share]
+    narrower = (tried for tried in alike if abs(tried.gap) < abs(alternatives[0].gap))
+    gaps = [(tried, abs(tried.unconfirmed.gap)) for tried in alike if tried.unconfirmed]
+    elsewhere, _ = min(gaps, key=lambda pair: (pair[0].is_costly, pair[1]), default=(None, 0))
+    return min(narrower, key=lambda tried: (tried.is_costly, abs(tried.gap)), default=None), elsewhere
