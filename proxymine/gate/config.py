@@ -103,7 +103,7 @@ def read_toml(path: Path, remedy: str) -> tuple[dict[str, Any], str]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", remedy) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. It must be UTF-8, and text needs quotes.") from None
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that, and save it as UTF-8.") from None
 
 
 def _read_values(path: Path) -> dict[str, Any]:

@@ -92,8 +92,6 @@ def _of_estimates(gap: Gap) -> str:
 
 def headline(gap: Gap, *, in_segment: bool) -> str:
     """The sentence on the leading gap, with whatever tells against it. One may be shown ``in_segment`` alone."""
-    if gap.shown and gap.real.at_equal_score and gap.real.at_equal_score.shown:
-        return f"{at_equal_score(gap)} {gap_sentence(gap, 'Over the whole table')} {contrary(gap)}".strip()
     if gap.shown or gap.real.too_weak:
         return f"{gap_sentence(gap)} {contrary(gap)}".strip()
     scope = " among the groups that can be given" * bool(too_small(gap.record))

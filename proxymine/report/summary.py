@@ -125,10 +125,13 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
     cited = differs and record.settings.jurisdiction == "us"
     parts, rows = carriers(lead), [row for table in segments for row in table.rows]
     in_segment = any(row.finding for row in rows if row.real.source == lead.real.source)
-    bold = gap_statements.headline(lead, in_segment=in_segment)
+    bold, raw = gap_statements.headline(lead, in_segment=in_segment), ""
+    if lead.real.at_equal_score and lead.real.at_equal_score.shown:
+        bold, raw = gap_statements.at_equal_score(lead), f"Mean scores alone cannot show that. {bold}"
     yield answer(
         "How do the groups compare?",
         Statement(bold, role="lead"),
+        Statement(raw),
         Statement(gap_statements.how_sure(lead), 2, on_screen=lead.real.estimated),
         Statement(gap_statements.other_gaps(list(filter(is_named, gaps[1:]))), 2),
         Statement(gap_statements.too_small(record), 1),

@@ -13,7 +13,7 @@ from dataclasses import replace
 from proxymine.capacity.results import Capacity, Grade
 from proxymine.findings.flags import Judged, decisive_direction, is_penalty
 from proxymine.notices import Notice, stored
-from proxymine.record.record import Record, Tested
+from proxymine.record.record import Finding, Record, Tested
 from proxymine.report import numbers, phrases
 from proxymine.report.disclosure import EXACT, Disclosure, Quantity
 from proxymine.report.gaps import column_named
@@ -288,22 +288,20 @@ def proxies_found(record: Record) -> str:
 
 
 def _decisive_columns(record: Record) -> str:
-    """Names the linked columns in which one criterion always gave the same recorded decision."""
-    columns = distinct(
-        finding.rule.columns[0]
-        for finding in filter(is_supported, record.findings)
-        if len(finding.rule.columns) == 1
-        and (seen := finding.use.observed)
-        and seen.meeting.favourable in (0, seen.meeting.rows)
-        and seen.meeting.rows
-    )
+    """Names the linked columns with a criterion that always gave one recorded decision, where most got the other."""
+
+    def decides(finding: Finding) -> bool:
+        if len(finding.rule.columns) > 1 or not (seen := finding.use.observed) or not seen.meeting.rows:
+            return False
+        usually_favoured = 2 * seen.not_meeting.favourable > seen.not_meeting.rows
+        return seen.meeting.favourable == (0 if usually_favoured else seen.meeting.rows)
+
+    columns = distinct(finding.rule.columns[0] for finding in filter(is_supported, record.findings) if decides(finding))
+    if not columns or for_rules(record).is_public:
+        return ""
     return (
-        ""
-        if not columns or for_rules(record).is_public
-        else (
-            f"Some values of {names(columns, most=2)} always have the same result, so that may be the outcome under "
-            "another name, or a rule that decides it."
-        )
+        f"Some values of {names(columns, most=2)} always have the same result, so that may be the outcome under "
+        "another name, or a rule that decides it."
     )
 
 

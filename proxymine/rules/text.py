@@ -1,26 +1,18 @@
 """The text form of a rule. It is parsed, never evaluated, and ``parse_rule`` undoes ``format_rule`` exactly."""
 
 import re
-from typing import get_args
+from typing import NamedTuple, NoReturn
 
 from proxymine.errors import InputError
 from proxymine.rules.rule import LOWER_OPS, UPPER_OPS, Condition, Op, Rule, Scalar
 
+MAX_CHARACTERS = 2_000_000  # room for a list of every level of the largest column
 MAX_CONDITIONS = 100
+
 _EXAMPLE = 'relationship == "Husband" and 60 <= age < 65 and city in ["Bath", "York"] and `tax code` is missing'
 _KEYWORDS = frozenset({"and", "or", "not", "in", "is", "missing", "contains", "true", "false", "inf"})
-_SPELLINGS: dict[Op, tuple[str, ...]] = {
-    "==": ("=", "is"),
-    "!=": ("<>", "≠", "is not"),
-    "<=": ("≤",),
-    ">=": ("≥",),
-    "in": ("is in",),
-    "not in": ("is not in",),
-    "missing": ("is missing",),
-    "not missing": ("is not missing",),
-}
-_OPS: dict[str, Op] = {spelling: op for op in get_args(Op) for spelling in (op, *_SPELLINGS.get(op, ()))}
-_LIST_OPS, _BLANK_OPS = ("in", "not in", "contains any"), ("missing", "not missing")
+_SIGNS: tuple[Op, ...] = ("==", "!=", *LOWER_OPS, *UPPER_OPS)
+_COMPARISONS: dict[str, Op] = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", **{op: op for op in _SIGNS}}
 _MIRRORED: dict[Op, Op] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _BRACKETS = {"[": "]", "(": ")", "{": "}"}
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "`": "`"}
@@ -31,13 +23,15 @@ _PLAIN_NAME = re.compile(r"[^\W\d][\w.\-]*")
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,400})")
 _DECIMAL = re.compile(r"[+-]?(?:(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|inf)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)", re.DOTALL)
-_OPERAND = re.compile(
-    r"""`(?:[^`\\]|\\.)*+` | "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | “[^”]*” | ‘[^’]*’
-      | (?!['‘])[^\s`"“=<>≠≤≥!&|,()\[\]{}]+""",
+_TOKEN = re.compile(
+    r"""(?P<space>\s+)
+      | (?P<name>`(?:[^`\\]|\\.)*+`)
+      | (?P<quoted>"(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | “[^”]*” | ‘[^’]*’)
+      | (?P<unclosed>[`"'“‘])
+      | (?P<sign>==|!=|<>|<=|>=|&&|[=<>≠≤≥!&|,()\[\]{}])
+      | (?P<word>[^\s`"“=<>≠≤≥!&|,()\[\]{}]+)""",
     re.VERBOSE | re.DOTALL,
 )
-"""A name or a value: in backticks or quotes, or a bare word."""
-_TOKEN = re.compile(rf"{_OPERAND.pattern} | == | != | <> | <= | >= | && | \S", _OPERAND.flags)
 
 
 def format_rule(rule: Rule) -> str:
@@ -64,75 +58,17 @@ def format_value(value: Scalar) -> str:
 
 def parse_rule(text: str) -> Rule:
     """Read a rule as printed or as people type one. ``bind_rule`` then checks it against a table."""
-    clauses: list[list[str]] = [[]]
-    for token in _TOKEN.findall(text):
-        if token.casefold() in ("and", "&", "&&"):
-            clauses.append([])
-        elif token != "(" or clauses[-1]:  # with "and" as the only connective, brackets around it change nothing
-            clauses[-1].append(token)
-    conditions = []
-    for tokens in clauses:
-        while tokens[-1:] == [")"] and tokens.count(")") > tokens.count("("):
-            tokens.pop()
-        if not (found := _comparison(tokens) or _listing(tokens)):
-            raise InputError(
-                f"Cannot read the rule at {' '.join(tokens)[:80]!r}. A value with spaces or signs needs quotes, and "
-                f'such a name backticks. There is no "or": list the values with "in". A rule looks like: {_EXAMPLE}'
-            )
-        conditions += found
-    if len(conditions) > MAX_CONDITIONS:
-        raise InputError(f'The rule is too long: the limit is {MAX_CONDITIONS} conditions. List values with "in".')
-    return Rule(tuple(conditions))
-
-
-def _comparison(tokens: list[str]) -> list[Condition]:
-    """The conditions of a clause such as ``x is missing``, ``age < 65`` or ``60 <= age < 65``. Empty for any other."""
-    if len(tokens) < 2 or not (_OPERAND.fullmatch(first := tokens[0]) and _OPERAND.fullmatch(last := tokens[-1])):
-        return []
-    if (op := _op(tokens[1:])) in _BLANK_OPS:
-        return [Condition(_text(first), op)]
-    if len(tokens) == 5 and (op := _op(tokens[1:2])) in _MIRRORED and _OPERAND.fullmatch(name := tokens[2]):
-        further = _op(tokens[3:4])
-        if further in (LOWER_OPS if op in LOWER_OPS else UPPER_OPS):
-            return [Condition(_text(name), _MIRRORED[op], _value(first)), Condition(_text(name), further, _value(last))]
-    if (op := _op(tokens[1:-1])) is None or op in _LIST_OPS + _BLANK_OPS:
-        return []
-    starts_with_bound = first[0] != "`" and re.match(r"[+-]?\.?[0-9]", _text(first))
-    if op in _MIRRORED and starts_with_bound and (last[0] == "`" or _PLAIN_NAME.fullmatch(last)):
-        return [Condition(_text(last), _MIRRORED[op], _value(first))]
-    return [Condition(_text(first), op, _text(last) if op in ("contains", "among") else _value(last))]
-
-
-def _listing(tokens: list[str]) -> list[Condition]:
-    """The condition of a clause such as ``city in [Bath, York]``. Empty for any other."""
-    start = next((place for place, token in enumerate(tokens) if _BRACKETS.get(token) == tokens[-1]), 0)
-    op, values, commas = _op(tokens[1:start]), tokens[start + 1 : -1 : 2], tokens[start + 2 : -1 : 2]
-    if op in _LIST_OPS and values and set(commas) <= {","} and all(map(_OPERAND.fullmatch, (tokens[0], *values))):
-        return [Condition(_text(tokens[0]), op, tuple(map(_text if op == "contains any" else _value, values)))]
-    return []
-
-
-def _op(tokens: list[str]) -> Op | None:
-    return _OPS.get(" ".join(tokens).casefold())
-
-
-def _text(operand: str) -> str:
-    """A name or a value without its quotes and escapes."""
-    return _ESCAPE.sub(_unescape, operand[1:-1]) if operand[0] in "`\"'“‘" else operand
-
-
-def _value(operand: str) -> Scalar:
-    """A bare number or truth value as such, and anything else as text."""
-    if _INTEGER.fullmatch(operand):
-        return int(operand)
-    if _DECIMAL.fullmatch(operand):
-        return float(operand)
-    return {"true": True, "false": False}.get(operand.casefold(), _text(operand))
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The rule has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
+    return _Parser(text).rule()
 
 
 def _quote(text: str, mark: str) -> str:
-    text = text.replace("\\", "\\\\").replace(mark, "\\" + mark)
-    return mark + "".join(character if character.isprintable() else _escape(character) for character in text) + mark
+    return mark + _printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else _escape(character) for character in text)
 
 
 def _escape(character: str) -> str:
@@ -143,3 +79,142 @@ def _escape(character: str) -> str:
 def _unescape(match: re.Match[str]) -> str:
     body = match[1]
     return chr(int(body[1:], 16)) if len(body) > 1 else _ESCAPES.get(body, match[0])
+
+
+class _Token(NamedTuple):
+    kind: str
+    raw: str
+    start: int
+
+    @property
+    def text(self) -> str:
+        return _ESCAPE.sub(_unescape, self.raw[1:-1]) if self.kind in ("name", "quoted") else self.raw
+
+    @property
+    def value(self) -> Scalar:
+        if self.kind != "word":
+            return self.text
+        if _INTEGER.fullmatch(self.raw):
+            return int(self.raw)
+        if _DECIMAL.fullmatch(self.raw):
+            return float(self.raw)
+        return {"true": True, "false": False}.get(self.raw.casefold(), self.raw)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        found = (_Token(str(match.lastgroup), match[0], match.start()) for match in _TOKEN.finditer(text))
+        self.tokens = [*(token for token in found if token.kind != "space"), _Token("end", "", len(text))]
+        self.position = 0
+        for token in self.tokens:
+            if token.kind == "unclosed":
+                self.fail("this quote is never closed", token)
+
+    @property
+    def next(self) -> _Token:
+        return self.tokens[self.position]
+
+    def accept(self, *spellings: str) -> bool:
+        found = self.next.raw.casefold() in spellings
+        self.position += found
+        return found
+
+    def rule(self) -> Rule:
+        conditions: list[Condition] = []
+        open_brackets = 0  # With "and" as the only connective, brackets need only balance.
+        while not conditions or self.accept("and", "&", "&&"):
+            while self.accept("("):
+                open_brackets += 1
+            conditions += self.clause()
+            if len(conditions) > MAX_CONDITIONS:
+                self.fail(f'the limit is {MAX_CONDITIONS} conditions; list values with "in" or "not in"')
+            while open_brackets and self.accept(")"):
+                open_brackets -= 1
+        if self.next.raw.casefold() in ("or", "|"):
+            self.fail('a rule has no "or"; list the values with "in", or give two rules')
+        if self.next.kind != "end":
+            self.fail('expected "and" or the end; a value with spaces or signs needs quotes')
+        if open_brackets:
+            self.fail('expected ")"')
+        return Rule(tuple(conditions))
+
+    def clause(self) -> list[Condition]:
+        if self.next.raw.casefold() == "not":
+            self.fail('"not" cannot start a condition; use !=, "not in" or "is not missing"')
+        first = self.operand("a column name")
+        op = self.comparison()
+        if op is None:
+            return [self.keyword_condition(first.text)]
+        if op in _MIRRORED:
+            return self.threshold(first, op)
+        return [Condition(first.text, op, self.value().value)]
+
+    def threshold(self, first: _Token, op: Op) -> list[Condition]:
+        """Parse ``age < 65``, ``60 <= age`` or ``60 <= age < 65``."""
+        second = self.operand("a number or a date")
+        mirrored = Condition(second.text, _MIRRORED[op], first.value)
+        place = self.next
+        if further := self.comparison():
+            if further not in (LOWER_OPS if op in LOWER_OPS else UPPER_OPS):
+                self.fail("both signs of an interval must point the same way", place)
+            return [mirrored, Condition(second.text, further, self.value().value)]
+        starts_with_bound = first.kind != "name" and re.match(r"[+-]?\.?[0-9]", first.text)
+        ends_with_name = second.kind == "name" or _PLAIN_NAME.fullmatch(second.raw)
+        return [mirrored if starts_with_bound and ends_with_name else Condition(first.text, op, second.value)]
+
+    def keyword_condition(self, column: str) -> Condition:
+        if self.accept("contains"):
+            if self.next.raw.casefold() == "any" and self.tokens[self.position + 1].raw in _BRACKETS:
+                self.position += 1
+                return Condition(column, "contains any", tuple(token.text for token in self.values()))
+            return Condition(column, "contains", self.value().text)
+        if self.accept("among"):
+            return Condition(column, "among", self.value().text)
+        said_is, negated = self.accept("is"), self.accept("not")
+        if self.accept("missing"):
+            return Condition(column, "not missing" if negated else "missing")
+        if self.accept("in"):
+            return Condition(column, "not in" if negated else "in", tuple(token.value for token in self.values()))
+        if said_is:
+            return Condition(column, "!=" if negated else "==", self.value().value)
+        if negated:
+            self.fail('expected "in" or "missing"')
+        self.fail('expected ==, !=, <, <=, >, >=, "in", "contains" or "is missing"; a name with spaces needs backticks')
+
+    def values(self) -> list[_Token]:
+        closing = _BRACKETS.get(self.next.raw)
+        if closing is None:
+            self.fail("expected a list in square brackets")
+        self.position += 1
+        values = [self.value()]
+        while self.accept(",") and self.next.raw != closing:
+            values.append(self.value())
+        if not self.accept(closing):
+            self.fail(f'expected "," or "{closing}"; a value with spaces or signs needs quotes')
+        return values
+
+    def comparison(self) -> Op | None:
+        op = _COMPARISONS.get(self.next.raw)
+        self.position += op is not None
+        return op
+
+    def value(self) -> _Token:
+        return self.operand("a value; text with spaces or signs needs quotes")
+
+    def operand(self, wanted: str) -> _Token:
+        token = self.next
+        if token.kind in ("sign", "end") or token.raw.casefold() == "and":
+            self.fail(f"expected {wanted}")
+        self.position += 1
+        return token
+
+    def fail(self, problem: str, token: _Token | None = None) -> NoReturn:
+        start = (token or self.next).start
+        before = ("..." if start > 50 else "") + _printable(self.text[max(start - 50, 0) : start])
+        after = _printable(self.text[start : start + 25]) + ("..." if len(self.text) > start + 25 else "")
+        raise InputError(
+            f"Cannot read the rule at character {start + 1}: {problem}.\n"
+            f"  {before}{after}\n  {' ' * len(before)}^\n"
+            f"A rule looks like: {_EXAMPLE}"
+        )

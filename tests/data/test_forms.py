@@ -161,6 +161,7 @@ def test_another_column_settles_a_doubt_from_either_side(read):
         (lzma.compress(CLEAN.encode())[:-9], {}, "damaged"),
         ('a,b,c\n1,"x,2\n2,y,3\n3,"z,4\n4,w,5\n', {}, "swallowed whole rows"),
         ("<html><table>", {}, "web page"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", {}, "Git LFS pointer"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

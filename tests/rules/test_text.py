@@ -75,25 +75,38 @@ def test_reads_what_people_type(typed, printed):
 
 
 @pytest.mark.parametrize(
-    "clause",
+    ("text", "place", "problem"),
     [
-        *("", "a = 1 or b = 2", "a = ' x", "tax code = 1", "race = African American", "income = > 50K", "a ="),
-        *("a in [ ]", "a in [ 1 , 2", "a in [ 1 2 ]", "a in 1", "a = [ 1 ]", "1 < a > 3", "not a = 1", "not ( a = 1"),
-        *("len ( a ) > 1", "a missing 1", "a = 1 | b = 2"),
+        ("", 0, "column name"),
+        ("a = 1 or b = 2", 6, 'no "or"'),
+        ("a = 'x", 4, "never closed"),
+        ("tax code = 1", 4, "backticks"),
+        ("race = African American", 15, "needs quotes"),
+        ("income = >50K", 9, "needs quotes"),
+        ("a = and b = 1", 4, "a value"),
+        ("a in []", 6, "a value"),
+        ("a in [1, 2)", 10, '"]"'),
+        ("1 < a > 3", 6, "same way"),
+        ("(a = 1", 6, '")"'),
+        ("not a = 1", 0, "cannot start"),
+        ("len(a) > 1", 3, "expected =="),
     ],
 )
-def test_a_refusal_names_the_clause_and_shows_the_form(clause):
+def test_a_refusal_points_at_the_place_and_shows_the_form(text, place, problem):
     with pytest.raises(InputError) as refusal:
-        parse_rule(f"b = 1 and {clause} and c = 2")
-    cause, example = str(refusal.value).split("A rule looks like: ")
-    assert repr(clause) in cause
-    assert parse_rule(example).conditions
+        parse_rule(text)
+    cause, shown, caret, example = str(refusal.value).split("\n")
+    assert problem in cause
+    assert (shown, caret) == ("  " + text, " " * (place + 2) + "^")
+    assert parse_rule(example.removeprefix("A rule looks like: ")).conditions
 
 
 def test_an_overlong_rule_is_refused():
     assert len(parse_rule(" and ".join(["a = 1"] * 100)).conditions) == 100
     with pytest.raises(InputError, match="limit is 100 conditions"):
         parse_rule(" and ".join(["a = 1"] * 101))
+    with pytest.raises(InputError, match="limit is 2,000,000"):
+        parse_rule("a = " + "x" * 2_000_000)
 
 
 def test_code_in_a_rule_is_never_run(tmp_path):

@@ -53,7 +53,9 @@ def read_metric(given: Any) -> Metric:
         raise InputError(f"Cannot read the metric {given} as TOML in UTF-8 ({error}). {EXAMPLE}") from None
     except ValidationError as error:
         place, fault = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
-        raise InputError(f"The metric is wrong at {place}: {fault}. {EXAMPLE}") from None
+        unknown = error.errors()[0]["type"] == "extra_forbidden"
+        remedy = suggest(place, list(_MetricFile.model_fields)) if unknown and "." not in place else EXAMPLE
+        raise InputError(f"The metric is wrong at {place}: {fault}. {remedy}") from None
     return Metric(
         weights=tuple(Coefficient(column=str(name), value=value) for name, value in content.weights.items()),
         discounts=tuple(Discount(name=item.name, direction=in_order(_terms(item))) for item in content.discount),

@@ -32,7 +32,13 @@ _SIGNATURES = {
     "SPSS": rb"\$FL[23]@",
     "SAS": rb"\0{12}\xc2\xea\x81\x60",
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
-    "document": rb"%PDF-|(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|table|\?xml))",
+}
+_NOT_TABLES = {
+    "a web page, XML or a PDF": rb"%PDF-|(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|table|\?xml))",
+    "a tar archive": rb"(?s).{257}ustar[\0 ]",
+    "an SQLite database": rb"SQLite format 3\0",
+    "an Arrow or Feather file": rb"ARROW1\0",
+    "a Git LFS pointer, not the data": rb"version https://git-lfs",
 }
 _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     "gzip": gzip.open,
@@ -68,10 +74,11 @@ def open_file(path: Path) -> SourceFile:
     content, inner = _unpack(content, name, stored.size) if outer else (content, "")  # as a zipped workbook needs
     if not re.search(rb"[^\s\xef\xbb\xbf]", memoryview(content)):
         raise InputError(f"{name} is empty. Give a table with a header line and at least one row.")
-    if (kind := _format_of(content)) == "document":
-        raise InputError(f"{name} seems to be a web page, XML or a PDF. Save the table as CSV or Parquet.")
+    for other, start in _NOT_TABLES.items():
+        if re.match(start, memoryview(content)):
+            raise InputError(f"{name} seems to be {other}. Save the table as CSV or Parquet.")
     compression = f"{outer} and {inner}" if inner else outer
-    return SourceFile(name, hashlib.sha256(stored).hexdigest(), content, kind, compression)
+    return SourceFile(name, hashlib.sha256(stored).hexdigest(), content, _format_of(content), compression)
 
 
 def is_parquet_file(path: Path) -> bool:
