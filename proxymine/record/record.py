@@ -142,8 +142,6 @@ class Record:
     """The warnings of the model, the use tests and the run, as data."""
 
     def __post_init__(self) -> None:
-        if any(place >= len(self.findings) for cause in self.causes for place in cause.findings):
-            raise ValueError("a cause refers to a finding that is not there")
         warnings = (warning for part in (self.model, self.use, self) if part for warning in part.warnings)
         object.__setattr__(self, "notices", stored(warnings, self.notices))
 
