@@ -31,7 +31,10 @@ def type_adapter(kind: Any) -> Any:
 
 def read_record(path: Path) -> Record:
     """Read a record from findings.json, or from the folder that holds it."""
-    return read_saved(path)[0]
+    record = read_saved(path)[0]
+    if any(place >= len(record.findings) for cause in record.causes for place in cause.findings):
+        raise InputError(f"{path} lacks a finding that one of its causes names. Restore it from a copy, or run again.")
+    return record
 
 
 def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
@@ -50,16 +53,13 @@ def read_saved(path: Path) -> tuple[Record, dict[str, Any]]:
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{file} is in format {version}, which a newer proxymine wrote. Upgrade proxymine to read it.")
     try:
-        record = type_adapter(Record).validate_python(content)
+        return type_adapter(Record).validate_python(content), content
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top"
         raise InputError(
             f"{file} is not a proxymine record (at {place}: {first['msg']}). Restore it from a copy, or run again."
         ) from None
-    if any(place >= len(record.findings) for cause in record.causes for place in cause.findings):
-        raise InputError(f"{file} lacks a finding that one of its causes names. Restore it from a copy, or run again.")
-    return record, content
 
 
 def check_against(record: Record, outputs: Sequence[Path], inputs: Iterable[object] = ()) -> None:

@@ -300,8 +300,8 @@ def _decisive_columns(record: Record) -> str:
     if not columns or for_rules(record).is_public:
         return ""
     return (
-        f"Some values of {names(columns, most=2)} always have the same result, so that may be the outcome under "
-        "another name, or a rule that decides it."
+        f"Caution: {names(columns, most=2)} may only restate the recorded decision, or be the rule behind it, since "
+        "certain values never occur with the other decision."
     )
 
 
@@ -310,8 +310,8 @@ def _searched(record: Record) -> str:
     if findings := list(filter(is_supported, record.findings)):
         outcome = column_named(record.settings.on_record, record)
         simplest = sorted(findings, key=lambda finding: (restates(finding, outcome, record), len(finding.rule.columns)))
-        columns = names(distinct(name for finding in simplest for name in finding.rule.columns), most=3)
-        return f"Columns statistically linked to {_characteristics(findings, 'or')}: {columns}"
+        columns = names(distinct(name for finding in simplest for name in finding.rule.columns)[:3])
+        return f"The columns that are statistically linked to {_characteristics(findings, 'or')} include {columns}"
     if record.search and not record.search.columns:
         return "The table has no other column to search for a proxy"
     sought = names((entry.name for entry in record.characteristics), "or", most=4)

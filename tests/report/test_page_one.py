@@ -151,4 +151,4 @@ def test_a_linked_column_that_may_be_the_outcome_in_words_is_said_to_be(blur, na
     frame = pd.DataFrame({"sex": sex, "score": score, "band": band})
     record = proxymine.mine(frame, "sex", decision="score", favourable="high", threshold=1.05, **QUICK).record
     said = answered(summarise(record), "proxy")
-    assert "linked to sex: band" in said and ("outcome under another name" in said) == named
+    assert "linked to sex include band" in said and ("may only restate" in said) == named

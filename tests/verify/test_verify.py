@@ -16,6 +16,7 @@ from sklearn.linear_model import LinearRegression
 
 import proxymine
 from proxymine.analyses import demo
+from proxymine.record.storage import read_record
 from proxymine.settings.declared import NEED_PERMISSION, Settings
 from proxymine.settings.given import make_settings
 from tests.gate.project import MODELS, QUICK, people
@@ -282,3 +283,12 @@ def test_another_release_is_named_first_and_its_method_is_told_from_the_data(com
     edit(lambda record: record["findings"][0]["contingency"].update(covered_group=1))
     said = command(*VERIFY)[1]
     assert ("Counts and rates: DIFFERENT" in said, "show what the record says" in said) == (True, False)
+
+
+def test_a_record_that_has_lost_a_finding_makes_no_report(tmp_path):
+    frame = pd.DataFrame({"sex": ["F", "M"] * 200, "club": ["netball", "chess"] * 200})
+    proxymine.mine(frame, "sex", depth=1, prediction_rows=0).save(tmp_path)
+    record = json.loads((tmp_path / "findings.json").read_text())
+    (tmp_path / "findings.json").write_text(json.dumps(record | {"findings": []}))
+    with pytest.raises(proxymine.InputError, match="lacks a finding"):
+        read_record(tmp_path)
