@@ -139,9 +139,12 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
         (far, f"the gap is over two standard deviations, but {why}"),
         ([gap for gap in unsure if gap not in far], "the four-fifths mark is missed, but chance could explain that"),
     ):
-        sides = ((_with_figure(gap, gap.group), _with_figure(gap, gap.reference, again=True)) for gap in which)
-        if pairs := [" against ".join(pair) for pair in sides]:
-            sentences.append(f"The evidence is weaker for {listed(pairs, most=2)}. There {remark}.")
+        for gap in which[:2]:
+            pair = f"{_with_figure(gap, gap.group)}, against {_with_figure(gap, gap.reference, again=True)}"
+            first = f"The evidence is weaker for {pair}. There {remark}."
+            sentences.append(first if gap is which[0] else f"The same goes for {pair}.")
+        if which[2:]:
+            sentences.append(f"The annex has {count(len(which) - 2, 'more such gap')}.")
     return " ".join(sentences)
 
 
@@ -337,11 +340,11 @@ def at_equal_score(gap: Gap) -> str:
     score, outcome = label(found.column), label(truth.column)
     if not found.shown:
         return f"At the same {score}, the groups are not shown to differ in {outcome}."
-    higher = gap.group if found.remaining > 0 else gap.reference
+    higher, lower = (gap.group, gap.reference) if found.remaining > 0 else (gap.reference, gap.group)
     size = f"{numbers.amount(abs(found.remaining))} " * (gap.disclosure.is_exact and not found.tells_of_few)
     return (
-        f"For {higher.people}, {score} understates the true outcome, {outcome}. At the same {score}, theirs is "
-        f"{size}higher on average, which is statistically significant."
+        f"For {higher.people}, {score} understates the true outcome, {outcome}. At the same {score}, their "
+        f"{outcome} is on average {size}higher than that of {lower.people}, which is statistically significant."
     )
 
 

@@ -127,7 +127,10 @@ def _of_the_gaps(gaps: Sequence[Gap], segments: Sequence[SegmentTable], record: 
     in_segment = any(row.finding for row in rows if row.real.source == lead.real.source)
     bold, raw = gap_statements.headline(lead, in_segment=in_segment), ""
     if lead.real.at_equal_score and lead.real.at_equal_score.shown:
-        bold, raw = gap_statements.at_equal_score(lead), f"The plain means make no allowance for that outcome. {bold}"
+        bold, raw = (
+            gap_statements.at_equal_score(lead),
+            f"The scores can also be compared by themselves, with no regard to the true outcome. {bold}",
+        )
     yield answer(
         "How do the groups compare?",
         Statement(bold, role="lead"),

@@ -55,7 +55,7 @@ def test_a_score_that_understates_one_groups_outcome_is_said_to_in_bold():
     frame["ill"] = frame.risk + 0.5 * (frame.sex == "F") + rng.normal(size=1000)
     summary = summarise(proxymine.mine(frame, "sex", decision="risk", favourable="high", outcome="ill", **QUICK).record)
     stated = re.search(
-        r"For women, risk understates .* theirs is (\S+) higher",
+        r"For women, risk understates .* their ill is on average (\S+) higher",
         summary.answers[1].statements[0].text,
     )
     assert number(stated[1]) == pytest.approx(-smf.ols("ill ~ risk + sex", frame).fit().params["sex[T.M]"], abs=0.02)
