@@ -177,17 +177,19 @@ class AlternativeSearch:
     def _mend(self) -> None:
         """Try the best models again without the proxies that they lean on, for as long as the best one is ruled out."""
         table, answered = self._builder.table, set[object]()
+        halved: dict[Columns, float] = {}  # kept from one try to the next, or mending one proxy would undo another
         while self._left and (best := next((made for made in self._ranked() if made not in self._audits), None)):
             if not (harms := self._harms(best)):
                 return
             steps = best.built.steps[len(self._blinding) :]
-            if (answer := (harms, frozenset(step.method for step in steps))) in answered:
+            if (answer := (harms, frozenset(step.method for step in steps), *halved.items())) in answered:
                 continue
             answered.add(answer)
             if shares := {step.columns: step.value or 0 for step in steps if step.method == "shrink"}:
                 leaned_on = {name for harm in harms for name in table.columns_of(harm.columns)}
                 if own := [variable for variable in self._variables if leaned_on.intersection(variable)]:
-                    self._shrink({variable: shares.get(variable, 1) / 2 for variable in own})
+                    halved |= {variable: min(shares.get(variable, 1), halved.get(variable, 1)) / 2 for variable in own}
+                    self._shrink(dict(halved))
             else:
                 self._attempt(*mended(steps, harms, self._audit(best), table, self._inputs))
 
