@@ -70,7 +70,7 @@ def cause_statement(cause: Cause, record: Record, rank: int = 0) -> Statement:
         kind = "close" if lead.grade == "near-deterministic" else "possible" if selection.is_close(lead) else "partial"
         opening = f"A {kind} proxy for {label(cause.protected)}:"
         if kind == "close" and lead.link == "never":  # it says who someone is not, and may say little else
-            opening = f"A close proxy for {label(cause.protected)}, in that one group hardly ever has it:"
+            opening = f"A close proxy for {label(cause.protected)}, since it all but rules one group out:"
         if not record.use and selection.restates(lead, cause.protected, record):
             opening = f"A column that spells out {label(cause.protected)}:"
         text = f"{_short_link(lead, record)}. {_use(cause, lead, record)}".strip()

@@ -259,7 +259,8 @@ def _figure(model: Adjusted, gap: Gap) -> str:
             f"{size}{unit} {below if model.difference < 0 else above}" if re.search("[1-9]", size) else "about the same"
         )
         reach = worse_by(gap.ends_in_units(model.interval), "", below, above) if model.interval else ""
-        return f"{verb} {how}{f' ({reach})' * bool(reach)}"
+        mean = f" in mean {words.amount}" * bool(words.amount)
+        return f"{verb} {how}{f' ({reach})' * bool(reach)}{mean}"
     found = by_strata(model) or model
     if not found.odds_ratio or not found.interval:
         return ""

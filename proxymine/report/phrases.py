@@ -296,10 +296,10 @@ def _test(condition: Condition, brief: bool) -> str:
     values = [_value(condition.column, item, brief) for item in (value if isinstance(value, tuple) else (value,))]
     if op == "contains any":
         many = len(values) > _BRIEF_VALUES
-        return f"contains one of {len(values):,} words" if many else f"contains the word {listed(values, 'or')}"
+        return f"contains one of {len(values):,} words" if many else f"contains {listed(values, 'or')}"
     if brief and len(values) > _BRIEF_VALUES:
         return f"is {'one of' if op == 'in' else 'any but'} {len(values):,} values"
     options = listed(values, "or")
     if op == "contains":
-        return f"contains the word {options}"
+        return f"contains the {'phrase' if ' ' in str(value) else 'word'} {options}"
     return f"is {options}" if op in ("==", "in") else f"is other than {options}"

@@ -185,8 +185,9 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     if not any(row.finding for row in own):
         yield from (_not_shown(test, own) for test in tests)
         if real.searched and not tests:
-            alike = " among people who are alike" * bool(real.adjusted)
-            yield f"A search for {'other ' * hidden}parts of the table with a wider gap{alike} could confirm none."
+            alike = ", among people who are alike," * bool(real.adjusted)
+            gap = f"the gap for {lead.group.people}{alike}"
+            yield f"A search found no {'other ' * hidden}part of the table in which {gap} is clearly wider."
     yield f"Parts with fewer than {lead.disclosure.fewest:,} people of a group are not given." * hidden
     if opposite := [test.column for test in tests if test.opposite]:
         yield f"Inside each {names(opposite)} the gap points, on the whole, the opposite way to the pooled one."

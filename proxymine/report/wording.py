@@ -300,8 +300,8 @@ def _decisive_columns(record: Record) -> str:
     if not columns or for_rules(record).is_public:
         return ""
     return (
-        f"Caution: {names(columns, most=2)} may only restate the recorded decision, or be the rule behind it, since "
-        "certain values never occur with the other decision."
+        f"Caution: at certain values of {names(columns, most=2)}, everyone has the same recorded decision. Such a "
+        "column may only restate the decision, or be the rule behind it."
     )
 
 

@@ -27,7 +27,7 @@ def test_an_even_gap_has_no_segment(kind):
     outcome, settings = study.EVEN[kind]
     result = mined(staff(0), outcome, **settings)
     assert result.disparity[0].shown and not result.record.segments
-    assert "could confirm none" in said(result)
+    assert "A search found no part of the table" in said(result)
 
 
 @pytest.mark.parametrize("outcome", ["hired", "pay"])
