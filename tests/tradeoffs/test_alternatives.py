@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, _Reliance, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.report import Search
@@ -725,3 +725,31 @@ def test_a_model_that_must_be_told_the_group_is_to_be_wrapped():
 
     with pytest.raises(InputError, match=r"also needs sensitive_features\. Wrap it"):
         proxymine.audit(applicants(100), "sex", model=Told(), favourable="high")
+
+
+@pytest.mark.parametrize(
+    ("effect", "spread", "turned", "grown"),
+    [(8, 20, 0.12, False), (8, 20, 0.16, True), (12, 40, 0.12, False), (12, 40, 0.16, True), (12, 20, 0.12, True)],
+)
+def test_decisions_settle_whether_a_proxy_grew_if_its_two_measures_disagree(effect, spread, turned, grown):
+    before = _Reliance(effect=9, least=8.5, spread=28, turned=0.14)
+    assert _Reliance(effect, effect - 0.5, spread, turned).exceeds(before) == grown
+
+
+def test_a_shrink_that_makes_a_rare_proxy_weigh_more_is_chosen_once_that_proxy_is_merged():
+    rng = np.random.default_rng(0)
+    women = rng.random(8000) < 0.5
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "income": rng.normal(size=8000).round(2)})
+    frame["hours"] = np.where(rng.random(8000) < np.where(women, 0.65, 0.3), 20, 40)
+    frame["job"] = np.where(women & (frame["hours"] == 20) & (rng.random(8000) < 0.15), "nanny", "clerk")
+
+    def model(rows):
+        return 1 / (1 + np.exp(-rows["income"] + 3 * (rows["hours"] == 20) + (rows["job"] == "nanny")))
+
+    result = proxymine.weigh_tradeoffs(frame, "sex", model=model, favourable="high", threshold=0.5, max_remedied=0)
+    tried = result.record.tradeoffs.alternatives
+    assert any(why.columns == ("job",) for other in tried for why in other.objections)
+    (chosen,) = (other for other in tried if other.chosen)
+    assert abs(chosen.gap) < abs(tried[0].gap) / 2 and {("hours",), ("job",)} == {
+        step.columns for step in chosen.recipe
+    }

@@ -12,6 +12,8 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from scipy.stats import norm
+
 from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Columns, Recipe
 from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT
@@ -114,7 +116,7 @@ class AlternativeSearch:
         refitter = self._builder.refitter
         base = (REFIT,) if refitter else ()
         start = (self._attempt(*base) if base or self._blinding else None) or self._original
-        self._shrink({})
+        self._shrink()
         reweightings = min(REWEIGHTINGS, self._left // 2) if refitter and refitter.can_reweight else 0
         steps = single_steps(
             self._record, self._gap, self._builder.table, self._inputs, refitter and refitter.estimator
@@ -129,10 +131,10 @@ class AlternativeSearch:
             self._attempt(*base, *kept)
         self._reweight(reweightings)
 
-    def _shrink(self, shares: Mapping[Columns, float]) -> None:
-        """Lower these shares greedily, each time by the most gap closed for its price, and try the best on the way."""
+    def _shrink(self) -> None:
+        """Lower the shares greedily, each time by the most gap closed for its price, and try the best on the way."""
         try:
-            seen = [now := self._shrunk(shares)[0]]
+            seen = [now := self._shrunk({})[0]]
             enough = min(self._noise, self._yardstick.margin(self._choosing))
             while now.gap > enough and (further := list(self._further_shrinks(now))):
                 seen += further
@@ -141,9 +143,9 @@ class AlternativeSearch:
         except InputError:  # the model refuses a held value, or the query budget is spent
             return
         seen.sort(key=lambda shrink: (shrink.gap, len(shrink.shares)))
-        simple = (shrink for shrink in seen if len(shrink.shares) <= len(shares) + 1)
+        simple = (shrink for shrink in seen if len(shrink.shares) <= 1)
         cheap = (shrink for shrink in seen if shrink.price <= seen[0].price / 2)
-        for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares, shares):
+        for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares):
             if tried:
                 self._attempt(*_shrinks(tried))
 
@@ -156,13 +158,17 @@ class AlternativeSearch:
                     yield shrink
 
     def _shrunk(self, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
-        """The figures for these shares, and whether they are comparable with a standard error of the price to spare."""
+        """The figures for these shares, and whether a one-sided test of non-inferiority shows them comparable.
+
+        A search favours changes that are cheap by chance, so the test has Bonferroni's correction for the variables.
+        """
         people, yardstick = self._choosing, self._yardstick
         selected, priced = self._builder.selected(self._recipe(*_shrinks(shares)), people), yardstick.priced(people)
         prices = yardstick.prices(selected)
         shrink = _Shrink(abs(yardstick.lag(selected, people)), priced.mean(prices), shares)
-        error = prices[priced.rows].std() / math.sqrt(priced.people)
-        return shrink, shrink.price + error <= yardstick.limit and yardstick.keeps_share(selected)
+        critical = norm.isf(self._builder.split.alpha / max(len(self._variables), 1))
+        margin = critical * prices[priced.rows].std() / math.sqrt(priced.people)
+        return shrink, shrink.price + margin <= yardstick.limit and yardstick.keeps_share(selected)
 
     def _reweight(self, tries: int) -> None:
         """Bisect for the strongest reweighting that is comparable and does not reverse the gap."""
@@ -176,22 +182,11 @@ class AlternativeSearch:
 
     def _mend(self) -> None:
         """Try the best models again without the proxies that they lean on, for as long as the best one is ruled out."""
-        table, answered = self._builder.table, set[object]()
-        halved: dict[Columns, float] = {}  # kept from one try to the next, or mending one proxy would undo another
         while self._left and (best := next((made for made in self._ranked() if made not in self._audits), None)):
             if not (harms := self._harms(best)):
                 return
             steps = best.built.steps[len(self._blinding) :]
-            if (answer := (harms, frozenset(step.method for step in steps), *halved.items())) in answered:
-                continue
-            answered.add(answer)
-            if shares := {step.columns: step.value or 0 for step in steps if step.method == "shrink"}:
-                leaned_on = {name for harm in harms for name in table.columns_of(harm.columns)}
-                if own := [variable for variable in self._variables if leaned_on.intersection(variable)]:
-                    halved |= {variable: min(shares.get(variable, 1), halved.get(variable, 1)) / 2 for variable in own}
-                    self._shrink(dict(halved))
-            else:
-                self._attempt(*mended(steps, harms, self._audit(best), table, self._inputs))
+            self._attempt(*mended(steps, harms, self._audit(best), self._builder.table, self._inputs))
 
     def _attempt(self, *steps: Step) -> Candidate | None:
         """The model with these steps, after the protected columns are dropped. None if it cannot be made."""

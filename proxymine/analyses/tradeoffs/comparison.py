@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -211,9 +212,9 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
     for cause in after.causes:
         if cause.flag == "red" and _is_graver(cause, before):
             yield Objection(why="new-red", protected=cause.protected, columns=cause.columns)
-    flagged = {key: _size(rule.use, before)[0] for key, rule in rules_of(before).items() if rule.flag != "none"}
+    flagged = {key: _reliance(rule.use, before) for key, rule in rules_of(before).items() if rule.flag != "none"}
     for key, rule in rules_of(after).items():
-        if key in flagged and _size(rule.use, after)[1] > flagged[key] + ROUNDING:
+        if key in flagged and _reliance(rule.use, after).exceeds(flagged[key]):
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 
@@ -246,12 +247,33 @@ def _evenness(gap: Disparity) -> float:
     return min(gap.ratio, 1 / gap.ratio) if gap.ratio else 0
 
 
-def _size(use: Use, record: Record) -> tuple[float, float]:
-    """A rule's larger effect, and the least that its bounds allow, in standard deviations of the score."""
-    effects = [test.effect for test in (use.taken_out, use.put_in) if test]
-    spread = (record.use.score_spread if record.use else 0) or 1
-    largest = max((abs(effect.value) for effect in effects), default=0)
-    return largest / spread, max(map(least_size, effects), default=0) / spread
+class _Reliance(NamedTuple):
+    """A rule's effect on scores, the least that its bounds allow, the scores' spread, and the decisions it turns."""
+
+    effect: float
+    least: float
+    spread: float
+    turned: float
+
+    def exceeds(self, other: "_Reliance") -> bool:
+        """Whether the effect is clearly larger, in the score's units and in standard deviations.
+
+        The two can disagree, since shrinking another input narrows the spread. The decisions then settle it.
+        """
+        in_units = self.least > other.effect + ROUNDING * other.spread
+        in_spreads = self.least / self.spread > other.effect / other.spread + ROUNDING
+        return in_units if in_units == in_spreads else self.turned >= other.turned
+
+
+def _reliance(use: Use, record: Record) -> _Reliance:
+    """How hard a model leans on a rule: the larger figures of taking people out of it and of putting them in."""
+    tests = [test for test in (use.taken_out, use.put_in) if test]
+    return _Reliance(
+        effect=max((abs(test.effect.value) for test in tests), default=0),
+        least=max((least_size(test.effect) for test in tests), default=0),
+        spread=(record.use.score_spread if record.use else 0) or 1,
+        turned=max((abs(test.decisions.net_share.value) for test in tests if test.decisions), default=0),
+    )
 
 
 def _is_graver(cause: Cause, before: Record) -> bool:

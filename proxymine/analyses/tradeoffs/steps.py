@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from proxymine.analyses.tradeoffs.recipes import Columns
+from proxymine.analyses.tradeoffs.recipes import REFIT, Columns
 from proxymine.data.table import Table
 from proxymine.errors import InputError
 from proxymine.harm.results import Disparity
@@ -92,17 +92,28 @@ def _flagged(record: Record, gap: Disparity) -> list[Cause]:
 def mended(
     steps: Sequence[Step], objections: Sequence[Objection], audit: Record, table: Table, inputs: Sequence[str]
 ) -> list[Step]:
-    """The steps, with the first variable that was objected to merged with its comparator or, failing that, dropped."""
-    for objection in objections:
-        columns = tuple(name for name in table.columns_of(objection.columns) if name in inputs)
-        own = [step for step in steps if not set(step.columns).isdisjoint(columns)]
-        if not columns or any(step.method == "drop" for step in own):
+    """The steps, with each variable that was objected to merged with its comparator or, failing that, weakened.
+
+    A refit would win back what a shrink takes away, so there the variable is dropped. Otherwise its share is halved.
+    """
+    cured = list(steps)
+    for objected in dict.fromkeys(objection.columns for objection in objections):
+        columns = tuple(name for name in table.columns_of(objected) if name in inputs)
+        own = [step for step in cured if not set(step.columns).isdisjoint(columns)]
+        if not columns or any(step.method == "drop" or step not in steps for step in own):
             continue
-        flagged = (finding for finding in audit.findings if finding.flag != "none" and not own)
-        leads = (finding for finding in flagged if set(finding.use.criterion) == set(objection.columns))
-        cure, *_ = *_merges(leads, table, inputs), Step(method="drop", columns=columns)
-        return [*(step for step in steps if step not in own), cure]
-    return list(steps)
+        flagged = (finding for finding in audit.findings if finding.flag != "none")
+        leads = (finding for finding in flagged if set(finding.use.criterion) == set(objected))
+        if not any(step.method == "merge" for step in own) and (merges := _merges(leads, table, inputs)):
+            cured.append(merges[0])
+        elif REFIT in steps:
+            cured = [*(step for step in cured if step not in own), Step(method="drop", columns=columns)]
+        else:
+            whole = Step(method="shrink", columns=columns, value=1)
+            shrink = next((step for step in own if step.method == "shrink"), whole)
+            half = round(100 * (shrink.value or 0)) // 2 / 100  # whole percents, so that the recipe in words is exact
+            cured = [*(step for step in cured if step != shrink), replace(shrink, value=half)]
+    return cured
 
 
 def _merges(findings: Iterable[Finding], table: Table, inputs: Sequence[str]) -> list[Step]:
