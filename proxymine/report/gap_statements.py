@@ -141,8 +141,8 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
     ):
         for gap in which[:2]:
             pair = f"{_with_figure(gap, gap.group)}, against {_with_figure(gap, gap.reference, again=True)}"
-            first = f"The evidence is weaker for {pair}. There {remark}."
-            sentences.append(first if gap is which[0] else f"The same goes for {pair}.")
+            opening = f"The evidence is weaker for {pair}. There {remark}."
+            sentences.append(opening if gap is which[0] else f"The same goes for {pair}.")
         if which[2:]:
             sentences.append(f"The annex has {count(len(which) - 2, 'more such gap')}.")
     return " ".join(sentences)

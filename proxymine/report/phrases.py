@@ -298,7 +298,7 @@ def _test(condition: Condition, brief: bool) -> str:
         many = len(values) > _BRIEF_VALUES
         return f"contains one of {len(values):,} words" if many else f"contains {listed(values, 'or')}"
     if brief and len(values) > _BRIEF_VALUES:
-        return f"is {'one of' if op == 'in' else 'any but'} {len(values):,} values"
+        return f"is {'one of' if op == 'in' else 'any but'} {len(values):,} values (such as {values[0]})"
     options = listed(values, "or")
     if op == "contains":
         return f"contains the {'phrase' if ' ' in str(value) else 'word'} {options}"

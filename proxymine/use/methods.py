@@ -123,6 +123,8 @@ def _against(swaps: Swaps) -> str:
     """What the words are compared with, as a phrase."""
     if swaps.using == "least change":
         return "the least change that ends the criterion"
+    if swaps.only:
+        return f"“{swaps.only}”"
     if not swaps.has_mirrors:
         return "no word"
     return "the other side’s words" if swaps.using == "mirrors" else "other words in its place"

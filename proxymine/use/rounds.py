@@ -11,6 +11,7 @@ from proxymine.capacity.results import Capacity, Proxy
 from proxymine.data.changes import Change
 from proxymine.errors import ModelError
 from proxymine.models.scored import TEXTS, ScoredTable
+from proxymine.models.variables import FEWEST_PEOPLE, responds
 from proxymine.notices import Notice
 from proxymine.settings.declared import MOST_TESTED, Settings
 from proxymine.settings.thresholds import PUT_IN
@@ -133,7 +134,13 @@ def with_single_conditions(
 def with_descriptions(
     plans: Plans, featured: Sequence[Capacity], planner: Planner, scored: ScoredTable
 ) -> tuple[Plans, list[str]]:
-    """Add other comparators and curves to the ``featured`` rules. Returns the plans, and a warning if a curve fails."""
+    """Add other comparators and curves to the ``featured`` rules. Returns the plans, and a warning if a curve fails.
+
+    A model that reads free text gets neither: each row is dear, and they change no verdict.
+    """
+    texts = [(name,) for name, column in scored.table.columns.items() if column.kind == "text"]
+    if featured and texts and any(responds(scored, texts, FEWEST_PEOPLE)):
+        return plans, []
     plans = plans | {rule: planner.described(rule, plans[rule]) for rule in featured}
     score(plans, scored.answers)  # before the curves, which may use up a budget and cost no verdict if they do
     with scored.progress.step("Tracing curves", len(featured)) as advance:

@@ -29,6 +29,7 @@ from proxymine.use.runs import Runs, Stretches
 
 ALIKE = 0.3
 """Two words share a setting if the cosine of their neighbours' counts is so high, and near to the best mirror's."""
+_COMMON = 0.25
 _EXAMPLES, _AROUND = 3, 5
 Pool = Mapping[str, float]
 """Words, each with the number of people who hold it."""
@@ -55,6 +56,8 @@ class Swaps:
     one. The least change deletes a word by itself, and only parts the words of a phrase."""
     spared: Collection[str] = ()
     """Words that no placebo may delete, since they belong with the criterion's."""
+    only: str | None = None
+    """A mirror that everyone is given, wherever it fits."""
     _made: dict[tuple[int, int, bool], tuple[str, str]] = field(default_factory=dict, init=False)
     _spellings: dict[str, Counter[str]] = field(default_factory=dict, init=False)
 
@@ -85,8 +88,9 @@ class Swaps:
 
         A model may reward having any college, so a word with no mirror is also replaced by shared ones. It may read
         only one word of a phrase, or a neighbour that a longer run takes along, so then the least change is tried too.
+        It may treat netball like rugby and unlike chess, so each of several common mirrors is also tried alone.
         """
-        rivals = []
+        rivals = [replace(self, only=mirror) for mirror in self._common_mirrors()]
         if (
             not all(self._mirrors.values())
             and (shared := replace(self, using="shared words"))._mirrors != self._mirrors
@@ -95,6 +99,18 @@ class Swaps:
         if any(" " in text for run, _, pool in chain(*self._places.values()) for text in (run, *pool)):
             rivals.append(replace(self, using="least change", spared=self._parts))
         return rivals
+
+    def _common_mirrors(self) -> list[str]:
+        """The mirrors that share a place with others, and are each held by a large part of those who have one there."""
+        covered = np.append(self.column.words.texts_with(*self.words), False)[self.column.codes][~self.barred].mean()
+        pools = [pool for pool in self._mirrors.values() if len(pool) > 1]
+        common = {
+            mirror: people
+            for pool in pools
+            for mirror, people in pool.items()
+            if people > _COMMON * max(sum(pool.values()), covered * self.barred.sum()) and self._is_showable(mirror)
+        }
+        return sorted(common, key=lambda mirror: (-common[mirror], mirror))[:_EXAMPLES]
 
     def with_their_clauses(self, rows: Ints) -> list[str | None]:
         """These rows' texts with real clauses from across the line in place of theirs. Empty if that side has none."""
@@ -209,12 +225,12 @@ class Swaps:
                     if not mirrors or name in mirrors or (name == names[mirror] and fitting[mirror]):
                         pool[mirrors.get(name, name)] = people
             holders = _shared_out(max(own[number], 1), stretches_of(number))[stretch]
-            if sum(pool.values()) / share <= TOKEN_SHARE * holders / (
-                1 - share
-            ):  # treating a token alike clears nothing
-                pool = {}
+            if sum(pool.values()) / share <= TOKEN_SHARE * holders / (1 - share):
+                pool = {}  # treating a token alike clears nothing
             if self.using == "shared words" and not pool:
                 pool = self._usual_in_place_of(index.vocabulary.get(stretch, number), showable)
+            if self.only in pool:
+                pool = {self.only: pool[self.only]}
             return _Place((run if mirrors else stretch) if pool else names[number], holders, pool)
 
         for number in numbers:

@@ -40,7 +40,7 @@ def test_a_line_is_cut_between_words_where_it_has_any():
 
 def test_a_long_list_is_shortened_only_on_request():
     rule = Rule((Condition("postcode", "in", tuple(f"N{number}" for number in range(40))),))
-    assert criterion(rule, brief=True) == "postcode is one of 40 values"
+    assert criterion(rule, brief=True).startswith("postcode is one of 40 values (such as “")
     assert criterion(rule).count("“") == 40
 
 

@@ -399,3 +399,32 @@ def test_names_after_several_titles_are_one_set():
     names = {"amy", "beth", "clara", "dawn", "eve", "fay", "gail", "joy"}
     result = proxymine.mine(written(several_titles), "sex", depth=1, prediction_rows=0)
     assert names in [set(finding.conditions[0].words) for finding in result.findings]
+
+
+def points_for(*words):
+    return lambda rows: rows["cv"].str.extract(r"(\d+)")[0].astype(float) + 8 * rows["cv"].str.contains("|".join(words))
+
+
+@pytest.mark.parametrize(("rewarded", "flagged"), [(("netball", "rugby"), False), (("netball",), True)])
+def test_use_must_show_against_each_common_mirror(rewarded, flagged):
+    table = known_for(["netball", "yoga"], ["rugby", "gaming"], 800)
+    assert bool(red(proxymine.audit(table, "sex", model=points_for(*rewarded), **SETTINGS))) == flagged
+
+
+def test_page_one_quotes_the_direction_in_which_the_score_moves():
+    table = known_for(["her work, which She likes"], ["his work, which He likes"])
+    result = proxymine.audit(table, "sex", model=points_for("her", "She"), text=["cv"], **SETTINGS)
+    said = [cause_summary(cause, result.record) for cause in red(result)]
+    assert said and all(re.search(r"the score by 8\.0; the placebo, [a-z ]+, moves it by 0\.0", line) for line in said)
+
+
+@pytest.mark.parametrize("reads_text", [True, False])
+def test_a_model_of_text_is_sent_no_rows_for_curves(reads_text):
+    table = known_for(["sales"], ["sales"]).assign(age=np.arange(600) % 40)
+    table["club"] = np.where(table["sex"] == "female", "netball", "rugby")
+
+    def model(rows):
+        return rows["age"] - 9 * (rows["club"] == "netball") + reads_text * points_for("sales")(rows)
+
+    result = proxymine.audit(table, "sex", model=model, text=["cv"], **SETTINGS)
+    assert red(result) and any(finding.use.curves for finding in result.findings) != reads_text
