@@ -134,9 +134,9 @@ def other_gaps(gaps: Sequence[Gap]) -> str:
     far = [gap for gap in unsure if (gap.real.standard_deviations or 0) >= CONVENTIONAL_DEVIATIONS]
     why = "chance could explain it"
     if any(gap.real.comparisons > 1 for gap in far):
-        why = "is not shown once every comparison is allowed for: the more groups, the likelier a chance gap"
+        why = "is not shown once every comparison is allowed for: among many groups, one may pass by chance"
     for which, remark in (
-        (far, f"the gap is over two standard deviations, but {why}"),
+        (far, f"the gap passes the usual test of two standard deviations, but {why}"),
         ([gap for gap in unsure if gap not in far], "the four-fifths mark is missed, but chance could explain that"),
     ):
         for gap in which[:2]:
@@ -266,7 +266,7 @@ def _figure(model: Adjusted, gap: Gap) -> str:
         return ""
     ratio, (low, high) = found.odds_ratio, found.interval
     ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
-    method = "" if found is model else " (Mantel–Haenszel)"
+    method = "" if found is model else " by the Mantel–Haenszel method"
     return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of {decision}{method}"
 
 
@@ -366,7 +366,7 @@ def remarks(gap: Gap) -> str:
     said = []
     if model and model.unmatched > (real.rows + real.reference_rows) / 50:
         whom = disclosure.people(model.unmatched)
-        said.append(f"Everyone is included, but the figure says little about {whom} with no like in the other group.")
+        said.append(f"Nobody in the other group is comparable to {whom}, so the regression says little about them.")
     if must_round(gap) and _one_column(gap):  # with controls, the annex says so
         said.append("What is left of the gap is rounded for privacy.")
     return " ".join(said)

@@ -184,7 +184,8 @@ def where(lead: Gap, rows: Sequence[SegmentGap]) -> Iterator[str]:
     hidden = any(not can_be_given(segment, record) for segment in record.segments if segment.source == real.source)
     if not any(row.finding for row in own):
         yield from (_not_shown(test, own) for test in tests)
-        if real.searched and not tests:
+        understated = real.at_equal_score and real.at_equal_score.shown  # then the raw gap is not what is at issue
+        if real.searched and not tests and not understated:
             alike = ", among people who are alike," * bool(real.adjusted)
             gap = f"the gap for {lead.group.people}{alike}"
             yield f"A search found no {'other ' * hidden}part of the table in which {gap} is clearly wider."
