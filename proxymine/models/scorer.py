@@ -1,7 +1,7 @@
 """Any model as one ``Scorer``: rows go in, and checked scores and decisions come out. The plainest is a function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -79,6 +79,8 @@ class Scorer(ABC):
     """The model itself, if it is a scikit-learn estimator."""
     scorecard: Any = None
     """Its ``Scorecard``, if it is one."""
+    classes: Sequence[Any] = ()
+    """The labels that it answers with, if it gives any."""
 
     def __init__(self, summary: ModelSummary, *, higher_is_favourable: bool, threshold: float | None) -> None:
         self.summary = summary
@@ -311,6 +313,7 @@ class FunctionScorer(Scorer):
                 wanted,
             )
         if self._first:
+            self.classes = list(labels)
             self._wanted, absent = named_labels(wanted, labels)
             if absent:
                 usual = list_labels(labels[np.bincount(places) >= FEWEST_HOLDERS])  # a rare one may be a person's cell

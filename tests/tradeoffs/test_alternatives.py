@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.comparison import Gap, Yardstick, _Reliance, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Gap, _Reliance, least_size, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.report import Search
@@ -33,6 +33,7 @@ from proxymine.record.tradeoffs.results import Objection, Step, headliners
 from proxymine.report.result import Result
 from proxymine.settings.declared import Settings
 from proxymine.use.people import People
+from proxymine.use.results import Estimate
 from tests.compatibility import runs
 from tests.rendering import render
 from tests.tradeoffs.lending import QUICK, applicants, lender, weigh
@@ -129,18 +130,10 @@ def test_a_saved_recipe_gives_the_measured_model_and_refits_as_one_would_by_hand
         proxymine.apply_recipe(tmp_path, frame, lender(frame))
 
 
-def test_a_choice_that_costs_too_much_among_the_held_out_gives_way_to_a_cheaper_one(refitted, monkeypatch):
-    frame, model, result, _ = refitted
-    first, report = chosen(result), Yardstick.report
-
-    def unlucky(yardstick, candidate, people):
-        found = report(yardstick, candidate, people)
-        costly = replace(found.performance_change, high=-0.2)
-        return replace(found, performance_change=costly) if found.recipe == first.recipe else found
-
-    monkeypatch.setattr(Yardstick, "report", unlucky)
-    best = chosen(searched(frame, model, alternatives=10, comparable=0.04)[0])
-    assert best.recipe != first.recipe and best.gap_change.low > 0 and best.performance_change.high >= -0.04
+def test_a_choice_that_costs_too_much_with_the_held_out_gives_way_to_a_cheaper_one(refitted):
+    best, (_, *tried) = chosen(refitted[2]), refitted[2].record.tradeoffs.alternatives
+    narrowest = min((other for other in tried if other.audit and not other.objections), key=lambda it: abs(it.gap))
+    assert narrowest.performance_change.value < -0.04 < best.performance_change.value and best.gap_change.low > 0
 
 
 def test_a_model_that_learnt_from_biased_decisions_gives_way_to_a_plain_refit_or_a_step_as_good():
@@ -339,6 +332,15 @@ def test_the_table_of_alternatives_leaves_no_few_people_by_subtraction(outcome):
 
 def hiring(rows):
     return np.where(rows["income"] + (rows["club"] == "rowing") > 0.3, "hire", "reject")
+
+
+@pytest.mark.parametrize(("hire", "refuse"), [(0, 1), (2, 1), (False, True)])
+def test_a_model_that_answers_in_numbers_keeps_their_meaning(hire, refuse):
+    def model(rows):
+        return np.where(hiring(rows) == "hire", hire, refuse)
+
+    result, rows = searched(applicants(1500).drop(columns="repaid"), model, outcome=None, favourable=hire)
+    assert np.mean(result.alternative(rows) != model(rows)) == pytest.approx(chosen(result).changed)
 
 
 def test_with_no_outcome_the_price_is_the_share_of_decisions_that_change():
@@ -628,7 +630,13 @@ def test_with_none_chosen_the_best_is_the_narrowest_comparable_model_audited_or_
 @pytest.mark.parametrize("times", [0.9, 1, 1.1])
 def test_any_clear_growth_of_a_flagged_proxy_is_an_objection(wrapped, times):
     before = wrapped[1].record
-    after = replace(before, use=replace(before.use, score_spread=before.use.score_spread / times))
+
+    def scaled(finding):
+        test = finding.use.taken_out
+        effect = test and Estimate(**{name: times * end for name, end in vars(test.effect).items()})
+        return replace(finding, use=replace(finding.use, taken_out=test and replace(test, effect=effect)))
+
+    after = replace(before, findings=tuple(map(scaled, before.findings)))
     assert any(objection.why == "worse-cause" for objection in worse_causes(before, after)) == (times > 1)
 
 
@@ -662,6 +670,8 @@ def test_another_gap_that_clearly_widens_is_an_objection():
     now, barely = before & (rows >= 60), before & (rows >= 4)
     assert [(objection.why, objection.group) for objection in wider_gaps([gap], before, now)] == [("other-gap", "B")]
     assert not list(wider_gaps([gap], now, before)) and not list(wider_gaps([gap], before, barely))
+    ahead, behind = before | (rows < 12), before & (rows >= 16)  # a clear change, between two gaps within chance
+    assert least_size(gap.change(ahead, behind)) and not list(wider_gaps([gap], ahead, behind))
 
 
 @pytest.mark.parametrize("earned", [False, True])
@@ -729,11 +739,11 @@ def test_a_model_that_must_be_told_the_group_is_to_be_wrapped():
 
 @pytest.mark.parametrize(
     ("effect", "spread", "turned", "grown"),
-    [(8, 20, 0.12, False), (8, 20, 0.16, True), (12, 40, 0.12, False), (12, 40, 0.16, True), (12, 20, 0.12, True)],
+    [(8, 20, 0.145, False), (8, 20, 0.16, True), (12, 40, 0.12, False), (12, 40, 0.16, True), (12, 20, 0.12, True)],
 )
 def test_decisions_settle_whether_a_proxy_grew_if_its_two_measures_disagree(effect, spread, turned, grown):
-    before = _Reliance(effect=9, least=8.5, spread=28, turned=0.14)
-    assert _Reliance(effect, effect - 0.5, spread, turned).exceeds(before) == grown
+    before = _Reliance(effect=9, least=8.5, turned=0.14, least_turned=0.13, spread=28)
+    assert _Reliance(effect, effect - 0.5, turned, turned - 0.01, spread).exceeds(before) == grown
 
 
 def test_a_shrink_that_makes_a_rare_proxy_weigh_more_is_chosen_once_that_proxy_is_merged():
@@ -753,3 +763,34 @@ def test_a_shrink_that_makes_a_rare_proxy_weigh_more_is_chosen_once_that_proxy_i
     assert abs(chosen.gap) < abs(tried[0].gap) / 2 and {("hours",), ("job",)} == {
         step.columns for step in chosen.recipe
     }
+
+
+def test_a_cards_recipe_names_a_new_line_that_looks_like_an_old_one():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": rng.choice(["F", "M"], 2000), "income": rng.normal(2, 1, 2000).round(2)})
+    frame["savings"] = rng.normal(size=2000).round(2)
+    lines = [("savings", "each", 10), ("income", "each", 10), ("income", "each when sex == M", 8)]
+    card = pd.DataFrame(lines, columns=["attribute", "band", "points"])
+    result = proxymine.weigh_tradeoffs(frame, "sex", model=card, favourable="high", threshold=28, max_changed=0.5)
+    best = chosen(result)
+    assert best.card.count("income,each") - 1 == sum("needs a line for income" in line for line in best.instructions)
+    assert best.card.count("income,each") == 2
+
+
+def test_the_accuracy_that_a_merge_gains_pays_for_a_shrink():
+    rng = np.random.default_rng(0)
+    women, serving = rng.random((2, 6000)) < 0.5
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "hours": rng.normal(-0.9 * women).round(2)})
+    frame["skill"] = rng.normal(size=6000).round(2)
+    frame["job"] = np.where(serving, np.where(women, "waitress", "waiter"), rng.choice(["cook", "manager"], 6000))
+
+    def merit(rows):
+        return 2 * rows["skill"] + 1.2 * rows["hours"] + 3 * (rows["job"] == "manager") - 3 * (rows["job"] == "cook")
+
+    def model(rows):
+        return expit(merit(rows) + 0.7 * rows["hours"] - 0.7 * (rows["job"] == "waitress"))
+
+    frame["good"] = (merit(frame) > rng.logistic(size=6000)).astype(int)
+    given = {"favourable": "high", "threshold": 0.5, "outcome": "good=1", "max_remedied": 0}
+    best = chosen(proxymine.weigh_tradeoffs(frame, "sex", model=model, **given))
+    assert {("merge", ("job",)), ("shrink", ("hours",))} <= {(step.method, step.columns) for step in best.recipe}

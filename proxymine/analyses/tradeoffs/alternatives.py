@@ -129,14 +129,16 @@ class AlternativeSearch:
                 kept.append(step)
         if kept[1:]:
             self._attempt(*base, *kept)
+        if not refitter and (merges := [step for step in kept if step.method == "merge"]):
+            self._shrink(*merges)  # what they gain in accuracy can pay for more
         self._reweight(reweightings)
 
-    def _shrink(self) -> None:
+    def _shrink(self, *merges: Step) -> None:
         """Lower the shares greedily, each time by the most gap closed for its price, and try the best on the way."""
         try:
-            seen = [now := self._shrunk({})[0]]
+            seen = [now := self._shrunk(merges, {})[0]]
             enough = min(self._noise, self._yardstick.margin(self._choosing))
-            while now.gap > enough and (further := list(self._further_shrinks(now))):
+            while now.gap > enough and (further := list(self._further_shrinks(merges, now))):
                 seen += further
                 returns = [(now.gap - step.gap) / (max(step.price - now.price, 0) + FREE) for step in further]
                 now = further[returns.index(max(returns))]
@@ -147,27 +149,28 @@ class AlternativeSearch:
         cheap = (shrink for shrink in seen if shrink.price <= seen[0].price / 2)
         for tried in (seen[0].shares, next(simple).shares, next(cheap, seen[0]).shares):
             if tried:
-                self._attempt(*_shrinks(tried))
+                self._attempt(*merges, *_shrinks(tried))
 
-    def _further_shrinks(self, now: _Shrink) -> Iterator[_Shrink]:
+    def _further_shrinks(self, merges: Recipe, now: _Shrink) -> Iterator[_Shrink]:
         """Each way to lower one share that narrows the gap and stays comparable."""
         for variable in self._variables:
             for share in (share for share in SHARES if share < now.shares.get(variable, 1)):
-                shrink, comparable = self._shrunk({**now.shares, variable: share})
+                shrink, comparable = self._shrunk(merges, {**now.shares, variable: share})
                 if comparable and now.gap - shrink.gap >= LEAST_GAIN * abs(self._original.lag):
                     yield shrink
 
-    def _shrunk(self, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
+    def _shrunk(self, merges: Recipe, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
         """The figures for these shares, and whether a one-sided test of non-inferiority shows them comparable.
 
         A search favours changes that are cheap by chance, so the test has Bonferroni's correction for the variables.
+        Its margin takes at most half of the limit, or in a small table nothing would be tried.
         """
         people, yardstick = self._choosing, self._yardstick
-        selected, priced = self._builder.selected(self._recipe(*_shrinks(shares)), people), yardstick.priced(people)
-        prices = yardstick.prices(selected)
+        selected = self._builder.selected(self._recipe(*merges, *_shrinks(shares)), people)
+        prices, priced = yardstick.prices(selected), yardstick.priced(people)
         shrink = _Shrink(abs(yardstick.lag(selected, people)), priced.mean(prices), shares)
         critical = norm.isf(self._builder.split.alpha / max(len(self._variables), 1))
-        margin = critical * prices[priced.rows].std() / math.sqrt(priced.people)
+        margin = min(critical * prices[priced.rows].std() / math.sqrt(priced.people), yardstick.limit / 2)
         return shrink, shrink.price + margin <= yardstick.limit and yardstick.keeps_share(selected)
 
     def _reweight(self, tries: int) -> None:
@@ -250,8 +253,11 @@ class AlternativeSearch:
             return self._yardstick.narrows(made.built.selected, self._testing)
 
         def affordable(made: Candidate) -> bool:
+            yardstick, split = self._yardstick, self._builder.split
+            people = yardstick.priced(split.unfitted if REFIT in made.built.steps else split.everyone)
             accuracy = reported[made].performance_change
-            return accuracy is None or (accuracy.high is not None and accuracy.high >= -self._yardstick.limit)
+            plausible = accuracy is None or (accuracy.high is not None and accuracy.high >= -yardstick.limit)
+            return plausible and people.mean(yardstick.prices(made.built.selected)) <= yardstick.limit
 
         allowed = (made for made in self._ranked() if not self._harms(made))
         if (best := next(allowed, None)) is None or not self._builder.compared.held_out:

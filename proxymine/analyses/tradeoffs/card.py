@@ -45,8 +45,9 @@ class CardBuilder(Builder):
         terms, base = self._terms(steps), self._card.card.base or Row(0, "", "")
         totals, rows = self._scores(terms, link=None), [replace(base, attribute=base.attribute or "base")]
         rows += (row for term in terms if any(own.points or own.factor != 1 for own in term.rows) for row in term.rows)
-        known = {(row.attribute, row.band) for term in self._card.terms for row in term.rows}
-        instructions = self._words(steps, [row for row in rows[1:] if (row.attribute, row.band) not in known])
+        known = {row.number: (row.attribute, row.band) for term in self._card.terms for row in term.rows}
+        added = [row for row in rows[1:] if known.get(row.number) != (row.attribute, row.band)]
+        instructions = self._words(steps, added)
         rows = [*rows, *self._recut_scale(totals)] if self._card.scale else self._moved(rows, totals)
         lines = replace(self._card.card, base=None, rows=(*rows, *filter(is_link, self._card.card.rows))).to_frame()
         text = lines.to_csv(index=False, float_format="%.12g", lineterminator="\n")

@@ -14,6 +14,7 @@ from proxymine.analyses.tradeoffs.split import Split, among
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.disparity import difference_in_means, measure_disparity
+from proxymine.harm.impact import FOUR_FIFTHS
 from proxymine.harm.outcomes import Outcomes
 from proxymine.harm.population import Contrast
 from proxymine.harm.results import Disparity
@@ -219,10 +220,15 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
 
 
 def wider_gaps(gaps: Sequence[Gap], before: Mask, now: Mask, *, counted: bool = False) -> Iterator[Objection]:
-    """An objection for each gap that is clearly wider now or, if the table is only ``counted``, wider at all."""
+    """An objection for each gap that is clearly wider now or, if the table is only ``counted``, wider at all.
+
+    It must now be significant or under four-fifths, since groups that are treated alike still differ by chance.
+    """
     for gap in gaps:
         wider = gap.smaller_side >= FEWEST and abs(gap.value(now)) - abs(gap.value(before)) > WIDER
-        if wider and (counted or least_size(gap.change(before, now))):
+        if not wider or not (counted or least_size(gap.change(before, now))):
+            continue
+        if math.prod((found := gap.measure(now)).gap_interval or (0,)) > 0 or _evenness(found) < FOUR_FIFTHS:
             behind = gap.contrast.group if gap.value(now) < 0 else gap.contrast.reference
             yield Objection(why="other-gap", protected=gap.contrast.protected, group=behind)
 
@@ -248,12 +254,14 @@ def _evenness(gap: Disparity) -> float:
 
 
 class _Reliance(NamedTuple):
-    """A rule's effect on scores, the least that its bounds allow, the scores' spread, and the decisions it turns."""
+    """A rule's effect on scores and on the share selected, each with the least that its bounds allow."""
 
     effect: float
     least: float
-    spread: float
     turned: float
+    least_turned: float
+    spread: float
+    """The standard deviation of the scores."""
 
     def exceeds(self, other: "_Reliance") -> bool:
         """Whether the effect is clearly larger, in the score's units and in standard deviations.
@@ -262,17 +270,19 @@ class _Reliance(NamedTuple):
         """
         in_units = self.least > other.effect + ROUNDING * other.spread
         in_spreads = self.least / self.spread > other.effect / other.spread + ROUNDING
-        return in_units if in_units == in_spreads else self.turned >= other.turned
+        return in_units if in_units == in_spreads else self.least_turned > other.turned
 
 
 def _reliance(use: Use, record: Record) -> _Reliance:
     """How hard a model leans on a rule: the larger figures of taking people out of it and of putting them in."""
     tests = [test for test in (use.taken_out, use.put_in) if test]
+    turned = [test.decisions.net_share for test in tests if test.decisions]
     return _Reliance(
         effect=max((abs(test.effect.value) for test in tests), default=0),
         least=max((least_size(test.effect) for test in tests), default=0),
+        turned=max((abs(share.value) for share in turned), default=0),
+        least_turned=max(map(least_size, turned), default=math.inf),  # with no decisions, either growth counts
         spread=(record.use.score_spread if record.use else 0) or 1,
-        turned=max((abs(test.decisions.net_share.value) for test in tests if test.decisions), default=0),
     )
 
 

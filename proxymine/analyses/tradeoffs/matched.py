@@ -193,7 +193,9 @@ class ChangedModel:
     reading, shift
         The shift is added to every score. Scores that are read as a "probability" are blended and moved in log odds.
     cut
-        If the original gave only decisions, so does this: 1 for a score of at least the cut, and otherwise 0.
+        If the original gave only decisions, so does this, by whether a score reaches the cut.
+    classes
+        The answers below the cut, and from it on: the original's own if those are two numbers.
     """
 
     __module__ = "proxymine.estimators"
@@ -205,6 +207,7 @@ class ChangedModel:
     reading: str = "prediction"
     shift: float = 0.0
     cut: float | None = None
+    classes: Sequence[float] = (0.0, 1.0)
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         for drop in (change for change in self.changes if getattr(change, "method", None) == "drop"):
@@ -212,7 +215,7 @@ class ChangedModel:
         frame = transformed(frame, self.changes).reset_index(drop=True)
         parts = [(self._score(transformed(frame, holds)), weight) for holds, weight in mixture(self.shrinks)]
         scores = moved(blended(parts, self.reading), self.shift, self.reading)
-        return scores if self.cut is None else (scores >= self.cut).astype(float)
+        return scores if self.cut is None else np.where(scores >= self.cut, self.classes[1], self.classes[0])
 
     def _score(self, frame: pd.DataFrame) -> Floats:
         answers = self.model(frame)

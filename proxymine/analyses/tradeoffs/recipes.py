@@ -26,7 +26,7 @@ from proxymine.dataset.dataset import Dataset
 from proxymine.errors import InputError
 from proxymine.harm.side import Side
 from proxymine.models.inputs import as_text
-from proxymine.models.labels import DIRECTIONS
+from proxymine.models.labels import DIRECTIONS, is_label, is_number
 from proxymine.models.scorer import Outcome, Scorer, Scores
 from proxymine.record.tradeoffs.results import Compared, Step
 
@@ -118,10 +118,10 @@ class Builder:
             return ChangedModel(partial(_score_with, built.scorer, self.table.frame.columns))
         held = [(self._transformer(drop), share) for drop, share in shrinks]
         if self.refitter and (REFIT in changes or self.refitter.reading):
-            model = deepcopy(self._fitted(changes))
-            model.shrinks, model.shrinks_ = [(clone(hold), share) for hold, share in held], held
-            model.share, model.shift_ = self._share(self.split.everyone), built.shift
-            return model
+            matched = deepcopy(self._fitted(changes))
+            matched.shrinks, matched.shrinks_ = [(clone(hold), share) for hold, share in held], held
+            matched.share, matched.shift_ = self._share(self.split.everyone), built.shift
+            return matched
         settings, favourable = self.dataset.settings, str(self.dataset.settings.favourable)
         is_function = callable(original) and not hasattr(original, "predict")
         if is_function and settings.model_missing is None and not settings.model_columns and "," not in favourable:
@@ -129,7 +129,10 @@ class Builder:
         else:
             function, label = partial(_score_with, self._scorer, self.table.frame.columns), None
         cut = self._cut if self._scorer.threshold is None else None
-        return ChangedModel(function, label, self._changes(changes), held, self._reading, built.shift, cut)
+        model = ChangedModel(function, label, self._changes(changes), held, self._reading, built.shift, cut)
+        if len(classes := self._scorer.classes) == 2 and all(map(is_number, classes)):  # 1 may mean "refuse"
+            return replace(model, classes=sorted(classes, key=lambda answer: is_label(answer, favourable)))
+        return model
 
     def _forbidden(self) -> list[str]:
         """What no alternative may read: the protected columns, and any that restate one."""

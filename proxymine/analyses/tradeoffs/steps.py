@@ -94,10 +94,12 @@ def mended(
 ) -> list[Step]:
     """The steps, with each variable that was objected to merged with its comparator or, failing that, weakened.
 
+    Where another group's gap widened, those are the variables that are still flagged for its characteristic.
     A refit would win back what a shrink takes away, so there the variable is dropped. Otherwise its share is halved.
     """
-    cured = list(steps)
-    for objected in dict.fromkeys(objection.columns for objection in objections):
+    cured, widened = list(steps), {objection.protected for objection in objections if objection.why == "other-gap"}
+    behind_gaps = (cause.columns for cause in audit.causes if cause.flag != "none" and cause.protected in widened)
+    for objected in dict.fromkeys((*(objection.columns for objection in objections), *behind_gaps)):
         columns = tuple(name for name in table.columns_of(objected) if name in inputs)
         own = [step for step in cured if not set(step.columns).isdisjoint(columns)]
         if not columns or any(step.method == "drop" or step not in steps for step in own):
