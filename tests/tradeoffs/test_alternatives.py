@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from scipy.stats import fisher_exact
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import StackingClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -794,3 +795,35 @@ def test_the_accuracy_that_a_merge_gains_pays_for_a_shrink():
     given = {"favourable": "high", "threshold": 0.5, "outcome": "good=1", "max_remedied": 0}
     best = chosen(proxymine.weigh_tradeoffs(frame, "sex", model=model, **given))
     assert {("merge", ("job",)), ("shrink", ("hours",))} <= {(step.method, step.columns) for step in best.recipe}
+
+
+@pytest.mark.parametrize("seed", [4, 5, 8])
+def test_no_recommended_model_opens_a_significant_gap_for_another_group(seed):
+    rng = np.random.default_rng(seed)
+    black, women = rng.random(600) < 0.25, rng.random(600) < 0.5
+    frame = pd.DataFrame({"race": np.where(black, "B", "W"), "sex": np.where(women, "F", "M")})
+    for name, mean in {"skill": 0, "degree": 0.5 * women - black, "tenure": -0.9 * women}.items():
+        frame[name] = (rng.normal(size=600) + mean).round(2)
+
+    def model(rows):
+        return 1.2 * rows["skill"] + 0.8 * rows["degree"] + 0.6 * rows["tenure"]
+
+    given = {"favourable": "high", "threshold": 0, "focus": "race=B", "max_remedied": 0}
+    result = proxymine.weigh_tradeoffs(frame, ["race", "sex"], model=model, **given)
+    assert any(why.group == "F" for tried in result.record.tradeoffs.alternatives for why in tried.objections)
+    assert fisher_exact(pd.crosstab((result.alternative or model)(frame) >= 0, women)).pvalue > 0.04
+
+
+def test_an_estimator_that_takes_a_bare_array_is_shrunk_too():
+    frame = by_income(2500)
+    frame["hours"] = (np.random.default_rng(1).normal(size=2500) - (frame["sex"] == "F")).round(2)
+    columns = ["income", "hours"]
+    model = LogisticRegression().fit(frame[columns].to_numpy(), frame["income"] + frame["hours"] > 0)
+    result, _ = searched(frame, model, favourable=True, model_columns=columns)
+    assert any(tried.recipe and tried.recipe[0].method != "refit" for tried in result.record.tradeoffs.alternatives)
+
+
+def test_a_model_that_is_better_in_both_ways_among_the_held_out_is_named(refitted):
+    search = Search.of(refitted[2].record)
+    better = replace(search.best, chosen=False, gap=0.99 * search.best.gap, performance=search.best.performance + 0.01)
+    assert replace(search, alternatives=(search.alternatives[0], search.best, better)).rival is better

@@ -24,7 +24,7 @@ from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_incomplete
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Aftermath, Alternative, GroupChange, Narrowing, Objection
-from proxymine.use.results import FLAGS, Estimate, Use
+from proxymine.use.results import FLAGS, Direction, Estimate
 
 FURTHEST, FURTHEST_OF_RARER = 0.2, 2 / 3
 """How far a coarse score may move the share selected: as a share of everyone, and of those with the rarer decision."""
@@ -32,7 +32,7 @@ FEWEST = 10
 """People in a group, for its rate to be compared."""
 MOVED = 0.02
 """The share of the original gap by which a variable's part must clearly grow."""
-ROUNDING = 1e-6
+GROWTH, ROUNDING = 1.25, 1e-6
 WIDER = 0.005
 """Another gap may widen by this much."""
 
@@ -213,24 +213,35 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
     for cause in after.causes:
         if cause.flag == "red" and _is_graver(cause, before):
             yield Objection(why="new-red", protected=cause.protected, columns=cause.columns)
-    flagged = {key: _reliance(rule.use, before) for key, rule in rules_of(before).items() if rule.flag != "none"}
+    flagged = {key: rule.use for key, rule in rules_of(before).items() if rule.flag != "none"}
     for key, rule in rules_of(after).items():
-        if key in flagged and _reliance(rule.use, after).exceeds(flagged[key]):
+        if not (old := flagged.get(key)):
+            continue
+        pairs = (old.taken_out, rule.use.taken_out), (old.put_in, rule.use.put_in)
+        if any(then and now and _reliance(now, after).exceeds(_reliance(then, before)) for then, now in pairs):
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 
 def wider_gaps(gaps: Sequence[Gap], before: Mask, now: Mask, *, counted: bool = False) -> Iterator[Objection]:
-    """An objection for each gap that is clearly wider now or, if the table is only ``counted``, wider at all.
+    """An objection for each gap that is wider now, and is significant or under four-fifths.
 
-    It must now be significant or under four-fifths, since groups that are treated alike still differ by chance.
+    Unless the table is only ``counted``, the change must be beyond chance too, or leave a significant gap that meets a
+    convention which it did not meet before.
     """
     for gap in gaps:
-        wider = gap.smaller_side >= FEWEST and abs(gap.value(now)) - abs(gap.value(before)) > WIDER
-        if not wider or not (counted or least_size(gap.change(before, now))):
+        if gap.smaller_side < FEWEST or abs(gap.value(now)) - abs(gap.value(before)) <= WIDER:
             continue
-        if math.prod((found := gap.measure(now)).gap_interval or (0,)) > 0 or _evenness(found) < FOUR_FIFTHS:
+        met, met_before = _conventions(gap.measure(now)), _conventions(gap.measure(before))
+        newly_adverse = "significant" in met and not met <= met_before
+        if met and (counted or newly_adverse or least_size(gap.change(before, now))):
             behind = gap.contrast.group if gap.value(now) < 0 else gap.contrast.reference
             yield Objection(why="other-gap", protected=gap.contrast.protected, group=behind)
+
+
+def _conventions(gap: Disparity) -> set[str]:
+    """Which of the two usual tests of adverse impact the gap meets."""
+    tests = {"significant": math.prod(gap.gap_interval or (0,)) > 0, "four-fifths": _evenness(gap) < FOUR_FIFTHS}
+    return {name for name, is_met in tests.items() if is_met}
 
 
 def least_size(estimate: Estimate) -> float:
@@ -266,24 +277,22 @@ class _Reliance(NamedTuple):
     def exceeds(self, other: "_Reliance") -> bool:
         """Whether the effect is clearly larger, in the score's units and in standard deviations.
 
-        The two can disagree, since shrinking another input narrows the spread. The decisions then settle it.
+        The two can disagree, since shrinking another input narrows the spread. Then the rule must also turn more
+        decisions: clearly more, or by as much as the gate counts as growth.
         """
         in_units = self.least > other.effect + ROUNDING * other.spread
         in_spreads = self.least / self.spread > other.effect / other.spread + ROUNDING
-        return in_units if in_units == in_spreads else self.least_turned > other.turned
+        turns_more = self.least_turned > other.turned or self.turned > GROWTH * other.turned
+        return in_units if in_units == in_spreads else turns_more
 
 
-def _reliance(use: Use, record: Record) -> _Reliance:
-    """How hard a model leans on a rule: the larger figures of taking people out of it and of putting them in."""
-    tests = [test for test in (use.taken_out, use.put_in) if test]
-    turned = [test.decisions.net_share for test in tests if test.decisions]
-    return _Reliance(
-        effect=max((abs(test.effect.value) for test in tests), default=0),
-        least=max((least_size(test.effect) for test in tests), default=0),
-        turned=max((abs(share.value) for share in turned), default=0),
-        least_turned=max(map(least_size, turned), default=math.inf),  # with no decisions, either growth counts
-        spread=(record.use.score_spread if record.use else 0) or 1,
-    )
+def _reliance(test: Direction, record: Record) -> _Reliance:
+    """How hard a model leans on a rule, for the people who were taken out of it or for those put in."""
+    net = test.decisions and test.decisions.net_share
+    # With no decisions, growth in either measure counts.
+    turned, least_turned = (abs(net.value), least_size(net)) if net else (0, math.inf)
+    spread = (record.use.score_spread if record.use else 0) or 1
+    return _Reliance(abs(test.effect.value), least_size(test.effect), turned, least_turned, spread)
 
 
 def _is_graver(cause: Cause, before: Record) -> bool:

@@ -44,7 +44,7 @@ class Refitter:
         """``scores`` are the model's own. Raises ``InputError`` if it cannot be refitted on these people."""
         _check_refittable(scorer, split, outcome)
         table, settings = dataset.table, dataset.settings
-        self._table, self.estimator, self._options = table, scorer.estimator, replace(settings, model_columns=())
+        self._table, self.estimator, self._options = table, scorer.estimator, settings
         self.inputs, self._split = scorer.summary.columns or (), split
         labels = zip(table.columns, table.frame.columns, strict=True)
         self.labels = {name: label if isinstance(label, str) else name for name, label in labels}
@@ -65,7 +65,9 @@ class Refitter:
         """The table's rows, as the model receives them."""
 
     def scorer_of(self, model: Any) -> Scorer:
-        scorer = CompiledScorer(model, self._table, self._options)
+        # The original may take a bare array, and then only the user's settings name its columns.
+        options = self._options if model is self.estimator else replace(self._options, model_columns=())
+        scorer = CompiledScorer(model, self._table, options)
         scorer.converter = self._converter(scorer.inputs)  # its own could not see past the changes put in front
         return scorer
 

@@ -95,13 +95,17 @@ class Search:
 
     @property
     def rival(self) -> Alternative | None:
-        """The narrowest model that beats the best one, if it was ruled out or does so beyond chance.
+        """The narrowest model that beats the best one, if it was ruled out, is more accurate or does so beyond chance.
 
         One that selects a quite different share comes last, and is named only if no model is recommended.
         """
         best = self.best or self.alternatives[0]
         low, high = best.gap_interval or (0, 0)
-        rivals = (other for other in self._narrower_than(best) if other.objections or not low <= other.gap <= high)
+        rivals = (
+            other
+            for other in self._narrower_than(best)
+            if other.objections or (other.performance or 0) > (best.performance or 0) or not low <= other.gap <= high
+        )
         rivals = (other for other in rivals if other.keeps_share or not best.chosen)
         return min(rivals, key=lambda other: not other.keeps_share, default=None)
 
