@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.comparison import Gap, _Reliance, least_size, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Gap, _Reliance, least_size, reds_to_end, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.report import Search
@@ -544,6 +544,28 @@ def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_s
     assert "reverses the gap for women" in render(result.record, "markdown", min_cell=10).decode()
     result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=0.1, ignore=["repaid", "need", "boat"])
     assert "It keeps a red flag on club." in Search.of(result.record).headline
+
+
+def test_a_red_cause_that_harms_the_side_ahead_is_reported_and_does_not_undo_the_narrowing():
+    frame = by_income(3000).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
+    frame["income"] -= 0.8 * (frame["sex"] == "F")
+    frame["need"] = np.random.default_rng(1).normal(size=len(frame))
+    frame.loc[::8, "club"] = "Mr"
+
+    def rule(rows):
+        return rows["income"] + rows["need"] + 0.3 * (rows["club"] == "Ms")
+
+    result, _ = searched(frame, rule, threshold=-0.5, outcome=None, max_changed=0.15, ignore=["repaid", "boat"])
+    (cause,) = (cause for cause in chosen(result).audit.causes if cause.flag == "red")
+    (gap,) = (gap for gap in result.disparity if gap.source == "model")
+    others = [replace(cause, harmed=("F",)), replace(cause, harmed=("F", "M")), replace(cause, protected="race")]
+    assert [reds_to_end([one], gap) for one in (cause, *others)] == [0, 1, 1, 1]
+    assert "It keeps a red flag on club." in Search.of(result.record).headline
+    search = Search.of(result.record)
+    clean = replace(chosen(result), chosen=False, gap=0.9 * search.alternatives[0].gap, change="drop club")
+    clean = replace(clean, audit=replace(clean.audit, causes=()))
+    details = replace(search, alternatives=(*search.alternatives, clean)).details
+    assert "has no red flag, and narrows" in " ".join(details)
 
 
 def test_no_alternative_reads_a_copy_of_the_characteristic():

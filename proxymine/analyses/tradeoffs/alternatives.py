@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from scipy.stats import norm
 
-from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, reds_to_end, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Columns, Recipe
 from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT
 from proxymine.analyses.tradeoffs.split import Split
@@ -274,7 +274,7 @@ class AlternativeSearch:
         """Of this model and the allowed ones that narrow the gap beyond chance, the first with fewest red flags."""
 
         def reds(made: Candidate) -> int:
-            return sum(cause.flag == "red" for cause in self._audit(made).causes)
+            return reds_to_end(self._audit(made).causes, self._gap)
 
         for made in self._ranked():
             clear = abs(made.lag) < abs(self._original.lag) - self._noise

@@ -222,6 +222,12 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 
+def reds_to_end(causes: Sequence[Cause], gap: Disparity) -> int:
+    """The number of red flags, less any that harms only the side that is ahead: to end that one widens the gap."""
+    ahead = gap.protected, (gap.reference if gap.gap < 0 else gap.group,)
+    return sum(cause.flag == "red" and (cause.protected, cause.harmed) != ahead for cause in causes)
+
+
 def wider_gaps(gaps: Sequence[Gap], before: Mask, now: Mask, *, counted: bool = False) -> Iterator[Objection]:
     """An objection for each gap that is wider now, and is significant or under four-fifths.
 

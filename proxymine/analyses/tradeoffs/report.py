@@ -145,6 +145,8 @@ class Search:
         allowed = [other for other in self._narrower_than(self.alternatives[0]) if other.audit and not other.objections]
         if best.objections and allowed:
             yield f"Nothing rules out another model ({_change(allowed[0])}), which {self._effect(allowed[0])}."
+        elif best.red_columns and (clean := next((other for other in allowed if not other.red_columns), None)):
+            yield f"Another model ({_change(clean)}) has no red flag, and {self._effect(clean)}."
 
     @property
     def method(self) -> str:
