@@ -137,8 +137,8 @@ class AlternativeSearch:
         """Lower the shares greedily, each time by the most gap closed for its price, and try the best on the way."""
         try:
             seen = [now := self._shrunk(merges, {})[0]]
-            enough = min(self._noise, self._yardstick.margin(self._choosing))
-            while now.gap > enough and (further := list(self._further_shrinks(merges, now))):
+            enough, variables = min(self._noise, self._yardstick.margin(self._choosing)), list(self._variables)
+            while now.gap > enough and (further := list(self._further_shrinks(merges, now, variables))):
                 seen += further
                 returns = [(now.gap - step.gap) / (max(step.price - now.price, 0) + FREE) for step in further]
                 now = further[returns.index(max(returns))]
@@ -151,13 +151,19 @@ class AlternativeSearch:
             if tried:
                 self._attempt(*merges, *_shrinks(tried))
 
-    def _further_shrinks(self, merges: Recipe, now: _Shrink) -> Iterator[_Shrink]:
-        """Each way to lower one share that narrows the gap and stays comparable."""
-        for variable in self._variables:
-            for share in (share for share in SHARES if share < now.shares.get(variable, 1)):
-                shrink, comparable = self._shrunk(merges, {**now.shares, variable: share})
-                if comparable and now.gap - shrink.gap >= LEAST_GAIN * abs(self._original.lag):
-                    yield shrink
+    def _further_shrinks(self, merges: Recipe, now: _Shrink, variables: list[Columns]) -> Iterator[_Shrink]:
+        """Each way to lower one share that narrows the gap and stays comparable.
+
+        A variable that offers none, and costs too much to drop, is removed from ``variables``: later steps have less
+        to spend. A cheap one stays, since another variable may be masking it.
+        """
+        wanted = now.gap - LEAST_GAIN * abs(self._original.lag)
+        for variable in tuple(variables):
+            lower = (share for share in SHARES if share < now.shares.get(variable, 1))
+            tried = [self._shrunk(merges, {**now.shares, variable: share}) for share in lower]
+            yield from (helpful := [shrink for shrink, comparable in tried if comparable and shrink.gap <= wanted])
+            if not helpful and not all(comparable for _, comparable in tried):
+                variables.remove(variable)
 
     def _shrunk(self, merges: Recipe, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
         """The figures for these shares, and whether a one-sided test of non-inferiority shows them comparable.
