@@ -232,7 +232,7 @@ def _fit(numbers: Floats, score: Floats) -> tuple[float, Floats]:
     """How well a weighted sum fits, and its weights. They are turned so that the sum is mostly above 0."""
     centred = numbers - numbers.mean(axis=0)
     spreads = centred.std(axis=0) + 1e-300
-    weights = np.linalg.lstsq(centred / spreads, score - score.mean())[0] / spreads
+    weights = np.linalg.lstsq(centred / spreads, score - score.mean(), rcond=None)[0] / spreads
     fitted = centred @ weights
     ranks = (values.argsort(kind="stable").argsort().astype(np.float64) for values in (fitted, score))
     balance = np.sign(weights).sum() or np.median(numbers @ weights) or 1
