@@ -80,6 +80,7 @@ def measure_gaps(
         if ahead := _only_ahead(contrasts, disparity):
             contrasts = list(population.contrasts(outcomes.oriented(), chosen=ahead))
             disparity = tuple(measure_contrasts(population, outcomes, form, contrasts, comparisons, in_full=True))
+        disparity = _stepped_down(list(disparity), contrasts, outcomes, population.options.alpha)
     tables = () if outcomes.sampled else tuple(_impact_tables(population, outcomes))  # these must count everyone
     gaps = Gaps(disparity, tables, tuple(_error_rates(population, outcomes)), form=form)
     return screened(population, outcomes, Table(pd.DataFrame(), {}, "", ""), gaps=gaps), contrasts
@@ -122,6 +123,21 @@ def measure_contrasts(
             models = AdjustedGap(gap, contrast, outcomes, controls, alpha)
             gap = replace(gap, adjusted=models.in_full(own_form) if in_full else models.in_form(own_form))
         yield gap
+
+
+def _stepped_down(
+    gaps: list[Disparity], contrasts: Sequence[Contrast], outcomes: Outcomes, alpha: float
+) -> tuple[Disparity, ...]:
+    """Holm's method: each gap that is shown leaves one comparison fewer for the others to allow for."""
+    family = [place for place, contrast in enumerate(contrasts) if not contrast.focus and not contrast.estimated]
+    shown = 0
+    while (now := sum(bool(gaps[place].shown) for place in family)) > shown:
+        shown = now
+        for place in family:
+            gap, left = gaps[place], max(gaps[place].comparisons - shown, 1)
+            if not gap.shown and gap.p_value is not None and gap.p_value <= alpha / left:
+                gaps[place] = replace(gap, shown=measure_disparity(contrasts[place], outcomes, alpha, left).shown)
+    return tuple(gaps)
 
 
 def _only_ahead(contrasts: Sequence[Contrast], gaps: Sequence[Disparity]) -> list[str]:

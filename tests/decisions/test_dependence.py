@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy.stats import fisher_exact
+from statsmodels.stats.multitest import multipletests
 
 import proxymine
 from benchmarks import gaps as study
@@ -85,6 +86,14 @@ def test_the_focus_group_leads_and_pays_for_no_other_comparison():
     assert after.p_value == pytest.approx(fisher_exact([[10, 20], [42, 28]]).pvalue)
     assert (before.shown, after.shown, after.focus, after.comparisons) == (False, True, True, 1)
     assert "Black" in render(record, "markdown").decode().split("**")[1]
+
+
+@pytest.mark.parametrize("passed", [(41, 9, 6), (41, 9, 12), (41, 10, 6), (41, 4, 7)])
+def test_gaps_are_shown_as_holms_method_shows_them_among_all_pairs(passed):
+    counts = pd.DataFrame({"race": ["W", "B", "H"], "passed": passed, "sat": [68, 27, 23]})
+    gaps = proxymine.mine(counts, "race", counts="result: yes=passed of sat", decision="result=yes").disparity
+    rejected = multipletests([*(gap.p_value for gap in gaps), 1], method="holm")[0]  # B against H is never tested
+    assert [gap.shown for gap in gaps] == list(rejected[:2])
 
 
 def test_the_focus_group_is_never_the_reference_and_pays_for_picking_one():

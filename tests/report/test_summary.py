@@ -182,7 +182,7 @@ def test_calibration_prints_nobodys_amount():
 
 
 def test_a_group_that_meets_a_convention_is_named_though_not_shown():
-    counts = pd.DataFrame({"race": ["W", "B", "H"], "passed": [42, 10, 6], "sat": [70, 29, 24]})
+    counts = pd.DataFrame({"race": ["W", "B", "H"], "passed": [42, 11, 6], "sat": [70, 29, 24]})
     record = proxymine.mine(counts, "race", counts="result: yes=passed of sat", decision="result=yes").record
     assert re.search("“B” .* not shown once every comparison is allowed for", answered(summarise(record), "compare"))
     assert "significant gap for" not in answered(summarise(record), "compare")
