@@ -266,7 +266,7 @@ def _figure(model: Adjusted, gap: Gap) -> str:
         return ""
     ratio, (low, high) = found.odds_ratio, found.interval
     ratio, ends = (1 / ratio, (1 / high, 1 / low)) if gap.words.adverse else (ratio, (low, high))
-    method = "" if found is model else " by the Mantel–Haenszel method"
+    method = "" if found is model else " (a Mantel–Haenszel estimate)"
     return f"have {numbers.odds(ratio, ends, ' times the odds', rough=rough)} of {decision}{method}"
 
 
@@ -312,7 +312,7 @@ def like_for_like(gap: Gap) -> str:
     name, finding = label(found.column), _finding(model, gap)
     if found is gap.real.at_equal_outcome:
         reverse = gap.real.at_equal_score
-        both = " A score can pass this test and still understate a group’s outcome, as this one does."
+        both = " That clears nothing: a group whose outcomes are higher overall can be higher at each score too."
         seems_to_clear = bool(reverse and reverse.shown and not found.shown)
         sentence = f"Among people with the same {name}, which was named as the true outcome, {finding}."
         return sentence + both if seems_to_clear else sentence
@@ -366,7 +366,9 @@ def remarks(gap: Gap) -> str:
     said = []
     if model and model.unmatched > (real.rows + real.reference_rows) / 50:
         whom = disclosure.people(model.unmatched)
-        said.append(f"Nobody in the other group is comparable to {whom}, so the regression says little about them.")
+        said.append(
+            f"The regression says little about {whom}: the group that they are compared with has nobody like them."
+        )
     if must_round(gap) and _one_column(gap):  # with controls, the annex says so
         said.append("What is left of the gap is rounded for privacy.")
     return " ".join(said)

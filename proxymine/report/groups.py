@@ -99,8 +99,8 @@ def true_outcomes(gap: Gap) -> str:
     which = f" ({label(column)} is {named[len(column) + 1 :]})" if column and named != column else ""
     return (
         f"The true outcome was good{which} for {own[0]} of {gap.group.people} and {other[0]} of "
-        f"{gap.reference.people}. Among those, {own[1]} and {other[1]} respectively had the unfavourable result all "
-        f"the same. Among the rest, {own[2]} and {other[2]} had the favourable one."
+        f"{gap.reference.people}. Of those with a good outcome, {own[1]} and {other[1]} respectively had the "
+        f"unfavourable decision. Of those with a bad one, {own[2]} and {other[2]} had the favourable decision."
     )
 
 

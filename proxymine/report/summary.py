@@ -48,7 +48,8 @@ class Summary:
         """The flags that the answers which were ``kept`` do not state, as in "2 more red flags"."""
         stated = {statement.cause for answer in kept for statement in answer.statements}
         rest = Counter[str](cause.flag for cause in self.causes if cause.id not in stated)
-        return [count(rest[flag], f"more {flag} flag") for flag in ("red", "amber") if rest[flag]]
+        more = {cause.flag for cause in self.causes if cause.id in stated}
+        return [count(rest[flag], f"{'more ' * (flag in more)}{flag} flag") for flag in ("red", "amber") if rest[flag]]
 
 
 def summarise(record: Record, *, plain: bool = True) -> Summary:

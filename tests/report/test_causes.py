@@ -56,7 +56,7 @@ def test_what_carries_the_gap_comes_before_a_red_flag_that_harms_the_other_side(
     record = replace(red, findings=(*red.findings, carrying), causes=(*red.causes, amber))
     assert in_order(page_one(record), "Yes.", "Amber flag", "Red flag", "of men", "though they fare better overall")
     small = replace(record, causes=(record.causes[0], replace(record.causes[1], columns=("age",))))
-    assert in_order(page_one(small), "not shown to carry much", "Red flag", "1 more amber flag")
+    assert in_order(page_one(small), "not shown to carry much", "Red flag", "has 1 amber flag")
     assert "Amber flag" not in page_one(small)
 
 

@@ -31,9 +31,7 @@ def test_with_a_number_as_the_control_the_odds_are_the_regressions():
 def test_with_one_category_they_are_mantel_and_haenszels_and_say_so():
     record = hired([("F", "a", 50, 100), ("M", "a", 90, 100), ("F", "b", 60, 100), ("M", "b", 70, 100)])
     expected = StratifiedTable([[[90, 10], [50, 50]], [[70, 30], [60, 40]]]).oddsratio_pooled
-    assert re.search(
-        rf"have {expected:.1f} times .* by the Mantel–Haenszel method", answered(summarise(record), "alike")
-    )
+    assert re.search(rf"have {expected:.1f} times .*a Mantel–Haenszel estimate", answered(summarise(record), "alike"))
     regression = 1 / record.disparity[0].adjusted.odds_ratio
     assert f"as on page one, they are {expected:.1f} and {regression:.1f}" in render(record, "markdown").decode()
 
