@@ -242,6 +242,16 @@ class Disparity:
     """A report must round it, since beside other figures it could give the outcome of fewer than five people. None in
     records of earlier releases, which were not checked."""
 
+    @property
+    def behind(self) -> Scalar:
+        """Whichever of the group and the reference fares worse."""
+        return self.group if self.gap < 0 else self.reference
+
+    @property
+    def ahead(self) -> Scalar:
+        """Whichever of the two fares better."""
+        return self.reference if self.gap < 0 else self.group
+
 
 def clearest_first(gap: Disparity) -> tuple[float, ...]:
     """A sort key: the focus group's gap, then those that are shown, a harm before a gain, and the surest first."""

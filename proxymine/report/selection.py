@@ -206,8 +206,7 @@ def _is_large(cause: Cause, record: Record) -> bool:
 
 def carries(cause: Cause, lead: Disparity, record: Record) -> bool:
     """Whether it harms the side that is behind, and its columns carry much of that gap."""
-    behind, ahead = (lead.group, lead.reference) if lead.gap < 0 else (lead.reference, lead.group)
-    harms = behind in cause.harmed and (ahead not in cause.harmed or cause.flag == "red")
+    harms = lead.behind in cause.harmed and (lead.ahead not in cause.harmed or cause.flag == "red")
     harms = harms and is_established(lead, record) and cause.protected == lead.protected
     return harms and (not lead.drivers or _share_carried(cause, lead) >= MUCH)
 
@@ -232,6 +231,5 @@ def computed_from(proxy: ComputedProxy, record: Record) -> str:
 
 def runs_against(gap: Disparity, cause: Cause, record: Record) -> bool:
     """Whether the cause harms the side that fares better, and not the other."""
-    ahead, behind = (gap.reference, gap.group) if gap.gap < 0 else (gap.group, gap.reference)
-    harms_ahead = cause.protected == gap.protected and ahead in cause.harmed and behind not in cause.harmed
+    harms_ahead = cause.protected == gap.protected and gap.ahead in cause.harmed and gap.behind not in cause.harmed
     return harms_ahead and is_established(gap, record)

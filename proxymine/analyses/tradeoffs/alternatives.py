@@ -6,7 +6,7 @@ changes. It is comparable if that is within the limit and it selects about as ma
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
@@ -137,8 +137,11 @@ class AlternativeSearch:
         """Lower the shares greedily, each time by the most gap closed for its price, and try the best on the way."""
         try:
             seen = [now := self._shrunk(merges, {})[0]]
-            enough, variables = min(self._noise, self._yardstick.margin(self._choosing)), list(self._variables)
-            while now.gap > enough and (further := list(self._further_shrinks(merges, now, variables))):
+            enough, variables = min(self._noise, self._yardstick.margin(self._choosing)), self._variables
+            while now.gap > enough:
+                further, variables = self._further_shrinks(merges, now, variables)
+                if not further:
+                    break
                 seen += further
                 returns = [(now.gap - step.gap) / (max(step.price - now.price, 0) + FREE) for step in further]
                 now = further[returns.index(max(returns))]
@@ -151,19 +154,23 @@ class AlternativeSearch:
             if tried:
                 self._attempt(*merges, *_shrinks(tried))
 
-    def _further_shrinks(self, merges: Recipe, now: _Shrink, variables: list[Columns]) -> Iterator[_Shrink]:
-        """Each way to lower one share that narrows the gap and stays comparable.
+    def _further_shrinks(
+        self, merges: Recipe, now: _Shrink, variables: list[Columns]
+    ) -> tuple[list[_Shrink], list[Columns]]:
+        """Each way to lower one share that narrows the gap and stays comparable, and the variables to try again.
 
-        A variable that offers none, and costs too much to drop, is removed from ``variables``: later steps have less
-        to spend. A cheap one stays, since another variable may be masking it.
+        One that offers no such way, and is too costly at some share, is not tried again: later steps have less to
+        spend. A cheap one is, since another variable may be masking it.
         """
-        wanted = now.gap - LEAST_GAIN * abs(self._original.lag)
-        for variable in tuple(variables):
+        wanted, further, again = now.gap - LEAST_GAIN * abs(self._original.lag), [], []
+        for variable in variables:
             lower = (share for share in SHARES if share < now.shares.get(variable, 1))
             tried = [self._shrunk(merges, {**now.shares, variable: share}) for share in lower]
-            yield from (helpful := [shrink for shrink, comparable in tried if comparable and shrink.gap <= wanted])
-            if not helpful and not all(comparable for _, comparable in tried):
-                variables.remove(variable)
+            helpful = [shrink for shrink, comparable in tried if comparable and shrink.gap <= wanted]
+            further += helpful
+            if helpful or all(comparable for _, comparable in tried):
+                again.append(variable)
+        return further, again
 
     def _shrunk(self, merges: Recipe, shares: Mapping[Columns, float]) -> tuple[_Shrink, bool]:
         """The figures for these shares, and whether a one-sided test of non-inferiority shows them comparable.
@@ -181,7 +188,7 @@ class AlternativeSearch:
 
     def _reweight(self, tries: int) -> None:
         """Bisect for the strongest reweighting that is comparable and does not reverse the gap."""
-        behind = str(self._gap.group if self._gap.gap < 0 else self._gap.reference)
+        behind = str(self._gap.behind)
         low, strength, high = 0.0, FIRST_STRENGTH, math.inf
         for _ in range(tries):
             if not (made := self._attempt(REFIT, Step(method="reweight", into=behind, value=strength))):

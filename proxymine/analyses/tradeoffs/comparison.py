@@ -32,7 +32,9 @@ FEWEST = 10
 """People in a group, for its rate to be compared."""
 MOVED = 0.02
 """The share of the original gap by which a variable's part must clearly grow."""
-GROWTH, ROUNDING = 1.25, 1e-6
+GROWTH = 1.25
+"""A proxy that turns this multiple of the decisions has grown, even within chance."""
+ROUNDING = 1e-6
 WIDER = 0.005
 """Another gap may widen by this much."""
 
@@ -197,7 +199,7 @@ class Yardstick:
 
     def _worse_off(self, built: Built, people: Side) -> Iterator[GroupChange]:
         """The groups that are clearly selected less often, besides the one that was ahead."""
-        ahead = self._aim.protected, self._aim.reference if self._aim.gap < 0 else self._aim.group
+        ahead = self._aim.protected, self._aim.ahead
         for protected, group, inside, _ in self._split.groups():
             if (protected, group) != ahead and (own := among(people, inside)).people >= FEWEST:
                 change = mean_of(own, 1.0 * built.selected - self._original.selected, self._split.alpha, step=1)
@@ -224,7 +226,7 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
 
 def reds_to_end(causes: Sequence[Cause], gap: Disparity) -> int:
     """The number of red flags, less any that harms only the side that is ahead: to end that one widens the gap."""
-    ahead = gap.protected, (gap.reference if gap.gap < 0 else gap.group,)
+    ahead = gap.protected, (gap.ahead,)
     return sum(cause.flag == "red" and (cause.protected, cause.harmed) != ahead for cause in causes)
 
 
@@ -284,7 +286,7 @@ class _Reliance(NamedTuple):
         """Whether the effect is clearly larger, in the score's units and in standard deviations.
 
         The two can disagree, since shrinking another input narrows the spread. Then the rule must also turn more
-        decisions: clearly more, or by as much as the gate counts as growth.
+        decisions: clearly more, or ``GROWTH`` times as many.
         """
         in_units = self.least > other.effect + ROUNDING * other.spread
         in_spreads = self.least / self.spread > other.effect / other.spread + ROUNDING
