@@ -849,3 +849,18 @@ def test_a_model_that_is_better_in_both_ways_among_the_held_out_is_named(refitte
     search = Search.of(refitted[2].record)
     better = replace(search.best, chosen=False, gap=0.99 * search.best.gap, performance=search.best.performance + 0.01)
     assert replace(search, alternatives=(search.alternatives[0], search.best, better)).rival is better
+
+
+def test_no_proxy_moves_to_a_variable_that_was_dropped():
+    rng = np.random.default_rng(0)
+    women = rng.random(3000) < 0.5
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "skill": rng.normal(size=3000).round(2)})
+    frame["hours"] = (rng.normal(size=3000) - women).round(2)
+
+    def model(rows):  # the bonus narrows the gap, and every recipe drops it
+        return rows["skill"] + rows["hours"] + 0.3 * (rows["sex"] == "F")
+
+    given = {"favourable": "high", "threshold": 0, "max_changed": 0.5, "max_remedied": 0}
+    tried = proxymine.weigh_tradeoffs(frame, "sex", model=model, **given).record.tradeoffs.alternatives
+    audits = [other.audit for other in tried[1:] if other.audit]
+    assert audits and all(("sex",) not in audit.moved_to for audit in audits)

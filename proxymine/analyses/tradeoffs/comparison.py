@@ -185,8 +185,9 @@ class Yardstick:
         """What an alternative's audit shows: its flags, the columns to which the proxy moved, and who is worse off."""
         gap, flagged = self._aim, [cause for cause in after.causes if cause.flag != "none"]
         graver = [cause.columns for cause in flagged if cause.protected == gap.protected and _is_graver(cause, before)]
-        then = _parts(gap, before)
-        growth = {columns: low - then.get(columns, (0, 0))[1] for columns, (low, _) in _parts(gap, after).items()}
+        # A part that only stops narrowing the gap, as when its variable is dropped, carries no proxy.
+        then = {columns: max(high, 0) for columns, (_, high) in _parts(gap, before).items()}
+        growth = {columns: low - then.get(columns, 0) for columns, (low, _) in _parts(gap, after).items()}
         grown = sorted(
             (columns for columns in growth if growth[columns] > MOVED * abs(gap.gap)), key=growth.__getitem__
         )
