@@ -312,7 +312,7 @@ def like_for_like(gap: Gap) -> str:
     name, finding = label(found.column), _finding(model, gap)
     if found is gap.real.at_equal_outcome:
         reverse = gap.real.at_equal_score
-        both = " That clears nothing: a group whose outcomes are higher overall can be higher at each score too."
+        both = " That is a different test, and does not undo the finding among people with the same score."
         seems_to_clear = bool(reverse and reverse.shown and not found.shown)
         sentence = f"Among people with the same {name}, which was named as the true outcome, {finding}."
         return sentence + both if seems_to_clear else sentence
@@ -366,9 +366,7 @@ def remarks(gap: Gap) -> str:
     said = []
     if model and model.unmatched > (real.rows + real.reference_rows) / 50:
         whom = disclosure.people(model.unmatched)
-        said.append(
-            f"The regression says little about {whom}: the group that they are compared with has nobody like them."
-        )
+        said.append(f"This includes {whom}, from either group, who have no close match in the other group.")
     if must_round(gap) and _one_column(gap):  # with controls, the annex says so
         said.append("What is left of the gap is rounded for privacy.")
     return " ".join(said)
