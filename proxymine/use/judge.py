@@ -250,7 +250,7 @@ def _scored_alike(trial: Trial[Answer], subject: Subject, scale: ScoreScale, alp
         effect = effects.direction(replace(test, design=trial.taken_out.design), scale, alpha, whole_table=True)
         ruling = _ruling([effect], subject, scale, alpha)
         # These same people must have moved in the main test, or else their standing still says nothing.
-        stiller = _movement(test.rows) < abs(changed - real)[: effect.people].mean() / 2
+        stiller = _movement(test.rows) < abs(changed - real)[list(test.among or range(effect.people))].mean() / 2
         if stiller and ruling.verdict == "not-shown" and not ruling.inconclusive:
             alike.append(test)
     if sum(test.weight for test in alike) <= 0.5:

@@ -170,7 +170,7 @@ def namesakes(column: Column, codes: Sequence[int], own: Ints, theirs: Ints) -> 
 
     Empty unless the column spells out the characteristic, or each of the ``codes`` has a namesake.
     """
-    if sides := sides_spelt_out(own, theirs):
+    if not column.personal and (sides := sides_spelt_out(own, theirs)):  # people's names do not pair off as titles do
         return {code: _by_words(column, code, *sides) or _by_letters(column, code, sides[1]) for code in codes}
     if len(codes) > MOST_LEVELS:
         return {}

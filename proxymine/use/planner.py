@@ -217,6 +217,8 @@ class Planner:
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)
+        if directions and prepared.close and method.comparator.method == "donor":
+            tests += variations.matched_on_length(criterion, method.donors, some.rows)
         return Trial(method.comparator, tuple(tests), method.level, tuple(sorted(broken - self.fixed)))
 
     def warnings(self) -> Iterator[str]:

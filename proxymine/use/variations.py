@@ -87,6 +87,25 @@ def within_lookups(
             yield Test("alternative", criterion.change(change.rows, sources), text=text, weight=1)
 
 
+def matched_on_length(criterion: Criterion, donors: Donors, rows: Ints) -> Iterator[Test[Change]]:
+    """For a column of names, the alternative in which people take one from across the line that is as long as theirs.
+
+    A model that reads only the length is not moved by it. Whoever has no such name to take is left out.
+    """
+    column, *others = (term.column for term in criterion.terms)
+    if others or column.kind != "category" or not column.personal:
+        return
+    lengths = np.array([*(len(str(value)) for value in column.values), 0])[column.codes]
+    pool = donors.people.every(donors.barred)
+    if not len(places := np.flatnonzero(np.isin(lengths[rows], lengths[pool]))):
+        return
+    rows, sources = rows[places], rows[places].copy()
+    for length in np.unique(lengths[rows]):
+        sources[lengths[rows] == length] = np.resize(pool[lengths[pool] == length], (lengths[rows] == length).sum())
+    text = f"other values of {format_name(column.name)} that are as long"
+    yield Test("alternative", criterion.change(rows, sources), text=text, weight=1, among=tuple(places.tolist()))
+
+
 def their_clauses(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:
     """The alternative to a criterion on words in which the ``rows`` take whole clauses from across the line."""
     term = criterion.terms[0]
