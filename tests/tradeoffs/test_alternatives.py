@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import proxymine
 from proxymine.analyses.tradeoffs import run as running
-from proxymine.analyses.tradeoffs.comparison import Gap, _Reliance, least_size, reds_to_end, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Gap, _Reliance, least_size, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.figures import disclosed
 from proxymine.analyses.tradeoffs.refit import including
 from proxymine.analyses.tradeoffs.report import Search
@@ -131,10 +131,12 @@ def test_a_saved_recipe_gives_the_measured_model_and_refits_as_one_would_by_hand
         proxymine.apply_recipe(tmp_path, frame, lender(frame))
 
 
-def test_a_choice_that_costs_too_much_with_the_held_out_gives_way_to_a_cheaper_one(refitted):
-    best, (_, *tried) = chosen(refitted[2]), refitted[2].record.tradeoffs.alternatives
-    narrowest = min((other for other in tried if other.audit and not other.objections), key=lambda it: abs(it.gap))
-    assert narrowest.performance_change.value < -0.04 < best.performance_change.value and best.gap_change.low > 0
+def test_a_model_that_costs_too_much_gives_way_to_a_cheaper_one_that_was_mended(refitted):
+    frame, given, result, _ = refitted
+    best, (original, *tried) = chosen(result), result.record.tradeoffs.alternatives
+    assert any(abs(other.gap) < abs(best.gap) and other.is_costly for other in tried)
+    before, after = ((model.predict(frame) == frame["repaid"]).mean() for model in (given, result.alternative))
+    assert before - after <= 0.04 and abs(best.gap) < abs(original.gap) / 2 and "shrink boat" in best.change
 
 
 def test_a_model_that_learnt_from_biased_decisions_gives_way_to_a_plain_refit_or_a_step_as_good():
@@ -265,7 +267,7 @@ def test_an_objection_says_that_it_is_not_from_the_rows_of_the_figure_beside_it(
     search = Search.of(wrapped[1].record)
     search = replace(search, best=replace(search.best, chosen=False, objections=(Objection(why="accuracy"),)))
     assert "points of accuracy, both among held-out people" in search.headline
-    assert "1.5 points of accuracy allowed among the people on whom the choice was made" in search.headline
+    assert "1.5 points of accuracy allowed among all the people by whom costs are judged" in search.headline
     assert "among the people" not in replace(search, compared=replace(search.compared, held_out=False)).headline
 
 
@@ -540,7 +542,10 @@ def test_a_model_that_ends_a_red_cause_is_preferred_and_one_that_keeps_it_says_s
     assert np.ptp(result.alternative(frame) - frame["income"]) < 1e-9
     assert any(tried.red_columns == ["club"] and not tried.objections for tried in result.record.tradeoffs.alternatives)
     assert "keeps a red flag" not in Search.of(result.record).headline
-    assert re.search(r"\) reverses the gap for women from [\d.]+ to [\d.]+ points the other way", repr(result))
+    assert re.search(
+        r"ends the red flag on club. It reverses the gap for women from [\d.]+ to [\d.]+ points the other way",
+        repr(result),
+    )
     assert "reverses the gap for women" in render(result.record, "markdown", min_cell=10).decode()
     result, _ = searched(frame, rule, threshold=0, outcome=None, max_changed=0.1, ignore=["repaid", "need", "boat"])
     assert "It keeps a red flag on club." in Search.of(result.record).headline
@@ -557,15 +562,32 @@ def test_a_red_cause_that_harms_the_side_ahead_is_reported_and_does_not_undo_the
 
     result, _ = searched(frame, rule, threshold=-0.5, outcome=None, max_changed=0.15, ignore=["repaid", "boat"])
     (cause,) = (cause for cause in chosen(result).audit.causes if cause.flag == "red")
-    (gap,) = (gap for gap in result.disparity if gap.source == "model")
-    others = [replace(cause, harmed=("F",)), replace(cause, harmed=("F", "M")), replace(cause, protected="race")]
-    assert [reds_to_end([one], gap) for one in (cause, *others)] == [0, 1, 1, 1]
+    assert cause.harmed == ("M",)
     assert "It keeps a red flag on club." in Search.of(result.record).headline
     search = Search.of(result.record)
-    clean = replace(chosen(result), chosen=False, gap=0.9 * search.alternatives[0].gap, change="drop club")
-    clean = replace(clean, audit=replace(clean.audit, causes=()))
-    details = replace(search, alternatives=(*search.alternatives, clean)).details
-    assert "has no red flag, and narrows" in " ".join(details)
+    assert "Another model (drop club) has no red flag, and widens the gap for women" in " ".join(search.details)
+
+
+@pytest.mark.parametrize(
+    ("hers", "his", "lead"),
+    [(1.2, 0.6, 0), (1, 1, 0), (1.2, 0, 0.25), (1.6, 0, 0.5)],
+    ids=["partly offset", "wholly offset", "as wide when reversed", "wider when reversed"],
+)
+def test_penalties_are_ended_and_not_tuned_to_even_the_rates(hers, his, lead):
+    random = np.random.default_rng(1)
+    women, holds = random.random((2, 3000)) < 0.5
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "skill": random.normal(size=3000) + lead * women})
+    frame = frame.assign(netball=1 * (women & holds), rugby=1 * (~women & holds))
+    frame["repaid"] = 1 * (frame["skill"] + 0.6 * random.normal(size=3000) > lead / 2)
+
+    def rule(rows):
+        return rows["skill"] - hers * rows["netball"] - his * rows["rugby"]
+
+    result, _ = searched(frame, rule, threshold=rule(frame).median(), ignore=[], depth=2, alternatives=24)
+    assert np.ptp(result.alternative(frame) - frame["skill"]) < 1e-9
+    assert "ends the red flag on" in Search.of(result.record).headline
+    shrunk = [other for other in result.record.tradeoffs.alternatives if other.change.startswith("shrink netball")]
+    assert not any(objection.why == "worse-cause" for other in shrunk for objection in other.objections if not his)
 
 
 def test_no_alternative_reads_a_copy_of_the_characteristic():
@@ -619,6 +641,7 @@ def test_a_needless_proxy_is_dropped_and_not_shrunk_to_fit_chance(small_searches
 
 def test_a_gain_that_the_held_out_people_do_not_confirm_is_still_in_the_headline():
     frame = by_income(900)
+    frame.loc[::12, "club"] = "rowing"  # some women row, so that there is no red flag to end
     held_out = searched(frame, rowers_first, threshold=0.3, alternatives=1)[1].index
     frame.loc[held_out, "income"] += 0.3 * (frame["sex"] == "F")  # which hides the gap among them
     with pytest.MonkeyPatch.context() as patch:
@@ -666,7 +689,9 @@ def test_any_clear_growth_of_a_flagged_proxy_is_an_objection(wrapped, times):
 def test_a_chosen_model_whose_held_out_cost_is_above_the_limit_says_so(wrapped):
     search = Search.of(wrapped[1].record)
     costly = replace(search.best, performance_change=replace(search.best.performance_change, value=-0.025))
-    assert "above the 1.5 points allowed, though not clearly so" in replace(search, best=costly).headline
+    assert (
+        "within the 1.5 points allowed only when the other people are counted" in replace(search, best=costly).headline
+    )
     assert "allowed" not in search.headline
 
 
@@ -738,7 +763,7 @@ def test_under_min_cell_no_exact_figure_is_printed(refitted):
     result = refitted[2]
     plain, public = (render(result.record, "markdown", min_cell=limit).decode() for limit in (0, 10))
     exact = f"to {100 * abs(chosen(result).gap):.1f} points"
-    assert exact in plain and exact not in public and "points of accuracy" not in public
+    assert exact in plain and exact not in public and not re.search(r"\d\.\d points of accuracy", public)
     assert "narrows the gap for women" in public
 
 

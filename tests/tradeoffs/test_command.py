@@ -81,7 +81,7 @@ def test_a_ranked_scorecard_needs_no_outcome_and_verifies(tmp_path, monkeypatch,
     command = "tradeoffs people.csv --protected sex --model card.csv --favourable high --top 20% --depth 1 --out out"
     assert main([*command.split(), "--prediction-rows", "0"]) == 0
     assert "alternative.csv" in capsys.readouterr().out and (tmp_path / "out" / "alternative.csv").exists()
-    assert "shrink club" in load("out").record.tradeoffs.best.change
+    assert "drop club" in load("out").record.tradeoffs.best.change
     assert main(["verify", "out", "--model", "card.csv"]) == 0
 
 

@@ -1,4 +1,4 @@
-"""The search for a less discriminatory model. Some people fit it, others choose it, and the held-out ones test it.
+"""The search for a less discriminatory model. Some people fit it, others rank it, and the held-out ones test it.
 
 A recipe is a list of steps that change the model. To shrink a variable is to keep only a share of its influence. A
 model's price is the accuracy that it loses or, where outcomes cannot tell that, the share of decisions that it
@@ -9,16 +9,15 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from scipy.stats import norm
 
-from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, reds_to_end, wider_gaps, worse_causes
+from proxymine.analyses.tradeoffs.comparison import Candidate, Gap, Yardstick, wider_gaps, worse_causes
 from proxymine.analyses.tradeoffs.recipes import REFIT, Builder, Columns, Recipe
 from proxymine.analyses.tradeoffs.refit import FEWEST_HELD_OUT
 from proxymine.analyses.tradeoffs.split import Split
-from proxymine.analyses.tradeoffs.steps import blinding, mended, single_steps, variables_of
+from proxymine.analyses.tradeoffs.steps import blinding, mended, single_steps, variables_of, without_reds
 from proxymine.data.table import Mask
 from proxymine.errors import InputError
 from proxymine.findings.search_result import SearchResult
@@ -90,6 +89,8 @@ class AlternativeSearch:
         self._variables, self._hold = variables_of(record, self._gap, self._inputs), cache(self._cheapest_hold)
         self._tried: dict[frozenset[Step], Candidate | None] = {}
         self._audits: dict[Candidate, Record] = {}
+        self._cures: list[Candidate] = []
+        """The models that were made to end all of the original's red flags."""
         self._advance: Callable[[int], Any] = int
 
     def run(self, model: Any, progress: Progress) -> tuple[tuple[Alternative, ...], Any]:
@@ -103,7 +104,10 @@ class AlternativeSearch:
         tried = [self._original, *filter(None, self._tried.values())]
         reported = {candidate: self._yardstick.report(candidate, self._testing) for candidate in tried}
         with progress.step("Auditing the best of them"):
-            chosen = self._choose(reported)
+            chosen = self._choose()
+            for cure in (made for made in self._cures if not made.objections):  # so that the report can name one
+                if all(any(cause.flag == "red" for cause in audit.causes) for audit in self._audits.values()):
+                    self._audit(cure)
             for made in self._audits:
                 reported[made] = replace(self._with_audit(made, reported[made]), chosen=made is chosen)
             named = headliners(list(reported.values()))  # these need an audit too
@@ -117,6 +121,8 @@ class AlternativeSearch:
         base = (REFIT,) if refitter else ()
         start = (self._attempt(*base) if base or self._blinding else None) or self._original
         self._shrink()
+        cures = without_reds(base, self._record, self._builder.table, self._inputs)
+        self._cures = [made for cure in cures if (made := self._attempt(*cure))]
         reweightings = min(REWEIGHTINGS, self._left // 2) if refitter and refitter.can_reweight else 0
         steps = single_steps(
             self._record, self._gap, self._builder.table, self._inputs, refitter and refitter.estimator
@@ -197,12 +203,16 @@ class AlternativeSearch:
             strength = float(f"{min((low + high) / 2, 2 * strength):.3g}")
 
     def _mend(self) -> None:
-        """Try the best models again without the proxies that they lean on, for as long as the best one is ruled out."""
-        while self._left and (best := next((made for made in self._ranked() if made not in self._audits), None)):
-            if not (harms := self._harms(best)):
-                return
+        """Try the best models again without the proxies that they lean on, until one is neither ruled out nor red."""
+        table, inputs = self._builder.table, self._inputs
+        while self._left and (best := next((made for made in self._better() if made not in self._audits), None)):
             steps = best.built.steps[len(self._blinding) :]
-            self._attempt(*mended(steps, harms, self._audit(best), self._builder.table, self._inputs))
+            if harms := self._harms(best):
+                self._attempt(*mended(steps, harms, self._audit(best), table, inputs))
+                continue
+            for cure in without_reds(steps, self._audit(best), table, inputs) if self._reds(best, best) else ():
+                self._attempt(*cure)
+            return
 
     def _attempt(self, *steps: Step) -> Candidate | None:
         """The model with these steps, after the protected columns are dropped. None if it cannot be made."""
@@ -238,13 +248,13 @@ class AlternativeSearch:
         return min(self._builder.ways_to_drop(columns), key=cost).into
 
     def _ranked(self) -> list[Candidate]:
-        """The comparable models that narrow a clear gap, the narrowest first.
+        """The comparable models, the narrowest gap first.
 
         A share that was tuned to these people's gap fits their noise, so a shrink comes after a drop of its variable
         that leaves a gap within chance. Of other such gaps, the nearer share selected and the shorter recipe lead.
         """
-        better = [made for made in self._tried.values() if made and made.is_better]
-        closing = (step for made in better if abs(made.lag) <= self._margin for step in made.built.steps)
+        comparable = [made for made in self._tried.values() if made and not made.objections]
+        closing = (step for made in comparable if abs(made.lag) <= self._margin for step in made.built.steps)
         needless = {step.columns for step in closing if step.method == "drop"}
 
         def rank(made: Candidate) -> tuple[float, bool, float, int, float]:
@@ -253,47 +263,41 @@ class AlternativeSearch:
             drift = max(abs(self._yardstick.drift(made.built.selected)), ANOTHER_SHARE)
             return gap, keeps, drift, len(made.built.steps), abs(made.lag)
 
-        return sorted(better, key=rank) if self._builder.compared.clear else []
+        return sorted(comparable, key=rank)
 
-    def _choose(self, reported: Mapping[Candidate, Alternative]) -> Candidate | None:
-        """The best model that does no fresh harm, if the held-out people bear it out.
+    def _better(self) -> list[Candidate]:
+        """Those that narrow a clear gap."""
+        return [made for made in self._ranked() if made.is_better and self._builder.compared.clear]
 
-        If it narrows their gap but costs too much, the best at half its price is tried. If it keeps a red flag, so is
-        the best with fewer. Each test is made only after the last has found a narrower gap, so none needs a correction.
+    def _choose(self) -> Candidate | None:
+        """The best model that does no fresh harm.
+
+        A gap can be justified and direct discrimination cannot, so one that ends a red flag comes first. Otherwise it
+        is the narrowest, if the held-out people bear that out.
         """
+        best = next((made for made in self._better() if not self._harms(made)), None)
+        cure = self._least_red(best or self._original)
+        confirmed = best if best and self._yardstick.narrows(best.built.selected, self._testing) else None
+        return (cure or confirmed) if self._builder.compared.held_out else None
 
-        def narrows(made: Candidate) -> bool:
-            return self._yardstick.narrows(made.built.selected, self._testing)
+    def _least_red(self, best: Candidate) -> Candidate | None:
+        """The first allowed model with fewest red flags, if it has fewer than the original or the ``best``.
 
-        def affordable(made: Candidate) -> bool:
-            yardstick, split = self._yardstick, self._builder.split
-            people = yardstick.priced(split.unfitted if REFIT in made.built.steps else split.everyone)
-            accuracy = reported[made].performance_change
-            plausible = accuracy is None or (accuracy.high is not None and accuracy.high >= -yardstick.limit)
-            return plausible and people.mean(yardstick.prices(made.built.selected)) <= yardstick.limit
-
-        allowed = (made for made in self._ranked() if not self._harms(made))
-        if (best := next(allowed, None)) is None or not self._builder.compared.held_out:
-            return None
-        for candidate in chain([best], islice((made for made in allowed if made.price <= best.price / 2), 1)):
-            if not narrows(candidate):
-                break
-            if affordable(candidate):
-                other = self._least_red(candidate)
-                return other if narrows(other) and affordable(other) else candidate
-        return None
-
-    def _least_red(self, best: Candidate) -> Candidate:
-        """Of this model and the allowed ones that narrow the gap beyond chance, the first with fewest red flags."""
-
-        def reds(made: Candidate) -> int:
-            return reds_to_end(self._audit(made).causes, self._gap)
-
+        It may reverse a clear gap, but not widen it beyond chance.
+        """
+        found, fewest = None, max(self._reds(self._original, best), self._reds(best, best))
         for made in self._ranked():
-            clear = abs(made.lag) < abs(self._original.lag) - self._noise
-            if clear and reds(best) and reds(made) < reds(best) and not self._harms(made):
-                best = made
-        return best
+            widens = self._builder.compared.clear and made.lag > self._original.lag + self._noise
+            if fewest and not widens and self._reds(made, best) < fewest and not self._harms(made):
+                found, fewest = made, self._reds(made, best)
+        return found
+
+    def _reds(self, made: Candidate, best: Candidate) -> int:
+        """Its red flags, less any that harms only a side that stays ahead, since to end that one widens the gap."""
+        stays_ahead = self._builder.compared.clear and min(made.lag, best.lag) > self._noise
+        spared = (self._gap.protected, (self._gap.ahead,)) if stays_ahead else None
+        causes = (self._record if made is self._original else self._audit(made)).causes
+        return sum(cause.flag == "red" and (cause.protected, cause.harmed) != spared for cause in causes)
 
     def _audit(self, made: Candidate) -> Record:
         """The model's audit, on the proxies that the search found for the original."""

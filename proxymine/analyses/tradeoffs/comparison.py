@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proxymine.analyses.metrics import auc_values, bounded, mean_of
-from proxymine.analyses.tradeoffs.recipes import Built
+from proxymine.analyses.tradeoffs.recipes import REFIT, Built
 from proxymine.analyses.tradeoffs.split import Split, among
 from proxymine.data.table import Mask
 from proxymine.data.variables.arithmetic import Floats
@@ -24,7 +24,7 @@ from proxymine.record.causes import Cause
 from proxymine.record.record import Record, Tested, is_incomplete
 from proxymine.record.tradeoffs.options import TradeoffOptions
 from proxymine.record.tradeoffs.results import ANOTHER_SHARE, Aftermath, Alternative, GroupChange, Narrowing, Objection
-from proxymine.use.results import FLAGS, Direction, Estimate
+from proxymine.use.results import FLAGS, Direction, Estimate, Use
 
 FURTHEST, FURTHEST_OF_RARER = 0.2, 2 / 3
 """How far a coarse score may move the share selected: as a share of everyone, and of those with the rarer decision."""
@@ -78,8 +78,6 @@ class Candidate:
     people: Side
     lag: float
     """How far the side that was behind still is. Below 0, it is now ahead."""
-    price: float
-    """The accuracy lost or, with no outcome or with selective labels, the share of decisions that change."""
     objections: tuple[Objection, ...]
     """The ways in which it is not comparable."""
     is_better: bool
@@ -132,15 +130,16 @@ class Yardstick:
         return abs(gap.value(selected)) < abs(gap.value(before)) and least_size(gap.change(before, selected)) > 0
 
     def candidate(self, built: Built, people: Side) -> Candidate:
-        """The model's gap, price and objections among the people who choose, on whom it was not fitted."""
-        price, objections = self.priced(people).mean(self.prices(built.selected)), []
+        """The model's gap among the people who choose, and its objections. All that it was not fitted on price it."""
+        unfitted = self._split.unfitted if REFIT in built.steps else self._split.everyone
+        price, objections = self.priced(unfitted).mean(self.prices(built.selected)), []
         if not self.keeps_share(built.selected):
             objections.append(Objection(why="selection"))
         if price > self.limit:
             objections.append(Objection(why="accuracy" if self.by_accuracy else "changes"))
         before, now = (self._gap(people).measure(model.selected) for model in (self._original, built))
         is_better = not objections and abs(now.gap) < abs(before.gap) and _evenness(now) > _evenness(before)
-        return Candidate(built, people, self.lag(built.selected, people), price, tuple(objections), is_better)
+        return Candidate(built, people, self.lag(built.selected, people), tuple(objections), is_better)
 
     def report(self, candidate: Candidate, people: Side) -> Alternative:
         """The figures for the record, among the people who test."""
@@ -218,17 +217,22 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
             yield Objection(why="new-red", protected=cause.protected, columns=cause.columns)
     flagged = {key: rule.use for key, rule in rules_of(before).items() if rule.flag != "none"}
     for key, rule in rules_of(after).items():
-        if not (old := flagged.get(key)):
+        if not (old := flagged.get(key)) or _only_cancels_less(old, before, rule.use, after):
             continue
         pairs = (old.taken_out, rule.use.taken_out), (old.put_in, rule.use.put_in)
         if any(then and now and _reliance(now, after).exceeds(_reliance(then, before)) for then, now in pairs):
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 
-def reds_to_end(causes: Sequence[Cause], gap: Disparity) -> int:
-    """The number of red flags, less any that harms only the side that is ahead: to end that one widens the gap."""
-    ahead = gap.protected, (gap.ahead,)
-    return sum(cause.flag == "red" and (cause.protected, cause.harmed) != ahead for cause in causes)
+def _only_cancels_less(old: Use, before: Record, new: Use, after: Record) -> bool:
+    """Whether a criterion's conditions, each changed alone, add up to less than they did, in both measures.
+
+    Its net effect may then still grow, if they pull opposite ways and one of them was weakened.
+    """
+    then, now = (
+        sum(abs(alone.effect) for alone in use.single_conditions if alone.column in use.criterion) for use in (old, new)
+    )
+    return 0 < now < then and now / _spread(after) < then / _spread(before)
 
 
 def wider_gaps(gaps: Sequence[Gap], before: Mask, now: Mask, *, counted: bool = False) -> Iterator[Objection]:
@@ -300,8 +304,11 @@ def _reliance(test: Direction, record: Record) -> _Reliance:
     net = test.decisions and test.decisions.net_share
     # With no decisions, growth in either measure counts.
     turned, least_turned = (abs(net.value), least_size(net)) if net else (0, math.inf)
-    spread = (record.use.score_spread if record.use else 0) or 1
-    return _Reliance(abs(test.effect.value), least_size(test.effect), turned, least_turned, spread)
+    return _Reliance(abs(test.effect.value), least_size(test.effect), turned, least_turned, _spread(record))
+
+
+def _spread(record: Record) -> float:
+    return (record.use.score_spread if record.use else 0) or 1
 
 
 def _is_graver(cause: Cause, before: Record) -> bool:

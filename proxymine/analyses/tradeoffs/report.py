@@ -72,12 +72,19 @@ class Search:
             whose = " among held-out people" * self.compared.held_out
             none = f"No model among {tried} tried narrows the gap for {self._people(self.compared.group)}{whose}"
             return f"{none} while it selects about as many. {self._beside(self.rival)}" if self.rival else f"{none}."
-        gain = f"among {tried} tried ({_change(best)}) {self._effect(best)}."
+        ended = [name for name in self._red_columns if best.chosen and name not in best.red_columns]
+        ends = f"ends the red flag on {_names(ended)}. It " if ended else ""
+        gain = f"among {tried} tried ({_change(best)}) {ends}{self._effect(best)}."
         if best.chosen:
             return " ".join([f"The {'recommended model' if self.rival else 'best'} {gain}", *self._reservations(best)])
         verdict = f"It is not recommended, since {self._against(best)}."
         others = self._unconfirmed + (f" {self._beside(self.rival)}" if self.rival else "")
         return f"{'One model' if others else 'The best'} {gain} {verdict}{others}"
+
+    @property
+    def _red_columns(self) -> list[str]:
+        """Those of the original's red flags."""
+        return [name for cause in self.record.causes if cause.flag == "red" for name in cause.columns]
 
     @property
     def _unconfirmed(self) -> str:
@@ -124,7 +131,14 @@ class Search:
     @property
     def details(self) -> Iterator[str]:
         """Any model that the chosen one was preferred to or that was not ruled out, and what the best one leaves."""
-        if (best := self.best) is None:
+        best = self.best
+        unflagged = [
+            other for other in self.alternatives if other.audit and not (other.objections or other.red_columns)
+        ]
+        if unflagged and (best.red_columns if best else self._red_columns):
+            clean = min(unflagged, key=lambda other: abs(other.gap))
+            yield f"Another model ({_change(clean)}) has no red flag, and {self._effect(clean)}."
+        if best is None:
             return
         if best.chosen and self.rival:
             yield self._beside(self.rival)
@@ -143,10 +157,8 @@ class Search:
         card = "The changed scorecard is alternative.csv. " * bool(best.card)
         yield f"{card}To make that model: proxymine.apply_recipe(folder, data, model{number})."
         allowed = [other for other in self._narrower_than(self.alternatives[0]) if other.audit and not other.objections]
-        if best.objections and allowed:
+        if best.objections and allowed and not (best.red_columns and unflagged):
             yield f"Nothing rules out another model ({_change(allowed[0])}), which {self._effect(allowed[0])}."
-        elif best.red_columns and (clean := next((other for other in allowed if not other.red_columns), None)):
-            yield f"Another model ({_change(clean)}) has no red flag, and {self._effect(clean)}."
 
     @property
     def method(self) -> str:
@@ -159,7 +171,7 @@ class Search:
         original = "The original is the model as it was handed over."
         if found.refits and not self.compared.as_supplied:
             original = "The original is the estimator, fitted again with no change."
-        tested = "The held-out people played no part in the choice."
+        tested = "The held-out people could only rule a model out: by its cost, or by not confirming its gap."
         if not self.compared.held_out:
             tested = "The groups are too small to hold anyone out, so these figures are of the people who chose."
         reweights = any(step.method == "reweight" for tried in self.alternatives for step in tried.recipe)
@@ -172,7 +184,7 @@ class Search:
     def objections(self, alternative: Alternative) -> list[str]:
         """What rules a model out, each to follow "it", as in "raises a red flag on postcode"."""
         limit, phrases = stored(self.record.tradeoffs).limit, []
-        whose = " among the people on whom the choice was made (not those held out)" * self.compared.held_out
+        whose = " among all the people by whom costs are judged" * self.compared.held_out
         plain = {
             "selection": self._selects(alternative),
             "accuracy": f"loses more than the {100 * limit:g} points of accuracy allowed{whose}",
@@ -201,10 +213,9 @@ class Search:
         limit, accuracy = stored(self.record.tradeoffs).limit, chosen.performance_change
         if abs(chosen.selection_rate - self.alternatives[0].selection_rate) > ANOTHER_SHARE:
             yield f"It {self._selects(chosen)}."
-        if accuracy and -accuracy.value > limit:
-            yield f"Its held-out cost is above the {100 * limit:g} points allowed, though not clearly so."
-        if not accuracy and (chosen.changed or 0) > limit:
-            yield f"It kept within the {chosen_percent(limit)} allowed only among the people who chose."
+        if (-accuracy.value if accuracy else chosen.changed or 0) > limit:
+            allowed = f"{100 * limit:g} points" if accuracy else chosen_percent(limit)
+            yield f"It keeps within the {allowed} allowed only when the other people are counted too."
         if chosen.red_columns:
             yield f"It keeps a red flag on {_names(chosen.red_columns)}."
 
@@ -219,7 +230,8 @@ class Search:
         """What a model does to the gap, and at what price. A gap that is clearly on the other side now is reversed."""
         original, accuracy = self.alternatives[0], alternative.performance_change
         reverses = all(end * original.gap < 0 for end in alternative.gap_interval or [alternative.gap])
-        effect = f"{'reverses' if reverses else 'narrows'} the gap for {self._people(self.compared.group)}"
+        verb = "reverses" if reverses else "narrows" if abs(alternative.gap) < abs(original.gap) else "widens"
+        effect = f"{verb} the gap for {self._people(self.compared.group)}"
         if not self.has_figures:
             return effect
         price = -accuracy.value if accuracy else alternative.changed or 0

@@ -69,8 +69,13 @@ def variables_of(record: Record, gap: Disparity, inputs: Sequence[str]) -> list[
         for cause in sorted(_flagged(record, gap), key=lambda cause: len(cause.columns))  # a pair would hide its parts
     ]
     widening = [driver.columns for driver in gap.drivers if driver.part * gap.gap > 0][:MOST_DRIVERS]
+    return _disjoint([*flagged, *widening], inputs)
+
+
+def _disjoint(candidates: Iterable[Columns], inputs: Sequence[str]) -> list[Columns]:
+    """The inputs of each candidate that shares none with an earlier one."""
     variables: list[Columns] = []
-    for columns in (*flagged, *widening):
+    for columns in candidates:
         if (own := tuple(name for name in columns if name in inputs)) and set(own).isdisjoint(chain(*variables)):
             variables.append(own)
     return variables
@@ -83,6 +88,25 @@ def single_steps(record: Record, gap: Disparity, table: Table, inputs: Sequence[
     learner = [] if estimator is None else list(_learner_steps(estimator, record.settings.seed))
     turns = zip_longest(drops[::2], drops[1::2], _merges(leads, table, inputs), learner)
     return list(dict.fromkeys(step for turn in turns for step in turn if step))
+
+
+def without_reds(steps: Sequence[Step], audit: Record, table: Table, inputs: Sequence[str]) -> Iterator[list[Step]]:
+    """The steps, with all the red proxies of their ``audit`` dropped, and then merged where they can be.
+
+    All go at once, since two may offset each other.
+    """
+    reds = [cause for cause in audit.causes if cause.flag == "red"]
+    variables = _disjoint(sorted((tuple(table.columns_of(cause.columns)) for cause in reds), key=len), inputs)
+    drops = [Step(method="drop", columns=columns) for columns in variables]
+    merges = _merges((audit.findings[cause.findings[0]] for cause in reds if cause.kind == "rule"), table, inputs)
+    for cure in (drops, _overriding(drops, merges)) if drops else ():
+        yield _overriding(steps, cure)
+
+
+def _overriding(steps: Sequence[Step], new: Sequence[Step]) -> list[Step]:
+    """The ``new`` steps, after those of the others that change other columns."""
+    changed = {name for step in new for name in step.columns}
+    return [*(step for step in steps if changed.isdisjoint(step.columns)), *new]
 
 
 def _flagged(record: Record, gap: Disparity) -> list[Cause]:

@@ -312,7 +312,7 @@ class Narrowing:
 
 @dataclass(frozen=True, kw_only=True)
 class Alternative:
-    """One model. Its figures are of people who played no part in fitting or choosing it, if any could be held out."""
+    """One model. Its figures are of people who played no part in fitting or ranking it, if any could be held out."""
 
     change: str
     recipe: tuple[Step, ...]
@@ -332,7 +332,7 @@ class Alternative:
     frontier: bool = False
     """It was among the best when the choice was made, and so was audited."""
     chosen: bool = False
-    """It was the best comparable one, and the held-out people bore that out."""
+    """It is comparable, and ends a red flag or else is the best at narrowing the gap, as held-out people bore out."""
     audit: Aftermath | None = None
     auc: float | None = None
     auc_change: Estimate | None = None
@@ -369,7 +369,7 @@ class Compared:
     group: Scalar
     reference: Scalar
     clear: bool
-    """The audited model's gap is beyond chance. If not, no alternative is chosen."""
+    """The audited model's gap is beyond chance. If not, only an alternative that ends a red flag is chosen."""
     held_out: bool = True
     """If not, a group was too small to split. The same people then chose and tested, and no alternative is chosen."""
     as_supplied: bool = False
