@@ -42,7 +42,7 @@ from proxymine.settings.declared import Settings
 from proxymine.use.computed.grade import find_computed
 from proxymine.use.diagnostics import ModelDiagnostics, diagnose
 from proxymine.use.effects import outcome
-from proxymine.use.planner import Planner
+from proxymine.use.planner import Planner, Planners
 from proxymine.use.results import Claimant, Use
 from proxymine.use.rounds import Schedule, run_rounds, with_descriptions, with_single_conditions
 from proxymine.use.scale import ScoreScale
@@ -93,7 +93,7 @@ def audit_dataset(
     """
     evidence, gaps, scores, model_error = None, Gaps(), None, None
     if scorer:
-        work = partial(examine_model, proxies=search.proxies, detail=detail)
+        work = partial(examine_model, proxies=search.proxies, detail=detail, planners=dataset.planners)
         try:
             evidence, gaps, outcomes = dataset.beside_model(work, scorer, search.rules, progress)
         except ModelError as error:
@@ -122,6 +122,7 @@ def examine_model(
     proxies: tuple[Proxy, ...],
     progress: Progress,
     detail: Detail = "full",
+    planners: Planners | None = None,
 ) -> tuple[ModelEvidence, Gaps, Outcomes]:
     """Ask the model all that an audit needs: the use tests, its outcome for each row, and the gaps in those.
 
@@ -130,7 +131,9 @@ def examine_model(
     table, settings = replace(table, frame=take(table.whole_rows)), population.options
     top = read_top(settings.top, table) if settings.top and scorer.threshold is None else None
     inputs = top.inputs(scorer.summary.columns) if top else scorer.summary.columns
-    planner = Planner(table, population.characteristics, settings, inputs, population.y_true)
+    kept = {} if planners is None or table.sample else planners  # a sample depends on the model's budget
+    planner = kept.get(inputs) or Planner(table, population.characteristics, settings, inputs, population.y_true)
+    kept[inputs] = planner
     scored = ScoredTable(table, scorer, planner.people.shuffled, progress, take)
     cuts = scored.select(top, take) if top else ()
     if cuts and detail == "full" and all(cut.selected == cut.rows for cut in cuts):  # a refit may tie everybody

@@ -41,6 +41,7 @@ from proxymine.search.table import SearchTable, read_rule
 from proxymine.settings.declared import Settings
 from proxymine.use.check import check_use_options
 from proxymine.use.observed import Counts, count_sides
+from proxymine.use.planner import Planners
 from proxymine.use.sample import drawn_people, working_table
 
 T = TypeVar("T")
@@ -62,6 +63,8 @@ class Dataset:
         self.store, self.table = store, store.table
         self.settings = settings = _as_stored(settings, store.table)
         settings = replace(settings, weights=None) if settings.weight_kind == "counts" else settings
+        self.planners: Planners | None = None
+        """Given by an analysis that audits many models on a table in this process."""
         self.recorded: Recorded | None = None
         self.decisions: list[Handle[Recorded]] = []
         """The recorded decisions with their rows, if there are any."""

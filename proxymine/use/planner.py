@@ -99,15 +99,18 @@ class Planner:
         read = set(map(table.feature_of, inputs)) if inputs else self._comparable
         self._lookups = {variable.name for variable in table.variables if variable.kind == "lookup"}.intersection(read)
         self._kept: dict[Capacity, _Prepared | Plan[Change]] = {}
+        self._plans: dict[tuple[Capacity, int], Plan[Change]] = {}
         self._support = SupportCheck(table, ordinary)
         self._relations = RelationCheck(table, self.people.among(np.ones(table.rows, dtype=np.bool_)), ordinary)
 
     def plan(self, capacity: Capacity, most: int) -> Plan[Change]:
         """The rule's main tests, which take at most ``most`` people out of its criterion and put as many in."""
-        if isinstance(prepared := self._prepared(capacity), Plan):
-            return prepared
-        trials = tuple(self._trial(prepared, method, most) for method in prepared.methods)
-        return _plan_of(prepared.subject, trials)
+        if (capacity, most) not in self._plans:
+            if isinstance(prepared := self._prepared(capacity), Plan):
+                return prepared
+            trials = tuple(self._trial(prepared, method, most) for method in prepared.methods)
+            self._plans[capacity, most] = _plan_of(prepared.subject, trials)
+        return self._plans[capacity, most]
 
     def with_conditions(self, capacity: Capacity, plan: Plan[Change], most: int = DESCRIBED) -> Plan[Change]:
         """The plan, with a test that changes each of the rule's conditions alone."""
@@ -323,6 +326,10 @@ class Planner:
                 change, text = moved.change(pairs.rows, pairs.sources), moved.describe(row, pairs.sources[0])
                 return [Test("claimant", change, meets, text, side=side_of(row, target))]
         return []
+
+
+Planners = dict[tuple[str, ...] | None, Planner]
+"""By the model's inputs. A plan depends on nothing else of the model, so audits of one table can share them."""
 
 
 def _direct_groups(characteristic: Characteristic) -> Sequence[Group]:

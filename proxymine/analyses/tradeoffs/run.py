@@ -72,6 +72,7 @@ def _run(dataset: Dataset, options: TradeoffOptions, model: Any, progress: Progr
     outcome = read_outcome(table, settings.outcome) if settings.outcome else None
     second = (read_second(table, name), name) if (name := options.second_outcome) is not None else None
     notes: list[str] = []
+    dataset.planners = {} if dataset.store.in_process else None
     with dataset.load(model, progress) as scorer:
         qualified = outcome.rule(settings.favourable, checked=True) if outcome else None
         split = split_people(dataset, qualified, options.held_out)
