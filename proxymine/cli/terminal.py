@@ -7,7 +7,9 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from proxymine.notices import AS_JSON, Notice
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 20
 SHOWN_WARNINGS = 3
+QUIET_SECONDS = 30
 FLAG_STYLES = {"red": "bold red", "amber": "bold yellow"}
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -64,7 +67,7 @@ def _tell(sentence: str, **data: object) -> None:
 
 
 class _Lines(Progress):
-    """Progress for a log, as one line when each step starts."""
+    """Progress for a log, as a line when each step starts, and now and then during a long one."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -74,7 +77,18 @@ class _Lines(Progress):
         if label not in self._said:
             _tell(f"{label} ...", step=label)
         self._said.add(label)
-        yield lambda amount: None
+        done, start = 0, monotonic()
+        said = start
+
+        def advance(amount: int) -> None:
+            nonlocal done, said
+            done += amount
+            if total and 0 < done < total and monotonic() - said >= QUIET_SECONDS:
+                said = monotonic()
+                left = timedelta(seconds=round((said - start) * (total - done) / done))
+                _tell(f"{label}: {done:,} of {total:,}, about {left} left", step=label)
+
+        yield advance
 
 
 class _Bars(Progress):
