@@ -1,14 +1,15 @@
 """Changed rows, held as instructions until they are scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.frames import side_by_side
-from proxymine.data.table import Ints, Table
+from proxymine.data.names_in_texts import as_edited, holds, renamed_in
+from proxymine.data.table import Column, Ints, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,31 @@ def join(changes: Sequence[Change]) -> Change:
 
 def to_frame(change: Change, table: Table) -> pd.DataFrame:
     """Build the changed rows as the model receives them. Cells are copied from real rows, so no dtype changes."""
+    change = with_names_in_step(change, table)
     named = zip(table.columns, table.frame.items(), strict=True)
     return side_by_side(table.frame.columns, [changed_cells(change, name, real) for name, (_, real) in named])
+
+
+def with_names_in_step(change: Change, table: Table) -> Change:
+    """The change, with each name that a text quotes still the same in its column and in that text."""
+    for pair in table.quoted:
+        if not {*pair}.isdisjoint((*change.cells, *change.words)):
+            change = replace(change, words={**change.words, **_in_step(change, *map(table.column, pair))})
+    return change
+
+
+def _in_step(change: Change, names: Column, texts: Column) -> dict[str, list[str | None]]:
+    """The edits to both columns. The text takes a new name, unless it was there that the name was changed."""
+    name_rows, text_rows = (change.cells.get(column.name, change.rows) for column in (names, texts))
+    new_names, new_texts = (list(change.words.get(column.name, [None] * len(change))) for column in (names, texts))
+    cells = zip(names.texts_at(name_rows), names.texts_at(text_rows), texts.texts_at(text_rows), strict=True)
+    for place, (own, quoted, text) in enumerate(cells):
+        name, edited = new_names[place] or own, new_texts[place] or text
+        if name and name != quoted and holds(edited, quoted):
+            new_texts[place] = renamed_in(edited, quoted, name)
+        elif name == quoted and edited != text and not holds(edited, name):
+            new_names[place] = as_edited(name, text, edited)
+    return {names.name: new_names, texts.name: new_texts}
 
 
 def changed_cells(change: Change, name: str, real: pd.Series) -> pd.Series:

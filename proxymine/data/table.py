@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from proxymine.data.frames import LazyFrame, Rows
 from proxymine.data.names import find_name
+from proxymine.data.names_in_texts import holds
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable, reading_warnings
 from proxymine.data.words import WordIndex, fold_label
 
@@ -120,6 +122,17 @@ class Column:
     def row_numbers(self) -> Ints:
         """The number that each row of a whole column has in the user's file, where 1 is the first below the header."""
         return (np.flatnonzero(np.unpackbits(self.pool.bits)) if self.pool else np.arange(self.rows)) + 1
+
+    def texts_at(self, rows: Ints) -> list[str]:
+        """These rows' cells as text, which is empty for a blank."""
+        return ["" if code == MISSING else str(self.values[code]) for code in self.codes[rows].tolist()]
+
+    def quotes(self, names: "Column") -> bool:
+        """Whether most of these texts hold the name in their row. Some 200 are read, whatever the order of the rows."""
+        filled = np.flatnonzero((names.codes != MISSING) & (self.codes != MISSING))
+        rows = filled[np.lexsort((names.codes[filled], self.codes[filled]))][:: len(filled) // 200 + 1]
+        cells = zip(names.texts_at(rows), self.texts_at(rows), strict=True)
+        return 2 * sum(len(name) < len(text) and holds(text, name) for name, text in cells) > len(rows)
 
     def counts_among(self, rows: NDArray[Any]) -> NDArray[np.int64]:
         return np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)[1:]
@@ -319,6 +332,12 @@ class Table:
     def features(self) -> Mapping[str, Column]:
         """What rules speak of: the columns, with each set of dummies replaced by its variable."""
         return {name: self.column(name) for name in map(self.feature_of, self.columns)}
+
+    @cached_property
+    def quoted(self) -> tuple[tuple[str, str], ...]:
+        """Each column of names, with each text that quotes them."""
+        pairs = permutations((column for column in self.columns.values() if column.personal and not column.ordered), 2)
+        return tuple((names.name, texts.name) for names, texts in pairs if texts.kind == "text" and texts.quotes(names))
 
     def as_written(self, name: str) -> pd.Series:
         """A column of the frame, whose own label may differ from the name."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from proxymine.data.changes import Change, changed_cells
+from proxymine.data.changes import Change, changed_cells, with_names_in_step
 from proxymine.data.export import as_csv, defuse
 from proxymine.data.table import Table
 from proxymine.notices import Notice
@@ -48,6 +48,7 @@ class Queries:
 
     def add(self, change: Change) -> Places:
         """Adds the changed rows that are new, and returns the place of each row."""
+        change = with_names_in_step(change, self.table)
         texts = [self._cells(change, name) for name in self.columns]
         return tuple(self.places.setdefault(row, len(self.places)) for row in zip(*texts, strict=True))
 

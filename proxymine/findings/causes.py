@@ -96,7 +96,13 @@ def _simplest_first(rules: Mapping[int, Tested]) -> dict[int, Tested]:
         rule = rules[place]
         plainness = FLAGS.index(rule.flag), min(GRADES.index(rule.grade), 1), len(rule.rule.columns)
         scattered = bool(rule.use.swap and not rule.use.swap.setting)
-        return *plainness, scattered, -round(_gap_moved(rule), 9), -round(rule.mutual_information, 12)
+        return (
+            *plainness,
+            bool(rule.use.unharmed),
+            scattered,
+            -round(_gap_moved(rule), 9),
+            -round(rule.mutual_information, 12),
+        )
 
     return {place: rules[place] for place in sorted(rules, key=key)}
 

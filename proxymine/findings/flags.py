@@ -65,6 +65,6 @@ def harmed_groups(judged: Judged, characteristic: CharacteristicSummary | None) 
         return (judged.group,) if judged.use.harmed else ()
     name, groups = str(judged.group), [group.name for group in (characteristic.groups if characteristic else ())]
     if groups and not str(groups[0]).startswith(f"{judged.protected} < "):
-        return tuple(group for group in groups if group != judged.group)
+        return tuple(group for group in groups if group not in (judged.group, *judged.use.unharmed))
     opposite = name.replace(" < ", " >= ") if " < " in name else name.replace(" >= ", " < ")
     return (opposite if name.startswith(f"{judged.protected} ") else f"not {name}",)

@@ -12,9 +12,9 @@ from proxymine.record.record import Alias, Record, is_incomplete
 from proxymine.report.cause_statements import cause_summary
 from proxymine.report.gaps import variable_names
 from proxymine.report.numbers import count
-from proxymine.report.phrases import rule_text, side
+from proxymine.report.phrases import rule_text
 from proxymine.report.selection import is_close
-from proxymine.report.wording import BELOW, SIZE_UNSETTLED, caution, grade_name, headline, use_name, warnings
+from proxymine.report.wording import BELOW, SIZE_UNSETTLED, caution, grade_name, harmed, headline, use_name, warnings
 from proxymine.use.results import ComputedProxy, DirectTest
 
 MOST_NAMED = 5
@@ -177,13 +177,12 @@ def _evidence(item: Item, record: Record) -> str:
     """What the audit found of the item's rule, in a sentence or two."""
     if isinstance(rule := item.rule, ComputedProxy):
         return cause_summary(item.cause, record)
-    people = side(rule, record, inside=rule.use.harmed == "group", recorded=True)
-    harmed = f" It works against {people}." if rule.use.harmed else ""
+    against = f" It works against {harmed(rule, record, recorded=True)}." if rule.use.harmed else ""
     if isinstance(rule, DirectTest):
-        return f"The model's answers change when only {rule.protected} is changed.{harmed}"
+        return f"The model's answers change when only {rule.protected} is changed.{against}"
     if record.settings.min_cell:  # these summaries travel further than the report, so they then carry no counts
         standing = f"Link: {grade_name(rule).lower()}. Use: {use_name(rule.use).lower()}."
-        return f"{standing}{harmed} {caution(rule.use)}".rstrip()
+        return f"{standing}{against} {caution(rule.use)}".rstrip()
     said = headline(rule, record)
     return said if rule.use.verdict in ("shown", "mixed") else f"{said} {rule.use.reason}"
 

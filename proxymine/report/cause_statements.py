@@ -190,7 +190,8 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",
         _card_lines(cause, record),
         _swap(use, record),
-        "A whole text has no placebo, so this may be its length." * bool(use.comparator and use.comparator.whole_text),
+        "A whole text or name has no placebo, so this may be its length."
+        * bool(use.comparator and use.comparator.whole_text),
         _people_harmed(cause, record) * (cause.flag == "red"),
         "So small an effect could be an accident of how the model was fitted." * (use.basis == "noise"),
     ]

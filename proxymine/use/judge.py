@@ -11,6 +11,7 @@ from typing import Literal
 
 from proxymine.models.scored import Answer
 from proxymine.notices import Notice
+from proxymine.rules.rule import Scalar
 from proxymine.settings.thresholds import ENDS, FEWEST_CHANGED, IGNORED, SETTLED_ERRORS, SETTLED_MARGIN
 from proxymine.use import effects
 from proxymine.use.diagnostics import ModelDiagnostics
@@ -45,6 +46,7 @@ class _Ruling:
     inconclusive: bool = False
     responds: bool = False
     scored_like: tuple[str, ...] = ()
+    unharmed: tuple[Scalar, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +162,7 @@ def _judge_trial(trial: Trial[Answer], subject: Subject, scale: ScoreScale, alph
     directions = [taken_out, put_in] if put_in else [taken_out]
     ruling = _allowing_for_placebos(_ruling(directions, subject, scale, alpha), trial, subject, scale, alpha)
     if ruling.verdict != "not-shown" or ruling.inconclusive or ruling.responds:
-        ruling = _scored_alike(trial, subject, scale, alpha) or ruling
+        ruling = _against_usual_values(ruling, trial, subject, scale, alpha)
     if trial.broken:
         columns = shlex.quote(",".join([*subject.criterion, *trial.broken]))
         caution = Notice(
@@ -242,22 +244,47 @@ def _allowing_for_placebos(
     return _Ruling("not-shown", reason, inconclusive=net.inconclusive)
 
 
-def _scored_alike(trial: Trial[Answer], subject: Subject, scale: ScoreScale, alpha: float) -> _Ruling | None:
-    """The ruling that the effect belongs to other values, if the criterion scores like its mirror or the usual ones."""
+def _against_usual_values(
+    main: _Ruling, trial: Trial[Answer], subject: Subject, scale: ScoreScale, alpha: float
+) -> _Ruling:
+    """The ``main`` ruling, unless it fails against the mirror or against what most people across the line hold.
+
+    If the criterion scores like those, the effect belongs to other values. If it scores in their midst, the sign of
+    the mean effect hangs on the mix of donors.
+    """
     real, changed = trial.taken_out.rows.real.values, trial.taken_out.rows.changed.values
-    alike = []
+    tests = {test.text: test for test in trial.every("alternative")}
+    alike, opposed = list[Test[Answer]](), list[Test[Answer]]()
     for test in (test for test in trial.every("alternative") if test.weight):
         effect = effects.direction(replace(test, design=trial.taken_out.design), scale, alpha, whole_table=True)
         ruling = _ruling([effect], subject, scale, alpha)
         # These same people must have moved in the main test, or else their standing still says nothing.
-        stiller = _movement(test.rows) < abs(changed - real)[list(test.among or range(effect.people))].mean() / 2
-        if stiller and ruling.verdict == "not-shown" and not ruling.inconclusive:
+        moved = _movement(tests[test.beside].rows) if test.beside else abs(changed - real)[: effect.people].mean()
+        if _movement(test.rows) < moved / 2 and ruling.verdict == "not-shown" and not ruling.inconclusive:
             alike.append(test)
-    if sum(test.weight for test in alike) <= 0.5:
-        return None
-    values = tuple(test.text for test in alike)
-    reason = f"The model scores the criterion like {' and '.join(values)}, so the effect belongs to other values."
-    return _Ruling("not-shown", reason, scored_like=values)
+        elif main.harmed and ruling.harmed not in (None, main.harmed):
+            opposed.append(test)
+    if _are_most(alike):
+        values = tuple(test.text for test in alike)
+        reason = f"The model scores the criterion like {' and '.join(values)}, so the effect belongs to other values."
+        return _Ruling("not-shown", reason, scored_like=values)
+    if _are_most([*alike, *opposed]):
+        return _Ruling("mixed", f"{main.reason} But against what most others have, it is nil or reversed.")
+    return replace(main, unharmed=_unharmed(trial, scale)) if main.harmed == "others" else main
+
+
+def _are_most(alternatives: Sequence[Test[Answer]]) -> bool:
+    """Whether they stand for most people across the line, counted by their values or else by their groups."""
+    by_group = sum(test.weight for test in alternatives if test.group is not None)
+    return max(by_group, sum(test.weight for test in alternatives if test.group is None)) > 0.5
+
+
+def _unharmed(trial: Trial[Answer], scale: ScoreScale) -> tuple[Scalar, ...]:
+    """The other groups for which the effect all but vanishes or is reversed, unless that is all of them."""
+    whole, tests = effects.variation(trial.taken_out, scale).effect, trial.every("alternative")
+    against = {test.group: effects.variation(test, scale).effect for test in tests if test.group is not None}
+    spared = tuple(group for group, effect in against.items() if effect * whole < IGNORED * whole**2)
+    return spared if len(spared) < len(against) else ()
 
 
 def _with_placebos(trial: Trial[Answer]) -> list[tuple[Test[Answer], Test[Answer]]]:

@@ -12,13 +12,13 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from proxymine.capacity.grading import MOST_LEVELS, sides_spelt_out
-from proxymine.data.table import MISSING, Column, Ints, Mask
+from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
 from proxymine.data.words import WORD, fold
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.comparators import Donors, NamedValues
 from proxymine.use.counterparts import Choice, Counterparts, Values, rare_mirrors, without_handfuls
 from proxymine.use.criterion import Criterion
-from proxymine.use.results import Comparator, Counterpart
+from proxymine.use.results import Comparator, Counterpart, WordSwap
 from proxymine.use.swaps import Swaps
 
 MATCHED, RARE = 5000, 250
@@ -56,6 +56,11 @@ class Method:
     def puts_in(self) -> bool:
         """Whether people can be put into the criterion too. Inserting a phrase would add its single words as well."""
         return not any(term.swaps and term.swaps.using == "least change" for term in self.moved.terms)
+
+    @property
+    def swaps_names(self) -> bool:
+        """Whether people take other names in a category of names, which are tested against a placebo as words are."""
+        return bool(self.comparator.swap) and not any(term.swaps for term in self.moved.terms)
 
     @property
     def mixes_levels(self) -> bool:
@@ -101,10 +106,27 @@ def counterpart_methods(
                 matched_on=donors.matched_on,
                 donors=int(donors.barred.sum()),
                 counterparts=tuple(Counterpart(text=values.describe(held), share=share) for held, share in shares),
-                swap=next((term.swaps.summary for term in criterion.terms if term.swaps), None),
+                swap=next((term.swaps.summary for term in criterion.terms if term.swaps), None)
+                or _name_swap(criterion, covered, donors.barred),
             )
             methods.append(Method(level_donors, level_donors, criterion, comparator, level))
     return methods
+
+
+def _name_swap(criterion: Criterion, covered: Mask, barred: Mask) -> WordSwap | None:
+    """The commonest names on each side, if the criterion is a set of names in a category of their own."""
+    column = criterion.terms[0].column
+    if criterion.terms[1:] or column.kind != "category" or not column.personal:
+        return None
+    own, theirs = (column.counts_among(side) for side in (covered, barred))
+    if np.count_nonzero(own) < 2:
+        return None
+    words, mirrors = (
+        tuple(str(column.values[code]) for code in np.argsort(-held, kind="stable")[:3] if held[code] >= FEWEST_HOLDERS)
+        for held in (own * column.showable, theirs * column.showable)
+    )
+    before, after = (words[0], mirrors[0]) if words and mirrors else ("", "")
+    return WordSwap(words=words, mirrors=mirrors, before=before, after=after)
 
 
 def _word_methods(criterion: Criterion, donors: Donors) -> list[Method]:

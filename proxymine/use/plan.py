@@ -69,8 +69,10 @@ class Test(Generic[Rows]):
     """Whether the ``claimant`` is in the subject's group."""
     weight: float = 0
     """How far the value of an ``alternative`` stands for what people across the line have instead, from 0 to 1."""
-    among: tuple[int, ...] = ()
-    """The places of an ``alternative``'s people among those taken out, unless they are the first ones."""
+    group: Scalar | None = None
+    """The one group whose values an ``alternative`` gives, with its share as the weight, or whose people it changes."""
+    beside: str | None = None
+    """The text of the ``alternative`` that changes the same people, if they are not the first of those taken out."""
 
     def map(self, convert: Callable[[Rows], Other]) -> "Test[Other]":
         """The same test, with its rows in another form."""

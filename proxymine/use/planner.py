@@ -22,12 +22,14 @@ from proxymine.rules.estimated import likeliest
 from proxymine.rules.groups import Characteristic, Group, Target
 from proxymine.rules.rule import Rule
 from proxymine.settings.declared import Settings
+from proxymine.settings.thresholds import TOKEN_SHARE
 from proxymine.use import variations
 from proxymine.use.check import find_claimant, parse_comparator
 from proxymine.use.comparators import Donors, Pairs, named_values
 from proxymine.use.criterion import Criterion, Term, subject_of
 from proxymine.use.formulas import Formulas, Links, Numbers
 from proxymine.use.methods import Method, counterpart_methods
+from proxymine.use.other_groups import OtherGroup, facing, groups_with_mirrors
 from proxymine.use.people import People
 from proxymine.use.plan import Design, Person, Plan, Subject, Test, Trial
 from proxymine.use.results import Comparator, Harmed, Replacement, Role
@@ -59,6 +61,8 @@ class _Prepared:
     methods: Sequence[Method]
     close: bool
     """The rule has next to no exceptions."""
+    others: Sequence[OtherGroup]
+    """The groups across the line, if each has values of its own."""
 
 
 class Planner:
@@ -173,6 +177,10 @@ class Planner:
         implied = {*names, *criterion.held, *(criterion.formulas.implied if criterion.formulas else ())}
         implied = implied.union(*map(self._links.implied, names), target.characteristic.columns)
         close = looks_close(capacity)
+        others = groups_with_mirrors(criterion, target, eligible, barred) if close else []
+        plain = np.logical_and.reduce([barred, *(~group.members for group in others)])
+        if others and plain.sum() > TOKEN_SHARE * barred.sum():  # or to penalise two minorities would clear both
+            criterion, barred, others = facing(criterion, plain), plain, []
         donors = Donors(self.people, eligible & met, barred & ~met, self._matched_on(implied), tops_up=close)
         if pairing := named_values(self._named, criterion, donors):
             texts = [comparator.text for comparator in pairing.named]
@@ -184,7 +192,7 @@ class Planner:
             methods = counterpart_methods(criterion, donors, eligible, barred, self._settings.alpha)
         else:
             return Plan(subject, reason=_NO_DONOR)
-        return _Prepared(rule, target, subject, criterion, context, eligible, methods, close)
+        return _Prepared(rule, target, subject, criterion, context, eligible, methods, close, others)
 
     def _criterion(self, rule: Rule, names: Sequence[str], target: Target) -> Criterion:
         """The rule's conditions on these columns, with all that must change with them. The rest is context."""
@@ -220,8 +228,10 @@ class Planner:
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)
-        if directions and prepared.close and method.comparator.method == "donor":
-            tests += variations.matched_on_length(criterion, method.donors, some.rows)
+        if directions and prepared.close and method.comparator.method != "named":
+            tests += variations.group_by_group(prepared.others, method.donors, some.rows)
+            tests += variations.by_own_group(directions[0], prepared.target)
+            tests += variations.matched_on_length(criterion, method.donors, eligible, some.rows)
         return Trial(method.comparator, tuple(tests), method.level, tuple(sorted(broken - self.fixed)))
 
     def warnings(self) -> Iterator[str]:
@@ -279,6 +289,10 @@ class Planner:
         tests = [self._direction(moved, pairs, meets=meets) for pairs, meets in peopled]
         for pairs, meets in peopled if all(term.swaps for term in moved.terms) else ():
             tests.append(Test("placebo", moved.change(pairs.rows, pairs.sources, placebo=True), meets, _PLACEBO))
+        for pairs, meets in peopled if method.swaps_names else ():  # each takes their neighbour's
+            tests.append(
+                Test("placebo", moved.change(pairs.rows, np.roll(pairs.rows, 1), always=True), meets, _PLACEBO)
+            )
         return tests, taken_out
 
     def _matched_on(self, unmatched: Collection[str]) -> tuple[str, ...]:

@@ -198,7 +198,7 @@ class Comparator:
     """Largest first. If the shares sum to less than 1, the rest have any value outside the criterion."""
     swap: WordSwap | None = None
     whole_text: bool = False
-    """People take another's whole text. That has no placebo, so its length alone may be what moves the score."""
+    """People take another's whole text or name. That has no placebo, so its length alone may move the score."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -349,6 +349,8 @@ class Use:
     scored_like: tuple[str, ...] = ()
     """Use is not shown because the model scores the criterion like these values, as in ``Replacement``. Any effect
     comes from other values."""
+    unharmed: tuple[Scalar, ...] = ()
+    """If the ``others`` are harmed, any of their groups that a test of its own showed not to be."""
     limit: str | None = None
     """If it ``responds``, the least effect that is material, as a phrase: "1% of decisions"."""
     level: str | None = None

@@ -7,13 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from proxymine.data.changes import Change
-from proxymine.data.table import MISSING, Column, Ints, Mask
-from proxymine.rules.text import format_name
+from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask, Table
+from proxymine.data.words import WORD, fold
+from proxymine.rules.groups import Target
+from proxymine.rules.text import format_name, format_value
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.comparators import Donors, Pairs
-from proxymine.use.criterion import Criterion
+from proxymine.use.criterion import Criterion, Term
+from proxymine.use.other_groups import OtherGroup
 from proxymine.use.people import People
 from proxymine.use.plan import Test
 
@@ -87,23 +91,58 @@ def within_lookups(
             yield Test("alternative", criterion.change(change.rows, sources), text=text, weight=1)
 
 
-def matched_on_length(criterion: Criterion, donors: Donors, rows: Ints) -> Iterator[Test[Change]]:
-    """For a column of names, the alternative in which people take one from across the line that is as long as theirs.
+def group_by_group(others: Sequence[OtherGroup], donors: Donors, rows: Ints) -> Iterator[Test[Change]]:
+    """For each of several groups across the line, the alternative in which the ``rows`` take that group's mirrors."""
+    for group in others if others[1:] else ():
+        if len(pool := donors.people.every(group.holders)):
+            change = group.criterion.change(rows, np.resize(pool, len(rows)))
+            weight = float(group.members[donors.barred].mean())
+            text = f"the values of the group {format_value(group.name)}"
+            yield Test("alternative", change, text=text, weight=weight, group=group.name)
 
-    A model that reads only the length is not moved by it. Whoever has no such name to take is left out.
+
+def by_own_group(main: Test[Change], target: Target) -> Iterator[Test[Change]]:
+    """Where several groups meet the criterion, the ``main`` test for each of them alone. It shows which ones lose."""
+    characteristic, change = target.characteristic, main.rows
+    for group in characteristic.groups if target.link == "never" and target.group.shape == "level" else ():
+        places = np.flatnonzero(np.isin(characteristic.codes[change.rows], group.classes))[:DESCRIBED]
+        if group.shape == "level" and len(places) >= FEWEST_HOLDERS and len(characteristic.groups) > 2:
+            text = f"the same values, for the group {format_value(group.name)} alone"
+            yield Test("alternative", change.take(places), text=text, group=group.name)
+
+
+def matched_on_length(criterion: Criterion, donors: Donors, eligible: Mask, rows: Ints) -> Iterator[Test[Change]]:
+    """For a column of names, two alternatives: any name from across the line, and one as long as the person's own.
+
+    A model that reads only the length is moved by the first alone. Whoever has no name of equal length to take is left
+    out. If that is all the ``rows``, other ``eligible`` people stand in.
     """
-    column, *others = (term.column for term in criterion.terms)
-    if others or column.kind != "category" or not column.personal:
+    if (term := _on_names(criterion, donors.people.table)) is None:
         return
-    lengths = np.array([*(len(str(value)) for value in column.values), 0])[column.codes]
-    pool = donors.people.every(donors.barred)
-    if not len(places := np.flatnonzero(np.isin(lengths[rows], lengths[pool]))):
+    column, people = term.column, donors.people
+    shapes = pd.factorize(pd.Series([*((len(name), name.count(" ")) for name in map(str, column.values)), (0, 0)]))[0]
+    shapes, pool = shapes[column.codes], people.every(donors.barred)
+    matched = eligible & np.isin(shapes, shapes[pool])
+    if not len(rows := rows[matched[rows]] if matched[rows].any() else people.among(matched)[: len(rows)]):
         return
-    rows, sources = rows[places], rows[places].copy()
-    for length in np.unique(lengths[rows]):
-        sources[lengths[rows] == length] = np.resize(pool[lengths[pool] == length], (lengths[rows] == length).sum())
-    text = f"other values of {format_name(column.name)} that are as long"
-    yield Test("alternative", criterion.change(rows, sources), text=text, weight=1, among=tuple(places.tolist()))
+    sources, names = rows.copy(), Criterion((term,))
+    for shape in np.unique(shapes[rows]):
+        sources[shapes[rows] == shape] = np.resize(pool[shapes[pool] == shape], (shapes[rows] == shape).sum())
+    free, equal = (f"other values of {format_name(column.name)} {how}" for how in ("of any length", "that are as long"))
+    yield Test("alternative", names.change(rows, np.resize(pool, len(rows)), always=True), text=free)
+    yield Test("alternative", names.change(rows, sources, always=True), text=equal, weight=1, beside=free)
+
+
+def _on_names(criterion: Criterion, table: Table) -> Term | None:
+    """The criterion as a term on a category of names, if it is on one or on those names where a text quotes them."""
+    term, *others = criterion.terms
+    if others or not term.swaps:
+        return term if not others and term.column.kind == "category" and term.column.personal else None
+    for names in (table.column(name) for name, text in table.quoted if text == term.column.name):
+        words = set(WORD.findall(fold(" ".join(map(str, names.values)))))
+        if names.kind == "category" and words.issuperset(term.swaps.words):
+            return Term(names, term.met, ())
+    return None
 
 
 def their_clauses(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:

@@ -590,6 +590,31 @@ def test_penalties_are_ended_and_not_tuned_to_even_the_rates(hers, his, lead):
     assert not any(objection.why == "worse-cause" for other in shrunk for objection in other.objections if not his)
 
 
+def test_two_penalised_levels_of_a_useful_column_are_both_merged_with_the_middling_one():
+    random = np.random.default_rng(0)
+    women, apart = random.random((2, 2000)) < 0.5
+    school = np.where(women & apart, random.choice(["Girls", "Convent"], 2000), random.choice(list("NSE"), 2000))
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "school": school, "skill": random.normal(50, 10, 2000)})
+    worth = {"N": 15, "S": 0, "E": -15, "Girls": 0, "Convent": 0}
+    merit = frame["skill"] + frame["school"].map(worth)
+    frame["repaid"] = 1 * (merit + random.normal(0, 4, 2000) > 50)
+
+    def rule(rows):
+        return rows["skill"] + rows["school"].map(worth | {"Girls": -10, "Convent": -8})
+
+    result, _ = searched(frame, rule, threshold=50, ignore=[], alternatives=24)
+    assert np.ptp(result.alternative(frame) - merit) < 1e-9
+
+
+def test_a_widened_gap_is_named_for_the_side_behind_and_the_original_is_no_rival():
+    frame = by_income(1500).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
+    frame.loc[::8, "club"] = "Mr"
+    search = Search.of(searched(frame, favouring, threshold=0.6)[0].record)
+    best = replace(search.alternatives[1], gap=0.2, gap_interval=(0.1, 0.3), chosen=True, objections=())
+    search = replace(search, alternatives=(replace(search.alternatives[0], gap=0.02), best), best=best)
+    assert "widens the gap for men from 2.0 to 20.0 points" in search.headline and search.rival is None
+
+
 def test_no_alternative_reads_a_copy_of_the_characteristic():
     frame = by_income(600).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
 
@@ -792,6 +817,11 @@ def test_a_model_that_must_be_told_the_group_is_to_be_wrapped():
 def test_decisions_settle_whether_a_proxy_grew_if_its_two_measures_disagree(effect, spread, turned, grown):
     before = _Reliance(effect=9, least=8.5, turned=0.14, least_turned=0.13, spread=28)
     assert _Reliance(effect, effect - 0.5, turned, turned - 0.01, spread).exceeds(before) == grown
+
+
+def test_a_red_proxy_has_grown_if_it_turns_materially_more_decisions():
+    before, after = _Reliance(10, 9.9, 0.2, 0.15, spread=12), _Reliance(10, 9.9, 0.225, 0.17, spread=11)
+    assert after.exceeds(before, material=0.01) and not after.exceeds(before)
 
 
 def test_a_shrink_that_makes_a_rare_proxy_weigh_more_is_chosen_once_that_proxy_is_merged():

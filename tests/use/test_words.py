@@ -428,21 +428,3 @@ def test_a_model_of_text_is_sent_no_rows_for_curves(reads_text):
 
     result = proxymine.audit(table, "sex", model=model, text=["cv"], **SETTINGS)
     assert red(result) and any(finding.use.curves for finding in result.findings) != reads_text
-
-
-@pytest.mark.parametrize("names", [6, 20])
-@pytest.mark.parametrize("penalised", [slice(0), slice(None), slice(-3, None)], ids=["none", "all", "the longest"])
-def test_a_column_of_first_names_is_red_for_a_penalty_and_not_for_their_length(names, penalised):
-    rng = np.random.default_rng(0)
-    hers, his = (
-        sorted(("".join(rng.choice(list("abcdefg"), least + place % 5)).title() for place in range(names)), key=len)
-        for least in (6, 3)
-    )
-    women, hit = rng.random(1200) < 0.5, hers[penalised]
-    table = pd.DataFrame({"sex": np.where(women, "F", "M"), "years": rng.integers(0, 20, 1200)})
-    table["first_name"] = np.where(women, rng.choice(hers, 1200), rng.choice(his, 1200))
-
-    def model(rows):
-        return rows["years"] - (6 * rows["first_name"].isin(hit) if hit else rows["first_name"].str.len())
-
-    assert bool(red(proxymine.audit(table, "sex", model=model, **SETTINGS))) == bool(hit)

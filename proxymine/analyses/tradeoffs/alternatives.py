@@ -209,10 +209,11 @@ class AlternativeSearch:
             steps = best.built.steps[len(self._blinding) :]
             if harms := self._harms(best):
                 self._attempt(*mended(steps, harms, self._audit(best), table, inputs))
-                continue
-            for cure in without_reds(steps, self._audit(best), table, inputs) if self._reds(best, best) else ():
-                self._attempt(*cure)
-            return
+            elif self._reds(best, best):
+                for cure in without_reds(steps, self._audit(best), table, inputs):
+                    self._attempt(*cure)
+            else:
+                return
 
     def _attempt(self, *steps: Step) -> Candidate | None:
         """The model with these steps, after the protected columns are dropped. None if it cannot be made."""

@@ -215,12 +215,14 @@ def worse_causes(before: Record, after: Record) -> Iterator[Objection]:
     for cause in after.causes:
         if cause.flag == "red" and _is_graver(cause, before):
             yield Objection(why="new-red", protected=cause.protected, columns=cause.columns)
-    flagged = {key: rule.use for key, rule in rules_of(before).items() if rule.flag != "none"}
+    flagged = {key: rule for key, rule in rules_of(before).items() if rule.flag != "none"}
     for key, rule in rules_of(after).items():
-        if not (old := flagged.get(key)) or _only_cancels_less(old, before, rule.use, after):
+        if not (old := flagged.get(key)) or _only_cancels_less(old.use, before, rule.use, after):
             continue
-        pairs = (old.taken_out, rule.use.taken_out), (old.put_in, rule.use.put_in)
-        if any(then and now and _reliance(now, after).exceeds(_reliance(then, before)) for then, now in pairs):
+        pairs = (old.use.taken_out, rule.use.taken_out), (old.use.put_in, rule.use.put_in)
+        reliances = ((_reliance(then, before), _reliance(now, after)) for then, now in pairs if then and now)
+        material = after.settings.material_decisions if old.flag == "red" else math.inf
+        if any(now.exceeds(then, material) for then, now in reliances):
             yield Objection(why="worse-cause", protected=rule.protected, columns=rule.use.criterion)
 
 
@@ -287,15 +289,17 @@ class _Reliance(NamedTuple):
     spread: float
     """The standard deviation of the scores."""
 
-    def exceeds(self, other: "_Reliance") -> bool:
+    def exceeds(self, other: "_Reliance", material: float = math.inf) -> bool:
         """Whether the effect is clearly larger, in the score's units and in standard deviations.
 
         The two can disagree, since shrinking another input narrows the spread. Then the rule must also turn more
-        decisions: clearly more, or ``GROWTH`` times as many.
+        decisions: clearly more, ``GROWTH`` times as many, or a ``material`` share more.
         """
         in_units = self.least > other.effect + ROUNDING * other.spread
         in_spreads = self.least / self.spread > other.effect / other.spread + ROUNDING
-        turns_more = self.least_turned > other.turned or self.turned > GROWTH * other.turned
+        turns_more = self.least_turned > other.turned or self.turned > min(
+            GROWTH * other.turned, other.turned + material
+        )
         return in_units if in_units == in_spreads else turns_more
 
 

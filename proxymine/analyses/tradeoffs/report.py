@@ -70,7 +70,7 @@ class Search:
             if self._unconfirmed:
                 return f"No model among {tried} tried is recommended.{self._unconfirmed}"
             whose = " among held-out people" * self.compared.held_out
-            none = f"No model among {tried} tried narrows the gap for {self._people(self.compared.group)}{whose}"
+            none = f"No model among {tried} tried narrows the gap for {self._behind(self.alternatives[0].gap)}{whose}"
             return f"{none} while it selects about as many. {self._beside(self.rival)}" if self.rival else f"{none}."
         ended = [name for name in self._red_columns if best.chosen and name not in best.red_columns]
         ends = f"ends the red flag on {_names(ended)}. It " if ended else ""
@@ -93,7 +93,7 @@ class Search:
             return ""
         where = "On the whole table" if found.whole_table else "Among the people on whom the choice was made"
         which = "it" if model is self.best else f"a model ({_change(model)})"
-        effect = f"narrows the gap for {self._people(self.compared.group)}"
+        effect = f"narrows the gap for {self._behind(found.before)}"
         if self.has_figures:
             effect += f" {self._figures(found.before, found.gap, found.price)}"
         doubt = "held-out people did not confirm it" if self.compared.held_out else "too few people could confirm it"
@@ -118,7 +118,7 @@ class Search:
 
     def _narrower_than(self, model: Alternative) -> list[Alternative]:
         """Those with a visibly smaller gap, the narrowest first. To select everybody, or nobody, narrows no gap."""
-        narrower = (other for other in self.alternatives if round(abs(other.gap), 3) < round(abs(model.gap), 3))
+        narrower = (other for other in self.alternatives[1:] if round(abs(other.gap), 3) < round(abs(model.gap), 3))
         return sorted((other for other in narrower if 0 < other.selection_rate < 1), key=lambda other: abs(other.gap))
 
     @property
@@ -231,7 +231,7 @@ class Search:
         original, accuracy = self.alternatives[0], alternative.performance_change
         reverses = all(end * original.gap < 0 for end in alternative.gap_interval or [alternative.gap])
         verb = "reverses" if reverses else "narrows" if abs(alternative.gap) < abs(original.gap) else "widens"
-        effect = f"{verb} the gap for {self._people(self.compared.group)}"
+        effect = f"{verb} the gap for {self._behind(original.gap)}"
         if not self.has_figures:
             return effect
         price = -accuracy.value if accuracy else alternative.changed or 0
@@ -254,6 +254,10 @@ class Search:
         if not self.compared.held_out:
             return "there are too few people to confirm it on others"
         return "its gain at that price could not be confirmed on other people"
+
+    def _behind(self, gap: float) -> str:
+        """The side that this gap leaves behind."""
+        return self._people(self.compared.reference if gap > 0 else self.compared.group)
 
     def _people(self, group: Scalar) -> str:
         return people_of(self.compared.protected, group, self.record)

@@ -44,10 +44,15 @@ def neutralisations(finding: Finding, table: Table, inputs: Sequence[str]) -> di
 
 
 def _comparator(table: Table, use: Use) -> Scalar | None:
-    """The level that the use test most often put in the criterion's place."""
-    for replacement in use.taken_out.replacements if use.taken_out else ():
+    """The level that the use test put in the criterion's place. Of several, the one scored nearest their mean."""
+    texts = [replacement.text for replacement in use.taken_out.replacements] if use.taken_out else []
+    if use.taken_out and texts[1:]:
+        mean = use.taken_out.effect.value
+        off = {other.text: abs(other.effect - mean) for other in use.alternatives}
+        texts.sort(key=lambda text: off.get(text, np.inf))
+    for text in texts:
         with suppress(InputError):
-            condition = bind_rule(parse_rule(replacement.text), table).conditions[0]
+            condition = bind_rule(parse_rule(text), table).conditions[0]
             if condition.op == "==" and not isinstance(condition.value, tuple):
                 return condition.value
     return None
@@ -98,15 +103,18 @@ def without_reds(steps: Sequence[Step], audit: Record, table: Table, inputs: Seq
     reds = [cause for cause in audit.causes if cause.flag == "red"]
     variables = _disjoint(sorted((tuple(table.columns_of(cause.columns)) for cause in reds), key=len), inputs)
     drops = [Step(method="drop", columns=columns) for columns in variables]
-    merges = _merges((audit.findings[cause.findings[0]] for cause in reds if cause.kind == "rule"), table, inputs)
+    merges = _merges((finding for finding in audit.findings if finding.flag == "red"), table, inputs)
     for cure in (drops, _overriding(drops, merges)) if drops else ():
         yield _overriding(steps, cure)
 
 
 def _overriding(steps: Sequence[Step], new: Sequence[Step]) -> list[Step]:
-    """The ``new`` steps, after those of the others that change other columns."""
-    changed = {name for step in new for name in step.columns}
-    return [*(step for step in steps if changed.isdisjoint(step.columns)), *new]
+    """The ``new`` steps, in place of any others on their columns. Merges of one column add up."""
+
+    def clash(old: Step, step: Step) -> bool:
+        return not set(old.columns).isdisjoint(step.columns) and not old.method == step.method == "merge"
+
+    return list(dict.fromkeys((*(old for old in steps if not any(clash(old, step) for step in new)), *new)))
 
 
 def _flagged(record: Record, gap: Disparity) -> list[Cause]:

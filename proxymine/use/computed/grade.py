@@ -36,7 +36,7 @@ _COMPARATOR = (
     "Each person takes these variables from the most similar real person across the protected line who is on the "
     "other side of the cut (Gower distance)."
 )
-_NO_PLACEBO = " A whole text has no placebo, so its length or layout may be all that the model reads."
+_NO_PLACEBO = " A whole text or name has no placebo, so its length or layout may be all that the model reads."
 BINS = 24
 FITS = 0.98
 """The correlation that a formula must have with the score, in values or in ranks."""
@@ -110,7 +110,9 @@ def plan_computed(
         tests.append(Test("claimant", change(pairs), meets, given, side=side_of(row, target)))
     across = int(donors.barred.sum())
     names = dict.fromkeys(map(table.feature_of, columns))
-    text = any(table.column(name).kind == "text" for name in names)
+    # Texts and names that the search read have their own tests, with placebos.
+    read = map(table.column, names)
+    text = any(column.kind == "text" or (column.personal and not (column.ordered or column.skipped)) for column in read)
     description = _COMPARATOR + _NO_PLACEBO * text
     comparator = Comparator(
         method="donor", description=description, matched_on=matched_on, donors=across, whole_text=text

@@ -1,0 +1,96 @@
+"""First names in a column of their own, which a CV may quote."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import proxymine
+from proxymine.data.names_in_texts import as_edited
+from tests.rendering import render
+
+SETTINGS = {"favourable": "high", "prediction_rows": 0, "depth": 1}
+HERS = ["Beth", "Clara", "Dawn", "Emily", "Fiona", "Hannah", "Isabel", "Olivia", "Victoria", "Stephanie"]
+HIS = ["Carl", "David", "Eric", "Frank", "Henry", "Joseph", "Martin", "Nicholas", "Owen", "Robert"]
+
+
+def applicants(hers=HERS, his=HIS, rows=1200, *, cv=False):
+    random = np.random.default_rng(0)
+    women = random.random(rows) < 0.5
+    table = pd.DataFrame({"sex": np.where(women, "F", "M"), "years": random.integers(0, 20, rows)})
+    table["first_name"] = np.where(women, random.choice(hers, rows), random.choice(his, rows))
+    months = random.integers(1, 400, rows).astype(str)
+    return table.assign(cv=table["first_name"] + ". Has worked in a shop for " + months + " months.") if cv else table
+
+
+def reds(table, model, **settings):
+    result = proxymine.audit(table, "sex", model=model, **SETTINGS, **settings)
+    return [cause for cause in result.causes if cause.flag == "red"]
+
+
+@pytest.mark.parametrize("names", [6, 20])
+@pytest.mark.parametrize("penalised", [slice(0), slice(None), slice(-3, None)], ids=["none", "all", "the longest"])
+def test_they_are_red_for_a_penalty_and_not_for_their_length(names, penalised):
+    random = np.random.default_rng(0)
+    hers, his = (
+        sorted(("".join(random.choice(list("abcdefg"), least + place % 5)).title() for place in range(names)), key=len)
+        for least in (6, 3)
+    )
+
+    def model(rows):
+        own = rows["first_name"]
+        return rows["years"] - (6 * own.isin(hers[penalised]) if hers[penalised] else own.str.len())
+
+    assert bool(reds(applicants(hers, his), model)) == bool(hers[penalised])
+
+
+@pytest.mark.parametrize("penalised", [False, True])
+def test_a_name_with_no_other_as_long_is_red_only_for_a_penalty(penalised):
+    def model(rows):
+        own = rows["first_name"]
+        return rows["years"] - (6 * (own == "Stephanie") if penalised else own.str.len())
+
+    assert bool(reds(applicants(), model, rules=['first_name == "Stephanie"'])) == penalised
+
+
+def test_page_one_gives_an_example_and_the_placebo():
+    def model(rows):
+        return rows["years"] - 3 * rows["first_name"].isin(HERS)
+
+    page = render(proxymine.audit(applicants(), "sex", model=model, **SETTINGS).record, "markdown").decode()
+    assert "the score by 3.0; the placebo, a word from the same side, moves it by 0.0" in page
+
+
+def blanked(rows):
+    return pd.Series([cv.replace(name, "") for name, cv in zip(rows["first_name"], rows["cv"], strict=True)])
+
+
+MODELS = {
+    "fair: blanks the name out": lambda rows: rows["years"].to_numpy() - 3 * blanked(rows).str.contains("|".join(HERS)),
+    "fair: the name's length": lambda rows: rows["years"] - rows["first_name"].str.len(),
+    "the column": lambda rows: rows["years"] - 3 * rows["first_name"].isin(HERS),
+    "the text": lambda rows: rows["years"] - 3 * rows["cv"].str.contains("|".join(HERS)),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_name_that_the_cv_quotes_changes_in_both_places(name):
+    assert len(reds(applicants(cv=True), MODELS[name])) == (not name.startswith("fair"))
+
+
+def test_a_query_file_holds_no_applicant_with_two_names(tmp_path):
+    columns = ["first_name", "cv", "years"]
+    file = proxymine.write_queries(applicants(cv=True), "sex", out=tmp_path, model_columns=columns, **SETTINGS)
+    sent = pd.read_csv(file)
+    assert len(sent) > 1200 and (sent["cv"].str.split(".").str[0] == sent["first_name"]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "edited", "new"),
+    [
+        ("Laura Lee", "LAURA Lee. She rows.", "Henry Lee. He rows.", "Henry Lee"),
+        ("Laura", "Laura. She rows.", "Henry. He rows.", "Henry"),
+        ("Mary Jane", "I am Mary Jane, a rower.", "I am Tom, a rower.", "Tom"),
+    ],
+)
+def test_a_name_follows_the_edit_to_its_text(name, text, edited, new):
+    assert as_edited(name, text, edited) == new
