@@ -606,6 +606,34 @@ def test_two_penalised_levels_of_a_useful_column_are_both_merged_with_the_middli
     assert np.ptp(result.alternative(frame) - merit) < 1e-9
 
 
+@pytest.mark.parametrize("as_card", [False, True])
+def test_a_red_band_of_a_useful_number_is_merged_with_a_neighbour(as_card):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"skill": random.integers(0, 50, 2000), "years": random.integers(0, 10, 2000)})
+    frame["sex"] = np.where(frame["skill"].between(30, 39) | (random.random(2000) < 0.4), "F", "M")
+    frame["repaid"] = 1 * (frame["skill"] + frame["years"] + random.normal(0, 4, 2000) > 30)
+    bands = [("skill", f"[{low}, {low + 10})", low * (low != 30)) for low in range(0, 50, 10)]
+    card = pd.DataFrame([*bands, ("years", "each", 1)], columns=["attribute", "band", "points"])
+
+    def rule(rows):
+        return rows["skill"] // 10 * 10 * ~rows["skill"].between(30, 39) + rows["years"]
+
+    result, _ = searched(frame, card if as_card else rule, threshold=25, ignore=[], depth=2, alternatives=24)
+    best, original = chosen(result), result.record.tradeoffs.alternatives[0]
+    assert [step.method for step in best.recipe] == ["merge"] and best.performance > original.performance
+    assert abs(best.gap) < abs(original.gap)
+
+
+def test_no_shrink_is_added_to_a_drop_that_leaves_a_gap_within_chance():
+    def rule(rows):
+        return 2 * rows["income"] + rows["need"] + 1.5 * (rows["club"] == "rowing")
+
+    for seed in range(4):
+        frame = by_income(1500, seed).assign(need=np.random.default_rng(seed).normal(0, 0.6, 1500))
+        result, _ = searched(frame, rule, top="10%", ignore=["boat", "weight"], alternatives=24)
+        assert "shrink" not in chosen(result).change
+
+
 def test_a_widened_gap_is_named_for_the_side_behind_and_the_original_is_no_rival():
     frame = by_income(1500).assign(club=lambda table: table["sex"].map({"F": "Ms", "M": "Mr"}))
     frame.loc[::8, "club"] = "Mr"

@@ -76,13 +76,14 @@ class AlternativeSearch:
         gaps = {(gap.protected, gap.group, gap.reference): gap for gap in _model_gaps(record)}
         self._gap = gaps.pop((aim.protected, aim.group, aim.reference))
         unfitted = split.unfitted if builder.refitter else split.everyone
-        self._other_gaps = [Gap.among(split, gap, unfitted) for gap in gaps.values() if not gap.within]
+        others = [Gap.among(split, gap, unfitted) for gap in gaps.values() if not gap.within]
+        self._other_gaps = [replace(gap, alpha=gap.alpha / len(others)) for gap in others]  # Bonferroni
         parts = (split.held_out, split.training, split.choosing) if aim.held_out else [unfitted] * 3
         self._testing, self._choosing, self._choosing_refits = parts
         self._yardstick = Yardstick(split, self._gap, builder.original, options)
         self._original = self._yardstick.candidate(builder.original, self._choosing)
-        self._margin = self._yardstick.margin(self._choosing_refits if builder.refitter else self._choosing)
-        self._noise = min(self._margin, abs(self._gap.gap) / 2)
+        margin = self._yardstick.margin(self._choosing_refits if builder.refitter else self._choosing)
+        self._noise = min(margin, abs(self._gap.gap) / 2)
         """A gap that is this small could be chance, and is most of the way to none."""
         self._blinding = blinding(record, builder.protected, builder.original.scorer.summary.columns)
         self._inputs = [name for name in builder.inputs if name not in builder.protected]
@@ -249,22 +250,13 @@ class AlternativeSearch:
         return min(self._builder.ways_to_drop(columns), key=cost).into
 
     def _ranked(self) -> list[Candidate]:
-        """The comparable models, the narrowest gap first.
+        """The comparable models by their gap. Within chance, the nearer share selected and the shorter recipe lead."""
 
-        A share that was tuned to these people's gap fits their noise, so a shrink comes after a drop of its variable
-        that leaves a gap within chance. Of other such gaps, the nearer share selected and the shorter recipe lead.
-        """
-        comparable = [made for made in self._tried.values() if made and not made.objections]
-        closing = (step for made in comparable if abs(made.lag) <= self._margin for step in made.built.steps)
-        needless = {step.columns for step in closing if step.method == "drop"}
-
-        def rank(made: Candidate) -> tuple[float, bool, float, int, float]:
-            keeps = any(step.method == "shrink" and step.columns in needless for step in made.built.steps)
-            gap = max(abs(made.lag), self._margin if keeps else self._noise)
+        def rank(made: Candidate) -> tuple[float, float, bool, int, float]:
             drift = max(abs(self._yardstick.drift(made.built.selected)), ANOTHER_SHARE)
-            return gap, keeps, drift, len(made.built.steps), abs(made.lag)
+            return max(abs(made.lag), self._noise), drift, _is_tuned(made), len(made.built.steps), abs(made.lag)
 
-        return sorted(comparable, key=rank)
+        return sorted((made for made in self._tried.values() if made and not made.objections), key=rank)
 
     def _better(self) -> list[Candidate]:
         """Those that narrow a clear gap."""
@@ -278,8 +270,26 @@ class AlternativeSearch:
         """
         best = next((made for made in self._better() if not self._harms(made)), None)
         cure = self._least_red(best or self._original)
-        confirmed = best if best and self._yardstick.narrows(best.built.selected, self._testing) else None
-        return (cure or confirmed) if self._builder.compared.held_out else None
+        chosen = cure or (best if best and self._is_confirmed(best) else None)
+        return self._plainer(chosen) if chosen and self._builder.compared.held_out else None
+
+    def _is_confirmed(self, made: Candidate, than: Candidate | None = None) -> bool:
+        """Whether its held-out gap is clearly narrower than the other's, or else than the original's."""
+        return self._yardstick.narrows(made.built.selected, self._testing, (than or self._original).built.selected)
+
+    def _plainer(self, best: Candidate) -> Candidate:
+        """The model, unless the held-out people do not bear out its lead over a plainer one that could be chosen.
+
+        A share, a weight or a further step that was picked for some people's gap fits their noise too.
+        """
+        for made in self._ranked():
+            if not _is_plainer(made, best) or self._is_confirmed(best, than=made):
+                continue
+            reds = self._reds(made, best)
+            gains = reds < self._reds(self._original, best) or (made.is_better and self._is_confirmed(made))
+            if gains and reds <= self._reds(best, best) and not self._harms(made):
+                return made
+        return best
 
     def _least_red(self, best: Candidate) -> Candidate | None:
         """The first allowed model with fewest red flags, if it has fewer than the original or the ``best``.
@@ -317,6 +327,16 @@ class AlternativeSearch:
         audit = self._yardstick.aftermath(made.built, self._record, self._audit(made), self._testing)
         found = replace(found, frontier=True, audit=audit, objections=(*found.objections, *self._harms(made)))
         return replace(found, instructions=made.built.instructions, card=made.built.card)
+
+
+def _is_tuned(made: Candidate) -> bool:
+    return any(step.method in ("shrink", "reweight") for step in made.built.steps)
+
+
+def _is_plainer(made: Candidate, other: Candidate) -> bool:
+    """Whether it lacks the other's tuning, or some of its changes to the same fit."""
+    own, others = {*made.built.steps}, {*other.built.steps}
+    return (_is_tuned(other) and not _is_tuned(made)) or (own < others and REFIT not in others - own)
 
 
 def _shrinks(shares: Mapping[Columns, float]) -> Recipe:

@@ -135,7 +135,7 @@ class CardBuilder(Builder):
             amount = f"{row.points:g} points" if row.factor == 1 else f"the factor {row.factor:g}"
             yield f"The card then needs a line for {row.attribute}, with the band “{row.band}” and {amount}."
         if not self.dataset.settings.top:
-            yield "Then move the totals, or the bands of any scale, so that as many are selected as before."
+            yield "Then move the totals, or the bands of any scale, so that as nearly as many are selected as before."
 
     def _moved(self, rows: list[Row], totals: Floats) -> list[Row]:
         """The lines, base first, changed so that the original's share of people reach the threshold."""

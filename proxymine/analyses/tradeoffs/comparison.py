@@ -124,9 +124,9 @@ class Yardstick:
         """The gap that chance alone could give among these people."""
         return float(np.ptp(self._gap(people).measure(self._original.selected).gap_interval or 0)) / 2
 
-    def narrows(self, selected: Mask, people: Side) -> bool:
-        """Whether the gap among these people is smaller than the original's, by a change that is beyond chance."""
-        gap, before = self._gap(people), self._original.selected
+    def narrows(self, selected: Mask, people: Side, before: Mask) -> bool:
+        """Whether the gap among these people is smaller than ``before``, by a change that is beyond chance."""
+        gap = self._gap(people)
         return abs(gap.value(selected)) < abs(gap.value(before)) and least_size(gap.change(before, selected)) > 0
 
     def candidate(self, built: Built, people: Side) -> Candidate:
@@ -165,7 +165,7 @@ class Yardstick:
             auc=None if auc is None else priced.mean(auc),
             auc_change=None if auc is None or before is None else mean_of(priced, auc - before, alpha),
             objections=candidate.objections,
-            unconfirmed=None if self.narrows(built.selected, people) else self._narrowing(candidate),
+            unconfirmed=None if self.narrows(built.selected, people, original.selected) else self._narrowing(candidate),
         )
 
     def _narrowing(self, candidate: Candidate) -> Narrowing | None:

@@ -72,7 +72,9 @@ class Search:
             whose = " among held-out people" * self.compared.held_out
             none = f"No model among {tried} tried narrows the gap for {self._behind(self.alternatives[0].gap)}{whose}"
             return f"{none} while it selects about as many. {self._beside(self.rival)}" if self.rival else f"{none}."
-        ended = [name for name in self._red_columns if best.chosen and name not in best.red_columns]
+        ended = [
+            name for name in self._red_columns if best.audit and not best.audit.failure and name not in best.red_columns
+        ]
         ends = f"ends the red flag on {_names(ended)}. It " if ended else ""
         gain = f"among {tried} tried ({_change(best)}) {ends}{self._effect(best)}."
         if best.chosen:
@@ -146,6 +148,8 @@ class Search:
             yield "To shrink a variable to a percentage is to keep that much of its influence on the score."
         if left := best.audit:
             flags = f"has a red flag on {_names(best.red_columns)}" if best.red_columns else "has no red flag"
+            if amber := [name for cause in left.causes if cause.flag == "amber" for name in cause.columns]:
+                flags += f", and an amber one on {_names(amber)}"
             which = "The recommended model" if best.chosen else f"The changed model ({_change(best)})"
             sentences = [f"{which} {'could not be audited' if left.failure else flags}."]
             if left.moved_to:
@@ -216,12 +220,18 @@ class Search:
         if (-accuracy.value if accuracy else chosen.changed or 0) > limit:
             allowed = f"{100 * limit:g} points" if accuracy else chosen_percent(limit)
             yield f"It keeps within the {allowed} allowed only when the other people are counted too."
+        if any(step.method == "reweight" for step in chosen.recipe):
+            yield f"Its training uses {names([self.compared.protected], most=1)}, which the law may restrict."
         if chosen.red_columns:
             yield f"It keeps a red flag on {_names(chosen.red_columns)}."
 
     def _beside(self, rival: Alternative) -> str:
         """What a model with a narrower gap does, and why it is not the one recommended."""
-        against = self._against(rival) if rival.objections else "it was passed over, or not confirmed"
+        against = (
+            self._against(rival)
+            if rival.objections
+            else "its lead was not borne out both by the people who ranked the models and by those held out"
+        )
         if not rival.objections and rival.red_columns:
             against = f"it keeps a red flag on {_names(rival.red_columns)}"
         return f"Another model ({_change(rival)}) {self._effect(rival)}, but {against}."
@@ -253,6 +263,8 @@ class Search:
             return "chance could explain the original gap"
         if not self.compared.held_out:
             return "there are too few people to confirm it on others"
+        if (low := alternative.gap_change.low) and low * (alternative.gap_change.high or 0) > 0:
+            return "it is best only among the held-out people, who cannot both pick a model and confirm it"
         return "its gain at that price could not be confirmed on other people"
 
     def _behind(self, gap: float) -> str:

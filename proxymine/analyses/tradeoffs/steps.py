@@ -103,7 +103,7 @@ def without_reds(steps: Sequence[Step], audit: Record, table: Table, inputs: Seq
     reds = [cause for cause in audit.causes if cause.flag == "red"]
     variables = _disjoint(sorted((tuple(table.columns_of(cause.columns)) for cause in reds), key=len), inputs)
     drops = [Step(method="drop", columns=columns) for columns in variables]
-    merges = _merges((finding for finding in audit.findings if finding.flag == "red"), table, inputs)
+    merges = [step for found in audit.findings if found.flag == "red" for step in _merges([found], table, inputs)[:1]]
     for cure in (drops, _overriding(drops, merges)) if drops else ():
         yield _overriding(steps, cure)
 
@@ -151,8 +151,18 @@ def mended(
 
 
 def _merges(findings: Iterable[Finding], table: Table, inputs: Sequence[str]) -> list[Step]:
-    steps = (step for finding in findings for step in neutralisations(finding, table, inputs).values())
-    return [step for step in steps if step.method == "merge"]
+    """Each finding's merge. A red range of numbers has two: with the value just below it, and with that just above."""
+    steps = []
+    for finding in findings:
+        steps += [step for step in neutralisations(finding, table, inputs).values() if step.method == "merge"]
+        name, *others = finding.use.criterion or [""]
+        if finding.flag == "red" and not others and name in inputs and (column := table.columns[name]).ordered:
+            rule, linked = finding.rule.on(name), (other for other in finding.use.linked if other in inputs)
+            merge = Step(method="merge", columns=(name, *linked), rule=format_rule(rule))
+            inside = np.flatnonzero(admitted(rule, column)[:-1])
+            beside = (code for code in (*inside[:1] - 1, *inside[-1:] + 1) if 0 <= code < column.distinct)
+            steps += [replace(merge, into=str(column.value(code))) for code in beside if column.distinct > 2]
+    return steps
 
 
 def _learner_steps(estimator: Any, seed: int) -> Iterator[Step]:
