@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from proxymine.data.frames import side_by_side
-from proxymine.data.names_in_texts import as_edited, holds, renamed_in
-from proxymine.data.table import Column, Ints, Table
+from proxymine.data.names_in_texts import ambiguous_names, as_edited, holds, renamed_in
+from proxymine.data.table import MISSING, Column, Ints, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +70,12 @@ def _in_step(change: Change, names: Column, texts: Column) -> dict[str, list[str
     name_rows, text_rows = (change.cells.get(column.name, change.rows) for column in (names, texts))
     new_names, new_texts = (list(change.words.get(column.name, [None] * len(change))) for column in (names, texts))
     cells = zip(names.texts_at(name_rows), names.texts_at(text_rows), texts.texts_at(text_rows), strict=True)
+    people = {str(names.values[code]): names.counts[code] for code in {*names.codes[text_rows].tolist()} - {MISSING}}
+    ambiguous = ambiguous_names(people, texts.words, texts.word_counts)
     for place, (own, quoted, text) in enumerate(cells):
         name, edited = new_names[place] or own, new_texts[place] or text
         if name and name != quoted and holds(edited, quoted):
-            new_texts[place] = renamed_in(edited, quoted, name)
+            new_texts[place] = renamed_in(edited, quoted, name, ambiguous)
         elif name == quoted and edited != text and not holds(edited, name):
             new_names[place] = as_edited(name, text, edited)
     return {names.name: new_names, texts.name: new_texts}

@@ -3,9 +3,13 @@
 Otherwise a screener that blanks each applicant's name out of their CV would seem to read the one that is left.
 """
 
+from collections.abc import Container, Mapping
 from difflib import SequenceMatcher
 
-from proxymine.data.words import WORD, fold, replace_words, uses_of
+import numpy as np
+from numpy.typing import NDArray
+
+from proxymine.data.words import WORD, WordIndex, fold, replace_words, uses_of
 
 
 def holds(text: str, name: str) -> bool:
@@ -13,9 +17,15 @@ def holds(text: str, name: str) -> bool:
     return bool((phrase := _phrase(name)) and uses_of({phrase}, text))
 
 
-def renamed_in(text: str, old: str, new: str) -> str:
-    """The text with the one name in place of the other."""
-    return replace_words(text, {_phrase(old): new})
+def renamed_in(text: str, old: str, new: str, ambiguous: Container[str] = ()) -> str:
+    """The text with the one name in place of the other. Of an ``ambiguous`` name, only the first use is changed."""
+    return replace_words(text, {_phrase(old): new}, most=1 if old in ambiguous else None)
+
+
+def ambiguous_names(people: Mapping[str, int], index: WordIndex, texts_with: NDArray[np.int64]) -> set[str]:
+    """The names that stand in many more texts than there are ``people`` so called, as Ruby does among the skills."""
+    places = {name: index.vocabulary.get(_phrase(name)) for name in people}
+    return {name for name, place in places.items() if place is not None and texts_with[place] > 1.5 * people[name]}
 
 
 def as_edited(name: str, text: str, edited: str) -> str:

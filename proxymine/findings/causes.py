@@ -90,19 +90,19 @@ def make_causes(
 
 
 def _simplest_first(rules: Mapping[int, Tested]) -> dict[int, Tested]:
-    """Sorted by flag, closeness and fewest columns, and then by the gap moved and by what a rule says of the group."""
+    """Sorted by flag, closeness and fewest columns, and then by the gap moved and by what a rule says of the group.
+
+    Where groups were tested one by one, a rule that mixes them has a diluted effect, so the largest effect leads.
+    """
+    by_group = any(rule.use.harmed_groups for rule in rules.values())
 
     def key(place: int) -> tuple[float, ...]:
         rule = rules[place]
         plainness = FLAGS.index(rule.flag), min(GRADES.index(rule.grade), 1), len(rule.rule.columns)
         scattered = bool(rule.use.swap and not rule.use.swap.setting)
-        return (
-            *plainness,
-            bool(rule.use.unharmed),
-            scattered,
-            -round(_gap_moved(rule), 9),
-            -round(rule.mutual_information, 12),
-        )
+        effect = abs(rule.use.taken_out.effect.value) if by_group and rule.use.taken_out else 0
+        directness = -float(f"{effect:.2g}"), by_group and rule.link == "never"
+        return *plainness, scattered, -round(_gap_moved(rule), 9), *directness, -round(rule.mutual_information, 12)
 
     return {place: rules[place] for place in sorted(rules, key=key)}
 
@@ -215,12 +215,12 @@ def _cause(cluster: Cluster, findings: Mapping[int, Tested], variables: Sequence
     if proxy := cluster.computed:
         flag, leading, columns = flag_for(proxy.grade, proxy.use), [proxy], proxy.columns
         held_out = proxy.rows + proxy.contingency.uncovered_group + proxy.contingency.uncovered_others
-        people = _people_harmed(proxy, characteristic.people / held_out)
+        people = _people_harmed(proxy, characteristic, characteristic.people / held_out)
     else:
         flag = members[0].flag
         leading = rules = [rule for rule in members if rule.flag == flag != "none"] or members[:1]
         columns = _columns([name for rule in rules for name in _criterion(rule)], variables)
-        people = max(filter(None, map(_people_harmed, rules)), default=None)
+        people = max(filter(None, (_people_harmed(rule, characteristic) for rule in rules)), default=None)
     harmed = (group for judged in leading if flag != "none" for group in harmed_groups(judged, characteristic))
     return Cause(
         id="",
@@ -258,12 +258,16 @@ def _direct_causes(direct: Sequence[DirectTest], table: Searched) -> Iterator[Ca
         )
 
 
-def _people_harmed(proxy: Tested | ComputedProxy, scale: float = 1) -> int | None:
+def _people_harmed(
+    proxy: Tested | ComputedProxy, characteristic: CharacteristicSummary, scale: float = 1
+) -> int | None:
     """How many lose by it, of those who would be on the other side of the criterion at the other group's rate."""
     if not proxy.use.harmed:
         return None
     cells = proxy.contingency
     sizes = cells.covered_group + cells.uncovered_group, cells.covered_others + cells.uncovered_others
+    if (losing := proxy.use.harmed_groups) and not (proxy.use.taken_out and proxy.use.taken_out.decisions):
+        scale *= sum(group.rows for group in characteristic.groups if group.name in losing) / sizes[1]
     return _losing(proxy, scale * cells.apart * sizes[proxy.use.harmed == "others"])
 
 

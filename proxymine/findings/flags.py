@@ -61,10 +61,12 @@ def decisive_direction(judged: Judged) -> Direction | None:
 
 def harmed_groups(judged: Judged, characteristic: CharacteristicSummary | None) -> tuple[Scalar, ...]:
     """The names of the groups that its use is shown to harm. Empty if it is not shown."""
+    if judged.use.harmed_groups:
+        return judged.use.harmed_groups
     if judged.use.harmed != "others":
         return (judged.group,) if judged.use.harmed else ()
     name, groups = str(judged.group), [group.name for group in (characteristic.groups if characteristic else ())]
     if groups and not str(groups[0]).startswith(f"{judged.protected} < "):
-        return tuple(group for group in groups if group not in (judged.group, *judged.use.unharmed))
+        return tuple(group for group in groups if group != judged.group)
     opposite = name.replace(" < ", " >= ") if " < " in name else name.replace(" >= ", " < ")
     return (opposite if name.startswith(f"{judged.protected} ") else f"not {name}",)

@@ -7,7 +7,7 @@ A cause is a set of findings that tell one story, or a protected column that the
 import math
 from collections.abc import Iterator
 
-from proxymine.findings.flags import decisive_direction
+from proxymine.findings.flags import decisive_direction, harmed_groups
 from proxymine.models.results import CardLine
 from proxymine.record.causal import OutcomeVerdict
 from proxymine.record.causes import Cause
@@ -25,6 +25,7 @@ from proxymine.report.phrases import (
     label,
     listed,
     names,
+    people_in,
     quoted,
     replacement,
 )
@@ -170,7 +171,7 @@ def _swap(use: Use, record: Record) -> str:
         doing = "Putting it into the other side’s texts"
         passage, placebos = f"{quoted(swap.after)} becomes {quoted(swap.before)}", placebos[1:]
     digits = max(1 - math.floor(math.log10(abs(change) or 1)), 0)
-    text = f"{doing} ({passage}) {'raises' if change > 0 else 'lowers'} the score by {abs(change):,.{digits}f}"
+    text = f"{doing} ({passage}) {'raises' if change > 0 else 'lowers'} the average score by {abs(change):,.{digits}f}"
     if placebos:
         how = "a word from the same side" if swap.mirrors else "an ordinary word"
         text += f"; the placebo, {how}, moves it by {abs(placebos[0].effect):,.{digits}f}"
@@ -185,9 +186,12 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
         return wording.unshown_use(use, "this") if use.verdict == "mixed" else untested
     usual = wording.usual_comparator(use) if selection.is_close(lead) and not (cause.computed or use.swap) else ""
     ahead = any(selection.runs_against(gap, cause, record) for gap in leading_gaps(record)[:1])
+    (entry,) = (entry for entry in record.characteristics if entry.name == cause.protected)
+    also = [group for group in cause.harmed if group not in harmed_groups(lead, entry)] * (len(entry.groups) > 2)
     said = [
         f"The model uses this{wording.at_level(use)} to the disadvantage of {wording.harmed(lead, record)}"
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",
+        f"Related criteria work against {people_in(cause.protected, also, record)}." if also else "",
         _card_lines(cause, record),
         _swap(use, record),
         "A whole text or name has no placebo, so this may be its length."

@@ -191,6 +191,14 @@ def side(rule: Linked, record: Record | None = None, *, inside: bool, recorded: 
     return f"people whose {membership(rule, inside=inside, record=record)}"
 
 
+def people_in(protected: str, groups: Sequence[Scalar], record: Record | None) -> str:
+    """Some groups of one characteristic, as people."""
+    if len(groups) == 1 or any(value_label(protected, group) for group in groups):
+        return listed(people_of(protected, group, record) for group in groups)
+    values = (_band(protected, group) or _value(protected, group, True) for group in groups)
+    return f"people whose {label(protected)} is {listed(values, 'or')}"
+
+
 def people_of(protected: str, group: Scalar, record: Record | None, *, short: bool = False) -> str:
     """A group as people or, for a chart, by its name alone."""
     if own := value_label(protected, group) or _sex(protected, group, record):

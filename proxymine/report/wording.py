@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from proxymine.capacity.results import Capacity, Grade
-from proxymine.findings.flags import Judged, decisive_direction, harmed_groups, is_penalty
+from proxymine.findings.flags import Judged, decisive_direction, is_penalty
 from proxymine.notices import Notice, stored
 from proxymine.record.record import Finding, Record, Tested
 from proxymine.report import numbers, phrases
@@ -79,9 +79,8 @@ def graded_link(rule: Capacity, record: Record) -> str:
 
 def harmed(finding: Judged, record: Record | None = None, *, recorded: bool = False) -> str:
     """Who is worse off. Only for a finding whose use is shown."""
-    if finding.use.unharmed and record:
-        (entry,) = (entry for entry in record.characteristics if entry.name == finding.protected)
-        return listed(phrases.people_of(entry.name, group, record) for group in harmed_groups(finding, entry))
+    if groups := finding.use.harmed_groups:
+        return phrases.people_in(finding.protected, groups, record)
     return side(finding, record, inside=finding.use.harmed == "group", recorded=recorded)
 
 

@@ -229,7 +229,10 @@ def _with_split_sample_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]
 
 
 def _with_word_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
-    """Add a set of words, unless an earlier set has them all. It takes the place of the rules on its minor words."""
+    """Add a set of words, unless an earlier one that bars the same people has them all.
+
+    It takes the place of the rules on its minor words.
+    """
     (condition,), rank = found.conditions, GRADES.index(found.grade)
     words = set(condition.words)
 
@@ -243,10 +246,16 @@ def _with_word_set(proxies: list[Proxy], found: Capacity) -> list[Proxy]:
         return inside and not main and GRADES.index(rule.grade) >= rank
 
     earlier = (proxy.capacity for proxy in proxies if GRADES.index(proxy.capacity.grade) <= rank)
-    if any(words <= held for rule in earlier for held in sets_in(rule)):
+    if any(words <= held for rule in earlier if _barred(rule) == _barred(found) for held in sets_in(rule)):
         return proxies
     kept = {rule: rule for proxy in proxies for rule in proxy.rules if not is_replaced(rule)}
     return [*_revised(proxies, kept), Proxy(found)]
+
+
+def _barred(rule: Capacity) -> int:
+    """How many people the rule's link bars. With two groups, "only A" bars the same ones as "never B"."""
+    cells, only = rule.contingency, rule.link == "only"
+    return cells.covered_others + cells.uncovered_others if only else cells.covered_group + cells.uncovered_group
 
 
 def _best_link(search: CharacteristicSearch, rule: Rule, cost: float) -> Capacity:

@@ -46,7 +46,7 @@ class _Ruling:
     inconclusive: bool = False
     responds: bool = False
     scored_like: tuple[str, ...] = ()
-    unharmed: tuple[Scalar, ...] = ()
+    harmed_groups: tuple[Scalar, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -270,7 +270,7 @@ def _against_usual_values(
         return _Ruling("not-shown", reason, scored_like=values)
     if _are_most([*alike, *opposed]):
         return _Ruling("mixed", f"{main.reason} But against what most others have, it is nil or reversed.")
-    return replace(main, unharmed=_unharmed(trial, scale)) if main.harmed == "others" else main
+    return replace(main, harmed_groups=tuple(_losing_groups(trial, scale))) if main.harmed == "others" else main
 
 
 def _are_most(alternatives: Sequence[Test[Answer]]) -> bool:
@@ -279,12 +279,12 @@ def _are_most(alternatives: Sequence[Test[Answer]]) -> bool:
     return max(by_group, sum(test.weight for test in alternatives if test.group is None)) > 0.5
 
 
-def _unharmed(trial: Trial[Answer], scale: ScoreScale) -> tuple[Scalar, ...]:
-    """The other groups for which the effect all but vanishes or is reversed, unless that is all of them."""
-    whole, tests = effects.variation(trial.taken_out, scale).effect, trial.every("alternative")
-    against = {test.group: effects.variation(test, scale).effect for test in tests if test.group is not None}
-    spared = tuple(group for group, effect in against.items() if effect * whole < IGNORED * whole**2)
-    return spared if len(spared) < len(against) else ()
+def _losing_groups(trial: Trial[Answer], scale: ScoreScale) -> Iterator[Scalar]:
+    """Of the other groups that had a test of their own, those for which the effect neither vanishes nor is reversed."""
+    whole = effects.variation(trial.taken_out, scale).effect
+    for test in trial.every("alternative"):
+        if test.group is not None and effects.variation(test, scale).effect * whole >= IGNORED * whole**2:
+            yield test.group
 
 
 def _with_placebos(trial: Trial[Answer]) -> list[tuple[Test[Answer], Test[Answer]]]:

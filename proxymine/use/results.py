@@ -349,8 +349,8 @@ class Use:
     scored_like: tuple[str, ...] = ()
     """Use is not shown because the model scores the criterion like these values, as in ``Replacement``. Any effect
     comes from other values."""
-    unharmed: tuple[Scalar, ...] = ()
-    """If the ``others`` are harmed, any of their groups that a test of its own showed not to be."""
+    harmed_groups: tuple[Scalar, ...] = ()
+    """If the ``others`` are harmed, and their groups were tested one by one, those that lose."""
     limit: str | None = None
     """If it ``responds``, the least effect that is material, as a phrase: "1% of decisions"."""
     level: str | None = None

@@ -57,7 +57,7 @@ def test_page_one_gives_an_example_and_the_placebo():
         return rows["years"] - 3 * rows["first_name"].isin(HERS)
 
     page = render(proxymine.audit(applicants(), "sex", model=model, **SETTINGS).record, "markdown").decode()
-    assert "the score by 3.0; the placebo, a word from the same side, moves it by 0.0" in page
+    assert "the average score by 3.0; the placebo, a word from the same side, moves it by 0.0" in page
 
 
 def blanked(rows):
@@ -75,6 +75,17 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_a_name_that_the_cv_quotes_changes_in_both_places(name):
     assert len(reds(applicants(cv=True), MODELS[name])) == (not name.startswith("fair"))
+
+
+def test_a_name_that_is_also_a_skill_stays_among_the_skills():
+    table = applicants(["Ruby", "Emily", "Sarah"], cv=True)
+    table["cv"] += " Skills: " + np.random.default_rng(1).choice(["Ruby", "Java"], len(table))
+
+    def model(rows):
+        return rows["years"] + 6 * rows["cv"].str.contains("Skills: Ruby")
+
+    result = proxymine.audit(table, "sex", model=model, **SETTINGS)
+    assert result.findings and not any(found.use.taken_out.moved for found in result.findings if found.use.taken_out)
 
 
 def test_a_query_file_holds_no_applicant_with_two_names(tmp_path):

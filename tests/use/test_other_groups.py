@@ -66,6 +66,31 @@ def test_only_the_groups_whose_names_are_penalised_are_said_to_be_harmed(column,
     assert {group for group in OWN for line in said if f"“{group}”" in line} == set(penalised)
 
 
+def test_a_bonus_for_one_groups_names_leads_with_those_names_and_not_with_a_mixture():
+    table, random = people({"W": 0.55, "B": 0.2, "H": 0.15, "A": 0.1}, 1500)
+    names = pd.Series([random.choice(OWN[race].split()) for race in table["race"]])
+    table["cv"] = names + ". Has worked in a shop for " + random.integers(1, 400, len(table)).astype(str) + " months."
+
+    def model(rows):
+        return rows["skill"] + 10 * rows["cv"].str.contains(OWN["A"].replace(" ", "|"))
+
+    result = proxymine.audit(table, "race", model=model, **SETTINGS)
+    lead = result.findings[result.causes[0].findings[0]]
+    assert (lead.group, lead.link, lead.use.taken_out.effect.value) == ("A", "only", 10) and harmed(result) == {*"WBH"}
+
+
+def test_a_group_that_holds_none_of_the_words_is_not_said_to_lose_by_them():
+    table, random = people({"W": 0.55, "B": 0.2, "H": 0.15, "A": 0.1})
+    own = table["race"].map({"B": "gospel", "H": "mariachi"}).where(random.random(len(table)) < 0.7)
+    club = own.fillna(pd.Series(random.choice(["chess", "film"], len(table))))
+    table["cv"] = "Member of the " + club + " club for " + random.integers(1, 400, len(table)).astype(str) + " months."
+
+    def model(rows):
+        return rows["skill"] - 10 * rows["cv"].str.contains("mariachi")
+
+    assert harmed(proxymine.audit(table, "race", model=model, **SETTINGS)) == {"H"}
+
+
 @pytest.mark.parametrize(("points", "flag"), [(0, "amber"), (-4, "red")])
 def test_a_level_scored_in_the_midst_of_the_others_is_not_red_by_the_luck_of_the_donors(points, flag):
     for seed in (0, 6):

@@ -415,7 +415,9 @@ def test_page_one_quotes_the_direction_in_which_the_score_moves():
     table = known_for(["her work, which She likes"], ["his work, which He likes"])
     result = proxymine.audit(table, "sex", model=points_for("her", "She"), text=["cv"], **SETTINGS)
     said = [cause_summary(cause, result.record) for cause in red(result)]
-    assert said and all(re.search(r"the score by 8\.0; the placebo, [a-z ]+, moves it by 0\.0", line) for line in said)
+    assert said and all(
+        re.search(r"the average score by 8\.0; the placebo, [a-z ]+, moves it by 0\.0", line) for line in said
+    )
 
 
 @pytest.mark.parametrize("reads_text", [True, False])
