@@ -624,6 +624,52 @@ def test_a_red_band_of_a_useful_number_is_merged_with_a_neighbour(as_card):
     assert abs(best.gap) < abs(original.gap)
 
 
+def flawed(kind):
+    """A table, a card with one red line on a useful variable, and the scores without that line's fault."""
+    random = np.random.default_rng(0)
+    women, apart = random.random((2, 1500)) < [[0.5], [0.4]]
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "skill": random.normal(50, 10, 1500).round()})
+    hours = random.choice(np.r_[10:20, 25:40], 1500)
+    if kind == "dummy":
+        school = np.where(women & apart, "Girls", random.choice(list("ABC"), 1500))
+        frame = frame.join(pd.get_dummies(school, prefix="school", dtype=int))
+        lines = [("school_Girls", "each", -25), ("school_A", "each", 15), ("school_C", "each", -15)]
+        return frame, lines, 15 * frame["school_A"] - 15 * frame["school_C"] + 25
+    if kind == "range":
+        frame["hours"] = np.where(women & apart, random.integers(20, 25, 1500), hours)
+        return frame, [("hours", "each", 1), ("when", "hours >= 20 and hours <= 24", -15)], frame["hours"]
+    frame["hours"] = np.where(women & apart, np.nan, hours)
+    bands = [("hours", "< 20", 10), ("hours", "[20, 30)", 25), ("hours", "30+", 40), ("hours", "missing", 0)]
+    return frame, bands, pd.Series(np.select([women & apart, hours < 20, hours < 30], [25, 10, 25], 40))
+
+
+@pytest.mark.parametrize("kind", ["dummy", "range", "blank"])
+def test_a_red_line_on_a_useful_variable_is_merged_whatever_its_form(kind):
+    frame, lines, worth = flawed(kind)
+    frame["repaid"] = 1 * (frame["skill"] + worth + np.random.default_rng(1).normal(0, 4, 1500) > 75)
+    card = pd.DataFrame([("skill", "each", 1), *lines], columns=["attribute", "band", "points"])
+    result, _ = searched(frame, card, threshold=50 if kind == "dummy" else 75, ignore=[], depth=2, alternatives=24)
+    assert [step.method for step in chosen(result).recipe] == ["merge"]
+    assert np.ptp(result.alternative(frame) - frame["skill"] - worth) <= (5 if kind == "range" else 0) + 1e-9
+
+
+def test_dropping_sex_is_not_said_to_lean_harder_on_a_proxy_whose_points_are_unchanged():
+    random = np.random.default_rng(7)
+    women, black = random.random((2, 2000)) < [[0.5], [0.3]]
+    frame = pd.DataFrame({"sex": np.where(women, "F", "M"), "race": np.where(black, "B", "W")})
+    frame = frame.assign(skill=random.normal(50, 10, 2000), degree=1 * (random.random(2000) < 0.65 - 0.5 * black))
+
+    def rule(rows):
+        return rows["skill"] + 20 * rows["degree"] - 25 * (rows["sex"] == "F")
+
+    settings = {"threshold": 48, "outcome": None, "max_changed": 0.5, "ignore": [], "alternatives": 24}
+    result, _ = searched(frame, rule, protected=["sex", "race"], **settings)
+    (blind,) = (other for other in result.record.tradeoffs.alternatives if other.change == "drop sex")
+    assert blind.audit and all(objection.why != "worse-cause" for objection in blind.objections)
+    said = Search.of(result.record)
+    assert "(drop sex)" in " ".join([said.headline, *said.details])
+
+
 def test_no_shrink_is_added_to_a_drop_that_leaves_a_gap_within_chance():
     def rule(rows):
         return 2 * rows["income"] + rows["need"] + 1.5 * (rows["club"] == "rowing")

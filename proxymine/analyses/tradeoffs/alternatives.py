@@ -321,7 +321,11 @@ class AlternativeSearch:
         """What rules the model out, by its own audit and by the other groups' gaps."""
         before, counted = self._builder.original.selected, not self._builder.compared.held_out
         gaps = wider_gaps(self._other_gaps, before, made.built.selected, counted=counted)
-        return tuple(dict.fromkeys((*worse_causes(self._record, self._audit(made)), *gaps)))
+        causes, steps = worse_causes(self._record, self._audit(made)), made.built.steps
+        # What is left has the weight that it had, and must count for more once the forbidden inputs are gone.
+        if REFIT not in steps and (made in self._cures or len(steps) == len(self._blinding)):
+            causes = (objection for objection in causes if objection.why != "worse-cause")
+        return tuple(dict.fromkeys((*causes, *gaps)))
 
     def _with_audit(self, made: Candidate, found: Alternative) -> Alternative:
         audit = self._yardstick.aftermath(made.built, self._record, self._audit(made), self._testing)

@@ -107,11 +107,14 @@ class CardBuilder(Builder):
         if np.array_equal(counts, part.apply(self._frame)[1]):
             return [term]
         merged, *more = (rule := bind_rule(parse_rule(str(step.rule)), self.table)).conditions
+        count = counts[covered(rule, self.table)][0]
+        instead = self._line(term, others, (*rest, *rule.conditions), count)
+        if merged.op in ("<", "<=", ">", ">=") and term.rows[0].factor:  # no one line is for all outside a range
+            return [term, self._line(term, term.quantities, (*term.rule.conditions, *rule.conditions), -1), instead]
         if more or merged.op not in _NEGATIONS:
             raise InputError(f"No line of a scorecard can leave out those for whom {step.rule}.")
         unmerged = (*term.rule.conditions, replace(merged, op=_NEGATIONS[merged.op]))
-        count = counts[covered(rule, self.table)][0]
-        return [self._line(term, term.quantities, unmerged, 1), self._line(term, others, (*rest, merged), count)]
+        return [self._line(term, term.quantities, unmerged, 1), instead]
 
     def _line(self, like: Product, quantities: Sequence[Quantity], when: Sequence[Condition], times: float) -> Product:
         """A line for these quantities and conditions, which is worth so many times as much as the one it is like."""

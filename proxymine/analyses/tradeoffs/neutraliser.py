@@ -33,8 +33,8 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         deletes the words. ``"drop"`` gives one value to the whole of each column: the column stays, so that later
         steps which name it still work.
     into
-        The value that merged cells get. By default it is the commonest of them. Under ``"drop"``, a mapping from
-        columns to their values.
+        The value that merged cells get. By default it is the commonest of them. Or a mapping from columns to
+        their values, which is the only form under ``"drop"``.
     columns
         Further columns. Under ``"merge"`` they restate the rule's column and change with it. Under ``"drop"`` they are
         dropped too, and ``rule`` may be left out.
@@ -105,7 +105,7 @@ class Neutraliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not rows.any():
             hint = suggest(str(self.conditions_[0].value), levels)
             raise InputError(f"No row meets {self.rule}, so there is nothing to merge. {hint}")
-        if self._words:
+        if self._words or isinstance(self.into, Mapping):
             return frame if rows.all() else frame[~rows]
         if self.into is None:
             if cells[rows].nunique(dropna=False) < 2:

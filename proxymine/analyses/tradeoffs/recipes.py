@@ -201,6 +201,9 @@ class Builder:
     def _learn(self, step: Step) -> Neutraliser:
         """A fitted transformer that merges the step's levels, or else holds its columns at a typical value."""
         columns, cells, gap = [self._labels[name] for name in step.columns], self._cells, self.compared
+        if step.method == "merge" and (variable := self.table.merged.get(self.table.feature_of(step.columns[0]))):
+            holders = np.append(variable.values.astype(str) == step.into, False)[variable.codes]
+            return neutraliser(columns, step.rule, holding(cells[holders], columns).into).fit(cells)
         if step.method == "merge":
             return neutraliser(columns, step.rule, step.into).fit(cells)
         if step.into == MARGINAL:

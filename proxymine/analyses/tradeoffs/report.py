@@ -144,6 +144,9 @@ class Search:
             return
         if best.chosen and self.rival:
             yield self._beside(self.rival)
+        parts = (other for other in self.alternatives[1:] if other.objections and {*other.recipe} < {*best.recipe})
+        if best.chosen and (part := next(parts, None)) and part is not self.rival:  # why the shorter recipe will not do
+            yield self._beside(part)
         if any(step.method == "shrink" for step in best.recipe):
             yield "To shrink a variable to a percentage is to keep that much of its influence on the score."
         if left := best.audit:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from proxymine.analyses.tradeoffs.recipes import REFIT, Columns
-from proxymine.data.table import Table
+from proxymine.data.table import Column, Table
 from proxymine.errors import InputError
 from proxymine.harm.results import Disparity
 from proxymine.record.causes import Cause
@@ -17,7 +17,7 @@ from proxymine.record.record import Finding, Record
 from proxymine.record.tradeoffs.results import Objection, Step
 from proxymine.rules.bind import bind_rule
 from proxymine.rules.cover import admitted
-from proxymine.rules.rule import Scalar
+from proxymine.rules.rule import Rule, Scalar
 from proxymine.rules.text import format_rule, parse_rule
 from proxymine.use.results import Use
 
@@ -151,18 +151,30 @@ def mended(
 
 
 def _merges(findings: Iterable[Finding], table: Table, inputs: Sequence[str]) -> list[Step]:
-    """Each finding's merge. A red range of numbers has two: with the value just below it, and with that just above."""
+    """Each finding's merges. A red one also has them where its column holds numbers, or is a dummy."""
     steps = []
     for finding in findings:
         steps += [step for step in neutralisations(finding, table, inputs).values() if step.method == "merge"]
-        name, *others = finding.use.criterion or [""]
-        if finding.flag == "red" and not others and name in inputs and (column := table.columns[name]).ordered:
-            rule, linked = finding.rule.on(name), (other for other in finding.use.linked if other in inputs)
-            merge = Step(method="merge", columns=(name, *linked), rule=format_rule(rule))
-            inside = np.flatnonzero(admitted(rule, column)[:-1])
-            beside = (code for code in (*inside[:1] - 1, *inside[-1:] + 1) if 0 <= code < column.distinct)
-            steps += [replace(merge, into=str(column.value(code))) for code in beside if column.distinct > 2]
+        if finding.flag != "red" or len(criterion := finding.use.criterion) != 1:
+            continue
+        rule = Rule(finding.conditions).on(*table.columns_of(criterion))
+        if len(rule.columns) == 1 and rule.columns[0] in inputs:
+            columns = tuple(dict.fromkeys(name for name in (*rule.columns, *finding.use.linked) if name in inputs))
+            is_dummy = criterion[0] in table.merged
+            values = [_comparator(table, finding.use)] if is_dummy else _beside(rule, table.column(criterion[0]))
+            merge = Step(method="merge", columns=columns, rule=format_rule(rule))
+            steps += [replace(merge, into=str(value)) for value in values if value is not None]
     return steps
+
+
+def _beside(rule: Rule, column: Column) -> list[Scalar | None]:
+    """The numbers just below and just above the rule's range or, for blanks, the median."""
+    if not column.ordered or column.distinct <= 2:
+        return []
+    inside = np.flatnonzero(admitted(rule, column)[:-1])
+    middle = np.searchsorted(np.cumsum(column.counts), column.filled / 2)
+    codes = (inside[0] - 1, inside[-1] + 1) if len(inside) else (middle,)
+    return [column.value(int(code)) for code in codes if 0 <= code < column.distinct]
 
 
 def _learner_steps(estimator: Any, seed: int) -> Iterator[Step]:
