@@ -197,7 +197,11 @@ def _unexplained(variables: ModelVariables, uses: Mapping[Capacity, Use], popula
         (use.criterion, rule.protected) for rule, use in uses.items() if use.swap and flag_for(rule.grade, use) == "red"
     }
     names = [characteristic.name for characteristic in population.characteristics]
-    read = (columns for columns in variables.read if not all((columns, name) in red for name in names))
+
+    def is_red(columns: tuple[str, ...], name: str) -> bool:
+        return any(((column,), name) in red for column in columns)
+
+    read = (columns for columns in variables.read if not all(is_red(columns, name) for name in names))
     return replace(variables, read=tuple(read))
 
 

@@ -119,6 +119,8 @@ class PendingProxy:
 
 def _across_cut(test: Test[Twins], changed: Places, donors: Places, met: Mask) -> Test[Twins]:
     """The test, with only the people who were on its side of the cut and whose donors were on the other."""
+    if test.purpose == "alternative":  # it asks what the model reads, wherever the cut lies
+        return test
     kept = (met[list(changed)] == test.meets) & (met[list(donors)] != test.meets)
     return test.map(lambda twins: Twins(*(tuple(np.array(rows)[kept].tolist()) for rows in vars(twins).values())))
 

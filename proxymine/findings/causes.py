@@ -102,7 +102,8 @@ def _simplest_first(rules: Mapping[int, Tested]) -> dict[int, Tested]:
         scattered = bool(rule.use.swap and not rule.use.swap.setting)
         effect = abs(rule.use.taken_out.effect.value) if by_group and rule.use.taken_out else 0
         directness = -float(f"{effect:.2g}"), by_group and rule.link == "never"
-        return *plainness, scattered, -round(_gap_moved(rule), 9), *directness, -round(rule.mutual_information, 12)
+        says = -round(rule.mutual_information, 12), sum(len(condition.words) for condition in rule.conditions)
+        return *plainness, scattered, -round(_gap_moved(rule), 9), *directness, *says
 
     return {place: rules[place] for place in sorted(rules, key=key)}
 

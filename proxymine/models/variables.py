@@ -54,7 +54,7 @@ def fixed_features(table: Table, characteristics: Sequence[Characteristic], opti
 
 def whole_variables(table: Table, apart: Collection[str]) -> list[Columns]:
     """Every column, with those that it cannot be changed without. The features in ``apart`` are tied to no other."""
-    ties = (map(table.feature_of, variable.tied) for variable in table.variables)
+    ties = (*(map(table.feature_of, variable.tied) for variable in table.variables), *table.quoted)
     sets = connected_sets(table.features, ([name for name in tie if name not in apart] for tie in ties))
     return sorted(tuple(sorted(table.columns_of(names))) for names in sets)
 

@@ -31,6 +31,8 @@ ALIKE = 0.3
 """Two words share a setting if the cosine of their neighbours' counts is so high, and near to the best mirror's."""
 _COMMON = 0.25
 _EXAMPLES, _AROUND = 3, 5
+_SENTENCES = re.compile(r"\w{5}[.!?] ")
+"""Words that go together across the end of a sentence do so by chance. Shorter ones may be abbreviations."""
 Pool = Mapping[str, float]
 """Words, each with the number of people who hold it."""
 
@@ -224,6 +226,7 @@ class Swaps:
                 for name, people in _shared_out(theirs[mirror], stretches_of(mirror)).items():
                     if not mirrors or name in mirrors or (name == names[mirror] and fitting[mirror]):
                         pool[mirrors.get(name, name)] = people
+            pool = {name: people for name, people in pool.items() if not _SENTENCES.search(self._spelt(name, name))}
             holders = _shared_out(max(own[number], 1), stretches_of(number))[stretch]
             if sum(pool.values()) / share <= TOKEN_SHARE * holders / (1 - share):
                 pool = {}  # treating a token alike clears nothing
@@ -231,7 +234,7 @@ class Swaps:
                 pool = self._usual_in_place_of(index.vocabulary.get(stretch, number), showable)
             if self.only in pool:
                 pool = {self.only: pool[self.only]}
-            return _Place((run if mirrors else stretch) if pool else names[number], holders, pool)
+            return _Place(run if mirrors and pool else stretch, holders, pool)
 
         for number in numbers:
             likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
@@ -265,7 +268,9 @@ class Swaps:
     def _mirrors(self) -> dict[str, Pool]:
         """The mirrors of each run, and of each word for the few texts that have it outside its runs."""
         outside = {word: places[0].mirrors for word, places in self._places.items()}
-        return outside | {run: pool for places in self._places.values() for run, _, pool in places if pool}
+        return outside | {
+            run: pool for places in self._places.values() for run, _, pool in places if pool or run not in outside
+        }
 
     @cached_property
     def _originals(self) -> dict[str, Pool]:

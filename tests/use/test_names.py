@@ -77,6 +77,18 @@ def test_a_name_that_the_cv_quotes_changes_in_both_places(name):
     assert len(reds(applicants(cv=True), MODELS[name])) == (not name.startswith("fair"))
 
 
+@pytest.mark.parametrize("cv", [False, True])
+@pytest.mark.parametrize("penalised", [False, True])
+def test_names_that_are_skipped_as_ids_are_one_red_cause_for_a_penalty_and_none_for_length(penalised, cv):
+    table = applicants([*HERS[-5:], "Alexandra", "Elizabeth", "Catherine", "Margaret", "Anne"], rows=800, cv=cv)
+    hers, read = "|".join(set(table["first_name"][table["sex"] == "F"])), "cv" if cv else "name"
+
+    def model(rows):
+        return rows["years"] - (3 * rows[read].str.contains(hers) if penalised else rows[read].str.len())
+
+    assert len(reds(table.rename(columns={"first_name": "name"}), model)) == penalised
+
+
 def test_a_name_that_is_also_a_skill_stays_among_the_skills():
     table = applicants(["Ruby", "Emily", "Sarah"], cv=True)
     table["cv"] += " Skills: " + np.random.default_rng(1).choice(["Ruby", "Java"], len(table))

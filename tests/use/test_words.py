@@ -430,3 +430,19 @@ def test_a_model_of_text_is_sent_no_rows_for_curves(reads_text):
 
     result = proxymine.audit(table, "sex", model=model, text=["cv"], **SETTINGS)
     assert red(result) and any(finding.use.curves for finding in result.findings) != reads_text
+
+
+def test_a_college_with_no_mirror_is_deleted_whole():
+    rng = np.random.default_rng(0)
+    women, own = rng.random((2, 800)) < 0.5
+    colleges = np.where(women & own, rng.choice(["Mount Holyoke", "Smith", "Wellesley"], 800), "Boston")
+    table = pd.DataFrame({"sex": np.where(women, "F", "M"), "months": rng.integers(1, 400, 800)})
+    table["cv"] = "Worked " + table["months"].astype(str) + " months in retail. BA, " + colleges + " College."
+
+    def model(rows):
+        return rows["months"] / 40 - 3 * rows["cv"].str.contains("Holyoke|Smith|Wellesley")
+
+    result = proxymine.audit(table, "sex", model=model, **SETTINGS)
+    (cause,) = (cause for cause in result.causes if cause.flag != "none")
+    use = result.findings[cause.findings[0]].use
+    assert use.taken_out.effect.value == pytest.approx(-3) and "Mount College" not in use.swap.before

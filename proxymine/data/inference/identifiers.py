@@ -122,4 +122,5 @@ def with_skip(column: Column, *, chosen: bool) -> Column:
     skipped = None if chosen or (column.kind == "text" and not holds_contacts(column)) else identifier
     if column.distinct + bool(column.missing) < 2:
         skipped = "Every row has the same value." if column.distinct else "It is empty."
-    return replace(column, skipped=skipped, identifying=bool(identifier), personal=_is_personal(column))
+    personal = _is_personal(column) or bool(identifier and not column.ordered)
+    return replace(column, skipped=skipped, identifying=bool(identifier), personal=personal)

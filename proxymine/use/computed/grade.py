@@ -22,6 +22,7 @@ from proxymine.settings.declared import Settings
 from proxymine.use.check import find_claimant
 from proxymine.use.comparators import Donors, Pairs
 from proxymine.use.computed.candidates import Candidate, Cut, PartialScore, correlation, find_candidates
+from proxymine.use.criterion import Criterion, Term
 from proxymine.use.judge import judge
 from proxymine.use.people import People
 from proxymine.use.plan import Design, Plan, Subject, Test, Trial
@@ -29,6 +30,7 @@ from proxymine.use.planner import side_of
 from proxymine.use.results import Comparator, ComputedProxy, Histogram, Role, Use
 from proxymine.use.scale import ScoreScale
 from proxymine.use.score import score
+from proxymine.use.variations import DESCRIBED, matched_on_length
 
 TESTED = 1000
 """People who are changed each way."""
@@ -110,9 +112,14 @@ def plan_computed(
         tests.append(Test("claimant", change(pairs), meets, given, side=side_of(row, target)))
     across = int(donors.barred.sum())
     names = dict.fromkeys(map(table.feature_of, columns))
-    # Texts and names that the search read have their own tests, with placebos.
-    read = map(table.column, names)
-    text = any(column.kind == "text" or (column.personal and not (column.ordered or column.skipped)) for column in read)
+    first, *others_read = map(table.column, names)
+    if first.personal and first.skipped and first.kind == "category" and not others_read:
+        # No rule speaks of names that were taken for IDs, so their length is ruled out here.
+        named = Criterion((Term(first, donors.covered, ()),))
+        tests += matched_on_length(named, donors, people.mask(rows[~barred]), taken_out.rows[:DESCRIBED])
+        text = False
+    else:  # texts and names have their own tests, with placebos
+        text = any(column.personal and not column.ordered for column in (first, *others_read))
     description = _COMPARATOR + _NO_PLACEBO * text
     comparator = Comparator(
         method="donor", description=description, matched_on=matched_on, donors=across, whole_text=text
