@@ -91,7 +91,7 @@ def test_names_that_are_skipped_as_ids_are_one_red_cause_for_a_penalty_and_none_
 
 def test_a_name_that_is_also_a_skill_stays_among_the_skills():
     table = applicants(["Ruby", "Emily", "Sarah"], cv=True)
-    table["cv"] += " Skills: " + np.random.default_rng(1).choice(["Ruby", "Java"], len(table))
+    table["cv"] += np.random.default_rng(1).choice([" Skills: Ruby", " Skills: Java"], len(table))
 
     def model(rows):
         return rows["years"] + 6 * rows["cv"].str.contains("Skills: Ruby")
