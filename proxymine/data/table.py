@@ -123,6 +123,11 @@ class Column:
         """The number that each row of a whole column has in the user's file, where 1 is the first below the header."""
         return (np.flatnonzero(np.unpackbits(self.pool.bits)) if self.pool else np.arange(self.rows)) + 1
 
+    @property
+    def holds_names(self) -> bool:
+        """Whether it is a category whose levels are people's names, or are as personal."""
+        return self.personal and self.kind == "category"
+
     def texts_at(self, rows: Ints) -> list[str]:
         """These rows' cells as text, which is empty for a blank."""
         return ["" if code == MISSING else str(self.values[code]) for code in self.codes[rows].tolist()]

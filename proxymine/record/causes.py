@@ -1,5 +1,6 @@
 """What the record says about causes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,3 +28,8 @@ class Cause:
     findings: tuple[int, ...]
     """Positions in ``findings``. The first is the cause's simplest rule."""
     computed: ComputedProxy | None = None
+
+
+def columns_flagged(causes: Iterable[Cause], flag: Flag) -> list[str]:
+    """The columns of those causes that have this flag."""
+    return [name for cause in causes if cause.flag == flag for name in cause.columns]

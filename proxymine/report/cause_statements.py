@@ -187,7 +187,8 @@ def _use(cause: Cause, lead: Proxy, record: Record) -> str:
     usual = wording.usual_comparator(use) if selection.is_close(lead) and not (cause.computed or use.swap) else ""
     ahead = any(selection.runs_against(gap, cause, record) for gap in leading_gaps(record)[:1])
     (entry,) = (entry for entry in record.characteristics if entry.name == cause.protected)
-    also = [group for group in cause.harmed if group not in harmed_groups(lead, entry)] * (len(entry.groups) > 2)
+    named = harmed_groups(lead, entry)
+    also = [group for group in cause.harmed if group not in named] if len(entry.groups) > 2 else []
     said = [
         f"The model uses this{wording.at_level(use)} to the disadvantage of {wording.harmed(lead, record)}"
         f"{f' (compared with {clipped(usual, 30)})' * bool(usual)}{', though they fare better overall' * ahead}.",

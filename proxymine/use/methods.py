@@ -116,7 +116,7 @@ def counterpart_methods(
 def _name_swap(criterion: Criterion, covered: Mask, barred: Mask) -> WordSwap | None:
     """The commonest names on each side, if the criterion is a set of names in a category of their own."""
     column = criterion.terms[0].column
-    if criterion.terms[1:] or column.kind != "category" or not column.personal:
+    if criterion.terms[1:] or not column.holds_names:
         return None
     own, theirs = (column.counts_among(side) for side in (covered, barred))
     if np.count_nonzero(own) < 2:

@@ -287,12 +287,12 @@ class Planner:
         both = [(taken_out, True), *([(method.pairing.put_in(taken_out, most), False)] if method.puts_in else [])]
         peopled = [(pairs, meets) for pairs, meets in both if len(pairs.rows)]
         tests = [self._direction(moved, pairs, meets=meets) for pairs, meets in peopled]
-        for pairs, meets in peopled if all(term.swaps for term in moved.terms) else ():
-            tests.append(Test("placebo", moved.change(pairs.rows, pairs.sources, placebo=True), meets, _PLACEBO))
-        for pairs, meets in peopled if method.swaps_names else ():  # each takes their neighbour's
-            tests.append(
-                Test("placebo", moved.change(pairs.rows, np.roll(pairs.rows, 1), always=True), meets, _PLACEBO)
-            )
+        for pairs, meets in peopled if method.swaps_names or all(term.swaps for term in moved.terms) else ():
+            if method.swaps_names:  # each takes their neighbour's
+                placebo = moved.change(pairs.rows, np.roll(pairs.rows, 1), always=True)
+            else:
+                placebo = moved.change(pairs.rows, pairs.sources, placebo=True)
+            tests.append(Test("placebo", placebo, meets, _PLACEBO))
         return tests, taken_out
 
     def _matched_on(self, unmatched: Collection[str]) -> tuple[str, ...]:

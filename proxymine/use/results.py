@@ -126,7 +126,7 @@ class Direction:
 
 @dataclass(frozen=True, kw_only=True)
 class Variation:
-    """The effect of another change. It is description: it has no bounds and does not enter the verdict."""
+    """The effect of another change. It has no bounds here. A placebo, or a usual value, can change the verdict."""
 
     text: str
     people: int

@@ -104,9 +104,12 @@ def group_by_group(others: Sequence[OtherGroup], donors: Donors, rows: Ints) -> 
 def by_own_group(main: Test[Change], target: Target) -> Iterator[Test[Change]]:
     """Where several groups meet the criterion, the ``main`` test for each of them alone. It shows which ones lose."""
     characteristic, change = target.characteristic, main.rows
-    for group in characteristic.groups if target.link == "never" and target.group.shape == "level" else ():
-        places = np.flatnonzero(np.isin(characteristic.codes[change.rows], group.classes))[:DESCRIBED]
-        if group.shape == "level" and len(places) >= FEWEST_HOLDERS and len(characteristic.groups) > 2:
+    if target.link != "never" or target.group.shape != "level" or len(characteristic.groups) <= 2:
+        return
+    classes = characteristic.codes[change.rows]
+    for group in characteristic.groups:
+        places = np.flatnonzero(np.isin(classes, group.classes))[:DESCRIBED]
+        if group.shape == "level" and len(places) >= FEWEST_HOLDERS:
             text = f"the same values, for the group {format_value(group.name)} alone"
             yield Test("alternative", change.take(places), text=text, group=group.name)
 
@@ -136,11 +139,12 @@ def matched_on_length(criterion: Criterion, donors: Donors, eligible: Mask, rows
 def _on_names(criterion: Criterion, table: Table) -> Term | None:
     """The criterion as a term on a category of names, if it is on one or on those names where a text quotes them."""
     term, *others = criterion.terms
-    if others or not term.swaps:
-        return term if not others and term.column.kind == "category" and term.column.personal else None
+    if others:
+        return None
+    if not term.swaps:
+        return term if term.column.holds_names else None
     for names in (table.column(name) for name, text in table.quoted if text == term.column.name):
-        words = set(WORD.findall(fold(" ".join(map(str, names.values)))))
-        if names.kind == "category" and words.issuperset(term.swaps.words):
+        if names.holds_names and {*term.swaps.words} <= {*WORD.findall(fold(" ".join(map(str, names.values))))}:
             return Term(names, term.met, ())
     return None
 

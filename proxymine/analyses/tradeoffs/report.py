@@ -9,6 +9,7 @@ from proxymine.analyses.causal.report import AUDIT_SECTIONS
 from proxymine.analyses.reporting import stored, with_range
 from proxymine.analyses.tradeoffs import figures
 from proxymine.analyses.tradeoffs.figures import disclosed, gap_after, group_of, in_points, remedy_gaps, remedy_name
+from proxymine.record.causes import columns_flagged
 from proxymine.record.record import Record
 from proxymine.record.tradeoffs.options import SHARED
 from proxymine.record.tradeoffs.results import (
@@ -86,7 +87,7 @@ class Search:
     @property
     def _red_columns(self) -> list[str]:
         """Those of the original's red flags."""
-        return [name for cause in self.record.causes if cause.flag == "red" for name in cause.columns]
+        return columns_flagged(self.record.causes, "red")
 
     @property
     def _unconfirmed(self) -> str:
@@ -151,7 +152,7 @@ class Search:
             yield "To shrink a variable to a percentage is to keep that much of its influence on the score."
         if left := best.audit:
             flags = f"has a red flag on {_names(best.red_columns)}" if best.red_columns else "has no red flag"
-            if amber := [name for cause in left.causes if cause.flag == "amber" for name in cause.columns]:
+            if amber := columns_flagged(left.causes, "amber"):
                 flags += f", and an amber one on {_names(amber)}"
             which = "The recommended model" if best.chosen else f"The changed model ({_change(best)})"
             sentences = [f"{which} {'could not be audited' if left.failure else flags}."]

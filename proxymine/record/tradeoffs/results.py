@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from proxymine.record.causes import Cause
+from proxymine.record.causes import Cause, columns_flagged
 from proxymine.record.tradeoffs.options import RecordedOptions
 from proxymine.rules.rule import Link, Scalar
 from proxymine.use.results import Estimate, UseVerdict
@@ -354,8 +354,7 @@ class Alternative:
     @property
     def red_columns(self) -> list[str]:
         """The columns that have a red flag in its audit."""
-        causes = self.audit.causes if self.audit else ()
-        return [name for cause in causes if cause.flag == "red" for name in cause.columns]
+        return columns_flagged(self.audit.causes if self.audit else (), "red")
 
     @property
     def keeps_share(self) -> bool:

@@ -113,7 +113,7 @@ def plan_computed(
     across = int(donors.barred.sum())
     names = dict.fromkeys(map(table.feature_of, columns))
     first, *others_read = map(table.column, names)
-    if first.personal and first.skipped and first.kind == "category" and not others_read:
+    if first.holds_names and first.skipped and not others_read:
         # No rule speaks of names that were taken for IDs, so their length is ruled out here.
         named = Criterion((Term(first, donors.covered, ()),))
         tests += matched_on_length(named, donors, people.mask(rows[~barred]), taken_out.rows[:DESCRIBED])
