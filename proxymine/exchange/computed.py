@@ -4,15 +4,18 @@ A computed proxy is a part of the score, from several columns, that follows a pr
 regression on the first answers. An anchor is a row at whose values the other columns are held.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from proxymine.data.table import Mask, Table
+from proxymine.data.table import Column, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
+from proxymine.data.words import WORD, fold
 from proxymine.exchange.queries import Places, Queries, Twins, as_sent
 from proxymine.harm.population import Population
 from proxymine.models.results import ModelSummary
@@ -29,49 +32,62 @@ from proxymine.use.results import ComputedProxy, Use
 from proxymine.use.scale import ScoreScale
 from proxymine.use.score import score
 
-LEVELS = 30
 FEWEST_HELD_OUT = 100
 
 
 class Surrogate(Scorer):
-    """A straight line in each number or date, and a step for each common level of a category."""
+    """A straight line in each number or date, and a step for each level, each word and each whole text.
+
+    It is hardly shrunk, so that a name or a text that was scored only once keeps what that answer says of it.
+    """
 
     def __init__(self, table: Table, sent: Mapping[str, Sequence[str]], scores: Floats) -> None:
         """``sent`` holds the text of each column that the model reads. Higher ``scores`` are more favourable."""
-        from sklearn.linear_model import RidgeCV
+        from sklearn.compose import make_column_transformer
+        from sklearn.linear_model import Ridge
         from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
 
         summary = ModelSummary(
             source=None, description="a surrogate", sha256=None, columns=tuple(sent), score="a guess"
         )
         super().__init__(summary, higher_is_favourable=True, threshold=None)
-        self._table = table
-        cells = {name: pd.Series(texts, dtype=object) for name, texts in sent.items()}
-        self._levels = {name: sorted(own.value_counts().index[:LEVELS]) for name, own in cells.items()}
+        self._table, self._names = table, list(sent)
+        encoders = [_encoder(table.columns[name], place) for place, name in enumerate(sent)]
+        steps = make_column_transformer(*encoders), Ridge(alpha=0.01, solver="lsqr", tol=1e-8)
         with one_thread():
-            self._fit = make_pipeline(StandardScaler(), RidgeCV()).fit(self._terms(cells), scores)
+            self._fit = make_pipeline(*steps).fit(self._read(map(pd.Series, sent.values())), scores)
 
     def score(self, frame: pd.DataFrame) -> Scores:
-        names = list(self._table.columns)
+        places = map(list(self._table.columns).index, self._names)
         with one_thread():
-            terms = self._terms({name: frame.iloc[:, names.index(name)] for name in self._levels})
-            return Scores(self._fit.predict(terms), None)
+            return Scores(self._fit.predict(self._read(frame.iloc[:, place] for place in places)), None)
 
-    def _terms(self, cells: Mapping[str, pd.Series]) -> Floats:
-        terms = []
-        for name, own in cells.items():
-            column = self._table.columns[name]
-            if column.ordered:
-                numbers = _as_days(own) if column.kind == "date" else pd.to_numeric(own, errors="coerce")
-                numbers = numbers.to_numpy(np.float64, na_value=np.nan)
-                known = np.abs(numbers) < 1e100
-                terms += [np.where(known, numbers, 0), *([~known] if column.missing else [])]
-            else:
-                codes, distinct = own.factorize(use_na_sentinel=False)
-                texts = np.array(as_sent(pd.Series(distinct)))
-                terms += [(texts == level)[codes] for level in self._levels[name]]
-        return np.column_stack(terms).astype(np.float64)
+    def _read(self, cells: Iterable[pd.Series]) -> pd.DataFrame:
+        """The model's columns as numbers or text, the same whether they come from the table or from a query file."""
+        columns = map(self._table.columns.__getitem__, self._names)
+        return pd.DataFrame(dict(enumerate(map(_numbers_or_texts, columns, cells))))
+
+
+def _encoder(column: Column, place: int) -> tuple[Any, int | list[int]]:
+    """How the column at this place becomes terms of a regression."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    if column.ordered:
+        return make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), [place]
+    if column.kind == "text":
+        return CountVectorizer(analyzer=lambda text: [text, *WORD.findall(fold(text))], binary=True), place
+    return OneHotEncoder(handle_unknown="ignore"), [place]
+
+
+def _numbers_or_texts(column: Column, cells: pd.Series) -> NDArray[Any]:
+    if not column.ordered:
+        codes, distinct = cells.factorize(use_na_sentinel=False)
+        return np.array(as_sent(pd.Series(distinct)), dtype=object)[codes]
+    numbers = _as_days(cells) if column.kind == "date" else pd.to_numeric(cells, errors="coerce")
+    return numbers.where(numbers.abs() < 1e100).to_numpy(np.float64, na_value=np.nan)
 
 
 def _as_days(cells: pd.Series) -> pd.Series:

@@ -24,7 +24,7 @@ from proxymine.report.result import Result
 from proxymine.use.effects import outcome
 from proxymine.use.results import Claimant, GroupOutcome
 from proxymine.use.score import score
-from proxymine.use.summary import ModelEvidence, judge_model
+from proxymine.use.summary import ModelEvidence, UseResult, judge_model
 
 
 def finish(
@@ -39,14 +39,15 @@ def finish(
     returned = read_returned(path, key.sent)
     answers = read_answers(key, returned, favourable, threshold)
     scale, settings = answers.scale, answers.scale.settings
-    counts = dict(zip(key.groundwork.rules, key.counts, strict=True))
-    verdicts = judge_model(_evidence(key, answers), lambda rule, *_: counts[rule])
+    verdicts, second = _verdicts(key, answers), None
+    may_follow = not (key.first or answers.diagnostics.fault)
+    if may_follow and data is not None:
+        second = prepare_second(data, key, returned, answers, verdicts.unsettled, progress)
+        if not second.first:  # the first file holds every row that the further tests need
+            verdicts, second = _verdicts(second, answers), None
 
     outcomes = Outcomes("model", answers.scores, scale.higher_is_favourable).informative()
     gaps = Gaps(tuple(gap.resume(outcomes, scale.tolerance, settings.alpha, len(key.gaps)) for gap in key.gaps))
-    may_follow = not (key.first or answers.diagnostics.fault)
-    wanted = may_follow and data is not None
-    second = prepare_second(data, key, returned, answers, verdicts.unsettled, progress) if wanted else None
     state: FollowUp = "offered" if second else "no-table" if may_follow and data is None else "none"
     search, exchange = replace(key.groundwork, settings=settings), _exchange(key, returned, answers, state)
     model = ModelSummary(
@@ -59,6 +60,11 @@ def finish(
     record = build_record(search, verdicts, gaps, model, exchange)
     record = replace(record, notices=(*record.notices, *key.notices))
     return Result(record, affected_csv(record, verdicts.affected)), second
+
+
+def _verdicts(key: Key, answers: Answers) -> UseResult:
+    counts = dict(zip(key.groundwork.rules, key.counts, strict=True))
+    return judge_model(_evidence(key, answers), lambda rule, *_: counts[rule])
 
 
 def _evidence(key: Key, answers: Answers) -> ModelEvidence:

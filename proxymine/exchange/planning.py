@@ -195,8 +195,8 @@ def _write_tests(
 
 def prepare_second(
     data: Any, key: Key, returned: Returned, answers: Answers, unsettled: Collection[Capacity], progress: Progress
-) -> Key | None:
-    """The key of a second file, with rows for computed proxies and open verdicts. None if no row would be new."""
+) -> Key:
+    """The key with tests for computed proxies and open verdicts. It is a second file's if they need any new row."""
     settings = replace(key.groundwork.settings, scheduler=None)  # a key from someone else must not name where data goes
     with open_dataset(data, settings, progress) as dataset, progress.step("Planning a second query file"):
         if dataset.table.sha256 != key.groundwork.data.sha256:
@@ -204,14 +204,14 @@ def prepare_second(
                 f"{dataset.table.name} is not the table that the queries were written from, or has changed since. "
                 "Give that table, or none: only a second query file needs it."
             )
-        if (second := _plan_second(dataset, key, answers, unsettled)) is None:
-            return None
+        if (second := _plan_second(dataset, key, answers, unsettled)).sent is key.sent:
+            return second
     favourable, cut = answers.scale.settings.favourable, answers.scale.settings.threshold
     first = FirstFile(order=key.order, sha256=key.sent.sha256, returned=returned, favourable=favourable, threshold=cut)
     return replace(second, first=first)
 
 
-def _plan_second(dataset: Dataset, key: Key, answers: Answers, unsettled: Collection[Capacity]) -> Key | None:
+def _plan_second(dataset: Dataset, key: Key, answers: Answers, unsettled: Collection[Capacity]) -> Key:
     """The first file's key, with new plans and the rows that they need, within the budget."""
     settings, (planner, queries) = answers.scale.settings, _planner_and_queries(dataset)
     names = {defuse(name): name for name in queries.table.columns}
@@ -234,19 +234,13 @@ def _plan_second(dataset: Dataset, key: Key, answers: Answers, unsettled: Collec
         if old.lacking or is_worth(most, before):
             larger = replace(_plan_upfront(rule, max(most, before), planner), looks=1 + bool(old.trials))
             plans[rule] = old if (new := queries.write(larger, limit)).lacking else new
+    key = replace(key, plans=tuple(plans.values()), counts=_counts_of(dataset, plans), computed=computed)
     if len(queries) == answered:
-        return None
+        return key
 
     rows = list(queries.places)
     order = np.random.default_rng(settings.seed).permutation(sorted({*again, *range(answered, len(rows))})).tolist()
-    return replace(
-        key,
-        plans=tuple(plans.values()),
-        counts=_counts_of(dataset, plans),
-        computed=computed,
-        order=tuple(order),
-        sent=QueryFile.of(key.sent.header[1:-1], [rows[place] for place in order]),
-    )
+    return replace(key, order=tuple(order), sent=QueryFile.of(key.sent.header[1:-1], [rows[place] for place in order]))
 
 
 def _plan_computed_proxies(
