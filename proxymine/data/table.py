@@ -16,7 +16,7 @@ from proxymine.data.frames import LazyFrame, Rows
 from proxymine.data.names import find_name
 from proxymine.data.names_in_texts import holds
 from proxymine.data.results import ColumnSummary, DataSummary, Decision, Kind, Variable, reading_warnings
-from proxymine.data.words import WordIndex, fold_label
+from proxymine.data.words import START, WordIndex, fold_label
 
 MISSING = -1
 FEWEST_HOLDERS = 5
@@ -161,9 +161,10 @@ class Column:
 
     @cached_property
     def word_counts(self) -> NDArray[np.int64]:
-        """Rows per word, and 0 for a word that no output may show."""
+        """Rows per word, and 0 for a word that no output may show. The start of a text is no word by itself."""
         index = self.words
         rows = index.tally(self.counts)
+        rows[index.vocabulary.get(START, [])] = 0
         enough = rows >= FEWEST_HOLDERS if self.common is None else [word in self.common for word in index.vocabulary]
         if self.identifying:  # each text is one person, however many rows have it
             enough = enough & (index.held.sum(axis=0) >= FEWEST_HOLDERS)

@@ -1,4 +1,7 @@
-"""What counts as a word in a text column. So does a phrase: two or three words in a row, whatever marks part them."""
+"""What counts as a word in a text column. So does a phrase: two or three words in a row, whatever marks part them.
+
+The start of a text can be the first word of a phrase. That tells an applicant's name from a referee's.
+"""
 
 import re
 import unicodedata
@@ -16,10 +19,12 @@ _MARKS = "".join(chr(point) for point in range(0x300, 0x3100) if unicodedata.cat
 _RUN = rf"[^\W_]+(?:[{_MARKS}][^\W_]*)*"
 WORD = re.compile(rf"{_RUN}(?:['’]{_RUN})*")
 """Letters and digits, with apostrophes inside: "women's" is one word, and is not the word "women"."""
-TOKEN = re.compile(rf"{WORD.pattern}|\S")
+START = "^"
+"""The word that every text begins with. A caret within a text is passed over."""
+TOKEN = re.compile(rf"{WORD.pattern}|[^\s{START}]")
 """A word, or a mark of punctuation."""
 EDGE = " "
-"""The token before a text's first, and after its last."""
+"""The token between two texts."""
 LONGEST_PHRASE = 3
 _FEWEST_USES = 5  # a rarer phrase could not be shown, and rare phrases far outnumber the words
 NEARLY_ALIKE = 0.8
@@ -59,7 +64,7 @@ class WordIndex:
 
         self._tokens, self._stream = _tokenise(texts)
         self.tokens = list(self._tokens)
-        is_word = np.array([bool(WORD.match(token)) for token in self.tokens])
+        is_word = np.array([token == START or bool(WORD.match(token)) for token in self.tokens])
         # Places count words and edges only. This says where each is among all the tokens.
         self._token_at = np.flatnonzero(is_word[self._stream] | (self._stream == self._tokens[EDGE]))
         self.token_in = self._stream[self._token_at]
@@ -156,7 +161,8 @@ class WordIndex:
 def _tokenise(texts: Iterable[str]) -> tuple[dict[str, int], NDArray[np.int32]]:
     """Number the tokens in sorted order, and lay the texts end to end as those numbers, with an edge around each."""
     met = defaultdict(count(1).__next__, {EDGE: 0})
-    stream = np.fromiter((met[token] for text in texts for token in (*TOKEN.findall(fold(text)), EDGE)), np.int32)
+    in_order = (token for text in texts for token in (START, *TOKEN.findall(fold(text)), EDGE))
+    stream = np.fromiter(map(met.__getitem__, in_order), np.int32)
     tokens = {token: number for number, token in enumerate(sorted(met))}
     return tokens, np.array([tokens[token] for token in met], dtype=np.int32)[np.append(0, stream)]
 
@@ -187,11 +193,11 @@ def parts_of(phrase: str) -> tuple[str, str]:
 def uses_of(words: Collection[str], text: str) -> list[tuple[int, int, str]]:
     """Each use of one of the folded words, as its start, its end and the word. No two uses overlap."""
     parts = _AT_WORDS.split(text) if words else [text]
-    folded, found = fold("\n".join(parts[1::2])).split("\n"), []
+    folded, found = fold("\n".join([START, *parts[1::2]])).split("\n"), []
     for length in {word.count(" ") + 1 for word in words}:
         runs = folded if length == 1 else [*map(" ".join, zip(*(folded[at:] for at in range(length)), strict=False))]
         for place, word in compress(enumerate(runs), map(words.__contains__, runs)):
-            start, end = (len("".join(parts[:stop])) for stop in (2 * place + 1, 2 * (place + length)))
+            start, end = (len("".join(parts[:stop])) for stop in (max(2 * place - 1, 1), 2 * (place + length - 1)))
             found.append((start, end, word))
     uses: list[tuple[int, int, str]] = []
     for start, end, word in sorted(found, key=lambda use: (use[0], -use[1])):

@@ -175,7 +175,7 @@ def _swap(use: Use, record: Record) -> str:
     if placebos:
         how = "a word from the same side" if swap.mirrors else "an ordinary word"
         text += f"; the placebo, {how}, moves it by {abs(placebos[0].effect):,.{digits}f}"
-    return f"{text}."
+    return f"{text}." + f" It changes in {names(use.linked)} too, which may be where it is read." * bool(use.linked)
 
 
 def _use(cause: Cause, lead: Proxy, record: Record) -> str:

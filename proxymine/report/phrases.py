@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from proxymine.capacity.results import Capacity, CharacteristicSummary
+from proxymine.data.words import START
 from proxymine.errors import InputError
 from proxymine.record.labels import read_labels
 from proxymine.record.record import Record
@@ -301,13 +302,21 @@ def _test(condition: Condition, brief: bool) -> str:
         return f"is {_limit(condition)}"
     if op == "among":
         return f"is one of {int(str(value).partition(':')[0]):,} values"
+    if condition.words:
+        return _words(condition.words, brief)
     values = [_value(condition.column, item, brief) for item in (value if isinstance(value, tuple) else (value,))]
-    if op == "contains any":
-        many = len(values) > _BRIEF_VALUES
-        return f"contains one of {len(values):,} words" if many else f"contains {listed(values, 'or')}"
     if brief and len(values) > _BRIEF_VALUES:
         return f"is {'one of' if op == 'in' else 'any but'} {len(values):,} values (such as {values[0]})"
     options = listed(values, "or")
-    if op == "contains":
-        return f"contains the {'phrase' if ' ' in str(value) else 'word'} {options}"
     return f"is {options}" if op in ("==", "in") else f"is other than {options}"
+
+
+def _words(words: Sequence[str], brief: bool) -> str:
+    """A condition on a text, without its column: "contains the word “chess”"."""
+    verb = "contains"
+    if all(word.startswith(START) for word in words):
+        verb, words = "starts with", [word.partition(" ")[2] for word in words]
+    if len(words) > _BRIEF_VALUES:
+        return f"{verb} one of {len(words):,} words"
+    kind = "" if words[1:] else "the phrase " if " " in words[0] else "the word "
+    return f"{verb} {kind}{listed((quoted(word, brief=brief) for word in words), 'or')}"

@@ -4,7 +4,6 @@ A rule on such a variable, ``school == "Abbey"``, can be restated on the table's
 """
 
 import math
-import re
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from itertools import compress
@@ -14,7 +13,7 @@ import pandas as pd
 
 from proxymine.data.results import Level, Variable
 from proxymine.data.table import Column, Table
-from proxymine.data.words import LONGEST_PHRASE, WORD, fold, fold_label
+from proxymine.data.words import LONGEST_PHRASE, START, WORD, fold, fold_label
 from proxymine.errors import InputError, suggest
 from proxymine.rules.bins import roundest_between
 from proxymine.rules.cover import admitted
@@ -116,9 +115,11 @@ def _bind_date(value: Scalar, column: Column) -> str:
 def _bind_word(text: str, column: Column) -> str:
     if column.ordered:
         raise InputError(f"Column {column.name!r} holds {column.kind}s, so contains does not apply. Use ==, < or >.")
-    parts = WORD.findall(fold(text))
+    written = fold(text).strip()
+    parts = [START] * written.startswith(START) + WORD.findall(written)
     # Marks between words are passed over, but "C++" must not be taken for "C".
-    if not (0 < len(parts) <= LONGEST_PHRASE and re.fullmatch(f"{parts[0]}(.*{parts[-1]})?", fold(text).strip())):
+    whole = WORD.search(written) and written.startswith(parts[0]) and written.endswith(parts[-1])
+    if not whole or len(parts) > LONGEST_PHRASE:
         raise InputError(
             f"contains takes one whole word, or a phrase of up to {LONGEST_PHRASE}, not {text!r}. "
             "Write one condition for each part."

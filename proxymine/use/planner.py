@@ -6,11 +6,12 @@ A rule's *criterion* is changed and its *context* is not. *Eligible* people are 
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from proxymine.capacity.results import Capacity
-from proxymine.data.changes import Change
+from proxymine.data.changes import Change, with_names_in_step
 from proxymine.data.table import MISSING, Ints, Mask, Table
 from proxymine.data.variables.arithmetic import Floats
 from proxymine.harm.decisions import decision_column, named_column
@@ -113,8 +114,15 @@ class Planner:
             if isinstance(prepared := self._prepared(capacity), Plan):
                 return prepared
             trials = tuple(self._trial(prepared, method, most) for method in prepared.methods)
-            self._plans[capacity, most] = _plan_of(prepared.subject, trials)
+            self._plans[capacity, most] = _plan_of(self._with_quoted(prepared.subject, trials), trials)
         return self._plans[capacity, most]
+
+    def _with_quoted(self, subject: Subject, trials: Sequence[Trial[Change]]) -> Subject:
+        """The subject, linked to each other column in which its tests change a name that stands in two places."""
+        changes = (test.rows for trial in trials for test in trial.every("taken-out") if self._table.quoted)
+        edits = (with_names_in_step(change, self._table).words.items() for change in changes)
+        changed = {name for name, texts in chain(*edits) if any(texts)}.difference(subject.criterion)
+        return replace(subject, linked=tuple(sorted({*subject.linked, *changed})))
 
     def with_conditions(self, capacity: Capacity, plan: Plan[Change], most: int = DESCRIBED) -> Plan[Change]:
         """The plan, with a test that changes each of the rule's conditions alone."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from proxymine.data.table import Ints
-from proxymine.data.words import EDGE, NEARLY_ALIKE, WordIndex
+from proxymine.data.words import EDGE, NEARLY_ALIKE, START, WordIndex
 
 _ALWAYS, _REACH = 0.9, 5  # a word goes with a neighbour that it has this often, up to so many words away
 _WIDEST_GAP = 2
@@ -78,7 +78,7 @@ class Stretches:
             onward = reached[-1] + step
             token = int(np.bincount(index.token_in[onward]).argmax())
             onward = onward[(index.token_in[onward] == token) & ~self._marked[onward]]
-            if len(onward) < _ALWAYS * len(reached[-1]) or index.tokens[token] == EDGE:
+            if len(onward) < _ALWAYS * len(reached[-1]) or index.tokens[token] in (START, EDGE):
                 break
             reached.append(onward)
             fixed.append(token)

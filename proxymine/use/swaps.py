@@ -20,8 +20,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from proxymine.data.table import FEWEST_HOLDERS, MISSING, Column, Ints, Mask
-from proxymine.data.words import EDGE, NEARLY_ALIKE, TOKEN, WORD, fold, parts_of, replace_words, uses_of, words_in
+from proxymine.data.table import FEWEST_HOLDERS, Column, Ints, Mask
+from proxymine.data.words import (
+    EDGE,
+    NEARLY_ALIKE,
+    START,
+    TOKEN,
+    WORD,
+    fold,
+    parts_of,
+    replace_words,
+    uses_of,
+    words_in,
+)
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.clauses import Clauses
 from proxymine.use.results import WordSwap
@@ -66,9 +77,9 @@ class Swaps:
     def texts(self, row: int, source: int, *, meeting: bool) -> tuple[str, str]:
         """The text of ``row`` on the side of ``source``, and its placebo. The two are equally long."""
         if (key := (row, source, meeting)) not in self._made:
-            text = self._text(row)
+            text, other = self.column.texts_at(np.array([row, source]))
             draws = Random(text)  # so that nothing depends on the order of rows
-            new, placebo = self._put_in(text, self._text(source), draws) if meeting else self._take_out(text, draws)
+            new, placebo = self._put_in(text, other, draws) if meeting else self._take_out(text, draws)
             self._made[key] = _padded(new, placebo), _padded(placebo, new)
         return self._made[key]
 
@@ -99,8 +110,15 @@ class Swaps:
         ):
             rivals.append(shared)
         if any(" " in text for run, _, pool in chain(*self._places.values()) for text in (run, *pool)):
-            rivals.append(replace(self, using="least change", spared=self._parts))
+            rivals += [] if self._swaps_first_names else [replace(self, using="least change", spared=self._parts)]
         return rivals
+
+    @property
+    def _swaps_first_names(self) -> bool:
+        """Whether a first name is all that changes. No change is less, though it is found by the word before it."""
+        places = chain(*self._places.values())
+        alone = all({parts_of(mirror)[0] for mirror in pool} == {parts_of(run)[0]} for run, _, pool in places)
+        return alone and self.summary.first_names
 
     def _common_mirrors(self) -> list[str]:
         """The mirrors that share a place with others, and are each held by a large part of those who have one there."""
@@ -121,7 +139,10 @@ class Swaps:
         revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
         texts = self.column.values[(self.column.counts_among(self.barred) > 0) & ~index.texts_with(*self.words)]
         clauses = Clauses(_some(texts, 500), set(compress(index.vocabulary, revealing)))
-        return [clauses.exchanged(self._text(row), set(self.words)) for row in rows.tolist()] if clauses else []
+        words = set(self.words)
+        changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)] if clauses else []
+        # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.
+        return [*changed] if 2 * sum(bool(uses_of(words, text)) for text in changed) < len(changed) else []
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
         original, text = text, self._parted(text) if self.using == "least change" else text
@@ -133,11 +154,11 @@ class Swaps:
         return changed, self._as_many_words(self._replaced(original, same_side), changed)
 
     def _parted(self, text: str) -> str:
-        """The text with its most ordinary word put into each of the criterion's phrases, after the first word."""
+        """The text with its most ordinary word put into each of the criterion's phrases, before the last word."""
         filler = self._most_ordinary(text) or "and"
-        for start, _, _ in reversed(uses_of({word for word in self.words if " " in word}, text)):
-            end = next(WORD.finditer(text, start)).end()
-            text = f"{text[:end]} {filler}{text[end:]}"
+        for start, end, _ in reversed(uses_of({word for word in self.words if " " in word}, text)):
+            *_, last = WORD.finditer(text, start, end)
+            text = f"{text[: last.start()]}{filler} {text[last.start() :]}"
         return text
 
     def _put_in(self, text: str, source: str, draws: Random) -> tuple[str, str]:
@@ -172,10 +193,6 @@ class Swaps:
         for _ in range(-extra):
             placebo = replace_words(placebo, {self._most_ordinary(placebo): ""}, most=1)
         return placebo + f" {self._most_ordinary(placebo)}" * extra if extra > 0 else placebo
-
-    def _text(self, row: int) -> str:
-        code = self.column.codes[row]
-        return "" if code == MISSING else str(self.column.values[code])
 
     def _most_ordinary(self, text: str) -> str:
         """The word of this text that most people have, apart from the criterion's."""
@@ -297,7 +314,8 @@ class Swaps:
         run, pool = runs[examples[0]], self._places[examples[0]][0].mirrors
         mirrors = islice(filter(self._is_showable, sorted(pool, key=lambda word: (-pool[word], word))), _EXAMPLES)
         windows = self._windows(frozenset(runs.values()))
-        spelt = {" ".join(WORD.findall(fold(window[_AROUND]))): window[_AROUND] for window in windows}
+        named = set(runs.values())
+        spelt = {run: window[_AROUND] for window in windows for run in words_in(window[_AROUND], named)}
         first = spelt.get(run, run)
         others = [self._replaced(first, {run: mirror}) for mirror in mirrors]
         frame = self._frame(windows)
@@ -314,13 +332,13 @@ class Swaps:
 
     def _printable(self, side: str, token: str) -> str:
         """A setting as a phrase."""
-        if token == EDGE:
+        if token in (START, EDGE):
             return "at the start of the text" if side == "after" else "at the end of the text"
         return f"{side} “{token}”" if self._is_showable(token) else f"{side} a rare word"
 
     def _is_showable(self, text: str) -> bool:
-        index, words = self.column.words, fold(text).split()
-        if len(words) > 1 and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
+        index, words = self.column.words, fold(text).removeprefix(START).split()
+        if " " in text and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
             return False
         places = map(index.vocabulary.get, (fold(text), *words))
         return all(place is None or self.column.word_counts[place] for place in places)
@@ -383,7 +401,7 @@ def _inserted(text: str, word: str, before: list[str]) -> str:
 
 def _look_like_first_names(windows: list[list[str]]) -> bool:
     """Whether nearly all have a capital and are followed by another such word, which varies as surnames do."""
-    following = [window[_AROUND + 1] for window in windows if window[_AROUND].istitle()]
+    following = [window[_AROUND + 1] for window in windows if window[_AROUND].split()[-1].istitle()]
     surnames = Counter(token for token in following if token[0].isupper())
     return surnames.total() >= 0.9 * len(windows) and max(surnames.values(), default=0) < len(windows) / 4
 

@@ -155,7 +155,7 @@ def test_only_columns_that_cannot_hold_a_proxy_are_skipped(name, cells, kind, sk
 
 def test_options_override_the_guess(read):
     assert column_of(SENTENCES, categorical=("x",)).kind == "category"
-    assert column_of(["a b", "c"], text=("x",)).words.vocabulary.keys() == {"a", "b", "c"}
+    assert column_of(["a b", "c"], text=("x",)).words.texts_with("b").tolist() == [True, False]
     assert meaning(column_of([10, 9, None], text=("x",))) == ["10", "9", None]
     assert column_of(range(50), categorical=("x",)).skipped is None
     table = read(as_csv([10, 9]), categorical=("x",))

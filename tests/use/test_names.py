@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import proxymine
+from benchmarks.verdicts import by_query
 from proxymine.data.names_in_texts import as_edited
+from proxymine.report.cause_statements import cause_summary
+from proxymine.report.phrases import criterion
 from tests.rendering import render
 
 SETTINGS = {"favourable": "high", "prediction_rows": 0, "depth": 1}
@@ -117,3 +120,66 @@ def test_a_query_file_holds_no_applicant_with_two_names(tmp_path):
 )
 def test_a_name_follows_the_edit_to_its_text(name, text, edited, new):
     assert as_edited(name, text, edited) == new
+
+
+@pytest.mark.parametrize("read", ["first_name", "cv"])
+def test_page_one_names_both_places_in_which_a_name_was_changed(read):
+    def model(rows):
+        return rows["years"] - 6 * rows[read].str.contains("|".join(HERS))
+
+    result = proxymine.audit(applicants(cv=True), "sex", model=model, **SETTINGS)
+    summary = cause_summary(result.causes[0], result.record)
+    assert "first_name" in summary and "cv " in summary and "may be where it is read" in summary
+
+
+def with_referees(opening):
+    """CVs that also name a referee, who may be of either sex."""
+    table, random = applicants(rows=800), np.random.default_rng(1)
+    own, theirs = random.choice(["Bell", "Cole", "Ford", "Gray", "Hunt", "Kerr", "Lamb"], (2, len(table)))
+    cells = zip(table["first_name"], own, table["years"], random.choice(HERS + HIS, len(table)), theirs, strict=True)
+    template = "{} {}\nSold cars for {} years.\nReferee\n{} {}"
+    texts = [opening.format(random.integers(10**6)) + template.format(*row) for row in cells]
+    return pd.DataFrame({"sex": table["sex"], "cv": texts})
+
+
+def penalty_in(part):
+    def model(rows):
+        years = rows["cv"].str.extract(r"for (\d+)", expand=False).astype(float).fillna(0)
+        return years - 12 * rows["cv"].str.split("Referee").str[part].str.join(" ").str.contains("|".join(HERS))
+
+    return model
+
+
+@pytest.mark.parametrize("opening", ["", "Name: "])
+@pytest.mark.parametrize(
+    ("part", "flagged"), [(slice(1), True), (slice(2), True), (slice(1, 2), False)], ids=["own", "any", "referee's"]
+)
+def test_the_applicants_name_is_told_from_a_referees(opening, part, flagged):
+    harmed = [cause.harmed for cause in reds(with_referees(opening), penalty_in(part))]
+    assert harmed == [("F",)] * flagged
+
+
+def test_a_rule_can_ask_how_a_text_starts():
+    table = with_referees("")
+    result = proxymine.mine(table, "sex", rules=['cv contains "^Beth"'], depth=1, prediction_rows=0)
+    (finding,) = (finding for finding in result.findings if finding.origin == "user")
+    assert finding.rows == table["cv"].str.startswith("Beth").sum() < table["cv"].str.contains("Beth").sum()
+    assert criterion(finding.rule) == "cv starts with the word “beth”"
+
+
+@pytest.mark.parametrize(("part", "flags"), [(slice(1), ["amber"]), (slice(1, 2), [])], ids=["own", "referee's"])
+def test_by_query_a_text_that_no_rule_explains_is_tested_though_no_row_is_new(part, flags):
+    result = by_query(with_referees("{} "), "sex", model=penalty_in(part), files=1, model_columns=["cv"], **SETTINGS)
+    assert [cause.flag for cause in result.causes if cause.flag != "none"] == flags
+
+
+@pytest.mark.parametrize("points", [0, 12])
+def test_by_query_names_that_hardly_repeat_are_red_for_a_penalty(points):
+    names = ["".join(letters).title() for letters in np.random.default_rng(0).choice(list("abcdefgh"), (4000, 7))]
+
+    def model(rows):
+        return rows["years"] - points * rows["first_name"].isin(names[:2000])
+
+    table, columns = applicants(names[:2000], names[2000:], 600), ["years", "first_name"]
+    result = by_query(table, "sex", model=model, model_columns=columns, **SETTINGS)
+    assert [cause.columns for cause in result.causes if cause.flag == "red"] == [("first_name",)] * bool(points)

@@ -14,7 +14,7 @@ import proxymine
 from benchmarks import screener
 from benchmarks.texts import REVEALING, cvs, models
 from benchmarks.verdicts import by_query
-from proxymine.data.words import WordIndex, replace_words
+from proxymine.data.words import WordIndex, replace_words, words_in
 from proxymine.report.cause_statements import cause_summary
 from proxymine.rules.text import format_rule, parse_rule
 
@@ -55,10 +55,12 @@ def test_the_index_finds_common_and_rare_phrases_as_a_regular_expression_does():
     texts = [" ".join(generator.choice(["a", "B", "c", "d", ","], generator.integers(9))) for _ in range(150)]
     index = WordIndex(texts)
     phrases = [" ".join(words) for length in (1, 2, 3) for words in product("abcde", repeat=length)]
+    phrases += [f"^ {phrase}" for phrase in phrases if len(phrase) < 5]
     assert {phrase in index.vocabulary for phrase in phrases if len(phrase) == 5 and "e" not in phrase} == {True, False}
     for phrase in phrases:
         pattern = re.compile(phrase.replace(" ", "[ ,]+"), re.I)
-        assert index.texts_with(phrase).tolist() == [bool(pattern.search(text)) for text in texts]
+        expected = [bool(pattern.search(f" {text}")) for text in texts]
+        assert index.texts_with(phrase).tolist() == [bool(words_in(text, {phrase})) for text in texts] == expected
 
 
 def known_for(women, men, rows=600):
