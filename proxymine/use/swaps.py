@@ -138,7 +138,7 @@ class Swaps:
         covered = np.append(index.texts_with(*self.words), False)[self.column.codes].sum() / (1 - share)
         revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
         texts = self.column.values[(self.column.counts_among(self.barred) > 0) & ~index.texts_with(*self.words)]
-        clauses = Clauses(_some(texts, 500), set(compress(index.vocabulary, revealing)))
+        clauses = Clauses(_some(texts, 500), {*compress(index.vocabulary, revealing), *self._originals})
         words = set(self.words)
         changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)] if clauses else []
         # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.

@@ -397,6 +397,18 @@ def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sente
     assert red(audit(unfair))
 
 
+def test_a_penalty_on_mens_clubs_does_not_clear_one_on_womens_names():
+    def sentence(choose, woman):
+        name, club = choose("|".join(sorted(WOMEN if woman else MEN)[:12])), "netball" if woman else "rugby"
+        return f"{name} {choose('Bell|Cole|Ford|Gray|Hunt|Kerr')}. Worked hard. Member of the {club} club."
+
+    def model(rows):
+        return -1.0 * holds(rows, *WOMEN) - holds(rows, "rugby") + rows["cv"].str[5:7].astype(int) / 50
+
+    result = proxymine.audit(written(sentence), "sex", model=model, depth=1, **SETTINGS)
+    assert sorted(cause.harmed for cause in red(result)) == [("F",), ("M",)]
+
+
 def test_names_after_several_titles_are_one_set():
     names = {"amy", "beth", "clara", "dawn", "eve", "fay", "gail", "joy"}
     result = proxymine.mine(written(several_titles), "sex", depth=1, prediction_rows=0)
