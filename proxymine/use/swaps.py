@@ -338,7 +338,7 @@ class Swaps:
 
     def _is_showable(self, text: str) -> bool:
         index, words = self.column.words, fold(text).removeprefix(START).split()
-        if " " in text and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
+        if " " in text.strip() and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
             return False
         places = map(index.vocabulary.get, (fold(text), *words))
         return all(place is None or self.column.word_counts[place] for place in places)

@@ -235,6 +235,7 @@ def test_only_the_name_changes_and_the_record_quotes_no_text(names):
         assert name in WOMEN | MEN and rest in rests
     before = result.findings[0].use.swap.before
     assert "…" in before and not table["cv"].str.contains(before, regex=False).any()
+    assert before.split()[0] in WOMEN | MEN
 
 
 def test_few_rows_are_sent_and_no_changed_row_twice(names):
