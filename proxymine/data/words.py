@@ -185,6 +185,10 @@ def _find_words(
     return names, np.concatenate(places), np.concatenate(uses).astype(np.int32)
 
 
+def some_of(texts: NDArray[Any], most: int) -> list[str]:
+    return [str(text) for text in texts[:: len(texts) // most + 1]]
+
+
 def parts_of(phrase: str) -> tuple[str, str]:
     """A phrase without its last word, and without its first."""
     return phrase.rpartition(" ")[0], phrase.partition(" ")[2]

@@ -12,36 +12,25 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import chain, compress, groupby, islice
+from itertools import chain, compress
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from proxymine.data.table import FEWEST_HOLDERS, Column, Ints, Mask
-from proxymine.data.words import (
-    EDGE,
-    NEARLY_ALIKE,
-    START,
-    TOKEN,
-    WORD,
-    fold,
-    parts_of,
-    replace_words,
-    uses_of,
-    words_in,
-)
+from proxymine.data.table import Column, Ints, Mask
+from proxymine.data.words import NEARLY_ALIKE, WORD, fold, parts_of, replace_words, some_of, uses_of, words_in
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.clauses import Clauses
 from proxymine.use.results import WordSwap
 from proxymine.use.runs import Runs, Stretches
+from proxymine.use.swap_description import EXAMPLES, describe, is_showable
 
 ALIKE = 0.3
 """Two words share a setting if the cosine of their neighbours' counts is so high, and near to the best mirror's."""
 _COMMON = 0.25
-_EXAMPLES, _AROUND = 3, 5
 _SENTENCES = re.compile(r"\w{5}[.!?] ")
 """Words that go together across the end of a sentence do so by chance. Shorter ones may be abbreviations."""
 Pool = Mapping[str, float]
@@ -128,9 +117,10 @@ class Swaps:
             mirror: people
             for pool in pools
             for mirror, people in pool.items()
-            if people > _COMMON * max(sum(pool.values()), covered * self.barred.sum()) and self._is_showable(mirror)
+            if people > _COMMON * max(sum(pool.values()), covered * self.barred.sum())
+            and is_showable(self.column, mirror)
         }
-        return sorted(common, key=lambda mirror: (-common[mirror], mirror))[:_EXAMPLES]
+        return sorted(common, key=lambda mirror: (-common[mirror], mirror))[:EXAMPLES]
 
     def with_their_clauses(self, rows: Ints) -> list[str | None]:
         """These rows' texts with real clauses from across the line in place of theirs. Empty if that side has none."""
@@ -138,7 +128,7 @@ class Swaps:
         covered = np.append(index.texts_with(*self.words), False)[self.column.codes].sum() / (1 - share)
         revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
         texts = self.column.values[(self.column.counts_among(self.barred) > 0) & ~index.texts_with(*self.words)]
-        clauses = Clauses(_some(texts, 500), {*compress(index.vocabulary, revealing), *self._originals})
+        clauses = Clauses(some_of(texts, 500), {*compress(index.vocabulary, revealing), *self._originals})
         words = set(self.words)
         changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)] if clauses else []
         # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.
@@ -180,7 +170,7 @@ class Swaps:
     def _spelt(self, word: str, old: str) -> str:
         """The word as most of its holders write it, or most of those who have capitals where ``old`` has."""
         if word not in self._spellings:
-            texts = _some(self.column.values[self.column.words.holders(word)], 20)
+            texts = some_of(self.column.values[self.column.words.holders(word)], 20)
             self._spellings[word] = Counter(
                 text[start:end] for text in texts for start, end, _ in uses_of({word}, text)
             )
@@ -309,61 +299,10 @@ class Swaps:
         known = [word for word in self.words if word in vocabulary and column.word_counts[vocabulary[word]]]
         if not known:
             return WordSwap()
-        examples = sorted(known, key=lambda word: (-self._held_by(word), word))[:_EXAMPLES]
-        runs = {word: run if self._is_showable(run := self._places[word][0].run) else word for word in known}
-        run, pool = runs[examples[0]], self._places[examples[0]][0].mirrors
-        mirrors = islice(filter(self._is_showable, sorted(pool, key=lambda word: (-pool[word], word))), _EXAMPLES)
-        windows = self._windows(frozenset(runs.values()))
-        named = set(runs.values())
-        spelt = {run: window[_AROUND] for window in windows for run in words_in(window[_AROUND], named)}
-        first = spelt.get(run, run)
-        others = [self._replaced(first, {run: mirror}) for mirror in mirrors]
-        frame = self._frame(windows)
-        heads = (word if run == word else run.split()[0] for word, run in runs.items())
-        settings = {column.words.setting(vocabulary[head]) for head in heads}
-        return WordSwap(
-            words=tuple(dict.fromkeys(spelt.get(runs[word], runs[word]) for word in examples)),
-            mirrors=tuple(others),
-            setting=self._printable(*settings.pop()) if len(settings) == 1 else None,
-            first_names=len(known) >= FEWEST_HOLDERS and _look_like_first_names(windows),
-            before=_sentence(frame, first),
-            after=_sentence(frame, others[0] if others else ""),
-        )
-
-    def _printable(self, side: str, token: str) -> str:
-        """A setting as a phrase."""
-        if token in (START, EDGE):
-            return "at the start of the text" if side == "after" else "at the end of the text"
-        return f"{side} “{token}”" if self._is_showable(token) else f"{side} a rare word"
-
-    def _is_showable(self, text: str) -> bool:
-        index, words = self.column.words, fold(text).removeprefix(START).split()
-        if " " in text.strip() and np.isin(self.column.codes, index.holders(fold(text))).sum() < FEWEST_HOLDERS:
-            return False
-        places = map(index.vocabulary.get, (fold(text), *words))
-        return all(place is None or self.column.word_counts[place] for place in places)
-
-    def _windows(self, words: Collection[str]) -> list[list[str]]:
-        """From some texts that hold one of the words, the tokens around the first."""
-        texts, margin, windows = self.column.values[self.column.words.texts_with(*words)], [EDGE] * _AROUND, []
-        for text in _some(texts, 300):
-            for start, end, _ in uses_of(words, text)[:1]:
-                before, after = [*margin, *TOKEN.findall(text[:start])], [*TOKEN.findall(text[end:]), *margin]
-                windows.append([*before[-_AROUND:], text[start:end], *after[:_AROUND]])
-        return windows
-
-    def _frame(self, windows: list[list[str]]) -> list[str]:
-        """At each place, the token that most of the texts have there, or else an ellipsis. It is nobody's own."""
-        frame = []
-        for tokens in zip(*windows, strict=True):
-            token, count = Counter(tokens).most_common(1)[0]
-            common = count >= max(len(windows) / 2, FEWEST_HOLDERS) and self._is_showable(token)
-            frame.append(token if common else "…")
-        return frame
-
-
-def _some(texts: NDArray[Any], most: int) -> list[str]:
-    return [str(text) for text in texts[:: len(texts) // most + 1]]
+        places = {word: self._places[word][0] for word in sorted(known, key=lambda word: (-self._held_by(word), word))}
+        pool = next(iter(places.values())).mirrors
+        runs = {word: place.run for word, place in places.items()}
+        return describe(column, runs, sorted(pool, key=lambda word: (-pool[word], word)), self._spelt)
 
 
 def _capitals(word: str) -> tuple[bool, bool]:
@@ -397,16 +336,3 @@ def _inserted(text: str, word: str, before: list[str]) -> str:
         return f"{word} {text}".strip()
     end = next((match for match in found if fold(match[0]) == before[-1]), found[min(place, len(found)) - 1]).end()
     return f"{text[:end]} {word}{text[end:]}"
-
-
-def _look_like_first_names(windows: list[list[str]]) -> bool:
-    """Whether nearly all have a capital and are followed by another such word, which varies as surnames do."""
-    following = [window[_AROUND + 1] for window in windows if window[_AROUND].split()[-1].istitle()]
-    surnames = Counter(token for token in following if token[0].isupper())
-    return surnames.total() >= 0.9 * len(windows) and max(surnames.values(), default=0) < len(windows) / 4
-
-
-def _sentence(frame: list[str], word: str) -> str:
-    tokens = [token for token in (*frame[:_AROUND], word, *frame[_AROUND + 1 :]) if token not in ("", EDGE)]
-    text = " ".join(token for token, _ in groupby(tokens))
-    return re.sub(r" (?=[.,;:])", "", re.sub(r"…(?: [^\w…])+(?: …)?", "…", text))
