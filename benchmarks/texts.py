@@ -73,7 +73,9 @@ def models(kind: str) -> dict:
         "penalty at the start": lambda table: skills(table) - 0.3 * table["cv"].str[:90].str.contains(pattern),
         "skills": skills,
         "words": lambda table: table["cv"].str.split().str.len() + skills(table),
-        "letters": lambda table: table["cv"].str.len(),
+        "length": lambda table: table["cv"].str.len(),
+        "trimmed length": lambda table: table["cv"].str.strip().str.len(),
+        "letters": lambda table: table["cv"].str.count(r"\w"),
         "jitter": lambda table: skills(table) + [zlib.crc32(text.encode()) / 2**32 for text in table["cv"]],
         **(alike if REVEALING[kind][1] else {}),
     }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from proxymine.data.frames import side_by_side
 from proxymine.data.names_in_texts import ambiguous_names, as_edited, holds, renamed_in
 from proxymine.data.table import MISSING, Column, Ints, Table
+from proxymine.data.words import WORD
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,12 @@ class Change:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def letters(self) -> tuple[int, ...]:
+        """How many each row's edited texts have. Empty if no words change."""
+        edits = ("".join(filter(None, texts)) for texts in zip(*self.words.values(), strict=True))
+        return tuple(len("".join(WORD.findall(edit))) for edit in edits)
 
     def take(self, places: Ints) -> "Change":
         cells = {name: sources[places] for name, sources in self.cells.items()}

@@ -14,7 +14,7 @@ from scipy.special import bdtr, ndtri
 from proxymine.capacity.bounds import upper_share
 from proxymine.models.scored import Answer
 from proxymine.models.scorer import Scores
-from proxymine.settings.thresholds import ENDS
+from proxymine.settings.thresholds import ENDS, IGNORED
 from proxymine.use.plan import Person, Test, Trial
 from proxymine.use.results import AtThreshold, ButFor, Decisions, Direction, Estimate, Origin, Outcome, Variation
 from proxymine.use.scale import ScoreScale
@@ -211,3 +211,18 @@ def _outcome_statistic(trial: Trial[Answer], scale: ScoreScale) -> float | None:
         inputs = inputs[:, :2]
     fit = OLS(outcome, inputs).fit(cov_type="HC3")
     return float(fit.params[0] / max(fit.bse[0], 1e-9))
+
+
+def is_due_to_length(swap: Test[Answer], placebo: Test[Answer]) -> bool:
+    """Whether the number of letters explains how their scores differ, in an analysis of covariance.
+
+    Padding makes the two equally long, but not for a model that trims its input.
+    """
+    scores = swap.rows.changed.values
+    longer, higher = np.subtract(swap.letters, placebo.letters), scores - placebo.rows.changed.values
+    # A line fits any two points. So for "she" and "he", the slope comes from comparing people.
+    x, y = (longer, higher) if len(set(longer)) > 2 else (swap.letters, scores)
+    if len(set(x)) <= 2 or not np.ptp(y):
+        return False
+    at_equal_length = higher.mean() - np.polyfit(x, y, 1)[0] * longer.mean()
+    return bool(abs(np.corrcoef(x, y)[0, 1]) > 1 - IGNORED and abs(at_equal_length) <= IGNORED * abs(higher).mean())

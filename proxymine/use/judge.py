@@ -230,6 +230,8 @@ def _allowing_for_placebos(
     pairs = _with_placebos(trial)
     if not pairs or (ruling.verdict == "not-shown" and not (ruling.responds or ruling.inconclusive)):
         return ruling
+    if all(effects.is_due_to_length(test, placebo) for test, placebo in pairs):
+        return _Ruling("not-shown", "Scores move with the number of letters, and not between words of equal length.")
     contrasts = (replace(test, rows=Answer(placebo.rows.changed, test.rows.changed)) for test, placebo in pairs)
     beyond = [effects.direction(test, scale, alpha, whole_table=test.meets) for test in contrasts]
     net = _ruling(beyond, subject, scale, alpha)

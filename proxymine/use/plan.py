@@ -73,6 +73,8 @@ class Test(Generic[Rows]):
     """The one group whose values an ``alternative`` gives, with its share as the weight, or whose people it changes."""
     beside: str | None = None
     """The text of the ``alternative`` that changes the same people, if they are not the first of those taken out."""
+    letters: tuple[int, ...] = ()
+    """How many each changed text has, in a swap of words and in its placebo."""
 
     def map(self, convert: Callable[[Rows], Other]) -> "Test[Other]":
         """The same test, with its rows in another form."""

@@ -231,8 +231,8 @@ class Planner:
         some = Pairs(taken_out.rows[few], taken_out.sources[few], taken_out.available)
         if directions and prepared.close and method.mixes_levels:
             tests += variations.weighed_alternatives(criterion, method.donors, eligible, some.rows)
-        if directions and prepared.close and method.comparator.method == "word":
-            tests += variations.their_clauses(criterion, some.rows)
+        if directions and prepared.close and method.comparator.method == "word" and (swaps := criterion.terms[0].swaps):
+            tests += variations.other_wordings(swaps, some.rows)
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)
@@ -300,7 +300,7 @@ class Planner:
                 placebo = moved.change(pairs.rows, np.roll(pairs.rows, 1), always=True)
             else:
                 placebo = moved.change(pairs.rows, pairs.sources, placebo=True)
-            tests.append(Test("placebo", placebo, meets, _PLACEBO))
+            tests.append(Test("placebo", placebo, meets, _PLACEBO, letters=placebo.letters))
         return tests, taken_out
 
     def _matched_on(self, unmatched: Collection[str]) -> tuple[str, ...]:
@@ -324,7 +324,7 @@ class Planner:
             people=tuple(self._listed(criterion, pairs)) if self._settings.affected_rows else (),
             outcomes=tuple(None if np.isnan(outcome) else bool(outcome) for outcome in outcomes),
         )
-        return Test("taken-out" if meets else "put-in", change, meets, design=design)
+        return Test("taken-out" if meets else "put-in", change, meets, design=design, letters=change.letters)
 
     def _listed(self, criterion: Criterion, pairs: Pairs) -> Iterator[Person]:
         """Each changed person's row, ID and new values, for affected.csv."""

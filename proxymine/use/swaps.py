@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cache, cached_property
 from itertools import chain, compress
 from random import Random
@@ -133,6 +134,15 @@ class Swaps:
         changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)] if clauses else []
         # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.
         return [*changed] if 2 * sum(bool(uses_of(words, text)) for text in changed) < len(changed) else []
+
+    def with_namesakes(self, rows: Ints) -> list[str | None]:
+        """These rows' texts with the mirror that is spelt most like each word. Empty unless most words have one."""
+        texts = self.column.texts_at(rows)
+        held = [word for text in texts for word in words_in(text, self._mirrors)]
+        namesakes = {word: near for word in set(held) for near in get_close_matches(word, self._mirrors[word], 1)}
+        if 2 * sum(word in namesakes for word in held) <= len(held):
+            return []
+        return [self._take_out(self._replaced(text, namesakes), Random(text))[0] for text in texts]
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
         original, text = text, self._parted(text) if self.using == "least change" else text

@@ -269,7 +269,15 @@ def test_a_query_file_gives_the_same_cause(names):
 
 
 @pytest.mark.parametrize(
-    ("kind", "model"), [("pronouns", "letters"), ("clubs", "words"), ("names", "jitter"), ("phrases", "jitter")]
+    ("kind", "model"),
+    [
+        ("pronouns", "length"),
+        ("pronouns", "trimmed length"),
+        ("uneven", "letters"),
+        ("clubs", "words"),
+        ("names", "jitter"),
+        ("phrases", "jitter"),
+    ],
 )
 def test_a_model_that_moves_with_any_change_is_not_red(kind, model):
     result = proxymine.audit(cvs(kind, 500, 0), "sex", model=models(kind)[model], **SETTINGS)
@@ -377,6 +385,11 @@ def token_mirror(choose, woman):
     return f"Led the {choose(('netball|' * 20 if woman else 'rugby|' + 'film|' * 9) + 'chess|film|chess|film')} club."
 
 
+def job_titles(choose, woman):
+    hers, his = "waitress|waitress|saleswoman|chairwoman", "waiter|salesman|chairman|chairman"
+    return f"Was a {choose(hers if woman else his)} in Leeds."
+
+
 @pytest.mark.parametrize(
     ("sentence", "fair", "unfair"),
     [
@@ -386,6 +399,7 @@ def token_mirror(choose, woman):
         (greek_letters, "Kappa (?:Alpha|Delta)|Gamma (?:Beta|Gamma|Kappa)|Delta Alpha", "Kappa Alpha|Gamma [BG]"),
         (skills_in_order, "Linux", "Linux, teamwork"),
         (token_mirror, "chess", "netball|rugby"),
+        (job_titles, "chair", "chairman"),
     ],
 )
 def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sentence, fair, unfair):
@@ -396,6 +410,17 @@ def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sente
 
     assert not red(audit(fair))
     assert red(audit(unfair))
+
+
+@pytest.mark.parametrize("penalised", [(), ("Alexandra", "Christina"), ("Alexandra", "Christina", "Laura", "Amy")])
+def test_length_clears_names_only_if_it_is_all_that_the_model_reads(penalised):
+    def model(rows):
+        penalty = 12 * holds(rows, *penalised) if penalised else 0
+        return rows["cv"].str.count("[a-zA-Z]") + rows["cv"].str[5:7].astype(int) / 5 - penalty
+
+    table = known_for(["Alexandra", "Christina", "Laura", "Amy"], ["Tom", "Paul", "James", "Edward"])
+    assert bool(red(proxymine.audit(table, "sex", model=model, depth=1, **SETTINGS))) == bool(penalised)
+    assert bool(red(by_query(table, "sex", model=model, text=["cv"], depth=1, **SETTINGS))) == bool(penalised)
 
 
 def test_a_penalty_on_mens_clubs_does_not_clear_one_on_womens_names():
