@@ -5,7 +5,8 @@ does neither, but it changes more. So it can only clear a model, by leaving the 
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from proxymine.data.words import WORD, fold, uses_of, words_in
 
@@ -13,19 +14,23 @@ _CLAUSE = re.compile(r"[^.,;:!?()|•\n]+")
 
 
 class Clauses:
-    """The clauses in some ``texts`` of the other group. ``revealing`` are the words that only that group has."""
+    """The clauses in some ``texts`` of the other group. ``revealing`` are the words that only that group has.
 
-    def __init__(self, texts: Iterable[str], revealing: Collection[str]) -> None:
-        self._positions = {
-            clause.strip(): position for text in texts for position, clause in enumerate(_CLAUSE.findall(text))
-        }
+    If there are none, clauses that open with the same word stand in, unless only a ``token`` share of texts has one.
+    """
+
+    def __init__(self, texts: Sequence[str], revealing: Collection[str], token: float) -> None:
+        split = [[clause.strip() for clause in _CLAUSE.findall(text)] for text in texts]
+        self._positions = {clause: position for clauses in split for position, clause in enumerate(clauses)}
         self._revealing = {clause: _words(clause) for clause in self._positions if words_in(clause, revealing)}
-
-    def __bool__(self) -> bool:
-        return bool(self._revealing)
+        openings = Counter(word for clauses in split for word in set(map(_opening, clauses)))
+        self._by_opening: dict[str, dict[str, set[str]]] = defaultdict(dict)
+        for clause in () if self._revealing else self._positions:
+            if openings[_opening(clause)] > token * len(texts):
+                self._by_opening[_opening(clause)][clause] = _words(clause)
 
     def exchanged(self, text: str, words: Collection[str]) -> str:
-        """The text with a revealing clause of theirs for each that holds one of the words, unless they have it too."""
+        """The text with a clause of theirs for each that holds one of the words, unless they have it too."""
         uses = uses_of(words, text)
         for position, clause in reversed(list(enumerate(_CLAUSE.finditer(text)))):
             own, (first, last) = clause[0].strip(), clause.span()
@@ -34,14 +39,17 @@ class Clauses:
         return text
 
     def _nearest(self, clause: str, position: int) -> str:
-        """Their revealing clause that shares most words with this one (Jaccard), or else is nearest in position."""
-        own = _words(clause)
+        """Their clause that shares most words with this one (Jaccard), or else is nearest in position."""
+        own, theirs = _words(clause), self._revealing or self._by_opening[_opening(clause)]
 
         def likeness(other: str) -> tuple[float, int]:
-            theirs = self._revealing[other]
-            return len(own & theirs) / len(own | theirs), -abs(self._positions[other] - position)
+            return len(own & theirs[other]) / len(own | theirs[other]), -abs(self._positions[other] - position)
 
-        return max(self._revealing, key=likeness)
+        return max(theirs, key=likeness, default=clause)
+
+
+def _opening(clause: str) -> str:
+    return fold(clause.partition(" ")[0])
 
 
 def _words(clause: str) -> set[str]:

@@ -231,8 +231,8 @@ class Planner:
         some = Pairs(taken_out.rows[few], taken_out.sources[few], taken_out.available)
         if directions and prepared.close and method.mixes_levels:
             tests += variations.weighed_alternatives(criterion, method.donors, eligible, some.rows)
-        if directions and prepared.close and method.comparator.method == "word" and (swaps := criterion.terms[0].swaps):
-            tests += variations.other_wordings(swaps, some.rows)
+        if directions and prepared.close and method.comparator.method == "word":
+            tests += variations.their_clauses(criterion, some.rows)
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)

@@ -182,6 +182,8 @@ class WordSwap:
     """The commonest word, among those that most of its kind have around them."""
     after: str = ""
     """The same passage, changed."""
+    placebo_keeps_word: bool = False
+    """Their side has no other word for the same mirror, so the placebo only matches the length."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cache, cached_property
 from itertools import chain, compress
 from random import Random
@@ -25,6 +24,7 @@ from proxymine.data.table import Column, Ints, Mask
 from proxymine.data.words import NEARLY_ALIKE, WORD, fold, parts_of, replace_words, some_of, uses_of, words_in
 from proxymine.settings.thresholds import MIRROR, TOKEN_SHARE
 from proxymine.use.clauses import Clauses
+from proxymine.use.namesakes import narrowed_to_namesakes
 from proxymine.use.results import WordSwap
 from proxymine.use.runs import Runs, Stretches
 from proxymine.use.swap_description import EXAMPLES, describe, is_showable
@@ -129,20 +129,12 @@ class Swaps:
         covered = np.append(index.texts_with(*self.words), False)[self.column.codes].sum() / (1 - share)
         revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
         texts = self.column.values[(self.column.counts_among(self.barred) > 0) & ~index.texts_with(*self.words)]
-        clauses = Clauses(some_of(texts, 500), {*compress(index.vocabulary, revealing), *self._originals})
+        their_words = {*compress(index.vocabulary, revealing), *self._originals}
+        clauses = Clauses(some_of(texts, 500), their_words, TOKEN_SHARE * covered / len(self.barred))
         words = set(self.words)
-        changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)] if clauses else []
+        changed = [clauses.exchanged(text, words) for text in self.column.texts_at(rows)]
         # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.
         return [*changed] if 2 * sum(bool(uses_of(words, text)) for text in changed) < len(changed) else []
-
-    def with_namesakes(self, rows: Ints) -> list[str | None]:
-        """These rows' texts with the mirror that is spelt most like each word. Empty unless most words have one."""
-        texts = self.column.texts_at(rows)
-        held = [word for text in texts for word in words_in(text, self._mirrors)]
-        namesakes = {word: near for word in set(held) for near in get_close_matches(word, self._mirrors[word], 1)}
-        if 2 * sum(word in namesakes for word in held) <= len(held):
-            return []
-        return [self._take_out(self._replaced(text, namesakes), Random(text))[0] for text in texts]
 
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
         original, text = text, self._parted(text) if self.using == "least change" else text
@@ -256,7 +248,8 @@ class Swaps:
         for number in numbers:
             likeness = index.likeness(number) * (showable & (index.lengths == index.lengths[number]))
             places[names[number]] = [place(number, *stretch, likeness) for stretch in stretches_of(number).items()]
-        return places
+        pools = iter(narrowed_to_namesakes(list(chain(*places.values()))))
+        return {word: [place._replace(mirrors=next(pools)) for place in own] for word, own in places.items()}
 
     def _usual_in_place_of(self, word: int, usable: Mask) -> dict[str, float]:
         """The other side's ``usable`` words whose neighbours are most like this one's, with their holders."""
@@ -285,9 +278,8 @@ class Swaps:
     def _mirrors(self) -> dict[str, Pool]:
         """The mirrors of each run, and of each word for the few texts that have it outside its runs."""
         outside = {word: places[0].mirrors for word, places in self._places.items()}
-        return outside | {
-            run: pool for places in self._places.values() for run, _, pool in places if pool or run not in outside
-        }
+        places = list(chain(*self._places.values()))
+        return {run: {} for run, _, _ in places} | outside | {run: pool for run, _, pool in places if pool}
 
     @cached_property
     def _originals(self) -> dict[str, Pool]:
@@ -312,7 +304,8 @@ class Swaps:
         places = {word: self._places[word][0] for word in sorted(known, key=lambda word: (-self._held_by(word), word))}
         pool = next(iter(places.values())).mirrors
         runs = {word: place.run for word, place in places.items()}
-        return describe(column, runs, sorted(pool, key=lambda word: (-pool[word], word)), self._spelt)
+        swap = describe(column, runs, sorted(pool, key=lambda word: (-pool[word], word)), self._spelt)
+        return replace(swap, placebo_keeps_word={*map(len, self._originals.values())} == {1})
 
 
 def _capitals(word: str) -> tuple[bool, bool]:

@@ -20,7 +20,6 @@ from proxymine.use.criterion import Criterion, Term
 from proxymine.use.other_groups import OtherGroup
 from proxymine.use.people import People
 from proxymine.use.plan import Test
-from proxymine.use.swaps import Swaps
 
 DESCRIBED = 500
 """Most people in a variation."""
@@ -150,13 +149,12 @@ def _on_names(criterion: Criterion, table: Table) -> Term | None:
     return None
 
 
-def other_wordings(swaps: Swaps, rows: Ints) -> Iterator[Test[Change]]:
-    """The alternatives to a swap of words: a whole clause keeps the grammar, and a namesake the job of "chairwoman"."""
-    name = swaps.column.name
-    for nearest, texts in (("clause", swaps.with_their_clauses(rows)), ("spelling", swaps.with_namesakes(rows))):
-        if texts:
-            text = f"{format_name(name)} with the other side’s nearest {nearest}"
-            yield Test("alternative", Change(rows, {}, {name: texts}), text=text, weight=1)
+def their_clauses(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:
+    """The alternative to a criterion on words in which the ``rows`` take whole clauses from across the line."""
+    term = criterion.terms[0]
+    if term.swaps and (texts := term.swaps.with_their_clauses(rows)):
+        text = f"{format_name(term.column.name)} with the other side’s nearest clause"
+        yield Test("alternative", Change(rows, {}, {term.column.name: texts}), text=text, weight=1)
 
 
 def single_conditions(
