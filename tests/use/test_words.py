@@ -390,6 +390,11 @@ def job_titles(choose, woman):
     return f"Was a {choose(hers if woman else his)} in Leeds."
 
 
+def volunteering(choose, woman):
+    shared = "the food bank|the Red Cross|the city library"
+    return f"Volunteer at {choose('the Girl Guides|the Mothers Union|' * 6 + shared if woman else shared)}."
+
+
 @pytest.mark.parametrize(
     ("sentence", "fair", "unfair"),
     [
@@ -400,6 +405,7 @@ def job_titles(choose, woman):
         (skills_in_order, "Linux", "Linux, teamwork"),
         (token_mirror, "chess", "netball|rugby"),
         (job_titles, "chair", "chairman"),
+        (volunteering, "Guides|Union|bank|Cross|library", "Guides|Union"),
     ],
 )
 def test_a_word_is_red_for_its_own_effect_and_not_for_what_a_swap_disturbs(sentence, fair, unfair):
@@ -421,6 +427,24 @@ def test_length_clears_names_only_if_it_is_all_that_the_model_reads(penalised):
     table = known_for(["Alexandra", "Christina", "Laura", "Amy"], ["Tom", "Paul", "James", "Edward"])
     assert bool(red(proxymine.audit(table, "sex", model=model, depth=1, **SETTINGS))) == bool(penalised)
     assert bool(red(by_query(table, "sex", model=model, text=["cv"], depth=1, **SETTINGS))) == bool(penalised)
+
+
+def test_the_effect_of_a_title_is_that_of_its_namesake_whatever_the_job_is_worth():
+    def model(rows):
+        return 0.5 * holds(rows, "wait") - 0.2 * holds(rows, "waitress", "woman") + rows["cv"].str[5:7].astype(int) / 99
+
+    result = proxymine.audit(written(job_titles), "sex", model=model, depth=1, **SETTINGS)
+    (cause,) = red(result)
+    assert "score by 0.20; the placebo, which keeps the word, moves it by 0.00" in cause_summary(cause, result.record)
+
+
+def test_a_long_closing_sentence_that_one_side_has_is_deleted():
+    def sentence(choose, woman):
+        skills = ", ".join(choose("python|sql|excel|sales|audit|payroll") for _ in range(3))
+        return f"Skills: {skills}.{choose(' Career break to raise my children.|' if woman else '')}"
+
+    result = proxymine.audit(written(sentence), "sex", model=lambda rows: 1.0 - holds(rows, "children"), **SETTINGS)
+    assert [cause.harmed for cause in red(result)] == [("F",)]
 
 
 def test_a_penalty_on_mens_clubs_does_not_clear_one_on_womens_names():
