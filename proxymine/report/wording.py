@@ -315,7 +315,7 @@ def _searched(record: Record) -> str:
         columns = names(distinct(name for finding in simplest for name in finding.rule.columns)[:3])
         return f"The columns that are statistically linked to {_characteristics(findings, 'or')} include {columns}"
     if record.search and not record.search.columns:
-        return "The table has no other column to search for a proxy"
+        return "No other column has a value or word that could be searched for a proxy"
     sought = names((entry.name for entry in record.characteristics), "or", most=4)
     if shortest_rules(record) and not any(shortest_rules(record)):
         return f"The table is too small to confirm a close proxy for {sought}"

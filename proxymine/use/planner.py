@@ -232,7 +232,7 @@ class Planner:
         if directions and prepared.close and method.mixes_levels:
             tests += variations.weighed_alternatives(criterion, method.donors, eligible, some.rows)
         if directions and prepared.close and method.comparator.method == "word":
-            tests += variations.their_clauses(criterion, some.rows)
+            tests += variations.other_wordings(criterion, some.rows)
         if directions and method.comparator.method == "donor":
             lookups = [self._table.column(name) for name in criterion.linked if name in self._lookups]
             tests += variations.within_lookups(criterion, method.donors, eligible, some, lookups)

@@ -136,6 +136,15 @@ class Swaps:
         # Both sides may have a clause, in different places. It then stays, and a score that stays with it says nothing.
         return [*changed] if 2 * sum(bool(uses_of(words, text)) for text in changed) < len(changed) else []
 
+    def blanked(self, rows: Ints) -> list[str | None]:
+        """These rows' texts with a blank for each letter that would be deleted. Empty if the words have mirrors."""
+
+        def blank(_: str, old: str) -> str:
+            return re.sub(r"\w", "_", old)
+
+        texts = () if self.has_mirrors else self.column.texts_at(rows)
+        return [replace_words(text, dict.fromkeys(self._mirrors, "_"), spell=blank) for text in texts]
+
     def _take_out(self, text: str, draws: Random) -> tuple[str, str]:
         original, text = text, self._parted(text) if self.using == "least change" else text
         held = words_in(text, self._mirrors)

@@ -149,12 +149,17 @@ def _on_names(criterion: Criterion, table: Table) -> Term | None:
     return None
 
 
-def their_clauses(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:
-    """The alternative to a criterion on words in which the ``rows`` take whole clauses from across the line."""
-    term = criterion.terms[0]
-    if term.swaps and (texts := term.swaps.with_their_clauses(rows)):
-        text = f"{format_name(term.column.name)} with the other side’s nearest clause"
-        yield Test("alternative", Change(rows, {}, {term.column.name: texts}), text=text, weight=1)
+def other_wordings(criterion: Criterion, rows: Ints) -> Iterator[Test[Change]]:
+    """The alternatives to a criterion on words: whole clauses from across the line, and blanks.
+
+    Blanks keep the rest where it was. A deletion pulls more of it within reach of a model that reads only the start.
+    """
+    name, swaps = criterion.terms[0].column.name, criterion.terms[0].swaps
+    assert swaps
+    wordings = {"the other side’s nearest clause": swaps.with_their_clauses(rows), "blanks": swaps.blanked(rows)}
+    for how, texts in wordings.items():
+        if texts:
+            yield Test("alternative", Change(rows, {}, {name: texts}), text=f"{format_name(name)} with {how}", weight=1)
 
 
 def single_conditions(

@@ -447,6 +447,31 @@ def test_a_long_closing_sentence_that_one_side_has_is_deleted():
     assert [cause.harmed for cause in red(result)] == [("F",)]
 
 
+def test_a_sentence_that_only_pushes_skills_out_of_reach_is_not_red():
+    def sentence(choose, woman):
+        opening = choose("Back from maternity leave. |" if woman else "")
+        return f"{opening}Skills: {', '.join(choose('python|sql|excel|sales') for _ in range(5))}. Has a car."
+
+    def audit(penalty):
+        def model(rows):
+            return rows["cv"].str[:60].str.count("python|sql") - penalty * holds(rows, "maternity")
+
+        return proxymine.audit(written(sentence), "sex", model=model, depth=1, **SETTINGS)
+
+    assert not red(audit(0))
+    assert red(audit(1))
+
+
+def test_texts_without_spaces_are_not_taken_for_names():
+    random = np.random.default_rng(0)
+    sexes = random.choice(["F", "M"], 700)
+    leave = np.where((sexes == "F") & (random.random(700) < 0.6), "曾休产假一年。", "")
+    texts = [f"有{random.integers(2, 20)}年销售经验，管理过{random.integers(2, 999)}人。{more}" for more in leave]
+    table = pd.DataFrame({"sex": sexes, "cv": texts})
+    result = proxymine.audit(table, "sex", model=lambda rows: 0.5 - 0.2 * (rows["cv"].str.len() > 20), **SETTINGS)
+    assert [cause.flag for cause in result.causes] == ["amber"]
+
+
 def test_a_penalty_on_mens_clubs_does_not_clear_one_on_womens_names():
     def sentence(choose, woman):
         name, club = choose("|".join(sorted(WOMEN if woman else MEN)[:12])), "netball" if woman else "rugby"

@@ -12,8 +12,9 @@ from proxymine.capacity.bounds import effective_counts, strength, strength_bound
 from proxymine.capacity.grading import grade_for
 from proxymine.capacity.results import Capacity, Contingency
 from proxymine.data.changes import Change
-from proxymine.data.table import Mask, Table
+from proxymine.data.table import Column, Mask, Table
 from proxymine.data.variables.arithmetic import Floats, quantities
+from proxymine.data.words import LONGEST_PHRASE, TOKEN, some_of
 from proxymine.harm.population import Population
 from proxymine.models.scored import ScoredTable
 from proxymine.models.variables import ModelVariables
@@ -113,7 +114,7 @@ def plan_computed(
     across = int(donors.barred.sum())
     names = dict.fromkeys(map(table.feature_of, columns))
     first, *others_read = map(table.column, names)
-    if first.holds_names and first.skipped and not others_read:
+    if first.holds_names and first.skipped and not others_read and _are_short(first):
         # No rule speaks of names that were taken for IDs, so their length is ruled out here.
         named = Criterion((Term(first, donors.covered, ()),))
         tests += matched_on_length(named, donors, people.mask(rows[~barred]), taken_out.rows[:DESCRIBED])
@@ -127,6 +128,11 @@ def plan_computed(
     roles = tuple(Role(column=name, role="criterion", why="the model computes the proxy from it") for name in names)
     subject = Subject("computed", target.characteristic.name, target.group.name, target.link, roles)
     return Plan(subject, (Trial(comparator, tuple(tests)),))
+
+
+def _are_short(names: Column) -> bool:
+    """Whether most have few enough words and marks to be names. Texts without spaces are taken for IDs too."""
+    return bool(np.median([len(TOKEN.findall(name)) for name in some_of(names.values, 200)]) <= LONGEST_PHRASE)
 
 
 @dataclass(frozen=True, kw_only=True)
