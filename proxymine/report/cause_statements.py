@@ -165,16 +165,16 @@ def _swap(use: Use, record: Record) -> str:
     change = test.effect.value * sign
     doing = "Swapping it for the other side’s" if swap.mirrors else "Deleting it"
     passage = f"{quoted(swap.before)} becomes {quoted(swap.after)}"
-    placebos = [other for other in use.alternatives if other.placebo]
+    placebos, keeps = [other for other in use.alternatives if other.placebo], swap.placebo_keeps_word
     # Taking "her" out does nothing while "she" stays, and then the evidence is what putting it in does.
     if use.put_in and use.put_in.people >= disclosure.fewest and abs(use.put_in.effect.value) > 2 * abs(change):
         sign, change = -sign, use.put_in.effect.value * -sign
-        doing = "Putting it into the other side’s texts"
+        doing, keeps = "Putting it into the other side’s texts", False
         passage, placebos = f"{quoted(swap.after)} becomes {quoted(swap.before)}", placebos[1:]
     digits = max(1 - math.floor(math.log10(abs(change) or 1)), 0)
     text = f"{doing} ({passage}) {'raises' if change > 0 else 'lowers'} the average score by {abs(change):,.{digits}f}"
     if placebos:
-        how = "which keeps the word" if swap.placebo_keeps_word else "a word from the same side"
+        how = "which keeps the word" if keeps else "a word from the same side"
         moved = round(placebos[0].effect * sign, digits)
         text += f"; the placebo, {how if swap.mirrors else 'with as many ordinary words'}, "
         text += f"{'moves' if not moved else 'raises' if moved > 0 else 'lowers'} it by {abs(moved):,.{digits}f}"

@@ -1,7 +1,7 @@
 """Exchanges whole clauses with the other protected group, so that nothing is put in that nobody has written.
 
 A swap of words can cut a name in half, or miss a counterpart that stands in another kind of sentence. A real clause
-does neither, but it changes more. So it can only clear a model, by leaving the score where it was.
+seldom does, but it changes more. So it can only clear a model, by leaving the score where it was.
 """
 
 import re
@@ -16,17 +16,17 @@ _CLAUSE = re.compile(r"[^.,;:!?()|•\n]+")
 class Clauses:
     """The clauses in some ``texts`` of the other group. ``revealing`` are the words that only that group has.
 
-    If there are none, clauses that open with the same word stand in, unless only a ``token`` share of texts has one.
+    If there are none, clauses with the same first word stand in, if over ``least_share`` of the texts have one.
     """
 
-    def __init__(self, texts: Sequence[str], revealing: Collection[str], token: float) -> None:
+    def __init__(self, texts: Sequence[str], revealing: Collection[str], least_share: float) -> None:
         split = [[clause.strip() for clause in _CLAUSE.findall(text)] for text in texts]
         self._positions = {clause: position for clauses in split for position, clause in enumerate(clauses)}
         self._revealing = {clause: _words(clause) for clause in self._positions if words_in(clause, revealing)}
         openings = Counter(word for clauses in split for word in set(map(_opening, clauses)))
         self._by_opening: dict[str, dict[str, set[str]]] = defaultdict(dict)
         for clause in () if self._revealing else self._positions:
-            if openings[_opening(clause)] > token * len(texts):
+            if openings[_opening(clause)] > least_share * len(texts):
                 self._by_opening[_opening(clause)][clause] = _words(clause)
 
     def exchanged(self, text: str, words: Collection[str]) -> str:

@@ -214,13 +214,13 @@ def _outcome_statistic(trial: Trial[Answer], scale: ScoreScale) -> float | None:
 
 
 def is_due_to_length(swap: Test[Answer], placebo: Test[Answer]) -> bool:
-    """Whether the number of letters explains how their scores differ, in an analysis of covariance.
+    """Whether the number of letters explains the gap between swap and placebo, in an analysis of covariance.
 
     Padding makes the two equally long, but not for a model that trims its input.
     """
     scores = swap.rows.changed.values
     longer, higher = np.subtract(swap.letters, placebo.letters), scores - placebo.rows.changed.values
-    # A line fits any two points. So for "she" and "he", the slope comes from comparing people.
+    # A line fits any two points. With so few differences in length, as for she and he, compare people instead.
     x, y = (longer, higher) if len(set(longer)) > 2 else (swap.letters, scores)
     if len(set(x)) <= 2 or not np.ptp(y):
         return False

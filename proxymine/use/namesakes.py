@@ -36,9 +36,10 @@ def namesakes(column: Column, codes: Sequence[int], own: Ints, theirs: Ints) -> 
 
 
 def narrowed_to_namesakes(words: Sequence[tuple[str, float, Mapping[str, float]]]) -> list[Mapping[str, float]]:
-    """From each word with its holders and its mirrors, those to keep: its namesake alone, if most holders have one.
+    """Each word's mirrors, cut down to its namesake if words with namesakes account for most holders.
 
-    Any other mirror would change the job as well. A namesake begins with the same letter, so football is not netball's.
+    ``words`` has each with its holders and mirrors. Any other mirror of "waitress" would change the job as well.
+    A namesake starts with the same letter, so netball is not paired with football.
     """
     paired = {
         word: {name: mirrors[name]}

@@ -105,7 +105,7 @@ class Swaps:
 
     @property
     def _swaps_first_names(self) -> bool:
-        """Whether a first name is all that changes. No change is less, though it is found by the word before it."""
+        """Whether only a first name changes, though its run has the word before it. No change could be smaller."""
         places = chain(*self._places.values())
         alone = all({parts_of(mirror)[0] for mirror in pool} == {parts_of(run)[0]} for run, _, pool in places)
         return alone and self.summary.first_names
@@ -299,10 +299,6 @@ class Swaps:
                 pools.setdefault(mirror, {})[run] = holders
         return dict(pools)
 
-    def _held_by(self, word: str) -> int:
-        place = self.column.words.vocabulary.get(word)
-        return 0 if place is None else int(self._holders[0][place])
-
     @cached_property
     def summary(self) -> WordSwap:
         """The change as the record describes it, with only such words as may be shown."""
@@ -310,7 +306,8 @@ class Swaps:
         known = [word for word in self.words if word in vocabulary and column.word_counts[vocabulary[word]]]
         if not known:
             return WordSwap()
-        places = {word: self._places[word][0] for word in sorted(known, key=lambda word: (-self._held_by(word), word))}
+        known.sort(key=lambda word: (-self._holders[0][vocabulary[word]], word))
+        places = {word: self._places[word][0] for word in known}
         pool = next(iter(places.values())).mirrors
         runs = {word: place.run for word, place in places.items()}
         swap = describe(column, runs, sorted(pool, key=lambda word: (-pool[word], word)), self._spelt)
