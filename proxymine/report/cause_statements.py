@@ -162,15 +162,19 @@ def _swap(use: Use, record: Record) -> str:
     if not (swap and swap.before and test and record.use) or disclosure.is_public or test.people < disclosure.fewest:
         return ""
     sign = -1 if record.use.higher_is_favourable else 1
-    change = test.effect.value * sign
     doing = "Swapping it for the other side’s" if swap.mirrors else "Deleting it"
     passage = f"{quoted(swap.before)} becomes {quoted(swap.after)}"
     placebos, keeps = [other for other in use.alternatives if other.placebo], swap.placebo_keeps_word
     # Taking "her" out does nothing while "she" stays, and then the evidence is what putting it in does.
-    if use.put_in and use.put_in.people >= disclosure.fewest and abs(use.put_in.effect.value) > 2 * abs(change):
-        sign, change = -sign, use.put_in.effect.value * -sign
+    if (
+        (put_in := use.put_in)
+        and put_in.people >= disclosure.fewest
+        and abs(put_in.effect.value) > 2 * abs(test.effect.value)
+    ):
+        test, sign = put_in, -sign
         doing, keeps = "Putting it into the other side’s texts", False
         passage, placebos = f"{quoted(swap.after)} becomes {quoted(swap.before)}", placebos[1:]
+    change = test.effect.value * sign
     digits = max(1 - math.floor(math.log10(abs(change) or 1)), 0)
     text = f"{doing} ({passage}) {'raises' if change > 0 else 'lowers'} the average score by {abs(change):,.{digits}f}"
     if placebos:

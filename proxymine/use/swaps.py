@@ -124,7 +124,7 @@ class Swaps:
         return sorted(common, key=lambda mirror: (-common[mirror], mirror))[:EXAMPLES]
 
     def with_their_clauses(self, rows: Ints) -> list[str | None]:
-        """These rows' texts with real clauses from across the line in place of theirs. Empty if that side has none."""
+        """These rows' texts with real clauses from across the line in place of theirs. Empty if most keep the words."""
         index, (own, theirs), share = self.column.words, self._holders, float(self.barred.mean())
         covered = np.append(index.texts_with(*self.words), False)[self.column.codes].sum() / (1 - share)
         revealing = np.logical_and(*self._one_sided(own, theirs, share)) & (theirs / share > TOKEN_SHARE * covered)
@@ -288,6 +288,7 @@ class Swaps:
         """The mirrors of each run, and of each word for the few texts that have it outside its runs."""
         outside = {word: places[0].mirrors for word, places in self._places.items()}
         places = list(chain(*self._places.values()))
+        # Two words can stand in one run. If only one of them has mirrors there, the run keeps those.
         return {run: {} for run, _, _ in places} | outside | {run: pool for run, _, pool in places if pool}
 
     @cached_property
